@@ -1,0 +1,105 @@
+#include "base/arena.h"
+
+#include <stdalign.h>
+#include <stdarg.h>
+#include <stdint.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+
+enum { FIRST_CHUNK_BYTES = 4096, LARGEST_CHUNK_BYTES = 1 << 20 };
+
+struct gs_arena_chunk {
+    gs_arena_chunk *older;
+    size_t used_bytes, size_bytes;
+    alignas(max_align_t) unsigned char bytes[];
+};
+
+static void *exhausted(const gs_arena *arena)
+{
+    if (arena->on_exhausted)
+        longjmp(*arena->on_exhausted, 1);
+    return NULL;
+}
+
+static gs_arena_chunk *add_chunk(gs_arena *arena, size_t wanted_bytes)
+{
+    size_t size = arena->total_bytes + FIRST_CHUNK_BYTES;
+    if (size > LARGEST_CHUNK_BYTES)
+        size = LARGEST_CHUNK_BYTES;
+    if (size < wanted_bytes)
+        size = wanted_bytes;
+    if (arena->limit_bytes && arena->total_bytes + size > arena->limit_bytes)
+        return NULL;
+    gs_arena_chunk *chunk = calloc(1, sizeof *chunk + size);
+    if (!chunk)
+        return NULL;
+    chunk->older = arena->newest;
+    chunk->size_bytes = size;
+    arena->newest = chunk;
+    arena->total_bytes += size;
+    return chunk;
+}
+
+void *gs_arena_alloc(gs_arena *arena, size_t count, size_t item_bytes)
+{
+    size_t bytes = 0;
+    if (__builtin_mul_overflow(count, item_bytes, &bytes) || bytes > SIZE_MAX / 4)
+        return exhausted(arena);
+    bytes = (bytes + alignof(max_align_t) - 1) & ~(alignof(max_align_t) - 1);
+    gs_arena_chunk *chunk = arena->newest;
+    if (!chunk || chunk->size_bytes - chunk->used_bytes < bytes)
+        chunk = add_chunk(arena, bytes);
+    if (!chunk)
+        return exhausted(arena);
+    void *memory = chunk->bytes + chunk->used_bytes;
+    chunk->used_bytes += bytes;
+    return memory;
+}
+
+char *gs_arena_strndup(gs_arena *arena, const char *text, size_t length)
+{
+    char *copy = gs_arena_alloc(arena, length + 1, 1);
+    if (copy && length)
+        memcpy(copy, text, length);
+    return copy;
+}
+
+char *gs_arena_printf(gs_arena *arena, const char *format, ...)
+{
+    va_list arguments;
+    va_start(arguments, format);
+    int length = vsnprintf(NULL, 0, format, arguments);
+    va_end(arguments);
+    char *text = length < 0 ? exhausted(arena) : gs_arena_alloc(arena, (size_t)length + 1, 1);
+    if (!text)
+        return NULL;
+    va_start(arguments, format);
+    (void)vsnprintf(text, (size_t)length + 1, format, arguments);
+    va_end(arguments);
+    return text;
+}
+
+void *gs_arena_make_room(gs_arena *arena, void *items, size_t count, size_t *capacity, size_t item_bytes)
+{
+    if (count < *capacity) {
+        memset((char *)items + count * item_bytes, 0, item_bytes);
+        return items;
+    }
+    size_t larger = count ? 2 * count : 4;
+    void *grown = gs_arena_alloc(arena, larger, item_bytes);
+    if (grown && count)
+        memcpy(grown, items, count * item_bytes);
+    *capacity = larger;
+    return grown;
+}
+
+void gs_arena_release(gs_arena *arena)
+{
+    while (arena->newest) {
+        gs_arena_chunk *older = arena->newest->older;
+        free(arena->newest);
+        arena->newest = older;
+    }
+    arena->total_bytes = 0;
+}

@@ -1,0 +1,21 @@
+/* names.h: a map from byte strings to pointers, inside an arena that has a jump target. Valid when zeroed. */
+#ifndef GS_NAMES_H
+#define GS_NAMES_H
+#include "base/arena.h"
+
+typedef struct {
+    const char *key; /* the map's own NUL-terminated copy */
+    size_t length;
+    void *value;
+} gs_name;
+
+typedef struct {
+    gs_name *entries;
+    size_t count, capacity;
+} gs_names;
+
+/* Returns NULL for an absent key. */
+void *gs_names_get(const gs_names *names, const void *key, size_t length);
+/* Finds the key's entry, or adds one with a NULL value. The entry's address holds until the next addition. */
+gs_name *gs_names_entry(gs_arena *arena, gs_names *names, const void *key, size_t length);
+#endif

@@ -1,0 +1,68 @@
+#include "base/text.h"
+
+#include <stdint.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+
+static bool reserve(gs_text *text, size_t more)
+{
+    if (more > SIZE_MAX / 4)
+        text->failed = true;
+    if (text->failed)
+        return false;
+    if (text->length + more < text->capacity)
+        return true;
+    size_t capacity = text->length * 2 + more + 256;
+    char *grown = realloc(text->bytes, capacity);
+    if (!grown) {
+        text->failed = true;
+        return false;
+    }
+    text->bytes = grown;
+    text->capacity = capacity;
+    return true;
+}
+
+void gs_text_append(gs_text *text, const void *bytes, size_t length)
+{
+    if (!reserve(text, length))
+        return;
+    if (length)
+        memcpy(text->bytes + text->length, bytes, length);
+    text->length += length;
+    text->bytes[text->length] = '\0';
+}
+
+void gs_text_puts(gs_text *text, const char *string)
+{
+    gs_text_append(text, string, strlen(string));
+}
+
+void gs_text_vprintf(gs_text *text, const char *format, va_list arguments)
+{
+    va_list measuring;
+    va_copy(measuring, arguments);
+    int length = vsnprintf(NULL, 0, format, measuring);
+    va_end(measuring);
+    if (length < 0)
+        text->failed = true;
+    if (!reserve(text, (size_t)length))
+        return;
+    (void)vsnprintf(text->bytes + text->length, (size_t)length + 1, format, arguments);
+    text->length += (size_t)length;
+}
+
+void gs_text_printf(gs_text *text, const char *format, ...)
+{
+    va_list arguments;
+    va_start(arguments, format);
+    gs_text_vprintf(text, format, arguments);
+    va_end(arguments);
+}
+
+void gs_text_release(gs_text *text)
+{
+    free(text->bytes);
+    *text = (gs_text){0};
+}

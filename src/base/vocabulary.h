@@ -1,0 +1,35 @@
+/* vocabulary.h: the words that the rewriter, the runtime and the report all use for a memory error. */
+#ifndef GS_VOCABULARY_H
+#define GS_VOCABULARY_H
+#include <stdint.h>
+
+typedef enum {
+    GS_OUT_OF_BOUNDS,
+    GS_USE_AFTER_FREE,
+    GS_USE_AFTER_SCOPE,
+    GS_DOUBLE_FREE,
+    GS_INVALID_FREE,
+    GS_MISALIGNED,
+    GS_WILD_ACCESS,
+    GS_LEAK,
+} gs_error_kind;
+
+typedef enum {
+    GS_SPACE_NONE,
+    GS_SPACE_GLOBAL,
+    GS_SPACE_SHARED,
+    GS_SPACE_LOCAL,
+    GS_SPACE_CONSTANT,
+    GS_SPACE_HEAP,
+    GS_SPACE_IMAGE,
+} gs_space;
+
+typedef enum { GS_ACCESS_NONE, GS_ACCESS_READ, GS_ACCESS_WRITE, GS_ACCESS_ATOMIC } gs_access;
+
+/* One level of a chain of inlined calls in a kernel. */
+typedef struct {
+    const char *function; /* as the compiler wrote it, often mangled; may be NULL */
+    const char *file;     /* NULL without line information */
+    uint32_t line, column;
+} gs_source_frame;
+#endif

@@ -1,0 +1,62 @@
+/* abi.h: the memory that a checked kernel (a "twin") shares with the host. */
+#ifndef GS_ABI_H
+#define GS_ABI_H
+#include <stdint.h>
+
+/* A tagged pointer carries its size class in bits 46:41. Its slot is the aligned 2^class bytes around it. */
+enum { GS_CLASS_SHIFT = 41, GS_TABLE_INDEX_BITS = 20 };
+
+/* The bounds table has 2^GS_TABLE_INDEX_BITS entries. An entry speaks for a pointer only if `base` lies in the
+ * pointer's own slot; any other pointer is unknown, and may go anywhere from `lowest_address` up. */
+typedef struct {
+    uint64_t base;       /* 0: never used */
+    uint64_t size_bytes; /* 0: freed */
+} gs_table_entry;
+
+static inline uint32_t gs_table_index(uint64_t address)
+{
+    return (uint32_t)(address >> (address >> GS_CLASS_SHIFT & 63)) & ((1U << GS_TABLE_INDEX_BITS) - 1);
+}
+
+/* No address at or above this is valid. */
+#define GS_ADDRESS_LIMIT (UINT64_C(1) << 57)
+
+/* Faulty reads are turned to the first half of the sink, which stays zero, and faulty writes to the second. */
+enum { GS_SINK_HALF_BYTES = 4096, GS_SINK_BYTES = 2 * GS_SINK_HALF_BYTES };
+
+/* A twin has one more parameter than its kernel: the launch block, which starts with this header. */
+typedef struct {
+    uint64_t sink;           /* GS_SINK_BYTES of zeroed device memory, 256-byte aligned */
+    uint64_t table;          /* the bounds table; read only if the plan says uses_table */
+    uint64_t lowest_address; /* nothing that a kernel may touch lies below */
+    uint64_t mailbox;        /* GS_MAILBOX_RECORDS zeroed gs_fault_record in mapped host memory */
+    uint64_t mailbox_head;   /* a zeroed uint32_t in device memory: records written so far */
+    uint64_t hits;           /* a zeroed uint32_t in device memory for each of the plan's sites */
+    uint32_t twin_id;        /* these two come back in each record */
+    uint32_t launch_tag;
+    uint32_t dynamic_shared_bytes; /* as the program asked */
+    uint32_t shared_sink_offset;   /* set by gs_plan_fill_block */
+} gs_launch_header;
+
+/* Where one pointer may go. A freed object has its base and size 0; a wild pointer has itself and size 0. */
+typedef struct {
+    uint64_t pointer;
+    uint64_t base, size_bytes;
+} gs_bounds;
+
+/* Each thread that failed at a site adds 1 to its word in `hits`. The one that found 0 there writes record
+ * number n = (*mailbox_head)++ at index n % GS_MAILBOX_RECORDS, and last of all sets `sequence` to n + 1.
+ * So a site sends no other record until the host zeroes its word. */
+enum { GS_MAILBOX_RECORDS = 8192 };
+
+typedef struct {
+    uint32_t sequence;
+    uint32_t twin_id, launch_tag;
+    uint32_t site;
+    uint32_t block[3], thread[3];
+    uint32_t flags; /* from here on, for gs_plan_explain */
+    uint32_t dynamic_shared_bytes;
+    uint64_t evidence;
+    gs_bounds bounds;
+} gs_fault_record;
+#endif

@@ -1,0 +1,70 @@
+/* event.h: what a checked process tells the gpusan process. Events borrow their strings and arrays.
+ * A NULL string, an empty stack or a false has_ flag means that the field does not apply. */
+#ifndef GS_EVENT_H
+#define GS_EVENT_H
+#include <stdbool.h>
+#include <stddef.h>
+#include <stdint.h>
+
+#include "base/vocabulary.h"
+
+typedef struct {
+    const char *module; /* absolute path of the program or library */
+    uint64_t address;   /* a return address minus the module's load bias */
+} gs_host_frame;
+
+/* Innermost first, from the caller of the driver outwards. It still holds the CUDA runtime's own frames. */
+typedef struct {
+    const gs_host_frame *frames;
+    size_t count;
+} gs_host_stack;
+
+typedef struct {
+    bool has_size;
+    uint64_t size_bytes;
+    uint64_t base;     /* 0 if unknown */
+    const char *name;  /* of a variable, often mangled */
+    uint32_t argument; /* the kernel argument that it came in, from 1; 0 if none */
+    gs_host_stack allocated, freed;
+} gs_event_object;
+
+typedef struct {
+    gs_error_kind kind;
+    gs_space space;
+    gs_access access;
+    uint64_t size_bytes;   /* of the access; 0 if there is none */
+    uint64_t count;        /* threads or calls that this event adds to its faulty place; leaked objects for a leak */
+    uint64_t leaked_bytes; /* of all `count` objects together */
+    bool has_address, has_offset, has_object, has_thread;
+    uint64_t address;
+    int64_t offset; /* of the access's first byte from the object's start */
+    gs_event_object object;
+    const char *kernel; /* mangled; NULL for an error in a host call */
+    const char *call;   /* the driver call that erred, such as "cuMemcpyDtoH" */
+    uint32_t block[3], thread[3];
+    const gs_source_frame *device_stack; /* innermost first */
+    size_t device_depth;
+    uint32_t ptx_line;   /* tells a kernel's places apart when there is no line information */
+    gs_host_stack stack; /* the host call that launched or erred */
+} gs_error_event;
+
+typedef enum { GS_WAY_PROVED, GS_WAY_CHECKED, GS_WAY_GUARDED, GS_WAY_UNCHECKED, GS_WAY_COUNT } gs_way;
+
+/* Something that was not checked exactly. The summary lists each reason once, with its subjects. */
+typedef struct {
+    const char *subject; /* a mangled kernel name, or NULL */
+    const char *reason;  /* a clause such as "it has no PTX for this GPU" */
+    const char *advice;  /* what the user can do about it, or NULL */
+    gs_way way;          /* of the subject's launches: GS_WAY_CHECKED means checked in part */
+} gs_gap_event;
+
+typedef enum { GS_EVENT_ERROR, GS_EVENT_GAP } gs_event_type;
+
+typedef struct {
+    gs_event_type type;
+    union {
+        gs_error_event error;
+        gs_gap_event gap;
+    };
+} gs_event;
+#endif

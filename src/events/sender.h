@@ -1,0 +1,25 @@
+/* sender.h: a checked process's end of the channel to gpusan.
+ * Thread-safe, safe across fork and exec, leaves errno alone, never prints or exits. Whatever a call has recorded
+ * when it returns reaches the report, even if the process then crashes or calls _exit. */
+#ifndef GS_SENDER_H
+#define GS_SENDER_H
+#include "events/event.h"
+
+/* The options that matter inside the program. */
+typedef struct {
+    bool leak_check;
+    bool rewrite_kernels;  /* false under --mode=guard */
+    bool native_allocator; /* --allocator=native */
+    bool halt_on_error;
+} gs_settings;
+
+/* Returns NULL if this process is not running under gpusan: then every hook must only pass its call on. */
+const gs_settings *gs_sender_settings(void);
+
+/* Under halt_on_error, gpusan ends the program on the first error, and sending one waits for that. */
+void gs_send(const gs_event *event);
+
+/* These two are an atomic operation on shared memory, with no system call after the first. */
+void gs_count_launch(gs_way way);
+void gs_note_gpu_use(void);
+#endif
