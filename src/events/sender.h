@@ -5,6 +5,9 @@
 #define GS_SENDER_H
 #include "events/event.h"
 
+/* The environment variable that names the channel's folder. */
+#define GS_CHANNEL_VARIABLE "GPUSAN_CHANNEL"
+
 /* The options that matter inside the program. */
 typedef struct {
     bool leak_check;

@@ -1,0 +1,1 @@
+gs_module(events gs_base pthread)

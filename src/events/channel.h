@@ -1,0 +1,41 @@
+/* channel.h: the memory that gpusan shares with every checked process. Private to sender.c and receiver.c.
+ *
+ * The channel is a mapped file, not a pipe or a socket, so a sender keeps no descriptor that the program could close
+ * or reuse, and what it has written outlives it. Events lie in a ring, each after its uint32_t length. */
+#ifndef GS_CHANNEL_H
+#define GS_CHANNEL_H
+#include <pthread.h>
+#include <semaphore.h>
+#include <stdatomic.h>
+
+#include "events/sender.h"
+
+/* Names inside the folder. A process that cannot map the file makes the marker, which needs no descriptor. */
+#define GS_CHANNEL_FILE "events"
+#define GS_CHANNEL_LOST_MARKER "lost"
+
+/* The last byte changes with this layout and with the encoding. */
+#define GS_CHANNEL_MAGIC UINT64_C(0x67707573616e0001)
+
+enum { GS_RING_BYTES = 1 << 20 };
+
+typedef struct {
+    uint64_t magic;
+    gs_settings settings;
+    pthread_mutex_t receiver_life; /* robust, and held by gpusan throughout: senders learn of its death here */
+    pthread_mutex_t writer;        /* robust: a sender may be killed while it writes */
+    sem_t doorbell;
+    atomic_bool closed, saw_gpu;
+    _Atomic uint64_t launches[GS_WAY_COUNT];
+    _Atomic uint64_t events_begun; /* counted first, so that an event lost in any way is missed */
+    _Atomic uint64_t written_bytes, read_bytes;
+    unsigned char ring[GS_RING_BYTES];
+} gs_channel;
+
+/* How many of `length` bytes at `position` lie before the ring wraps. */
+static inline size_t gs_ring_run(uint64_t position, size_t length)
+{
+    size_t room = GS_RING_BYTES - position % GS_RING_BYTES;
+    return length < room ? length : room;
+}
+#endif

@@ -1,0 +1,136 @@
+/* The reverse of encode.c. The bytes come from a program that may have corrupted them, so nothing is trusted. */
+#include "events/encoding.h"
+
+#include <string.h>
+
+/* Once `failed` is set, every read yields zero or NULL. */
+typedef struct {
+    const char *next;
+    size_t left;
+    bool failed;
+} reader;
+
+static const char *take(reader *in, size_t length)
+{
+    in->failed |= length > in->left;
+    if (in->failed)
+        return NULL;
+    in->next += length;
+    in->left -= length;
+    return in->next - length;
+}
+
+static uint64_t get_number(reader *in, uint64_t highest)
+{
+    uint64_t number = 0;
+    const char *bytes = take(in, sizeof number);
+    if (bytes)
+        memcpy(&number, bytes, sizeof number);
+    in->failed |= number > highest;
+    return in->failed ? 0 : number;
+}
+
+static uint64_t get_u64(reader *in)
+{
+    return get_number(in, UINT64_MAX);
+}
+
+static uint32_t get_u32(reader *in)
+{
+    return (uint32_t)get_number(in, UINT32_MAX);
+}
+
+static bool get_flag(reader *in)
+{
+    return get_number(in, 1) != 0;
+}
+
+static const char *get_string(reader *in)
+{
+    size_t size = get_number(in, GS_MAX_STRING_BYTES + 1);
+    const char *string = size ? take(in, size) : NULL;
+    in->failed |= string && strnlen(string, size) != size - 1;
+    return in->failed ? NULL : string;
+}
+
+static gs_host_stack get_host_stack(reader *in, gs_host_frame *frames)
+{
+    size_t depth = get_number(in, GS_MAX_FRAMES);
+    for (size_t i = 0; i < depth; i++) {
+        frames[i].module = get_string(in);
+        frames[i].address = get_u64(in);
+    }
+    return (gs_host_stack){.frames = frames, .count = depth};
+}
+
+static size_t get_device_stack(reader *in, gs_source_frame *frames)
+{
+    size_t depth = get_number(in, GS_MAX_FRAMES);
+    for (size_t i = 0; i < depth; i++) {
+        frames[i].function = get_string(in);
+        frames[i].file = get_string(in);
+        frames[i].line = get_u32(in);
+        frames[i].column = get_u32(in);
+    }
+    return depth;
+}
+
+static void get_object(reader *in, gs_decoded_event *decoded)
+{
+    gs_event_object *object = &decoded->event.error.object;
+    object->has_size = get_flag(in);
+    object->size_bytes = get_u64(in);
+    object->base = get_u64(in);
+    object->name = get_string(in);
+    object->argument = get_u32(in);
+    object->allocated = get_host_stack(in, decoded->allocated);
+    object->freed = get_host_stack(in, decoded->freed);
+}
+
+static void get_error(reader *in, gs_decoded_event *decoded)
+{
+    gs_error_event *error = &decoded->event.error;
+    error->kind = (gs_error_kind)get_number(in, GS_LEAK);
+    error->space = (gs_space)get_number(in, GS_SPACE_IMAGE);
+    error->access = (gs_access)get_number(in, GS_ACCESS_ATOMIC);
+    error->size_bytes = get_u64(in);
+    error->count = get_u64(in);
+    error->leaked_bytes = get_u64(in);
+    error->has_address = get_flag(in);
+    error->has_offset = get_flag(in);
+    error->has_object = get_flag(in);
+    error->has_thread = get_flag(in);
+    error->address = get_u64(in);
+    error->offset = (int64_t)get_u64(in);
+    get_object(in, decoded);
+    error->kernel = get_string(in);
+    error->call = get_string(in);
+    for (size_t axis = 0; axis < 3; axis++) {
+        error->block[axis] = get_u32(in);
+        error->thread[axis] = get_u32(in);
+    }
+    error->device_stack = decoded->device_stack;
+    error->device_depth = get_device_stack(in, decoded->device_stack);
+    error->ptx_line = get_u32(in);
+    error->stack = get_host_stack(in, decoded->stack);
+}
+
+static void get_gap(reader *in, gs_gap_event *gap)
+{
+    gap->subject = get_string(in);
+    gap->reason = get_string(in);
+    gap->advice = get_string(in);
+    gap->way = (gs_way)get_number(in, GS_WAY_COUNT - 1);
+    in->failed |= !gap->reason;
+}
+
+bool gs_event_decode(const void *bytes, size_t length, gs_decoded_event *decoded)
+{
+    reader in = {.next = bytes, .left = length};
+    decoded->event = (gs_event){.type = (gs_event_type)get_number(&in, GS_EVENT_GAP)};
+    if (decoded->event.type == GS_EVENT_ERROR)
+        get_error(&in, decoded);
+    else
+        get_gap(&in, &decoded->event.gap);
+    return !in.failed && in.left == 0;
+}

@@ -1,0 +1,193 @@
+#include "events/receiver.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <limits.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/mman.h>
+#include <sys/stat.h>
+#include <time.h>
+#include <unistd.h>
+
+#include "base/arena.h"
+#include "events/channel.h"
+#include "events/encoding.h"
+
+struct gs_receiver {
+    char folder[PATH_MAX];
+    int folder_descriptor;
+    gs_channel *channel;
+    uint64_t read_bytes; /* the channel's copy is only written, since the program could damage it */
+    uint64_t events_read;
+    bool saw_damage;
+    char message[GS_MAX_EVENT_BYTES];
+    gs_decoded_event decoded;
+};
+
+/* Returns 0 or an errno value, as create_in does. */
+static int map_new_file(gs_receiver *receiver)
+{
+    int file = openat(receiver->folder_descriptor, GS_CHANNEL_FILE, O_RDWR | O_CREAT | O_EXCL | O_CLOEXEC, 0600);
+    if (file < 0)
+        return errno;
+    /* Without real blocks behind it, a full disk would kill the program with SIGBUS. */
+    int error = posix_fallocate(file, 0, sizeof(gs_channel));
+    if (!error) {
+        void *memory = mmap(NULL, sizeof(gs_channel), PROT_READ | PROT_WRITE, MAP_SHARED, file, 0);
+        if (memory == MAP_FAILED)
+            error = errno;
+        else
+            receiver->channel = memory;
+    }
+    close(file);
+    return error;
+}
+
+static void remove_folder(const gs_receiver *receiver)
+{
+    if (receiver->folder_descriptor >= 0) {
+        unlinkat(receiver->folder_descriptor, GS_CHANNEL_FILE, 0);
+        unlinkat(receiver->folder_descriptor, GS_CHANNEL_LOST_MARKER, AT_REMOVEDIR);
+        close(receiver->folder_descriptor);
+    }
+    rmdir(receiver->folder);
+}
+
+static int create_in(gs_receiver *receiver, const char *parent)
+{
+    if (snprintf(receiver->folder, sizeof receiver->folder, "%s/gpusan-XXXXXX", parent) >= PATH_MAX - NAME_MAX)
+        return ENAMETOOLONG;
+    if (!mkdtemp(receiver->folder))
+        return errno;
+    receiver->folder_descriptor = open(receiver->folder, O_RDONLY | O_DIRECTORY | O_CLOEXEC);
+    int error = receiver->folder_descriptor < 0 ? errno : map_new_file(receiver);
+    if (error)
+        remove_folder(receiver);
+    return error;
+}
+
+static void initialise(gs_channel *channel, const gs_settings *settings)
+{
+    pthread_mutexattr_t shared;
+    pthread_mutexattr_init(&shared);
+    pthread_mutexattr_setpshared(&shared, PTHREAD_PROCESS_SHARED);
+    pthread_mutexattr_setrobust(&shared, PTHREAD_MUTEX_ROBUST);
+    pthread_mutex_init(&channel->writer, &shared);
+    pthread_mutex_init(&channel->receiver_life, &shared);
+    pthread_mutexattr_destroy(&shared);
+    pthread_mutex_lock(&channel->receiver_life);
+    sem_init(&channel->doorbell, 1, 0);
+    channel->settings = *settings;
+    channel->magic = GS_CHANNEL_MAGIC;
+}
+
+gs_receiver *gs_receiver_open(const gs_settings *settings, gs_problem *problem)
+{
+    /* Memory comes first: a cluster's TMPDIR may be a network disk, or be emptied by the program's own tests. */
+    const char *parents[] = {"/dev/shm", secure_getenv("TMPDIR"), "/tmp"};
+    gs_receiver *receiver = calloc(1, sizeof *receiver);
+    int error = ENOMEM;
+    for (size_t i = 0; receiver && i < GS_COUNT_OF(parents); i++) {
+        if (!parents[i] || parents[i][0] != '/')
+            continue;
+        error = create_in(receiver, parents[i]);
+        if (receiver->channel) {
+            initialise(receiver->channel, settings);
+            return receiver;
+        }
+    }
+    free(receiver);
+    gs_fail(problem, "cannot make a working folder in /dev/shm, $TMPDIR or /tmp: %s", strerror(error));
+    return NULL;
+}
+
+const char *gs_receiver_folder(const gs_receiver *receiver)
+{
+    return receiver->folder;
+}
+
+static void copy_out(const gs_channel *channel, uint64_t position, void *bytes, size_t length)
+{
+    size_t first = gs_ring_run(position, length);
+    memcpy(bytes, channel->ring + position % GS_RING_BYTES, first);
+    memcpy((char *)bytes + first, channel->ring, length - first);
+}
+
+/* Copies the next message out of the ring. Returns its length, or 0 if there is none. */
+static uint32_t take_message(gs_receiver *receiver)
+{
+    gs_channel *channel = receiver->channel;
+    uint64_t waiting = channel->written_bytes - receiver->read_bytes;
+    if (!waiting)
+        return 0;
+    uint32_t length = 0;
+    copy_out(channel, receiver->read_bytes, &length, sizeof length);
+    if (waiting > GS_RING_BYTES || !length || length > GS_MAX_EVENT_BYTES || sizeof length + length > waiting) {
+        receiver->saw_damage = true;
+        receiver->read_bytes += waiting;
+        length = 0;
+    } else {
+        copy_out(channel, receiver->read_bytes + sizeof length, receiver->message, length);
+        receiver->read_bytes += sizeof length + length;
+    }
+    channel->read_bytes = receiver->read_bytes;
+    return length;
+}
+
+const gs_event *gs_receiver_next(gs_receiver *receiver)
+{
+    for (uint32_t length = take_message(receiver); length; length = take_message(receiver)) {
+        if (gs_event_decode(receiver->message, length, &receiver->decoded)) {
+            receiver->events_read++;
+            return &receiver->decoded.event;
+        }
+        receiver->saw_damage = true;
+    }
+    return NULL;
+}
+
+void gs_receiver_wait(gs_receiver *receiver, unsigned timeout_ms)
+{
+    const long second_ns = 1000000000;
+    struct timespec deadline;
+    clock_gettime(CLOCK_MONOTONIC, &deadline);
+    long nanoseconds = deadline.tv_nsec + timeout_ms * 1000000L;
+    deadline.tv_sec += nanoseconds / second_ns;
+    deadline.tv_nsec = nanoseconds % second_ns;
+    sem_clockwait(&receiver->channel->doorbell, CLOCK_MONOTONIC, &deadline);
+}
+
+void gs_receiver_wake(gs_receiver *receiver)
+{
+    sem_post(&receiver->channel->doorbell);
+}
+
+void gs_receiver_stop(gs_receiver *receiver)
+{
+    receiver->channel->closed = true;
+}
+
+gs_tally gs_receiver_tally(const gs_receiver *receiver)
+{
+    gs_channel *channel = receiver->channel;
+    gs_tally tally = {.saw_gpu = channel->saw_gpu, .lost_events = channel->events_begun - receiver->events_read};
+    for (size_t way = 0; way < GS_WAY_COUNT; way++) {
+        tally.launches[way] = channel->launches[way];
+        tally.saw_gpu |= tally.launches[way] > 0;
+    }
+    bool has_marker = faccessat(receiver->folder_descriptor, GS_CHANNEL_LOST_MARKER, F_OK, 0) == 0;
+    if (!tally.lost_events && (receiver->saw_damage || has_marker))
+        tally.lost_events = 1;
+    return tally;
+}
+
+void gs_receiver_close(gs_receiver *receiver)
+{
+    gs_receiver_stop(receiver);
+    pthread_mutex_unlock(&receiver->channel->receiver_life);
+    munmap(receiver->channel, sizeof(gs_channel));
+    remove_folder(receiver);
+    free(receiver);
+}

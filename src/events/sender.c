@@ -1,0 +1,169 @@
+#include "events/sender.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <limits.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/mman.h>
+#include <sys/stat.h>
+#include <time.h>
+#include <unistd.h>
+
+#include "events/channel.h"
+#include "events/encoding.h"
+
+static pthread_once_t attach_once = PTHREAD_ONCE_INIT;
+static atomic_bool tried_to_attach;
+static gs_channel *attached;
+static gs_settings settings;
+
+static bool join_path(char path[PATH_MAX], const char *folder, const char *name)
+{
+    return snprintf(path, PATH_MAX, "%s/%s", folder, name) < PATH_MAX;
+}
+
+static gs_channel *map_channel(const char *path)
+{
+    int file = open(path, O_RDWR | O_CLOEXEC | O_NOFOLLOW);
+    if (file < 0)
+        return NULL;
+    struct stat status;
+    gs_channel *channel = MAP_FAILED;
+    if (fstat(file, &status) == 0 && status.st_size == sizeof *channel)
+        channel = mmap(NULL, sizeof *channel, PROT_READ | PROT_WRITE, MAP_SHARED, file, 0);
+    close(file);
+    if (channel == MAP_FAILED)
+        return NULL;
+    if (channel->magic == GS_CHANNEL_MAGIC)
+        return channel;
+    munmap(channel, sizeof *channel);
+    return NULL;
+}
+
+static void attach(void)
+{
+    int saved_errno = errno;
+    char path[PATH_MAX];
+    const char *folder = secure_getenv(GS_CHANNEL_VARIABLE);
+    if (folder && *folder && join_path(path, folder, GS_CHANNEL_FILE)) {
+        attached = map_channel(path);
+        if (attached)
+            settings = attached->settings;
+        else if (join_path(path, folder, GS_CHANNEL_LOST_MARKER))
+            mkdir(path, S_IRWXU);
+    }
+    tried_to_attach = true;
+    errno = saved_errno;
+}
+
+static gs_channel *get_channel(void)
+{
+    if (tried_to_attach)
+        return attached;
+    /* A sanitizer's start-up can reach a hook before libc has an environment. A later call tries again. */
+    if (!environ)
+        return NULL;
+    pthread_once(&attach_once, attach);
+    return attached;
+}
+
+/* By its first GPU call, a program may have cleared its environment or used up its descriptors. */
+__attribute__((constructor)) static void attach_before_main(void)
+{
+    get_channel();
+}
+
+static bool receiver_is_there(gs_channel *channel)
+{
+    if (channel->closed)
+        return false;
+    int status = pthread_mutex_trylock(&channel->receiver_life);
+    if (status == EBUSY)
+        return true;
+    channel->closed = true;
+    if (status == 0 || status == EOWNERDEAD)
+        pthread_mutex_unlock(&channel->receiver_life);
+    return false;
+}
+
+static void pause_briefly(void)
+{
+    nanosleep(&(struct timespec){.tv_nsec = 1000000}, NULL);
+}
+
+static void copy_in(gs_channel *channel, uint64_t position, const void *bytes, size_t length)
+{
+    size_t first = gs_ring_run(position, length);
+    memcpy(channel->ring + position % GS_RING_BYTES, bytes, first);
+    memcpy(channel->ring, (const char *)bytes + first, length - first);
+}
+
+static bool lock_writer(gs_channel *channel)
+{
+    /* A writer that died had published nothing, so there is nothing to repair. */
+    int status = pthread_mutex_lock(&channel->writer);
+    return status == 0 || (status == EOWNERDEAD && pthread_mutex_consistent(&channel->writer) == 0);
+}
+
+static bool publish(gs_channel *channel, const gs_text *encoded)
+{
+    uint32_t length = (uint32_t)encoded->length;
+    while (receiver_is_there(channel) && lock_writer(channel)) {
+        uint64_t start = channel->written_bytes;
+        uint64_t end = start + sizeof length + length;
+        bool fits = end - channel->read_bytes <= GS_RING_BYTES;
+        if (fits) {
+            copy_in(channel, start, &length, sizeof length);
+            copy_in(channel, start + sizeof length, encoded->bytes, length);
+            channel->written_bytes = end;
+        }
+        pthread_mutex_unlock(&channel->writer);
+        sem_post(&channel->doorbell);
+        if (fits)
+            return true;
+        pause_briefly();
+    }
+    return false;
+}
+
+const gs_settings *gs_sender_settings(void)
+{
+    return get_channel() ? &settings : NULL;
+}
+
+void gs_send(const gs_event *event)
+{
+    gs_channel *channel = get_channel();
+    if (!channel)
+        return;
+    int saved_errno = errno;
+    int cancel_state = 0;
+    pthread_setcancelstate(PTHREAD_CANCEL_DISABLE, &cancel_state);
+
+    channel->events_begun++;
+    gs_text encoded = {0};
+    bool sent = gs_event_encode(event, &encoded) && publish(channel, &encoded);
+    gs_text_release(&encoded);
+    if (sent && event->type == GS_EVENT_ERROR && settings.halt_on_error)
+        while (receiver_is_there(channel))
+            pause_briefly();
+
+    pthread_setcancelstate(cancel_state, NULL);
+    errno = saved_errno;
+}
+
+void gs_count_launch(gs_way way)
+{
+    gs_channel *channel = get_channel();
+    if (channel && way < GS_WAY_COUNT)
+        atomic_fetch_add_explicit(&channel->launches[way], 1, memory_order_relaxed);
+}
+
+void gs_note_gpu_use(void)
+{
+    gs_channel *channel = get_channel();
+    if (channel && !atomic_load_explicit(&channel->saw_gpu, memory_order_relaxed))
+        channel->saw_gpu = true;
+}
