@@ -19,6 +19,7 @@ typedef struct {
     int optimisation_level;     /* ptxas's -O, or -1 for its default */
     bool no_fused_multiply_add; /* -fmad=false */
     unsigned max_registers;     /* -maxrregcount, or 0 */
+    bool device_debug;          /* -G, which also makes the default level 0 */
 } gs_ptx_source;
 
 typedef enum {

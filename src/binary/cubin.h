@@ -1,0 +1,18 @@
+/* cubin.h: what a cubin says about how it was built. */
+#ifndef GS_CUBIN_H
+#define GS_CUBIN_H
+#include "binary/elf_file.h"
+
+typedef struct {
+    gs_elf elf;
+    unsigned virtual_architecture; /* the .target of the PTX that it was built from; 0 if it does not say */
+    gs_span options;               /* ptxas's command line, which CUDA 12 mostly does not record */
+    size_t unit_count;             /* of ptxas runs that left a trace: more than one only after linking */
+} gs_cubin;
+
+bool gs_cubin_open(gs_span bytes, gs_cubin *cubin, gs_problem *problem);
+/* The next section after `index` that holds a unit's PTX text, or 0. */
+size_t gs_cubin_next_text(const gs_cubin *cubin, size_t index);
+/* Whether the text in that section was assembled for separate linking (-rdc). */
+bool gs_cubin_text_is_relocatable(const gs_cubin *cubin, size_t index);
+#endif

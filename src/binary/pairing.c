@@ -1,0 +1,39 @@
+#include "binary/pairing.h"
+
+static bool runs_on(const gs_fatbin_entry *entry, unsigned capability)
+{
+    if (entry->suffix == GS_SUFFIX_EXACT)
+        return entry->architecture == capability;
+    bool crosses_generations = entry->kind == GS_ENTRY_PTX && entry->suffix == GS_SUFFIX_NONE;
+    return entry->architecture <= capability && (crosses_generations || entry->architecture / 10 == capability / 10);
+}
+
+static bool is_closer(const gs_fatbin_entry *entry, const gs_fatbin_entry *other)
+{
+    if (entry->architecture != other->architecture)
+        return entry->architecture > other->architecture;
+    return entry->suffix > other->suffix;
+}
+
+bool gs_best_entry(gs_fatbin fatbin, gs_entry_kind kind, unsigned capability, gs_fatbin_entry *best)
+{
+    bool found = false;
+    for (gs_fatbin_entry entry; gs_fatbin_next(&fatbin, &entry);)
+        if (entry.kind == kind && runs_on(&entry, capability) && (!found || is_closer(&entry, best))) {
+            *best = entry;
+            found = true;
+        }
+    return found;
+}
+
+/* A cubin does not record its PTX's suffix. sm_90a code can be built from compute_90, but compute_90 beside it is far
+ * more often a fallback with other code paths, so the suffixes must agree. */
+bool gs_ptx_entry_behind(gs_fatbin fatbin, const gs_fatbin_entry *cubin, unsigned virtual_architecture,
+                         gs_fatbin_entry *ptx)
+{
+    while (gs_fatbin_next(&fatbin, ptx))
+        if (ptx->kind == GS_ENTRY_PTX && ptx->architecture == virtual_architecture && ptx->suffix == cubin->suffix &&
+            ptx->packing != GS_UNREADABLE)
+            return true;
+    return false;
+}

@@ -1,0 +1,10 @@
+/* pairing.h: which entry of a fatbin runs on a GPU, and which PTX entry a cubin was built from. */
+#ifndef GS_PAIRING_H
+#define GS_PAIRING_H
+#include "binary/fatbin.h"
+
+/* The entry of that kind which the driver prefers for a GPU of that capability. */
+bool gs_best_entry(gs_fatbin fatbin, gs_entry_kind kind, unsigned capability, gs_fatbin_entry *best);
+bool gs_ptx_entry_behind(gs_fatbin fatbin, const gs_fatbin_entry *cubin, unsigned virtual_architecture,
+                         gs_fatbin_entry *ptx);
+#endif
