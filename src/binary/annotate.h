@@ -1,0 +1,10 @@
+/* annotate.h: writes a listing as PTX, with .loc and .file directives in the form that nvcc gives them. */
+#ifndef GS_ANNOTATE_H
+#define GS_ANNOTATE_H
+#include "base/text.h"
+#include "binary/line_table.h"
+#include "binary/listing.h"
+
+/* `places` is indexed by paragraph. Sets `ptx->failed` rather than pass 1 GiB. The arena needs a jump target. */
+void gs_annotate(gs_arena *arena, const gs_listing *listing, const gs_place *const *places, gs_text *ptx);
+#endif
