@@ -1,0 +1,1 @@
+gs_module(ptx gs_base)
