@@ -3,6 +3,7 @@ project(gpusan VERSION 0.1.0 LANGUAGES C)
 
 option(GPUSAN_WERROR "Treat compiler warnings as errors" OFF)
 option(GPUSAN_SANITIZE "Build with AddressSanitizer and UBSan" OFF)
+option(GPUSAN_STATIC_LIBRARIES "Link libdw and Jansson statically where their archives are installed" ON)
 
 if(NOT CMAKE_BUILD_TYPE)
     set(CMAKE_BUILD_TYPE RelWithDebInfo)
@@ -24,11 +25,24 @@ if(GPUSAN_SANITIZE)
 endif()
 include_directories(src)
 
+include(cmake/Libraries.cmake)
 include(cmake/Modules.cmake)
 enable_testing()
+# Everything that the tests labelled `unit` and `cli` run.
+add_custom_target(host_tests)
 
-foreach(folder src/base src/events src/binary src/ptx src/check src/cuda src/report src/cli tests bench)
+foreach(folder src/base src/events src/binary src/ptx src/check src/cuda src/report src/cli tests)
     if(EXISTS ${PROJECT_SOURCE_DIR}/${folder}/CMakeLists.txt)
         add_subdirectory(${folder})
     endif()
 endforeach()
+
+if(TARGET gpusan_preload)
+    add_dependencies(gpusan gpusan_preload)
+    install(TARGETS gpusan_preload LIBRARY DESTINATION lib)
+else()
+    message(STATUS "No CUDA toolkit: gpusan will have `instrument` and `report`, but cannot run programs")
+endif()
+install(FILES LICENSE DESTINATION share/doc/gpusan RENAME copyright)
+install(DIRECTORY docs DESTINATION share/doc/gpusan)
+include(cmake/Package.cmake)

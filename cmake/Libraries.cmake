@@ -1,0 +1,18 @@
+# gs_find_library(RESULT PACKAGE NAME [DEPENDENCY...]): the static archives of NAME and its dependencies if all are
+# installed, so that a built tree also runs on a GPU machine that lacks them. Otherwise the shared library NAME.
+function(gs_find_library result package name)
+    set(archives)
+    foreach(library ${name} ${ARGN})
+        find_library(GPUSAN_ARCHIVE_${library} lib${library}.a)
+        list(APPEND archives ${GPUSAN_ARCHIVE_${library}})
+    endforeach()
+    if(GPUSAN_STATIC_LIBRARIES AND NOT archives MATCHES "NOTFOUND")
+        set(${result} ${archives} PARENT_SCOPE)
+        return()
+    endif()
+    find_library(GPUSAN_SHARED_${name} ${name})
+    if(NOT GPUSAN_SHARED_${name})
+        message(FATAL_ERROR "lib${name} is missing. Install ${package}, or run `make packages`.")
+    endif()
+    set(${result} ${GPUSAN_SHARED_${name}} PARENT_SCOPE)
+endfunction()

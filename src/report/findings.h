@@ -1,0 +1,32 @@
+/* findings.h: all that one run, or several merged reports, found. One faulty place is one record with a count. */
+#ifndef GS_FINDINGS_H
+#define GS_FINDINGS_H
+#include <jansson.h>
+#include <stdbool.h>
+#include <stdint.h>
+
+/* Errors at further places are only counted, in the summary's "omitted_errors". */
+enum { GS_MAX_PLACES = 10000 };
+
+typedef struct {
+    json_t *record;
+    uint64_t count; /* may be 0 while the record says 1: a place can be announced before its threads are counted */
+    long long published_count;
+} gs_place;
+
+typedef struct {
+    gs_place *places; /* in the order found */
+    size_t place_count;
+    json_t *index_by_key;
+    json_t *summary;
+    json_t *foreign_records; /* of types that this version does not know */
+} gs_findings;
+
+/* Returns false if memory ran out. Release the findings either way. */
+bool gs_findings_init(gs_findings *findings);
+
+/* Keeps a reference to the record if its place is new. A NULL record counts as a lost event. */
+void gs_findings_add_error(gs_findings *findings, json_t *record);
+
+void gs_findings_release(gs_findings *findings);
+#endif

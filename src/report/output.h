@@ -1,0 +1,31 @@
+/* output.h: a file that a report is written to. Nothing is buffered, and each piece goes out in one write. */
+#ifndef GS_OUTPUT_H
+#define GS_OUTPUT_H
+#include "base/problem.h"
+#include "base/text.h"
+
+/* When zeroed, it is closed and swallows what is written. */
+typedef struct {
+    bool is_open;
+    int descriptor;
+    const char *name;
+    char *replaceable_path; /* NULL unless this is a regular file that only the report writes to */
+    int error;              /* the first errno value from writing */
+} gs_output;
+
+/* Creates or empties the file. If it is the standard output or error, that stream is shared instead. */
+bool gs_output_open(gs_output *output, const char *path, gs_problem *problem);
+bool gs_output_share(gs_output *output, int descriptor, const char *name, gs_problem *problem);
+
+/* Writes the text and releases it. */
+void gs_output_write(gs_output *output, gs_text *text);
+
+/* Puts a new file with this text in the old one's place, and releases the text. Failure leaves the old file whole. */
+bool gs_output_replace(const gs_output *output, gs_text *text);
+
+/* Returns false if anything could not be written. */
+bool gs_output_close(gs_output *output, gs_problem *problem);
+
+/* Whether both paths exist and are one regular file. */
+bool gs_same_regular_file(const char *path, const char *other);
+#endif

@@ -1,0 +1,152 @@
+#include "report/record.h"
+
+#include <string.h>
+
+#include "report/demangle.h"
+#include "report/fields.h"
+#include "report/source.h"
+#include "report/system_code.h"
+#include "report/trim.h"
+
+static const char *const kind_names[] = {
+    [GS_OUT_OF_BOUNDS] = "out-of-bounds",     [GS_USE_AFTER_FREE] = "use-after-free",
+    [GS_USE_AFTER_SCOPE] = "use-after-scope", [GS_DOUBLE_FREE] = "double-free",
+    [GS_INVALID_FREE] = "invalid-free",       [GS_MISALIGNED] = "misaligned",
+    [GS_WILD_ACCESS] = "wild-access",         [GS_LEAK] = "leak",
+};
+
+static const char *const space_names[] = {
+    [GS_SPACE_GLOBAL] = "global",     [GS_SPACE_SHARED] = "shared", [GS_SPACE_LOCAL] = "local",
+    [GS_SPACE_CONSTANT] = "constant", [GS_SPACE_HEAP] = "heap",     [GS_SPACE_IMAGE] = "image",
+};
+
+static const char *const access_names[] = {
+    [GS_ACCESS_READ] = "read",
+    [GS_ACCESS_WRITE] = "write",
+    [GS_ACCESS_ATOMIC] = "atomic",
+};
+
+/* Returns what gs_trim_stack does. */
+static json_t *set_host_stack(json_t *record, const char *key, gs_host_stack raw, gs_symbols *symbols)
+{
+    json_t *stack = json_array();
+    for (size_t i = 0; i < raw.count; i++)
+        gs_symbolise(symbols, raw.frames[i], stack);
+    json_t *call = gs_trim_stack(stack, gs_field_string(record, "kernel"));
+    gs_set_array(record, key, stack);
+    return call;
+}
+
+static json_t *device_stack(const gs_error_event *error)
+{
+    json_t *stack = json_array();
+    for (size_t i = 0; i < error->device_depth; i++) {
+        const gs_source_frame *source = &error->device_stack[i];
+        bool is_kernel = !source->function && i + 1 == error->device_depth;
+        json_t *frame = json_object();
+        json_object_set_new(frame, "function", gs_demangled_value(is_kernel ? error->kernel : source->function));
+        gs_set_source_place(frame, source->file, source->line, source->column);
+        json_array_append_new(stack, frame);
+    }
+    return stack;
+}
+
+static json_t *object_record(const gs_event_object *object, gs_symbols *symbols)
+{
+    json_t *record = json_object();
+    if (object->has_size)
+        gs_set_number(record, "size", object->size_bytes);
+    if (object->base)
+        gs_set_address(record, "address", object->base);
+    json_object_set_new(record, "name", gs_demangled_value(object->name));
+    gs_set_nonzero(record, "argument", object->argument);
+    json_decref(set_host_stack(record, "allocated", object->allocated, symbols));
+    json_decref(set_host_stack(record, "freed", object->freed, symbols));
+    return record;
+}
+
+static json_t *coordinates(const uint32_t axes[3])
+{
+    return json_pack("[III]", (json_int_t)axes[0], (json_int_t)axes[1], (json_int_t)axes[2]);
+}
+
+static void set_user_place(json_t *record)
+{
+    const json_t *stack = gs_faulty_stack(record);
+    const json_t *frame = json_array_get(stack, gs_user_frame_index(stack));
+    json_object_set(record, "file", json_object_get(frame, "file"));
+    json_object_set(record, "line", json_object_get(frame, "line"));
+}
+
+json_t *gs_error_record(const gs_error_event *error, gs_symbols *symbols)
+{
+    json_t *record = json_pack("{ssss}", "type", "error", "kind", kind_names[error->kind]);
+    gs_set_string(record, "space", space_names[error->space]);
+    gs_set_string(record, "access", access_names[error->access]);
+    gs_set_nonzero(record, "size", error->size_bytes);
+    if (error->has_offset)
+        json_object_set_new(record, "offset", json_integer(error->offset));
+    if (error->has_address)
+        gs_set_address(record, "address", error->address);
+    gs_set_number(record, "count", error->count);
+    gs_set_nonzero(record, "leaked_bytes", error->leaked_bytes);
+    json_object_set_new(record, "kernel", gs_demangled_value(error->kernel));
+    gs_set_nonzero(record, "ptx_line", error->ptx_line);
+    if (error->has_thread) {
+        json_object_set_new(record, "block", coordinates(error->block));
+        json_object_set_new(record, "thread", coordinates(error->thread));
+    }
+    if (error->has_object)
+        json_object_set_new(record, "object", object_record(&error->object, symbols));
+    gs_set_array(record, "device_stack", device_stack(error));
+
+    json_t *runtime_call = set_host_stack(record, "stack", error->stack, symbols);
+    if (!error->kernel)
+        gs_set_string(record, "call", runtime_call ? json_string_value(runtime_call) : error->call);
+    json_decref(runtime_call);
+    set_user_place(record);
+    return record;
+}
+
+const json_t *gs_faulty_stack(const json_t *record)
+{
+    if (gs_has_field(record, "kernel"))
+        return json_object_get(record, "device_stack");
+    const char *kind = gs_field_string(record, "kind");
+    const json_t *allocated = json_object_get(json_object_get(record, "object"), "allocated");
+    return kind && strcmp(kind, kind_names[GS_LEAK]) == 0 && allocated ? allocated : json_object_get(record, "stack");
+}
+
+static void append_key_string(gs_text *key, const json_t *record, const char *field)
+{
+    const char *string = gs_field_string(record, field);
+    gs_text_printf(key, "%zu:%s", string ? strlen(string) : 0, string ? string : "");
+}
+
+static void append_key_place(gs_text *key, const json_t *frame)
+{
+    if (gs_has_field(frame, "line")) {
+        append_key_string(key, frame, "file");
+        gs_text_printf(key, ":%lld:%lld;", gs_field_number(frame, "line"), gs_field_number(frame, "column"));
+    } else {
+        append_key_string(key, frame, "function");
+        append_key_string(key, frame, "module");
+        append_key_string(key, frame, "address");
+    }
+}
+
+void gs_append_place_key(gs_text *key, const json_t *record)
+{
+    append_key_string(key, record, "kind");
+    append_key_string(key, record, "space");
+    append_key_string(key, record, "access");
+    append_key_string(key, record, "kernel");
+    append_key_string(key, record, "call");
+    const json_t *stack = gs_faulty_stack(record);
+    for (size_t i = 0; i < json_array_size(stack); i++)
+        append_key_place(key, json_array_get(stack, i));
+    if (!gs_has_field(record, "line"))
+        gs_text_printf(key, "ptx %lld", gs_field_number(record, "ptx_line"));
+    else if (!json_array_size(stack))
+        append_key_place(key, record);
+}

@@ -1,0 +1,13 @@
+/* render.h: records as text, in the manner of AddressSanitizer. Records must have passed the checks of schema.h. */
+#ifndef GS_RENDER_H
+#define GS_RENDER_H
+#include "report/page.h"
+
+void gs_render_error(gs_page *page, const json_t *record);
+/* The line that says where the access lies in relation to its object. Part of gs_render_error. */
+void gs_render_object(gs_page *page, const json_t *record);
+
+/* One line with the final count of an error that was rendered earlier. */
+void gs_render_final_count(gs_page *page, const json_t *record);
+void gs_render_summary(gs_page *page, const json_t *summary);
+#endif

@@ -1,0 +1,171 @@
+#include "report/render.h"
+
+#include <string.h>
+
+#include "report/fields.h"
+#include "report/record.h"
+#include "report/system_code.h"
+
+enum { SHOWN_HOST_CALLERS = 4 };
+
+static bool is_leak(const json_t *record)
+{
+    return strcmp(gs_field_string(record, "kind"), "leak") == 0;
+}
+
+static void put_headline(gs_page *page, const json_t *record)
+{
+    gs_page_printf(page, "gpusan: ");
+    gs_page_colour(page, GS_RED);
+    gs_page_printf(page, "error: ");
+    gs_page_error_name(page, record);
+    long long bytes = gs_field_number(record, is_leak(record) ? "leaked_bytes" : "size");
+    if (bytes) {
+        gs_page_printf(page, " of ");
+        gs_page_count(page, bytes, "byte", "bytes");
+    }
+    if (is_leak(record) && gs_field_number(record, "count") > 1)
+        gs_page_printf(page, " (%lld objects)", gs_field_number(record, "count"));
+    if (gs_has_field(record, "space"))
+        gs_page_printf(page, " in %s memory", gs_field_string(record, "space"));
+    gs_page_colour(page, GS_PLAIN);
+    gs_page_end_line(page);
+}
+
+static void put_frame_line(gs_page *page, const char *lead, const json_t *frame)
+{
+    gs_page_printf(page, "%s ", lead);
+    gs_page_frame(page, frame);
+    gs_page_end_line(page);
+}
+
+static void put_host_callers(gs_page *page, const json_t *stack)
+{
+    size_t callers = 0;
+    for (size_t i = gs_user_frame_index(stack) + 1; i < json_array_size(stack); i++) {
+        const json_t *frame = json_array_get(stack, i);
+        if (!gs_field_flag(frame, "system") && ++callers <= SHOWN_HOST_CALLERS)
+            put_frame_line(page, "    called from", frame);
+    }
+    if (callers > SHOWN_HOST_CALLERS) {
+        gs_page_printf(page, "    and ");
+        gs_page_count(page, callers - SHOWN_HOST_CALLERS, "more caller", "more callers");
+        gs_page_end_line(page);
+    }
+}
+
+static void put_host_stack(gs_page *page, const char *lead, const json_t *stack)
+{
+    if (!json_array_size(stack))
+        return;
+    put_frame_line(page, lead, json_array_get(stack, gs_user_frame_index(stack)));
+    put_host_callers(page, stack);
+}
+
+/* The quoted line comes first, then the library functions that it called, then its own callers. */
+static void put_device_chain(gs_page *page, const json_t *record)
+{
+    const json_t *stack = json_object_get(record, "device_stack");
+    size_t depth = json_array_size(stack);
+    size_t quoted = gs_user_frame_index(stack);
+    for (size_t i = quoted; i > 0; i--)
+        put_frame_line(page, "    which calls", json_array_get(stack, i - 1));
+    for (size_t i = quoted + 1; i < depth; i++)
+        put_frame_line(page, "    called from", json_array_get(stack, i));
+
+    const char *kernel = gs_field_string(record, "kernel");
+    const char *outermost = depth ? gs_field_string(json_array_get(stack, depth - 1), "function") : NULL;
+    if (outermost && strcmp(outermost, kernel) != 0) {
+        gs_page_printf(page, "    in kernel ");
+        gs_page_name(page, kernel);
+        gs_page_end_line(page);
+    }
+}
+
+static void put_coordinates(gs_page *page, const char *lead, const json_t *axes)
+{
+    if (json_array_size(axes))
+        gs_page_printf(page, "%s (%lld,%lld,%lld)", lead, json_integer_value(json_array_get(axes, 0)),
+                       json_integer_value(json_array_get(axes, 1)), json_integer_value(json_array_get(axes, 2)));
+}
+
+static void put_place(gs_page *page, const json_t *record)
+{
+    json_t *frame = gs_faulty_frame(record);
+    gs_page_printf(page, "  %s ", is_leak(record) ? "allocated at" : "at");
+    gs_page_frame(page, frame);
+    if (!gs_has_field(record, "line") && gs_has_field(record, "ptx_line"))
+        gs_page_printf(page, ", PTX line %lld", gs_field_number(record, "ptx_line"));
+    put_coordinates(page, ", thread", json_object_get(record, "thread"));
+    put_coordinates(page, " of block", json_object_get(record, "block"));
+    if (gs_has_field(record, "call"))
+        gs_page_printf(page, ", in a call to %s", gs_field_string(record, "call"));
+    gs_page_end_line(page);
+    if (gs_has_field(frame, "source")) {
+        gs_page_printf(page, "  %5lld | %s", gs_field_number(frame, "line"), gs_field_string(frame, "source"));
+        gs_page_end_line(page);
+    }
+    json_decref(frame);
+
+    if (gs_has_field(record, "kernel"))
+        put_device_chain(page, record);
+    else
+        put_host_callers(page, gs_faulty_stack(record));
+}
+
+static bool lacks_lines(const json_t *stack)
+{
+    const json_t *frame = json_array_get(stack, gs_user_frame_index(stack));
+    return frame && !gs_has_field(frame, "line") && !gs_field_flag(frame, "system");
+}
+
+static void put_hint_once(gs_page *page, bool *given, const char *hint)
+{
+    if (*given)
+        return;
+    *given = true;
+    gs_page_printf(page, "  hint: %s", hint);
+    gs_page_end_line(page);
+}
+
+void gs_render_error(gs_page *page, const json_t *record)
+{
+    const json_t *object = json_object_get(record, "object");
+    const json_t *allocated = json_object_get(object, "allocated");
+    const json_t *stack = json_object_get(record, "stack");
+    bool in_kernel = gs_has_field(record, "kernel");
+
+    put_headline(page, record);
+    put_place(page, record);
+    if (!is_leak(record)) {
+        gs_render_object(page, record);
+        put_host_stack(page, "  allocated at", allocated);
+        put_host_stack(page, "  freed at", json_object_get(object, "freed"));
+        if (in_kernel)
+            put_host_stack(page, "  launched at", stack);
+        if (gs_field_number(record, "count") > 1) {
+            gs_page_printf(page, "  seen %lld times", gs_field_number(record, "count"));
+            gs_page_end_line(page);
+        }
+    }
+    if (in_kernel && !gs_has_field(record, "line"))
+        put_hint_once(page, &page->hinted_lineinfo, "build with nvcc -lineinfo to see the kernel's source line");
+    if (lacks_lines(allocated) || lacks_lines(stack))
+        put_hint_once(page, &page->hinted_debug_info, "build with -g to see the source lines of host calls");
+}
+
+void gs_render_final_count(gs_page *page, const json_t *record)
+{
+    long long count = gs_field_number(record, "count");
+    gs_page_printf(page, "gpusan: in all, ");
+    if (is_leak(record))
+        gs_page_printf(page, "%lld bytes in %lld objects: ", gs_field_number(record, "leaked_bytes"), count);
+    else
+        gs_page_printf(page, "%lld times: ", count);
+    gs_page_error_name(page, record);
+    gs_page_printf(page, " at ");
+    json_t *frame = gs_faulty_frame(record);
+    gs_page_frame(page, frame);
+    json_decref(frame);
+    gs_page_end_line(page);
+}

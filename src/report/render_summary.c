@@ -1,0 +1,110 @@
+#include "report/render.h"
+
+#include <string.h>
+
+#include "report/fields.h"
+#include "report/findings.h"
+#include "report/summary.h"
+
+enum { SHOWN_GAPS = 20, SHOWN_KERNELS = 5 };
+
+static void put_launches(gs_page *page, const json_t *summary)
+{
+    const json_t *launches = json_object_get(summary, "launches");
+    unsigned long long total = 0;
+    for (gs_way way = 0; way < GS_WAY_COUNT; way++)
+        total += gs_field_number(launches, gs_way_name(way));
+    if (!total && !gs_field_flag(summary, "gpu_used") && !gs_field_number(summary, "errors") &&
+        gs_summary_is_complete(summary)) {
+        gs_page_printf(page, "no GPU call was seen, so nothing was checked");
+        return;
+    }
+    gs_page_count(page, total, "launch", "launches");
+    const char *separator = ":";
+    for (gs_way way = 0; way < GS_WAY_COUNT; way++) {
+        long long count = gs_field_number(launches, gs_way_name(way));
+        if (count) {
+            gs_page_printf(page, "%s %lld %s", separator, count, gs_way_name(way));
+            separator = ",";
+        }
+    }
+}
+
+static void start_note(gs_page *page, const char *label)
+{
+    gs_page_printf(page, "  ");
+    gs_page_colour(page, GS_YELLOW);
+    gs_page_printf(page, "%s:", label);
+    gs_page_colour(page, GS_PLAIN);
+    gs_page_printf(page, " ");
+}
+
+static void put_remainder(gs_page *page, const char *indent, unsigned long long total, size_t shown, const char *noun)
+{
+    if (total <= shown)
+        return;
+    gs_page_printf(page, "%sand %llu more %s%s", indent, total - shown, noun, total - shown == 1 ? "" : "s");
+    gs_page_end_line(page);
+}
+
+static void put_gap(gs_page *page, const json_t *gap)
+{
+    const char *way = gs_field_string(gap, "way");
+    start_note(page, strcmp(way, gs_way_name(GS_WAY_CHECKED)) == 0 ? "checked in part" : way);
+    gs_page_printf(page, "%s", gs_has_field(gap, "reason") ? gs_field_string(gap, "reason") : "");
+    gs_page_end_line(page);
+
+    const json_t *kernels = json_object_get(gap, "kernels");
+    size_t listed = json_array_size(kernels);
+    for (size_t i = 0; i < listed && i < SHOWN_KERNELS; i++) {
+        gs_page_printf(page, "    ");
+        gs_page_name(page, json_string_value(json_array_get(kernels, i)));
+        gs_page_end_line(page);
+    }
+    put_remainder(page, "    ", listed + gs_field_number(gap, "omitted_kernels"), SHOWN_KERNELS, "kernel");
+    if (gs_has_field(gap, "advice")) {
+        gs_page_printf(page, "    hint: %s", gs_field_string(gap, "advice"));
+        gs_page_end_line(page);
+    }
+}
+
+static void put_losses(gs_page *page, const json_t *summary)
+{
+    if (gs_field_number(summary, "omitted_errors")) {
+        start_note(page, "incomplete");
+        gs_page_printf(page, "only the first %d faulty places are shown", GS_MAX_PLACES);
+        gs_page_end_line(page);
+    }
+    if (gs_field_number(summary, "lost_events")) {
+        start_note(page, "incomplete");
+        gs_page_count(page, gs_field_number(summary, "lost_events"), "message from the program was",
+                      "messages from the program were");
+        gs_page_printf(page, " lost, so errors may be missing");
+        gs_page_end_line(page);
+    }
+    const json_t *files = json_object_get(summary, "incomplete");
+    for (size_t i = 0; i < json_array_size(files); i++) {
+        start_note(page, "incomplete");
+        gs_page_printf(page, "%s was cut short or damaged, so errors may be missing",
+                       json_string_value(json_array_get(files, i)));
+        gs_page_end_line(page);
+    }
+}
+
+void gs_render_summary(gs_page *page, const json_t *summary)
+{
+    long long errors = gs_field_number(summary, "errors");
+    gs_page_printf(page, "gpusan: ");
+    gs_page_colour(page, errors ? GS_RED : GS_GREEN);
+    gs_page_count(page, errors, "error", "errors");
+    gs_page_colour(page, GS_PLAIN);
+    gs_page_printf(page, "; ");
+    put_launches(page, summary);
+    gs_page_end_line(page);
+
+    const json_t *gaps = json_object_get(summary, "gaps");
+    for (size_t i = 0; i < json_array_size(gaps) && i < SHOWN_GAPS; i++)
+        put_gap(page, json_array_get(gaps, i));
+    put_remainder(page, "  ", json_array_size(gaps) + gs_field_number(summary, "omitted_gaps"), SHOWN_GAPS, "reason");
+    put_losses(page, summary);
+}

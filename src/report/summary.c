@@ -1,0 +1,124 @@
+#include "report/summary.h"
+
+#include "report/demangle.h"
+#include "report/fields.h"
+
+const char *gs_way_name(gs_way way)
+{
+    static const char *const names[GS_WAY_COUNT] = {
+        [GS_WAY_PROVED] = "proved",
+        [GS_WAY_CHECKED] = "checked",
+        [GS_WAY_GUARDED] = "guarded",
+        [GS_WAY_UNCHECKED] = "unchecked",
+    };
+    return names[way];
+}
+
+json_t *gs_summary_new(void)
+{
+    json_t *launches = json_object();
+    for (gs_way way = 0; way < GS_WAY_COUNT; way++)
+        gs_set_number(launches, gs_way_name(way), 0);
+    return json_pack("{sssisisosb}", "type", "summary", "version", GS_REPORT_VERSION, "errors", 0, "launches", launches,
+                     "gpu_used", false);
+}
+
+static json_t *array_field(json_t *record, const char *key)
+{
+    if (!gs_has_field(record, key))
+        json_object_set_new(record, key, json_array());
+    return json_object_get(record, key);
+}
+
+static bool same_field(const json_t *a, const json_t *b, const char *key)
+{
+    return json_object_get(a, key) == json_object_get(b, key) ||
+           json_equal(json_object_get(a, key), json_object_get(b, key));
+}
+
+static void add_kernel(json_t *gap, json_t *kernel)
+{
+    json_t *kernels = array_field(gap, "kernels");
+    for (size_t i = 0; i < json_array_size(kernels); i++)
+        if (json_equal(json_array_get(kernels, i), kernel))
+            return;
+    if (json_array_size(kernels) < GS_MAX_GAP_KERNELS)
+        json_array_append(kernels, kernel);
+    else
+        gs_add_number(gap, "omitted_kernels", 1);
+}
+
+static void merge_gap(json_t *summary, json_t *other)
+{
+    json_t *gaps = array_field(summary, "gaps");
+    for (size_t i = 0; i < json_array_size(gaps); i++) {
+        json_t *gap = json_array_get(gaps, i);
+        if (!same_field(gap, other, "reason") || !same_field(gap, other, "way"))
+            continue;
+        const json_t *kernels = json_object_get(other, "kernels");
+        for (size_t k = 0; k < json_array_size(kernels); k++)
+            add_kernel(gap, json_array_get(kernels, k));
+        gs_add_number(gap, "omitted_kernels", gs_field_number(other, "omitted_kernels"));
+        json_object_update_missing(gap, other);
+        return;
+    }
+    if (json_array_size(gaps) < GS_MAX_GAPS)
+        json_array_append(gaps, other);
+    else
+        gs_add_number(summary, "omitted_gaps", 1);
+}
+
+void gs_summary_add_gap(json_t *summary, const gs_gap_event *gap)
+{
+    json_t *record = json_object();
+    gs_set_string(record, "way", gs_way_name(gap->way));
+    gs_set_string(record, "reason", gap->reason);
+    gs_set_string(record, "advice", gap->advice);
+    json_t *kernels = json_array();
+    json_array_append_new(kernels, gs_demangled_value(gap->subject));
+    gs_set_array(record, "kernels", kernels);
+    merge_gap(summary, record);
+    json_decref(record);
+}
+
+void gs_summary_add_tally(json_t *summary, const gs_tally *tally)
+{
+    for (gs_way way = 0; way < GS_WAY_COUNT; way++)
+        gs_add_number(json_object_get(summary, "launches"), gs_way_name(way), tally->launches[way]);
+    gs_set_flag(summary, "gpu_used", tally->saw_gpu);
+    gs_add_number(summary, "lost_events", tally->lost_events);
+}
+
+void gs_summary_add_incomplete(json_t *summary, const char *file)
+{
+    json_array_append_new(array_field(summary, "incomplete"), gs_string_value(file));
+}
+
+void gs_summary_merge(json_t *summary, json_t *other)
+{
+    const char *way = NULL;
+    json_t *count = NULL;
+    json_t *launches = json_object_get(other, "launches");
+    json_object_foreach(launches, way, count)
+    {
+        gs_add_number(json_object_get(summary, "launches"), way, json_integer_value(count));
+    }
+    gs_set_flag(summary, "gpu_used", !gs_has_field(other, "gpu_used") || gs_field_flag(other, "gpu_used"));
+    gs_add_number(summary, "lost_events", gs_field_number(other, "lost_events"));
+    gs_add_number(summary, "omitted_errors", gs_field_number(other, "omitted_errors"));
+    gs_add_number(summary, "omitted_gaps", gs_field_number(other, "omitted_gaps"));
+
+    const json_t *gaps = json_object_get(other, "gaps");
+    for (size_t i = 0; i < json_array_size(gaps); i++)
+        merge_gap(summary, json_array_get(gaps, i));
+    json_t *incomplete = json_object_get(other, "incomplete");
+    if (json_array_size(incomplete))
+        json_array_extend(array_field(summary, "incomplete"), incomplete);
+    json_object_update_missing(summary, other);
+}
+
+bool gs_summary_is_complete(const json_t *summary)
+{
+    return summary && !gs_field_number(summary, "lost_events") &&
+           !json_array_size(json_object_get(summary, "incomplete"));
+}
