@@ -1,0 +1,13 @@
+set(core)
+foreach(library gs_binary gs_check)
+    if(TARGET ${library})
+        list(APPEND core ${library})
+    endif()
+endforeach()
+gs_module(cli gs_report ${core})
+target_compile_definitions(gs_cli PRIVATE GS_VERSION="${PROJECT_VERSION}")
+
+add_executable(gpusan main.c)
+target_link_libraries(gpusan gs_cli)
+set_target_properties(gpusan PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/bin)
+install(TARGETS gpusan RUNTIME DESTINATION bin)

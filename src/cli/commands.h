@@ -1,0 +1,10 @@
+/* commands.h: what gpusan can be asked to do. Each returns the exit status. */
+#ifndef GS_COMMANDS_H
+#define GS_COMMANDS_H
+#include "cli/options.h"
+
+/* Does not return if the program's death by a signal is the outcome. */
+int gs_command_run(const gs_options *options);
+int gs_command_instrument(const gs_options *options);
+int gs_command_report(const gs_options *options);
+#endif

@@ -1,0 +1,101 @@
+#include "cli/environment.h"
+
+#include <errno.h>
+#include <limits.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <unistd.h>
+
+#include "cli/options.h"
+#include "events/sender.h"
+
+#define LIBRARY_NAME "libgpusan.so"
+#define PRELOAD_SEPARATORS " :"
+
+static bool find_library(char library[PATH_MAX], gs_problem *problem)
+{
+    char prefix[PATH_MAX];
+    if (!realpath("/proc/self/exe", prefix))
+        return gs_fail(problem, "cannot find its own folder through /proc/self/exe: %s", strerror(errno));
+    for (int level = 0; level < 2; level++) {
+        char *slash = strrchr(prefix, '/');
+        if (slash)
+            *slash = '\0';
+    }
+    if (snprintf(library, PATH_MAX, "%s/lib/" LIBRARY_NAME, prefix) >= PATH_MAX || access(library, R_OK) != 0)
+        return gs_fail(problem, "%s is missing; it is built only where the CUDA toolkit is installed", library);
+    return true;
+}
+
+static bool link_path(char link[PATH_MAX], const char *channel_folder)
+{
+    return snprintf(link, PATH_MAX, "%s/" LIBRARY_NAME, channel_folder) < PATH_MAX;
+}
+
+/* The loader has no quoting for its separators, nor for the $ of $ORIGIN. */
+static bool loader_can_read(const char *path)
+{
+    return !strpbrk(path, PRELOAD_SEPARATORS "$");
+}
+
+static bool set_variable(const char *name, gs_text *value)
+{
+    bool is_set = !value->failed && setenv(name, value->bytes, 1) == 0;
+    gs_text_release(value);
+    return is_set;
+}
+
+/* The user's libraries stay. An outer gpusan's goes, since two would each check the other's work. */
+static bool set_preload(const char *library)
+{
+    gs_text list = {0};
+    gs_text_puts(&list, library);
+    const char *previous = getenv("LD_PRELOAD");
+    char *entries = strdup(previous ? previous : "");
+    if (!entries)
+        list.failed = true;
+    for (char *rest = entries; rest;) {
+        const char *entry = strsep(&rest, PRELOAD_SEPARATORS);
+        if (*entry && strcmp(basename(entry), LIBRARY_NAME) != 0)
+            gs_text_printf(&list, ":%s", entry);
+    }
+    free(entries);
+    return set_variable("LD_PRELOAD", &list);
+}
+
+/* A program built with AddressSanitizer otherwise refuses to start behind a preloaded library. */
+static bool allow_address_sanitizer(void)
+{
+    const char *previous = getenv("ASAN_OPTIONS");
+    gs_text options = {0};
+    if (previous && *previous)
+        gs_text_printf(&options, "%s:", previous);
+    gs_text_puts(&options, "verify_asan_link_order=0");
+    return set_variable("ASAN_OPTIONS", &options);
+}
+
+bool gs_prepare_environment(const char *channel_folder, gs_problem *problem)
+{
+    char library[PATH_MAX];
+    char link[PATH_MAX];
+    if (!find_library(library, problem))
+        return false;
+    bool needs_link = !loader_can_read(library);
+    if (needs_link && !(link_path(link, channel_folder) && loader_can_read(link) && symlink(library, link) == 0))
+        return gs_fail(problem, "cannot preload %s; move gpusan to a path without spaces, colons or $", library);
+
+    /* A nested gpusan would take this run's --json and --log-file for its own, and overwrite them. */
+    unsetenv(GS_OPTIONS_VARIABLE);
+    if (!set_preload(needs_link ? link : library) || !allow_address_sanitizer() ||
+        setenv(GS_CHANNEL_VARIABLE, channel_folder, 1) != 0)
+        return gs_fail(problem, "out of memory");
+    return true;
+}
+
+void gs_clean_up_environment(const char *channel_folder)
+{
+    char link[PATH_MAX];
+    if (link_path(link, channel_folder))
+        unlink(link);
+}

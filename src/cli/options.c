@@ -1,0 +1,170 @@
+#include "cli/options.h"
+
+#include <ctype.h>
+#include <stdlib.h>
+#include <string.h>
+
+#include "cli/status.h"
+#include "cli/words.h"
+
+typedef struct {
+    gs_options *options;
+    char **next;
+    gs_problem *problem;
+} parser;
+
+static const gs_option *find_option(const char *name, size_t length)
+{
+    for (const gs_option *option = gs_option_table; option->name; option++)
+        if (strlen(option->name) == length && memcmp(option->name, name, length) == 0)
+            return option;
+    return NULL;
+}
+
+static bool set_choice(const gs_option *option, const char *value, int *field, gs_problem *problem)
+{
+    const char *choices = option->type == GS_OPTION_FLAG ? "no|yes" : option->value;
+    const char *word = choices;
+    for (int position = 0; *word; position++) {
+        size_t length = strcspn(word, "|");
+        if (strlen(value) == length && memcmp(word, value, length) == 0) {
+            *field = position;
+            return true;
+        }
+        word += length + (word[length] == '|');
+    }
+    return gs_fail(problem, "--%s takes %s, not '%s'", option->name, choices, value);
+}
+
+static bool set_number(const gs_option *option, const char *value, int *field, gs_problem *problem)
+{
+    char *end = NULL;
+    long long number = strtoll(value, &end, 10);
+    if (!isdigit((unsigned char)*value) || *end || number < option->lowest || number > option->highest)
+        return gs_fail(problem, "--%s takes a number from %d to %d, not '%s'", option->name, option->lowest,
+                       option->highest, value);
+    *field = (int)number;
+    return true;
+}
+
+static bool set_value(const parser *in, const gs_option *option, const char *value)
+{
+    void *field = (char *)in->options + option->field;
+    if (!value || !*value)
+        return gs_fail(in->problem, "--%s needs a value: %s", option->name, option->value ? option->value : "no|yes");
+    if (option->type == GS_OPTION_PATH) {
+        *(const char **)field = value;
+        return true;
+    }
+    return option->type == GS_OPTION_NUMBER ? set_number(option, value, field, in->problem)
+                                            : set_choice(option, value, field, in->problem);
+}
+
+/* Returns the option's row, or NULL on failure. */
+static const gs_option *take_option(parser *in)
+{
+    const char *word = *in->next++;
+    if (strcmp(word, "-h") == 0)
+        word = "--help";
+    size_t length = strcspn(word, "=");
+    const gs_option *option = strncmp(word, "--", 2) == 0 ? find_option(word + 2, length - 2) : NULL;
+    if (!option) {
+        gs_fail(in->problem, "unknown option '%.*s'", (int)length, word);
+        return NULL;
+    }
+    const char *value = NULL;
+    if (word[length])
+        value = word + length + 1;
+    else if (option->type == GS_OPTION_FLAG)
+        value = "yes";
+    else if (*in->next && strncmp(*in->next, "--", 2) != 0)
+        value = *in->next++;
+    return set_value(in, option, value) ? option : NULL;
+}
+
+/* The variable serves every command, so options that do not apply to this one are no mistake there. */
+static bool parse_variable(gs_options *options, const char *variable, gs_problem *problem)
+{
+    options->variable_words = strdup(variable);
+    if (!options->variable_words)
+        return gs_fail(problem, "out of memory");
+    gs_problem cause;
+    char **words = gs_split_words(options->variable_words, &cause);
+    parser in = {.options = options, .next = words, .problem = &cause};
+    bool parsed = words != NULL;
+    while (parsed && *in.next)
+        parsed = take_option(&in) != NULL;
+    free(words);
+    return parsed || gs_fail(problem, GS_OPTIONS_VARIABLE ": %s", cause.message);
+}
+
+static gs_command command_named(const char *word)
+{
+    if (strcmp(word, "instrument") == 0)
+        return GS_COMMAND_INSTRUMENT;
+    return strcmp(word, "report") == 0 ? GS_COMMAND_REPORT : GS_COMMAND_RUN;
+}
+
+/* A program's name ends the options. A subcommand's files may stand among them. */
+static bool parse_arguments(parser *in, const gs_option **given)
+{
+    gs_options *options = in->options;
+    bool options_ended = false;
+    while (*in->next) {
+        char *word = *in->next;
+        if (!options_ended && strcmp(word, "--") == 0) {
+            options_ended = true;
+        } else if (!options_ended && word[0] == '-' && word[1]) {
+            *given = take_option(in);
+            if (!*given++)
+                return false;
+            continue;
+        } else if (!options_ended && options->command == GS_COMMAND_RUN && command_named(word) != GS_COMMAND_RUN) {
+            options->command = command_named(word);
+        } else {
+            options->operands[options->operand_count++] = word;
+            options_ended |= options->command == GS_COMMAND_RUN;
+        }
+        in->next++;
+    }
+    return true;
+}
+
+static bool check_usage(const gs_options *options, const gs_option **given, gs_problem *problem)
+{
+    if (options->help || options->version)
+        return true;
+    for (; *given; given++)
+        if (!((*given)->commands & options->command))
+            return gs_fail(problem, "--%s does not apply to this command", (*given)->name);
+    if (options->command == GS_COMMAND_INSTRUMENT)
+        return options->operand_count == 1 || gs_fail(problem, "instrument takes one file");
+    if (options->command == GS_COMMAND_REPORT)
+        return options->operand_count || gs_fail(problem, "report takes one or more JSON reports");
+    return options->operand_count || gs_fail(problem, "no program to run");
+}
+
+bool gs_options_parse(gs_options *options, char **arguments, const char *variable, gs_problem *problem)
+{
+    size_t count = 0;
+    while (arguments[count])
+        count++;
+    *options = (gs_options){
+        .command = GS_COMMAND_RUN, .error_exit_code = GS_EXIT_FOUND, .operands = calloc(count + 1, sizeof(char *))};
+    const gs_option **given = calloc(count + 1, sizeof(gs_option *));
+    parser in = {.options = options, .next = arguments, .problem = problem};
+    bool parsed = false;
+    if (!options->operands || !given)
+        gs_fail(problem, "out of memory");
+    else if (!variable || parse_variable(options, variable, problem))
+        parsed = parse_arguments(&in, given) && check_usage(options, given, problem);
+    free(given);
+    return parsed;
+}
+
+void gs_options_release(gs_options *options)
+{
+    free(options->operands);
+    free(options->variable_words);
+    *options = (gs_options){0};
+}

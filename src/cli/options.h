@@ -1,0 +1,51 @@
+/* options.h: the command line and GPUSAN_OPTIONS. */
+#ifndef GS_OPTIONS_H
+#define GS_OPTIONS_H
+#include <stdbool.h>
+#include <stddef.h>
+
+#include "base/problem.h"
+#include "base/text.h"
+
+#define GS_OPTIONS_VARIABLE "GPUSAN_OPTIONS"
+
+typedef enum { GS_COMMAND_RUN = 1, GS_COMMAND_INSTRUMENT = 2, GS_COMMAND_REPORT = 4 } gs_command;
+
+/* A choice is the position of its word in the option's row, and the first word is the default. */
+enum { GS_MODE_EXACT, GS_MODE_GUARD };
+enum { GS_ALLOCATOR_TAGGED, GS_ALLOCATOR_NATIVE };
+
+typedef struct {
+    gs_command command;
+    char **operands; /* NULL-terminated: the program and its arguments, or a subcommand's files */
+    size_t operand_count;
+    const char *json_path, *log_path;
+    int mode, allocator, color, leak_check, halt_on_error, help, version;
+    int error_exit_code;
+    int module; /* from 1; 0: all */
+    char *variable_words;
+} gs_options;
+
+typedef enum { GS_OPTION_FLAG, GS_OPTION_CHOICE, GS_OPTION_NUMBER, GS_OPTION_PATH } gs_option_type;
+
+typedef struct {
+    const char *name;
+    gs_option_type type;
+    unsigned commands;
+    const char *value; /* as --help shows it; for a choice, its words with | between them */
+    size_t field;      /* offset in gs_options: of a string for a path, else of an int */
+    int lowest, highest;
+    const char *help;
+} gs_option;
+
+/* The parser, --help and the tests all walk this table. Its last row has no name. */
+extern const gs_option gs_option_table[];
+
+/* `arguments` is argv after the command's own name. `variable` is GPUSAN_OPTIONS, or NULL.
+ * The options borrow from `arguments`, and must be released even after a failure. */
+bool gs_options_parse(gs_options *options, char **arguments, const char *variable, gs_problem *problem);
+void gs_options_release(gs_options *options);
+
+void gs_append_help(gs_text *help);
+void gs_append_version(gs_text *version);
+#endif

@@ -1,0 +1,16 @@
+/* signals.h: gpusan stands where the program would, so signals that are sent to it are meant for the program. */
+#ifndef GS_SIGNALS_H
+#define GS_SIGNALS_H
+#include <sys/types.h>
+
+#include "events/receiver.h"
+
+/* Installs the handlers, but holds signals back until there is a program to give them to. */
+void gs_signals_take_over(void);
+
+/* For the child: the dispositions and the mask that gpusan was started with. */
+void gs_signals_restore(void);
+
+/* From now on signals go to `program`, and a child's end wakes `receiver`. With 0 or NULL, they are dropped. */
+void gs_signals_forward(pid_t program, gs_receiver *receiver);
+#endif

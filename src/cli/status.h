@@ -1,0 +1,16 @@
+/* status.h: how gpusan ends, and how it speaks of its own troubles. */
+#ifndef GS_STATUS_H
+#define GS_STATUS_H
+#include "base/text.h"
+
+enum { GS_EXIT_FOUND = 66, GS_EXIT_FAILED = 125, GS_EXIT_CANNOT_RUN = 126, GS_EXIT_NOT_FOUND = 127 };
+
+/* Prints "gpusan: " and one escaped line to standard error. Returns GS_EXIT_FAILED. */
+int gs_complain(const char *format, ...) __attribute__((format(printf, 1, 2)));
+
+/* Writes the text to standard output and releases it. Returns 0, or complains. */
+int gs_print(gs_text *text);
+
+/* Ends gpusan as that signal ended the program, but without a core dump. */
+_Noreturn void gs_die_by_signal(int signal_number);
+#endif
