@@ -15,7 +15,8 @@ typedef struct {
 
 static inline uint32_t gs_table_index(uint64_t address)
 {
-    return (uint32_t)(address >> (address >> GS_CLASS_SHIFT & 63)) & ((1U << GS_TABLE_INDEX_BITS) - 1);
+    uint64_t tag = address >> GS_CLASS_SHIFT;
+    return (uint32_t)(address >> (tag < GS_CLASS_SHIFT ? tag : GS_CLASS_SHIFT)) & ((1U << GS_TABLE_INDEX_BITS) - 1);
 }
 
 /* No address at or above this is valid. */

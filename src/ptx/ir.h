@@ -33,6 +33,7 @@ typedef struct {
 
 typedef struct {
     const char *name;
+    const gs_ptx_variable *declaration;
     uint32_t index; /* among its function's registers */
     uint32_t bits;  /* 1 for a predicate */
 } gs_ptx_register;

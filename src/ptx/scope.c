@@ -82,6 +82,7 @@ static gs_ptx_register *add_register(gs_parser *parser, gs_scope *scope, const g
     gs_ptx_register *reg = GS_NEW(parser->arena, gs_ptx_register, 1);
     reg->name =
         gs_arena_printf(parser->arena, "%s%.*s", declaration->name, (int)(name->length - stem), name->text + stem);
+    reg->declaration = declaration;
     reg->index = (uint32_t)parser->function->registers.count;
     reg->bits = declaration->element_bytes ? 8 * declaration->element_bytes : 1;
     *GS_PUSH(parser->arena, parser->function->registers) = reg;

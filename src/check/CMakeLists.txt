@@ -1,0 +1,1 @@
+gs_module(check gs_ptx)

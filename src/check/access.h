@@ -1,0 +1,21 @@
+/* access.h: one load, store or atomic, and how it can be checked. */
+#ifndef GS_ACCESS_H
+#define GS_ACCESS_H
+#include "check/twin.h"
+
+/* Returns false for any other statement, and for an access to parameters. On success `check` covers this access
+ * alone, and has everything but its members, extent, limit and site. */
+bool gs_describe_access(gs_twin *twin, const gs_unit *unit, size_t statement, gs_check *check, gs_member *member);
+
+/* Whether the access is in bounds and aligned in every launch. */
+bool gs_is_always_safe(const gs_check *check, const gs_member *member);
+
+/* Turns a finished OFFSET check into an INDEX check if its address is a fixed pointer plus a scaled 32-bit index. */
+void gs_try_index_form(gs_twin *twin, const gs_unit *unit, gs_check *check);
+
+/* The position of the operand that a load, store or atomic addresses. */
+static inline size_t gs_address_position(const gs_ptx_statement *statement)
+{
+    return statement->facts->has_no_result ? 0 : 1;
+}
+#endif

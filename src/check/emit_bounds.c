@@ -1,0 +1,149 @@
+/* Code that gets bounds: from an origin, from the table, or from the registers beside a varying pointer.
+ * Bounds are in the same terms as their pointer: relative to its space, or generic. */
+#include <inttypes.h>
+#include <stddef.h>
+
+#include "check/emitter.h"
+#include "check/origin.h"
+#include "check/transfer.h"
+
+static const char *input_field(gs_emitter *emitter, const gs_origin *origin, size_t field)
+{
+    return gs_block_field(emitter, GS_DOUBLE, gs_input_offset((size_t)origin->input) + field);
+}
+
+const char *gs_origin_base(gs_emitter *emitter, const gs_origin *origin, bool is_relative)
+{
+    if (gs_comes_from_host(origin))
+        return input_field(emitter, origin, offsetof(gs_bounds, base));
+    const char *base = gs_compute(emitter, GS_DOUBLE, "mov.u64", "%s", origin->variable->name);
+    if (!is_relative && gs_is_on_chip(origin->space))
+        base = gs_compute(emitter, GS_DOUBLE, origin->space == GS_PTX_SHARED ? "cvta.shared.u64" : "cvta.local.u64",
+                          "%s", base);
+    return origin->offset ? gs_compute(emitter, GS_DOUBLE, "add.s64", "%s, %" PRIu64, base, origin->offset) : base;
+}
+
+gs_bounds_text gs_origin_bounds(gs_emitter *emitter, const gs_origin *origin, bool is_relative)
+{
+    gs_bounds_text bounds = {.base = gs_origin_base(emitter, origin, is_relative)};
+    if (origin->size_bytes) {
+        bounds.size = gs_compute(emitter, GS_DOUBLE, "mov.u64", "%" PRIu64, origin->size_bytes);
+    } else if (origin->kind == GS_ORIGIN_DYNAMIC_SHARED) {
+        const char *size = gs_block_field(emitter, GS_WORD, offsetof(gs_launch_header, dynamic_shared_bytes));
+        bounds.size = gs_compute(emitter, GS_DOUBLE, "cvt.u64.u32", "%s", size);
+    } else {
+        bounds.size = input_field(emitter, origin, offsetof(gs_bounds, size_bytes));
+    }
+    return bounds;
+}
+
+gs_bounds_text gs_bounds_beside(gs_emitter *emitter, const gs_ptx_register *reg)
+{
+    gs_arena *arena = emitter->twin->arena;
+    return (gs_bounds_text){gs_arena_printf(arena, "%%gs_base%u", reg->index),
+                            gs_arena_printf(arena, "%%gs_size%u", reg->index)};
+}
+
+static gs_bounds_text unknown_bounds(gs_emitter *emitter)
+{
+    const char *lowest = gs_block_field(emitter, GS_DOUBLE, offsetof(gs_launch_header, lowest_address));
+    return (gs_bounds_text){lowest, gs_literal(emitter, (int64_t)GS_ADDRESS_LIMIT)};
+}
+
+static gs_bounds_text select_bounds(gs_emitter *emitter, gs_bounds_text a, gs_bounds_text b, const char *choose_a)
+{
+    const char *base = gs_compute(emitter, GS_DOUBLE, "selp.b64", "%s, %s, %s", a.base, b.base, choose_a);
+    return (gs_bounds_text){base, gs_compute(emitter, GS_DOUBLE, "selp.b64", "%s, %s, %s", a.size, b.size, choose_a)};
+}
+
+/* This is gs_table_index, and the rule for when an entry speaks for a pointer. */
+gs_bounds_text gs_look_up(gs_emitter *emitter, const char *address)
+{
+    emitter->twin->plan->uses_table = true;
+    const char *tag = gs_compute(emitter, GS_DOUBLE, "shr.u64", "%s, %d", address, GS_CLASS_SHIFT);
+    const char *class = gs_compute(emitter, GS_WORD, "cvt.u32.u64", "%s", tag);
+    class = gs_compute(emitter, GS_WORD, "min.u32", "%s, %d", class, GS_CLASS_SHIFT);
+    const char *slot = gs_compute(emitter, GS_DOUBLE, "shr.u64", "%s, %s", address, class);
+    const char *index = gs_compute(emitter, GS_WORD, "cvt.u32.u64", "%s", slot);
+    index = gs_compute(emitter, GS_WORD, "and.b32", "%s, %u", index, (1U << GS_TABLE_INDEX_BITS) - 1);
+    const char *table = gs_block_field(emitter, GS_DOUBLE, offsetof(gs_launch_header, table));
+    const char *at =
+        gs_compute(emitter, GS_DOUBLE, "mad.wide.u32", "%s, %zu, %s", index, sizeof(gs_table_entry), table);
+
+    gs_bounds_text entry = {.base = gs_new_register(emitter, GS_DOUBLE)};
+    entry.size = gs_new_register(emitter, GS_DOUBLE);
+    gs_emit(emitter, "ld.global.nc.v2.u64 {%s, %s}, [%s]", entry.base, entry.size, at);
+    const char *entry_slot = gs_compute(emitter, GS_DOUBLE, "shr.u64", "%s, %s", entry.base, class);
+    const char *is_tagged = gs_compute(emitter, GS_PREDICATE, "setp.ne.u32", "%s, 0", class);
+    const char *matches =
+        gs_compute(emitter, GS_PREDICATE, "setp.eq.and.u64", "%s, %s, %s", entry_slot, slot, is_tagged);
+    return select_bounds(emitter, entry, unknown_bounds(emitter), matches);
+}
+
+static gs_bounds_text bounds_by_value(gs_emitter *emitter, gs_value value, const gs_ptx_operand *operand)
+{
+    bool is_address = operand->kind == GS_PTX_REGISTER && operand->reg->bits == 64;
+    if (!is_address || value.kind == GS_UNSET || gs_number_is_exact(value.number))
+        return unknown_bounds(emitter);
+    return gs_look_up(emitter, operand->reg->name);
+}
+
+static gs_bounds_text bounds_of(gs_emitter *emitter, const gs_ptx_operand *operand)
+{
+    gs_value value = gs_value_of(emitter->twin, emitter->unit, operand);
+    if (value.kind == GS_FIXED)
+        return gs_origin_bounds(emitter, value.origin, value.is_relative);
+    return value.kind == GS_VARYING ? gs_bounds_beside(emitter, operand->reg)
+                                    : bounds_by_value(emitter, value, operand);
+}
+
+static gs_bounds_text bounds_of_result(gs_emitter *emitter, size_t index, const gs_ptx_operand *result)
+{
+    const gs_ptx_statement *statement = gs_statement_of(emitter->unit, index);
+    gs_step step = gs_transfer(emitter->twin, emitter->unit, index, result);
+    if (step.value.kind == GS_FIXED)
+        return gs_origin_bounds(emitter, step.value.origin, step.value.is_relative);
+    if (step.value.kind != GS_VARYING || step.source == GS_BOUNDS_LOOKED_UP)
+        return bounds_by_value(emitter, step.value, result);
+    if (step.source == GS_BOUNDS_SELECTED) {
+        const gs_ptx_operand *condition = gs_ptx_operand_at(statement, 3);
+        if (condition->kind != GS_PTX_REGISTER || condition->prefix)
+            gs_refuse(emitter->twin, "it selects a pointer by something other than a predicate");
+        gs_bounds_text first = bounds_of(emitter, gs_ptx_operand_at(statement, 1));
+        return select_bounds(emitter, first, bounds_of(emitter, gs_ptx_operand_at(statement, 2)), condition->reg->name);
+    }
+    gs_bounds_text bounds = bounds_of(emitter, gs_ptx_operand_at(statement, step.carrier));
+    gs_ptx_space space = gs_ptx_space_of(statement->text);
+    if (statement->facts->operation == GS_PTX_CVTA && gs_is_on_chip(space)) {
+        const char *opcode = gs_arena_printf(emitter->twin->arena, "cvta%s%s.u64", step.value.is_relative ? ".to" : "",
+                                             gs_ptx_space_name(space));
+        bounds.base = gs_compute(emitter, GS_DOUBLE, opcode, "%s", bounds.base);
+    }
+    return bounds;
+}
+
+typedef struct {
+    gs_emitter *emitter;
+    size_t statement;
+} writer;
+
+static void carry(const gs_ptx_operand *result, void *context)
+{
+    const writer *at = context;
+    gs_emitter *emitter = at->emitter;
+    if (result->kind != GS_PTX_REGISTER || !emitter->unit->needs_bounds[result->reg->index])
+        return;
+    gs_bounds_text from = bounds_of_result(emitter, at->statement, result);
+    gs_bounds_text to = gs_bounds_beside(emitter, result->reg);
+    const char *guard = gs_guard_of(emitter, gs_statement_of(emitter->unit, at->statement));
+    gs_emit(emitter, "%smov.b64 %s, %s", guard, to.base, from.base);
+    gs_emit(emitter, "%smov.b64 %s, %s", guard, to.size, from.size);
+}
+
+void gs_emit_carried_bounds(gs_emitter *emitter, size_t statement)
+{
+    const gs_ptx_operand *destination = gs_ptx_destination(gs_statement_of(emitter->unit, statement));
+    writer at = {emitter, statement};
+    if (destination && emitter->unit->flow.block_of[statement]->is_reachable)
+        gs_ptx_each_leaf(destination, carry, &at);
+}

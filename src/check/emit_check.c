@@ -1,0 +1,283 @@
+/* One check: a test, the address that its accesses use, and the record of a failure.
+ *
+ * It has no branch and no predicated instruction. Either would split the block, which slows tight loops and can stop
+ * ptxas from fusing a multiplication with its addition, so that results change. A failed access goes to a sink. */
+#include <inttypes.h>
+#include <stddef.h>
+
+#include "check/emitter.h"
+#include "check/origin.h"
+
+/* A block's shared addresses have its rank in the cluster above these bits. */
+enum { SHARED_WINDOW_MASK = 0xffffff, SINK_GRANULE_BYTES = 16 };
+
+typedef struct {
+    gs_emitter *emitter;
+    const gs_check *check;
+    const char *address;
+    bool address_is_wide;
+    const char *is_fine;
+    const char *words[GS_KEEP_COUNT];
+} draft;
+
+const char *gs_checked_address(gs_emitter *emitter, const gs_check *check)
+{
+    bool is_wide = check->base->kind != GS_PTX_REGISTER || check->base->reg->bits == 64;
+    return gs_arena_printf(emitter->twin->arena, "%%gs_%s%zu", is_wide ? "safe" : "near", check->number);
+}
+
+const char *gs_check_guard(gs_emitter *emitter, const gs_check *check)
+{
+    return gs_arena_printf(emitter->twin->arena, "%%gs_go%zu", check->number);
+}
+
+const char *gs_kept_index(gs_emitter *emitter, size_t statement)
+{
+    return gs_arena_printf(emitter->twin->arena, "%%gs_index%zu", statement);
+}
+
+static gs_ptx_space space_of_object(const gs_check *check)
+{
+    return check->value.origin ? check->value.origin->space : check->space;
+}
+
+/* A failed load from shared or local memory can read the start of its own array, which needs no sink. */
+static bool can_read_own_start(const gs_check *check)
+{
+    const gs_origin *origin = check->value.origin;
+    return check->access == GS_ACCESS_READ && origin && gs_is_on_chip(origin->space) &&
+           origin->alignment_bytes >= check->extent.width_bytes && (int64_t)origin->size_bytes >= check->reach_bytes;
+}
+
+bool gs_is_predicated(const gs_twin *twin, const gs_check *check)
+{
+    return twin->variant.no_shared_sink && space_of_object(check) == GS_PTX_SHARED && !can_read_own_start(check);
+}
+
+static const char *low_word(gs_emitter *emitter, const char *wide)
+{
+    return gs_compute(emitter, GS_WORD, "cvt.u32.u64", "%s", wide);
+}
+
+static const char *address_word(const draft *at)
+{
+    return at->address_is_wide ? low_word(at->emitter, at->address) : at->address;
+}
+
+static void keep_both_words(draft *at, gs_kept_word low, const char *wide)
+{
+    if (!(at->check->site->site.kept_words >> low & 1))
+        return;
+    at->words[low] = gs_new_register(at->emitter, GS_WORD);
+    at->words[low + 1] = gs_new_register(at->emitter, GS_WORD);
+    gs_emit(at->emitter, "mov.b64 {%s, %s}, %s", at->words[low], at->words[low + 1], wide);
+}
+
+static void find_address(draft *at)
+{
+    gs_emitter *emitter = at->emitter;
+    const gs_ptx_operand *base = at->check->base;
+    at->address_is_wide = base->kind != GS_PTX_REGISTER || base->reg->bits == 64;
+    if (base->kind == GS_PTX_REGISTER)
+        at->address = base->reg->name;
+    else if (base->kind == GS_PTX_INTEGER)
+        at->address = gs_compute(emitter, GS_DOUBLE, "mov.u64", "%" PRId64, base->value);
+    else
+        at->address = gs_origin_base(emitter, gs_variable_origin(emitter->twin, base->variable),
+                                     at->check->space != GS_PTX_GENERIC);
+}
+
+static void test_index(draft *at)
+{
+    gs_emitter *emitter = at->emitter;
+    const gs_check *check = at->check;
+    const char *first;
+    const char *distance;
+    if (check->limit != GS_NONE) {
+        size_t offset = gs_limit_offset(emitter->twin->plan, (size_t)check->limit);
+        first = gs_block_field(emitter, GS_WORD, offset + offsetof(gs_index_range, first));
+        distance = gs_block_field(emitter, GS_WORD, offset + offsetof(gs_index_range, distance));
+    } else {
+        gs_index_range range = gs_valid_indices(&check->extent, &check->indexing, 0, check->value.origin->size_bytes);
+        first = gs_literal(emitter, (int32_t)range.first);
+        distance = gs_literal(emitter, range.distance);
+    }
+    const char *index = at->words[GS_KEEP_EVIDENCE_LOW] = gs_kept_index(emitter, check->index_statement);
+    const char *position = gs_compute(emitter, GS_WORD, "sub.s32", "%s, %s", index, first);
+    at->is_fine = gs_compute(emitter, GS_PREDICATE, "setp.le.u32", "%s, %s", position, distance);
+}
+
+/* Shared and local addresses have 32 bits, however wide their registers are. */
+static void test_narrow(draft *at, const char *offset, const char *size)
+{
+    gs_emitter *emitter = at->emitter;
+    const char *count = gs_compute(emitter, GS_WORD, "sub.s32", "%s, %" PRId64, size, at->check->extent.span_bytes - 1);
+    count = gs_compute(emitter, GS_WORD, "max.s32", "%s, 0", count);
+    at->is_fine = gs_compute(emitter, GS_PREDICATE, "setp.lt.u32", "%s, %s", offset, count);
+    at->words[GS_KEEP_EVIDENCE_LOW] = offset;
+    at->words[GS_KEEP_SIZE_LOW] = size;
+}
+
+static const char *lowest_word(const draft *at)
+{
+    const char *word = address_word(at);
+    int64_t low = at->check->extent.low;
+    return low ? gs_compute(at->emitter, GS_WORD, "add.s32", "%s, %d", word, (int32_t)low) : word;
+}
+
+static const char *dynamic_shared_base(gs_emitter *emitter)
+{
+    emitter->twin->uses_dynamic_shared = true;
+    return gs_compute(emitter, GS_WORD, "mov.u32", "%s%s", GS_DYNAMIC_SHARED, emitter->twin->suffix);
+}
+
+static void test_window(draft *at)
+{
+    gs_emitter *emitter = at->emitter;
+    const char *offset = gs_compute(emitter, GS_WORD, "and.b32", "%s, %d", lowest_word(at), SHARED_WINDOW_MASK);
+    const char *start =
+        gs_compute(emitter, GS_WORD, "and.b32", "%s, %d", dynamic_shared_base(emitter), SHARED_WINDOW_MASK);
+    const char *dynamic_size = gs_block_field(emitter, GS_WORD, offsetof(gs_launch_header, dynamic_shared_bytes));
+    test_narrow(at, offset, gs_compute(emitter, GS_WORD, "add.s32", "%s, %s", start, dynamic_size));
+}
+
+static void test_wide(draft *at, const char *lowest, gs_bounds_text bounds)
+{
+    gs_emitter *emitter = at->emitter;
+    const gs_check *check = at->check;
+    const char *count;
+    if (check->limit != GS_NONE) {
+        count = gs_block_field(emitter, GS_DOUBLE, gs_limit_offset(emitter->twin->plan, (size_t)check->limit));
+    } else {
+        count = gs_compute(emitter, GS_DOUBLE, "sub.s64", "%s, %" PRId64, bounds.size, check->extent.span_bytes - 1);
+        count = gs_compute(emitter, GS_DOUBLE, "max.s64", "%s, 0", count);
+    }
+    const char *offset = gs_compute(emitter, GS_DOUBLE, "sub.s64", "%s, %s", lowest, bounds.base);
+    at->is_fine = gs_compute(emitter, GS_PREDICATE, "setp.lt.u64", "%s, %s", offset, count);
+    keep_both_words(at, GS_KEEP_EVIDENCE_LOW, offset);
+    keep_both_words(at, GS_KEEP_BASE_LOW, bounds.base);
+    keep_both_words(at, GS_KEEP_SIZE_LOW, bounds.size);
+}
+
+static void test_bounds(draft *at)
+{
+    gs_emitter *emitter = at->emitter;
+    const gs_check *check = at->check;
+    bool is_narrow = gs_is_on_chip(check->space);
+    const char *lowest = at->address;
+    if (!is_narrow && check->extent.low)
+        lowest = gs_compute(emitter, GS_DOUBLE, "add.s64", "%s, %" PRId64, lowest, check->extent.low);
+    gs_bounds_text bounds = {0};
+    if (check->form == GS_FORM_LOOKUP)
+        bounds = gs_look_up(emitter, lowest);
+    else if (check->form == GS_FORM_VARYING)
+        bounds = gs_bounds_beside(emitter, check->base->reg);
+    else if (check->limit != GS_NONE)
+        bounds.base = gs_origin_base(emitter, check->value.origin, false);
+    else
+        bounds = gs_origin_bounds(emitter, check->value.origin, is_narrow);
+    if (!is_narrow) {
+        test_wide(at, lowest, bounds);
+        return;
+    }
+    const char *base = low_word(emitter, bounds.base);
+    const char *offset = gs_compute(emitter, GS_WORD, "sub.s32", "%s, %s", lowest_word(at), base);
+    test_narrow(at, offset, low_word(emitter, bounds.size));
+}
+
+static void test_alignment(draft *at)
+{
+    const gs_extent *extent = &at->check->extent;
+    uint32_t mask = extent->width_bytes - 1;
+    const char *low_bits = gs_compute(at->emitter, GS_WORD, "and.b32", "%s, %u", address_word(at), mask);
+    at->is_fine = gs_compute(at->emitter, GS_PREDICATE, "setp.eq.and.u32", "%s, %u, %s", low_bits,
+                             (uint32_t)-extent->first_offset & mask, at->is_fine);
+}
+
+static void widen(uint32_t *sink_bytes, int64_t reach_bytes)
+{
+    uint32_t needed = ((uint32_t)reach_bytes + SINK_GRANULE_BYTES - 1) & -SINK_GRANULE_BYTES;
+    if (*sink_bytes < needed)
+        *sink_bytes = needed;
+}
+
+/* The shared sink lies behind the dynamic part, so that no array of the program's moves. */
+static const char *on_chip_sink(gs_emitter *emitter, const gs_check *check)
+{
+    bool is_generic = check->space == GS_PTX_GENERIC;
+    if (can_read_own_start(check))
+        return gs_origin_base(emitter, check->value.origin, !is_generic);
+    if (space_of_object(check) == GS_PTX_LOCAL) {
+        widen(&emitter->local_sink_bytes, check->reach_bytes);
+        return gs_compute(emitter, GS_DOUBLE, is_generic ? "cvta.local.u64" : "mov.u64", "%s", GS_LOCAL_SINK);
+    }
+    widen(&emitter->twin->plan->shared_sink_bytes, check->reach_bytes);
+    const char *offset = gs_block_field(emitter, GS_WORD, offsetof(gs_launch_header, shared_sink_offset));
+    /* The mask changes nothing, but shows ptxas the alignment, so that it can still pair up accesses. */
+    offset = gs_compute(emitter, GS_WORD, "and.b32", "%s, %d", offset, -SINK_GRANULE_BYTES);
+    const char *sink = gs_compute(emitter, GS_WORD, "add.s32", "%s, %s", dynamic_shared_base(emitter), offset);
+    sink = gs_compute(emitter, GS_DOUBLE, "cvt.u64.u32", "%s", sink);
+    return is_generic ? gs_compute(emitter, GS_DOUBLE, "cvta.shared.u64", "%s", sink) : sink;
+}
+
+static void redirect(const draft *at)
+{
+    gs_emitter *emitter = at->emitter;
+    const gs_check *check = at->check;
+    const char *sink;
+    int64_t shift = -check->extent.first_offset;
+    if (gs_is_on_chip(space_of_object(check))) {
+        sink = on_chip_sink(emitter, check);
+    } else {
+        sink = gs_block_field(emitter, GS_DOUBLE, offsetof(gs_launch_header, sink));
+        shift += check->access == GS_ACCESS_READ ? 0 : GS_SINK_HALF_BYTES;
+    }
+    if (shift)
+        sink = gs_compute(emitter, GS_DOUBLE, "add.s64", "%s, %" PRId64, sink, shift);
+    if (!at->address_is_wide)
+        sink = low_word(emitter, sink);
+    gs_emit(emitter, "selp.b%d %s, %s, %s, %s", at->address_is_wide ? 64 : 32, gs_checked_address(emitter, check),
+            at->address, sink, at->is_fine);
+}
+
+static void predicate(const draft *at, const char *executes)
+{
+    gs_emitter *emitter = at->emitter;
+    gs_emit(emitter, "mov.b%d %s, %s", at->address_is_wide ? 64 : 32, gs_checked_address(emitter, at->check),
+            at->address);
+    gs_emit(emitter, "and.pred %s, %s, %s", gs_check_guard(emitter, at->check), at->is_fine,
+            executes ? executes : at->is_fine);
+}
+
+void gs_emit_check(gs_emitter *emitter, const gs_check *check)
+{
+    static const char *const forms[] = {"by index", "by offset", "by carried bounds", "by address", "by window"};
+    const gs_ptx_statement *first = gs_statement_of(emitter->unit, check->members.items[0].statement);
+    gs_text_printf(emitter->out, "\t// check %s: site %u, line %u, %zu access%s\n", forms[check->form],
+                   check->site->number, first->location ? first->location->line : 0, check->members.count,
+                   check->members.count == 1 ? "" : "es");
+    draft at = {.emitter = emitter, .check = check};
+    find_address(&at);
+    if (check->form == GS_FORM_INDEX)
+        test_index(&at);
+    else if (check->form == GS_FORM_WINDOW)
+        test_window(&at);
+    else
+        test_bounds(&at);
+    if (check->tests_alignment)
+        test_alignment(&at);
+
+    const char *executes = NULL;
+    if (first->guard)
+        executes = gs_compute(emitter, GS_PREDICATE, first->guard_is_negated ? "not.pred" : "mov.pred", "%s",
+                              first->guard->name);
+    if (gs_is_predicated(emitter->twin, check))
+        predicate(&at, executes);
+    else
+        redirect(&at);
+    if (executes) {
+        const char *is_skipped = gs_compute(emitter, GS_PREDICATE, "not.pred", "%s", executes);
+        at.is_fine = gs_compute(emitter, GS_PREDICATE, "or.pred", "%s, %s", at.is_fine, is_skipped);
+    }
+    gs_emit_record(emitter, check->site, at.is_fine, at.words);
+}

@@ -1,0 +1,93 @@
+/* One function of a twin: its signature with the launch block added, its declarations, and its body. */
+#include <stdlib.h>
+#include <string.h>
+
+#include "check/emitter.h"
+#include "ptx/print.h"
+
+const char *gs_twin_name_of(gs_twin *twin, const gs_unit *unit)
+{
+    const char *name = unit->function->name;
+    return unit == twin->kernel ? name : gs_arena_printf(twin->arena, "%s%s", name, twin->suffix);
+}
+
+static void copy_tunings(gs_twin *twin, const gs_unit *unit, gs_ptx_function *signature)
+{
+    unsigned long cap = unit == twin->kernel ? twin->variant.max_registers : 0;
+    GS_EACH (const gs_ptx_tuning, tuning, unit->function->tunings) {
+        if (strcmp(tuning->name, ".maxnreg") == 0) {
+            unsigned long own = strtoul(tuning->arguments, NULL, 0);
+            cap = cap && cap < own ? cap : own;
+        } else {
+            *GS_PUSH(twin->arena, signature->tunings) = *tuning;
+        }
+    }
+    if (cap) {
+        gs_ptx_tuning tuning = {".maxnreg", gs_arena_printf(twin->arena, "%lu", cap)};
+        *GS_PUSH(twin->arena, signature->tunings) = tuning;
+    }
+}
+
+static void print_signature(gs_twin *twin, const gs_unit *unit, gs_text *out)
+{
+    bool is_kernel = unit == twin->kernel;
+    gs_ptx_function signature = {.name = gs_twin_name_of(twin, unit),
+                                 .linkage = is_kernel ? ".visible" : "",
+                                 .is_kernel = is_kernel,
+                                 .results = unit->function->results};
+    GS_EACH (const gs_ptx_variable *, parameter, unit->function->parameters)
+        *GS_PUSH(twin->arena, signature.parameters) = *parameter;
+    gs_ptx_variable block = {.linkage = "", .qualifiers = ".reg .b64", .name = GS_BLOCK_REGISTER, .dimensions = ""};
+    if (is_kernel) {
+        block.qualifiers = ".param .align 8 .b8";
+        block.name = GS_BLOCK_PARAMETER;
+        block.dimensions = gs_arena_printf(twin->arena, "[%u]", twin->plan->block_bytes);
+    }
+    if (is_kernel || unit->needs_block)
+        *GS_PUSH(twin->arena, signature.parameters) = &block;
+    copy_tunings(twin, unit, &signature);
+    gs_ptx_print_signature(out, &signature);
+}
+
+static void declare_additions(gs_emitter *emitter)
+{
+    const gs_unit *unit = emitter->unit;
+    const uint32_t *counts = emitter->register_counts;
+    size_t checks = unit->checks.count + 1;
+    size_t registers = unit->function->registers.count + 1;
+    gs_emit(emitter, ".reg .pred %%gs_p<%u>, %%gs_go<%zu>", counts[GS_PREDICATE] + 1, checks);
+    gs_emit(emitter, ".reg .b32 %%gs_w<%u>, %%gs_near<%zu>, %%gs_index<%zu>", counts[GS_WORD] + 1, checks,
+            unit->function->statements.count + 1);
+    gs_emit(emitter, ".reg .b64 %%gs_d<%u>, %%gs_safe<%zu>, %%gs_base<%zu>, %%gs_size<%zu>", counts[GS_DOUBLE] + 1,
+            checks, registers, registers);
+    if (emitter->local_sink_bytes)
+        gs_emit(emitter, ".local .align 16 .b8 %s[%u]", GS_LOCAL_SINK, emitter->local_sink_bytes);
+    if (emitter->copies_block)
+        gs_emit(emitter, ".local .align 8 .b8 %s[%u]", GS_BLOCK_COPY, gs_limit_offset(emitter->twin->plan, 0));
+}
+
+static void move_text(gs_text *to, gs_text *from)
+{
+    gs_text_append(to, from->bytes, from->length);
+    to->failed |= from->failed;
+    from->length = 0;
+}
+
+void gs_emit_function(gs_twin *twin, const gs_unit *unit, gs_text *out, gs_text *scratch)
+{
+    gs_emitter emitter = {.twin = twin, .unit = unit, .prologue = &scratch[0], .body = &scratch[1]};
+    emitter.out = emitter.prologue;
+    gs_emit_record_declarations(&emitter);
+    emitter.out = emitter.body;
+    gs_emit_statements(&emitter);
+
+    emitter.out = out;
+    gs_text_puts(out, "\n");
+    print_signature(twin, unit, out);
+    gs_text_puts(out, "\n{\n");
+    gs_ptx_print_declarations(out, unit->function);
+    declare_additions(&emitter);
+    move_text(out, emitter.prologue);
+    move_text(out, emitter.body);
+    gs_text_puts(out, "}\n");
+}

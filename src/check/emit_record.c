@@ -1,0 +1,194 @@
+/* Code that keeps failures in registers, and hands them to the report function when the thread leaves or pauses.
+ *
+ * A site's own record is empty while its marker word holds GS_NO_EVIDENCE. The pool has a bit for each of its sites,
+ * and one record for the first that failed, whose marker is that site's number. */
+#include "check/emitter.h"
+
+enum {
+    BITS_PER_WORD = 32,
+    TRIPS_BETWEEN_PAUSES = 1 << 16,
+    FAILING_PAUSES_BEFORE_EXIT = 16, /* a thread that still fails after all these trips would spin for ever */
+};
+
+static const struct {
+    gs_ptx_operation operation;
+    const char *name;
+} endings[] = {{GS_PTX_RETURN, "ret"}, {GS_PTX_EXIT, "exit"}, {GS_PTX_TRAP, "trap"}};
+
+static size_t pool_words(const gs_unit *unit)
+{
+    return (unit->sites.count - unit->first_pooled_site + BITS_PER_WORD - 1) / BITS_PER_WORD;
+}
+
+static const char *word_of(gs_emitter *emitter, const gs_site_use *site, unsigned word)
+{
+    gs_arena *arena = emitter->twin->arena;
+    return site->is_pooled ? gs_arena_printf(arena, "%%gs_pool%u", word)
+                           : gs_arena_printf(arena, "%%gs_site%u_%u", site->number, word);
+}
+
+static bool keeps(const gs_site_use *site, unsigned word)
+{
+    return site->site.kept_words >> word & 1;
+}
+
+static const char *marker_of(gs_emitter *emitter, const gs_site_use *site)
+{
+    if (site->is_pooled)
+        return "%gs_pool_site";
+    return word_of(emitter, site, keeps(site, GS_KEEP_EVIDENCE_HIGH) ? GS_KEEP_EVIDENCE_HIGH : GS_KEEP_EVIDENCE_LOW);
+}
+
+/* The sites that stand for a record: each that has its own, and the first of the pool. */
+static size_t record_count(const gs_unit *unit)
+{
+    return unit->first_pooled_site + (pool_words(unit) > 0);
+}
+
+static void empty_records(gs_emitter *emitter)
+{
+    const gs_unit *unit = emitter->unit;
+    for (size_t i = 0; i < record_count(unit); i++)
+        gs_emit(emitter, "mov.b32 %s, %#x", marker_of(emitter, unit->sites.items[i]), GS_NO_EVIDENCE);
+    for (size_t i = 0; i < pool_words(unit); i++)
+        gs_emit(emitter, "mov.b32 %%gs_failed%zu, 0", i);
+}
+
+void gs_emit_record_declarations(gs_emitter *emitter)
+{
+    const gs_unit *unit = emitter->unit;
+    if (!unit->sites.count)
+        return;
+    gs_emit(emitter, ".reg .b32 %%gs_trips, %%gs_failing_pauses, %%gs_pool_site, %%gs_failed<%zu>",
+            pool_words(unit) + 1);
+    gs_emit(emitter, "mov.b32 %%gs_trips, 0");
+    gs_emit(emitter, "mov.b32 %%gs_failing_pauses, 0");
+    for (size_t i = 0; i < record_count(unit); i++) {
+        const gs_site_use *site = unit->sites.items[i];
+        for (unsigned word = 0; word < GS_KEEP_COUNT; word++)
+            if (site->is_pooled || keeps(site, word)) {
+                gs_emit(emitter, ".reg .b32 %s", word_of(emitter, site, word));
+                gs_emit(emitter, "mov.b32 %s, 0", word_of(emitter, site, word));
+            }
+    }
+    empty_records(emitter);
+}
+
+void gs_emit_record(gs_emitter *emitter, const gs_site_use *site, const char *is_fine, const char *const *words)
+{
+    const char *marker = marker_of(emitter, site);
+    const char *leave =
+        gs_compute(emitter, GS_PREDICATE, "setp.ne.or.b32", "%s, %#x, %s", marker, GS_NO_EVIDENCE, is_fine);
+    for (unsigned word = 0; word < GS_KEEP_COUNT; word++)
+        if (keeps(site, word)) {
+            const char *kept = word_of(emitter, site, word);
+            gs_emit(emitter, "selp.b32 %s, %s, %s, %s", kept, kept, words[word], leave);
+        }
+    if (!site->is_pooled)
+        return;
+    const gs_unit *unit = emitter->unit;
+    uint32_t position = site->number - unit->sites.items[unit->first_pooled_site]->number;
+    gs_emit(emitter, "selp.b32 %s, %s, %u, %s", marker, marker, site->number, leave);
+    const char *bit = gs_compute(emitter, GS_WORD, "selp.b32", "0, %#x, %s", 1U << position % BITS_PER_WORD, is_fine);
+    gs_emit(emitter, "or.b32 %%gs_failed%u, %%gs_failed%u, %s", position / BITS_PER_WORD, position / BITS_PER_WORD,
+            bit);
+}
+
+static const char *any_failure(gs_emitter *emitter)
+{
+    const char *any = NULL;
+    for (size_t i = 0; i < record_count(emitter->unit); i++) {
+        const char *marker = marker_of(emitter, emitter->unit->sites.items[i]);
+        any = any ? gs_compute(emitter, GS_PREDICATE, "setp.ne.or.b32", "%s, %#x, %s", marker, GS_NO_EVIDENCE, any)
+                  : gs_compute(emitter, GS_PREDICATE, "setp.ne.b32", "%s, %#x", marker, GS_NO_EVIDENCE);
+    }
+    return any;
+}
+
+static const char *joined(gs_emitter *emitter, const gs_site_use *site, unsigned low)
+{
+    const char *halves[2];
+    for (unsigned i = 0; i < 2; i++)
+        halves[i] = site->is_pooled || keeps(site, low + i) ? word_of(emitter, site, low + i) : "0";
+    return gs_compute(emitter, GS_DOUBLE, "mov.b64", "{%s, %s}", halves[0], halves[1]);
+}
+
+/* The report function skips the sites whose bit is clear. */
+static void call_report(gs_emitter *emitter, const char *block, const gs_site_use *first, const char *bits)
+{
+    const char *evidence = joined(emitter, first, GS_KEEP_EVIDENCE_LOW);
+    const char *base = joined(emitter, first, GS_KEEP_BASE_LOW);
+    const char *size = joined(emitter, first, GS_KEEP_SIZE_LOW);
+    const char *explained = first->is_pooled ? marker_of(emitter, first) : gs_literal(emitter, first->number);
+    gs_emit(emitter, "call %s%s, (%s, %u, %s, %s, %s, %s, %s)", GS_REPORT_FUNCTION, emitter->twin->suffix, block,
+            first->number, bits, explained, evidence, base, size);
+}
+
+static void report_all(gs_emitter *emitter)
+{
+    const gs_unit *unit = emitter->unit;
+    const char *block = gs_block_address(emitter);
+    for (size_t i = 0; i < unit->first_pooled_site; i++) {
+        const gs_site_use *site = unit->sites.items[i];
+        const char *failed =
+            gs_compute(emitter, GS_PREDICATE, "setp.ne.b32", "%s, %#x", marker_of(emitter, site), GS_NO_EVIDENCE);
+        call_report(emitter, block, site, gs_compute(emitter, GS_WORD, "selp.b32", "1, 0, %s", failed));
+    }
+    for (size_t i = 0; i < pool_words(unit); i++)
+        call_report(emitter, block, unit->sites.items[unit->first_pooled_site + i * BITS_PER_WORD],
+                    gs_arena_printf(emitter->twin->arena, "%%gs_failed%zu", i));
+}
+
+static void report_and_forget_or_go_to(gs_emitter *emitter, const char *label)
+{
+    gs_emit(emitter, "@!%s bra %s", any_failure(emitter), label);
+    report_all(emitter);
+    empty_records(emitter);
+}
+
+void gs_emit_pause(gs_emitter *emitter)
+{
+    if (!emitter->unit->sites.count)
+        return;
+    const char *go_on = gs_new_label(emitter);
+    report_and_forget_or_go_to(emitter, go_on);
+    gs_emit_label(emitter, go_on);
+}
+
+void gs_emit_loop_pace(gs_emitter *emitter)
+{
+    if (!emitter->unit->sites.count)
+        return;
+    const char *go_on = gs_new_label(emitter);
+    gs_emit(emitter, "add.s32 %%gs_trips, %%gs_trips, 1");
+    const char *phase = gs_compute(emitter, GS_WORD, "and.b32", "%%gs_trips, %d", TRIPS_BETWEEN_PAUSES - 1);
+    gs_emit(emitter, "@%s bra %s", gs_compute(emitter, GS_PREDICATE, "setp.ne.b32", "%s, 0", phase), go_on);
+    report_and_forget_or_go_to(emitter, go_on);
+    gs_emit(emitter, "add.s32 %%gs_failing_pauses, %%gs_failing_pauses, 1");
+    gs_emit(emitter, "@%s exit",
+            gs_compute(emitter, GS_PREDICATE, "setp.ge.u32", "%%gs_failing_pauses, %d", FAILING_PAUSES_BEFORE_EXIT));
+    gs_emit_label(emitter, go_on);
+}
+
+void gs_emit_leave(gs_emitter *emitter, gs_ptx_operation how)
+{
+    for (size_t i = 0; i < GS_COUNT_OF(endings); i++) {
+        if (endings[i].operation != how)
+            continue;
+        if (emitter->unit->sites.count) {
+            emitter->used_endings |= 1U << i;
+            gs_emit(emitter, "@%s bra $gs_report_and_%s", any_failure(emitter), endings[i].name);
+        }
+        gs_emit(emitter, "%s", endings[i].name);
+    }
+}
+
+void gs_emit_reporting_exits(gs_emitter *emitter)
+{
+    for (size_t i = 0; i < GS_COUNT_OF(endings); i++)
+        if (emitter->used_endings >> i & 1) {
+            gs_text_printf(emitter->out, "$gs_report_and_%s:\n", endings[i].name);
+            report_all(emitter);
+            gs_emit(emitter, "%s", endings[i].name);
+        }
+}

@@ -1,0 +1,176 @@
+/* A function's own statements, with their checks around them and the few changes that a twin needs. */
+#include <inttypes.h>
+#include <string.h>
+
+#include "check/access.h"
+#include "check/emitter.h"
+#include "check/origin.h"
+#include "ptx/print.h"
+
+static gs_ptx_operand named(const char *name)
+{
+    return (gs_ptx_operand){.kind = GS_PTX_NAME, .name = name};
+}
+
+static gs_ptx_operand *copy_of(gs_emitter *emitter, const gs_ptx_operand *operands, size_t count, size_t spare)
+{
+    gs_ptx_operand *copy = GS_NEW(emitter->twin->arena, gs_ptx_operand, count + spare);
+    return count ? memcpy(copy, operands, count * sizeof *copy) : copy;
+}
+
+/* Deep-copies the operand, with the address of each variable of the original module in place of its name. */
+static void relocate(gs_emitter *emitter, gs_ptx_operand *operand)
+{
+    if (gs_ptx_has_items(operand)) {
+        operand->items = copy_of(emitter, operand->items, operand->count, 1);
+        for (size_t i = 0; i < operand->count; i++)
+            relocate(emitter, &operand->items[i]);
+    } else if (operand->kind == GS_PTX_VARIABLE && gs_stays_in_original(operand->variable)) {
+        const char *address = gs_origin_base(emitter, gs_variable_origin(emitter->twin, operand->variable), false);
+        if (operand->value)
+            address = gs_compute(emitter, GS_DOUBLE, "add.s64", "%s, %" PRId64, address, operand->value);
+        *operand = named(address);
+    }
+}
+
+static const char *replaced(gs_emitter *emitter, const char *opcode, const char *at, size_t length, const char *with)
+{
+    return gs_arena_printf(emitter->twin->arena, "%.*s%s%s", (int)(at - opcode), opcode, with, at + length);
+}
+
+static bool may_be_fused(const gs_ptx_statement *statement)
+{
+    gs_ptx_operation operation = statement->facts->operation;
+    const char *opcode = statement->text;
+    return (operation == GS_PTX_ADD || operation == GS_PTX_SUB || operation == GS_PTX_MUL) &&
+           gs_ptx_last_type(opcode).family == 'f' && !gs_ptx_has_modifier(opcode, ".rn") &&
+           !gs_ptx_has_modifier(opcode, ".rz") && !gs_ptx_has_modifier(opcode, ".rm") &&
+           !gs_ptx_has_modifier(opcode, ".rp");
+}
+
+static const char *twin_opcode(gs_emitter *emitter, const gs_ptx_statement *statement)
+{
+    const char *opcode = statement->text;
+    /* The twin has no view of the original's constant bank, but the same bytes have a global address. */
+    if (gs_ptx_space_of(opcode) == GS_PTX_CONST) {
+        bool can_cache = statement->facts->operation == GS_PTX_LOAD && strncmp(opcode, "ld.const", 8) == 0;
+        return replaced(emitter, opcode, strstr(opcode, ".const"), strlen(".const"),
+                        can_cache ? ".global.nc" : ".global");
+    }
+    if (emitter->twin->variant.no_fused_multiply_add && may_be_fused(statement))
+        return replaced(emitter, opcode, strchr(opcode, '.'), 0, ".rn");
+    return opcode;
+}
+
+static void redirect_call(gs_emitter *emitter, gs_ptx_statement *call)
+{
+    size_t position = (size_t)(gs_ptx_callee(call) - call->operands);
+    const gs_unit *callee = gs_unit_of(emitter->twin, call->operands[position].function);
+    if (!callee)
+        return;
+    call->operands[position] = named(gs_twin_name_of(emitter->twin, callee));
+    if (!callee->needs_block)
+        return;
+    gs_ptx_operand *arguments = &call->operands[position + 1];
+    if (position + 1 == call->operand_count) {
+        *arguments = (gs_ptx_operand){.kind = GS_PTX_LIST, .items = copy_of(emitter, NULL, 0, 1)};
+        call->operand_count++;
+    }
+    if (arguments->kind != GS_PTX_LIST)
+        gs_refuse(emitter->twin, "it has a call with no list of arguments");
+    arguments->items[arguments->count++] = named(emitter->block_for_call);
+}
+
+static void prepare_call(gs_emitter *emitter, const gs_ptx_statement *call)
+{
+    const gs_ptx_function *function = gs_ptx_callee(call)->function;
+    const gs_unit *callee = gs_unit_of(emitter->twin, function);
+    if (callee ? callee->may_stop : gs_external_may_stop(function))
+        gs_emit_pause(emitter);
+    if (callee && callee->needs_block)
+        emitter->block_for_call = gs_block_address(emitter);
+}
+
+static bool is_ending(const gs_ptx_statement *statement)
+{
+    gs_ptx_operation operation = gs_ptx_operation_of(statement);
+    return operation == GS_PTX_RETURN || operation == GS_PTX_EXIT || operation == GS_PTX_TRAP;
+}
+
+/* A branch to a bare ret ends the function on the spot. Otherwise threads that leave early would wait at the test for
+ * failures for the rest of their warp, which may be waiting for them to be gone. */
+static const gs_ptx_statement *ending_of(const gs_unit *unit, const gs_ptx_statement *statement)
+{
+    if (gs_ptx_operation_of(statement) != GS_PTX_BRANCH)
+        return is_ending(statement) ? statement : NULL;
+    for (size_t i = statement->operands[0].label->statement; i < unit->function->statements.count; i++) {
+        const gs_ptx_statement *target = gs_statement_of(unit, i);
+        if (target->kind == GS_PTX_INSTRUCTION)
+            return is_ending(target) && !target->guard ? target : NULL;
+    }
+    return NULL;
+}
+
+static void emit_ending(gs_emitter *emitter, const gs_ptx_statement *statement, gs_ptx_operation how)
+{
+    const char *go_on = statement->guard ? gs_new_label(emitter) : NULL;
+    if (go_on)
+        gs_emit(emitter, "@%s%s bra %s", statement->guard_is_negated ? "" : "!", statement->guard->name, go_on);
+    gs_emit_leave(emitter, how);
+    if (go_on)
+        gs_emit_label(emitter, go_on);
+}
+
+static void emit_instruction(gs_emitter *emitter, size_t index)
+{
+    const gs_ptx_statement *original = gs_statement_of(emitter->unit, index);
+    const gs_note *note = &emitter->unit->notes[index];
+    if (note->keeps_index)
+        gs_emit(emitter, "mov.b32 %s, %s", gs_kept_index(emitter, index), original->operands[1].reg->name);
+    if (note->check && note->check->members.items[0].statement == index)
+        gs_emit_check(emitter, note->check);
+
+    gs_ptx_statement changed = *original;
+    changed.text = twin_opcode(emitter, original);
+    changed.operands = copy_of(emitter, original->operands, original->operand_count, 1);
+    for (size_t i = 0; i < changed.operand_count; i++)
+        relocate(emitter, &changed.operands[i]);
+    if (original->facts->operation == GS_PTX_CALL)
+        redirect_call(emitter, &changed);
+    gs_ptx_register guard = {0};
+    if (note->check) {
+        changed.operands[gs_address_position(original)].items[0] = named(gs_checked_address(emitter, note->check));
+        if (gs_is_predicated(emitter->twin, note->check)) {
+            guard.name = gs_check_guard(emitter, note->check);
+            changed.guard = &guard;
+            changed.guard_is_negated = false;
+        }
+    }
+    gs_ptx_print_statement(emitter->out, &changed);
+    gs_emit_carried_bounds(emitter, index);
+}
+
+void gs_emit_statements(gs_emitter *emitter)
+{
+    const gs_unit *unit = emitter->unit;
+    for (size_t i = 0; i < unit->function->statements.count; i++) {
+        const gs_ptx_statement *statement = gs_statement_of(unit, i);
+        if (unit->notes[i].paces_loop)
+            gs_emit_loop_pace(emitter);
+        if (unit->notes[i].prepared_call)
+            prepare_call(emitter, unit->notes[i].prepared_call);
+        const gs_ptx_statement *ending = unit->sites.count ? ending_of(unit, statement) : NULL;
+        if (ending)
+            emit_ending(emitter, statement, ending->facts->operation);
+        else if (statement->kind == GS_PTX_INSTRUCTION)
+            emit_instruction(emitter, i);
+        else
+            gs_ptx_print_statement(emitter->out, statement);
+    }
+    const gs_ptx_block *last_block = unit->flow.blocks.items[unit->flow.blocks.count - 1];
+    const gs_ptx_statement *last = gs_ptx_last_instruction(&unit->flow, last_block);
+    bool falls_off = !last || last->guard || !(is_ending(last) || last->facts->operation == GS_PTX_BRANCH);
+    if (falls_off && unit->sites.count)
+        gs_emit_leave(emitter, GS_PTX_RETURN);
+    gs_emit_reporting_exits(emitter);
+}

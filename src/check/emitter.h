@@ -1,0 +1,86 @@
+/* emitter.h: writing one function of a twin. Operands and registers are passed around as their text. */
+#ifndef GS_EMITTER_H
+#define GS_EMITTER_H
+#include "check/twin.h"
+
+/* Names that the twin adds. Those at module level also take the twin's suffix. */
+#define GS_BLOCK_PARAMETER "__gpusan_block"
+#define GS_BLOCK_REGISTER "%gs_block"
+#define GS_DYNAMIC_SHARED "__gpusan_dynamic"
+#define GS_LOCAL_SINK "__gpusan_sink"
+#define GS_BLOCK_COPY "__gpusan_copy"
+#define GS_REPORT_FUNCTION "__gpusan_report"
+
+typedef enum { GS_PREDICATE, GS_WORD, GS_DOUBLE, GS_REGISTER_KINDS } gs_register_kind;
+
+typedef struct {
+    gs_twin *twin;
+    const gs_unit *unit;
+    gs_text *out; /* one of the two below */
+    gs_text *prologue, *body;
+    uint32_t register_counts[GS_REGISTER_KINDS];
+    uint32_t label_count;
+    gs_names fields;            /* of the launch block, that the prologue has loaded */
+    const char *block_for_call; /* the launch block's address, for the call being prepared */
+    uint32_t local_sink_bytes;
+    bool copies_block;
+    unsigned used_endings; /* a bit each for ret, exit and trap */
+} gs_emitter;
+
+typedef struct {
+    const char *base, *size; /* 64 bits each */
+} gs_bounds_text;
+
+/* emitter.c */
+void gs_emit(gs_emitter *emitter, const char *format, ...) __attribute__((format(printf, 2, 3)));
+/* Writes "OPCODE new, OPERANDS;" and returns the new register. */
+const char *gs_compute(gs_emitter *emitter, gs_register_kind kind, const char *opcode, const char *operands, ...)
+    __attribute__((format(printf, 4, 5)));
+const char *gs_new_register(gs_emitter *emitter, gs_register_kind kind);
+const char *gs_new_label(gs_emitter *emitter);
+void gs_emit_label(gs_emitter *emitter, const char *label);
+const char *gs_literal(gs_emitter *emitter, int64_t value);
+/* "@p ", "@!p " or "". */
+const char *gs_guard_of(gs_emitter *emitter, const gs_ptx_statement *statement);
+/* A field of the launch block. */
+const char *gs_block_field(gs_emitter *emitter, gs_register_kind kind, size_t offset);
+/* A generic pointer to the launch block, for a callee. */
+const char *gs_block_address(gs_emitter *emitter);
+
+/* emit_bounds.c */
+const char *gs_origin_base(gs_emitter *emitter, const gs_origin *origin, bool is_relative);
+gs_bounds_text gs_origin_bounds(gs_emitter *emitter, const gs_origin *origin, bool is_relative);
+gs_bounds_text gs_bounds_beside(gs_emitter *emitter, const gs_ptx_register *reg);
+gs_bounds_text gs_look_up(gs_emitter *emitter, const char *address);
+/* After a statement: updates the bounds beside the registers that it wrote. */
+void gs_emit_carried_bounds(gs_emitter *emitter, size_t statement);
+
+/* emit_check.c: before a check's first access. Its accesses then use gs_checked_address as their base, and, if
+ * gs_is_predicated, run only under gs_check_guard. */
+void gs_emit_check(gs_emitter *emitter, const gs_check *check);
+bool gs_is_predicated(const gs_twin *twin, const gs_check *check);
+const char *gs_checked_address(gs_emitter *emitter, const gs_check *check);
+const char *gs_check_guard(gs_emitter *emitter, const gs_check *check);
+const char *gs_kept_index(gs_emitter *emitter, size_t statement);
+
+/* emit_record.c */
+void gs_emit_record_declarations(gs_emitter *emitter);
+/* `words` has an operand for each word that the site keeps. */
+void gs_emit_record(gs_emitter *emitter, const gs_site_use *site, const char *is_fine, const char *const *words);
+/* Reports and forgets the failures so far, if there are any. */
+void gs_emit_pause(gs_emitter *emitter);
+void gs_emit_loop_pace(gs_emitter *emitter);
+/* In place of ret, exit or trap. */
+void gs_emit_leave(gs_emitter *emitter, gs_ptx_operation how);
+void gs_emit_reporting_exits(gs_emitter *emitter);
+
+/* emit_statement.c */
+void gs_emit_statements(gs_emitter *emitter);
+
+/* emit_function.c: `scratch` is two texts for its own use. */
+void gs_emit_function(gs_twin *twin, const gs_unit *unit, gs_text *out, gs_text *scratch);
+const char *gs_twin_name_of(gs_twin *twin, const gs_unit *unit);
+
+/* emit_report.c */
+void gs_emit_report_function(const gs_twin *twin, gs_text *out);
+#endif

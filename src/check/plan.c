@@ -1,0 +1,164 @@
+#include <string.h>
+
+#include "check/site.h"
+
+enum { SHARED_SINK_ALIGNMENT = 16 };
+
+static int64_t divide_down(int64_t dividend, int64_t divisor)
+{
+    if (!(divisor & (divisor - 1)))
+        return dividend >> __builtin_ctzll((uint64_t)divisor);
+    return dividend / divisor - (dividend % divisor < 0);
+}
+
+gs_index_range gs_valid_indices(const gs_extent *extent, const gs_indexing *indexing, int64_t pointer_offset,
+                                uint64_t size_bytes)
+{
+    const gs_index_range empty = {GS_NO_EVIDENCE, 0};
+    const int64_t far = 2 * (int64_t)GS_ADDRESS_LIMIT;
+    if (!size_bytes || size_bytes > GS_ADDRESS_LIMIT || pointer_offset < -far || pointer_offset > far)
+        return empty;
+    int64_t at_zero = pointer_offset + indexing->bias + extent->low;
+    int64_t first = -divide_down(at_zero, indexing->scale);
+    int64_t last = divide_down((int64_t)size_bytes - extent->span_bytes - at_zero, indexing->scale);
+    int64_t least = indexing->is_signed ? INT32_MIN : 0;
+    if (first < least)
+        first = least;
+    if (last > least + UINT32_MAX)
+        last = least + UINT32_MAX;
+    return first <= last ? (gs_index_range){(uint32_t)first, (uint32_t)(last - first)} : empty;
+}
+
+static bool is_misaligned(uint64_t address, uint32_t width_bytes)
+{
+    return address & (width_bytes - 1);
+}
+
+static bool starts_misaligned(const gs_limit *limit, const gs_bounds *bounds)
+{
+    return is_misaligned(bounds->pointer + (uint64_t)limit->extent.first_offset, limit->extent.width_bytes);
+}
+
+static void write_limit(const gs_limit *limit, const gs_bounds *bounds, unsigned char *out)
+{
+    uint64_t size = starts_misaligned(limit, bounds) ? 0 : bounds->size_bytes;
+    if (limit->indexing.scale) {
+        int64_t pointer_offset = (int64_t)(bounds->pointer - bounds->base);
+        gs_index_range range = gs_valid_indices(&limit->extent, &limit->indexing, pointer_offset, size);
+        memcpy(out, &range, sizeof range);
+        return;
+    }
+    int64_t count = (int64_t)size - limit->extent.span_bytes + 1;
+    if (!size || count < 0)
+        count = 0;
+    memcpy(out, &count, sizeof count);
+}
+
+uint32_t gs_plan_fill_block(const gs_plan *plan, const gs_launch_header *header, const gs_bounds *inputs, void *block)
+{
+    unsigned char *bytes = block;
+    gs_launch_header filled = *header;
+    filled.shared_sink_offset = (header->dynamic_shared_bytes + SHARED_SINK_ALIGNMENT - 1) & -SHARED_SINK_ALIGNMENT;
+    memcpy(bytes, &filled, sizeof filled);
+    if (plan->inputs.count)
+        memcpy(bytes + gs_input_offset(0), inputs, plan->inputs.count * sizeof *inputs);
+    for (size_t i = 0; i < plan->limits.count; i++)
+        write_limit(&plan->limits.items[i], &inputs[plan->limits.items[i].input], bytes + gs_limit_offset(plan, i));
+    return plan->shared_sink_bytes ? filled.shared_sink_offset + plan->shared_sink_bytes : header->dynamic_shared_bytes;
+}
+
+static bool keeps(const gs_site *site, gs_kept_word word)
+{
+    return site->kept_words >> word & 1;
+}
+
+/* Returns whether the object's size is known. */
+static bool find_bounds(const gs_plan *plan, const gs_site *site, const gs_fault_record *record, gs_fault *fault)
+{
+    fault->has_bounds = true;
+    if (site->input != GS_NONE) {
+        fault->bounds = record->bounds;
+        fault->argument = site->variable ? 0 : plan->inputs.items[site->input].parameter + 1;
+        return true;
+    }
+    if (site->form == GS_FORM_INDEX || site->form == GS_FORM_OFFSET) {
+        fault->bounds.size_bytes = site->is_dynamic_shared ? record->dynamic_shared_bytes : site->object_bytes;
+        return true;
+    }
+    if (site->form == GS_FORM_WINDOW || !(record->flags & GS_HAS_EVIDENCE)) {
+        fault->has_bounds = false;
+        return false;
+    }
+    bool keeps_base = keeps(site, GS_KEEP_BASE_LOW);
+    if (keeps_base && (record->flags & (GS_BASE_IS_SHARED | GS_BASE_IS_LOCAL)))
+        fault->space = record->flags & GS_BASE_IS_SHARED ? GS_SPACE_SHARED : GS_SPACE_LOCAL;
+    else if (keeps_base)
+        fault->bounds.pointer = fault->bounds.base = record->bounds.base;
+    if (keeps(site, GS_KEEP_SIZE_LOW))
+        fault->bounds.size_bytes =
+            record->bounds.size_bytes & (keeps(site, GS_KEEP_SIZE_HIGH) ? UINT64_MAX : UINT32_MAX);
+    return keeps(site, GS_KEEP_SIZE_LOW);
+}
+
+/* The offset from the object's base of the lowest byte that the failed check covered. */
+static uint64_t lowest_offset(const gs_site *site, const gs_fault_record *record, const gs_bounds *bounds)
+{
+    uint64_t sign_extended = (uint64_t)(int32_t)record->evidence;
+    if (site->form != GS_FORM_INDEX)
+        return keeps(site, GS_KEEP_EVIDENCE_HIGH) ? record->evidence : sign_extended;
+    uint64_t index = site->indexing.is_signed ? sign_extended : (uint32_t)record->evidence;
+    return bounds->pointer - bounds->base + (uint64_t)(site->indexing.bias + site->extent.low) +
+           index * (uint64_t)site->indexing.scale;
+}
+
+static const gs_site_member *first_outside(const gs_site *site, uint64_t lowest, uint64_t size_bytes)
+{
+    if (site->extent.span_bytes < 1)
+        return site->members.items;
+    GS_EACH (gs_site_member, member, site->members) {
+        uint64_t offset = lowest + (uint64_t)member->offset;
+        if (offset >= size_bytes || size_bytes - offset < member->size_bytes)
+            return member;
+    }
+    return NULL;
+}
+
+bool gs_plan_explain(const gs_plan *plan, const gs_fault_record *record, gs_fault *fault)
+{
+    if (record->site >= plan->sites.count)
+        return false;
+    const gs_site *site = &plan->sites.items[record->site];
+    const gs_site_member *member = site->members.items;
+    *fault = (gs_fault){.space = site->space,
+                        .access = site->access,
+                        .size_bytes = member->size_bytes,
+                        .variable = site->variable,
+                        .device_stack = site->device_stack,
+                        .device_depth = site->device_depth,
+                        .ptx_line = site->ptx_line};
+    bool knows_size = find_bounds(plan, site, record, fault);
+    if (!(record->flags & GS_HAS_EVIDENCE)) {
+        fault->is_misaligned = site->limit != GS_NONE && fault->bounds.size_bytes &&
+                               starts_misaligned(&plan->limits.items[site->limit], &fault->bounds);
+        return true;
+    }
+    uint64_t lowest = lowest_offset(site, record, &fault->bounds);
+    if (knows_size) {
+        const gs_site_member *outside = first_outside(site, lowest, fault->bounds.size_bytes);
+        fault->is_misaligned = !outside;
+        member = outside ? outside : member;
+    } else {
+        uint64_t first_access = lowest + (uint64_t)(site->extent.first_offset - site->extent.low);
+        fault->is_misaligned = is_misaligned(fault->bounds.base + first_access, site->extent.width_bytes);
+    }
+    fault->size_bytes = member->size_bytes;
+    fault->has_offset = fault->has_bounds;
+    fault->offset = (int64_t)(lowest + (uint64_t)member->offset);
+    return true;
+}
+
+void gs_plan_release(gs_plan *plan)
+{
+    gs_arena_release(&plan->arena);
+    *plan = (gs_plan){0};
+}

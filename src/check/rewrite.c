@@ -1,0 +1,232 @@
+/* Runs the passes of twin.h for one kernel, and puts twins together into a module. */
+#include <stdio.h>
+#include <string.h>
+
+#include "check/emitter.h"
+#include "check/origin.h"
+#include "ptx/print.h"
+
+enum {
+    LARGE_PARAMETER_VERSION = 81,
+    LARGE_PARAMETER_ARCHITECTURE = 70,
+    LEAST_VERSION = 50, /* has every instruction that a check uses */
+    SINK_ALIGNMENT = 16,
+};
+#define MAX_WORKING_BYTES ((size_t)2 << 30)
+
+/* What a module's twins have in common. */
+typedef struct {
+    const gs_ptx_module *module;
+    uint32_t version;
+    gs_text *out;
+    gs_arena arena;
+    gs_names declared;
+    gs_text functions, scratch[2];
+} assembly;
+
+static uint64_t aligned(uint64_t offset, uint32_t alignment)
+{
+    return (offset + alignment - 1) & -(uint64_t)alignment;
+}
+
+static void lay_out_parameters(gs_twin *twin, const gs_ptx_function *kernel)
+{
+    gs_plan *plan = twin->plan;
+    uint64_t end = 0;
+    GS_EACH (const gs_ptx_variable *, parameter, kernel->parameters) {
+        uint64_t offset = aligned(end, (*parameter)->alignment_bytes);
+        end = offset + (*parameter)->size_bytes;
+        if (end > GS_MAX_PARAMETER_BYTES)
+            gs_refuse(twin, "its parameters leave no room for their bounds");
+        *GS_PUSH(&plan->arena, plan->parameters) = (gs_plan_parameter){(uint32_t)offset, (uint32_t)(end - offset)};
+    }
+    plan->block_offset = (uint32_t)aligned(end, sizeof(uint64_t));
+}
+
+static void lay_out_block(gs_twin *twin)
+{
+    gs_plan *plan = twin->plan;
+    bool allows_large =
+        twin->version >= LARGE_PARAMETER_VERSION && twin->module->architecture >= LARGE_PARAMETER_ARCHITECTURE;
+    plan->block_bytes = gs_limit_offset(plan, plan->limits.count);
+    if (plan->block_offset + plan->block_bytes > (allows_large ? GS_MAX_PARAMETER_BYTES : GS_USUAL_PARAMETER_BYTES))
+        gs_refuse(twin, "its parameters leave no room for their bounds");
+}
+
+static void find_checks(gs_twin *twin)
+{
+    GS_EACH (gs_unit *, unit, twin->units)
+        gs_find_values(twin, *unit);
+    GS_EACH (gs_unit *, unit, twin->units) {
+        gs_find_checks(twin, *unit);
+        gs_find_carriers(twin, *unit);
+    }
+}
+
+/* The usual twin is planned first even for a variant, because that numbers the inputs. */
+static void check_by_address(gs_twin *twin)
+{
+    for (size_t i = 0; i < twin->origins.capacity; i++) {
+        gs_origin *origin = twin->origins.entries[i].value;
+        if (origin && origin->kind == GS_ORIGIN_ARGUMENT && origin->input != GS_NONE)
+            origin->is_unreliable = twin->variant.by_address >> (origin->input < 63 ? origin->input : 63) & 1;
+    }
+    twin->inputs_are_final = true;
+    twin->plan->limits.count = 0;
+    find_checks(twin);
+}
+
+static void plan_twin(gs_twin *twin, const gs_ptx_function *kernel)
+{
+    gs_find_reach(twin, kernel);
+    lay_out_parameters(twin, kernel);
+    find_checks(twin);
+    if (twin->variant.by_address)
+        check_by_address(twin);
+    lay_out_block(twin);
+    GS_EACH (gs_unit *, unit, twin->units) {
+        gs_assign_sites(twin, *unit);
+        gs_find_pauses(twin, *unit);
+        (*unit)->needs_block |= (*unit)->sites.count > 0;
+        GS_EACH (gs_unit *, callee, (*unit)->callees)
+            (*unit)->needs_block |= (*callee)->needs_block;
+    }
+    gs_find_gaps(twin);
+}
+
+static bool is_new(assembly *whole, const void *thing)
+{
+    gs_name *entry = gs_names_entry(&whole->arena, &whole->declared, &thing, sizeof thing);
+    bool was_absent = !entry->value;
+    entry->value = whole;
+    return was_absent;
+}
+
+static void declare_variable(gs_text *out, const gs_ptx_variable *variable)
+{
+    if (!gs_stays_in_original(variable)) {
+        gs_ptx_print_variable(out, variable);
+        gs_text_puts(out, ";\n");
+    } else if (gs_has_own_copy(variable)) {
+        gs_text_printf(out, ".visible .global .align %u %s %s%s = %s;\n", variable->alignment_bytes, variable->type,
+                       variable->name, variable->dimensions, variable->initialiser);
+    }
+}
+
+static void declare_module_items(assembly *whole, const gs_twin *twin)
+{
+    gs_text_puts(whole->out, "\n");
+    GS_EACH (const gs_ptx_function *, external, twin->externals)
+        if (is_new(whole, *external)) {
+            gs_ptx_print_signature(whole->out, *external);
+            gs_text_puts(whole->out, ";\n");
+        }
+    GS_EACH (const gs_ptx_variable *, variable, twin->variables)
+        if (is_new(whole, *variable))
+            declare_variable(whole->out, *variable);
+    if (twin->uses_dynamic_shared)
+        gs_text_printf(whole->out, ".extern .shared .align %u .b8 %s%s[];\n", twin->dynamic_shared_alignment,
+                       GS_DYNAMIC_SHARED, twin->suffix);
+}
+
+/* Nothing reaches the module's text until the twin can no longer be refused. */
+static void write_twin(assembly *whole, gs_twin *twin)
+{
+    whole->functions.length = whole->scratch[0].length = whole->scratch[1].length = 0;
+    if (twin->plan->sites.count)
+        gs_emit_report_function(twin, &whole->functions);
+    GS_EACH (gs_unit *, unit, twin->units)
+        gs_emit_function(twin, *unit, &whole->functions, whole->scratch);
+    declare_module_items(whole, twin);
+    gs_text_append(whole->out, whole->functions.bytes, whole->functions.length);
+    whole->out->failed |= whole->functions.failed;
+}
+
+static bool try_twin(assembly *whole, gs_twin *twin, const gs_ptx_function *kernel)
+{
+    static const char no_memory[] = "there is not enough memory to rewrite it";
+    jmp_buf on_refusal;
+    jmp_buf on_exhausted;
+    twin->on_refusal = &on_refusal;
+    twin->arena->on_exhausted = twin->plan->arena.on_exhausted = whole->arena.on_exhausted = &on_exhausted;
+    if (setjmp(on_refusal))
+        return false;
+    if (setjmp(on_exhausted))
+        return gs_fail(twin->problem, no_memory);
+    plan_twin(twin, kernel);
+    write_twin(whole, twin);
+    return !whole->out->failed || gs_fail(twin->problem, no_memory);
+}
+
+static bool add_twin(assembly *whole, const gs_ptx_function *kernel, gs_twin twin)
+{
+    gs_arena working = {.limit_bytes = MAX_WORKING_BYTES};
+    *twin.plan = (gs_plan){0};
+    twin.module = whole->module;
+    twin.version = whole->version;
+    twin.arena = &working;
+    twin.dynamic_shared_alignment = SINK_ALIGNMENT;
+    bool made = try_twin(whole, &twin, kernel);
+    gs_arena_release(&working);
+    twin.plan->arena.on_exhausted = whole->arena.on_exhausted = NULL;
+    if (!made)
+        gs_plan_release(twin.plan);
+    return made;
+}
+
+static assembly start_assembly(const gs_ptx_module *module, uint32_t version, gs_text *out)
+{
+    if (!version)
+        version = module->version > LEAST_VERSION ? module->version : LEAST_VERSION;
+    gs_ptx_print_header(out, module, version);
+    return (assembly){.module = module, .version = version, .out = out};
+}
+
+static void release_assembly(assembly *whole)
+{
+    gs_arena_release(&whole->arena);
+    gs_text_release(&whole->functions);
+    gs_text_release(&whole->scratch[0]);
+    gs_text_release(&whole->scratch[1]);
+}
+
+bool gs_rewrite_kernel(const gs_ptx_module *module, const char *kernel, const gs_variant *variant, gs_text *ptx,
+                       gs_plan *plan, gs_problem *problem)
+{
+    const gs_ptx_function *function = gs_names_get(&module->function_by_name, kernel, strlen(kernel));
+    if (!function || !function->is_kernel || !function->has_body)
+        return gs_fail(problem, "its module's PTX does not define it");
+    assembly whole = start_assembly(module, variant->ptx_version, ptx);
+    bool made =
+        add_twin(&whole, function, (gs_twin){.variant = *variant, .suffix = "", .plan = plan, .problem = problem});
+    release_assembly(&whole);
+    return made;
+}
+
+bool gs_rewrite_module(const gs_ptx_module *module, bool no_fused_multiply_add, gs_text *ptx,
+                       gs_skipped_kernel *skipped, void *context, gs_problem *problem)
+{
+    assembly whole = start_assembly(module, 0, ptx);
+    for (size_t i = 0; i < module->functions.count && !ptx->failed; i++) {
+        const gs_ptx_function *kernel = module->functions.items[i];
+        if (!kernel->is_kernel || !kernel->has_body)
+            continue;
+        char suffix[32];
+        (void)snprintf(suffix, sizeof suffix, "$%zu", i);
+        gs_plan plan;
+        gs_twin twin = {.variant.no_fused_multiply_add = no_fused_multiply_add,
+                        .suffix = suffix,
+                        .plan = &plan,
+                        .problem = problem};
+        if (add_twin(&whole, kernel, twin)) {
+            GS_EACH (const char *, gap, plan.gaps)
+                gs_text_printf(ptx, "// %s is checked in part: %s\n", kernel->name, *gap);
+            gs_plan_release(&plan);
+        } else {
+            gs_text_printf(ptx, "\n// %s is left out: %s\n", kernel->name, problem->message);
+            skipped(kernel->name, problem->message, context);
+        }
+    }
+    release_assembly(&whole);
+    return !ptx->failed || gs_fail(problem, "there is not enough memory to rewrite it");
+}

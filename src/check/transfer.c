@@ -1,0 +1,344 @@
+/* PTX does not say which integers are pointers. A result keeps an origin only where just one operand can have given
+ * it; otherwise it is lost, and its accesses are checked by their own addresses. */
+#include "check/transfer.h"
+
+#include <string.h>
+
+#include "check/origin.h"
+
+/* Masks that round an address change no higher bit than this. */
+enum { LARGEST_ALIGNMENT = 1 << 16, WORD_BYTES = 8, MAX_CHAIN = 16 };
+
+typedef struct {
+    gs_twin *twin;
+    const gs_unit *unit;
+    size_t index;
+    const gs_ptx_statement *statement;
+    const gs_ptx_register *result;
+    gs_ptx_type type;
+    gs_value a, b; /* operands 1 and 2 */
+} instruction;
+
+static gs_difference either_difference(gs_value a, gs_value b)
+{
+    return a.difference > b.difference ? a.difference : b.difference;
+}
+
+static gs_step number(gs_number known, gs_difference difference)
+{
+    if (gs_number_is_within(known, -WORD_BYTES * 32, WORD_BYTES * 32))
+        difference = GS_NO_DIFFERENCE; /* what is left of one, after masking, only aligns a pointer */
+    return (gs_step){.value = {.kind = GS_NUMBER, .number = known, .difference = difference}};
+}
+
+static gs_number number_in(gs_value value)
+{
+    return value.kind == GS_NUMBER ? value.number : (gs_number){0};
+}
+
+static gs_step lost(gs_value a, gs_value b)
+{
+    return (gs_step){.value = {.kind = GS_LOST,
+                               .difference = either_difference(a, b),
+                               .is_sure = a.is_sure || b.is_sure,
+                               .may_be_on_chip = a.may_be_on_chip || b.may_be_on_chip,
+                               .is_masked = a.is_masked || b.is_masked}};
+}
+
+static gs_step carried(gs_value value, size_t carrier)
+{
+    return (gs_step){.value = value, .source = GS_BOUNDS_CARRIED, .carrier = carrier};
+}
+
+static gs_step opaque(const instruction *at)
+{
+    return (gs_step){.value = gs_opaque_value(at->result)};
+}
+
+static gs_value negated(gs_value value)
+{
+    gs_difference difference = value.difference;
+    if (gs_may_be_pointer(&value) && difference != GS_ON_CHIP_DIFFERENCE)
+        difference = value.may_be_on_chip ? GS_ON_CHIP_DIFFERENCE : GS_GLOBAL_DIFFERENCE;
+    return number(gs_number_negate(number_in(value)), difference).value;
+}
+
+static gs_step moved(gs_value pointer, size_t carrier, gs_value distance)
+{
+    if (distance.difference)
+        return lost(pointer, distance);
+    gs_number by = number_in(distance);
+    if (pointer.kind == GS_FIXED)
+        pointer.number = gs_number_add(pointer.number, by);
+    /* p - (p & 3) rounds down as p & ~3 does. */
+    pointer.is_masked = gs_number_is_within(by, 1 - WORD_BYTES, 0) && (pointer.is_masked || !gs_number_is_exact(by));
+    return carried(pointer, carrier);
+}
+
+static gs_step sum(gs_value a, size_t a_operand, gs_value b, size_t b_operand)
+{
+    if (a.kind == GS_NUMBER && b.kind == GS_NUMBER)
+        return number(gs_number_add(a.number, b.number), either_difference(a, b));
+    if (b.kind == GS_NUMBER || (a.is_sure && !b.is_sure))
+        return moved(a, a_operand, b);
+    if (a.kind == GS_NUMBER || (b.is_sure && !a.is_sure))
+        return moved(b, b_operand, a);
+    return lost(a, b);
+}
+
+static gs_step subtract(const instruction *at)
+{
+    gs_value a = at->a;
+    gs_value b = at->b;
+    if (a.kind == GS_FIXED && b.kind == GS_FIXED && a.origin == b.origin && a.is_relative == b.is_relative)
+        return number(gs_number_add(a.number, gs_number_negate(b.number)), GS_NO_DIFFERENCE);
+    return sum(a, 1, negated(b), 2);
+}
+
+static bool is_negative(gs_value value)
+{
+    return value.kind == GS_NUMBER && gs_number_is_within(value.number, INT64_MIN, -1);
+}
+
+static gs_value product(const instruction *at)
+{
+    gs_number a = number_in(at->a);
+    gs_number b = number_in(at->b);
+    gs_difference difference = either_difference(at->a, at->b);
+    if (is_negative(at->b) && !difference)
+        difference = negated(at->a).difference;
+    if (gs_ptx_has_modifier(at->statement->text, ".hi"))
+        return number((gs_number){0}, difference).value;
+    if (gs_ptx_has_modifier(at->statement->text, ".wide")) {
+        a = gs_number_as(a, at->type);
+        b = gs_number_as(b, at->type);
+    }
+    return number(gs_number_multiply(a, b), difference).value;
+}
+
+static gs_step computed(const instruction *at)
+{
+    gs_ptx_operation operation = at->statement->facts->operation;
+    return number(gs_number_apply(operation, at->type, number_in(at->a), number_in(at->b)),
+                  either_difference(at->a, at->b));
+}
+
+static gs_step bitwise(const instruction *at)
+{
+    if (at->a.kind == GS_NUMBER && at->b.kind == GS_NUMBER)
+        return computed(at);
+    size_t carrier = at->a.kind == GS_NUMBER ? 2 : 1;
+    gs_value pointer = carrier == 1 ? at->a : at->b;
+    gs_value other = carrier == 1 ? at->b : at->a;
+    gs_number mask = gs_number_as(number_in(other), (gs_ptx_type){at->type.bits, 's'});
+    gs_ptx_operation operation = at->statement->facts->operation;
+    bool is_and = operation == GS_PTX_AND;
+
+    if (is_and && gs_number_is_within(mask, 0, LARGEST_ALIGNMENT))
+        return computed(at);
+    if (is_and && gs_number_is_within(mask, -LARGEST_ALIGNMENT, -1)) {
+        pointer.number = (gs_number){0};
+        pointer.is_masked = mask.low >= -WORD_BYTES;
+        return carried(pointer, carrier);
+    }
+    if (operation == GS_PTX_OR && gs_number_is_within(mask, 0, LARGEST_ALIGNMENT)) {
+        gs_number added = gs_number_apply(GS_PTX_AND, at->type, (gs_number){0}, mask);
+        pointer.number = gs_number_add(pointer.number, added);
+        return carried(pointer, carrier);
+    }
+    return lost(at->a, at->b);
+}
+
+static gs_step extreme(const instruction *at)
+{
+    if (at->a.kind == GS_NUMBER && at->b.kind == GS_NUMBER)
+        return computed(at);
+    gs_value joined = gs_join_values(at->a, at->b);
+    return joined.kind == GS_FIXED ? carried(joined, 1) : lost(at->a, at->b);
+}
+
+static gs_step convert(const instruction *at)
+{
+    gs_ptx_type to = gs_ptx_first_type(at->statement->text);
+    gs_ptx_type from = gs_ptx_last_type(at->statement->text);
+    if (to.family == 'f' || from.family == 'f')
+        return number((gs_number){0}, GS_NO_DIFFERENCE);
+    bool keeps_pointer = to.bits >= 32 && from.bits >= 32 && (to.bits == from.bits || at->a.is_relative);
+    if (gs_may_be_pointer(&at->a) && keeps_pointer)
+        return carried(at->a, 1);
+    if (at->a.kind == GS_LOST && at->a.may_be_on_chip && !at->a.difference)
+        return lost(at->a, at->a);
+    /* Thirty-two bits do not reach from one global object to another. */
+    gs_difference difference = to.bits < 64 && at->a.difference == GS_GLOBAL_DIFFERENCE ? 0 : at->a.difference;
+    return number(gs_number_as(gs_number_as(number_in(at->a), from), to), difference);
+}
+
+static gs_step convert_space(const instruction *at)
+{
+    gs_ptx_space space = gs_ptx_space_of(at->statement->text);
+    gs_value value = at->a;
+    value.is_sure = true;
+    bool fits;
+    if (gs_is_on_chip(space) || space == GS_PTX_CLUSTER) {
+        bool to_relative = gs_ptx_has_modifier(at->statement->text, ".to");
+        fits = value.is_relative != to_relative && !value.may_be_global && space != GS_PTX_CLUSTER &&
+               (value.kind != GS_FIXED || value.origin->space == space);
+        value.is_relative = to_relative;
+        value.may_be_on_chip = true;
+    } else {
+        fits = space != GS_PTX_PARAM && !value.is_relative;
+    }
+    if (!fits || (value.kind != GS_FIXED && value.kind != GS_VARYING))
+        return lost(value, value);
+    return carried(value, 1);
+}
+
+bool gs_starts_slot(const gs_ptx_statement *statement, uint64_t *offset)
+{
+    if (statement->kind != GS_PTX_INSTRUCTION || strcmp(statement->text, "add.u64") != 0)
+        return false;
+    const gs_ptx_operand *frame = gs_ptx_operand_at(statement, 1);
+    const gs_ptx_operand *distance = gs_ptx_operand_at(statement, 2);
+    *offset = (uint64_t)distance->value;
+    return frame->kind == GS_PTX_REGISTER && distance->kind == GS_PTX_INTEGER &&
+           (strcmp(frame->reg->name, "%SP") == 0 || strcmp(frame->reg->name, "%SPL") == 0);
+}
+
+static gs_step add(const instruction *at)
+{
+    uint64_t offset = 0;
+    const gs_origin *frame = at->a.origin;
+    if (at->a.kind != GS_FIXED || !gs_is_frame(frame->variable) || !gs_starts_slot(at->statement, &offset) ||
+        offset >= frame->size_bytes)
+        return sum(at->a, 1, at->b, 2);
+    uint64_t end = frame->size_bytes;
+    GS_EACH (const uint64_t, start, at->unit->slot_offsets)
+        if (*start > offset && *start < end)
+            end = *start;
+    gs_value slot = at->a;
+    slot.origin = gs_slot_origin(at->twin, frame->variable, offset, end - offset);
+    if (slot.origin->is_unreliable)
+        return sum(at->a, 1, at->b, 2);
+    return (gs_step){.value = slot, .source = GS_BOUNDS_OF_ORIGIN};
+}
+
+/* Follows moves and constant additions from an ld.param's address back to the kernel parameter. */
+static const gs_ptx_variable *parameter_at(const instruction *at, uint64_t *offset)
+{
+    const gs_ptx_operand *address = gs_ptx_operand_at(at->statement, 1);
+    const gs_ptx_operand *base = gs_ptx_item_at(address, 0);
+    *offset = (uint64_t)address->value;
+    size_t use = at->index;
+    for (int steps = 0; base->kind == GS_PTX_REGISTER && steps < MAX_CHAIN; steps++) {
+        const gs_ptx_statement *writer = gs_ptx_sole_writer(&at->unit->flow, base->reg, use);
+        if (!writer)
+            return NULL;
+        if (writer->facts->operation == GS_PTX_ADD && gs_ptx_operand_at(writer, 2)->kind == GS_PTX_INTEGER)
+            *offset += (uint64_t)writer->operands[2].value;
+        else if (writer->facts->operation != GS_PTX_MOV)
+            return NULL;
+        base = gs_ptx_operand_at(writer, 1);
+        use = (size_t)(writer - at->unit->function->statements.items);
+    }
+    *offset += (uint64_t)base->value;
+    GS_EACH (const gs_ptx_variable *, parameter, at->unit->function->parameters)
+        if (base->kind == GS_PTX_VARIABLE && base->variable == *parameter)
+            return *parameter;
+    return NULL;
+}
+
+static gs_step load(const instruction *at, size_t lane)
+{
+    if (at->type.bits != 64 || at->type.family == 'f')
+        return number(gs_number_as((gs_number){0}, at->type), GS_NO_DIFFERENCE);
+    if (!at->unit->function->is_kernel || gs_ptx_space_of(at->statement->text) != GS_PTX_PARAM)
+        return opaque(at);
+    uint64_t offset = 0;
+    const gs_ptx_variable *parameter = parameter_at(at, &offset);
+    offset += lane * WORD_BYTES;
+    if (!parameter || offset >= parameter->size_bytes || parameter->size_bytes - offset < WORD_BYTES)
+        return opaque(at);
+    gs_value value = {.kind = GS_FIXED,
+                      .origin = gs_argument_origin(at->twin, parameter, offset),
+                      .number = gs_number_exactly(0),
+                      .is_sure = parameter->is_pointer,
+                      .may_be_global = true};
+    return value.origin->is_unreliable ? lost(value, value) : (gs_step){.value = value, .source = GS_BOUNDS_OF_ORIGIN};
+}
+
+static gs_step multiply_add(const instruction *at)
+{
+    gs_value addend = gs_value_of(at->twin, at->unit, gs_ptx_operand_at(at->statement, 3));
+    return addend.kind == GS_UNSET ? (gs_step){0} : sum(addend, 3, product(at), 0);
+}
+
+static gs_step integer_operation(const instruction *at)
+{
+    switch (at->statement->facts->operation) {
+    case GS_PTX_ADD:
+        return add(at);
+    case GS_PTX_SUB:
+        return subtract(at);
+    case GS_PTX_MUL:
+        return (gs_step){.value = product(at)};
+    case GS_PTX_MAD:
+        return multiply_add(at);
+    case GS_PTX_NEG:
+        return (gs_step){.value = negated(at->a)};
+    case GS_PTX_NOT:
+        return sum(negated(at->a), 0, number(gs_number_exactly(-1), GS_NO_DIFFERENCE).value, 0);
+    case GS_PTX_AND:
+    case GS_PTX_OR:
+    case GS_PTX_XOR:
+        return bitwise(at);
+    case GS_PTX_MIN:
+    case GS_PTX_MAX:
+        return extreme(at);
+    case GS_PTX_SHL:
+    case GS_PTX_SHR:
+    case GS_PTX_REM:
+        return computed(at);
+    case GS_PTX_ARITHMETIC:
+        return number((gs_number){0}, either_difference(at->a, at->b));
+    case GS_PTX_MOV:
+        return gs_ptx_has_items(gs_ptx_operand_at(at->statement, 1)) ? opaque(at) : carried(at->a, 1);
+    case GS_PTX_CVT:
+        return convert(at);
+    case GS_PTX_CVTA:
+        return convert_space(at);
+    default:
+        return opaque(at);
+    }
+}
+
+static bool has_unmodelled_form(const gs_ptx_statement *statement)
+{
+    bool is_ternary = statement->facts->operation == GS_PTX_MAD || statement->facts->operation == GS_PTX_SELP;
+    return gs_ptx_has_modifier(statement->text, ".sat") || gs_ptx_has_modifier(statement->text, ".relu") ||
+           statement->operand_count > (is_ternary ? 4 : 3);
+}
+
+gs_step gs_transfer(gs_twin *twin, const gs_unit *unit, size_t statement, const gs_ptx_operand *result)
+{
+    instruction at = {twin, unit, statement, gs_statement_of(unit, statement), result->reg, {0}, {0}, {0}};
+    at.type = gs_ptx_last_type(at.statement->text);
+    gs_ptx_operation operation = at.statement->facts->operation;
+    const gs_ptx_operand *destination = gs_ptx_destination(at.statement);
+    if (result->suffix)
+        return (gs_step){.value = {.kind = GS_LOST}};
+    if (operation == GS_PTX_LOAD && (result == destination || destination->kind == GS_PTX_VECTOR))
+        return load(&at, result == destination ? 0 : (size_t)(result - destination->items));
+    if (at.type.family == 'f' || at.type.family == 'p')
+        return number((gs_number){0}, GS_NO_DIFFERENCE);
+    if (result != destination || !at.type.bits || has_unmodelled_form(at.statement))
+        return opaque(&at);
+
+    at.a = gs_value_of(twin, unit, gs_ptx_operand_at(at.statement, 1));
+    at.b = gs_value_of(twin, unit, gs_ptx_operand_at(at.statement, 2));
+    if (operation == GS_PTX_SELP)
+        return (gs_step){.value = gs_join_values(at.a, at.b), .source = GS_BOUNDS_SELECTED};
+    bool is_modelled = operation > GS_PTX_OTHER && operation <= GS_PTX_CVTA;
+    if (is_modelled && (at.a.kind == GS_UNSET || at.b.kind == GS_UNSET))
+        return (gs_step){0};
+    return integer_operation(&at);
+}

@@ -1,0 +1,162 @@
+/* twin.h: the state of rewriting one kernel. The passes run in this order:
+ *
+ *   reach     which functions and variables the kernel needs, and whether it can have a twin at all
+ *   values    where each register's pointer comes from
+ *   checks    which accesses need a check, and which can share one
+ *   carriers  which registers need bounds beside them
+ *   sites     how a thread remembers a failure until it can report it
+ *   pauses    where it must report before its end
+ *   gaps      what is left unchecked
+ *   emit      the text
+ */
+#ifndef GS_TWIN_H
+#define GS_TWIN_H
+#include "check/number.h"
+#include "check/rewrite.h"
+#include "check/site.h"
+#include "ptx/flow.h"
+
+typedef enum {
+    GS_ORIGIN_ARGUMENT,       /* 8 bytes of a kernel parameter */
+    GS_ORIGIN_ORIGINAL,       /* a variable that stays in the original module */
+    GS_ORIGIN_VARIABLE,       /* a variable of the twin's own, or a slot of a stack frame */
+    GS_ORIGIN_DYNAMIC_SHARED, /* every .extern .shared array */
+} gs_origin_kind;
+
+/* An object that pointers can be traced back to. */
+typedef struct {
+    gs_origin_kind kind;
+    gs_ptx_space space;
+    const gs_ptx_variable *variable; /* the parameter, for an argument */
+    uint64_t offset;                 /* inside it */
+    uint64_t size_bytes;             /* 0 if only the launch tells */
+    uint32_t alignment_bytes;        /* 1 if only the launch tells */
+    int input;                       /* or GS_NONE */
+    bool is_unreliable;              /* its pointers may belong to another object */
+} gs_origin;
+
+typedef enum {
+    GS_UNSET,   /* nothing writes it */
+    GS_NUMBER,  /* it comes from no pointer */
+    GS_FIXED,   /* it comes from `origin` */
+    GS_VARYING, /* its origin is known only at run time, so bounds travel beside it */
+    GS_LOST,    /* it may come from any of several */
+} gs_value_kind;
+
+/* A difference of pointers can carry a third pointer into another object. */
+typedef enum { GS_NO_DIFFERENCE, GS_GLOBAL_DIFFERENCE, GS_ON_CHIP_DIFFERENCE } gs_difference;
+
+typedef struct {
+    gs_value_kind kind;
+    gs_difference difference;
+    gs_origin *origin;
+    gs_number number; /* the value of a number; the offset from its origin of a fixed pointer */
+    bool is_sure;     /* a pointer for certain, not a 64-bit integer that might be one */
+    bool is_relative; /* an address within shared or local space, not a generic one */
+    bool may_be_on_chip, may_be_global;
+    bool is_masked; /* rounded down to a word */
+} gs_value;
+
+typedef struct {
+    size_t statement;
+    int64_t offset;      /* from the address register */
+    int64_t used_offset; /* of the first lane that is used */
+    uint32_t used_bytes;
+} gs_member;
+
+/* A site while its function is being rewritten. */
+typedef struct {
+    gs_site site;
+    uint32_t weight; /* its checks' greatest loop depth */
+    uint32_t number; /* in the plan */
+    bool is_pooled;  /* it has just a bit of its own, and shares one record with the other pooled sites */
+} gs_site_use;
+
+/* One test, made before the first of its accesses. They use the address that it yields. */
+typedef struct {
+    size_t number;
+    GS_VECTOR(gs_member) members;
+    const gs_ptx_operand *base;
+    gs_value value;     /* of `base` */
+    gs_ptx_space space; /* of the instructions */
+    gs_access access;
+    gs_form form;
+    gs_extent extent;
+    int64_t reach_bytes; /* from first_offset to the end of the highest access */
+    gs_indexing indexing;
+    size_t index_statement; /* which widens the index */
+    int limit;              /* or GS_NONE */
+    bool tests_alignment;
+    gs_site_use *site;
+} gs_check;
+
+typedef struct {
+    gs_check *check;
+    bool keeps_index;                      /* a check needs this instruction's 32-bit operand */
+    bool paces_loop;                       /* the first instruction of a loop that might never end */
+    const gs_ptx_statement *prepared_call; /* on the first statement that prepares a call */
+} gs_note;
+
+/* A function of the twin. */
+typedef struct gs_unit {
+    const gs_ptx_function *function;
+    gs_ptx_flow flow;
+    GS_VECTOR(struct gs_unit *) callees;
+    bool is_being_visited;
+    bool may_stop;    /* it or a callee may end the thread */
+    bool needs_block; /* it or a callee reads the launch block */
+    GS_VECTOR(uint64_t) slot_offsets;
+    gs_value *values;   /* by register */
+    bool *needs_bounds; /* by register */
+    gs_note *notes;     /* by statement */
+    GS_VECTOR(gs_check *) checks;
+    GS_VECTOR(gs_site_use *) sites; /* those with their own record first */
+    size_t first_pooled_site;
+} gs_unit;
+
+typedef struct {
+    const gs_ptx_module *module;
+    gs_variant variant;
+    uint32_t version;   /* of the PTX that is written */
+    const char *suffix; /* keeps apart the names of several twins in one module */
+    gs_plan *plan;
+    gs_arena *arena;
+    gs_problem *problem;
+    jmp_buf *on_refusal;
+
+    gs_unit *kernel;
+    GS_VECTOR(gs_unit *) units; /* callees before their callers */
+    gs_names unit_by_function;
+    GS_VECTOR(const gs_ptx_function *) externals;
+    gs_ptx_variables variables; /* the module's, that these functions name */
+    gs_names origins;
+    gs_names plan_strings;
+    bool inputs_are_final, uses_dynamic_shared;
+    uint32_t dynamic_shared_alignment;
+} gs_twin;
+
+static inline const gs_ptx_statement *gs_statement_of(const gs_unit *unit, size_t index)
+{
+    return &unit->function->statements.items[index];
+}
+
+static inline bool gs_is_on_chip(gs_ptx_space space)
+{
+    return space == GS_PTX_SHARED || space == GS_PTX_LOCAL;
+}
+
+/* Gives up: the kernel gets no twin. */
+_Noreturn void gs_refuse(gs_twin *twin, const char *reason);
+void gs_note_gap(gs_twin *twin, const char *reason);
+/* Returns NULL for a function of the driver's. */
+gs_unit *gs_unit_of(const gs_twin *twin, const gs_ptx_function *function);
+bool gs_external_may_stop(const gs_ptx_function *function);
+
+void gs_find_reach(gs_twin *twin, const gs_ptx_function *kernel);
+void gs_find_values(gs_twin *twin, gs_unit *unit);
+void gs_find_checks(gs_twin *twin, gs_unit *unit);
+void gs_find_carriers(gs_twin *twin, gs_unit *unit);
+void gs_assign_sites(gs_twin *twin, gs_unit *unit);
+void gs_find_pauses(gs_twin *twin, gs_unit *unit);
+void gs_find_gaps(gs_twin *twin);
+#endif
