@@ -21,3 +21,5 @@ if(GPUSAN_STATIC_DECOMPRESSORS)
 else()
     gs_module(binary gs_base zstd lz4)
 endif()
+
+include(${PROJECT_SOURCE_DIR}/tests/unit/binary/fixtures.cmake)

@@ -1,0 +1,32 @@
+# Builds sample.cu in many ways for test_compiled, which is skipped without nvcc.
+find_program(GPUSAN_NVCC nvcc HINTS ENV CUDA_HOME PATHS /usr/local/cuda PATH_SUFFIXES bin)
+set_tests_properties(binary.test_compiled PROPERTIES SKIP_RETURN_CODE 77)
+if(NOT GPUSAN_NVCC)
+    return()
+endif()
+
+set(folder ${CMAKE_CURRENT_BINARY_DIR}/fixtures)
+set(sample ${CMAKE_CURRENT_LIST_DIR}/sample.cu)
+set(fixtures)
+file(MAKE_DIRECTORY ${folder})
+macro(binary_fixture name)
+    add_custom_command(OUTPUT ${folder}/${name} COMMAND ${GPUSAN_NVCC} ${ARGN} ${sample} -o ${folder}/${name}
+                       DEPENDS ${sample} VERBATIM)
+    list(APPEND fixtures ${folder}/${name})
+endmacro()
+
+binary_fixture(specific.fatbin -fatbin -arch=sm_90a)
+binary_fixture(same_program.fatbin -fatbin -arch=compute_75 -code=sm_90,compute_75)
+binary_fixture(other_program.fatbin -fatbin -gencode arch=compute_90,code=sm_90 -gencode arch=compute_75,code=compute_75)
+binary_fixture(options.fatbin -fatbin -arch=sm_90 -fmad=false -maxrregcount=40 -Xptxas -O1 -Xfatbin -compress-all)
+binary_fixture(debug.fatbin -fatbin -arch=sm_90 -G)
+binary_fixture(lines.ptx -ptx -arch=sm_90 -lineinfo)
+binary_fixture(lines_75.cubin -cubin -arch=sm_75 -lineinfo)
+binary_fixture(lines_90.cubin -cubin -arch=sm_90 -lineinfo)
+binary_fixture(debug.cubin -cubin -arch=sm_90 -G)
+binary_fixture(library.a -lib -gencode arch=compute_90,code=sm_90 -lineinfo)
+binary_fixture(linked_program -arch=sm_90 -rdc=true -lineinfo)
+
+add_custom_target(binary_fixtures DEPENDS ${fixtures})
+add_dependencies(binary_test_compiled binary_fixtures)
+target_compile_definitions(binary_test_compiled PRIVATE FIXTURE_FOLDER="${folder}")
