@@ -1,4 +1,4 @@
-/* Code that keeps failures in registers, and hands them to the report function when the thread leaves or pauses.
+/* Code that keeps failures in registers, and reports them when the thread leaves or pauses.
  *
  * A site's own record is empty while its marker word holds GS_NO_EVIDENCE. The pool has a bit for each of its sites,
  * and one record for the first that failed, whose marker is that site's number. */
@@ -105,38 +105,66 @@ static const char *any_failure(gs_emitter *emitter)
     return any;
 }
 
-static const char *joined(gs_emitter *emitter, const gs_site_use *site, unsigned low)
+static void take_words(gs_emitter *emitter, const gs_site_use *site, const gs_failure *failure)
 {
-    const char *halves[2];
-    for (unsigned i = 0; i < 2; i++)
-        halves[i] = site->is_pooled || keeps(site, low + i) ? word_of(emitter, site, low + i) : "0";
-    return gs_compute(emitter, GS_DOUBLE, "mov.b64", "{%s, %s}", halves[0], halves[1]);
+    for (unsigned word = 0; word < GS_KEEP_COUNT; word++)
+        gs_emit(emitter, "mov.b32 %s, %s", failure->words[word],
+                site->is_pooled || keeps(site, word) ? word_of(emitter, site, word) : "0");
 }
 
-/* The report function skips the sites whose bit is clear. */
-static void call_report(gs_emitter *emitter, const char *block, const gs_site_use *first, const char *bits)
+static const char *skip_if_equal(gs_emitter *emitter, const char *word, uint32_t value)
 {
-    const char *evidence = joined(emitter, first, GS_KEEP_EVIDENCE_LOW);
-    const char *base = joined(emitter, first, GS_KEEP_BASE_LOW);
-    const char *size = joined(emitter, first, GS_KEEP_SIZE_LOW);
-    const char *explained = first->is_pooled ? marker_of(emitter, first) : gs_literal(emitter, first->number);
-    gs_emit(emitter, "call %s%s, (%s, %u, %s, %s, %s, %s, %s)", GS_REPORT_FUNCTION, emitter->twin->suffix, block,
-            first->number, bits, explained, evidence, base, size);
+    const char *label = gs_new_label(emitter);
+    gs_emit(emitter, "@%s bra %s", gs_compute(emitter, GS_PREDICATE, "setp.eq.b32", "%s, %#x", word, value), label);
+    return label;
 }
 
+static void take_own(gs_emitter *emitter, const gs_site_use *site, const gs_failure *failure, const char *taken)
+{
+    const char *is_empty = skip_if_equal(emitter, marker_of(emitter, site), GS_NO_EVIDENCE);
+    take_words(emitter, site, failure);
+    gs_emit(emitter, "mov.b32 %s, %u", failure->site, site->number);
+    gs_emit(emitter, "mov.b32 %s, %d", failure->flags, GS_HAS_EVIDENCE);
+    gs_emit(emitter, "mov.b32 %s, %#x", marker_of(emitter, site), GS_NO_EVIDENCE);
+    gs_emit(emitter, "bra %s", taken);
+    gs_emit_label(emitter, is_empty);
+}
+
+static void take_pooled(gs_emitter *emitter, size_t word, const gs_failure *failure, const char *taken)
+{
+    const gs_site_use *first = emitter->unit->sites.items[emitter->unit->first_pooled_site + word * BITS_PER_WORD];
+    const char *bits = gs_arena_printf(emitter->twin->arena, "%%gs_failed%zu", word);
+    const char *is_empty = skip_if_equal(emitter, bits, 0);
+    const char *position = gs_compute(emitter, GS_WORD, "bfind.u32", "%s", bits);
+    gs_emit(emitter, "xor.b32 %s, %s, %s", bits, bits, gs_compute(emitter, GS_WORD, "shl.b32", "1, %s", position));
+    take_words(emitter, first, failure);
+    gs_emit(emitter, "add.s32 %s, %s, %u", failure->site, position, first->number);
+    gs_emit(emitter, "selp.b32 %s, %d, 0, %s", failure->flags, GS_HAS_EVIDENCE,
+            gs_compute(emitter, GS_PREDICATE, "setp.eq.b32", "%s, %s", failure->site, marker_of(emitter, first)));
+    gs_emit(emitter, "bra %s", taken);
+    gs_emit_label(emitter, is_empty);
+}
+
+/* A loop that takes one failure out of the records and reports it, until none is left. */
 static void report_all(gs_emitter *emitter)
 {
     const gs_unit *unit = emitter->unit;
-    const char *block = gs_block_address(emitter);
-    for (size_t i = 0; i < unit->first_pooled_site; i++) {
-        const gs_site_use *site = unit->sites.items[i];
-        const char *failed =
-            gs_compute(emitter, GS_PREDICATE, "setp.ne.b32", "%s, %#x", marker_of(emitter, site), GS_NO_EVIDENCE);
-        call_report(emitter, block, site, gs_compute(emitter, GS_WORD, "selp.b32", "1, 0, %s", failed));
-    }
-    for (size_t i = 0; i < pool_words(unit); i++)
-        call_report(emitter, block, unit->sites.items[unit->first_pooled_site + i * BITS_PER_WORD],
-                    gs_arena_printf(emitter->twin->arena, "%%gs_failed%zu", i));
+    gs_failure failure = {.site = gs_new_register(emitter, GS_WORD)};
+    failure.flags = gs_new_register(emitter, GS_WORD);
+    for (unsigned word = 0; word < GS_KEEP_COUNT; word++)
+        failure.words[word] = gs_new_register(emitter, GS_WORD);
+    const char *next = gs_new_label(emitter);
+    const char *taken = gs_new_label(emitter);
+    const char *done = gs_new_label(emitter);
+    gs_emit_label(emitter, next);
+    for (size_t i = 0; i < unit->first_pooled_site; i++)
+        take_own(emitter, unit->sites.items[i], &failure, taken);
+    for (size_t word = 0; word < pool_words(unit); word++)
+        take_pooled(emitter, word, &failure, taken);
+    gs_emit(emitter, "bra %s", done);
+    gs_emit_label(emitter, taken);
+    gs_emit_report(emitter, &failure, next);
+    gs_emit_label(emitter, done);
 }
 
 static void report_and_forget_or_go_to(gs_emitter *emitter, const char *label)

@@ -1,16 +1,16 @@
-/* The device function that counts a thread's failures and writes the first at each site to the mailbox (abi.h).
- * Bit k of `bits` stands for site `first` + k; the evidence belongs to site `explained`. */
+/* Code that counts one failure, and writes it to the mailbox if it is its site's first (abi.h).
+ * It is written in line, because a call would raise the whole kernel's register count. */
 #include <stddef.h>
 
 #include "check/emitter.h"
 
 #define INPUT_TABLE "__gpusan_inputs"
 
-static void print_input_table(const gs_twin *twin, gs_text *out)
+void gs_declare_input_table(const gs_twin *twin, gs_text *out)
 {
     const gs_plan *plan = twin->plan;
     gs_text_printf(
-        out, "\n// For each site, where its bounds are in the launch block, or 0.\n.global .align 2 .u16 %s%s[%zu] = {",
+        out, "// For each site, where its bounds are in the launch block, or 0.\n.global .align 2 .u16 %s%s[%zu] = {",
         INPUT_TABLE, twin->suffix, plan->sites.count);
     GS_EACH (const gs_site, site, plan->sites)
         gs_text_printf(out, "%s%u", site == plan->sites.items ? "" : ", ",
@@ -18,115 +18,99 @@ static void print_input_table(const gs_twin *twin, gs_text *out)
     gs_text_puts(out, "};\n");
 }
 
-static void print_claim(gs_text *out)
+static const char *element(gs_emitter *emitter, const char *array, const char *index, size_t element_bytes)
 {
-    gs_text_printf(out,
-                   "$next:\n"
-                   "\tsetp.eq.b32 %%test, %%left, 0;\n"
-                   "\t@%%test ret;\n"
-                   "\tbfind.u32 %%site, %%left;\n"
-                   "\tshl.b32 %%word, 1, %%site;\n"
-                   "\txor.b32 %%left, %%left, %%word;\n"
-                   "\tadd.s32 %%site, %%site, %%first;\n"
-                   "\tld.u64 %%at, [%%block+%zu];\n"
-                   "\tmad.wide.u32 %%at, %%site, 4, %%at;\n"
-                   "\tatom.global.add.u32 %%word, [%%at], 1;\n"
-                   "\tsetp.ne.b32 %%test, %%word, 0;\n"
-                   "\t@%%test bra $next;\n"
-                   "\tld.u64 %%at, [%%block+%zu];\n"
-                   "\tatom.global.add.u32 %%sequence, [%%at], 1;\n"
-                   "\tand.b32 %%word, %%sequence, %d;\n"
-                   "\tld.u64 %%record, [%%block+%zu];\n"
-                   "\tmad.wide.u32 %%record, %%word, %zu, %%record;\n",
-                   offsetof(gs_launch_header, hits), offsetof(gs_launch_header, mailbox_head), GS_MAILBOX_RECORDS - 1,
-                   offsetof(gs_launch_header, mailbox), sizeof(gs_fault_record));
+    return gs_compute(emitter, GS_DOUBLE, "mad.wide.u32", "%s, %zu, %s", index, element_bytes, array);
 }
 
-static void print_word(gs_text *out, size_t field, const char *value)
+static const char *count_up(gs_emitter *emitter, const char *address)
 {
-    gs_text_printf(out, "\tmov.u32 %%word, %s;\n\tst.global.u32 [%%record+%zu], %%word;\n", value, field);
+    return gs_compute(emitter, GS_WORD, "atom.global.add.u32", "[%s], 1", address);
 }
 
-static void print_header_word(gs_text *out, size_t field, size_t header_field)
+static void store(gs_emitter *emitter, gs_register_kind kind, const char *record, size_t field, const char *value)
 {
-    gs_text_printf(out, "\tld.u32 %%word, [%%block+%zu];\n\tst.global.u32 [%%record+%zu], %%word;\n", header_field,
-                   field);
+    gs_emit(emitter, "st.volatile.global.u%d [%s+%zu], %s", kind == GS_WORD ? 32 : 64, record, field, value);
 }
 
-static void print_thread(gs_text *out)
-{
-    static const char *const blocks[] = {"%ctaid.x", "%ctaid.y", "%ctaid.z"};
-    static const char *const threads[] = {"%tid.x", "%tid.y", "%tid.z"};
-    for (size_t axis = 0; axis < 3; axis++) {
-        print_word(out, offsetof(gs_fault_record, block) + axis * sizeof(uint32_t), blocks[axis]);
-        print_word(out, offsetof(gs_fault_record, thread) + axis * sizeof(uint32_t), threads[axis]);
-    }
-    print_word(out, offsetof(gs_fault_record, site), "%site");
-    print_header_word(out, offsetof(gs_fault_record, twin_id), offsetof(gs_launch_header, twin_id));
-    print_header_word(out, offsetof(gs_fault_record, launch_tag), offsetof(gs_launch_header, launch_tag));
-    print_header_word(out, offsetof(gs_fault_record, dynamic_shared_bytes),
-                      offsetof(gs_launch_header, dynamic_shared_bytes));
-}
-
-static void print_evidence(gs_text *out)
-{
-    gs_text_printf(out,
-                   "\tsetp.eq.b32 %%test, %%site, %%explained;\n"
-                   "\tselp.b32 %%word, %d, 0, %%test;\n"
-                   "\tisspacep.shared %%test, %%base;\n"
-                   "\t@%%test or.b32 %%word, %%word, %d;\n"
-                   "\tisspacep.local %%test, %%base;\n"
-                   "\t@%%test or.b32 %%word, %%word, %d;\n"
-                   "\tst.global.u32 [%%record+%zu], %%word;\n"
-                   "\tst.global.u64 [%%record+%zu], %%evidence;\n",
-                   GS_HAS_EVIDENCE, GS_BASE_IS_SHARED, GS_BASE_IS_LOCAL, offsetof(gs_fault_record, flags),
-                   offsetof(gs_fault_record, evidence));
-}
-
-static void print_bounds(const gs_twin *twin, gs_text *out)
+static void store_thread(gs_emitter *emitter, const char *record)
 {
     static const struct {
-        size_t offset;
-        const char *otherwise;
-    } fields[] = {{offsetof(gs_bounds, pointer), "%base"},
-                  {offsetof(gs_bounds, base), "%base"},
-                  {offsetof(gs_bounds, size_bytes), "%size"}};
-    gs_text_printf(out,
-                   "\tmov.u64 %%at, %s%s;\n"
-                   "\tmad.wide.u32 %%at, %%site, 2, %%at;\n"
-                   "\tld.global.u16 %%word, [%%at];\n"
-                   "\tsetp.ne.b32 %%test, %%word, 0;\n"
-                   "\tmad.wide.u32 %%at, %%word, 1, %%block;\n",
-                   INPUT_TABLE, twin->suffix);
-    for (size_t i = 0; i < GS_COUNT_OF(fields); i++)
-        gs_text_printf(out,
-                       "\tmov.u64 %%double, %s;\n\t@%%test ld.u64 %%double, [%%at+%zu];\n\tst.global.u64 "
-                       "[%%record+%zu], %%double;\n",
-                       fields[i].otherwise, fields[i].offset, offsetof(gs_fault_record, bounds) + fields[i].offset);
+        size_t in_record, in_header;
+    } copied[] = {
+        {offsetof(gs_fault_record, twin_id), offsetof(gs_launch_header, twin_id)},
+        {offsetof(gs_fault_record, launch_tag), offsetof(gs_launch_header, launch_tag)},
+        {offsetof(gs_fault_record, dynamic_shared_bytes), offsetof(gs_launch_header, dynamic_shared_bytes)},
+    };
+    for (size_t i = 0; i < GS_COUNT_OF(copied); i++)
+        store(emitter, GS_WORD, record, copied[i].in_record,
+              gs_load_block_field(emitter, GS_WORD, copied[i].in_header));
+    for (size_t axis = 0; axis < 3; axis++) {
+        store(emitter, GS_WORD, record, offsetof(gs_fault_record, block) + axis * sizeof(uint32_t),
+              gs_compute(emitter, GS_WORD, "mov.u32", "%%ctaid.%c", "xyz"[axis]));
+        store(emitter, GS_WORD, record, offsetof(gs_fault_record, thread) + axis * sizeof(uint32_t),
+              gs_compute(emitter, GS_WORD, "mov.u32", "%%tid.%c", "xyz"[axis]));
+    }
 }
 
-void gs_emit_report_function(const gs_twin *twin, gs_text *out)
+static const char *both_words(gs_emitter *emitter, const gs_failure *failure, gs_kept_word low)
 {
-    print_input_table(twin, out);
-    gs_text_printf(out,
-                   ".func %s%s(.reg .b64 %%block, .reg .b32 %%first, .reg .b32 %%bits, .reg .b32 %%explained,\n"
-                   "\t.reg .b64 %%evidence, .reg .b64 %%base, .reg .b64 %%size)\n"
-                   "{\n"
-                   "\t.reg .pred %%test;\n"
-                   "\t.reg .b32 %%left, %%site, %%word, %%sequence;\n"
-                   "\t.reg .b64 %%at, %%record, %%double;\n"
-                   "\tmov.b32 %%left, %%bits;\n",
-                   GS_REPORT_FUNCTION, twin->suffix);
-    print_claim(out);
-    print_thread(out);
-    print_evidence(out);
-    print_bounds(twin, out);
-    gs_text_printf(out,
-                   "\tmembar.sys;\n"
-                   "\tadd.s32 %%sequence, %%sequence, 1;\n"
-                   "\tst.volatile.global.u32 [%%record+%zu], %%sequence;\n"
-                   "\tmembar.sys;\n"
-                   "\tbra $next;\n"
-                   "}\n",
-                   offsetof(gs_fault_record, sequence));
+    return gs_compute(emitter, GS_DOUBLE, "mov.b64", "{%s, %s}", failure->words[low], failure->words[low + 1]);
+}
+
+static void store_evidence(gs_emitter *emitter, const char *record, const gs_failure *failure)
+{
+    const char *base = both_words(emitter, failure, GS_KEEP_BASE_LOW);
+    const char *flags = gs_compute(emitter, GS_WORD, "mov.b32", "%s", failure->flags);
+    gs_emit(emitter, "@%s or.b32 %s, %s, %d", gs_compute(emitter, GS_PREDICATE, "isspacep.shared", "%s", base), flags,
+            flags, GS_BASE_IS_SHARED);
+    gs_emit(emitter, "@%s or.b32 %s, %s, %d", gs_compute(emitter, GS_PREDICATE, "isspacep.local", "%s", base), flags,
+            flags, GS_BASE_IS_LOCAL);
+    size_t bounds = offsetof(gs_fault_record, bounds);
+    store(emitter, GS_WORD, record, offsetof(gs_fault_record, site), failure->site);
+    store(emitter, GS_WORD, record, offsetof(gs_fault_record, flags), flags);
+    store(emitter, GS_DOUBLE, record, offsetof(gs_fault_record, evidence),
+          both_words(emitter, failure, GS_KEEP_EVIDENCE_LOW));
+    store(emitter, GS_DOUBLE, record, bounds + offsetof(gs_bounds, base), base);
+    store(emitter, GS_DOUBLE, record, bounds + offsetof(gs_bounds, size_bytes),
+          both_words(emitter, failure, GS_KEEP_SIZE_LOW));
+}
+
+static void store_input_bounds(gs_emitter *emitter, const char *record, const char *site)
+{
+    bool in_kernel = emitter->unit == emitter->twin->kernel;
+    const char *table = gs_compute(emitter, GS_DOUBLE, "mov.u64", "%s%s", INPUT_TABLE, emitter->twin->suffix);
+    const char *offset =
+        gs_compute(emitter, GS_WORD, "ld.global.u16", "[%s]", element(emitter, table, site, sizeof(uint16_t)));
+    const char *has_none = gs_new_label(emitter);
+    gs_emit(emitter, "@%s bra %s", gs_compute(emitter, GS_PREDICATE, "setp.eq.b32", "%s, 0", offset), has_none);
+    const char *block =
+        gs_compute(emitter, GS_DOUBLE, "mov.u64", "%s", in_kernel ? GS_BLOCK_PARAMETER : GS_BLOCK_REGISTER);
+    const char *input = element(emitter, block, offset, 1);
+    for (size_t field = 0; field < sizeof(gs_bounds); field += sizeof(uint64_t))
+        store(emitter, GS_DOUBLE, record, offsetof(gs_fault_record, bounds) + field,
+              gs_compute(emitter, GS_DOUBLE, in_kernel ? "ld.param.u64" : "ld.u64", "[%s+%zu]", input, field));
+    gs_emit_label(emitter, has_none);
+}
+
+void gs_emit_report(gs_emitter *emitter, const gs_failure *failure, const char *then)
+{
+    const char *hits = gs_load_block_field(emitter, GS_DOUBLE, offsetof(gs_launch_header, hits));
+    const char *earlier = count_up(emitter, element(emitter, hits, failure->site, sizeof(uint32_t)));
+    gs_emit(emitter, "@%s bra %s", gs_compute(emitter, GS_PREDICATE, "setp.ne.b32", "%s, 0", earlier), then);
+
+    const char *number =
+        count_up(emitter, gs_load_block_field(emitter, GS_DOUBLE, offsetof(gs_launch_header, mailbox_head)));
+    const char *index = gs_compute(emitter, GS_WORD, "and.b32", "%s, %d", number, GS_MAILBOX_RECORDS - 1);
+    const char *mailbox = gs_load_block_field(emitter, GS_DOUBLE, offsetof(gs_launch_header, mailbox));
+    const char *record = element(emitter, mailbox, index, sizeof(gs_fault_record));
+    store_evidence(emitter, record, failure);
+    store_thread(emitter, record);
+    store_input_bounds(emitter, record, failure->site);
+
+    gs_emit(emitter, "membar.sys");
+    store(emitter, GS_WORD, record, offsetof(gs_fault_record, sequence),
+          gs_compute(emitter, GS_WORD, "add.s32", "%s, 1", number));
+    gs_emit(emitter, "membar.sys"); /* a trap may follow */
+    gs_emit(emitter, "bra %s", then);
 }

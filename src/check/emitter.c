@@ -55,17 +55,23 @@ const char *gs_guard_of(gs_emitter *emitter, const gs_ptx_statement *statement)
                            statement->guard->name);
 }
 
-const char *gs_block_field(gs_emitter *emitter, gs_register_kind kind, size_t offset)
+const char *gs_load_block_field(gs_emitter *emitter, gs_register_kind kind, size_t offset)
 {
     if (emitter->unit == emitter->twin->kernel)
         return gs_compute(emitter, kind, kind == GS_WORD ? "ld.param.u32" : "ld.param.u64", "[%s+%zu]",
                           GS_BLOCK_PARAMETER, offset);
+    return gs_compute(emitter, kind, kind == GS_WORD ? "ld.u32" : "ld.u64", "[%s+%zu]", GS_BLOCK_REGISTER, offset);
+}
+
+const char *gs_block_field(gs_emitter *emitter, gs_register_kind kind, size_t offset)
+{
+    if (emitter->unit == emitter->twin->kernel)
+        return gs_load_block_field(emitter, kind, offset);
     /* In a callee this is a real load, which ptxas cannot move out of a loop that stores. */
     gs_name *loaded = gs_names_entry(emitter->twin->arena, &emitter->fields, &offset, sizeof offset);
     if (!loaded->value) {
         emitter->out = emitter->prologue;
-        loaded->value = (void *)gs_compute(emitter, kind, kind == GS_WORD ? "ld.u32" : "ld.u64", "[%s+%zu]",
-                                           GS_BLOCK_REGISTER, offset);
+        loaded->value = (void *)gs_load_block_field(emitter, kind, offset);
         emitter->out = emitter->body;
     }
     return loaded->value;

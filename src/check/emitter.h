@@ -9,7 +9,6 @@
 #define GS_DYNAMIC_SHARED "__gpusan_dynamic"
 #define GS_LOCAL_SINK "__gpusan_sink"
 #define GS_BLOCK_COPY "__gpusan_copy"
-#define GS_REPORT_FUNCTION "__gpusan_report"
 
 typedef enum { GS_PREDICATE, GS_WORD, GS_DOUBLE, GS_REGISTER_KINDS } gs_register_kind;
 
@@ -42,8 +41,9 @@ void gs_emit_label(gs_emitter *emitter, const char *label);
 const char *gs_literal(gs_emitter *emitter, int64_t value);
 /* "@p ", "@!p " or "". */
 const char *gs_guard_of(gs_emitter *emitter, const gs_ptx_statement *statement);
-/* A field of the launch block. */
+/* A field of the launch block. The second form loads it on the spot even in a callee, for code that seldom runs. */
 const char *gs_block_field(gs_emitter *emitter, gs_register_kind kind, size_t offset);
+const char *gs_load_block_field(gs_emitter *emitter, gs_register_kind kind, size_t offset);
 /* A generic pointer to the launch block, for a callee. */
 const char *gs_block_address(gs_emitter *emitter);
 
@@ -82,5 +82,11 @@ void gs_emit_function(gs_twin *twin, const gs_unit *unit, gs_text *out, gs_text 
 const char *gs_twin_name_of(gs_twin *twin, const gs_unit *unit);
 
 /* emit_report.c */
-void gs_emit_report_function(const gs_twin *twin, gs_text *out);
+typedef struct {
+    const char *site, *flags, *words[GS_KEEP_COUNT];
+} gs_failure;
+
+void gs_declare_input_table(const gs_twin *twin, gs_text *out);
+/* Ends with a branch to the label `then`. */
+void gs_emit_report(gs_emitter *emitter, const gs_failure *failure, const char *then);
 #endif

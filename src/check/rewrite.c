@@ -124,6 +124,8 @@ static void declare_module_items(assembly *whole, const gs_twin *twin)
     GS_EACH (const gs_ptx_variable *, variable, twin->variables)
         if (is_new(whole, *variable))
             declare_variable(whole->out, *variable);
+    if (twin->plan->sites.count)
+        gs_declare_input_table(twin, whole->out);
     if (twin->uses_dynamic_shared)
         gs_text_printf(whole->out, ".extern .shared .align %u .b8 %s%s[];\n", twin->dynamic_shared_alignment,
                        GS_DYNAMIC_SHARED, twin->suffix);
@@ -133,8 +135,6 @@ static void declare_module_items(assembly *whole, const gs_twin *twin)
 static void write_twin(assembly *whole, gs_twin *twin)
 {
     whole->functions.length = whole->scratch[0].length = whole->scratch[1].length = 0;
-    if (twin->plan->sites.count)
-        gs_emit_report_function(twin, &whole->functions);
     GS_EACH (gs_unit *, unit, twin->units)
         gs_emit_function(twin, *unit, &whole->functions, whole->scratch);
     declare_module_items(whole, twin);
