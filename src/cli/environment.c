@@ -24,7 +24,7 @@ static bool find_library(char library[PATH_MAX], gs_problem *problem)
             *slash = '\0';
     }
     if (snprintf(library, PATH_MAX, "%s/lib/" LIBRARY_NAME, prefix) >= PATH_MAX || access(library, R_OK) != 0)
-        return gs_fail(problem, "%s is missing; it is built only where the CUDA toolkit is installed", library);
+        return gs_fail(problem, "%s is missing; the bin and lib folders must stay side by side", library);
     return true;
 }
 

@@ -1,0 +1,69 @@
+"""`gpusan instrument`."""
+
+import shutil
+import subprocess
+import unittest
+
+from harness import ACTOR, FAILED, CommandTest
+
+PTX = """.version 8.0
+.target sm_90
+.address_size 64
+.visible .entry store(.param .u64 pointer)
+{
+    .reg .b64 %rd<3>;
+    ld.param.u64 %rd1, [pointer];
+    cvta.to.global.u64 %rd2, %rd1;
+    st.global.u32 [%rd2], 1;
+    ret;
+}
+"""
+needs_nvcc = unittest.skipUnless(shutil.which("nvcc"), "needs nvcc")
+
+
+class Instrument(CommandTest):
+    def nvcc(self, *arguments):
+        subprocess.run(["nvcc", *arguments], cwd=self.folder, check=True)
+
+    def test_ptx_from_a_file_or_a_pipe(self):
+        (self.folder / "k.ptx").write_text(PTX)
+        result = self.gpusan_run("instrument", "k.ptx")
+        self.assertEqual((result.returncode, result.stderr), (0, ""))
+        self.assertIn(".entry store", result.stdout)
+        self.assertIn("selp", result.stdout)
+        self.assertEqual(self.gpusan_run("instrument", "-", text=PTX).stdout, result.stdout)
+
+    def test_malformed_ptx_is_named_by_its_place(self):
+        (self.folder / "k.ptx").write_text(PTX.replace("[%rd2]", "[%rd2"))
+        result = self.gpusan_run("instrument", "k.ptx")
+        self.assert_result(result, FAILED, "gpusan: k.ptx: line 9, column ")
+        self.assertEqual(result.stdout, "")
+
+    def test_files_without_ptx(self):
+        self.assert_result(self.gpusan_run("instrument", ACTOR), FAILED, "no PTX; build it with nvcc -lineinfo")
+        self.assert_result(self.gpusan_run("instrument", "absent"), FAILED, "gpusan: absent: No such file")
+        self.assert_result(self.gpusan_run("instrument", "-", text=""), FAILED, "gpusan: -: ")
+
+    def test_output_that_cannot_be_written(self):
+        with open("/dev/full", "w") as full:
+            self.assert_result(self.gpusan_run("instrument", "-", text=PTX, stdout=full), FAILED, "No space left")
+
+    @needs_nvcc
+    def test_one_of_several_modules_assembles(self):
+        for name in ("first", "second"):
+            (self.folder / f"{name}.cu").write_text(f'extern "C" __global__ void {name}(int *a) {{ *a = 1; }}\n')
+        self.nvcc("-arch=sm_90", "-lib", "first.cu", "second.cu", "-o", "both.a")
+        both = self.gpusan_run("instrument", "both.a")
+        self.assert_result(both, 0, "it holds 2 PTX modules; choose one with --module=N")
+        self.assertIn("// gpusan: module 2 of 2, for compute_90\n", both.stdout)
+
+        second = self.gpusan_run("instrument", "both.a", "--module=2").stdout
+        self.assertIn(".entry second", second)
+        self.assertNotIn(".entry first", second)
+        (self.folder / "second.ptx").write_text(second)
+        self.nvcc("-arch=sm_90", "-cubin", "second.ptx")
+        self.assert_result(self.gpusan_run("instrument", "--module=3", "both.a"), FAILED, "there is no module 3")
+
+
+if __name__ == "__main__":
+    unittest.main()

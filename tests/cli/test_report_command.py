@@ -1,0 +1,102 @@
+"""`gpusan report`."""
+
+import json
+import unittest
+
+from harness import ACTOR, FAILED, FOUND, HERE, CommandTest
+
+GALLERY = HERE / "golden/gallery.jsonl"
+SUMMARY = {"type": "summary", "version": 1, "errors": 1, "launches": {"checked": 1}}
+ERROR = {"type": "error", "kind": "misaligned", "kernel": "k()", "file": "k.cu", "line": 3}
+
+
+class Report(CommandTest):
+    def save(self, name, *records):
+        lines = (record if isinstance(record, str) else json.dumps(record) for record in records)
+        (self.folder / name).write_text("".join(line + "\n" for line in lines))
+        return name
+
+    def test_prints_what_the_run_printed(self):
+        run = self.gpusan_run("--json=a", ACTOR, "overflow=8", "stacks")
+        result = self.gpusan_run("report", "a", "--json=b")
+        self.assertEqual((result.returncode, result.stdout, result.stderr), (FOUND, run.stderr, ""))
+        self.assertEqual(self.records("b"), self.records("a"))
+
+    def test_the_same_place_once_with_its_counts_added(self):
+        self.gpusan_run("--json=a", ACTOR, "overflow=8", "overflow=9", "gallery")
+        self.gpusan_run("--json=b", ACTOR, "overflow=9", "overflow=10", "gallery")
+        result = self.gpusan_run("report", "--json=report.jsonl", "a", "b")
+        self.assertIn("gpusan: 8 errors; 22 launches: 6 checked, 16 unchecked\n", result.stdout)
+        *errors, summary = self.records()
+        self.assertEqual(
+            [(e["line"], e["count"]) for e in errors if e.get("line", 0) >= 8], [(8, 513), (9, 2), (10, 1)]
+        )
+        self.assertEqual([e["leaked_bytes"] for e in errors if e["kind"] == "leak"], [2048])
+        self.assertEqual([len(gap["kernels"]) for gap in summary["gaps"]], [7, 1])
+
+    def test_clean_reports_pass(self):
+        self.gpusan_run("--json=a", ACTOR, "use-gpu")
+        result = self.gpusan_run("report", "a", "-", text=(self.folder / "a").read_text())
+        self.assertEqual((result.returncode, result.stdout), (0, "gpusan: 0 errors; 0 launches\n"))
+
+    def test_unknown_fields_and_records_are_kept(self):
+        self.save("a", ERROR | {"rank": 0}, {"type": "note", "text": "hello"}, SUMMARY | {"node": "n1"})
+        self.save("b", ERROR | {"rank": 1, "ticket": [7]}, SUMMARY)
+        result = self.gpusan_run("report", "a", "b", "--json=report.jsonl")
+        self.assertIn("  at k() k.cu:3\n  seen 2 times\n", result.stdout)
+        error, note, summary = self.records()
+        self.assertEqual(error, ERROR | {"rank": 0, "ticket": [7], "count": 2})
+        self.assertEqual((note["text"], summary["node"]), ("hello", "n1"))
+
+    def test_a_report_cut_short_says_so_and_never_passes(self):
+        whole = json.dumps(ERROR) + "\n" + json.dumps(SUMMARY)
+        only_summary = json.dumps(SUMMARY) + "\n"
+        for text, status in (("", FAILED), (whole[:20], FAILED), (whole[:-5], FOUND), (only_summary, FAILED)):
+            (self.folder / "a").write_text(text)
+            result = self.gpusan_run("report", "a", "--json=b")
+            self.assertEqual((result.returncode, result.stderr), (status, ""))
+            self.assertIn("incomplete: a was cut short", result.stdout)
+            self.assertEqual(self.gpusan_run("report", "b").stdout, result.stdout)
+
+    def test_bad_lines_are_named_and_the_rest_is_read(self):
+        self.save("a", "", "warning: low disk", ERROR | {"count": "2"}, ERROR, "{}", SUMMARY | {"version": 2})
+        result = self.gpusan_run("report", "a")
+        self.assertEqual(result.returncode, FAILED)
+        expected = (
+            "2: this is not JSON",
+            '3: "count" must hold a whole',
+            "5: this is not a",
+            "6: the report has version",
+        )
+        for line, start in zip(result.stderr.splitlines(), expected, strict=True):
+            self.assertTrue(line.startswith(f"gpusan: a: line {start}"), line)
+        self.assertIn("gpusan: 1 error;", result.stdout)
+
+    def test_reports_as_editors_and_jq_save_them(self):
+        text = GALLERY.read_text()
+        records = [json.loads(line) for line in text.splitlines()]
+        expected = self.gpusan_run("report", GALLERY).stdout
+        self.assertIn("gpusan: 6 errors", expected)
+        for variant in (
+            "\ufeff" + text.replace("\n", "\r\n"),
+            text.replace("\n", "\r"),
+            text.replace("\n", " \n\n").rstrip(),
+            "\n".join(json.dumps(record, indent=2, sort_keys=True) for record in records),
+            json.dumps(records),
+        ):
+            (self.folder / "a").write_bytes(variant.encode())
+            self.assertEqual(self.gpusan_run("report", "a").stdout, expected)
+        (self.folder / "a").write_text(text, encoding="utf-16")
+        self.assert_result(self.gpusan_run("report", "a"), FAILED, "save it as UTF-8")
+
+    def test_files_that_cannot_be_used(self):
+        self.assert_result(self.gpusan_run("report", "absent"), FAILED, "gpusan: absent: No such file")
+        self.assert_result(self.gpusan_run("report", "tree"), FAILED, "gpusan: tree: Is a directory")
+        self.assert_result(self.gpusan_run("report", ACTOR), FAILED, "too many bad lines")
+        self.save("a", ERROR, SUMMARY)
+        self.assert_result(self.gpusan_run("report", "a", "--json=./a"), FAILED, "both read and overwritten")
+        self.assertEqual(self.records("a"), [ERROR, SUMMARY])
+
+
+if __name__ == "__main__":
+    unittest.main()

@@ -1,0 +1,149 @@
+#!/usr/bin/env python3
+"""Build the acceptance cases and score a checker on them.
+
+  score_cases.py --tool build/bin/gpusan --known-misses tests/tools/not_detected_yet.txt
+  score_cases.py --tool compute-sanitizer tests/cases/cuda/uaf_immediate.cu
+
+A case passes when `ok` runs silently with the right result and `bug` is reported. gpusan's report must also have the
+expected kind, space and access, and name the line marked BUG. compute-sanitizer need only report something.
+Exits with 77 where there is no GPU or no nvcc.
+"""
+
+import argparse
+import json
+import os
+import shlex
+import shutil
+import subprocess
+import sys
+import tempfile
+from concurrent.futures import ThreadPoolExecutor
+from fnmatch import fnmatchcase
+from pathlib import Path
+
+import gpu
+
+CASES = Path(__file__).resolve().parents[1] / "cases" / "cuda"
+FOUND = 66
+TIME_LIMIT_SECONDS = 60
+PASSED, SKIPPED = "passed", "skipped"
+
+
+class Case:
+    def __init__(self, path, folder, known_misses=()):
+        lines = path.read_text().splitlines()
+        header = dict(line[3:].split(": ", 1) for line in lines[:4] if line.startswith(("// expect: ", "// flags: ")))
+        self.path = path
+        self.program = folder / path.stem
+        self.flags = header.get("flags", "").split()
+        self.expect = dict(word.split("=") for word in header["expect"].split() if "=" in word)
+        self.bug_line = next((n for n, line in enumerate(lines, 1) if line.rstrip().endswith("// BUG")), None)
+        self.is_known_miss = any(fnmatchcase(path.stem, pattern) for pattern in known_misses)
+
+    def build(self, architecture):
+        newest_source = max(source.stat().st_mtime for source in (self.path, CASES / "case.h"))
+        if self.program.exists() and self.program.stat().st_mtime > newest_source:
+            return
+        command = ["nvcc", "-O2", f"-arch={architecture}", "-lineinfo", f"-I{CASES}", self.path, *self.flags]
+        subprocess.run([*command, "-o", self.program], check=True)
+
+
+def lines_named(value, file):
+    """Every line of `file` that a record names, at any depth."""
+    if isinstance(value, list):
+        return {line for item in value for line in lines_named(item, file)}
+    if not isinstance(value, dict):
+        return set()
+    own = {value.get("line")} if str(value.get("file", "")).endswith(file) else set()
+    return own | lines_named(list(value.values()), file)
+
+
+def is_peer(tool):
+    return tool[0].endswith("compute-sanitizer")
+
+
+def run(tool, case, mode):
+    """Returns the exit status and gpusan's error records."""
+    with tempfile.TemporaryDirectory() as folder:
+        report = Path(folder, "report.jsonl")
+        options = ["--leak-check=full"] if case.expect.get("kind") == "leak" else []
+        if is_peer(tool):
+            options += [f"--error-exitcode={FOUND}", "--track-stream-ordered-races=all"]
+        else:
+            options += [f"--json={report}"]
+        command = [*tool, *options, case.program, mode]
+        with subprocess.Popen(command, stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL) as process:
+            try:
+                status = process.wait(TIME_LIMIT_SECONDS)
+            except subprocess.TimeoutExpired:
+                process.terminate()  # unlike a kill, this reaches the program too
+                return "time-out", []
+        records = [json.loads(line) for line in report.read_text().splitlines()] if report.exists() else []
+    return status, [record for record in records if record["type"] == "error"]
+
+
+def judge_report(case, errors):
+    right = [error for error in errors if all(error.get(key) == value for key, value in case.expect.items())]
+    if not right:
+        return f"wanted {case.expect}, got {[{key: error.get(key) for key in case.expect} for error in errors]}"
+    if case.bug_line not in lines_named(right, case.path.name):
+        return f"line {case.bug_line} is not named"
+    return PASSED
+
+
+def judge(tool, case, architecture):
+    """Returns PASSED, SKIPPED, or what went wrong."""
+    case.build(architecture)
+    status, errors = run(tool, case, "ok")
+    if status == gpu.SKIPPED:
+        return SKIPPED
+    if status != 0 or errors:
+        return f"correct run gave status {status} and {len(errors)} reports"
+    if not case.expect or case.is_known_miss:
+        return PASSED
+    status, errors = run(tool, case, "bug")
+    if status != FOUND:
+        return f"missed (status {status})"
+    return PASSED if is_peer(tool) else judge_report(case, errors)
+
+
+def read_patterns(path):
+    lines = (line.strip() for line in path.read_text().splitlines())
+    return [line for line in lines if line and not line.startswith("#")]
+
+
+def score(args, folder, architecture):
+    known_misses = read_patterns(args.known_misses) if args.known_misses else []
+    files = [file for path in args.paths for file in (sorted(path.glob("*.cu")) if path.is_dir() else [path])]
+    cases = [Case(file, folder, known_misses) for file in files]
+    with ThreadPoolExecutor(os.cpu_count()) as pool:
+        verdicts = list(pool.map(lambda case: judge(shlex.split(args.tool), case, architecture), cases))
+    for case, verdict in zip(cases, verdicts, strict=True):
+        if verdict != PASSED:
+            print(f"{case.path.stem}: {verdict}")
+    passed, skipped = verdicts.count(PASSED), verdicts.count(SKIPPED)
+    failed = len(cases) - passed - skipped
+    not_tried = sum(case.is_known_miss for case in cases)
+    print(f"{passed} passed, {failed} failed, {skipped} skipped; {not_tried} known misses were run only in ok mode")
+    return 1 if failed or not passed else 0
+
+
+def main():
+    parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
+    parser.add_argument("--tool", required=True, help="the command line of gpusan or compute-sanitizer")
+    parser.add_argument("--known-misses", type=Path, help="a list of the cases to run only in ok mode")
+    parser.add_argument("--programs", type=Path, help="keep the built cases in this folder for the next run")
+    parser.add_argument("paths", nargs="*", type=Path, default=[CASES], help="case files or folders")
+    args = parser.parse_args()
+    architecture = gpu.architecture()
+    if not architecture or not shutil.which("nvcc"):
+        print("skipped: the cases need an NVIDIA GPU and nvcc")
+        return gpu.SKIPPED
+    with tempfile.TemporaryDirectory() as scratch:
+        folder = (args.programs or Path(scratch)).resolve()
+        folder.mkdir(parents=True, exist_ok=True)
+        return score(args, folder, architecture)
+
+
+if __name__ == "__main__":
+    sys.exit(main())

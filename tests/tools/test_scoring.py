@@ -1,0 +1,55 @@
+"""The two scoring scripts must fail what deserves to fail. Shell scripts stand in for GPU programs."""
+
+import subprocess
+import sys
+import unittest
+from pathlib import Path
+
+import score_cases
+
+TOOLS = Path(__file__).resolve().parent
+PROGRAM = ["sh", "-c", 'echo "first ${FIRST:-1.0} ${SUM:-aa}"; echo "second ${SECOND:-2.0} bb"']
+
+
+def score_speed(*options):
+    command = [sys.executable, TOOLS.parents[1] / "bench/score_speed.py", *options, *PROGRAM]
+    result = subprocess.run(command, capture_output=True, text=True)
+    return result.returncode, [" ".join(line.split()) for line in (result.stdout + result.stderr).splitlines()]
+
+
+class Speed(unittest.TestCase):
+    def test_table(self):
+        status, lines = score_speed("--tool=env FIRST=4.0", "--peer=env FIRST=50.0 SECOND=100.0 SUM=cc")
+        self.assertEqual(status, 0)
+        self.assertEqual(lines[1:3], ["first 1000.000 4.00 50.00!", "second 2000.000 1.00 50.00"])
+        self.assertEqual(lines[3:6], ["geometric mean 2.00 50.00", "worst 4.00 50.00", "changed results 0 1"])
+
+    def test_limits_and_changed_results_fail(self):
+        self.assertEqual(score_speed("--tool=env FIRST=4.0", "--mean=1.9")[0], 1)
+        self.assertEqual(score_speed("--tool=env FIRST=4.0", "--worst=3.9")[0], 1)
+        self.assertEqual(score_speed("--tool=env SUM=cc")[0], 1)
+        self.assertIn("are not those of the plain run", score_speed("--tool=env FIRST=none")[1][0])
+        self.assertIn("ended with status 1", score_speed("--tool=false")[1][0])
+
+    def test_missing_peer(self):
+        status, lines = score_speed("--tool=env", "--peer=./absent")
+        self.assertEqual((status, lines[0]), (0, "note: ./absent is not installed, so it is left out"))
+
+
+class Cases(unittest.TestCase):
+    def test_a_report_needs_the_right_kind_and_line(self):
+        case = score_cases.Case(score_cases.CASES / "host_leak.cu", Path())
+        frame = {"file": "/any/host_leak.cu", "line": case.bug_line}
+        right = {"kind": "leak", "space": "global", "object": {"allocated": [frame]}}
+        self.assertEqual(score_cases.judge_report(case, [right]), score_cases.PASSED)
+        self.assertIn("wanted", score_cases.judge_report(case, [right | {"space": "heap"}]))
+        self.assertIn("is not named", score_cases.judge_report(case, [right | {"object": {}}]))
+
+    def test_every_known_miss_names_a_bug_case(self):
+        for pattern in score_cases.read_patterns(TOOLS / "not_detected_yet.txt"):
+            cases = [score_cases.Case(path, Path(), [pattern]) for path in score_cases.CASES.glob(f"{pattern}.cu")]
+            self.assertTrue(cases and all(case.is_known_miss and case.expect for case in cases), pattern)
+
+
+if __name__ == "__main__":
+    unittest.main()
