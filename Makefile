@@ -1,0 +1,59 @@
+# A thin layer over CMake and CTest. docs/contributing.md describes the targets.
+BUILD ?= build
+PREFIX ?= /usr/local
+JOBS ?= $(shell nproc)
+CMAKE_FLAGS ?=
+SANITIZED = $(BUILD)-sanitized
+CTEST = ctest --output-on-failure --no-tests=error
+PYTHON_SOURCES = $(shell find bench examples tests -name '*.py')
+C_SOURCES = $(shell find src tests -name '*.[ch]' -not -path 'tests/cases/*')
+
+MAKEFLAGS += --no-print-directory
+.NOTPARALLEL:
+.PHONY: all configure everything packages test test-gpu bench demo lint install package clean
+
+all: configure
+	cmake --build $(BUILD) -j $(JOBS) --target gpusan gpusan_preload
+
+configure:
+	cmake -S . -B $(BUILD) --log-level=NOTICE $(CMAKE_FLAGS)
+
+everything: configure
+	cmake --build $(BUILD) -j $(JOBS)
+
+packages:
+	@cmake/install-packages
+
+test: packages everything
+	cmake -S . -B $(SANITIZED) --log-level=NOTICE -DGPUSAN_SANITIZE=ON $(CMAKE_FLAGS)
+	cmake --build $(SANITIZED) -j $(JOBS) --target host_tests
+	$(CTEST) --test-dir $(SANITIZED) -j $(JOBS) -L '^(unit|cli)$$'
+	$(CTEST) --test-dir $(BUILD) -j $(JOBS)
+
+test-gpu: everything
+	@python3 tests/tools/gpu.py >/dev/null
+	$(CTEST) --test-dir $(BUILD) -L '^gpu$$'
+
+bench: all
+	arch=$$(python3 tests/tools/gpu.py) && nvcc -O2 -arch=$$arch -lineinfo bench/cuda/bench.cu -o $(BUILD)/bench-cuda
+	python3 bench/score_speed.py --tool $(BUILD)/bin/gpusan --peer compute-sanitizer $(BUILD)/bench-cuda
+
+demo: packages all
+	@examples/demo $(BUILD)
+
+lint: configure
+	clang-format-14 --dry-run --Werror $(C_SOURCES)
+	cmake/tidy $(BUILD) $(JOBS)
+	ruff check --config .ci/ruff.toml $(PYTHON_SOURCES)
+	ruff format --config .ci/ruff.toml --check $(PYTHON_SOURCES)
+	mypy --strict $(filter-out tests/%,$(PYTHON_SOURCES))
+
+install: all
+	cmake --install $(BUILD) --prefix "$(PREFIX)"
+
+package: all
+	cmake/install-packages dpkg-dev file
+	cd $(BUILD) && cpack
+
+clean:
+	rm -rf $(BUILD) $(SANITIZED)
