@@ -16,7 +16,7 @@ typedef struct {
     gs_arena *arena;
     gs_text *ptx;
     string_table files, functions;
-    GS_VECTOR(const gs_place *) chain;
+    GS_VECTOR(gs_place) chain;
 } annotator;
 
 static size_t number_of(gs_arena *arena, string_table *table, const char *string)
@@ -43,9 +43,9 @@ static void write_position(annotator *out, const gs_place *place)
 static void write_loc(annotator *out, const gs_place *place)
 {
     for (out->chain.count = 0; place; place = place->inlined_at)
-        *GS_PUSH(out->arena, out->chain) = place;
+        *GS_PUSH(out->arena, out->chain) = *place;
     while (out->chain.count) {
-        place = out->chain.items[--out->chain.count];
+        place = &out->chain.items[--out->chain.count];
         gs_text_puts(out->ptx, ".loc ");
         write_position(out, place);
         if (place->inlined_at) {

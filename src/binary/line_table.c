@@ -37,8 +37,7 @@ typedef struct {
     gs_names places;
     gs_line_header header;
     line_registers now;
-    GS_VECTOR(const gs_place *) rows; /* of the current sequence */
-    gs_code_address last_row_address;
+    GS_VECTOR(gs_code_stretch) rows; /* of the current sequence, without sizes */
 } line_machine;
 
 static const gs_place *intern_place(line_machine *machine, const gs_place *place)
@@ -55,11 +54,13 @@ static const gs_place *intern_place(line_machine *machine, const gs_place *place
 /* Rows that cover no code only announce a call. Those without a section are for functions that the linker dropped. */
 static void finish_last_row(line_machine *machine)
 {
-    gs_code_address start = machine->last_row_address;
+    if (machine->rows.count == 0)
+        return;
+    gs_code_stretch row = machine->rows.items[machine->rows.count - 1];
     gs_code_address end = machine->now.address;
-    if (machine->rows.count && start.section && start.section == end.section && start.offset < end.offset)
-        *GS_PUSH(machine->arena, *machine->table) =
-            (gs_code_stretch){start, end.offset - start.offset, machine->rows.items[machine->rows.count - 1]};
+    row.size = end.offset - row.start.offset;
+    if (row.start.section && row.start.section == end.section && row.start.offset < end.offset)
+        *GS_PUSH(machine->arena, *machine->table) = row;
 }
 
 static void add_row(line_machine *machine)
@@ -71,11 +72,11 @@ static void add_row(line_machine *machine)
     if (now->caller_row > 0 && now->caller_row <= machine->rows.count) {
         const char *name = gs_span_string(machine->function_names, machine->header.names_offset + now->name_offset);
         place.inlined_function = name ? name : "";
-        place.inlined_at = machine->rows.items[now->caller_row - 1];
+        place.inlined_at = machine->rows.items[now->caller_row - 1].place;
     }
     finish_last_row(machine);
-    *GS_PUSH(machine->arena, machine->rows) = intern_place(machine, &place);
-    machine->last_row_address = now->address;
+    *GS_PUSH(machine->arena, machine->rows) =
+        (gs_code_stretch){.start = now->address, .place = intern_place(machine, &place)};
 }
 
 static void start_sequence(line_machine *machine)
