@@ -54,26 +54,36 @@ static void skip_line(reader *in)
         in->next++;
 }
 
+static bool add_summary(reader *in, json_t *summary, gs_problem *problem)
+{
+    if (!gs_check_summary_record(summary, problem))
+        return false;
+    gs_summary_merge(in->findings->summary, summary);
+    long long stated = gs_field_number(summary, "errors");
+    long long found = in->errors_since_summary;
+    in->errors_since_summary = 0;
+    in->has_summary = true;
+    /* Extra errors come from a report without a summary that was joined to this one. */
+    in->lacks_records |= found > stated;
+    return found >= stated ||
+           gs_fail(problem, "the summary has \"errors\":%lld, but %lld error records were read", stated, found);
+}
+
 static bool add_record(reader *in, json_t *record, gs_problem *problem)
 {
     const char *type = gs_field_string(record, "type");
     if (!type)
         return gs_fail(problem, "this is not a gpusan record: it has no \"type\"");
-    if (strcmp(type, "error") == 0) {
-        if (!gs_check_error_record(record, problem))
-            return false;
-        gs_findings_add_error(in->findings, record);
-        in->errors_since_summary++;
-    } else if (strcmp(type, "summary") == 0) {
-        if (!gs_check_summary_record(record, problem))
-            return false;
-        gs_summary_merge(in->findings->summary, record);
-        in->lacks_records |= gs_field_number(record, "errors") > in->errors_since_summary;
-        in->errors_since_summary = 0;
-        in->has_summary = true;
-    } else {
+    if (strcmp(type, "summary") == 0)
+        return add_summary(in, record, problem);
+    if (strcmp(type, "error") != 0) {
         json_array_append(in->findings->foreign_records, record);
+        return true;
     }
+    if (!gs_check_error_record(record, problem))
+        return false;
+    gs_findings_add_error(in->findings, record);
+    in->errors_since_summary++;
     return true;
 }
 

@@ -50,8 +50,8 @@ class Report(CommandTest):
 
     def test_a_report_cut_short_says_so_and_never_passes(self):
         whole = json.dumps(ERROR) + "\n" + json.dumps(SUMMARY)
-        only_summary = json.dumps(SUMMARY) + "\n"
-        for text, status in (("", FAILED), (whole[:20], FAILED), (whole[:-5], FOUND), (only_summary, FAILED)):
+        joined = json.dumps(ERROR) + "\n" + whole
+        for text, status in (("", FAILED), (whole[:20], FAILED), (whole[:-5], FOUND), (joined, FOUND)):
             (self.folder / "a").write_text(text)
             result = self.gpusan_run("report", "a", "--json=b")
             self.assertEqual((result.returncode, result.stderr), (status, ""))
@@ -71,6 +71,10 @@ class Report(CommandTest):
         for line, start in zip(result.stderr.splitlines(), expected, strict=True):
             self.assertTrue(line.startswith(f"gpusan: a: line {start}"), line)
         self.assertIn("gpusan: 1 error;", result.stdout)
+
+    def test_a_missing_error_record_is_noticed(self):
+        self.save("a", ERROR | {"type": "Error"}, SUMMARY)
+        self.assert_result(self.gpusan_run("report", "a"), FAILED, 'gpusan: a: line 2: the summary has "errors":1')
 
     def test_reports_as_editors_and_jq_save_them(self):
         text = GALLERY.read_text()
