@@ -150,11 +150,63 @@ static void emit_instruction(gs_emitter *emitter, size_t index)
     gs_emit_carried_bounds(emitter, index);
 }
 
+/* Makes the loop's own test on the counter's next values, so it is right even where the counter wraps around. */
+static void leave_unless_trips_remain(gs_emitter *emitter, const gs_unrolling *unrolling, bool loops_if_false,
+                                      const char *label)
+{
+    const gs_ptx_register *counter = unrolling->test->operands[1].reg;
+    const gs_ptx_operand *bound = &unrolling->test->operands[2];
+    const char *bound_text = bound->kind == GS_PTX_INTEGER ? gs_literal(emitter, bound->value) : bound->reg->name;
+    const char *all = NULL;
+    for (uint64_t trips = 1; trips < unrolling->copies; trips++) {
+        const char *next =
+            gs_compute(emitter, counter->bits == 64 ? GS_DOUBLE : GS_WORD, counter->bits == 64 ? "add.s64" : "add.s32",
+                       "%s, %" PRId64, counter->name, (int64_t)(trips * (uint64_t)unrolling->step));
+        const char *loops = gs_compute(emitter, GS_PREDICATE, unrolling->test->text, "%s, %s", next, bound_text);
+        if (loops_if_false)
+            loops = gs_compute(emitter, GS_PREDICATE, "not.pred", "%s", loops);
+        all = all ? gs_compute(emitter, GS_PREDICATE, "and.pred", "%s, %s", all, loops) : loops;
+    }
+    gs_emit(emitter, "@!%s bra %s", all, label);
+}
+
+static void emit_trip(gs_emitter *emitter, const gs_ptx_block *loop)
+{
+    for (size_t i = loop->first; i + 1 < loop->end; i++)
+        if (gs_statement_of(emitter->unit, i)->kind == GS_PTX_INSTRUCTION)
+            emit_instruction(emitter, i);
+}
+
+static void emit_unrolled_loop(gs_emitter *emitter, const gs_ptx_block *loop)
+{
+    const gs_unrolling *unrolling = emitter->unit->notes[loop->first].unrolling;
+    const gs_ptx_statement *branch = gs_statement_of(emitter->unit, loop->end - 1);
+    const char *last_trips = gs_new_label(emitter);
+    const char *after = gs_new_label(emitter);
+    gs_ptx_print_statement(emitter->out, gs_statement_of(emitter->unit, loop->first));
+    leave_unless_trips_remain(emitter, unrolling, branch->guard_is_negated, last_trips);
+    for (uint32_t copy = 0; copy < unrolling->copies; copy++)
+        emit_trip(emitter, loop);
+    gs_ptx_print_statement(emitter->out, branch);
+    gs_emit(emitter, "bra %s", after);
+
+    gs_emit_label(emitter, last_trips);
+    gs_emit(emitter, ".pragma \"nounroll\"");
+    emit_trip(emitter, loop);
+    gs_emit(emitter, "%sbra %s", gs_guard_of(emitter, branch), last_trips);
+    gs_emit_label(emitter, after);
+}
+
 void gs_emit_statements(gs_emitter *emitter)
 {
     const gs_unit *unit = emitter->unit;
     for (size_t i = 0; i < unit->function->statements.count; i++) {
         const gs_ptx_statement *statement = gs_statement_of(unit, i);
+        if (unit->notes[i].unrolling) {
+            emit_unrolled_loop(emitter, unit->flow.block_of[i]);
+            i = unit->flow.block_of[i]->end - 1;
+            continue;
+        }
         if (unit->notes[i].paces_loop)
             gs_emit_loop_pace(emitter);
         if (unit->notes[i].prepared_call)

@@ -87,6 +87,7 @@ static void plan_twin(gs_twin *twin, const gs_ptx_function *kernel)
     GS_EACH (gs_unit *, unit, twin->units) {
         gs_assign_sites(twin, *unit);
         gs_find_pauses(twin, *unit);
+        gs_find_unrollings(twin, *unit);
         (*unit)->needs_block |= (*unit)->sites.count > 0;
         GS_EACH (gs_unit *, callee, (*unit)->callees)
             (*unit)->needs_block |= (*callee)->needs_block;

@@ -31,8 +31,8 @@ static unsigned words_to_keep(const gs_check *check)
     if (!is_wide)
         return words | 1U << GS_KEEP_SIZE_LOW;
     words |= 1U << GS_KEEP_BASE_LOW | 1U << GS_KEEP_BASE_HIGH;
-    /* The host knows a global object's size, but not in time to tell which of several accesses failed. */
-    if (check->members.count > 1 || (check->form == GS_FORM_VARYING && check->value.may_be_on_chip))
+    /* The host can find an allocation's size, but too late to tell which of several accesses failed. */
+    if (check->members.count > 1 || (check->form == GS_FORM_VARYING && check->value.may_be_variable))
         words |= 1U << GS_KEEP_SIZE_LOW | 1U << GS_KEEP_SIZE_HIGH;
     return words;
 }

@@ -6,6 +6,7 @@
  *   carriers  which registers need bounds beside them
  *   sites     how a thread remembers a failure until it can report it
  *   pauses    where it must report before its end
+ *   unrolling which loops need their loads in flight together
  *   gaps      what is left unchecked
  *   emit      the text
  */
@@ -53,7 +54,7 @@ typedef struct {
     gs_number number; /* the value of a number; the offset from its origin of a fixed pointer */
     bool is_sure;     /* a pointer for certain, not a 64-bit integer that might be one */
     bool is_relative; /* an address within shared or local space, not a generic one */
-    bool may_be_on_chip, may_be_global;
+    bool may_be_on_chip, may_be_global, may_be_variable;
     bool is_masked; /* rounded down to a word */
 } gs_value;
 
@@ -90,8 +91,16 @@ typedef struct {
     gs_site_use *site;
 } gs_check;
 
+/* A loop of one block, whose `test` compares a counter that grows by `step`. */
+typedef struct {
+    const gs_ptx_statement *test;
+    int64_t step;
+    uint32_t copies;
+} gs_unrolling;
+
 typedef struct {
     gs_check *check;
+    gs_unrolling *unrolling;               /* on the loop's label */
     bool keeps_index;                      /* a check needs this instruction's 32-bit operand */
     bool paces_loop;                       /* the first instruction of a loop that might never end */
     const gs_ptx_statement *prepared_call; /* on the first statement that prepares a call */
@@ -158,5 +167,6 @@ void gs_find_checks(gs_twin *twin, gs_unit *unit);
 void gs_find_carriers(gs_twin *twin, gs_unit *unit);
 void gs_assign_sites(gs_twin *twin, gs_unit *unit);
 void gs_find_pauses(gs_twin *twin, gs_unit *unit);
+void gs_find_unrollings(gs_twin *twin, gs_unit *unit);
 void gs_find_gaps(gs_twin *twin);
 #endif

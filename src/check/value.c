@@ -26,7 +26,8 @@ static gs_value address_of(gs_twin *twin, const gs_ptx_operand *variable)
                       .is_sure = true,
                       .is_relative = is_on_chip,
                       .may_be_on_chip = is_on_chip,
-                      .may_be_global = !is_on_chip};
+                      .may_be_global = !is_on_chip,
+                      .may_be_variable = true};
 }
 
 static gs_number special_register(const char *name)
@@ -66,6 +67,7 @@ gs_value gs_join_values(gs_value a, gs_value b)
                        .is_relative = a.is_relative && b.is_relative,
                        .may_be_on_chip = a.may_be_on_chip || b.may_be_on_chip,
                        .may_be_global = a.may_be_global || b.may_be_global,
+                       .may_be_variable = a.may_be_variable || b.may_be_variable,
                        .is_masked = a.is_masked || b.is_masked};
     if (a.kind == GS_LOST || b.kind == GS_LOST || a.is_relative != b.is_relative) {
         joined.kind = GS_LOST;

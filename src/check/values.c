@@ -19,7 +19,7 @@ static bool same_value(const gs_value *a, const gs_value *b)
     return a->kind == b->kind && a->difference == b->difference && a->origin == b->origin &&
            gs_number_equals(a->number, b->number) && a->is_sure == b->is_sure && a->is_relative == b->is_relative &&
            a->may_be_on_chip == b->may_be_on_chip && a->may_be_global == b->may_be_global &&
-           a->is_masked == b->is_masked;
+           a->may_be_variable == b->may_be_variable && a->is_masked == b->is_masked;
 }
 
 static void update(const gs_ptx_operand *result, void *context)
