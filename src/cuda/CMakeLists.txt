@@ -1,0 +1,25 @@
+find_path(CUDA_HEADER_DIR cuda.h HINTS ENV CUDA_HOME ENV CUDA_PATH PATHS /usr/local/cuda /opt/cuda PATH_SUFFIXES include)
+set(cuda_version 0)
+if(CUDA_HEADER_DIR)
+    file(STRINGS ${CUDA_HEADER_DIR}/cuda.h cuda_version REGEX "^#define CUDA_VERSION ")
+    string(REGEX MATCH "[0-9]+" cuda_version "${cuda_version}")
+endif()
+
+if(cuda_version GREATER_EQUAL 12080)
+    find_package(Threads REQUIRED)
+    gs_module(cuda gs_check gs_binary gs_events gs_base Threads::Threads ${CMAKE_DL_LIBS})
+    target_include_directories(gs_cuda SYSTEM PUBLIC ${CUDA_HEADER_DIR})
+    # This makes cuda.h declare every version of each call under its exported name.
+    target_compile_definitions(gs_cuda PUBLIC __CUDA_API_VERSION_INTERNAL)
+
+    file(GLOB hooks CONFIGURE_DEPENDS hooks/*.c)
+    add_library(gpusan_preload SHARED ${hooks})
+    target_link_libraries(gpusan_preload PRIVATE gs_cuda)
+else()
+    message(STATUS "No cuda.h of CUDA 12.8 or later: this build will not check CUDA programs")
+    file(CONFIGURE OUTPUT no_hooks.c CONTENT "typedef int gs_no_hooks;\n")
+    add_library(gpusan_preload SHARED ${CMAKE_CURRENT_BINARY_DIR}/no_hooks.c)
+endif()
+
+set_target_properties(gpusan_preload PROPERTIES OUTPUT_NAME gpusan LIBRARY_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/lib)
+target_link_options(gpusan_preload PRIVATE LINKER:--exclude-libs,ALL,-Bsymbolic-functions,-z,nodelete,-z,defs)

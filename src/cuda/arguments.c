@@ -1,0 +1,107 @@
+#include "cuda/arguments.h"
+
+#include "cuda/driver.h"
+#include "cuda/host.h"
+#include "cuda/objects.h"
+#include "cuda/slots.h"
+
+enum {
+    LOWEST_HOST_ADDRESS = 65536,
+    NEARBY_BYTES = 4096,
+    /* A pointer this close below an untagged object may be a 1-based pointer to it, whatever it seems to lie in. */
+    ONE_BASED_BYTES = 256,
+};
+
+uint64_t gs_lowest_address(bool has_pageable_access)
+{
+    uint64_t usual = has_pageable_access ? LOWEST_HOST_ADDRESS : UINT64_C(4) << 30;
+    uint64_t lowest_object = gs_objects_lowest();
+    return lowest_object < usual ? lowest_object : usual;
+}
+
+gs_bounds gs_unknown_bounds(uint64_t pointer, uint64_t lowest_address)
+{
+    return (gs_bounds){pointer, lowest_address, GS_ADDRESS_LIMIT - lowest_address};
+}
+
+static uint64_t end_of(const gs_object *object)
+{
+    return object->base + object->size_bytes;
+}
+
+static gs_argument_verdict resolve_tagged(uint64_t word, gs_bounds *bounds)
+{
+    gs_object object;
+    if (gs_objects_at_or_below(word, &object) && word <= end_of(&object))
+        *bounds = (gs_bounds){word, object.base, object.size_bytes};
+    else if (gs_objects_find_freed(word, &object))
+        *bounds = (gs_bounds){word, object.base, 0};
+    else
+        return GS_ARGUMENT_BY_ADDRESS;
+    return GS_ARGUMENT_RESOLVED;
+}
+
+/* Untagged objects may abut, and then a pointer at or near the boundary could belong to either. */
+static gs_bounds span_around(uint64_t word, const gs_object *object)
+{
+    uint64_t start;
+    uint64_t end;
+    uint64_t unused;
+    gs_object neighbour;
+    gs_objects_extent(object, &start, &end);
+    if (word == start && gs_objects_find(word - 1, &neighbour))
+        gs_objects_extent(&neighbour, &start, &unused);
+    if (word != object->base && gs_objects_above(word, &neighbour) && neighbour.base - word <= ONE_BASED_BYTES)
+        gs_objects_extent(&neighbour, &unused, &end);
+    return (gs_bounds){word, start, end - start};
+}
+
+static bool is_within_reach(uint64_t distance, const gs_object *object)
+{
+    return distance <= NEARBY_BYTES || distance <= object->size_bytes;
+}
+
+static bool is_near_an_object(uint64_t word)
+{
+    gs_object object;
+    return (gs_objects_at_or_below(word, &object) && is_within_reach(word - end_of(&object), &object)) ||
+           (gs_objects_above(word, &object) && is_within_reach(object.base - word, &object));
+}
+
+/* For an address where the driver knows of no memory. */
+static void resolve_stray(uint64_t word, bool has_pageable_access, gs_bounds *bounds)
+{
+    gs_object freed;
+    bool was_freed = gs_objects_find_freed(word, &freed);
+    if (!(was_freed && word == freed.base) && is_near_an_object(word))
+        return;
+    bool is_host_memory = gs_host_was_readable(word);
+    if (is_host_memory && !has_pageable_access)
+        *bounds = (gs_bounds){word, word, 0};
+    else if (was_freed && !(has_pageable_access && gs_host_is_readable(word)))
+        *bounds = (gs_bounds){word, freed.base, 0};
+}
+
+gs_argument_verdict gs_argument_resolve(uint64_t word, bool has_pageable_access, gs_bounds *bounds)
+{
+    *bounds = gs_unknown_bounds(word, gs_lowest_address(has_pageable_access));
+    if (gs_is_tagged(word))
+        return resolve_tagged(word, bounds);
+    if (word < bounds->base || word >= GS_ADDRESS_LIMIT)
+        return GS_ARGUMENT_RESOLVED;
+
+    gs_object object;
+    bool has_object = gs_objects_at_or_below(word, &object) && word <= end_of(&object);
+    /* Where the device can use all host memory, a registered range is no limit. */
+    if (has_object && has_pageable_access && object.kind == GS_OBJECT_REGISTERED)
+        return GS_ARGUMENT_RESOLVED;
+    /* An end pointer could also be the start of something that we never saw. */
+    if (has_object && (word < end_of(&object) || object.kind == GS_OBJECT_PADDED || !gs_driver_knows(word))) {
+        *bounds = span_around(word, &object);
+        return GS_ARGUMENT_RESOLVED;
+    }
+    if (gs_driver_knows(word))
+        return GS_ARGUMENT_UNSEEN_MEMORY;
+    resolve_stray(word, has_pageable_access, bounds);
+    return GS_ARGUMENT_RESOLVED;
+}

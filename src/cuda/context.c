@@ -1,0 +1,192 @@
+#include "cuda/context.h"
+
+#include <pthread.h>
+
+#include "base/map.h"
+#include "cuda/heap.h"
+
+enum { ZEROING_LIMIT_MS = 2000, TWIN_WAIT_LIMIT_MS = 3000 };
+
+static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
+static gs_context contexts[GS_MAX_CONTEXTS];
+static atomic_uint used_count;
+static gs_map ignored_ids; /* by handle, each plus one */
+
+static uint32_t attribute(CUdevice device, CUdevice_attribute which)
+{
+    int value = 0;
+    gs_driver.cuDeviceGetAttribute(&value, which, device);
+    return (uint32_t)value;
+}
+
+static gs_device describe(CUdevice device)
+{
+    return (gs_device){
+        .ordinal = device,
+        .capability = 10 * attribute(device, CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MAJOR) +
+                      attribute(device, CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MINOR),
+        .multiprocessors = attribute(device, CU_DEVICE_ATTRIBUTE_MULTIPROCESSOR_COUNT),
+        .registers_per_multiprocessor = attribute(device, CU_DEVICE_ATTRIBUTE_MAX_REGISTERS_PER_MULTIPROCESSOR),
+        .registers_per_block = attribute(device, CU_DEVICE_ATTRIBUTE_MAX_REGISTERS_PER_BLOCK),
+        .max_shared_bytes = attribute(device, CU_DEVICE_ATTRIBUTE_MAX_SHARED_MEMORY_PER_BLOCK_OPTIN),
+        .has_pageable_access = attribute(device, CU_DEVICE_ATTRIBUTE_PAGEABLE_MEMORY_ACCESS),
+        .can_tag = attribute(device, CU_DEVICE_ATTRIBUTE_VIRTUAL_MEMORY_MANAGEMENT_SUPPORTED) && gs_heap_suits(device),
+    };
+}
+
+static bool is_ignored(CUcontext handle)
+{
+    uintptr_t ignored = (uintptr_t)gs_map_get(&ignored_ids, (uintptr_t)handle);
+    unsigned long long id = 0;
+    if (ignored && gs_driver.cuCtxGetId(handle, &id) == CUDA_SUCCESS && id + 1 != ignored) {
+        gs_map_remove(&ignored_ids, (uintptr_t)handle);
+        return false;
+    }
+    return ignored;
+}
+
+static gs_context *create(CUcontext handle)
+{
+    unsigned index = 0;
+    while (index < used_count && contexts[index].handle)
+        index++;
+    CUdevice device;
+    if (index == GS_MAX_CONTEXTS || is_ignored(handle) || gs_driver.cuCtxGetDevice(&device) != CUDA_SUCCESS)
+        return NULL;
+
+    gs_context *context = &contexts[index];
+    if (gs_driver.cuMemAlloc_v2(&context->scratch, GS_SCRATCH_BYTES) != CUDA_SUCCESS)
+        return NULL;
+    if (gs_driver.cuStreamCreate(&context->stream, CU_STREAM_NON_BLOCKING) != CUDA_SUCCESS) {
+        gs_driver.cuMemFree_v2(context->scratch);
+        return NULL;
+    }
+    context->index = index;
+    context->is_gone = false;
+    context->device = describe(device);
+    context->heap.device = device;
+    context->launches_begun = context->launches_ended = context->last_finished = context->last_with_table = 0;
+    context->handle = handle;
+    if (index == used_count)
+        used_count++;
+    return context;
+}
+
+gs_context *gs_context_find(CUcontext handle)
+{
+    for (unsigned i = 0; handle && i < used_count; i++)
+        if (contexts[i].handle == handle && !contexts[i].is_gone)
+            return &contexts[i];
+    return NULL;
+}
+
+gs_context *gs_context_current(void)
+{
+    CUcontext handle = NULL;
+    if (gs_driver.cuCtxGetCurrent(&handle) != CUDA_SUCCESS || !handle)
+        return NULL;
+    gs_context *context = gs_context_find(handle);
+    if (context)
+        return context;
+
+    gs_errand errand = gs_errand_begin(NULL);
+    pthread_mutex_lock(&lock);
+    context = gs_context_find(handle);
+    if (!context)
+        context = create(handle);
+    pthread_mutex_unlock(&lock);
+    gs_errand_end(errand);
+    return context;
+}
+
+gs_context *gs_context_next(const gs_context *previous)
+{
+    for (unsigned i = previous ? previous->index + 1 : 0; i < used_count; i++)
+        if (contexts[i].handle && !contexts[i].is_gone)
+            return &contexts[i];
+    return NULL;
+}
+
+void gs_context_vacate(gs_context *context)
+{
+    gs_table_abandon(&context->table);
+    gs_heap_release(&context->heap);
+    context->handle = NULL;
+}
+
+void gs_context_ignore(CUcontext handle)
+{
+    unsigned long long id = 0;
+    gs_driver.cuCtxGetId(handle, &id);
+    pthread_mutex_lock(&lock);
+    gs_map_put(&ignored_ids, (uintptr_t)handle, (void *)(uintptr_t)(id + 1));
+    pthread_mutex_unlock(&lock);
+}
+
+/* By copies, since a fill is a kernel, and would have to wait for room on the GPU. */
+bool gs_context_zero(const gs_context *context, CUdeviceptr address, size_t size_bytes)
+{
+    static const char zeros[4096];
+    for (size_t done = 0; done < size_bytes; done += sizeof zeros) {
+        size_t bytes = size_bytes - done < sizeof zeros ? size_bytes - done : sizeof zeros;
+        if (gs_driver.cuMemcpyHtoDAsync_v2(address + done, zeros, bytes, context->stream) != CUDA_SUCCESS)
+            return false;
+    }
+    return gs_driver_await_stream(context->stream, ZEROING_LIMIT_MS);
+}
+
+static void raise_to(_Atomic uint64_t *value, uint64_t least)
+{
+    uint64_t seen = *value;
+    while (seen < least && !atomic_compare_exchange_weak(value, &seen, least))
+        continue;
+}
+
+bool gs_context_begin_launch(gs_context *context, bool uses_table)
+{
+    uint64_t number = ++context->launches_begun;
+    if (!uses_table)
+        return true;
+    /* In this order, an allocation on another thread is published either here or by that thread. */
+    raise_to(&context->last_with_table, number);
+    return gs_table_publish(&context->table, context->stream);
+}
+
+void gs_context_end_launch(gs_context *context)
+{
+    context->launches_ended++;
+}
+
+uint64_t gs_context_before_wait(gs_context *context)
+{
+    /* A launch that another thread has begun may not be queued yet, and then the wait says nothing about it. */
+    uint64_t ended = context->launches_ended;
+    return ended == context->launches_begun ? ended : 0;
+}
+
+void gs_context_after_wait(gs_context *context, uint64_t ticket)
+{
+    raise_to(&context->last_finished, ticket);
+}
+
+void gs_context_await_twins(gs_context *context)
+{
+    if (context->launches_begun == context->last_finished)
+        return;
+    gs_errand errand = gs_errand_begin(context->handle);
+    CUevent event;
+    if (gs_driver.cuEventCreate(&event, CU_EVENT_DISABLE_TIMING) == CUDA_SUCCESS) {
+        /* Older drivers cannot mark a whole context's work; the legacy stream covers that of all blocking streams. */
+        if (gs_driver.cuCtxRecordEvent(context->handle, event) == CUDA_SUCCESS ||
+            gs_driver.cuEventRecord(event, CU_STREAM_LEGACY) == CUDA_SUCCESS)
+            gs_driver_await_event(event, TWIN_WAIT_LIMIT_MS);
+        gs_driver.cuEventDestroy_v2(event);
+    }
+    gs_errand_end(errand);
+}
+
+void gs_context_announce_objects(gs_context *context)
+{
+    if (context->last_with_table > context->last_finished)
+        gs_table_publish(&context->table, context->stream);
+}

@@ -1,0 +1,91 @@
+#include "cuda/copies.h"
+
+#include "cuda/host.h"
+#include "cuda/memory.h"
+#include "cuda/notify.h"
+#include "cuda/slots.h"
+#include "cuda/table.h"
+
+/* a * b + c, or the largest value if that overflows. */
+static uint64_t multiply_add(uint64_t a, uint64_t b, uint64_t c)
+{
+    uint64_t result;
+    return __builtin_mul_overflow(a, b, &result) || __builtin_add_overflow(result, c, &result) ? UINT64_MAX : result;
+}
+
+static bool refuse(gs_error_event error, gs_error_kind kind, const gs_object *object)
+{
+    error.kind = kind;
+    gs_notify_error(error, object, gs_stack_capture());
+    return false;
+}
+
+static bool refuse_tagged(gs_error_event error)
+{
+    gs_object object;
+    gs_table_entry entry;
+    if (gs_objects_find_freed(error.address, &object))
+        return refuse(error, GS_USE_AFTER_FREE, &object);
+    if (!gs_table_find(error.address, &entry))
+        return refuse(error, GS_WILD_ACCESS, NULL);
+    if (gs_objects_find(entry.base, &object))
+        return refuse(error, GS_OUT_OF_BOUNDS, &object);
+    return refuse(error, GS_USE_AFTER_FREE, gs_objects_find_freed(entry.base, &object) ? &object : NULL);
+}
+
+bool gs_check_range(const char *call, uint64_t address, uint64_t size_bytes, gs_access access)
+{
+    if (size_bytes == 0)
+        return true;
+    gs_error_event error = {.space = GS_SPACE_GLOBAL,
+                            .access = access,
+                            .size_bytes = size_bytes,
+                            .count = 1,
+                            .has_address = true,
+                            .address = address,
+                            .call = call};
+    gs_object object;
+    bool has_lower = gs_objects_at_or_below(address, &object);
+    if (has_lower && gs_object_holds(&object, address)) {
+        uint64_t start;
+        uint64_t end;
+        gs_objects_extent(&object, &start, &end);
+        /* What follows a registered range may be more of the same host array. */
+        return size_bytes <= end - address || object.kind == GS_OBJECT_REGISTERED ||
+               refuse(error, GS_OUT_OF_BOUNDS, &object);
+    }
+    if (gs_is_tagged(address))
+        return refuse_tagged(error);
+    if (has_lower && gs_memory_pads(&object, address))
+        return refuse(error, GS_OUT_OF_BOUNDS, &object);
+    if (gs_objects_find_freed(address, &object) && !gs_driver_knows(address) && !gs_host_is_readable(address))
+        return refuse(error, GS_USE_AFTER_FREE, &object);
+    return true;
+}
+
+bool gs_check_box(const char *call, gs_box box, gs_access access)
+{
+    if (box.width_bytes == 0 || box.height == 0 || box.depth == 0)
+        return true;
+    uint64_t first_row = box.z * box.slice_rows + box.y;
+    uint64_t further_rows = multiply_add(box.depth - 1, box.slice_rows, box.height - 1);
+    return gs_check_range(call, box.array + first_row * box.pitch_bytes + box.x_bytes,
+                          multiply_add(further_rows, box.pitch_bytes, box.width_bytes), access);
+}
+
+bool gs_check_copy(const char *call, uint64_t to, uint64_t from, uint64_t size_bytes)
+{
+    bool can_read = gs_check_range(call, from, size_bytes, GS_ACCESS_READ);
+    return gs_check_range(call, to, size_bytes, GS_ACCESS_WRITE) && can_read;
+}
+
+bool gs_check_fill(const char *call, uint64_t to, uint64_t pitch_bytes, uint64_t item_bytes, uint64_t width,
+                   uint64_t height)
+{
+    gs_box box = {.array = to,
+                  .pitch_bytes = pitch_bytes,
+                  .width_bytes = multiply_add(width, item_bytes, 0),
+                  .height = height,
+                  .depth = 1};
+    return gs_check_box(call, box, GS_ACCESS_WRITE);
+}

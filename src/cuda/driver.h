@@ -1,0 +1,57 @@
+/* driver.h: the real CUDA driver, which is found at run time and never linked. Thread-safe. */
+#ifndef GS_DRIVER_H
+#define GS_DRIVER_H
+#include <cuda.h>
+#include <stdbool.h>
+#include <stdint.h>
+
+#if CUDA_VERSION < 13000
+CUresult cuCtxSynchronize_v2(CUcontext context);
+#endif
+
+typedef struct {
+#define GS_CALL(name) __typeof__(name) *(name);
+#define GS_HOOK(name, version) GS_CALL(name)
+#include "cuda/calls.def"
+#undef GS_HOOK
+#undef GS_CALL
+} gs_driver_calls;
+
+/* Every member can always be called: one that the driver lacks returns CUDA_ERROR_NOT_SUPPORTED. */
+extern gs_driver_calls gs_driver;
+
+typedef void (*gs_any_function)(void);
+bool gs_driver_provides(gs_any_function member);
+
+/* Fills in gs_driver if the program has loaded the driver. Never loads it. */
+bool gs_driver_open(void);
+
+typedef void *gs_dlsym_function(void *handle, const char *name);
+/* The C library's dlsym. Safe before any constructor has run. */
+gs_dlsym_function *gs_real_dlsym(void);
+
+/* gpusan's own driver calls go between these two, so that they run in `context` (NULL: the current one), cannot
+ * invalidate a stream capture, and leave errno alone. */
+typedef struct {
+    CUstreamCaptureMode mode;
+    bool pushed;
+    int saved_errno;
+} gs_errand;
+gs_errand gs_errand_begin(CUcontext context);
+void gs_errand_end(gs_errand errand);
+
+/* These return false on an error, or if the work is not done in time. */
+bool gs_driver_await_stream(CUstream stream, unsigned limit_ms);
+bool gs_driver_await_event(CUevent event, unsigned limit_ms);
+
+/* Whether the address lies in memory that the driver allocated or registered. */
+bool gs_driver_knows(uint64_t address);
+/* True too if that cannot be told. */
+bool gs_driver_is_capturing(CUstream stream);
+
+/* Spells out what the null stream means in a call's per-thread variant. */
+static inline CUstream gs_per_thread(CUstream stream)
+{
+    return stream ? stream : CU_STREAM_PER_THREAD;
+}
+#endif

@@ -1,0 +1,249 @@
+#include "cuda/faults.h"
+
+#include <pthread.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/mman.h>
+
+#include "base/map.h"
+#include "cuda/findings.h"
+#include "cuda/notify.h"
+
+enum { MAILBOX_BYTES = GS_MAILBOX_RECORDS * sizeof(gs_fault_record) };
+
+typedef struct {
+    _Atomic(gs_fault_record *) records; /* never unmapped, so that it can be read at any time */
+    CUdeviceptr device_address;         /* 0 until the context has a twin */
+    _Atomic uint32_t tail;
+    atomic_bool has_reported;
+} mailbox;
+
+typedef struct {
+    gs_context *context;
+    const char *kernel;
+    const gs_plan *plan;
+    CUdeviceptr hits;
+} enrolment;
+
+/* A fault that was reported with a count of 1, and whose place is silent until it is settled. */
+typedef struct unsettled {
+    const enrolment *twin;
+    uint32_t site;
+    gs_stack_id launched;
+    gs_finding finding;
+    struct unsettled *next;
+} unsettled;
+
+/* The first lock is never held across a driver call, so that the watcher can report while the driver hangs. */
+static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
+static pthread_mutex_t driver_work_lock = PTHREAD_MUTEX_INITIALIZER;
+static mailbox mailboxes[GS_MAX_CONTEXTS];
+static atomic_uint mailbox_count;
+static gs_map enrolments; /* by twin_id */
+static uint32_t last_twin_id;
+static _Atomic(unsettled *) unsettled_faults;
+
+static bool open_mailbox(gs_context *context)
+{
+    mailbox *box = &mailboxes[context->index];
+    if (box->device_address)
+        return true;
+    if (!box->records) {
+        void *records = mmap(NULL, MAILBOX_BYTES, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+        if (records == MAP_FAILED)
+            return false;
+        box->records = records;
+    }
+    if (mailbox_count <= context->index)
+        mailbox_count = context->index + 1;
+    CUresult result = gs_driver.cuMemHostRegister_v2(box->records, MAILBOX_BYTES, CU_MEMHOSTREGISTER_DEVICEMAP);
+    return (result == CUDA_SUCCESS || result == CUDA_ERROR_HOST_MEMORY_ALREADY_REGISTERED) &&
+           gs_context_zero(context, context->scratch, GS_SCRATCH_BYTES) &&
+           gs_driver.cuMemHostGetDevicePointer_v2(&box->device_address, box->records, 0) == CUDA_SUCCESS;
+}
+
+static uint32_t add_enrolment(enrolment *twin)
+{
+    pthread_mutex_lock(&lock);
+    uint32_t id = gs_map_put(&enrolments, last_twin_id + 1, twin) ? ++last_twin_id : 0;
+    pthread_mutex_unlock(&lock);
+    return id;
+}
+
+bool gs_faults_enrol(gs_context *context, const char *kernel, const gs_plan *plan, gs_launch_header *header)
+{
+    pthread_mutex_lock(&driver_work_lock);
+    bool is_open = open_mailbox(context);
+    pthread_mutex_unlock(&driver_work_lock);
+    size_t hits_bytes = (plan->sites.count + 1) * sizeof(uint32_t);
+    CUdeviceptr hits;
+    if (!is_open || gs_driver.cuMemAlloc_v2(&hits, hits_bytes) != CUDA_SUCCESS)
+        return false;
+
+    enrolment *twin = malloc(sizeof *twin);
+    if (twin && gs_context_zero(context, hits, hits_bytes)) {
+        *twin = (enrolment){context, kernel, plan, hits};
+        *header = (gs_launch_header){.sink = context->scratch,
+                                     .mailbox = mailboxes[context->index].device_address,
+                                     .mailbox_head = context->scratch + GS_SINK_BYTES,
+                                     .hits = hits,
+                                     .twin_id = add_enrolment(twin)};
+    }
+    if (header->twin_id)
+        return true;
+    free(twin);
+    gs_driver.cuMemFree_v2(hits);
+    return false;
+}
+
+static void send(const gs_finding *finding, gs_stack_id launched)
+{
+    gs_notify_error(finding->error, finding->has_record ? &finding->object : NULL, launched);
+}
+
+static void report(const gs_fault_record *record)
+{
+    const enrolment *twin = gs_map_get(&enrolments, record->twin_id);
+    gs_fault fault;
+    if (!twin || !gs_plan_explain(twin->plan, record, &fault))
+        return;
+    gs_finding finding = gs_finding_of(&fault);
+    finding.error.kernel = twin->kernel;
+    finding.error.has_thread = true;
+    memcpy(finding.error.block, record->block, sizeof record->block);
+    memcpy(finding.error.thread, record->thread, sizeof record->thread);
+    send(&finding, record->launch_tag);
+
+    unsettled *entry = malloc(sizeof *entry);
+    if (entry) {
+        *entry = (unsettled){twin, record->site, record->launch_tag, finding, unsettled_faults};
+        unsettled_faults = entry;
+    }
+}
+
+/* 1 if the next record has arrived, more if a later one has overwritten it, and less if there is none. */
+static int32_t lead_of(const mailbox *box)
+{
+    const gs_fault_record *records = box->records;
+    uint32_t tail = box->tail;
+    return records ? (int32_t)(__atomic_load_n(&records[tail % GS_MAILBOX_RECORDS].sequence, __ATOMIC_ACQUIRE) - tail)
+                   : 0;
+}
+
+static void drain(mailbox *box)
+{
+    static atomic_bool gap_is_sent;
+    /* The tail moves last, so that a thread which finds the mailbox empty knows that all is sent. */
+    for (int32_t lead; (lead = lead_of(box)) > 0; box->tail++) {
+        gs_fault_record record = box->records[box->tail % GS_MAILBOX_RECORDS];
+        box->has_reported = true;
+        if (lead == 1)
+            report(&record);
+        else
+            gs_notify_gap_once(&gap_is_sent, (gs_gap_event){.reason = "more places failed at once than can be recorded",
+                                                            .way = GS_WAY_CHECKED});
+    }
+}
+
+void gs_faults_drain(void)
+{
+    for (unsigned i = 0; i < mailbox_count; i++) {
+        if (lead_of(&mailboxes[i]) > 0) {
+            pthread_mutex_lock(&lock);
+            drain(&mailboxes[i]);
+            pthread_mutex_unlock(&lock);
+        }
+    }
+}
+
+static void settle(unsettled *fault)
+{
+    gs_context *context = fault->twin->context;
+    if (context->is_gone)
+        return;
+    CUdeviceptr word = fault->twin->hits + fault->site * sizeof(uint32_t);
+    uint32_t hits = 0;
+    gs_errand errand = gs_errand_begin(context->handle);
+    /* A copy to pageable memory is complete when the call returns. */
+    if (gs_driver.cuMemcpyDtoHAsync_v2(&hits, word, sizeof hits, context->stream) == CUDA_SUCCESS)
+        gs_context_zero(context, word, sizeof hits);
+    gs_errand_end(errand);
+    if (hits > 1) {
+        fault->finding.error.count = hits - 1;
+        send(&fault->finding, fault->launched);
+    }
+}
+
+/* Needs driver_work_lock, which keeps the faults' twins enrolled. */
+static void settle_all(void)
+{
+    pthread_mutex_lock(&lock);
+    unsettled *faults = atomic_exchange(&unsettled_faults, NULL);
+    pthread_mutex_unlock(&lock);
+    while (faults) {
+        unsettled *next = faults->next;
+        settle(faults);
+        free(faults);
+        faults = next;
+    }
+}
+
+void gs_faults_settle(void)
+{
+    gs_faults_drain();
+    if (!unsettled_faults)
+        return;
+    pthread_mutex_lock(&driver_work_lock);
+    settle_all();
+    pthread_mutex_unlock(&driver_work_lock);
+}
+
+void gs_faults_withdraw(gs_context *context, const gs_launch_header *header)
+{
+    gs_faults_drain();
+    pthread_mutex_lock(&driver_work_lock);
+    pthread_mutex_lock(&lock);
+    enrolment *twin = gs_map_remove(&enrolments, header->twin_id);
+    pthread_mutex_unlock(&lock);
+    settle_all();
+    pthread_mutex_unlock(&driver_work_lock);
+    free(twin);
+    if (context) {
+        gs_errand errand = gs_errand_begin(context->handle);
+        gs_driver.cuMemFree_v2(header->hits);
+        gs_errand_end(errand);
+    }
+}
+
+/* A fault that killed the context happened where there was no check, so nothing else will speak of it. */
+static void report_fatal_fault(const char *call, gs_error_kind kind)
+{
+    CUcontext handle = NULL;
+    gs_driver.cuCtxGetCurrent(&handle);
+    const gs_context *context = gs_context_find(handle);
+    static atomic_bool reported_without_context;
+    if (!atomic_exchange(context ? &mailboxes[context->index].has_reported : &reported_without_context, true))
+        gs_notify_error((gs_error_event){.kind = kind, .count = 1, .call = call}, NULL, gs_stack_capture());
+}
+
+CUresult gs_faults_after_wait(const char *call, CUresult result)
+{
+    gs_faults_settle();
+    if (result == CUDA_ERROR_ILLEGAL_ADDRESS || result == CUDA_ERROR_INVALID_ADDRESS_SPACE)
+        report_fatal_fault(call, GS_WILD_ACCESS);
+    else if (result == CUDA_ERROR_MISALIGNED_ADDRESS)
+        report_fatal_fault(call, GS_MISALIGNED);
+    return result;
+}
+
+void gs_faults_drop_context(const gs_context *context)
+{
+    mailbox *box = &mailboxes[context->index];
+    pthread_mutex_lock(&lock);
+    if (box->records)
+        memset(box->records, 0, MAILBOX_BYTES);
+    box->device_address = 0;
+    box->tail = 0;
+    box->has_reported = false;
+    pthread_mutex_unlock(&lock);
+}

@@ -1,0 +1,68 @@
+#include "cuda/findings.h"
+
+#include "cuda/arguments.h"
+#include "cuda/slots.h"
+
+static void describe_object(gs_error_event *error, const gs_fault *fault)
+{
+    error->has_object = fault->has_bounds;
+    error->object.has_size = fault->has_bounds;
+    error->object.size_bytes = fault->bounds.size_bytes;
+    error->object.name = fault->variable;
+    error->has_offset = fault->has_offset;
+    error->offset = fault->offset;
+}
+
+/* Bounds may span several objects. Then the one that the pointer lies in is the best guess. */
+static bool find_object(const gs_bounds *bounds, gs_object *object)
+{
+    if (bounds->pointer - bounds->base < bounds->size_bytes && gs_objects_find(bounds->pointer, object))
+        return true;
+    return (gs_objects_find(bounds->base, object) || gs_objects_find_freed(bounds->base, object)) &&
+           object->base == bounds->base;
+}
+
+static void judge_global(gs_finding *finding, const gs_fault *fault)
+{
+    const gs_bounds *bounds = &fault->bounds;
+    gs_error_event *error = &finding->error;
+    error->has_address = fault->has_offset;
+    error->address = bounds->base + (uint64_t)fault->offset;
+    if (bounds->base + bounds->size_bytes >= GS_ADDRESS_LIMIT) {
+        error->kind = GS_WILD_ACCESS;
+        return;
+    }
+    finding->has_record = find_object(bounds, &finding->object);
+    if (finding->has_record) {
+        /* Bounds with a size are from before the free. */
+        error->kind = finding->object.is_freed && !bounds->size_bytes ? GS_USE_AFTER_FREE : GS_OUT_OF_BOUNDS;
+    } else if (!bounds->size_bytes && gs_is_tagged(bounds->base)) {
+        error->kind = GS_USE_AFTER_FREE;
+        describe_object(error, fault);
+        error->object.has_size = false;
+    } else if (!bounds->size_bytes || bounds->base <= gs_lowest_address(false)) {
+        error->kind = GS_WILD_ACCESS;
+    } else {
+        describe_object(error, fault);
+    }
+}
+
+gs_finding gs_finding_of(const gs_fault *fault)
+{
+    gs_finding finding = {.error = {.kind = GS_OUT_OF_BOUNDS,
+                                    .space = fault->space,
+                                    .access = fault->access,
+                                    .size_bytes = fault->size_bytes,
+                                    .count = 1,
+                                    .object.argument = fault->argument,
+                                    .device_stack = fault->device_stack,
+                                    .device_depth = fault->device_depth,
+                                    .ptx_line = fault->ptx_line}};
+    if (fault->space == GS_SPACE_GLOBAL && fault->has_bounds && !fault->variable)
+        judge_global(&finding, fault);
+    else
+        describe_object(&finding.error, fault);
+    if (fault->is_misaligned && finding.error.kind != GS_USE_AFTER_FREE)
+        finding.error.kind = GS_MISALIGNED;
+    return finding;
+}

@@ -1,0 +1,180 @@
+#include "cuda/heap.h"
+
+#include <pthread.h>
+
+#include "check/abi.h"
+#include "cuda/table.h"
+
+enum { PAGES_TO_TRY = 16 };
+
+/* One lock for all contexts, so that a table entry found vacant stays so until it is claimed. */
+static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
+
+typedef struct {
+    uint64_t size_bytes;
+    gs_layout in_slab;
+} request;
+
+bool gs_heap_suits(CUdevice device)
+{
+    CUmemAllocationProp properties = {.type = CU_MEM_ALLOCATION_TYPE_PINNED,
+                                      .location = {.type = CU_MEM_LOCATION_TYPE_DEVICE, .id = device}};
+    size_t granularity = 0;
+    return device < GS_MAX_DEVICES &&
+           !gs_driver.cuMemGetAllocationGranularity(&granularity, &properties, CU_MEM_ALLOC_GRANULARITY_MINIMUM) &&
+           granularity && GS_PAGE_BYTES % granularity == 0;
+}
+
+static bool place(gs_mappings *heap, gs_mapping *mapping, uint64_t offset, uint64_t size_bytes, gs_placement *placement)
+{
+    if (!gs_table_claim(mapping->address + offset, size_bytes))
+        return false;
+    if (mapping->block->is_shared)
+        gs_granules_take(&mapping->block->granules, offset, size_bytes);
+    gs_mapping_add_object(heap, mapping);
+    *placement = (gs_placement){mapping->address + offset, mapping};
+    return true;
+}
+
+static uint32_t slots_in_slab(const request *wanted)
+{
+    return GS_PAGE_BYTES >> wanted->in_slab.size_class;
+}
+
+static bool find_in_slot(const gs_block *page, const request *wanted, uint32_t slot, uint64_t *offset)
+{
+    const gs_layout *layout = &wanted->in_slab;
+    uint64_t from = ((uint64_t)slot << layout->size_class) + layout->before_bytes;
+    uint64_t to = ((uint64_t)(slot + 1) << layout->size_class) - layout->after_bytes;
+    return gs_granules_find(&page->granules, from, to, wanted->size_bytes, offset);
+}
+
+/* A new slab must serve enough objects to pay for its mapping. */
+static bool suits_slab(const gs_block *page, const request *wanted)
+{
+    uint32_t needed = (slots_in_slab(wanted) + 3) / 4;
+    uint64_t offset;
+    for (uint32_t slot = 0; needed && slot < slots_in_slab(wanted); slot++)
+        needed -= find_in_slot(page, wanted, slot, &offset);
+    return needed == 0;
+}
+
+static bool has_room(const gs_block *page, const request *wanted)
+{
+    uint64_t offset;
+    return gs_granules_find(&page->granules, 0, GS_PAGE_BYTES, wanted->size_bytes, &offset);
+}
+
+/* Pages that do not suit go to the back of the queue, so that a bounded search comes round to all of them. */
+static gs_block *find_page(gs_mappings *heap, const request *wanted, bool suits(const gs_block *, const request *))
+{
+    for (unsigned tried = 0; tried < PAGES_TO_TRY && !TAILQ_EMPTY(&heap->pages); tried++) {
+        gs_block *page = TAILQ_FIRST(&heap->pages);
+        if (suits(page, wanted))
+            return page;
+        TAILQ_REMOVE(&heap->pages, page, pages);
+        TAILQ_INSERT_TAIL(&heap->pages, page, pages);
+    }
+    return NULL;
+}
+
+static bool place_in_slab(gs_mappings *heap, gs_mapping *slab, const request *wanted, gs_placement *placement)
+{
+    while (slab && slab->turns < slots_in_slab(wanted)) {
+        uint32_t slot = gs_slab_slot(slab->address, wanted->in_slab.size_class, slab->turns++);
+        uint64_t offset;
+        if (find_in_slot(slab->block, wanted, slot, &offset) &&
+            place(heap, slab, offset, wanted->size_bytes, placement))
+            return true;
+    }
+    return false;
+}
+
+static bool place_in_new_slab(gs_mappings *heap, gs_block *page, const request *wanted, gs_placement *placement)
+{
+    gs_mapping *slab = page ? gs_mapping_create(heap, page, wanted->in_slab.size_class, 0) : NULL;
+    return place_in_slab(heap, slab, wanted, placement);
+}
+
+static bool place_alone(gs_mappings *heap, gs_block *block, uint64_t size_bytes, gs_placement *placement)
+{
+    uint64_t offset = 0;
+    if (!block || (block->is_shared && !gs_granules_find(&block->granules, 0, GS_PAGE_BYTES, size_bytes, &offset)))
+        return false;
+    gs_layout layout = gs_layout_alone(block->size_bytes);
+    gs_mapping *mapping = gs_mapping_create(heap, block, layout.size_class, layout.before_bytes);
+    return mapping && place(heap, mapping, offset, size_bytes, placement);
+}
+
+static bool place_in_page(gs_mappings *heap, uint64_t size_bytes, gs_placement *placement)
+{
+    request wanted = {size_bytes, gs_layout_in_slab(size_bytes)};
+    bool fits_slab = wanted.in_slab.size_class < GS_PAGE_SHIFT;
+    if (fits_slab && (place_in_slab(heap, heap->latest[wanted.in_slab.size_class], &wanted, placement) ||
+                      place_in_new_slab(heap, find_page(heap, &wanted, suits_slab), &wanted, placement)))
+        return true;
+
+    /* Slabs with wide margins leave half of a page unused. That half is worth a mapping for each object. */
+    bool has_wide_margins = wanted.in_slab.before_bytes > GS_GRANULE_BYTES;
+    if (has_wide_margins && place_alone(heap, find_page(heap, &wanted, has_room), size_bytes, placement))
+        return true;
+
+    gs_block *page = gs_block_obtain(heap, GS_PAGE_BYTES, true);
+    return fits_slab ? place_in_new_slab(heap, page, &wanted, placement)
+                     : place_alone(heap, page, size_bytes, placement);
+}
+
+static bool allocate(gs_mappings *heap, uint64_t size_bytes, gs_placement *placement)
+{
+    if (size_bytes <= GS_PAGE_BYTES / 2)
+        return place_in_page(heap, size_bytes, placement);
+    return size_bytes >> GS_LAST_CLASS == 0 &&
+           place_alone(heap, gs_block_obtain(heap, gs_round_up(size_bytes, GS_PAGE_BYTES), false), size_bytes,
+                       placement);
+}
+
+bool gs_heap_allocate(gs_mappings *heap, uint64_t size_bytes, gs_placement *placement)
+{
+    pthread_mutex_lock(&lock);
+    bool is_placed =
+        allocate(heap, size_bytes, placement) || (gs_mappings_trim(heap) && allocate(heap, size_bytes, placement));
+    pthread_mutex_unlock(&lock);
+    return is_placed;
+}
+
+void gs_heap_free(gs_mappings *heap, gs_placement placement, uint64_t size_bytes)
+{
+    pthread_mutex_lock(&lock);
+    gs_block *block = placement.mapping->block;
+    gs_table_bury(placement.base);
+    if (block->is_shared) {
+        gs_granules_give_back(&block->granules, placement.base - placement.mapping->address, size_bytes);
+        TAILQ_REMOVE(&heap->pages, block, pages);
+        TAILQ_INSERT_HEAD(&heap->pages, block, pages);
+    }
+    gs_mapping_remove_object(heap, placement.mapping);
+    pthread_mutex_unlock(&lock);
+}
+
+bool gs_heap_share(gs_mappings *heap, CUdevice peer)
+{
+    pthread_mutex_lock(&lock);
+    bool is_shared = gs_mappings_share(heap, peer);
+    pthread_mutex_unlock(&lock);
+    return is_shared;
+}
+
+bool gs_heap_trim(gs_mappings *heap)
+{
+    pthread_mutex_lock(&lock);
+    bool had_idle = gs_mappings_trim(heap);
+    pthread_mutex_unlock(&lock);
+    return had_idle;
+}
+
+void gs_heap_release(gs_mappings *heap)
+{
+    pthread_mutex_lock(&lock);
+    gs_mappings_release(heap);
+    pthread_mutex_unlock(&lock);
+}

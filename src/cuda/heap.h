@@ -1,0 +1,24 @@
+/* heap.h: the tagged allocator. It gives each object a slot, physical memory and an entry in the bounds table.
+ * Thread-safe. Its driver calls neither wait for kernels nor disturb a stream capture. */
+#ifndef GS_HEAP_H
+#define GS_HEAP_H
+#include "cuda/mappings.h"
+
+typedef struct {
+    uint64_t base;
+    gs_mapping *mapping;
+} gs_placement;
+
+/* Whether the device can map memory in the way that this allocator needs. */
+bool gs_heap_suits(CUdevice device);
+
+/* Returns false if memory, addresses or table entries have run out. The size must not be 0. */
+bool gs_heap_allocate(gs_mappings *heap, uint64_t size_bytes, gs_placement *placement);
+/* No work on the device may still be using the object. */
+void gs_heap_free(gs_mappings *heap, gs_placement placement, uint64_t size_bytes);
+
+/* The functions of mappings.h, under this allocator's lock. */
+bool gs_heap_share(gs_mappings *heap, CUdevice peer);
+bool gs_heap_trim(gs_mappings *heap);
+void gs_heap_release(gs_mappings *heap);
+#endif

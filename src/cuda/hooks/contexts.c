@@ -1,0 +1,125 @@
+/* The start of the driver, and the life of contexts. */
+#include "cuda/context.h"
+#include "cuda/faults.h"
+#include "cuda/heap.h"
+#include "cuda/hooks/hook.h"
+#include "cuda/notify.h"
+#include "cuda/teardown.h"
+
+static _Atomic(CUcontext) primary_contexts[GS_MAX_DEVICES];
+
+static CUcontext primary_context(CUdevice device)
+{
+    return device >= 0 && device < GS_MAX_DEVICES ? primary_contexts[device] : NULL;
+}
+
+GS_EXPORT CUresult cuInit(unsigned flags)
+{
+    gs_driver_open();
+    CUresult result = gs_driver.cuInit(flags);
+    gs_checking();
+    return result;
+}
+
+GS_EXPORT CUresult cuDevicePrimaryCtxRetain(CUcontext *context, CUdevice device)
+{
+    bool is_checking = gs_checking();
+    CUresult result = gs_driver.cuDevicePrimaryCtxRetain(context, device);
+    if (is_checking && result == CUDA_SUCCESS && device < GS_MAX_DEVICES)
+        primary_contexts[device] = *context;
+    return result;
+}
+
+static CUresult destroy(CUresult (*const *real)(CUcontext), CUcontext context)
+{
+    if (!gs_checking())
+        return (*real)(context);
+    gs_teardown_prepare(context);
+    CUresult result = (*real)(context);
+    if (result == CUDA_SUCCESS)
+        gs_teardown_context(context);
+    return result;
+}
+
+GS_EXPORT CUresult cuCtxDestroy(CUcontext context)
+{
+    return destroy(&gs_driver.cuCtxDestroy, context);
+}
+
+GS_EXPORT CUresult cuCtxDestroy_v2(CUcontext context)
+{
+    return destroy(&gs_driver.cuCtxDestroy_v2, context);
+}
+
+static CUresult reset(CUresult (*const *real)(CUdevice), CUdevice device)
+{
+    if (!gs_checking())
+        return (*real)(device);
+    gs_teardown_prepare(primary_context(device));
+    CUresult result = (*real)(device);
+    if (result == CUDA_SUCCESS)
+        gs_teardown_context(primary_context(device));
+    return result;
+}
+
+GS_EXPORT CUresult cuDevicePrimaryCtxReset(CUdevice device)
+{
+    return reset(&gs_driver.cuDevicePrimaryCtxReset, device);
+}
+
+GS_EXPORT CUresult cuDevicePrimaryCtxReset_v2(CUdevice device)
+{
+    return reset(&gs_driver.cuDevicePrimaryCtxReset_v2, device);
+}
+
+/* Only the last release destroys the context, so this must not wait for kernels. */
+static CUresult release(CUresult (*const *real)(CUdevice), CUdevice device)
+{
+    if (!gs_checking())
+        return (*real)(device);
+    gs_faults_settle();
+    CUresult result = (*real)(device);
+    unsigned flags;
+    int is_active;
+    if (result == CUDA_SUCCESS && !gs_driver.cuDevicePrimaryCtxGetState(device, &flags, &is_active) && !is_active)
+        gs_teardown_context(primary_context(device));
+    return result;
+}
+
+GS_EXPORT CUresult cuDevicePrimaryCtxRelease(CUdevice device)
+{
+    return release(&gs_driver.cuDevicePrimaryCtxRelease, device);
+}
+
+GS_EXPORT CUresult cuDevicePrimaryCtxRelease_v2(CUdevice device)
+{
+    return release(&gs_driver.cuDevicePrimaryCtxRelease_v2, device);
+}
+
+GS_EXPORT CUresult cuCtxFromGreenCtx(CUcontext *context, CUgreenCtx green)
+{
+    bool is_checking = gs_checking();
+    CUresult result = gs_driver.cuCtxFromGreenCtx(context, green);
+    if (is_checking && result == CUDA_SUCCESS)
+        gs_context_ignore(*context);
+    return result;
+}
+
+GS_EXPORT CUresult cuCtxEnablePeerAccess(CUcontext peer, unsigned flags)
+{
+    bool is_checking = gs_checking();
+    CUresult result = gs_driver.cuCtxEnablePeerAccess(peer, flags);
+    CUdevice device;
+    if (!is_checking || result != CUDA_SUCCESS || gs_driver.cuCtxGetDevice(&device) != CUDA_SUCCESS)
+        return result;
+
+    /* The driver's call does not cover mapped memory. */
+    gs_errand errand = gs_errand_begin(peer);
+    gs_context *owner = gs_context_current();
+    if (owner && !gs_heap_share(&owner->heap, device))
+        gs_notify_gap((gs_gap_event){.reason = "a peer device could not be given access to tagged memory",
+                                     .advice = "run with --allocator=native",
+                                     .way = GS_WAY_CHECKED});
+    gs_errand_end(errand);
+    return result;
+}

@@ -1,0 +1,119 @@
+/* Calls that give kernels access to memory which the driver did not allocate for this program.
+ * An object is forgotten before the driver's call, after which another thread could be given its address. */
+#include "cuda/hooks/hook.h"
+#include "cuda/memory.h"
+
+static void forget(gs_object_kind kind, uint64_t base)
+{
+    gs_object object;
+    if (gs_objects_find(base, &object) && object.base == base && object.kind == kind)
+        gs_objects_forget(&object);
+}
+
+GS_EXPORT CUresult cuMemHostRegister_v2(void *pointer, size_t size_bytes, unsigned flags)
+{
+    bool is_checking = gs_checking();
+    CUresult result = gs_driver.cuMemHostRegister_v2(pointer, size_bytes, flags);
+    if (is_checking && result == CUDA_SUCCESS)
+        gs_memory_note(GS_OBJECT_REGISTERED, gs_memory_device_address(pointer), size_bytes, NULL);
+    return result;
+}
+
+GS_EXPORT CUresult cuMemHostUnregister(void *pointer)
+{
+    if (gs_checking())
+        forget(GS_OBJECT_REGISTERED, gs_memory_device_address(pointer));
+    return gs_driver.cuMemHostUnregister(pointer);
+}
+
+/* The reservation is the object, not its mappings, since those can grow while a kernel is queued. */
+GS_EXPORT CUresult cuMemAddressReserve(CUdeviceptr *address, size_t size_bytes, size_t alignment, CUdeviceptr hint,
+                                       unsigned long long flags)
+{
+    bool is_checking = gs_checking();
+    CUresult result = gs_driver.cuMemAddressReserve(address, size_bytes, alignment, hint, flags);
+    if (is_checking && result == CUDA_SUCCESS)
+        gs_memory_note(GS_OBJECT_RESERVATION, *address, size_bytes, NULL);
+    return result;
+}
+
+GS_EXPORT CUresult cuMemAddressFree(CUdeviceptr address, size_t size_bytes)
+{
+    if (gs_checking())
+        forget(GS_OBJECT_RESERVATION, address);
+    return gs_driver.cuMemAddressFree(address, size_bytes);
+}
+
+static CUresult note_opened(CUresult result, const CUdeviceptr *address)
+{
+    CUdeviceptr base;
+    size_t size_bytes;
+    if (result == CUDA_SUCCESS && gs_checking() && !gs_driver.cuMemGetAddressRange_v2(&base, &size_bytes, *address))
+        gs_memory_note(GS_OBJECT_IMPORTED, base, size_bytes, NULL);
+    return result;
+}
+
+GS_EXPORT CUresult cuIpcOpenMemHandle(CUdeviceptr *address, CUipcMemHandle handle, unsigned flags)
+{
+    gs_driver_open();
+    return note_opened(gs_driver.cuIpcOpenMemHandle(address, handle, flags), address);
+}
+
+GS_EXPORT CUresult cuIpcOpenMemHandle_v2(CUdeviceptr *address, CUipcMemHandle handle, unsigned flags)
+{
+    gs_driver_open();
+    return note_opened(gs_driver.cuIpcOpenMemHandle_v2(address, handle, flags), address);
+}
+
+GS_EXPORT CUresult cuIpcCloseMemHandle(CUdeviceptr address)
+{
+    gs_object object;
+    if (gs_checking() && gs_objects_find(address, &object))
+        forget(GS_OBJECT_IMPORTED, object.base);
+    return gs_driver.cuIpcCloseMemHandle(address);
+}
+
+GS_EXPORT CUresult cuExternalMemoryGetMappedBuffer(CUdeviceptr *address, CUexternalMemory memory,
+                                                   const CUDA_EXTERNAL_MEMORY_BUFFER_DESC *buffer)
+{
+    bool is_checking = gs_checking();
+    CUresult result = gs_driver.cuExternalMemoryGetMappedBuffer(address, memory, buffer);
+    if (is_checking && result == CUDA_SUCCESS)
+        gs_memory_note(GS_OBJECT_IMPORTED, *address, buffer->size, NULL);
+    return result;
+}
+
+GS_EXPORT CUresult cuGraphicsResourceGetMappedPointer_v2(CUdeviceptr *address, size_t *size_bytes,
+                                                         CUgraphicsResource resource)
+{
+    bool is_checking = gs_checking();
+    CUresult result = gs_driver.cuGraphicsResourceGetMappedPointer_v2(address, size_bytes, resource);
+    if (is_checking && result == CUDA_SUCCESS && address && size_bytes)
+        gs_memory_note(GS_OBJECT_IMPORTED, *address, *size_bytes, resource);
+    return result;
+}
+
+static void forget_resources(unsigned count, const CUgraphicsResource *resources)
+{
+    if (gs_checking() && resources)
+        for (unsigned i = 0; i < count; i++)
+            gs_objects_forget_owned(resources[i]);
+}
+
+GS_EXPORT CUresult cuGraphicsUnmapResources(unsigned count, CUgraphicsResource *resources, CUstream stream)
+{
+    forget_resources(count, resources);
+    return gs_driver.cuGraphicsUnmapResources(count, resources, stream);
+}
+
+GS_EXPORT CUresult cuGraphicsUnmapResources_ptsz(unsigned count, CUgraphicsResource *resources, CUstream stream)
+{
+    forget_resources(count, resources);
+    return gs_driver.cuGraphicsUnmapResources_ptsz(count, resources, stream);
+}
+
+GS_EXPORT CUresult cuGraphicsUnregisterResource(CUgraphicsResource resource)
+{
+    forget_resources(1, &resource);
+    return gs_driver.cuGraphicsUnregisterResource(resource);
+}

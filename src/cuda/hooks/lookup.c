@@ -1,0 +1,125 @@
+/* Programs find driver functions by linking to them, through dlsym, or through cuGetProcAddress. The first reaches
+ * the hooks by their exported names; this file sees to the other two. */
+#include <dlfcn.h>
+#include <stddef.h>
+#include <string.h>
+
+#include "base/arena.h"
+#include "cuda/hooks/hook.h"
+
+typedef struct {
+    const char *name;
+    int version;
+    gs_any_function hook;
+    size_t real_offset; /* in gs_driver */
+} hook_entry;
+
+static const hook_entry hooks[] = {
+#define GS_HOOK(name, version) {#name, version, (gs_any_function)(name), offsetof(gs_driver_calls, name)},
+#define GS_CALL(name)
+#include "cuda/calls.def"
+};
+
+static gs_any_function real_function(const hook_entry *entry)
+{
+    gs_any_function real;
+    memcpy(&real, (const char *)&gs_driver + entry->real_offset, sizeof real);
+    return real;
+}
+
+static const hook_entry *hook_named(const char *name)
+{
+    for (size_t i = 0; i < GS_COUNT_OF(hooks); i++)
+        if (strcmp(hooks[i].name, name) == 0)
+            return &hooks[i];
+    return NULL;
+}
+
+/* The driver need not answer with the address that it exports, so ask it what it answers for this very variant. */
+static bool is_answer_for(const hook_entry *entry, const char *symbol, const void *answer)
+{
+    cuuint64_t flags =
+        strstr(entry->name, "_pt") ? CU_GET_PROC_ADDRESS_PER_THREAD_DEFAULT_STREAM : CU_GET_PROC_ADDRESS_LEGACY_STREAM;
+    void *variant = NULL;
+    return gs_driver_provides(real_function(entry)) &&
+           gs_driver.cuGetProcAddress(symbol, &variant, entry->version, flags) == CUDA_SUCCESS && variant == answer;
+}
+
+static bool is_variant_of(const hook_entry *entry, const char *symbol)
+{
+    size_t length = strcspn(entry->name, "_");
+    return strncmp(entry->name, symbol, length) == 0 && symbol[length] == '\0';
+}
+
+static CUresult substitute(CUresult result, const char *symbol, void **answer)
+{
+    if (result != CUDA_SUCCESS || !*answer)
+        return result;
+    const hook_entry *match = NULL;
+    for (size_t i = 0; !match && i < GS_COUNT_OF(hooks); i++)
+        if ((void *)real_function(&hooks[i]) == *answer || (void *)hooks[i].hook == *answer)
+            match = &hooks[i];
+    for (size_t i = 0; !match && i < GS_COUNT_OF(hooks); i++)
+        if (is_variant_of(&hooks[i], symbol) && is_answer_for(&hooks[i], symbol, *answer))
+            match = &hooks[i];
+    if (match)
+        *answer = (void *)match->hook;
+    return result;
+}
+
+GS_EXPORT CUresult cuGetProcAddress(const char *symbol, void **answer, int version, cuuint64_t flags)
+{
+    gs_driver_open();
+    return substitute(gs_driver.cuGetProcAddress(symbol, answer, version, flags), symbol, answer);
+}
+
+GS_EXPORT CUresult cuGetProcAddress_v2(const char *symbol, void **answer, int version, cuuint64_t flags,
+                                       CUdriverProcAddressQueryResult *status)
+{
+    gs_driver_open();
+    return substitute(gs_driver.cuGetProcAddress_v2(symbol, answer, version, flags, status), symbol, answer);
+}
+
+static void *look_up_hooked_name(void *handle, const char *name)
+{
+    const hook_entry *entry = hook_named(name);
+    bool driver_has_it = gs_driver_open() && gs_driver_provides(real_function(entry));
+    void *found = gs_real_dlsym()(handle, name);
+    if (driver_has_it)
+        return found == (void *)real_function(entry) ? (void *)entry->hook : found;
+    if (found != (void *)entry->hook)
+        return found;
+    /* Our export must not pass for a driver that is not there. A tail call would start RTLD_NEXT from our caller. */
+    void *volatile next = gs_real_dlsym()(RTLD_NEXT, name);
+    return next;
+}
+
+/* The real dlsym looks at its return address to learn where RTLD_NEXT starts, and which libraries RTLD_DEFAULT
+ * covers. So dlsym below asks this function where to go, and jumps there with its caller's frame. */
+__attribute__((used, no_sanitize("address", "undefined"))) static gs_dlsym_function *route_dlsym(void *handle,
+                                                                                                 const char *name)
+{
+    bool is_hooked = handle != RTLD_NEXT && name[0] == 'c' && name[1] == 'u' && hook_named(name);
+    return is_hooked ? look_up_hooked_name : gs_real_dlsym();
+}
+
+#if defined(__x86_64__)
+#define DLSYM_BODY                                                                                                     \
+    "endbr64\n"                                                                                                        \
+    "push %rdi\n push %rsi\n push %rax\n .cfi_adjust_cfa_offset 24\n"                                                  \
+    "call route_dlsym\n"                                                                                               \
+    "pop %rcx\n pop %rsi\n pop %rdi\n .cfi_adjust_cfa_offset -24\n"                                                    \
+    "jmp *%rax\n"
+#elif defined(__aarch64__)
+#define DLSYM_BODY                                                                                                     \
+    "hint 34\n"                                                                                                        \
+    "stp x29, x30, [sp, -32]!\n .cfi_adjust_cfa_offset 32\n .cfi_offset x30, -24\n stp x0, x1, [sp, 16]\n"             \
+    "bl route_dlsym\n mov x16, x0\n"                                                                                   \
+    "ldp x0, x1, [sp, 16]\n ldp x29, x30, [sp], 32\n .cfi_adjust_cfa_offset -32\n .cfi_restore x30\n"                  \
+    "br x16\n"
+#else
+#error "CUDA runs only on x86-64 and AArch64"
+#endif
+
+__asm__(".pushsection .text\n .globl dlsym\n .type dlsym, %function\n .p2align 4\n"
+        "dlsym:\n .cfi_startproc\n" DLSYM_BODY ".cfi_endproc\n .size dlsym, . - dlsym\n .popsection\n");

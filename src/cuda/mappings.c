@@ -1,0 +1,177 @@
+#include "cuda/mappings.h"
+
+#include <stdlib.h>
+
+#include "check/abi.h"
+
+static gs_mapping **latest_of(gs_mappings *mappings, const gs_mapping *mapping)
+{
+    return &mappings->latest[mapping->address >> GS_CLASS_SHIFT];
+}
+
+static void unmap(gs_mappings *mappings, gs_mapping *mapping)
+{
+    if (*latest_of(mappings, mapping) == mapping)
+        *latest_of(mappings, mapping) = NULL;
+    gs_driver.cuMemUnmap(mapping->address, mapping->block->size_bytes);
+    gs_region_release(mapping->region);
+    LIST_REMOVE(mapping, all);
+    free(mapping);
+}
+
+static void remove_from_idle(gs_mappings *mappings, const gs_block *block)
+{
+    uint32_t kept = 0;
+    for (uint32_t i = 0; i < mappings->idle_count; i++)
+        if (mappings->idle[i] != block)
+            mappings->idle[kept++] = mappings->idle[i];
+    mappings->idle_count = kept;
+}
+
+/* The block has no objects, so any mapping that it still has is the latest of its class. */
+static void release_block(gs_mappings *mappings, gs_block *block)
+{
+    for (unsigned size_class = 0; size_class <= GS_LAST_CLASS; size_class++)
+        if (mappings->latest[size_class] && mappings->latest[size_class]->block == block)
+            unmap(mappings, mappings->latest[size_class]);
+    remove_from_idle(mappings, block);
+    if (block->is_shared)
+        TAILQ_REMOVE(&mappings->pages, block, pages);
+    gs_driver.cuMemRelease(block->handle);
+    free(block);
+}
+
+static uint64_t idle_bytes(const gs_mappings *mappings)
+{
+    uint64_t bytes = 0;
+    for (uint32_t i = 0; i < mappings->idle_count; i++)
+        bytes += mappings->idle[i]->size_bytes;
+    return bytes;
+}
+
+static void retire_block(gs_mappings *mappings, gs_block *block)
+{
+    if (block->size_bytes > GS_IDLE_LIMIT_BYTES / 2) {
+        release_block(mappings, block);
+        return;
+    }
+    mappings->idle[mappings->idle_count++] = block;
+    while (idle_bytes(mappings) > GS_IDLE_LIMIT_BYTES)
+        release_block(mappings, mappings->idle[0]);
+}
+
+gs_block *gs_block_obtain(gs_mappings *mappings, uint64_t size_bytes, bool is_shared)
+{
+    for (uint32_t i = 0; i < mappings->idle_count; i++)
+        if (mappings->idle[i]->size_bytes == size_bytes && mappings->idle[i]->is_shared == is_shared)
+            return mappings->idle[i];
+
+    gs_block *block = calloc(1, sizeof *block);
+    CUmemAllocationProp properties = {.type = CU_MEM_ALLOCATION_TYPE_PINNED,
+                                      .location = {.type = CU_MEM_LOCATION_TYPE_DEVICE, .id = mappings->device}};
+    if (!block || gs_driver.cuMemCreate(&block->handle, size_bytes, &properties, 0) != CUDA_SUCCESS) {
+        free(block);
+        return NULL;
+    }
+    block->size_bytes = size_bytes;
+    block->is_shared = is_shared;
+    if (is_shared) {
+        if (TAILQ_EMPTY(&mappings->pages))
+            TAILQ_INIT(&mappings->pages);
+        TAILQ_INSERT_HEAD(&mappings->pages, block, pages);
+    }
+    return block;
+}
+
+static bool grant_access(const gs_mapping *mapping, uint64_t devices)
+{
+    CUmemAccessDesc grants[GS_MAX_DEVICES];
+    size_t count = 0;
+    for (; devices; devices &= devices - 1)
+        grants[count++] =
+            (CUmemAccessDesc){.location = {.type = CU_MEM_LOCATION_TYPE_DEVICE, .id = __builtin_ctzll(devices)},
+                              .flags = CU_MEM_ACCESS_FLAGS_PROT_READWRITE};
+    return gs_driver.cuMemSetAccess(mapping->address, mapping->block->size_bytes, grants, count) == CUDA_SUCCESS;
+}
+
+static gs_mapping *map(gs_mappings *mappings, gs_block *block, unsigned size_class, uint64_t offset)
+{
+    gs_mapping *mapping = malloc(sizeof *mapping);
+    uint64_t region = mapping ? gs_region_claim(size_class) : 0;
+    if (!region || gs_driver.cuMemMap(region + offset, block->size_bytes, 0, block->handle, 0) != CUDA_SUCCESS) {
+        gs_region_release(region);
+        free(mapping);
+        return NULL;
+    }
+    *mapping = (gs_mapping){.region = region, .address = region + offset, .block = block};
+    LIST_INSERT_HEAD(&mappings->all, mapping, all);
+    if (grant_access(mapping, mappings->peer_devices | UINT64_C(1) << mappings->device))
+        return mapping;
+    unmap(mappings, mapping);
+    return NULL;
+}
+
+gs_mapping *gs_mapping_create(gs_mappings *mappings, gs_block *block, unsigned size_class, uint64_t offset)
+{
+    gs_mapping *mapping = map(mappings, block, size_class, offset);
+    if (!mapping) {
+        if (block->objects == 0)
+            release_block(mappings, block);
+        return NULL;
+    }
+    /* Only now, so that the page tables which the two share are not torn down and built again. */
+    gs_mapping *previous = mappings->latest[size_class];
+    if (previous && previous->objects == 0)
+        unmap(mappings, previous);
+    mappings->latest[size_class] = mapping;
+    return mapping;
+}
+
+void gs_mapping_add_object(gs_mappings *mappings, gs_mapping *mapping)
+{
+    mapping->objects++;
+    if (mapping->block->objects++ == 0)
+        remove_from_idle(mappings, mapping->block);
+}
+
+void gs_mapping_remove_object(gs_mappings *mappings, gs_mapping *mapping)
+{
+    gs_block *block = mapping->block;
+    if (--mapping->objects == 0 && *latest_of(mappings, mapping) != mapping)
+        unmap(mappings, mapping);
+    if (--block->objects == 0)
+        retire_block(mappings, block);
+}
+
+bool gs_mappings_share(gs_mappings *mappings, CUdevice peer)
+{
+    if (peer >= GS_MAX_DEVICES)
+        return false;
+    bool is_shared = true;
+    mappings->peer_devices |= UINT64_C(1) << peer;
+    for (gs_mapping *mapping = LIST_FIRST(&mappings->all); mapping; mapping = LIST_NEXT(mapping, all))
+        is_shared &= grant_access(mapping, UINT64_C(1) << peer);
+    return is_shared;
+}
+
+bool gs_mappings_trim(gs_mappings *mappings)
+{
+    bool had_idle = mappings->idle_count > 0;
+    while (mappings->idle_count)
+        release_block(mappings, mappings->idle[0]);
+    return had_idle;
+}
+
+void gs_mappings_release(gs_mappings *mappings)
+{
+    gs_mappings_trim(mappings);
+    while (!LIST_EMPTY(&mappings->all)) {
+        gs_mapping *mapping = LIST_FIRST(&mappings->all);
+        gs_block *block = mapping->block;
+        block->objects -= mapping->objects;
+        unmap(mappings, mapping);
+        if (block->objects == 0)
+            release_block(mappings, block);
+    }
+    *mappings = (gs_mappings){0};
+}

@@ -1,0 +1,56 @@
+/* mappings.h: one context's blocks of physical memory, and their mappings into the tagged ranges.
+ *
+ * Mapping is slow, so the latest mapping of each class stays when its objects are gone, and so do a few idle blocks.
+ * Valid when zeroed, once `device` is set. Not thread-safe. */
+#ifndef GS_MAPPINGS_H
+#define GS_MAPPINGS_H
+#include <sys/queue.h>
+
+#include "cuda/driver.h"
+#include "cuda/granules.h"
+
+enum { GS_IDLE_LIMIT_BYTES = 8 << 20, GS_MAX_DEVICES = 64 };
+
+typedef struct gs_block {
+    CUmemGenericAllocationHandle handle;
+    uint64_t size_bytes;
+    uint32_t objects;
+    bool is_shared; /* one page, for many objects */
+    gs_granules granules;
+    TAILQ_ENTRY(gs_block) pages; /* only if it is shared */
+} gs_block;
+
+typedef struct gs_mapping {
+    uint64_t region, address;
+    gs_block *block;
+    uint32_t objects;
+    uint32_t turns; /* slots of a slab that have been tried */
+    LIST_ENTRY(gs_mapping) all;
+} gs_mapping;
+
+typedef struct {
+    CUdevice device;
+    uint64_t peer_devices; /* a bit for each other device that has access */
+    TAILQ_HEAD(gs_page_queue, gs_block) pages;
+    LIST_HEAD(, gs_mapping) all;
+    gs_mapping *latest[GS_LAST_CLASS + 1];
+    gs_block *idle[GS_IDLE_LIMIT_BYTES / GS_PAGE_BYTES + 1]; /* oldest first */
+    uint32_t idle_count;
+} gs_mappings;
+
+/* Returns a block with no objects, or NULL if the device has no room. Follow with gs_mapping_create. */
+gs_block *gs_block_obtain(gs_mappings *mappings, uint64_t size_bytes, bool is_shared);
+
+/* Maps the block `offset` bytes into a fresh region of the class. On failure, a block with no objects is released. */
+gs_mapping *gs_mapping_create(gs_mappings *mappings, gs_block *block, unsigned size_class, uint64_t offset);
+void gs_mapping_add_object(gs_mappings *mappings, gs_mapping *mapping);
+/* May release the mapping and its block. */
+void gs_mapping_remove_object(gs_mappings *mappings, gs_mapping *mapping);
+
+/* Lets another device use all present and future mappings. */
+bool gs_mappings_share(gs_mappings *mappings, CUdevice peer);
+/* Releases the idle blocks. Returns whether there were any. */
+bool gs_mappings_trim(gs_mappings *mappings);
+/* Releases everything, whatever objects remain. */
+void gs_mappings_release(gs_mappings *mappings);
+#endif

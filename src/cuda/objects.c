@@ -1,0 +1,181 @@
+#include "cuda/objects.h"
+
+#include <pthread.h>
+#include <stdatomic.h>
+#include <stdlib.h>
+#include <sys/queue.h>
+
+#include "base/ranges.h"
+
+typedef struct record {
+    gs_range range; /* first, so that a range is its record */
+    gs_object object;
+    TAILQ_ENTRY(record) queue; /* `history` if freed, else `owned` if it has an owner */
+} record;
+
+static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
+static gs_ranges live, freed;
+static TAILQ_HEAD(, record) history = TAILQ_HEAD_INITIALIZER(history);
+static TAILQ_HEAD(, record) owned = TAILQ_HEAD_INITIALIZER(owned);
+static size_t history_count;
+static uint64_t last_serial;
+static _Atomic uint64_t lowest = UINT64_MAX;
+
+static bool has_owner(const gs_object *object)
+{
+    return object->kind != GS_OBJECT_TAGGED && object->owner;
+}
+
+static void unlink_record(record *entry)
+{
+    gs_ranges_remove(entry->object.is_freed ? &freed : &live, &entry->range);
+    if (entry->object.is_freed) {
+        TAILQ_REMOVE(&history, entry, queue);
+        history_count--;
+    } else if (has_owner(&entry->object)) {
+        TAILQ_REMOVE(&owned, entry, queue);
+    }
+}
+
+static void discard(record *entry)
+{
+    unlink_record(entry);
+    free(entry);
+}
+
+static void discard_range(uint64_t base, uint64_t size_bytes)
+{
+    for (gs_range *range; (range = gs_ranges_overlapping(&live, base, size_bytes));)
+        discard((record *)range);
+    for (gs_range *range; (range = gs_ranges_overlapping(&freed, base, size_bytes));)
+        discard((record *)range);
+}
+
+static record *record_of(const gs_object *object)
+{
+    record *entry = (record *)gs_ranges_at_or_below(&live, object->base);
+    return entry && entry->object.serial == object->serial ? entry : NULL;
+}
+
+bool gs_objects_add(gs_object object)
+{
+    record *entry = object.base && object.size_bytes ? malloc(sizeof *entry) : NULL;
+    pthread_mutex_lock(&lock);
+    discard_range(object.base, object.size_bytes);
+    if (entry) {
+        object.serial = ++last_serial;
+        *entry = (record){.range = {.base = object.base, .size_bytes = object.size_bytes}, .object = object};
+        gs_ranges_insert(&live, &entry->range);
+        if (has_owner(&object))
+            TAILQ_INSERT_TAIL(&owned, entry, queue);
+        if (object.base < lowest)
+            lowest = object.base;
+    }
+    pthread_mutex_unlock(&lock);
+    return entry != NULL;
+}
+
+void gs_objects_update(const gs_object *object)
+{
+    pthread_mutex_lock(&lock);
+    record *entry = record_of(object);
+    if (entry) {
+        entry->object.is_given_up = object->is_given_up;
+        entry->object.wants_sync_memops = object->wants_sync_memops;
+    }
+    pthread_mutex_unlock(&lock);
+}
+
+bool gs_objects_retire(const gs_object *object, gs_stack_id freed_at)
+{
+    pthread_mutex_lock(&lock);
+    record *entry = record_of(object);
+    if (entry) {
+        if (history_count == GS_FREED_HISTORY)
+            discard(TAILQ_FIRST(&history));
+        unlink_record(entry);
+        entry->object.is_freed = true;
+        entry->object.freed = freed_at;
+        gs_ranges_insert(&freed, &entry->range);
+        TAILQ_INSERT_TAIL(&history, entry, queue);
+        history_count++;
+    }
+    pthread_mutex_unlock(&lock);
+    return entry != NULL;
+}
+
+void gs_objects_forget(const gs_object *object)
+{
+    pthread_mutex_lock(&lock);
+    record *entry = record_of(object);
+    if (entry)
+        discard(entry);
+    pthread_mutex_unlock(&lock);
+}
+
+void gs_objects_forget_range(uint64_t base, uint64_t size_bytes)
+{
+    pthread_mutex_lock(&lock);
+    discard_range(base, size_bytes);
+    pthread_mutex_unlock(&lock);
+}
+
+void gs_objects_forget_owned(const void *owner)
+{
+    pthread_mutex_lock(&lock);
+    for (record *entry = TAILQ_FIRST(&owned), *next; entry; entry = next) {
+        next = TAILQ_NEXT(entry, queue);
+        if (entry->object.owner == owner)
+            discard(entry);
+    }
+    pthread_mutex_unlock(&lock);
+}
+
+static bool look_up(gs_range *search(const gs_ranges *, uint64_t), const gs_ranges *ranges, uint64_t address,
+                    gs_object *object)
+{
+    pthread_mutex_lock(&lock);
+    const record *entry = (const record *)search(ranges, address);
+    if (entry)
+        *object = entry->object;
+    pthread_mutex_unlock(&lock);
+    return entry != NULL;
+}
+
+bool gs_objects_at_or_below(uint64_t address, gs_object *object)
+{
+    return look_up(gs_ranges_at_or_below, &live, address, object);
+}
+
+bool gs_objects_above(uint64_t address, gs_object *object)
+{
+    return look_up(gs_ranges_above, &live, address, object);
+}
+
+bool gs_objects_find(uint64_t address, gs_object *object)
+{
+    return gs_objects_at_or_below(address, object) && gs_object_holds(object, address);
+}
+
+bool gs_objects_find_freed(uint64_t address, gs_object *object)
+{
+    return look_up(gs_ranges_at_or_below, &freed, address, object) && gs_object_holds(object, address);
+}
+
+void gs_objects_extent(const gs_object *object, uint64_t *start, uint64_t *end)
+{
+    *start = object->base;
+    *end = object->base + object->size_bytes;
+    if (object->kind != GS_OBJECT_RESERVATION && object->kind != GS_OBJECT_REGISTERED)
+        return;
+    gs_object neighbour;
+    while (gs_objects_find(*start - 1, &neighbour) && neighbour.kind == object->kind)
+        *start = neighbour.base;
+    while (gs_objects_find(*end, &neighbour) && neighbour.kind == object->kind)
+        *end = neighbour.base + neighbour.size_bytes;
+}
+
+uint64_t gs_objects_lowest(void)
+{
+    return lowest;
+}

@@ -1,0 +1,63 @@
+/* objects.h: every allocation that the program can give to a kernel, and the most recently freed ones.
+ * Thread-safe. Objects are copied out, because another thread may free one at any time. */
+#ifndef GS_OBJECTS_H
+#define GS_OBJECTS_H
+#include "cuda/stacks.h"
+
+enum { GS_FREED_HISTORY = 1 << 16 };
+
+typedef enum {
+    GS_OBJECT_TAGGED,
+    GS_OBJECT_PADDED, /* cuMemAlloc's, when it cannot be tagged */
+    GS_OBJECT_PITCHED,
+    GS_OBJECT_MANAGED,
+    GS_OBJECT_PINNED,
+    GS_OBJECT_STREAM_ORDERED,
+    GS_OBJECT_REGISTERED,
+    GS_OBJECT_RESERVATION, /* addresses where the program maps memory itself */
+    GS_OBJECT_IMPORTED,    /* from another process or API */
+    GS_OBJECT_VARIABLE,
+} gs_object_kind;
+
+typedef struct {
+    uint64_t base, size_bytes;
+    uint64_t serial; /* tells apart objects that had the same address */
+    struct gs_context *context;
+    union {
+        struct gs_mapping *mapping; /* of a tagged object */
+        const void *owner;          /* of a variable or an imported object, or NULL */
+    };
+    gs_stack_id allocated, freed;
+    gs_object_kind kind;
+    bool is_freed;
+    bool is_given_up;       /* the program has asked to free it, but that has not happened yet */
+    bool wants_sync_memops; /* CU_POINTER_ATTRIBUTE_SYNC_MEMOPS */
+} gs_object;
+
+static inline bool gs_object_holds(const gs_object *object, uint64_t address)
+{
+    return address - object->base < object->size_bytes;
+}
+
+/* Whatever the new object overlaps is out of date, and is forgotten. Returns false if memory runs out. */
+bool gs_objects_add(gs_object object);
+/* Changes a live object's flags to those of this copy. */
+void gs_objects_update(const gs_object *object);
+/* Moves a live object to the history. Returns false if it is no longer live. */
+bool gs_objects_retire(const gs_object *object, gs_stack_id freed);
+void gs_objects_forget(const gs_object *object);
+void gs_objects_forget_range(uint64_t base, uint64_t size_bytes);
+void gs_objects_forget_owned(const void *owner);
+
+/* The live object that holds the address, the last that starts at or below it, and the first that starts above. */
+bool gs_objects_find(uint64_t address, gs_object *object);
+bool gs_objects_at_or_below(uint64_t address, gs_object *object);
+bool gs_objects_above(uint64_t address, gs_object *object);
+bool gs_objects_find_freed(uint64_t address, gs_object *object);
+
+/* Reservations or registrations that abut can be used as one array. Gives the ends of the run that holds `object`. */
+void gs_objects_extent(const gs_object *object, uint64_t *start, uint64_t *end);
+
+/* No object has ever started below this. */
+uint64_t gs_objects_lowest(void);
+#endif

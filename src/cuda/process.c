@@ -1,0 +1,88 @@
+#include "cuda/process.h"
+
+#include <pthread.h>
+#include <signal.h>
+#include <stdlib.h>
+#include <time.h>
+
+#include "cuda/faults.h"
+#include "cuda/leaks.h"
+#include "events/sender.h"
+
+enum { WATCH_INTERVAL_NS = 20000000 };
+enum { NOT_STARTED, CHECKING, FORKED };
+
+static atomic_int state;
+
+/* The child may have inherited any lock in a held state, so it must touch none. */
+static void stand_down(void)
+{
+    state = FORKED;
+}
+
+bool gs_checking(void)
+{
+    if (state != NOT_STARTED)
+        return state == CHECKING;
+    CUcontext context;
+    if (!gs_driver_open() || !gs_sender_settings() || gs_driver.cuCtxGetCurrent(&context) != CUDA_SUCCESS)
+        return false;
+    if (atomic_compare_exchange_strong(&state, &(int){NOT_STARTED}, CHECKING)) {
+        pthread_atfork(NULL, NULL, stand_down);
+        gs_note_gpu_use();
+    }
+    return true;
+}
+
+static void *watch(void *unused)
+{
+    while (state == CHECKING) {
+        nanosleep(&(struct timespec){.tv_nsec = WATCH_INTERVAL_NS}, NULL);
+        gs_faults_drain();
+    }
+    return unused;
+}
+
+static void await_last_kernels(void)
+{
+    if (state != CHECKING)
+        return;
+    for (gs_context *context = gs_context_next(NULL); context; context = gs_context_next(context))
+        gs_context_await_twins(context);
+    gs_faults_settle();
+}
+
+void gs_process_watch_faults(void)
+{
+    static atomic_bool is_watching;
+    if (atomic_exchange(&is_watching, true))
+        return;
+    /* Registered after the driver's own exit handler, so it runs while the driver still works. */
+    (void)atexit(await_last_kernels);
+
+    sigset_t all;
+    sigset_t previous;
+    pthread_t watcher;
+    sigfillset(&all);
+    pthread_sigmask(SIG_SETMASK, &all, &previous);
+    if (pthread_create(&watcher, NULL, watch, NULL) == 0) {
+        pthread_setname_np(watcher, "gpusan");
+        pthread_detach(watcher);
+    }
+    pthread_sigmask(SIG_SETMASK, &previous, NULL);
+}
+
+static void say_last_words(int status, void *unused)
+{
+    (void)status;
+    (void)unused;
+    gs_faults_drain();
+    gs_leaks_report(NULL);
+}
+
+/* Other libraries' destructors may still free memory. A handler registered now runs after all of them. */
+__attribute__((destructor)) static void schedule_last_words(void)
+{
+    if (state == CHECKING && on_exit(say_last_words, NULL) != 0)
+        say_last_words(0, NULL);
+}

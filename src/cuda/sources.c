@@ -1,0 +1,115 @@
+#include "cuda/sources.h"
+
+#include <pthread.h>
+#include <string.h>
+
+#include "cuda/host.h"
+
+enum { PARSED_MODULES = 4 };
+
+typedef struct {
+    uint64_t serial; /* of the gs_module; 0: vacant */
+    unsigned capability;
+    gs_ptx_module *ptx; /* NULL if there is an obstacle */
+    gs_ptx_source options;
+    gs_obstacle obstacle;
+} parsed_module;
+
+static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
+static parsed_module recent[PARSED_MODULES]; /* the last used comes first */
+
+static bool lacks_ptx(gs_obstacle *obstacle)
+{
+    obstacle->advice = "build with -lineinfo (NVCC_APPEND_FLAGS=-lineinfo works with any build system), "
+                       "or add a code=compute_XX target";
+    return gs_fail(&obstacle->reason, "it has no PTX for this GPU");
+}
+
+static gs_ptx_search find_ptx(const gs_module *module, parsed_module *parsed, gs_problem *problem)
+{
+    gs_segment segment;
+    if (!module->image.bytes) {
+        gs_fail(problem, "%s", module->problem ? module->problem->message : "out of memory");
+        return GS_PTX_MALFORMED;
+    }
+    if (!module->owns_image && !gs_host_find_segment((uintptr_t)module->image.bytes, &segment)) {
+        gs_fail(problem, "the library that held it was closed");
+        return GS_PTX_MALFORMED;
+    }
+    return gs_image_ptx_for_device(module->image, parsed->capability, &parsed->options, problem);
+}
+
+/* Returns false if the module has no PTX. */
+static bool parse(const gs_module *module, parsed_module *parsed)
+{
+    gs_problem problem;
+    gs_ptx_search search = find_ptx(module, parsed, &problem);
+    if (search == GS_PTX_MALFORMED)
+        gs_fail(&parsed->obstacle.reason, "its module cannot be read: %s", problem.message);
+    if (search != GS_PTX_FOUND)
+        return search == GS_PTX_MALFORMED;
+
+    gs_ptx_source found = parsed->options;
+    parsed->options.text = NULL;
+    parsed->ptx = gs_ptx_parse(found.text, found.length, &problem);
+    if (!parsed->ptx)
+        gs_fail(&parsed->obstacle.reason, "its PTX cannot be read: %s", problem.message);
+    gs_ptx_source_release(&found);
+    return true;
+}
+
+static const parsed_module *fetch(const gs_module *module, unsigned capability)
+{
+    size_t at = 0;
+    while (at < PARSED_MODULES && (recent[at].serial != module->serial || recent[at].capability != capability))
+        at++;
+    parsed_module parsed = {.serial = module->serial, .capability = capability};
+    if (at < PARSED_MODULES) {
+        parsed = recent[at];
+    } else {
+        if (!parse(module, &parsed))
+            return NULL;
+        at = PARSED_MODULES - 1;
+        if (recent[at].ptx)
+            gs_ptx_release(recent[at].ptx);
+    }
+    memmove(&recent[1], &recent[0], at * sizeof recent[0]);
+    recent[0] = parsed;
+    return &recent[0];
+}
+
+static bool rewrite(const gs_function *function, unsigned capability, gs_variant variant, gs_twin_source *source,
+                    gs_plan *plan, gs_obstacle *obstacle)
+{
+    gs_module *module = function->module;
+    const parsed_module *parsed = fetch(module, capability);
+    if (!parsed) {
+        module->capability_without_ptx = capability;
+        return lacks_ptx(obstacle);
+    }
+    if (!parsed->ptx) {
+        *obstacle = parsed->obstacle;
+        return false;
+    }
+    const gs_ptx_source *options = &parsed->options;
+    *source = (gs_twin_source){
+        .optimisation_level = module->optimisation_level < 0 ? options->optimisation_level : module->optimisation_level,
+        .max_registers = module->max_registers ? module->max_registers : options->max_registers,
+    };
+    variant.no_fused_multiply_add = options->no_fused_multiply_add;
+    if (gs_rewrite_kernel(parsed->ptx, function->name, &variant, &source->ptx, plan, &obstacle->reason))
+        return true;
+    gs_text_release(&source->ptx);
+    return false;
+}
+
+bool gs_sources_rewrite(const gs_function *function, unsigned capability, gs_variant variant, gs_twin_source *source,
+                        gs_plan *plan, gs_obstacle *obstacle)
+{
+    if (function->module->capability_without_ptx == capability)
+        return lacks_ptx(obstacle);
+    pthread_mutex_lock(&lock);
+    bool is_rewritten = rewrite(function, capability, variant, source, plan, obstacle);
+    pthread_mutex_unlock(&lock);
+    return is_rewritten;
+}

@@ -1,0 +1,191 @@
+/* The system unwinder takes longer than a launch, so it runs only the first time that a stack is met. It shows where
+ * on the stack each return address is kept, and that is recorded as a trail: the stack pointer says where to find the
+ * first return address, those two together say where to find the second, and so on to the stack's id. Following a
+ * trail reads every return address afresh, and every frame pointer that a frame's size depends on, so it finds what
+ * the unwinder would. */
+#include "cuda/stacks.h"
+
+#include <errno.h>
+#include <limits.h>
+#include <pthread.h>
+#include <stdlib.h>
+#include <string.h>
+#include <unwind.h>
+
+#include "base/hash.h"
+#include "base/map.h"
+#include "cuda/host.h"
+
+enum { MAX_DEPTH = 40, MAX_STACKS = 1 << 16, MAX_TRAIL_STEPS = 1 << 18 };
+enum { WORD = sizeof(uintptr_t), X86_FRAME_POINTER = 6, X86_SAVED_REGISTERS = 6 };
+
+typedef struct {
+    gs_stack_id id;
+    uint32_t depth;
+    uintptr_t returns[];
+} stored_stack;
+
+typedef struct {
+    uintptr_t origin; /* in gs_stack_capture's frame */
+    uint32_t depth;
+    uintptr_t returns[MAX_DEPTH];
+    uintptr_t places[MAX_DEPTH];
+    uintptr_t frame_pointers[MAX_DEPTH];
+} unwound_stack;
+
+static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
+static stored_stack *stacks[MAX_STACKS];
+static gs_map stacks_by_hash;
+/* From a hash of the way so far to the next place, which is even, or to twice the stack's id plus one. */
+static gs_map trail_steps;
+
+__attribute__((no_sanitize("address"))) static uintptr_t word_at(uintptr_t place)
+{
+    return *(const uintptr_t *)place;
+}
+
+static uint64_t continue_way(uint64_t way, uintptr_t place)
+{
+    return (way ^ way >> 32 ^ word_at(place)) * UINT64_C(0x9e3779b97f4a7c15);
+}
+
+static bool follow_trail(uintptr_t origin, gs_stack_id *id)
+{
+    for (uint64_t way = gs_hash_word(origin);;) {
+        uintptr_t step = (uintptr_t)gs_map_get(&trail_steps, way);
+        if (step == 0 || step & 1) {
+            *id = (gs_stack_id)(step >> 1);
+            return step != 0;
+        }
+        way = continue_way(way, step);
+    }
+}
+
+static uint64_t lay_step(uint64_t way, uintptr_t place)
+{
+    gs_map_put(&trail_steps, way, (void *)place);
+    return continue_way(way, place);
+}
+
+/* A frame with a frame pointer may vary in size. Some callee has pushed that pointer, just below its return address. */
+static uint64_t lay_frame_pointer(uint64_t way, const unwound_stack *stack, uint32_t frame)
+{
+    uintptr_t pointer = stack->frame_pointers[frame];
+    if (frame + 1 == stack->depth || pointer + WORD != stack->places[frame + 1])
+        return way;
+    for (uint32_t callers = frame + 1; callers > 0 && stack->frame_pointers[callers - 1] == pointer; callers--) {
+        for (uintptr_t pushed = 1; pushed <= X86_SAVED_REGISTERS; pushed++) {
+            uintptr_t place = stack->places[callers - 1] - pushed * WORD;
+            if (place >= stack->origin && word_at(place) == pointer)
+                way = lay_step(way, place);
+        }
+    }
+    return way;
+}
+
+static void lay_trail(const unwound_stack *stack, gs_stack_id id)
+{
+    /* Signal frames, and processors with a link register, keep return addresses elsewhere. */
+    for (uint32_t i = 0; i < stack->depth; i++)
+        if (stack->places[i] % WORD || word_at(stack->places[i]) != stack->returns[i])
+            return;
+    if (trail_steps.count > MAX_TRAIL_STEPS)
+        gs_map_release(&trail_steps);
+
+    uint64_t way = gs_hash_word(stack->origin);
+    for (uint32_t i = 0; i < stack->depth; i++)
+        way = lay_frame_pointer(lay_step(way, stack->places[i]), stack, i);
+    gs_map_put(&trail_steps, way, (void *)((uintptr_t)id << 1 | 1));
+}
+
+static _Unwind_Reason_Code note_frame(struct _Unwind_Context *frame, void *context)
+{
+    unwound_stack *stack = context;
+    uintptr_t address = _Unwind_GetIP(frame);
+    uintptr_t place = _Unwind_GetCFA(frame) - WORD;
+    if (stack->depth == 0 && place < stack->origin)
+        return _URC_NO_REASON;
+    if (address == 0 || stack->depth == MAX_DEPTH)
+        return _URC_END_OF_STACK;
+#ifdef __x86_64__
+    stack->frame_pointers[stack->depth] = _Unwind_GetGR(frame, X86_FRAME_POINTER);
+#endif
+    stack->returns[stack->depth] = address;
+    stack->places[stack->depth++] = place;
+    return _URC_NO_REASON;
+}
+
+static gs_stack_id intern(const unwound_stack *stack)
+{
+    size_t bytes = stack->depth * sizeof stack->returns[0];
+    uint64_t hash = gs_hash_bytes(stack->returns, bytes);
+    stored_stack *stored = gs_map_get(&stacks_by_hash, hash);
+    if (stored)
+        return stored->id;
+
+    gs_stack_id id = (gs_stack_id)stacks_by_hash.count + 1;
+    stored = id < MAX_STACKS ? malloc(sizeof *stored + bytes) : NULL;
+    if (!stored || !gs_map_put(&stacks_by_hash, hash, stored)) {
+        free(stored);
+        return 0;
+    }
+    stored->id = id;
+    stored->depth = stack->depth;
+    memcpy(stored->returns, stack->returns, bytes);
+    stacks[id] = stored;
+    return id;
+}
+
+__attribute__((noinline)) gs_stack_id gs_stack_capture(void)
+{
+    uintptr_t origin = (uintptr_t)__builtin_frame_address(0);
+    gs_stack_id id;
+    pthread_mutex_lock(&lock);
+    bool is_known = follow_trail(origin, &id);
+    pthread_mutex_unlock(&lock);
+    if (is_known)
+        return id;
+
+    int saved_errno = errno;
+    unwound_stack stack = {.origin = origin};
+    _Unwind_Backtrace(note_frame, &stack);
+    pthread_mutex_lock(&lock);
+    id = intern(&stack);
+    lay_trail(&stack, id);
+    pthread_mutex_unlock(&lock);
+    errno = saved_errno;
+    return id;
+}
+
+static const char *absolute_path(const gs_segment *segment, gs_arena *arena)
+{
+    char resolved[PATH_MAX];
+    const char *path = segment->path[0] ? segment->path : "/proc/self/exe";
+    if (realpath(path, resolved))
+        path = resolved;
+    return gs_arena_strndup(arena, path, strlen(path));
+}
+
+gs_host_stack gs_stack_resolve(gs_stack_id id, gs_arena *arena)
+{
+    pthread_mutex_lock(&lock);
+    const stored_stack *stored = id < MAX_STACKS ? stacks[id] : NULL;
+    pthread_mutex_unlock(&lock);
+    gs_host_frame *frames = stored ? GS_NEW(arena, gs_host_frame, stored->depth) : NULL;
+    gs_host_stack stack = {.frames = frames};
+    gs_segment own;
+    if (!frames || !gs_host_find_segment((uintptr_t)gs_stack_capture, &own))
+        return stack;
+
+    int saved_errno = errno;
+    for (uint32_t i = 0; i < stored->depth; i++) {
+        gs_segment segment;
+        if (!gs_host_find_segment(stored->returns[i] - 1, &segment) || (own.path[0] && segment.path == own.path))
+            continue;
+        const char *module = absolute_path(&segment, arena);
+        if (module)
+            frames[stack.count++] = (gs_host_frame){module, stored->returns[i] - segment.load_bias};
+    }
+    errno = saved_errno;
+    return stack;
+}

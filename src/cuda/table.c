@@ -1,0 +1,129 @@
+#include "cuda/table.h"
+
+#include <pthread.h>
+#include <string.h>
+
+enum { CHUNK_ENTRIES = GS_TABLE_ENTRIES / GS_TABLE_CHUNKS, UPDATE_LIMIT_MS = 50, CREATION_LIMIT_MS = 2000 };
+
+static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
+static gs_table_entry entries[GS_TABLE_ENTRIES]; /* takes memory only where it is written */
+static uint64_t used_chunks[GS_TABLE_CHUNKS / 64];
+static gs_table_copy *copies;
+
+static void write_entry(uint64_t base, uint64_t size_bytes)
+{
+    uint32_t index = gs_table_index(base);
+    uint32_t chunk = index / CHUNK_ENTRIES;
+    uint64_t bit = UINT64_C(1) << chunk % 64;
+    entries[index] = (gs_table_entry){base, size_bytes};
+    used_chunks[chunk / 64] |= bit;
+    for (gs_table_copy *copy = copies; copy; copy = copy->next) {
+        copy->stale_chunks[chunk / 64] |= bit;
+        copy->is_current = false;
+    }
+}
+
+bool gs_table_claim(uint64_t base, uint64_t size_bytes)
+{
+    pthread_mutex_lock(&lock);
+    bool is_vacant = entries[gs_table_index(base)].size_bytes == 0;
+    if (is_vacant)
+        write_entry(base, size_bytes);
+    pthread_mutex_unlock(&lock);
+    return is_vacant;
+}
+
+void gs_table_bury(uint64_t base)
+{
+    pthread_mutex_lock(&lock);
+    write_entry(base, 0);
+    pthread_mutex_unlock(&lock);
+}
+
+bool gs_table_find(uint64_t address, gs_table_entry *entry)
+{
+    pthread_mutex_lock(&lock);
+    *entry = entries[gs_table_index(address)];
+    pthread_mutex_unlock(&lock);
+    return entry->base && (entry->base ^ address) >> (entry->base >> GS_CLASS_SHIFT) == 0;
+}
+
+uint32_t gs_table_count_vacant(uint64_t address, uint32_t slots)
+{
+    uint32_t first = gs_table_index(address);
+    uint32_t vacant = 0;
+    pthread_mutex_lock(&lock);
+    for (uint32_t i = 0; i < slots; i++)
+        vacant += entries[(first + i) % GS_TABLE_ENTRIES].size_bytes == 0;
+    pthread_mutex_unlock(&lock);
+    return vacant;
+}
+
+static bool create(gs_table_copy *copy, CUstream stream)
+{
+    CUdeviceptr address;
+    if (gs_driver.cuMemAlloc_v2(&address, sizeof entries) != CUDA_SUCCESS)
+        return false;
+    if (gs_driver.cuMemsetD8Async(address, 0, sizeof entries, stream) != CUDA_SUCCESS) {
+        gs_driver.cuMemFree_v2(address);
+        return false;
+    }
+    copy->address = address;
+    memcpy(copy->stale_chunks, used_chunks, sizeof used_chunks);
+    copy->next = copies;
+    copies = copy;
+    return true;
+}
+
+static bool is_stale(const gs_table_copy *copy, uint32_t chunk)
+{
+    return chunk < GS_TABLE_CHUNKS && copy->stale_chunks[chunk / 64] >> chunk % 64 & 1;
+}
+
+static bool upload(gs_table_copy *copy, CUstream stream)
+{
+    for (uint32_t chunk = 0; chunk < GS_TABLE_CHUNKS;) {
+        if (!is_stale(copy, chunk)) {
+            chunk += chunk % 64 == 0 && copy->stale_chunks[chunk / 64] == 0 ? 64 : 1;
+            continue;
+        }
+        size_t first = (size_t)chunk * CHUNK_ENTRIES;
+        while (is_stale(copy, chunk))
+            chunk++;
+        size_t bytes = ((size_t)chunk * CHUNK_ENTRIES - first) * sizeof entries[0];
+        if (gs_driver.cuMemcpyHtoDAsync_v2(copy->address + first * sizeof entries[0], &entries[first], bytes, stream))
+            return false;
+    }
+    memset(copy->stale_chunks, 0, sizeof copy->stale_chunks);
+    return true;
+}
+
+bool gs_table_publish(gs_table_copy *copy, CUstream stream)
+{
+    if (copy->is_current)
+        return true;
+
+    gs_errand errand = gs_errand_begin(NULL);
+    pthread_mutex_lock(&lock);
+    if ((copy->address || create(copy, stream)) && upload(copy, stream)) {
+        copy->is_usable |= gs_driver_await_stream(stream, copy->is_usable ? UPDATE_LIMIT_MS : CREATION_LIMIT_MS);
+        copy->is_current = copy->is_usable;
+    }
+    bool is_current = copy->is_current;
+    pthread_mutex_unlock(&lock);
+    gs_errand_end(errand);
+    return is_current;
+}
+
+void gs_table_abandon(gs_table_copy *copy)
+{
+    pthread_mutex_lock(&lock);
+    for (gs_table_copy **link = &copies; *link; link = &(*link)->next) {
+        if (*link == copy) {
+            *link = copy->next;
+            break;
+        }
+    }
+    *copy = (gs_table_copy){0};
+    pthread_mutex_unlock(&lock);
+}

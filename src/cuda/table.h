@@ -1,0 +1,35 @@
+/* table.h: the bounds table of abi.h. The host keeps the one true table for the process, and each context whose
+ * kernels need it has a copy on its device. Thread-safe. */
+#ifndef GS_TABLE_H
+#define GS_TABLE_H
+#include <stdatomic.h>
+
+#include "check/abi.h"
+#include "cuda/driver.h"
+
+enum { GS_TABLE_ENTRIES = 1 << GS_TABLE_INDEX_BITS, GS_TABLE_CHUNKS = 4096 };
+
+/* Returns false, changing nothing, if a live object has the entry. */
+bool gs_table_claim(uint64_t base, uint64_t size_bytes);
+/* Leaves a tombstone, which lasts until another object claims the entry. */
+void gs_table_bury(uint64_t base);
+/* Returns false if no entry speaks for this address's slot. */
+bool gs_table_find(uint64_t address, gs_table_entry *entry);
+/* How many of the slots from this address on could be claimed. */
+uint32_t gs_table_count_vacant(uint64_t address, uint32_t slots);
+
+/* Valid when zeroed. */
+typedef struct gs_table_copy {
+    CUdeviceptr address;
+    atomic_bool is_current;
+    bool is_usable;
+    uint64_t stale_chunks[GS_TABLE_CHUNKS / 64];
+    struct gs_table_copy *next;
+} gs_table_copy;
+
+/* Creates the copy in the current context, or brings it up to date, by work on `stream`. If the stream is held up,
+ * the copy may lag, which can hide an error but not invent one. Returns false if kernels must not read the copy. */
+bool gs_table_publish(gs_table_copy *copy, CUstream stream);
+/* For when the copy's context is gone. */
+void gs_table_abandon(gs_table_copy *copy);
+#endif

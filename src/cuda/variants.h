@@ -1,0 +1,16 @@
+/* variants.h: chooses a twin that can run wherever the original could. */
+#ifndef GS_VARIANTS_H
+#define GS_VARIANTS_H
+#include "cuda/kernels.h"
+
+typedef struct {
+    uint64_t blocks, threads_per_block;
+    uint32_t dynamic_shared_bytes;
+    bool is_cooperative;
+    uint64_t by_address; /* as in gs_variant */
+} gs_launch_needs;
+
+/* Returns NULL with the obstacle, also for a launch that the original must be left to refuse.
+ * The kernel must be locked. */
+gs_loaded_twin *gs_variants_choose(gs_kernel *kernel, const gs_launch_needs *needs, gs_obstacle *obstacle);
+#endif

@@ -1,0 +1,165 @@
+/* From a kernel's argument to its bounds, and from a fault against those bounds to a finding. */
+#include "fake.h"
+
+#include "cuda/arguments.h"
+#include "cuda/findings.h"
+
+/* Nothing is mapped here, with or without AddressSanitizer. */
+#define UNTAGGED UINT64_C(0x6f0000000000)
+#define LOWEST (UINT64_C(4) << 30)
+
+static gs_bounds resolve(uint64_t word, bool has_pageable_access, gs_argument_verdict verdict)
+{
+    gs_bounds bounds;
+    assert_int_equal(gs_argument_resolve(word, has_pageable_access, &bounds), verdict);
+    assert_int_equal(bounds.pointer, word);
+    return bounds;
+}
+
+static void assert_bounds(uint64_t word, uint64_t base, uint64_t size_bytes)
+{
+    gs_bounds bounds = resolve(word, false, GS_ARGUMENT_RESOLVED);
+    assert_int_equal(bounds.base, base);
+    assert_int_equal(bounds.size_bytes, size_bytes);
+}
+
+static void assert_unknown(uint64_t word)
+{
+    assert_bounds(word, LOWEST, GS_ADDRESS_LIMIT - LOWEST);
+}
+
+static void retire(uint64_t base)
+{
+    gs_object object;
+    assert_true(gs_objects_find(base, &object) && gs_objects_retire(&object, 0));
+    assert_false(gs_objects_retire(&object, 0));
+}
+
+static void tagged_pointers(void **state)
+{
+    (void)state;
+    uint64_t base = allocate(100);
+    assert_bounds(base, base, 100);
+    assert_bounds(base + 100, base, 100);
+    assert_int_equal(resolve(base - 1, false, GS_ARGUMENT_BY_ADDRESS).base, LOWEST);
+    resolve(base + 101, false, GS_ARGUMENT_BY_ADDRESS);
+    release(base);
+    assert_bounds(base + 99, base, 0);
+    resolve(base + 100, false, GS_ARGUMENT_BY_ADDRESS);
+}
+
+static void words_that_name_nothing(void **state)
+{
+    (void)state;
+    assert_unknown(0);
+    assert_unknown(12345);
+    assert_unknown(UNTAGGED);
+    assert_unknown(UINT64_MAX);
+    fake.unseen_memory = UNTAGGED;
+    resolve(UNTAGGED, false, GS_ARGUMENT_UNSEEN_MEMORY);
+}
+
+static void host_pointers_are_wild_unless_the_device_can_use_them(void **state)
+{
+    uint64_t host = (uintptr_t)&state;
+    assert_bounds(host, host, 0);
+    assert_int_equal(resolve(host, true, GS_ARGUMENT_RESOLVED).base, 65536);
+}
+
+static void abutting_objects_share_their_boundary(void **state)
+{
+    (void)state;
+    gs_memory_note(GS_OBJECT_MANAGED, UNTAGGED, 1024, NULL);
+    gs_memory_note(GS_OBJECT_MANAGED, UNTAGGED + 1024, 100, NULL);
+    assert_bounds(UNTAGGED, UNTAGGED, 1024);
+    assert_bounds(UNTAGGED + 512, UNTAGGED, 1024);
+    assert_bounds(UNTAGGED + 1020, UNTAGGED, 1124);
+    assert_bounds(UNTAGGED + 1024, UNTAGGED, 1124);
+    assert_bounds(UNTAGGED + 1025, UNTAGGED + 1024, 100);
+    assert_bounds(UNTAGGED + 1124, UNTAGGED + 1024, 100);
+    assert_unknown(UNTAGGED - 4);
+    fake.unseen_memory = UNTAGGED + 1124;
+    resolve(UNTAGGED + 1124, false, GS_ARGUMENT_UNSEEN_MEMORY);
+}
+
+static void abutting_reservations_are_one_object(void **state)
+{
+    (void)state;
+    for (uint64_t i = 0; i < 3; i++)
+        gs_memory_note(GS_OBJECT_RESERVATION, UNTAGGED + i * 2 * MIB, 2 * MIB, NULL);
+    assert_bounds(UNTAGGED + 3 * MIB, UNTAGGED, 6 * MIB);
+}
+
+static void freed_untagged_memory_is_stale_only_for_certain(void **state)
+{
+    (void)state;
+    gs_memory_note(GS_OBJECT_MANAGED, UNTAGGED, 512, NULL);
+    retire(UNTAGGED);
+    assert_bounds(UNTAGGED + 508, UNTAGGED, 0);
+    gs_memory_note(GS_OBJECT_MANAGED, UNTAGGED + 512, 512, NULL);
+    assert_unknown(UNTAGGED + 508);
+    assert_bounds(UNTAGGED, UNTAGGED, 0);
+    fake.unseen_memory = UNTAGGED;
+    resolve(UNTAGGED, false, GS_ARGUMENT_UNSEEN_MEMORY);
+}
+
+static void new_objects_replace_what_they_overlap(void **state)
+{
+    gs_object object;
+    gs_memory_note(GS_OBJECT_MANAGED, UNTAGGED, 100, NULL);
+    gs_memory_note(GS_OBJECT_MANAGED, UNTAGGED + 100, 100, NULL);
+    gs_memory_note(GS_OBJECT_VARIABLE, UNTAGGED + 200, 100, state);
+    retire(UNTAGGED);
+    gs_memory_note(GS_OBJECT_PITCHED, UNTAGGED + 99, 2, NULL);
+    assert_false(gs_objects_find_freed(UNTAGGED, &object));
+    assert_false(gs_objects_find(UNTAGGED + 150, &object));
+    assert_true(gs_objects_find(UNTAGGED + 200, &object));
+    gs_objects_forget_owned(state);
+    assert_false(gs_objects_find(UNTAGGED + 200, &object));
+    assert_true(gs_objects_find(UNTAGGED + 100, &object));
+}
+
+static gs_finding finding_for(gs_bounds bounds, gs_error_kind kind)
+{
+    gs_fault fault = {
+        .space = GS_SPACE_GLOBAL, .has_bounds = true, .bounds = bounds, .has_offset = true, .offset = 200};
+    gs_finding finding = gs_finding_of(&fault);
+    assert_int_equal(finding.error.kind, kind);
+    assert_int_equal(finding.error.address, bounds.base + 200);
+    return finding;
+}
+
+static void faults_are_judged_by_their_objects(void **state)
+{
+    (void)state;
+    uint64_t base = allocate(100);
+    assert_int_equal(finding_for((gs_bounds){base, base, 100}, GS_OUT_OF_BOUNDS).object.size_bytes, 100);
+    assert_true(finding_for((gs_bounds){base, base, 0}, GS_OUT_OF_BOUNDS).has_record);
+    release(base);
+    assert_true(finding_for((gs_bounds){base, base, 100}, GS_OUT_OF_BOUNDS).has_record);
+    assert_true(finding_for((gs_bounds){base, base, 0}, GS_USE_AFTER_FREE).has_record);
+    gs_objects_forget_range(base, 1);
+    assert_false(finding_for((gs_bounds){base, base, 0}, GS_USE_AFTER_FREE).error.object.has_size);
+    assert_false(finding_for(gs_unknown_bounds(0, LOWEST), GS_WILD_ACCESS).error.has_object);
+    assert_false(finding_for((gs_bounds){UNTAGGED, UNTAGGED, 0}, GS_WILD_ACCESS).error.has_object);
+    assert_int_equal(finding_for((gs_bounds){UNTAGGED, UNTAGGED, 8}, GS_OUT_OF_BOUNDS).error.object.size_bytes, 8);
+
+    gs_fault shared = {.space = GS_SPACE_SHARED, .has_bounds = true, .bounds.size_bytes = 64, .is_misaligned = true};
+    assert_int_equal(gs_finding_of(&shared).error.kind, GS_MISALIGNED);
+    assert_int_equal(gs_finding_of(&shared).error.object.size_bytes, 64);
+}
+
+int main(void)
+{
+    const struct CMUnitTest tests[] = {
+        FAKE_TEST(tagged_pointers),
+        FAKE_TEST(words_that_name_nothing),
+        FAKE_TEST(host_pointers_are_wild_unless_the_device_can_use_them),
+        FAKE_TEST(abutting_objects_share_their_boundary),
+        FAKE_TEST(abutting_reservations_are_one_object),
+        FAKE_TEST(freed_untagged_memory_is_stale_only_for_certain),
+        FAKE_TEST(new_objects_replace_what_they_overlap),
+        FAKE_TEST(faults_are_judged_by_their_objects),
+    };
+    return cmocka_run_group_tests(tests, NULL, NULL);
+}
