@@ -1,10 +1,7 @@
 find_package(Python3 3.10 COMPONENTS Interpreter)
 
-foreach(folder corpus gpu)
-    if(EXISTS ${CMAKE_CURRENT_SOURCE_DIR}/${folder}/CMakeLists.txt)
-        add_subdirectory(${folder})
-    endif()
-endforeach()
+add_subdirectory(corpus)
+add_subdirectory(gpu)
 
 if(NOT Python3_Interpreter_FOUND)
     message(WARNING "Without Python 3.10, the tests of the command and the acceptance cases are left out")
