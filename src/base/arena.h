@@ -37,8 +37,8 @@ void *gs_arena_make_room(gs_arena *arena, void *items, size_t count, size_t *cap
 
 /* Appends a zeroed item and yields its address, which holds until the next push. */
 #define GS_PUSH(arena, vector)                                                                                         \
-    ((vector).items =                                                                                                  \
-         gs_arena_make_room(arena, (vector).items, (vector).count, &(vector).capacity, sizeof *(vector).items),        \
+    ((vector).items = gs_arena_make_room(arena, (vector).items, (vector).count, &(vector).capacity,                    \
+                                         sizeof(__typeof__(*(vector).items)[1])),                                      \
      &(vector).items[(vector).count++])
 
 #define GS_EACH(type, item, vector)                                                                                    \

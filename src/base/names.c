@@ -41,3 +41,20 @@ gs_name *gs_names_entry(gs_arena *arena, gs_names *names, const void *key, size_
     }
     return entry;
 }
+
+void *gs_names_get_at(const gs_names *names, const void *address)
+{
+    return gs_names_get(names, &address, sizeof address);
+}
+
+gs_name *gs_names_entry_at(gs_arena *arena, gs_names *names, const void *address)
+{
+    return gs_names_entry(arena, names, &address, sizeof address);
+}
+
+bool gs_names_add_address(gs_arena *arena, gs_names *names, const void *address)
+{
+    size_t count = names->count;
+    gs_names_entry_at(arena, names, address);
+    return names->count > count;
+}

@@ -1,6 +1,8 @@
 /* names.h: a map from byte strings to pointers, inside an arena that has a jump target. Valid when zeroed. */
 #ifndef GS_NAMES_H
 #define GS_NAMES_H
+#include <stdbool.h>
+
 #include "base/arena.h"
 
 typedef struct {
@@ -18,4 +20,10 @@ typedef struct {
 void *gs_names_get(const gs_names *names, const void *key, size_t length);
 /* Finds the key's entry, or adds one with a NULL value. The entry's address holds until the next addition. */
 gs_name *gs_names_entry(gs_arena *arena, gs_names *names, const void *key, size_t length);
+
+/* The same, with an address as the key. */
+void *gs_names_get_at(const gs_names *names, const void *address);
+gs_name *gs_names_entry_at(gs_arena *arena, gs_names *names, const void *address);
+/* Uses the map as a set. Returns whether the address was absent. */
+bool gs_names_add_address(gs_arena *arena, gs_names *names, const void *address);
 #endif

@@ -99,16 +99,16 @@ static bool is_ending(const gs_ptx_statement *statement)
 
 /* A branch to a bare ret ends the function on the spot. Otherwise threads that leave early would wait at the test for
  * failures for the rest of their warp, which may be waiting for them to be gone. */
-static const gs_ptx_statement *ending_of(const gs_unit *unit, const gs_ptx_statement *statement)
+static gs_ptx_operation ending_of(const gs_unit *unit, const gs_ptx_statement *statement)
 {
     if (gs_ptx_operation_of(statement) != GS_PTX_BRANCH)
-        return is_ending(statement) ? statement : NULL;
+        return is_ending(statement) ? statement->facts->operation : GS_PTX_OTHER;
     for (size_t i = statement->operands[0].label->statement; i < unit->function->statements.count; i++) {
         const gs_ptx_statement *target = gs_statement_of(unit, i);
         if (target->kind == GS_PTX_INSTRUCTION)
-            return is_ending(target) && !target->guard ? target : NULL;
+            return is_ending(target) && !target->guard ? target->facts->operation : GS_PTX_OTHER;
     }
-    return NULL;
+    return GS_PTX_OTHER;
 }
 
 static void emit_ending(gs_emitter *emitter, const gs_ptx_statement *statement, gs_ptx_operation how)
@@ -211,9 +211,9 @@ void gs_emit_statements(gs_emitter *emitter)
             gs_emit_loop_pace(emitter);
         if (unit->notes[i].prepared_call)
             prepare_call(emitter, unit->notes[i].prepared_call);
-        const gs_ptx_statement *ending = unit->sites.count ? ending_of(unit, statement) : NULL;
-        if (ending)
-            emit_ending(emitter, statement, ending->facts->operation);
+        gs_ptx_operation ending = unit->sites.count ? ending_of(unit, statement) : GS_PTX_OTHER;
+        if (ending != GS_PTX_OTHER)
+            emit_ending(emitter, statement, ending);
         else if (statement->kind == GS_PTX_INSTRUCTION)
             emit_instruction(emitter, i);
         else

@@ -20,7 +20,7 @@ static const char *kept(gs_twin *twin, const char *text)
 {
     if (!text)
         return NULL;
-    gs_name *entry = gs_names_entry(twin->arena, &twin->plan_strings, &text, sizeof text);
+    gs_name *entry = gs_names_entry_at(twin->arena, &twin->plan_strings, text);
     if (!entry->value)
         entry->value = gs_arena_strndup(&twin->plan->arena, text, strlen(text));
     return entry->value;

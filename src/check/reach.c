@@ -15,14 +15,6 @@ typedef struct {
 
 static void visit(gs_twin *twin, gs_names *seen, const gs_ptx_function *function, unsigned depth);
 
-static bool is_first_sight(const walk *at, const void *thing)
-{
-    gs_name *entry = gs_names_entry(at->twin->arena, at->seen, &thing, sizeof thing);
-    bool is_first = !entry->value;
-    entry->value = entry;
-    return is_first;
-}
-
 bool gs_external_may_stop(const gs_ptx_function *function)
 {
     return strcmp(function->name, "__assertfail") == 0;
@@ -38,7 +30,7 @@ static void visit_external(const walk *at, const gs_ptx_function *function)
     if (allocates)
         gs_note_gap(at->twin, "memory from malloc or new in a kernel is not checked");
     at->unit->may_stop |= may_stop;
-    if (is_first_sight(at, function))
+    if (gs_names_add_address(at->twin->arena, at->seen, function))
         *GS_PUSH(at->twin->arena, at->twin->externals) = function;
 }
 
@@ -75,7 +67,7 @@ static void visit_variable(const walk *at, const gs_ptx_variable *variable)
         gs_require_input(twin, gs_variable_origin(twin, variable));
         at->unit->needs_block = true;
     }
-    if (variable->is_module_level && is_first_sight(at, variable))
+    if (variable->is_module_level && gs_names_add_address(at->twin->arena, at->seen, variable))
         *GS_PUSH(twin->arena, twin->variables) = variable;
 }
 
@@ -115,7 +107,7 @@ static void visit(gs_twin *twin, gs_names *seen, const gs_ptx_function *function
         return;
     unit = GS_NEW(twin->arena, gs_unit, 1);
     *unit = (gs_unit){.function = function, .flow = gs_ptx_flow_of(twin->arena, function), .is_being_visited = true};
-    gs_names_entry(twin->arena, &twin->unit_by_function, &function, sizeof function)->value = unit;
+    gs_names_entry_at(twin->arena, &twin->unit_by_function, function)->value = unit;
     if (!depth)
         twin->kernel = unit;
     walk at = {twin, unit, NULL, seen};

@@ -20,6 +20,8 @@ typedef struct {
     uint32_t version;
     gs_text *out;
     gs_arena arena;
+    gs_arena working; /* emptied after each twin */
+    jmp_buf on_exhausted;
     gs_names declared;
     gs_text functions, scratch[2];
 } assembly;
@@ -95,14 +97,6 @@ static void plan_twin(gs_twin *twin, const gs_ptx_function *kernel)
     gs_find_gaps(twin);
 }
 
-static bool is_new(assembly *whole, const void *thing)
-{
-    gs_name *entry = gs_names_entry(&whole->arena, &whole->declared, &thing, sizeof thing);
-    bool was_absent = !entry->value;
-    entry->value = whole;
-    return was_absent;
-}
-
 static void declare_variable(gs_text *out, const gs_ptx_variable *variable)
 {
     if (!gs_stays_in_original(variable)) {
@@ -118,12 +112,12 @@ static void declare_module_items(assembly *whole, const gs_twin *twin)
 {
     gs_text_puts(whole->out, "\n");
     GS_EACH (const gs_ptx_function *, external, twin->externals)
-        if (is_new(whole, *external)) {
+        if (gs_names_add_address(&whole->arena, &whole->declared, *external)) {
             gs_ptx_print_signature(whole->out, *external);
             gs_text_puts(whole->out, ";\n");
         }
     GS_EACH (const gs_ptx_variable *, variable, twin->variables)
-        if (is_new(whole, *variable))
+        if (gs_names_add_address(&whole->arena, &whole->declared, *variable))
             declare_variable(whole->out, *variable);
     if (twin->plan->sites.count)
         gs_declare_input_table(twin, whole->out);
@@ -146,32 +140,28 @@ static void write_twin(assembly *whole, gs_twin *twin)
 static bool try_twin(assembly *whole, gs_twin *twin, const gs_ptx_function *kernel)
 {
     static const char no_memory[] = "there is not enough memory to rewrite it";
-    jmp_buf on_refusal;
-    jmp_buf on_exhausted;
-    twin->on_refusal = &on_refusal;
-    twin->arena->on_exhausted = twin->plan->arena.on_exhausted = whole->arena.on_exhausted = &on_exhausted;
-    if (setjmp(on_refusal))
+    twin->arena->on_exhausted = twin->plan->arena.on_exhausted = whole->arena.on_exhausted = &whole->on_exhausted;
+    if (setjmp(twin->on_refusal))
         return false;
-    if (setjmp(on_exhausted))
+    if (setjmp(whole->on_exhausted))
         return gs_fail(twin->problem, no_memory);
     plan_twin(twin, kernel);
     write_twin(whole, twin);
     return !whole->out->failed || gs_fail(twin->problem, no_memory);
 }
 
-static bool add_twin(assembly *whole, const gs_ptx_function *kernel, gs_twin twin)
+static bool add_twin(assembly *whole, const gs_ptx_function *kernel, gs_twin *twin)
 {
-    gs_arena working = {.limit_bytes = MAX_WORKING_BYTES};
-    *twin.plan = (gs_plan){0};
-    twin.module = whole->module;
-    twin.version = whole->version;
-    twin.arena = &working;
-    twin.dynamic_shared_alignment = SINK_ALIGNMENT;
-    bool made = try_twin(whole, &twin, kernel);
-    gs_arena_release(&working);
-    twin.plan->arena.on_exhausted = whole->arena.on_exhausted = NULL;
+    *twin->plan = (gs_plan){0};
+    twin->module = whole->module;
+    twin->version = whole->version;
+    twin->arena = &whole->working;
+    twin->dynamic_shared_alignment = SINK_ALIGNMENT;
+    bool made = try_twin(whole, twin, kernel);
+    gs_arena_release(&whole->working);
+    twin->plan->arena.on_exhausted = NULL;
     if (!made)
-        gs_plan_release(twin.plan);
+        gs_plan_release(twin->plan);
     return made;
 }
 
@@ -180,7 +170,7 @@ static assembly start_assembly(const gs_ptx_module *module, uint32_t version, gs
     if (!version)
         version = module->version > LEAST_VERSION ? module->version : LEAST_VERSION;
     gs_ptx_print_header(out, module, version);
-    return (assembly){.module = module, .version = version, .out = out};
+    return (assembly){.module = module, .version = version, .out = out, .working.limit_bytes = MAX_WORKING_BYTES};
 }
 
 static void release_assembly(assembly *whole)
@@ -198,8 +188,8 @@ bool gs_rewrite_kernel(const gs_ptx_module *module, const char *kernel, const gs
     if (!function || !function->is_kernel || !function->has_body)
         return gs_fail(problem, "its module's PTX does not define it");
     assembly whole = start_assembly(module, variant->ptx_version, ptx);
-    bool made =
-        add_twin(&whole, function, (gs_twin){.variant = *variant, .suffix = "", .plan = plan, .problem = problem});
+    gs_twin twin = {.variant = *variant, .suffix = "", .plan = plan, .problem = problem};
+    bool made = add_twin(&whole, function, &twin);
     release_assembly(&whole);
     return made;
 }
@@ -219,7 +209,7 @@ bool gs_rewrite_module(const gs_ptx_module *module, bool no_fused_multiply_add, 
                         .suffix = suffix,
                         .plan = &plan,
                         .problem = problem};
-        if (add_twin(&whole, kernel, twin)) {
+        if (add_twin(&whole, kernel, &twin)) {
             GS_EACH (const char *, gap, plan.gaps)
                 gs_text_printf(ptx, "// %s is checked in part: %s\n", kernel->name, *gap);
             gs_plan_release(&plan);

@@ -1,8 +1,6 @@
 /* A thread may not branch near an access, so it keeps its failures in registers until it ends. Checks that would
  * give the same report share a site. Sites get a record each while registers last, those in loops first, because a
  * record of one's own is also the cheapest to update. The rest have one bit each, and share one record. */
-#include <string.h>
-
 #include "check/origin.h"
 #include "check/place.h"
 
@@ -77,9 +75,10 @@ static bool is_alike(const gs_site *a, const gs_site *b)
 static void move_into_plan(gs_twin *twin, const gs_unit *unit, const gs_check *check, gs_site *site)
 {
     gs_arena *arena = &twin->plan->arena;
-    size_t count = site->members.capacity = site->members.count;
-    site->members.items =
-        memcpy(GS_NEW(arena, gs_site_member, count), site->members.items, count * sizeof(gs_site_member));
+    gs_site drafted = *site;
+    site->members.count = site->members.capacity = 0;
+    GS_EACH (const gs_site_member, member, drafted.members)
+        *GS_PUSH(arena, site->members) = *member;
     const gs_origin *origin = check->value.origin;
     if (origin && origin->kind != GS_ORIGIN_ARGUMENT && !gs_is_frame(origin->variable))
         site->variable = gs_arena_printf(arena, "%s", origin->variable->source_name);

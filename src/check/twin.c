@@ -5,7 +5,7 @@
 void gs_refuse(gs_twin *twin, const char *reason)
 {
     gs_fail(twin->problem, "%s", reason);
-    longjmp(*twin->on_refusal, 1);
+    longjmp(twin->on_refusal, 1);
 }
 
 void gs_note_gap(gs_twin *twin, const char *reason)
@@ -22,5 +22,5 @@ gs_unit *gs_unit_of(const gs_twin *twin, const gs_ptx_function *function)
 {
     if (function->alias_of)
         function = function->alias_of;
-    return gs_names_get(&twin->unit_by_function, &function, sizeof function);
+    return gs_names_get_at(&twin->unit_by_function, function);
 }

@@ -131,7 +131,7 @@ typedef struct {
     gs_plan *plan;
     gs_arena *arena;
     gs_problem *problem;
-    jmp_buf *on_refusal;
+    jmp_buf on_refusal;
 
     gs_unit *kernel;
     GS_VECTOR(gs_unit *) units; /* callees before their callers */

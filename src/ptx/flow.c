@@ -93,7 +93,7 @@ static void order_blocks(gs_arena *arena, gs_ptx_flow *flow)
 
 static gs_ptx_block *common_dominator(gs_ptx_block *a, gs_ptx_block *b)
 {
-    while (a != b) {
+    while (a && b && a != b) {
         if (a->order > b->order)
             a = a->dominator;
         else

@@ -90,14 +90,12 @@ static void item(gs_parser *parser)
 
 static bool parse_all(gs_parser *parser, const char *text, size_t length, gs_problem *problem)
 {
-    jmp_buf on_error;
-    jmp_buf on_exhausted;
-    parser->arena->on_exhausted = parser->scratch.on_exhausted = &on_exhausted;
-    if (setjmp(on_error))
+    parser->arena->on_exhausted = parser->scratch.on_exhausted = &parser->on_exhausted;
+    if (setjmp(parser->on_error))
         return false;
-    if (setjmp(on_exhausted))
+    if (setjmp(parser->on_exhausted))
         return gs_fail(problem, "line %u: there is not enough memory to read this much PTX", parser->lexer.line);
-    gs_lexer_start(&parser->lexer, text, length, problem, &on_error);
+    gs_lexer_start(&parser->lexer, text, length, problem, &parser->on_error);
     header(parser);
     while (parser->lexer.token.kind != GS_TOKEN_END)
         item(parser);

@@ -145,6 +145,8 @@ static void body(gs_parser *parser)
     gs_ptx_function *function = parser->function;
     open_names names = {0};
     while (parser->scope->outer || !gs_lexer_accept(lexer, "}")) {
+        if (gs_lexer_accept(lexer, ";"))
+            continue;
         gs_token first = lexer->token;
         gs_ptx_statement statement = {.ptx_line = first.line, .location = parser->location};
         if (gs_lexer_accept(lexer, "{")) {
@@ -153,8 +155,6 @@ static void body(gs_parser *parser)
         } else if (gs_lexer_accept(lexer, "}")) {
             statement.kind = GS_PTX_CLOSE_SCOPE;
             gs_parser_close_scope(parser);
-        } else if (gs_lexer_accept(lexer, ";")) {
-            continue;
         } else if (first.kind != GS_TOKEN_DOTTED) {
             instruction_or_label(parser, &statement);
         } else if (!directive(parser, &statement)) {

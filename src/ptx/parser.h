@@ -21,6 +21,7 @@ typedef struct {
     gs_names module_variables;
     gs_names opcodes;
     unsigned nesting;
+    jmp_buf on_error, on_exhausted;
 
     /* Inside a function. */
     gs_ptx_function *function;
