@@ -62,11 +62,18 @@ static bool open_mailbox(gs_context *context)
            gs_driver.cuMemHostGetDevicePointer_v2(&box->device_address, box->records, 0) == CUDA_SUCCESS;
 }
 
-static uint32_t add_enrolment(enrolment *twin)
+/* Returns the new twin_id, or 0. */
+static uint32_t add_enrolment(enrolment value)
 {
+    enrolment *twin = malloc(sizeof *twin);
+    if (!twin)
+        return 0;
+    *twin = value;
     pthread_mutex_lock(&lock);
     uint32_t id = gs_map_put(&enrolments, last_twin_id + 1, twin) ? ++last_twin_id : 0;
     pthread_mutex_unlock(&lock);
+    if (!id)
+        free(twin);
     return id;
 }
 
@@ -80,20 +87,18 @@ bool gs_faults_enrol(gs_context *context, const char *kernel, const gs_plan *pla
     if (!is_open || gs_driver.cuMemAlloc_v2(&hits, hits_bytes) != CUDA_SUCCESS)
         return false;
 
-    enrolment *twin = malloc(sizeof *twin);
-    if (twin && gs_context_zero(context, hits, hits_bytes)) {
-        *twin = (enrolment){context, kernel, plan, hits};
-        *header = (gs_launch_header){.sink = context->scratch,
-                                     .mailbox = mailboxes[context->index].device_address,
-                                     .mailbox_head = context->scratch + GS_SINK_BYTES,
-                                     .hits = hits,
-                                     .twin_id = add_enrolment(twin)};
+    uint32_t id =
+        gs_context_zero(context, hits, hits_bytes) ? add_enrolment((enrolment){context, kernel, plan, hits}) : 0;
+    if (!id) {
+        gs_driver.cuMemFree_v2(hits);
+        return false;
     }
-    if (header->twin_id)
-        return true;
-    free(twin);
-    gs_driver.cuMemFree_v2(hits);
-    return false;
+    *header = (gs_launch_header){.sink = context->scratch,
+                                 .mailbox = mailboxes[context->index].device_address,
+                                 .mailbox_head = context->scratch + GS_SINK_BYTES,
+                                 .hits = hits,
+                                 .twin_id = id};
+    return true;
 }
 
 static void send(const gs_finding *finding, gs_stack_id launched)
@@ -164,7 +169,6 @@ static void settle(unsettled *fault)
     CUdeviceptr word = fault->twin->hits + fault->site * sizeof(uint32_t);
     uint32_t hits = 0;
     gs_errand errand = gs_errand_begin(context->handle);
-    /* A copy to pageable memory is complete when the call returns. */
     if (gs_driver.cuMemcpyDtoHAsync_v2(&hits, word, sizeof hits, context->stream) == CUDA_SUCCESS)
         gs_context_zero(context, word, sizeof hits);
     gs_errand_end(errand);

@@ -165,8 +165,11 @@ bool gs_mappings_trim(gs_mappings *mappings)
 void gs_mappings_release(gs_mappings *mappings)
 {
     gs_mappings_trim(mappings);
-    while (!LIST_EMPTY(&mappings->all)) {
-        gs_mapping *mapping = LIST_FIRST(&mappings->all);
+    for (unsigned size_class = 0; size_class <= GS_LAST_CLASS; size_class++)
+        if (mappings->latest[size_class] && mappings->latest[size_class]->objects == 0)
+            unmap(mappings, mappings->latest[size_class]);
+    for (gs_mapping *mapping = LIST_FIRST(&mappings->all), *next; mapping; mapping = next) {
+        next = LIST_NEXT(mapping, all);
         gs_block *block = mapping->block;
         block->objects -= mapping->objects;
         unmap(mappings, mapping);

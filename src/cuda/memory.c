@@ -48,6 +48,12 @@ bool gs_memory_made_room(CUresult result)
     return made_room;
 }
 
+/* Freeing nothing fails just when allocating and freeing must, as during a capture that forbids them. */
+static CUresult drivers_refusal(void)
+{
+    return gs_driver.cuMemFree_v2(0);
+}
+
 static bool allocate_tagged(gs_context *context, CUdeviceptr *address, size_t size_bytes)
 {
     gs_placement placement;
@@ -95,8 +101,7 @@ CUresult gs_memory_allocate(CUdeviceptr *address, size_t size_bytes)
     if (!context || !context->device.can_tag || gs_sender_settings()->native_allocator)
         return allocate_padded(address, size_bytes);
 
-    /* Freeing nothing fails just when allocating must: during a capture that forbids it, or after a GPU fault. */
-    CUresult refusal = gs_driver.cuMemFree_v2(0);
+    CUresult refusal = drivers_refusal();
     if (refusal != CUDA_SUCCESS)
         return refusal;
     gs_late_frees_finish();
@@ -158,12 +163,11 @@ static CUresult wait_like_free(gs_context *context)
 static CUresult free_tagged(CUdeviceptr address)
 {
     gs_object object;
-    if (!find_by_base(address, &object)) {
-        CUresult refusal = gs_driver.cuMemFree_v2(0);
+    CUresult refusal = drivers_refusal();
+    if (!find_by_base(address, &object))
         return refusal ? refusal : report_bad_free("cuMemFree", address);
-    }
     gs_stack_id stack = gs_stack_capture();
-    CUresult result = gs_faults_after_wait("cuMemFree", wait_like_free(object.context));
+    CUresult result = gs_faults_after_wait("cuMemFree", refusal ? refusal : wait_like_free(object.context));
     give_up_if_too_late(result, &object);
     if (result != CUDA_SUCCESS)
         return result;

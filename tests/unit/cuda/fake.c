@@ -42,7 +42,7 @@ void gs_send(const gs_event *event)
 
 void gs_count_launch(gs_way way)
 {
-    (void)way;
+    fake.launches[way]++;
 }
 
 void gs_note_gpu_use(void)
