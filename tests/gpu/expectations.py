@@ -1,0 +1,103 @@
+"""The programs to build, and what gpusan must say about each of their scenarios."""
+
+from collections.abc import Callable
+from dataclasses import dataclass, field
+from pathlib import Path
+
+MIB = 1 << 20
+USUAL = "-arch=sm_{cc} -lineinfo"
+
+# Name: source file and nvcc flags.
+PROGRAMS = {
+    "answers": ("answers.cu", USUAL),
+    "answers_per_thread": ("answers.cu", USUAL + " --default-stream per-thread"),
+    "launches": ("launches.cu", USUAL),
+    "kinds": ("kinds.cu", USUAL),
+    "errors": ("errors.cu", USUAL),
+    "errors_per_thread": ("errors.cu", USUAL + " --default-stream per-thread"),
+    "errors_no_ptx": ("errors.cu", "-gencode arch=compute_{cc},code=sm_{cc}"),
+    "errors_cubin": ("errors.cu", "-gencode arch=compute_{cc},code=sm_{cc} -lineinfo"),
+    "driver_api": ("driver_api.cu", ""),
+    "footprint": ("footprint.cu", USUAL),
+}
+
+
+@dataclass
+class Test:
+    program: str
+    scenario: str
+    errors: list[dict] = field(default_factory=list)  # in any order; a reported error must have these fields
+    checked: int | None = None
+    unchecked: int = 0
+    gap: str | None = None  # part of a gap's reason or advice
+    options: str = ""
+    same_output: bool | None = None  # as a plain run's; by default, when there are no errors
+    most_bytes: Callable[[int], float] | None = None  # from each figure that a plain run prints
+
+    def __str__(self) -> str:
+        return f"{self.program} {self.scenario} {self.options}".strip()
+
+
+KERNEL_LINES = Path(__file__).with_name("kernels.cuh").read_text().splitlines()
+FILL_LINE = next(number for number, line in enumerate(KERNEL_LINES, 1) if line.endswith("// FILL"))
+OVERFLOW = {"kind": "out-of-bounds", "space": "global", "access": "write"}
+FILL_OVERFLOW = {**OVERFLOW, "kernel": "fill(int*)", "line": FILL_LINE, "object": {"size": 128, "argument": 1}}
+NATIVE, LEAKS = "--allocator=native", "--leak-check=full"
+BAD_COPIES = [
+    {**OVERFLOW, "size": 1001, "offset": 0},
+    {**OVERFLOW, "size": 1000, "offset": 1, "call": "cuMemsetD8Async"},
+    {"kind": "use-after-free", "access": "read", "object": {"size": 8}},
+]
+
+TESTS = [
+    Test("answers", "pointers"),
+    Test("answers", "pointers", options=NATIVE, gap="driver's own addresses"),
+    Test("answers", "edges", checked=1, options=LEAKS),
+    Test("answers", "textures", checked=2),
+    Test("answers", "free_waits"),
+    Test("answers", "capture", checked=2, unchecked=1, gap="graphs"),
+    Test("answers", "threads", checked=800, options=LEAKS),
+    Test("answers_per_thread", "threads", checked=800),
+    Test("answers_per_thread", "edges", checked=1),
+    Test("answers", "forks", checked=2, options=LEAKS),
+    Test("answers", "destructors", checked=1, options=LEAKS),
+    Test("launches", "limits", checked=3),
+    Test("launches", "cooperative", checked=1),
+    Test("launches", "extended", checked=1),
+    Test("launches", "partners", checked=2),
+    Test("launches", "biased", checked=10),
+    Test("launches", "variables", checked=1),
+    Test("kinds", "in_bounds", checked=48),
+    Test("kinds", "in_bounds", checked=48, options=NATIVE),
+    Test("kinds", "past_the_end", [{**OVERFLOW, "count": 12}], checked=12),
+    Test("errors", "synchronised", [{**FILL_OVERFLOW, "count": 8}], checked=1),
+    Test("errors", "synchronised", [{**FILL_OVERFLOW, "count": 8}], options=NATIVE),
+    Test("errors", "synchronised", options="--mode=guard", unchecked=1),
+    Test("errors_per_thread", "synchronised", [{**FILL_OVERFLOW, "count": 8}], checked=1),
+    Test("errors_cubin", "synchronised", [{**FILL_OVERFLOW, "count": 8}], checked=1),
+    Test("errors_no_ptx", "synchronised", unchecked=1, gap="-lineinfo"),
+    Test("errors_no_ptx", "fatal", [{"kind": "wild-access", "call": "cuCtxSynchronize", "count": 1}], unchecked=1),
+    Test("errors", "repeated", [{**FILL_OVERFLOW, "count": 24}], checked=3),
+    Test("errors", "behind_slow_kernel", [{**FILL_OVERFLOW, "count": 8}]),
+    Test("errors", "aborts", [{**FILL_OVERFLOW, "count": 8}]),
+    Test("errors", "exits_at_once", [{**FILL_OVERFLOW, "count": 8}]),
+    Test("errors", "never_synchronises", [FILL_OVERFLOW]),
+    Test("errors", "stale_in_memory", [{"kind": "use-after-free", "count": 32, "object": {"size": 128}}]),
+    Test("errors", "allocated_during_kernel", [{**OVERFLOW, "offset": 128, "thread": [32, 0, 0]}]),
+    Test("errors", "copies", BAD_COPIES),
+    Test("errors_per_thread", "copies", BAD_COPIES),
+    Test("errors", "bad_frees", [{"kind": "double-free"}, {"kind": "invalid-free"}, {"kind": "invalid-free"}]),
+    Test("errors", "leaks", [{"kind": "leak", "count": 3, "leaked_bytes": 300}], options=LEAKS),
+    Test("errors", "leaks"),
+    Test("errors", "shares", gap=NATIVE, same_output=False),
+    Test("errors", "shares", options=NATIVE),
+    Test("driver_api", "correct", checked=4, options=LEAKS),
+    Test("driver_api", "overflow", [{**OVERFLOW, "offset": 40, "count": 4, "object": {"argument": 2}}], checked=4),
+]
+
+# These look at the whole device's free memory, so they run one at a time.
+SOLITARY_TESTS = [
+    Test("errors", "resets", [{**OVERFLOW, "count": 16}], checked=2),
+    Test("footprint", "mixed_sizes", most_bytes=lambda plain: 1.01 * plain + 32 * MIB, same_output=False),
+    Test("footprint", "million_objects", most_bytes=lambda plain: 2 * plain, same_output=False),
+]

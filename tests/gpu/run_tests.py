@@ -1,0 +1,118 @@
+#!/usr/bin/env python3
+"""Build the CUDA programs of this folder, run them under gpusan, and hold its reports to expectations.py.
+
+Exits with 77 where there is no GPU or no nvcc.
+"""
+
+import argparse
+import json
+import os
+import shutil
+import subprocess
+import sys
+import tempfile
+import time
+from collections.abc import Iterator
+from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
+
+import gpu
+from expectations import MIB, PROGRAMS, SOLITARY_TESTS, TESTS, Test
+
+HERE = Path(__file__).resolve().parent
+FOUND = 66
+TIME_LIMIT_SECONDS = 20
+
+
+def build(name: str, folder: Path, architecture: str) -> None:
+    source, flags = PROGRAMS[name]
+    program = folder / name
+    if program.exists() and all(file.stat().st_mtime < program.stat().st_mtime for file in HERE.iterdir()):
+        return
+    flags = flags.format(cc=architecture.removeprefix("sm_")).split()
+    stubs = Path(shutil.which("nvcc")).resolve().parents[1] / "lib64" / "stubs"
+    subprocess.run(["nvcc", "-g", *flags, HERE / source, f"-L{stubs}", "-lcuda", "-o", program], check=True)
+
+
+def run(*command: str | Path) -> subprocess.CompletedProcess:
+    return subprocess.run(["timeout", "-k1", str(TIME_LIMIT_SECONDS), *command], capture_output=True, text=True)
+
+
+def matches(wanted: object, found: object) -> bool:
+    if isinstance(wanted, dict) and isinstance(found, dict):
+        return all(matches(value, found.get(key)) for key, value in wanted.items())
+    return wanted == found
+
+
+def check_report(test: Test, records: list[dict]) -> Iterator[str]:
+    errors = [record for record in records if record["type"] == "error"]
+    for wanted in test.errors:
+        found = next((error for error in errors if matches(wanted, error)), None)
+        if found:
+            errors.remove(found)
+        else:
+            yield f"no error has {wanted}"
+    for error in errors:
+        yield f"unexpected error {json.dumps({key: error[key] for key in error if 'stack' not in key})[:400]}"
+    summary = next((record for record in records if record["type"] == "summary"), {})
+    launches = {"unchecked": test.unchecked} | ({} if test.checked is None else {"checked": test.checked})
+    if not matches(launches, summary.get("launches")):
+        yield f"wanted launches {launches}, got {summary.get('launches')}"
+    if test.gap and test.gap not in json.dumps(summary.get("gaps")):
+        yield f"no gap mentions {test.gap}"
+
+
+def check_output(test: Test, plain: subprocess.CompletedProcess, output: str) -> Iterator[str]:
+    pairs = list(zip(plain.stdout.splitlines(), output.splitlines(), strict=False))
+    if plain.returncode or plain.stdout.count("\n") != output.count("\n"):
+        yield f"the plain run ended differently: status {plain.returncode} {plain.stderr}"
+    elif test.most_bytes:
+        before, after = min(((int(a), int(b)) for a, b in pairs), key=lambda pair: test.most_bytes(pair[0]) - pair[1])
+        print(f"{test}: {after / MIB:.0f} MiB of device memory, against {before / MIB:.0f} MiB without gpusan")
+        if after > test.most_bytes(before):
+            yield "too much device memory"
+    else:
+        yield from (f"line {n}: '{b}' instead of '{a}'" for n, (a, b) in enumerate(pairs, 1) if a != b)
+
+
+def passes(test: Test, gpusan: Path, folder: Path) -> bool:
+    command = folder / test.program, test.scenario
+    started = time.monotonic()
+    with tempfile.NamedTemporaryFile("r") as report:
+        checked = run(gpusan, f"--json={report.name}", *test.options.split(), *command)
+        failures = list(check_report(test, [json.loads(line) for line in Path(report.name).read_text().splitlines()]))
+    seconds = time.monotonic() - started
+    if checked.returncode != (FOUND if test.errors else 0) or " failed: " in checked.stderr:
+        failures.append(f"status {checked.returncode}")
+    if test.most_bytes or (not test.errors if test.same_output is None else test.same_output):
+        failures += check_output(test, run(*command), checked.stdout)
+    details = "".join(f"\n    {line}" for line in [*failures, *checked.stderr.splitlines()]) if failures else ""
+    print(f"{'FAILED' if failures else 'passed'} in {seconds:.1f} s: {test}{details}", flush=True)
+    return not failures
+
+
+def main() -> int:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--gpusan", type=Path, required=True)
+    parser.add_argument("--programs", type=Path, required=True, help="build folder")
+    parser.add_argument("pattern", nargs="?", default="", help="run only the tests whose names contain this")
+    args = parser.parse_args()
+    architecture = gpu.architecture()
+    if not architecture or not shutil.which("nvcc"):
+        print("Skipped: these tests need an NVIDIA GPU and nvcc.")
+        return gpu.SKIPPED
+
+    args.programs.mkdir(parents=True, exist_ok=True)
+    with ThreadPoolExecutor(os.cpu_count()) as pool:
+        list(pool.map(lambda name: build(name, args.programs, architecture), PROGRAMS))
+    verdicts = []
+    for tests, workers in (TESTS, 4), (SOLITARY_TESTS, 1):
+        chosen = [test for test in tests if args.pattern in str(test)]
+        with ThreadPoolExecutor(workers) as pool:
+            verdicts += pool.map(lambda test: passes(test, args.gpusan, args.programs), chosen)
+    print(f"{verdicts.count(True)} passed, {verdicts.count(False)} failed")
+    return 0 if verdicts and all(verdicts) else 1
+
+
+if __name__ == "__main__":
+    sys.exit(main())
