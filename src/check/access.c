@@ -57,7 +57,7 @@ static bool choose_form(gs_twin *twin, gs_check *check)
     return true;
 }
 
-static bool has_usual_address(const gs_ptx_operand *address, gs_ptx_space space)
+static bool has_usual_address(gs_twin *twin, const gs_ptx_operand *address, gs_ptx_space space)
 {
     const gs_ptx_operand *base = gs_ptx_item_at(address, 0);
     if (address->kind != GS_PTX_ADDRESS || address->count != 1 || address->suffix || base->suffix || base->prefix ||
@@ -65,7 +65,7 @@ static bool has_usual_address(const gs_ptx_operand *address, gs_ptx_space space)
         return false;
     if (base->kind == GS_PTX_REGISTER)
         return base->reg->bits == 64 || (base->reg->bits == 32 && gs_is_on_chip(space));
-    return base->kind == GS_PTX_INTEGER || (base->kind == GS_PTX_VARIABLE && base->variable->space != GS_PTX_PARAM);
+    return base->kind == GS_PTX_INTEGER || (base->kind == GS_PTX_VARIABLE && gs_variable_origin(twin, base->variable));
 }
 
 bool gs_describe_access(gs_twin *twin, const gs_unit *unit, size_t statement, gs_check *check, gs_member *member)
@@ -81,7 +81,7 @@ bool gs_describe_access(gs_twin *twin, const gs_unit *unit, size_t statement, gs
         return skip(twin, "its accesses to a cluster's shared memory are not checked");
     const gs_ptx_operand *address = gs_ptx_operand_at(instruction, gs_address_position(instruction));
     uint32_t width = gs_ptx_last_type(instruction->text).bits / 8 * gs_ptx_lanes_of(instruction->text);
-    if (!width || width > MAX_WIDTH_BYTES || space > GS_PTX_PARAM || !has_usual_address(address, space))
+    if (!width || width > MAX_WIDTH_BYTES || space > GS_PTX_PARAM || !has_usual_address(twin, address, space))
         return skip(twin, "some of its accesses have an unfamiliar form, and are not checked");
 
     *check = (gs_check){.base = address->items,

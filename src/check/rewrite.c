@@ -57,8 +57,7 @@ static void lay_out_block(gs_twin *twin)
 
 static void find_checks(gs_twin *twin)
 {
-    GS_EACH (gs_unit *, unit, twin->units)
-        gs_find_values(twin, *unit);
+    gs_find_values(twin);
     GS_EACH (gs_unit *, unit, twin->units) {
         gs_find_checks(twin, *unit);
         gs_find_carriers(twin, *unit);

@@ -162,7 +162,7 @@ gs_unit *gs_unit_of(const gs_twin *twin, const gs_ptx_function *function);
 bool gs_external_may_stop(const gs_ptx_function *function);
 
 void gs_find_reach(gs_twin *twin, const gs_ptx_function *kernel);
-void gs_find_values(gs_twin *twin, gs_unit *unit);
+void gs_find_values(gs_twin *twin);
 void gs_find_checks(gs_twin *twin, gs_unit *unit);
 void gs_find_carriers(gs_twin *twin, gs_unit *unit);
 void gs_assign_sites(gs_twin *twin, gs_unit *unit);

@@ -106,7 +106,7 @@ static bool distrust_compared_ends(gs_twin *twin, const gs_unit *unit)
     return found;
 }
 
-void gs_find_values(gs_twin *twin, gs_unit *unit)
+static void find_slots(gs_twin *twin, gs_unit *unit)
 {
     unit->slot_offsets.count = 0;
     GS_EACH (const gs_ptx_statement, statement, unit->function->statements) {
@@ -114,7 +114,17 @@ void gs_find_values(gs_twin *twin, gs_unit *unit)
         if (gs_starts_slot(statement, &offset))
             *GS_PUSH(twin->arena, unit->slot_offsets) = offset;
     }
-    do
-        settle(twin, unit);
-    while (distrust_compared_ends(twin, unit));
+}
+
+/* Functions share variables, so one that turns out unreliable sends them all round again. */
+void gs_find_values(gs_twin *twin)
+{
+    for (bool again = true; again;) {
+        again = false;
+        GS_EACH (gs_unit *, unit, twin->units) {
+            find_slots(twin, *unit);
+            settle(twin, *unit);
+            again |= distrust_compared_ends(twin, *unit);
+        }
+    }
 }

@@ -1,0 +1,116 @@
+/* The host's side of a twin: the limits that it passes, and its reading of records. */
+#include "twins.h"
+
+#include <string.h>
+
+#include "base/hash.h"
+
+enum { BASE = 1 << 20 };
+
+static void index_ranges_are_exact(void **state)
+{
+    (void)state;
+    static const int64_t centres[] = {0, INT32_MAX, INT32_MIN, UINT32_MAX};
+    for (uint64_t seed = 1; seed <= 20000; seed++) {
+        uint64_t choice = gs_hash_word(seed);
+        gs_extent extent = {.low = (int64_t)(choice % 41) - 20, .span_bytes = 1 + (int64_t)((choice >> 8) % 24)};
+        gs_indexing indexing = {.bias = (int64_t)(choice >> 16 & 15),
+                                .scale = 1 + (int64_t)((choice >> 20) % 12),
+                                .is_signed = choice >> 28 & 1};
+        int64_t centre = centres[choice >> 30 & 3];
+        int64_t size = (int64_t)(choice >> 32 & 63);
+        int64_t pointer_offset = (int64_t)(choice >> 40 & 63) - centre * indexing.scale;
+        gs_index_range range = gs_valid_indices(&extent, &indexing, pointer_offset, (uint64_t)size);
+        for (int64_t near = centre - 110; near <= centre + 110; near++) {
+            int64_t index = indexing.is_signed ? (int64_t)(int32_t)near : (int64_t)(uint32_t)near;
+            int64_t lowest = pointer_offset + indexing.bias + extent.low + index * indexing.scale;
+            bool is_inside = lowest >= 0 && lowest + extent.span_bytes <= size;
+            assert_int_equal((uint32_t)near - range.first <= range.distance, is_inside);
+        }
+    }
+}
+
+static void every_index_can_be_valid(void **state)
+{
+    (void)state;
+    gs_index_range range =
+        gs_valid_indices(&(gs_extent){.span_bytes = 1}, &(gs_indexing){.scale = 1}, 0, UINT64_C(1) << 32);
+    assert_int_equal(range.first, 0);
+    assert_int_equal(range.distance, UINT32_MAX);
+}
+
+static uint64_t first_limit(const twin *made, gs_bounds bounds)
+{
+    uint64_t block[GS_USUAL_PARAMETER_BYTES / sizeof(uint64_t)];
+    assert_int_equal(gs_plan_fill_block(&made->plan, &(gs_launch_header){.dynamic_shared_bytes = 5}, &bounds, block),
+                     5);
+    return block[gs_limit_offset(&made->plan, 0) / sizeof(uint64_t)];
+}
+
+static void the_host_counts_valid_offsets(void **state)
+{
+    (void)state;
+    twin made = twin_of(KERNEL("ld.global.u32 %r1, [%a+4]; ld.global.u32 %r1, [%a+12];"), (gs_variant){0});
+    assert_int_equal(first_limit(&made, (gs_bounds){BASE, BASE, 100}), 89);
+    assert_int_equal(first_limit(&made, (gs_bounds){BASE, BASE, 12}), 1);
+    assert_int_equal(first_limit(&made, (gs_bounds){BASE, BASE, 11}), 0);
+    assert_int_equal(first_limit(&made, (gs_bounds){BASE, BASE, 0}), 0);
+    assert_int_equal(first_limit(&made, (gs_bounds){BASE + 2, BASE, 100}), 0);
+    release_twin(&made);
+}
+
+static gs_fault explained(const twin *made, uint32_t flags, uint64_t evidence, gs_bounds bounds)
+{
+    gs_fault fault;
+    gs_fault_record record = {.flags = flags, .evidence = evidence, .bounds = bounds, .dynamic_shared_bytes = 24};
+    assert_true(gs_plan_explain(&made->plan, &record, &fault));
+    return fault;
+}
+
+static void a_shared_check_names_the_access_that_failed(void **state)
+{
+    (void)state;
+    twin made = twin_of(KERNEL(".loc 1 7 2\nmad.wide.s32 %d1, %n, 4, %b; ld.global.u32 %r1, [%d1];"
+                               "ld.global.u32 %r1, [%d1+4]; ld.global.u32 %r1, [%d1+-4];"),
+                        (gs_variant){0});
+    gs_bounds bounds = {BASE + 8, BASE, 40};
+    gs_fault fault = explained(&made, GS_HAS_EVIDENCE, 7, bounds);
+    assert_int_equal(fault.offset, 40);
+    assert_int_equal(fault.size_bytes, 4);
+    assert_int_equal(fault.argument, 2);
+    assert_string_equal(fault.device_stack[0].file, "k.cu");
+    assert_int_equal(fault.device_stack[0].line, 7);
+    assert_int_equal(explained(&made, GS_HAS_EVIDENCE, (uint32_t)-2, bounds).offset, -4);
+    assert_false(explained(&made, 0, 7, bounds).has_offset);
+    bounds.pointer++;
+    assert_true(explained(&made, GS_HAS_EVIDENCE, 1, bounds).is_misaligned);
+    assert_true(explained(&made, 0, 0, bounds).is_misaligned);
+    assert_false(gs_plan_explain(&made.plan, &(gs_fault_record){.site = 1}, &fault));
+    release_twin(&made);
+}
+
+static void dynamic_shared_memory_has_the_size_that_was_asked_for(void **state)
+{
+    (void)state;
+    twin made = twin_of(MODULE(".extern .shared .align 16 .b8 s[];", "st.shared.u32 [s+24], %n;"), (gs_variant){0});
+    uint64_t block[sizeof(gs_launch_header)];
+    assert_int_equal(gs_plan_fill_block(&made.plan, &(gs_launch_header){.dynamic_shared_bytes = 24}, NULL, block), 48);
+    gs_fault fault = explained(&made, GS_HAS_EVIDENCE, 24, (gs_bounds){0});
+    assert_int_equal(fault.space, GS_SPACE_SHARED);
+    assert_int_equal(fault.bounds.size_bytes, 24);
+    assert_string_equal(fault.variable, "s");
+    assert_false(fault.is_misaligned);
+    release_twin(&made);
+}
+
+int main(void)
+{
+    const struct CMUnitTest tests[] = {
+        cmocka_unit_test(index_ranges_are_exact),
+        cmocka_unit_test(every_index_can_be_valid),
+        cmocka_unit_test(the_host_counts_valid_offsets),
+        cmocka_unit_test(a_shared_check_names_the_access_that_failed),
+        cmocka_unit_test(dynamic_shared_memory_has_the_size_that_was_asked_for),
+    };
+    return cmocka_run_group_tests(tests, NULL, NULL);
+}

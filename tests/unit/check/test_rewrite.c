@@ -1,0 +1,207 @@
+/* The shape of a twin: which checks it makes, what it changes, and what it refuses. */
+#include "twins.h"
+
+#include <string.h>
+
+#include "base/hash.h"
+
+#define LOAD(offset) "ld.global.u32 %r1, [%a+" #offset "];"
+#define WRITE(offset) "st.global.u32 [%a+" #offset "], %n;"
+
+static void assert_count(const char *text, gs_variant variant, const char *part, size_t expected)
+{
+    twin made = twin_of(text, variant);
+    if (occurrences(&made, part) != expected)
+        fail_msg("'%s' is not %zu times in:\n%s", part, expected, made.ptx.bytes);
+    release_twin(&made);
+}
+
+static void assert_checks(const char *text, size_t expected)
+{
+    assert_count(text, (gs_variant){0}, "// check", expected);
+}
+
+static void assert_extent(const char *text, int64_t span_bytes, size_t members)
+{
+    twin made = twin_of(text, (gs_variant){0});
+    assert_int_equal(made.plan.sites.count, 1);
+    assert_int_equal(made.plan.sites.items[0].extent.span_bytes, span_bytes);
+    assert_int_equal(made.plan.sites.items[0].members.count, members);
+    release_twin(&made);
+}
+
+static void neighbouring_loads_share_a_check(void **state)
+{
+    (void)state;
+    assert_extent(KERNEL(LOAD(8) LOAD(-4) LOAD(20)), 28, 3);
+    assert_checks(KERNEL(LOAD(0) LOAD(4092)), 1);
+    assert_checks(KERNEL(LOAD(0) LOAD(4096)), 2);
+    assert_checks(KERNEL(LOAD(0) LOAD(6)), 2);
+    assert_checks(KERNEL(WRITE(0) WRITE(4)), 2);
+    assert_checks(KERNEL(LOAD(0) "@%p1 " LOAD(4)), 2);
+    assert_checks(KERNEL(LOAD(0) "@%p1 bra L;" LOAD(4) "L:"), 2);
+    assert_checks(KERNEL(LOAD(0) "add.s64 %a, %a, 4;" LOAD(4)), 2);
+    assert_checks(KERNEL(".loc 1 1 1\n" LOAD(0) ".loc 1 2 1\n" LOAD(4)), 2);
+}
+
+static void a_dominated_repeat_is_dropped(void **state)
+{
+    (void)state;
+    assert_checks(KERNEL(WRITE(0) "@%p1 bra L;" WRITE(0) "L:" WRITE(0)), 1);
+    assert_checks(KERNEL("@%p1 bra L;" WRITE(0) "L:" WRITE(0)), 2);
+    assert_checks(KERNEL(WRITE(0) "L:" WRITE(0) "add.s64 %a, %a, 4; @%p1 bra L;"), 2);
+}
+
+static void only_used_bytes_must_be_inside(void **state)
+{
+    (void)state;
+    assert_extent(KERNEL("ld.global.v4.u32 {%r1, %r2, %r3, %r4}, [%a]; add.s32 %r5, %r2, %r3;"), 8, 1);
+    assert_extent(KERNEL("and.b64 %d1, %a, -4; atom.global.add.u32 %r1, [%d1], 1;"), -2, 1);
+    assert_extent(KERNEL("and.b64 %d1, %a, -4; atom.global.add.u32 %r1, [%d1+4], 1;"), 4, 1);
+}
+
+static void a_check_neither_branches_nor_predicates(void **state)
+{
+    (void)state;
+    twin made = twin_of(MODULE(".shared .b8 s[8];", LOAD(0) "ld.global.u64 %d1, [%b]; st.u32 [%d1], %n;"
+                                                            "st.shared.u8 [s+8], 0; bar.sync 0;"),
+                        (gs_variant){0});
+    assert_int_equal(occurrences(&made, "// check"), 4);
+    assert_true(strchr(made.ptx.bytes, '@') > strstr(made.ptx.bytes, "bar.sync"));
+    assert_int_equal(made.plan.shared_sink_bytes, 16);
+    release_twin(&made);
+}
+
+static void variants_change_what_they_name(void **state)
+{
+    (void)state;
+    const char *text =
+        MODULE(".shared .b8 s[8];", "st.shared.u8 [s+8], 0; mul.ftz.f32 %f1, %f2, %f2; add.rz.f32 %f1, %f1, %f2;");
+    assert_count(text, (gs_variant){.no_shared_sink = true}, "@%gs_go0 st.shared", 1);
+    assert_count(text, (gs_variant){.no_shared_sink = true}, "__gpusan_dynamic", 0);
+    assert_count(text, (gs_variant){.no_fused_multiply_add = true}, ".rn", 1);
+    assert_count(text, (gs_variant){.max_registers = 40}, ".maxnreg 40", 1);
+    assert_count(text, (gs_variant){.ptx_version = 80}, ".version 8.0", 1);
+}
+
+static void variables_stay_in_the_original_module(void **state)
+{
+    (void)state;
+    twin made = twin_of(MODULE(".const .b8 c[8]; .global .b8 $str[2] = {65, 0}; .global .u32 unused;",
+                               "ld.const.u8 %r1, [c+1]; mov.u64 %d1, $str;"),
+                        (gs_variant){0});
+    assert_int_equal(made.plan.inputs.count, 1);
+    assert_string_equal(made.plan.inputs.items[0].variable, "c");
+    assert_int_equal(occurrences(&made, ".const"), 0);
+    assert_int_equal(occurrences(&made, "$str[2] = {65, 0}"), 1);
+    assert_int_equal(occurrences(&made, "unused"), 0);
+    release_twin(&made);
+}
+
+static void loops_are_paced_or_unrolled_by_their_exit(void **state)
+{
+    (void)state;
+    const char *counted =
+        KERNEL("L:" LOAD(0) "add.s64 %a, %a, 4; add.s32 %n, %n, -1; setp.ne.s32 %p1, %n, 0; @%p1 bra L;");
+    const char *polling = KERNEL("L: ld.volatile.global.u32 %r1, [%a]; setp.eq.s32 %p1, %r1, 0; @%p1 bra L;");
+    assert_checks(counted, 5);
+    assert_count(counted, (gs_variant){0}, "add.s32 %gs_trips", 0);
+    twin made = twin_of(polling, (gs_variant){0});
+    assert_int_equal(occurrences(&made, "add.s32 %gs_trips"), 1);
+    assert_true(made.plan.polls);
+    release_twin(&made);
+}
+
+static void unchecked_accesses_are_gaps(void **state)
+{
+    (void)state;
+    twin made = twin_of(KERNEL("cp.async.cg.shared.global [%r1], [%a], 16; cp.async.wait_all; novel.b32 [%b];"),
+                        (gs_variant){0});
+    assert_int_equal(made.plan.gaps.count, 2);
+    assert_string_equal(made.plan.gaps.items[0], "its cp.async instructions are not checked");
+    assert_string_equal(made.plan.gaps.items[1], "its novel instructions are not checked");
+    release_twin(&made);
+}
+
+/* Returns whether there is a twin. */
+static bool rewrites(const char *text, size_t length, gs_problem *problem)
+{
+    gs_ptx_module *module = gs_ptx_parse(text, length, problem);
+    twin made = {0};
+    bool done = module && gs_rewrite_kernel(module, "k", &(gs_variant){0}, &made.ptx, &made.plan, problem);
+    release_twin(&made);
+    gs_ptx_release(module);
+    return done;
+}
+
+static void assert_refused(const char *text, const char *reason)
+{
+    gs_problem problem;
+    assert_false(rewrites(text, strlen(text), &problem));
+    assert_string_equal(problem.message, reason);
+}
+
+static void kernels_that_cannot_move_are_refused(void **state)
+{
+    (void)state;
+    assert_refused(KERNEL("P: .callprototype _ (); call %a, (), P;"),
+                   "it calls through a function pointer or a virtual function");
+    assert_refused(MODULE(".func f() { ret; }", "mov.u64 %d1, f;"), "it takes the address of a function");
+    assert_refused(MODULE(".func f() { call f; }", "call f;"), "it calls a recursive function");
+    assert_refused(MODULE(".extern .func f();", "call f;"), "it calls a function that is defined in another module");
+    assert_refused(".version 8.0 .target sm_90 .address_size 64 .entry k(.param .b8 p[4090]) {}",
+                   "its parameters leave no room for their bounds");
+}
+
+static void damaged_text_gets_a_twin_or_a_message(void **state)
+{
+    (void)state;
+    static const char whole[] = MODULE(
+        ".shared .align 4 .b8 s[64]; .const .b8 c[8] = {1}; .func (.param .b32 r) f(.param .b64 p) { .reg .b64 %x; "
+        "ld.param.u64 %x, [p]; st.u8 [%x], 0; trap; }",
+        ".local .b8 __local_depot0[8]; mov.u64 %SPL, __local_depot0; add.u64 %d5, %SPL, 4; .loc 1 2 3, inlined_at 1 2 "
+        "3\n"
+        "L: mul.wide.s32 %d2, %n, 4; add.s64 %d1, %a, %d2; ld.global.v2.u64 {%d3, %d4}, [%d1+16]; add.s32 %n, %n, 1;"
+        "setp.lt.s32 %p1, %n, 9; @%p1 bra L; selp.b64 %d6, %d3, %b, %p1; cvta.shared.u64 %d7, s; ld.const.u8 %r1, [c];"
+        "@!%p1 atom.add.u32 %r2, [%d6], 1; st.u32 [%d7+64], %r2; st.local.u8 [%d5+4], 0; T: .branchtargets M; brx.idx "
+        "%r1, T; M:"
+        "{ .param .b64 p; .param .b32 r; st.param.b64 [p], %d4; call (r), f, (p); }");
+    gs_problem problem;
+    assert_true(rewrites(whole, sizeof whole - 1, &problem));
+    for (size_t length = 0; length < sizeof whole - 1; length++)
+        assert_false(rewrites(whole, length, &problem));
+    size_t twins = 0;
+    for (uint64_t seed = 1; seed <= 8000; seed++) {
+        char text[sizeof whole];
+        memcpy(text, whole, sizeof whole);
+        uint64_t choice = gs_hash_word(seed);
+        size_t run = 1 + choice % 12;
+        char *to = text + (choice >> 8) % (sizeof whole - run);
+        if (choice >> 60 & 1)
+            memcpy(to, whole + (choice >> 32) % (sizeof whole - run), run);
+        else
+            memset(to, ' ', run);
+        problem.message[0] = '\0';
+        bool done = rewrites(text, sizeof text - 1, &problem);
+        assert_true(done || problem.message[0]);
+        twins += done;
+    }
+    assert_true(twins > 400);
+}
+
+int main(void)
+{
+    const struct CMUnitTest tests[] = {
+        cmocka_unit_test(neighbouring_loads_share_a_check),
+        cmocka_unit_test(a_dominated_repeat_is_dropped),
+        cmocka_unit_test(only_used_bytes_must_be_inside),
+        cmocka_unit_test(a_check_neither_branches_nor_predicates),
+        cmocka_unit_test(variants_change_what_they_name),
+        cmocka_unit_test(variables_stay_in_the_original_module),
+        cmocka_unit_test(loops_are_paced_or_unrolled_by_their_exit),
+        cmocka_unit_test(unchecked_accesses_are_gaps),
+        cmocka_unit_test(kernels_that_cannot_move_are_refused),
+        cmocka_unit_test(damaged_text_gets_a_twin_or_a_message),
+    };
+    return cmocka_run_group_tests(tests, NULL, NULL);
+}
