@@ -81,6 +81,12 @@ static uint64_t resolve_arguments(gs_kernel *kernel, const gs_plan *plan, void *
 
 static void note_plan_gaps(gs_loaded_twin *twin)
 {
+    if (twin->plan.uses_table && gs_objects_include_untagged())
+        gs_notify_gap_once(&twin->untagged_gap_is_sent,
+                           (gs_gap_event){.subject = twin->name,
+                                          .reason = "pointers that it reads from memory or passes to a function are "
+                                                    "checked only if they are to memory from cudaMalloc",
+                                          .way = GS_WAY_CHECKED});
     if (twin->gaps_are_sent || atomic_exchange(&twin->gaps_are_sent, true))
         return;
     for (size_t i = 0; i < twin->plan.gaps.count; i++)

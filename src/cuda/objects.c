@@ -20,6 +20,7 @@ static TAILQ_HEAD(, record) owned = TAILQ_HEAD_INITIALIZER(owned);
 static size_t history_count;
 static uint64_t last_serial;
 static _Atomic uint64_t lowest = UINT64_MAX;
+static atomic_bool has_had_untagged;
 
 static bool has_owner(const gs_object *object)
 {
@@ -70,6 +71,8 @@ bool gs_objects_add(gs_object object)
             TAILQ_INSERT_TAIL(&owned, entry, queue);
         if (object.base < lowest)
             lowest = object.base;
+        if (object.kind != GS_OBJECT_TAGGED && object.kind != GS_OBJECT_VARIABLE)
+            has_had_untagged = true;
     }
     pthread_mutex_unlock(&lock);
     return entry != NULL;
@@ -178,4 +181,9 @@ void gs_objects_extent(const gs_object *object, uint64_t *start, uint64_t *end)
 uint64_t gs_objects_lowest(void)
 {
     return lowest;
+}
+
+bool gs_objects_include_untagged(void)
+{
+    return has_had_untagged;
 }

@@ -15,7 +15,7 @@ typedef struct {
     /* These two belong to the kernel's lock. */
     uint32_t max_dynamic_shared_bytes;
     unsigned settings_version;
-    atomic_bool gaps_are_sent;
+    atomic_bool gaps_are_sent, untagged_gap_is_sent;
 } gs_loaded_twin;
 
 /* Rewrites and compiles the kernel for the current context. Like any module load, this may wait for running kernels.

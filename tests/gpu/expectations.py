@@ -1,5 +1,6 @@
 """The programs to build, and what gpusan must say about each of their scenarios."""
 
+from collections import defaultdict
 from collections.abc import Callable
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -19,6 +20,14 @@ PROGRAMS = {
     "errors_cubin": ("errors.cu", "-gencode arch=compute_{cc},code=sm_{cc} -lineinfo"),
     "driver_api": ("driver_api.cu", ""),
     "footprint": ("footprint.cu", USUAL),
+    "faults": ("faults.cu", USUAL),
+    "faults_older": ("faults.cu", "-lineinfo"),
+    "faults_cubin": ("faults.cu", "-gencode arch=compute_{cc},code=sm_{cc} -lineinfo"),
+    "idioms": ("idioms.cu", USUAL + " --extended-lambda"),
+    "idioms_older": ("idioms.cu", "--extended-lambda"),
+    "idioms_debug": ("idioms.cu", "-arch=sm_{cc} -G --extended-lambda"),
+    "idioms_fast_math": ("idioms.cu", USUAL + " --extended-lambda --use_fast_math -maxrregcount=32"),
+    "idioms_unfused": ("idioms.cu", USUAL + " --extended-lambda -Xptxas -fmad=false"),
 }
 
 
@@ -93,6 +102,31 @@ TESTS = [
     Test("errors", "shares", options=NATIVE),
     Test("driver_api", "correct", checked=4, options=LEAKS),
     Test("driver_api", "overflow", [{**OVERFLOW, "offset": 40, "count": 4, "object": {"argument": 2}}], checked=4),
+]
+
+
+def marked_faults() -> dict[str, list[dict]]:
+    """The errors of each scenario of faults.cu, from its comments."""
+    faults = defaultdict(list)
+    for number, line in enumerate(Path(__file__).with_name("faults.cu").read_text().splitlines(), 1):
+        if "// FAULT " not in line:
+            continue
+        scenario, fields = line.split("// FAULT ")[1].split(": ")
+        error = {"kind": "out-of-bounds", "space": "global", "line": number}
+        for name, text in (pair.split("=") for pair in fields.split()):
+            holder = error.setdefault("object", {}) if name.startswith("object.") else error
+            holder[name.removeprefix("object.")] = text if text[0].isalpha() else int(text)
+        faults[scenario].append(error)
+    return faults
+
+
+IDIOMS = "arithmetic", "offsets", "on_chip", "control", "clusters", "rounding", "trips", "large", "thrust"
+TESTS += [Test(program, name) for program in PROGRAMS if program.startswith("idioms") for name in IDIOMS]
+TESTS += [
+    Test(program, name, errors)
+    for program in PROGRAMS
+    if program.startswith("faults")
+    for name, errors in marked_faults().items()
 ]
 
 # These look at the whole device's free memory, so they run one at a time.
