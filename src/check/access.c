@@ -95,6 +95,7 @@ bool gs_describe_access(gs_twin *twin, const gs_unit *unit, size_t statement, gs
         check->access = GS_ACCESS_READ;
         drop_unused_lanes(unit, instruction, member);
     }
+    check->value.is_masked |= twin->masked_pointers_travel && check->value.kind != GS_FIXED;
     check->value.is_masked &= !address->value && width <= sizeof(uint64_t);
     return choose_form(twin, check);
 }

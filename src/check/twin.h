@@ -140,6 +140,7 @@ typedef struct {
     gs_ptx_variables variables; /* the module's, that these functions name */
     gs_names origins;
     gs_names plan_strings;
+    bool masked_pointers_travel; /* one is stored or passed, so any pointer that is read back may be masked */
     bool inputs_are_final, uses_dynamic_shared;
     uint32_t dynamic_shared_alignment;
 } gs_twin;

@@ -116,6 +116,15 @@ static void find_slots(gs_twin *twin, gs_unit *unit)
     }
 }
 
+static bool stores_masked_pointer(gs_twin *twin, const gs_unit *unit)
+{
+    GS_EACH (const gs_ptx_statement, statement, unit->function->statements)
+        if (gs_ptx_operation_of(statement) == GS_PTX_STORE &&
+            gs_value_of(twin, unit, gs_ptx_operand_at(statement, 1)).is_masked)
+            return true;
+    return false;
+}
+
 /* Functions share variables, so one that turns out unreliable sends them all round again. */
 void gs_find_values(gs_twin *twin)
 {
@@ -125,6 +134,7 @@ void gs_find_values(gs_twin *twin)
             find_slots(twin, *unit);
             settle(twin, *unit);
             again |= distrust_compared_ends(twin, *unit);
+            twin->masked_pointers_travel |= stores_masked_pointer(twin, *unit);
         }
     }
 }

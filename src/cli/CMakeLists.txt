@@ -1,5 +1,5 @@
 gs_module(cli gs_report gs_binary gs_check)
-target_compile_definitions(gs_cli PRIVATE GS_VERSION="${PROJECT_VERSION}")
+target_compile_definitions(gs_cli PRIVATE GS_VERSION="${PROJECT_VERSION}" GS_CHECKS_CUDA=$<TARGET_EXISTS:gs_cuda>)
 
 add_executable(gpusan main.c)
 target_link_libraries(gpusan gs_cli)

@@ -105,6 +105,9 @@ static void follow_program(run *self)
     if (self->halted)
         note_unchecked(self, "--halt-on-error ended the program at its first error", NULL);
     gs_tally tally = gs_receiver_tally(self->receiver);
+    if (!GS_CHECKS_CUDA && !tally.saw_gpu)
+        note_unchecked(self, "this gpusan was built without CUDA's headers, so it sees no CUDA call",
+                       "install the CUDA toolkit, 12.8 or later, and build gpusan again");
     gs_summary_add_tally(self->findings.summary, &tally);
     gs_report_finish(&self->report);
 }

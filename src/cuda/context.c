@@ -147,6 +147,8 @@ bool gs_context_begin_launch(gs_context *context, bool uses_table)
     uint64_t number = ++context->launches_begun;
     if (!uses_table)
         return true;
+    if (!context->last_with_table)
+        gs_heap_yield_to_table(&context->heap);
     /* In this order, an allocation on another thread is published either here or by that thread. */
     raise_to(&context->last_with_table, number);
     return gs_table_publish(&context->table, context->stream);

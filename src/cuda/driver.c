@@ -89,7 +89,7 @@ void gs_errand_end(gs_errand errand)
     errno = errand.saved_errno;
 }
 
-static uint64_t now_us(void)
+uint64_t gs_now_us(void)
 {
     struct timespec now;
     clock_gettime(CLOCK_MONOTONIC, &now);
@@ -98,9 +98,9 @@ static uint64_t now_us(void)
 
 static bool await(CUstream stream, CUevent event, unsigned limit_ms)
 {
-    for (uint64_t start_us = now_us();;) {
+    for (uint64_t start_us = gs_now_us();;) {
         CUresult result = event ? gs_driver.cuEventQuery(event) : gs_driver.cuStreamQuery(stream);
-        uint64_t waited_us = now_us() - start_us;
+        uint64_t waited_us = gs_now_us() - start_us;
         if (result != CUDA_ERROR_NOT_READY || waited_us > limit_ms * UINT64_C(1000))
             return result == CUDA_SUCCESS;
         if (waited_us > SPIN_US)

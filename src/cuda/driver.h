@@ -54,4 +54,7 @@ static inline CUstream gs_per_thread(CUstream stream)
 {
     return stream ? stream : CU_STREAM_PER_THREAD;
 }
+
+/* A monotonic clock. */
+uint64_t gs_now_us(void);
 #endif

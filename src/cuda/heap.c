@@ -156,6 +156,14 @@ void gs_heap_free(gs_mappings *heap, gs_placement placement, uint64_t size_bytes
     pthread_mutex_unlock(&lock);
 }
 
+void gs_heap_yield_to_table(gs_mappings *heap)
+{
+    pthread_mutex_lock(&lock);
+    heap->has_table = true;
+    gs_mappings_trim(heap);
+    pthread_mutex_unlock(&lock);
+}
+
 bool gs_heap_share(gs_mappings *heap, CUdevice peer)
 {
     pthread_mutex_lock(&lock);

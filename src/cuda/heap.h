@@ -17,6 +17,9 @@ bool gs_heap_allocate(gs_mappings *heap, uint64_t size_bytes, gs_placement *plac
 /* No work on the device may still be using the object. */
 void gs_heap_free(gs_mappings *heap, gs_placement placement, uint64_t size_bytes);
 
+/* Gives up the part of the margin that the bounds table is about to take. */
+void gs_heap_yield_to_table(gs_mappings *heap);
+
 /* The functions of mappings.h, under this allocator's lock. */
 bool gs_heap_share(gs_mappings *heap, CUdevice peer);
 bool gs_heap_trim(gs_mappings *heap);

@@ -4,6 +4,9 @@
 
 #include "check/abi.h"
 
+/* Idle memory beyond the margin is worth keeping only for a loop that allocates and frees. */
+enum { SURPLUS_LIFE_US = 50000 };
+
 static gs_mapping **latest_of(gs_mappings *mappings, const gs_mapping *mapping)
 {
     return &mappings->latest[mapping->address >> GS_CLASS_SHIFT];
@@ -38,6 +41,8 @@ static void release_block(gs_mappings *mappings, gs_block *block)
     if (block->is_shared)
         TAILQ_REMOVE(&mappings->pages, block, pages);
     gs_driver.cuMemRelease(block->handle);
+    mappings->held_bytes -= block->size_bytes;
+    mappings->needed_bytes -= block->needed_bytes;
     free(block);
 }
 
@@ -49,22 +54,72 @@ static uint64_t idle_bytes(const gs_mappings *mappings)
     return bytes;
 }
 
+static uint64_t margin_bytes(const gs_mappings *mappings)
+{
+    return GS_MARGIN_BYTES + (mappings->has_table ? 0 : sizeof(gs_table_entry) << GS_TABLE_INDEX_BITS);
+}
+
+static void release_stale_surplus(gs_mappings *mappings)
+{
+    while (idle_bytes(mappings) > GS_MARGIN_BYTES && gs_now_us() - mappings->idle[0]->idle_since_us > SURPLUS_LIFE_US)
+        release_block(mappings, mappings->idle[0]);
+}
+
+static void set_need(gs_mappings *mappings, gs_block *block, uint64_t needed_bytes)
+{
+    mappings->needed_bytes += needed_bytes - block->needed_bytes;
+    block->needed_bytes = needed_bytes;
+    if (mappings->peak_needed_bytes < mappings->needed_bytes)
+        mappings->peak_needed_bytes = mappings->needed_bytes;
+}
+
 static void retire_block(gs_mappings *mappings, gs_block *block)
 {
     if (block->size_bytes > GS_IDLE_LIMIT_BYTES / 2) {
         release_block(mappings, block);
         return;
     }
+    set_need(mappings, block, 0);
+    block->idle_since_us = gs_now_us();
     mappings->idle[mappings->idle_count++] = block;
     while (idle_bytes(mappings) > GS_IDLE_LIMIT_BYTES)
         release_block(mappings, mappings->idle[0]);
 }
 
+static bool has_room_for(const gs_mappings *mappings, uint64_t size_bytes)
+{
+    uint64_t needed = mappings->needed_bytes + size_bytes;
+    uint64_t peak = needed > mappings->peak_needed_bytes ? needed : mappings->peak_needed_bytes;
+    return mappings->held_bytes + size_bytes <= peak + margin_bytes(mappings);
+}
+
+/* A larger block will do if a new one would push idle ones out, and the waste fits in the margin. */
+static gs_block *find_idle(const gs_mappings *mappings, uint64_t size_bytes, bool is_shared)
+{
+    gs_block *best = NULL;
+    for (uint32_t i = 0; i < mappings->idle_count; i++) {
+        gs_block *block = mappings->idle[i];
+        if (block->is_shared == is_shared && block->size_bytes >= size_bytes &&
+            (!best || block->size_bytes < best->size_bytes))
+            best = block;
+    }
+    if (!best || best->size_bytes == size_bytes)
+        return best;
+    uint64_t wasted_bytes = mappings->held_bytes - idle_bytes(mappings) - mappings->needed_bytes;
+    bool is_affordable = wasted_bytes + best->size_bytes - size_bytes <= margin_bytes(mappings);
+    return is_affordable && !has_room_for(mappings, size_bytes) ? best : NULL;
+}
+
 gs_block *gs_block_obtain(gs_mappings *mappings, uint64_t size_bytes, bool is_shared)
 {
-    for (uint32_t i = 0; i < mappings->idle_count; i++)
-        if (mappings->idle[i]->size_bytes == size_bytes && mappings->idle[i]->is_shared == is_shared)
-            return mappings->idle[i];
+    release_stale_surplus(mappings);
+    gs_block *idle = find_idle(mappings, size_bytes, is_shared);
+    if (idle) {
+        set_need(mappings, idle, size_bytes);
+        return idle;
+    }
+    while (mappings->idle_count && !has_room_for(mappings, size_bytes))
+        release_block(mappings, mappings->idle[0]);
 
     gs_block *block = calloc(1, sizeof *block);
     CUmemAllocationProp properties = {.type = CU_MEM_ALLOCATION_TYPE_PINNED,
@@ -75,6 +130,8 @@ gs_block *gs_block_obtain(gs_mappings *mappings, uint64_t size_bytes, bool is_sh
     }
     block->size_bytes = size_bytes;
     block->is_shared = is_shared;
+    mappings->held_bytes += size_bytes;
+    set_need(mappings, block, size_bytes);
     if (is_shared) {
         if (TAILQ_EMPTY(&mappings->pages))
             TAILQ_INIT(&mappings->pages);
@@ -130,8 +187,11 @@ gs_mapping *gs_mapping_create(gs_mappings *mappings, gs_block *block, unsigned s
 void gs_mapping_add_object(gs_mappings *mappings, gs_mapping *mapping)
 {
     mapping->objects++;
-    if (mapping->block->objects++ == 0)
-        remove_from_idle(mappings, mapping->block);
+    gs_block *block = mapping->block;
+    if (block->objects++ == 0)
+        remove_from_idle(mappings, block);
+    if (block->is_shared)
+        set_need(mappings, block, block->size_bytes);
 }
 
 void gs_mapping_remove_object(gs_mappings *mappings, gs_mapping *mapping)

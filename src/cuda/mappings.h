@@ -1,6 +1,7 @@
 /* mappings.h: one context's blocks of physical memory, and their mappings into the tagged ranges.
  *
  * Mapping is slow, so the latest mapping of each class stays when its objects are gone, and so do a few idle blocks.
+ * Those never take the process more than a fixed margin above the most that it has needed at once.
  * Valid when zeroed, once `device` is set. Not thread-safe. */
 #ifndef GS_MAPPINGS_H
 #define GS_MAPPINGS_H
@@ -9,11 +10,17 @@
 #include "cuda/driver.h"
 #include "cuda/granules.h"
 
-enum { GS_IDLE_LIMIT_BYTES = 8 << 20, GS_MAX_DEVICES = 64 };
+enum {
+    GS_MARGIN_BYTES = 8 << 20,
+    GS_IDLE_LIMIT_BYTES = 64 << 20,
+    GS_MAX_DEVICES = 64,
+};
 
 typedef struct gs_block {
     CUmemGenericAllocationHandle handle;
     uint64_t size_bytes;
+    uint64_t needed_bytes; /* less than its size if it was reused for a smaller object; 0 while it is idle */
+    uint64_t idle_since_us;
     uint32_t objects;
     bool is_shared; /* one page, for many objects */
     gs_granules granules;
@@ -36,9 +43,12 @@ typedef struct {
     gs_mapping *latest[GS_LAST_CLASS + 1];
     gs_block *idle[GS_IDLE_LIMIT_BYTES / GS_PAGE_BYTES + 1]; /* oldest first */
     uint32_t idle_count;
+    uint64_t held_bytes, needed_bytes, peak_needed_bytes;
+    bool has_table; /* until then, the margin includes the table's share */
 } gs_mappings;
 
-/* Returns a block with no objects, or NULL if the device has no room. Follow with gs_mapping_create. */
+/* Returns a block of at least this size with no objects, or NULL if the device has no room. Follow with
+ * gs_mapping_create. */
 gs_block *gs_block_obtain(gs_mappings *mappings, uint64_t size_bytes, bool is_shared);
 
 /* Maps the block `offset` bytes into a fresh region of the class. On failure, a block with no objects is released. */

@@ -38,14 +38,17 @@ uint64_t gs_memory_device_address(void *host_pointer)
     return gs_driver.cuMemHostGetDevicePointer_v2(&address, host_pointer, 0) ? (uintptr_t)host_pointer : address;
 }
 
-bool gs_memory_made_room(CUresult result)
+bool gs_memory_release_idle(void)
 {
-    if (result != CUDA_ERROR_OUT_OF_MEMORY)
-        return false;
     bool made_room = gs_late_frees_finish();
     for (gs_context *context = gs_context_next(NULL); context; context = gs_context_next(context))
         made_room |= gs_heap_trim(&context->heap);
     return made_room;
+}
+
+bool gs_memory_made_room(CUresult result)
+{
+    return result == CUDA_ERROR_OUT_OF_MEMORY && gs_memory_release_idle();
 }
 
 /* Freeing nothing fails just when allocating and freeing must, as during a capture that forbids them. */

@@ -15,7 +15,9 @@ void gs_memory_note(gs_object_kind kind, uint64_t base, uint64_t size_bytes, con
 /* Where kernels see pinned or registered host memory. */
 uint64_t gs_memory_device_address(void *host_pointer);
 
-/* Gives back the memory that is kept for reuse if `result` says that memory ran out. Returns whether to try again. */
+/* Gives back the memory that is kept for reuse. Returns whether there was any. */
+bool gs_memory_release_idle(void);
+/* Does so if `result` says that memory ran out. Returns whether to try again. */
 bool gs_memory_made_room(CUresult result);
 
 /* Whether the address lies in the padding after this object. */

@@ -85,6 +85,10 @@ static json_t *trim_inner_frames(json_t *stack, const char *kernel)
     }
     if (kernel && is_kernel_stub(json_array_get(stack, first_kept), kernel))
         first_kept++;
+    /* The runtime's per-thread-stream variants, which the user never wrote. */
+    const char *variant = call.length ? memmem(call.start, call.length, "_pt", strlen("_pt")) : NULL;
+    if (variant)
+        call.length = (size_t)(variant - call.start);
     json_t *name = call.length ? json_stringn(call.start, call.length) : NULL;
     while (first_kept--)
         json_array_remove(stack, 0);

@@ -156,7 +156,7 @@ static void forks()
     OK(cudaFree(data));
 }
 
-// Some of these are destroyed after the driver has shut down.
+// These are destroyed after the CUDA runtime has shut down, which then refuses to free their memory.
 static struct Owner {
     int *memory = nullptr;
     ~Owner()

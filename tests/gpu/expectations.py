@@ -54,7 +54,7 @@ FILL_OVERFLOW = {**OVERFLOW, "kernel": "fill(int*)", "line": FILL_LINE, "object"
 NATIVE, LEAKS = "--allocator=native", "--leak-check=full"
 BAD_COPIES = [
     {**OVERFLOW, "size": 1001, "offset": 0},
-    {**OVERFLOW, "size": 1000, "offset": 1, "call": "cuMemsetD8Async"},
+    {**OVERFLOW, "size": 1000, "offset": 1, "call": "cudaMemsetAsync"},
     {"kind": "use-after-free", "access": "read", "object": {"size": 8}},
 ]
 
@@ -69,7 +69,7 @@ TESTS = [
     Test("answers_per_thread", "threads", checked=800),
     Test("answers_per_thread", "edges", checked=1),
     Test("answers", "forks", checked=2, options=LEAKS),
-    Test("answers", "destructors", checked=1, options=LEAKS),
+    Test("answers", "destructors", [{"kind": "leak", "count": 2}], checked=1, options=LEAKS),
     Test("launches", "limits", checked=3),
     Test("launches", "cooperative", checked=1),
     Test("launches", "extended", checked=1),
@@ -85,7 +85,7 @@ TESTS = [
     Test("errors_per_thread", "synchronised", [{**FILL_OVERFLOW, "count": 8}], checked=1),
     Test("errors_cubin", "synchronised", [{**FILL_OVERFLOW, "count": 8}], checked=1),
     Test("errors_no_ptx", "synchronised", unchecked=1, gap="-lineinfo"),
-    Test("errors_no_ptx", "fatal", [{"kind": "wild-access", "call": "cuCtxSynchronize", "count": 1}], unchecked=1),
+    Test("errors_no_ptx", "fatal", [{"kind": "wild-access", "call": "cudaDeviceSynchronize", "count": 1}], unchecked=1),
     Test("errors", "repeated", [{**FILL_OVERFLOW, "count": 24}], checked=3),
     Test("errors", "behind_slow_kernel", [{**FILL_OVERFLOW, "count": 8}]),
     Test("errors", "aborts", [{**FILL_OVERFLOW, "count": 8}]),
@@ -120,8 +120,9 @@ def marked_faults() -> dict[str, list[dict]]:
     return faults
 
 
-IDIOMS = "arithmetic", "offsets", "on_chip", "control", "clusters", "rounding", "trips", "large", "thrust"
+IDIOMS = "arithmetic", "offsets", "on_chip", "control", "clusters", "rounding", "trips", "large"
 TESTS += [Test(program, name) for program in PROGRAMS if program.startswith("idioms") for name in IDIOMS]
+TESTS += [Test("idioms", "thrust"), Test("idioms_older", "thrust")]
 TESTS += [
     Test(program, name, errors)
     for program in PROGRAMS

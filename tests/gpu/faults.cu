@@ -136,7 +136,7 @@ static void choices()
 {
     int *out = counting<int>(64);
     pick_on_chip<<<1, 1>>>(out, 8, 1);
-    REQUIRE(read_back(out) == 3);
+    REQUIRE(read_back(out) == 1 + 5 + 1);
 }
 
 __global__ void askew(double *out, char *bytes, int skew)

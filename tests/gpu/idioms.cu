@@ -44,7 +44,7 @@ static void arithmetic()
 
 __global__ void far_biased(int *out, const int *shifted, int first)
 {
-    out[threadIdx.x] = shifted[first + threadIdx.x];
+    out[threadIdx.x] = shifted[first + (int)threadIdx.x];
 }
 
 static void offsets()

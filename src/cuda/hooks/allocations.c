@@ -12,6 +12,14 @@ GS_EXPORT CUresult cuMemFree_v2(CUdeviceptr address)
     return gs_checking() ? gs_memory_free(address) : gs_driver.cuMemFree_v2(address);
 }
 
+/* Programs size their allocations by this answer, and look for their own leaks with it. */
+GS_EXPORT CUresult cuMemGetInfo_v2(size_t *free_bytes, size_t *total_bytes)
+{
+    if (gs_checking())
+        gs_memory_release_idle();
+    return gs_driver.cuMemGetInfo_v2(free_bytes, total_bytes);
+}
+
 GS_EXPORT CUresult cuMemFreeHost(void *pointer)
 {
     return gs_checking() ? gs_memory_free_host(pointer) : gs_driver.cuMemFreeHost(pointer);

@@ -58,6 +58,9 @@ static void only_used_bytes_must_be_inside(void **state)
     assert_extent(KERNEL("ld.global.v4.u32 {%r1, %r2, %r3, %r4}, [%a]; add.s32 %r5, %r2, %r3;"), 8, 1);
     assert_extent(KERNEL("and.b64 %d1, %a, -4; atom.global.add.u32 %r1, [%d1], 1;"), -2, 1);
     assert_extent(KERNEL("and.b64 %d1, %a, -4; atom.global.add.u32 %r1, [%d1+4], 1;"), 4, 1);
+    assert_extent(MODULE(".func f(.param .b64 p) { .reg .b64 %x; ld.param.u64 %x, [p]; red.add.u32 [%x], 1; }",
+                         "and.b64 %d1, %a, -4; { .param .b64 p; st.param.b64 [p], %d1; call f, (p); }"),
+                  -2, 1);
 }
 
 static void a_check_neither_branches_nor_predicates(void **state)

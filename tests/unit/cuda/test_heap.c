@@ -142,6 +142,29 @@ static void idle_memory_is_given_back_before_failing(void **state)
     assert_int_equal(gs_memory_allocate(&address, SIZE_MAX), CUDA_ERROR_OUT_OF_MEMORY);
 }
 
+static void idle_memory_stays_within_a_margin_of_the_peak(void **state)
+{
+    gs_context *context = *state;
+    gs_heap_yield_to_table(&context->heap);
+    uint64_t addresses[8] = {0};
+    uint64_t sizes[8] = {0};
+    uint64_t live = 0;
+    uint64_t peak = 0;
+    for (uint64_t step = 1; step <= 5000; step++) {
+        uint64_t choice = gs_hash_word(step);
+        size_t i = choice % GS_COUNT_OF(addresses);
+        if (addresses[i])
+            release(addresses[i]);
+        live -= sizes[i];
+        sizes[i] = choice >> 8 & 1 ? 0 : (1 + (choice >> 16) % 20) * 2 * MIB;
+        addresses[i] = sizes[i] ? allocate(sizes[i]) : 0;
+        live += sizes[i];
+        peak = live > peak ? live : peak;
+        assert_in_range(fake.physical_bytes, live, peak + GS_MARGIN_BYTES);
+        assert_in_range(fake.physical_bytes, live, live + GS_IDLE_LIMIT_BYTES + GS_MARGIN_BYTES);
+    }
+}
+
 static void peers_reach_old_and_new_objects(void **state)
 {
     gs_context *context = *state;
@@ -162,6 +185,7 @@ int main(void)
         FAKE_TEST(small_objects_seldom_need_a_mapping),
         FAKE_TEST(a_full_table_falls_back_and_keeps_live_entries),
         FAKE_TEST(idle_memory_is_given_back_before_failing),
+        FAKE_TEST(idle_memory_stays_within_a_margin_of_the_peak),
         FAKE_TEST(peers_reach_old_and_new_objects),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
