@@ -37,6 +37,7 @@ test-gpu: everything
 bench: all
 	arch=$$(python3 tests/tools/gpu.py) && nvcc -O2 -arch=$$arch -lineinfo bench/cuda/bench.cu -o $(BUILD)/bench-cuda
 	python3 bench/score_speed.py --tool $(BUILD)/bin/gpusan --peer compute-sanitizer $(BUILD)/bench-cuda
+	python3 bench/peak_memory.py --tool $(BUILD)/bin/gpusan $(BUILD)/bench-cuda all tree malloc
 
 demo: packages all
 	@examples/demo $(BUILD)

@@ -10,7 +10,7 @@ target_link_options(idle_library PRIVATE -fno-sanitize=all)
 add_dependencies(host_tests gpusan actor idle_library)
 
 set(environment GPUSAN=$<TARGET_FILE:gpusan> ACTOR=$<TARGET_FILE:actor> IDLE_LIBRARY=$<TARGET_FILE:idle_library>
-                CC=${CMAKE_C_COMPILER})
+                CC=${CMAKE_C_COMPILER} CHECKS_CUDA=$<TARGET_EXISTS:gs_cuda>)
 file(GLOB scripts CONFIGURE_DEPENDS test_*.py)
 
 if(GPUSAN_SANITIZE)

@@ -9,6 +9,11 @@ from pathlib import Path
 from harness import ACTOR, FAILED, FOUND, CommandTest
 
 NO_GPU_CALL = "gpusan: 0 errors; no GPU call was seen, so nothing was checked\n"
+if os.environ["CHECKS_CUDA"] == "0":
+    NO_GPU_CALL += (
+        "  unchecked: this gpusan was built without CUDA's headers, so it sees no CUDA call\n"
+        "    hint: install the CUDA toolkit, 12.8 or later, and build gpusan again\n"
+    )
 
 
 class ExitStatus(CommandTest):
