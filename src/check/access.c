@@ -1,30 +1,54 @@
 #include "check/access.h"
 
+#include <stdlib.h>
+#include <string.h>
+
 #include "check/origin.h"
 #include "check/transfer.h"
 
-enum { MAX_CHAIN = 16, MAX_SCALE = 1 << 30, MAX_WIDTH_BYTES = 32 };
+enum { MAX_CHAIN = 16, MAX_SCALE = 1 << 30, MAX_WIDTH_BYTES = 32, USED_BYTES_VERSION = 83 };
 
 static bool is_unused(const gs_unit *unit, const gs_ptx_operand *lane)
 {
     return lane->kind != GS_PTX_REGISTER || !unit->flow.usage[lane->reg->index].read_count;
 }
 
-/* The compiler reads three floats with one four-lane load. */
-static void drop_unused_lanes(const gs_unit *unit, const gs_ptx_statement *load, gs_member *member)
+static const char used_bytes_pragma[] = "used_bytes_mask";
+
+bool gs_is_used_bytes_pragma(const gs_ptx_statement *statement)
 {
-    const gs_ptx_operand *lanes = gs_ptx_destination(load);
-    if (!lanes || lanes->kind != GS_PTX_VECTOR || lanes->count != gs_ptx_lanes_of(load->text))
-        return;
-    uint32_t lane_bytes = member->used_bytes / lanes->count;
-    uint32_t first = 0;
-    uint32_t end = lanes->count;
-    while (end > first + 1 && is_unused(unit, &lanes->items[end - 1]))
-        end--;
-    while (first + 1 < end && is_unused(unit, &lanes->items[first]))
-        first++;
-    member->used_offset += (int64_t)first * lane_bytes;
-    member->used_bytes = (end - first) * lane_bytes;
+    return statement->kind == GS_PTX_DIRECTIVE && strstr(statement->text, used_bytes_pragma);
+}
+
+static uint64_t bytes_of_used_lanes(const gs_twin *twin, const gs_unit *unit, const gs_check *check, size_t load)
+{
+    const gs_ptx_statement *instruction = gs_statement_of(unit, load);
+    const gs_ptx_operand *lanes = gs_ptx_destination(instruction);
+    if (!lanes || lanes->kind != GS_PTX_VECTOR || lanes->count != gs_ptx_lanes_of(instruction->text))
+        return UINT64_MAX;
+    uint32_t lane_bytes = check->extent.width_bytes / lanes->count;
+    /* Before the pragma, nothing told that the last lane from a variable was used only in part. */
+    bool may_be_partial = twin->module->version < USED_BYTES_VERSION && check->value.may_be_variable;
+    uint64_t mask = 0;
+    for (uint32_t lane = 0; lane < lanes->count; lane++)
+        if (!is_unused(unit, &lanes->items[lane]))
+            mask |= ((UINT64_C(1) << (may_be_partial ? 1 : lane_bytes)) - 1) << lane * lane_bytes;
+    return mask ? mask : 1;
+}
+
+/* The compiler reads three floats, or seven shorts, with one 16-byte load. */
+static void drop_unused_bytes(const gs_twin *twin, const gs_unit *unit, const gs_check *check, gs_member *member)
+{
+    size_t load = member->statement;
+    uint64_t mask = bytes_of_used_lanes(twin, unit, check, load);
+    if (load && gs_is_used_bytes_pragma(gs_statement_of(unit, load - 1)))
+        mask = strtoull(strstr(gs_statement_of(unit, load - 1)->text, used_bytes_pragma) + strlen(used_bytes_pragma),
+                        NULL, 0);
+    mask &= (UINT64_C(1) << member->used_bytes) - 1;
+    if (mask) {
+        member->used_offset += __builtin_ctzll(mask);
+        member->used_bytes = (uint32_t)(64 - __builtin_clzll(mask) - __builtin_ctzll(mask));
+    }
 }
 
 static bool skip(gs_twin *twin, const char *reason)
@@ -50,6 +74,9 @@ static bool choose_form(gs_twin *twin, gs_check *check)
     value->origin = NULL;
     if (check->space == GS_PTX_LOCAL)
         return skip(twin, "some of its accesses to local memory cannot be traced to an array, and are not checked");
+    if (!wants_relative && value->may_be_variable && !value->may_be_on_chip)
+        gs_note_gap(
+            twin, "some of its accesses to __device__ or __constant__ variables cannot be traced, and are not checked");
     if (check->space == GS_PTX_SHARED)
         gs_note_gap(twin, "some of its accesses to shared memory cannot be traced to an array, and are checked only "
                           "against the block's shared memory as a whole");
@@ -75,6 +102,9 @@ bool gs_describe_access(gs_twin *twin, const gs_unit *unit, size_t statement, gs
     if (operation != GS_PTX_LOAD && operation != GS_PTX_STORE && operation != GS_PTX_ATOMIC)
         return false;
     gs_ptx_space space = gs_ptx_space_of(instruction->text);
+    uint64_t offset = 0;
+    if (space == GS_PTX_PARAM && operation == GS_PTX_LOAD && !gs_parameter_read_by(unit, statement, &offset))
+        return skip(twin, "it indexes an array in one of its parameters, which is not checked");
     if (space == GS_PTX_PARAM)
         return false;
     if (space == GS_PTX_CLUSTER)
@@ -93,7 +123,7 @@ bool gs_describe_access(gs_twin *twin, const gs_unit *unit, size_t statement, gs
     *member = (gs_member){statement, address->value, address->value, width};
     if (operation == GS_PTX_LOAD) {
         check->access = GS_ACCESS_READ;
-        drop_unused_lanes(unit, instruction, member);
+        drop_unused_bytes(twin, unit, check, member);
     }
     check->value.is_masked |= twin->masked_pointers_travel && check->value.kind != GS_FIXED;
     check->value.is_masked &= !address->value && width <= sizeof(uint64_t);

@@ -13,6 +13,9 @@ bool gs_is_always_safe(const gs_check *check, const gs_member *member);
 /* Turns a finished OFFSET check into an INDEX check if its address is a fixed pointer plus a scaled 32-bit index. */
 void gs_try_index_form(gs_twin *twin, const gs_unit *unit, gs_check *check);
 
+/* Whether this is the pragma by which the compiler says which bytes of the next load it uses. */
+bool gs_is_used_bytes_pragma(const gs_ptx_statement *statement);
+
 /* The position of the operand that a load, store or atomic addresses. */
 static inline size_t gs_address_position(const gs_ptx_statement *statement)
 {

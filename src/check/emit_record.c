@@ -6,6 +6,7 @@
 
 enum {
     BITS_PER_WORD = 32,
+    CYCLES_BEFORE_TRAP = 400000,
     TRIPS_BETWEEN_PAUSES = 1 << 16,
     FAILING_PAUSES_BEFORE_EXIT = 16, /* a thread that still fails after all these trips would spin for ever */
 };
@@ -167,6 +168,18 @@ static void report_all(gs_emitter *emitter)
     gs_emit_label(emitter, done);
 }
 
+/* A trap ends the whole kernel, and with it whichever thread is still writing the record for this failure. */
+static void give_others_time(gs_emitter *emitter)
+{
+    const char *start = gs_compute(emitter, GS_WORD, "mov.u32", "%%clock");
+    const char *again = gs_new_label(emitter);
+    gs_emit_label(emitter, again);
+    const char *waited =
+        gs_compute(emitter, GS_WORD, "sub.s32", "%s, %s", gs_compute(emitter, GS_WORD, "mov.u32", "%%clock"), start);
+    gs_emit(emitter, "@%s bra %s",
+            gs_compute(emitter, GS_PREDICATE, "setp.lt.u32", "%s, %d", waited, CYCLES_BEFORE_TRAP), again);
+}
+
 static void report_and_forget_or_go_to(gs_emitter *emitter, const char *label)
 {
     gs_emit(emitter, "@!%s bra %s", any_failure(emitter), label);
@@ -180,6 +193,7 @@ void gs_emit_pause(gs_emitter *emitter)
         return;
     const char *go_on = gs_new_label(emitter);
     report_and_forget_or_go_to(emitter, go_on);
+    give_others_time(emitter);
     gs_emit_label(emitter, go_on);
 }
 
@@ -217,6 +231,8 @@ void gs_emit_reporting_exits(gs_emitter *emitter)
         if (emitter->used_endings >> i & 1) {
             gs_text_printf(emitter->out, "$gs_report_and_%s:\n", endings[i].name);
             report_all(emitter);
+            if (endings[i].operation == GS_PTX_TRAP)
+                give_others_time(emitter);
             gs_emit(emitter, "%s", endings[i].name);
         }
 }

@@ -146,6 +146,8 @@ static void emit_instruction(gs_emitter *emitter, size_t index)
             changed.guard_is_negated = false;
         }
     }
+    if (index && gs_is_used_bytes_pragma(original - 1))
+        gs_ptx_print_statement(emitter->out, original - 1);
     gs_ptx_print_statement(emitter->out, &changed);
     gs_emit_carried_bounds(emitter, index);
 }
@@ -216,7 +218,7 @@ void gs_emit_statements(gs_emitter *emitter)
             emit_ending(emitter, statement, ending);
         else if (statement->kind == GS_PTX_INSTRUCTION)
             emit_instruction(emitter, i);
-        else
+        else if (!gs_is_used_bytes_pragma(statement)) /* it must follow the check, to stay with its load */
             gs_ptx_print_statement(emitter->out, statement);
     }
     const gs_ptx_block *last_block = unit->flow.blocks.items[unit->flow.blocks.count - 1];

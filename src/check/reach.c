@@ -55,8 +55,6 @@ static void visit_variable(const walk *at, const gs_ptx_variable *variable)
     gs_twin *twin = at->twin;
     if (variable->space == GS_PTX_TEX)
         gs_refuse(twin, "it uses a texture or surface reference");
-    if (gs_is_dynamic_shared(variable) && twin->dynamic_shared_alignment < variable->alignment_bytes)
-        twin->dynamic_shared_alignment = variable->alignment_bytes;
     if (gs_stays_in_original(variable)) {
         const gs_ptx_operand *destination = gs_ptx_destination(at->statement);
         bool takes_address = gs_ptx_operation_of(at->statement) == GS_PTX_MOV && destination;

@@ -115,14 +115,18 @@ static void declare_module_items(assembly *whole, const gs_twin *twin)
             gs_ptx_print_signature(whole->out, *external);
             gs_text_puts(whole->out, ";\n");
         }
+    /* Where a dynamic shared array starts depends on all that are declared before it, used or not. */
+    GS_EACH (const gs_ptx_variable *, variable, twin->module->variables)
+        if (gs_is_dynamic_shared(*variable) && gs_names_add_address(&whole->arena, &whole->declared, *variable))
+            declare_variable(whole->out, *variable);
     GS_EACH (const gs_ptx_variable *, variable, twin->variables)
         if (gs_names_add_address(&whole->arena, &whole->declared, *variable))
             declare_variable(whole->out, *variable);
     if (twin->plan->sites.count)
         gs_declare_input_table(twin, whole->out);
     if (twin->uses_dynamic_shared)
-        gs_text_printf(whole->out, ".extern .shared .align %u .b8 %s%s[];\n", twin->dynamic_shared_alignment,
-                       GS_DYNAMIC_SHARED, twin->suffix);
+        gs_text_printf(whole->out, ".extern .shared .align %d .b8 %s%s[];\n", SINK_ALIGNMENT, GS_DYNAMIC_SHARED,
+                       twin->suffix);
 }
 
 /* Nothing reaches the module's text until the twin can no longer be refused. */
@@ -155,7 +159,6 @@ static bool add_twin(assembly *whole, const gs_ptx_function *kernel, gs_twin *tw
     twin->module = whole->module;
     twin->version = whole->version;
     twin->arena = &whole->working;
-    twin->dynamic_shared_alignment = SINK_ALIGNMENT;
     bool made = try_twin(whole, twin, kernel);
     gs_arena_release(&whole->working);
     twin->plan->arena.on_exhausted = NULL;

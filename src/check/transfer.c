@@ -21,7 +21,20 @@ typedef struct {
 
 static gs_difference either_difference(gs_value a, gs_value b)
 {
-    return a.difference > b.difference ? a.difference : b.difference;
+    return a.difference | b.difference;
+}
+
+static gs_difference divided(gs_difference difference)
+{
+    return difference ? difference | GS_DIVIDED_DIFFERENCE : GS_NO_DIFFERENCE;
+}
+
+/* What is scaled to an element's size was an index, as in a[end - start], unless it was divided first. */
+static gs_difference scaled(gs_difference difference, gs_number factor)
+{
+    if (!gs_number_is_exact(factor) || !gs_number_is_within(factor, -LARGEST_ALIGNMENT, LARGEST_ALIGNMENT))
+        return divided(difference); /* an exact division is a multiplication by a huge number */
+    return factor.low > 1 && !(difference & GS_DIVIDED_DIFFERENCE) ? GS_NO_DIFFERENCE : difference;
 }
 
 static gs_step number(gs_number known, gs_difference difference)
@@ -42,6 +55,7 @@ static gs_step lost(gs_value a, gs_value b)
                                .difference = either_difference(a, b),
                                .is_sure = a.is_sure || b.is_sure,
                                .may_be_on_chip = a.may_be_on_chip || b.may_be_on_chip,
+                               .may_be_variable = a.may_be_variable || b.may_be_variable,
                                .is_masked = a.is_masked || b.is_masked}};
 }
 
@@ -58,8 +72,8 @@ static gs_step opaque(const instruction *at)
 static gs_value negated(gs_value value)
 {
     gs_difference difference = value.difference;
-    if (gs_may_be_pointer(&value) && difference != GS_ON_CHIP_DIFFERENCE)
-        difference = value.may_be_on_chip ? GS_ON_CHIP_DIFFERENCE : GS_GLOBAL_DIFFERENCE;
+    if (gs_may_be_pointer(&value))
+        difference |= value.may_be_on_chip || value.may_be_variable ? GS_SHORT_DIFFERENCE : GS_DIFFERENCE;
     return number(gs_number_negate(number_in(value)), difference).value;
 }
 
@@ -108,19 +122,23 @@ static gs_value product(const instruction *at)
     if (is_negative(at->b) && !difference)
         difference = negated(at->a).difference;
     if (gs_ptx_has_modifier(at->statement->text, ".hi"))
-        return number((gs_number){0}, difference).value;
+        return number((gs_number){0}, divided(difference)).value;
     if (gs_ptx_has_modifier(at->statement->text, ".wide")) {
         a = gs_number_as(a, at->type);
         b = gs_number_as(b, at->type);
     }
-    return number(gs_number_multiply(a, b), difference).value;
+    return number(gs_number_multiply(a, b), scaled(difference, b)).value;
 }
 
 static gs_step computed(const instruction *at)
 {
     gs_ptx_operation operation = at->statement->facts->operation;
-    return number(gs_number_apply(operation, at->type, number_in(at->a), number_in(at->b)),
-                  either_difference(at->a, at->b));
+    gs_difference difference = either_difference(at->a, at->b);
+    if (operation == GS_PTX_SHL)
+        difference = scaled(difference, gs_number_apply(operation, at->type, gs_number_exactly(1), number_in(at->b)));
+    else if (operation == GS_PTX_SHR)
+        difference = divided(difference);
+    return number(gs_number_apply(operation, at->type, number_in(at->a), number_in(at->b)), difference);
 }
 
 static gs_step bitwise(const instruction *at)
@@ -166,10 +184,14 @@ static gs_step convert(const instruction *at)
     bool keeps_pointer = to.bits >= 32 && from.bits >= 32 && (to.bits == from.bits || at->a.is_relative);
     if (gs_may_be_pointer(&at->a) && keeps_pointer)
         return carried(at->a, 1);
-    if (at->a.kind == GS_LOST && at->a.may_be_on_chip && !at->a.difference)
-        return lost(at->a, at->a);
-    /* Thirty-two bits do not reach from one global object to another. */
-    gs_difference difference = to.bits < 64 && at->a.difference == GS_GLOBAL_DIFFERENCE ? 0 : at->a.difference;
+    /* The low half of a variable's address points nowhere, but may be subtracted from another. */
+    if (gs_may_be_pointer(&at->a) && (at->a.may_be_on_chip || at->a.may_be_variable)) {
+        gs_value half = at->a;
+        half.is_sure = false;
+        return half.kind == GS_FIXED && to.bits == 32 ? carried(half, 1) : lost(half, half);
+    }
+    bool is_cut_off = to.bits < 64 && !(at->a.difference & GS_SHORT_DIFFERENCE);
+    gs_difference difference = is_cut_off ? GS_NO_DIFFERENCE : at->a.difference;
     return number(gs_number_as(gs_number_as(number_in(at->a), from), to), difference);
 }
 
@@ -222,15 +244,14 @@ static gs_step add(const instruction *at)
     return (gs_step){.value = slot, .source = GS_BOUNDS_OF_ORIGIN};
 }
 
-/* Follows moves and constant additions from an ld.param's address back to the kernel parameter. */
-static const gs_ptx_variable *parameter_at(const instruction *at, uint64_t *offset)
+const gs_ptx_variable *gs_parameter_read_by(const gs_unit *unit, size_t load, uint64_t *offset)
 {
-    const gs_ptx_operand *address = gs_ptx_operand_at(at->statement, 1);
+    const gs_ptx_operand *address = gs_ptx_operand_at(gs_statement_of(unit, load), 1);
     const gs_ptx_operand *base = gs_ptx_item_at(address, 0);
     *offset = (uint64_t)address->value;
-    size_t use = at->index;
+    size_t use = load;
     for (int steps = 0; base->kind == GS_PTX_REGISTER && steps < MAX_CHAIN; steps++) {
-        const gs_ptx_statement *writer = gs_ptx_sole_writer(&at->unit->flow, base->reg, use);
+        const gs_ptx_statement *writer = gs_ptx_sole_writer(&unit->flow, base->reg, use);
         if (!writer)
             return NULL;
         if (writer->facts->operation == GS_PTX_ADD && gs_ptx_operand_at(writer, 2)->kind == GS_PTX_INTEGER)
@@ -238,13 +259,18 @@ static const gs_ptx_variable *parameter_at(const instruction *at, uint64_t *offs
         else if (writer->facts->operation != GS_PTX_MOV)
             return NULL;
         base = gs_ptx_operand_at(writer, 1);
-        use = (size_t)(writer - at->unit->function->statements.items);
+        use = (size_t)(writer - unit->function->statements.items);
     }
     *offset += (uint64_t)base->value;
-    GS_EACH (const gs_ptx_variable *, parameter, at->unit->function->parameters)
-        if (base->kind == GS_PTX_VARIABLE && base->variable == *parameter)
-            return *parameter;
-    return NULL;
+    return base->kind == GS_PTX_VARIABLE ? base->variable : NULL;
+}
+
+static bool is_kernel_parameter(const gs_unit *unit, const gs_ptx_variable *variable)
+{
+    GS_EACH (const gs_ptx_variable *, parameter, unit->function->parameters)
+        if (*parameter == variable)
+            return true;
+    return false;
 }
 
 static gs_step load(const instruction *at, size_t lane)
@@ -254,9 +280,10 @@ static gs_step load(const instruction *at, size_t lane)
     if (!at->unit->function->is_kernel || gs_ptx_space_of(at->statement->text) != GS_PTX_PARAM)
         return opaque(at);
     uint64_t offset = 0;
-    const gs_ptx_variable *parameter = parameter_at(at, &offset);
+    const gs_ptx_variable *parameter = gs_parameter_read_by(at->unit, at->index, &offset);
     offset += lane * WORD_BYTES;
-    if (!parameter || offset >= parameter->size_bytes || parameter->size_bytes - offset < WORD_BYTES)
+    if (!parameter || !is_kernel_parameter(at->unit, parameter) || offset >= parameter->size_bytes ||
+        parameter->size_bytes - offset < WORD_BYTES)
         return opaque(at);
     gs_value value = {.kind = GS_FIXED,
                       .origin = gs_argument_origin(at->twin, parameter, offset),
@@ -299,7 +326,7 @@ static gs_step integer_operation(const instruction *at)
     case GS_PTX_REM:
         return computed(at);
     case GS_PTX_ARITHMETIC:
-        return number((gs_number){0}, either_difference(at->a, at->b));
+        return number((gs_number){0}, divided(either_difference(at->a, at->b)));
     case GS_PTX_MOV:
         return gs_ptx_has_items(gs_ptx_operand_at(at->statement, 1)) ? opaque(at) : carried(at->a, 1);
     case GS_PTX_CVT:

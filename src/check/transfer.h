@@ -26,6 +26,9 @@ bool gs_may_be_pointer(const gs_value *value);
 /* `result` is one of the registers in the statement's destination. */
 gs_step gs_transfer(gs_twin *twin, const gs_unit *unit, size_t statement, const gs_ptx_operand *result);
 
+/* Follows an ld.param's address back to its variable. Returns NULL unless the offset is constant. */
+const gs_ptx_variable *gs_parameter_read_by(const gs_unit *unit, size_t load, uint64_t *offset);
+
 /* Whether the instruction is LLVM's way of starting a stack object: add.u64 d, %SP or %SPL, offset. */
 bool gs_starts_slot(const gs_ptx_statement *statement, uint64_t *offset);
 #endif

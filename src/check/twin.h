@@ -21,7 +21,7 @@ typedef enum {
     GS_ORIGIN_ARGUMENT,       /* 8 bytes of a kernel parameter */
     GS_ORIGIN_ORIGINAL,       /* a variable that stays in the original module */
     GS_ORIGIN_VARIABLE,       /* a variable of the twin's own, or a slot of a stack frame */
-    GS_ORIGIN_DYNAMIC_SHARED, /* every .extern .shared array */
+    GS_ORIGIN_DYNAMIC_SHARED, /* the .extern .shared arrays that start at one address */
 } gs_origin_kind;
 
 /* An object that pointers can be traced back to. */
@@ -45,7 +45,14 @@ typedef enum {
 } gs_value_kind;
 
 /* A difference of pointers can carry a third pointer into another object. */
-typedef enum { GS_NO_DIFFERENCE, GS_GLOBAL_DIFFERENCE, GS_ON_CHIP_DIFFERENCE } gs_difference;
+enum {
+    GS_NO_DIFFERENCE = 0,
+    GS_DIFFERENCE = 1,
+    GS_SHORT_DIFFERENCE = 2,   /* between variables, so 32 bits can hold it */
+    GS_DIVIDED_DIFFERENCE = 4, /* in elements, not bytes */
+    GS_ANY_DIFFERENCE = 7,
+};
+typedef unsigned gs_difference;
 
 typedef struct {
     gs_value_kind kind;
@@ -142,7 +149,6 @@ typedef struct {
     gs_names plan_strings;
     bool masked_pointers_travel; /* one is stored or passed, so any pointer that is read back may be masked */
     bool inputs_are_final, uses_dynamic_shared;
-    uint32_t dynamic_shared_alignment;
 } gs_twin;
 
 static inline const gs_ptx_statement *gs_statement_of(const gs_unit *unit, size_t index)

@@ -18,7 +18,10 @@ static gs_value address_of(gs_twin *twin, const gs_ptx_operand *variable)
 {
     gs_origin *origin = gs_variable_origin(twin, variable->variable);
     if (!origin || origin->is_unreliable)
-        return (gs_value){.kind = GS_LOST, .is_sure = true, .may_be_on_chip = origin && gs_is_on_chip(origin->space)};
+        return (gs_value){.kind = GS_LOST,
+                          .is_sure = true,
+                          .may_be_on_chip = origin && gs_is_on_chip(origin->space),
+                          .may_be_variable = origin != NULL};
     bool is_on_chip = gs_is_on_chip(origin->space);
     return (gs_value){.kind = GS_FIXED,
                       .origin = origin,
@@ -62,7 +65,7 @@ gs_value gs_join_values(gs_value a, gs_value b)
 {
     if (a.kind == GS_UNSET || b.kind == GS_UNSET)
         return a.kind == GS_UNSET ? b : a;
-    gs_value joined = {.difference = a.difference > b.difference ? a.difference : b.difference,
+    gs_value joined = {.difference = a.difference | b.difference,
                        .is_sure = a.is_sure || b.is_sure,
                        .is_relative = a.is_relative && b.is_relative,
                        .may_be_on_chip = a.may_be_on_chip || b.may_be_on_chip,

@@ -41,7 +41,7 @@ static void update(const gs_ptx_operand *result, void *context)
     if (accumulates && *changes >= CHANGES_BEFORE_WIDENING)
         value.number = (gs_number){.known_bits = value.number.known_bits, .residue = value.number.residue};
     if (++*changes > CHANGES_BEFORE_GIVING_UP)
-        value = (gs_value){.kind = GS_LOST, .difference = GS_ON_CHIP_DIFFERENCE, .is_masked = true};
+        value = (gs_value){.kind = GS_LOST, .difference = GS_ANY_DIFFERENCE, .is_masked = true};
     *known = value;
     at->changed = true;
 }
@@ -116,13 +116,17 @@ static void find_slots(gs_twin *twin, gs_unit *unit)
     }
 }
 
-static bool stores_masked_pointer(gs_twin *twin, const gs_unit *unit)
+static void note_if_masked(const gs_ptx_operand *stored, void *context)
+{
+    const sweep *at = context;
+    at->twin->masked_pointers_travel |= gs_value_of(at->twin, at->unit, stored).is_masked;
+}
+
+static void find_stored_masks(gs_twin *twin, gs_unit *unit)
 {
     GS_EACH (const gs_ptx_statement, statement, unit->function->statements)
-        if (gs_ptx_operation_of(statement) == GS_PTX_STORE &&
-            gs_value_of(twin, unit, gs_ptx_operand_at(statement, 1)).is_masked)
-            return true;
-    return false;
+        if (gs_ptx_operation_of(statement) == GS_PTX_STORE)
+            gs_ptx_each_leaf(gs_ptx_operand_at(statement, 1), note_if_masked, &(sweep){.twin = twin, .unit = unit});
 }
 
 /* Functions share variables, so one that turns out unreliable sends them all round again. */
@@ -134,7 +138,7 @@ void gs_find_values(gs_twin *twin)
             find_slots(twin, *unit);
             settle(twin, *unit);
             again |= distrust_compared_ends(twin, *unit);
-            twin->masked_pointers_travel |= stores_masked_pointer(twin, *unit);
+            find_stored_masks(twin, *unit);
         }
     }
 }

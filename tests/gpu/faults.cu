@@ -223,7 +223,7 @@ static void assertion()
 
 static void trapping()
 {
-    then_trap<<<1, 1>>>(counting<int>(4), 4);
+    then_trap<<<64, 256>>>(counting<int>(4), 4);
     REQUIRE(cudaDeviceSynchronize() != cudaSuccess);
 }
 

@@ -89,8 +89,38 @@ __global__ void carve(float *out, int count)
     out[threadIdx.x] = swizzled + bytes[5 * count - 1 - threadIdx.x];
 }
 
+__global__ void seven_shorts(int *out)
+{
+    extern __shared__ __align__(16) short values[];
+    values[threadIdx.x] = threadIdx.x + 1;
+    __syncthreads();
+    int sum = 0;
+    for (int i = 0; i < 7; i++)
+        sum += values[i] << i;
+    out[threadIdx.x] = sum;
+}
+
+// Declared in this order, these two start at one address; the arrays of the kernels above may start before it.
+extern __shared__ __align__(256) int wide[];
+extern __shared__ char narrow[];
+
+__global__ void alias_dynamic(int *out)
+{
+    __shared__ int last;
+    for (int i = 0; i < 4; i++)
+        narrow[4 * threadIdx.x + i] = threadIdx.x + i;
+    last = 7;
+    __syncthreads();
+    out[threadIdx.x] = wide[last - threadIdx.x];
+}
+
 static void on_chip()
 {
+    int *words = counting<int>(8);
+    seven_shorts<<<1, 7, 14>>>(words);
+    show_bits(words, 8);
+    alias_dynamic<<<1, 8, 32>>>(words);
+    show_bits(words, 8);
     int *out = counting<int>(8);
     for (int which : {0, 1}) {
         neighbours<<<1, 8>>>(out, which);

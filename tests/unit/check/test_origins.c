@@ -35,6 +35,12 @@ static const struct {
     {KERNEL("sub.s64 %d2, %wide, %d8; shr.s64 %d3, %d2, 2; shl.b64 %d4, %d3, 2; add.s64 %d1, %a, %d4;" STORE),
      GS_FORM_LOOKUP, 0, 0},
     {KERNEL("not.b64 %d2, %d8; add.s64 %d3, %d2, %wide; add.s64 %d1, %a, %d3;" STORE), GS_FORM_LOOKUP, 0, 0},
+    {KERNEL("sub.s64 %d2, %wide, %d8; shl.b64 %d3, %d2, 2; add.s64 %d1, %a, %d3;" STORE), GS_FORM_OFFSET, 1, 0},
+    {KERNEL("sub.s64 %d2, %b, %a; mul.lo.s64 %d3, %d2, 0xaaaaaaaaaaaaaaab; mad.lo.s64 %d1, %d3, 3, %a;" STORE),
+     GS_FORM_LOOKUP, 0, 0},
+    {MODULE(TILES, "cvta.shared.u64 %d2, s; cvta.shared.u64 %d3, t; cvt.u32.u64 %r2, %d2; cvt.u32.u64 %r3, %d3;"
+                   "sub.s32 %r4, %r3, %r2; mov.u32 %r5, s; add.s32 %r1, %r5, %r4;" SHARED_STORE),
+     GS_FORM_WINDOW, 0, 0},
     {KERNEL("add.s64 %d1, %d0, %wide;" STORE), GS_FORM_LOOKUP, 0, 0},
     {KERNEL("xor.b64 %d1, %a, %wide;" STORE), GS_FORM_LOOKUP, 0, 0},
     {KERNEL("st.global.u32 [0], %n;"), GS_FORM_LOOKUP, 0, 0},

@@ -56,6 +56,9 @@ static void only_used_bytes_must_be_inside(void **state)
 {
     (void)state;
     assert_extent(KERNEL("ld.global.v4.u32 {%r1, %r2, %r3, %r4}, [%a]; add.s32 %r5, %r2, %r3;"), 8, 1);
+    const char *partial = KERNEL(".pragma \"used_bytes_mask 7\";" LOAD(0));
+    assert_extent(partial, 3, 1);
+    assert_count(partial, (gs_variant){0}, "used_bytes_mask 7\";\n\tld.global.u32", 1);
     assert_extent(KERNEL("and.b64 %d1, %a, -4; atom.global.add.u32 %r1, [%d1], 1;"), -2, 1);
     assert_extent(KERNEL("and.b64 %d1, %a, -4; atom.global.add.u32 %r1, [%d1+4], 1;"), 4, 1);
     assert_extent(MODULE(".func f(.param .b64 p) { .reg .b64 %x; ld.param.u64 %x, [p]; red.add.u32 [%x], 1; }",
@@ -101,6 +104,18 @@ static void variables_stay_in_the_original_module(void **state)
     release_twin(&made);
 }
 
+static void dynamic_shared_arrays_keep_their_addresses(void **state)
+{
+    (void)state;
+    const char *text = MODULE(".extern .shared .align 16 .b8 x[]; .extern .shared .align 128 .b8 y[], z[];",
+                              "st.shared.u8 [z], 0; st.shared.u8 [x], 0;");
+    assert_count(text, (gs_variant){0},
+                 "x[];\n.extern .shared .align 128 .b8 y[];\n.extern .shared .align 128 .b8 z[];", 1);
+    twin made = twin_of(text, (gs_variant){0});
+    assert_int_equal(made.plan.sites.count, 2);
+    release_twin(&made);
+}
+
 static void loops_are_paced_or_unrolled_by_their_exit(void **state)
 {
     (void)state;
@@ -118,11 +133,13 @@ static void loops_are_paced_or_unrolled_by_their_exit(void **state)
 static void unchecked_accesses_are_gaps(void **state)
 {
     (void)state;
-    twin made = twin_of(KERNEL("cp.async.cg.shared.global [%r1], [%a], 16; cp.async.wait_all; novel.b32 [%b];"),
+    twin made = twin_of(KERNEL("cp.async.cg.shared.global [%r1], [%a], 16; cp.async.wait_all; novel.b32 [%b];"
+                               "mov.b64 %d1, wide; add.s64 %d2, %d1, %wide; ld.param.u8 %r1, [%d2];"),
                         (gs_variant){0});
-    assert_int_equal(made.plan.gaps.count, 2);
-    assert_string_equal(made.plan.gaps.items[0], "its cp.async instructions are not checked");
-    assert_string_equal(made.plan.gaps.items[1], "its novel instructions are not checked");
+    assert_int_equal(made.plan.gaps.count, 3);
+    assert_string_equal(made.plan.gaps.items[0], "it indexes an array in one of its parameters, which is not checked");
+    assert_string_equal(made.plan.gaps.items[1], "its cp.async instructions are not checked");
+    assert_string_equal(made.plan.gaps.items[2], "its novel instructions are not checked");
     release_twin(&made);
 }
 
@@ -201,6 +218,7 @@ int main(void)
         cmocka_unit_test(a_check_neither_branches_nor_predicates),
         cmocka_unit_test(variants_change_what_they_name),
         cmocka_unit_test(variables_stay_in_the_original_module),
+        cmocka_unit_test(dynamic_shared_arrays_keep_their_addresses),
         cmocka_unit_test(loops_are_paced_or_unrolled_by_their_exit),
         cmocka_unit_test(unchecked_accesses_are_gaps),
         cmocka_unit_test(kernels_that_cannot_move_are_refused),
