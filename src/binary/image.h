@@ -20,6 +20,7 @@ typedef struct {
     bool no_fused_multiply_add; /* -fmad=false */
     unsigned max_registers;     /* -maxrregcount, or 0 */
     bool device_debug;          /* -G, which also makes the default level 0 */
+    bool bypasses_l1;           /* -dlcm=cg or cv, on which a program may rely to see other blocks' writes */
 } gs_ptx_source;
 
 typedef enum {

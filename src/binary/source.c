@@ -106,6 +106,9 @@ void gs_source_apply_options(gs_ptx_source *source, gs_span command_line)
             set_optimisation_level(source, gs_span_from(option, 2));
         } else if (gs_span_equals(option, "-fmad")) {
             source->no_fused_multiply_add = gs_span_equals(take_word(&rest), "false");
+        } else if (gs_span_equals(option, "-dlcm") || gs_span_equals(option, "-def-load-cache")) {
+            gs_span policy = take_word(&rest);
+            source->bypasses_l1 = gs_span_equals(policy, "cg") || gs_span_equals(policy, "cv");
         } else if (gs_span_equals(option, "-maxrregcount")) {
             uint64_t count = gs_span_decimal(take_word(&rest));
             source->max_registers = count <= MOST_REGISTERS ? (unsigned)count : 0;

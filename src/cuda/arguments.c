@@ -8,7 +8,7 @@
 enum {
     LOWEST_HOST_ADDRESS = 65536,
     NEARBY_BYTES = 4096,
-    /* A pointer this close below an untagged object may be a 1-based pointer to it, whatever it seems to lie in. */
+    /* A pointer this close below an untagged object, or within half its size, may be a 1-based pointer to it. */
     ONE_BASED_BYTES = 256,
 };
 
@@ -51,7 +51,8 @@ static gs_bounds span_around(uint64_t word, const gs_object *object)
     gs_objects_extent(object, &start, &end);
     if (word == start && gs_objects_find(word - 1, &neighbour))
         gs_objects_extent(&neighbour, &start, &unused);
-    if (word != object->base && gs_objects_above(word, &neighbour) && neighbour.base - word <= ONE_BASED_BYTES)
+    if (word != object->base && gs_objects_above(word, &neighbour) &&
+        (neighbour.base - word <= ONE_BASED_BYTES || neighbour.base - word <= neighbour.size_bytes / 2))
         gs_objects_extent(&neighbour, &unused, &end);
     return (gs_bounds){word, start, end - start};
 }
@@ -78,7 +79,7 @@ static void resolve_stray(uint64_t word, bool has_pageable_access, gs_bounds *bo
     bool is_host_memory = gs_host_was_readable(word);
     if (is_host_memory && !has_pageable_access)
         *bounds = (gs_bounds){word, word, 0};
-    else if (was_freed && !(has_pageable_access && gs_host_is_readable(word)))
+    else if (was_freed && (!has_pageable_access || gs_host_is_unreadable(word)))
         *bounds = (gs_bounds){word, freed.base, 0};
 }
 

@@ -5,7 +5,7 @@
 #include "base/map.h"
 #include "cuda/heap.h"
 
-enum { ZEROING_LIMIT_MS = 2000, TWIN_WAIT_LIMIT_MS = 3000 };
+enum { ZEROING_LIMIT_MS = 2000, LAUNCH_WAIT_LIMIT_MS = 3000, SCRATCH_BYTES = 1 << 20 };
 
 static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
 static gs_context contexts[GS_MAX_CONTEXTS];
@@ -55,7 +55,7 @@ static gs_context *create(CUcontext handle)
         return NULL;
 
     gs_context *context = &contexts[index];
-    if (gs_driver.cuMemAlloc_v2(&context->scratch, GS_SCRATCH_BYTES) != CUDA_SUCCESS)
+    if (gs_driver.cuMemAlloc_v2(&context->scratch, SCRATCH_BYTES) != CUDA_SUCCESS)
         return NULL;
     if (gs_driver.cuStreamCreate(&context->stream, CU_STREAM_NON_BLOCKING) != CUDA_SUCCESS) {
         gs_driver.cuMemFree_v2(context->scratch);
@@ -66,6 +66,7 @@ static gs_context *create(CUcontext handle)
     context->device = describe(device);
     context->heap.device = device;
     context->launches_begun = context->launches_ended = context->last_finished = context->last_with_table = 0;
+    context->last_polling = context->scratch_taken_bytes = 0;
     context->handle = handle;
     if (index == used_count)
         used_count++;
@@ -132,7 +133,7 @@ bool gs_context_zero(const gs_context *context, CUdeviceptr address, size_t size
         if (gs_driver.cuMemcpyHtoDAsync_v2(address + done, zeros, bytes, context->stream) != CUDA_SUCCESS)
             return false;
     }
-    return gs_driver_await_stream(context->stream, ZEROING_LIMIT_MS);
+    return gs_driver_await_stream(context->stream, ZEROING_LIMIT_MS) == CUDA_SUCCESS;
 }
 
 static void raise_to(_Atomic uint64_t *value, uint64_t least)
@@ -171,20 +172,34 @@ void gs_context_after_wait(gs_context *context, uint64_t ticket)
     raise_to(&context->last_finished, ticket);
 }
 
-void gs_context_await_twins(gs_context *context)
+CUresult gs_context_await_launches(gs_context *context)
 {
     if (context->launches_begun == context->last_finished)
-        return;
+        return CUDA_SUCCESS;
     gs_errand errand = gs_errand_begin(context->handle);
     CUevent event;
-    if (gs_driver.cuEventCreate(&event, CU_EVENT_DISABLE_TIMING) == CUDA_SUCCESS) {
+    CUresult result = gs_driver.cuEventCreate(&event, CU_EVENT_DISABLE_TIMING);
+    if (result == CUDA_SUCCESS) {
         /* Older drivers cannot mark a whole context's work; the legacy stream covers that of all blocking streams. */
-        if (gs_driver.cuCtxRecordEvent(context->handle, event) == CUDA_SUCCESS ||
-            gs_driver.cuEventRecord(event, CU_STREAM_LEGACY) == CUDA_SUCCESS)
-            gs_driver_await_event(event, TWIN_WAIT_LIMIT_MS);
+        if (gs_driver.cuCtxRecordEvent(context->handle, event) != CUDA_SUCCESS)
+            result = gs_driver.cuEventRecord(event, CU_STREAM_LEGACY);
+        if (result == CUDA_SUCCESS)
+            result = gs_driver_await_event(event, LAUNCH_WAIT_LIMIT_MS);
         gs_driver.cuEventDestroy_v2(event);
     }
     gs_errand_end(errand);
+    return result;
+}
+
+CUdeviceptr gs_context_take_scratch(gs_context *context, size_t size_bytes)
+{
+    uint64_t offset = GS_MAILBOX_HEAD_END + atomic_fetch_add(&context->scratch_taken_bytes, size_bytes);
+    return offset + size_bytes <= SCRATCH_BYTES ? context->scratch + offset : 0;
+}
+
+bool gs_context_owns_scratch(const gs_context *context, CUdeviceptr address)
+{
+    return address - context->scratch < SCRATCH_BYTES;
 }
 
 void gs_context_announce_objects(gs_context *context)

@@ -20,14 +20,15 @@ typedef struct gs_context {
     unsigned index;
     gs_device device;
     CUstream stream;     /* gpusan's own; it does not wait for the program's */
-    CUdeviceptr scratch; /* GS_SINK_BYTES for the sink, then the mailbox's head */
+    CUdeviceptr scratch; /* GS_SINK_BYTES for the sink, then the mailbox's head, then twins' counters */
+    _Atomic uint64_t scratch_taken_bytes;
     gs_mappings heap;
     gs_table_copy table;
-    /* Launches of twins are numbered from 1, to tell whether any can still be running. */
-    _Atomic uint64_t launches_begun, launches_ended, last_finished, last_with_table;
+    /* Launches are numbered from 1, to tell whether any can still be running. */
+    _Atomic uint64_t launches_begun, launches_ended, last_finished, last_with_table, last_polling;
 } gs_context;
 
-enum { GS_SCRATCH_BYTES = GS_SINK_BYTES + sizeof(uint32_t) };
+enum { GS_MAILBOX_HEAD_END = GS_SINK_BYTES + sizeof(uint32_t) };
 
 /* Sets the state up on first use. Returns NULL if no context is current, or it is one that gpusan leaves alone. */
 gs_context *gs_context_current(void);
@@ -43,7 +44,7 @@ void gs_context_ignore(CUcontext handle);
 /* Zeroes device memory of the current context, without waiting for the program's work. */
 bool gs_context_zero(const gs_context *context, CUdeviceptr address, size_t size_bytes);
 
-/* These two go around the launch of a twin. The first returns false if the twin needs the table and cannot have it. */
+/* These two go around a launch. The first returns false if a twin needs the table and cannot have it. */
 bool gs_context_begin_launch(gs_context *context, bool uses_table);
 void gs_context_end_launch(gs_context *context);
 
@@ -51,8 +52,13 @@ void gs_context_end_launch(gs_context *context);
 uint64_t gs_context_before_wait(gs_context *context);
 void gs_context_after_wait(gs_context *context, uint64_t ticket);
 
-/* Waits for twins that may still be running, but not for ever. */
-void gs_context_await_twins(gs_context *context);
+/* Waits for kernels that may still be running, but not for ever: then it returns CUDA_ERROR_NOT_READY. */
+CUresult gs_context_await_launches(gs_context *context);
+
+/* Device memory that was set aside at the start, since a later allocation could take the address of what the program
+ * has just freed, and hide its use. It is never given back. Returns 0 once it has run out. */
+CUdeviceptr gs_context_take_scratch(gs_context *context, size_t size_bytes);
+bool gs_context_owns_scratch(const gs_context *context, CUdeviceptr address);
 
 /* Shows a new object to kernels that are already launched. Later ones see it in any case. */
 void gs_context_announce_objects(gs_context *context);

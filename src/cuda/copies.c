@@ -6,6 +6,8 @@
 #include "cuda/slots.h"
 #include "cuda/table.h"
 
+enum { NEARBY_BYTES = 4096 };
+
 /* a * b + c, or the largest value if that overflows. */
 static uint64_t multiply_add(uint64_t a, uint64_t b, uint64_t c)
 {
@@ -58,9 +60,12 @@ bool gs_check_range(const char *call, uint64_t address, uint64_t size_bytes, gs_
         return refuse_tagged(error);
     if (has_lower && gs_memory_pads(&object, address))
         return refuse(error, GS_OUT_OF_BOUNDS, &object);
-    if (gs_objects_find_freed(address, &object) && !gs_driver_knows(address) && !gs_host_is_readable(address))
-        return refuse(error, GS_USE_AFTER_FREE, &object);
-    return true;
+    gs_object freed;
+    bool was_freed = gs_objects_find_freed(address, &freed);
+    bool is_just_after = has_lower && address - (object.base + object.size_bytes) < NEARBY_BYTES;
+    if ((!was_freed && !is_just_after) || gs_driver_knows(address) || !gs_host_is_unreadable(address))
+        return true;
+    return was_freed ? refuse(error, GS_USE_AFTER_FREE, &freed) : refuse(error, GS_OUT_OF_BOUNDS, &object);
 }
 
 bool gs_check_box(const char *call, gs_box box, gs_access access)

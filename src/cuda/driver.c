@@ -96,24 +96,24 @@ uint64_t gs_now_us(void)
     return (uint64_t)now.tv_sec * 1000000 + (uint64_t)now.tv_nsec / 1000;
 }
 
-static bool await(CUstream stream, CUevent event, unsigned limit_ms)
+static CUresult await(CUstream stream, CUevent event, unsigned limit_ms)
 {
     for (uint64_t start_us = gs_now_us();;) {
         CUresult result = event ? gs_driver.cuEventQuery(event) : gs_driver.cuStreamQuery(stream);
         uint64_t waited_us = gs_now_us() - start_us;
         if (result != CUDA_ERROR_NOT_READY || waited_us > limit_ms * UINT64_C(1000))
-            return result == CUDA_SUCCESS;
+            return result;
         if (waited_us > SPIN_US)
             nanosleep(&(struct timespec){.tv_nsec = NAP_NS}, NULL);
     }
 }
 
-bool gs_driver_await_stream(CUstream stream, unsigned limit_ms)
+CUresult gs_driver_await_stream(CUstream stream, unsigned limit_ms)
 {
     return await(stream, NULL, limit_ms);
 }
 
-bool gs_driver_await_event(CUevent event, unsigned limit_ms)
+CUresult gs_driver_await_event(CUevent event, unsigned limit_ms)
 {
     return await(NULL, event, limit_ms);
 }

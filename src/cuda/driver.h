@@ -40,9 +40,9 @@ typedef struct {
 gs_errand gs_errand_begin(CUcontext context);
 void gs_errand_end(gs_errand errand);
 
-/* These return false on an error, or if the work is not done in time. */
-bool gs_driver_await_stream(CUstream stream, unsigned limit_ms);
-bool gs_driver_await_event(CUevent event, unsigned limit_ms);
+/* These return CUDA_ERROR_NOT_READY if the work is not done in time. */
+CUresult gs_driver_await_stream(CUstream stream, unsigned limit_ms);
+CUresult gs_driver_await_event(CUevent event, unsigned limit_ms);
 
 /* Whether the address lies in memory that the driver allocated or registered. */
 bool gs_driver_knows(uint64_t address);

@@ -15,7 +15,7 @@ typedef struct {
     _Atomic(gs_fault_record *) records; /* never unmapped, so that it can be read at any time */
     CUdeviceptr device_address;         /* 0 until the context has a twin */
     _Atomic uint32_t tail;
-    atomic_bool has_reported;
+    atomic_bool fatal_fault_is_reported;
 } mailbox;
 
 typedef struct {
@@ -58,7 +58,7 @@ static bool open_mailbox(gs_context *context)
         mailbox_count = context->index + 1;
     CUresult result = gs_driver.cuMemHostRegister_v2(box->records, MAILBOX_BYTES, CU_MEMHOSTREGISTER_DEVICEMAP);
     return (result == CUDA_SUCCESS || result == CUDA_ERROR_HOST_MEMORY_ALREADY_REGISTERED) &&
-           gs_context_zero(context, context->scratch, GS_SCRATCH_BYTES) &&
+           gs_context_zero(context, context->scratch, GS_MAILBOX_HEAD_END) &&
            gs_driver.cuMemHostGetDevicePointer_v2(&box->device_address, box->records, 0) == CUDA_SUCCESS;
 }
 
@@ -77,20 +77,29 @@ static uint32_t add_enrolment(enrolment value)
     return id;
 }
 
+static void release_hits(const gs_context *context, CUdeviceptr hits)
+{
+    if (!context || gs_context_owns_scratch(context, hits))
+        return;
+    gs_errand errand = gs_errand_begin(context->handle);
+    gs_driver.cuMemFree_v2(hits);
+    gs_errand_end(errand);
+}
+
 bool gs_faults_enrol(gs_context *context, const char *kernel, const gs_plan *plan, gs_launch_header *header)
 {
     pthread_mutex_lock(&driver_work_lock);
     bool is_open = open_mailbox(context);
     pthread_mutex_unlock(&driver_work_lock);
     size_t hits_bytes = (plan->sites.count + 1) * sizeof(uint32_t);
-    CUdeviceptr hits;
-    if (!is_open || gs_driver.cuMemAlloc_v2(&hits, hits_bytes) != CUDA_SUCCESS)
+    CUdeviceptr hits = gs_context_take_scratch(context, hits_bytes);
+    if (!is_open || (!hits && gs_driver.cuMemAlloc_v2(&hits, hits_bytes) != CUDA_SUCCESS))
         return false;
 
     uint32_t id =
         gs_context_zero(context, hits, hits_bytes) ? add_enrolment((enrolment){context, kernel, plan, hits}) : 0;
     if (!id) {
-        gs_driver.cuMemFree_v2(hits);
+        release_hits(context, hits);
         return false;
     }
     *header = (gs_launch_header){.sink = context->scratch,
@@ -141,7 +150,6 @@ static void drain(mailbox *box)
     /* The tail moves last, so that a thread which finds the mailbox empty knows that all is sent. */
     for (int32_t lead; (lead = lead_of(box)) > 0; box->tail++) {
         gs_fault_record record = box->records[box->tail % GS_MAILBOX_RECORDS];
-        box->has_reported = true;
         if (lead == 1)
             report(&record);
         else
@@ -212,11 +220,7 @@ void gs_faults_withdraw(gs_context *context, const gs_launch_header *header)
     settle_all();
     pthread_mutex_unlock(&driver_work_lock);
     free(twin);
-    if (context) {
-        gs_errand errand = gs_errand_begin(context->handle);
-        gs_driver.cuMemFree_v2(header->hits);
-        gs_errand_end(errand);
-    }
+    release_hits(context, header->hits);
 }
 
 /* A fault that killed the context happened where there was no check, so nothing else will speak of it. */
@@ -226,18 +230,57 @@ static void report_fatal_fault(const char *call, gs_error_kind kind)
     gs_driver.cuCtxGetCurrent(&handle);
     const gs_context *context = gs_context_find(handle);
     static atomic_bool reported_without_context;
-    if (!atomic_exchange(context ? &mailboxes[context->index].has_reported : &reported_without_context, true))
+    if (!atomic_exchange(context ? &mailboxes[context->index].fatal_fault_is_reported : &reported_without_context,
+                         true))
         gs_notify_error((gs_error_event){.kind = kind, .count = 1, .call = call}, NULL, gs_stack_capture());
+}
+
+/* A trap can kill a thread between claiming a record and finishing it, which would hide all later ones. */
+static void skip_unfinished_records(mailbox *box)
+{
+    pthread_mutex_lock(&lock);
+    drain(box);
+    for (uint32_t ahead = 1; box->records && ahead < GS_MAILBOX_RECORDS; ahead++) {
+        uint32_t number = box->tail + ahead;
+        if (box->records[number % GS_MAILBOX_RECORDS].sequence == number + 1) {
+            box->tail = number;
+            drain(box);
+            ahead = 0;
+        }
+    }
+    pthread_mutex_unlock(&lock);
+}
+
+static bool has_killed_kernels(CUresult result)
+{
+    return result == CUDA_ERROR_ILLEGAL_ADDRESS || result == CUDA_ERROR_MISALIGNED_ADDRESS ||
+           result == CUDA_ERROR_ASSERT || result == CUDA_ERROR_LAUNCH_FAILED ||
+           result == CUDA_ERROR_ILLEGAL_INSTRUCTION;
 }
 
 CUresult gs_faults_after_wait(const char *call, CUresult result)
 {
+    if (has_killed_kernels(result)) {
+        const gs_context *context = gs_context_current();
+        if (context)
+            skip_unfinished_records(&mailboxes[context->index]);
+    }
     gs_faults_settle();
     if (result == CUDA_ERROR_ILLEGAL_ADDRESS || result == CUDA_ERROR_INVALID_ADDRESS_SPACE)
         report_fatal_fault(call, GS_WILD_ACCESS);
     else if (result == CUDA_ERROR_MISALIGNED_ADDRESS)
         report_fatal_fault(call, GS_MISALIGNED);
     return result;
+}
+
+void gs_faults_before_end(gs_context *context, const char *call)
+{
+    gs_errand errand = gs_errand_begin(context->handle);
+    if (gs_faults_after_wait(call, gs_context_await_launches(context)) == CUDA_ERROR_NOT_READY)
+        gs_notify_gap((gs_gap_event){.reason = "kernels were still running when the process or its context ended",
+                                     .advice = "call cudaDeviceSynchronize first",
+                                     .way = GS_WAY_CHECKED});
+    gs_errand_end(errand);
 }
 
 void gs_faults_drop_context(const gs_context *context)
@@ -248,6 +291,6 @@ void gs_faults_drop_context(const gs_context *context)
         memset(box->records, 0, MAILBOX_BYTES);
     box->device_address = 0;
     box->tail = 0;
-    box->has_reported = false;
+    box->fatal_fault_is_reported = false;
     pthread_mutex_unlock(&lock);
 }

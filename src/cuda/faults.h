@@ -17,6 +17,9 @@ void gs_faults_settle(void);
 /* Follows any call that waits for the GPU or asks about its progress. Returns `result`. */
 CUresult gs_faults_after_wait(const char *call, CUresult result);
 
+/* Gives the last kernels a few seconds to finish, before `call` ends them. */
+void gs_faults_before_end(gs_context *context, const char *call);
+
 /* For when the context is gone, and its twins are withdrawn. */
 void gs_faults_drop_context(const gs_context *context);
 #endif

@@ -40,15 +40,21 @@ bool gs_host_find_segment(uint64_t address, gs_segment *segment)
     return dl_iterate_phdr(search_object, &search) != 0;
 }
 
-bool gs_host_is_readable(uint64_t address)
+/* Returns 0, or the error of reading the byte. */
+static int try_to_read(uint64_t address)
 {
     int saved_errno = errno;
     char byte;
     struct iovec to = {&byte, 1};
     struct iovec from = {(void *)(uintptr_t)address, 1};
-    bool is_readable = process_vm_readv(getpid(), &to, 1, &from, 1, 0) == 1;
+    int error = process_vm_readv(getpid(), &to, 1, &from, 1, 0) == 1 ? 0 : errno;
     errno = saved_errno;
-    return is_readable;
+    return error;
+}
+
+bool gs_host_is_unreadable(uint64_t address)
+{
+    return try_to_read(address) == EFAULT;
 }
 
 bool gs_host_was_readable(uint64_t address)
@@ -60,6 +66,6 @@ bool gs_host_was_readable(uint64_t address)
     _Atomic uint64_t *place = &answers[gs_hash_word(page) % REMEMBERED_PAGES];
     uint64_t answer = *place;
     if (answer >> 1 != page)
-        *place = answer = page << 1 | gs_host_is_readable(address);
+        *place = answer = page << 1 | !try_to_read(address);
     return answer & 1;
 }

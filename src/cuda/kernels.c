@@ -95,11 +95,19 @@ static bool is_same_variant(const gs_variant *a, const gs_variant *b)
            a->no_shared_sink == b->no_shared_sink;
 }
 
-static gs_variant_entry *entry_for(gs_kernel *kernel, gs_variant variant)
+static gs_variant_entry *find_entry(gs_kernel *kernel, gs_variant variant)
 {
     for (uint32_t i = 0; i < kernel->variant_count; i++)
         if (is_same_variant(&kernel->variants[i].variant, &variant))
             return &kernel->variants[i];
+    return NULL;
+}
+
+static gs_variant_entry *entry_for(gs_kernel *kernel, gs_variant variant)
+{
+    gs_variant_entry *known = find_entry(kernel, variant);
+    if (known)
+        return known;
     gs_obstacle *obstacle = kernel->variant_count < GS_MAX_VARIANTS ? calloc(1, sizeof *obstacle) : NULL;
     if (!obstacle)
         return NULL;
@@ -110,6 +118,11 @@ static gs_variant_entry *entry_for(gs_kernel *kernel, gs_variant variant)
 
 gs_loaded_twin *gs_kernel_twin(gs_kernel *kernel, gs_variant variant, gs_obstacle *obstacle)
 {
+    const gs_context *context = kernel->context;
+    if (kernel->was_preloaded && context->last_polling > context->last_finished && !find_entry(kernel, variant)) {
+        gs_fail(&obstacle->reason, "loading another checked form could wait for a kernel that is waiting for it");
+        return NULL;
+    }
     const gs_variant_entry *entry = entry_for(kernel, variant);
     if (!entry)
         gs_fail(&obstacle->reason, "its launches need too many different checked forms");
@@ -129,6 +142,7 @@ void gs_kernel_preload(void *handle)
     gs_context *context = function && gs_sender_settings()->rewrite_kernels ? gs_context_current() : NULL;
     gs_kernel *kernel = context ? gs_kernel_lock(context, function, handle, is_kernel_handle) : NULL;
     if (kernel) {
+        kernel->was_preloaded = true;
         entry_for(kernel, (gs_variant){0});
         gs_kernel_unlock(kernel);
     }

@@ -22,6 +22,7 @@ typedef struct {
     uint32_t max_threads, max_dynamic_shared_bytes; /* the original's */
     gs_variant_entry variants[GS_MAX_VARIANTS];
     uint32_t variant_count;
+    bool was_preloaded;
     atomic_bool unseen_memory_is_noted, coarse_variant_is_noted;
 } gs_kernel;
 

@@ -5,6 +5,7 @@
 #include "cuda/arguments.h"
 #include "cuda/faults.h"
 #include "cuda/notify.h"
+#include "cuda/process.h"
 #include "cuda/variants.h"
 #include "events/sender.h"
 
@@ -102,8 +103,10 @@ static bool start_twin(const gs_launch *launch, gs_context *context, gs_loaded_t
             bounds[i] = twin->variables[i];
     if (!gs_context_begin_launch(context, plan->uses_table)) {
         gs_context_end_launch(context);
-        return gs_fail(&obstacle->reason, "the device had no room for the bounds table");
+        return gs_fail(&obstacle->reason, "the bounds table could not be brought to the device");
     }
+    if (plan->polls)
+        context->last_polling = context->launches_begun;
     gs_launch_header header = twin->header;
     header.table = plan->uses_table ? context->table.address : 0;
     header.lowest_address = gs_lowest_address(context->device.has_pageable_access);
@@ -179,12 +182,24 @@ static void note_unchecked(gs_function *function, const char *reason, const char
             .subject = function ? function->name : NULL, .reason = reason, .advice = advice, .way = GS_WAY_UNCHECKED});
 }
 
+/* The GPU may still fault in it, so the end of the process waits for it too. */
+static void count_unchecked(void)
+{
+    gs_count_launch(GS_WAY_UNCHECKED);
+    gs_context *context = gs_context_current();
+    if (context) {
+        gs_context_begin_launch(context, false);
+        gs_context_end_launch(context);
+        gs_process_watch_faults();
+    }
+}
+
 CUresult gs_launch_checked(const gs_launch *launch)
 {
     gs_faults_drain();
     /* A twin in a graph would show in its queries and break its updates. The graph's launches are counted instead. */
     if (gs_driver_is_capturing(stream_of(launch)))
-        return launch->launcher(launch);
+        return gs_faults_after_wait("cuLaunchKernel", launch->launcher(launch));
 
     bool is_kernel_handle;
     gs_function *function = gs_modules_find_function(launch->function, &is_kernel_handle);
@@ -197,7 +212,7 @@ CUresult gs_launch_checked(const gs_launch *launch)
     CUresult result = launch->launcher(launch);
     if (result != CUDA_SUCCESS)
         return gs_faults_after_wait("cuLaunchKernel", result);
-    gs_count_launch(GS_WAY_UNCHECKED);
+    count_unchecked();
     note_unchecked(function, obstacle.reason.message, obstacle.advice);
     return CUDA_SUCCESS;
 }
@@ -207,9 +222,9 @@ CUresult gs_launch_note_graph(CUresult result)
     static atomic_bool gap_is_sent;
     gs_faults_drain();
     if (result == CUDA_SUCCESS) {
-        gs_count_launch(GS_WAY_UNCHECKED);
+        count_unchecked();
         gs_notify_gap_once(&gap_is_sent,
                            (gs_gap_event){.reason = "kernels in graphs are not checked", .way = GS_WAY_UNCHECKED});
     }
-    return result;
+    return result == CUDA_SUCCESS ? result : gs_faults_after_wait("cuGraphLaunch", result);
 }

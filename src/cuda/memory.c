@@ -106,7 +106,7 @@ CUresult gs_memory_allocate(CUdeviceptr *address, size_t size_bytes)
 
     CUresult refusal = drivers_refusal();
     if (refusal != CUDA_SUCCESS)
-        return refusal;
+        return gs_faults_after_wait("cuMemAlloc", refusal);
     gs_late_frees_finish();
     return allocate_tagged(context, address, size_bytes) ? CUDA_SUCCESS : allocate_padded(address, size_bytes);
 }
@@ -220,6 +220,8 @@ CUresult gs_memory_free_async(CUdeviceptr address, CUstream stream)
 
     bool is_tagged = is_known && object.kind == GS_OBJECT_TAGGED;
     CUresult result = is_tagged ? gs_late_frees_add(&object, stream) : gs_driver.cuMemFreeAsync(address, stream);
+    if (result == CUDA_ERROR_INVALID_VALUE && address && !gs_driver_is_capturing(stream))
+        return report_bad_free("cuMemFreeAsync", address);
     /* Work that is ordered before the free may still be launched, so the object becomes unknown, not freed. */
     if (is_known && !is_tagged && result == CUDA_SUCCESS)
         gs_objects_forget(&object);

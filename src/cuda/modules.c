@@ -96,6 +96,8 @@ static void keep_options(gs_module *module, gs_jit_options options)
             module->optimisation_level = (int)value;
         else if (options.names[i] == CU_JIT_MAX_REGISTERS)
             module->max_registers = value;
+        else if (options.names[i] == CU_JIT_CACHE_MODE)
+            module->bypasses_l1 = value == CU_JIT_CACHE_OPTION_CG;
     }
 }
 

@@ -24,6 +24,7 @@ typedef struct {
     gs_problem *problem;
     int optimisation_level; /* -1: not given */
     unsigned max_registers;
+    bool bypasses_l1;
     atomic_uint capability_without_ptx; /* spares a search for each of a closed library's kernels */
     gs_map functions;                   /* by the hash of their names */
 } gs_module;

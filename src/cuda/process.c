@@ -48,8 +48,7 @@ static void await_last_kernels(void)
     if (state != CHECKING)
         return;
     for (gs_context *context = gs_context_next(NULL); context; context = gs_context_next(context))
-        gs_context_await_twins(context);
-    gs_faults_settle();
+        gs_faults_before_end(context, "exit");
 }
 
 void gs_process_watch_faults(void)

@@ -95,6 +95,7 @@ static bool rewrite(const gs_function *function, unsigned capability, gs_variant
     *source = (gs_twin_source){
         .optimisation_level = module->optimisation_level < 0 ? options->optimisation_level : module->optimisation_level,
         .max_registers = module->max_registers ? module->max_registers : options->max_registers,
+        .bypasses_l1 = module->bypasses_l1 || options->bypasses_l1,
     };
     variant.no_fused_multiply_add = options->no_fused_multiply_add;
     if (gs_rewrite_kernel(parsed->ptx, function->name, &variant, &source->ptx, plan, &obstacle->reason))

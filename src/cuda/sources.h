@@ -14,6 +14,7 @@ typedef struct {
     gs_text ptx;
     int optimisation_level; /* the original's, or -1 */
     unsigned max_registers; /* the original's, or 0 */
+    bool bypasses_l1;
 } gs_twin_source;
 
 /* On success the caller releases source->ptx and the plan. */

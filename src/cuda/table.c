@@ -3,7 +3,7 @@
 #include <pthread.h>
 #include <string.h>
 
-enum { CHUNK_ENTRIES = GS_TABLE_ENTRIES / GS_TABLE_CHUNKS, UPDATE_LIMIT_MS = 50, CREATION_LIMIT_MS = 2000 };
+enum { CHUNK_ENTRIES = GS_TABLE_ENTRIES / GS_TABLE_CHUNKS, UPLOAD_LIMIT_MS = 2000 };
 
 static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
 static gs_table_entry entries[GS_TABLE_ENTRIES]; /* takes memory only where it is written */
@@ -106,8 +106,8 @@ bool gs_table_publish(gs_table_copy *copy, CUstream stream)
     gs_errand errand = gs_errand_begin(NULL);
     pthread_mutex_lock(&lock);
     if ((copy->address || create(copy, stream)) && upload(copy, stream)) {
-        copy->is_usable |= gs_driver_await_stream(stream, copy->is_usable ? UPDATE_LIMIT_MS : CREATION_LIMIT_MS);
-        copy->is_current = copy->is_usable;
+        copy->is_lagging = gs_driver_await_stream(stream, copy->is_lagging ? 0 : UPLOAD_LIMIT_MS) != CUDA_SUCCESS;
+        copy->is_current = !copy->is_lagging;
     }
     bool is_current = copy->is_current;
     pthread_mutex_unlock(&lock);

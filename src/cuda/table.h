@@ -22,13 +22,13 @@ uint32_t gs_table_count_vacant(uint64_t address, uint32_t slots);
 typedef struct gs_table_copy {
     CUdeviceptr address;
     atomic_bool is_current;
-    bool is_usable;
+    bool is_lagging; /* an upload is held up, so later calls do not wait for it again */
     uint64_t stale_chunks[GS_TABLE_CHUNKS / 64];
     struct gs_table_copy *next;
 } gs_table_copy;
 
-/* Creates the copy in the current context, or brings it up to date, by work on `stream`. If the stream is held up,
- * the copy may lag, which can hide an error but not invent one. Returns false if kernels must not read the copy. */
+/* Creates the copy in the current context, or brings it up to date, by work on `stream`. Returns false if
+ * new kernels must not read the copy: one that lags could show a live object as freed. */
 bool gs_table_publish(gs_table_copy *copy, CUstream stream);
 /* For when the copy's context is gone. */
 void gs_table_abandon(gs_table_copy *copy);

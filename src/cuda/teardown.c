@@ -18,10 +18,8 @@ void gs_teardown_module(const void *handle)
 void gs_teardown_prepare(CUcontext handle)
 {
     gs_context *context = gs_context_find(handle);
-    if (context) {
-        gs_context_await_twins(context);
-        gs_faults_settle();
-    }
+    if (context)
+        gs_faults_before_end(context, "cuCtxDestroy");
 }
 
 void gs_teardown_context(CUcontext handle)

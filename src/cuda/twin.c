@@ -21,8 +21,8 @@ static CUresult assemble(gs_loaded_twin *twin, const gs_twin_source *source, uin
                          gs_obstacle *obstacle)
 {
     char log[sizeof obstacle->reason.message] = "";
-    CUjit_option names[4] = {CU_JIT_ERROR_LOG_BUFFER, CU_JIT_ERROR_LOG_BUFFER_SIZE_BYTES};
-    void *values[4] = {log, (void *)(sizeof log - 1)};
+    CUjit_option names[5] = {CU_JIT_ERROR_LOG_BUFFER, CU_JIT_ERROR_LOG_BUFFER_SIZE_BYTES};
+    void *values[5] = {log, (void *)(sizeof log - 1)};
     unsigned count = 2;
     if (source->optimisation_level >= 0) {
         names[count] = CU_JIT_OPTIMIZATION_LEVEL;
@@ -31,6 +31,10 @@ static CUresult assemble(gs_loaded_twin *twin, const gs_twin_source *source, uin
     if (source->max_registers && (!max_registers || source->max_registers < max_registers)) {
         names[count] = CU_JIT_MAX_REGISTERS;
         values[count++] = (void *)(uintptr_t)source->max_registers;
+    }
+    if (source->bypasses_l1) {
+        names[count] = CU_JIT_CACHE_MODE;
+        values[count++] = (void *)(uintptr_t)CU_JIT_CACHE_OPTION_CG;
     }
     CUresult result = gs_driver.cuModuleLoadDataEx(&twin->module, source->ptx.bytes, count, names, values);
     if (result != CUDA_SUCCESS) {

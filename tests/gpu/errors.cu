@@ -127,6 +127,27 @@ static void fatal()
     REQUIRE(cudaDeviceSynchronize() == cudaErrorIllegalAddress);
 }
 
+static void fatal_unseen()
+{
+    fill<<<1, 1>>>(nullptr);
+}
+
+static void stale_at_once()
+{
+    int *data = allocate(32);
+    OK(cudaFree(data));
+    fill<<<1, 32>>>(data);
+    OK(cudaDeviceSynchronize());
+}
+
+static void frees_twice_in_order()
+{
+    void *data;
+    OK(cudaMallocAsync(&data, 100, 0));
+    OK(cudaFreeAsync(data, 0));
+    REQUIRE(cudaFreeAsync(data, 0) == cudaErrorInvalidValue);
+}
+
 static void shares()
 {
     cudaIpcMemHandle_t handle;
@@ -143,6 +164,9 @@ int main(int argc, char **argv)
                          {"exits_at_once", exits_at_once},
                          {"never_synchronises", never_synchronises},
                          {"resets", resets},
+                         {"fatal_unseen", fatal_unseen},
+                         {"stale_at_once", stale_at_once},
+                         {"frees_twice_in_order", frees_twice_in_order},
                          {"stale_in_memory", stale_in_memory},
                          {"allocated_during_kernel", allocated_during_kernel},
                          {"copies", copies},

@@ -49,16 +49,25 @@ GS_EXPORT CUresult cuMemAllocPitch_v2(CUdeviceptr *address, size_t *pitch_bytes,
     return result;
 }
 
-GS_EXPORT CUresult cuMemCreate(CUmemGenericAllocationHandle *handle, size_t size_bytes,
-                               const CUmemAllocationProp *properties, unsigned long long flags)
-{
-    bool is_checking = gs_checking();
-    CUresult result;
-    do
-        result = gs_driver.cuMemCreate(handle, size_bytes, properties, flags);
-    while (is_checking && gs_memory_made_room(result));
-    return result;
-}
+#define RETRYING_HOOK(name, parameters, arguments)                                                                     \
+    GS_EXPORT CUresult name parameters                                                                                 \
+    {                                                                                                                  \
+        bool is_checking = gs_checking();                                                                              \
+        CUresult result;                                                                                               \
+        do                                                                                                             \
+            result = gs_driver.name arguments;                                                                         \
+        while (is_checking && gs_memory_made_room(result));                                                            \
+        return result;                                                                                                 \
+    }
+
+RETRYING_HOOK(cuMemCreate,
+              (CUmemGenericAllocationHandle * handle, size_t size_bytes, const CUmemAllocationProp *properties,
+               unsigned long long flags),
+              (handle, size_bytes, properties, flags))
+RETRYING_HOOK(cuArrayCreate_v2, (CUarray * array, const CUDA_ARRAY_DESCRIPTOR *shape), (array, shape))
+RETRYING_HOOK(cuArray3DCreate_v2, (CUarray * array, const CUDA_ARRAY3D_DESCRIPTOR *shape), (array, shape))
+RETRYING_HOOK(cuMipmappedArrayCreate, (CUmipmappedArray * array, const CUDA_ARRAY3D_DESCRIPTOR *shape, unsigned levels),
+              (array, shape, levels))
 
 GS_EXPORT CUresult cuMemAllocManaged(CUdeviceptr *address, size_t size_bytes, unsigned flags)
 {

@@ -1,4 +1,6 @@
 /* The start of the driver, and the life of contexts. */
+#include <pthread.h>
+
 #include "cuda/context.h"
 #include "cuda/faults.h"
 #include "cuda/heap.h"
@@ -6,6 +8,9 @@
 #include "cuda/notify.h"
 #include "cuda/teardown.h"
 
+/* A new context can have the handle of the old one, so the primary one is not made again before the old one's state is
+ * dropped. */
+static pthread_mutex_t life_lock = PTHREAD_RECURSIVE_MUTEX_INITIALIZER_NP;
 static _Atomic(CUcontext) primary_contexts[GS_MAX_DEVICES];
 
 static CUcontext primary_context(CUdevice device)
@@ -23,10 +28,13 @@ GS_EXPORT CUresult cuInit(unsigned flags)
 
 GS_EXPORT CUresult cuDevicePrimaryCtxRetain(CUcontext *context, CUdevice device)
 {
-    bool is_checking = gs_checking();
+    if (!gs_checking())
+        return gs_driver.cuDevicePrimaryCtxRetain(context, device);
+    pthread_mutex_lock(&life_lock);
     CUresult result = gs_driver.cuDevicePrimaryCtxRetain(context, device);
-    if (is_checking && result == CUDA_SUCCESS && device < GS_MAX_DEVICES)
+    if (result == CUDA_SUCCESS && device < GS_MAX_DEVICES)
         primary_contexts[device] = *context;
+    pthread_mutex_unlock(&life_lock);
     return result;
 }
 
@@ -56,9 +64,11 @@ static CUresult reset(CUresult (*const *real)(CUdevice), CUdevice device)
     if (!gs_checking())
         return (*real)(device);
     gs_teardown_prepare(primary_context(device));
+    pthread_mutex_lock(&life_lock);
     CUresult result = (*real)(device);
     if (result == CUDA_SUCCESS)
         gs_teardown_context(primary_context(device));
+    pthread_mutex_unlock(&life_lock);
     return result;
 }
 
@@ -78,11 +88,13 @@ static CUresult release(CUresult (*const *real)(CUdevice), CUdevice device)
     if (!gs_checking())
         return (*real)(device);
     gs_faults_settle();
+    pthread_mutex_lock(&life_lock);
     CUresult result = (*real)(device);
     unsigned flags;
     int is_active;
     if (result == CUDA_SUCCESS && !gs_driver.cuDevicePrimaryCtxGetState(device, &flags, &is_active) && !is_active)
         gs_teardown_context(primary_context(device));
+    pthread_mutex_unlock(&life_lock);
     return result;
 }
 

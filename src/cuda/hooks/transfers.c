@@ -157,6 +157,40 @@ static bool check_batch(const char *call, const CUdeviceptr *to, const CUdevicep
     return is_safe;
 }
 
+static gs_box box_of(const CUmemcpy3DOperand *side, CUextent3D extent)
+{
+    return (gs_box){.array = side->op.ptr.ptr,
+                    .pitch_bytes = side->op.ptr.rowLength ? side->op.ptr.rowLength : extent.width,
+                    .slice_rows = side->op.ptr.layerHeight ? side->op.ptr.layerHeight : extent.height,
+                    .width_bytes = extent.width,
+                    .height = extent.height,
+                    .depth = extent.depth};
+}
+
+/* Beside an array, an element may be wider than a byte, so there this checks only the start of what is copied. */
+static bool check_3d_batch(const char *call, const CUDA_MEMCPY3D_BATCH_OP *copies, size_t count)
+{
+    bool is_safe = true;
+    for (size_t i = 0; copies && i < count; i++) {
+        if (copies[i].src.type == CU_MEMCPY_OPERAND_TYPE_POINTER)
+            is_safe &= gs_check_box(call, box_of(&copies[i].src, copies[i].extent), GS_ACCESS_READ);
+        if (copies[i].dst.type == CU_MEMCPY_OPERAND_TYPE_POINTER)
+            is_safe &= gs_check_box(call, box_of(&copies[i].dst, copies[i].extent), GS_ACCESS_WRITE);
+    }
+    return is_safe;
+}
+
+TRANSFER(cuMemcpy3DBatchAsync, cuMemcpy3DBatchAsync_ptsz,
+         (size_t count, CUDA_MEMCPY3D_BATCH_OP *copies, size_t *failed, unsigned long long flags, CUstream stream),
+         (count, copies, failed, flags, stream), check_3d_batch(call, copies, count))
+TRANSFER(cuMemcpy3DBatchAsync_v2, cuMemcpy3DBatchAsync_v2_ptsz,
+         (size_t count, CUDA_MEMCPY3D_BATCH_OP *copies, unsigned long long flags, CUstream stream),
+         (count, copies, flags, stream), check_3d_batch(call, copies, count))
+TRANSFER(cuMemcpyBatchAsync, cuMemcpyBatchAsync_ptsz,
+         (CUdeviceptr * to, CUdeviceptr *from, size_t *bytes, size_t count, CUmemcpyAttributes *attributes,
+          size_t *attribute_starts, size_t attribute_count, size_t *failed, CUstream stream),
+         (to, from, bytes, count, attributes, attribute_starts, attribute_count, failed, stream),
+         check_batch(call, to, from, bytes, count))
 TRANSFER(cuMemcpyBatchAsync_v2, cuMemcpyBatchAsync_v2_ptsz,
          (CUdeviceptr * to, CUdeviceptr *from, size_t *bytes, size_t count, CUmemcpyAttributes *attributes,
           size_t *attribute_starts, size_t attribute_count, CUstream stream),

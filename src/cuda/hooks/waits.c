@@ -1,11 +1,20 @@
 /* Calls after which the program may know that a kernel has finished. Its faults are reported before they return. */
 #include "cuda/faults.h"
 #include "cuda/hooks/hook.h"
+#include "cuda/late_frees.h"
+
+static CUresult after_wait(const char *call, CUresult result)
+{
+    gs_faults_after_wait(call, result);
+    if (result == CUDA_SUCCESS)
+        gs_late_frees_finish();
+    return result;
+}
 
 #define WAIT_HOOK(name, type)                                                                                          \
     GS_EXPORT CUresult name(type subject)                                                                              \
     {                                                                                                                  \
-        return gs_checking() ? gs_faults_after_wait(#name, gs_driver.name(subject)) : gs_driver.name(subject);         \
+        return gs_checking() ? after_wait(#name, gs_driver.name(subject)) : gs_driver.name(subject);                   \
     }
 
 WAIT_HOOK(cuEventQuery, CUevent)
@@ -32,7 +41,7 @@ static CUresult synchronize(const CUcontext *named)
     CUresult result = call_synchronize(named);
     if (context && result == CUDA_SUCCESS)
         gs_context_after_wait(context, ticket);
-    return gs_faults_after_wait("cuCtxSynchronize", result);
+    return after_wait("cuCtxSynchronize", result);
 }
 
 GS_EXPORT CUresult cuCtxSynchronize(void)

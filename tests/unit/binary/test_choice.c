@@ -82,6 +82,7 @@ static void options_come_from_the_entry_and_the_cubin(void **state)
         {"-O1  --fmad false -maxrregcount=40 ", "", {.optimisation_level = 1, true, 40}},
         {"", "-maxrregcount 32 -O 0 -fmad false ", {.optimisation_level = 0, true, 32}},
         {"--opt-level=2 --fmad=false", "-O 3 -fmad true", {.optimisation_level = 3}},
+        {"-dlcm=cg ", "", {.optimisation_level = -1, .bypasses_l1 = true}},
         {" -g --dont-merge-basicblocks", "", {.optimisation_level = 0, .device_debug = true}},
         {"--generate-line-info -Ofast-compile=max -maxrregcount", "-O", {.optimisation_level = -1}},
     };
@@ -93,6 +94,7 @@ static void options_come_from_the_entry_and_the_cubin(void **state)
         assert_int_equal(source.optimisation_level, rows[i].wanted.optimisation_level);
         assert_int_equal(source.no_fused_multiply_add, rows[i].wanted.no_fused_multiply_add);
         assert_int_equal(source.max_registers, rows[i].wanted.max_registers);
+        assert_int_equal(source.bypasses_l1, rows[i].wanted.bypasses_l1);
         assert_int_equal(source.device_debug, rows[i].wanted.device_debug);
         gs_ptx_source_release(&source);
         gs_text_release(&fatbin);

@@ -2,6 +2,7 @@
 #include "fake.h"
 
 #include "cuda/arguments.h"
+#include "cuda/copies.h"
 #include "cuda/findings.h"
 
 /* Nothing is mapped here, with or without AddressSanitizer. */
@@ -82,6 +83,25 @@ static void abutting_objects_share_their_boundary(void **state)
     resolve(UNTAGGED + 1124, false, GS_ARGUMENT_UNSEEN_MEMORY);
 }
 
+static void a_pointer_biased_into_a_neighbour_reaches_its_own_object(void **state)
+{
+    (void)state;
+    gs_memory_note(GS_OBJECT_MANAGED, UNTAGGED, 4096, NULL);
+    gs_memory_note(GS_OBJECT_MANAGED, UNTAGGED + 4096, 4096, NULL);
+    assert_bounds(UNTAGGED + 3000, UNTAGGED, 8192);
+    assert_bounds(UNTAGGED + 2000, UNTAGGED, 4096);
+}
+
+static void a_copy_may_not_start_past_untagged_memory(void **state)
+{
+    (void)state;
+    gs_memory_note(GS_OBJECT_PITCHED, UNTAGGED, 4096, NULL);
+    assert_false(gs_check_range("copy", UNTAGGED + 4096, 1, GS_ACCESS_READ));
+    assert_reported(GS_OUT_OF_BOUNDS);
+    fake.unseen_memory = UNTAGGED + 4096;
+    assert_true(gs_check_range("copy", UNTAGGED + 4096, 1, GS_ACCESS_READ));
+}
+
 static void abutting_reservations_are_one_object(void **state)
 {
     (void)state;
@@ -156,6 +176,8 @@ int main(void)
         FAKE_TEST(words_that_name_nothing),
         FAKE_TEST(host_pointers_are_wild_unless_the_device_can_use_them),
         FAKE_TEST(abutting_objects_share_their_boundary),
+        FAKE_TEST(a_pointer_biased_into_a_neighbour_reaches_its_own_object),
+        FAKE_TEST(a_copy_may_not_start_past_untagged_memory),
         FAKE_TEST(abutting_reservations_are_one_object),
         FAKE_TEST(freed_untagged_memory_is_stale_only_for_certain),
         FAKE_TEST(new_objects_replace_what_they_overlap),

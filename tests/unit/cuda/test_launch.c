@@ -344,6 +344,30 @@ static void a_fault_is_sent_at_once_and_counted_later(void **state)
     assert_reported(GS_USE_AFTER_FREE);
 }
 
+static void an_unfinished_record_hides_no_later_one(void **state)
+{
+    uint32_t site = site_of_argument(*state, 2);
+    assert_runs(launch_of(1, 32, 0), GS_WAY_CHECKED);
+    ++*(uint32_t *)(uintptr_t)gpu.header.mailbox_head;
+    fail_at(site, 1);
+    gs_faults_after_wait("wait", CUDA_ERROR_ASSERT);
+    assert_reported(GS_OUT_OF_BOUNDS);
+    gs_faults_after_wait("wait", CUDA_ERROR_ILLEGAL_ADDRESS);
+    assert_reported(GS_WILD_ACCESS);
+}
+
+static void no_twin_is_loaded_behind_a_polling_kernel(void **state)
+{
+    gs_context *context = *state;
+    gs_kernel_preload(gpu.functions);
+    assert_runs(launch_of(1, 32, 0), GS_WAY_CHECKED);
+    context->last_polling = context->launches_begun;
+    arguments.pointers[0] -= 4;
+    assert_runs(launch_of(1, 32, 0), GS_WAY_UNCHECKED);
+    gs_context_after_wait(context, gs_context_before_wait(context));
+    assert_runs(launch_of(1, 32, 0), GS_WAY_CHECKED);
+}
+
 #define LAUNCH_TEST(name) cmocka_unit_test_setup_teardown(name, start, fake_finish)
 
 int main(void)
@@ -356,6 +380,8 @@ int main(void)
         LAUNCH_TEST(any_failure_runs_the_original_with_one_gap),
         LAUNCH_TEST(an_old_driver_gets_an_older_ptx_version),
         LAUNCH_TEST(a_capture_records_the_original),
+        LAUNCH_TEST(an_unfinished_record_hides_no_later_one),
+        LAUNCH_TEST(no_twin_is_loaded_behind_a_polling_kernel),
         LAUNCH_TEST(a_fault_is_sent_at_once_and_counted_later),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
