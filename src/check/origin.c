@@ -37,24 +37,10 @@ bool gs_has_own_copy(const gs_ptx_variable *variable)
     return variable->space == GS_PTX_CONST && variable->initialiser && !variable->names_symbols;
 }
 
-/* ptxas starts each dynamic array where the one declared before it starts, rounded up to its own alignment. */
-static const gs_ptx_variable *first_at_same_address(const gs_twin *twin, const gs_ptx_variable *array)
-{
-    const gs_ptx_variable *first = NULL;
-    GS_EACH (const gs_ptx_variable *, each, twin->module->variables) {
-        if (gs_is_dynamic_shared(*each) && (!first || (*each)->alignment_bytes > first->alignment_bytes))
-            first = *each;
-        if (*each == array)
-            return first;
-    }
-    return array;
-}
-
 static gs_origin *intern(gs_twin *twin, gs_origin wanted)
 {
-    bool is_dynamic = wanted.kind == GS_ORIGIN_DYNAMIC_SHARED;
-    uint64_t key[] = {(uintptr_t)(is_dynamic ? first_at_same_address(twin, wanted.variable) : wanted.variable),
-                      wanted.offset, wanted.size_bytes};
+    uint64_t key[] = {wanted.kind == GS_ORIGIN_DYNAMIC_SHARED ? 0 : (uintptr_t)wanted.variable, wanted.offset,
+                      wanted.size_bytes};
     gs_name *entry = gs_names_entry(twin->arena, &twin->origins, key, sizeof key);
     if (!entry->value) {
         wanted.input = GS_NONE;

@@ -96,9 +96,24 @@ static void plan_twin(gs_twin *twin, const gs_ptx_function *kernel)
     gs_find_gaps(twin);
 }
 
-static void declare_variable(gs_text *out, const gs_ptx_variable *variable)
+/* CUDA promises that all dynamic shared arrays start at one address, but ptxas puts them apart unless their
+ * alignments agree. The largest in the module gives each at least the alignment that it had. */
+static uint32_t dynamic_shared_alignment(const gs_ptx_module *module)
 {
-    if (!gs_stays_in_original(variable)) {
+    uint32_t alignment = SINK_ALIGNMENT;
+    GS_EACH (const gs_ptx_variable *, variable, module->variables)
+        if (gs_is_dynamic_shared(*variable) && alignment < (*variable)->alignment_bytes)
+            alignment = (*variable)->alignment_bytes;
+    return alignment;
+}
+
+static void declare_variable(const assembly *whole, const gs_ptx_variable *variable)
+{
+    gs_text *out = whole->out;
+    if (gs_is_dynamic_shared(variable)) {
+        gs_text_printf(out, ".extern .shared .align %u %s %s[];\n", dynamic_shared_alignment(whole->module),
+                       variable->type, variable->name);
+    } else if (!gs_stays_in_original(variable)) {
         gs_ptx_print_variable(out, variable);
         gs_text_puts(out, ";\n");
     } else if (gs_has_own_copy(variable)) {
@@ -115,18 +130,14 @@ static void declare_module_items(assembly *whole, const gs_twin *twin)
             gs_ptx_print_signature(whole->out, *external);
             gs_text_puts(whole->out, ";\n");
         }
-    /* Where a dynamic shared array starts depends on all that are declared before it, used or not. */
-    GS_EACH (const gs_ptx_variable *, variable, twin->module->variables)
-        if (gs_is_dynamic_shared(*variable) && gs_names_add_address(&whole->arena, &whole->declared, *variable))
-            declare_variable(whole->out, *variable);
     GS_EACH (const gs_ptx_variable *, variable, twin->variables)
         if (gs_names_add_address(&whole->arena, &whole->declared, *variable))
-            declare_variable(whole->out, *variable);
+            declare_variable(whole, *variable);
     if (twin->plan->sites.count)
         gs_declare_input_table(twin, whole->out);
     if (twin->uses_dynamic_shared)
-        gs_text_printf(whole->out, ".extern .shared .align %d .b8 %s%s[];\n", SINK_ALIGNMENT, GS_DYNAMIC_SHARED,
-                       twin->suffix);
+        gs_text_printf(whole->out, ".extern .shared .align %u .b8 %s%s[];\n", dynamic_shared_alignment(whole->module),
+                       GS_DYNAMIC_SHARED, twin->suffix);
 }
 
 /* Nothing reaches the module's text until the twin can no longer be refused. */

@@ -21,7 +21,7 @@ typedef enum {
     GS_ORIGIN_ARGUMENT,       /* 8 bytes of a kernel parameter */
     GS_ORIGIN_ORIGINAL,       /* a variable that stays in the original module */
     GS_ORIGIN_VARIABLE,       /* a variable of the twin's own, or a slot of a stack frame */
-    GS_ORIGIN_DYNAMIC_SHARED, /* the .extern .shared arrays that start at one address */
+    GS_ORIGIN_DYNAMIC_SHARED, /* every .extern .shared array */
 } gs_origin_kind;
 
 /* An object that pointers can be traced back to. */

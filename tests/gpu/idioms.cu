@@ -100,18 +100,16 @@ __global__ void seven_shorts(int *out)
     out[threadIdx.x] = sum;
 }
 
-// Declared in this order, these two start at one address; the arrays of the kernels above may start before it.
 extern __shared__ __align__(256) int wide[];
 extern __shared__ char narrow[];
 
 __global__ void alias_dynamic(int *out)
 {
     __shared__ int last;
-    for (int i = 0; i < 4; i++)
-        narrow[4 * threadIdx.x + i] = threadIdx.x + i;
+    wide[threadIdx.x] = 1000 + threadIdx.x;
     last = 7;
     __syncthreads();
-    out[threadIdx.x] = wide[last - threadIdx.x];
+    out[threadIdx.x] = narrow[4 * (last - threadIdx.x)];
 }
 
 static void on_chip()

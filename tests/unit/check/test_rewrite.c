@@ -104,16 +104,13 @@ static void variables_stay_in_the_original_module(void **state)
     release_twin(&made);
 }
 
-static void dynamic_shared_arrays_keep_their_addresses(void **state)
+static void dynamic_shared_arrays_start_at_one_address(void **state)
 {
     (void)state;
-    const char *text = MODULE(".extern .shared .align 16 .b8 x[]; .extern .shared .align 128 .b8 y[], z[];",
-                              "st.shared.u8 [z], 0; st.shared.u8 [x], 0;");
-    assert_count(text, (gs_variant){0},
-                 "x[];\n.extern .shared .align 128 .b8 y[];\n.extern .shared .align 128 .b8 z[];", 1);
-    twin made = twin_of(text, (gs_variant){0});
-    assert_int_equal(made.plan.sites.count, 2);
-    release_twin(&made);
+    const char *text = MODULE(".extern .shared .align 128 .b8 unused[]; .extern .shared .align 16 .b8 x[], y[];",
+                              "st.shared.u8 [y], 0; st.shared.u8 [x], 0;");
+    assert_count(text, (gs_variant){0}, ".extern .shared .align 128", 3);
+    assert_count(text, (gs_variant){0}, ".extern .shared", 3);
 }
 
 static void loops_are_paced_or_unrolled_by_their_exit(void **state)
@@ -218,7 +215,7 @@ int main(void)
         cmocka_unit_test(a_check_neither_branches_nor_predicates),
         cmocka_unit_test(variants_change_what_they_name),
         cmocka_unit_test(variables_stay_in_the_original_module),
-        cmocka_unit_test(dynamic_shared_arrays_keep_their_addresses),
+        cmocka_unit_test(dynamic_shared_arrays_start_at_one_address),
         cmocka_unit_test(loops_are_paced_or_unrolled_by_their_exit),
         cmocka_unit_test(unchecked_accesses_are_gaps),
         cmocka_unit_test(kernels_that_cannot_move_are_refused),
