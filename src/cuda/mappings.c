@@ -154,7 +154,8 @@ static bool grant_access(const gs_mapping *mapping, uint64_t devices)
 static gs_mapping *map(gs_mappings *mappings, gs_block *block, unsigned size_class, uint64_t offset)
 {
     gs_mapping *mapping = malloc(sizeof *mapping);
-    uint64_t region = mapping ? gs_region_claim(size_class) : 0;
+    const gs_mapping *previous = size_class <= GS_LAST_CLASS ? mappings->latest[size_class] : NULL;
+    uint64_t region = mapping ? gs_region_claim(size_class, previous && !previous->objects) : 0;
     if (!region || gs_driver.cuMemMap(region + offset, block->size_bytes, 0, block->handle, 0) != CUDA_SUCCESS) {
         gs_region_release(region);
         free(mapping);

@@ -16,6 +16,12 @@ enum {
     /* Odd, so that every region gets its turn. Wide enough that a biased pointer seldom meets another object, and
      * narrow enough that the GPU's page tables are shared, which takes a quarter off the cost of a mapping. */
     REGION_STRIDE = 17,
+    /* Larger regions would still need a new page directory each. So while one object at a time comes and goes, they
+     * are taken from a run of neighbours, downwards: a biased pointer mostly points below its object. */
+    FIRST_RUN_CLASS = 23,
+    LAST_RUN_CLASS = 27,
+    RUN_REGIONS = 8,
+    RUN_STRIDE = 3,
     CLAIM_ATTEMPTS = 40,
 };
 #define RANGE_BYTES (UINT64_C(1) << GS_CLASS_SHIFT)
@@ -86,22 +92,31 @@ static bool has_vacant_entries(uint64_t address, unsigned size_class, unsigned r
     return 2 * gs_table_count_vacant(address, slots) >= slots;
 }
 
-static uint64_t claim(unsigned size_class)
+static uint64_t next_region(unsigned size_class, bool may_adjoin)
+{
+    uint64_t *cursor = &cursors[size_class];
+    if (size_class < FIRST_RUN_CLASS || size_class > LAST_RUN_CLASS)
+        return *cursor += REGION_STRIDE;
+    *cursor = may_adjoin ? *cursor + 1 : gs_round_up(*cursor + 1, RUN_REGIONS);
+    return *cursor / RUN_REGIONS * RUN_STRIDE * RUN_REGIONS + RUN_REGIONS - 1 - *cursor % RUN_REGIONS;
+}
+
+static uint64_t claim(unsigned size_class, bool may_adjoin)
 {
     unsigned shift = size_class > GS_PAGE_SHIFT ? size_class : GS_PAGE_SHIFT;
     for (unsigned attempt = 0; attempt < CLAIM_ATTEMPTS; attempt++) {
-        cursors[size_class] += REGION_STRIDE;
-        uint64_t address = size_class * RANGE_BYTES + (cursors[size_class] << shift) % RANGE_BYTES;
+        uint64_t address =
+            size_class * RANGE_BYTES + (next_region(size_class, may_adjoin && !attempt) << shift) % RANGE_BYTES;
         if (!gs_map_get(&claimed_regions, address) && has_vacant_entries(address, size_class, shift))
             return gs_map_put(&claimed_regions, address, &claimed_regions) ? address : 0;
     }
     return 0;
 }
 
-uint64_t gs_region_claim(unsigned size_class)
+uint64_t gs_region_claim(unsigned size_class, bool may_adjoin)
 {
     pthread_mutex_lock(&lock);
-    uint64_t address = size_class <= GS_LAST_CLASS && reserve(size_class) ? claim(size_class) : 0;
+    uint64_t address = size_class <= GS_LAST_CLASS && reserve(size_class) ? claim(size_class, may_adjoin) : 0;
     pthread_mutex_unlock(&lock);
     return address;
 }

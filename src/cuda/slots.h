@@ -31,8 +31,9 @@ gs_layout gs_layout_alone(uint64_t mapped_bytes);
 uint32_t gs_slab_slot(uint64_t slab_address, unsigned size_class, uint32_t turn);
 
 /* Claims the next vacant region of the class: one slot, or one page if slots are smaller. A good part of its slots
- * have no live entry in the bounds table. Returns 0 if there is none, or the class's range cannot be reserved. */
-uint64_t gs_region_claim(unsigned size_class);
+ * have no live entry in the bounds table. Returns 0 if there is none, or the class's range cannot be reserved.
+ * `may_adjoin` says that the class's previous region has no objects left. */
+uint64_t gs_region_claim(unsigned size_class, bool may_adjoin);
 /* The region is handed out again only after the rest of its range has had a turn. */
 void gs_region_release(uint64_t address);
 

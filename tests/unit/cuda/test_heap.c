@@ -105,6 +105,25 @@ static void successive_small_objects_lie_far_apart(void **state)
     }
 }
 
+static void only_freed_objects_lie_right_above_a_large_one(void **state)
+{
+    (void)state;
+    const uint64_t slot_bytes = 32 * MIB;
+    uint64_t previous = allocate(8 * MIB);
+    unsigned adjoining = 0;
+    for (int i = 0; i < 200; i++) {
+        bool is_freed = i % 10;
+        if (is_freed)
+            release(previous);
+        uint64_t next = allocate(8 * MIB);
+        uint64_t distance = next > previous ? next - previous : previous - next;
+        assert_true(distance > 16 * slot_bytes || (is_freed && next == previous - slot_bytes));
+        adjoining += distance == slot_bytes;
+        previous = next;
+    }
+    assert_true(adjoining > 140);
+}
+
 static void small_objects_seldom_need_a_mapping(void **state)
 {
     (void)state;
@@ -182,6 +201,7 @@ int main(void)
         FAKE_TEST(classes_share_a_page),
         FAKE_TEST(objects_of_one_size_are_packed),
         FAKE_TEST(successive_small_objects_lie_far_apart),
+        FAKE_TEST(only_freed_objects_lie_right_above_a_large_one),
         FAKE_TEST(small_objects_seldom_need_a_mapping),
         FAKE_TEST(a_full_table_falls_back_and_keeps_live_entries),
         FAKE_TEST(idle_memory_is_given_back_before_failing),
