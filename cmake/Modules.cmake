@@ -19,3 +19,10 @@ function(gs_module name)
         set_tests_properties(${name}.${test} PROPERTIES LABELS unit TIMEOUT 300)
     endforeach()
 endfunction()
+
+# gs_hooks(NAME): the C files of this folder's hooks/ become part of libgpusan.so, which exports what they mark.
+function(gs_hooks name)
+    file(GLOB sources CONFIGURE_DEPENDS hooks/*.c)
+    add_library(gs_${name}_hooks OBJECT ${sources})
+    target_link_libraries(gs_${name}_hooks PUBLIC gs_${name})
+endfunction()

@@ -47,21 +47,21 @@ static bool set_variable(const char *name, gs_text *value)
 }
 
 /* The user's libraries stay. An outer gpusan's goes, since two would each check the other's work. */
-static bool set_preload(const char *library)
+static bool put_first(const char *variable, const char *separators, const char *library)
 {
     gs_text list = {0};
     gs_text_puts(&list, library);
-    const char *previous = getenv("LD_PRELOAD");
+    const char *previous = getenv(variable);
     char *entries = strdup(previous ? previous : "");
     if (!entries)
         list.failed = true;
     for (char *rest = entries; rest;) {
-        const char *entry = strsep(&rest, PRELOAD_SEPARATORS);
+        const char *entry = strsep(&rest, separators);
         if (*entry && strcmp(basename(entry), LIBRARY_NAME) != 0)
             gs_text_printf(&list, ":%s", entry);
     }
     free(entries);
-    return set_variable("LD_PRELOAD", &list);
+    return set_variable(variable, &list);
 }
 
 /* A program built with AddressSanitizer otherwise refuses to start behind a preloaded library. */
@@ -87,8 +87,9 @@ bool gs_prepare_environment(const char *channel_folder, gs_problem *problem)
 
     /* A nested gpusan would take this run's --json and --log-file for its own, and overwrite them. */
     unsetenv(GS_OPTIONS_VARIABLE);
-    if (!set_preload(needs_link ? link : library) || !allow_address_sanitizer() ||
-        setenv(GS_CHANNEL_VARIABLE, channel_folder, 1) != 0)
+    const char *path = needs_link ? link : library;
+    if (!put_first("LD_PRELOAD", PRELOAD_SEPARATORS, path) || !put_first("OPENCL_LAYERS", ":", path) ||
+        !allow_address_sanitizer() || setenv(GS_CHANNEL_VARIABLE, channel_folder, 1) != 0)
         return gs_fail(problem, "out of memory");
     return true;
 }

@@ -3,17 +3,21 @@
 #include <limits.h>
 
 enum { REPORTING = GS_COMMAND_RUN | GS_COMMAND_REPORT, EVERYWHERE = REPORTING | GS_COMMAND_INSTRUMENT };
-enum { HELP_COLUMN = 30 };
+enum { HELP_COLUMN = 33 };
 
 const gs_option gs_option_table[] = {
     {"mode", GS_OPTION_CHOICE, GS_COMMAND_RUN, "exact|guard", offsetof(gs_options, mode),
-     .help = "guard: rewrite no kernel, check only host calls"},
+     .help = "guard: rewrite no kernel"},
     {"leak-check", GS_OPTION_CHOICE, GS_COMMAND_RUN, "no|full", offsetof(gs_options, leak_check),
      .help = "full: report device memory that is never freed"},
     {"allocator", GS_OPTION_CHOICE, GS_COMMAND_RUN, "tagged|native", offsetof(gs_options, allocator),
      .help = "native: leave allocation to the driver"},
     {"halt-on-error", GS_OPTION_FLAG, GS_COMMAND_RUN, NULL, offsetof(gs_options, halt_on_error),
      .help = "end the program at the first error"},
+    {"check-host-calls", GS_OPTION_CHOICE, GS_COMMAND_RUN, "yes|no", offsetof(gs_options, skip_host_calls),
+     .help = "no: let copies, fills and maps overrun"},
+    {"compare-on", GS_OPTION_CHOICE, GS_COMMAND_RUN, "auto|host|device", offsetof(gs_options, comparison),
+     .help = "where OpenCL red zones are compared"},
     {"json", GS_OPTION_PATH, REPORTING, "FILE", offsetof(gs_options, json_path),
      .help = "also write the report to FILE as JSON Lines"},
     {"log-file", GS_OPTION_PATH, REPORTING, "FILE", offsetof(gs_options, log_path),
@@ -31,7 +35,7 @@ const gs_option gs_option_table[] = {
 
 void gs_append_help(gs_text *help)
 {
-    gs_text_puts(help, "Find memory errors in CUDA programs.\n"
+    gs_text_puts(help, "Find memory errors in CUDA and OpenCL programs.\n"
                        "\n"
                        "Usage:\n"
                        "  gpusan [OPTIONS] [--] PROGRAM [ARGS]  run and check a program and its children\n"

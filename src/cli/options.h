@@ -20,7 +20,7 @@ typedef struct {
     char **operands; /* NULL-terminated: the program and its arguments, or a subcommand's files */
     size_t operand_count;
     const char *json_path, *log_path;
-    int mode, allocator, color, leak_check, halt_on_error, help, version;
+    int mode, allocator, color, leak_check, halt_on_error, skip_host_calls, comparison, help, version;
     int error_exit_code;
     int module; /* from 1; 0: all */
     char *variable_words;

@@ -119,7 +119,9 @@ static int check_program(run *self)
     gs_settings settings = {.leak_check = options->leak_check,
                             .rewrite_kernels = options->mode == GS_MODE_EXACT,
                             .native_allocator = options->allocator == GS_ALLOCATOR_NATIVE,
-                            .halt_on_error = options->halt_on_error};
+                            .halt_on_error = options->halt_on_error,
+                            .skip_host_calls = options->skip_host_calls,
+                            .comparison = (gs_comparison)options->comparison};
     gs_problem problem;
     gs_signals_take_over();
     self->receiver = gs_receiver_open(&settings, &problem);

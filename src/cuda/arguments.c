@@ -1,9 +1,9 @@
 #include "cuda/arguments.h"
 
 #include "cuda/driver.h"
-#include "cuda/host.h"
 #include "cuda/objects.h"
 #include "cuda/slots.h"
+#include "process/host.h"
 
 enum {
     LOWEST_HOST_ADDRESS = 65536,

@@ -1,10 +1,11 @@
 #include "cuda/copies.h"
 
-#include "cuda/host.h"
 #include "cuda/memory.h"
 #include "cuda/notify.h"
 #include "cuda/slots.h"
 #include "cuda/table.h"
+#include "events/sender.h"
+#include "process/host.h"
 
 enum { NEARBY_BYTES = 4096 };
 
@@ -37,7 +38,7 @@ static bool refuse_tagged(gs_error_event error)
 
 bool gs_check_range(const char *call, uint64_t address, uint64_t size_bytes, gs_access access)
 {
-    if (size_bytes == 0)
+    if (size_bytes == 0 || gs_sender_settings()->skip_host_calls)
         return true;
     gs_error_event error = {.space = GS_SPACE_GLOBAL,
                             .access = access,

@@ -4,9 +4,6 @@
 #include <errno.h>
 #include <pthread.h>
 #include <stdatomic.h>
-#include <time.h>
-
-enum { SPIN_US = 500, NAP_NS = 100000 };
 
 static CUresult unsupported(void)
 {
@@ -24,17 +21,6 @@ gs_driver_calls gs_driver = {
 bool gs_driver_provides(gs_any_function member)
 {
     return member != (gs_any_function)unsupported;
-}
-
-/* A sanitizer's run-time library calls dlsym before its shadow memory exists. */
-__attribute__((no_sanitize("address", "undefined"))) gs_dlsym_function *gs_real_dlsym(void)
-{
-    static const char *const versions[] = {"GLIBC_2.34", "GLIBC_2.17", "GLIBC_2.2.5"};
-    static _Atomic(gs_dlsym_function *) known;
-    gs_dlsym_function *real = known;
-    for (size_t i = 0; !real && i < sizeof versions / sizeof versions[0]; i++)
-        known = real = (gs_dlsym_function *)dlvsym(RTLD_NEXT, "dlsym", versions[i]);
-    return real;
 }
 
 static gs_any_function find(void *library, const char *name)
@@ -89,22 +75,12 @@ void gs_errand_end(gs_errand errand)
     errno = errand.saved_errno;
 }
 
-uint64_t gs_now_us(void)
-{
-    struct timespec now;
-    clock_gettime(CLOCK_MONOTONIC, &now);
-    return (uint64_t)now.tv_sec * 1000000 + (uint64_t)now.tv_nsec / 1000;
-}
-
 static CUresult await(CUstream stream, CUevent event, unsigned limit_ms)
 {
     for (uint64_t start_us = gs_now_us();;) {
         CUresult result = event ? gs_driver.cuEventQuery(event) : gs_driver.cuStreamQuery(stream);
-        uint64_t waited_us = gs_now_us() - start_us;
-        if (result != CUDA_ERROR_NOT_READY || waited_us > limit_ms * UINT64_C(1000))
+        if (result != CUDA_ERROR_NOT_READY || !gs_keep_waiting(start_us, limit_ms))
             return result;
-        if (waited_us > SPIN_US)
-            nanosleep(&(struct timespec){.tv_nsec = NAP_NS}, NULL);
     }
 }
 

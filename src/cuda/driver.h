@@ -5,6 +5,9 @@
 #include <stdbool.h>
 #include <stdint.h>
 
+#include "process/clock.h"
+#include "process/symbols.h"
+
 #if CUDA_VERSION < 13000
 CUresult cuCtxSynchronize_v2(CUcontext context);
 #endif
@@ -20,15 +23,10 @@ typedef struct {
 /* Every member can always be called: one that the driver lacks returns CUDA_ERROR_NOT_SUPPORTED. */
 extern gs_driver_calls gs_driver;
 
-typedef void (*gs_any_function)(void);
 bool gs_driver_provides(gs_any_function member);
 
 /* Fills in gs_driver if the program has loaded the driver. Never loads it. */
 bool gs_driver_open(void);
-
-typedef void *gs_dlsym_function(void *handle, const char *name);
-/* The C library's dlsym. Safe before any constructor has run. */
-gs_dlsym_function *gs_real_dlsym(void);
 
 /* gpusan's own driver calls go between these two, so that they run in `context` (NULL: the current one), cannot
  * invalidate a stream capture, and leave errno alone. */
@@ -54,7 +52,4 @@ static inline CUstream gs_per_thread(CUstream stream)
 {
     return stream ? stream : CU_STREAM_PER_THREAD;
 }
-
-/* A monotonic clock. */
-uint64_t gs_now_us(void);
 #endif

@@ -2,15 +2,9 @@
 
 #include <string.h>
 
-#include "base/map.h"
-#include "cuda/notify.h"
+#include "cuda/objects.h"
 #include "events/sender.h"
-
-typedef struct leak {
-    gs_object first;
-    uint64_t count, bytes;
-    struct leak *next;
-} leak;
+#include "process/telling.h"
 
 /* These keep memory for themselves until the process ends, and the program cannot free it. */
 static const char *const vendor_libraries[] = {
@@ -39,9 +33,8 @@ static bool file_name_starts(const char *path, const char *prefix)
     return strncmp(slash ? slash + 1 : path, prefix, strlen(prefix)) == 0;
 }
 
-static bool is_vendors(gs_stack_id id, gs_arena *arena)
+static bool is_vendors(gs_host_stack stack)
 {
-    gs_host_stack stack = gs_stack_resolve(id, arena);
     size_t caller = 0;
     while (caller < stack.count && file_name_starts(stack.frames[caller].module, "libcudart"))
         caller++;
@@ -51,38 +44,13 @@ static bool is_vendors(gs_stack_id id, gs_arena *arena)
     return false;
 }
 
-static leak *gather(const struct gs_context *context, gs_arena *arena)
-{
-    gs_map by_stack = {0};
-    leak *leaks = NULL;
-    for (gs_object object = {0}; gs_objects_above(object.base, &object);) {
-        if (!must_be_freed(&object) || (context && object.context != context))
-            continue;
-        leak *group = gs_map_get(&by_stack, object.allocated);
-        if (!group) {
-            group = GS_NEW(arena, leak, 1);
-            if (!group || !gs_map_put(&by_stack, object.allocated, group))
-                break;
-            *group = (leak){.first = object, .next = leaks};
-            leaks = group;
-        }
-        group->count++;
-        group->bytes += object.size_bytes;
-    }
-    gs_map_release(&by_stack);
-    return leaks;
-}
-
 void gs_leaks_report(const struct gs_context *context)
 {
     if (!gs_sender_settings()->leak_check)
         return;
-    gs_arena arena = {0};
-    for (const leak *group = gather(context, &arena); group; group = group->next) {
-        gs_error_event error = {
-            .kind = GS_LEAK, .space = GS_SPACE_GLOBAL, .count = group->count, .leaked_bytes = group->bytes};
-        if (!is_vendors(group->first.allocated, &arena))
-            gs_notify_error(error, &group->first, group->first.allocated);
-    }
-    gs_arena_release(&arena);
+    gs_leak_list leaks = {0};
+    for (gs_object object = {0}; gs_objects_above(object.base, &object);)
+        if (must_be_freed(&object) && (!context || object.context == context))
+            gs_leak_list_add(&leaks, object.allocated, GS_SPACE_GLOBAL, object.base, object.size_bytes);
+    gs_leak_list_tell(&leaks, is_vendors);
 }

@@ -8,7 +8,7 @@
 #include <sys/stat.h>
 
 #include "base/hash.h"
-#include "cuda/host.h"
+#include "process/host.h"
 
 /* What a CUlibrary, CUmodule, CUkernel or CUfunction stands for. */
 typedef struct {

@@ -2,7 +2,7 @@
  * Thread-safe. Objects are copied out, because another thread may free one at any time. */
 #ifndef GS_OBJECTS_H
 #define GS_OBJECTS_H
-#include "cuda/stacks.h"
+#include "process/stacks.h"
 
 enum { GS_FREED_HISTORY = 1 << 16 };
 

@@ -3,7 +3,7 @@
 #include <pthread.h>
 #include <string.h>
 
-#include "cuda/host.h"
+#include "process/host.h"
 
 enum { PARSED_MODULES = 4 };
 

@@ -15,7 +15,7 @@
 #define GS_CHANNEL_LOST_MARKER "lost"
 
 /* The last byte changes with this layout and with the encoding. */
-#define GS_CHANNEL_MAGIC UINT64_C(0x67707573616e0001)
+#define GS_CHANNEL_MAGIC UINT64_C(0x67707573616e0002)
 
 enum { GS_RING_BYTES = 1 << 20 };
 
@@ -27,7 +27,8 @@ typedef struct {
     sem_t doorbell;
     atomic_bool closed, saw_gpu;
     _Atomic uint64_t launches[GS_WAY_COUNT];
-    _Atomic uint64_t events_begun; /* counted first, so that an event lost in any way is missed */
+    _Atomic uint64_t compared_launches; /* of the guarded ones */
+    _Atomic uint64_t events_begun;      /* counted first, so that an event lost in any way is missed */
     _Atomic uint64_t written_bytes, read_bytes;
     unsigned char ring[GS_RING_BYTES];
 } gs_channel;

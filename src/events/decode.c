@@ -83,6 +83,7 @@ static void get_object(reader *in, gs_decoded_event *decoded)
     object->base = get_u64(in);
     object->name = get_string(in);
     object->argument = get_u32(in);
+    object->argument_name = get_string(in);
     object->allocated = get_host_stack(in, decoded->allocated);
     object->freed = get_host_stack(in, decoded->freed);
 }
@@ -113,6 +114,8 @@ static void get_error(reader *in, gs_decoded_event *decoded)
     error->device_depth = get_device_stack(in, decoded->device_stack);
     error->ptx_line = get_u32(in);
     error->stack = get_host_stack(in, decoded->stack);
+    error->in_red_zone = get_flag(in);
+    error->note = get_string(in);
 }
 
 static void get_gap(reader *in, gs_gap_event *gap)

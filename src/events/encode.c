@@ -55,6 +55,7 @@ static void put_object(gs_text *out, const gs_event_object *object)
     put_number(out, object->base);
     put_string(out, object->name);
     put_number(out, object->argument);
+    put_string(out, object->argument_name);
     put_host_stack(out, object->allocated);
     put_host_stack(out, object->freed);
 }
@@ -83,6 +84,8 @@ static void put_error(gs_text *out, const gs_error_event *error)
     put_device_stack(out, error);
     put_number(out, error->ptx_line);
     put_host_stack(out, error->stack);
+    put_number(out, error->in_red_zone);
+    put_string(out, error->note);
 }
 
 static void put_gap(gs_text *out, const gs_gap_event *gap)

@@ -25,6 +25,7 @@ typedef struct {
     uint64_t base;     /* 0 if unknown */
     const char *name;  /* of a variable, often mangled */
     uint32_t argument; /* the kernel argument that it came in, from 1; 0 if none */
+    const char *argument_name;
     gs_host_stack allocated, freed;
 } gs_event_object;
 
@@ -46,6 +47,8 @@ typedef struct {
     size_t device_depth;
     uint32_t ptx_line;   /* tells a kernel's places apart when there is no line information */
     gs_host_stack stack; /* the host call that launched or erred */
+    bool in_red_zone;    /* found after the launch, so the offset and size span the bytes that changed */
+    const char *note;    /* a clause that the other fields have no place for */
 } gs_error_event;
 
 typedef enum { GS_WAY_PROVED, GS_WAY_CHECKED, GS_WAY_GUARDED, GS_WAY_UNCHECKED, GS_WAY_COUNT } gs_way;

@@ -177,6 +177,12 @@ gs_tally gs_receiver_tally(const gs_receiver *receiver)
         tally.launches[way] = channel->launches[way];
         tally.saw_gpu |= tally.launches[way] > 0;
     }
+    uint64_t compared = channel->compared_launches;
+    if (compared < tally.launches[GS_WAY_GUARDED]) {
+        tally.uncompared_launches = tally.launches[GS_WAY_GUARDED] - compared;
+        tally.launches[GS_WAY_GUARDED] = compared;
+        tally.launches[GS_WAY_UNCHECKED] += tally.uncompared_launches;
+    }
     bool has_marker = faccessat(receiver->folder_descriptor, GS_CHANNEL_LOST_MARKER, F_OK, 0) == 0;
     if (!tally.lost_events && (receiver->saw_damage || has_marker))
         tally.lost_events = 1;

@@ -161,6 +161,13 @@ void gs_count_launch(gs_way way)
         atomic_fetch_add_explicit(&channel->launches[way], 1, memory_order_relaxed);
 }
 
+void gs_count_compared(uint64_t launches)
+{
+    gs_channel *channel = get_channel();
+    if (channel)
+        atomic_fetch_add_explicit(&channel->compared_launches, launches, memory_order_relaxed);
+}
+
 void gs_note_gpu_use(void)
 {
     gs_channel *channel = get_channel();

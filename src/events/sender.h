@@ -8,12 +8,16 @@
 /* The environment variable that names the channel's folder. */
 #define GS_CHANNEL_VARIABLE "GPUSAN_CHANNEL"
 
+typedef enum { GS_COMPARE_FASTEST, GS_COMPARE_ON_HOST, GS_COMPARE_ON_DEVICE } gs_comparison;
+
 /* The options that matter inside the program. */
 typedef struct {
     bool leak_check;
     bool rewrite_kernels;  /* false under --mode=guard */
     bool native_allocator; /* --allocator=native */
     bool halt_on_error;
+    bool skip_host_calls;     /* the ranges of copies, fills and maps are not checked */
+    gs_comparison comparison; /* where red zones are compared with their pattern */
 } gs_settings;
 
 /* Returns NULL if this process is not running under gpusan: then every hook must only pass its call on. */
@@ -22,7 +26,9 @@ const gs_settings *gs_sender_settings(void);
 /* Under halt_on_error, gpusan ends the program on the first error, and sending one waits for that. */
 void gs_send(const gs_event *event);
 
-/* These two are an atomic operation on shared memory, with no system call after the first. */
+/* Each of these is an atomic operation on shared memory, with no system call after the first. */
 void gs_count_launch(gs_way way);
+/* A guarded launch counts as unchecked until its red zones have been compared. */
+void gs_count_compared(uint64_t launches);
 void gs_note_gpu_use(void);
 #endif

@@ -60,6 +60,7 @@ static json_t *object_record(const gs_event_object *object, gs_symbols *symbols)
         gs_set_address(record, "address", object->base);
     json_object_set_new(record, "name", gs_demangled_value(object->name));
     gs_set_nonzero(record, "argument", object->argument);
+    gs_set_string(record, "argument_name", object->argument_name);
     json_decref(set_host_stack(record, "allocated", object->allocated, symbols));
     json_decref(set_host_stack(record, "freed", object->freed, symbols));
     return record;
@@ -92,6 +93,9 @@ json_t *gs_error_record(const gs_error_event *error, gs_symbols *symbols)
     gs_set_nonzero(record, "leaked_bytes", error->leaked_bytes);
     json_object_set_new(record, "kernel", gs_demangled_value(error->kernel));
     gs_set_nonzero(record, "ptx_line", error->ptx_line);
+    if (error->in_red_zone)
+        gs_set_flag(record, "red_zone", true);
+    gs_set_string(record, "note", error->note);
     if (error->has_thread) {
         json_object_set_new(record, "block", coordinates(error->block));
         json_object_set_new(record, "thread", coordinates(error->thread));
@@ -135,6 +139,17 @@ static void append_key_place(gs_text *key, const json_t *frame)
     }
 }
 
+/* With no place in the kernel to go by, its errors are told apart by the object, and by the side. */
+static void append_key_object(gs_text *key, const json_t *record)
+{
+    const json_t *object = json_object_get(record, "object");
+    gs_text_printf(key, "argument %lld%c", gs_field_number(object, "argument"),
+                   gs_field_number(record, "offset") < 0 ? '-' : '+');
+    const json_t *allocated = gs_has_field(object, "argument") ? NULL : json_object_get(object, "allocated");
+    for (size_t i = 0; i < json_array_size(allocated); i++)
+        append_key_place(key, json_array_get(allocated, i));
+}
+
 void gs_append_place_key(gs_text *key, const json_t *record)
 {
     append_key_string(key, record, "kind");
@@ -145,7 +160,9 @@ void gs_append_place_key(gs_text *key, const json_t *record)
     const json_t *stack = gs_faulty_stack(record);
     for (size_t i = 0; i < json_array_size(stack); i++)
         append_key_place(key, json_array_get(stack, i));
-    if (!gs_has_field(record, "line"))
+    if (gs_field_flag(record, "red_zone"))
+        append_key_object(key, record);
+    else if (!gs_has_field(record, "line"))
         gs_text_printf(key, "ptx %lld", gs_field_number(record, "ptx_line"));
     else if (!json_array_size(stack))
         append_key_place(key, record);

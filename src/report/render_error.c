@@ -143,12 +143,16 @@ void gs_render_error(gs_page *page, const json_t *record)
         put_host_stack(page, "  freed at", json_object_get(object, "freed"));
         if (in_kernel)
             put_host_stack(page, "  launched at", stack);
+        if (gs_has_field(record, "note")) {
+            gs_page_printf(page, "  note: %s", gs_field_string(record, "note"));
+            gs_page_end_line(page);
+        }
         if (gs_field_number(record, "count") > 1) {
             gs_page_printf(page, "  seen %lld times", gs_field_number(record, "count"));
             gs_page_end_line(page);
         }
     }
-    if (in_kernel && !gs_has_field(record, "line"))
+    if (gs_has_field(record, "ptx_line") && !gs_has_field(record, "line"))
         put_hint_once(page, &page->hinted_lineinfo, "build with nvcc -lineinfo to see the kernel's source line");
     if (lacks_lines(allocated) || lacks_lines(stack))
         put_hint_once(page, &page->hinted_debug_info, "build with -g to see the source lines of host calls");

@@ -85,5 +85,7 @@ void gs_render_object(gs_page *page, const json_t *record)
     }
     if (gs_has_field(object, "argument"))
         gs_page_printf(page, ", passed as argument %lld", gs_field_number(object, "argument"));
+    if (gs_has_field(object, "argument_name"))
+        gs_page_printf(page, " (%s)", gs_field_string(object, "argument_name"));
     gs_page_end_line(page);
 }

@@ -87,6 +87,10 @@ void gs_summary_add_tally(json_t *summary, const gs_tally *tally)
         gs_add_number(json_object_get(summary, "launches"), gs_way_name(way), tally->launches[way]);
     gs_set_flag(summary, "gpu_used", tally->saw_gpu);
     gs_add_number(summary, "lost_events", tally->lost_events);
+    if (tally->uncompared_launches)
+        gs_summary_add_gap(summary, &(gs_gap_event){.reason = "the red zones of some launches were never compared, "
+                                                              "because the program ended first or their queue failed",
+                                                    .way = GS_WAY_UNCHECKED});
 }
 
 void gs_summary_add_incomplete(json_t *summary, const char *file)

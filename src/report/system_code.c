@@ -12,6 +12,8 @@ static const char *const system_sources[] = {
     "/usr/lib/*",
     "/usr/local/include/*",
     "*/include/c++/*",
+    "*/CL/cl*.hpp",
+    "*/CL/opencl.hpp",
     "*/lib/clang/*/include/*",
     "*/lib/gcc/*",
     /* The toolkit, as NVIDIA's installers, conda and pip lay it out. */

@@ -53,8 +53,8 @@ static bool is_plumbing(const json_t *frame)
     const char *function = function_of(frame);
     gs_identifier name = gs_function_identifier(function);
     return is_in_module(frame, "libgpusan.so") || is_in_module(frame, "libcuda.so") ||
-           is_in_module(frame, "libcudart") || starts(name, "libcudart_static_") || starts(name, "__cuda") ||
-           starts(name, "__device_stub_") || starts(name, "__wrapper__device_stub_") ||
+           is_in_module(frame, "libcudart") || is_in_module(frame, "libOpenCL") || starts(name, "libcudart_static_") ||
+           starts(name, "__cuda") || starts(name, "__device_stub_") || starts(name, "__wrapper__device_stub_") ||
            strncmp(function, "cudart::", strlen("cudart::")) == 0;
 }
 

@@ -4,6 +4,4 @@
 #define GS_HOOK_H
 #include "cuda/driver.h"
 #include "cuda/process.h"
-
-#define GS_EXPORT __attribute__((visibility("default")))
 #endif

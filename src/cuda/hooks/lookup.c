@@ -1,5 +1,7 @@
 /* Programs find driver functions by linking to them, through dlsym, or through cuGetProcAddress. The first reaches
  * the hooks by their exported names; this file sees to the other two. */
+#include "cuda/hooks/lookup.h"
+
 #include <dlfcn.h>
 #include <stddef.h>
 #include <string.h>
@@ -94,32 +96,7 @@ static void *look_up_hooked_name(void *handle, const char *name)
     return next;
 }
 
-/* The real dlsym looks at its return address to learn where RTLD_NEXT starts, and which libraries RTLD_DEFAULT
- * covers. So dlsym below asks this function where to go, and jumps there with its caller's frame. */
-__attribute__((used, no_sanitize("address", "undefined"))) static gs_dlsym_function *route_dlsym(void *handle,
-                                                                                                 const char *name)
+gs_dlsym_function *gs_cuda_route_dlsym(const char *name)
 {
-    bool is_hooked = handle != RTLD_NEXT && name[0] == 'c' && name[1] == 'u' && hook_named(name);
-    return is_hooked ? look_up_hooked_name : gs_real_dlsym();
+    return hook_named(name) ? look_up_hooked_name : NULL;
 }
-
-#if defined(__x86_64__)
-#define DLSYM_BODY                                                                                                     \
-    "endbr64\n"                                                                                                        \
-    "push %rdi\n push %rsi\n push %rax\n .cfi_adjust_cfa_offset 24\n"                                                  \
-    "call route_dlsym\n"                                                                                               \
-    "pop %rcx\n pop %rsi\n pop %rdi\n .cfi_adjust_cfa_offset -24\n"                                                    \
-    "jmp *%rax\n"
-#elif defined(__aarch64__)
-#define DLSYM_BODY                                                                                                     \
-    "hint 34\n"                                                                                                        \
-    "stp x29, x30, [sp, -32]!\n .cfi_adjust_cfa_offset 32\n .cfi_offset x30, -24\n stp x0, x1, [sp, 16]\n"             \
-    "bl route_dlsym\n mov x16, x0\n"                                                                                   \
-    "ldp x0, x1, [sp, 16]\n ldp x29, x30, [sp], 32\n .cfi_adjust_cfa_offset -32\n .cfi_restore x30\n"                  \
-    "br x16\n"
-#else
-#error "CUDA runs only on x86-64 and AArch64"
-#endif
-
-__asm__(".pushsection .text\n .globl dlsym\n .type dlsym, %function\n .p2align 4\n"
-        "dlsym:\n .cfi_startproc\n" DLSYM_BODY ".cfi_endproc\n .size dlsym, . - dlsym\n .popsection\n");

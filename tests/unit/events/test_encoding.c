@@ -24,7 +24,7 @@ static const gs_event sample = {
               .has_object = true,
               .address = 8,
               .offset = INT64_MIN,
-              .object = {true, 9, 10, "table", 11, {host_frames, 1}, {host_frames + 1, 2}},
+              .object = {true, 9, 10, "table", 11, "rows", {host_frames, 1}, {host_frames + 1, 2}},
               .kernel = "_Z1kv",
               .call = "cuMemFree",
               .block = {12, 13, 14},
@@ -32,7 +32,9 @@ static const gs_event sample = {
               .device_stack = device_frames,
               .device_depth = 2,
               .ptx_line = 17,
-              .stack = {host_frames, 3}},
+              .stack = {host_frames, 3},
+              .in_red_zone = true,
+              .note = "a remark"},
 };
 static gs_decoded_event decoded;
 
@@ -77,6 +79,9 @@ static void every_field_arrives(void **state)
     for (size_t i = 0; i < sizeof counted / sizeof counted[0]; i++)
         assert_int_equal(counted[i], i + 1);
     assert_true(error->kind == GS_LEAK && error->space == GS_SPACE_IMAGE && error->access == GS_ACCESS_ATOMIC);
+    assert_true(error->in_red_zone);
+    assert_string_equal(error->note, "a remark");
+    assert_string_equal(error->object.argument_name, "rows");
     assert_true(error->has_address && !error->has_offset && error->has_object && !error->has_thread);
     assert_true(error->offset == INT64_MIN);
     assert_string_equal(error->call, "cuMemFree");

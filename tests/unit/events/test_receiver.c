@@ -27,7 +27,7 @@ static void run_as_sender(void)
         memset(padding, 'x', i % sizeof padding);
         errno = KEPT_ERRNO;
         gs_send(&(gs_event){.type = GS_EVENT_ERROR, .error = {.count = i, .kernel = padding}});
-        gs_count_launch(GS_WAY_GUARDED);
+        gs_count_launch(GS_WAY_PROVED);
         if (errno != KEPT_ERRNO)
             _exit(1);
     }
@@ -86,7 +86,7 @@ static void events_keep_their_order_around_the_ring(void **state)
     gs_receiver *receiver = open_receiver();
     receive_from_a_sender(receiver);
     gs_tally tally = gs_receiver_tally(receiver);
-    assert_int_equal(tally.launches[GS_WAY_GUARDED], MESSAGES);
+    assert_int_equal(tally.launches[GS_WAY_PROVED], MESSAGES);
     assert_int_equal(tally.lost_events, 0);
     assert_true(tally.saw_gpu);
     gs_receiver_close(receiver);

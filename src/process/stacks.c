@@ -3,7 +3,7 @@
  * first return address, those two together say where to find the second, and so on to the stack's id. Following a
  * trail reads every return address afresh, and every frame pointer that a frame's size depends on, so it finds what
  * the unwinder would. */
-#include "cuda/stacks.h"
+#include "process/stacks.h"
 
 #include <errno.h>
 #include <limits.h>
@@ -14,7 +14,7 @@
 
 #include "base/hash.h"
 #include "base/map.h"
-#include "cuda/host.h"
+#include "process/host.h"
 
 enum { MAX_DEPTH = 40, MAX_STACKS = 1 << 16, MAX_TRAIL_STEPS = 1 << 18 };
 enum { WORD = sizeof(uintptr_t), X86_FRAME_POINTER = 6, X86_SAVED_REGISTERS = 6 };

@@ -1,4 +1,4 @@
-#include "cuda/host.h"
+#include "process/host.h"
 
 #include <errno.h>
 #include <link.h>

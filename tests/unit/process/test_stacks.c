@@ -1,10 +1,15 @@
-#include "fake.h"
-
 #include <alloca.h>
 #include <execinfo.h>
+#include <setjmp.h>
+#include <stdarg.h>
+#include <stddef.h>
+#include <stdint.h>
+
+#include <cmocka.h>
 
 #include "base/hash.h"
-#include "cuda/host.h"
+#include "process/host.h"
+#include "process/stacks.h"
 
 enum { PATH_BITS = 6 };
 
