@@ -47,10 +47,11 @@ static bool set_variable(const char *name, gs_text *value)
 }
 
 /* The user's libraries stay. An outer gpusan's goes, since two would each check the other's work. */
-static bool put_first(const char *variable, const char *separators, const char *library)
+static bool add_library(const char *variable, const char *separators, const char *library, bool goes_first)
 {
     gs_text list = {0};
-    gs_text_puts(&list, library);
+    if (goes_first)
+        gs_text_puts(&list, library);
     const char *previous = getenv(variable);
     char *entries = strdup(previous ? previous : "");
     if (!entries)
@@ -58,9 +59,11 @@ static bool put_first(const char *variable, const char *separators, const char *
     for (char *rest = entries; rest;) {
         const char *entry = strsep(&rest, separators);
         if (*entry && strcmp(basename(entry), LIBRARY_NAME) != 0)
-            gs_text_printf(&list, ":%s", entry);
+            gs_text_printf(&list, goes_first ? ":%s" : "%s:", entry);
     }
     free(entries);
+    if (!goes_first)
+        gs_text_puts(&list, library);
     return set_variable(variable, &list);
 }
 
@@ -87,8 +90,9 @@ bool gs_prepare_environment(const char *channel_folder, gs_problem *problem)
 
     /* A nested gpusan would take this run's --json and --log-file for its own, and overwrite them. */
     unsetenv(GS_OPTIONS_VARIABLE);
+    /* The last layer is the one nearest to the program, as a preload is. */
     const char *path = needs_link ? link : library;
-    if (!put_first("LD_PRELOAD", PRELOAD_SEPARATORS, path) || !put_first("OPENCL_LAYERS", ":", path) ||
+    if (!add_library("LD_PRELOAD", PRELOAD_SEPARATORS, path, true) || !add_library("OPENCL_LAYERS", ":", path, false) ||
         !allow_address_sanitizer() || setenv(GS_CHANNEL_VARIABLE, channel_folder, 1) != 0)
         return gs_fail(problem, "out of memory");
     return true;

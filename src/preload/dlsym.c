@@ -3,6 +3,7 @@
 #include <stddef.h>
 
 #include "cuda/hooks/lookup.h"
+#include "opencl/hooks/preload.h"
 
 /* The real dlsym looks at its return address to learn where RTLD_NEXT starts, and which libraries RTLD_DEFAULT
  * covers. So dlsym below asks this function where to go, and jumps there with its caller's frame. */
@@ -15,6 +16,8 @@ __attribute__((used, no_sanitize("address", "undefined"))) static gs_dlsym_funct
         if (name[1] == 'u')
             route = gs_cuda_route_dlsym(name);
 #endif
+        if (name[1] == 'l')
+            route = gs_cl_route_dlsym(name);
     }
     return route ? route : gs_real_dlsym();
 }

@@ -20,7 +20,8 @@ static void put_headline(gs_page *page, const json_t *record)
     gs_page_printf(page, "error: ");
     gs_page_error_name(page, record);
     long long bytes = gs_field_number(record, is_leak(record) ? "leaked_bytes" : "size");
-    if (bytes) {
+    bool is_in_red_zone = gs_field_flag(record, "red_zone");
+    if (bytes && !is_in_red_zone) {
         gs_page_printf(page, " of ");
         gs_page_count(page, bytes, "byte", "bytes");
     }
@@ -28,6 +29,11 @@ static void put_headline(gs_page *page, const json_t *record)
         gs_page_printf(page, " (%lld objects)", gs_field_number(record, "count"));
     if (gs_has_field(record, "space"))
         gs_page_printf(page, " in %s memory", gs_field_string(record, "space"));
+    if (bytes && is_in_red_zone) {
+        gs_page_printf(page, " (the changes span ");
+        gs_page_count(page, bytes, "byte", "bytes");
+        gs_page_printf(page, ")");
+    }
     gs_page_colour(page, GS_PLAIN);
     gs_page_end_line(page);
 }

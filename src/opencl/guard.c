@@ -1,0 +1,163 @@
+#include "opencl/guard.h"
+
+#include "opencl/deferral.h"
+
+static bool must_settle_first(const gs_cl_plan *plan, const gs_cl_use *use)
+{
+    const gs_cl_object *object = use->guarded;
+    const gs_cl_suspect *listed = &object->suspect;
+    if (!object->deferred_on || (!use->suspect.is_writer && !plan->is_first))
+        return false;
+    if (object->deferred_on != plan->queue)
+        return true;
+    return listed->is_writer &&
+           (!gs_cl_same_place(listed, &use->suspect) || (plan->is_new && listed->argument != use->suspect.argument));
+}
+
+static void note_rivals(gs_cl_check *check, gs_cl_use *use)
+{
+    for (gs_cl_item *item = check->items; item < check->items + check->count; item++) {
+        if (item->object == use->guarded && item->suspect.is_writer) {
+            item->suspect.rival = use->suspect.kernel;
+            use->suspect.rival = item->suspect.kernel;
+        }
+    }
+}
+
+/* Returns a check, referred to, that the launch is to wait for. It is never made to wait for a kernel that the
+ * program has not put before it: the two may need to run side by side. */
+static gs_cl_check *find_predecessor(const gs_cl_plan *plan, gs_cl_use *use)
+{
+    gs_cl_check *check = use->guarded->last_check;
+    if (!check || !use->suspect.is_writer || (check->queue == plan->queue && plan->queue->is_in_order))
+        return NULL;
+    bool is_ordered = check->was_idle || gs_cl_lists_event(plan->program_wait_count, plan->waits, check->follows);
+    if (is_ordered && (check->is_adjacent || !gs_cl_has_open_user_events())) {
+        check->references++;
+        return check;
+    }
+    note_rivals(check, use);
+    return NULL;
+}
+
+void gs_cl_guard_order(gs_cl_plan *plan)
+{
+    gs_cl_lock();
+    for (gs_cl_use *use = plan->uses; use < plan->uses + plan->count; use++) {
+        if (!use->guarded)
+            continue;
+        if (must_settle_first(plan, use)) {
+            gs_cl_queue *queue = use->guarded->deferred_on;
+            queue->holds++;
+            gs_cl_unlock();
+            gs_cl_settle(queue, GS_SETTLE_ANY_TIME);
+            gs_cl_lock();
+            gs_cl_queue_drop_locked(queue);
+        }
+        gs_cl_check *predecessor = find_predecessor(plan, use);
+        if (predecessor) {
+            gs_cl_unlock();
+            gs_cl_plan_add_wait(plan, predecessor->done);
+            gs_cl_check_unrefer(predecessor);
+            gs_cl_lock();
+        }
+    }
+    gs_cl_unlock();
+}
+
+void gs_cl_guard_arm(gs_cl_plan *plan, gs_cl_chain *chain)
+{
+    gs_cl_lock();
+    for (gs_cl_use *use = plan->uses; use < plan->uses + plan->count; use++) {
+        gs_cl_object *object = use->guarded;
+        if (!object || object->is_armed || object->armed_on == plan->queue->serial)
+            continue;
+        gs_cl_unlock();
+        gs_cl_zones_enqueue_fill(&object->zones, chain, false);
+        gs_cl_lock();
+        if (!chain->has_failed && plan->queue->is_in_order)
+            object->armed_on = plan->queue->serial;
+    }
+    gs_cl_unlock();
+}
+
+/* Returns whether there is anything to compare. */
+static bool defer_uses_locked(const gs_cl_plan *plan)
+{
+    bool has_listed = false;
+    for (const gs_cl_use *use = plan->uses; use < plan->uses + plan->count; use++) {
+        if (!use->guarded)
+            continue;
+        gs_cl_queue *queue = use->guarded->deferred_on ? use->guarded->deferred_on : plan->queue;
+        gs_cl_defer_locked(queue, use->guarded, use->suspect);
+        has_listed |= queue == plan->queue;
+    }
+    return has_listed;
+}
+
+static void finish_in_order(const gs_cl_plan *plan, cl_event event, uint64_t counted)
+{
+    gs_cl_queue *queue = plan->queue;
+    gs_cl_lock();
+    queue->launches++;
+    queue->last_event = event;
+    bool has_listed = defer_uses_locked(plan);
+    if (has_listed) {
+        queue->deferred_launches += counted;
+        queue->has_new_launch |= plan->is_new;
+    }
+    bool settles = has_listed && (plan->is_first || gs_cl_is_check_due_locked(queue));
+    gs_cl_unlock();
+    if (!has_listed)
+        gs_count_compared(counted);
+    if (settles)
+        gs_cl_settle(queue, GS_SETTLE_AFTER_LAUNCH);
+}
+
+/* A reader is checked only at first: that may overlap a writer, which would then escape the blame. */
+static bool is_checked_out_of_order(const gs_cl_plan *plan, const gs_cl_use *use)
+{
+    const gs_cl_object *object = use->guarded;
+    return object && (use->suspect.is_writer || (plan->is_first && !object->last_check && !object->deferred_on));
+}
+
+static void finish_out_of_order(const gs_cl_plan *plan, gs_cl_chain *chain, cl_event event, uint64_t counted)
+{
+    gs_cl_lock();
+    plan->queue->launches++;
+    size_t count = 0;
+    for (size_t i = 0; i < plan->count; i++)
+        count += is_checked_out_of_order(plan, &plan->uses[i]);
+    gs_cl_check *check = count ? gs_cl_check_new_locked(plan->queue, count) : NULL;
+    for (const gs_cl_use *use = plan->uses; check && use < plan->uses + plan->count; use++) {
+        if (is_checked_out_of_order(plan, use)) {
+            use->guarded->pins++;
+            gs_cl_check_add_locked(check, use->guarded, use->suspect);
+        }
+    }
+    gs_cl_unlock();
+    if (!count)
+        gs_count_compared(counted);
+    if (!check)
+        return;
+    check->launches = counted;
+    check->follows = event;
+    check->is_adjacent = true;
+    gs_cl_check_enqueue(check, chain);
+    gs_cl.clFlush(plan->queue->handle);
+    gs_cl_checks_watch(plan->queue);
+}
+
+void gs_cl_guard_finish(gs_cl_plan *plan, gs_cl_chain *chain, cl_event event)
+{
+    bool is_guarded = plan->gap == GS_CL_NO_GAP && !plan->has_freed;
+    gs_count_launch(is_guarded ? GS_WAY_GUARDED : GS_WAY_UNCHECKED);
+    if (plan->gap != GS_CL_NO_GAP)
+        gs_cl_notify_gap(plan->gap, plan->kernel->signature);
+    else if (gs_sender_settings()->rewrite_kernels)
+        gs_cl_notify_gap(GS_CL_GAP_NOT_EXACT, NULL);
+    if (plan->queue->is_in_order)
+        finish_in_order(plan, event, is_guarded);
+    else
+        finish_out_of_order(plan, chain, event, is_guarded);
+}

@@ -1,0 +1,14 @@
+/* guard.h: the work on red zones before and after one launch. */
+#ifndef GS_CL_GUARD_H
+#define GS_CL_GUARD_H
+#include "opencl/plan.h"
+
+/* Gets earlier launches' checks out of the way, so that this one is not blamed for them, nor they for it. */
+void gs_cl_guard_order(gs_cl_plan *plan);
+
+/* Fills the zones that may not hold their pattern yet. */
+void gs_cl_guard_arm(gs_cl_plan *plan, gs_cl_chain *chain);
+
+/* `event` is the one that the program gets, or NULL. Counts the launch. */
+void gs_cl_guard_finish(gs_cl_plan *plan, gs_cl_chain *chain, cl_event event);
+#endif

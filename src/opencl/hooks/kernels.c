@@ -1,0 +1,110 @@
+/* Kernel objects, their arguments and their launches. */
+#include "opencl/kernels.h"
+
+#include <string.h>
+
+#include "base/hash.h"
+#include "opencl/hooks/hook.h"
+#include "opencl/launch.h"
+#include "opencl/notify.h"
+
+static gs_cl_kernel *record_of(cl_kernel kernel)
+{
+    return gs_cl_enter() ? gs_cl_kernel_of(kernel) : NULL;
+}
+
+GS_EXPORT cl_int clRetainKernel(cl_kernel kernel)
+{
+    gs_cl_kernel *record = record_of(kernel);
+    if (record) {
+        gs_cl_lock();
+        record->program_references++;
+        gs_cl_unlock();
+    }
+    return gs_cl.clRetainKernel(kernel);
+}
+
+GS_EXPORT cl_int clReleaseKernel(cl_kernel kernel)
+{
+    if (gs_cl_enter())
+        gs_cl_kernel_note_release(kernel);
+    return gs_cl.clReleaseKernel(kernel);
+}
+
+GS_EXPORT cl_kernel clCloneKernel(cl_kernel kernel, cl_int *result)
+{
+    gs_cl_kernel *original = record_of(kernel);
+    if (!original)
+        return gs_cl.clCloneKernel(kernel, result);
+    pthread_mutex_lock(&original->swap_lock);
+    cl_kernel clone = gs_cl.clCloneKernel(kernel, result);
+    pthread_mutex_unlock(&original->swap_lock);
+    gs_cl_kernel *record = gs_cl_kernel_of(clone);
+    if (record)
+        gs_cl_kernel_copy(record, original);
+    return clone;
+}
+
+GS_EXPORT cl_int clSetKernelArg(cl_kernel kernel, cl_uint index, size_t size_bytes, const void *value)
+{
+    gs_cl_kernel *record = record_of(kernel);
+    if (!record)
+        return gs_cl.clSetKernelArg(kernel, index, size_bytes, value);
+    gs_cl_argument argument = gs_cl_argument_of(record, index, size_bytes, value);
+    cl_int result = gs_cl.clSetKernelArg(kernel, index, size_bytes, value);
+    argument.hash = result == CL_SUCCESS && value ? gs_hash_bytes(value, size_bytes) : size_bytes;
+    gs_cl_kernel_set(record, index, argument, result == CL_SUCCESS);
+    return result;
+}
+
+GS_EXPORT cl_int clSetKernelArgSVMPointer(cl_kernel kernel, cl_uint index, const void *pointer)
+{
+    gs_cl_kernel *record = record_of(kernel);
+    cl_int result = gs_cl.clSetKernelArgSVMPointer(kernel, index, pointer);
+    if (record)
+        gs_cl_kernel_set(record, index, (gs_cl_argument){.svm = pointer, .hash = gs_hash_word((uintptr_t)pointer)},
+                         result == CL_SUCCESS);
+    return result;
+}
+
+GS_EXPORT cl_int clSetKernelExecInfo(cl_kernel kernel, cl_kernel_exec_info name, size_t size_bytes, const void *value)
+{
+    gs_cl_kernel *record = record_of(kernel);
+    cl_int result = gs_cl.clSetKernelExecInfo(kernel, name, size_bytes, value);
+    if (!record || result != CL_SUCCESS)
+        return result;
+    if (name == CL_KERNEL_EXEC_INFO_SVM_PTRS)
+        gs_cl_kernel_set_indirect(record, value, value ? size_bytes / sizeof(void *) : 0);
+    else if (name == CL_KERNEL_EXEC_INFO_SVM_FINE_GRAIN_SYSTEM && value && size_bytes == sizeof(cl_bool))
+        record->reaches_unknown_memory = memcmp(value, &(cl_bool){CL_FALSE}, size_bytes) != 0;
+    return result;
+}
+
+GS_EXPORT cl_int clEnqueueNDRangeKernel(cl_command_queue queue, cl_kernel kernel, cl_uint dimensions,
+                                        const size_t *offset, const size_t *global_size, const size_t *group_size,
+                                        GS_CL_EVENT_PARAMETERS)
+{
+    gs_cl_enter();
+    return gs_cl_launch(
+        &(gs_cl_launch_call){queue, kernel, false, dimensions, offset, global_size, group_size, GS_CL_EVENTS});
+}
+
+GS_EXPORT cl_int clEnqueueTask(cl_command_queue queue, cl_kernel kernel, GS_CL_EVENT_PARAMETERS)
+{
+    gs_cl_enter();
+    return gs_cl_launch(&(gs_cl_launch_call){queue, kernel, true, 0, NULL, NULL, NULL, GS_CL_EVENTS});
+}
+
+GS_EXPORT cl_int clEnqueueNativeKernel(cl_command_queue queue, void(CL_CALLBACK *function)(void *), void *arguments,
+                                       size_t argument_bytes, cl_uint buffer_count, const cl_mem *buffers,
+                                       const void **places, GS_CL_EVENT_PARAMETERS)
+{
+    bool is_checking = gs_cl_enter();
+    cl_int result = gs_cl.clEnqueueNativeKernel(queue, function, arguments, argument_bytes, buffer_count, buffers,
+                                                places, GS_CL_EVENTS);
+    if (is_checking && result == CL_SUCCESS) {
+        gs_count_launch(GS_WAY_UNCHECKED);
+        gs_cl_notify_gap(GS_CL_GAP_NATIVE, NULL);
+    }
+    return result;
+}

@@ -1,0 +1,52 @@
+/* Padded buffers, and what is made of them, answer as if there were no padding. */
+#include <string.h>
+
+#include "opencl/hooks/hook.h"
+#include "opencl/padding.h"
+#include "opencl/registry.h"
+
+static void correct(gs_cl_object *object, cl_mem_info name, void *value)
+{
+    const gs_cl_object *owner = gs_cl_owner(object);
+    bool is_nested = object->kind != GS_CL_IMAGE && gs_cl_is_really_sub_buffer(owner);
+    cl_mem_flags flags = 0;
+    cl_mem parent = object->parent ? object->parent->handle : NULL;
+    switch (name) {
+    case CL_MEM_FLAGS:
+        memcpy(&flags, value, sizeof flags);
+        /* Only a driver that passes these flags on to an image has passed on gpusan's. */
+        if (object->kind != GS_CL_IMAGE || flags & GS_CL_HOST_FLAGS)
+            flags = object == owner ? object->flags : (flags & ~GS_CL_HOST_FLAGS) | (owner->flags & GS_CL_HOST_FLAGS);
+        memcpy(value, &flags, sizeof flags);
+        break;
+    case CL_MEM_HOST_PTR:
+        memset(value, 0, sizeof(void *));
+        break;
+    case CL_MEM_OFFSET:
+        if (is_nested)
+            memcpy(value, &object->origin_bytes, sizeof object->origin_bytes);
+        break;
+    case CL_MEM_ASSOCIATED_MEMOBJECT:
+        if (is_nested)
+            memcpy(value, &parent, sizeof parent);
+        break;
+    default:
+        break;
+    }
+}
+
+GS_EXPORT cl_int clGetMemObjectInfo(cl_mem handle, cl_mem_info name, size_t room_bytes, void *value,
+                                    size_t *needed_bytes)
+{
+    gs_cl_object *object = gs_cl_enter() ? gs_cl_pin(handle) : NULL;
+    bool is_padded = object && gs_cl_owner(object)->zones.whole;
+    cl_int result = CL_SUCCESS;
+    if (is_padded && name == CL_MEM_PROPERTIES && object->has_empty_properties)
+        result = gs_cl_answer(&(cl_mem_properties){0}, sizeof(cl_mem_properties), room_bytes, value, needed_bytes);
+    else
+        result = gs_cl.clGetMemObjectInfo(handle, name, room_bytes, value, needed_bytes);
+    if (is_padded && result == CL_SUCCESS && value)
+        correct(object, name, value);
+    gs_cl_object_unpin(object);
+    return result;
+}

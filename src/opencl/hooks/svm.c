@@ -1,0 +1,69 @@
+/* Shared virtual memory. */
+#include "opencl/svm.h"
+
+#include "opencl/accesses.h"
+#include "opencl/hooks/hook.h"
+#include "opencl/waits.h"
+
+GS_EXPORT void *clSVMAlloc(cl_context context, cl_svm_mem_flags flags, size_t size_bytes, cl_uint alignment_bytes)
+{
+    return (gs_cl_enter() ? gs_cl_svm_allocate : gs_cl.clSVMAlloc)(context, flags, size_bytes, alignment_bytes);
+}
+
+GS_EXPORT void clSVMFree(cl_context context, void *pointer)
+{
+    (gs_cl_enter() ? gs_cl_svm_free : gs_cl.clSVMFree)(context, pointer);
+}
+
+GS_EXPORT cl_int clEnqueueSVMFree(cl_command_queue queue, cl_uint count, void *pointers[],
+                                  void(CL_CALLBACK *free_them)(cl_command_queue, cl_uint, void *[], void *),
+                                  void *context, GS_CL_EVENT_PARAMETERS)
+{
+    if (!gs_cl_enter() || free_them)
+        return gs_cl.clEnqueueSVMFree(queue, count, pointers, free_them, context, GS_CL_EVENTS);
+    return gs_cl_svm_enqueue_free(queue, count, pointers, GS_CL_EVENTS);
+}
+
+GS_EXPORT cl_int clEnqueueSVMMemcpy(cl_command_queue queue, cl_bool blocks, void *to, const void *from,
+                                    size_t size_bytes, GS_CL_EVENT_PARAMETERS)
+{
+    gs_cl_enter();
+    bool can_read = gs_cl_access_svm(__func__, from, size_bytes, GS_ACCESS_READ);
+    if (!gs_cl_access_svm(__func__, to, size_bytes, GS_ACCESS_WRITE) || !can_read)
+        return CL_INVALID_VALUE;
+    gs_cl_wait wait = gs_cl_before_wait(queue);
+    return gs_cl_after_command(wait, blocks,
+                               gs_cl.clEnqueueSVMMemcpy(queue, blocks, to, from, size_bytes, GS_CL_EVENTS));
+}
+
+GS_EXPORT cl_int clEnqueueSVMMemFill(cl_command_queue queue, void *to, const void *pattern, size_t pattern_bytes,
+                                     size_t size_bytes, GS_CL_EVENT_PARAMETERS)
+{
+    gs_cl_enter();
+    if (!gs_cl_access_svm(__func__, to, size_bytes, GS_ACCESS_WRITE))
+        return CL_INVALID_VALUE;
+    return gs_cl.clEnqueueSVMMemFill(queue, to, pattern, pattern_bytes, size_bytes, GS_CL_EVENTS);
+}
+
+GS_EXPORT cl_int clEnqueueSVMMap(cl_command_queue queue, cl_bool blocks, cl_map_flags flags, void *pointer,
+                                 size_t size_bytes, GS_CL_EVENT_PARAMETERS)
+{
+    gs_cl_enter();
+    if (!gs_cl_access_svm(__func__, pointer, size_bytes, gs_cl_map_access(flags)))
+        return CL_INVALID_VALUE;
+    gs_cl_wait wait = gs_cl_before_wait(queue);
+    gs_cl_count_svm_map(pointer, 1);
+    cl_int result = gs_cl.clEnqueueSVMMap(queue, blocks, flags, pointer, size_bytes, GS_CL_EVENTS);
+    if (result != CL_SUCCESS)
+        gs_cl_count_svm_map(pointer, -1);
+    return gs_cl_after_command(wait, blocks, result);
+}
+
+GS_EXPORT cl_int clEnqueueSVMUnmap(cl_command_queue queue, void *pointer, GS_CL_EVENT_PARAMETERS)
+{
+    gs_cl_enter();
+    cl_int result = gs_cl.clEnqueueSVMUnmap(queue, pointer, GS_CL_EVENTS);
+    if (result == CL_SUCCESS)
+        gs_cl_count_svm_map(pointer, -1);
+    return result;
+}

@@ -1,0 +1,52 @@
+/* plan.h: what one launch uses, and what is to be guarded for it. For the launching thread. */
+#ifndef GS_CL_PLAN_H
+#define GS_CL_PLAN_H
+#include "opencl/checks.h"
+#include "opencl/kernels.h"
+#include "opencl/notify.h"
+
+enum { GS_PLAN_USUAL_USES = 24 };
+
+typedef struct {
+    gs_cl_object *object;  /* pinned */
+    gs_cl_object *guarded; /* whose zones are checked: the object, its owner, its twin, or NULL */
+    gs_cl_suspect suspect;
+    bool is_freed;
+    bool needs_twin; /* it cannot have zones of its own */
+    bool has_twin;
+    uintptr_t pointer;        /* into SVM */
+    gs_cl_check *freed_check; /* begun before the launch */
+} gs_cl_use;
+
+typedef struct {
+    gs_cl_queue *queue;
+    gs_cl_kernel *kernel;
+    gs_stack_id stack;
+    gs_cl_gap gap;
+    bool is_first; /* of this kernel from this place */
+    bool is_new;   /* no launch has had the same arguments and sizes since the host last wrote to device memory */
+    bool needs_twins, has_freed;
+
+    cl_uint wait_count; /* the program's, then gpusan's */
+    const cl_event *waits;
+    cl_uint program_wait_count;
+    cl_event *own_waits;
+
+    size_t count;
+    gs_cl_use *uses;
+    gs_cl_use usual_uses[GS_PLAN_USUAL_USES];
+} gs_cl_plan;
+
+/* The fields up to `stack`, and the waits, must be set, and the others up to `uses` be zero. Reports arguments that
+ * were released. Returns false without memory; then there is nothing to release. */
+bool gs_cl_plan_make(gs_cl_plan *plan, uint64_t shape_hash);
+void gs_cl_plan_release(gs_cl_plan *plan);
+
+/* Makes the launch wait for one more event, which the plan retains. */
+bool gs_cl_plan_add_wait(gs_cl_plan *plan, cl_event event);
+/* Guards the object's zones for this use, or notes why that cannot be. */
+void gs_cl_plan_guard_locked(gs_cl_plan *plan, gs_cl_use *use, gs_cl_object *object);
+
+/* The host has changed device memory, so that no launch counts as a repetition. */
+void gs_cl_note_host_write(void);
+#endif

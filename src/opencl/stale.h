@@ -1,0 +1,10 @@
+/* stale.h: launches that are given freed SVM. A kernel need not use every pointer, so that alone is no error. The
+ * block is in quarantine: it is filled with the pattern before the launch, and compared after it. */
+#ifndef GS_CL_STALE_H
+#define GS_CL_STALE_H
+#include "opencl/plan.h"
+
+void gs_cl_stale_fill(gs_cl_plan *plan, gs_cl_chain *chain);
+/* Must follow, also if the driver refused the launch. `event` is the one that the program gets, or NULL. */
+void gs_cl_stale_check(gs_cl_plan *plan, gs_cl_chain *chain, cl_event event);
+#endif
