@@ -37,6 +37,7 @@ endforeach()
 add_subdirectory(tests)
 
 install(TARGETS gpusan gpusan_preload RUNTIME DESTINATION bin LIBRARY DESTINATION lib)
+install(FILES ${PROJECT_BINARY_DIR}/bin/clarmor DESTINATION bin)
 install(FILES LICENSE DESTINATION share/doc/gpusan RENAME copyright)
 install(DIRECTORY docs DESTINATION share/doc/gpusan)
 include(cmake/Package.cmake)

@@ -1,5 +1,6 @@
 #include <fcntl.h>
 #include <stdlib.h>
+#include <string.h>
 #include <unistd.h>
 
 #include "cli/commands.h"
@@ -28,6 +29,8 @@ static int dispatch(const gs_options *options)
 int main(int argc, char **argv)
 {
     occupy_closed_streams();
+    if (argc > 0 && strcmp(basename(argv[0]), "clarmor") == 0)
+        return gs_command_clarmor(argv + 1);
     gs_options options;
     gs_problem problem;
     int status = gs_options_parse(&options, argv + (argc > 0), getenv(GS_OPTIONS_VARIABLE), &problem)

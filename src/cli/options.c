@@ -83,7 +83,7 @@ static const gs_option *take_option(parser *in)
 }
 
 /* The variable serves every command, so options that do not apply to this one are no mistake there. */
-static bool parse_variable(gs_options *options, const char *variable, gs_problem *problem)
+bool gs_options_parse_variable(gs_options *options, const char *variable, gs_problem *problem)
 {
     options->variable_words = strdup(variable);
     if (!options->variable_words)
@@ -156,7 +156,7 @@ bool gs_options_parse(gs_options *options, char **arguments, const char *variabl
     bool parsed = false;
     if (!options->operands || !given)
         gs_fail(problem, "out of memory");
-    else if (!variable || parse_variable(options, variable, problem))
+    else if (!variable || gs_options_parse_variable(options, variable, problem))
         parsed = parse_arguments(&in, given) && check_usage(options, given, problem);
     free(given);
     return parsed;

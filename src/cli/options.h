@@ -20,6 +20,7 @@ typedef struct {
     char **operands; /* NULL-terminated: the program and its arguments, or a subcommand's files */
     size_t operand_count;
     const char *json_path, *log_path;
+    const char *copy_path, *line_prefix; /* only clarmor sets these; see gs_report_options */
     int mode, allocator, color, leak_check, halt_on_error, skip_host_calls, comparison, help, version;
     int error_exit_code;
     int module; /* from 1; 0: all */
@@ -44,6 +45,8 @@ extern const gs_option gs_option_table[];
 /* `arguments` is argv after the command's own name. `variable` is GPUSAN_OPTIONS, or NULL.
  * The options borrow from `arguments`, and must be released even after a failure. */
 bool gs_options_parse(gs_options *options, char **arguments, const char *variable, gs_problem *problem);
+/* Reads GPUSAN_OPTIONS alone, over the values that the options hold. */
+bool gs_options_parse_variable(gs_options *options, const char *variable, gs_problem *problem);
 void gs_options_release(gs_options *options);
 
 void gs_append_help(gs_text *help);

@@ -2,7 +2,6 @@
 
 #include <elf.h>
 #include <limits.h>
-#include <stdbool.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
@@ -31,6 +30,13 @@ static bool find_program(const char *name, char path[PATH_MAX], struct stat *sta
         if (!*folder)
             return false;
     }
+}
+
+bool gs_program_exists(const char *name)
+{
+    char path[PATH_MAX];
+    struct stat status;
+    return find_program(name, path, &status);
 }
 
 static bool is_static_elf(int file)

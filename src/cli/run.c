@@ -1,4 +1,5 @@
-/* `gpusan PROGRAM`: starts the program, reports its events until it ends, and settles the exit status. */
+#include "cli/run.h"
+
 #include <sys/wait.h>
 #include <time.h>
 #include <unistd.h>
@@ -140,43 +141,58 @@ static int check_program(run *self)
     return status;
 }
 
-static int settle_status(const run *self, bool report_written)
-{
-    if (self->findings.place_count && self->options->error_exit_code)
-        return self->options->error_exit_code;
-    if (!report_written || !gs_summary_is_complete(self->findings.summary))
-        return GS_EXIT_FAILED;
-    if (self->halted)
-        return GS_EXIT_FOUND;
-    if (WIFSIGNALED(self->family.wait_status))
-        gs_die_by_signal(WTERMSIG(self->family.wait_status));
-    return WEXITSTATUS(self->family.wait_status);
-}
-
-static int run_with_report(run *self)
+static gs_outcome run_with_report(run *self)
 {
     gs_report_options outputs = {.json_path = self->options->json_path,
                                  .log_path = self->options->log_path,
+                                 .copy_path = self->options->copy_path,
+                                 .line_prefix = self->options->line_prefix,
                                  .text_descriptor = STDERR_FILENO,
                                  .color = (gs_color_choice)self->options->color};
     gs_problem problem;
     if (!gs_report_open(&self->report, &self->findings, &outputs, &problem))
-        return gs_complain("%s", problem.message);
-    int status = check_program(self);
+        return (gs_outcome){.start_failure = gs_complain("%s", problem.message)};
+    int start_failure = check_program(self);
     bool report_written = gs_report_close(&self->report, &problem);
     if (!report_written)
         gs_complain("%s", problem.message);
-    return status ? status : settle_status(self, report_written);
+    return (gs_outcome){.start_failure = start_failure,
+                        .wait_status = self->family.wait_status,
+                        .found_errors = self->findings.place_count > 0,
+                        .halted = self->halted,
+                        .is_complete = report_written && gs_summary_is_complete(self->findings.summary)};
 }
 
-int gs_command_run(const gs_options *options)
+gs_outcome gs_run(const gs_options *options)
 {
     /* This reaches an outer gpusan, if there is one, whose report will lack what is found here. */
     gs_event nested = unchecked("a nested gpusan checked part of the run, and made its own report", NULL);
     gs_send(&nested);
 
     run self = {.options = options};
-    int status = gs_findings_init(&self.findings) ? run_with_report(&self) : gs_complain("out of memory");
+    gs_outcome outcome = gs_findings_init(&self.findings) ? run_with_report(&self)
+                                                          : (gs_outcome){.start_failure = gs_complain("out of memory")};
     gs_findings_release(&self.findings);
-    return status;
+    return outcome;
+}
+
+int gs_settle_status(const gs_outcome *outcome, int error_exit_code)
+{
+    if (outcome->start_failure)
+        return outcome->start_failure;
+    if (outcome->found_errors && error_exit_code)
+        return error_exit_code;
+    if (!outcome->is_complete)
+        return GS_EXIT_FAILED;
+    if (outcome->halted)
+        return GS_EXIT_FOUND;
+    if (WIFSIGNALED(outcome->wait_status))
+        gs_die_by_signal(WTERMSIG(outcome->wait_status));
+    return WEXITSTATUS(outcome->wait_status);
+}
+
+int gs_command_run(const gs_options *options)
+{
+    gs_outcome outcome = gs_run(options);
+    return gs_settle_status(&outcome, options->error_exit_code);
 }

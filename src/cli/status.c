@@ -9,16 +9,24 @@
 #include "report/escape.h"
 #include "report/output.h"
 
+static const char *complaint_prefix = "gpusan: ";
+
+void gs_set_complaint_prefix(const char *prefix)
+{
+    complaint_prefix = prefix;
+}
+
 int gs_complain(const char *format, ...)
 {
     gs_text raw = {0};
+    gs_text_puts(&raw, complaint_prefix);
     va_list arguments;
     va_start(arguments, format);
     gs_text_vprintf(&raw, format, arguments);
     va_end(arguments);
     gs_text line = {0};
     gs_append_printable(&line, raw.failed ? "out of memory" : raw.bytes);
-    (void)fprintf(stderr, "gpusan: %s\n", line.failed ? "out of memory" : line.bytes);
+    (void)fprintf(stderr, "%s\n", line.failed ? "out of memory" : line.bytes);
     gs_text_release(&raw);
     gs_text_release(&line);
     return GS_EXIT_FAILED;

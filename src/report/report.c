@@ -7,6 +7,7 @@
 #include "report/fields.h"
 #include "report/record.h"
 #include "report/render.h"
+#include "report/restyle.h"
 #include "report/summary.h"
 
 static bool wants_colour(gs_color_choice choice, int descriptor)
@@ -26,14 +27,21 @@ static bool open_outputs(gs_report *report, const gs_report_options *options, gs
         return false;
     if (report->text.replaceable_path && gs_same_regular_file(options->log_path, options->json_path))
         return gs_fail(problem, "--json and --log-file name the same file, %s", options->json_path);
+    if (options->copy_path && !gs_output_open(&report->copy, options->copy_path, problem))
+        return false;
+    if (report->copy.replaceable_path && (gs_same_regular_file(options->copy_path, options->json_path) ||
+                                          gs_same_regular_file(options->copy_path, options->log_path)))
+        return gs_fail(problem, "the log %s is also the file of --json or --log-file", options->copy_path);
     return !options->json_path || gs_output_open(&report->json, options->json_path, problem);
 }
 
 bool gs_report_open(gs_report *report, gs_findings *findings, const gs_report_options *options, gs_problem *problem)
 {
-    *report = (gs_report){.findings = findings, .has_log_file = options->log_path != NULL};
+    *report = (gs_report){
+        .findings = findings, .line_prefix = options->line_prefix, .has_log_file = options->log_path != NULL};
     if (!open_outputs(report, options, problem)) {
         gs_output_close(&report->text, problem);
+        gs_output_close(&report->copy, problem);
         return false;
     }
     report->folder = getcwd(NULL, 0);
@@ -52,6 +60,40 @@ static void append_json_line(gs_text *lines, const json_t *record)
     free(line);
 }
 
+static void write_copy(gs_report *report)
+{
+    gs_text bare = {0};
+    gs_text plain = {0};
+    gs_append_prefixed(&bare, &report->page.text, "");
+    gs_append_uncoloured(&plain, &bare);
+    gs_text_release(&bare);
+    gs_output_write(&report->copy, &plain);
+}
+
+static void write_page(gs_report *report)
+{
+    if (report->copy.is_open)
+        write_copy(report);
+    if (report->line_prefix) {
+        gs_text prefixed = {0};
+        gs_append_prefixed(&prefixed, &report->page.text, report->line_prefix);
+        gs_text_release(&report->page.text);
+        report->page.text = prefixed;
+    }
+    gs_output_write(&report->text, &report->page.text);
+}
+
+/* Scripts take the fifth word of this line from clARMOR's log, where every recurrence counts. */
+static void write_total(gs_report *report)
+{
+    unsigned long long total = 0;
+    for (size_t i = 0; i < report->findings->place_count; i++)
+        total += gs_field_number(report->findings->places[i].record, "count");
+    gs_text line = {0};
+    gs_text_printf(&line, "Found a total of %llu errors.\n", total);
+    gs_output_write(&report->copy, &line);
+}
+
 static void publish_new_places(gs_report *report)
 {
     while (report->published_places < report->findings->place_count) {
@@ -61,7 +103,7 @@ static void publish_new_places(gs_report *report)
         append_json_line(&line, place->record);
         gs_output_write(&report->json, &line);
         gs_render_error(&report->page, place->record);
-        gs_output_write(&report->text, &report->page.text);
+        write_page(report);
     }
 }
 
@@ -118,7 +160,8 @@ void gs_report_finish(gs_report *report)
     if (counts_grew && report->json.replaceable_path)
         rewrite_json(report);
     gs_render_summary(&report->page, findings->summary);
-    gs_output_write(&report->text, &report->page.text);
+    write_page(report);
+    write_total(report);
 }
 
 bool gs_report_close(gs_report *report, gs_problem *problem)
@@ -126,8 +169,9 @@ bool gs_report_close(gs_report *report, gs_problem *problem)
     /* A correct program may run with its standard error closed. */
     bool text_matters = report->has_log_file || report->findings->place_count;
     bool text_written = gs_output_close(&report->text, problem) || !text_matters;
+    bool copy_written = gs_output_close(&report->copy, problem);
     bool json_written = gs_output_close(&report->json, problem);
     gs_symbols_release(&report->symbols);
     free(report->folder);
-    return text_written && json_written;
+    return text_written && copy_written && json_written;
 }

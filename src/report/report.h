@@ -9,8 +9,10 @@
 typedef enum { GS_COLOR_AUTO, GS_COLOR_ALWAYS, GS_COLOR_NEVER } gs_color_choice;
 
 typedef struct {
-    const char *json_path; /* NULL: none */
-    const char *log_path;  /* NULL: the text goes to `text_descriptor` */
+    const char *json_path;   /* NULL: none */
+    const char *log_path;    /* NULL: the text goes to `text_descriptor` */
+    const char *copy_path;   /* clARMOR's log: the text again, with no prefix or colour, and a total. NULL: none */
+    const char *line_prefix; /* starts every line of the text, in place of gpusan's name. NULL: none */
     int text_descriptor;
     gs_color_choice color;
 } gs_report_options;
@@ -18,7 +20,8 @@ typedef struct {
 typedef struct {
     gs_findings *findings;
     size_t published_places;
-    gs_output text, json;
+    gs_output text, copy, json;
+    const char *line_prefix;
     bool has_log_file;
     gs_page page;
     char *folder;

@@ -66,6 +66,16 @@ static void print_settings(void)
                 settings->leak_check, settings->rewrite_kernels, settings->native_allocator, settings->halt_on_error);
 }
 
+static void print_opencl_settings(void)
+{
+    static const char *const places[] = {
+        [GS_COMPARE_FASTEST] = "auto", [GS_COMPARE_ON_HOST] = "host", [GS_COMPARE_ON_DEVICE] = "device"};
+    const gs_settings *settings = gs_sender_settings();
+    if (settings)
+        dprintf(STDOUT_FILENO, "skip_host_calls=%d comparison=%s\n", settings->skip_host_calls,
+                places[settings->comparison]);
+}
+
 /* The child takes the remaining steps, and the parent waits for it. */
 static void fork_and_wait(void)
 {
@@ -132,6 +142,7 @@ static const struct {
     {"too-much", .without_value = send_too_much},
     {"use-gpu", .without_value = gs_note_gpu_use},
     {"settings", .without_value = print_settings},
+    {"opencl-settings", .without_value = print_opencl_settings},
     {"fork", .without_value = fork_and_wait},
     {"await-input", .without_value = await_input},
     {"list-signals", .without_value = list_signals},
