@@ -34,6 +34,7 @@ add_custom_target(host_tests)
 foreach(module base events binary ptx check process cuda preload report cli)
     add_subdirectory(src/${module})
 endforeach()
+add_subdirectory(examples)
 add_subdirectory(tests)
 
 install(TARGETS gpusan gpusan_preload RUNTIME DESTINATION bin LIBRARY DESTINATION lib)
