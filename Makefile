@@ -6,11 +6,11 @@ CMAKE_FLAGS ?=
 SANITIZED = $(BUILD)-sanitized
 CTEST = ctest --output-on-failure --no-tests=error
 PYTHON_SOURCES = $(shell find bench examples tests -name '*.py')
-C_SOURCES = $(shell find src tests -name '*.[ch]' -not -path 'tests/cases/*')
+C_SOURCES = $(shell find src tests examples -name '*.[ch]' -not -path 'tests/cases/*')
 
 MAKEFLAGS += --no-print-directory
 .NOTPARALLEL:
-.PHONY: all configure everything packages test test-gpu bench demo lint install package clean
+.PHONY: all configure everything packages test test-gpu test-workloads bench bench-cuda bench-opencl demo lint install package clean
 
 all: configure
 	cmake --build $(BUILD) -j $(JOBS) --target gpusan gpusan_preload
@@ -25,6 +25,7 @@ packages:
 	@cmake/install-packages
 
 test: packages everything
+	@cmake/install-packages $$(python3 -B tests/workloads/run_workloads.py --quick --list-packages)
 	cmake -S . -B $(SANITIZED) --log-level=NOTICE -DGPUSAN_SANITIZE=ON $(CMAKE_FLAGS)
 	cmake --build $(SANITIZED) -j $(JOBS) --target host_tests
 	$(CTEST) --test-dir $(SANITIZED) -j $(JOBS) -L '^(unit|cli)$$'
@@ -34,7 +35,19 @@ test-gpu: everything
 	@python3 tests/tools/gpu.py >/dev/null
 	$(CTEST) --test-dir $(BUILD) -L '^gpu$$'
 
-bench: all
+test-workloads: packages all
+	@cmake/install-packages $$(python3 -B tests/workloads/run_workloads.py --list-packages)
+	python3 -B tests/workloads/run_workloads.py --gpusan $(BUILD)/bin/gpusan
+
+bench: bench-opencl
+	@if python3 tests/tools/gpu.py >/dev/null 2>&1; then $(MAKE) bench-cuda; else echo "No NVIDIA GPU: CUDA is left out."; fi
+
+bench-opencl: packages all
+	$(CC) -O1 -g bench/opencl/bench.c -lOpenCL -o $(BUILD)/bench-opencl
+	python3 tests/tools/opencl.py python3 bench/score_speed.py --tool "$(BUILD)/bin/gpusan --mode=guard" --rounds 7 \
+		$(BUILD)/bench-opencl
+
+bench-cuda: all
 	arch=$$(python3 tests/tools/gpu.py) && nvcc -O2 -arch=$$arch -lineinfo bench/cuda/bench.cu -o $(BUILD)/bench-cuda
 	python3 bench/score_speed.py --tool $(BUILD)/bin/gpusan --peer compute-sanitizer $(BUILD)/bench-cuda
 	python3 bench/peak_memory.py --tool $(BUILD)/bin/gpusan $(BUILD)/bench-cuda all tree malloc

@@ -8,9 +8,18 @@ if(NOT Python3_Interpreter_FOUND)
     return()
 endif()
 add_subdirectory(cli)
+add_subdirectory(workloads)
 
 set(tools ${CMAKE_CURRENT_SOURCE_DIR}/tools)
 add_test(NAME tools.scoring COMMAND Python3::Interpreter -B ${tools}/test_scoring.py)
 add_test(NAME gpu.cases COMMAND Python3::Interpreter -B ${tools}/score_cases.py
          --tool "'$<TARGET_FILE:gpusan>'" --known-misses ${tools}/not_detected_yet.txt)
 set_tests_properties(gpu.cases PROPERTIES LABELS gpu SKIP_RETURN_CODE 77 RUN_SERIAL ON)
+
+set(score_opencl Python3::Interpreter -B ${tools}/score_cases.py --tool "'$<TARGET_FILE:gpusan>' --mode=guard"
+                 --needs canary)
+add_test(NAME opencl.cases COMMAND ${score_opencl} --opencl pocl)
+add_test(NAME opencl.demo COMMAND Python3::Interpreter -B ${tools}/test_demo.py ${PROJECT_BINARY_DIR})
+set_tests_properties(opencl.cases opencl.demo PROPERTIES LABELS opencl SKIP_RETURN_CODE 77 TIMEOUT 600)
+add_test(NAME gpu.opencl_cases COMMAND ${score_opencl} --opencl nvidia)
+set_tests_properties(gpu.opencl_cases PROPERTIES LABELS gpu SKIP_RETURN_CODE 77 RUN_SERIAL ON)

@@ -10,15 +10,15 @@ target_link_options(idle_library PRIVATE -fno-sanitize=all)
 add_dependencies(host_tests gpusan actor idle_library)
 
 set(environment GPUSAN=$<TARGET_FILE:gpusan> ACTOR=$<TARGET_FILE:actor> IDLE_LIBRARY=$<TARGET_FILE:idle_library>
-                CC=${CMAKE_C_COMPILER} CHECKS_CUDA=$<TARGET_EXISTS:gs_cuda>)
+                CC=${CMAKE_C_COMPILER} CHECKS_CUDA=$<TARGET_EXISTS:gs_cuda> PYTHONPATH=${PROJECT_SOURCE_DIR}/tests/tools)
 file(GLOB scripts CONFIGURE_DEPENDS test_*.py)
 
 if(GPUSAN_SANITIZE)
-    list(FILTER scripts EXCLUDE REGEX "test_cuda_stacks")
+    list(FILTER scripts EXCLUDE REGEX "test_cuda_stacks|test_clarmor_opencl")
 else()
     add_library(stack_library MODULE programs/stack_library.c programs/own_stack.c)
     target_link_libraries(stack_library gs_events ${CMAKE_DL_LIBS})
-    add_dependencies(host_tests stack_library)
+    add_dependencies(host_tests stack_library gpusan_preload)
     list(APPEND environment STACK_LIBRARY=$<TARGET_FILE:stack_library>)
 endif()
 

@@ -3,10 +3,12 @@
 
   score_cases.py --tool build/bin/gpusan --known-misses tests/tools/not_detected_yet.txt
   score_cases.py --tool compute-sanitizer tests/cases/cuda/uaf_immediate.cu
+  score_cases.py --tool "build/bin/gpusan --mode=guard" --opencl pocl --needs canary
 
 A case passes when `ok` runs silently with the right result and `bug` is reported. gpusan's report must also have the
 expected kind, space and access, and name the line marked BUG. compute-sanitizer need only report something.
-Exits with 77 where there is no GPU or no nvcc.
+Red zones know no line, so of the OpenCL cases only those that need exact checks must name one.
+Exits with 77 where there is no GPU or no nvcc, or for OpenCL no such driver.
 """
 
 import argparse
@@ -19,11 +21,14 @@ import sys
 import tempfile
 from concurrent.futures import ThreadPoolExecutor
 from fnmatch import fnmatchcase
+from functools import partial
 from pathlib import Path
 
 import gpu
+import opencl
 
 CASES = Path(__file__).resolve().parents[1] / "cases" / "cuda"
+OPENCL_CASES = CASES.with_name("opencl")
 FOUND = 66
 TIME_LIMIT_SECONDS = 60
 PASSED, SKIPPED = "passed", "skipped"
@@ -45,6 +50,18 @@ class Case:
         if self.program.exists() and self.program.stat().st_mtime > newest_source:
             return
         command = ["nvcc", "-O2", f"-arch={architecture}", "-lineinfo", f"-I{CASES}", self.path, *self.flags]
+        subprocess.run([*command, "-o", self.program], check=True)
+
+
+class OpenCLCase(Case):
+    def __init__(self, path, folder, known_misses=(), needs=None):
+        super().__init__(path, folder, known_misses)
+        self.program = folder / f"opencl-{path.stem}"
+        self.needs_exact = "// needs: exact" in path.read_text().splitlines()
+        self.is_known_miss |= self.needs_exact and needs == "canary"
+
+    def build(self, architecture):
+        command = ["cc", "-O1", "-g", "-pthread", f"-I{OPENCL_CASES}", self.path, "-lOpenCL", "-lm", *self.flags]
         subprocess.run([*command, "-o", self.program], check=True)
 
 
@@ -86,6 +103,8 @@ def judge_report(case, errors):
     right = [error for error in errors if all(error.get(key) == value for key, value in case.expect.items())]
     if not right:
         return f"wanted {case.expect}, got {[{key: error.get(key) for key in case.expect} for error in errors]}"
+    if isinstance(case, OpenCLCase):
+        return "no line is named" if case.needs_exact and not any(error.get("line") for error in right) else PASSED
     if case.bug_line not in lines_named(right, case.path.name):
         return f"line {case.bug_line} is not named"
     return PASSED
@@ -114,8 +133,11 @@ def read_patterns(path):
 
 def score(args, folder, architecture):
     known_misses = read_patterns(args.known_misses) if args.known_misses else []
-    files = [file for path in args.paths for file in (sorted(path.glob("*.cu")) if path.is_dir() else [path])]
-    cases = [Case(file, folder, known_misses) for file in files]
+    pattern, everything = ("*.c", OPENCL_CASES) if args.opencl else ("*.cu", CASES)
+    paths = args.paths or [everything]
+    files = [file for path in paths for file in (sorted(path.glob(pattern)) if path.is_dir() else [path])]
+    make_case = partial(OpenCLCase, needs=args.needs) if args.opencl else Case
+    cases = [make_case(file, folder, known_misses) for file in files]
     with ThreadPoolExecutor(os.cpu_count()) as pool:
         verdicts = list(pool.map(lambda case: judge(shlex.split(args.tool), case, architecture), cases))
     for case, verdict in zip(cases, verdicts, strict=True):
@@ -128,13 +150,27 @@ def score(args, folder, architecture):
     return 1 if failed or not passed else 0
 
 
+def score_opencl(args):
+    if not opencl.is_available(args.opencl):
+        print(f"skipped: the cases need OpenCL on {args.opencl}")
+        return gpu.SKIPPED
+    with tempfile.TemporaryDirectory() as scratch, opencl.only(args.opencl):
+        folder = (args.programs or Path(scratch)).resolve()
+        folder.mkdir(parents=True, exist_ok=True)
+        return score(args, folder, None)
+
+
 def main():
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
     parser.add_argument("--tool", required=True, help="the command line of gpusan or compute-sanitizer")
     parser.add_argument("--known-misses", type=Path, help="a list of the cases to run only in ok mode")
     parser.add_argument("--programs", type=Path, help="keep the built cases in this folder for the next run")
-    parser.add_argument("paths", nargs="*", type=Path, default=[CASES], help="case files or folders")
+    parser.add_argument("--opencl", choices=opencl.LIBRARIES, help="score the OpenCL cases on this driver")
+    parser.add_argument("--needs", choices=["canary"], help="run the cases that need exact checks only in ok mode")
+    parser.add_argument("paths", nargs="*", type=Path, help="case files or folders; by default, all")
     args = parser.parse_args()
+    if args.opencl:
+        return score_opencl(args)
     architecture = gpu.architecture()
     if not architecture or not shutil.which("nvcc"):
         print("skipped: the cases need an NVIDIA GPU and nvcc")

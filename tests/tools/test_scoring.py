@@ -45,6 +45,14 @@ class Cases(unittest.TestCase):
         self.assertIn("wanted", score_cases.judge_report(case, [right | {"space": "heap"}]))
         self.assertIn("is not named", score_cases.judge_report(case, [right | {"object": {}}]))
 
+    def test_only_exact_opencl_cases_need_a_line(self):
+        canary, exact = score_cases.OPENCL_CASES / "underflow.c", score_cases.OPENCL_CASES / "far_jump.c"
+        right = {"kind": "out-of-bounds", "space": "global", "access": "write"}
+        cases = [score_cases.OpenCLCase(path, Path(), needs="canary") for path in (canary, exact)]
+        self.assertEqual([case.is_known_miss for case in cases], [False, True])
+        self.assertEqual([score_cases.judge_report(case, [right]) for case in cases], ["passed", "no line is named"])
+        self.assertIn("wanted", score_cases.judge_report(cases[0], [right | {"access": "read"}]))
+
     def test_every_known_miss_names_a_bug_case(self):
         for pattern in score_cases.read_patterns(TOOLS / "not_detected_yet.txt"):
             cases = [score_cases.Case(path, Path(), [pattern]) for path in score_cases.CASES.glob(f"{pattern}.cu")]
