@@ -25,12 +25,12 @@ typedef enum {
 } gs_clarmor_type;
 
 typedef struct {
-    char letter;          /* 0: none */
+    char letter; /* 0: none */
+    gs_clarmor_type type;
     const char *name;     /* with its dashes; NULL: there is only the variable */
     const char *value;    /* as --help shows it; NULL: the flag takes none */
     const char *variable; /* NULL: none */
-    gs_clarmor_type type;
-    size_t field; /* offset in gs_clarmor_flags: of a string for GS_CLARMOR_STRING, else of an int */
+    size_t field;         /* offset in gs_clarmor_flags: of a string for GS_CLARMOR_STRING, else of an int */
     const char *help;
 } gs_clarmor_flag;
 
