@@ -114,7 +114,7 @@ static gs_cl_context *describe(cl_context handle)
 static void destroy(gs_cl_context *context)
 {
     gs_cl_helpers_release(&context->helpers);
-    gs_cl_staging_close(&context->staging);
+    gs_cl_staging_close(&context->staging, context->handle, context->first_device);
     gs_cl.clReleaseContext(context->handle);
     free(context);
 }

@@ -35,6 +35,12 @@ static char *source_of(cl_program program)
     return NULL;
 }
 
+/* PoCL renames whatever is called like a built-in function. */
+static const char *as_in_source(const char *name)
+{
+    return strncmp(name, "_cl_", strlen("_cl_")) == 0 ? name + strlen("_cl_") : name;
+}
+
 static gs_cl_parameter describe_parameter(cl_kernel kernel, cl_uint index, const char *kernel_name, const char *source)
 {
     char name[MAX_NAME_BYTES] = "";
@@ -46,11 +52,11 @@ static gs_cl_parameter describe_parameter(cl_kernel kernel, cl_uint index, const
         ask(kernel, index, CL_KERNEL_ARG_TYPE_QUALIFIER, sizeof qualifiers, &qualifiers, NULL) != CL_SUCCESS)
         return (gs_cl_parameter){0};
     gs_cl_parameter parameter = {
-        .name = strdup(name),
+        .name = strdup(as_in_source(name)),
         .is_memory = space == CL_KERNEL_ARG_ADDRESS_GLOBAL || space == CL_KERNEL_ARG_ADDRESS_CONSTANT,
         .is_read_only = space == CL_KERNEL_ARG_ADDRESS_CONSTANT || qualifiers & CL_KERNEL_ARG_TYPE_CONST};
     parameter.is_atomic = source && parameter.is_memory && !parameter.is_read_only &&
-                          gs_cl_changes_only_atomically(source, kernel_name, name);
+                          gs_cl_changes_only_atomically(source, kernel_name, as_in_source(name));
     return parameter;
 }
 
@@ -134,7 +140,7 @@ const gs_cl_signature *gs_cl_signature_of(cl_kernel kernel)
     gs_cl_unlock();
     if (signature)
         return signature;
-    signature = describe(kernel, program, name);
+    signature = describe(kernel, program, as_in_source(name));
     if (signature)
         add_shortcut(key, (shortcut){program, signature});
     return signature;

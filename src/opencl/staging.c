@@ -33,12 +33,19 @@ gs_cl_staging gs_cl_staging_open(cl_context context, cl_device_id device, bool w
     return staging;
 }
 
-void gs_cl_staging_close(gs_cl_staging *staging)
+void gs_cl_staging_close(gs_cl_staging *staging, cl_context context, cl_device_id device)
 {
-    if (staging->pinned)
-        gs_cl.clReleaseMemObject(staging->pinned);
-    else
+    if (!staging->pinned) {
         free(staging->bytes);
+        return;
+    }
+    cl_command_queue queue = gs_cl.clCreateCommandQueue(context, device, 0, NULL);
+    if (queue) {
+        gs_cl.clEnqueueUnmapMemObject(queue, staging->pinned, staging->bytes, 0, NULL, NULL);
+        gs_cl.clFinish(queue);
+        gs_cl.clReleaseCommandQueue(queue);
+    }
+    gs_cl.clReleaseMemObject(staging->pinned);
 }
 
 unsigned char *gs_cl_staging_take(gs_cl_staging *staging)

@@ -15,7 +15,7 @@ typedef struct {
 } gs_cl_staging;
 
 gs_cl_staging gs_cl_staging_open(cl_context context, cl_device_id device, bool wants_pinned);
-void gs_cl_staging_close(gs_cl_staging *staging);
+void gs_cl_staging_close(gs_cl_staging *staging, cl_context context, cl_device_id device);
 
 /* Returns NULL if every slot is taken. */
 unsigned char *gs_cl_staging_take(gs_cl_staging *staging);

@@ -18,6 +18,7 @@ from pathlib import Path
 
 import gpu
 from expectations import MIB, PROGRAMS, SOLITARY_TESTS, TESTS, Test
+from reports import check_errors, matches
 
 HERE = Path(__file__).resolve().parent
 FOUND = 66
@@ -38,22 +39,8 @@ def run(*command: str | Path) -> subprocess.CompletedProcess:
     return subprocess.run(["timeout", "-k1", str(TIME_LIMIT_SECONDS), *command], capture_output=True, text=True)
 
 
-def matches(wanted: object, found: object) -> bool:
-    if isinstance(wanted, dict) and isinstance(found, dict):
-        return all(matches(value, found.get(key)) for key, value in wanted.items())
-    return wanted == found
-
-
 def check_report(test: Test, records: list[dict]) -> Iterator[str]:
-    errors = [record for record in records if record["type"] == "error"]
-    for wanted in test.errors:
-        found = next((error for error in errors if matches(wanted, error)), None)
-        if found:
-            errors.remove(found)
-        else:
-            yield f"no error has {wanted}"
-    for error in errors:
-        yield f"unexpected error {json.dumps({key: error[key] for key in error if 'stack' not in key})[:400]}"
+    yield from check_errors(test.errors, [record for record in records if record["type"] == "error"])
     summary = next((record for record in records if record["type"] == "summary"), {})
     launches = {"unchecked": test.unchecked} | ({} if test.checked is None else {"checked": test.checked})
     if not matches(launches, summary.get("launches")):

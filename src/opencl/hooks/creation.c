@@ -93,34 +93,41 @@ GS_EXPORT cl_mem clCreateBufferWithProperties(cl_context context, const cl_mem_p
 }
 
 /* Takes over the parent's pin. */
-static cl_mem adopt_part(gs_cl_kind kind, gs_cl_object *parent, cl_mem handle, size_t origin_bytes,
-                         const size_t pixels[3])
+static gs_cl_object *new_part(gs_cl_kind kind, gs_cl_object *parent, cl_mem handle, size_t origin_bytes)
 {
     size_t size_bytes = 0;
+    cl_mem_flags flags = 0;
     gs_cl_object *object = NULL;
-    if (handle && parent && GS_CL_ASK(clGetMemObjectInfo, handle, CL_MEM_SIZE, &size_bytes))
+    if (handle && parent && GS_CL_ASK(clGetMemObjectInfo, handle, CL_MEM_SIZE, &size_bytes) &&
+        GS_CL_ASK(clGetMemObjectInfo, handle, CL_MEM_FLAGS, &flags))
         object = gs_cl_object_new(kind, gs_cl_context_hold(parent->context->handle, false), size_bytes);
     if (!object) {
         gs_cl_object_unpin(parent);
-        return adopt(NULL, handle);
+        return NULL;
     }
     object->parent = parent;
     object->origin_bytes = origin_bytes;
     object->address = parent->address ? parent->address + origin_bytes : 0;
-    (void)GS_CL_ASK(clGetMemObjectInfo, handle, CL_MEM_FLAGS, &object->flags);
-    for (int axis = 0; pixels && axis < 3; axis++)
-        object->pixels[axis] = pixels[axis];
-    return adopt(object, handle);
+    /* Only a driver that passes these flags on to an image has passed on gpusan's. */
+    if (gs_cl_owner(parent)->zones.whole && (kind != GS_CL_IMAGE || flags & GS_CL_HOST_FLAGS))
+        flags = (flags & ~GS_CL_HOST_FLAGS) | (gs_cl_owner(parent)->flags & GS_CL_HOST_FLAGS);
+    object->flags = flags;
+    return object;
 }
 
 GS_EXPORT cl_mem clCreateSubBuffer(cl_mem buffer, cl_mem_flags flags, cl_buffer_create_type type, const void *region,
                                    cl_int *result)
 {
     gs_cl_object *parent = gs_cl_enter() ? gs_cl_pin(buffer) : NULL;
-    cl_mem handle = parent && gs_cl_is_really_sub_buffer(parent)
-                        ? gs_cl_make_nested_sub_buffer(parent, flags, type, region, result)
-                        : gs_cl.clCreateSubBuffer(buffer, flags, type, region, result);
-    return adopt_part(GS_CL_SUB_BUFFER, parent, handle, handle ? ((const cl_buffer_region *)region)->origin : 0, NULL);
+    bool is_nested = parent && gs_cl_is_really_sub_buffer(parent);
+    cl_mem handle = is_nested ? gs_cl_make_nested_sub_buffer(parent, flags, type, region, result)
+                              : gs_cl.clCreateSubBuffer(buffer, flags, type, region, result);
+    gs_cl_object *object =
+        new_part(GS_CL_SUB_BUFFER, parent, handle, handle ? ((const cl_buffer_region *)region)->origin : 0);
+    /* It may have inherited this flag from the whole buffer. */
+    if (object && is_nested && !((flags | parent->flags) & CL_MEM_READ_WRITE))
+        object->flags &= ~(cl_mem_flags)CL_MEM_READ_WRITE;
+    return adopt(object, handle);
 }
 
 static void measure_image(const cl_image_desc *shape, size_t pixels[3])
@@ -140,17 +147,15 @@ static cl_mem adopt_image(cl_mem handle, cl_context context, cl_mem_flags flags,
     size_t size_bytes = 0;
     if (!handle || !gs_cl_is_checking())
         return handle;
-    if (shape->buffer) {
-        size_t pixels[3];
-        measure_image(shape, pixels);
-        return adopt_part(GS_CL_IMAGE, gs_cl_pin(shape->buffer), handle, 0, pixels);
-    }
-    (void)GS_CL_ASK(clGetMemObjectInfo, handle, CL_MEM_SIZE, &size_bytes);
-    gs_cl_object *object = new_record(GS_CL_IMAGE, context, size_bytes);
-    if (object) {
+    gs_cl_object *object = NULL;
+    if (shape->buffer)
+        object = new_part(GS_CL_IMAGE, gs_cl_pin(shape->buffer), handle, 0);
+    else if (GS_CL_ASK(clGetMemObjectInfo, handle, CL_MEM_SIZE, &size_bytes))
+        object = new_record(GS_CL_IMAGE, context, size_bytes);
+    if (object)
         measure_image(shape, object->pixels);
+    if (object && !shape->buffer)
         note_host_memory(object, flags, host);
-    }
     return adopt(object, handle);
 }
 

@@ -7,17 +7,11 @@
 
 static void correct(gs_cl_object *object, cl_mem_info name, void *value)
 {
-    const gs_cl_object *owner = gs_cl_owner(object);
-    bool is_nested = object->kind != GS_CL_IMAGE && gs_cl_is_really_sub_buffer(owner);
-    cl_mem_flags flags = 0;
+    bool is_nested = object->kind != GS_CL_IMAGE && gs_cl_is_really_sub_buffer(gs_cl_owner(object));
     cl_mem parent = object->parent ? object->parent->handle : NULL;
     switch (name) {
     case CL_MEM_FLAGS:
-        memcpy(&flags, value, sizeof flags);
-        /* Only a driver that passes these flags on to an image has passed on gpusan's. */
-        if (object->kind != GS_CL_IMAGE || flags & GS_CL_HOST_FLAGS)
-            flags = object == owner ? object->flags : (flags & ~GS_CL_HOST_FLAGS) | (owner->flags & GS_CL_HOST_FLAGS);
-        memcpy(value, &flags, sizeof flags);
+        memcpy(value, &object->flags, sizeof object->flags);
         break;
     case CL_MEM_HOST_PTR:
         memset(value, 0, sizeof(void *));

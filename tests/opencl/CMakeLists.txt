@@ -1,0 +1,34 @@
+# Programs that run under the real library on a real driver. They are not sanitized, since PoCL compiles in them.
+find_library(OPENCL_LOADER OpenCL)
+if(GPUSAN_SANITIZE OR NOT OPENCL_LOADER)
+    return()
+endif()
+
+add_library(opencl_device STATIC device.c)
+target_compile_definitions(opencl_device PUBLIC $<TARGET_PROPERTY:gs_opencl,INTERFACE_COMPILE_DEFINITIONS>)
+target_compile_options(opencl_device PUBLIC -g -fno-optimize-sibling-calls)
+target_link_libraries(opencl_device PUBLIC ${OPENCL_LOADER} pthread)
+foreach(program answers attribution host_errors neighbours random_commands)
+    add_executable(opencl_${program} ${program}.c)
+    target_link_libraries(opencl_${program} opencl_device)
+    set_target_properties(opencl_${program} PROPERTIES OUTPUT_NAME ${program})
+endforeach()
+
+add_executable(opencl_opener opener.c)
+target_link_libraries(opencl_opener ${CMAKE_DL_LIBS})
+add_library(opencl_plugin MODULE plugin.c)
+target_link_libraries(opencl_plugin opencl_device)
+add_library(opencl_disguise MODULE disguise.c)
+foreach(target opener plugin disguise)
+    target_compile_definitions(opencl_${target} PRIVATE CL_TARGET_OPENCL_VERSION=300)
+    set_target_properties(opencl_${target} PROPERTIES OUTPUT_NAME ${target} PREFIX "")
+endforeach()
+
+set(run Python3::Interpreter -B ${CMAKE_CURRENT_SOURCE_DIR}/run_tests.py --gpusan $<TARGET_FILE:gpusan>
+        --programs ${CMAKE_CURRENT_BINARY_DIR})
+add_test(NAME opencl.guard COMMAND ${run} --opencl pocl)
+add_test(NAME gpu.opencl_guard COMMAND ${run} --opencl nvidia)
+set_tests_properties(opencl.guard gpu.opencl_guard PROPERTIES SKIP_RETURN_CODE 77 TIMEOUT 600
+                     ENVIRONMENT PYTHONPATH=${PROJECT_SOURCE_DIR}/tests/tools)
+set_tests_properties(opencl.guard PROPERTIES LABELS opencl)
+set_tests_properties(gpu.opencl_guard PROPERTIES LABELS gpu RUN_SERIAL ON)

@@ -1,0 +1,54 @@
+/* A layer below gpusan that passes PoCL off as a small GPU, so that what gpusan does on GPUs runs without one. It has
+ * no images, since PoCL cannot make them of sub-buffers. */
+#include <CL/cl_layer.h>
+#include <string.h>
+
+#define EXPORT __attribute__((visibility("default")))
+
+enum { LARGEST_BUFFER_BYTES = 64 << 20 };
+
+static const cl_icd_dispatch *below;
+
+static cl_int get_device_info(cl_device_id device, cl_device_info name, size_t room_bytes, void *value,
+                              size_t *needed_bytes)
+{
+    cl_int result = below->clGetDeviceInfo(device, name, room_bytes, value, needed_bytes);
+    if (result == CL_SUCCESS && value && name == CL_DEVICE_TYPE)
+        memcpy(value, &(cl_device_type){CL_DEVICE_TYPE_GPU}, sizeof(cl_device_type));
+    if (result == CL_SUCCESS && value && name == CL_DEVICE_IMAGE_SUPPORT)
+        memset(value, 0, sizeof(cl_bool));
+    return result;
+}
+
+static cl_mem create_buffer(cl_context context, cl_mem_flags flags, size_t size_bytes, void *host, cl_int *result)
+{
+    if (size_bytes <= LARGEST_BUFFER_BYTES)
+        return below->clCreateBuffer(context, flags, size_bytes, host, result);
+    if (result)
+        *result = CL_MEM_OBJECT_ALLOCATION_FAILURE;
+    return NULL;
+}
+
+EXPORT cl_int clGetLayerInfo(cl_layer_info param_name, size_t param_value_size, void *param_value,
+                             size_t *param_value_size_ret)
+{
+    cl_layer_api_version version = CL_LAYER_API_VERSION_100;
+    if (param_name != CL_LAYER_API_VERSION || (param_value && param_value_size < sizeof version))
+        return CL_INVALID_VALUE;
+    if (param_value)
+        memcpy(param_value, &version, sizeof version);
+    if (param_value_size_ret)
+        *param_value_size_ret = sizeof version;
+    return CL_SUCCESS;
+}
+
+EXPORT cl_int clInitLayer(cl_uint num_entries, const cl_icd_dispatch *target_dispatch, cl_uint *num_entries_ret,
+                          const cl_icd_dispatch **layer_dispatch_ret)
+{
+    static const cl_icd_dispatch table = {.clGetDeviceInfo = get_device_info, .clCreateBuffer = create_buffer};
+    (void)num_entries;
+    below = target_dispatch;
+    *num_entries_ret = sizeof table / sizeof(void *);
+    *layer_dispatch_ret = &table;
+    return CL_SUCCESS;
+}

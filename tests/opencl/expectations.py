@@ -1,0 +1,126 @@
+"""What gpusan must say about each scenario of the programs in this folder."""
+
+from dataclasses import dataclass, field
+from pathlib import Path
+
+HERE = Path(__file__).resolve().parent
+SIZE = 400
+
+
+@dataclass
+class Test:
+    program: str
+    scenario: str
+    errors: list[dict] = field(default_factory=list)  # in any order; a reported error must have these fields
+    unchecked: int | None = 0
+    gap: str = ""
+    options: str = ""
+    wrapper: str = ""  # a command between gpusan and the program
+    same_output: bool = False
+    only: tuple[str, ...] = ()  # the devices that it applies to
+
+    def __str__(self):
+        return " ".join(part for part in (self.options, self.wrapper, self.program, self.scenario) if part)
+
+
+def overflow(kernel, offset=SIZE, argument="p", **more):
+    place = {} if offset is None else {"offset": offset}
+    usual = {"kind": "out-of-bounds", "access": "write", "kernel": kernel, "red_zone": True, "note": None}
+    return usual | place | {"object": {"argument_name": argument}} | more
+
+
+def bad_call(call, kind="out-of-bounds", **more):
+    return {"kind": kind, "call": call} | more
+
+
+def line_of(file, text):
+    return next(number for number, line in enumerate((HERE / file).read_text().splitlines(), 1) if text in line)
+
+
+SECOND_PLACE = [{}, {"line": line_of("attribution.c", "/* the second place */")}]
+BUFFER_OVERRUNS = [
+    bad_call("clEnqueueReadBuffer", access="read", offset=1, size=SIZE),
+    bad_call("clEnqueueCopyBuffer", access="write", offset=0, size=SIZE + 1),
+    bad_call("clEnqueueFillBuffer", offset=SIZE),
+    bad_call("clEnqueueWriteBufferRect", offset=360, size=80),
+    bad_call("clEnqueueMapBuffer", access="read", object={"size": SIZE}),
+]
+LEAKS = "--leak-check=full"
+NO_LAYER, NO_PRELOAD = "env -u OPENCL_LAYERS", "env -u LD_PRELOAD"
+NOT_DISGUISED = ("cpu", "nvidia")
+
+TESTS = [
+    Test("attribution", "alternating", [overflow("second", SIZE + 8, count=1)]),
+    Test("attribution", "by_data", [overflow("append", argument="log")]),
+    Test("attribution", "repeated_until_exit", [overflow("append", argument="log")]),
+    Test("attribution", "second_place", [overflow("first", -4, stack=SECOND_PLACE)]),
+    Test("attribution", "twice_the_same", [overflow("first"), overflow("second")]),
+    Test("attribution", "zone_to_zone", [overflow("move", argument="to", size=4)]),
+    Test(
+        "attribution",
+        "far_ends",
+        [overflow("stamp", SIZE + 4092, size=4), overflow("stamp", -4096), overflow("tally", access="atomic")],
+    ),
+    Test("attribution", "two_queues", [overflow("second")]),
+    Test("attribution", "out_of_order", [overflow("second")]),
+    Test("attribution", "gated_queue"),
+    Test("attribution", "killed_after_finish", [overflow("first")]),
+    Test("attribution", "killed_after_read", [overflow("first")]),
+    Test("attribution", "killed_after_event", [overflow("first")]),
+    Test("attribution", "released_in_flight", [overflow("first")], options=LEAKS),
+    Test("attribution", "never_waits", [overflow("first")], unchecked=None, options="--halt-on-error"),
+    Test("attribution", "never_runs", unchecked=1, gap="never compared"),
+    Test("attribution", "threads", [overflow("second")], options=LEAKS),
+    Test("attribution", "many_blocks", [overflow("stamp", SIZE + 12)]),
+    Test("neighbours", "into_other_argument", [overflow("pair", None, "left")]),
+    Test("neighbours", "before_host_memory", [overflow("stamp", -4)]),
+    Test("neighbours", "same_twice"),
+    Test("neighbours", "with_parent", unchecked=1, gap="overlaps another argument"),
+    Test("neighbours", "atomics_on_two_queues"),
+    Test("neighbours", "written_meanwhile"),
+    Test("neighbours", "event_covers_results"),
+    Test("neighbours", "read_only_pages"),
+    Test("neighbours", "refused_launch"),
+    Test("neighbours", "parent_released_first", options=LEAKS),
+    Test("neighbours", "over_svm", [overflow("stamp")]),
+    Test("host_errors", "buffer_overruns", BUFFER_OVERRUNS),
+    Test("host_errors", "buffer_overruns", options="--check-host-calls=no"),
+    Test(
+        "host_errors",
+        "image_overrun",
+        [bad_call("clEnqueueReadImage", space="image"), bad_call("clEnqueueCopyImageToBuffer", size=128)],
+        only=NOT_DISGUISED,
+    ),
+    Test("host_errors", "released_twice", [bad_call("clReleaseMemObject", "double-free")]),
+    Test("host_errors", "launched_after_release", [{"kind": "use-after-free", "kernel": "first"}], unchecked=None),
+    Test(
+        "host_errors",
+        "svm_calls",
+        [
+            bad_call("clEnqueueSVMMemcpy", offset=4),
+            bad_call("clEnqueueSVMMemFill", "use-after-free"),
+            bad_call("clSVMFree", "invalid-free"),
+        ],
+    ),
+    Test(
+        "host_errors",
+        "queued_free",
+        [overflow("stamp", 20, kind="use-after-free"), bad_call("clSVMFree", "double-free")],
+        unchecked=1,
+    ),
+    Test("host_errors", "own_free_function", options=LEAKS),
+    Test("host_errors", "freed_but_unused", unchecked=1, gap="freed SVM"),
+    Test("host_errors", "host_overflows_svm", [bad_call("clSVMFree", offset=SIZE)]),
+    Test("host_errors", "leaks", [{"count": 1, "leaked_bytes": SIZE}, {"count": 3, "leaked_bytes": 600}], options=LEAKS),
+    Test("host_errors", "no_room", unchecked=1, gap="could not be added", only=("disguised",)),
+    Test("host_errors", "still_mapped", unchecked=1, gap="still mapped", only=("disguised", "nvidia")),
+    *(Test("answers", name, same_output=True) for name in ("flags", "sizes", "builds", "launches", "svm", "context_ends")),
+    Test("answers", "images", same_output=True, only=NOT_DISGUISED),
+    *(
+        Test("opener", plugin, [overflow("stamp", count=1)], wrapper=wrapper, only=NOT_DISGUISED)
+        for plugin in ("", "./plugin.so")
+        for wrapper in ("", NO_LAYER)
+    ),
+    Test("opener", "", [overflow("stamp")], wrapper=NO_PRELOAD, only=("cpu",)),
+    Test("attribution", "zone_to_zone", [overflow("move", argument="to")], wrapper=NO_LAYER, only=NOT_DISGUISED),
+]

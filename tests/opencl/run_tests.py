@@ -1,0 +1,120 @@
+#!/usr/bin/env python3
+"""Run the programs of this folder under gpusan, and hold its reports to expectations.py and to the random model.
+
+On PoCL everything runs twice: as on a CPU, and with PoCL disguised as a GPU. Exits with 77 without the driver.
+"""
+
+import argparse
+import json
+import os
+import subprocess
+import sys
+import tempfile
+from concurrent.futures import ThreadPoolExecutor
+from dataclasses import dataclass
+from pathlib import Path
+
+import gpu
+import opencl
+from expectations import TESTS, Test
+from reports import check_errors
+
+FOUND = 66
+TIME_LIMIT_SECONDS = 120
+COMPARISONS = ("host", "device")
+
+
+@dataclass
+class Setting:
+    gpusan: Path
+    programs: Path
+    device: str
+    comparison: str
+
+    def run(self, *command):
+        layers = {"OPENCL_LAYERS": str(self.programs / "disguise.so")} if self.device == "disguised" else {}
+        limited = ["timeout", "-k1", str(TIME_LIMIT_SECONDS), *(word for word in command if word)]
+        return subprocess.run(limited, capture_output=True, text=True, cwd=self.programs, env=os.environ | layers)
+
+    def run_checked(self, test):
+        with tempfile.NamedTemporaryFile("r") as report:
+            options = "--mode=guard", f"--compare-on={self.comparison}", f"--json={report.name}", *test.options.split()
+            result = self.run(self.gpusan, *options, *test.wrapper.split(), f"./{test.program}", test.scenario)
+            *errors, summary = [json.loads(line) for line in Path(report.name).read_text().splitlines()] or [{}]
+        return result, errors, summary
+
+
+def check_model(output, errors):
+    """The program prints each overflow. Across queues, a report may leave a choice of two kernels."""
+    wanted = [(kernel, int(offset), int(size)) for kernel, offset, size in map(str.split, output.splitlines())]
+
+    def tells_of(error, kernel, offset, size):
+        suspects = error["kernel"], error.get("note", "")
+        is_within = error["offset"] - 3 <= offset < error["offset"] + error["size"]
+        return any(kernel in suspect for suspect in suspects) and is_within and error["object"]["size"] == size
+
+    is_exact = not any("note" in error for error in errors)
+    yield from (f"missed {one}" for one in wanted if is_exact and not any(tells_of(error, *one) for error in errors))
+    for error in errors:
+        if not any(tells_of(error, *one) for one in wanted):
+            yield f"false report of {error['kernel']} at {error['offset']}; the overflows are {wanted}"
+
+
+def find_failures(setting, test, result, errors, summary):
+    if test.program == "random_commands":
+        yield from check_model(result.stdout, errors)
+    else:
+        yield from check_errors(test.errors, errors)
+    if result.returncode != (FOUND if errors else 0) or " failed: " in result.stderr:
+        yield f"status {result.returncode}"
+    if test.unchecked not in (None, summary.get("launches", {}).get("unchecked")):
+        yield f"wanted {test.unchecked} unchecked launches"
+    if test.gap not in json.dumps(summary.get("gaps")):
+        yield f"no gap mentions {test.gap}"
+    if test.same_output:
+        plain = setting.run(f"./{test.program}", test.scenario)
+        if plain.returncode or plain.stdout.count("\n") != result.stdout.count("\n"):
+            yield f"the plain run ended differently: status {plain.returncode} {plain.stderr}"
+        pairs = zip(plain.stdout.splitlines(), result.stdout.splitlines(), strict=False)
+        yield from [f"'{found}'\n      instead of '{wanted}'" for wanted, found in pairs if wanted != found][:8]
+
+
+def judge(setting, test):
+    result, errors, summary = setting.run_checked(test)
+    if result.returncode == gpu.SKIPPED:
+        return "skipped"
+    failures = list(find_failures(setting, test, result, errors, summary))
+    if failures:
+        details = "".join(f"\n    {line}" for line in [*failures, *result.stderr.splitlines()[:6]])
+        print(f"FAILED on {setting.device}, comparing on the {setting.comparison}: {test}{details}", flush=True)
+    return "failed" if failures else "passed"
+
+
+def main():
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--gpusan", type=Path, required=True)
+    parser.add_argument("--programs", type=Path, required=True, help="the folder with the built programs")
+    parser.add_argument("--opencl", choices=opencl.LIBRARIES, default="pocl")
+    parser.add_argument("--seeds", type=int, default=6, help="how many random sequences to run in each setting")
+    parser.add_argument("pattern", nargs="?", default="", help="run only the tests whose names contain this")
+    args = parser.parse_args()
+    if not opencl.is_available(args.opencl):
+        print(f"Skipped: these tests need OpenCL on {args.opencl}.")
+        return gpu.SKIPPED
+
+    tests = TESTS + [Test("random_commands", str(seed), options="--leak-check=full") for seed in range(args.seeds)]
+    runs = [
+        (Setting(args.gpusan.resolve(), args.programs.resolve(), device, comparison), test)
+        for device in (("cpu", "disguised") if args.opencl == "pocl" else (args.opencl,))
+        for test in tests
+        for comparison in COMPARISONS[: 2 if test.program in ("attribution", "random_commands") else 1]
+        if args.pattern in str(test) and device in (test.only or (device,))
+    ]
+    with opencl.only(args.opencl), ThreadPoolExecutor(min(os.cpu_count(), 8)) as pool:
+        verdicts = list(pool.map(lambda run: judge(*run), runs))
+    print(", ".join(f"{verdicts.count(verdict)} {verdict}" for verdict in ("passed", "failed", "skipped")))
+    return 0 if "passed" in verdicts and "failed" not in verdicts else 1
+
+
+if __name__ == "__main__":
+    sys.exit(main())
