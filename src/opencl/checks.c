@@ -51,10 +51,9 @@ static void finish(gs_cl_check *check, bool has_compared)
     gs_cl_lock();
     for (gs_cl_item *item = check->items; item < check->items + check->count; item++) {
         gs_cl_object *object = item->object;
-        if (!has_compared && !object->zones.is_visible) {
-            object->is_armed = false;
-            object->armed_on = 0;
-        }
+        /* What was not repaired must not be blamed on the next launch. */
+        if (!has_compared && !item->freed_bytes)
+            object->must_refill = true;
         if (object->last_check == check)
             object->last_check = NULL;
         gs_cl_staging_give_back_locked(&check->context->staging, item->slot);
@@ -163,7 +162,8 @@ static bool prepare_device(gs_cl_check *check)
     if (wish == GS_COMPARE_ON_HOST || stays_on_host || context->has_several_devices || check->items[0].freed_bytes)
         return false;
     gs_cl_lock();
-    bool is_picked = wish == GS_COMPARE_ON_DEVICE || gs_race_picks_device(&context->race, check->count);
+    bool is_picked =
+        wish == GS_COMPARE_ON_DEVICE || context->has_overlaps || gs_race_picks_device(&context->race, check->count);
     gs_cl_unlock();
     if (!is_picked || !gs_cl_helpers_build(&context->helpers, context->handle))
         return false;

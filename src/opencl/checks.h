@@ -19,7 +19,7 @@ typedef struct gs_cl_check {
     gs_cl_queue *queue;
     gs_cl_context *context;
     cl_event done;
-    cl_event follows; /* the program's event of the last launch before it, or NULL; only ever compared */
+    cl_event follows; /* the event of the last launch before it, or NULL; only ever compared */
     bool is_adjacent; /* no other command lies between that launch and the check */
     bool was_idle;    /* every launch before it had finished */
     bool is_on_device;

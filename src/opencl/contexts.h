@@ -21,6 +21,7 @@ typedef struct gs_cl_context {
     /* Under the lock. */
     gs_cl_staging staging;
     gs_race race;
+    bool has_overlaps; /* a kernel may run beside another's check, and the host's refill would wipe out what it wrote */
     unsigned program_references; /* never more than the program has */
     unsigned holds;
     unsigned queue_count;

@@ -14,6 +14,11 @@ static bool must_settle_first(const gs_cl_plan *plan, const gs_cl_use *use)
            (!gs_cl_same_place(listed, &use->suspect) || (plan->is_new && listed->argument != use->suspect.argument));
 }
 
+static bool waits_for(const gs_cl_plan *plan, cl_event event)
+{
+    return gs_cl_lists_event(plan->wait_count, plan->waits, event);
+}
+
 static void note_rivals(gs_cl_check *check, gs_cl_use *use)
 {
     for (gs_cl_item *item = check->items; item < check->items + check->count; item++) {
@@ -26,18 +31,26 @@ static void note_rivals(gs_cl_check *check, gs_cl_use *use)
 
 /* Returns a check, referred to, that the launch is to wait for. It is never made to wait for a kernel that the
  * program has not put before it: the two may need to run side by side. */
-static gs_cl_check *find_predecessor(const gs_cl_plan *plan, gs_cl_use *use)
+static gs_cl_check *find_predecessor(gs_cl_plan *plan, gs_cl_use *use)
 {
     gs_cl_check *check = use->guarded->last_check;
     if (!check || !use->suspect.is_writer || (check->queue == plan->queue && plan->queue->is_in_order))
         return NULL;
-    bool is_ordered = check->was_idle || gs_cl_lists_event(plan->program_wait_count, plan->waits, check->follows);
+    bool is_ordered = check->was_idle || waits_for(plan, check->follows);
     if (is_ordered && (check->is_adjacent || !gs_cl_has_open_user_events())) {
         check->references++;
         return check;
     }
     note_rivals(check, use);
+    check->context->has_overlaps = true;
+    if (!check->is_on_device)
+        plan->gap = GS_CL_GAP_OVERLAP;
     return NULL;
+}
+
+static bool is_armed_for(const gs_cl_plan *plan, const gs_cl_object *object)
+{
+    return object->is_armed || object->armed_on == plan->queue->serial;
 }
 
 void gs_cl_guard_order(gs_cl_plan *plan)
@@ -48,6 +61,8 @@ void gs_cl_guard_order(gs_cl_plan *plan)
             continue;
         if (must_settle_first(plan, use)) {
             gs_cl_queue *queue = use->guarded->deferred_on;
+            queue->context->has_overlaps |=
+                queue != plan->queue && !gs_cl_queue_is_idle_locked(queue) && !waits_for(plan, queue->last_event);
             queue->holds++;
             gs_cl_unlock();
             gs_cl_settle(queue, GS_SETTLE_ANY_TIME);
@@ -61,22 +76,46 @@ void gs_cl_guard_order(gs_cl_plan *plan)
             gs_cl_check_unrefer(predecessor);
             gs_cl_lock();
         }
+        /* Filling the zones again could wipe out what the first queue's kernel wrote. */
+        if (use->guarded->arming && !is_armed_for(plan, use->guarded)) {
+            cl_event arming = use->guarded->arming;
+            gs_cl_unlock();
+            gs_cl_plan_add_wait(plan, arming);
+            gs_cl_lock();
+        }
     }
     gs_cl_unlock();
 }
 
-void gs_cl_guard_arm(gs_cl_plan *plan, gs_cl_chain *chain)
+static void arm(const gs_cl_plan *plan, gs_cl_object *object, gs_cl_chain *chain)
+{
+    gs_cl_zones_enqueue_fill(&object->zones, chain, true);
+    if (chain->has_failed)
+        return;
+    gs_cl.clFlush(chain->queue);
+    bool keeps_event = !gs_cl_has_open_user_events() && gs_cl.clRetainEvent(chain->last) == CL_SUCCESS;
+    gs_cl_lock();
+    bool is_kept = keeps_event && !object->arming;
+    if (is_kept)
+        object->arming = chain->last;
+    if (plan->queue->is_in_order)
+        object->armed_on = plan->queue->serial;
+    gs_cl_unlock();
+    if (keeps_event && !is_kept)
+        gs_cl.clReleaseEvent(chain->last);
+}
+
+void gs_cl_guard_arm(const gs_cl_plan *plan, gs_cl_chain *chain)
 {
     gs_cl_lock();
     for (gs_cl_use *use = plan->uses; use < plan->uses + plan->count; use++) {
         gs_cl_object *object = use->guarded;
-        if (!object || object->is_armed || object->armed_on == plan->queue->serial)
+        if (!object || (!object->must_refill && (is_armed_for(plan, object) || waits_for(plan, object->arming))))
             continue;
+        object->must_refill = false;
         gs_cl_unlock();
-        gs_cl_zones_enqueue_fill(&object->zones, chain, false);
+        arm(plan, object, chain);
         gs_cl_lock();
-        if (!chain->has_failed && plan->queue->is_in_order)
-            object->armed_on = plan->queue->serial;
     }
     gs_cl_unlock();
 }

@@ -7,8 +7,8 @@
 void gs_cl_guard_order(gs_cl_plan *plan);
 
 /* Fills the zones that may not hold their pattern yet. */
-void gs_cl_guard_arm(gs_cl_plan *plan, gs_cl_chain *chain);
+void gs_cl_guard_arm(const gs_cl_plan *plan, gs_cl_chain *chain);
 
-/* `event` is the one that the program gets, or NULL. Counts the launch. */
+/* `event` marks the end of the launch, and may be NULL. Counts the launch. */
 void gs_cl_guard_finish(gs_cl_plan *plan, gs_cl_chain *chain, cl_event event);
 #endif

@@ -80,20 +80,21 @@ static cl_int launch_guarded(const gs_cl_launch_call *call, gs_cl_plan *plan)
 
     cl_event end = NULL;
     bool needs_event = call->event || !after.is_in_order || plan->needs_twins;
-    cl_int result = before.last ? enqueue(call, 1, &before.last, needs_event ? &end : NULL)
-                                : enqueue(call, plan->wait_count, plan->waits, needs_event ? &end : NULL);
+    cl_int result = before.last && !after.is_in_order
+                        ? enqueue(call, 1, &before.last, needs_event ? &end : NULL)
+                        : enqueue(call, plan->wait_count, plan->waits, needs_event ? &end : NULL);
     end = result == CL_SUCCESS ? end : NULL;
-    cl_event predecessor = end ? end : before.last;
+    cl_event predecessor = end || after.is_in_order ? end : before.last;
     after.wait_count = predecessor != NULL;
     after.waits = predecessor ? &predecessor : NULL;
     if (result == CL_SUCCESS) {
         end = merge_twins(plan, &after, end, call->event != NULL);
         result = after.has_failed ? CL_OUT_OF_RESOURCES : CL_SUCCESS;
-        gs_cl_guard_finish(plan, &after, call->event ? end : NULL);
+        gs_cl_guard_finish(plan, &after, end);
     }
     after.has_failed |= before.has_failed;
     if (plan->has_freed)
-        gs_cl_stale_check(plan, &after, call->event ? end : NULL);
+        gs_cl_stale_check(plan, &after, end);
     if (plan->needs_twins)
         gs_cl_twins_leave(plan, end);
     if (result == CL_SUCCESS && call->event)

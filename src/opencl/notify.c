@@ -16,6 +16,7 @@ static const gs_gap_event gaps[] = {
     [GS_CL_GAP_ALIASED] = {.reason = "it writes to a sub-buffer or host-pointer buffer that overlaps another argument"},
     [GS_CL_GAP_CONCURRENT] = {.reason = "it writes to a sub-buffer or host-pointer buffer that another launch may be "
                                         "using at the same time"},
+    [GS_CL_GAP_OVERLAP] = {.reason = "it may have run while the host refilled red zones for another launch"},
     [GS_CL_GAP_TOO_LARGE] = {.reason = "it writes to a sub-buffer or host-pointer buffer that is too large to copy "
                                        "between red zones for every launch",
                              .advice = "declare pointers const where the kernel only reads"},

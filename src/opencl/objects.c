@@ -97,6 +97,8 @@ static void release_storage(const gs_cl_object *object)
         gs_cl.clSVMFree(object->context->handle, (void *)(uintptr_t)object->extent.base);
     if (object->has_zones)
         gs_cl_unclaim_zones();
+    if (object->arming)
+        gs_cl.clReleaseEvent(object->arming);
     if (object->shadow.snapshot)
         gs_cl.clReleaseMemObject(object->shadow.snapshot);
     if (object->shadow.last_use)

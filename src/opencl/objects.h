@@ -49,6 +49,8 @@ typedef struct gs_cl_object {
     bool has_roamed;     /* to another */
     bool is_armed;       /* the zones surely hold the pattern */
     uint64_t armed_on;   /* or will, for later commands of the in-order queue with this serial */
+    cl_event arming;     /* or will after this event, which waits for no user event; never replaced */
+    bool must_refill;
     gs_cl_suspect suspect;
     struct gs_cl_queue *deferred_on;
     struct gs_cl_object *next_deferred;

@@ -15,7 +15,7 @@ typedef struct gs_cl_queue {
     unsigned holds;
     unsigned borrowers; /* threads that use the handle although it was not passed to them */
     uint64_t launches, finished_launches;
-    cl_event last_event; /* of the last launch, if the program asked for it; only ever compared */
+    cl_event last_event; /* of the last launch, if it has one; only ever compared */
 
     struct gs_cl_object *deferred; /* objects whose check has not been enqueued */
     uint64_t deferred_launches;

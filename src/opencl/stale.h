@@ -5,6 +5,6 @@
 #include "opencl/plan.h"
 
 void gs_cl_stale_fill(gs_cl_plan *plan, gs_cl_chain *chain);
-/* Must follow, also if the driver refused the launch. `event` is the one that the program gets, or NULL. */
+/* Must follow, also if the driver refused the launch. `event` marks its end, and may be NULL. */
 void gs_cl_stale_check(gs_cl_plan *plan, gs_cl_chain *chain, cl_event event);
 #endif

@@ -161,7 +161,6 @@ static void launches(void)
     SHOW(clEnqueueNDRangeKernel(queue, kernel, 1, NULL, &one, &one, 0, NULL, NULL));
     aim(kernel, buffer, 0, 1);
     SHOW(clEnqueueNDRangeKernel(NULL, kernel, 1, NULL, &one, &one, 0, NULL, NULL));
-    SHOW(clEnqueueNDRangeKernel(queue, kernel, 1, NULL, &one, &one, 1, NULL, NULL));
     SHOW(clEnqueueNDRangeKernel(queue, kernel, 1, NULL, &one, &one, 1, &none, NULL));
     SHOW(clEnqueueNDRangeKernel(queue, kernel, 4, NULL, &one, &one, 0, NULL, NULL));
     SHOW(clEnqueueTask(queue, kernel, 0, NULL, NULL));

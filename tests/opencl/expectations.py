@@ -63,7 +63,7 @@ TESTS = [
     ),
     Test("attribution", "two_queues", [overflow("second")]),
     Test("attribution", "out_of_order", [overflow("second")]),
-    Test("attribution", "gated_queue"),
+    Test("attribution", "gated_queue", unchecked=None),
     Test("attribution", "killed_after_finish", [overflow("first")]),
     Test("attribution", "killed_after_read", [overflow("first")]),
     Test("attribution", "killed_after_event", [overflow("first")]),

@@ -21,7 +21,7 @@ from reports import check_errors
 
 FOUND = 66
 TIME_LIMIT_SECONDS = 120
-COMPARISONS = ("host", "device")
+COMPARISONS = ("auto", "device")
 
 
 @dataclass
@@ -44,7 +44,7 @@ class Setting:
         return result, errors, summary
 
 
-def check_model(output, errors):
+def check_model(output, errors, summary):
     """The program prints each overflow. Across queues, a report may leave a choice of two kernels."""
     wanted = [(kernel, int(offset), int(size)) for kernel, offset, size in map(str.split, output.splitlines())]
 
@@ -53,7 +53,7 @@ def check_model(output, errors):
         is_within = error["offset"] - 3 <= offset < error["offset"] + error["size"]
         return any(kernel in suspect for suspect in suspects) and is_within and error["object"]["size"] == size
 
-    is_exact = not any("note" in error for error in errors)
+    is_exact = not summary["launches"]["unchecked"] and not any("note" in error for error in errors)
     yield from (f"missed {one}" for one in wanted if is_exact and not any(tells_of(error, *one) for error in errors))
     for error in errors:
         if not any(tells_of(error, *one) for one in wanted):
@@ -62,7 +62,7 @@ def check_model(output, errors):
 
 def find_failures(setting, test, result, errors, summary):
     if test.program == "random_commands":
-        yield from check_model(result.stdout, errors)
+        yield from check_model(result.stdout, errors, summary)
     else:
         yield from check_errors(test.errors, errors)
     if result.returncode != (FOUND if errors else 0) or " failed: " in result.stderr:
@@ -86,7 +86,7 @@ def judge(setting, test):
     failures = list(find_failures(setting, test, result, errors, summary))
     if failures:
         details = "".join(f"\n    {line}" for line in [*failures, *result.stderr.splitlines()[:6]])
-        print(f"FAILED on {setting.device}, comparing on the {setting.comparison}: {test}{details}", flush=True)
+        print(f"FAILED on {setting.device}, --compare-on={setting.comparison}: {test}{details}", flush=True)
     return "failed" if failures else "passed"
 
 
@@ -102,7 +102,7 @@ def main():
         print(f"Skipped: these tests need OpenCL on {args.opencl}.")
         return gpu.SKIPPED
 
-    tests = TESTS + [Test("random_commands", str(seed), options="--leak-check=full") for seed in range(args.seeds)]
+    tests = TESTS + [Test("random_commands", str(seed), unchecked=None, options="--leak-check=full") for seed in range(args.seeds)]
     runs = [
         (Setting(args.gpusan.resolve(), args.programs.resolve(), device, comparison), test)
         for device in (("cpu", "disguised") if args.opencl == "pocl" else (args.opencl,))
