@@ -1,13 +1,13 @@
 #include "cuda/process.h"
 
 #include <pthread.h>
-#include <signal.h>
 #include <stdlib.h>
 #include <time.h>
 
 #include "cuda/faults.h"
 #include "cuda/leaks.h"
 #include "events/sender.h"
+#include "process/background.h"
 
 enum { WATCH_INTERVAL_NS = 20000000 };
 enum { NOT_STARTED, CHECKING, FORKED };
@@ -58,17 +58,7 @@ void gs_process_watch_faults(void)
         return;
     /* Registered after the driver's own exit handler, so it runs while the driver still works. */
     (void)atexit(await_last_kernels);
-
-    sigset_t all;
-    sigset_t previous;
-    pthread_t watcher;
-    sigfillset(&all);
-    pthread_sigmask(SIG_SETMASK, &all, &previous);
-    if (pthread_create(&watcher, NULL, watch, NULL) == 0) {
-        pthread_setname_np(watcher, "gpusan");
-        pthread_detach(watcher);
-    }
-    pthread_sigmask(SIG_SETMASK, &previous, NULL);
+    gs_start_background_thread(watch);
 }
 
 static void say_last_words(int status, void *unused)

@@ -3,6 +3,7 @@
 #include <stdlib.h>
 
 #include "opencl/notify.h"
+#include "opencl/reminder.h"
 #include "process/clock.h"
 
 enum { MAX_WAITING_OBJECTS = 8192, LOW_SLOTS = GS_SLOT_COUNT / 2 };
@@ -102,7 +103,7 @@ static void judge(gs_cl_check *check)
             judge_freed(item);
             continue;
         }
-        if (check->is_on_device)
+        if (i < check->items_on_device)
             gs_cl_read_verdict(check->items[i - i % GS_BATCH_OBJECTS].slot, i % GS_BATCH_OBJECTS, damage);
         else
             for (int side = 0; side < GS_SIDES; side++)
@@ -125,7 +126,7 @@ void gs_cl_check_directly(gs_cl_check *check)
 /* Zones are refilled every time. By when the host has seen damage, the next kernel and its check may have run. */
 static void enqueue_on_host(gs_cl_check *check, gs_cl_chain *chain)
 {
-    for (size_t i = 0; i < check->count && !chain->has_failed; i++) {
+    for (size_t i = check->items_on_device; i < check->count && !chain->has_failed; i++) {
         gs_cl_item *item = &check->items[i];
         if (item->freed_bytes) {
             const void *block = (const void *)(item->object->address + item->freed_offset);
@@ -142,6 +143,7 @@ static void enqueue_on_host(gs_cl_check *check, gs_cl_chain *chain)
     }
 }
 
+/* Leaves to the host what the device refuses. */
 static void enqueue_on_device(gs_cl_check *check, gs_cl_chain *chain)
 {
     for (size_t first = 0; first < check->count; first += GS_BATCH_OBJECTS) {
@@ -150,8 +152,10 @@ static void enqueue_on_device(gs_cl_check *check, gs_cl_chain *chain)
         for (; count < GS_BATCH_OBJECTS && first + count < check->count; count++)
             batch[count] = &check->items[first + count].object->zones;
         unsigned char *slot = check->items[first].slot;
-        gs_cl_enqueue_comparison(&check->context->helpers, chain, batch, count,
-                                 gs_cl_staging_index(&check->context->staging, slot), slot);
+        if (!gs_cl_enqueue_comparison(&check->context->helpers, chain, batch, count,
+                                      gs_cl_staging_index(&check->context->staging, slot), slot))
+            return;
+        check->items_on_device += count;
     }
 }
 
@@ -165,7 +169,7 @@ static bool prepare_device(gs_cl_check *check)
     bool is_picked =
         wish == GS_COMPARE_ON_DEVICE || context->has_overlaps || gs_race_picks_device(&context->race, check->count);
     gs_cl_unlock();
-    if (!is_picked || !gs_cl_helpers_build(&context->helpers, context->handle))
+    if (!is_picked || context->helpers.refuses_comparisons || !gs_cl_helpers_build(&context->helpers, context->handle))
         return false;
     for (size_t first = 0; first < check->count; first += GS_BATCH_OBJECTS) {
         check->items[first].slot = gs_cl_staging_take(&context->staging);
@@ -192,11 +196,11 @@ static void add_to_queue_locked(gs_cl_check *check)
 
 void gs_cl_check_enqueue(gs_cl_check *check, gs_cl_chain *chain)
 {
-    check->is_on_device = prepare_device(check);
-    uint64_t start_us = gs_now_us();
-    (check->is_on_device ? enqueue_on_device : enqueue_on_host)(check, chain);
-    if (chain->has_failed && check->is_on_device)
-        gs_cl_helpers_give_up(&check->context->helpers);
+    bool tries_device = !chain->has_failed && prepare_device(check);
+    check->enqueued_us = gs_now_us();
+    if (tries_device)
+        enqueue_on_device(check, chain);
+    enqueue_on_host(check, chain);
     if (chain->has_failed || gs_cl.clRetainEvent(chain->last) != CL_SUCCESS) {
         /* Some commands may be on their way, and nothing will tell when they have let go of the slots. */
         for (size_t i = 0; i < check->count; i++)
@@ -205,17 +209,18 @@ void gs_cl_check_enqueue(gs_cl_check *check, gs_cl_chain *chain)
         return;
     }
     check->done = chain->last;
-    uint64_t spent_us = gs_now_us() - start_us;
+    uint64_t spent_us = gs_now_us() - check->enqueued_us;
     gs_cl_lock();
     if (!check->items[0].freed_bytes)
-        gs_race_record(&check->context->race, check->count, check->is_on_device, spent_us);
+        gs_race_record(&check->context->race, check->count, tries_device, spent_us);
     add_to_queue_locked(check);
     gs_cl_unlock();
 }
 
-void gs_cl_checks_stay_on_host(void)
+void gs_cl_checks_prepare_for_exit(void)
 {
     stays_on_host = true;
+    gs_cl_stop_reminders();
 }
 
 /* Only the thread that is collecting takes checks off the queue's list. */
@@ -259,12 +264,34 @@ static void CL_CALLBACK on_check_done(cl_event event, cl_int status, void *conte
     gs_cl_unlock();
 }
 
-/* A callback costs more than a launch on NVIDIA's driver, so a queue has one at a time, which sets the next. */
+static void collect_if_reminded(gs_cl_queue *queue, void *unused)
+{
+    (void)unused;
+    gs_cl_lock();
+    bool had_reminder = queue->has_reminder;
+    queue->has_reminder = false;
+    gs_cl_unlock();
+    if (had_reminder)
+        gs_cl_checks_collect(queue);
+}
+
+static void collect_reminded_queues(void)
+{
+    gs_cl_queues_visit(collect_if_reminded, NULL);
+}
+
+/* After a callback, NVIDIA's driver takes a third longer over launches for many milliseconds. So a queue has one at a
+ * time, which sets the next, and on a GPU only for a check that no wait has collected for a while. */
 static void set_callback_locked(gs_cl_queue *queue)
 {
-    if (!queue->oldest_check || queue->has_callback)
+    const gs_cl_check *oldest = queue->oldest_check;
+    if (!oldest || queue->has_callback)
         return;
-    cl_event event = queue->oldest_check->done;
+    bool is_young = !oldest->context->is_on_host && gs_now_us() - oldest->enqueued_us < GS_REMINDER_DELAY_US;
+    queue->has_reminder = is_young && gs_cl_remind(collect_reminded_queues);
+    if (queue->has_reminder)
+        return;
+    cl_event event = oldest->done;
     queue->has_callback = true;
     queue->holds++;
     gs_cl_unlock();
@@ -301,7 +328,7 @@ void gs_cl_checks_collect(gs_cl_queue *queue)
 void gs_cl_checks_watch(gs_cl_queue *queue)
 {
     gs_cl_lock();
-    bool is_needed = !queue->has_callback || queue->context->staging.free_count < LOW_SLOTS;
+    bool is_needed = (!queue->has_callback && !queue->has_reminder) || queue->context->staging.free_count < LOW_SLOTS;
     gs_cl_unlock();
     if (is_needed)
         collect(queue, true);

@@ -19,11 +19,11 @@ typedef struct gs_cl_check {
     gs_cl_queue *queue;
     gs_cl_context *context;
     cl_event done;
-    cl_event follows; /* the event of the last launch before it, or NULL; only ever compared */
-    bool is_adjacent; /* no other command lies between that launch and the check */
-    bool was_idle;    /* every launch before it had finished */
-    bool is_on_device;
-    uint64_t launches;
+    cl_event follows;       /* the event of the last launch before it, or NULL; only ever compared */
+    bool is_adjacent;       /* no other command lies between that launch and the check */
+    bool was_idle;          /* every launch before it had finished */
+    size_t items_on_device; /* the first so many; the host compares the others */
+    uint64_t launches, enqueued_us;
 
     /* Under the lock. */
     unsigned references;
@@ -51,6 +51,7 @@ void gs_cl_checks_watch(gs_cl_queue *queue);
 /* Collects until no check that is marked as awaited is left, or the time is up. */
 void gs_cl_checks_await(gs_cl_queue *queue, unsigned limit_ms);
 
-/* From now on no kernel is compiled or launched for a check: the driver's compiler may already be torn down. */
-void gs_cl_checks_stay_on_host(void);
+/* From now on no kernel is compiled or launched for a check, and gpusan's own thread keeps out of the driver, which is
+ * being torn down. */
+void gs_cl_checks_prepare_for_exit(void);
 #endif

@@ -79,10 +79,24 @@ static void try_buffers(gs_cl_context *context, bool has_images)
         cl_mem part = gs_cl.clCreateSubBuffer(whole, 0, CL_BUFFER_CREATE_TYPE_REGION, &region, NULL);
         context->can_pad_buffers &=
             part && (!has_images || can_back_image(context, part) || !can_back_image(context, whole));
+        cl_uint references = 0;
+        context->counts_sub_buffers =
+            GS_CL_ASK(clGetMemObjectInfo, whole, CL_MEM_REFERENCE_COUNT, &references) && references > 1;
         if (part)
             gs_cl.clReleaseMemObject(part);
     }
     gs_cl.clReleaseMemObject(whole);
+}
+
+static cl_mem_flags find_implied_flags(cl_context handle)
+{
+    cl_mem_flags flags = 0;
+    cl_mem buffer = gs_cl.clCreateBuffer(handle, CL_MEM_HOST_NO_ACCESS, 1, NULL, NULL);
+    if (!buffer)
+        return 0;
+    bool is_known = GS_CL_ASK(clGetMemObjectInfo, buffer, CL_MEM_FLAGS, &flags);
+    gs_cl.clReleaseMemObject(buffer);
+    return is_known ? flags & CL_MEM_READ_WRITE : 0;
 }
 
 /* More than one property suggests that objects are shared with another API. PoCL crashes if asked for an empty list. */
@@ -107,6 +121,7 @@ static gs_cl_context *describe(cl_context handle)
     }
     notice_sharing(handle);
     try_buffers(context, has_images);
+    context->implied_flags = find_implied_flags(handle);
     context->staging = gs_cl_staging_open(handle, context->first_device, !context->is_on_host);
     return context;
 }

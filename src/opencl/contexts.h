@@ -14,8 +14,10 @@ typedef struct gs_cl_context {
     bool takes_properties; /* OpenCL 3.0 */
     size_t front_bytes;    /* room for a red zone that keeps a buffer's alignment */
     size_t alignment_bytes;
-    size_t largest_bytes;  /* of a buffer */
-    cl_mem_flags no_flags; /* what the driver reports for a buffer made with flags of 0 */
+    size_t largest_bytes;       /* of a buffer */
+    cl_mem_flags no_flags;      /* what the driver reports for a buffer made with flags of 0 */
+    cl_mem_flags implied_flags; /* what it adds to other flags that say nothing of kernels' access */
+    bool counts_sub_buffers;    /* in their parent's reference count */
     gs_cl_helpers helpers;
 
     /* Under the lock. */

@@ -17,9 +17,10 @@ static void drain_at_exit(gs_cl_queue *queue, void *unused)
 
 static void make_last_checks(void)
 {
-    gs_cl_checks_stay_on_host();
-    if (gs_cl_is_checking())
-        gs_cl_queues_visit(drain_at_exit, NULL);
+    if (!gs_cl_is_checking())
+        return;
+    gs_cl_checks_prepare_for_exit();
+    gs_cl_queues_visit(drain_at_exit, NULL);
 }
 
 void gs_cl_watch_exit(void)

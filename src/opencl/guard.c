@@ -43,7 +43,7 @@ static gs_cl_check *find_predecessor(gs_cl_plan *plan, gs_cl_use *use)
     }
     note_rivals(check, use);
     check->context->has_overlaps = true;
-    if (!check->is_on_device)
+    if (check->items_on_device < check->count)
         plan->gap = GS_CL_GAP_OVERLAP;
     return NULL;
 }

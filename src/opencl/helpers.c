@@ -108,15 +108,15 @@ static bool set_batch(const gs_cl_helpers *helpers, cl_kernel kernel, const gs_c
 {
     batch_layout layout = {.first_verdict = first_verdict};
     bool is_set = true;
-    for (cl_uint i = 0; i < count; i++) {
-        layout.offsets[i][GS_FRONT] = batch[i]->offsets[GS_FRONT];
-        layout.offsets[i][GS_REAR] = batch[i]->offsets[GS_REAR];
-        layout.phases[i] = batch[i]->phase;
-        is_set &= batch[i]->whole ? set_buffer(kernel, i, batch[i]->whole)
-                                  : gs_cl.clSetKernelArgSVMPointer(kernel, i, batch[i]->memory) == CL_SUCCESS;
+    for (cl_uint i = 0; i < GS_BATCH_OBJECTS; i++) {
+        /* No work-item looks at the spare arguments, but drivers are wary of NULL. */
+        const gs_cl_zones *zones = batch[i < count ? i : 0];
+        layout.offsets[i][GS_FRONT] = zones->offsets[GS_FRONT];
+        layout.offsets[i][GS_REAR] = zones->offsets[GS_REAR];
+        layout.phases[i] = zones->phase;
+        is_set &= zones->whole ? set_buffer(kernel, i, zones->whole)
+                               : gs_cl.clSetKernelArgSVMPointer(kernel, i, zones->memory) == CL_SUCCESS;
     }
-    for (cl_uint i = count; i < GS_BATCH_OBJECTS; i++)
-        is_set &= set_buffer(kernel, i, NULL);
     return is_set && gs_cl.clSetKernelArg(kernel, GS_BATCH_OBJECTS, sizeof layout, &layout) == CL_SUCCESS &&
            set_buffer(kernel, GS_BATCH_OBJECTS + 1, helpers->pattern) &&
            set_buffer(kernel, GS_BATCH_OBJECTS + 2, helpers->verdicts);
@@ -130,16 +130,23 @@ static void enqueue(gs_cl_chain *chain, bool needs_event, cl_kernel kernel, size
     GS_CL_STEP(chain, needs_event, clEnqueueNDRangeKernel, kernel, 1, NULL, &global_size, &group_size);
 }
 
-void gs_cl_enqueue_comparison(gs_cl_helpers *helpers, gs_cl_chain *chain, const gs_cl_zones *const *batch, size_t count,
+bool gs_cl_enqueue_comparison(gs_cl_helpers *helpers, gs_cl_chain *chain, const gs_cl_zones *const *batch, size_t count,
                               size_t slot_index, unsigned char *slot)
 {
     size_t first_verdict = slot_index * GS_BATCH_OBJECTS * VERDICT_BYTES;
     cl_kernel kernel = take_kernel(helpers, &helpers->spare_comparer, "gpusan_compare");
+    bool had_failed = chain->has_failed;
     chain->has_failed |= !kernel || !set_batch(helpers, kernel, batch, count, first_verdict);
     enqueue(chain, false, kernel, count * GS_SIDES * GROUP_SIZE);
     keep_kernel(&helpers->spare_comparer, kernel);
+    if (chain->has_failed) {
+        helpers->refuses_comparisons = true;
+        chain->has_failed = had_failed;
+        return false;
+    }
     GS_CL_STEP(chain, true, clEnqueueReadBuffer, helpers->verdicts, CL_FALSE, first_verdict, count * VERDICT_BYTES,
                slot);
+    return true;
 }
 
 void gs_cl_read_verdict(const unsigned char *slot, size_t place_in_batch, gs_damage damage[GS_SIDES])

@@ -9,6 +9,7 @@ enum { GS_BATCH_OBJECTS = 16 };
 
 typedef struct {
     atomic_int state;
+    atomic_bool refuses_comparisons;
     cl_program program;
     cl_mem pattern, verdicts;
     _Atomic(cl_kernel) spare_comparer, spare_merger; /* a thread takes a kernel while it sets the arguments */
@@ -20,8 +21,9 @@ bool gs_cl_helpers_build(gs_cl_helpers *helpers, cl_context context);
 void gs_cl_helpers_give_up(gs_cl_helpers *helpers);
 void gs_cl_helpers_release(gs_cl_helpers *helpers);
 
-/* Compares and repairs the zones of up to GS_BATCH_OBJECTS objects, and reads the verdicts into a staging slot. */
-void gs_cl_enqueue_comparison(gs_cl_helpers *helpers, gs_cl_chain *chain, const gs_cl_zones *const *batch, size_t count,
+/* Compares and repairs the zones of up to GS_BATCH_OBJECTS objects, and reads the verdicts into a staging slot.
+ * Returns false, leaving the chain as it was, if the driver refuses the kernel. */
+bool gs_cl_enqueue_comparison(gs_cl_helpers *helpers, gs_cl_chain *chain, const gs_cl_zones *const *batch, size_t count,
                               size_t slot_index, unsigned char *slot);
 void gs_cl_read_verdict(const unsigned char *slot, size_t place_in_batch, gs_damage damage[GS_SIDES]);
 

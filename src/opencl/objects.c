@@ -85,6 +85,14 @@ gs_cl_object *gs_cl_owner(gs_cl_object *object)
     return object;
 }
 
+size_t gs_cl_origin_in_owner(const gs_cl_object *object)
+{
+    size_t origin_bytes = 0;
+    for (; object; object = object->parent)
+        origin_bytes += object->origin_bytes;
+    return origin_bytes;
+}
+
 static void release_storage(const gs_cl_object *object)
 {
     if (object->is_twin && object->handle) {

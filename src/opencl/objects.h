@@ -39,7 +39,8 @@ typedef struct gs_cl_object {
 
     /* Under the lock. */
     unsigned references, pins;
-    unsigned program_references, children;
+    unsigned program_references;
+    unsigned children, sub_buffers; /* the former include images */
     bool is_freed;
     uint64_t freed_on; /* the serial of a queue in which clEnqueueSVMFree waits its turn */
     gs_stack_id freed;
@@ -81,6 +82,8 @@ void gs_cl_objects_tidy(void);
 
 /* The object that owns the storage. */
 gs_cl_object *gs_cl_owner(gs_cl_object *object);
+/* NVIDIA's driver allows sub-buffers of sub-buffers. */
+size_t gs_cl_origin_in_owner(const gs_cl_object *object);
 
 /* Zones and twins are limited in total. A claim lasts until the storage is given back. */
 bool gs_cl_claim_zones(void);

@@ -92,6 +92,13 @@ static cl_mem pad_on_device(const gs_cl_object *object, gs_cl_zones *zones, cl_m
                                    NULL);
 }
 
+static cl_mem_flags reported_flags(const gs_cl_context *context, cl_mem_flags flags)
+{
+    if (flags & KERNEL_ACCESS)
+        return flags;
+    return flags ? flags | context->implied_flags : context->no_flags;
+}
+
 bool gs_cl_pad_buffer(gs_cl_object *object, cl_mem_flags flags, const void *contents)
 {
     const gs_cl_context *context = object->context;
@@ -100,7 +107,7 @@ bool gs_cl_pad_buffer(gs_cl_object *object, cl_mem_flags flags, const void *cont
         __builtin_add_overflow(object->size_bytes, context->front_bytes + GS_ZONE_BYTES, &whole_bytes) ||
         whole_bytes > context->largest_bytes || !gs_cl_claim_zones())
         return false;
-    flags = flags ? flags : context->no_flags;
+    flags = reported_flags(context, flags);
     gs_cl_zones zones = gs_cl_zones_around(context->front_bytes, object->size_bytes);
     cl_mem handle = (context->is_on_host ? pad_on_host : pad_on_device)(object, &zones, flags, contents, whole_bytes);
     if (!handle) {
@@ -113,7 +120,8 @@ bool gs_cl_pad_buffer(gs_cl_object *object, cl_mem_flags flags, const void *cont
     object->flags = flags;
     object->has_zones = true;
     object->zones = zones;
-    object->is_armed = zones.is_visible || contents;
+    /* NVIDIA's driver would go on reading zones that came with the contents from its copy on the host. */
+    object->is_armed = zones.is_visible;
     return true;
 }
 

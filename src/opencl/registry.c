@@ -17,8 +17,10 @@ bool gs_cl_register(gs_cl_object *object)
         object->program_references = 1;
         if (object->kind == GS_CL_SVM)
             gs_ranges_insert(&by_address, &object->extent);
-        if (object->parent && object->parent->handle)
+        if (object->parent && object->parent->handle) {
             object->parent->children++;
+            object->parent->sub_buffers += object->kind == GS_CL_SUB_BUFFER;
+        }
     }
     gs_cl_unlock();
     if (!is_registered)

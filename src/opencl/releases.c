@@ -37,6 +37,7 @@ static gs_cl_object *leave_parent(const gs_cl_object *object)
         return NULL;
     gs_cl_lock();
     parent->children--;
+    parent->sub_buffers -= object->kind == GS_CL_SUB_BUFFER;
     bool ends = bury_if_unused_locked(parent);
     gs_cl_unlock();
     return ends ? parent : NULL;

@@ -16,7 +16,7 @@ static place place_of(gs_cl_object *object)
 {
     while (object->kind == GS_CL_IMAGE && object->parent)
         object = object->parent;
-    uint64_t start = object->address ? object->address : object->origin_bytes;
+    uint64_t start = object->address ? object->address : gs_cl_origin_in_owner(object);
     return (place){object->address ? NULL : gs_cl_owner(object), start, start + object->size_bytes};
 }
 

@@ -1,11 +1,11 @@
 /* A layer below gpusan that passes PoCL off as a small GPU, so that what gpusan does on GPUs runs without one. It has
- * no images, since PoCL cannot make them of sub-buffers. */
+ * no images, since PoCL cannot make them of sub-buffers, and takes only a few SVM pointers for a kernel. */
 #include <CL/cl_layer.h>
 #include <string.h>
 
 #define EXPORT __attribute__((visibility("default")))
 
-enum { LARGEST_BUFFER_BYTES = 64 << 20 };
+enum { LARGEST_BUFFER_BYTES = 64 << 20, MOST_SVM_ARGUMENTS = 8 };
 
 static const cl_icd_dispatch *below;
 
@@ -29,6 +29,11 @@ static cl_mem create_buffer(cl_context context, cl_mem_flags flags, size_t size_
     return NULL;
 }
 
+static cl_int set_svm_argument(cl_kernel kernel, cl_uint index, const void *pointer)
+{
+    return index < MOST_SVM_ARGUMENTS ? below->clSetKernelArgSVMPointer(kernel, index, pointer) : CL_OUT_OF_RESOURCES;
+}
+
 EXPORT cl_int clGetLayerInfo(cl_layer_info param_name, size_t param_value_size, void *param_value,
                              size_t *param_value_size_ret)
 {
@@ -45,7 +50,9 @@ EXPORT cl_int clGetLayerInfo(cl_layer_info param_name, size_t param_value_size, 
 EXPORT cl_int clInitLayer(cl_uint num_entries, const cl_icd_dispatch *target_dispatch, cl_uint *num_entries_ret,
                           const cl_icd_dispatch **layer_dispatch_ret)
 {
-    static const cl_icd_dispatch table = {.clGetDeviceInfo = get_device_info, .clCreateBuffer = create_buffer};
+    static const cl_icd_dispatch table = {.clGetDeviceInfo = get_device_info,
+                                          .clCreateBuffer = create_buffer,
+                                          .clSetKernelArgSVMPointer = set_svm_argument};
     (void)num_entries;
     below = target_dispatch;
     *num_entries_ret = sizeof table / sizeof(void *);

@@ -1,5 +1,6 @@
 """What gpusan must say about each scenario of the programs in this folder."""
 
+import re
 from dataclasses import dataclass, field
 from pathlib import Path
 
@@ -37,6 +38,7 @@ def line_of(file, text):
     return next(number for number, line in enumerate((HERE / file).read_text().splitlines(), 1) if text in line)
 
 
+HISTORIES = re.findall(r'finish_as\("(\w+)"', (HERE / "residence.c").read_text())
 SECOND_PLACE = [{}, {"line": line_of("attribution.c", "/* the second place */")}]
 BUFFER_OVERRUNS = [
     bad_call("clEnqueueReadBuffer", access="read", offset=1, size=SIZE),
@@ -72,6 +74,8 @@ TESTS = [
     Test("attribution", "never_runs", unchecked=1, gap="never compared"),
     Test("attribution", "threads", [overflow("second")], options=LEAKS),
     Test("attribution", "many_blocks", [overflow("stamp", SIZE + 12)]),
+    Test("residence", "overflows", [overflow(name, size=4) for name in HISTORIES]),
+    Test("residence", "stays_inside"),
     Test("neighbours", "into_other_argument", [overflow("pair", None, "left")]),
     Test("neighbours", "before_host_memory", [overflow("stamp", -4)]),
     Test("neighbours", "same_twice"),
@@ -111,10 +115,15 @@ TESTS = [
     Test("host_errors", "own_free_function", options=LEAKS),
     Test("host_errors", "freed_but_unused", unchecked=1, gap="freed SVM"),
     Test("host_errors", "host_overflows_svm", [bad_call("clSVMFree", offset=SIZE)]),
-    Test("host_errors", "leaks", [{"count": 1, "leaked_bytes": SIZE}, {"count": 3, "leaked_bytes": 600}], options=LEAKS),
+    Test(
+        "host_errors", "leaks", [{"count": 1, "leaked_bytes": SIZE}, {"count": 3, "leaked_bytes": 600}], options=LEAKS
+    ),
     Test("host_errors", "no_room", unchecked=1, gap="could not be added", only=("disguised",)),
     Test("host_errors", "still_mapped", unchecked=1, gap="still mapped", only=("disguised", "nvidia")),
-    *(Test("answers", name, same_output=True) for name in ("flags", "sizes", "builds", "launches", "svm", "context_ends")),
+    *(
+        Test("answers", name, same_output=True)
+        for name in ("flags", "sizes", "builds", "launches", "svm", "context_ends")
+    ),
     Test("answers", "images", same_output=True, only=NOT_DISGUISED),
     *(
         Test("opener", plugin, [overflow("stamp", count=1)], wrapper=wrapper, only=NOT_DISGUISED)

@@ -102,12 +102,14 @@ def main():
         print(f"Skipped: these tests need OpenCL on {args.opencl}.")
         return gpu.SKIPPED
 
-    tests = TESTS + [Test("random_commands", str(seed), unchecked=None, options="--leak-check=full") for seed in range(args.seeds)]
+    tests = TESTS + [
+        Test("random_commands", str(seed), unchecked=None, options="--leak-check=full") for seed in range(args.seeds)
+    ]
     runs = [
         (Setting(args.gpusan.resolve(), args.programs.resolve(), device, comparison), test)
         for device in (("cpu", "disguised") if args.opencl == "pocl" else (args.opencl,))
         for test in tests
-        for comparison in COMPARISONS[: 2 if test.program in ("attribution", "random_commands") else 1]
+        for comparison in COMPARISONS[: 2 if test.program in ("attribution", "residence", "random_commands") else 1]
         if args.pattern in str(test) and device in (test.only or (device,))
     ]
     with opencl.only(args.opencl), ThreadPoolExecutor(min(os.cpu_count(), 8)) as pool:

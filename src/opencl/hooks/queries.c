@@ -5,6 +5,17 @@
 #include "opencl/padding.h"
 #include "opencl/registry.h"
 
+/* They are gpusan's: see gs_cl_make_nested_sub_buffer. */
+static void hide_references_of_parts(const gs_cl_object *object, void *value)
+{
+    cl_uint references = 0;
+    memcpy(&references, value, sizeof references);
+    gs_cl_lock();
+    references -= object->sub_buffers < references ? object->sub_buffers : references;
+    gs_cl_unlock();
+    memcpy(value, &references, sizeof references);
+}
+
 static void correct(gs_cl_object *object, cl_mem_info name, void *value)
 {
     bool is_nested = object->kind != GS_CL_IMAGE && gs_cl_is_really_sub_buffer(gs_cl_owner(object));
@@ -18,7 +29,11 @@ static void correct(gs_cl_object *object, cl_mem_info name, void *value)
         break;
     case CL_MEM_OFFSET:
         if (is_nested)
-            memcpy(value, &object->origin_bytes, sizeof object->origin_bytes);
+            memcpy(value, &(size_t){gs_cl_origin_in_owner(object)}, sizeof(size_t));
+        break;
+    case CL_MEM_REFERENCE_COUNT:
+        if (gs_cl_is_really_sub_buffer(object) && !object->context->counts_sub_buffers)
+            hide_references_of_parts(object, value);
         break;
     case CL_MEM_ASSOCIATED_MEMOBJECT:
         if (is_nested)
