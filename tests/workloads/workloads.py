@@ -37,10 +37,42 @@ class Workload:
     uses_only_images: bool = False  # so no launch can be guarded
 
 
+PIGLIT_OVERRUNS = tuple(
+    TrueError(program, {"kind": "out-of-bounds", "call": call}, "it overruns on purpose, to see the call refused")
+    for program, call in (
+        ("cl-api-enqueue-fill-buffer", "clEnqueueFillBuffer"),
+        ("cl-api-enqueue-fill-image", "clEnqueueFillImage"),
+        ("cl-api-enqueue-read_write-buffer", "clEnqueueReadBuffer"),
+        ("cl-api-enqueue-read_write-buffer", "clEnqueueWriteBuffer"),
+    )
+)
+PIGLIT_OVERFLOWS = (
+    TrueError(
+        "cl-program-tester",
+        {"kernel": "opencl_pmk_kernel", "offset": 32, "size": 8},
+        "pyrit-wpa-psk.cl stores a 40-byte struct in a 32-byte buffer",
+    ),
+    TrueError(
+        "cl-program-tester",
+        {"kernel": "constant_load_global_store_1", "offset": 4, "size": 4},
+        "constant-load.cl stores an int2 in a buffer of one int",
+    ),
+)
+
 WORKLOADS = [
-    Workload("piglit-api", "piglit", "piglit run cl -o -c -t ^api@ -t ^custom@ out", results.piglit),
     Workload(
-        "piglit-execute", "piglit", f"piglit run cl -o -c -t 'program@execute@({PIGLIT_KERNELS})' out", results.piglit
+        "piglit-api",
+        "piglit",
+        "piglit run cl -o -c -t ^api@ -t ^custom@ out",
+        results.piglit,
+        true_errors=PIGLIT_OVERRUNS,
+    ),
+    Workload(
+        "piglit-execute",
+        "piglit",
+        f"piglit run cl -o -c -t 'program@execute@({PIGLIT_KERNELS})' out",
+        results.piglit,
+        true_errors=PIGLIT_OVERFLOWS,
     ),
     Workload(
         "pyopencl",
