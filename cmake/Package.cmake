@@ -2,7 +2,7 @@
 set(CPACK_GENERATOR DEB)
 set(CPACK_PACKAGE_CONTACT "The gpusan authors")
 set(CPACK_PACKAGE_DESCRIPTION_SUMMARY "Memory-safety checker for GPU programs")
-set(CPACK_DEBIAN_PACKAGE_DESCRIPTION "Finds bad memory accesses in CUDA kernels, with source line, thread and object.")
+set(CPACK_DEBIAN_PACKAGE_DESCRIPTION "Finds bad memory accesses in CUDA and OpenCL kernels, with no rebuild.")
 set(CPACK_DEBIAN_FILE_NAME DEB-DEFAULT)
 set(CPACK_DEBIAN_PACKAGE_SECTION devel)
 set(CPACK_DEBIAN_PACKAGE_SHLIBDEPS ON)

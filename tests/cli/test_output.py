@@ -19,6 +19,11 @@ class Output(CommandTest):
         self.assertEqual(result.stderr, (HERE / "golden/gallery.txt").read_text())
         self.assertEqual((self.folder / "report.jsonl").read_text(), (HERE / "golden/gallery.jsonl").read_text())
 
+    def test_red_zones_are_told_apart_by_side_and_count_only_once_compared(self):
+        result = self.gpusan_run("--json=report.jsonl", ACTOR, "red-zones")
+        self.assertEqual(result.stderr, (HERE / "golden/red_zones.txt").read_text())
+        self.assertEqual((self.folder / "report.jsonl").read_text(), (HERE / "golden/red_zones.jsonl").read_text())
+
     def test_log_file_takes_the_text(self):
         (self.folder / "log").write_text("old\n" * 1000)
         result = self.gpusan_run("--log-file", "log", ACTOR, "overflow=8")

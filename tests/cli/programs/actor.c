@@ -138,6 +138,7 @@ static const struct {
     {"signal", .with_value = die_by},
     {"exit", .with_value = exit_at_once},
     {"gallery", .without_value = send_gallery},
+    {"red-zones", .without_value = send_red_zone_errors},
     {"stacks", .without_value = send_overflow_with_stacks},
     {"too-much", .without_value = send_too_much},
     {"use-gpu", .without_value = gs_note_gpu_use},

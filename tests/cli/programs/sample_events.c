@@ -118,6 +118,30 @@ static void send_host_errors(gs_host_stack somewhere)
     send_error(error);
 }
 
+void send_red_zone_errors(void)
+{
+    gs_error_event error = {.kind = GS_OUT_OF_BOUNDS,
+                            .space = GS_SPACE_GLOBAL,
+                            .access = GS_ACCESS_WRITE,
+                            .size_bytes = 8,
+                            .count = 1,
+                            .has_offset = true,
+                            .has_object = true,
+                            .in_red_zone = true,
+                            .offset = 404,
+                            .object = {.has_size = true, .size_bytes = 400, .argument = 2, .argument_name = "out"},
+                            .kernel = "scale"};
+    send_error(error);
+    error.offset = 400;
+    send_error(error);
+    error.offset = -8;
+    error.note = "the object was also passed as argument 3 (spare)";
+    send_error(error);
+    gs_count_launch(GS_WAY_GUARDED);
+    gs_count_launch(GS_WAY_GUARDED);
+    gs_count_compared(1);
+}
+
 void send_gallery(void)
 {
     static const gs_host_frame frames[] = {{"/gone/libcuda.so.1", 0x99}, {"/gone/app", 0x1234}, {"/gone/app", 0x2345}};

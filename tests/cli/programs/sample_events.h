@@ -8,6 +8,8 @@ void send_overflow(const char *file, uint32_t line, uint64_t count);
 void send_overflow_with_stacks(void);
 /* An error whose every name is `name`. */
 void send_named(const char *name);
-/* One of each shape of error that the text report has, and gaps. */
+/* One of two guarded launches has its red zones compared. */
+void send_red_zone_errors(void);
+/* One of each other shape of error that the text report has, and gaps. */
 void send_gallery(void);
 #endif
