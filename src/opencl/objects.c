@@ -11,7 +11,7 @@ static bool claim(atomic_size_t *total, size_t amount, size_t limit)
 {
     if (amount > limit)
         return false;
-    if ((*total += amount) <= limit)
+    if (atomic_fetch_add(total, amount) + amount <= limit)
         return true;
     *total -= amount;
     return false;

@@ -20,6 +20,7 @@ typedef struct {
     bool is_writer;
 } gs_cl_suspect;
 
+/* NOLINTNEXTLINE(clang-analyzer-optin.performance.Padding): the fields are grouped by what guards them. */
 typedef struct gs_cl_object {
     gs_range extent; /* of an SVM block, with its zones */
     gs_cl_kind kind;
@@ -64,8 +65,7 @@ typedef struct gs_cl_object {
         bool last_use_had_twin, last_use_may_be_gated;
         bool is_busy; /* a launching thread has the fields above to itself, and needs no lock for them */
     } shadow;
-    uint64_t plan_serial; /* for finding an object that a launch has twice */
-    size_t place_in_plan;
+    size_t place_in_plan; /* in the last that had it; for finding an object that a launch has twice */
     struct gs_cl_object *next_unpinned;
 } gs_cl_object;
 

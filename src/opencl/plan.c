@@ -9,7 +9,6 @@
 enum { REMEMBERED_LAUNCHES = 1 << 12 };
 
 static _Atomic uint64_t host_writes;
-static uint64_t plan_serial;
 static uint64_t seen_places[REMEMBERED_LAUNCHES], seen_launches[REMEMBERED_LAUNCHES];
 
 void gs_cl_note_host_write(void)
@@ -46,8 +45,7 @@ static void add_use(gs_cl_plan *plan, gs_cl_object *object, uint32_t argument, u
     bool is_writer = !argument || !signature->parameters[argument - 1].is_read_only;
     if (object->context != plan->queue->context) {
         plan->gap = GS_CL_GAP_FOREIGN;
-    } else if (object->plan_serial != plan_serial) {
-        object->plan_serial = plan_serial;
+    } else if (object->place_in_plan >= plan->count || plan->uses[object->place_in_plan].object != object) {
         object->place_in_plan = plan->count;
         object->pins++;
         plan->uses[plan->count++] = (gs_cl_use){
@@ -85,10 +83,10 @@ static void classify(gs_cl_plan *plan, gs_cl_use *use)
         return;
     use->needs_twin = is_part && use->suspect.is_writer && !(object->flags & CL_MEM_READ_ONLY);
     plan->needs_twins |= use->needs_twin;
-    if (!is_part && object->kind != GS_CL_IMAGE)
+    /* Through a part or an image too, a write past the owner must not be blamed on a later launch. */
+    bool may_damage_owner = use->suspect.is_writer && owner->has_zones && !owner->context->has_several_devices;
+    if ((!is_part && object->kind != GS_CL_IMAGE) || may_damage_owner)
         gs_cl_plan_guard_locked(plan, use, owner);
-    else if (use->suspect.is_writer && owner->has_zones && !owner->context->has_several_devices)
-        gs_cl_plan_guard_locked(plan, use, owner); /* so that a write past the owner is not blamed on a later launch */
 }
 
 /* Returns the first argument that was released, from 1, or 0. */
@@ -96,7 +94,7 @@ static uint32_t gather_locked(gs_cl_plan *plan)
 {
     const gs_cl_kernel *kernel = plan->kernel;
     uint32_t released = 0;
-    plan_serial++;
+    plan->count = 0;
     for (uint32_t number = 1; number <= kernel->signature->parameter_count; number++) {
         const gs_cl_argument *argument = &kernel->arguments[number - 1];
         if (argument->object && argument->object->is_freed)

@@ -73,7 +73,7 @@ static const gs_cl_signature *intern(gs_cl_signature *fresh)
     uint64_t hash = hash_string(fresh->name);
     for (cl_uint i = 0; i < fresh->parameter_count; i++) {
         const gs_cl_parameter *parameter = &fresh->parameters[i];
-        unsigned flags = parameter->is_memory << 2 | parameter->is_read_only << 1 | parameter->is_atomic;
+        unsigned flags = 4U * parameter->is_memory + 2U * parameter->is_read_only + parameter->is_atomic;
         hash = gs_hash_word(hash + hash_string(parameter->name)) + flags;
     }
     gs_cl_lock();
@@ -91,7 +91,7 @@ static const gs_cl_signature *describe(cl_kernel kernel, cl_program program, con
     cl_uint count = 0;
     if (!GS_CL_ASK(clGetKernelInfo, kernel, CL_KERNEL_NUM_ARGS, &count))
         return NULL;
-    gs_cl_signature *signature = malloc(sizeof *signature + count * sizeof signature->parameters[0]);
+    gs_cl_signature *signature = calloc(1, sizeof *signature + count * sizeof signature->parameters[0]);
     if (!signature)
         return NULL;
     signature->name = strdup(name);
