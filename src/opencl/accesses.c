@@ -129,7 +129,9 @@ static void count_map(cl_mem handle, const void *pointer, int change)
     gs_cl_object *owner = object && !object->is_freed ? gs_cl_owner(object) : NULL;
     if (owner && (change > 0 || owner->maps))
         owner->maps += change;
-    bool settles = owner && change > 0 && owner->deferred_on && !owner->zones.is_visible;
+    if (owner)
+        owner->was_moved = true;
+    bool settles = owner && change >= 0 && owner->deferred_on && !owner->zones.is_visible;
     if (settles)
         owner->pins++;
     gs_cl_unlock();
@@ -151,4 +153,10 @@ void gs_cl_count_svm_map(const void *pointer, int change)
 {
     if (gs_cl_is_checking())
         count_map(NULL, pointer, change);
+}
+
+void gs_cl_note_migration(cl_mem object, const void *pointer)
+{
+    if (gs_cl_is_checking())
+        count_map(object, pointer, 0);
 }

@@ -1,15 +1,12 @@
 #include "opencl/chain.h"
 
-#include <stdatomic.h>
-
-static atomic_long open_user_events;
-
 bool gs_cl_chain_advance(gs_cl_chain *chain, cl_int result)
 {
     chain->has_failed = result != CL_SUCCESS;
     if (chain->has_failed)
         return true;
     if (chain->made) {
+        gs_cl_hold_while_cancellable(chain->made);
         gs_cl_chain_release(chain);
         chain->last = chain->made;
         chain->made = NULL;
@@ -34,12 +31,8 @@ bool gs_cl_lists_event(cl_uint count, const cl_event *events, cl_event event)
     return false;
 }
 
-void gs_cl_count_user_events(int change)
+bool gs_cl_has_ended(cl_event event)
 {
-    open_user_events += change;
-}
-
-bool gs_cl_has_open_user_events(void)
-{
-    return open_user_events != 0;
+    cl_int status = CL_QUEUED;
+    return !GS_CL_ASK(clGetEventInfo, event, CL_EVENT_COMMAND_EXECUTION_STATUS, &status) || status <= CL_COMPLETE;
 }

@@ -1,7 +1,7 @@
 /* chain.h: gpusan's own commands on one of the program's queues, each after the one before. For one thread. */
 #ifndef GS_CL_CHAIN_H
 #define GS_CL_CHAIN_H
-#include "opencl/driver.h"
+#include "opencl/user_events.h"
 
 typedef struct {
     cl_command_queue queue;
@@ -18,16 +18,18 @@ typedef struct {
 #define GS_CL_STEP(chain, needs_event, call, ...)                                                                      \
     (void)((chain)->has_failed ||                                                                                      \
            gs_cl_chain_advance(chain, gs_cl.call((chain)->queue, __VA_ARGS__, (chain)->wait_count, (chain)->waits,     \
-                                                 (needs_event) || !(chain)->is_in_order ? &(chain)->made : NULL)))
+                                                 gs_cl_chain_next_event(chain, needs_event))))
+
+static inline cl_event *gs_cl_chain_next_event(gs_cl_chain *chain, bool needs_event)
+{
+    return needs_event || !chain->is_in_order || gs_cl_has_open_user_events() ? &chain->made : NULL;
+}
 
 /* Returns whether the chain has failed. */
 bool gs_cl_chain_advance(gs_cl_chain *chain, cl_int result);
 void gs_cl_chain_release(gs_cl_chain *chain);
 
+/* Also if it failed. */
+bool gs_cl_has_ended(cl_event event);
 bool gs_cl_lists_event(cl_uint count, const cl_event *events, cl_event event);
-
-/* While the program has a user event that it has not set, any command may wait for the host. Otherwise a command
- * can safely be made to wait for any earlier one. */
-void gs_cl_count_user_events(int change);
-bool gs_cl_has_open_user_events(void);
 #endif

@@ -6,7 +6,9 @@
 #include "opencl/reminder.h"
 #include "process/clock.h"
 
-enum { MAX_WAITING_OBJECTS = 8192, LOW_SLOTS = GS_SLOT_COUNT / 2 };
+enum { MAX_WAITING_OBJECTS = 8192, LOW_SLOTS = GS_SLOT_COUNT / 2, GLANCED_CHECKS = 8 };
+
+typedef enum { AT_A_GLANCE, THOROUGHLY, THOROUGHLY_WITHOUT_CALLBACK } manner;
 
 static size_t waiting_objects;
 static atomic_bool stays_on_host;
@@ -223,9 +225,12 @@ void gs_cl_checks_prepare_for_exit(void)
     gs_cl_stop_reminders();
 }
 
-/* Only the thread that is collecting takes checks off the queue's list. */
+/* Only the thread that is collecting takes checks off the queue's list. Out of order, any of thousands may have
+ * finished, but only a wait can afford to ask about them all. */
 static void collect_finished_locked(gs_cl_queue *queue)
 {
+    size_t patience = queue->is_in_order ? 0 : queue->must_collect_all ? SIZE_MAX : GLANCED_CHECKS;
+    queue->must_collect_all = false;
     gs_cl_check *previous = NULL;
     for (gs_cl_check *check; (check = previous ? previous->next : queue->oldest_check);) {
         gs_cl_unlock();
@@ -235,7 +240,7 @@ static void collect_finished_locked(gs_cl_queue *queue)
         if (status == CL_COMPLETE)
             judge(check);
         gs_cl_lock();
-        if (status > CL_COMPLETE && queue->is_in_order)
+        if (status > CL_COMPLETE && patience-- == 0)
             return;
         if (status > CL_COMPLETE) {
             previous = check;
@@ -250,6 +255,8 @@ static void collect_finished_locked(gs_cl_queue *queue)
     }
 }
 
+static void collect(gs_cl_queue *queue, manner how);
+
 static void CL_CALLBACK on_check_done(cl_event event, cl_int status, void *context)
 {
     (void)event;
@@ -258,7 +265,7 @@ static void CL_CALLBACK on_check_done(cl_event event, cl_int status, void *conte
     gs_cl_lock();
     queue->has_callback = false;
     gs_cl_unlock();
-    gs_cl_checks_collect(queue);
+    collect(queue, AT_A_GLANCE);
     gs_cl_lock();
     gs_cl_queue_drop_locked(queue);
     gs_cl_unlock();
@@ -303,16 +310,17 @@ static void set_callback_locked(gs_cl_queue *queue)
     }
 }
 
-static void collect(gs_cl_queue *queue, bool wants_callback)
+static void collect(gs_cl_queue *queue, manner how)
 {
     gs_cl_lock();
+    queue->must_collect_all |= how != AT_A_GLANCE;
     queue->must_collect_again = true;
     if (!queue->is_collecting) {
         queue->is_collecting = true;
         while (queue->must_collect_again) {
             queue->must_collect_again = false;
             collect_finished_locked(queue);
-            if (wants_callback || queue->must_collect_again)
+            if (how != THOROUGHLY_WITHOUT_CALLBACK || queue->must_collect_again)
                 set_callback_locked(queue);
         }
         queue->is_collecting = false;
@@ -322,7 +330,7 @@ static void collect(gs_cl_queue *queue, bool wants_callback)
 
 void gs_cl_checks_collect(gs_cl_queue *queue)
 {
-    collect(queue, true);
+    collect(queue, THOROUGHLY);
 }
 
 void gs_cl_checks_watch(gs_cl_queue *queue)
@@ -331,7 +339,7 @@ void gs_cl_checks_watch(gs_cl_queue *queue)
     bool is_needed = (!queue->has_callback && !queue->has_reminder) || queue->context->staging.free_count < LOW_SLOTS;
     gs_cl_unlock();
     if (is_needed)
-        collect(queue, true);
+        collect(queue, AT_A_GLANCE);
 }
 
 /* A check that another thread has taken off the list may still hold its context, so that is waited for too. */
@@ -353,8 +361,8 @@ void gs_cl_checks_await(gs_cl_queue *queue, unsigned limit_ms)
         if (start_us && !gs_keep_waiting(start_us, limit_ms))
             break;
         start_us = start_us ? start_us : gs_now_us();
-        collect(queue, false);
+        collect(queue, THOROUGHLY_WITHOUT_CALLBACK);
     }
     if (has_others)
-        collect(queue, true);
+        collect(queue, THOROUGHLY);
 }

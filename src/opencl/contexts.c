@@ -168,6 +168,7 @@ gs_cl_context *gs_cl_context_hold(cl_context handle, bool is_named_by_program)
     gs_cl_context *context = hold(handle, is_named_by_program, &fresh);
     if (context || !handle)
         return context;
+    gs_cl_note_records();
     fresh = describe(handle);
     context = hold(handle, is_named_by_program, &fresh);
     if (fresh)

@@ -3,7 +3,7 @@
 #include "process/clock.h"
 
 /* The device's part of a check is taken to be as long as the host's. */
-enum { PAUSE_PER_COST = 200, SHORTEST_PAUSE_US = 5000, LONGEST_PAUSE_US = 100000, IDLE_WAIT_MS = 2000 };
+enum { PAUSE_PER_COST = 200, SHORTEST_PAUSE_US = 5000, LONGEST_PAUSE_US = 100000 };
 
 bool gs_cl_same_place(const gs_cl_suspect *a, const gs_cl_suspect *b)
 {
@@ -25,6 +25,7 @@ void gs_cl_defer_locked(gs_cl_queue *queue, gs_cl_object *object, gs_cl_suspect 
         *listed = suspect;
     } else if (!gs_cl_same_place(listed, &suspect)) {
         suspect.rival = listed->kernel;
+        suspect.has_many_rivals = listed->rival != NULL;
         *listed = suspect;
     } else if (listed->argument != suspect.argument && !listed->second_argument) {
         listed->second_argument = suspect.argument;
@@ -112,15 +113,12 @@ void gs_cl_settle_object(gs_cl_object *object)
 {
     gs_cl_lock();
     gs_cl_queue *queue = object->deferred_on;
-    bool is_idle = queue && gs_cl_queue_is_idle_locked(queue);
     if (queue)
         queue->holds++;
     gs_cl_unlock();
     if (!queue)
         return;
-    gs_cl_settle(queue, is_idle ? GS_SETTLE_TO_AWAIT : GS_SETTLE_ANY_TIME);
-    if (is_idle)
-        gs_cl_checks_await(queue, IDLE_WAIT_MS);
+    gs_cl_settle(queue, GS_SETTLE_ANY_TIME);
     gs_cl_lock();
     gs_cl_queue_drop_locked(queue);
     gs_cl_unlock();

@@ -24,6 +24,6 @@ typedef enum {
 
 /* Checks what is listed. Any thread may call this for a queue that is held. */
 void gs_cl_settle(gs_cl_queue *queue, gs_cl_occasion occasion);
-/* Settles the queue that lists the object, if there is one. If that is idle, returns when the check is collected. */
+/* Settles the queue that lists the object, if there is one. */
 void gs_cl_settle_object(gs_cl_object *object);
 #endif

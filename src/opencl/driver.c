@@ -7,7 +7,7 @@
 gs_cl_calls gs_cl;
 
 static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
-static atomic_bool has_calls, is_checking;
+static atomic_bool has_calls, is_checking, has_records;
 
 void gs_cl_lock(void)
 {
@@ -19,9 +19,15 @@ void gs_cl_unlock(void)
     pthread_mutex_unlock(&lock);
 }
 
+void gs_cl_note_records(void)
+{
+    has_records = true;
+}
+
 static void stand_down(void)
 {
-    is_checking = false;
+    if (has_records)
+        is_checking = false;
     gs_cl_unlock();
 }
 

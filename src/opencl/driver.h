@@ -22,8 +22,10 @@ extern gs_cl_calls gs_cl;
 void gs_cl_use_calls(const gs_cl_calls *calls);
 bool gs_cl_has_calls(void);
 
-/* False outside gpusan, and in a child forked after the driver's threads were started. Then nothing is recorded. */
+/* False outside gpusan, and in a child forked after gs_cl_note_records: its parent's threads may have been in the
+ * middle of anything. Then nothing is recorded. */
 bool gs_cl_is_checking(void);
+void gs_cl_note_records(void);
 
 /* Callbacks take this lock on the driver's threads, so it is never held across a call to the driver.
  * A function whose name ends in _locked needs it held; every other needs it free. */

@@ -25,6 +25,8 @@ static void note_rivals(gs_cl_check *check, gs_cl_use *use)
         if (item->object == use->guarded && item->suspect.is_writer) {
             item->suspect.rival = use->suspect.kernel;
             use->suspect.rival = item->suspect.kernel;
+        } else if (item->object == use->guarded) {
+            item->suspect = use->suspect;
         }
     }
 }
@@ -53,37 +55,60 @@ static bool is_armed_for(const gs_cl_plan *plan, const gs_cl_object *object)
     return object->is_armed || object->armed_on == plan->queue->serial;
 }
 
+static void settle_first_locked(const gs_cl_plan *plan, gs_cl_queue *queue)
+{
+    queue->context->has_overlaps |=
+        queue != plan->queue && !gs_cl_queue_is_idle_locked(queue) && !waits_for(plan, queue->last_event);
+    queue->holds++;
+    gs_cl_unlock();
+    gs_cl_settle(queue, GS_SETTLE_ANY_TIME);
+    gs_cl_lock();
+    gs_cl_queue_drop_locked(queue);
+}
+
+/* Filling the zones again could wipe out what the first queue's kernel wrote. But that queue's earlier kernels may be
+ * waiting for this one. */
+static void follow_arming_locked(gs_cl_plan *plan, gs_cl_use *use, bool is_ordered)
+{
+    gs_cl_object *object = use->guarded;
+    cl_event arming = object->arming;
+    bool may_wait = is_ordered || object->is_arming_prompt;
+    gs_cl_unlock();
+    use->follows_arming = may_wait ? gs_cl_plan_add_wait(plan, arming) : gs_cl_has_ended(arming);
+    gs_cl_lock();
+    if (!use->follows_arming && use->suspect.is_writer)
+        plan->gap = GS_CL_GAP_OVERLAP;
+    if (!use->follows_arming)
+        use->guarded = NULL;
+}
+
+static void order_locked(gs_cl_plan *plan, gs_cl_use *use)
+{
+    gs_cl_object *object = use->guarded;
+    if (must_settle_first(plan, use))
+        settle_first_locked(plan, object->deferred_on);
+    /* A reader's check could come first, and take the blame for what the other queue's kernel wrote. */
+    if (!use->suspect.is_writer && object->last_check && object->last_check->queue != plan->queue) {
+        use->guarded = NULL;
+        return;
+    }
+    gs_cl_check *predecessor = find_predecessor(plan, use);
+    if (predecessor) {
+        gs_cl_unlock();
+        gs_cl_plan_add_wait(plan, predecessor->done);
+        gs_cl_check_unrefer(predecessor);
+        gs_cl_lock();
+    }
+    if (object->arming && !is_armed_for(plan, object))
+        follow_arming_locked(plan, use, predecessor != NULL);
+}
+
 void gs_cl_guard_order(gs_cl_plan *plan)
 {
     gs_cl_lock();
-    for (gs_cl_use *use = plan->uses; use < plan->uses + plan->count; use++) {
-        if (!use->guarded)
-            continue;
-        if (must_settle_first(plan, use)) {
-            gs_cl_queue *queue = use->guarded->deferred_on;
-            queue->context->has_overlaps |=
-                queue != plan->queue && !gs_cl_queue_is_idle_locked(queue) && !waits_for(plan, queue->last_event);
-            queue->holds++;
-            gs_cl_unlock();
-            gs_cl_settle(queue, GS_SETTLE_ANY_TIME);
-            gs_cl_lock();
-            gs_cl_queue_drop_locked(queue);
-        }
-        gs_cl_check *predecessor = find_predecessor(plan, use);
-        if (predecessor) {
-            gs_cl_unlock();
-            gs_cl_plan_add_wait(plan, predecessor->done);
-            gs_cl_check_unrefer(predecessor);
-            gs_cl_lock();
-        }
-        /* Filling the zones again could wipe out what the first queue's kernel wrote. */
-        if (use->guarded->arming && !is_armed_for(plan, use->guarded)) {
-            cl_event arming = use->guarded->arming;
-            gs_cl_unlock();
-            gs_cl_plan_add_wait(plan, arming);
-            gs_cl_lock();
-        }
-    }
+    for (gs_cl_use *use = plan->uses; use < plan->uses + plan->count; use++)
+        if (use->guarded)
+            order_locked(plan, use);
     gs_cl_unlock();
 }
 
@@ -96,8 +121,10 @@ static void arm(const gs_cl_plan *plan, gs_cl_object *object, gs_cl_chain *chain
     bool keeps_event = !gs_cl_has_open_user_events() && gs_cl.clRetainEvent(chain->last) == CL_SUCCESS;
     gs_cl_lock();
     bool is_kept = keeps_event && !object->arming;
-    if (is_kept)
+    if (is_kept) {
         object->arming = chain->last;
+        object->is_arming_prompt = !plan->queue->is_in_order || gs_cl_queue_is_idle_locked(plan->queue);
+    }
     if (plan->queue->is_in_order)
         object->armed_on = plan->queue->serial;
     gs_cl_unlock();
@@ -105,19 +132,27 @@ static void arm(const gs_cl_plan *plan, gs_cl_object *object, gs_cl_chain *chain
         gs_cl.clReleaseEvent(chain->last);
 }
 
-void gs_cl_guard_arm(const gs_cl_plan *plan, gs_cl_chain *chain)
+bool gs_cl_guard_arm(gs_cl_plan *plan)
 {
+    /* Not the program's events: if the driver refuses the launch, the program need not ever complete them. */
+    gs_cl_chain chain = {.queue = plan->queue->handle,
+                         .is_in_order = plan->queue->is_in_order,
+                         .wait_count = plan->wait_count - plan->program_wait_count,
+                         .waits = plan->own_waits ? plan->own_waits + plan->program_wait_count : NULL};
     gs_cl_lock();
     for (gs_cl_use *use = plan->uses; use < plan->uses + plan->count; use++) {
         gs_cl_object *object = use->guarded;
-        if (!object || (!object->must_refill && (is_armed_for(plan, object) || waits_for(plan, object->arming))))
+        if (!object || (!object->must_refill && (is_armed_for(plan, object) || use->follows_arming)))
             continue;
         object->must_refill = false;
         gs_cl_unlock();
-        arm(plan, object, chain);
+        arm(plan, object, &chain);
         gs_cl_lock();
     }
     gs_cl_unlock();
+    bool is_armed = !chain.has_failed && (!chain.last || chain.is_in_order || gs_cl_plan_add_wait(plan, chain.last));
+    gs_cl_chain_release(&chain);
+    return is_armed;
 }
 
 /* Returns whether there is anything to compare. */

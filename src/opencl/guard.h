@@ -6,8 +6,8 @@
 /* Gets earlier launches' checks out of the way, so that this one is not blamed for them, nor they for it. */
 void gs_cl_guard_order(gs_cl_plan *plan);
 
-/* Fills the zones that may not hold their pattern yet. */
-void gs_cl_guard_arm(const gs_cl_plan *plan, gs_cl_chain *chain);
+/* Fills the zones that may not hold their pattern yet, and makes the launch follow that. Returns false if it fails. */
+bool gs_cl_guard_arm(gs_cl_plan *plan);
 
 /* `event` marks the end of the launch, and may be NULL. Counts the launch. */
 void gs_cl_guard_finish(gs_cl_plan *plan, gs_cl_chain *chain, cl_event event);

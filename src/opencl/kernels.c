@@ -84,6 +84,11 @@ gs_cl_argument gs_cl_argument_of(const gs_cl_kernel *kernel, cl_uint index, size
     gs_cl_lock();
     gs_cl_object *object = gs_cl_find_locked(handle);
     bool is_released = object && object->is_freed;
+    /* If the driver does not describe the parameter, this may be a sampler at a released buffer's address. */
+    if (is_released && !parameter->is_memory) {
+        object = NULL;
+        is_released = false;
+    }
     if (object)
         object->references++;
     gs_cl_unlock();

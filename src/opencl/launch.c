@@ -22,10 +22,11 @@ static cl_int enqueue(const gs_cl_launch_call *call, cl_uint wait_count, const c
 
 static cl_int launch_unchecked(const gs_cl_launch_call *call)
 {
+    GS_CL_SHARE_QUEUE(call->queue);
     cl_int result = enqueue(call, call->wait_count, call->waits, call->event);
-    if (result == CL_SUCCESS && gs_cl_is_checking()) {
+    if (result == CL_SUCCESS) {
         gs_count_launch(GS_WAY_UNCHECKED);
-        gs_cl_notify_gap(GS_CL_GAP_UNKNOWN_KERNEL, NULL);
+        gs_cl_notify_gap(gs_cl_is_checking() ? GS_CL_GAP_UNKNOWN_KERNEL : GS_CL_GAP_FORKED, NULL);
     }
     return result;
 }
@@ -45,10 +46,12 @@ static void prepare(gs_cl_plan *plan, gs_cl_chain *chain)
 {
     if (plan->needs_twins)
         gs_cl_twins_choose(plan);
+    else
+        plan->turn = gs_cl_share_queue(plan->queue->handle);
     gs_cl_guard_order(plan);
+    chain->has_failed = !gs_cl_guard_arm(plan);
     chain->wait_count = plan->wait_count;
     chain->waits = plan->waits;
-    gs_cl_guard_arm(plan, chain);
     if (plan->has_freed)
         gs_cl_stale_fill(plan, chain);
     if (plan->needs_twins)
@@ -79,11 +82,12 @@ static cl_int launch_guarded(const gs_cl_launch_call *call, gs_cl_plan *plan)
     prepare(plan, &before);
 
     cl_event end = NULL;
-    bool needs_event = call->event || !after.is_in_order || plan->needs_twins;
+    bool needs_event = call->event || !after.is_in_order || plan->needs_twins || gs_cl_has_open_user_events();
     cl_int result = before.last && !after.is_in_order
                         ? enqueue(call, 1, &before.last, needs_event ? &end : NULL)
                         : enqueue(call, plan->wait_count, plan->waits, needs_event ? &end : NULL);
     end = result == CL_SUCCESS ? end : NULL;
+    gs_cl_hold_while_cancellable(end);
     cl_event predecessor = end || after.is_in_order ? end : before.last;
     after.wait_count = predecessor != NULL;
     after.waits = predecessor ? &predecessor : NULL;

@@ -21,6 +21,9 @@ static const gs_gap_event gaps[] = {
                                        "between red zones for every launch",
                              .advice = "declare pointers const where the kernel only reads"},
     [GS_CL_GAP_FREED] = {.reason = "it was given a pointer to freed SVM, and only writes through that are seen"},
+    [GS_CL_GAP_ZONES_LOST] =
+        {.reason = "both red zones of an object were wholly changed, perhaps by the driver when it moved the object"},
+    [GS_CL_GAP_FORKED] = {.reason = "it was launched in a child that was forked while its parent was using OpenCL"},
     [GS_CL_GAP_NATIVE] = {.reason = "it is a native kernel"},
     [GS_CL_GAP_COMMAND_BUFFER] = {.reason =
                                       "it is a command buffer; an overflow there may be blamed on a later launch"},
@@ -82,7 +85,10 @@ void gs_cl_notify_launch(gs_error_event error, const gs_cl_object *object, const
         gs_text_printf(&note, "the object was also passed as argument %u", suspect->second_argument);
     if (second.name)
         gs_text_printf(&note, " (%s)", second.name);
-    if (suspect->rival)
+    if (suspect->has_many_rivals)
+        gs_text_printf(&note, "%searlier launches that had the object, of any kernel, may have done it instead",
+                       note.length ? "; " : "");
+    else if (suspect->rival)
         gs_text_printf(&note, "%sa launch of %s may have used the object at the same time", note.length ? "; " : "",
                        suspect->rival->name);
     error.note = note.failed ? NULL : note.bytes;
@@ -90,13 +96,24 @@ void gs_cl_notify_launch(gs_error_event error, const gs_cl_object *object, const
     gs_text_release(&note);
 }
 
+static bool look_unfilled(const gs_cl_object *object, const gs_damage damage[GS_SIDES])
+{
+    if (object->zones.is_visible || !damage[GS_FRONT].end || damage[GS_FRONT].start >= OUTERMOST_BYTES ||
+        damage[GS_REAR].end <= GS_ZONE_BYTES - OUTERMOST_BYTES)
+        return false;
+    gs_cl_lock();
+    bool was_moved = object->was_moved;
+    gs_cl_unlock();
+    return was_moved || gs_cl_has_cancelled_commands();
+}
+
 bool gs_cl_notify_damage(const gs_cl_object *object, const gs_damage damage[GS_SIDES], const gs_cl_suspect *suspect,
                          const char *finder)
 {
-    /* A fill fails if an event that it waits for does, and a driver may discard what lies around a sub-buffer. */
-    if (!object->zones.is_visible && damage[GS_FRONT].end && damage[GS_FRONT].start < OUTERMOST_BYTES &&
-        damage[GS_REAR].end > GS_ZONE_BYTES - OUTERMOST_BYTES)
+    if (look_unfilled(object, damage)) {
+        gs_cl_notify_gap(GS_CL_GAP_ZONES_LOST, suspect ? suspect->kernel : NULL);
         return false;
+    }
     for (int side = 0; side < GS_SIDES; side++) {
         if (!damage[side].end)
             continue;

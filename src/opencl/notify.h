@@ -9,7 +9,7 @@ void gs_cl_notify_error(gs_error_event error, const gs_cl_object *object, gs_sta
 void gs_cl_notify_launch(gs_error_event error, const gs_cl_object *object, const gs_cl_suspect *suspect);
 
 /* Reports each side that changed. `finder` names the call that found it if there is no suspect. Returns false, and
- * reports nothing, if the zones look as if they had never been filled. */
+ * reports nothing, if the zones look as if the driver had lost their pattern. */
 bool gs_cl_notify_damage(const gs_cl_object *object, const gs_damage damage[GS_SIDES], const gs_cl_suspect *suspect,
                          const char *finder);
 
@@ -26,6 +26,8 @@ typedef enum {
     GS_CL_GAP_OVERLAP,
     GS_CL_GAP_TOO_LARGE,
     GS_CL_GAP_FREED,
+    GS_CL_GAP_ZONES_LOST,
+    GS_CL_GAP_FORKED,
     GS_CL_GAP_NATIVE,
     GS_CL_GAP_COMMAND_BUFFER,
     GS_CL_GAP_NOT_EXACT,

@@ -18,6 +18,7 @@ typedef struct {
     gs_stack_id stack;
     uint32_t argument, second_argument; /* from 1; 0 if there is none */
     bool is_writer;
+    bool has_many_rivals;
 } gs_cl_suspect;
 
 /* NOLINTNEXTLINE(clang-analyzer-optin.performance.Padding): the fields are grouped by what guards them. */
@@ -47,12 +48,14 @@ typedef struct gs_cl_object {
     gs_stack_id freed;
     bool was_launched;
     unsigned maps;
-    cl_device_id device; /* the first that a kernel used it on */
-    bool has_roamed;     /* to another */
-    bool is_armed;       /* the zones surely hold the pattern */
-    uint64_t armed_on;   /* or will, for later commands of the in-order queue with this serial */
-    cl_event arming;     /* or will after this event, which waits for no user event; never replaced */
+    cl_device_id device;   /* the first that a kernel used it on */
+    bool has_roamed;       /* to another */
+    bool is_armed;         /* the zones surely hold the pattern */
+    uint64_t armed_on;     /* or will, for later commands of the in-order queue with this serial */
+    cl_event arming;       /* or will after this event, which waits for no user event; never replaced */
+    bool is_arming_prompt; /* and for no kernel */
     bool must_refill;
+    bool was_moved; /* by a map or a migration, in which a driver may discard what lies around a sub-buffer */
     gs_cl_suspect suspect;
     struct gs_cl_queue *deferred_on;
     struct gs_cl_object *next_deferred;
@@ -63,7 +66,7 @@ typedef struct gs_cl_object {
         cl_event last_use;
         uint64_t last_use_on; /* the serial of an in-order queue, or 0 */
         bool last_use_had_twin, last_use_may_be_gated;
-        bool is_busy; /* a launching thread has the fields above to itself, and needs no lock for them */
+        bool is_tangled; /* launches before the last may still run, so there is no one event to wait for */
     } shadow;
     size_t place_in_plan; /* in the last that had it; for finding an object that a launch has twice */
     struct gs_cl_object *next_unpinned;

@@ -81,6 +81,8 @@ static void classify(gs_cl_plan *plan, gs_cl_use *use)
         plan->gap = GS_CL_GAP_IMAGE;
     if (use->is_freed)
         return;
+    if (object->kind == GS_CL_HOST_BUFFER && use->suspect.is_writer && object->size_bytes < owner->size_bytes)
+        plan->gap = GS_CL_GAP_NO_ZONES;
     use->needs_twin = is_part && use->suspect.is_writer && !(object->flags & CL_MEM_READ_ONLY);
     plan->needs_twins |= use->needs_twin;
     /* Through a part or an image too, a write past the owner must not be blamed on a later launch. */
@@ -145,7 +147,7 @@ bool gs_cl_plan_make(gs_cl_plan *plan, uint64_t shape_hash)
 
 bool gs_cl_plan_add_wait(gs_cl_plan *plan, cl_event event)
 {
-    if (gs_cl_lists_event(plan->wait_count, plan->waits, event))
+    if (gs_cl_lists_event(plan->wait_count, plan->waits, event) || gs_cl_has_ended(event))
         return true;
     cl_event *waits = malloc((plan->wait_count + 1) * sizeof(cl_event));
     if (!waits || gs_cl.clRetainEvent(event) != CL_SUCCESS) {
@@ -162,6 +164,7 @@ bool gs_cl_plan_add_wait(gs_cl_plan *plan, cl_event event)
 
 void gs_cl_plan_release(gs_cl_plan *plan)
 {
+    gs_cl_end_turn(&plan->turn);
     for (cl_uint i = plan->program_wait_count; i < plan->wait_count; i++)
         gs_cl.clReleaseEvent(plan->waits[i]);
     free(plan->own_waits);

@@ -4,6 +4,7 @@
 #include "opencl/checks.h"
 #include "opencl/kernels.h"
 #include "opencl/notify.h"
+#include "opencl/turns.h"
 
 enum { GS_PLAN_USUAL_USES = 24 };
 
@@ -14,6 +15,7 @@ typedef struct {
     bool is_freed;
     bool needs_twin; /* it cannot have zones of its own */
     bool has_twin;
+    bool follows_arming;      /* by another queue */
     uintptr_t pointer;        /* into SVM */
     gs_cl_check *freed_check; /* begun before the launch */
 } gs_cl_use;
@@ -26,6 +28,8 @@ typedef struct {
     bool is_first; /* of this kernel from this place */
     bool is_new;   /* no launch has had the same arguments and sizes since the host last wrote to device memory */
     bool needs_twins, has_freed;
+    gs_cl_turn turn;
+    bool has_queue_alone;
 
     cl_uint wait_count; /* the program's, then gpusan's */
     const cl_event *waits;
@@ -42,7 +46,7 @@ typedef struct {
 bool gs_cl_plan_make(gs_cl_plan *plan, uint64_t shape_hash);
 void gs_cl_plan_release(gs_cl_plan *plan);
 
-/* Makes the launch wait for one more event, which the plan retains. */
+/* Makes the launch wait for one more event, which the plan retains, unless that has ended. */
 bool gs_cl_plan_add_wait(gs_cl_plan *plan, cl_event event);
 /* Guards the object's zones for this use, or notes why that cannot be. */
 void gs_cl_plan_guard_locked(gs_cl_plan *plan, gs_cl_use *use, gs_cl_object *object);

@@ -42,7 +42,7 @@ void gs_cl_staging_close(gs_cl_staging *staging, cl_context context, cl_device_i
     cl_command_queue queue = gs_cl.clCreateCommandQueue(context, device, 0, NULL);
     if (queue) {
         gs_cl.clEnqueueUnmapMemObject(queue, staging->pinned, staging->bytes, 0, NULL, NULL);
-        gs_cl.clFinish(queue);
+        gs_cl.clFlush(queue); /* this may be a callback, which must not wait */
         gs_cl.clReleaseCommandQueue(queue);
     }
     gs_cl.clReleaseMemObject(staging->pinned);

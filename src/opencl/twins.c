@@ -6,6 +6,9 @@
 /* Copying is limited to a burst, and then to a rate. */
 enum { BURST_BYTES = 1 << 30, BYTES_PER_US = 256 };
 
+/* Launches that need twins are enqueued one at a time. This guards every object's shadow. */
+static pthread_mutex_t lock = PTHREAD_RECURSIVE_MUTEX_INITIALIZER_NP;
+
 /* Where an object's bytes are: at an address, or else at an offset in their owner. */
 typedef struct {
     const gs_cl_object *owner;
@@ -63,7 +66,10 @@ static gs_cl_gap find_obstacle_locked(const gs_cl_plan *plan, const gs_cl_use *u
         return GS_CL_GAP_ALIASED;
     if (gs_cl_owner(use->object)->maps)
         return GS_CL_GAP_MAPPED;
-    if (!can_follow(plan, &object->shadow) || (gs_cl_has_open_user_events() && !is_only_queue))
+    /* If the driver refused the launch, the copies would be left to wait for a user event that may never be set. */
+    if (gs_cl_has_open_user_events() && (!is_only_queue || plan->program_wait_count))
+        return GS_CL_GAP_CONCURRENT;
+    if (!plan->has_queue_alone || object->shadow.is_tangled || !can_follow(plan, &object->shadow))
         return GS_CL_GAP_CONCURRENT;
     return afford_locked(object->size_bytes) ? GS_CL_NO_GAP : GS_CL_GAP_TOO_LARGE;
 }
@@ -96,17 +102,21 @@ static void choose(gs_cl_plan *plan, gs_cl_use *use)
 {
     gs_cl_object *object = use->object;
     struct gs_cl_shadow *shadow = &object->shadow;
+    if (!follows_by_itself(plan, shadow) && gs_cl_has_ended(shadow->last_use)) {
+        gs_cl.clReleaseEvent(shadow->last_use);
+        shadow->last_use = NULL;
+    }
     gs_cl_lock();
-    use->needs_twin = !shadow->is_busy;
-    shadow->is_busy = true;
-    gs_cl_gap gap = use->needs_twin ? find_obstacle_locked(plan, use) : GS_CL_GAP_CONCURRENT;
+    gs_cl_gap gap = find_obstacle_locked(plan, use);
     gs_cl_unlock();
     if (!gap)
         gap = gs_cl_helpers_build(&object->context->helpers, object->context->handle) ? make_twin(object)
                                                                                       : GS_CL_GAP_NO_ZONES;
-    bool takes_turn = use->needs_twin && (!gap || shadow->last_use_had_twin) && can_follow(plan, shadow);
-    if (takes_turn && !follows_by_itself(plan, shadow) && !gs_cl_plan_add_wait(plan, shadow->last_use))
-        gap = GS_CL_GAP_CONCURRENT;
+    bool takes_turn = (!gap || shadow->last_use_had_twin) && can_follow(plan, shadow);
+    if (!follows_by_itself(plan, shadow) && !(takes_turn && gs_cl_plan_add_wait(plan, shadow->last_use))) {
+        shadow->is_tangled = true;
+        gap = gap ? gap : GS_CL_GAP_CONCURRENT;
+    }
     if (gap) {
         plan->gap = gap;
         return;
@@ -119,6 +129,11 @@ static void choose(gs_cl_plan *plan, gs_cl_use *use)
 
 void gs_cl_twins_choose(gs_cl_plan *plan)
 {
+    pthread_mutex_lock(&lock);
+    plan->turn = gs_cl_have_queue_alone(plan->queue->handle);
+    plan->has_queue_alone = plan->turn != NULL;
+    if (!plan->turn)
+        plan->turn = gs_cl_share_queue(plan->queue->handle);
     for (gs_cl_use *use = plan->uses; use < plan->uses + plan->count; use++)
         if (use->needs_twin)
             choose(plan, use);
@@ -185,10 +200,8 @@ void gs_cl_twins_leave(const gs_cl_plan *plan, cl_event end)
         gs_cl.clFlush(plan->queue->handle); /* another queue may be made to wait for it */
 
     for (const gs_cl_use *use = plan->uses; use < plan->uses + plan->count; use++) {
-        if (!use->needs_twin)
-            continue;
         struct gs_cl_shadow *shadow = &use->object->shadow;
-        if (end && gs_cl.clRetainEvent(end) == CL_SUCCESS) {
+        if (use->needs_twin && end && gs_cl.clRetainEvent(end) == CL_SUCCESS) {
             if (shadow->last_use)
                 gs_cl.clReleaseEvent(shadow->last_use);
             shadow->last_use = end;
@@ -196,8 +209,6 @@ void gs_cl_twins_leave(const gs_cl_plan *plan, cl_event end)
             shadow->last_use_had_twin = use->has_twin;
             shadow->last_use_may_be_gated = gs_cl_has_open_user_events();
         }
-        gs_cl_lock();
-        shadow->is_busy = false;
-        gs_cl_unlock();
     }
+    pthread_mutex_unlock(&lock);
 }

@@ -6,7 +6,7 @@
 #define GS_CL_TWINS_H
 #include "opencl/plan.h"
 
-/* These are called in this order, and the first and the last always both. */
+/* These are called in this order, and the first and the last always both. The first takes the plan's turn. */
 void gs_cl_twins_choose(gs_cl_plan *plan);
 /* Sets the kernel's arguments to the twins, unless the chain has failed: then the launch has none. */
 void gs_cl_twins_enter(gs_cl_plan *plan, gs_cl_chain *chain);

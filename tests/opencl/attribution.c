@@ -227,6 +227,46 @@ static void many_blocks(void)
     CHECK(clFinish(queue));
 }
 
+/* The reader runs before the writer's check, which waits behind another kernel. */
+static void read_on_other_queue(void)
+{
+    cl_command_queue other = make_queue(0);
+    cl_mem buffer = make_buffer(BYTES);
+    cl_kernel writer = make_kernel("first");
+    cl_kernel slow = aim(make_kernel("tally"), make_buffer(BYTES), 0, 500000);
+    cl_kernel reader = make_kernel("move");
+    SET(reader, 0, buffer);
+    SET(reader, 1, (cl_mem){make_buffer(BYTES)});
+    SET(reader, 2, (int){0});
+    cl_event written = NULL;
+    for (int round = 0; round < 3; round++) {
+        written = enqueue(queue, aim(writer, buffer, round == 2 ? LENGTH : 0, 1), NULL, true);
+        enqueue(queue, slow, NULL, false);
+    }
+    CHECK(clFlush(queue));
+    enqueue(other, reader, written, false);
+    CHECK(clFinish(other));
+    CHECK(clFinish(queue));
+}
+
+static void both_zones_wholly(void)
+{
+    enqueue(queue, aim(make_kernel("smear"), make_buffer(BYTES), -1024, LENGTH + 1024), NULL, false);
+    CHECK(clFinish(queue));
+}
+
+/* More checks than may wait to be collected. */
+static void far_ahead(void)
+{
+    cl_kernel kernels[] = {make_kernel("first"), make_kernel("second"), make_kernel("third")};
+    cl_mem buffer = make_buffer(BYTES);
+    cl_event gate = clCreateUserEvent(context, NULL);
+    for (int round = 0; round < 9000; round++)
+        enqueue(queue, aim(kernels[round % 3], buffer, round == 8700 ? LENGTH : 0, 1), round ? NULL : gate, false);
+    CHECK(clSetUserEventStatus(gate, CL_COMPLETE));
+    CHECK(clFinish(queue));
+}
+
 int main(int argc, char **argv)
 {
     static const scenario scenarios[] = {{"alternating", alternating},
@@ -247,6 +287,9 @@ int main(int argc, char **argv)
                                          {"never_runs", never_runs},
                                          {"threads", threads},
                                          {"many_blocks", many_blocks},
+                                         {"read_on_other_queue", read_on_other_queue},
+                                         {"both_zones_wholly", both_zones_wholly},
+                                         {"far_ahead", far_ahead},
                                          {0}};
     return run_scenario(scenarios, argc, argv);
 }

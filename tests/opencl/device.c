@@ -16,6 +16,7 @@ static const char *source =
     "kernel void move(global const int *from, global int *to, int at) { to[at] = from[at]; }\n"
     "kernel void pair(global int *left, global int *right, int at) { left[at] += 1; right[0] += left[at]; }\n"
     "kernel void append(global int *log, global int *length) { log[length[0]++] = 1; }\n"
+    "kernel void smear(global int *p, int at, int end) { while (at < end) p[at++] = 0; }\n"
     "kernel void tally(global int *p, int at, int times) { while (times--) atomic_inc(p + at); }\n";
 
 void require(bool holds, const char *condition, const char *file, int line)

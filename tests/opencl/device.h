@@ -25,6 +25,7 @@ void require(bool holds, const char *condition, const char *file, int line);
  *   move (global const int *from, global int *to, int at)         to[at] = from[at]
  *   pair (global int *left, global int *right, int at)            left[at] += 1, then right[0] += left[at]
  *   append (global int *log, global int *length)                  log[length[0]++] = 1
+ *   smear (global int *p, int at, int end)                        p[at] = 0, and so on up to p[end - 1]
  *   tally (global int *p, int at, int times)                      atomic_inc(p + at), so many times */
 void open_device(void);
 void close_device(void);

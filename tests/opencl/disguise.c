@@ -34,6 +34,13 @@ static cl_int set_svm_argument(cl_kernel kernel, cl_uint index, const void *poin
     return index < MOST_SVM_ARGUMENTS ? below->clSetKernelArgSVMPointer(kernel, index, pointer) : CL_OUT_OF_RESOURCES;
 }
 
+static void *find_extension(cl_platform_id platform, const char *name)
+{
+    if (strcmp(name, "clSetKernelArgMemPointerINTEL") == 0)
+        return (void *)set_svm_argument;
+    return below->clGetExtensionFunctionAddressForPlatform(platform, name);
+}
+
 EXPORT cl_int clGetLayerInfo(cl_layer_info param_name, size_t param_value_size, void *param_value,
                              size_t *param_value_size_ret)
 {
@@ -52,7 +59,8 @@ EXPORT cl_int clInitLayer(cl_uint num_entries, const cl_icd_dispatch *target_dis
 {
     static const cl_icd_dispatch table = {.clGetDeviceInfo = get_device_info,
                                           .clCreateBuffer = create_buffer,
-                                          .clSetKernelArgSVMPointer = set_svm_argument};
+                                          .clSetKernelArgSVMPointer = set_svm_argument,
+                                          .clGetExtensionFunctionAddressForPlatform = find_extension};
     (void)num_entries;
     below = target_dispatch;
     *num_entries_ret = sizeof table / sizeof(void *);

@@ -49,6 +49,8 @@ BUFFER_OVERRUNS = [
 ]
 LEAKS = "--leak-check=full"
 NO_LAYER, NO_PRELOAD = "env -u OPENCL_LAYERS", "env -u LD_PRELOAD"
+POCL = ("cpu", "disguised")
+MANY_RIVALS = "earlier launches that had the object, of any kernel, may have done it instead"
 NOT_DISGUISED = ("cpu", "nvidia")
 
 TESTS = [
@@ -71,9 +73,21 @@ TESTS = [
     Test("attribution", "killed_after_event", [overflow("first")]),
     Test("attribution", "released_in_flight", [overflow("first")], options=LEAKS),
     Test("attribution", "never_waits", [overflow("first")], unchecked=None, options="--halt-on-error"),
-    Test("attribution", "never_runs", unchecked=1, gap="never compared"),
+    Test("attribution", "never_runs", unchecked=1, gap="gave no result"),
     Test("attribution", "threads", [overflow("second")], options=LEAKS),
     Test("attribution", "many_blocks", [overflow("stamp", SIZE + 12)]),
+    Test("attribution", "read_on_other_queue", [overflow("first")]),
+    Test("attribution", "both_zones_wholly", [overflow("smear", size=4096), overflow("smear", -4096, size=4096)]),
+    Test("attribution", "far_ahead", [{"offset": SIZE, "note": MANY_RIVALS}], only=POCL),
+    Test("liveness", "cancelled", unchecked=None, only=POCL),
+    Test("liveness", "refused_behind_gate"),
+    Test("liveness", "overtaking", unchecked=None, wrapper="env POCL_MAX_PTHREAD_COUNT=2", only=POCL),
+    Test("liveness", "context_ends_in_callback", wrapper="env POCL_MAX_PTHREAD_COUNT=1", only=POCL),
+    Test("liveness", "forked_late", unchecked=1, gap="forked", only=POCL),
+    Test("liveness", "forked_early", [overflow("first")], only=POCL),
+    Test("neighbours", "threads_on_one_queue", unchecked=None),
+    Test("neighbours", "after_unordered_launches", unchecked=None),
+    Test("neighbours", "replaced_by_extension", unchecked=1, gap="an extension", only=("disguised",)),
     Test("residence", "overflows", [overflow(name, size=4) for name in HISTORIES]),
     Test("residence", "stays_inside"),
     Test("neighbours", "into_other_argument", [overflow("pair", None, "left")]),

@@ -1,9 +1,10 @@
 /* Sub-buffers and host-pointer buffers, whose twins must change nothing that a correct program can see. */
+#include <pthread.h>
 #include <sys/mman.h>
 
 #include "device.h"
 
-enum { PAGE_BYTES = 4096, ROUNDS = 20, TIMES = 20000 };
+enum { PAGE_BYTES = 4096, ROUNDS = 20, TIMES = 20000, ADDITIONS = 1000 };
 
 static _Alignas(PAGE_BYTES) int host[LENGTH + 1];
 
@@ -143,6 +144,61 @@ static void over_svm(void)
     CHECK(clFinish(queue));
 }
 
+static void *add_many_times(void *buffer)
+{
+    cl_kernel kernel = aim(make_kernel("first"), buffer, 0, 1);
+    for (int i = 0; i < ADDITIONS; i++)
+        enqueue(queue, kernel, NULL, false);
+    return NULL;
+}
+
+/* Two threads have the sub-buffer, and a third its parent. */
+static void threads_on_one_queue(void)
+{
+    cl_mem parent = make_buffer(BYTES);
+    cl_mem part = make_sub_buffer(parent, 0, BYTES / 2);
+    pthread_t threads[2];
+    for (int i = 0; i < 2; i++)
+        REQUIRE(pthread_create(&threads[i], NULL, add_many_times, part) == 0);
+    add_many_times(parent);
+    for (int i = 0; i < 2; i++)
+        pthread_join(threads[i], NULL);
+    REQUIRE(read_element(parent, 0) == 3 * ADDITIONS);
+}
+
+/* The open user event denies two launches their twins, and the third must not get one while either runs. */
+static void after_unordered_launches(void)
+{
+    cl_command_queue unordered = make_queue(CL_QUEUE_OUT_OF_ORDER_EXEC_MODE_ENABLE);
+    cl_mem buffer = make_host_buffer();
+    cl_kernel tally = make_kernel("tally");
+    enqueue(unordered, aim(tally, buffer, 0, 0), NULL, false);
+    CHECK(clFinish(unordered));
+    cl_event unrelated = clCreateUserEvent(context, NULL);
+    enqueue(unordered, aim(tally, buffer, 0, 200 * TIMES), NULL, false);
+    enqueue(unordered, aim(tally, buffer, 0, 1), NULL, false);
+    CHECK(clSetUserEventStatus(unrelated, CL_COMPLETE));
+    enqueue(unordered, aim(tally, buffer, 0, 20 * TIMES), NULL, false);
+    CHECK(clFinish(unordered));
+    REQUIRE(read_element(buffer, 0) == 220 * TIMES + 1);
+}
+
+/* disguise.c offers the function. */
+static void replaced_by_extension(void)
+{
+    cl_platform_id platform = NULL;
+    CHECK(clGetPlatformIDs(1, &platform, NULL));
+    cl_int (*set_pointer)(cl_kernel, cl_uint, const void *) =
+        clGetExtensionFunctionAddressForPlatform(platform, "clSetKernelArgMemPointerINTEL");
+    cl_mem part = make_sub_buffer(make_buffer(BYTES), 0, BYTES / 2);
+    cl_kernel kernel = aim(make_kernel("stamp"), part, 0, 7);
+    CHECK(set_pointer(kernel, 0, host));
+    CHECK(clReleaseMemObject(part));
+    enqueue(queue, kernel, NULL, false);
+    CHECK(clFinish(queue));
+    REQUIRE(host[0] == 7);
+}
+
 int main(int argc, char **argv)
 {
     static const scenario scenarios[] = {{"into_other_argument", into_other_argument},
@@ -156,6 +212,9 @@ int main(int argc, char **argv)
                                          {"refused_launch", refused_launch},
                                          {"parent_released_first", parent_released_first},
                                          {"over_svm", over_svm},
+                                         {"threads_on_one_queue", threads_on_one_queue},
+                                         {"after_unordered_launches", after_unordered_launches},
+                                         {"replaced_by_extension", replaced_by_extension},
                                          {0}};
     return run_scenario(scenarios, argc, argv);
 }

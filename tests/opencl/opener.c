@@ -26,7 +26,7 @@ static int overflow_through_dlsym(void)
 
 int main(int argc, char **argv)
 {
-    if (dlsym(RTLD_DEFAULT, "clFinish") || !dlerror())
+    if (dlsym(RTLD_DEFAULT, "clFinish") || !dlerror() || (argc == 1 && !dlopen("./own_pointers.so", RTLD_NOW)))
         return 1;
     if (argc == 1)
         return overflow_through_dlsym();

@@ -70,7 +70,7 @@ static cl_mem adopt_bare(gs_cl_object *object, cl_mem handle, cl_mem_flags flags
     return adopt(object, handle);
 }
 
-GS_EXPORT cl_mem clCreateBuffer(cl_context context, cl_mem_flags flags, size_t size_bytes, void *host, cl_int *result)
+cl_mem clCreateBuffer(cl_context context, cl_mem_flags flags, size_t size_bytes, void *host, cl_int *result)
 {
     gs_cl_object *object = new_record(GS_CL_BUFFER, context, size_bytes);
     cl_mem padded = make_padded(object, flags, host, result);
@@ -78,8 +78,8 @@ GS_EXPORT cl_mem clCreateBuffer(cl_context context, cl_mem_flags flags, size_t s
                   : adopt_bare(object, gs_cl.clCreateBuffer(context, flags, size_bytes, host, result), flags, host);
 }
 
-GS_EXPORT cl_mem clCreateBufferWithProperties(cl_context context, const cl_mem_properties *properties,
-                                              cl_mem_flags flags, size_t size_bytes, void *host, cl_int *result)
+cl_mem clCreateBufferWithProperties(cl_context context, const cl_mem_properties *properties, cl_mem_flags flags,
+                                    size_t size_bytes, void *host, cl_int *result)
 {
     gs_cl_object *object = new_record(GS_CL_BUFFER, context, size_bytes);
     bool can_pad = object && object->context->takes_properties && (!properties || !*properties);
@@ -115,8 +115,8 @@ static gs_cl_object *new_part(gs_cl_kind kind, gs_cl_object *parent, cl_mem hand
     return object;
 }
 
-GS_EXPORT cl_mem clCreateSubBuffer(cl_mem buffer, cl_mem_flags flags, cl_buffer_create_type type, const void *region,
-                                   cl_int *result)
+cl_mem clCreateSubBuffer(cl_mem buffer, cl_mem_flags flags, cl_buffer_create_type type, const void *region,
+                         cl_int *result)
 {
     gs_cl_object *parent = gs_cl_enter() ? gs_cl_pin(buffer) : NULL;
     bool is_nested = parent && gs_cl_is_really_sub_buffer(parent);
@@ -159,24 +159,24 @@ static cl_mem adopt_image(cl_mem handle, cl_context context, cl_mem_flags flags,
     return adopt(object, handle);
 }
 
-GS_EXPORT cl_mem clCreateImage(cl_context context, cl_mem_flags flags, const cl_image_format *format,
-                               const cl_image_desc *shape, void *host, cl_int *result)
+cl_mem clCreateImage(cl_context context, cl_mem_flags flags, const cl_image_format *format, const cl_image_desc *shape,
+                     void *host, cl_int *result)
 {
     gs_cl_enter();
     return adopt_image(gs_cl.clCreateImage(context, flags, format, shape, host, result), context, flags, shape, host);
 }
 
-GS_EXPORT cl_mem clCreateImageWithProperties(cl_context context, const cl_mem_properties *properties,
-                                             cl_mem_flags flags, const cl_image_format *format,
-                                             const cl_image_desc *shape, void *host, cl_int *result)
+cl_mem clCreateImageWithProperties(cl_context context, const cl_mem_properties *properties, cl_mem_flags flags,
+                                   const cl_image_format *format, const cl_image_desc *shape, void *host,
+                                   cl_int *result)
 {
     gs_cl_enter();
     cl_mem handle = gs_cl.clCreateImageWithProperties(context, properties, flags, format, shape, host, result);
     return adopt_image(handle, context, flags, shape, host);
 }
 
-GS_EXPORT cl_mem clCreateImage2D(cl_context context, cl_mem_flags flags, const cl_image_format *format, size_t width,
-                                 size_t height, size_t row_pitch, void *host, cl_int *result)
+cl_mem clCreateImage2D(cl_context context, cl_mem_flags flags, const cl_image_format *format, size_t width,
+                       size_t height, size_t row_pitch, void *host, cl_int *result)
 {
     gs_cl_enter();
     cl_image_desc shape = {.image_type = CL_MEM_OBJECT_IMAGE2D, .image_width = width, .image_height = height};
@@ -184,9 +184,8 @@ GS_EXPORT cl_mem clCreateImage2D(cl_context context, cl_mem_flags flags, const c
     return adopt_image(handle, context, flags, &shape, host);
 }
 
-GS_EXPORT cl_mem clCreateImage3D(cl_context context, cl_mem_flags flags, const cl_image_format *format, size_t width,
-                                 size_t height, size_t depth, size_t row_pitch, size_t slice_pitch, void *host,
-                                 cl_int *result)
+cl_mem clCreateImage3D(cl_context context, cl_mem_flags flags, const cl_image_format *format, size_t width,
+                       size_t height, size_t depth, size_t row_pitch, size_t slice_pitch, void *host, cl_int *result)
 {
     gs_cl_enter();
     cl_image_desc shape = {
@@ -196,8 +195,8 @@ GS_EXPORT cl_mem clCreateImage3D(cl_context context, cl_mem_flags flags, const c
     return adopt_image(handle, context, flags, &shape, host);
 }
 
-GS_EXPORT cl_mem clCreatePipe(cl_context context, cl_mem_flags flags, cl_uint packet_bytes, cl_uint packets,
-                              const cl_pipe_properties *properties, cl_int *result)
+cl_mem clCreatePipe(cl_context context, cl_mem_flags flags, cl_uint packet_bytes, cl_uint packets,
+                    const cl_pipe_properties *properties, cl_int *result)
 {
     gs_cl_enter();
     return adopt(NULL, gs_cl.clCreatePipe(context, flags, packet_bytes, packets, properties, result));

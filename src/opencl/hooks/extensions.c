@@ -1,9 +1,11 @@
-/* Extensions' functions go straight to the driver. gpusan only notes those that make memory or launch kernels. */
+/* Extensions' functions go straight to the driver. gpusan only notes those that make memory, set arguments or
+ * launch kernels. */
 #include <string.h>
 
 #include "base/arena.h"
 #include "opencl/contexts.h"
 #include "opencl/hooks/hook.h"
+#include "opencl/kernels.h"
 #include "opencl/notify.h"
 
 typedef cl_int enqueue_command_buffer(cl_uint queue_count, cl_command_queue *queues, void *commands,
@@ -22,6 +24,48 @@ static cl_int count_command_buffer(cl_uint queue_count, cl_command_queue *queues
     return result;
 }
 
+typedef cl_int set_pointer_argument(cl_kernel kernel, cl_uint index, const void *pointer);
+
+enum { SETTER_COUNT = 4 };
+static _Atomic(set_pointer_argument *) real_setters[SETTER_COUNT];
+
+static cl_int set_foreign_argument(size_t setter, cl_kernel kernel, cl_uint index, const void *pointer)
+{
+    cl_int result = real_setters[setter](kernel, index, pointer);
+    gs_cl_kernel *record = result == CL_SUCCESS && gs_cl_is_checking() ? gs_cl_kernel_of(kernel) : NULL;
+    if (record)
+        gs_cl_kernel_set(record, index, (gs_cl_argument){.is_foreign = true, .hash = gs_cl_key(pointer)}, true);
+    return result;
+}
+
+#define SETTER(number)                                                                                                 \
+    static cl_int set_through_##number(cl_kernel kernel, cl_uint index, const void *pointer)                           \
+    {                                                                                                                  \
+        return set_foreign_argument(number, kernel, index, pointer);                                                   \
+    }
+SETTER(0)
+SETTER(1)
+SETTER(2)
+SETTER(3)
+
+static void *wrap_setter(set_pointer_argument *real)
+{
+    static set_pointer_argument *const wrappers[SETTER_COUNT] = {set_through_0, set_through_1, set_through_2,
+                                                                 set_through_3};
+    for (size_t i = 0; i < SETTER_COUNT; i++) {
+        set_pointer_argument *known = NULL;
+        if (atomic_compare_exchange_strong(&real_setters[i], &known, real) || known == real)
+            return (void *)wrappers[i];
+    }
+    return (void *)real;
+}
+
+static bool sets_pointer_argument(const char *name)
+{
+    return strcmp(name, "clSetKernelArgMemPointerINTEL") == 0 || strcmp(name, "clSetKernelArgSVMPointerARM") == 0 ||
+           strcmp(name, "clSetKernelArgDevicePointerEXT") == 0;
+}
+
 static bool may_make_memory(const char *name)
 {
     static const char *const verbs[] = {"clCreateBuffer", "clCreateImage", "clCreateFrom",
@@ -38,6 +82,8 @@ static void *notice(const char *name, void *function)
         return function;
     if (may_make_memory(name))
         gs_cl_expect_foreign_objects();
+    if (sets_pointer_argument(name))
+        return wrap_setter((set_pointer_argument *)function);
     if (strcmp(name, "clEnqueueCommandBufferKHR") != 0)
         return function;
     enqueue_command_buffer *known = NULL;
@@ -49,13 +95,13 @@ static void *notice(const char *name, void *function)
     return function;
 }
 
-GS_EXPORT void *clGetExtensionFunctionAddress(const char *name)
+void *clGetExtensionFunctionAddress(const char *name)
 {
     gs_cl_enter();
     return gs_cl_has_calls() ? notice(name, gs_cl.clGetExtensionFunctionAddress(name)) : NULL;
 }
 
-GS_EXPORT void *clGetExtensionFunctionAddressForPlatform(cl_platform_id platform, const char *name)
+void *clGetExtensionFunctionAddressForPlatform(cl_platform_id platform, const char *name)
 {
     gs_cl_enter();
     return gs_cl_has_calls() ? notice(name, gs_cl.clGetExtensionFunctionAddressForPlatform(platform, name)) : NULL;

@@ -1,11 +1,12 @@
 /* Reads, writes, copies, fills and maps of images. */
 #include "opencl/accesses.h"
 #include "opencl/hooks/hook.h"
+#include "opencl/turns.h"
 #include "opencl/waits.h"
 
-GS_EXPORT cl_int clEnqueueReadImage(cl_command_queue queue, cl_mem image, cl_bool blocks, const size_t *origin,
-                                    const size_t *region, size_t row_pitch, size_t slice_pitch, void *host,
-                                    GS_CL_EVENT_PARAMETERS)
+cl_int clEnqueueReadImage(cl_command_queue queue, cl_mem image, cl_bool blocks, const size_t *origin,
+                          const size_t *region, size_t row_pitch, size_t slice_pitch, void *host,
+                          GS_CL_EVENT_PARAMETERS)
 {
     gs_cl_enter();
     gs_cl_access_image(__func__, image, origin, region, GS_ACCESS_READ);
@@ -15,53 +16,58 @@ GS_EXPORT cl_int clEnqueueReadImage(cl_command_queue queue, cl_mem image, cl_boo
     return gs_cl_after_command(wait, blocks, result);
 }
 
-GS_EXPORT cl_int clEnqueueWriteImage(cl_command_queue queue, cl_mem image, cl_bool blocks, const size_t *origin,
-                                     const size_t *region, size_t row_pitch, size_t slice_pitch, const void *host,
-                                     GS_CL_EVENT_PARAMETERS)
+cl_int clEnqueueWriteImage(cl_command_queue queue, cl_mem image, cl_bool blocks, const size_t *origin,
+                           const size_t *region, size_t row_pitch, size_t slice_pitch, const void *host,
+                           GS_CL_EVENT_PARAMETERS)
 {
     gs_cl_enter();
+    GS_CL_SHARE_QUEUE(queue);
     gs_cl_access_image(__func__, image, origin, region, GS_ACCESS_WRITE);
     return gs_cl.clEnqueueWriteImage(queue, image, blocks, origin, region, row_pitch, slice_pitch, host, GS_CL_EVENTS);
 }
 
-GS_EXPORT cl_int clEnqueueCopyImage(cl_command_queue queue, cl_mem from, cl_mem to, const size_t *from_origin,
-                                    const size_t *to_origin, const size_t *region, GS_CL_EVENT_PARAMETERS)
+cl_int clEnqueueCopyImage(cl_command_queue queue, cl_mem from, cl_mem to, const size_t *from_origin,
+                          const size_t *to_origin, const size_t *region, GS_CL_EVENT_PARAMETERS)
 {
     gs_cl_enter();
+    GS_CL_SHARE_QUEUE(queue);
     gs_cl_access_image(__func__, from, from_origin, region, GS_ACCESS_READ);
     gs_cl_access_image(__func__, to, to_origin, region, GS_ACCESS_WRITE);
     return gs_cl.clEnqueueCopyImage(queue, from, to, from_origin, to_origin, region, GS_CL_EVENTS);
 }
 
-GS_EXPORT cl_int clEnqueueFillImage(cl_command_queue queue, cl_mem image, const void *colour, const size_t *origin,
-                                    const size_t *region, GS_CL_EVENT_PARAMETERS)
+cl_int clEnqueueFillImage(cl_command_queue queue, cl_mem image, const void *colour, const size_t *origin,
+                          const size_t *region, GS_CL_EVENT_PARAMETERS)
 {
     gs_cl_enter();
+    GS_CL_SHARE_QUEUE(queue);
     gs_cl_access_image(__func__, image, origin, region, GS_ACCESS_WRITE);
     return gs_cl.clEnqueueFillImage(queue, image, colour, origin, region, GS_CL_EVENTS);
 }
 
-GS_EXPORT cl_int clEnqueueCopyImageToBuffer(cl_command_queue queue, cl_mem image, cl_mem buffer, const size_t *origin,
-                                            const size_t *region, size_t offset, GS_CL_EVENT_PARAMETERS)
+cl_int clEnqueueCopyImageToBuffer(cl_command_queue queue, cl_mem image, cl_mem buffer, const size_t *origin,
+                                  const size_t *region, size_t offset, GS_CL_EVENT_PARAMETERS)
 {
     gs_cl_enter();
+    GS_CL_SHARE_QUEUE(queue);
     gs_cl_access_image(__func__, image, origin, region, GS_ACCESS_READ);
     gs_cl_access_pixels(__func__, buffer, offset, image, region, GS_ACCESS_WRITE);
     return gs_cl.clEnqueueCopyImageToBuffer(queue, image, buffer, origin, region, offset, GS_CL_EVENTS);
 }
 
-GS_EXPORT cl_int clEnqueueCopyBufferToImage(cl_command_queue queue, cl_mem buffer, cl_mem image, size_t offset,
-                                            const size_t *origin, const size_t *region, GS_CL_EVENT_PARAMETERS)
+cl_int clEnqueueCopyBufferToImage(cl_command_queue queue, cl_mem buffer, cl_mem image, size_t offset,
+                                  const size_t *origin, const size_t *region, GS_CL_EVENT_PARAMETERS)
 {
     gs_cl_enter();
+    GS_CL_SHARE_QUEUE(queue);
     gs_cl_access_pixels(__func__, buffer, offset, image, region, GS_ACCESS_READ);
     gs_cl_access_image(__func__, image, origin, region, GS_ACCESS_WRITE);
     return gs_cl.clEnqueueCopyBufferToImage(queue, buffer, image, offset, origin, region, GS_CL_EVENTS);
 }
 
-GS_EXPORT void *clEnqueueMapImage(cl_command_queue queue, cl_mem image, cl_bool blocks, cl_map_flags flags,
-                                  const size_t *origin, const size_t *region, size_t *row_pitch, size_t *slice_pitch,
-                                  GS_CL_EVENT_PARAMETERS, cl_int *result)
+void *clEnqueueMapImage(cl_command_queue queue, cl_mem image, cl_bool blocks, cl_map_flags flags, const size_t *origin,
+                        const size_t *region, size_t *row_pitch, size_t *slice_pitch, GS_CL_EVENT_PARAMETERS,
+                        cl_int *result)
 {
     gs_cl_enter();
     gs_cl_access_image(__func__, image, origin, region, gs_cl_map_access(flags));

@@ -7,13 +7,15 @@
 #include "opencl/hooks/hook.h"
 #include "opencl/launch.h"
 #include "opencl/notify.h"
+#include "opencl/queues.h"
+#include "opencl/turns.h"
 
 static gs_cl_kernel *record_of(cl_kernel kernel)
 {
     return gs_cl_enter() ? gs_cl_kernel_of(kernel) : NULL;
 }
 
-GS_EXPORT cl_int clRetainKernel(cl_kernel kernel)
+cl_int clRetainKernel(cl_kernel kernel)
 {
     gs_cl_kernel *record = record_of(kernel);
     if (record) {
@@ -24,14 +26,14 @@ GS_EXPORT cl_int clRetainKernel(cl_kernel kernel)
     return gs_cl.clRetainKernel(kernel);
 }
 
-GS_EXPORT cl_int clReleaseKernel(cl_kernel kernel)
+cl_int clReleaseKernel(cl_kernel kernel)
 {
     if (gs_cl_enter())
         gs_cl_kernel_note_release(kernel);
     return gs_cl.clReleaseKernel(kernel);
 }
 
-GS_EXPORT cl_kernel clCloneKernel(cl_kernel kernel, cl_int *result)
+cl_kernel clCloneKernel(cl_kernel kernel, cl_int *result)
 {
     gs_cl_kernel *original = record_of(kernel);
     if (!original)
@@ -45,7 +47,7 @@ GS_EXPORT cl_kernel clCloneKernel(cl_kernel kernel, cl_int *result)
     return clone;
 }
 
-GS_EXPORT cl_int clSetKernelArg(cl_kernel kernel, cl_uint index, size_t size_bytes, const void *value)
+cl_int clSetKernelArg(cl_kernel kernel, cl_uint index, size_t size_bytes, const void *value)
 {
     gs_cl_kernel *record = record_of(kernel);
     if (!record)
@@ -57,7 +59,7 @@ GS_EXPORT cl_int clSetKernelArg(cl_kernel kernel, cl_uint index, size_t size_byt
     return result;
 }
 
-GS_EXPORT cl_int clSetKernelArgSVMPointer(cl_kernel kernel, cl_uint index, const void *pointer)
+cl_int clSetKernelArgSVMPointer(cl_kernel kernel, cl_uint index, const void *pointer)
 {
     gs_cl_kernel *record = record_of(kernel);
     cl_int result = gs_cl.clSetKernelArgSVMPointer(kernel, index, pointer);
@@ -67,7 +69,7 @@ GS_EXPORT cl_int clSetKernelArgSVMPointer(cl_kernel kernel, cl_uint index, const
     return result;
 }
 
-GS_EXPORT cl_int clSetKernelExecInfo(cl_kernel kernel, cl_kernel_exec_info name, size_t size_bytes, const void *value)
+cl_int clSetKernelExecInfo(cl_kernel kernel, cl_kernel_exec_info name, size_t size_bytes, const void *value)
 {
     gs_cl_kernel *record = record_of(kernel);
     cl_int result = gs_cl.clSetKernelExecInfo(kernel, name, size_bytes, value);
@@ -80,29 +82,33 @@ GS_EXPORT cl_int clSetKernelExecInfo(cl_kernel kernel, cl_kernel_exec_info name,
     return result;
 }
 
-GS_EXPORT cl_int clEnqueueNDRangeKernel(cl_command_queue queue, cl_kernel kernel, cl_uint dimensions,
-                                        const size_t *offset, const size_t *global_size, const size_t *group_size,
-                                        GS_CL_EVENT_PARAMETERS)
+cl_int clEnqueueNDRangeKernel(cl_command_queue queue, cl_kernel kernel, cl_uint dimensions, const size_t *offset,
+                              const size_t *global_size, const size_t *group_size, GS_CL_EVENT_PARAMETERS)
 {
     gs_cl_enter();
     return gs_cl_launch(
         &(gs_cl_launch_call){queue, kernel, false, dimensions, offset, global_size, group_size, GS_CL_EVENTS});
 }
 
-GS_EXPORT cl_int clEnqueueTask(cl_command_queue queue, cl_kernel kernel, GS_CL_EVENT_PARAMETERS)
+cl_int clEnqueueTask(cl_command_queue queue, cl_kernel kernel, GS_CL_EVENT_PARAMETERS)
 {
     gs_cl_enter();
     return gs_cl_launch(&(gs_cl_launch_call){queue, kernel, true, 0, NULL, NULL, NULL, GS_CL_EVENTS});
 }
 
-GS_EXPORT cl_int clEnqueueNativeKernel(cl_command_queue queue, void(CL_CALLBACK *function)(void *), void *arguments,
-                                       size_t argument_bytes, cl_uint buffer_count, const cl_mem *buffers,
-                                       const void **places, GS_CL_EVENT_PARAMETERS)
+cl_int clEnqueueNativeKernel(cl_command_queue queue, void(CL_CALLBACK *function)(void *), void *arguments,
+                             size_t argument_bytes, cl_uint buffer_count, const cl_mem *buffers, const void **places,
+                             GS_CL_EVENT_PARAMETERS)
 {
-    bool is_checking = gs_cl_enter();
+    gs_cl_queue *record = gs_cl_enter() ? gs_cl_queue_of(queue) : NULL;
+    GS_CL_SHARE_QUEUE(queue);
     cl_int result = gs_cl.clEnqueueNativeKernel(queue, function, arguments, argument_bytes, buffer_count, buffers,
                                                 places, GS_CL_EVENTS);
-    if (is_checking && result == CL_SUCCESS) {
+    if (record && result == CL_SUCCESS) {
+        gs_cl_lock();
+        record->launches++;
+        record->last_event = NULL;
+        gs_cl_unlock();
         gs_count_launch(GS_WAY_UNCHECKED);
         gs_cl_notify_gap(GS_CL_GAP_NATIVE, NULL);
     }

@@ -6,14 +6,14 @@
 #include "opencl/svm.h"
 #include "opencl/waits.h"
 
-GS_EXPORT cl_int clRetainContext(cl_context context)
+cl_int clRetainContext(cl_context context)
 {
     if (gs_cl_enter())
         gs_cl_context_note_retain(context);
     return gs_cl.clRetainContext(context);
 }
 
-GS_EXPORT cl_int clReleaseContext(cl_context context)
+cl_int clReleaseContext(cl_context context)
 {
     gs_cl_context *record = gs_cl_enter() ? gs_cl_context_note_release(context) : NULL;
     if (record) {
@@ -24,7 +24,7 @@ GS_EXPORT cl_int clReleaseContext(cl_context context)
     return gs_cl.clReleaseContext(context);
 }
 
-GS_EXPORT cl_int clRetainCommandQueue(cl_command_queue queue)
+cl_int clRetainCommandQueue(cl_command_queue queue)
 {
     gs_cl_queue *record = gs_cl_enter() ? gs_cl_queue_of(queue) : NULL;
     if (record) {
@@ -35,7 +35,7 @@ GS_EXPORT cl_int clRetainCommandQueue(cl_command_queue queue)
     return gs_cl.clRetainCommandQueue(queue);
 }
 
-GS_EXPORT cl_int clReleaseCommandQueue(cl_command_queue queue)
+cl_int clReleaseCommandQueue(cl_command_queue queue)
 {
     if (!gs_cl_enter())
         return gs_cl.clReleaseCommandQueue(queue);
@@ -52,7 +52,7 @@ GS_EXPORT cl_int clReleaseCommandQueue(cl_command_queue queue)
     return result;
 }
 
-GS_EXPORT cl_int clRetainMemObject(cl_mem handle)
+cl_int clRetainMemObject(cl_mem handle)
 {
     if (!gs_cl_enter())
         return gs_cl.clRetainMemObject(handle);
@@ -70,7 +70,7 @@ GS_EXPORT cl_int clRetainMemObject(cl_mem handle)
     return gs_cl.clRetainMemObject(handle);
 }
 
-GS_EXPORT cl_int clReleaseMemObject(cl_mem handle)
+cl_int clReleaseMemObject(cl_mem handle)
 {
     return gs_cl_enter() ? gs_cl_release(handle) : gs_cl.clReleaseMemObject(handle);
 }

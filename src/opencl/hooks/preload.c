@@ -113,17 +113,15 @@ static void *look_up(void *handle, const char *name)
 {
     const hook_entry *entry = hook_named(name);
     void *found = gs_real_dlsym()(handle, name);
+    /* The caller's default scope may have a loader that gpusan's has not. */
+    void *loader = !found && handle == RTLD_DEFAULT ? open_linked_loader() : NULL;
+    if (!found)
+        found = gs_real_dlsym()(loader ? loader : handle, name);
     if (!found)
         return NULL;
-    if (!entry || found != (void *)entry->hook) {
-        bool is_hooked = gs_sender_settings() && is_below_hooks(found);
-        (void)dlerror();
-        return entry && is_hooked ? (void *)entry->hook : found;
-    }
-    /* Our export must not pass for a loader that is not there. A tail call would start RTLD_NEXT from our caller. */
-    void *loader = open_linked_loader();
-    void *volatile real = gs_real_dlsym()(loader ? loader : RTLD_NEXT, name);
-    return real ? found : NULL;
+    bool is_hooked = gs_sender_settings() && is_below_hooks(found);
+    (void)dlerror();
+    return entry && is_hooked ? (void *)entry->hook : found;
 }
 
 gs_dlsym_function *gs_cl_route_dlsym(const char *name)

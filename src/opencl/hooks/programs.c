@@ -6,8 +6,8 @@
 
 typedef void(CL_CALLBACK *build_callback)(cl_program, void *);
 
-GS_EXPORT cl_int clBuildProgram(cl_program program, cl_uint device_count, const cl_device_id *devices,
-                                const char *options, build_callback on_built, void *context)
+cl_int clBuildProgram(cl_program program, cl_uint device_count, const cl_device_id *devices, const char *options,
+                      build_callback on_built, void *context)
 {
     char *amended = gs_cl_enter() ? gs_cl_begin_build(program, options) : NULL;
     cl_int result =
@@ -16,9 +16,9 @@ GS_EXPORT cl_int clBuildProgram(cl_program program, cl_uint device_count, const 
     return result;
 }
 
-GS_EXPORT cl_int clCompileProgram(cl_program program, cl_uint device_count, const cl_device_id *devices,
-                                  const char *options, cl_uint header_count, const cl_program *headers,
-                                  const char **header_names, build_callback on_built, void *context)
+cl_int clCompileProgram(cl_program program, cl_uint device_count, const cl_device_id *devices, const char *options,
+                        cl_uint header_count, const cl_program *headers, const char **header_names,
+                        build_callback on_built, void *context)
 {
     char *amended = gs_cl_enter() ? gs_cl_begin_build(program, options) : NULL;
     cl_int result = gs_cl.clCompileProgram(program, device_count, devices, amended ? amended : options, header_count,
@@ -27,9 +27,9 @@ GS_EXPORT cl_int clCompileProgram(cl_program program, cl_uint device_count, cons
     return result;
 }
 
-GS_EXPORT cl_program clLinkProgram(cl_context context, cl_uint device_count, const cl_device_id *devices,
-                                   const char *options, cl_uint part_count, const cl_program *parts,
-                                   build_callback on_built, void *callback_context, cl_int *result)
+cl_program clLinkProgram(cl_context context, cl_uint device_count, const cl_device_id *devices, const char *options,
+                         cl_uint part_count, const cl_program *parts, build_callback on_built, void *callback_context,
+                         cl_int *result)
 {
     gs_cl_enter();
     cl_program program = gs_cl.clLinkProgram(context, device_count, devices, options, part_count, parts, on_built,
@@ -38,16 +38,16 @@ GS_EXPORT cl_program clLinkProgram(cl_context context, cl_uint device_count, con
     return program;
 }
 
-GS_EXPORT cl_int clGetProgramBuildInfo(cl_program program, cl_device_id device, cl_program_build_info name,
-                                       size_t room_bytes, void *value, size_t *needed_bytes)
+cl_int clGetProgramBuildInfo(cl_program program, cl_device_id device, cl_program_build_info name, size_t room_bytes,
+                             void *value, size_t *needed_bytes)
 {
     if (gs_cl_enter() && name == CL_PROGRAM_BUILD_OPTIONS)
         return gs_cl_answer_options(program, device, room_bytes, value, needed_bytes);
     return gs_cl.clGetProgramBuildInfo(program, device, name, room_bytes, value, needed_bytes);
 }
 
-GS_EXPORT cl_int clGetKernelArgInfo(cl_kernel kernel, cl_uint index, cl_kernel_arg_info name, size_t room_bytes,
-                                    void *value, size_t *needed_bytes)
+cl_int clGetKernelArgInfo(cl_kernel kernel, cl_uint index, cl_kernel_arg_info name, size_t room_bytes, void *value,
+                          size_t *needed_bytes)
 {
     bool exists = gs_cl_enter() &&
                   gs_cl.clGetKernelArgInfo(kernel, index, CL_KERNEL_ARG_NAME, 0, NULL, &(size_t){0}) == CL_SUCCESS;

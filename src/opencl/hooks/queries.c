@@ -44,8 +44,7 @@ static void correct(gs_cl_object *object, cl_mem_info name, void *value)
     }
 }
 
-GS_EXPORT cl_int clGetMemObjectInfo(cl_mem handle, cl_mem_info name, size_t room_bytes, void *value,
-                                    size_t *needed_bytes)
+cl_int clGetMemObjectInfo(cl_mem handle, cl_mem_info name, size_t room_bytes, void *value, size_t *needed_bytes)
 {
     gs_cl_object *object = gs_cl_enter() ? gs_cl_pin(handle) : NULL;
     bool is_padded = object && gs_cl_owner(object)->zones.whole;

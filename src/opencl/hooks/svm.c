@@ -5,27 +5,27 @@
 #include "opencl/hooks/hook.h"
 #include "opencl/waits.h"
 
-GS_EXPORT void *clSVMAlloc(cl_context context, cl_svm_mem_flags flags, size_t size_bytes, cl_uint alignment_bytes)
+void *clSVMAlloc(cl_context context, cl_svm_mem_flags flags, size_t size_bytes, cl_uint alignment_bytes)
 {
     return (gs_cl_enter() ? gs_cl_svm_allocate : gs_cl.clSVMAlloc)(context, flags, size_bytes, alignment_bytes);
 }
 
-GS_EXPORT void clSVMFree(cl_context context, void *pointer)
+void clSVMFree(cl_context context, void *pointer)
 {
     (gs_cl_enter() ? gs_cl_svm_free : gs_cl.clSVMFree)(context, pointer);
 }
 
-GS_EXPORT cl_int clEnqueueSVMFree(cl_command_queue queue, cl_uint count, void *pointers[],
-                                  void(CL_CALLBACK *free_them)(cl_command_queue, cl_uint, void *[], void *),
-                                  void *context, GS_CL_EVENT_PARAMETERS)
+cl_int clEnqueueSVMFree(cl_command_queue queue, cl_uint count, void *pointers[],
+                        void(CL_CALLBACK *free_them)(cl_command_queue, cl_uint, void *[], void *), void *context,
+                        GS_CL_EVENT_PARAMETERS)
 {
     if (!gs_cl_enter() || free_them)
         return gs_cl.clEnqueueSVMFree(queue, count, pointers, free_them, context, GS_CL_EVENTS);
     return gs_cl_svm_enqueue_free(queue, count, pointers, GS_CL_EVENTS);
 }
 
-GS_EXPORT cl_int clEnqueueSVMMemcpy(cl_command_queue queue, cl_bool blocks, void *to, const void *from,
-                                    size_t size_bytes, GS_CL_EVENT_PARAMETERS)
+cl_int clEnqueueSVMMemcpy(cl_command_queue queue, cl_bool blocks, void *to, const void *from, size_t size_bytes,
+                          GS_CL_EVENT_PARAMETERS)
 {
     gs_cl_enter();
     bool can_read = gs_cl_access_svm(__func__, from, size_bytes, GS_ACCESS_READ);
@@ -36,8 +36,8 @@ GS_EXPORT cl_int clEnqueueSVMMemcpy(cl_command_queue queue, cl_bool blocks, void
                                gs_cl.clEnqueueSVMMemcpy(queue, blocks, to, from, size_bytes, GS_CL_EVENTS));
 }
 
-GS_EXPORT cl_int clEnqueueSVMMemFill(cl_command_queue queue, void *to, const void *pattern, size_t pattern_bytes,
-                                     size_t size_bytes, GS_CL_EVENT_PARAMETERS)
+cl_int clEnqueueSVMMemFill(cl_command_queue queue, void *to, const void *pattern, size_t pattern_bytes,
+                           size_t size_bytes, GS_CL_EVENT_PARAMETERS)
 {
     gs_cl_enter();
     if (!gs_cl_access_svm(__func__, to, size_bytes, GS_ACCESS_WRITE))
@@ -45,8 +45,8 @@ GS_EXPORT cl_int clEnqueueSVMMemFill(cl_command_queue queue, void *to, const voi
     return gs_cl.clEnqueueSVMMemFill(queue, to, pattern, pattern_bytes, size_bytes, GS_CL_EVENTS);
 }
 
-GS_EXPORT cl_int clEnqueueSVMMap(cl_command_queue queue, cl_bool blocks, cl_map_flags flags, void *pointer,
-                                 size_t size_bytes, GS_CL_EVENT_PARAMETERS)
+cl_int clEnqueueSVMMap(cl_command_queue queue, cl_bool blocks, cl_map_flags flags, void *pointer, size_t size_bytes,
+                       GS_CL_EVENT_PARAMETERS)
 {
     gs_cl_enter();
     if (!gs_cl_access_svm(__func__, pointer, size_bytes, gs_cl_map_access(flags)))
@@ -59,11 +59,20 @@ GS_EXPORT cl_int clEnqueueSVMMap(cl_command_queue queue, cl_bool blocks, cl_map_
     return gs_cl_after_command(wait, blocks, result);
 }
 
-GS_EXPORT cl_int clEnqueueSVMUnmap(cl_command_queue queue, void *pointer, GS_CL_EVENT_PARAMETERS)
+cl_int clEnqueueSVMUnmap(cl_command_queue queue, void *pointer, GS_CL_EVENT_PARAMETERS)
 {
     gs_cl_enter();
     cl_int result = gs_cl.clEnqueueSVMUnmap(queue, pointer, GS_CL_EVENTS);
     if (result == CL_SUCCESS)
         gs_cl_count_svm_map(pointer, -1);
     return result;
+}
+
+cl_int clEnqueueSVMMigrateMem(cl_command_queue queue, cl_uint count, const void **pointers, const size_t *sizes,
+                              cl_mem_migration_flags flags, GS_CL_EVENT_PARAMETERS)
+{
+    gs_cl_enter();
+    for (cl_uint i = 0; pointers && i < count; i++)
+        gs_cl_note_migration(NULL, pointers[i]);
+    return gs_cl.clEnqueueSVMMigrateMem(queue, count, pointers, sizes, flags, GS_CL_EVENTS);
 }
