@@ -24,8 +24,8 @@ void gs_cl_defer_locked(gs_cl_queue *queue, gs_cl_object *object, gs_cl_suspect 
     } else if (!listed->is_writer) {
         *listed = suspect;
     } else if (!gs_cl_same_place(listed, &suspect)) {
-        suspect.rival = listed->kernel;
-        suspect.has_many_rivals = listed->rival != NULL;
+        gs_cl_add_rival(&suspect, listed->kernel);
+        suspect.has_many_rivals |= listed->rival != NULL;
         *listed = suspect;
     } else if (listed->argument != suspect.argument && !listed->second_argument) {
         listed->second_argument = suspect.argument;

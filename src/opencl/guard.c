@@ -23,8 +23,8 @@ static void note_rivals(gs_cl_check *check, gs_cl_use *use)
 {
     for (gs_cl_item *item = check->items; item < check->items + check->count; item++) {
         if (item->object == use->guarded && item->suspect.is_writer) {
-            item->suspect.rival = use->suspect.kernel;
-            use->suspect.rival = item->suspect.kernel;
+            gs_cl_add_rival(&item->suspect, use->suspect.kernel);
+            gs_cl_add_rival(&use->suspect, item->suspect.kernel);
         } else if (item->object == use->guarded) {
             item->suspect = use->suspect;
         }
@@ -76,10 +76,12 @@ static void follow_arming_locked(gs_cl_plan *plan, gs_cl_use *use, bool is_order
     gs_cl_unlock();
     use->follows_arming = may_wait ? gs_cl_plan_add_wait(plan, arming) : gs_cl_has_ended(arming);
     gs_cl_lock();
-    if (!use->follows_arming && use->suspect.is_writer)
+    if (use->follows_arming)
+        return;
+    if (use->suspect.is_writer)
         plan->gap = GS_CL_GAP_OVERLAP;
-    if (!use->follows_arming)
-        use->guarded = NULL;
+    gs_cl_note_unchecked_locked(use, object);
+    use->guarded = NULL;
 }
 
 static void order_locked(gs_cl_plan *plan, gs_cl_use *use)

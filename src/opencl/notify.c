@@ -86,8 +86,7 @@ void gs_cl_notify_launch(gs_error_event error, const gs_cl_object *object, const
     if (second.name)
         gs_text_printf(&note, " (%s)", second.name);
     if (suspect->has_many_rivals)
-        gs_text_printf(&note, "%searlier launches that had the object, of any kernel, may have done it instead",
-                       note.length ? "; " : "");
+        gs_text_printf(&note, "%sother launches that had the object may have done it instead", note.length ? "; " : "");
     else if (suspect->rival)
         gs_text_printf(&note, "%sa launch of %s may have used the object at the same time", note.length ? "; " : "",
                        suspect->rival->name);

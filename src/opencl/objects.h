@@ -21,6 +21,12 @@ typedef struct {
     bool has_many_rivals;
 } gs_cl_suspect;
 
+static inline void gs_cl_add_rival(gs_cl_suspect *suspect, const gs_cl_signature *kernel)
+{
+    suspect->has_many_rivals |= suspect->rival && suspect->rival != kernel;
+    suspect->rival = kernel;
+}
+
 /* NOLINTNEXTLINE(clang-analyzer-optin.performance.Padding): the fields are grouped by what guards them. */
 typedef struct gs_cl_object {
     gs_range extent; /* of an SVM block, with its zones */
@@ -57,6 +63,7 @@ typedef struct gs_cl_object {
     bool must_refill;
     bool was_moved; /* by a map or a migration, in which a driver may discard what lies around a sub-buffer */
     gs_cl_suspect suspect;
+    gs_cl_suspect unchecked; /* only its rivals: the kernels that could write to it with no check after them */
     struct gs_cl_queue *deferred_on;
     struct gs_cl_object *next_deferred;
     struct gs_cl_check *last_check; /* until it is collected */

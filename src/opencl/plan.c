@@ -37,6 +37,16 @@ void gs_cl_plan_guard_locked(gs_cl_plan *plan, gs_cl_use *use, gs_cl_object *obj
         plan->gap = GS_CL_GAP_ROAMED;
     else
         use->guarded = object;
+    use->suspect.rival = object->unchecked.rival;
+    use->suspect.has_many_rivals = object->unchecked.has_many_rivals;
+    if (use->guarded != object)
+        gs_cl_note_unchecked_locked(use, object);
+}
+
+void gs_cl_note_unchecked_locked(const gs_cl_use *use, gs_cl_object *object)
+{
+    if (use->suspect.is_writer)
+        gs_cl_add_rival(&object->unchecked, use->suspect.kernel);
 }
 
 static void add_use(gs_cl_plan *plan, gs_cl_object *object, uint32_t argument, uintptr_t pointer)

@@ -50,6 +50,8 @@ void gs_cl_plan_release(gs_cl_plan *plan);
 bool gs_cl_plan_add_wait(gs_cl_plan *plan, cl_event event);
 /* Guards the object's zones for this use, or notes why that cannot be. */
 void gs_cl_plan_guard_locked(gs_cl_plan *plan, gs_cl_use *use, gs_cl_object *object);
+/* Later checks of the object may find what this launch wrote. */
+void gs_cl_note_unchecked_locked(const gs_cl_use *use, gs_cl_object *object);
 
 /* The host has changed device memory, so that no launch counts as a repetition. */
 void gs_cl_note_host_write(void);

@@ -158,8 +158,8 @@ void gs_cl_twins_enter(gs_cl_plan *plan, gs_cl_chain *chain)
         const gs_cl_object *object = use->object;
         cl_mem snapshot = object->shadow.snapshot;
         GS_CL_STEP(chain, false, clEnqueueCopyBuffer, object->handle, snapshot, 0, 0, object->size_bytes);
-        GS_CL_STEP(chain, false, clEnqueueCopyBuffer, snapshot, use->guarded->handle, 0, 0, object->size_bytes);
-        chain->has_failed = chain->has_failed || !set_arguments(plan, use, use->guarded->handle);
+        GS_CL_STEP(chain, false, clEnqueueCopyBuffer, snapshot, object->shadow.twin->handle, 0, 0, object->size_bytes);
+        chain->has_failed = chain->has_failed || !set_arguments(plan, use, object->shadow.twin->handle);
     }
     for (gs_cl_use *use = plan->uses; chain->has_failed && use < plan->uses + plan->count; use++) {
         if (use->has_twin)
@@ -177,11 +177,11 @@ bool gs_cl_twins_merge(const gs_cl_plan *plan, gs_cl_chain *chain)
         const gs_cl_object *object = use->object;
         has_any = true;
         gs_cl_enqueue_merge(&object->context->helpers, chain, object->handle, object->shadow.snapshot,
-                            use->guarded->handle, object->size_bytes);
+                            object->shadow.twin->handle, object->size_bytes);
         if (chain->has_failed) {
             gs_cl_helpers_give_up(&object->context->helpers);
             chain->has_failed = false;
-            GS_CL_STEP(chain, true, clEnqueueCopyBuffer, use->guarded->handle, object->handle, 0, 0,
+            GS_CL_STEP(chain, true, clEnqueueCopyBuffer, object->shadow.twin->handle, object->handle, 0, 0,
                        object->size_bytes);
         }
         if (chain->has_failed)

@@ -50,7 +50,7 @@ BUFFER_OVERRUNS = [
 LEAKS = "--leak-check=full"
 NO_LAYER, NO_PRELOAD = "env -u OPENCL_LAYERS", "env -u LD_PRELOAD"
 POCL = ("cpu", "disguised")
-MANY_RIVALS = "earlier launches that had the object, of any kernel, may have done it instead"
+MANY_RIVALS = "other launches that had the object may have done it instead"
 NOT_DISGUISED = ("cpu", "nvidia")
 
 TESTS = [

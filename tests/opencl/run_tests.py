@@ -16,7 +16,7 @@ from pathlib import Path
 
 import gpu
 import opencl
-from expectations import TESTS, Test
+from expectations import MANY_RIVALS, TESTS, Test
 from reports import check_errors
 
 FOUND = 66
@@ -45,13 +45,14 @@ class Setting:
 
 
 def check_model(output, errors, summary):
-    """The program prints each overflow. Across queues, a report may leave a choice of two kernels."""
+    """The program prints each overflow. Across queues, a report may leave a choice of kernels."""
     wanted = [(kernel, int(offset), int(size)) for kernel, offset, size in map(str.split, output.splitlines())]
 
     def tells_of(error, kernel, offset, size):
         suspects = error["kernel"], error.get("note", "")
         is_within = error["offset"] - 3 <= offset < error["offset"] + error["size"]
-        return any(kernel in suspect for suspect in suspects) and is_within and error["object"]["size"] == size
+        is_named = any(kernel in suspect or suspect == MANY_RIVALS for suspect in suspects)
+        return is_named and is_within and error["object"]["size"] == size
 
     is_exact = not summary["launches"]["unchecked"] and not any("note" in error for error in errors)
     yield from (f"missed {one}" for one in wanted if is_exact and not any(tells_of(error, *one) for error in errors))
@@ -95,7 +96,7 @@ def main():
     parser.add_argument("--gpusan", type=Path, required=True)
     parser.add_argument("--programs", type=Path, required=True, help="the folder with the built programs")
     parser.add_argument("--opencl", choices=opencl.LIBRARIES, default="pocl")
-    parser.add_argument("--seeds", type=int, default=6, help="how many random sequences to run in each setting")
+    parser.add_argument("--seeds", type=int, default=20, help="how many random sequences to run in each setting")
     parser.add_argument("pattern", nargs="?", default="", help="run only the tests whose names contain this")
     args = parser.parse_args()
     if not opencl.is_available(args.opencl):

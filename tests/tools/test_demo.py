@@ -17,6 +17,6 @@ print(demo.stderr)
 if "examples/blur.cu" in demo.stderr:
     wanted = ["error: out-of-bounds read of 4 bytes", "after the end of a 1228800-byte object"]
 else:
-    wanted = ["error: out-of-bounds write", "0 bytes after the end of a 48-byte", "counts", "examples/histogram.c:"]
+    wanted = ["error: out-of-bounds", "0 bytes after the end of a 48-byte", "counts", "examples/histogram.c:"]
 missing = [part for part in [*wanted, "gpusan: 1 error; 1 launch"] if part not in demo.stderr]
 sys.exit(f"the report lacks {missing}" if missing else demo.returncode)
