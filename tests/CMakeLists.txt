@@ -8,6 +8,7 @@ if(NOT Python3_Interpreter_FOUND)
     return()
 endif()
 add_subdirectory(cli)
+add_subdirectory(standin)
 add_subdirectory(workloads)
 
 set(tools ${CMAKE_CURRENT_SOURCE_DIR}/tools)

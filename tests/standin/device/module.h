@@ -1,0 +1,21 @@
+/* module.h: a loaded PTX module, with its variables in device memory. Not thread-safe. */
+#ifndef VM_MODULE_H
+#define VM_MODULE_H
+#include "device/oracle.h"
+
+typedef struct {
+    gs_ptx_module *ir;
+    gs_names variables; /* the vm_object of each .global and .const variable, by name */
+    gs_names kernels;   /* those that have been decoded, by name */
+    gs_arena arena;
+} vm_module;
+
+vm_module *vm_module_load(const char *ptx, size_t length);
+void vm_module_unload(vm_module *module);
+
+/* Returns NULL for an unknown name. Constant memory is part of global memory here. */
+const vm_object *vm_module_variable(const vm_module *module, const char *name);
+
+/* The bits of a floating-point literal, such as 0f3F800000 or 1.5, in a type of 32 or 64 bits. */
+uint64_t vm_float_literal(const char *text, uint32_t bits);
+#endif

@@ -1,0 +1,110 @@
+/* Memory that the driver hands out or registers. */
+#include "device/memory.h"
+#include "driver/streams.h"
+
+enum { ALIGNMENT_BYTES = 512 };
+#define LARGEST_ALLOCATION_BYTES (UINT64_C(80) << 30)
+
+static CUresult allocate(vm_memory_kind kind, CUdeviceptr *address, size_t size_bytes)
+{
+    if (!address || !size_bytes)
+        return CUDA_ERROR_INVALID_VALUE;
+    if (size_bytes > LARGEST_ALLOCATION_BYTES)
+        return CUDA_ERROR_OUT_OF_MEMORY;
+    *address = vm_memory_allocate(kind, size_bytes, ALIGNMENT_BYTES);
+    return CUDA_SUCCESS;
+}
+
+static CUresult release(CUdeviceptr address)
+{
+    bool is_freed = !address || vm_memory_free(VM_DEVICE, address) || vm_memory_free(VM_MANAGED, address) ||
+                    vm_memory_free(VM_STREAM_ORDERED, address);
+    return is_freed ? CUDA_SUCCESS : CUDA_ERROR_INVALID_VALUE;
+}
+
+CUresult cuMemAlloc(CUdeviceptr *address, size_t size_bytes)
+{
+    IN_CONTEXT();
+    return allocate(VM_DEVICE, address, size_bytes);
+}
+
+CUresult cuMemAllocManaged(CUdeviceptr *address, size_t size_bytes, unsigned flags)
+{
+    IN_CONTEXT();
+    (void)flags;
+    return allocate(VM_MANAGED, address, size_bytes);
+}
+
+CUresult cuMemAllocAsync(CUdeviceptr *address, size_t size_bytes, CUstream stream)
+{
+    IN_STREAM(stream);
+    return allocate(VM_STREAM_ORDERED, address, size_bytes);
+}
+
+CUresult cuMemFree(CUdeviceptr address)
+{
+    IN_CONTEXT();
+    return release(address);
+}
+
+CUresult cuMemFreeAsync(CUdeviceptr address, CUstream stream)
+{
+    IN_STREAM(stream);
+    return release(address);
+}
+
+CUresult cuMemHostAlloc(void **pointer, size_t size_bytes, unsigned flags)
+{
+    IN_CONTEXT();
+    (void)flags;
+    CUdeviceptr address = 0;
+    CUresult result = allocate(VM_PINNED, &address, size_bytes);
+    *pointer = (void *)address;
+    return result;
+}
+
+CUresult cuMemFreeHost(void *pointer)
+{
+    IN_CONTEXT();
+    return !pointer || vm_memory_free(VM_PINNED, (uintptr_t)pointer) ? CUDA_SUCCESS : CUDA_ERROR_INVALID_VALUE;
+}
+
+CUresult cuMemHostRegister(void *pointer, size_t size_bytes, unsigned flags)
+{
+    IN_CONTEXT();
+    (void)flags;
+    bool is_new = vm_memory_map(VM_REGISTERED, (uintptr_t)pointer, size_bytes, pointer);
+    return is_new ? CUDA_SUCCESS : CUDA_ERROR_HOST_MEMORY_ALREADY_REGISTERED;
+}
+
+CUresult cuMemHostUnregister(void *pointer)
+{
+    IN_CONTEXT();
+    return vm_memory_free(VM_REGISTERED, (uintptr_t)pointer) ? CUDA_SUCCESS : CUDA_ERROR_HOST_MEMORY_NOT_REGISTERED;
+}
+
+static bool is_hosts(const vm_allocation *allocation)
+{
+    return allocation && (allocation->kind == VM_PINNED || allocation->kind == VM_REGISTERED);
+}
+
+CUresult cuMemHostGetDevicePointer(CUdeviceptr *address, void *pointer, unsigned flags)
+{
+    IN_CONTEXT();
+    if (flags || !is_hosts(vm_memory_find((uintptr_t)pointer)))
+        return CUDA_ERROR_INVALID_VALUE;
+    *address = (uintptr_t)pointer;
+    return CUDA_SUCCESS;
+}
+
+CUresult cuPointerGetAttributes(unsigned count, CUpointer_attribute *attributes, void **answers, CUdeviceptr address)
+{
+    LOCKED();
+    const vm_allocation *allocation = vm_memory_find(address);
+    for (unsigned i = 0; i < count; i++) {
+        if (attributes[i] != CU_POINTER_ATTRIBUTE_MEMORY_TYPE)
+            vm_stop("unknown pointer attribute %d", (int)attributes[i]);
+        *(unsigned *)answers[i] = is_hosts(allocation) ? CU_MEMORYTYPE_HOST : allocation ? CU_MEMORYTYPE_DEVICE : 0;
+    }
+    return CUDA_SUCCESS;
+}

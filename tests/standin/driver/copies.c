@@ -1,0 +1,73 @@
+/* Copies and fills. Like the driver, these refuse a range that runs past the end of its allocation. */
+#include <string.h>
+
+#include "device/memory.h"
+#include "driver/streams.h"
+
+/* Returns NULL for a range that must be refused. */
+static void *bytes_at(uint64_t address, size_t size_bytes, bool may_be_pageable)
+{
+    const vm_allocation *allocation = vm_memory_find(address);
+    if (!allocation)
+        return may_be_pageable ? (void *)address : NULL;
+    bool fits = size_bytes <= allocation->range.base + allocation->range.size_bytes - address;
+    return fits ? vm_memory_at(address, size_bytes) : NULL;
+}
+
+enum { TO_PAGEABLE = 1, FROM_PAGEABLE = 2 };
+
+static CUresult copy(uint64_t to, uint64_t from, size_t size_bytes, unsigned allowed, CUstream stream)
+{
+    IN_STREAM(stream);
+    void *target = bytes_at(to, size_bytes, allowed & TO_PAGEABLE);
+    const void *source = bytes_at(from, size_bytes, allowed & FROM_PAGEABLE);
+    if (!target || !source)
+        return size_bytes ? CUDA_ERROR_INVALID_VALUE : CUDA_SUCCESS;
+    memmove(target, source, size_bytes);
+    return CUDA_SUCCESS;
+}
+
+CUresult cuMemcpyAsync(CUdeviceptr to, CUdeviceptr from, size_t size_bytes, CUstream stream)
+{
+    return copy(to, from, size_bytes, TO_PAGEABLE | FROM_PAGEABLE, stream);
+}
+
+CUresult cuMemcpyHtoDAsync(CUdeviceptr to, const void *from, size_t size_bytes, CUstream stream)
+{
+    return copy(to, (uintptr_t)from, size_bytes, FROM_PAGEABLE, stream);
+}
+
+CUresult cuMemcpyDtoHAsync(void *to, CUdeviceptr from, size_t size_bytes, CUstream stream)
+{
+    return copy((uintptr_t)to, from, size_bytes, TO_PAGEABLE, stream);
+}
+
+CUresult cuMemcpy(CUdeviceptr to, CUdeviceptr from, size_t size_bytes)
+{
+    return cuMemcpyAsync(to, from, size_bytes, NULL);
+}
+
+CUresult cuMemcpyHtoD(CUdeviceptr to, const void *from, size_t size_bytes)
+{
+    return cuMemcpyHtoDAsync(to, from, size_bytes, NULL);
+}
+
+CUresult cuMemcpyDtoH(void *to, CUdeviceptr from, size_t size_bytes)
+{
+    return cuMemcpyDtoHAsync(to, from, size_bytes, NULL);
+}
+
+CUresult cuMemsetD8Async(CUdeviceptr to, unsigned char byte, size_t count, CUstream stream)
+{
+    IN_STREAM(stream);
+    void *target = bytes_at(to, count, false);
+    if (!target)
+        return count ? CUDA_ERROR_INVALID_VALUE : CUDA_SUCCESS;
+    memset(target, byte, count);
+    return CUDA_SUCCESS;
+}
+
+CUresult cuMemsetD8(CUdeviceptr to, unsigned char byte, size_t count)
+{
+    return cuMemsetD8Async(to, byte, count, NULL);
+}

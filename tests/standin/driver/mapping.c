@@ -1,0 +1,127 @@
+/* Virtual memory management, on which gpusan's allocator is built. One block can be mapped at many addresses. */
+#include <stdlib.h>
+#include <sys/mman.h>
+
+#include "device/memory.h"
+#include "driver/state.h"
+
+typedef struct {
+    void *bytes;
+    size_t size_bytes;
+    unsigned users; /* its handle, and each mapping */
+} block;
+
+typedef struct {
+    gs_range range;
+    block *block;
+} mapping;
+
+static gs_ranges reservations, mappings;
+
+CUresult cuMemGetAllocationGranularity(size_t *granularity, const CUmemAllocationProp *properties,
+                                       CUmemAllocationGranularity_flags option)
+{
+    (void)properties;
+    (void)option;
+    *granularity = VM_PAGE_BYTES;
+    return CUDA_SUCCESS;
+}
+
+CUresult cuMemAddressReserve(CUdeviceptr *address, size_t size_bytes, size_t alignment_bytes, CUdeviceptr hint,
+                             unsigned long long flags)
+{
+    LOCKED();
+    if (flags || !size_bytes || size_bytes % VM_PAGE_BYTES)
+        return CUDA_ERROR_INVALID_VALUE;
+    if (alignment_bytes > VM_PAGE_BYTES)
+        vm_stop("reserving addresses with an alignment above a page is not modelled");
+    gs_range *range = vm_zeroed(1, sizeof *range);
+    *address = range->base = vm_host_addresses(size_bytes, hint);
+    range->size_bytes = size_bytes;
+    gs_ranges_insert(&reservations, range);
+    return CUDA_SUCCESS;
+}
+
+static gs_range *exactly(const gs_ranges *ranges, CUdeviceptr address, size_t size_bytes)
+{
+    gs_range *range = gs_ranges_at_or_below(ranges, address);
+    return range && range->base == address && range->size_bytes == size_bytes ? range : NULL;
+}
+
+CUresult cuMemAddressFree(CUdeviceptr address, size_t size_bytes)
+{
+    LOCKED();
+    gs_range *range = exactly(&reservations, address, size_bytes);
+    if (!range)
+        return CUDA_ERROR_INVALID_VALUE;
+    munmap((void *)address, size_bytes);
+    gs_ranges_remove(&reservations, range);
+    free(range);
+    return CUDA_SUCCESS;
+}
+
+CUresult cuMemCreate(CUmemGenericAllocationHandle *handle, size_t size_bytes, const CUmemAllocationProp *properties,
+                     unsigned long long flags)
+{
+    if (flags || !size_bytes || size_bytes % VM_PAGE_BYTES || properties->type != CU_MEM_ALLOCATION_TYPE_PINNED)
+        return CUDA_ERROR_INVALID_VALUE;
+    block *created = vm_zeroed(1, sizeof *created);
+    *created = (block){vm_host_pages(size_bytes), size_bytes, 1};
+    *handle = (uintptr_t)created;
+    return CUDA_SUCCESS;
+}
+
+static void drop_user(block *used)
+{
+    if (--used->users)
+        return;
+    munmap(used->bytes, used->size_bytes);
+    free(used);
+}
+
+CUresult cuMemRelease(CUmemGenericAllocationHandle handle)
+{
+    LOCKED();
+    drop_user((block *)handle);
+    return CUDA_SUCCESS;
+}
+
+CUresult cuMemMap(CUdeviceptr address, size_t size_bytes, size_t offset, CUmemGenericAllocationHandle handle,
+                  unsigned long long flags)
+{
+    LOCKED();
+    block *mapped = (block *)handle;
+    const gs_range *room = gs_ranges_at_or_below(&reservations, address);
+    if (flags || offset || address % VM_PAGE_BYTES || size_bytes != mapped->size_bytes || !room ||
+        address + size_bytes > room->base + room->size_bytes || gs_ranges_overlapping(&mappings, address, size_bytes))
+        return CUDA_ERROR_INVALID_VALUE;
+    mapping *added = vm_zeroed(1, sizeof *added);
+    *added = (mapping){{.base = address, .size_bytes = size_bytes}, mapped};
+    gs_ranges_insert(&mappings, &added->range);
+    mapped->users++;
+    return CUDA_SUCCESS;
+}
+
+/* Only this makes a mapping usable. */
+CUresult cuMemSetAccess(CUdeviceptr address, size_t size_bytes, const CUmemAccessDesc *grants, size_t count)
+{
+    LOCKED();
+    const mapping *found = (mapping *)exactly(&mappings, address, size_bytes);
+    if (!found || count != 1 || grants->location.id || grants->flags != CU_MEM_ACCESS_FLAGS_PROT_READWRITE)
+        vm_stop("cuMemSetAccess is modelled only for full access by device 0 to one whole mapping");
+    vm_memory_map(VM_MAPPED, address, size_bytes, found->block->bytes);
+    return CUDA_SUCCESS;
+}
+
+CUresult cuMemUnmap(CUdeviceptr address, size_t size_bytes)
+{
+    LOCKED();
+    mapping *found = (mapping *)exactly(&mappings, address, size_bytes);
+    if (!found)
+        vm_stop("cuMemUnmap is modelled only for one whole mapping");
+    vm_memory_free(VM_MAPPED, address);
+    gs_ranges_remove(&mappings, &found->range);
+    drop_user(found->block);
+    free(found);
+    return CUDA_SUCCESS;
+}

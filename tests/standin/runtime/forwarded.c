@@ -1,0 +1,73 @@
+/* Runtime calls that are one driver call each. */
+#include "runtime/connection.h"
+
+#define FORWARD(name, parameters, call)                                                                                \
+    cudaError_t name parameters                                                                                        \
+    {                                                                                                                  \
+        return noted(driver()->call);                                                                                  \
+    }
+
+/* clang-format off */
+FORWARD(cudaGetDevice, (int *device), cuDeviceGet(device, 0))
+FORWARD(cudaSetDevice, (int device), cuDeviceGet(&(CUdevice){0}, device))
+FORWARD(cudaDeviceGetAttribute, (int *value, enum cudaDeviceAttr attribute, int device),
+        cuDeviceGetAttribute(value, (CUdevice_attribute)attribute, device))
+FORWARD(cudaDeviceSetLimit, (enum cudaLimit limit, size_t value), cuCtxSetLimit((CUlimit)limit, value))
+FORWARD(cudaDeviceSynchronize, (void), cuCtxSynchronize())
+
+FORWARD(cudaMalloc, (void **pointer, size_t bytes), cuMemAlloc((CUdeviceptr *)pointer, bytes))
+FORWARD(cudaMallocAsync, (void **pointer, size_t bytes, cudaStream_t stream),
+        cuMemAllocAsync((CUdeviceptr *)pointer, bytes, stream))
+FORWARD(cudaMallocManaged, (void **pointer, size_t bytes, unsigned flags),
+        cuMemAllocManaged((CUdeviceptr *)pointer, bytes, flags))
+FORWARD(cudaFree, (void *pointer), cuMemFree((CUdeviceptr)pointer))
+FORWARD(cudaFreeAsync, (void *pointer, cudaStream_t stream), cuMemFreeAsync((CUdeviceptr)pointer, stream))
+FORWARD(cudaHostAlloc, (void **pointer, size_t bytes, unsigned flags), cuMemHostAlloc(pointer, bytes, flags))
+FORWARD(cudaFreeHost, (void *pointer), cuMemFreeHost(pointer))
+FORWARD(cudaHostRegister, (void *pointer, size_t bytes, unsigned flags), cuMemHostRegister(pointer, bytes, flags))
+FORWARD(cudaHostUnregister, (void *pointer), cuMemHostUnregister(pointer))
+FORWARD(cudaHostGetDevicePointer, (void **address, void *pointer, unsigned flags),
+        cuMemHostGetDevicePointer((CUdeviceptr *)address, pointer, flags))
+FORWARD(cudaMemset, (void *to, int byte, size_t count), cuMemsetD8((CUdeviceptr)to, (unsigned char)byte, count))
+FORWARD(cudaMemsetAsync, (void *to, int byte, size_t count, cudaStream_t stream),
+        cuMemsetD8Async((CUdeviceptr)to, (unsigned char)byte, count, stream))
+
+FORWARD(cudaStreamCreate, (cudaStream_t *stream), cuStreamCreate(stream, CU_STREAM_DEFAULT))
+FORWARD(cudaStreamDestroy, (cudaStream_t stream), cuStreamDestroy(stream))
+FORWARD(cudaStreamSynchronize, (cudaStream_t stream), cuStreamSynchronize(stream))
+FORWARD(cudaStreamWaitEvent, (cudaStream_t stream, cudaEvent_t event, unsigned flags),
+        cuStreamWaitEvent(stream, event, flags))
+FORWARD(cudaEventCreate, (cudaEvent_t *event), cuEventCreate(event, CU_EVENT_DEFAULT))
+FORWARD(cudaEventRecord, (cudaEvent_t event, cudaStream_t stream), cuEventRecord(event, stream))
+FORWARD(cudaEventDestroy, (cudaEvent_t event), cuEventDestroy(event))
+
+FORWARD(cudaStreamBeginCapture, (cudaStream_t stream, enum cudaStreamCaptureMode mode),
+        cuStreamBeginCapture(stream, (CUstreamCaptureMode)mode))
+FORWARD(cudaStreamEndCapture, (cudaStream_t stream, cudaGraph_t *graph), cuStreamEndCapture(stream, graph))
+FORWARD(cudaGraphInstantiate, (cudaGraphExec_t *executable, cudaGraph_t graph, unsigned long long flags),
+        cuGraphInstantiateWithFlags(executable, graph, flags))
+FORWARD(cudaGraphLaunch, (cudaGraphExec_t executable, cudaStream_t stream), cuGraphLaunch(executable, stream))
+FORWARD(cudaGraphDestroy, (cudaGraph_t graph), cuGraphDestroy(graph))
+FORWARD(cudaGraphExecDestroy, (cudaGraphExec_t executable), cuGraphExecDestroy(executable))
+/* clang-format on */
+
+cudaError_t cudaGetDeviceCount(int *count)
+{
+    *count = 1;
+    return cudaSuccess;
+}
+
+cudaError_t cudaMemcpy(void *to, const void *from, size_t bytes, enum cudaMemcpyKind kind)
+{
+    if (kind == cudaMemcpyHostToDevice)
+        return noted(driver()->cuMemcpyHtoD((CUdeviceptr)to, from, bytes));
+    if (kind == cudaMemcpyDeviceToHost)
+        return noted(driver()->cuMemcpyDtoH(to, (CUdeviceptr)from, bytes));
+    return noted(driver()->cuMemcpy((CUdeviceptr)to, (CUdeviceptr)from, bytes));
+}
+
+cudaError_t cudaMemcpyAsync(void *to, const void *from, size_t bytes, enum cudaMemcpyKind kind, cudaStream_t stream)
+{
+    (void)kind;
+    return noted(driver()->cuMemcpyAsync((CUdeviceptr)to, (CUdeviceptr)from, bytes, stream));
+}
