@@ -5,6 +5,20 @@ target_include_directories(standin_device PUBLIC .)
 target_link_libraries(standin_device PUBLIC gs_ptx m)
 set_source_files_properties(device/floating.c PROPERTIES COMPILE_OPTIONS -frounding-math)
 
+add_executable(standin_test_device test_device.c)
+target_link_libraries(standin_test_device standin_device cmocka)
+add_dependencies(host_tests standin_test_device)
+add_test(NAME standin.test_device COMMAND standin_test_device)
+set_tests_properties(standin.test_device PROPERTIES LABELS unit TIMEOUT 300)
+
+if(NOT TARGET gs_cuda OR GPUSAN_SANITIZE)
+    foreach(test cases faults property)
+        add_test(NAME standin.${test} COMMAND sh -c "echo 'This needs the CUDA headers, and no sanitizer.'; exit 77")
+        set_tests_properties(standin.${test} PROPERTIES LABELS standin SKIP_RETURN_CODE 77)
+    endforeach()
+    return()
+endif()
+
 set(folder ${CMAKE_CURRENT_BINARY_DIR}/lib)
 file(STRINGS ${CUDA_HEADER_DIR}/cuda.h version REGEX "^#define CUDA_VERSION ")
 string(REGEX REPLACE ".* ([0-9]+)[0-9][0-9][0-9]$" "\\1" cuda_major "${version}")
@@ -25,3 +39,16 @@ standin_library(driver cuda 1 gs_binary)
 standin_library(runtime cudart ${cuda_major} ${CMAKE_DL_LIBS})
 # Programs ask for symbols with the real runtime's version, which is its file name.
 target_link_options(standin_runtime PRIVATE LINKER:--default-symver)
+
+# standin_test(NAME SCRIPT [ARGUMENT...]): the script runs as it would on a GPU. Only its environment differs.
+function(standin_test name script)
+    add_test(NAME standin.${name} COMMAND Python3::Interpreter -B ${PROJECT_SOURCE_DIR}/tests/${script} ${ARGN})
+    set(environment LD_LIBRARY_PATH=${folder} NVCC_APPEND_FLAGS=--cudart=shared PYTHONPATH=${tools})
+    set_tests_properties(standin.${name} PROPERTIES LABELS standin SKIP_RETURN_CODE 77 TIMEOUT 900
+                                                    ENVIRONMENT "${environment}")
+endfunction()
+
+set(tools ${PROJECT_SOURCE_DIR}/tests/tools)
+standin_test(cases tools/score_cases.py --tool "'$<TARGET_FILE:gpusan>'" --programs ${CMAKE_CURRENT_BINARY_DIR}/cases
+             --known-misses ${tools}/not_detected_yet.txt --leave-out ${CMAKE_CURRENT_SOURCE_DIR}/gpu_only.txt)
+set_tests_properties(standin.cases PROPERTIES RUN_SERIAL ON)

@@ -89,12 +89,15 @@ def run(tool, case, mode):
         else:
             options += [f"--json={report}"]
         command = [*tool, *options, case.program, mode]
-        with subprocess.Popen(command, stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL) as process:
+        log = Path(folder, "stderr")
+        with log.open("w") as stderr, subprocess.Popen(command, stdout=subprocess.DEVNULL, stderr=stderr) as process:
             try:
                 status = process.wait(TIME_LIMIT_SECONDS)
             except subprocess.TimeoutExpired:
                 process.terminate()  # unlike a kill, this reaches the program too
                 return "time-out", []
+        if status not in (0, FOUND, gpu.SKIPPED):
+            print(f"{case.path.stem} {mode}: {log.read_text(errors='replace')[-1000:]}", end="")
         records = [json.loads(line) for line in report.read_text().splitlines()] if report.exists() else []
     return status, [record for record in records if record["type"] == "error"]
 
@@ -110,6 +113,12 @@ def judge_report(case, errors):
     return PASSED
 
 
+def judge_known_miss(case, status, errors):
+    if status == FOUND and judge_report(case, errors) == PASSED:
+        return "is caught, so take it off the list of known misses"
+    return PASSED if status in (0, FOUND, "time-out") else f"faulty run gave status {status}"
+
+
 def judge(tool, case, architecture):
     """Returns PASSED, SKIPPED, or what went wrong."""
     case.build(architecture)
@@ -118,9 +127,11 @@ def judge(tool, case, architecture):
         return SKIPPED
     if status != 0 or errors:
         return f"correct run gave status {status} and {len(errors)} reports"
-    if not case.expect or case.is_known_miss:
+    if not case.expect or (case.is_known_miss and isinstance(case, OpenCLCase)):
         return PASSED
     status, errors = run(tool, case, "bug")
+    if case.is_known_miss:
+        return judge_known_miss(case, status, errors)
     if status != FOUND:
         return f"missed (status {status})"
     return PASSED if is_peer(tool) else judge_report(case, errors)
@@ -136,6 +147,8 @@ def score(args, folder, architecture):
     pattern, everything = ("*.c", OPENCL_CASES) if args.opencl else ("*.cu", CASES)
     paths = args.paths or [everything]
     files = [file for path in paths for file in (sorted(path.glob(pattern)) if path.is_dir() else [path])]
+    left_out = read_patterns(args.leave_out) if args.leave_out else []
+    files = [file for file in files if file.stem not in left_out]
     make_case = partial(OpenCLCase, needs=args.needs) if args.opencl else Case
     cases = [make_case(file, folder, known_misses) for file in files]
     with ThreadPoolExecutor(os.cpu_count()) as pool:
@@ -145,8 +158,8 @@ def score(args, folder, architecture):
             print(f"{case.path.stem}: {verdict}")
     passed, skipped = verdicts.count(PASSED), verdicts.count(SKIPPED)
     failed = len(cases) - passed - skipped
-    not_tried = sum(case.is_known_miss for case in cases)
-    print(f"{passed} passed, {failed} failed, {skipped} skipped; {not_tried} known misses were run only in ok mode")
+    missed = sum(case.is_known_miss for case in cases)
+    print(f"{passed} passed, {failed} failed, {skipped} skipped; {missed} of them are known misses")
     return 1 if failed or not passed else 0
 
 
@@ -163,7 +176,8 @@ def score_opencl(args):
 def main():
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
     parser.add_argument("--tool", required=True, help="the command line of gpusan or compute-sanitizer")
-    parser.add_argument("--known-misses", type=Path, help="a list of the cases to run only in ok mode")
+    parser.add_argument("--known-misses", type=Path, help="a list of the cases whose bug must go unreported")
+    parser.add_argument("--leave-out", type=Path, help="a list of the cases not to run")
     parser.add_argument("--programs", type=Path, help="keep the built cases in this folder for the next run")
     parser.add_argument("--opencl", choices=opencl.LIBRARIES, help="score the OpenCL cases on this driver")
     parser.add_argument("--needs", choices=["canary"], help="run the cases that need exact checks only in ok mode")

@@ -53,6 +53,13 @@ class Cases(unittest.TestCase):
         self.assertEqual([score_cases.judge_report(case, [right]) for case in cases], ["passed", "no line is named"])
         self.assertIn("wanted", score_cases.judge_report(cases[0], [right | {"access": "read"}]))
 
+    def test_a_known_miss_must_be_missed_and_still_run(self):
+        case = score_cases.Case(score_cases.CASES / "host_leak.cu", Path(), ["host_*"])
+        caught = {"kind": "leak", "space": "global", "file": "host_leak.cu", "line": case.bug_line}
+        self.assertEqual(score_cases.judge_known_miss(case, 0, []), score_cases.PASSED)
+        self.assertIn("take it off", score_cases.judge_known_miss(case, score_cases.FOUND, [caught]))
+        self.assertIn("status 70", score_cases.judge_known_miss(case, 70, []))
+
     def test_every_known_miss_names_a_bug_case(self):
         for pattern in score_cases.read_patterns(TOOLS / "not_detected_yet.txt"):
             cases = [score_cases.Case(path, Path(), [pattern]) for path in score_cases.CASES.glob(f"{pattern}.cu")]
