@@ -52,3 +52,5 @@ set(tools ${PROJECT_SOURCE_DIR}/tests/tools)
 standin_test(cases tools/score_cases.py --tool "'$<TARGET_FILE:gpusan>'" --programs ${CMAKE_CURRENT_BINARY_DIR}/cases
              --known-misses ${tools}/not_detected_yet.txt --leave-out ${CMAKE_CURRENT_SOURCE_DIR}/gpu_only.txt)
 set_tests_properties(standin.cases PROPERTIES RUN_SERIAL ON)
+
+add_subdirectory(../property ${PROJECT_BINARY_DIR}/tests/property)

@@ -62,18 +62,19 @@ static unsigned char *reach(vm_thread *thread, const vm_instruction *instruction
 {
     vm_oracle *oracle = thread->grid->launch->oracle;
     vm_value pointer = vm_read(thread, wanted.address);
-    if (vm_has_window(wanted.space))
-        pointer.bits = VM_WINDOW(wanted.space) + (uint32_t)pointer.bits;
+    /* The device ignores the upper half of an address in a window. The oracle does not. */
+    uint64_t window = vm_has_window(wanted.space) ? VM_WINDOW(wanted.space) : 0;
+    uint64_t address = window ? window + (uint32_t)pointer.bits : pointer.bits;
+    pointer.bits = window + (wanted.address->mask == UINT32_MAX ? (uint64_t)(int32_t)pointer.bits : pointer.bits);
     if (oracle && wanted.space != GS_PTX_PARAM &&
         !vm_oracle_judge(oracle, instruction->statement, wanted.access, pointer, wanted.size_bytes))
         return NULL;
-    bool is_in_other_space =
-        wanted.space != GS_PTX_GENERIC && !vm_has_window(wanted.space) && vm_space_at(pointer.bits) != GS_PTX_GLOBAL;
-    if (is_in_other_space || pointer.bits % wanted.alignment_bytes) {
+    bool is_in_other_space = wanted.space != GS_PTX_GENERIC && !window && vm_space_at(address) != GS_PTX_GLOBAL;
+    if (is_in_other_space || address % wanted.alignment_bytes) {
         vm_fault(thread, is_in_other_space ? VM_BAD_ADDRESS : VM_MISALIGNED);
         return NULL;
     }
-    return vm_bytes_at(thread, pointer.bits, wanted.size_bytes);
+    return vm_bytes_at(thread, address, wanted.size_bytes);
 }
 
 static unsigned char *reach_lanes(vm_thread *thread, const vm_instruction *instruction, const vm_operand *address,

@@ -35,7 +35,11 @@ void *vm_host_pages(uint64_t size_bytes)
 
 uint64_t vm_host_addresses(uint64_t size_bytes, uint64_t hint)
 {
-    uint64_t start = (uintptr_t)map_or_stop(hint, size_bytes + VM_PAGE_BYTES, PROT_NONE);
+    uint64_t start = (uintptr_t)map_or_stop(hint, size_bytes, PROT_NONE);
+    if (start % VM_PAGE_BYTES == 0)
+        return start;
+    munmap((void *)start, size_bytes);
+    start = (uintptr_t)map_or_stop(0, size_bytes + VM_PAGE_BYTES, PROT_NONE);
     uint64_t aligned = vm_round_up(start, VM_PAGE_BYTES);
     munmap((void *)start, aligned - start);
     munmap((void *)(aligned + size_bytes), start + VM_PAGE_BYTES - aligned);

@@ -1,0 +1,95 @@
+#include "driven.h"
+
+#include <cuda.h>
+#include <string.h>
+
+#include "device/stop.h"
+#include "dice.h"
+#include "source.h"
+
+#define MUST(call) must(call, #call)
+
+enum { BYSTANDERS = 32, BYSTANDER_BYTE = 0x3c };
+
+/* Buffers that outlive many trials, and so share pages with whatever those allocate and free. */
+static struct bystander {
+    CUdeviceptr address;
+    size_t size_bytes;
+} bystanders[BYSTANDERS];
+
+static uint64_t current_seed;
+
+static void must(CUresult result, const char *call)
+{
+    if (result != CUDA_SUCCESS)
+        vm_stop("in trial %llu, %s failed with error %d", (unsigned long long)current_seed, call, (int)result);
+}
+
+void start_driver(void)
+{
+    CUcontext context;
+    MUST(cuInit(0));
+    MUST(cuDevicePrimaryCtxRetain(&context, 0));
+    MUST(cuCtxSetCurrent(context));
+}
+
+static void replace_bystander(dice *chance)
+{
+    static unsigned char bytes[MAX_OBJECT_BYTES];
+    struct bystander *one = &ONE_OF(chance, bystanders);
+    if (one->address) {
+        MUST(cuMemcpyDtoH(bytes, one->address, one->size_bytes));
+        for (size_t i = 0; i < one->size_bytes; i++)
+            if (bytes[i] != BYSTANDER_BYTE)
+                vm_stop("by trial %llu, a buffer that no kernel uses has changed", (unsigned long long)current_seed);
+        MUST(cuMemFree(one->address));
+    }
+    one->size_bytes = 1 + roll(chance, one_in(chance, 2) ? MAX_OBJECT_BYTES : 64);
+    MUST(cuMemAlloc(&one->address, one->size_bytes));
+    MUST(cuMemsetD8(one->address, BYSTANDER_BYTE, one->size_bytes));
+}
+
+static void launch(const trial *subject, trial_arguments arguments, unsigned char *variable_bytes)
+{
+    CUmodule module;
+    CUfunction kernel;
+    CUdeviceptr variable;
+    size_t size_bytes;
+    gs_text ptx = write_module(subject);
+    void *parameters[] = {&arguments.table,       &arguments.sums,   &arguments.pointers[0],
+                          &arguments.pointers[1], &arguments.fields, &arguments.wide};
+    MUST(cuModuleLoadData(&module, ptx.bytes));
+    MUST(cuModuleGetFunction(&kernel, module, "trial"));
+    MUST(cuLaunchKernel(kernel, subject->blocks, 1, 1, subject->threads, 1, 1,
+                        (unsigned)subject->objects[DYNAMIC_SHARED].size_bytes, NULL, parameters, NULL));
+    MUST(cuCtxSynchronize());
+    MUST(cuModuleGetGlobal(&variable, &size_bytes, module, object_kinds[VARIABLE].name));
+    MUST(cuMemcpyDtoH(variable_bytes, variable, size_bytes));
+    MUST(cuModuleUnload(module));
+    gs_text_release(&ptx);
+}
+
+void run_through_driver(const trial *subject, trial_memory *memory)
+{
+    const trial_object *objects = subject->objects;
+    dice chance = {current_seed = subject->seed};
+    uint64_t bases[BUFFER_COUNT];
+    for (int i = 0; i < BUFFER_COUNT; i++) {
+        CUdeviceptr base;
+        MUST(cuMemAlloc(&base, (size_t)objects[i].size_bytes));
+        bases[i] = base;
+    }
+    trial_arguments arguments = trial_prepare(subject, bases, memory);
+    for (int i = 0; i < BUFFER_COUNT; i++) {
+        MUST(cuMemcpyHtoD(bases[i], memory->bytes[i], (size_t)objects[i].size_bytes));
+        if (objects[i].is_freed)
+            MUST(cuMemFree(bases[i]));
+    }
+    replace_bystander(&chance);
+    launch(subject, arguments, memory->bytes[VARIABLE]);
+    for (int i = 0; i < BUFFER_COUNT; i++)
+        if (!objects[i].is_freed) {
+            MUST(cuMemcpyDtoH(memory->bytes[i], bases[i], (size_t)objects[i].size_bytes));
+            MUST(cuMemFree(bases[i]));
+        }
+}

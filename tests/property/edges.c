@@ -1,0 +1,113 @@
+#include "edges.h"
+
+#include "dice.h"
+#include "reference.h"
+
+enum {
+    NEAR_BYTES = 2048,
+    /* A pointer this far outside a buffer still names it (docs/allocator.md), even a little further on. */
+    ROOM_BEFORE_BYTES = 256,
+    ROOM_AFTER_BYTES = 64,
+};
+
+/* The bytes that were touched, counted from each object's pointer. */
+typedef struct {
+    int32_t low[OBJECT_COUNT], high[OBJECT_COUNT];
+    bool goes_far;
+    bool leaves_window; /* shared and local addresses have 32 bits, and gpusan may check only those */
+} footprint;
+
+static void measure(const vm_sighting *sighting, int object, void *context)
+{
+    footprint *seen = context;
+    if (sighting->offset < -NEAR_BYTES || sighting->offset > NEAR_BYTES) {
+        seen->goes_far = true;
+        seen->leaves_window |= object >= SHARED_0 && sighting->offset != (int32_t)sighting->offset;
+        return;
+    }
+    int32_t low = (int32_t)sighting->offset;
+    int32_t high = low + (int32_t)sighting->size_bytes;
+    bool is_first = seen->low[object] == seen->high[object];
+    if (is_first || low < seen->low[object])
+        seen->low[object] = low;
+    if (is_first || high > seen->high[object])
+        seen->high[object] = high;
+}
+
+static footprint draw_kernel(trial *subject, dice *chance)
+{
+    static trial_memory memory;
+    subject->code_seed = gs_hash_word(chance->state);
+    subject->unit_bytes = 1 << roll(chance, 5);
+    subject->blocks = (uint32_t)between(chance, 1, 2);
+    subject->threads = (uint32_t)between(chance, 1, MAX_THREADS / 2);
+    subject->narrow_argument = between(chance, -2, 9);
+    subject->wide_argument = between(chance, -2, 9);
+    if (one_in(chance, 8))
+        subject->wide_argument += INT64_C(1) << 32;
+    for (int object = 0; object < OBJECT_COUNT; object++)
+        subject->objects[object] = (trial_object){.size_bytes = 1};
+    subject->objects[TABLE].size_bytes = sizeof(trial_table);
+    subject->objects[SUMS].size_bytes = (int32_t)(subject->blocks * subject->threads * sizeof(uint64_t));
+    footprint seen = {0};
+    run_reference(subject, &memory, measure, &seen);
+    return seen;
+}
+
+static void spoil(trial_object *object, bool is_buffer, int32_t unit_bytes, dice *chance)
+{
+    uint32_t how = roll(chance, 10);
+    if (how < 4) {
+        object->size_bytes -= how < 3 ? 1 : unit_bytes;
+    } else if (how < 7) {
+        object->pointer_offset -= unit_bytes;
+        object->size_bytes -= unit_bytes;
+    } else if (how == 7 || !is_buffer) {
+        int32_t skew = between(chance, 1, unit_bytes);
+        object->pointer_offset += skew;
+        object->size_bytes += skew;
+    } else {
+        object->is_freed = true;
+    }
+    if (object->size_bytes < 1)
+        object->size_bytes = 1;
+}
+
+/* gpusan knows a buffer by its pointer's address. */
+static void keep_pointer_close(trial_object *buffer, int32_t unit_bytes, bool is_biased)
+{
+    while (buffer->pointer_offset < (is_biased ? -ROOM_BEFORE_BYTES : 0)) {
+        buffer->pointer_offset += unit_bytes;
+        buffer->size_bytes += unit_bytes;
+    }
+    int32_t least_bytes = buffer->pointer_offset + (is_biased ? -ROOM_AFTER_BYTES : buffer->is_freed);
+    if (buffer->size_bytes < least_bytes)
+        buffer->size_bytes = least_bytes;
+}
+
+trial trial_near_the_edge(uint64_t seed)
+{
+    dice chance = {gs_hash_word(seed)};
+    trial subject = {.seed = seed};
+    /* A biased argument is checked by the address of each access, which must therefore land near its buffer. */
+    subject.is_biased = one_in(&chance, 4);
+    bool may_go_far = !subject.is_biased && one_in(&chance, 4);
+    footprint seen;
+    do
+        seen = draw_kernel(&subject, &chance);
+    while (seen.leaves_window || (seen.goes_far && !may_go_far));
+
+    bool is_spoilt = !one_in(&chance, 3);
+    for (int i = ARGUMENT_0; i < OBJECT_COUNT; i++) {
+        trial_object *object = &subject.objects[i];
+        if (seen.low[i] == seen.high[i])
+            continue;
+        object->pointer_offset = -(seen.low[i] & -subject.unit_bytes);
+        object->size_bytes = object->pointer_offset + seen.high[i];
+        if (is_spoilt && one_in(&chance, 2))
+            spoil(object, i < BUFFER_COUNT, subject.unit_bytes, &chance);
+        if (i < BUFFER_COUNT)
+            keep_pointer_close(object, subject.unit_bytes, subject.is_biased);
+    }
+    return subject;
+}

@@ -1,0 +1,8 @@
+#ifndef PROPERTY_EDGES_H
+#define PROPERTY_EDGES_H
+#include "trial.h"
+
+/* Generates a kernel, sees which bytes it touches, and fits each object tightly around those. In about half of the
+ * trials something is then spoilt: an object is too short at one end, misaligned or freed, or an index wraps around. */
+trial trial_near_the_edge(uint64_t seed);
+#endif

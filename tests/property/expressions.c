@@ -1,0 +1,206 @@
+/* C leaves the order of a call's arguments open, so no call here has two that roll the dice. */
+#include "expressions.h"
+
+#include <inttypes.h>
+#include <stddef.h>
+
+enum { MAX_NESTING = 3 };
+
+/* Recent values are the more interesting ones. */
+static size_t recent(writer *w, size_t count)
+{
+    return count - 1 - roll(&w->chance, one_in(&w->chance, 2) && count > 2 ? 2 : count);
+}
+
+static char some_sign(writer *w)
+{
+    return one_in(&w->chance, 3) ? 'u' : 's';
+}
+
+uint32_t near_a_wrap(writer *w)
+{
+    static const uint32_t wraps[] = {0, 0, 0x80000000, 0x80000000, 0x10000, 0x8000, 0x100, 0x80};
+    uint32_t wrap = ONE_OF(&w->chance, wraps);
+    return wrap - roll(&w->chance, 12);
+}
+
+static reg nested_number(writer *w, unsigned nesting);
+
+static reg combined(writer *w, reg a, unsigned nesting)
+{
+    static const char *const opcodes[] = {"add.s32", "add.s32", "sub.s32", "and.b32", "or.b32",
+                                          "xor.b32", "min.s32", "max.s32", "min.u32", "max.u32"};
+    const char *opcode = ONE_OF(&w->chance, opcodes);
+    reg b = one_in(&w->chance, 2) ? nested_number(w, nesting) : words(w, "%d", between(&w->chance, -2, 9));
+    return compute(w, 32, "%s %s, %s", opcode, a, b);
+}
+
+static reg scaled(writer *w, reg a)
+{
+    static const char *const opcodes[] = {"mul.lo.s32", "shl.b32", "shr.s32", "shr.u32",
+                                          "rem.s32",    "rem.u32", "div.s32"};
+    const char *opcode = ONE_OF(&w->chance, opcodes);
+    return compute(w, 32, "%s %s, %d", opcode, a, between(&w->chance, 1, 3));
+}
+
+/* Any bits at all, cut down to a range that a checker can work out. */
+static reg confined(writer *w, reg a)
+{
+    reg any = compute(w, 32, "mad.lo.s32 %s, 0x9e3779b1, %u", a, near_a_wrap(w));
+    char sign = some_sign(w);
+    int32_t limit = between(&w->chance, 1, 7);
+    switch (roll(&w->chance, 4)) {
+    case 0:
+        return compute(w, 32, "and.b32 %s, %d", any, limit);
+    case 1:
+        return compute(w, 32, "rem.%c32 %s, %d", sign, any, limit);
+    case 2:
+        return compute(w, 32, "shr.%c32 %s, %d", sign, any, 29 + limit % 3);
+    default:
+        any = sign == 's' ? compute(w, 32, "max.s32 %s, %d", any, between(&w->chance, -2, 0)) : any;
+        return compute(w, 32, "min.%c32 %s, %d", sign, any, limit);
+    }
+}
+
+/* Goes up to a wrap, through something that depends on the sign or the width, and down again. */
+static reg wrapped(writer *w, reg a)
+{
+    uint32_t bias = near_a_wrap(w);
+    char sign = some_sign(w);
+    reg high = compute(w, 32, "add.s32 %s, %u", a, bias);
+    switch (roll(&w->chance, 4)) {
+    case 0:
+        high = compute(w, 32, "min.%c32 %s, %u", sign, high, bias + roll(&w->chance, 8));
+        break;
+    case 1:
+        high = compute(w, 64, "cvt.%c64.%c32 %s", sign, sign, high);
+        high = compute(w, 32, "cvt.u32.u64 %s", compute(w, 64, "add.s64 %s, 0x100000000", high));
+        break;
+    case 2:
+        high = compute(w, 16, "sub.s16 %s, %d", compute(w, 16, "cvt.u16.u32 %s", high), (int16_t)bias);
+        return compute(w, 32, "cvt.%c32.%c16 %s", sign, sign, high);
+    default:
+        high = compute(w, 32, "cvt.%c32.%c8 %s", sign, sign, high);
+        bias = sign == 's' ? (uint32_t)(int8_t)bias : (uint8_t)bias;
+    }
+    return compute(w, 32, "sub.s32 %s, %u", high, bias);
+}
+
+static reg from_table(writer *w, reg a)
+{
+    reg entry =
+        compute(w, 64, "mad.wide.u32 %s, 4, %s", compute(w, 32, "and.b32 %s, %d", a, TABLE_INDICES - 1), w->table);
+    const char *type = one_in(&w->chance, 2) ? "s8" : "u32";
+    return compute(w, 32, "ld.global.%s [%s+%zu]", type, entry, offsetof(trial_table, indices));
+}
+
+static reg nested_number(writer *w, unsigned nesting)
+{
+    if (nesting == MAX_NESTING || one_in(&w->chance, 3))
+        return w->known.numbers[recent(w, w->known.number_count)];
+    reg a = nested_number(w, nesting + 1);
+    switch (roll(&w->chance, 9)) {
+    case 0:
+        return scaled(w, a);
+    case 1:
+    case 2:
+        return confined(w, a);
+    case 3:
+    case 4:
+        return wrapped(w, a);
+    case 5:
+        return w->table ? from_table(w, a) : compute(w, 32, "not.b32 %s", a);
+    case 6: {
+        reg is_odd = compute(w, 1, "setp.ne.s32 %s, 0", compute(w, 32, "and.b32 %s, 1", a));
+        return compute(w, 32, "selp.b32 %s, %d, %s", a, between(&w->chance, -1, 9), is_odd);
+    }
+    default:
+        return combined(w, a, nesting + 1);
+    }
+}
+
+reg some_number(writer *w)
+{
+    return nested_number(w, 0);
+}
+
+reg some_condition(writer *w)
+{
+    static const char *const tests[] = {"eq.s32", "ne.s32", "lt.s32", "lt.u32", "le.s32", "gt.s32", "ge.u32"};
+    const char *test = ONE_OF(&w->chance, tests);
+    reg a = nested_number(w, 1);
+    reg b = one_in(&w->chance, 3) ? nested_number(w, 2) : words(w, "%d", between(&w->chance, 0, 4));
+    return compute(w, 1, "setp.%s %s, %s", test, a, b);
+}
+
+pointer known_pointer(writer *w)
+{
+    return w->known.pointers[recent(w, w->known.pointer_count)];
+}
+
+pointer pointer_like(writer *w, pointer other)
+{
+    size_t start = roll(&w->chance, w->known.pointer_count);
+    for (size_t i = 0; i < w->known.pointer_count; i++) {
+        pointer candidate = w->known.pointers[(start + i) % w->known.pointer_count];
+        if (candidate.space == other.space && candidate.name != other.name)
+            return candidate;
+    }
+    return other;
+}
+
+static reg wide_distance(writer *w, reg index, int32_t scale)
+{
+    char sign = some_sign(w);
+    int shift = __builtin_ctz((unsigned)scale);
+    switch (roll(&w->chance, 6)) {
+    case 0:
+        if (w->wide_argument)
+            return compute(w, 64, "mul.lo.s64 %s, %d", w->wide_argument, scale);
+        return compute(w, 64, "mul.wide.s32 %s, %d", index, -scale);
+    case 1:
+    case 2:
+        index = compute(w, 64, "cvt.%c64.%c32 %s", sign, sign, index);
+        return shift ? compute(w, 64, "shl.b64 %s, %d", index, shift) : index;
+    default:
+        return compute(w, 64, "mul.wide.%c32 %s, %d", sign, index, scale);
+    }
+}
+
+/* The index lies just below a wrap of its type, and a constant takes that back. It is right until the index wraps. */
+static reg moved_from_afar(writer *w, reg start, reg index, int32_t scale)
+{
+    char sign = some_sign(w);
+    uint32_t bias = near_a_wrap(w) - 8;
+    int64_t widened = sign == 's' ? (int64_t)(int32_t)bias : (int64_t)bias;
+    reg far =
+        compute(w, 64, "mad.wide.%c32 %s, %d, %s", sign, compute(w, 32, "add.s32 %s, %u", index, bias), scale, start);
+    return compute(w, 64, "add.s64 %s, %" PRId64, far, -widened * scale);
+}
+
+pointer moved_pointer(writer *w, pointer start)
+{
+    int32_t scale = w->unit_bytes * (one_in(&w->chance, 4) ? 2 : 1);
+    if (one_in(&w->chance, 100))
+        scale = 1;
+    int bits = pointer_bits(start);
+    uint32_t way = roll(&w->chance, 8);
+    reg index = way ? some_number(w) : NULL;
+    reg from = start.name;
+    if (way == 0)
+        start.name = compute(w, bits, "add.s%d %s, %d", bits, from, scale * between(&w->chance, -3, 6));
+    else if (bits == 32 && way < 4)
+        start.name = compute(w, 32, "mad.lo.s32 %s, %d, %s", index, scale, from);
+    else if (bits == 32)
+        start.name = compute(w, 32, "add.s32 %s, %s", from,
+                             compute(w, 32, "shl.b32 %s, %d", index, __builtin_ctz((unsigned)scale)));
+    else if (way == 1)
+        start.name = compute(w, 64, "mad.wide.%c32 %s, %d, %s", some_sign(w), index, scale, from);
+    else if (way == 2)
+        start.name = moved_from_afar(w, from, index, scale);
+    else if (way == 3)
+        start.name = compute(w, 64, "add.s64 %s, %s", wide_distance(w, index, scale), from);
+    else
+        start.name = compute(w, 64, "%s.s64 %s, %s", way == 4 ? "sub" : "add", from, wide_distance(w, index, scale));
+    return start;
+}

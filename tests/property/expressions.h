@@ -1,0 +1,19 @@
+/* expressions.h: each of these writes code for a random value, and returns its register. */
+#ifndef PROPERTY_EXPRESSIONS_H
+#define PROPERTY_EXPRESSIONS_H
+#include "writer.h"
+
+/* 32 bits wide. It may go through other widths and wrap around on the way, but mostly ends up small. */
+reg some_number(writer *w);
+reg some_condition(writer *w);
+
+/* These two write no code. The second gives one for the same space, which may be the same. */
+pointer known_pointer(writer *w);
+pointer pointer_like(writer *w, pointer other);
+
+/* The pointer plus a random index, in one of the ways that compilers write that. */
+pointer moved_pointer(writer *w, pointer start);
+
+/* A number close to where some integer type wraps around. */
+uint32_t near_a_wrap(writer *w);
+#endif

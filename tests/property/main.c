@@ -1,0 +1,98 @@
+/* trials FIRST COUNT  runs those seeds under the oracle and through the driver, and prints a line of JSON for each.
+ * trials SEED         prints that trial's launch and PTX. */
+#include <inttypes.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+
+#include "driven.h"
+#include "edges.h"
+#include "reference.h"
+#include "source.h"
+
+typedef struct {
+    gs_arena arena;
+    gs_names printed;
+    bool read_was_defused;
+} fault_list;
+
+/* In the words of gpusan's records. */
+static void print_fault(const vm_sighting *sighting, int object, void *context)
+{
+    static const char *const kinds[] = {
+        [VM_DEAD] = "use-after-free", [VM_OUTSIDE] = "out-of-bounds", [VM_ASKEW] = "misaligned"};
+    static const char *const accesses[] = {
+        [GS_ACCESS_READ] = "read", [GS_ACCESS_WRITE] = "write", [GS_ACCESS_ATOMIC] = "atomic"};
+    static const char *const spaces[] = {
+        [GS_PTX_GLOBAL] = "global", [GS_PTX_SHARED] = "shared", [GS_PTX_LOCAL] = "local", [GS_PTX_CONST] = "constant"};
+    fault_list *faults = context;
+    if (sighting->verdict == VM_FINE)
+        return;
+    faults->read_was_defused |= sighting->access != GS_ACCESS_WRITE;
+    const char *text = gs_arena_printf(
+        &faults->arena,
+        "{\"line\":%u,\"kind\":\"%s\",\"space\":\"%s\",\"access\":\"%s\",\"size\":%u,\"offset\":%" PRId64
+        ",\"object_size\":%" PRIu64 "}",
+        sighting->statement->location->line, kinds[sighting->verdict], spaces[object_kinds[object].space],
+        accesses[sighting->access], sighting->size_bytes, sighting->offset, sighting->object->size_bytes);
+    gs_name *entry = gs_names_entry(&faults->arena, &faults->printed, text, strlen(text));
+    if (!entry->value)
+        printf("%s%s", faults->printed.count > 1 ? "," : "", text);
+    entry->value = faults;
+}
+
+/* TABLE holds addresses, which differ. */
+static bool have_same_bytes(const trial *subject, const trial_memory *a, const trial_memory *b)
+{
+    for (int i = SUMS; i <= VARIABLE; i++)
+        if (!subject->objects[i].is_freed &&
+            memcmp(a->bytes[i], b->bytes[i], (size_t)subject->objects[i].size_bytes) != 0)
+            return false;
+    return true;
+}
+
+/* A defused read may give any value, so after one the bytes say nothing. */
+static void run(const trial *subject)
+{
+    static trial_memory expected;
+    static trial_memory found;
+    fault_list faults = {0};
+    run_through_driver(subject, &found);
+    printf("{\"seed\":%" PRIu64 ",\"faults\":[", subject->seed);
+    run_reference(subject, &expected, print_fault, &faults);
+    bool is_same = have_same_bytes(subject, &expected, &found);
+    printf("],\"same_bytes\":%s}\n", faults.read_was_defused ? "null" : is_same ? "true" : "false");
+    gs_arena_release(&faults.arena);
+}
+
+static void show(const trial *subject)
+{
+    printf("// %u blocks of %u threads; fields.narrow is %d, wide is %" PRId64 "\n", subject->blocks, subject->threads,
+           subject->narrow_argument, subject->wide_argument);
+    for (int i = 0; i < OBJECT_COUNT; i++)
+        printf("// %s: %d bytes, pointer at %d%s\n", object_kinds[i].name, subject->objects[i].size_bytes,
+               subject->objects[i].pointer_offset, subject->objects[i].is_freed ? ", freed" : "");
+    gs_text ptx = write_module(subject);
+    printf("%s", ptx.bytes);
+    gs_text_release(&ptx);
+}
+
+int main(int count, char **arguments)
+{
+    if (count != 2 && count != 3) {
+        (void)fputs("usage: trials FIRST COUNT | trials SEED\n", stderr);
+        return 2;
+    }
+    uint64_t first = strtoull(arguments[1], NULL, 10);
+    if (count == 2) {
+        trial subject = trial_near_the_edge(first);
+        show(&subject);
+        return 0;
+    }
+    start_driver();
+    for (uint64_t i = 0; i < strtoull(arguments[2], NULL, 10); i++) {
+        trial subject = trial_near_the_edge(first + i);
+        run(&subject);
+    }
+    return 0;
+}

@@ -1,0 +1,12 @@
+/* reference.h: runs a trial's own PTX on the interpreter, under its oracle. No driver or checker takes part. */
+#ifndef PROPERTY_REFERENCE_H
+#define PROPERTY_REFERENCE_H
+#include "device/oracle.h"
+#include "trial.h"
+
+/* `object` is the trial's number for what was accessed. */
+typedef void access_observer(const vm_sighting *sighting, int object, void *context);
+
+/* Leaves the final bytes in `memory`. */
+void run_reference(const trial *subject, trial_memory *memory, access_observer *observe, void *context);
+#endif

@@ -1,0 +1,63 @@
+/* trial.h: one generated kernel, with the objects and arguments of its launch. */
+#ifndef PROPERTY_TRIAL_H
+#define PROPERTY_TRIAL_H
+#include <stdbool.h>
+#include <stdint.h>
+
+#include "ptx/facts.h"
+
+/* First the buffers that the host allocates. The kernel finds the pointers to LOADED_0 and LOADED_1 in TABLE. */
+enum { TABLE, SUMS, ARGUMENT_0, ARGUMENT_1, FIELD, LOADED_0, LOADED_1, BUFFER_COUNT };
+enum { VARIABLE = BUFFER_COUNT, CONSTANT, SHARED_0, SHARED_1, DYNAMIC_SHARED, LOCAL_0, LOCAL_1, OBJECT_COUNT };
+enum { TABLE_INDICES = 8, MAX_THREADS = 16, MAX_OBJECT_BYTES = 8192 };
+
+typedef struct {
+    const char *name;
+    gs_ptx_space space;
+} object_kind;
+
+extern const object_kind object_kinds[OBJECT_COUNT];
+
+typedef struct {
+    int32_t size_bytes;
+    int32_t pointer_offset; /* where the kernel's pointer to it starts out */
+    bool is_freed;
+} trial_object;
+
+typedef struct {
+    uint64_t seed;
+    uint64_t code_seed; /* the kernel's statements depend only on this and the next two */
+    int32_t unit_bytes; /* pointers move by multiples of this, and no access is wider */
+    bool is_biased;     /* pointers may start outside their buffers, as 1-based ones do */
+    uint32_t blocks, threads;
+    int32_t narrow_argument;
+    int64_t wide_argument;
+    trial_object objects[OBJECT_COUNT];
+} trial;
+
+/* The kernel's parameters, in their order and with their layout. */
+typedef struct {
+    uint64_t table, sums, pointers[2];
+    struct {
+        int32_t narrow;
+        uint64_t pointer;
+    } fields;
+    int64_t wide;
+} trial_arguments;
+
+typedef struct {
+    uint64_t pointers[2];
+    int32_t indices[TABLE_INDICES];
+} trial_table;
+
+/* The bytes of each buffer, and then of VARIABLE. */
+typedef struct {
+    _Alignas(256) unsigned char bytes[VARIABLE + 1][MAX_OBJECT_BYTES];
+} trial_memory;
+
+/* What a launch starts with, if the buffers lie at these addresses. */
+trial_arguments trial_prepare(const trial *subject, const uint64_t bases[BUFFER_COUNT], trial_memory *memory);
+
+/* The byte that an object starts with at this offset. */
+unsigned char trial_first_byte(const trial *subject, int object, int32_t offset);
+#endif
