@@ -125,8 +125,9 @@ bool gs_describe_access(gs_twin *twin, const gs_unit *unit, size_t statement, gs
         check->access = GS_ACCESS_READ;
         drop_unused_bytes(twin, unit, check, member);
     }
-    check->value.is_masked |= twin->masked_pointers_travel && check->value.kind != GS_FIXED;
-    check->value.is_masked &= !address->value && width <= sizeof(uint64_t);
+    if (check->value.kind != GS_FIXED)
+        check->value.masked_widths |= twin->travelling_masks;
+    check->value.masked_widths &= address->value ? 0 : width;
     return choose_form(twin, check);
 }
 

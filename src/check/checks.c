@@ -91,7 +91,7 @@ static bool can_join(const finder *at, const gs_check *group, const gs_member *m
 static gs_check *join_or_start(finder *at, const gs_check *alone, const gs_member *member)
 {
     gs_arena *arena = at->twin->arena;
-    bool may_share = alone->access == GS_ACCESS_READ && !alone->value.is_masked;
+    bool may_share = alone->access == GS_ACCESS_READ && !alone->value.masked_widths;
     access_key key = key_of(at, alone);
     gs_name *open = may_share ? gs_names_entry(arena, &at->open_groups, &key, sizeof key) : NULL;
     gs_check *check = open ? open->value : NULL;
@@ -187,7 +187,7 @@ static void finish(gs_twin *twin, gs_unit *unit, gs_check *check)
 {
     gs_extent *extent = &check->extent;
     check->tests_alignment = extent->width_bytes > 1;
-    if (check->value.is_masked) {
+    if (check->value.masked_widths) {
         extent->low = extent->width_bytes - 1;
         extent->span_bytes = 2 - (int64_t)extent->width_bytes;
     }

@@ -113,8 +113,9 @@ static uint64_t lowest_offset(const gs_site *site, const gs_fault_record *record
 
 static const gs_site_member *first_outside(const gs_site *site, uint64_t lowest, uint64_t size_bytes)
 {
+    /* A word that need only overlap its object was checked by its last byte. */
     if (site->extent.span_bytes < 1)
-        return site->members.items;
+        return size_bytes && lowest <= size_bytes - (uint64_t)site->extent.span_bytes ? NULL : site->members.items;
     GS_EACH (gs_site_member, member, site->members) {
         uint64_t offset = lowest + (uint64_t)member->offset;
         if (offset >= size_bytes || size_bytes - offset < member->size_bytes)

@@ -56,7 +56,7 @@ static gs_step lost(gs_value a, gs_value b)
                                .is_sure = a.is_sure || b.is_sure,
                                .may_be_on_chip = a.may_be_on_chip || b.may_be_on_chip,
                                .may_be_variable = a.may_be_variable || b.may_be_variable,
-                               .is_masked = a.is_masked || b.is_masked}};
+                               .masked_widths = a.masked_widths | b.masked_widths}};
 }
 
 static gs_step carried(gs_value value, size_t carrier)
@@ -84,8 +84,11 @@ static gs_step moved(gs_value pointer, size_t carrier, gs_value distance)
     gs_number by = number_in(distance);
     if (pointer.kind == GS_FIXED)
         pointer.number = gs_number_add(pointer.number, by);
-    /* p - (p & 3) rounds down as p & ~3 does. */
-    pointer.is_masked = gs_number_is_within(by, 1 - WORD_BYTES, 0) && (pointer.is_masked || !gs_number_is_exact(by));
+    /* p - (p & 3) rounds down as p & ~3 does. A step back by a whole word or more does not round to that word. */
+    if (!gs_number_is_within(by, 1 - WORD_BYTES, 0))
+        pointer.masked_widths = 0;
+    for (int width = 2; width <= WORD_BYTES && !gs_number_is_exact(by); width *= 2)
+        pointer.masked_widths |= gs_number_is_within(by, 1 - width, 0) ? width : 0;
     return carried(pointer, carrier);
 }
 
@@ -156,7 +159,7 @@ static gs_step bitwise(const instruction *at)
         return computed(at);
     if (is_and && gs_number_is_within(mask, -LARGEST_ALIGNMENT, -1)) {
         pointer.number = (gs_number){0};
-        pointer.is_masked = mask.low >= -WORD_BYTES;
+        pointer.masked_widths = mask.low >= -WORD_BYTES ? GS_ANY_WORD : 0;
         return carried(pointer, carrier);
     }
     if (operation == GS_PTX_OR && gs_number_is_within(mask, 0, LARGEST_ALIGNMENT)) {

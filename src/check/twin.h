@@ -54,6 +54,8 @@ enum {
 };
 typedef unsigned gs_difference;
 
+enum { GS_ANY_WORD = 2 | 4 | 8 };
+
 typedef struct {
     gs_value_kind kind;
     gs_difference difference;
@@ -62,7 +64,7 @@ typedef struct {
     bool is_sure;     /* a pointer for certain, not a 64-bit integer that might be one */
     bool is_relative; /* an address within shared or local space, not a generic one */
     bool may_be_on_chip, may_be_global, may_be_variable;
-    bool is_masked; /* rounded down to a word */
+    uint8_t masked_widths; /* the sizes of word that it may have been rounded down to, or'ed together */
 } gs_value;
 
 typedef struct {
@@ -147,7 +149,7 @@ typedef struct {
     gs_ptx_variables variables; /* the module's, that these functions name */
     gs_names origins;
     gs_names plan_strings;
-    bool masked_pointers_travel; /* one is stored or passed, so any pointer that is read back may be masked */
+    uint8_t travelling_masks; /* masked_widths of all that is stored or passed, and so of whatever is read back */
     bool inputs_are_final, uses_dynamic_shared;
 } gs_twin;
 

@@ -71,7 +71,7 @@ gs_value gs_join_values(gs_value a, gs_value b)
                        .may_be_on_chip = a.may_be_on_chip || b.may_be_on_chip,
                        .may_be_global = a.may_be_global || b.may_be_global,
                        .may_be_variable = a.may_be_variable || b.may_be_variable,
-                       .is_masked = a.is_masked || b.is_masked};
+                       .masked_widths = a.masked_widths | b.masked_widths};
     if (a.kind == GS_LOST || b.kind == GS_LOST || a.is_relative != b.is_relative) {
         joined.kind = GS_LOST;
     } else if (a.kind == b.kind && a.kind != GS_VARYING && a.origin == b.origin) {

@@ -19,7 +19,7 @@ static bool same_value(const gs_value *a, const gs_value *b)
     return a->kind == b->kind && a->difference == b->difference && a->origin == b->origin &&
            gs_number_equals(a->number, b->number) && a->is_sure == b->is_sure && a->is_relative == b->is_relative &&
            a->may_be_on_chip == b->may_be_on_chip && a->may_be_global == b->may_be_global &&
-           a->may_be_variable == b->may_be_variable && a->is_masked == b->is_masked;
+           a->may_be_variable == b->may_be_variable && a->masked_widths == b->masked_widths;
 }
 
 static void update(const gs_ptx_operand *result, void *context)
@@ -41,7 +41,7 @@ static void update(const gs_ptx_operand *result, void *context)
     if (accumulates && *changes >= CHANGES_BEFORE_WIDENING)
         value.number = (gs_number){.known_bits = value.number.known_bits, .residue = value.number.residue};
     if (++*changes > CHANGES_BEFORE_GIVING_UP)
-        value = (gs_value){.kind = GS_LOST, .difference = GS_ANY_DIFFERENCE, .is_masked = true};
+        value = (gs_value){.kind = GS_LOST, .difference = GS_ANY_DIFFERENCE, .masked_widths = GS_ANY_WORD};
     *known = value;
     at->changed = true;
 }
@@ -119,7 +119,7 @@ static void find_slots(gs_twin *twin, gs_unit *unit)
 static void note_if_masked(const gs_ptx_operand *stored, void *context)
 {
     const sweep *at = context;
-    at->twin->masked_pointers_travel |= gs_value_of(at->twin, at->unit, stored).is_masked;
+    at->twin->travelling_masks |= gs_value_of(at->twin, at->unit, stored).masked_widths;
 }
 
 static void find_stored_masks(gs_twin *twin, gs_unit *unit)

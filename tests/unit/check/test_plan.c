@@ -89,6 +89,19 @@ static void a_shared_check_names_the_access_that_failed(void **state)
     release_twin(&made);
 }
 
+static void a_rounded_word_that_overlaps_its_object_can_only_be_misaligned(void **state)
+{
+    (void)state;
+    twin made = twin_of(KERNEL("and.b64 %d1, %a, -2; st.global.u32 [%d1], 1;"), (gs_variant){0});
+    gs_bounds bounds = {BASE, BASE, 7};
+    gs_fault fault = explained(&made, GS_HAS_EVIDENCE, 6 + 3, bounds);
+    assert_true(fault.is_misaligned);
+    assert_int_equal(fault.offset, 6);
+    assert_false(explained(&made, GS_HAS_EVIDENCE, 7 + 3, bounds).is_misaligned);
+    assert_false(explained(&made, GS_HAS_EVIDENCE, (uint64_t)(-4 + 3), bounds).is_misaligned);
+    release_twin(&made);
+}
+
 static void dynamic_shared_memory_has_the_size_that_was_asked_for(void **state)
 {
     (void)state;
@@ -110,6 +123,7 @@ int main(void)
         cmocka_unit_test(every_index_can_be_valid),
         cmocka_unit_test(the_host_counts_valid_offsets),
         cmocka_unit_test(a_shared_check_names_the_access_that_failed),
+        cmocka_unit_test(a_rounded_word_that_overlaps_its_object_can_only_be_misaligned),
         cmocka_unit_test(dynamic_shared_memory_has_the_size_that_was_asked_for),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);

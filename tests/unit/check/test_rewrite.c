@@ -61,6 +61,8 @@ static void only_used_bytes_must_be_inside(void **state)
     assert_count(partial, (gs_variant){0}, "used_bytes_mask 7\";\n\tld.global.u32", 1);
     assert_extent(KERNEL("and.b64 %d1, %a, -4; atom.global.add.u32 %r1, [%d1], 1;"), -2, 1);
     assert_extent(KERNEL("and.b64 %d1, %a, -4; atom.global.add.u32 %r1, [%d1+4], 1;"), 4, 1);
+    assert_extent(KERNEL("and.b64 %d1, %a, 3; sub.s64 %d2, %a, %d1; st.global.u32 [%d2], 1;"), -2, 1);
+    assert_extent(KERNEL("and.b64 %d1, %wide, 4; sub.s64 %d2, %a, %d1; st.global.u32 [%d2], 1;"), 4, 1);
     assert_extent(MODULE(".func f(.param .b64 p) { .reg .b64 %x; ld.param.u64 %x, [p]; red.add.u32 [%x], 1; }",
                          "and.b64 %d1, %a, -4; { .param .b64 p; st.param.b64 [p], %d1; call f, (p); }"),
                   -2, 1);
