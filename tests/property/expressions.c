@@ -181,12 +181,16 @@ static reg moved_from_afar(writer *w, reg start, reg index, int32_t scale)
 pointer moved_pointer(writer *w, pointer start)
 {
     int32_t scale = w->unit_bytes * (one_in(&w->chance, 4) ? 2 : 1);
-    if (one_in(&w->chance, 100))
-        scale = 1;
+
     int bits = pointer_bits(start);
     uint32_t way = roll(&w->chance, 8);
     reg index = way ? some_number(w) : NULL;
     reg from = start.name;
+    /* A step in bytes, which may misalign. If it were sure to be small and backwards, it would pass for rounding. */
+    if (index && one_in(&w->chance, 50)) {
+        scale = 1;
+        index = compute(w, 32, "add.s32 %s, %s", index, compute(w, 32, "mov.u32 %%ctaid.x"));
+    }
     if (way == 0)
         start.name = compute(w, bits, "add.s%d %s, %d", bits, from, scale * between(&w->chance, -3, 6));
     else if (bits == 32 && way < 4)

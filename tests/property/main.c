@@ -29,12 +29,14 @@ static void print_fault(const vm_sighting *sighting, int object, void *context)
     if (sighting->verdict == VM_FINE)
         return;
     faults->read_was_defused |= sighting->access != GS_ACCESS_WRITE;
+
     const char *text = gs_arena_printf(
         &faults->arena,
         "{\"line\":%u,\"kind\":\"%s\",\"space\":\"%s\",\"access\":\"%s\",\"size\":%u,\"offset\":%" PRId64
-        ",\"object_size\":%" PRIu64 "}",
+        ",\"object_size\":%" PRIu64 ",\"is_generic\":%d}",
         sighting->statement->location->line, kinds[sighting->verdict], spaces[object_kinds[object].space],
-        accesses[sighting->access], sighting->size_bytes, sighting->offset, sighting->object->size_bytes);
+        accesses[sighting->access], sighting->size_bytes, sighting->offset, sighting->object->size_bytes,
+        gs_ptx_space_of(sighting->statement->text) == GS_PTX_GENERIC);
     gs_name *entry = gs_names_entry(&faults->arena, &faults->printed, text, strlen(text));
     if (!entry->value)
         printf("%s%s", faults->printed.count > 1 ? "," : "", text);

@@ -19,12 +19,14 @@ KINDS = "clean", "out-of-bounds", "use-after-free", "misaligned"
 
 
 def describes(error, fault):
-    """A record may leave out what it does not know, but what it says must be true."""
+    """What a record says must be true, but for the "Limits of a report" in docs/checks.md."""
     said = {key: error.get(key) for key in fault} | {"object_size": error.get("object", {}).get("size")}
-    if "offset" not in error:  # a place that shares its record, see "Limits of a report" in docs/checks.md
-        del said["kind"], said["space"]
-    elif error["kind"] == "misaligned" and fault["offset"] % fault["size"]:  # it may be out of bounds as well
-        del said["kind"]
+    if "offset" not in error:
+        said["kind"] = said["space"] = None
+    if fault["is_generic"] and (fault["space"], said["space"]) == ("constant", "global"):
+        said["space"] = None
+    if error["kind"] == "misaligned" and fault["offset"] % fault["size"]:  # it may be out of bounds as well
+        said["kind"] = None
     return all(value is None or value == fault[key] for key, value in said.items())
 
 
