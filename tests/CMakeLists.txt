@@ -8,6 +8,7 @@ if(NOT Python3_Interpreter_FOUND)
     return()
 endif()
 add_subdirectory(cli)
+add_subdirectory(opencl)
 add_subdirectory(standin)
 add_subdirectory(workloads)
 
