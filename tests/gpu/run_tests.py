@@ -82,6 +82,7 @@ def main() -> int:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--gpusan", type=Path, required=True)
     parser.add_argument("--programs", type=Path, required=True, help="build folder")
+    parser.add_argument("--leave-out", help="do not run the tests whose names contain this")
     parser.add_argument("pattern", nargs="?", default="", help="run only the tests whose names contain this")
     args = parser.parse_args()
     architecture = gpu.architecture()
@@ -89,14 +90,17 @@ def main() -> int:
         print("Skipped: these tests need an NVIDIA GPU and nvcc.")
         return gpu.SKIPPED
 
+    def is_chosen(test: Test) -> bool:
+        return args.pattern in str(test) and not (args.leave_out and args.leave_out in str(test))
+
     args.programs.mkdir(parents=True, exist_ok=True)
+    programs = {test.program for test in filter(is_chosen, TESTS + SOLITARY_TESTS)}
     with ThreadPoolExecutor(os.cpu_count()) as pool:
-        list(pool.map(lambda name: build(name, args.programs, architecture), PROGRAMS))
+        list(pool.map(lambda name: build(name, args.programs, architecture), sorted(programs)))
     verdicts = []
     for tests, workers in (TESTS, 4), (SOLITARY_TESTS, 1):
-        chosen = [test for test in tests if args.pattern in str(test)]
         with ThreadPoolExecutor(workers) as pool:
-            verdicts += pool.map(lambda test: passes(test, args.gpusan, args.programs), chosen)
+            verdicts += pool.map(lambda test: passes(test, args.gpusan, args.programs), filter(is_chosen, tests))
     print(f"{verdicts.count(True)} passed, {verdicts.count(False)} failed")
     return 0 if verdicts and all(verdicts) else 1
 

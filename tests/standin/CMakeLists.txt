@@ -11,11 +11,15 @@ add_dependencies(host_tests standin_test_device)
 add_test(NAME standin.test_device COMMAND standin_test_device)
 set_tests_properties(standin.test_device PROPERTIES LABELS unit TIMEOUT 300)
 
-if(NOT TARGET gs_cuda OR GPUSAN_SANITIZE)
-    foreach(test cases faults property)
-        add_test(NAME standin.${test} COMMAND sh -c "echo 'This needs the CUDA headers, and no sanitizer.'; exit 77")
-        set_tests_properties(standin.${test} PROPERTIES LABELS standin SKIP_RETURN_CODE 77)
+function(standin_skip needed)
+    foreach(name ${ARGN})
+        add_test(NAME standin.${name} COMMAND sh -c "echo 'This needs ${needed}.'; exit 77")
+        set_tests_properties(standin.${name} PROPERTIES LABELS standin SKIP_RETURN_CODE 77)
     endforeach()
+endfunction()
+
+if(NOT TARGET gs_cuda OR GPUSAN_SANITIZE)
+    standin_skip("the CUDA headers, and no sanitizer" unknown_calls property cases faults)
     return()
 endif()
 
@@ -40,17 +44,28 @@ standin_library(runtime cudart ${cuda_major} ${CMAKE_DL_LIBS})
 # Programs ask for symbols with the real runtime's version, which is its file name.
 target_link_options(standin_runtime PRIVATE LINKER:--default-symver)
 
+set(tools ${PROJECT_SOURCE_DIR}/tests/tools)
+
 # standin_test(NAME SCRIPT [ARGUMENT...]): the script runs as it would on a GPU. Only its environment differs.
+# One that finds no GPU, and so asks to be skipped, has found a broken stand-in and fails.
 function(standin_test name script)
     add_test(NAME standin.${name} COMMAND Python3::Interpreter -B ${PROJECT_SOURCE_DIR}/tests/${script} ${ARGN})
     set(environment LD_LIBRARY_PATH=${folder} NVCC_APPEND_FLAGS=--cudart=shared PYTHONPATH=${tools})
-    set_tests_properties(standin.${name} PROPERTIES LABELS standin SKIP_RETURN_CODE 77 TIMEOUT 900
-                                                    ENVIRONMENT "${environment}")
+    set_tests_properties(standin.${name} PROPERTIES LABELS standin TIMEOUT 900 ENVIRONMENT "${environment}")
 endfunction()
 
-set(tools ${PROJECT_SOURCE_DIR}/tests/tools)
+standin_test(unknown_calls standin/test_unknown_calls.py)
+add_subdirectory(../property ${PROJECT_BINARY_DIR}/tests/property)
+
+find_program(GPUSAN_NVCC_ON_PATH nvcc PATHS ENV PATH NO_DEFAULT_PATH)
+if(NOT GPUSAN_NVCC_ON_PATH)
+    standin_skip("nvcc on PATH" cases faults)
+    return()
+endif()
+
 standin_test(cases tools/score_cases.py --tool "'$<TARGET_FILE:gpusan>'" --programs ${CMAKE_CURRENT_BINARY_DIR}/cases
              --known-misses ${tools}/not_detected_yet.txt --leave-out ${CMAKE_CURRENT_SOURCE_DIR}/gpu_only.txt)
-set_tests_properties(standin.cases PROPERTIES RUN_SERIAL ON)
-
-add_subdirectory(../property ${PROJECT_BINARY_DIR}/tests/property)
+# The scenario "flood" has 64 million threads.
+standin_test(faults gpu/run_tests.py --gpusan $<TARGET_FILE:gpusan> --programs ${CMAKE_CURRENT_BINARY_DIR}/faults
+             --leave-out flood faults)
+set_tests_properties(standin.cases standin.faults PROPERTIES RUN_SERIAL ON)
