@@ -63,14 +63,21 @@ void write_accesses(writer *w)
 {
     pointer base = known_pointer(w);
     bool is_own = !one_in(&w->chance, 4);
-    if (is_own)
+    int32_t start = 0;
+    if (is_own) {
         base = moved_pointer(w, base);
+    } else if (w->objects && one_in(&w->chance, 3)) {
+        int object = between(&w->chance, VARIABLE, OBJECT_COUNT - 1);
+        base = (pointer){object_kinds[object].name, object_kinds[object].space, 1U << object};
+        start = w->objects[object].pointer_offset;
+    }
     shape form = some_shape(w, base);
     if (!one_in(&w->chance, 6))
         next_line(w);
     for (int left = between(&w->chance, 1, 4); left > 0; left--) {
         int32_t step_bytes = form.lanes * form.lane_bits / 8;
-        write_access(w, &form, base.name, one_in(&w->chance, 3) ? 0 : step_bytes * between(&w->chance, -2, 4));
+        int32_t steps = one_in(&w->chance, 3) ? 0 : between(&w->chance, -2, 4);
+        write_access(w, &form, base.name, start + steps * step_bytes);
         /* Each of these must keep the next access from sharing a check. */
         uint32_t change = roll(&w->chance, 24);
         if (change == 0)

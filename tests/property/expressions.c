@@ -26,21 +26,37 @@ uint32_t near_a_wrap(writer *w)
 
 static reg nested_number(writer *w, unsigned nesting);
 
-static reg combined(writer *w, reg a, unsigned nesting)
+static reg resized(writer *w, reg number, int from_bits, int to_bits)
 {
-    static const char *const opcodes[] = {"add.s32", "add.s32", "sub.s32", "and.b32", "or.b32",
-                                          "xor.b32", "min.s32", "max.s32", "min.u32", "max.u32"};
-    const char *opcode = ONE_OF(&w->chance, opcodes);
-    reg b = one_in(&w->chance, 2) ? nested_number(w, nesting) : words(w, "%d", between(&w->chance, -2, 9));
-    return compute(w, 32, "%s %s, %s", opcode, a, b);
+    char sign = some_sign(w);
+    return from_bits == to_bits ? number
+                                : compute(w, to_bits, "cvt.%c%d.%c%d %s", sign, to_bits, sign, from_bits, number);
 }
 
-static reg scaled(writer *w, reg a)
+static reg combined(writer *w, int bits, reg a, unsigned nesting)
 {
-    static const char *const opcodes[] = {"mul.lo.s32", "shl.b32", "shr.s32", "shr.u32",
-                                          "rem.s32",    "rem.u32", "div.s32"};
+    static const char *const opcodes[] = {"add.s", "add.s", "sub.s", "and.b", "or.b",
+                                          "xor.b", "min.s", "max.s", "min.u", "max.u"};
     const char *opcode = ONE_OF(&w->chance, opcodes);
-    return compute(w, 32, "%s %s, %d", opcode, a, between(&w->chance, 1, 3));
+    reg b = one_in(&w->chance, 2) ? resized(w, nested_number(w, nesting), 32, bits)
+                                  : words(w, "%d", between(&w->chance, -2, 9));
+    return compute(w, bits, "%s%d %s, %s", opcode, bits, a, b);
+}
+
+static reg scaled(writer *w, int bits, reg a)
+{
+    static const char *const opcodes[] = {"mul.lo.s", "shl.b", "shr.s", "shr.u", "rem.s", "rem.u", "div.s"};
+    const char *opcode = ONE_OF(&w->chance, opcodes);
+    return compute(w, bits, "%s%d %s, %d", opcode, bits, a, between(&w->chance, 1, 3));
+}
+
+static reg in_other_width(writer *w, int bits, reg a, unsigned nesting)
+{
+    a = resized(w, a, 32, bits);
+    do
+        a = one_in(&w->chance, 2) ? scaled(w, bits, a) : combined(w, bits, a, nesting);
+    while (one_in(&w->chance, 2));
+    return a;
 }
 
 /* Any bits at all, cut down to a range that a checker can work out. */
@@ -99,9 +115,9 @@ static reg nested_number(writer *w, unsigned nesting)
     if (nesting == MAX_NESTING || one_in(&w->chance, 3))
         return w->known.numbers[recent(w, w->known.number_count)];
     reg a = nested_number(w, nesting + 1);
-    switch (roll(&w->chance, 9)) {
+    switch (roll(&w->chance, 10)) {
     case 0:
-        return scaled(w, a);
+        return scaled(w, 32, a);
     case 1:
     case 2:
         return confined(w, a);
@@ -114,14 +130,23 @@ static reg nested_number(writer *w, unsigned nesting)
         reg is_odd = compute(w, 1, "setp.ne.s32 %s, 0", compute(w, 32, "and.b32 %s, 1", a));
         return compute(w, 32, "selp.b32 %s, %d, %s", a, between(&w->chance, -1, 9), is_odd);
     }
+    case 7: {
+        int bits = one_in(&w->chance, 2) ? 16 : 64;
+        return resized(w, in_other_width(w, bits, a, nesting + 1), bits, 32);
+    }
     default:
-        return combined(w, a, nesting + 1);
+        return combined(w, 32, a, nesting + 1);
     }
 }
 
 reg some_number(writer *w)
 {
     return nested_number(w, 0);
+}
+
+reg changed_number(writer *w, reg number)
+{
+    return one_in(&w->chance, 3) ? scaled(w, 32, number) : combined(w, 32, number, 2);
 }
 
 reg some_condition(writer *w)
@@ -153,15 +178,17 @@ static reg wide_distance(writer *w, reg index, int32_t scale)
 {
     char sign = some_sign(w);
     int shift = __builtin_ctz((unsigned)scale);
-    switch (roll(&w->chance, 6)) {
+    switch (roll(&w->chance, 7)) {
     case 0:
         if (w->wide_argument)
             return compute(w, 64, "mul.lo.s64 %s, %d", w->wide_argument, scale);
         return compute(w, 64, "mul.wide.s32 %s, %d", index, -scale);
     case 1:
     case 2:
-        index = compute(w, 64, "cvt.%c64.%c32 %s", sign, sign, index);
+        index = resized(w, index, 32, 64);
         return shift ? compute(w, 64, "shl.b64 %s, %d", index, shift) : index;
+    case 3:
+        return compute(w, 64, "shl.b64 %s, %d", in_other_width(w, 64, index, 2), shift);
     default:
         return compute(w, 64, "mul.wide.%c32 %s, %d", sign, index, scale);
     }
@@ -178,10 +205,19 @@ static reg moved_from_afar(writer *w, reg start, reg index, int32_t scale)
     return compute(w, 64, "add.s64 %s, %" PRId64, far, -widened * scale);
 }
 
+/* Rounds to more than a word, since a word that was rounded down may overhang its object (docs/checks.md). */
+pointer rounded_pointer(writer *w, pointer start)
+{
+    int bits = pointer_bits(start);
+    start.name = compute(w, bits, "and.b%d %s, -%d", bits, start.name, LEAST_ALIGNMENT_BYTES);
+    if (one_in(&w->chance, 2))
+        start.name = compute(w, bits, "or.b%d %s, %d", bits, start.name, w->unit_bytes % LEAST_ALIGNMENT_BYTES);
+    return start;
+}
+
 pointer moved_pointer(writer *w, pointer start)
 {
     int32_t scale = w->unit_bytes * (one_in(&w->chance, 4) ? 2 : 1);
-
     int bits = pointer_bits(start);
     uint32_t way = roll(&w->chance, 8);
     reg index = way ? some_number(w) : NULL;

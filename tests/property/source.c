@@ -7,7 +7,7 @@
 static void declare(gs_text *out, const trial *subject, int object)
 {
     const object_kind *kind = &object_kinds[object];
-    gs_text_printf(out, "%s .align 16 .b8 %s[%d]", gs_ptx_space_name(kind->space), kind->name,
+    gs_text_printf(out, "%s .align %d .b8 %s[%d]", gs_ptx_space_name(kind->space), LEAST_ALIGNMENT_BYTES, kind->name,
                    subject->objects[object].size_bytes);
     if (object == VARIABLE || object == CONSTANT) {
         for (int32_t offset = 0; offset < subject->objects[object].size_bytes; offset++)
@@ -94,6 +94,10 @@ static void write_kernel(writer *w, const trial *subject)
     remember_number(w, thread);
     remember_number(w, rank);
     put(w, "cvt.u64.u32 %%sum, %s", rank);
+    /* A kernel that could see the shared sink gets checks that need none. */
+    if (one_in(&w->chance, 8))
+        put(w, "cvt.u64.u32 %%sum, %s", compute(w, 32, "mov.u32 %%dynamic_smem_size"));
+    w->objects = subject->objects;
     w->loops_left = 4;
     write_statements(w, one_in(&w->chance, 8) ? 14 : 5);
 
@@ -129,7 +133,8 @@ gs_text write_module(const trial *subject)
                    subject->seed);
     for (int object = VARIABLE; object < DYNAMIC_SHARED; object++)
         declare(&module, subject, object);
-    gs_text_printf(&module, ".extern .shared .align 16 .b8 %s[];\n", object_kinds[DYNAMIC_SHARED].name);
+    gs_text_printf(&module, ".extern .shared .align %d .b8 %s[];\n", LEAST_ALIGNMENT_BYTES,
+                   object_kinds[DYNAMIC_SHARED].name);
 
     gs_text_puts(&module,
                  ".func (.param .b64 callee_sum) callee(.param .b64 callee_buffer, .param .b32 callee_number)\n{\n");

@@ -65,7 +65,7 @@ static void write_choice(writer *w)
 }
 
 typedef struct {
-    reg counter, end;
+    reg counter, end, trips;
     int bits;
     int32_t step;
     const char *test;
@@ -83,14 +83,23 @@ static count start_count(writer *w, bool may_be_long)
     int32_t most = may_be_long ? 31 : 3;
     reg trips = one_in(&w->chance, 3) ? compute(w, 32, "mov.b32 %d", between(&w->chance, 0, most))
                                       : compute(w, 32, "and.b32 %s, %d", some_number(w), most);
-    trips = compute(w, 32, "add.s32 %s, 1", trips);
+    made.trips = trips = compute(w, 32, "add.s32 %s, 1", trips);
     made.counter = compute(w, made.bits, "mov.b%d %u", made.bits, start);
     made.end =
         compute(w, made.bits, "mad.%s.s32 %s, %d, %s", made.bits == 64 ? "wide" : "lo", trips, made.step, made.counter);
     return made;
 }
 
-/* Besides its counter, a loop may step a pointer along, or swap it with another. */
+/* The loop steps this pointer along, and ends by comparing it instead of its counter. */
+static count count_by_pointer(writer *w, count trips, pointer walker)
+{
+    int bits = pointer_bits(walker);
+    reg end = compute(w, bits, "mad.%s.s32 %s, %d, %s", bits == 64 ? "wide" : "lo", trips.trips,
+                      w->unit_bytes * trips.step, walker.name);
+    return (count){.counter = walker.name, .end = end, .bits = bits, .test = "ne.s"};
+}
+
+/* Besides its counter, a loop may carry a number, and step a pointer along or swap it with another. */
 static void write_loop(writer *w)
 {
     scope outer = w->known;
@@ -102,11 +111,15 @@ static void write_loop(writer *w)
     uint32_t motion = roll(&w->chance, 4);
     int bits = pointer_bits(front);
     front.objects |= motion == 0 ? back.objects : 0;
+    count ending = motion == 1 ? count_by_pointer(w, trips, front) : trips;
+    reg carried = one_in(&w->chance, 3) ? compute(w, 32, "mov.b32 %s", some_number(w)) : NULL;
     const char *top = new_label(w);
     put_label(w, top);
     reg counter = trips.bits == 64 ? compute(w, 32, "cvt.u32.u64 %s", trips.counter) : trips.counter;
     remember_number(w, compute(w, 32, "sub.s32 %s, %s", counter, start));
     remember_pointer(w, front);
+    if (carried)
+        remember_number(w, carried);
 
     w->loops_left--;
     w->loop_depth++;
@@ -116,6 +129,8 @@ static void write_loop(writer *w)
         write_nested(w, 3);
     w->loop_depth--;
 
+    if (carried)
+        put(w, "mov.b32 %s, %s", carried, changed_number(w, carried));
     if (motion == 0) {
         pointer was_front = copy_of(w, front);
         put(w, "mov.b%d %s, %s", bits, front.name, back.name);
@@ -124,7 +139,7 @@ static void write_loop(writer *w)
         put(w, "add.s%d %s, %s, %d", bits, front.name, front.name, w->unit_bytes * trips.step);
     }
     put(w, "add.s%d %s, %s, %d", trips.bits, trips.counter, trips.counter, trips.step);
-    put(w, "@%s bra %s", compute(w, 1, "setp.%s%d %s, %s", trips.test, trips.bits, trips.counter, trips.end), top);
+    put(w, "@%s bra %s", compute(w, 1, "setp.%s%d %s, %s", ending.test, ending.bits, ending.counter, ending.end), top);
     w->known = outer;
     remember_pointer(w, front);
 }
@@ -145,7 +160,7 @@ static void write_call(writer *w)
 void write_statements(writer *w, int most)
 {
     for (int left = between(&w->chance, (most + 1) / 2, most); left > 0; left--) {
-        uint32_t kind = roll(&w->chance, 24);
+        uint32_t kind = roll(&w->chance, 25);
         if (kind < 5 && w->depth < MAX_DEPTH && w->loops_left)
             write_loop(w);
         else if (kind < 7 && w->depth < MAX_DEPTH)
@@ -160,6 +175,8 @@ void write_statements(writer *w, int most)
             write_call(w);
         else if (kind == 14 && w->depth)
             put(w, "@%s bra $end", some_condition(w));
+        else if (kind == 15)
+            remember_pointer(w, rounded_pointer(w, known_pointer(w)));
         else
             write_accesses(w);
     }

@@ -9,7 +9,7 @@
 /* First the buffers that the host allocates. The kernel finds the pointers to LOADED_0 and LOADED_1 in TABLE. */
 enum { TABLE, SUMS, ARGUMENT_0, ARGUMENT_1, FIELD, LOADED_0, LOADED_1, BUFFER_COUNT };
 enum { VARIABLE = BUFFER_COUNT, CONSTANT, SHARED_0, SHARED_1, DYNAMIC_SHARED, LOCAL_0, LOCAL_1, OBJECT_COUNT };
-enum { TABLE_INDICES = 8, MAX_THREADS = 16, MAX_OBJECT_BYTES = 8192 };
+enum { TABLE_INDICES = 8, MAX_THREADS = 16, MAX_OBJECT_BYTES = 8192, LEAST_ALIGNMENT_BYTES = 16 };
 
 typedef struct {
     const char *name;

@@ -32,7 +32,8 @@ typedef struct {
     int32_t unit_bytes;
     uint32_t name_count, line;
     scope known;
-    /* These three are for a kernel only. */
+    /* These four are for a kernel only. */
+    const trial_object *objects;
     reg table, wide_argument;
     reg buffers[BUFFER_COUNT];
     unsigned depth, loop_depth, loops_left;
