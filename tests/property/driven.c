@@ -1,20 +1,22 @@
 #include "driven.h"
 
 #include <cuda.h>
-#include <string.h>
+#include <limits.h>
 
+#include "device/numbers.h"
 #include "device/stop.h"
 #include "dice.h"
 #include "source.h"
 
 #define MUST(call) must(call, #call)
 
-enum { BYSTANDERS = 32, BYSTANDER_BYTE = 0x3c };
+enum { BYSTANDERS = 128, GRANULE_BYTES = 512 };
 
 /* Buffers that outlive many trials, and so share pages with whatever those allocate and free. */
 static struct bystander {
     CUdeviceptr address;
     size_t size_bytes;
+    unsigned char fill;
 } bystanders[BYSTANDERS];
 
 static uint64_t current_seed;
@@ -40,13 +42,17 @@ static void replace_bystander(dice *chance)
     if (one->address) {
         MUST(cuMemcpyDtoH(bytes, one->address, one->size_bytes));
         for (size_t i = 0; i < one->size_bytes; i++)
-            if (bytes[i] != BYSTANDER_BYTE)
+            if (bytes[i] != one->fill)
                 vm_stop("by trial %llu, a buffer that no kernel uses has changed", (unsigned long long)current_seed);
         MUST(cuMemFree(one->address));
     }
     one->size_bytes = 1 + roll(chance, one_in(chance, 2) ? MAX_OBJECT_BYTES : 64);
+    /* One that ends on the allocator's granule shows if a byte too many is taken or given back. */
+    if (one_in(chance, 2))
+        one->size_bytes = vm_round_up(one->size_bytes, GRANULE_BYTES);
+    one->fill = (unsigned char)roll(chance, UCHAR_MAX + 1);
     MUST(cuMemAlloc(&one->address, one->size_bytes));
-    MUST(cuMemsetD8(one->address, BYSTANDER_BYTE, one->size_bytes));
+    MUST(cuMemsetD8(one->address, one->fill, one->size_bytes));
 }
 
 static void launch(const trial *subject, trial_arguments arguments, unsigned char *variable_bytes)
