@@ -11,7 +11,7 @@ static bool claim(atomic_size_t *total, size_t amount, size_t limit)
 {
     if (amount > limit)
         return false;
-    if ((*total += amount) <= limit)
+    if (atomic_fetch_add(total, amount) + amount <= limit)
         return true;
     *total -= amount;
     return false;
@@ -83,6 +83,14 @@ gs_cl_object *gs_cl_owner(gs_cl_object *object)
     while (object->parent)
         object = object->parent;
     return object;
+}
+
+size_t gs_cl_origin_in_owner(const gs_cl_object *object)
+{
+    size_t origin_bytes = 0;
+    for (; object; object = object->parent)
+        origin_bytes += object->origin_bytes;
+    return origin_bytes;
 }
 
 static void release_storage(const gs_cl_object *object)

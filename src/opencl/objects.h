@@ -20,6 +20,7 @@ typedef struct {
     bool is_writer;
 } gs_cl_suspect;
 
+/* NOLINTNEXTLINE(clang-analyzer-optin.performance.Padding): the fields are grouped by what guards them. */
 typedef struct gs_cl_object {
     gs_range extent; /* of an SVM block, with its zones */
     gs_cl_kind kind;
@@ -39,7 +40,8 @@ typedef struct gs_cl_object {
 
     /* Under the lock. */
     unsigned references, pins;
-    unsigned program_references, children;
+    unsigned program_references;
+    unsigned children, sub_buffers; /* the former include images */
     bool is_freed;
     uint64_t freed_on; /* the serial of a queue in which clEnqueueSVMFree waits its turn */
     gs_stack_id freed;
@@ -63,8 +65,7 @@ typedef struct gs_cl_object {
         bool last_use_had_twin, last_use_may_be_gated;
         bool is_busy; /* a launching thread has the fields above to itself, and needs no lock for them */
     } shadow;
-    uint64_t plan_serial; /* for finding an object that a launch has twice */
-    size_t place_in_plan;
+    size_t place_in_plan; /* in the last that had it; for finding an object that a launch has twice */
     struct gs_cl_object *next_unpinned;
 } gs_cl_object;
 
@@ -81,6 +82,8 @@ void gs_cl_objects_tidy(void);
 
 /* The object that owns the storage. */
 gs_cl_object *gs_cl_owner(gs_cl_object *object);
+/* NVIDIA's driver allows sub-buffers of sub-buffers. */
+size_t gs_cl_origin_in_owner(const gs_cl_object *object);
 
 /* Zones and twins are limited in total. A claim lasts until the storage is given back. */
 bool gs_cl_claim_zones(void);
