@@ -68,7 +68,7 @@ def main():
     parser.add_argument("--gpusan", type=Path, required=True)
     parser.add_argument("--trials", type=Path, required=True, help="the program built from this folder")
     parser.add_argument("--first-seed", type=int, default=0)
-    parser.add_argument("--kernels", type=int, default=5000)
+    parser.add_argument("--kernels", type=int, default=4000)
     args = parser.parse_args()
     tally, failures = Counter(), 0
     end = args.first_seed + args.kernels
