@@ -1,0 +1,71 @@
+# The stand-in for a GPU (docs/standin.md). The interpreter needs nothing of CUDA's.
+file(GLOB device_sources CONFIGURE_DEPENDS device/*.c)
+add_library(standin_device STATIC ${device_sources})
+target_include_directories(standin_device PUBLIC .)
+target_link_libraries(standin_device PUBLIC gs_ptx m)
+set_source_files_properties(device/floating.c PROPERTIES COMPILE_OPTIONS -frounding-math)
+
+add_executable(standin_test_device test_device.c)
+target_link_libraries(standin_test_device standin_device cmocka)
+add_dependencies(host_tests standin_test_device)
+add_test(NAME standin.test_device COMMAND standin_test_device)
+set_tests_properties(standin.test_device PROPERTIES LABELS unit TIMEOUT 300)
+
+function(standin_skip needed)
+    foreach(name ${ARGN})
+        add_test(NAME standin.${name} COMMAND sh -c "echo 'This needs ${needed}.'; exit 77")
+        set_tests_properties(standin.${name} PROPERTIES LABELS standin SKIP_RETURN_CODE 77)
+    endforeach()
+endfunction()
+
+if(NOT TARGET gs_cuda OR GPUSAN_SANITIZE)
+    standin_skip("the CUDA headers, and no sanitizer" unknown_calls property cases faults)
+    return()
+endif()
+
+set(folder ${CMAKE_CURRENT_BINARY_DIR}/lib)
+file(STRINGS ${CUDA_HEADER_DIR}/cuda.h version REGEX "^#define CUDA_VERSION ")
+string(REGEX REPLACE ".* ([0-9]+)[0-9][0-9][0-9]$" "\\1" cuda_major "${version}")
+
+# standin_library(PART NAME VERSION [LIBRARY...]): the C files in PART become libNAME.so.VERSION.
+function(standin_library part name version)
+    file(GLOB sources CONFIGURE_DEPENDS ${part}/*.c)
+    add_library(standin_${part} SHARED ${sources})
+    set_target_properties(standin_${part} PROPERTIES OUTPUT_NAME ${name} SOVERSION ${version}
+                                                     LIBRARY_OUTPUT_DIRECTORY ${folder})
+    target_include_directories(standin_${part} SYSTEM PUBLIC ${CUDA_HEADER_DIR})
+    target_link_libraries(standin_${part} PRIVATE standin_device ${ARGN})
+    # Its calls of its own functions must not go through gpusan's hooks.
+    target_link_options(standin_${part} PRIVATE LINKER:-Bsymbolic,-z,defs)
+endfunction()
+
+standin_library(driver cuda 1 gs_binary)
+standin_library(runtime cudart ${cuda_major} ${CMAKE_DL_LIBS})
+# Programs ask for symbols with the real runtime's version, which is its file name.
+target_link_options(standin_runtime PRIVATE LINKER:--default-symver)
+
+set(tools ${PROJECT_SOURCE_DIR}/tests/tools)
+
+# standin_test(NAME SCRIPT [ARGUMENT...]): the script runs as it would on a GPU. Only its environment differs.
+# One that finds no GPU, and so asks to be skipped, has found a broken stand-in and fails.
+function(standin_test name script)
+    add_test(NAME standin.${name} COMMAND Python3::Interpreter -B ${PROJECT_SOURCE_DIR}/tests/${script} ${ARGN})
+    set(environment LD_LIBRARY_PATH=${folder} NVCC_APPEND_FLAGS=--cudart=shared PYTHONPATH=${tools})
+    set_tests_properties(standin.${name} PROPERTIES LABELS standin TIMEOUT 900 ENVIRONMENT "${environment}")
+endfunction()
+
+standin_test(unknown_calls standin/test_unknown_calls.py)
+add_subdirectory(../property ${PROJECT_BINARY_DIR}/tests/property)
+
+find_program(GPUSAN_NVCC_ON_PATH nvcc PATHS ENV PATH NO_DEFAULT_PATH)
+if(NOT GPUSAN_NVCC_ON_PATH)
+    standin_skip("nvcc on PATH" cases faults)
+    return()
+endif()
+
+standin_test(cases tools/score_cases.py --tool "'$<TARGET_FILE:gpusan>'" --programs ${CMAKE_CURRENT_BINARY_DIR}/cases
+             --known-misses ${tools}/not_detected_yet.txt --leave-out ${CMAKE_CURRENT_SOURCE_DIR}/gpu_only.txt)
+# The scenario "flood" has 64 million threads.
+standin_test(faults gpu/run_tests.py --gpusan $<TARGET_FILE:gpusan> --programs ${CMAKE_CURRENT_BINARY_DIR}/faults
+             --leave-out flood faults)
+set_tests_properties(standin.cases standin.faults PROPERTIES RUN_SERIAL ON)
