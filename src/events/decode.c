@@ -114,6 +114,8 @@ static void get_error(reader *in, gs_decoded_event *decoded)
     error->device_depth = get_device_stack(in, decoded->device_stack);
     error->ptx_line = get_u32(in);
     error->stack = get_host_stack(in, decoded->stack);
+    error->source_line = get_string(in);
+    error->is_opencl = get_flag(in);
     error->in_red_zone = get_flag(in);
     error->note = get_string(in);
 }

@@ -84,6 +84,8 @@ static void put_error(gs_text *out, const gs_error_event *error)
     put_device_stack(out, error);
     put_number(out, error->ptx_line);
     put_host_stack(out, error->stack);
+    put_string(out, error->source_line);
+    put_number(out, error->is_opencl);
     put_number(out, error->in_red_zone);
     put_string(out, error->note);
 }

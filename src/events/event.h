@@ -45,10 +45,12 @@ typedef struct {
     uint32_t block[3], thread[3];
     const gs_source_frame *device_stack; /* innermost first */
     size_t device_depth;
-    uint32_t ptx_line;   /* tells a kernel's places apart when there is no line information */
-    gs_host_stack stack; /* the host call that launched or erred */
-    bool in_red_zone;    /* found after the launch, so the offset and size span the bytes that changed */
-    const char *note;    /* a clause that the other fields have no place for */
+    uint32_t ptx_line;       /* tells a kernel's places apart when there is no line information */
+    gs_host_stack stack;     /* the host call that launched or erred */
+    const char *source_line; /* the text of the innermost frame's line, if that is in no file */
+    bool is_opencl;
+    bool in_red_zone; /* found after the launch, so the offset and size span the bytes that changed */
+    const char *note; /* a clause that the other fields have no place for */
 } gs_error_event;
 
 typedef enum { GS_WAY_PROVED, GS_WAY_CHECKED, GS_WAY_GUARDED, GS_WAY_UNCHECKED, GS_WAY_COUNT } gs_way;

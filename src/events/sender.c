@@ -168,6 +168,15 @@ void gs_count_compared(uint64_t launches)
         atomic_fetch_add_explicit(&channel->compared_launches, launches, memory_order_relaxed);
 }
 
+void gs_count_as_checked(uint64_t launches)
+{
+    gs_channel *channel = launches ? get_channel() : NULL;
+    if (!channel)
+        return;
+    atomic_fetch_add_explicit(&channel->launches[GS_WAY_CHECKED], launches, memory_order_relaxed);
+    atomic_fetch_sub_explicit(&channel->launches[GS_WAY_GUARDED], launches, memory_order_relaxed);
+}
+
 void gs_note_gpu_use(void)
 {
     gs_channel *channel = get_channel();

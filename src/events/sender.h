@@ -30,5 +30,7 @@ void gs_send(const gs_event *event);
 void gs_count_launch(gs_way way);
 /* A guarded launch counts as unchecked until its red zones have been compared. */
 void gs_count_compared(uint64_t launches);
+/* So does a checked OpenCL launch, until its records have been read. It is first counted as a guarded one. */
+void gs_count_as_checked(uint64_t launches);
 void gs_note_gpu_use(void);
 #endif

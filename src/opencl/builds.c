@@ -39,7 +39,7 @@ static bool knows_option(cl_program program)
     return true;
 }
 
-static bool is_from_source(cl_program program)
+bool gs_cl_is_from_source(cl_program program)
 {
     size_t bytes = 0;
     return program && gs_cl.clGetProgramInfo(program, CL_PROGRAM_SOURCE, 0, NULL, &bytes) == CL_SUCCESS && bytes > 1;
@@ -58,7 +58,7 @@ char *gs_cl_begin_build(cl_program program, const char *options)
     gs_cl_forget_build(program);
     char *longer = NULL;
     /* It goes first, where an unfinished option cannot take it for its value. */
-    if ((options && strstr(options, OPTION)) || !is_from_source(program) || !knows_option(program) ||
+    if ((options && strstr(options, OPTION)) || !gs_cl_is_from_source(program) || !knows_option(program) ||
         asprintf(&longer, OPTION " %s", options ? options : "") < 0)
         return NULL;
     gs_cl_lock();

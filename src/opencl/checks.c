@@ -2,6 +2,7 @@
 
 #include <stdlib.h>
 
+#include "opencl/faults.h"
 #include "opencl/notify.h"
 #include "opencl/reminder.h"
 #include "process/clock.h"
@@ -29,8 +30,19 @@ gs_cl_item *gs_cl_check_add_locked(gs_cl_check *check, gs_cl_object *object, gs_
 {
     waiting_objects++;
     object->references++;
-    check->items[check->count] = (gs_cl_item){.object = object, .suspect = suspect, .is_pinned = true};
-    return &check->items[check->count++];
+    gs_cl_item *item = &check->items[check->count++];
+    if (check->has_report) {
+        item[0] = item[-1];
+        item--;
+    }
+    check->has_report |= object->kind == GS_CL_REPORT;
+    *item = (gs_cl_item){.object = object, .suspect = suspect, .is_pinned = true};
+    return item;
+}
+
+static size_t zoned_count(const gs_cl_check *check)
+{
+    return check->count - check->has_report;
 }
 
 void gs_cl_check_unrefer(gs_cl_check *check)
@@ -66,19 +78,22 @@ static void finish(gs_cl_check *check, bool has_compared)
     }
     waiting_objects -= check->count;
     gs_cl_unlock();
-    if (has_compared)
-        gs_count_compared(check->launches);
+    if (has_compared) {
+        gs_count_compared(check->launches.guarded);
+        gs_count_as_checked(check->launches.exact);
+    }
     gs_cl_check_unrefer(check);
 }
 
-static void judge_zones(gs_cl_check *check, gs_cl_item *item, const gs_damage damage[GS_SIDES])
+static void judge_zones(gs_cl_check *check, gs_cl_item *item, gs_damage damage[GS_SIDES])
 {
+    gs_cl_excuse_damage(item->object, damage);
     gs_cl_lock();
     gs_cl_suspect suspect = item->suspect;
     item->object->is_armed = true;
     gs_cl_unlock();
     if (!gs_cl_notify_damage(item->object, damage, &suspect, NULL))
-        check->launches = 0;
+        check->launches.guarded = 0;
 }
 
 static void judge_freed(const gs_cl_item *item)
@@ -98,7 +113,9 @@ static void judge_freed(const gs_cl_item *item)
 
 static void judge(gs_cl_check *check)
 {
-    for (size_t i = 0; i < check->count; i++) {
+    if (check->has_report)
+        gs_cl_tell_faults(check->items[check->count - 1].object, check->items[check->count - 1].slot);
+    for (size_t i = 0; i < zoned_count(check); i++) {
         gs_cl_item *item = &check->items[i];
         gs_damage damage[GS_SIDES];
         if (item->freed_bytes) {
@@ -117,7 +134,9 @@ static void judge(gs_cl_check *check)
 
 void gs_cl_check_directly(gs_cl_check *check)
 {
-    for (gs_cl_item *item = check->items; item < check->items + check->count; item++) {
+    if (check->has_report)
+        gs_cl_tell_faults(check->items[check->count - 1].object, NULL);
+    for (gs_cl_item *item = check->items; item < check->items + zoned_count(check); item++) {
         gs_damage damage[GS_SIDES];
         gs_cl_zones_compare(&item->object->zones, damage);
         judge_zones(check, item, damage);
@@ -140,6 +159,10 @@ static void enqueue_on_host(gs_cl_check *check, gs_cl_chain *chain)
         if (!item->slot)
             item->slot = malloc(GS_SLOT_BYTES);
         chain->has_failed = !item->slot;
+        if (i == zoned_count(check)) {
+            gs_cl_enqueue_read_report(item->object, chain, item->slot);
+            continue;
+        }
         gs_cl_zones_enqueue_read(&item->object->zones, chain, item->slot);
         gs_cl_zones_enqueue_fill(&item->object->zones, chain, i + 1 == check->count);
     }
@@ -148,10 +171,10 @@ static void enqueue_on_host(gs_cl_check *check, gs_cl_chain *chain)
 /* Leaves to the host what the device refuses. */
 static void enqueue_on_device(gs_cl_check *check, gs_cl_chain *chain)
 {
-    for (size_t first = 0; first < check->count; first += GS_BATCH_OBJECTS) {
+    for (size_t first = 0; first < zoned_count(check); first += GS_BATCH_OBJECTS) {
         const gs_cl_zones *batch[GS_BATCH_OBJECTS];
         size_t count = 0;
-        for (; count < GS_BATCH_OBJECTS && first + count < check->count; count++)
+        for (; count < GS_BATCH_OBJECTS && first + count < zoned_count(check); count++)
             batch[count] = &check->items[first + count].object->zones;
         unsigned char *slot = check->items[first].slot;
         if (!gs_cl_enqueue_comparison(&check->context->helpers, chain, batch, count,
@@ -173,7 +196,7 @@ static bool prepare_device(gs_cl_check *check)
     gs_cl_unlock();
     if (!is_picked || context->helpers.refuses_comparisons || !gs_cl_helpers_build(&context->helpers, context->handle))
         return false;
-    for (size_t first = 0; first < check->count; first += GS_BATCH_OBJECTS) {
+    for (size_t first = 0; first < zoned_count(check); first += GS_BATCH_OBJECTS) {
         check->items[first].slot = gs_cl_staging_take(&context->staging);
         if (!check->items[first].slot)
             return false;
@@ -198,7 +221,7 @@ static void add_to_queue_locked(gs_cl_check *check)
 
 void gs_cl_check_enqueue(gs_cl_check *check, gs_cl_chain *chain)
 {
-    bool tries_device = !chain->has_failed && prepare_device(check);
+    bool tries_device = !chain->has_failed && zoned_count(check) && prepare_device(check);
     check->enqueued_us = gs_now_us();
     if (tries_device)
         enqueue_on_device(check, chain);
@@ -213,7 +236,7 @@ void gs_cl_check_enqueue(gs_cl_check *check, gs_cl_chain *chain)
     check->done = chain->last;
     uint64_t spent_us = gs_now_us() - check->enqueued_us;
     gs_cl_lock();
-    if (!check->items[0].freed_bytes)
+    if (zoned_count(check) && !check->items[0].freed_bytes)
         gs_race_record(&check->context->race, check->count, tries_device, spent_us);
     add_to_queue_locked(check);
     gs_cl_unlock();

@@ -1,4 +1,5 @@
-/* checks.h: a check compares the zones of some objects with their pattern, and repairs them. It is enqueued behind
+/* checks.h: a check compares the zones of some objects with their pattern, and repairs them, and reads
+ * the queue's report. It is enqueued behind
  * the kernels, and collected by a callback or by a wait, whichever comes first. Nothing here blocks on the program's
  * commands, except gs_cl_checks_await. */
 #ifndef GS_CL_CHECKS_H
@@ -23,20 +24,22 @@ typedef struct gs_cl_check {
     bool is_adjacent;       /* no other command lies between that launch and the check */
     bool was_idle;          /* every launch before it had finished */
     size_t items_on_device; /* the first so many; the host compares the others */
-    uint64_t launches, enqueued_us;
+    gs_cl_tally launches;
+    uint64_t enqueued_us;
 
     /* Under the lock. */
     unsigned references;
     bool is_awaited;
     struct gs_cl_check *next;
 
+    bool has_report; /* as the last item */
     size_t count;
     gs_cl_item items[];
 } gs_cl_check;
 
 /* Returns NULL if too many objects are waiting to be collected. */
 gs_cl_check *gs_cl_check_new_locked(gs_cl_queue *queue, size_t capacity);
-/* Takes over one of the object's pins. */
+/* Takes over one of the object's pins. The result holds until the next call. */
 gs_cl_item *gs_cl_check_add_locked(gs_cl_check *check, gs_cl_object *object, gs_cl_suspect suspect);
 void gs_cl_check_unrefer(gs_cl_check *check);
 

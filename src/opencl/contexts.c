@@ -33,6 +33,7 @@ static bool learn_devices(gs_cl_context *context, bool *has_images)
     context->is_on_host = true;
     context->alignment_bytes = sizeof(cl_long16);
     context->largest_bytes = SIZE_MAX;
+    context->local_bytes = CL_ULONG_MAX;
     for (size_t i = 0; i < bytes / sizeof devices[0]; i++) {
         cl_device_type type = 0;
         cl_uint alignment_bits = 0;
@@ -54,6 +55,10 @@ static bool learn_devices(gs_cl_context *context, bool *has_images)
             context->alignment_bytes = alignment_pixels * sizeof(cl_float4);
         if (largest_bytes < context->largest_bytes)
             context->largest_bytes = largest_bytes;
+        cl_ulong local_bytes = 0;
+        if (GS_CL_ASK(clGetDeviceInfo, devices[i], CL_DEVICE_LOCAL_MEM_SIZE, &local_bytes) &&
+            local_bytes < context->local_bytes)
+            context->local_bytes = local_bytes;
     }
     context->front_bytes = context->alignment_bytes > GS_ZONE_BYTES ? context->alignment_bytes : GS_ZONE_BYTES;
     return true;

@@ -68,7 +68,7 @@ static gs_cl_check *take_list_locked(gs_cl_queue *queue, gs_cl_occasion occasion
         check->is_awaited = check->was_idle && !gs_cl_has_open_user_events();
     }
     queue->deferred = NULL;
-    queue->deferred_launches = 0;
+    queue->deferred_launches = (gs_cl_tally){0};
     queue->has_new_launch = false;
     return check;
 }

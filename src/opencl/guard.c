@@ -45,7 +45,7 @@ static gs_cl_check *find_predecessor(gs_cl_plan *plan, gs_cl_use *use)
     }
     note_rivals(check, use);
     check->context->has_overlaps = true;
-    if (check->items_on_device < check->count)
+    if (check->items_on_device < check->count - check->has_report)
         plan->gap = GS_CL_GAP_OVERLAP;
     return NULL;
 }
@@ -160,7 +160,9 @@ bool gs_cl_guard_arm(gs_cl_plan *plan)
 /* Returns whether there is anything to compare. */
 static bool defer_uses_locked(const gs_cl_plan *plan)
 {
-    bool has_listed = false;
+    bool has_listed = plan->report != NULL;
+    if (plan->report)
+        gs_cl_defer_locked(plan->queue, plan->report, (gs_cl_suspect){0});
     for (const gs_cl_use *use = plan->uses; use < plan->uses + plan->count; use++) {
         if (!use->guarded)
             continue;
@@ -171,7 +173,7 @@ static bool defer_uses_locked(const gs_cl_plan *plan)
     return has_listed;
 }
 
-static void finish_in_order(const gs_cl_plan *plan, cl_event event, uint64_t counted)
+static void finish_in_order(const gs_cl_plan *plan, cl_event event, gs_cl_tally counted)
 {
     gs_cl_queue *queue = plan->queue;
     gs_cl_lock();
@@ -179,13 +181,14 @@ static void finish_in_order(const gs_cl_plan *plan, cl_event event, uint64_t cou
     queue->last_event = event;
     bool has_listed = defer_uses_locked(plan);
     if (has_listed) {
-        queue->deferred_launches += counted;
+        queue->deferred_launches.guarded += counted.guarded;
+        queue->deferred_launches.exact += counted.exact;
         queue->has_new_launch |= plan->is_new;
     }
     bool settles = has_listed && (plan->is_first || gs_cl_is_check_due_locked(queue));
     gs_cl_unlock();
     if (!has_listed)
-        gs_count_compared(counted);
+        gs_count_compared(counted.guarded);
     if (settles)
         gs_cl_settle(queue, GS_SETTLE_AFTER_LAUNCH);
 }
@@ -197,11 +200,11 @@ static bool is_checked_out_of_order(const gs_cl_plan *plan, const gs_cl_use *use
     return object && (use->suspect.is_writer || (plan->is_first && !object->last_check && !object->deferred_on));
 }
 
-static void finish_out_of_order(const gs_cl_plan *plan, gs_cl_chain *chain, cl_event event, uint64_t counted)
+static void finish_out_of_order(const gs_cl_plan *plan, gs_cl_chain *chain, cl_event event, gs_cl_tally counted)
 {
     gs_cl_lock();
     plan->queue->launches++;
-    size_t count = 0;
+    size_t count = plan->report != NULL;
     for (size_t i = 0; i < plan->count; i++)
         count += is_checked_out_of_order(plan, &plan->uses[i]);
     gs_cl_check *check = count ? gs_cl_check_new_locked(plan->queue, count) : NULL;
@@ -211,9 +214,13 @@ static void finish_out_of_order(const gs_cl_plan *plan, gs_cl_chain *chain, cl_e
             gs_cl_check_add_locked(check, use->guarded, use->suspect);
         }
     }
+    if (check && plan->report) {
+        plan->report->pins++;
+        gs_cl_check_add_locked(check, plan->report, (gs_cl_suspect){0});
+    }
     gs_cl_unlock();
     if (!count)
-        gs_count_compared(counted);
+        gs_count_compared(counted.guarded);
     if (!check)
         return;
     check->launches = counted;
@@ -224,16 +231,30 @@ static void finish_out_of_order(const gs_cl_plan *plan, gs_cl_chain *chain, cl_e
     gs_cl_checks_watch(plan->queue);
 }
 
-void gs_cl_guard_finish(gs_cl_plan *plan, gs_cl_chain *chain, cl_event event)
+static gs_cl_tally count_launch(const gs_cl_plan *plan)
 {
+    const gs_cl_kernel *kernel = plan->kernel;
+    if (plan->report) {
+        gs_count_launch(GS_WAY_GUARDED);
+        if (kernel->checked.is_partial)
+            gs_cl_notify_gap(GS_CL_GAP_LOST_POINTER, kernel->signature);
+        if (plan->has_unknown_memory)
+            gs_cl_notify_gap(GS_CL_GAP_UNKNOWN_SIZE, kernel->signature);
+        return (gs_cl_tally){.exact = 1};
+    }
     bool is_guarded = plan->gap == GS_CL_NO_GAP && !plan->has_freed;
     gs_count_launch(is_guarded ? GS_WAY_GUARDED : GS_WAY_UNCHECKED);
     if (plan->gap != GS_CL_NO_GAP)
-        gs_cl_notify_gap(plan->gap, plan->kernel->signature);
-    else if (gs_sender_settings()->rewrite_kernels)
-        gs_cl_notify_gap(GS_CL_GAP_NOT_EXACT, NULL);
+        gs_cl_notify_gap(plan->gap, kernel->signature);
+    if (gs_sender_settings()->rewrite_kernels)
+        gs_cl_checked_explain(&kernel->checked, kernel->signature);
+    return (gs_cl_tally){.guarded = is_guarded};
+}
+
+void gs_cl_guard_finish(gs_cl_plan *plan, gs_cl_chain *chain, cl_event event)
+{
     if (plan->queue->is_in_order)
-        finish_in_order(plan, event, is_guarded);
+        finish_in_order(plan, event, count_launch(plan));
     else
-        finish_out_of_order(plan, chain, event, is_guarded);
+        finish_out_of_order(plan, chain, event, count_launch(plan));
 }

@@ -20,7 +20,15 @@ static gs_cl_kernel *make(cl_kernel handle)
     kernel->signature = signature;
     kernel->swap_lock = (pthread_mutex_t)PTHREAD_RECURSIVE_MUTEX_INITIALIZER_NP;
     kernel->program_references = 1;
+    gs_cl_checked_make(&kernel->checked, handle, signature);
     return kernel;
+}
+
+static void discard(gs_cl_kernel *kernel)
+{
+    gs_cl_checked_release(&kernel->checked);
+    free(kernel->indirect_svm);
+    free(kernel);
 }
 
 gs_cl_kernel *gs_cl_kernel_of(cl_kernel handle)
@@ -36,9 +44,9 @@ gs_cl_kernel *gs_cl_kernel_of(cl_kernel handle)
     kernel = gs_map_get(&by_handle, gs_cl_key(handle));
     if (!kernel && gs_map_put(&by_handle, gs_cl_key(handle), fresh))
         kernel = fresh;
-    else
-        free(fresh);
     gs_cl_unlock();
+    if (kernel != fresh)
+        discard(fresh);
     return kernel;
 }
 
@@ -46,14 +54,15 @@ void gs_cl_kernel_note_release(cl_kernel handle)
 {
     gs_cl_lock();
     gs_cl_kernel *kernel = gs_map_get(&by_handle, gs_cl_key(handle));
-    if (kernel && --kernel->program_references == 0) {
+    bool is_last = kernel && --kernel->program_references == 0;
+    if (is_last) {
         gs_map_remove(&by_handle, gs_cl_key(handle));
         for (cl_uint i = 0; i < kernel->signature->parameter_count; i++)
             gs_cl_object_unrefer_locked(kernel->arguments[i].object);
-        free(kernel->indirect_svm);
-        free(kernel);
     }
     gs_cl_unlock();
+    if (is_last)
+        discard(kernel);
 }
 
 void gs_cl_kernel_copy(gs_cl_kernel *clone, const gs_cl_kernel *original)
@@ -74,10 +83,12 @@ gs_cl_argument gs_cl_argument_of(const gs_cl_kernel *kernel, cl_uint index, size
 {
     gs_cl_argument argument = {0};
     cl_mem handle = NULL;
+    argument.is_null = !value;
     if (index >= kernel->signature->parameter_count || size_bytes != sizeof handle || !value)
         return argument;
     const gs_cl_parameter *parameter = &kernel->signature->parameters[index];
     memcpy(&handle, value, sizeof handle);
+    argument.is_null = !handle;
     if (!handle || (parameter->name && !parameter->is_memory))
         return argument;
 

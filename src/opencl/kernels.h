@@ -3,19 +3,24 @@
 #define GS_CL_KERNELS_H
 #include <pthread.h>
 
+#include "opencl/checked.h"
 #include "opencl/objects.h"
 
 typedef struct {
     gs_cl_object *object; /* referred to */
     const void *svm;
     bool is_foreign; /* a memory object with no record */
+    bool is_null;
+    uint64_t extent; /* see gs_cl_extent_of */
     uint64_t hash;
 } gs_cl_argument;
 
 typedef struct {
     cl_kernel handle;
     const gs_cl_signature *signature;
-    pthread_mutex_t swap_lock; /* recursive; held while a twin may stand in for an argument */
+    pthread_mutex_t
+        swap_lock; /* recursive; held while a twin may stand in for an argument, or the checked kernel is launched */
+    gs_cl_checked checked;
 
     /* Under the lock. */
     unsigned program_references;

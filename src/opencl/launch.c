@@ -5,6 +5,7 @@
 
 #include "base/hash.h"
 #include "opencl/ending.h"
+#include "opencl/exact.h"
 #include "opencl/guard.h"
 #include "opencl/stale.h"
 #include "opencl/standins.h"
@@ -110,21 +111,45 @@ static cl_int launch_guarded(const gs_cl_launch_call *call, gs_cl_plan *plan)
     return result;
 }
 
+static void begin_plan(gs_cl_plan *plan, const gs_cl_launch_call *call)
+{
+    memset(&plan->report, 0, offsetof(gs_cl_plan, usual_uses) - offsetof(gs_cl_plan, report));
+    plan->wait_count = call->wait_count;
+    plan->waits = call->waits;
+}
+
+static cl_int carry_out(const gs_cl_launch_call *call, gs_cl_plan *plan)
+{
+    gs_cl_watch_exit();
+    cl_int result = launch_guarded(call, plan);
+    gs_cl_plan_release(plan);
+    return result;
+}
+
+/* If this fails, nothing has run. The program's own kernel then gets the driver's answer, which may be success. */
+static bool launch_checked(gs_cl_launch_call call, gs_cl_plan *plan)
+{
+    begin_plan(plan, &call);
+    if (!gs_cl_exact_begin(plan))
+        return false;
+    call.kernel = plan->kernel->checked.handle;
+    bool is_launched = gs_cl_plan_make(plan, hash_shape(&call)) && carry_out(&call, plan) == CL_SUCCESS;
+    pthread_mutex_unlock(&plan->kernel->swap_lock);
+    return is_launched;
+}
+
 cl_int gs_cl_launch(const gs_cl_launch_call *call)
 {
     if (!gs_cl_is_checking() || !call->wait_count != !call->waits)
         return launch_unchecked(call);
     gs_cl_plan plan;
-    memset(&plan, 0, offsetof(gs_cl_plan, usual_uses));
     plan.queue = gs_cl_queue_of(call->queue);
     plan.kernel = gs_cl_kernel_of(call->kernel);
     plan.stack = gs_stack_capture();
-    plan.wait_count = call->wait_count;
-    plan.waits = call->waits;
-    if (!plan.queue || !plan.kernel || !gs_cl_plan_make(&plan, hash_shape(call)))
+    if (!plan.queue || !plan.kernel)
         return launch_unchecked(call);
-    gs_cl_watch_exit();
-    cl_int result = launch_guarded(call, &plan);
-    gs_cl_plan_release(&plan);
-    return result;
+    if (launch_checked(*call, &plan))
+        return CL_SUCCESS;
+    begin_plan(&plan, call);
+    return gs_cl_plan_make(&plan, hash_shape(call)) ? carry_out(call, &plan) : launch_unchecked(call);
 }

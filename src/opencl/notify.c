@@ -1,11 +1,14 @@
 #include "opencl/notify.h"
 
+#include <string.h>
+
 #include "base/hash.h"
 #include "base/text.h"
 #include "process/telling.h"
 
 enum { REMEMBERED_GAPS = 4096, OUTERMOST_BYTES = 16 };
 
+/* Where no way is given, the launch is unchecked. */
 static const gs_gap_event gaps[] = {
     [GS_CL_GAP_UNKNOWN_KERNEL] = {.reason = "gpusan had no room to keep track of the launch"},
     [GS_CL_GAP_IMAGE] = {.reason = "it uses an image, which cannot have red zones; its buffers are still guarded"},
@@ -27,26 +30,47 @@ static const gs_gap_event gaps[] = {
     [GS_CL_GAP_NATIVE] = {.reason = "it is a native kernel"},
     [GS_CL_GAP_COMMAND_BUFFER] = {.reason =
                                       "it is a command buffer; an overflow there may be blamed on a later launch"},
-    [GS_CL_GAP_NOT_EXACT] = {.reason = "OpenCL kernels run between red zones, which show only writes near a buffer"},
+    [GS_CL_GAP_NO_SOURCE] = {.reason = "gpusan has no source for its program", .way = GS_WAY_GUARDED},
+    [GS_CL_GAP_FORM_REFUSED] = {.reason =
+                                    "its checked form cannot take this launch's arguments, work-group size or device",
+                                .way = GS_WAY_GUARDED},
+    [GS_CL_GAP_LOST_POINTER] = {.reason = "it has a pointer that was kept in memory or made from an integer, or passes "
+                                          "one to a function that gpusan does not know",
+                                .way = GS_WAY_CHECKED},
+    [GS_CL_GAP_UNKNOWN_SIZE] = {.reason = "it is given memory whose size gpusan does not know", .way = GS_WAY_CHECKED},
+    [GS_CL_GAP_REPORT_FULL] = {.reason =
+                                   "one queue's kernels have more than 92 faulty places, and the others are not shown",
+                               .way = GS_WAY_CHECKED},
 };
 
-void gs_cl_notify_gap(gs_cl_gap gap, const gs_cl_signature *kernel)
+static void notify_once(gs_gap_event gap, uint64_t reason_key, const gs_cl_signature *kernel)
 {
     static _Atomic uint64_t sent[REMEMBERED_GAPS];
-    uint64_t key = gs_hash_word(gs_hash_word(gs_cl_key(kernel)) + gap);
+    uint64_t key = gs_hash_word(gs_hash_word(gs_cl_key(kernel)) + reason_key);
     _Atomic uint64_t *place = &sent[key % REMEMBERED_GAPS];
     if (*place == key || atomic_exchange(place, key) == key)
         return;
+    gap.subject = kernel ? kernel->name : NULL;
+    gs_notify_gap(gap);
+}
+
+void gs_cl_notify_gap(gs_cl_gap gap, const gs_cl_signature *kernel)
+{
     gs_gap_event event = gaps[gap];
-    event.subject = kernel ? kernel->name : NULL;
-    event.way = gap == GS_CL_GAP_NOT_EXACT ? GS_WAY_GUARDED : GS_WAY_UNCHECKED;
-    gs_notify_gap(event);
+    event.way = event.way ? event.way : GS_WAY_UNCHECKED;
+    notify_once(event, gap, kernel);
+}
+
+void gs_cl_notify_own_gap(gs_gap_event gap, const gs_cl_signature *kernel)
+{
+    notify_once(gap, gs_hash_bytes(gap.reason, strlen(gap.reason)), kernel);
 }
 
 void gs_cl_notify_error(gs_error_event error, const gs_cl_object *object, gs_stack_id stack)
 {
     gs_error_stacks stacks = {.erred = stack};
     error.count = 1;
+    error.is_opencl = true;
     error.space = object && object->kind == GS_CL_IMAGE ? GS_SPACE_IMAGE : GS_SPACE_GLOBAL;
     if (object) {
         error.has_object = error.object.has_size = true;

@@ -30,9 +30,14 @@ typedef enum {
     GS_CL_GAP_FORKED,
     GS_CL_GAP_NATIVE,
     GS_CL_GAP_COMMAND_BUFFER,
-    GS_CL_GAP_NOT_EXACT,
+    GS_CL_GAP_NO_SOURCE,
+    GS_CL_GAP_FORM_REFUSED,
+    GS_CL_GAP_LOST_POINTER,
+    GS_CL_GAP_UNKNOWN_SIZE,
+    GS_CL_GAP_REPORT_FULL,
 } gs_cl_gap;
 
 /* Seldom sends the same twice. `kernel` may be NULL. */
 void gs_cl_notify_gap(gs_cl_gap gap, const gs_cl_signature *kernel);
+void gs_cl_notify_own_gap(gs_gap_event gap, const gs_cl_signature *kernel);
 #endif

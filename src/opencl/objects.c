@@ -50,8 +50,10 @@ gs_cl_object *gs_cl_object_new(gs_cl_kind kind, gs_cl_context *context, size_t s
 
 void gs_cl_object_unrefer_locked(gs_cl_object *object)
 {
-    if (object && --object->references == 0)
-        free(object);
+    if (!object || --object->references)
+        return;
+    free(object->told_counts);
+    free(object);
 }
 
 void gs_cl_object_unrefer(gs_cl_object *object)
@@ -99,6 +101,8 @@ static void release_storage(const gs_cl_object *object)
         gs_cl.clReleaseMemObject(object->handle);
         gs_cl_unclaim_twin(object->size_bytes);
     }
+    if (object->kind == GS_CL_REPORT && object->handle)
+        gs_cl.clReleaseMemObject(object->handle);
     if (object->zones.whole)
         gs_cl.clReleaseMemObject(object->zones.whole);
     if (object->extent.base)

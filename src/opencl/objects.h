@@ -9,7 +9,7 @@
 #include "opencl/signatures.h"
 #include "process/stacks.h"
 
-typedef enum { GS_CL_BUFFER, GS_CL_HOST_BUFFER, GS_CL_SUB_BUFFER, GS_CL_IMAGE, GS_CL_SVM } gs_cl_kind;
+typedef enum { GS_CL_BUFFER, GS_CL_HOST_BUFFER, GS_CL_SUB_BUFFER, GS_CL_IMAGE, GS_CL_SVM, GS_CL_REPORT } gs_cl_kind;
 
 /* The launch that is blamed for whatever is next found in an object's zones. */
 typedef struct {
@@ -53,6 +53,7 @@ typedef struct gs_cl_object {
     uint64_t freed_on; /* the serial of a queue in which clEnqueueSVMFree waits its turn */
     gs_stack_id freed;
     bool was_launched;
+    uint32_t *told_counts; /* of a report, for each record */
     unsigned maps;
     cl_device_id device;   /* the first that a kernel used it on */
     bool has_roamed;       /* to another */

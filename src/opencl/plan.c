@@ -85,7 +85,14 @@ static void classify(gs_cl_plan *plan, gs_cl_use *use)
     gs_cl_object *object = use->object;
     gs_cl_object *owner = gs_cl_owner(object);
     bool is_part = object->kind == GS_CL_SUB_BUFFER || (object->kind == GS_CL_HOST_BUFFER && !object->parent);
-    use->is_freed = owner->kind == GS_CL_SVM && (owner->is_freed || owner->freed_on == plan->queue->serial);
+    use->is_freed = gs_cl_is_freed_for_locked(owner, plan->queue);
+    if (plan->report) {
+        /* Zones are still of use for the writes of a checked kernel that has lost track of a pointer. */
+        if (plan->kernel->checked.is_partial && !use->is_freed && object->has_zones)
+            gs_cl_plan_guard_locked(plan, use, object);
+        use->is_freed = false;
+        return;
+    }
     plan->has_freed |= use->is_freed;
     if (object->kind == GS_CL_IMAGE)
         plan->gap = GS_CL_GAP_IMAGE;
@@ -139,7 +146,8 @@ bool gs_cl_plan_make(gs_cl_plan *plan, uint64_t shape_hash)
         return false;
     }
     uint32_t released = gather_locked(plan);
-    uint64_t place = gs_hash_word(gs_hash_word(gs_cl_key(kernel->signature)) + plan->stack);
+    uint64_t place =
+        gs_hash_word(gs_hash_word(gs_cl_key(kernel->signature)) + 2 * (uint64_t)plan->stack + (plan->report != NULL));
     uint64_t launch = gs_hash_word(gs_hash_word(place + host_writes) + kernel->fingerprint) ^ shape_hash;
     plan->is_first = remember(seen_places, place);
     plan->is_new = remember(seen_launches, launch);

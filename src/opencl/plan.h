@@ -24,6 +24,8 @@ typedef struct {
     gs_cl_queue *queue;
     gs_cl_kernel *kernel;
     gs_stack_id stack;
+    gs_cl_object *report;    /* the queue's, if the checked kernel runs */
+    bool has_unknown_memory; /* among the arguments of that kernel */
     gs_cl_gap gap;
     bool is_first; /* of this kernel from this place */
     bool is_new;   /* no launch has had the same arguments and sizes since the host last wrote to device memory */
@@ -41,7 +43,8 @@ typedef struct {
     gs_cl_use usual_uses[GS_PLAN_USUAL_USES];
 } gs_cl_plan;
 
-/* The fields up to `stack`, and the waits, must be set, and the others up to `uses` be zero. Reports arguments that
+/* The fields up to `has_unknown_memory`, and the waits, must be set, and the others up to `uses` be zero.
+ * Reports arguments that
  * were released. Returns false without memory; then there is nothing to release. */
 bool gs_cl_plan_make(gs_cl_plan *plan, uint64_t shape_hash);
 void gs_cl_plan_release(gs_cl_plan *plan);
@@ -52,6 +55,11 @@ bool gs_cl_plan_add_wait(gs_cl_plan *plan, cl_event event);
 void gs_cl_plan_guard_locked(gs_cl_plan *plan, gs_cl_use *use, gs_cl_object *object);
 /* Later checks of the object may find what this launch wrote. */
 void gs_cl_note_unchecked_locked(const gs_cl_use *use, gs_cl_object *object);
+
+static inline bool gs_cl_is_freed_for_locked(const gs_cl_object *owner, const gs_cl_queue *queue)
+{
+    return owner->kind == GS_CL_SVM && (owner->is_freed || owner->freed_on == queue->serial);
+}
 
 /* The host has changed device memory, so that no launch counts as a repetition. */
 void gs_cl_note_host_write(void);

@@ -4,6 +4,7 @@
 #include <stdlib.h>
 
 #include "base/map.h"
+#include "opencl/objects.h"
 
 static gs_map by_handle;
 static gs_cl_queue *queues;
@@ -73,6 +74,7 @@ void gs_cl_queue_retire(gs_cl_queue *queue)
     }
     gs_map_remove(&by_handle, gs_cl_key(queue->handle));
     queue->context->queue_count--;
+    gs_cl_object_unpin_locked(atomic_exchange(&queue->report, NULL));
     /* Each check holds the context itself. A callback that is still due must not keep it. */
     gs_cl_context_drop_locked(queue->context);
     gs_cl_queue_drop_locked(queue);

@@ -3,12 +3,18 @@
 #define GS_CL_QUEUES_H
 #include "opencl/contexts.h"
 
+/* Launches that count as unchecked until a check has been collected. */
+typedef struct {
+    uint64_t guarded, exact;
+} gs_cl_tally;
+
 typedef struct gs_cl_queue {
     cl_command_queue handle;
     uint64_t serial; /* from 1; handles are used again */
     gs_cl_context *context;
     cl_device_id device;
     bool is_in_order;
+    _Atomic(struct gs_cl_object *) report; /* pinned; NULL until a checked kernel runs, and once the queue is retired */
 
     /* Under the lock. */
     unsigned program_references; /* never more than the program has */
@@ -18,7 +24,7 @@ typedef struct gs_cl_queue {
     cl_event last_event; /* of the last launch, if it has one; only ever compared */
 
     struct gs_cl_object *deferred; /* objects whose check has not been enqueued */
-    uint64_t deferred_launches;
+    gs_cl_tally deferred_launches;
     bool has_new_launch; /* among those, one that has not been seen before */
     uint64_t next_check_us;
 

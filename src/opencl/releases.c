@@ -1,6 +1,7 @@
 #include "opencl/releases.h"
 
 #include "opencl/deferral.h"
+#include "opencl/faults.h"
 #include "opencl/notify.h"
 #include "opencl/padding.h"
 #include "opencl/registry.h"
@@ -16,6 +17,7 @@ void gs_cl_take_last_look(gs_cl_object *object, const char *call)
     if (is_at_rest) {
         gs_damage damage[GS_SIDES];
         gs_cl_zones_compare(&object->zones, damage);
+        gs_cl_excuse_damage(object, damage);
         gs_cl_notify_damage(object, damage, NULL, call);
     }
 }

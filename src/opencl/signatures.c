@@ -7,7 +7,7 @@
 #include "base/map.h"
 #include "opencl/atomics.h"
 
-enum { MAX_NAME_BYTES = 1024, MAX_SIGNATURES = 1 << 16 };
+enum { MAX_SIGNATURES = 1 << 16 };
 
 /* Libraries make a new kernel object for every launch, so signatures are remembered by program and name. */
 typedef struct {
@@ -22,14 +22,13 @@ static uint64_t hash_string(const char *string)
     return string ? gs_hash_bytes(string, strlen(string)) : 0;
 }
 
-static char *source_of(cl_program program)
+char *gs_cl_source_of(cl_program program)
 {
     size_t bytes = 0;
-    if (gs_cl.clGetProgramInfo(program, CL_PROGRAM_SOURCE, 0, NULL, &bytes) != CL_SUCCESS)
+    if (!program || gs_cl.clGetProgramInfo(program, CL_PROGRAM_SOURCE, 0, NULL, &bytes) != CL_SUCCESS || bytes <= 1)
         return NULL;
     char *source = calloc(bytes + 1, 1);
-    if (source && gs_cl.clGetProgramInfo(program, CL_PROGRAM_SOURCE, bytes, source, NULL) == CL_SUCCESS &&
-        strstr(source, "atom"))
+    if (source && gs_cl.clGetProgramInfo(program, CL_PROGRAM_SOURCE, bytes, source, NULL) == CL_SUCCESS)
         return source;
     free(source);
     return NULL;
@@ -43,7 +42,7 @@ static const char *as_in_source(const char *name)
 
 static gs_cl_parameter describe_parameter(cl_kernel kernel, cl_uint index, const char *kernel_name, const char *source)
 {
-    char name[MAX_NAME_BYTES] = "";
+    char name[GS_MAX_NAME_BYTES] = "";
     cl_kernel_arg_address_qualifier space = 0;
     cl_kernel_arg_type_qualifier qualifiers = 0;
     __typeof__(gs_cl.clGetKernelArgInfo) ask = gs_cl.clGetKernelArgInfo;
@@ -96,9 +95,10 @@ static const gs_cl_signature *describe(cl_kernel kernel, cl_program program, con
         return NULL;
     signature->name = strdup(name);
     signature->parameter_count = count;
-    char *source = source_of(program);
+    char *source = gs_cl_source_of(program);
+    const char *with_atomics = source && strstr(source, "atom") ? source : NULL;
     for (cl_uint i = 0; i < count; i++)
-        signature->parameters[i] = describe_parameter(kernel, i, name, source);
+        signature->parameters[i] = describe_parameter(kernel, i, name, with_atomics);
     free(source);
     return intern(signature);
 }
@@ -128,7 +128,7 @@ static void add_shortcut(uint64_t key, shortcut content)
 
 const gs_cl_signature *gs_cl_signature_of(cl_kernel kernel)
 {
-    char name[MAX_NAME_BYTES];
+    char name[GS_MAX_NAME_BYTES];
     cl_program program = NULL;
     if (!GS_CL_ASK(clGetKernelInfo, kernel, CL_KERNEL_PROGRAM, &program) ||
         !GS_CL_ASK(clGetKernelInfo, kernel, CL_KERNEL_FUNCTION_NAME, &name))

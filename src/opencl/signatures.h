@@ -3,6 +3,8 @@
 #define GS_CL_SIGNATURES_H
 #include "opencl/driver.h"
 
+enum { GS_MAX_NAME_BYTES = 1024 };
+
 typedef struct {
     const char *name;  /* NULL if the driver does not describe the parameters; then the flags are false */
     bool is_memory;    /* a buffer, an SVM pointer, an image or a pipe */
@@ -19,6 +21,9 @@ typedef struct {
 
 /* Returns NULL for an invalid kernel, and once there are too many signatures. */
 const gs_cl_signature *gs_cl_signature_of(cl_kernel kernel);
+
+/* Returns the source, to be freed; or NULL if the program has none. */
+char *gs_cl_source_of(cl_program program);
 
 /* To be called when a program is built, which may give a name another meaning. */
 void gs_cl_signatures_forget(cl_program program);

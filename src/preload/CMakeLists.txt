@@ -5,3 +5,6 @@ set_target_properties(gpusan_preload PROPERTIES OUTPUT_NAME gpusan LIBRARY_OUTPU
 target_link_options(gpusan_preload PRIVATE LINKER:--exclude-libs,ALL,-Bsymbolic-functions,-z,nodelete,-z,defs)
 target_link_options(gpusan_preload PRIVATE LINKER:--version-script=${CMAKE_CURRENT_SOURCE_DIR}/versions.map)
 set_target_properties(gpusan_preload PROPERTIES LINK_DEPENDS ${CMAKE_CURRENT_SOURCE_DIR}/versions.map)
+if(TARGET gpusan_clc)
+    add_dependencies(gpusan_preload gpusan_clc)
+endif()

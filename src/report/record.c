@@ -45,7 +45,7 @@ static json_t *device_stack(const gs_error_event *error)
         bool is_kernel = !source->function && i + 1 == error->device_depth;
         json_t *frame = json_object();
         json_object_set_new(frame, "function", gs_demangled_value(is_kernel ? error->kernel : source->function));
-        gs_set_source_place(frame, source->file, source->line, source->column);
+        gs_set_source_place(frame, source->file, source->line, source->column, i ? NULL : error->source_line);
         json_array_append_new(stack, frame);
     }
     return stack;
@@ -93,6 +93,8 @@ json_t *gs_error_record(const gs_error_event *error, gs_symbols *symbols)
     gs_set_nonzero(record, "leaked_bytes", error->leaked_bytes);
     json_object_set_new(record, "kernel", gs_demangled_value(error->kernel));
     gs_set_nonzero(record, "ptx_line", error->ptx_line);
+    if (error->is_opencl)
+        gs_set_string(record, "api", "opencl");
     if (error->in_red_zone)
         gs_set_flag(record, "red_zone", true);
     gs_set_string(record, "note", error->note);
@@ -150,6 +152,19 @@ static void append_key_object(gs_text *key, const json_t *record)
         append_key_place(key, json_array_get(allocated, i));
 }
 
+/* An OpenCL kernel's places have no column, so a line's errors are told apart by the object. */
+static void append_key_variable(gs_text *key, const json_t *object)
+{
+    gs_text_printf(key, "argument %lld", gs_field_number(object, "argument"));
+    append_key_string(key, object, "name");
+}
+
+bool gs_is_opencl(const json_t *record)
+{
+    const char *api = gs_field_string(record, "api");
+    return api && strcmp(api, "opencl") == 0;
+}
+
 void gs_append_place_key(gs_text *key, const json_t *record)
 {
     append_key_string(key, record, "kind");
@@ -162,6 +177,8 @@ void gs_append_place_key(gs_text *key, const json_t *record)
         append_key_place(key, json_array_get(stack, i));
     if (gs_field_flag(record, "red_zone"))
         append_key_object(key, record);
+    else if (gs_is_opencl(record) && gs_has_field(record, "kernel"))
+        append_key_variable(key, json_object_get(record, "object"));
     else if (!gs_has_field(record, "line"))
         gs_text_printf(key, "ptx %lld", gs_field_number(record, "ptx_line"));
     else if (!json_array_size(stack))

@@ -13,6 +13,14 @@ static bool is_leak(const json_t *record)
     return strcmp(gs_field_string(record, "kind"), "leak") == 0;
 }
 
+static const char *space_word(const json_t *record)
+{
+    const char *space = gs_field_string(record, "space");
+    if (!gs_is_opencl(record))
+        return space;
+    return strcmp(space, "shared") == 0 ? "__local" : strcmp(space, "local") == 0 ? "__private" : space;
+}
+
 static void put_headline(gs_page *page, const json_t *record)
 {
     gs_page_printf(page, "gpusan: ");
@@ -28,7 +36,7 @@ static void put_headline(gs_page *page, const json_t *record)
     if (is_leak(record) && gs_field_number(record, "count") > 1)
         gs_page_printf(page, " (%lld objects)", gs_field_number(record, "count"));
     if (gs_has_field(record, "space"))
-        gs_page_printf(page, " in %s memory", gs_field_string(record, "space"));
+        gs_page_printf(page, " in %s memory", space_word(record));
     if (bytes && is_in_red_zone) {
         gs_page_printf(page, " (the changes span ");
         gs_page_count(page, bytes, "byte", "bytes");
@@ -102,8 +110,8 @@ static void put_place(gs_page *page, const json_t *record)
     gs_page_frame(page, frame);
     if (!gs_has_field(record, "line") && gs_has_field(record, "ptx_line"))
         gs_page_printf(page, ", PTX line %lld", gs_field_number(record, "ptx_line"));
-    put_coordinates(page, ", thread", json_object_get(record, "thread"));
-    put_coordinates(page, " of block", json_object_get(record, "block"));
+    put_coordinates(page, gs_is_opencl(record) ? ", work-item" : ", thread", json_object_get(record, "thread"));
+    put_coordinates(page, gs_is_opencl(record) ? " of group" : " of block", json_object_get(record, "block"));
     if (gs_has_field(record, "call"))
         gs_page_printf(page, ", in a call to %s", gs_field_string(record, "call"));
     gs_page_end_line(page);

@@ -46,6 +46,7 @@ static const field error_fields[] = {
     {.key = "file", .type = STRING},
     {.key = "line", .type = COUNT},
     {.key = "ptx_line", .type = COUNT},
+    {.key = "api", .type = STRING},
     {.key = "red_zone", .type = FLAG},
     {.key = "note", .type = STRING},
     {.key = "block", .type = COUNT, .is_array = true},

@@ -63,14 +63,25 @@ static void quote_line(json_t *frame, const char *path, unsigned line)
     (void)fclose(file);
 }
 
-void gs_set_source_place(json_t *frame, const char *path, unsigned line, unsigned column)
+static void quote_text(json_t *frame, const char *text)
+{
+    FILE *file = *text ? fmemopen((void *)text, strlen(text), "r") : NULL;
+    if (!file)
+        return;
+    quote_next_line(frame, file);
+    (void)fclose(file);
+}
+
+void gs_set_source_place(json_t *frame, const char *path, unsigned line, unsigned column, const char *text)
 {
     if (!path || !*path)
         return;
     gs_set_string(frame, "file", path);
     gs_set_nonzero(frame, "line", line);
     gs_set_nonzero(frame, "column", column);
-    if (gs_is_system_source(path))
+    if (text)
+        quote_text(frame, text);
+    else if (gs_is_system_source(path))
         gs_set_flag(frame, "system", true);
     else if (line)
         quote_line(frame, path, line);

@@ -123,7 +123,7 @@ static void append_frame(json_t *frames, gs_host_frame raw, const char *function
         const char *folder = place.file[0] == '/' ? NULL : string_attribute(unit, DW_AT_comp_dir);
         gs_text path = {0};
         gs_text_printf(&path, "%s%s%s", folder ? folder : "", folder ? "/" : "", place.file);
-        gs_set_source_place(frame, path.bytes, place.line, place.column);
+        gs_set_source_place(frame, path.bytes, place.line, place.column, NULL);
         gs_text_release(&path);
     }
     gs_set_string(frame, "module", raw.module);

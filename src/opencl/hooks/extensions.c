@@ -33,8 +33,11 @@ static cl_int set_foreign_argument(size_t setter, cl_kernel kernel, cl_uint inde
 {
     cl_int result = real_setters[setter](kernel, index, pointer);
     gs_cl_kernel *record = result == CL_SUCCESS && gs_cl_is_checking() ? gs_cl_kernel_of(kernel) : NULL;
-    if (record)
-        gs_cl_kernel_set(record, index, (gs_cl_argument){.is_foreign = true, .hash = gs_cl_key(pointer)}, true);
+    if (!record)
+        return result;
+    if (record->checked.handle)
+        gs_cl_checked_note_result(&record->checked, real_setters[setter](record->checked.handle, index, pointer));
+    gs_cl_kernel_set(record, index, (gs_cl_argument){.is_foreign = true, .hash = gs_cl_key(pointer)}, true);
     return result;
 }
 
@@ -57,6 +60,7 @@ static void *wrap_setter(set_pointer_argument *real)
         if (atomic_compare_exchange_strong(&real_setters[i], &known, real) || known == real)
             return (void *)wrappers[i];
     }
+    gs_cl_checked_expect_unseen_arguments();
     return (void *)real;
 }
 
@@ -84,6 +88,8 @@ static void *notice(const char *name, void *function)
         gs_cl_expect_foreign_objects();
     if (sets_pointer_argument(name))
         return wrap_setter((set_pointer_argument *)function);
+    if (strncmp(name, "clSetKernel", strlen("clSetKernel")) == 0)
+        gs_cl_checked_expect_unseen_arguments();
     if (strcmp(name, "clEnqueueCommandBufferKHR") != 0)
         return function;
     enqueue_command_buffer *known = NULL;

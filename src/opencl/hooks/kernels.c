@@ -4,6 +4,7 @@
 #include <string.h>
 
 #include "base/hash.h"
+#include "opencl/exact.h"
 #include "opencl/hooks/hook.h"
 #include "opencl/launch.h"
 #include "opencl/notify.h"
@@ -13,6 +14,26 @@
 static gs_cl_kernel *record_of(cl_kernel kernel)
 {
     return gs_cl_enter() ? gs_cl_kernel_of(kernel) : NULL;
+}
+
+/* The record is made now, while the program that has the checked form is sure to be there. */
+cl_kernel clCreateKernel(cl_program program, const char *name, cl_int *result)
+{
+    gs_cl_enter();
+    cl_kernel kernel = gs_cl.clCreateKernel(program, name, result);
+    record_of(kernel);
+    return kernel;
+}
+
+cl_int clCreateKernelsInProgram(cl_program program, cl_uint room, cl_kernel *kernels, cl_uint *count)
+{
+    gs_cl_enter();
+    cl_uint own_count = 0;
+    count = count ? count : &own_count;
+    cl_int result = gs_cl.clCreateKernelsInProgram(program, room, kernels, count);
+    for (cl_uint i = 0; result == CL_SUCCESS && kernels && i < *count && i < room; i++)
+        record_of(kernels[i]);
+    return result;
 }
 
 cl_int clRetainKernel(cl_kernel kernel)
@@ -40,10 +61,12 @@ cl_kernel clCloneKernel(cl_kernel kernel, cl_int *result)
         return gs_cl.clCloneKernel(kernel, result);
     pthread_mutex_lock(&original->swap_lock);
     cl_kernel clone = gs_cl.clCloneKernel(kernel, result);
-    pthread_mutex_unlock(&original->swap_lock);
     gs_cl_kernel *record = gs_cl_kernel_of(clone);
-    if (record)
+    if (record) {
         gs_cl_kernel_copy(record, original);
+        gs_cl_checked_clone(&record->checked, &original->checked);
+    }
+    pthread_mutex_unlock(&original->swap_lock);
     return clone;
 }
 
@@ -55,6 +78,11 @@ cl_int clSetKernelArg(cl_kernel kernel, cl_uint index, size_t size_bytes, const 
     gs_cl_argument argument = gs_cl_argument_of(record, index, size_bytes, value);
     cl_int result = gs_cl.clSetKernelArg(kernel, index, size_bytes, value);
     argument.hash = result == CL_SUCCESS && value ? gs_hash_bytes(value, size_bytes) : size_bytes;
+    if (result == CL_SUCCESS && record->checked.handle && index < record->signature->parameter_count) {
+        argument.extent = gs_cl_extent_of(record, index, size_bytes, value);
+        gs_cl_checked_note_result(&record->checked,
+                                  gs_cl.clSetKernelArg(record->checked.handle, index, size_bytes, value));
+    }
     gs_cl_kernel_set(record, index, argument, result == CL_SUCCESS);
     return result;
 }
@@ -63,9 +91,14 @@ cl_int clSetKernelArgSVMPointer(cl_kernel kernel, cl_uint index, const void *poi
 {
     gs_cl_kernel *record = record_of(kernel);
     cl_int result = gs_cl.clSetKernelArgSVMPointer(kernel, index, pointer);
-    if (record)
-        gs_cl_kernel_set(record, index, (gs_cl_argument){.svm = pointer, .hash = gs_hash_word((uintptr_t)pointer)},
-                         result == CL_SUCCESS);
+    if (!record || result != CL_SUCCESS)
+        return result;
+    if (record->checked.handle)
+        gs_cl_checked_note_result(&record->checked,
+                                  gs_cl.clSetKernelArgSVMPointer(record->checked.handle, index, pointer));
+    gs_cl_kernel_set(record, index,
+                     (gs_cl_argument){.svm = pointer, .is_null = !pointer, .hash = gs_hash_word((uintptr_t)pointer)},
+                     true);
     return result;
 }
 
@@ -75,6 +108,9 @@ cl_int clSetKernelExecInfo(cl_kernel kernel, cl_kernel_exec_info name, size_t si
     cl_int result = gs_cl.clSetKernelExecInfo(kernel, name, size_bytes, value);
     if (!record || result != CL_SUCCESS)
         return result;
+    if (record->checked.handle)
+        gs_cl_checked_note_result(&record->checked,
+                                  gs_cl.clSetKernelExecInfo(record->checked.handle, name, size_bytes, value));
     if (name == CL_KERNEL_EXEC_INFO_SVM_PTRS)
         gs_cl_kernel_set_indirect(record, value, value ? size_bytes / sizeof(void *) : 0);
     else if (name == CL_KERNEL_EXEC_INFO_SVM_FINE_GRAIN_SYSTEM && value && size_bytes == sizeof(cl_bool))

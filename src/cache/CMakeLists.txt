@@ -1,0 +1,1 @@
+gs_module(cache gs_base)

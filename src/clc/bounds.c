@@ -1,0 +1,244 @@
+#include "clc/bounds.h"
+
+#include <inttypes.h>
+
+#include "clc/abi.h"
+
+/* From clang's header. */
+enum { SAMPLER_IS_NORMALISED = 1, SAMPLER_ADDRESSING = 0xe };
+/* A null pointer is wrong in the first page. Beyond, a program may have added an address to it. */
+enum { NULL_PAGE_BYTES = 4096 };
+
+static gs_name *shadow_entry(gs_function *function, CXCursor declaration)
+{
+    uint32_t place = gs_clang_offset(gs_clang.getCursorLocation(declaration));
+    return gs_names_entry(&gs_clc_arena, &function->shadows, &place, sizeof place);
+}
+
+/* Returns NULL unless the node names a variable that has one. */
+static const char *shadow_of(gs_function *function, gs_node *node)
+{
+    while (node->kind == GS_NODE_PARENTHESES)
+        node = gs_first(node);
+    if (node->kind != GS_NODE_NAME || !gs_has_bounds(node))
+        return NULL;
+    return shadow_entry(function, gs_clang.getCursorReferenced(node->cursor))->value;
+}
+
+static char *new_shadow(gs_function *function)
+{
+    return GS_CLC_FORMAT("gpusan_b%u", function->shadow_count++);
+}
+
+static bool may_change_unseen(const gs_node *name)
+{
+    const gs_node *user = name->parent;
+    while (user->kind == GS_NODE_PARENTHESES)
+        user = user->parent;
+    return user->kind == GS_NODE_ADDRESS || user->kind == GS_NODE_ASSEMBLY ||
+           (user->kind == GS_NODE_OTHER && name->is_pointer);
+}
+
+static void find_variables(gs_function *function, gs_node *node)
+{
+    bool is_private_pointer =
+        node->kind == GS_NODE_DECLARATION && node->is_pointer && gs_space_of(node->type) == GS_IN_PRIVATE;
+    if (is_private_pointer)
+        shadow_entry(function, node->cursor)->value = new_shadow(function);
+    if (node->kind == GS_NODE_NAME && shadow_of(function, node) && may_change_unseen(node))
+        shadow_entry(function, gs_clang.getCursorReferenced(node->cursor))->value = NULL;
+    GS_EACH (gs_node *, child, node->children)
+        find_variables(function, *child);
+}
+
+void gs_make_shadows(gs_function *function)
+{
+    GS_EACH (gs_node *, child, function->node->children)
+        if ((*child)->kind == GS_NODE_PARAMETER && gs_has_bounds(*child))
+            shadow_entry(function, (*child)->cursor)->value = new_shadow(function);
+    find_variables(function, function->body);
+}
+
+static const char *unknown_bounds(gs_function *function, gs_clc_space space)
+{
+    function->routine->needs |= GS_IS_PARTIAL | (space == GS_IN_GLOBAL ? GS_NEEDS_OBJECT_LIST : 0);
+    return space == GS_IN_GLOBAL ? GS_CLC_FORMAT("gpusan_object(0, 0, %d)", GS_CLC_SEARCH) : GS_UNKNOWN_BOUNDS;
+}
+
+static const char *null_bounds(gs_clc_space space)
+{
+    return GS_CLC_FORMAT("gpusan_object(%d, 1UL << 63, %" PRIu64 "UL)", NULL_PAGE_BYTES,
+                         gs_clc_tag(GS_CLC_NOTHING, gs_reported_space(space), 0));
+}
+
+static const char *variable_bounds(gs_function *function, const gs_node *variable)
+{
+    const char *name = gs_text_of(function, variable);
+    uint64_t tag = gs_clc_tag(GS_CLC_VARIABLE, gs_reported_space(gs_space_of(variable->type)),
+                              gs_variable_index(function->program, name));
+    return GS_CLC_FORMAT("gpusan_object((size_t)&%s, sizeof %s, %" PRIu64 "UL)", name, name, tag);
+}
+
+/* Returns NULL if the bounds are known only as the pointer is evaluated. `space` is the one that it points to. */
+static const char *settled_bounds(gs_function *function, gs_origin *origin, gs_clc_space space)
+{
+    const char *bounds = NULL;
+    switch (origin->kind) {
+    case GS_FROM_NULL:
+        return null_bounds(space);
+    case GS_FROM_VARIABLE:
+        bounds = variable_bounds(function, origin->node);
+        break;
+    case GS_FROM_VALUE:
+        bounds = shadow_of(function, origin->node);
+        break;
+    case GS_FROM_RESULT:
+        if (origin->node->kind == GS_NODE_CALL
+                ? gs_routine_of(function->program, gs_clang.getCursorReferenced(origin->node->cursor)) != NULL
+                : origin->node->kind != GS_NODE_ASSIGNMENT || shadow_of(function, gs_first(origin->node)))
+            return NULL;
+        break;
+    case GS_FROM_NOWHERE_KNOWN:
+        break;
+    }
+    if (!bounds)
+        return unknown_bounds(function, space);
+    return origin->converted_from
+               ? GS_CLC_FORMAT("gpusan_from_%s(%s)", gs_space_keyword(origin->converted_from), bounds)
+               : bounds;
+}
+
+static gs_origin origin_of(const gs_function *function, gs_node *pointer)
+{
+    return gs_origin_of_pointer(pointer, function->unit->lines.text);
+}
+
+static void deliver(gs_function *function, gs_node *pointer, const char *destination);
+
+static void deliver_result(gs_function *function, gs_node *result, const char *destination)
+{
+    gs_edits *edits = &function->unit->edits;
+    if (result->kind == GS_NODE_CALL) {
+        result->destination = destination;
+    } else if (result->kind == GS_NODE_COMMA) {
+        deliver(function, gs_last(result), destination);
+    } else if (result->kind == GS_NODE_ASSIGNMENT) {
+        gs_edit_wrap(edits, result, "(",
+                     GS_CLC_FORMAT(", %s = %s, %s)", destination, shadow_of(function, gs_first(result)),
+                                   gs_text_of(function, gs_first(result))));
+    } else {
+        /* An edit would keep a null from taking the other operand's type. */
+        for (size_t i = 1; i <= 2; i++) {
+            if (origin_of(function, result->children.items[i]).kind == GS_FROM_NULL)
+                gs_edit_wrap(edits, result,
+                             GS_CLC_FORMAT("(%s = %s, ", destination, null_bounds(gs_pointee_space(result))), ")");
+            else
+                deliver(function, result->children.items[i], destination);
+        }
+    }
+}
+
+/* Makes the evaluation of the pointer store its bounds. */
+static void deliver(gs_function *function, gs_node *pointer, const char *destination)
+{
+    gs_origin origin = origin_of(function, pointer);
+    gs_clc_space space = gs_pointee_space(pointer);
+    const char *bounds = settled_bounds(function, &origin, space);
+    if (!bounds)
+        deliver_result(function, origin.node, destination);
+    else if (origin.kind == GS_FROM_NULL)
+        gs_edit_wrap(&function->unit->edits, pointer, GS_CLC_FORMAT("(%s = %s, (void)(", destination, bounds),
+                     GS_CLC_FORMAT("), (%s void *)0)", gs_space_keyword(space)));
+    else
+        gs_edit_wrap(&function->unit->edits, pointer, GS_CLC_FORMAT("(%s = %s, ", destination, bounds), ")");
+}
+
+static const char *bounds_from(gs_function *function, gs_origin origin, gs_clc_space space)
+{
+    const char *bounds = settled_bounds(function, &origin, space);
+    if (bounds)
+        return bounds;
+    bounds = new_shadow(function);
+    deliver_result(function, origin.node, bounds);
+    return bounds;
+}
+
+static enum CXChildVisitResult find_flags(CXCursor cursor, CXCursor parent, CXClientData flags)
+{
+    (void)parent;
+    enum CXCursorKind kind = gs_clang.getCursorKind(cursor);
+    if (!gs_clang.isExpression(kind))
+        return CXChildVisit_Continue;
+    if (gs_clang.getCanonicalType(gs_clang.getCursorType(cursor)).kind != CXType_OCLSampler)
+        gs_evaluate(cursor, flags);
+    else if (kind == CXCursor_DeclRefExpr)
+        gs_clang.visitChildren(gs_clang.getCursorReferenced(cursor), find_flags, flags);
+    else
+        return CXChildVisit_Recurse;
+    return CXChildVisit_Break;
+}
+
+static const char *sampler_bounds(gs_function *function, const gs_node *sampler)
+{
+    long long flags = -1;
+    if (find_flags(sampler->cursor, sampler->cursor, &flags) == CXChildVisit_Recurse)
+        gs_clang.visitChildren(sampler->cursor, find_flags, &flags);
+    if (flags < 0)
+        function->routine->needs |= GS_IS_PARTIAL;
+    int rule = flags & SAMPLER_ADDRESSING      ? GS_CLC_ANYWHERE
+               : flags & SAMPLER_IS_NORMALISED ? GS_CLC_NORMALISED
+                                               : GS_CLC_IN_PIXELS;
+    return GS_CLC_FORMAT("gpusan_object(0, %d, 0)", rule);
+}
+
+const char *gs_bounds_of_pointer(gs_function *function, gs_node *pointer)
+{
+    if (pointer->is_pointer)
+        return bounds_from(function, origin_of(function, pointer), gs_pointee_space(pointer));
+    const char *shadow = shadow_of(function, gs_bare(pointer));
+    return shadow ? shadow : gs_is_sampler(pointer) ? sampler_bounds(function, pointer) : GS_UNKNOWN_BOUNDS;
+}
+
+const char *gs_bounds_of_lvalue(gs_function *function, gs_node *lvalue)
+{
+    return bounds_from(function, gs_origin_of_lvalue(lvalue), gs_space_of(lvalue->type));
+}
+
+void gs_track_declaration(gs_function *function, gs_node *declaration)
+{
+    const char *shadow = declaration->is_pointer ? shadow_entry(function, declaration->cursor)->value : NULL;
+    gs_node *value = gs_initialiser(declaration);
+    while (value && value->kind == GS_NODE_LIST)
+        value = gs_first(value);
+    if (shadow && value)
+        deliver(function, value, shadow);
+}
+
+void gs_track_assignment(gs_function *function, gs_node *assignment)
+{
+    const char *shadow = assignment->is_pointer ? shadow_of(function, gs_first(assignment)) : NULL;
+    const char *bounds = shadow ? gs_bounds_of_pointer(function, gs_last(assignment)) : NULL;
+    if (shadow && strcmp(bounds, shadow) != 0)
+        gs_edit_wrap(&function->unit->edits, assignment, "(",
+                     GS_CLC_FORMAT(", %s = %s, %s)", shadow, bounds, gs_text_of(function, gs_first(assignment))));
+}
+
+void gs_track_return(gs_function *function, gs_node *statement)
+{
+    if (gs_first(statement)->is_pointer)
+        deliver(function, gs_first(statement), "*gpusan_result");
+}
+
+void gs_pass_bounds(gs_function *function, gs_node *call, bool is_evaluated)
+{
+    gs_text added = {0};
+    gs_text_printf(&added, "%sgpusan_here", call->children.count > 1 ? ", " : "");
+    for (size_t i = 1; i < call->children.count; i++) {
+        gs_node *argument = call->children.items[i];
+        if (gs_has_bounds(argument))
+            gs_text_printf(&added, ", %s", is_evaluated ? gs_bounds_of_pointer(function, argument) : GS_UNKNOWN_BOUNDS);
+    }
+    if (call->is_pointer)
+        gs_text_printf(&added, ", &%s", call->destination ? call->destination : new_shadow(function));
+    gs_edit_add_arguments(&function->unit->edits, call, gs_clc_keep(&added).start);
+}

@@ -1,0 +1,22 @@
+/* bounds.h: keeps each pointer's bounds beside it. A variable whose address is never taken has them in a second
+ * variable, its shadow. Images and samplers have shadows too. Parents must be handled before their children. */
+#ifndef GS_CLC_BOUNDS_H
+#define GS_CLC_BOUNDS_H
+#include "clc/origin.h"
+#include "clc/program.h"
+
+#define GS_UNKNOWN_BOUNDS "gpusan_object(0, 1UL << 63, 0)"
+
+/* Gives shadows to the function's parameters, in their order, and then to its variables. */
+void gs_make_shadows(gs_function *function);
+
+/* Each gives an expression for the bounds, which holds once the node has been evaluated. */
+const char *gs_bounds_of_pointer(gs_function *function, gs_node *pointer);
+const char *gs_bounds_of_lvalue(gs_function *function, gs_node *lvalue);
+
+void gs_track_declaration(gs_function *function, gs_node *declaration);
+void gs_track_assignment(gs_function *function, gs_node *assignment);
+void gs_track_return(gs_function *function, gs_node *statement);
+/* For a call of a function that the program defines. */
+void gs_pass_bounds(gs_function *function, gs_node *call, bool is_evaluated);
+#endif

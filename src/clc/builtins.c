@@ -1,0 +1,131 @@
+#include "clc/builtins.h"
+
+#include <stdlib.h>
+
+#include "clc/bounds.h"
+#include "clc/checks.h"
+#include "clc/images.h"
+
+/* vloadN, vload_halfN, vloada_halfN, and the same for vstore, perhaps with a rounding mode. */
+static bool check_vector_transfer(gs_function *function, gs_node *call, const char *name)
+{
+    bool is_load = gs_clc_starts(name, "vload");
+    if (call->children.count != (is_load ? 3 : 4) || !gs_last(call)->is_pointer)
+        return false;
+    const char *digits = name + strcspn(name, "0123456789");
+    long lanes = *digits ? strtol(digits, NULL, 10) : 1;
+    long stride = lanes == 3 && strstr(name, "a_half") ? 4 : lanes;
+    long long lane_bytes = gs_clang.Type_getSizeOf(gs_pointee(gs_last(call)));
+    gs_check_reach(function, call,
+                   (gs_reach){.pointer = gs_last(call),
+                              .index = call->children.items[call->children.count - 2],
+                              .bytes = GS_CLC_FORMAT("%lld", lanes * lane_bytes),
+                              .stride_bytes = GS_CLC_FORMAT("%lld", stride * lane_bytes),
+                              .access = is_load ? GS_ACCESS_READ : GS_ACCESS_WRITE});
+    return true;
+}
+
+static bool check_pointers(gs_function *function, gs_node *call, gs_access first, gs_access others)
+{
+    for (size_t i = 1; i < call->children.count; i++) {
+        gs_node *argument = call->children.items[i];
+        if (argument->is_pointer)
+            gs_check_reach(function, call,
+                           (gs_reach){.pointer = argument,
+                                      .bytes = gs_pointee_bytes(argument),
+                                      .access = i == 1 ? first : others});
+    }
+    return true;
+}
+
+static bool check_atomic(gs_function *function, gs_node *call, const char *name)
+{
+    return check_pointers(function, call, strcmp(name, "atomic_init") == 0 ? GS_ACCESS_WRITE : GS_ACCESS_ATOMIC,
+                          GS_ACCESS_READ);
+}
+
+static bool check_second_result(gs_function *function, gs_node *call, const char *name)
+{
+    (void)name;
+    return check_pointers(function, call, GS_ACCESS_WRITE, GS_ACCESS_WRITE);
+}
+
+static const char *refusal_of_end(gs_function *function, const gs_node *call, gs_node *pointer, bool is_strided,
+                                  gs_access access)
+{
+    const char *name = access == GS_ACCESS_WRITE ? "gpusan_to" : "gpusan_from";
+    const char *stride = is_strided && gs_pointee_space(pointer) == GS_IN_GLOBAL ? "gpusan_stride" : "1";
+    return GS_CLC_FORMAT("gpusan_refuses((size_t)%s, gpusan_span(gpusan_count, %s, sizeof *%s), %s, %s)", name, stride,
+                         name, gs_bounds_of_pointer(function, pointer), gs_site_arguments(function, call, access));
+}
+
+/* Every work-item of the group has the same arguments, so they all agree to copy nothing. */
+static bool check_group_copy(gs_function *function, gs_node *call, const char *name)
+{
+    bool is_strided = strstr(name, "strided") != NULL;
+    gs_node **arguments = call->children.items + 1;
+    size_t last = is_strided ? 4 : 3;
+    if (call->children.count != last + 2 || !arguments[0]->is_pointer || !arguments[1]->is_pointer)
+        return false;
+    gs_node *to = gs_unconverted(arguments[0]);
+    gs_node *from = gs_unconverted(arguments[1]);
+    const char *leads[] = {GS_CLC_FORMAT("({ %s gpusan_to = ", gs_type_of_pointer(to)),
+                           GS_CLC_FORMAT("; %s gpusan_from = ", gs_type_of_pointer(from)),
+                           "; size_t gpusan_count = ", "; size_t gpusan_stride = "};
+    gs_edits *edits = &function->unit->edits;
+    for (size_t i = 0; i < last; i++)
+        gs_edit_replace(edits, call, i ? arguments[i - 1]->end : call->start, arguments[i]->start, leads[i]);
+    const char *refuses_to = refusal_of_end(function, call, to, is_strided, GS_ACCESS_WRITE);
+    const char *refuses_from = refusal_of_end(function, call, from, is_strided, GS_ACCESS_READ);
+    gs_edit_replace(edits, call, arguments[last - 1]->end, arguments[last]->start,
+                    GS_CLC_FORMAT("; %s(gpusan_to, gpusan_from, gpusan_count & ((%s | %s) - (size_t)1), %s", name,
+                                  refuses_to, refuses_from, is_strided ? "gpusan_stride, " : ""));
+    gs_edit_replace(edits, call, call->end - 1, call->end, "); })");
+    return true;
+}
+
+static bool leave(gs_function *function, gs_node *call, const char *name)
+{
+    (void)function;
+    (void)call;
+    (void)name;
+    return true;
+}
+
+static const struct {
+    const char *prefix;
+    bool (*check)(gs_function *function, gs_node *call, const char *name);
+} families[] = {
+    {"vload", check_vector_transfer},
+    {"vstore", check_vector_transfer},
+    {"atomic_", check_atomic},
+    {"atom_", check_atomic},
+    {"async_work_group_copy", check_group_copy},
+    {"async_work_group_strided_copy", check_group_copy},
+    {"read_image", gs_check_image_call},
+    {"write_image", gs_check_image_call},
+    {"fract", check_second_result},
+    {"frexp", check_second_result},
+    {"lgamma_r", check_second_result},
+    {"modf", check_second_result},
+    {"remquo", check_second_result},
+    {"sincos", check_second_result},
+    {"get_image_", leave},
+    {"get_fence", leave},
+    {"prefetch", leave},
+    {"printf", leave},
+    {"wait_group_events", leave},
+};
+
+void gs_check_builtin(gs_function *function, gs_node *call)
+{
+    bool touches_memory = false;
+    for (size_t i = 1; i < call->children.count; i++)
+        touches_memory |= call->children.items[i]->is_pointer || gs_is_image(call->children.items[i]);
+    const char *name = touches_memory ? gs_text_of(function, gs_bare(gs_first(call))) : "";
+    for (size_t i = 0; i < GS_COUNT_OF(families); i++)
+        if (gs_clc_starts(name, families[i].prefix) && families[i].check(function, call, name))
+            return;
+    if (touches_memory)
+        function->routine->needs |= GS_IS_PARTIAL;
+}

@@ -1,0 +1,23 @@
+/* checks.h: wraps lvalues and pointers in calls to the prelude's checks. */
+#ifndef GS_CLC_CHECKS_H
+#define GS_CLC_CHECKS_H
+#include "clc/program.h"
+
+/* Does nothing for a variable, or a part of one that is surely inside it. */
+void gs_check_lvalue(gs_function *function, gs_node *lvalue, gs_access access);
+
+/* A built-in function's access to `bytes` at the pointer. With an `index`, which must be the argument before it, that
+ * is so many steps of `stride_bytes` further on. The sizes are expressions. */
+typedef struct {
+    gs_node *pointer, *index;
+    const char *bytes, *stride_bytes;
+    gs_access access;
+} gs_reach;
+void gs_check_reach(gs_function *function, const gs_node *call, gs_reach reach);
+
+/* The argument before any conversion to the parameter's type, which may be in the generic space. */
+gs_node *gs_unconverted(gs_node *argument);
+/* Expressions for the type of a pointer, and for the size of what it points to. */
+const char *gs_type_of_pointer(const gs_node *pointer);
+const char *gs_pointee_bytes(const gs_node *pointer);
+#endif

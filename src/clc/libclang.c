@@ -1,0 +1,151 @@
+#include "clc/libclang.h"
+
+#include <dlfcn.h>
+#include <glob.h>
+#include <limits.h>
+#include <stdlib.h>
+
+#define ADVICE "install the package libclang-dev"
+#define ADJUSTMENTS_NAME "/gpusan/adjustments.h"
+
+enum { OLDEST_VERSION = 14, NEWEST_VERSION = 40 };
+
+struct gs_clang_calls gs_clang;
+
+static const char *header_folder;
+
+static const char *first_match(const char *pattern)
+{
+    glob_t found;
+    const char *path = glob(pattern, 0, NULL, &found) == 0 ? GS_CLC_FORMAT("%s", found.gl_pathv[0]) : NULL;
+    globfree(&found);
+    return path;
+}
+
+/* Debian keeps the library apart from its headers, where it does not find them by itself. */
+static const char *find_headers(void *library)
+{
+    Dl_info loaded;
+    char path[PATH_MAX];
+    if (!dladdr(dlsym(library, "clang_createIndex"), &loaded) || !realpath(loaded.dli_fname, path))
+        return NULL;
+    const char *name = basename(path);
+    const char *header = first_match(GS_CLC_FORMAT("%.*sclang/*/include/opencl-c-base.h", (int)(name - path), path));
+    if (!header)
+        header = first_match(GS_CLC_FORMAT("/usr/lib/llvm-%ld/lib/clang/*/include/opencl-c-base.h",
+                                           strtol(name + strcspn(name, "0123456789"), NULL, 10)));
+    return header ? gs_clc_copy(header, strrchr(header, '/') - header) : NULL;
+}
+
+static bool try_library(const char *name)
+{
+    void *library = dlopen(name, RTLD_LAZY);
+    if (!library)
+        return false;
+    bool is_whole = true;
+#define LOOK_UP(call) is_whole &= (gs_clang.call = (__typeof__(gs_clang.call))dlsym(library, "clang_" #call)) != NULL;
+    GS_CLANG_CALLS(LOOK_UP)
+    header_folder = is_whole ? find_headers(library) : NULL;
+    if (!header_folder)
+        dlclose(library);
+    return header_folder != NULL;
+}
+
+static void open_library(void)
+{
+    const char *named = getenv(GS_CLC_LIBCLANG_VARIABLE);
+    if (named && *named) {
+        if (!try_library(named))
+            gs_clc_refuse("correct " GS_CLC_LIBCLANG_VARIABLE, "gpusan found no libclang with its headers at %s",
+                          named);
+        return;
+    }
+    for (int version = NEWEST_VERSION; version >= OLDEST_VERSION; version--)
+        if (try_library(GS_CLC_FORMAT("libclang-%d.so.1", version)) ||
+            try_library(GS_CLC_FORMAT("libclang-%d.so.%d", version, version)))
+            return;
+    if (!try_library("libclang.so"))
+        gs_clc_refuse(ADVICE, "gpusan found no libclang with its headers");
+}
+
+const char *gs_clang_string(CXString string)
+{
+    const char *bytes = gs_clang.getCString(string);
+    const char *copy = GS_CLC_FORMAT("%s", bytes ? bytes : "");
+    gs_clang.disposeString(string);
+    return copy;
+}
+
+uint32_t gs_clang_offset(CXSourceLocation location)
+{
+    unsigned offset = 0;
+    gs_clang.getExpansionLocation(location, NULL, NULL, NULL, &offset);
+    return offset;
+}
+
+static void declare_reinterpretation(gs_text *text, const char *type)
+{
+    gs_text_printf(text, "#undef as_%s\n%s __attribute__((overloadable)) as_%s(...);\n", type, type, type);
+}
+
+/* Nothing inside a macro's call has a place of its own to edit, so clang's few such macros become functions. */
+static const char *adjustments(void)
+{
+    static const char *const scalars[] = {"char", "uchar", "short", "ushort", "int", "uint",
+                                          "long", "ulong", "float", "double", "half"};
+    static const char *const widths[] = {"", "2", "3", "4", "8", "16"};
+    static const char *const others[] = {"size_t", "ptrdiff_t", "intptr_t", "uintptr_t"};
+    gs_text text = {0};
+    gs_text_puts(&text,
+                 "#pragma OPENCL EXTENSION __cl_clang_variadic_functions : enable\n"
+                 "#pragma OPENCL EXTENSION cl_khr_fp16 : enable\n#pragma OPENCL EXTENSION cl_khr_fp64 : enable\n");
+    for (size_t i = 0; i < GS_COUNT_OF(scalars) * GS_COUNT_OF(widths); i++)
+        declare_reinterpretation(
+            &text, GS_CLC_FORMAT("%s%s", scalars[i / GS_COUNT_OF(widths)], widths[i % GS_COUNT_OF(widths)]));
+    for (size_t i = 0; i < GS_COUNT_OF(others); i++)
+        declare_reinterpretation(&text, others[i]);
+    return gs_clc_keep(&text).start;
+}
+
+static void require_no_errors(CXTranslationUnit parsed, const gs_clc_lines *lines)
+{
+    for (unsigned i = 0; i < gs_clang.getNumDiagnostics(parsed); i++) {
+        CXDiagnostic diagnostic = gs_clang.getDiagnostic(parsed, i);
+        if (gs_clang.getDiagnosticSeverity(diagnostic) < CXDiagnostic_Error)
+            continue;
+        gs_clc_place place = gs_clc_place_at(lines, gs_clang_offset(gs_clang.getDiagnosticLocation(diagnostic)));
+        gs_clc_refuse(NULL, "libclang could not read its program: %s:%u: %s", place.file, place.line,
+                      gs_clang_string(gs_clang.getDiagnosticSpelling(diagnostic)));
+    }
+}
+
+CXCursor gs_clang_parse(gs_bytes unit, const gs_clc_lines *lines, const char *name)
+{
+    if (!header_folder)
+        open_library();
+    const char *extensions =
+        gs_parcel_get(unit, "generic").start
+            ? "-cl-ext=+all"
+            : "-cl-ext=+all,-__opencl_c_generic_address_space,-__opencl_c_pipes,-__opencl_c_device_enqueue";
+    const char *standard = GS_CLC_FORMAT("-cl-std=CL%s", gs_parcel_string(unit, "version"));
+    const char *arguments[] = {"-xcl",
+                               "--target=spir64",
+                               standard,
+                               "-Xclang",
+                               extensions,
+                               "-isystem",
+                               header_folder,
+                               "-include",
+                               ADJUSTMENTS_NAME,
+                               "-Wno-everything",
+                               "-fbracket-depth=2048"};
+    const char *before = adjustments();
+    struct CXUnsavedFile files[] = {{name, lines->text, strlen(lines->text)},
+                                    {ADJUSTMENTS_NAME, before, strlen(before)}};
+    CXTranslationUnit parsed = NULL;
+    if (gs_clang.parseTranslationUnit2(gs_clang.createIndex(0, 0), name, arguments, GS_COUNT_OF(arguments), files,
+                                       GS_COUNT_OF(files), CXTranslationUnit_None, &parsed) != CXError_Success)
+        gs_clc_refuse(NULL, "libclang could not read its program");
+    require_no_errors(parsed, lines);
+    return gs_clang.getTranslationUnitCursor(parsed);
+}

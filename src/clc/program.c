@@ -1,0 +1,97 @@
+#include "clc/program.h"
+
+#include "clc/abi.h"
+#include "clc/cpp.h"
+
+enum { MAX_QUOTED_BYTES = 256 };
+
+gs_routine *gs_routine_of(const gs_program *program, CXCursor declaration)
+{
+    const char *key = gs_clang_string(gs_clang.getCursorUSR(declaration));
+    return gs_names_get(&program->routines, key, strlen(key));
+}
+
+void gs_gather_needs(gs_program *program)
+{
+    for (bool has_grown = true; has_grown;) {
+        has_grown = false;
+        for (size_t i = 0; i < program->routines.capacity; i++) {
+            gs_routine *caller = program->routines.entries[i].value;
+            for (size_t j = 0; caller && j < caller->callees.count; j++) {
+                has_grown |= (caller->callees.items[j]->needs & ~caller->needs) != 0;
+                caller->needs |= caller->callees.items[j]->needs;
+            }
+        }
+    }
+}
+
+/* gpusan quotes from files by itself, but has no other way to the text that the program passed. */
+static void quote(gs_text *entry, gs_unit *unit, gs_clc_place place)
+{
+    if (strcmp(place.file, GS_CLC_SOURCE_NAME) != 0)
+        return;
+    if (!unit->source_lines.count)
+        for (const char *line = gs_parcel_string(unit->prepared, "source"); line;) {
+            *GS_CLC_PUSH(unit->source_lines) = line;
+            line = strchr(line, '\n');
+            line = line ? line + 1 : NULL;
+        }
+    if (place.line - 1 >= unit->source_lines.count)
+        return;
+    const char *line = unit->source_lines.items[place.line - 1];
+    size_t length = strnlen(line, MAX_QUOTED_BYTES);
+    const char *end = memchr(line, '\n', length);
+    gs_parcel_add(entry, "text", (gs_bytes){line, end ? (size_t)(end - line) : length});
+}
+
+/* Returns the index of the entry, which is added unless the manifest has one with that key. */
+static uint32_t intern(gs_names *known, uint32_t *count, const char *key, bool *is_new)
+{
+    gs_name *entry = gs_names_entry(&gs_clc_arena, known, key, strlen(key));
+    *is_new = !entry->value;
+    if (*is_new)
+        entry->value = (void *)(uintptr_t)++ * count;
+    return (uint32_t)(uintptr_t)entry->value - 1;
+}
+
+const char *gs_site_arguments(gs_function *function, const gs_node *node, gs_access access)
+{
+    gs_program *program = function->program;
+    gs_clc_place place = gs_clc_place_at(&function->unit->lines, node->start);
+    bool is_new = false;
+    uint32_t index = intern(&program->places, &program->place_count,
+                            GS_CLC_FORMAT("%p %u %s", (void *)function, place.line, place.file), &is_new);
+    if (is_new) {
+        gs_text entry = {0};
+        gs_parcel_add_string(&entry, "function", function->name);
+        gs_parcel_add_string(&entry, "file", place.file);
+        gs_parcel_add_string(&entry, "line", GS_CLC_FORMAT("%u", place.line));
+        quote(&entry, function->unit, place);
+        gs_parcel_add(&program->manifest, "place", gs_clc_keep(&entry));
+    }
+    return GS_CLC_FORMAT("%uu, gpusan_here", index << GS_CLC_ACCESS_BITS | access);
+}
+
+uint32_t gs_variable_index(gs_program *program, const char *name)
+{
+    bool is_new = false;
+    uint32_t index = intern(&program->variables, &program->variable_count, name, &is_new);
+    if (is_new)
+        gs_parcel_add_string(&program->manifest, "variable", name);
+    return index;
+}
+
+gs_space gs_reported_space(gs_clc_space space)
+{
+    static const gs_space spaces[] = {[GS_IN_GLOBAL] = GS_SPACE_GLOBAL,
+                                      [GS_IN_LOCAL] = GS_SPACE_SHARED,
+                                      [GS_IN_CONSTANT] = GS_SPACE_CONSTANT,
+                                      [GS_IN_PRIVATE] = GS_SPACE_LOCAL,
+                                      [GS_IN_GENERIC] = GS_SPACE_NONE};
+    return spaces[space];
+}
+
+const char *gs_text_of(const gs_function *function, const gs_node *node)
+{
+    return gs_clc_copy(function->unit->lines.text + node->start, node->end - node->start);
+}

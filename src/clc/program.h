@@ -1,0 +1,55 @@
+/* program.h: what the passes of a rewrite know of the program, and the manifest that they fill. */
+#ifndef GS_CLC_PROGRAM_H
+#define GS_CLC_PROGRAM_H
+#include "base/names.h"
+#include "base/vocabulary.h"
+#include "clc/edits.h"
+
+/* What a function, or one that it calls, asks of the kernel. */
+enum { GS_NEEDS_LOCAL_SINK = 1, GS_NEEDS_PRIVATE_SINK = 2, GS_NEEDS_OBJECT_LIST = 4, GS_IS_PARTIAL = 8 };
+
+/* A function that the program defines. Every unit's declarations of it share this. */
+typedef struct gs_routine {
+    bool is_kernel;
+    unsigned needs;
+    GS_VECTOR(struct gs_routine *) callees;
+} gs_routine;
+
+typedef struct {
+    gs_names routines; /* by clang's USR */
+    gs_text manifest;
+    gs_names places, variables;
+    uint32_t place_count, variable_count;
+} gs_program;
+
+typedef struct {
+    gs_bytes prepared;
+    gs_clc_lines lines;
+    gs_clc_strings source_lines;
+    gs_edits edits;
+    size_t most_entries; /* in the gs_clc_launch of one of its kernels */
+} gs_unit;
+
+/* One declaration or definition. */
+typedef struct {
+    gs_program *program;
+    gs_unit *unit;
+    const char *name;
+    gs_node *node, *body;
+    gs_routine *routine;   /* NULL if no unit defines it */
+    gs_names shadows;      /* from where a variable is declared to the variable that holds its bounds */
+    uint32_t shadow_count; /* gpusan_b0 and so on; the parameters' come first */
+} gs_function;
+
+/* Returns NULL for a function that the program does not define. */
+gs_routine *gs_routine_of(const gs_program *program, CXCursor declaration);
+/* Passes each routine's needs on to its callers. */
+void gs_gather_needs(gs_program *program);
+
+/* The last two arguments of every check: the site, which this adds to the manifest, and the state. */
+const char *gs_site_arguments(gs_function *function, const gs_node *node, gs_access access);
+uint32_t gs_variable_index(gs_program *program, const char *name);
+
+gs_space gs_reported_space(gs_clc_space space);
+const char *gs_text_of(const gs_function *function, const gs_node *node);
+#endif

@@ -1,0 +1,101 @@
+#include "clc/rewrite.h"
+
+#include "clc/abi.h"
+#include "clc/heads.h"
+#include "clc/walk.h"
+
+extern const char gs_clc_prelude[];
+
+_Static_assert((int)GS_CLC_READ == (int)GS_ACCESS_READ, "prelude.cl tells reads by this");
+
+typedef struct {
+    gs_program program;
+    GS_VECTOR(gs_unit *) units;
+    GS_VECTOR(gs_function *) functions;
+} rewriting;
+
+static void add_function(rewriting *work, gs_unit *unit, CXCursor cursor)
+{
+    gs_function *function = GS_NEW(&gs_clc_arena, gs_function, 1);
+    *function = (gs_function){.program = &work->program,
+                              .unit = unit,
+                              .name = gs_clang_string(gs_clang.getCursorSpelling(cursor)),
+                              .node = gs_clc_make_tree(cursor, unit->lines.text)};
+    *GS_CLC_PUSH(work->functions) = function;
+    if (!function->node->children.count || gs_last(function->node)->kind != GS_NODE_BLOCK)
+        return;
+    function->body = gs_last(function->node);
+    const char *key = gs_clang_string(gs_clang.getCursorUSR(cursor));
+    gs_routine *routine = GS_NEW(&gs_clc_arena, gs_routine, 1);
+    routine->is_kernel = gs_is_kernel(cursor, unit->lines.text);
+    gs_names_entry(&gs_clc_arena, &work->program.routines, key, strlen(key))->value = routine;
+}
+
+static enum CXChildVisitResult add_declaration(CXCursor cursor, CXCursor parent, CXClientData context)
+{
+    (void)parent;
+    rewriting *work = context;
+    enum CXCursorKind kind = gs_clang.getCursorKind(cursor);
+    if (!gs_clang.Location_isFromMainFile(gs_clang.getCursorLocation(cursor)))
+        return CXChildVisit_Continue;
+    if (kind == CXCursor_VarDecl)
+        gs_require_no_lasting_state(cursor);
+    else if (kind == CXCursor_FunctionDecl)
+        add_function(work, work->units.items[work->units.count - 1], cursor);
+    return CXChildVisit_Continue;
+}
+
+static void add_unit(rewriting *work, gs_bytes prepared)
+{
+    gs_unit *unit = GS_NEW(&gs_clc_arena, gs_unit, 1);
+    unit->prepared = prepared;
+    unit->lines = gs_clc_read_lines(gs_parcel_string(prepared, "text"));
+    *GS_CLC_PUSH(work->units) = unit;
+    if (strstr(unit->lines.text, "gpusan_"))
+        gs_clc_refuse(NULL, "its program has a name that starts with gpusan_");
+    CXCursor whole = gs_clang_parse(prepared, &unit->lines, GS_CLC_FORMAT("/gpusan/unit%zu.cl", work->units.count));
+    gs_clang.visitChildren(whole, add_declaration, work);
+}
+
+static gs_bytes write_source(gs_unit *unit)
+{
+    gs_text source = {0};
+#define DEFINE(name, value) gs_text_printf(&source, "#define GPUSAN_%s %d\n", #name, value);
+    GS_CLC_CONSTANTS(DEFINE)
+    bool has_static = strcmp(gs_parcel_string(unit->prepared, "version"), "1.2") >= 0;
+    gs_text_printf(&source, "#define GPUSAN_LINKAGE %s\n", has_static ? "static" : "");
+    if (gs_parcel_get(unit->prepared, "generic").start)
+        gs_text_puts(&source, "#define GPUSAN_GENERIC\n");
+    gs_text_puts(&source, gs_clc_prelude);
+    for (size_t count = 1; count <= unit->most_entries; count++)
+        gs_text_printf(&source, "typedef struct { ulong who; gpusan_bounds of[%zu]; } gpusan_launch_%zu;\n", count,
+                       count);
+    gs_edits_apply(&unit->edits, unit->lines.text, &source);
+    return gs_clc_keep(&source);
+}
+
+gs_bytes gs_clc_rewrite(gs_bytes recipe)
+{
+    rewriting work = {0};
+    for (gs_bytes prepared; gs_parcel_next(&recipe, "unit", &prepared);)
+        add_unit(&work, prepared);
+    GS_EACH (gs_function *, function, work.functions) {
+        (*function)->routine = gs_routine_of(&work.program, (*function)->node->cursor);
+        if ((*function)->body)
+            gs_rewrite_body(*function);
+    }
+    gs_gather_needs(&work.program);
+    GS_EACH (gs_function *, function, work.functions)
+        if ((*function)->routine)
+            gs_rewrite_head(*function);
+
+    gs_text reply = {0};
+    gs_parcel_add(&reply, "manifest", gs_clc_keep(&work.program.manifest));
+    GS_EACH (gs_unit *, unit, work.units) {
+        gs_text part = {0};
+        gs_parcel_add(&part, "source", write_source(*unit));
+        gs_parcel_add_string(&part, "options", gs_parcel_string((*unit)->prepared, "options"));
+        gs_parcel_add(&reply, "part", gs_clc_keep(&part));
+    }
+    return gs_clc_keep(&reply);
+}

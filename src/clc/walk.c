@@ -1,0 +1,106 @@
+#include "clc/walk.h"
+
+#include "clc/bounds.h"
+#include "clc/builtins.h"
+#include "clc/checks.h"
+
+void gs_require_no_lasting_state(CXCursor variable)
+{
+    CXType type = gs_clang.getCanonicalType(gs_clang.getCursorType(variable));
+    if (gs_space_of(type) == GS_IN_GLOBAL && type.kind != CXType_OCLSampler)
+        gs_clc_refuse(NULL, "its program has a variable in global memory");
+}
+
+/* Returns whether the program defines the function. */
+static bool call_routine(gs_function *function, gs_node *call, bool is_evaluated)
+{
+    gs_routine *callee = gs_routine_of(function->program, gs_clang.getCursorReferenced(call->cursor));
+    if (!callee)
+        return false;
+    if (callee->is_kernel)
+        gs_clc_refuse(NULL, "its program calls a kernel as a function");
+    *GS_CLC_PUSH(function->routine->callees) = callee;
+    gs_pass_bounds(function, call, is_evaluated);
+    return true;
+}
+
+static void walk_unevaluated(gs_function *function, gs_node *node)
+{
+    if (node->kind == GS_NODE_CALL)
+        call_routine(function, node, false);
+    GS_EACH (gs_node *, child, node->children)
+        walk_unevaluated(function, *child);
+}
+
+static void walk(gs_function *function, gs_node *node, gs_access access);
+
+/* Only the last child is evaluated. The others are in its type. */
+static void walk_last(gs_function *function, gs_node *node, bool is_evaluated)
+{
+    GS_EACH (gs_node *, child, node->children) {
+        if (is_evaluated && *child == gs_last(node))
+            walk(function, *child, GS_ACCESS_READ);
+        else
+            walk_unevaluated(function, *child);
+    }
+}
+
+static void walk_declaration(gs_function *function, gs_node *node)
+{
+    gs_require_no_lasting_state(node->cursor);
+    bool is_evaluated = gs_initialiser(node) && gs_space_of(node->type) == GS_IN_PRIVATE;
+    if (is_evaluated)
+        gs_track_declaration(function, node);
+    walk_last(function, node, is_evaluated);
+}
+
+static gs_access access_to(const gs_node *parent, const gs_node *child, gs_access parents)
+{
+    switch (parent->kind) {
+    case GS_NODE_PARENTHESES:
+        return parents;
+    case GS_NODE_ADDRESS:
+        return GS_ACCESS_NONE;
+    case GS_NODE_STEP:
+    case GS_NODE_ASSIGNMENT:
+    case GS_NODE_UPDATE:
+        return child == gs_first(parent) ? GS_ACCESS_WRITE : GS_ACCESS_READ;
+    case GS_NODE_ASSEMBLY:
+        return GS_ACCESS_WRITE;
+    default:
+        return child == gs_container(parent) ? GS_ACCESS_NONE : GS_ACCESS_READ;
+    }
+}
+
+/* `access` is what happens to the node if it is an lvalue. */
+static void walk(gs_function *function, gs_node *node, gs_access access)
+{
+    bool is_place = node->kind != GS_NODE_PARENTHESES && (gs_container(node) || gs_pointer_to(node));
+    if (is_place && access != GS_ACCESS_NONE && !node->is_array)
+        gs_check_lvalue(function, node, access);
+    if (node->kind == GS_NODE_DECLARATION) {
+        walk_declaration(function, node);
+        return;
+    }
+    if (node->kind == GS_NODE_SIZEOF || node->kind == GS_NODE_CAST) {
+        walk_last(function, node, node->kind == GS_NODE_CAST);
+        return;
+    }
+    if (node->kind == GS_NODE_ASSIGNMENT)
+        gs_track_assignment(function, node);
+    else if (node->kind == GS_NODE_RETURN)
+        gs_track_return(function, node);
+    else if (node->kind == GS_NODE_CALL && !call_routine(function, node, true))
+        gs_check_builtin(function, node);
+    GS_EACH (gs_node *, child, node->children) {
+        if (node->kind == GS_NODE_ASSEMBLY && (*child)->is_pointer)
+            function->routine->needs |= GS_IS_PARTIAL;
+        walk(function, *child, access_to(node, *child, access));
+    }
+}
+
+void gs_rewrite_body(gs_function *function)
+{
+    gs_make_shadows(function);
+    walk(function, function->body, GS_ACCESS_READ);
+}

@@ -1,0 +1,99 @@
+#include "opencl/checked.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+#include "clc/protocol.h"
+#include "opencl/notify.h"
+#include "opencl/programs.h"
+
+static atomic_bool may_miss_arguments;
+
+static bool find_in_manifest(gs_cl_checked *checked, const gs_cl_signature *signature)
+{
+    const gs_cl_manifest *manifest = checked->form->manifest;
+    gs_bytes rest = manifest->parcel;
+    gs_bytes entry;
+    uint64_t index = 0;
+    while (gs_parcel_next(&rest, "kernel", &entry) && strcmp(gs_parcel_string(entry, "name"), signature->name) != 0)
+        index++;
+    checked->roles = gs_parcel_string(entry, "roles");
+    checked->is_partial = gs_parcel_get(entry, "partial").start != NULL;
+    checked->who = (uint64_t)manifest->id << GS_CLC_MANIFEST_SHIFT | index << GS_CLC_KERNEL_SHIFT;
+    size_t entries = 0;
+    for (const char *role = checked->roles; *role; role++)
+        entries += *role != GS_ROLE_VALUE;
+    checked->launch_bytes = sizeof(gs_clc_launch) + (entries ? entries : 1) * sizeof(gs_clc_bounds);
+    return entry.start && index <= UINT16_MAX && strlen(checked->roles) == signature->parameter_count;
+}
+
+/* PoCL's name for a kernel may differ from the source's, which the manifest has. */
+static cl_kernel create_like(const gs_cl_form *form, cl_kernel original)
+{
+    char name[GS_MAX_NAME_BYTES];
+    return GS_CL_ASK(clGetKernelInfo, original, CL_KERNEL_FUNCTION_NAME, &name)
+               ? gs_cl.clCreateKernel(form->checked, name, NULL)
+               : NULL;
+}
+
+void gs_cl_checked_make(gs_cl_checked *checked, cl_kernel original, const gs_cl_signature *signature)
+{
+    cl_program program = NULL;
+    if (GS_CL_ASK(clGetKernelInfo, original, CL_KERNEL_PROGRAM, &program))
+        checked->form = gs_cl_form_of(program);
+    if (!checked->form || !gs_cl_form_build(checked->form) || !find_in_manifest(checked, signature))
+        return;
+    checked->launch = calloc(1, checked->launch_bytes);
+    checked->handle = checked->launch ? create_like(checked->form, original) : NULL;
+    if (checked->handle)
+        gs_cl.clGetKernelWorkGroupInfo(checked->handle, checked->form->targets.devices[0], CL_KERNEL_LOCAL_MEM_SIZE,
+                                       sizeof checked->own_local_bytes, &checked->own_local_bytes, NULL);
+}
+
+void gs_cl_checked_clone(gs_cl_checked *clone, const gs_cl_checked *original)
+{
+    gs_cl_checked_release(clone);
+    *clone = *original;
+    gs_cl_form_hold(clone->form);
+    clone->queue_serial = 0;
+    clone->launch = original->handle ? calloc(1, clone->launch_bytes) : NULL;
+    clone->handle = clone->launch ? gs_cl.clCloneKernel(original->handle, NULL) : NULL;
+}
+
+void gs_cl_checked_release(gs_cl_checked *checked)
+{
+    if (checked->handle)
+        gs_cl.clReleaseKernel(checked->handle);
+    gs_cl_form_drop(checked->form);
+    free(checked->launch);
+}
+
+void gs_cl_checked_note_result(gs_cl_checked *checked, cl_int result)
+{
+    if (result == CL_SUCCESS || !checked->handle)
+        return;
+    gs_cl.clReleaseKernel(checked->handle);
+    checked->handle = NULL;
+}
+
+void gs_cl_checked_expect_unseen_arguments(void)
+{
+    may_miss_arguments = true;
+}
+
+bool gs_cl_checked_can_run(const gs_cl_checked *checked, cl_device_id device)
+{
+    return checked->handle && !may_miss_arguments && gs_cl_form_is_for(checked->form, device);
+}
+
+void gs_cl_checked_explain(const gs_cl_checked *checked, const gs_cl_signature *signature)
+{
+    gs_bytes failure = checked->form ? gs_bytes_of(&checked->form->failure) : (gs_bytes){0};
+    gs_gap_event gap = {.reason = gs_parcel_get(failure, "refusal").start,
+                        .advice = gs_parcel_get(failure, "advice").start,
+                        .way = GS_WAY_GUARDED};
+    if (gap.reason)
+        gs_cl_notify_own_gap(gap, signature);
+    else
+        gs_cl_notify_gap(checked->form ? GS_CL_GAP_FORM_REFUSED : GS_CL_GAP_NO_SOURCE, signature);
+}

@@ -1,0 +1,36 @@
+/* checked.h: the kernel of a checked form that is launched in place of the program's. It is given every argument that
+ * the program's kernel accepts. Valid when zeroed. As thread-safe as the calls that it mirrors. */
+#ifndef GS_CL_CHECKED_H
+#define GS_CL_CHECKED_H
+#include "clc/abi.h"
+#include "opencl/forms.h"
+#include "opencl/signatures.h"
+
+typedef struct {
+    gs_cl_form *form;
+    cl_kernel handle;  /* NULL if the program's own must run */
+    const char *roles; /* a gs_clc_role for each parameter */
+    uint64_t who;      /* without the stack */
+    bool is_partial;
+    cl_ulong own_local_bytes;
+
+    /* What the hidden arguments are set to. Under the kernel's swap_lock. */
+    uint64_t queue_serial;
+    size_t launch_bytes;
+    gs_clc_launch *launch;
+} gs_cl_checked;
+
+/* The first for a program compiles its checked form. */
+void gs_cl_checked_make(gs_cl_checked *checked, cl_kernel original, const gs_cl_signature *signature);
+void gs_cl_checked_clone(gs_cl_checked *clone, const gs_cl_checked *original);
+void gs_cl_checked_release(gs_cl_checked *checked);
+
+/* Takes the result of passing an argument on. After a failure, the program's own kernel runs. */
+void gs_cl_checked_note_result(gs_cl_checked *checked, cl_int result);
+/* The program has a function for setting up kernels that gpusan cannot pass on. No checked kernel runs from now on. */
+void gs_cl_checked_expect_unseen_arguments(void);
+bool gs_cl_checked_can_run(const gs_cl_checked *checked, cl_device_id device);
+
+/* Tells the summary why the program's own kernel runs. */
+void gs_cl_checked_explain(const gs_cl_checked *checked, const gs_cl_signature *signature);
+#endif

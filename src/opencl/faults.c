@@ -1,0 +1,188 @@
+#include "opencl/faults.h"
+
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+
+#include "clc/abi.h"
+#include "opencl/manifests.h"
+#include "opencl/notify.h"
+#include "opencl/padding.h"
+#include "opencl/registry.h"
+
+enum { RECORDS_BYTES = GS_CLC_RECORD_COUNT * sizeof(gs_clc_record), NOTE_BYTES = 120, AXES = 3, ID_BITS = 32 };
+_Static_assert((int)RECORDS_BYTES <= (int)GS_SLOT_BYTES, "the records fit in a staging slot");
+
+/* By where their objects were allocated, which is all that a record says of one. */
+static atomic_bool breached[UINT16_MAX + 1];
+
+static gs_cl_object *make_report(gs_cl_context *context)
+{
+    static const unsigned char zeros[GS_CLC_REPORT_BYTES];
+    gs_cl_object *report = gs_cl_object_new(GS_CL_REPORT, gs_cl_context_hold(context->handle, false), sizeof zeros);
+    if (!report)
+        return NULL;
+    cl_mem_flags flags = CL_MEM_READ_WRITE | CL_MEM_COPY_HOST_PTR;
+    report->told_counts = calloc(GS_CLC_RECORD_COUNT, sizeof *report->told_counts);
+    if (report->told_counts && !(context->is_on_host && gs_cl_pad_buffer(report, flags, zeros)))
+        report->handle = gs_cl.clCreateBuffer(context->handle, flags, sizeof zeros, (void *)zeros, NULL);
+    if (report->handle)
+        return report;
+    gs_cl_object_unpin(report);
+    return NULL;
+}
+
+gs_cl_object *gs_cl_report_of(gs_cl_queue *queue)
+{
+    gs_cl_object *known = queue->report;
+    gs_cl_object *fresh = known ? NULL : make_report(queue->context);
+    if (!fresh || atomic_compare_exchange_strong(&queue->report, &known, fresh))
+        return fresh ? fresh : known;
+    gs_cl_object_unpin(fresh);
+    return known;
+}
+
+void gs_cl_enqueue_read_report(const gs_cl_object *report, gs_cl_chain *chain, unsigned char *copy)
+{
+    GS_CL_STEP(chain, true, clEnqueueReadBuffer, report->handle, CL_FALSE, 0, RECORDS_BYTES, copy);
+}
+
+static void describe_freed_block(gs_error_event *error, const gs_clc_record *record)
+{
+    gs_cl_lock();
+    const gs_cl_object *block = gs_cl_find_svm_locked((const void *)(uintptr_t)record->base);
+    error->object.has_size = block && block->address == record->base &&
+                             block->allocated == (uint16_t)(record->tag >> GS_CLC_ALLOCATED_SHIFT);
+    error->object.size_bytes = error->object.has_size ? block->size_bytes : 0;
+    gs_cl_unlock();
+    error->kind = GS_USE_AFTER_FREE;
+    error->has_address = true;
+    error->object.base = record->base;
+    error->address = record->base + record->offset;
+}
+
+static void describe_object(gs_error_event *error, const gs_clc_record *record, gs_bytes manifest, gs_bytes kernel,
+                            char note[NOTE_BYTES])
+{
+    unsigned origin = record->tag & GS_CLC_ORIGIN_MASK;
+    uint32_t index = (uint32_t)record->tag >> GS_CLC_INDEX_SHIFT;
+    error->has_object = error->object.has_size = error->has_offset = true;
+    error->object.size_bytes = record->object_bytes;
+    error->size_bytes = record->access_bytes;
+    error->offset = (int64_t)record->offset;
+    if (origin == GS_CLC_VARIABLE) {
+        error->object.name = gs_parcel_nth(manifest, "variable", index).start;
+    } else if (index) {
+        error->object.argument = index;
+        error->object.argument_name = gs_parcel_nth(kernel, "parameter", index - 1).start;
+    }
+    if (error->space == GS_SPACE_IMAGE) {
+        error->size_bytes = error->has_offset = false;
+        error->object.size_bytes = record->base;
+        error->object.has_size = record->base != 0;
+        if (snprintf(note, NOTE_BYTES, "along %c the image has a length of %llu, and the coordinate is %lld",
+                     "xyz"[record->access_bytes % AXES], (unsigned long long)record -> object_bytes,
+                     (long long)record -> offset) > 0)
+            error->note = note;
+    } else if (origin == GS_CLC_FREED) {
+        describe_freed_block(error, record);
+    } else if (origin == GS_CLC_NOTHING) {
+        error->kind = GS_WILD_ACCESS;
+        error->has_object = error->has_offset = false;
+        error->has_address = true;
+        error->address = record->base + record->offset;
+        if (index && snprintf(note, NOTE_BYTES, "argument %u (%.64s) is a null pointer", index,
+                              error->object.argument_name ? error->object.argument_name : "") > 0)
+            error->note = note;
+    }
+}
+
+static void tell(const gs_clc_record *record, uint32_t count)
+{
+    gs_cl_manifest *found = gs_cl_manifest_find((uint32_t)(record->who >> GS_CLC_MANIFEST_SHIFT));
+    gs_bytes manifest = found ? found->parcel : (gs_bytes){0};
+    gs_bytes kernel = gs_parcel_nth(manifest, "kernel", (uint16_t)(record->who >> GS_CLC_KERNEL_SHIFT));
+    gs_bytes place = gs_parcel_nth(manifest, "place", record->site >> GS_CLC_ACCESS_BITS);
+    gs_source_frame frame = {.function = gs_parcel_get(place, "function").start,
+                             .file = gs_parcel_get(place, "file").start,
+                             .line = (uint32_t)strtoul(gs_parcel_string(place, "line"), NULL, 10)};
+    gs_error_event error = {.kind = GS_OUT_OF_BOUNDS,
+                            .space = (gs_space)((uint8_t)record->tag >> GS_CLC_SPACE_SHIFT),
+                            .access = (gs_access)(record->site % (1U << GS_CLC_ACCESS_BITS)),
+                            .count = count,
+                            .has_thread = true,
+                            .kernel = kernel.start ? gs_parcel_string(kernel, "name") : "a kernel that is gone",
+                            .device_stack = &frame,
+                            .device_depth = place.start != NULL,
+                            .source_line = gs_parcel_get(place, "text").start,
+                            .is_opencl = true};
+    for (int axis = 0; axis < AXES; axis++) {
+        error.block[axis] = (uint32_t)(record->ids[axis] >> ID_BITS);
+        error.thread[axis] = (uint32_t)record->ids[axis];
+    }
+    char note[NOTE_BYTES];
+    describe_object(&error, record, manifest, kernel, note);
+    gs_error_stacks stacks = {.erred = (uint16_t)record->who,
+                              .allocated = (uint16_t)(record->tag >> GS_CLC_ALLOCATED_SHIFT),
+                              .freed = (uint16_t)(record->tag >> GS_CLC_FREED_SHIFT)};
+    if (error.access != GS_ACCESS_READ && record->tag & GS_CLC_HAS_ZONES)
+        breached[stacks.allocated] = true;
+    gs_tell_error(error, stacks);
+    gs_cl_manifest_drop(found);
+}
+
+/* Copies of a report may be read in any order. */
+static uint32_t take_increase(gs_cl_object *report, size_t index, uint32_t count)
+{
+    gs_cl_lock();
+    int32_t increase = (int32_t)(count - report->told_counts[index]);
+    if (increase > 0 || !report->told_counts[index])
+        report->told_counts[index] = count;
+    else
+        increase = 0;
+    gs_cl_unlock();
+    return (uint32_t)increase;
+}
+
+void gs_cl_tell_faults(gs_cl_object *report, const unsigned char *copy)
+{
+    const gs_clc_record *records =
+        (const gs_clc_record *)(copy ? copy : report->zones.memory + report->context->front_bytes);
+    for (size_t i = 1; i < GS_CLC_RECORD_COUNT; i++) {
+        if (!records[i].is_ready)
+            continue;
+        atomic_thread_fence(memory_order_acquire);
+        gs_clc_record record = records[i];
+        uint32_t increase = take_increase(report, i, record.count);
+        if (increase)
+            tell(&record, increase);
+    }
+    if (records[0].count)
+        gs_cl_notify_gap(GS_CL_GAP_REPORT_FULL, NULL);
+}
+
+static void tell_if_visible(gs_cl_queue *queue, void *unused)
+{
+    (void)unused;
+    gs_cl_lock();
+    gs_cl_object *report = queue->report;
+    if (report)
+        report->pins++;
+    gs_cl_unlock();
+    if (report && report->zones.is_visible)
+        gs_cl_tell_faults(report, NULL);
+    gs_cl_object_unpin(report);
+}
+
+void gs_cl_excuse_damage(const gs_cl_object *object, gs_damage damage[GS_SIDES])
+{
+    if (!damage[GS_FRONT].end && !damage[GS_REAR].end)
+        return;
+    gs_cl_queues_visit(tell_if_visible, NULL);
+    if (!breached[(uint16_t)object->allocated])
+        return;
+    if (damage[GS_FRONT].start >= GS_ZONE_BYTES - GS_CLC_VECTOR_BYTES)
+        damage[GS_FRONT].end = 0;
+    if (damage[GS_REAR].end <= GS_CLC_VECTOR_BYTES)
+        damage[GS_REAR].end = 0;
+}
