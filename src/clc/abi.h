@@ -24,6 +24,8 @@
     /* A site is a gs_access, and above it the index of a place in the manifest. */                                    \
     X(ACCESS_BITS, 2)                                                                                                  \
     X(READ, 1)                                                                                                         \
+    /* An image has its lengths along x and y in the halves of `before_bytes`, and along z above its size. */          \
+    X(DEPTH_SHIFT, 48)                                                                                                 \
     /* In place of a sampler's size: how its coordinates must lie in the image. */                                     \
     X(ANYWHERE, 0)                                                                                                     \
     X(IN_PIXELS, 1)                                                                                                    \

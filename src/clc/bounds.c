@@ -3,26 +3,18 @@
 #include <inttypes.h>
 
 #include "clc/abi.h"
+#include "clc/survey.h"
 
 /* From clang's header. */
 enum { SAMPLER_IS_NORMALISED = 1, SAMPLER_ADDRESSING = 0xe };
 /* A null pointer is wrong in the first page. Beyond, a program may have added an address to it. */
 enum { NULL_PAGE_BYTES = 4096 };
 
-static gs_name *shadow_entry(gs_function *function, CXCursor declaration)
+/* Returns NULL unless the node names or declares a variable that has one. */
+static const char *shadow_of(const gs_function *function, const gs_node *node)
 {
-    uint32_t place = gs_clang_offset(gs_clang.getCursorLocation(declaration));
-    return gs_names_entry(&gs_clc_arena, &function->shadows, &place, sizeof place);
-}
-
-/* Returns NULL unless the node names a variable that has one. */
-static const char *shadow_of(gs_function *function, gs_node *node)
-{
-    while (node->kind == GS_NODE_PARENTHESES)
-        node = gs_first(node);
-    if (node->kind != GS_NODE_NAME || !gs_has_bounds(node))
-        return NULL;
-    return shadow_entry(function, gs_clang.getCursorReferenced(node->cursor))->value;
+    const gs_variable *variable = gs_has_bounds(node) ? gs_variable_of(function, node) : NULL;
+    return variable && !variable->may_change_unseen ? variable->shadow : NULL;
 }
 
 static char *new_shadow(gs_function *function)
@@ -30,33 +22,11 @@ static char *new_shadow(gs_function *function)
     return GS_CLC_FORMAT("gpusan_b%u", function->shadow_count++);
 }
 
-static bool may_change_unseen(const gs_node *name)
-{
-    const gs_node *user = name->parent;
-    while (user->kind == GS_NODE_PARENTHESES)
-        user = user->parent;
-    return user->kind == GS_NODE_ADDRESS || user->kind == GS_NODE_ASSEMBLY ||
-           (user->kind == GS_NODE_OTHER && name->is_pointer);
-}
-
-static void find_variables(gs_function *function, gs_node *node)
-{
-    bool is_private_pointer =
-        node->kind == GS_NODE_DECLARATION && node->is_pointer && gs_space_of(node->type) == GS_IN_PRIVATE;
-    if (is_private_pointer)
-        shadow_entry(function, node->cursor)->value = new_shadow(function);
-    if (node->kind == GS_NODE_NAME && shadow_of(function, node) && may_change_unseen(node))
-        shadow_entry(function, gs_clang.getCursorReferenced(node->cursor))->value = NULL;
-    GS_EACH (gs_node *, child, node->children)
-        find_variables(function, *child);
-}
-
-void gs_make_shadows(gs_function *function)
+void gs_shadow_parameters(gs_function *function)
 {
     GS_EACH (gs_node *, child, function->node->children)
         if ((*child)->kind == GS_NODE_PARAMETER && gs_has_bounds(*child))
-            shadow_entry(function, (*child)->cursor)->value = new_shadow(function);
-    find_variables(function, function->body);
+            gs_variable_of(function, *child)->shadow = new_shadow(function);
 }
 
 static const char *unknown_bounds(gs_function *function, gs_clc_space space)
@@ -196,7 +166,7 @@ const char *gs_bounds_of_pointer(gs_function *function, gs_node *pointer)
     if (pointer->is_pointer)
         return bounds_from(function, origin_of(function, pointer), gs_pointee_space(pointer));
     const char *shadow = shadow_of(function, gs_bare(pointer));
-    return shadow ? shadow : gs_is_sampler(pointer) ? sampler_bounds(function, pointer) : GS_UNKNOWN_BOUNDS;
+    return shadow ? shadow : gs_is_sampler(pointer) ? sampler_bounds(function, pointer) : "gpusan_object(0, 0, 0)";
 }
 
 const char *gs_bounds_of_lvalue(gs_function *function, gs_node *lvalue)
@@ -206,7 +176,10 @@ const char *gs_bounds_of_lvalue(gs_function *function, gs_node *lvalue)
 
 void gs_track_declaration(gs_function *function, gs_node *declaration)
 {
-    const char *shadow = declaration->is_pointer ? shadow_entry(function, declaration->cursor)->value : NULL;
+    if (!declaration->is_pointer)
+        return;
+    gs_variable_of(function, declaration)->shadow = new_shadow(function);
+    const char *shadow = shadow_of(function, declaration);
     gs_node *value = gs_initialiser(declaration);
     while (value && value->kind == GS_NODE_LIST)
         value = gs_first(value);

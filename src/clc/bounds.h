@@ -7,8 +7,8 @@
 
 #define GS_UNKNOWN_BOUNDS "gpusan_object(0, 1UL << 63, 0)"
 
-/* Gives shadows to the function's parameters, in their order, and then to its variables. */
-void gs_make_shadows(gs_function *function);
+/* Comes first, so that their shadows are numbered in their order. */
+void gs_shadow_parameters(gs_function *function);
 
 /* Each gives an expression for the bounds, which holds once the node has been evaluated. */
 const char *gs_bounds_of_pointer(gs_function *function, gs_node *pointer);

@@ -6,22 +6,30 @@
 #include "clc/checks.h"
 #include "clc/images.h"
 
-/* vloadN, vload_halfN, vloada_halfN, and the same for vstore, perhaps with a rounding mode. */
-static bool check_vector_transfer(gs_function *function, gs_node *call, const char *name)
+bool gs_measure_transfer(const gs_node *call, const char *name, gs_transfer *transfer)
 {
-    bool is_load = gs_clc_starts(name, "vload");
-    if (call->children.count != (is_load ? 3 : 4) || !gs_last(call)->is_pointer)
+    size_t arguments = gs_clc_starts(name, "vload") ? 2 : gs_clc_starts(name, "vstore") ? 3 : 0;
+    if (call->children.count != arguments + 1 || !gs_last(call)->is_pointer)
         return false;
     const char *digits = name + strcspn(name, "0123456789");
     long lanes = *digits ? strtol(digits, NULL, 10) : 1;
     long stride = lanes == 3 && strstr(name, "a_half") ? 4 : lanes;
     long long lane_bytes = gs_clang.Type_getSizeOf(gs_pointee(gs_last(call)));
+    *transfer = (gs_transfer){lanes * lane_bytes, stride * lane_bytes};
+    return true;
+}
+
+static bool check_vector_transfer(gs_function *function, gs_node *call, const char *name)
+{
+    gs_transfer transfer;
+    if (!gs_measure_transfer(call, name, &transfer))
+        return false;
     gs_check_reach(function, call,
                    (gs_reach){.pointer = gs_last(call),
                               .index = call->children.items[call->children.count - 2],
-                              .bytes = GS_CLC_FORMAT("%lld", lanes * lane_bytes),
-                              .stride_bytes = GS_CLC_FORMAT("%lld", stride * lane_bytes),
-                              .access = is_load ? GS_ACCESS_READ : GS_ACCESS_WRITE});
+                              .bytes = GS_CLC_FORMAT("%lld", transfer.bytes),
+                              .stride_bytes = GS_CLC_FORMAT("%lld", transfer.stride_bytes),
+                              .access = gs_clc_starts(name, "vload") ? GS_ACCESS_READ : GS_ACCESS_WRITE});
     return true;
 }
 
@@ -116,6 +124,14 @@ static const struct {
     {"printf", leave},
     {"wait_group_events", leave},
 };
+
+bool gs_touches_one_element(const char *name)
+{
+    for (size_t i = 0; i < GS_COUNT_OF(families); i++)
+        if (gs_clc_starts(name, families[i].prefix))
+            return families[i].check == check_atomic || families[i].check == check_second_result;
+    return false;
+}
 
 void gs_check_builtin(gs_function *function, gs_node *call)
 {

@@ -5,4 +5,13 @@
 
 /* A function that is not known here, and takes a pointer or an image, leaves the kernel checked in part. */
 void gs_check_builtin(gs_function *function, gs_node *call);
+
+typedef struct {
+    long long bytes, stride_bytes;
+} gs_transfer;
+
+/* For vloadN, vload_halfN, vloada_halfN, and the same for vstore, perhaps with a rounding mode. */
+bool gs_measure_transfer(const gs_node *call, const char *name, gs_transfer *transfer);
+/* Whether the function accesses just what each of its pointers points to. */
+bool gs_touches_one_element(const char *name);
 #endif

@@ -4,27 +4,11 @@
 #include <limits.h>
 
 #include "clc/bounds.h"
+#include "clc/room.h"
 
-static bool is_lane_selection(const gs_node *node)
+bool gs_is_lane_selection(const gs_node *node)
 {
     return node->kind == GS_NODE_LANES || (node->kind == GS_NODE_SUBSCRIPT && !gs_subscripted(node)->is_pointer);
-}
-
-static bool has_index_inside(const gs_node *subscript)
-{
-    gs_node *index =
-        gs_bare(gs_subscripted(subscript) == gs_first(subscript) ? gs_last(subscript) : gs_first(subscript));
-    long long value = -1;
-    return index->kind == GS_NODE_INTEGER && gs_evaluate(index->cursor, &value) && value >= 0 &&
-           value < gs_clang.getArraySize(gs_container(subscript)->type);
-}
-
-static bool is_surely_inside(const gs_node *node)
-{
-    for (; gs_container(node); node = gs_container(node))
-        if (node->kind == GS_NODE_SUBSCRIPT && !is_lane_selection(node) && !has_index_inside(node))
-            return false;
-    return !gs_pointer_to(node);
 }
 
 /* Gives "first, bytes" for a selection such as .yz or .s4A, or NULL for one that is not plainly spelt out. */
@@ -104,7 +88,7 @@ void gs_check_lvalue(gs_function *function, gs_node *lvalue, gs_access access)
 {
     /* Lanes have no address, so the vector's is checked. */
     const char *span = NULL;
-    for (; lvalue->kind == GS_NODE_PARENTHESES || is_lane_selection(lvalue); lvalue = gs_container(lvalue)) {
+    for (; lvalue->kind == GS_NODE_PARENTHESES || gs_is_lane_selection(lvalue); lvalue = gs_container(lvalue)) {
         if (!gs_container(lvalue)) {
             check_vector_at(function, lvalue, access);
             return;
@@ -112,7 +96,7 @@ void gs_check_lvalue(gs_function *function, gs_node *lvalue, gs_access access)
         if (lvalue->kind != GS_NODE_PARENTHESES)
             span = lvalue->kind == GS_NODE_LANES ? span_of_lanes(function, lvalue) : NULL;
     }
-    if (is_surely_inside(lvalue) || lvalue->type.kind == CXType_Void)
+    if (gs_is_surely_inside(function, lvalue) || lvalue->type.kind == CXType_Void)
         return;
     const char *bounds = gs_bounds_of_lvalue(function, lvalue);
     if (strcmp(bounds, GS_UNKNOWN_BOUNDS) == 0)

@@ -3,7 +3,9 @@
 #define GS_CLC_CHECKS_H
 #include "clc/program.h"
 
-/* Does nothing for a variable, or a part of one that is surely inside it. */
+bool gs_is_lane_selection(const gs_node *node);
+
+/* Does nothing for one that is surely inside its object. */
 void gs_check_lvalue(gs_function *function, gs_node *lvalue, gs_access access);
 
 /* A built-in function's access to `bytes` at the pointer. With an `index`, which must be the argument before it, that

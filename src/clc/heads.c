@@ -3,6 +3,7 @@
 #include "clc/abi.h"
 #include "clc/bounds.h"
 #include "clc/protocol.h"
+#include "clc/proving.h"
 
 typedef GS_VECTOR(gs_node *) node_list;
 
@@ -81,6 +82,7 @@ static void add_to_manifest(const gs_function *function)
     gs_parcel_add_string(&entry, "roles", roles);
     if (function->routine->needs & GS_IS_PARTIAL)
         gs_parcel_add_string(&entry, "partial", NULL);
+    gs_parcel_add(&entry, "proof", gs_write_proof(function));
     gs_parcel_add(&function->program->manifest, "kernel", gs_clc_keep(&entry));
 }
 
@@ -91,8 +93,10 @@ static void declare_for_kernel(gs_text *top, const gs_function *function, node_l
     unsigned needs = function->routine->needs;
     for (size_t i = 0; i < bounded.count; i++) {
         const char *name = name_of(bounded.items[i]);
-        gs_text_printf(top, "gpusan_bounds gpusan_b%zu = gpusan_argument((size_t)%s, gpusan_launch.of[%zu]); ", i,
-                       bounded.items[i]->is_pointer && *name ? name : "0", i);
+        const char *given = GS_CLC_FORMAT("gpusan_launch.of[%zu]", i);
+        if (bounded.items[i]->is_pointer && *name)
+            given = GS_CLC_FORMAT("gpusan_argument((size_t)%s, %s)", name, given);
+        gs_text_printf(top, "gpusan_bounds gpusan_b%zu = %s; ", i, given);
         if (needs & GS_NEEDS_OBJECT_LIST && role_of(bounded.items[i]) == GS_ROLE_GLOBAL)
             gs_text_printf(&objects, "%sgpusan_b%zu", object_count++ ? ", " : "", i);
     }

@@ -3,35 +3,20 @@
 #include "clc/abi.h"
 #include "clc/bounds.h"
 
-enum { AXES = 3, KINDS_PER_ACCESS = CXType_OCLImage1dWO - CXType_OCLImage1dRO };
+enum { KINDS_PER_ACCESS = CXType_OCLImage1dWO - CXType_OCLImage1dRO };
 
+/* A read clamps the layer of an array, so that is not among its axes. Multi-sample images have none. */
 #define KIND(name) [CXType_OCLImage##name##RO - CXType_OCLImage1dRO]
-static const char *const length_functions[KINDS_PER_ACCESS][AXES] = {
-    KIND(1d) = {"width"},
-    KIND(1dArray) = {"width", "array_size"},
-    KIND(1dBuffer) = {"width"},
-    KIND(2d) = {"width", "height"},
-    KIND(2dArray) = {"width", "height", "array_size"},
-    KIND(2dDepth) = {"width", "height"},
-    KIND(2dArrayDepth) = {"width", "height", "array_size"},
-    KIND(3d) = {"width", "height", "depth"},
+static const struct axes {
+    int read, written;
+} axes_by_kind[KINDS_PER_ACCESS] = {
+    KIND(1d) = {1, 1},      KIND(1dArray) = {1, 2}, KIND(1dBuffer) = {1, 1},     KIND(2d) = {2, 2},
+    KIND(2dArray) = {2, 3}, KIND(2dDepth) = {2, 2}, KIND(2dArrayDepth) = {2, 3}, KIND(3d) = {3, 3},
 };
 
-static const char *const *axes_of(const gs_node *image)
+static struct axes axes_of(const gs_node *image)
 {
-    return length_functions[(image->type.kind - CXType_OCLImage1dRO) % KINDS_PER_ACCESS];
-}
-
-/* A read clamps the layer of an array, so only a write's is checked. */
-static const char *lengths_of(const gs_node *image, bool is_write)
-{
-    const char *lengths[AXES];
-    for (int axis = 0; axis < AXES; axis++) {
-        const char *query = axes_of(image)[axis];
-        bool is_checked = query && (is_write || strcmp(query, "array_size") != 0);
-        lengths[axis] = is_checked ? GS_CLC_FORMAT("(int)get_image_%s(%s)", query, gs_edit_copy_of(image)) : "0";
-    }
-    return GS_CLC_FORMAT("(int4)(%s, %s, %s, 0)", lengths[0], lengths[1], lengths[2]);
+    return axes_by_kind[(image->type.kind - CXType_OCLImage1dRO) % KINDS_PER_ACCESS];
 }
 
 typedef struct {
@@ -61,11 +46,13 @@ static const char *declaration(value_type type, const char *name)
 static const char *test_of(gs_function *function, gs_node *call, value_type at, const char *sampler, gs_access access)
 {
     gs_node *image = call->children.items[1];
-    const char *lengths = lengths_of(image, access == GS_ACCESS_WRITE);
+    const char *bounds = gs_bounds_of_pointer(function, image);
+    const char *lengths = GS_CLC_FORMAT("gpusan_lengths(%s, %d)", bounds,
+                                        access == GS_ACCESS_WRITE ? axes_of(image).written : axes_of(image).read);
     const char *wide = GS_CLC_FORMAT("(%s4)(gpusan_at%s)", at.scalar, at.lanes == 2 ? ", gpusan_at" : "");
     if (strcmp(at.scalar, "float") == 0)
         wide = GS_CLC_FORMAT("gpusan_pixel_at(%s, %s, %s)", wide, lengths, sampler);
-    return GS_CLC_FORMAT("gpusan_in_image(%s, %s, %s, %s)", wide, lengths, gs_bounds_of_pointer(function, image),
+    return GS_CLC_FORMAT("gpusan_in_image(%s, %s, %s, %s)", wide, lengths, bounds,
                          gs_site_arguments(function, call, access));
 }
 
@@ -107,7 +94,7 @@ static bool check_write(gs_function *function, gs_node *call, const char *name)
 bool gs_check_image_call(gs_function *function, gs_node *call, const char *name)
 {
     gs_node *image = call->children.items[1];
-    if (!gs_is_image(image) || gs_bare(image)->kind != GS_NODE_NAME || !axes_of(image)[0])
+    if (!gs_is_image(image) || gs_bare(image)->kind != GS_NODE_NAME || !axes_of(image).read)
         return false;
     return gs_clc_starts(name, "read") ? check_read(function, call) : check_write(function, call, name);
 }

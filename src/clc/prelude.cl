@@ -152,7 +152,13 @@ GPUSAN_INLINE ulong gpusan_span(ulong count, ulong stride, ulong item_bytes)
     return count ? ((count - 1) * stride + 1) * item_bytes : 0;
 }
 
-/* An axis whose length is 0 is not checked. */
+/* From the host, because PoCL lacks get_image_width for some kinds of image. An axis whose length is 0 is not checked. */
+GPUSAN_INLINE int4 gpusan_lengths(gpusan_bounds image, int axes)
+{
+    return (int4)((int)image.base, axes > 1 ? (int)(image.base >> 32) : 0,
+                  axes > 2 ? (int)(image.size >> GPUSAN_DEPTH_SHIFT) : 0, 0);
+}
+
 GPUSAN_INLINE int gpusan_in_image(int4 at, int4 lengths, gpusan_bounds image, uint site, gpusan_state state)
 {
     int axis = lengths.x && (uint)at.x >= (uint)lengths.x   ? 0

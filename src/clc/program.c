@@ -3,7 +3,8 @@
 #include "clc/abi.h"
 #include "clc/cpp.h"
 
-enum { MAX_QUOTED_BYTES = 256 };
+/* A compiler takes minutes over more checks than this. */
+enum { MAX_SITES = 20000, MAX_QUOTED_BYTES = 256 };
 
 gs_routine *gs_routine_of(const gs_program *program, CXCursor declaration)
 {
@@ -57,6 +58,8 @@ static uint32_t intern(gs_names *known, uint32_t *count, const char *key, bool *
 const char *gs_site_arguments(gs_function *function, const gs_node *node, gs_access access)
 {
     gs_program *program = function->program;
+    if (++program->site_count > MAX_SITES)
+        gs_clc_refuse(NULL, "its program has more than %d accesses to check", MAX_SITES);
     gs_clc_place place = gs_clc_place_at(&function->unit->lines, node->start);
     bool is_new = false;
     uint32_t index = intern(&program->places, &program->place_count,

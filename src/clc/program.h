@@ -8,18 +8,26 @@
 /* What a function, or one that it calls, asks of the kernel. */
 enum { GS_NEEDS_LOCAL_SINK = 1, GS_NEEDS_PRIVATE_SINK = 2, GS_NEEDS_OBJECT_LIST = 4, GS_IS_PARTIAL = 8 };
 
+typedef struct {
+    const struct gs_function *caller;
+    const gs_node *node;
+} gs_call;
+
 /* A function that the program defines. Every unit's declarations of it share this. */
 typedef struct gs_routine {
-    bool is_kernel;
+    bool is_kernel, is_reachable;
+    bool is_defined_twice; /* as an inline function may be */
+    const struct gs_function *definition;
     unsigned needs;
     GS_VECTOR(struct gs_routine *) callees;
+    GS_VECTOR(gs_call) calls; /* of it */
 } gs_routine;
 
 typedef struct {
     gs_names routines; /* by clang's USR */
     gs_text manifest;
     gs_names places, variables;
-    uint32_t place_count, variable_count;
+    uint32_t place_count, variable_count, site_count;
 } gs_program;
 
 typedef struct {
@@ -31,13 +39,13 @@ typedef struct {
 } gs_unit;
 
 /* One declaration or definition. */
-typedef struct {
+typedef struct gs_function {
     gs_program *program;
     gs_unit *unit;
     const char *name;
     gs_node *node, *body;
     gs_routine *routine;   /* NULL if no unit defines it */
-    gs_names shadows;      /* from where a variable is declared to the variable that holds its bounds */
+    gs_names variables;    /* see survey.h */
     uint32_t shadow_count; /* gpusan_b0 and so on; the parameters' come first */
 } gs_function;
 

@@ -11,7 +11,8 @@
  * A recipe has a "unit" for each source, and "link" with the options if the parts are to be compiled and linked.
  * A part has "source" and "options". A manifest has:
  *
- *   kernel     name, roles (a letter for each parameter), a "parameter" with the name of each, and perhaps "partial"
+ *   kernel     name, roles (a letter for each parameter), a "parameter" with the name of each, "proof" (the steps of
+ *              proof.h, or empty), and perhaps "partial"
  *   place      function, file, line, and perhaps text
  *   variable   its name */
 #ifndef GS_CLC_PROTOCOL_H

@@ -2,6 +2,7 @@
 
 #include "clc/abi.h"
 #include "clc/heads.h"
+#include "clc/survey.h"
 #include "clc/walk.h"
 
 extern const char gs_clc_prelude[];
@@ -28,7 +29,10 @@ static void add_function(rewriting *work, gs_unit *unit, CXCursor cursor)
     const char *key = gs_clang_string(gs_clang.getCursorUSR(cursor));
     gs_routine *routine = GS_NEW(&gs_clc_arena, gs_routine, 1);
     routine->is_kernel = gs_is_kernel(cursor, unit->lines.text);
-    gs_names_entry(&gs_clc_arena, &work->program.routines, key, strlen(key))->value = routine;
+    routine->definition = function;
+    gs_name *entry = gs_names_entry(&gs_clc_arena, &work->program.routines, key, strlen(key));
+    routine->is_defined_twice = entry->value != NULL;
+    entry->value = routine;
 }
 
 static enum CXChildVisitResult add_declaration(CXCursor cursor, CXCursor parent, CXClientData context)
@@ -82,8 +86,14 @@ gs_bytes gs_clc_rewrite(gs_bytes recipe)
     GS_EACH (gs_function *, function, work.functions) {
         (*function)->routine = gs_routine_of(&work.program, (*function)->node->cursor);
         if ((*function)->body)
-            gs_rewrite_body(*function);
+            gs_survey(*function);
     }
+    GS_EACH (gs_function *, function, work.functions)
+        if ((*function)->body && (*function)->routine->is_kernel)
+            gs_mark_reachable((*function)->routine);
+    GS_EACH (gs_function *, function, work.functions)
+        if ((*function)->body)
+            gs_rewrite_body(*function);
     gs_gather_needs(&work.program);
     GS_EACH (gs_function *, function, work.functions)
         if ((*function)->routine)

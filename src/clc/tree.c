@@ -15,10 +15,17 @@ static bool has_same_extent(const gs_node *a, const gs_node *b)
     return a->start == b->start && a->end == b->end;
 }
 
-static gs_node_kind unary_kind(const gs_node *node, const char *text)
+static const char *find_sign(const gs_node *node, const char *text)
 {
-    const gs_node *operand = gs_first(node);
-    const char *sign = node->start < operand->start ? text + node->start : skip_blanks(text + operand->end);
+    enum CXCursorKind kind = gs_clang.getCursorKind(node->cursor);
+    bool is_binary = kind == CXCursor_BinaryOperator || kind == CXCursor_CompoundAssignOperator;
+    if (node->children.count != (is_binary ? 2 : 1) || !(is_binary || kind == CXCursor_UnaryOperator))
+        return NULL;
+    return node->start < gs_first(node)->start ? text + node->start : skip_blanks(text + gs_first(node)->end);
+}
+
+static gs_node_kind unary_kind(const char *sign)
+{
     if (gs_clc_starts(sign, "++") || gs_clc_starts(sign, "--"))
         return GS_NODE_STEP;
     if (gs_clc_starts(sign, "__extension__"))
@@ -26,9 +33,8 @@ static gs_node_kind unary_kind(const gs_node *node, const char *text)
     return *sign == '*' ? GS_NODE_DEREFERENCE : *sign == '&' ? GS_NODE_ADDRESS : GS_NODE_OTHER;
 }
 
-static gs_node_kind binary_kind(const gs_node *node, const char *text)
+static gs_node_kind binary_kind(const char *sign)
 {
-    const char *sign = skip_blanks(text + gs_first(node)->end);
     if (sign[0] == '=' && sign[1] != '=')
         return GS_NODE_ASSIGNMENT;
     return *sign == '+'   ? GS_NODE_SUM
@@ -68,10 +74,8 @@ static gs_node_kind kind_of(const gs_node *node, const char *text)
     for (size_t i = 0; i < GS_COUNT_OF(plain); i++)
         if (plain[i].cursor == kind && node->children.count >= plain[i].fewest_children)
             return plain[i].kind;
-    if (kind == CXCursor_UnaryOperator && node->children.count == 1)
-        return unary_kind(node, text);
-    if (kind == CXCursor_BinaryOperator && node->children.count == 2)
-        return binary_kind(node, text);
+    if (node->sign)
+        return kind == CXCursor_UnaryOperator ? unary_kind(node->sign) : binary_kind(node->sign);
     return kind == CXCursor_UnexposedExpr ? unexposed_kind(node, text) : GS_NODE_OTHER;
 }
 
@@ -88,6 +92,22 @@ static bool is_really_array(const gs_node *node)
            kind == CXCursor_CompoundLiteralExpr;
 }
 
+/* clang has (int4)(1) end before its last parenthesis, and so all that ends with it. */
+static void correct_end(gs_node *node, const char *text)
+{
+    const gs_node *last = node->children.count ? gs_last(node) : NULL;
+    if (!last || last->end < node->end)
+        return;
+    node->end = last->end;
+    if (gs_clang.getCursorKind(node->cursor) != CXCursor_CStyleCastExpr)
+        return;
+    int open = 0;
+    for (uint32_t i = node->start; i < last->start; i++)
+        open += (text[i] == '(') - (text[i] == ')');
+    for (; open > 0 && *skip_blanks(text + node->end) == ')'; open--)
+        node->end = (uint32_t)(skip_blanks(text + node->end) + 1 - text);
+}
+
 static void classify(gs_node *node, const char *text)
 {
     enum CXCursorKind kind = gs_clang.getCursorKind(node->cursor);
@@ -95,6 +115,7 @@ static void classify(gs_node *node, const char *text)
     if (gs_clang.isExpression(kind) && kind != CXCursor_UnexposedExpr && node->children.count &&
         has_same_extent(node, gs_first(node)))
         node->children.count = 0;
+    node->sign = find_sign(node, text);
     node->kind = kind_of(node, text);
     bool has_array_type = node->type.kind == CXType_ConstantArray || node->type.kind == CXType_IncompleteArray;
     node->is_array = has_array_type && is_really_array(node);
@@ -137,6 +158,7 @@ static gs_node *grow(CXCursor cursor, gs_node *parent, const char *text)
                       .depth = parent ? parent->depth + 1 : 0,
                       .parent = parent};
     gs_clang.visitChildren(cursor, add_child, &(growth){node, text});
+    correct_end(node, text);
     classify(node, text);
     return node;
 }
@@ -150,6 +172,14 @@ gs_node *gs_bare(gs_node *node)
 {
     while (node->kind == GS_NODE_PARENTHESES || node->kind == GS_NODE_IMPLICIT)
         node = gs_first(node);
+    return node;
+}
+
+const gs_node *gs_user_of(const gs_node *node)
+{
+    do
+        node = node->parent;
+    while (node->kind == GS_NODE_PARENTHESES);
     return node;
 }
 

@@ -45,6 +45,8 @@ typedef struct gs_node {
     bool is_array, is_pointer; /* a parameter that is declared as an array is a pointer */
     struct gs_node *parent;
     GS_VECTOR(struct gs_node *) children;
+    const char *sign;        /* of an operator, in the text */
+    uint16_t step;           /* in the proof that is being written, for its latest value */
     const char *destination; /* where a call is to leave the bounds of its result */
 } gs_node;
 
@@ -62,7 +64,9 @@ static inline gs_node *gs_last(const gs_node *node)
 
 /* Goes down through parentheses and implicit conversions. */
 gs_node *gs_bare(gs_node *node);
-/* Of a subscript, the operand that is not the index. */
+/* Goes up through parentheses. */
+const gs_node *gs_user_of(const gs_node *node);
+/* Of a subscript or a sum, the operand that is not the index. */
 gs_node *gs_subscripted(const gs_node *node);
 /* The lvalue that this one is a part of, with no pointer in between; or NULL. */
 gs_node *gs_container(const gs_node *node);

@@ -14,14 +14,10 @@ void gs_require_no_lasting_state(CXCursor variable)
 /* Returns whether the program defines the function. */
 static bool call_routine(gs_function *function, gs_node *call, bool is_evaluated)
 {
-    gs_routine *callee = gs_routine_of(function->program, gs_clang.getCursorReferenced(call->cursor));
-    if (!callee)
-        return false;
-    if (callee->is_kernel)
-        gs_clc_refuse(NULL, "its program calls a kernel as a function");
-    *GS_CLC_PUSH(function->routine->callees) = callee;
-    gs_pass_bounds(function, call, is_evaluated);
-    return true;
+    bool is_own = gs_routine_of(function->program, gs_clang.getCursorReferenced(call->cursor)) != NULL;
+    if (is_own)
+        gs_pass_bounds(function, call, is_evaluated);
+    return is_own;
 }
 
 static void walk_unevaluated(gs_function *function, gs_node *node)
@@ -48,10 +44,10 @@ static void walk_last(gs_function *function, gs_node *node, bool is_evaluated)
 static void walk_declaration(gs_function *function, gs_node *node)
 {
     gs_require_no_lasting_state(node->cursor);
-    bool is_evaluated = gs_initialiser(node) && gs_space_of(node->type) == GS_IN_PRIVATE;
-    if (is_evaluated)
+    bool is_private = gs_space_of(node->type) == GS_IN_PRIVATE;
+    if (is_private)
         gs_track_declaration(function, node);
-    walk_last(function, node, is_evaluated);
+    walk_last(function, node, is_private && gs_initialiser(node));
 }
 
 static gs_access access_to(const gs_node *parent, const gs_node *child, gs_access parents)
@@ -101,6 +97,9 @@ static void walk(gs_function *function, gs_node *node, gs_access access)
 
 void gs_rewrite_body(gs_function *function)
 {
-    gs_make_shadows(function);
-    walk(function, function->body, GS_ACCESS_READ);
+    gs_shadow_parameters(function);
+    if (function->routine->is_reachable)
+        walk(function, function->body, GS_ACCESS_READ);
+    else
+        walk_unevaluated(function, function->body);
 }

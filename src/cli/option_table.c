@@ -12,6 +12,8 @@ const gs_option gs_option_table[] = {
      .help = "full: report device memory that is never freed"},
     {"allocator", GS_OPTION_CHOICE, GS_COMMAND_RUN, "tagged|native", offsetof(gs_options, allocator),
      .help = "native: leave allocation to the driver"},
+    {"no-proofs", GS_OPTION_FLAG, GS_COMMAND_RUN, NULL, offsetof(gs_options, no_proofs),
+     .help = "check OpenCL launches that could be proved safe too"},
     {"halt-on-error", GS_OPTION_FLAG, GS_COMMAND_RUN, NULL, offsetof(gs_options, halt_on_error),
      .help = "end the program at the first error"},
     {"check-host-calls", GS_OPTION_CHOICE, GS_COMMAND_RUN, "yes|no", offsetof(gs_options, skip_host_calls),

@@ -22,6 +22,7 @@ typedef struct {
     const char *json_path, *log_path;
     const char *copy_path, *line_prefix; /* only clarmor sets these; see gs_report_options */
     int mode, allocator, color, leak_check, halt_on_error, skip_host_calls, comparison, help, version;
+    int no_proofs;
     int error_exit_code;
     int module; /* from 1; 0: all */
     char *variable_words;

@@ -120,6 +120,7 @@ static int check_program(run *self)
     gs_settings settings = {.leak_check = options->leak_check,
                             .rewrite_kernels = options->mode == GS_MODE_EXACT,
                             .native_allocator = options->allocator == GS_ALLOCATOR_NATIVE,
+                            .no_proofs = options->no_proofs,
                             .halt_on_error = options->halt_on_error,
                             .skip_host_calls = options->skip_host_calls,
                             .comparison = (gs_comparison)options->comparison};

@@ -15,6 +15,7 @@ typedef struct {
     bool leak_check;
     bool rewrite_kernels;  /* false under --mode=guard */
     bool native_allocator; /* --allocator=native */
+    bool no_proofs;
     bool halt_on_error;
     bool skip_host_calls;     /* the ranges of copies, fills and maps are not checked */
     gs_comparison comparison; /* where red zones are compared with their pattern */

@@ -17,6 +17,7 @@ static bool find_in_manifest(gs_cl_checked *checked, const gs_cl_signature *sign
     uint64_t index = 0;
     while (gs_parcel_next(&rest, "kernel", &entry) && strcmp(gs_parcel_string(entry, "name"), signature->name) != 0)
         index++;
+    checked->entry = entry;
     checked->roles = gs_parcel_string(entry, "roles");
     checked->is_partial = gs_parcel_get(entry, "partial").start != NULL;
     checked->who = (uint64_t)manifest->id << GS_CLC_MANIFEST_SHIFT | index << GS_CLC_KERNEL_SHIFT;
@@ -25,6 +26,19 @@ static bool find_in_manifest(gs_cl_checked *checked, const gs_cl_signature *sign
         entries += *role != GS_ROLE_VALUE;
     checked->launch_bytes = sizeof(gs_clc_launch) + (entries ? entries : 1) * sizeof(gs_clc_bounds);
     return entry.start && index <= UINT16_MAX && strlen(checked->roles) == signature->parameter_count;
+}
+
+static bool allocate(gs_cl_checked *checked)
+{
+    gs_bytes proof = gs_parcel_get(checked->entry, "proof");
+    checked->step_count = proof.length / sizeof(gs_proof_step);
+    checked->launch = calloc(1, checked->launch_bytes);
+    checked->scalars = calloc(strlen(checked->roles) + 1, sizeof *checked->scalars);
+    checked->steps = malloc(proof.length + 1);
+    checked->values = malloc((checked->step_count + 1) * sizeof *checked->values);
+    if (checked->steps && proof.length)
+        memcpy(checked->steps, proof.start, proof.length);
+    return checked->launch && checked->scalars && checked->steps && checked->values;
 }
 
 /* PoCL's name for a kernel may differ from the source's, which the manifest has. */
@@ -43,8 +57,7 @@ void gs_cl_checked_make(gs_cl_checked *checked, cl_kernel original, const gs_cl_
         checked->form = gs_cl_form_of(program);
     if (!checked->form || !gs_cl_form_build(checked->form) || !find_in_manifest(checked, signature))
         return;
-    checked->launch = calloc(1, checked->launch_bytes);
-    checked->handle = checked->launch ? create_like(checked->form, original) : NULL;
+    checked->handle = allocate(checked) ? create_like(checked->form, original) : NULL;
     if (checked->handle)
         gs_cl.clGetKernelWorkGroupInfo(checked->handle, checked->form->targets.devices[0], CL_KERNEL_LOCAL_MEM_SIZE,
                                        sizeof checked->own_local_bytes, &checked->own_local_bytes, NULL);
@@ -53,11 +66,17 @@ void gs_cl_checked_make(gs_cl_checked *checked, cl_kernel original, const gs_cl_
 void gs_cl_checked_clone(gs_cl_checked *clone, const gs_cl_checked *original)
 {
     gs_cl_checked_release(clone);
-    *clone = *original;
-    gs_cl_form_hold(clone->form);
-    clone->queue_serial = 0;
-    clone->launch = original->handle ? calloc(1, clone->launch_bytes) : NULL;
-    clone->handle = clone->launch ? gs_cl.clCloneKernel(original->handle, NULL) : NULL;
+    *clone = (gs_cl_checked){.form = gs_cl_form_hold(original->form),
+                             .roles = original->roles,
+                             .who = original->who,
+                             .is_partial = original->is_partial,
+                             .own_local_bytes = original->own_local_bytes,
+                             .entry = original->entry,
+                             .launch_bytes = original->launch_bytes};
+    if (!original->handle || !allocate(clone))
+        return;
+    memcpy(clone->scalars, original->scalars, strlen(clone->roles) * sizeof *clone->scalars);
+    clone->handle = gs_cl.clCloneKernel(original->handle, NULL);
 }
 
 void gs_cl_checked_release(gs_cl_checked *checked)
@@ -66,6 +85,9 @@ void gs_cl_checked_release(gs_cl_checked *checked)
         gs_cl.clReleaseKernel(checked->handle);
     gs_cl_form_drop(checked->form);
     free(checked->launch);
+    free(checked->scalars);
+    free(checked->steps);
+    free(checked->values);
 }
 
 void gs_cl_checked_note_result(gs_cl_checked *checked, cl_int result)

@@ -2,8 +2,8 @@
  * the program's kernel accepts. Valid when zeroed. As thread-safe as the calls that it mirrors. */
 #ifndef GS_CL_CHECKED_H
 #define GS_CL_CHECKED_H
-#include "clc/abi.h"
 #include "opencl/forms.h"
+#include "opencl/prover.h"
 #include "opencl/signatures.h"
 
 typedef struct {
@@ -13,11 +13,18 @@ typedef struct {
     uint64_t who;      /* without the stack */
     bool is_partial;
     cl_ulong own_local_bytes;
+    gs_bytes entry; /* in the manifest */
+    size_t launch_bytes, step_count;
+    gs_proof_step *steps;
+    uint64_t *scalars; /* for each parameter: its value, the size of a __local one, or a sampler's rule */
 
-    /* What the hidden arguments are set to. Under the kernel's swap_lock. */
-    uint64_t queue_serial;
-    size_t launch_bytes;
+    /* Under the kernel's swap_lock. */
     gs_clc_launch *launch;
+    bool is_launch_set;
+    uint64_t queue_serial; /* whose report is set */
+    gs_interval *values;
+    uint64_t last_question; /* a hash of the arguments and the shape */
+    bool last_verdict;
 } gs_cl_checked;
 
 /* The first for a program compiles its checked form. */

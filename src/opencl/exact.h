@@ -1,12 +1,12 @@
-/* exact.h: the hidden arguments of a checked kernel. For the launching thread. */
+/* exact.h: proves a launch safe, or else readies the checked kernel for it. */
 #ifndef GS_CL_EXACT_H
 #define GS_CL_EXACT_H
 #include "opencl/plan.h"
 
-/* Sets them, and makes the plan exact. Returns false if the program's own kernel must run. Otherwise the kernel's
- * swap_lock is held, until the caller has enqueued it. The plan must have its queue, kernel and stack. */
-bool gs_cl_exact_begin(gs_cl_plan *plan);
+/* For a checked kernel that exists, and an argument that the program's has accepted. */
+void gs_cl_exact_set_argument(gs_cl_checked *checked, cl_uint index, size_t size_bytes, const void *value);
 
-/* What a checked kernel needs to know of a __local argument or a sampler. */
-uint64_t gs_cl_extent_of(const gs_cl_kernel *kernel, cl_uint index, size_t size_bytes, const void *value);
+/* The plan must have its queue, kernel and shape_hash. For GS_WAY_CHECKED, it gets its stack and report, the hidden
+ * arguments are set, and the kernel's swap_lock is held until the caller has enqueued it. */
+gs_way gs_cl_choose_way(gs_cl_plan *plan, const gs_cl_shape *shape);
 #endif

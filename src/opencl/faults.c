@@ -78,7 +78,7 @@ static void describe_object(gs_error_event *error, const gs_clc_record *record, 
     }
     if (error->space == GS_SPACE_IMAGE) {
         error->size_bytes = error->has_offset = false;
-        error->object.size_bytes = record->base;
+        error->object.size_bytes = record->base % (UINT64_C(1) << GS_CLC_DEPTH_SHIFT);
         error->object.has_size = record->base != 0;
         if (snprintf(note, NOTE_BYTES, "along %c the image has a length of %llu, and the coordinate is %lld",
                      "xyz"[record->access_bytes % AXES], (unsigned long long)record -> object_bytes,

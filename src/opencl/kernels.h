@@ -11,7 +11,6 @@ typedef struct {
     const void *svm;
     bool is_foreign; /* a memory object with no record */
     bool is_null;
-    uint64_t extent; /* see gs_cl_extent_of */
     uint64_t hash;
 } gs_cl_argument;
 

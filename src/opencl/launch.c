@@ -36,7 +36,7 @@ static uint64_t hash_shape(const gs_cl_launch_call *call)
 {
     const size_t *lists[] = {call->offset, call->global_size, call->group_size};
     uint64_t hash = 0;
-    for (size_t list = 0; call->dimensions <= MAX_DIMENSIONS && list < sizeof lists / sizeof lists[0]; list++)
+    for (size_t list = 0; list < sizeof lists / sizeof lists[0]; list++)
         for (cl_uint axis = 0; axis < call->dimensions; axis++)
             hash = gs_hash_word(hash + (lists[list] ? lists[list][axis] : 0) + 1);
     return hash;
@@ -129,27 +129,42 @@ static cl_int carry_out(const gs_cl_launch_call *call, gs_cl_plan *plan)
 /* If this fails, nothing has run. The program's own kernel then gets the driver's answer, which may be success. */
 static bool launch_checked(gs_cl_launch_call call, gs_cl_plan *plan)
 {
-    begin_plan(plan, &call);
-    if (!gs_cl_exact_begin(plan))
-        return false;
     call.kernel = plan->kernel->checked.handle;
-    bool is_launched = gs_cl_plan_make(plan, hash_shape(&call)) && carry_out(&call, plan) == CL_SUCCESS;
+    bool is_launched = gs_cl_plan_make(plan) && carry_out(&call, plan) == CL_SUCCESS;
     pthread_mutex_unlock(&plan->kernel->swap_lock);
     return is_launched;
 }
 
+static cl_int launch_proved(const gs_cl_launch_call *call, gs_cl_queue *queue)
+{
+    GS_CL_SHARE_QUEUE(call->queue);
+    cl_int result = enqueue(call, call->wait_count, call->waits, call->event);
+    if (result == CL_SUCCESS) {
+        gs_count_launch(GS_WAY_PROVED);
+        gs_cl_queue_note_launch(queue, call->event ? *call->event : NULL);
+    }
+    return result;
+}
+
 cl_int gs_cl_launch(const gs_cl_launch_call *call)
 {
-    if (!gs_cl_is_checking() || !call->wait_count != !call->waits)
+    gs_cl_shape shape = {call->dimensions, call->offset, call->global_size, call->group_size};
+    if (!gs_cl_is_checking() || !call->wait_count != !call->waits || shape.dimensions > MAX_DIMENSIONS ||
+        (shape.dimensions && !shape.global_size))
         return launch_unchecked(call);
     gs_cl_plan plan;
     plan.queue = gs_cl_queue_of(call->queue);
     plan.kernel = gs_cl_kernel_of(call->kernel);
-    plan.stack = gs_stack_capture();
+    plan.shape_hash = hash_shape(call);
     if (!plan.queue || !plan.kernel)
         return launch_unchecked(call);
-    if (launch_checked(*call, &plan))
+    begin_plan(&plan, call);
+    gs_way way = gs_cl_choose_way(&plan, &shape);
+    if (way == GS_WAY_PROVED)
+        return launch_proved(call, plan.queue);
+    if (way == GS_WAY_CHECKED && launch_checked(*call, &plan))
         return CL_SUCCESS;
     begin_plan(&plan, call);
-    return gs_cl_plan_make(&plan, hash_shape(call)) ? carry_out(call, &plan) : launch_unchecked(call);
+    plan.stack = gs_stack_capture();
+    return gs_cl_plan_make(&plan) ? carry_out(call, &plan) : launch_unchecked(call);
 }

@@ -134,7 +134,7 @@ static uint32_t gather_locked(gs_cl_plan *plan)
     return released;
 }
 
-bool gs_cl_plan_make(gs_cl_plan *plan, uint64_t shape_hash)
+bool gs_cl_plan_make(gs_cl_plan *plan)
 {
     const gs_cl_kernel *kernel = plan->kernel;
     plan->program_wait_count = plan->wait_count;
@@ -148,7 +148,7 @@ bool gs_cl_plan_make(gs_cl_plan *plan, uint64_t shape_hash)
     uint32_t released = gather_locked(plan);
     uint64_t place =
         gs_hash_word(gs_hash_word(gs_cl_key(kernel->signature)) + 2 * (uint64_t)plan->stack + (plan->report != NULL));
-    uint64_t launch = gs_hash_word(gs_hash_word(place + host_writes) + kernel->fingerprint) ^ shape_hash;
+    uint64_t launch = gs_hash_word(gs_hash_word(place + host_writes) + kernel->fingerprint) ^ plan->shape_hash;
     plan->is_first = remember(seen_places, place);
     plan->is_new = remember(seen_launches, launch);
     /* Its handle may be that of a buffer that an earlier launch had. */

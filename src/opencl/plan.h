@@ -23,6 +23,7 @@ typedef struct {
 typedef struct {
     gs_cl_queue *queue;
     gs_cl_kernel *kernel;
+    uint64_t shape_hash;
     gs_stack_id stack;
     gs_cl_object *report;    /* the queue's, if the checked kernel runs */
     bool has_unknown_memory; /* among the arguments of that kernel */
@@ -46,7 +47,7 @@ typedef struct {
 /* The fields up to `has_unknown_memory`, and the waits, must be set, and the others up to `uses` be zero.
  * Reports arguments that
  * were released. Returns false without memory; then there is nothing to release. */
-bool gs_cl_plan_make(gs_cl_plan *plan, uint64_t shape_hash);
+bool gs_cl_plan_make(gs_cl_plan *plan);
 void gs_cl_plan_release(gs_cl_plan *plan);
 
 /* Makes the launch wait for one more event, which the plan retains, unless that has ended. */

@@ -92,6 +92,14 @@ void gs_cl_queue_drop_locked(gs_cl_queue *queue)
     free(queue);
 }
 
+void gs_cl_queue_note_launch(gs_cl_queue *queue, cl_event event)
+{
+    gs_cl_lock();
+    queue->launches++;
+    queue->last_event = queue->is_in_order ? event : NULL;
+    gs_cl_unlock();
+}
+
 void gs_cl_queues_visit(void (*visit)(gs_cl_queue *queue, void *context), void *context)
 {
     gs_cl_lock();

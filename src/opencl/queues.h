@@ -40,6 +40,9 @@ gs_cl_queue *gs_cl_queue_find_locked(cl_command_queue handle);
 void gs_cl_queue_retire(gs_cl_queue *queue);
 void gs_cl_queue_drop_locked(gs_cl_queue *queue);
 
+/* For a launch that needs no check. `event` may be NULL. */
+void gs_cl_queue_note_launch(gs_cl_queue *queue, cl_event event);
+
 /* Visits every queue, also retired ones that are still held. The visitor runs without the lock. */
 void gs_cl_queues_visit(void (*visit)(gs_cl_queue *queue, void *context), void *context);
 

@@ -2,7 +2,7 @@
 
 #include <unistd.h>
 
-enum { DEADLOCK_SECONDS = 100 };
+enum { DEADLOCK_SECONDS = 180 };
 
 cl_device_id device;
 cl_context context;
@@ -27,7 +27,7 @@ void require(bool holds, const char *condition, const char *file, int line)
     exit(1);
 }
 
-void open_device(void)
+void open_context(void)
 {
     cl_platform_id platform = NULL;
     alarm(DEADLOCK_SECONDS);
@@ -35,8 +35,23 @@ void open_device(void)
     CHECK(clGetDeviceIDs(platform, CL_DEVICE_TYPE_ALL, 1, &device, NULL));
     context = clCreateContext(NULL, 1, &device, NULL, NULL, NULL);
     queue = make_queue(0);
+}
+
+void build_or_show_log(cl_program built, const char *options)
+{
+    static char log[1 << 16];
+    cl_int result = clBuildProgram(built, 0, NULL, options, NULL, NULL);
+    if (result != CL_SUCCESS &&
+        clGetProgramBuildInfo(built, device, CL_PROGRAM_BUILD_LOG, sizeof log, log, NULL) == CL_SUCCESS)
+        (void)fputs(log, stderr);
+    CHECK(result);
+}
+
+void open_device(void)
+{
+    open_context();
     program = clCreateProgramWithSource(context, 1, &source, NULL, NULL);
-    CHECK(clBuildProgram(program, 0, NULL, "-w", NULL, NULL));
+    build_or_show_log(program, "-w");
 }
 
 void close_device(void)

@@ -28,6 +28,9 @@ void require(bool holds, const char *condition, const char *file, int line);
  *   smear (global int *p, int at, int end)                        p[at] = 0, and so on up to p[end - 1]
  *   tally (global int *p, int at, int times)                      atomic_inc(p + at), so many times */
 void open_device(void);
+/* The same without the program. */
+void open_context(void);
+void build_or_show_log(cl_program built, const char *options);
 void close_device(void);
 void need_svm(cl_device_svm_capabilities capability);
 size_t alignment_bytes(void);

@@ -2,7 +2,8 @@
 """Run real OpenCL programs on PoCL, with and without gpusan.
 
 A workload passes if each of its tests ends the same way in both runs, gpusan saw its launches, and the reports are
-exactly the true errors that workloads.py lists. Exits with 77 if none failed but some were not installed.
+exactly the true errors that workloads.py lists. In exact mode, nine in ten launches must be checked exactly.
+Exits with 77 if none failed but some were not installed.
 """
 
 import argparse
@@ -23,9 +24,10 @@ import opencl
 from verdicts import Run, problems
 from workloads import WORKLOADS
 
-TIME_LIMIT_SECONDS = 600
+TIME_LIMIT_SECONDS = 1200
 SHOWN_PROBLEMS, SHOWN_OUTPUT_LINES = 20, 20
-ROW = "{:<24}{:>7}{:>14}{:>13}{:>9}{:>11}{:>9}"
+ROW = "{:<30}{:>7}{:>14}{:>13}{:>9}{:>9}{:>11}{:>9}"
+MODES = ("exact", "guard")
 
 
 class RunFailed(Exception):
@@ -57,13 +59,13 @@ def execute(command, folder, home):
             process.wait()
 
 
-def run(workload, folder, home, gpusan=None):
+def run(workload, folder, home, gpusan=None, mode=None):
     if workload.files:
         shutil.copytree(workload.files, folder)
     folder.mkdir(parents=True, exist_ok=True)
     (home / ".cache").mkdir(parents=True, exist_ok=True)
     report = folder / "report.jsonl"
-    tool = [gpusan, "--mode=guard", "--error-exitcode=0", f"--json={report}", "--"] if gpusan else []
+    tool = [gpusan, f"--mode={mode}", "--error-exitcode=0", f"--json={report}", "--"] if gpusan else []
     status = execute([*tool, *shlex.split(workload.command)], folder, home)
     try:
         outcomes = workload.read_results(folder, (folder / "stdout").read_text(errors="replace"))
@@ -71,12 +73,12 @@ def run(workload, folder, home, gpusan=None):
     except (OSError, ValueError) as error:
         ending = (folder / "stderr").read_text(errors="replace").splitlines()[-SHOWN_OUTPUT_LINES:]
         raise RunFailed("\n    ".join([f"the {folder.name} run ended with {status}: {error}", *ending])) from error
-    return Run(status, outcomes, errors, summary)
+    return Run(status, outcomes, errors, summary, mode)
 
 
 def judge(label, workload, plain, checked):
-    guarded, unchecked = checked.launches("guarded"), checked.launches("unchecked")
-    print(ROW.format(label, len(plain.outcomes), plain.passed, checked.passed, guarded, unchecked, len(checked.errors)))
+    launches = [checked.launches(way) for way in ("checked", "guarded", "unchecked")]
+    print(ROW.format(label, len(plain.outcomes), plain.passed, checked.passed, *launches, len(checked.errors)))
     for gap in checked.summary.get("gaps", []):
         print(f"  {gap['way']}: {gap['reason']}")
     found = list(problems(workload, plain, checked))
@@ -87,24 +89,26 @@ def judge(label, workload, plain, checked):
     return not found
 
 
-def passes(workload, folder, gpusan):
+def passes(workload, folder, gpusan, modes):
     try:
         plain = run(workload, folder / "plain", folder / "plain-home")
-        home = folder / "checked-home"
-        passed = judge(workload.name, workload, plain, run(workload, folder / "checked", home, gpusan))
-        if workload.caches_binaries:
-            passed &= judge(f"{workload.name}, cached", workload, plain, run(workload, folder / "cached", home, gpusan))
+        passed = True
+        for mode in modes:
+            for turn in ("", ", cached") if workload.caches_binaries else ("",):
+                place = folder / (f"{mode}-cached" if turn else mode)
+                checked = run(workload, place, folder / f"{mode}-home", gpusan, mode)
+                passed &= judge(f"{workload.name}, {mode}{turn}", workload, plain, checked)
         return passed
     except RunFailed as failure:
         print(f"{workload.name}\n  FAILED: {failure}")
         return False
 
 
-def run_all(workloads, folder, gpusan):
+def run_all(workloads, folder, gpusan, modes):
     installed = [workload for workload in workloads if is_installed(workload)]
-    print(ROW.format("workload", "tests", "passed plain", "with gpusan", "guarded", "unchecked", "reports"))
+    print(ROW.format("workload", "tests", "passed plain", "with gpusan", "checked", "guarded", "unchecked", "reports"))
     with opencl.only("pocl"):
-        failed = sum(not passes(workload, folder / workload.name, gpusan) for workload in installed)
+        failed = sum(not passes(workload, folder / workload.name, gpusan, modes) for workload in installed)
     for workload in workloads:
         if workload not in installed:
             print(f"{workload.name}: skipped; it needs {workload.packages}")
@@ -118,6 +122,7 @@ def run_all(workloads, folder, gpusan):
 def main():
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
     parser.add_argument("--gpusan", default="build/bin/gpusan")
+    parser.add_argument("--mode", choices=MODES, help="by default, both")
     parser.add_argument("--quick", action="store_true", help="only the short workloads with small packages")
     parser.add_argument("--list-packages", action="store_true", help="print the Debian packages needed, and stop")
     parser.add_argument("--keep", type=Path, help="leave each run's output and report in this new folder")
@@ -137,9 +142,10 @@ def main():
     if not opencl.is_available("pocl"):
         print("skipped: the workloads need PoCL")
         return gpu.SKIPPED
+    modes = [args.mode] if args.mode else MODES
     sys.stdout.reconfigure(line_buffering=True)
     with tempfile.TemporaryDirectory() as scratch:
-        return run_all(workloads, (args.keep or Path(scratch)).resolve(), os.path.abspath(gpusan))
+        return run_all(workloads, (args.keep or Path(scratch)).resolve(), os.path.abspath(gpusan), modes)
 
 
 if __name__ == "__main__":

@@ -10,6 +10,7 @@ class Run:
     outcomes: dict
     errors: list = field(default_factory=list)
     summary: dict = field(default_factory=dict)
+    mode: str | None = None
 
     @property
     def passed(self):
@@ -41,11 +42,14 @@ def problems(workload, plain, checked):
 
     if not checked.launches("proved", "checked", "guarded", *(["unchecked"] if workload.uses_only_images else [])):
         yield "gpusan checked no launch"
+    if checked.mode == "exact" and 9 * checked.launches("guarded", "unchecked") > checked.launches("proved", "checked"):
+        yield "fewer than nine in ten launches were checked exactly"
     if checked.summary.get("lost_events"):
         yield "messages from the program were lost"
     for record in checked.errors:
         if not any(explains(true_error, record) for true_error in workload.true_errors):
             yield f"a report that is not listed as a true error: {describe(record)}"
     for true_error in workload.true_errors:
-        if not any(explains(true_error, record) for record in checked.errors):
+        is_wanted = true_error.mode in (None, checked.mode)
+        if is_wanted and not any(explains(true_error, record) for record in checked.errors):
             yield f"a true error was not reported: {true_error.program}: {true_error.reason}"

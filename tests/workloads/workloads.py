@@ -22,6 +22,7 @@ class TrueError:
     program: str
     fields: dict
     reason: str
+    mode: str | None = None  # the only one that must find it
 
 
 @dataclass(frozen=True)

@@ -78,11 +78,8 @@ cl_int clSetKernelArg(cl_kernel kernel, cl_uint index, size_t size_bytes, const 
     gs_cl_argument argument = gs_cl_argument_of(record, index, size_bytes, value);
     cl_int result = gs_cl.clSetKernelArg(kernel, index, size_bytes, value);
     argument.hash = result == CL_SUCCESS && value ? gs_hash_bytes(value, size_bytes) : size_bytes;
-    if (result == CL_SUCCESS && record->checked.handle && index < record->signature->parameter_count) {
-        argument.extent = gs_cl_extent_of(record, index, size_bytes, value);
-        gs_cl_checked_note_result(&record->checked,
-                                  gs_cl.clSetKernelArg(record->checked.handle, index, size_bytes, value));
-    }
+    if (result == CL_SUCCESS && record->checked.handle && index < record->signature->parameter_count)
+        gs_cl_exact_set_argument(&record->checked, index, size_bytes, value);
     gs_cl_kernel_set(record, index, argument, result == CL_SUCCESS);
     return result;
 }
@@ -141,10 +138,7 @@ cl_int clEnqueueNativeKernel(cl_command_queue queue, void(CL_CALLBACK *function)
     cl_int result = gs_cl.clEnqueueNativeKernel(queue, function, arguments, argument_bytes, buffer_count, buffers,
                                                 places, GS_CL_EVENTS);
     if (record && result == CL_SUCCESS) {
-        gs_cl_lock();
-        record->launches++;
-        record->last_event = NULL;
-        gs_cl_unlock();
+        gs_cl_queue_note_launch(record, NULL);
         gs_count_launch(GS_WAY_UNCHECKED);
         gs_cl_notify_gap(GS_CL_GAP_NATIVE, NULL);
     }

@@ -1,0 +1,40 @@
+/* steps.h: a proof as it is being written, and what is known of the variables at the place that it has reached. */
+#ifndef GS_CLC_STEPS_H
+#define GS_CLC_STEPS_H
+#include "clc/proof.h"
+#include "clc/survey.h"
+
+/* An integer, or a pointer's offset in its object. Both are steps; 0 is unknown. */
+typedef struct {
+    uint16_t number, object_size;
+} gs_value;
+
+typedef struct gs_fact {
+    const gs_variable *variable;
+    gs_value value;
+    const struct gs_fact *older;
+} gs_fact;
+
+typedef struct {
+    const gs_function *function;
+    GS_VECTOR(gs_proof_step) steps;
+    const gs_fact *facts; /* to leave a scope, put back the older value */
+    size_t visited_nodes;
+    bool is_abandoned;
+} gs_proof;
+
+bool gs_is_integer(CXType type);
+/* Offsets, and the step of a loop before it is stored, have this type. */
+#define GS_OFFSET_TYPE ((CXType){.kind = CXType_Long})
+
+uint16_t gs_add_step(gs_proof *proof, gs_step_kind kind, CXType type, uint16_t a, uint16_t b, int64_t constant);
+uint16_t gs_add_constant(gs_proof *proof, int64_t constant);
+/* The step for an operator such as + or <<=, or GS_STEP_ANYTHING. */
+gs_step_kind gs_step_for(const char *sign);
+
+void gs_add_fact(gs_proof *proof, const gs_variable *variable, gs_value value);
+const gs_fact *gs_find_fact(const gs_proof *proof, const gs_variable *variable);
+
+/* Adds what follows from a condition that has been evaluated, if it came out as `holds`. */
+void gs_assume(gs_proof *proof, gs_node *condition, bool holds);
+#endif

@@ -1,0 +1,76 @@
+#include "clc/survey.h"
+
+static uint32_t place_of(const gs_node *node)
+{
+    CXSourceLocation place = gs_clang.getCursorLocation(gs_clang.getCursorReferenced(node->cursor));
+    return gs_clang.Location_isFromMainFile(place) ? gs_clang_offset(place) : UINT32_MAX;
+}
+
+gs_variable *gs_variable_of(const gs_function *function, const gs_node *node)
+{
+    while (node->kind == GS_NODE_PARENTHESES)
+        node = gs_first(node);
+    if (node->kind != GS_NODE_NAME && node->kind != GS_NODE_DECLARATION && node->kind != GS_NODE_PARAMETER)
+        return NULL;
+    uint32_t place = place_of(node);
+    return gs_names_get(&function->variables, &place, sizeof place);
+}
+
+static void declare(gs_function *function, gs_node *declaration, size_t position)
+{
+    gs_variable *variable = GS_NEW(&gs_clc_arena, gs_variable, 1);
+    *variable = (gs_variable){.declaration = declaration, .position = position};
+    uint32_t place = place_of(declaration);
+    gs_names_entry(&gs_clc_arena, &function->variables, &place, sizeof place)->value = variable;
+}
+
+static void note_use(const gs_function *function, const gs_node *name)
+{
+    gs_node_kind user = gs_user_of(name)->kind;
+    gs_variable *variable = user == GS_NODE_IMPLICIT || user == GS_NODE_SIZEOF ? NULL : gs_variable_of(function, name);
+    if (!variable)
+        return;
+    variable->changes++;
+    variable->may_change_unseen |= user == GS_NODE_ADDRESS || user == GS_NODE_ASSEMBLY || user == GS_NODE_OTHER;
+}
+
+static void note_call(gs_function *function, gs_node *call)
+{
+    gs_routine *callee = gs_routine_of(function->program, gs_clang.getCursorReferenced(call->cursor));
+    if (!callee)
+        return;
+    if (callee->is_kernel)
+        gs_clc_refuse(NULL, "its program calls a kernel as a function");
+    *GS_CLC_PUSH(function->routine->callees) = callee;
+    *GS_CLC_PUSH(callee->calls) = (gs_call){function, call};
+}
+
+static void visit(gs_function *function, gs_node *node)
+{
+    if (node->kind == GS_NODE_DECLARATION)
+        declare(function, node, 0);
+    else if (node->kind == GS_NODE_NAME)
+        note_use(function, node);
+    else if (node->kind == GS_NODE_CALL)
+        note_call(function, node);
+    GS_EACH (gs_node *, child, node->children)
+        visit(function, *child);
+}
+
+void gs_survey(gs_function *function)
+{
+    size_t position = 0;
+    GS_EACH (gs_node *, child, function->node->children)
+        if ((*child)->kind == GS_NODE_PARAMETER)
+            declare(function, *child, ++position);
+    visit(function, function->body);
+}
+
+void gs_mark_reachable(gs_routine *routine)
+{
+    if (routine->is_reachable)
+        return;
+    routine->is_reachable = true;
+    GS_EACH (gs_routine *, callee, routine->callees)
+        gs_mark_reachable(*callee);
+}

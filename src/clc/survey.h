@@ -1,0 +1,23 @@
+/* survey.h: the first pass. It finds each function's variables, how they change, and the calls between functions. */
+#ifndef GS_CLC_SURVEY_H
+#define GS_CLC_SURVEY_H
+#include "clc/program.h"
+
+typedef struct {
+    gs_node *declaration;
+    size_t position; /* of a parameter, from 1; else 0 */
+    size_t changes;  /* places that change it, or may */
+    bool may_change_unseen;
+    const char *shadow; /* see bounds.h */
+    bool has_room;      /* see room.h */
+    long long room_bytes;
+} gs_variable;
+
+/* For a definition, once every routine is known. */
+void gs_survey(gs_function *function);
+/* For each kernel, once all functions are surveyed. */
+void gs_mark_reachable(gs_routine *routine);
+
+/* What a declaration declares, or a name names, perhaps in parentheses. NULL unless that is one of the function's. */
+gs_variable *gs_variable_of(const gs_function *function, const gs_node *node);
+#endif
