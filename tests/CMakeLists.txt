@@ -21,7 +21,10 @@ set_tests_properties(gpu.cases PROPERTIES LABELS gpu SKIP_RETURN_CODE 77 RUN_SER
 set(score_opencl Python3::Interpreter -B ${tools}/score_cases.py --tool "'$<TARGET_FILE:gpusan>' --mode=guard"
                  --needs canary)
 add_test(NAME opencl.cases COMMAND ${score_opencl} --opencl pocl)
+set(score_exactly Python3::Interpreter -B ${tools}/score_cases.py --tool "'$<TARGET_FILE:gpusan>'")
+add_test(NAME opencl.exact_cases COMMAND ${score_exactly} --opencl pocl)
+add_test(NAME gpu.opencl_exact_cases COMMAND ${score_exactly} --opencl nvidia)
 add_test(NAME opencl.demo COMMAND Python3::Interpreter -B ${tools}/test_demo.py ${PROJECT_BINARY_DIR})
-set_tests_properties(opencl.cases opencl.demo PROPERTIES LABELS opencl SKIP_RETURN_CODE 77 TIMEOUT 600)
+set_tests_properties(opencl.cases opencl.exact_cases opencl.demo PROPERTIES LABELS opencl SKIP_RETURN_CODE 77 TIMEOUT 600)
 add_test(NAME gpu.opencl_cases COMMAND ${score_opencl} --opencl nvidia)
-set_tests_properties(gpu.opencl_cases PROPERTIES LABELS gpu SKIP_RETURN_CODE 77 RUN_SERIAL ON)
+set_tests_properties(gpu.opencl_cases gpu.opencl_exact_cases PROPERTIES LABELS gpu SKIP_RETURN_CODE 77 RUN_SERIAL ON)

@@ -1,6 +1,7 @@
 """What gpusan must say about each scenario of the programs in this folder."""
 
 import re
+import shlex
 from dataclasses import dataclass, field
 from pathlib import Path
 
@@ -19,6 +20,15 @@ class Test:
     wrapper: str = ""  # a command between gpusan and the program
     same_output: bool = False
     only: tuple[str, ...] = ()  # the devices that it applies to
+    modes: tuple[str, ...] = ("guard", "exact")  # with both, `unchecked` and `gap` are for guard mode
+    if_exact: list[dict] | None = None  # the errors in exact mode, if they differ by more than their form
+
+    def exact_errors(self):
+        if self.if_exact or "guard" not in self.modes:
+            return self.if_exact or self.errors
+        return [
+            {key: value for key, value in error.items() if key not in ("red_zone", "size")} for error in self.errors
+        ]
 
     def __str__(self):
         return " ".join(part for part in (self.options, self.wrapper, self.program, self.scenario) if part)
@@ -53,17 +63,69 @@ POCL = ("cpu", "disguised")
 MANY_RIVALS = "other launches that had the object may have done it instead"
 NOT_DISGUISED = ("cpu", "nvidia")
 
+GUARD_ONLY, EXACT_ONLY = ("guard",), ("exact",)
+SAVE_PLAINLY, SAVE_CHECKED = "env -u LD_PRELOAD -u OPENCL_LAYERS ./builds save_binary", "./builds save_binary"
+
+
+def exact(scenario, errors=(), **more):
+    return Test("builds", scenario, list(errors), modes=EXACT_ONLY, **more)
+
+
+def on_line(kernel, line, **more):
+    return overflow(kernel, red_zone=None, line=line, **more)
+
+
+def after(first):
+    """A wrapper that runs another command first, with a file and a cache for the two alone."""
+    script = f'export XDG_CACHE_HOME=$(mktemp -d); export BINARY=$XDG_CACHE_HOME/binary; {first} && "$@"'
+    return shlex.join(["sh", "-c", script + "; status=$?; rm -r $XDG_CACHE_HOME; exit $status", "sh"])
+
+
+BOTH_OF_MOVE = [on_line("move", 4, argument="to"), on_line("move", 4, argument="from", access="read")]
+
 TESTS = [
+    exact("syntax_error"),
+    exact("linked", [on_line("outer", 3, device_stack=[{"function": "put"}])]),
+    exact("included", [on_line("stored", 2)]),
+    exact("rebuilt"),
+    exact("program_released_first", [on_line("early", 1)]),
+    exact("load_binary", [on_line("cached", 1)], wrapper=after(SAVE_CHECKED), only=NOT_DISGUISED),
+    exact(
+        "load_binary",
+        [overflow("cached", object={})],
+        wrapper=after(SAVE_PLAINLY),
+        gap="from a binary",
+        only=NOT_DISGUISED,
+    ),
+    exact(
+        "linked",
+        [overflow("outer", object={})],
+        wrapper=after("export GPUSAN_LIBCLANG=/no/such.so"),
+        gap="no libclang",
+        only=NOT_DISGUISED,
+    ),
+    exact(
+        "included",
+        [on_line("stored", 2)],
+        wrapper="env XDG_CACHE_HOME=/dev/null/cache POCL_CACHE_DIR=/tmp/gpusan-test-pocl",
+        only=NOT_DISGUISED,
+    ),
+    exact("kernel_calls_kernel", [overflow("outer")], gap="calls a kernel"),
+    exact("straddle_then_guarded", [on_line("wide", 1, offset=SIZE - 4, size=8)], gap="calls a kernel"),
+    exact("all_local_memory", gap="cannot take"),
+    exact("no_child_is_seen", [on_line("quiet", 1)]),
+    exact("verdict_follows_arguments", [on_line("stamp", 3, count=1)]),
     Test("attribution", "alternating", [overflow("second", SIZE + 8, count=1)]),
     Test("attribution", "by_data", [overflow("append", argument="log")]),
     Test("attribution", "repeated_until_exit", [overflow("append", argument="log")]),
     Test("attribution", "second_place", [overflow("first", -4, stack=SECOND_PLACE)]),
     Test("attribution", "twice_the_same", [overflow("first"), overflow("second")]),
-    Test("attribution", "zone_to_zone", [overflow("move", argument="to", size=4)]),
+    Test("attribution", "zone_to_zone", [overflow("move", argument="to", size=4)], if_exact=BOTH_OF_MOVE),
     Test(
         "attribution",
         "far_ends",
         [overflow("stamp", SIZE + 4092, size=4), overflow("stamp", -4096), overflow("tally", access="atomic")],
+        if_exact=[on_line("stamp", 3, offset=SIZE + 4092, count=2), on_line("tally", 8, access="atomic")],
     ),
     Test("attribution", "two_queues", [overflow("second")]),
     Test("attribution", "out_of_order", [overflow("second")]),
@@ -77,8 +139,15 @@ TESTS = [
     Test("attribution", "threads", [overflow("second")], options=LEAKS),
     Test("attribution", "many_blocks", [overflow("stamp", SIZE + 12)]),
     Test("attribution", "read_on_other_queue", [overflow("first")]),
-    Test("attribution", "both_zones_wholly", [overflow("smear", size=4096), overflow("smear", -4096, size=4096)]),
-    Test("attribution", "far_ahead", [{"offset": SIZE, "note": MANY_RIVALS}], only=POCL),
+    Test(
+        "attribution",
+        "both_zones_wholly",
+        [overflow("smear", size=4096), overflow("smear", -4096, size=4096)],
+        if_exact=[on_line("smear", 7, offset=-4096, count=2048)],
+    ),
+    Test(
+        "attribution", "far_ahead", [{"offset": SIZE, "note": MANY_RIVALS}], if_exact=[on_line("first", 2)], only=POCL
+    ),
     Test("liveness", "cancelled", unchecked=None, only=POCL),
     Test("liveness", "refused_behind_gate"),
     Test("liveness", "overtaking", unchecked=None, wrapper="env POCL_MAX_PTHREAD_COUNT=2", only=POCL),
@@ -90,7 +159,12 @@ TESTS = [
     Test("neighbours", "replaced_by_extension", unchecked=1, gap="an extension", only=("disguised",)),
     Test("residence", "overflows", [overflow(name, size=4) for name in HISTORIES]),
     Test("residence", "stays_inside"),
-    Test("neighbours", "into_other_argument", [overflow("pair", None, "left")]),
+    Test(
+        "neighbours",
+        "into_other_argument",
+        [overflow("pair", None, "left")],
+        if_exact=[{"access": "write"}, {"access": "read"}],
+    ),
     Test("neighbours", "before_host_memory", [overflow("stamp", -4)]),
     Test("neighbours", "same_twice"),
     Test("neighbours", "with_parent", unchecked=1, gap="overlaps another argument"),
@@ -110,7 +184,13 @@ TESTS = [
         only=NOT_DISGUISED,
     ),
     Test("host_errors", "released_twice", [bad_call("clReleaseMemObject", "double-free")]),
-    Test("host_errors", "launched_after_release", [{"kind": "use-after-free", "kernel": "first"}], unchecked=None),
+    Test(
+        "host_errors",
+        "launched_after_release",
+        [{"kind": "use-after-free", "kernel": "first"}],
+        unchecked=None,
+        modes=GUARD_ONLY,
+    ),
     Test(
         "host_errors",
         "svm_calls",
@@ -145,5 +225,12 @@ TESTS = [
         for wrapper in ("", NO_LAYER)
     ),
     Test("opener", "", [overflow("stamp")], wrapper=NO_PRELOAD, only=("cpu",)),
-    Test("attribution", "zone_to_zone", [overflow("move", argument="to")], wrapper=NO_LAYER, only=NOT_DISGUISED),
+    Test(
+        "attribution",
+        "zone_to_zone",
+        [overflow("move", argument="to")],
+        if_exact=BOTH_OF_MOVE,
+        wrapper=NO_LAYER,
+        only=NOT_DISGUISED,
+    ),
 ]

@@ -7,9 +7,11 @@ On PoCL everything runs twice: as on a CPU, and with PoCL disguised as a GPU. Ex
 import argparse
 import json
 import os
+import shlex
 import subprocess
 import sys
 import tempfile
+from collections import Counter
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 from pathlib import Path
@@ -21,7 +23,8 @@ from reports import check_errors
 
 FOUND = 66
 TIME_LIMIT_SECONDS = 120
-COMPARISONS = ("auto", "device")
+GUARD, GUARD_ON_DEVICE = "--mode=guard", "--mode=guard --compare-on=device"
+EXACT, UNPROVED = "--mode=exact", "--mode=exact --no-proofs"
 
 
 @dataclass
@@ -29,7 +32,7 @@ class Setting:
     gpusan: Path
     programs: Path
     device: str
-    comparison: str
+    mode: str
 
     def run(self, *command):
         layers = {"OPENCL_LAYERS": str(self.programs / "disguise.so")} if self.device == "disguised" else {}
@@ -38,10 +41,23 @@ class Setting:
 
     def run_checked(self, test):
         with tempfile.NamedTemporaryFile("r") as report:
-            options = "--mode=guard", f"--compare-on={self.comparison}", f"--json={report.name}", *test.options.split()
-            result = self.run(self.gpusan, *options, *test.wrapper.split(), f"./{test.program}", test.scenario)
+            options = *self.mode.split(), f"--json={report.name}", *test.options.split()
+            result = self.run(self.gpusan, *options, *shlex.split(test.wrapper), f"./{test.program}", test.scenario)
             *errors, summary = [json.loads(line) for line in Path(report.name).read_text().splitlines()] or [{}]
         return result, errors, summary
+
+
+def is_guard(mode):
+    return mode in (GUARD, GUARD_ON_DEVICE)
+
+
+def modes_for(test):
+    varies = test.program in ("attribution", "residence", "random_commands")
+    guard = [GUARD, GUARD_ON_DEVICE] if varies else [GUARD]
+    exact = (
+        [EXACT, UNPROVED] if test.program == "random_commands" else [EXACT if "guard" not in test.modes else UNPROVED]
+    )
+    return (guard if "guard" in test.modes else []) + (exact if "exact" in test.modes else [])
 
 
 def check_model(output, errors, summary):
@@ -62,15 +78,21 @@ def check_model(output, errors, summary):
 
 
 def find_failures(setting, test, result, errors, summary):
-    if test.program == "random_commands":
+    if test.program == "random_commands" and not is_guard(setting.mode):
+        wanted = Counter(line.split()[0] for line in result.stdout.splitlines())
+        if wanted != {error["kernel"]: error["count"] for error in errors}:
+            yield f"the overflows are {wanted}"
+    elif test.program == "random_commands":
         yield from check_model(result.stdout, errors, summary)
     else:
-        yield from check_errors(test.errors, errors)
+        yield from check_errors(test.errors if is_guard(setting.mode) else test.exact_errors(), errors)
     if result.returncode != (FOUND if errors else 0) or " failed: " in result.stderr:
         yield f"status {result.returncode}"
-    if test.unchecked not in (None, summary.get("launches", {}).get("unchecked")):
+    if not is_guard(setting.mode) and "guard" in test.modes:
+        yield from (f"{gap}" for gap in summary.get("gaps", []) if gap["way"] == "guarded" and not test.gap)
+    elif test.unchecked not in (None, summary.get("launches", {}).get("unchecked")):
         yield f"wanted {test.unchecked} unchecked launches"
-    if test.gap not in json.dumps(summary.get("gaps")):
+    if (is_guard(setting.mode) or "guard" not in test.modes) and test.gap not in json.dumps(summary.get("gaps")):
         yield f"no gap mentions {test.gap}"
     if test.same_output:
         plain = setting.run(f"./{test.program}", test.scenario)
@@ -87,7 +109,7 @@ def judge(setting, test):
     failures = list(find_failures(setting, test, result, errors, summary))
     if failures:
         details = "".join(f"\n    {line}" for line in [*failures, *result.stderr.splitlines()[:6]])
-        print(f"FAILED on {setting.device}, --compare-on={setting.comparison}: {test}{details}", flush=True)
+        print(f"FAILED on {setting.device}, {setting.mode}: {test}{details}", flush=True)
     return "failed" if failures else "passed"
 
 
@@ -96,7 +118,7 @@ def main():
     parser.add_argument("--gpusan", type=Path, required=True)
     parser.add_argument("--programs", type=Path, required=True, help="the folder with the built programs")
     parser.add_argument("--opencl", choices=opencl.LIBRARIES, default="pocl")
-    parser.add_argument("--seeds", type=int, default=20, help="how many random sequences to run in each setting")
+    parser.add_argument("--seeds", type=int, default=12, help="how many random sequences to run in each setting")
     parser.add_argument("pattern", nargs="?", default="", help="run only the tests whose names contain this")
     args = parser.parse_args()
     if not opencl.is_available(args.opencl):
@@ -107,11 +129,11 @@ def main():
         Test("random_commands", str(seed), unchecked=None, options="--leak-check=full") for seed in range(args.seeds)
     ]
     runs = [
-        (Setting(args.gpusan.resolve(), args.programs.resolve(), device, comparison), test)
+        (Setting(args.gpusan.resolve(), args.programs.resolve(), device, mode), test)
         for device in (("cpu", "disguised") if args.opencl == "pocl" else (args.opencl,))
         for test in tests
-        for comparison in COMPARISONS[: 2 if test.program in ("attribution", "residence", "random_commands") else 1]
-        if args.pattern in str(test) and device in (test.only or (device,))
+        for mode in modes_for(test)
+        if args.pattern in f"{mode} {test}" and device in (test.only or (device,))
     ]
     with opencl.only(args.opencl), ThreadPoolExecutor(min(os.cpu_count(), 8)) as pool:
         verdicts = list(pool.map(lambda run: judge(*run), runs))

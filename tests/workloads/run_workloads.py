@@ -26,7 +26,8 @@ from workloads import WORKLOADS
 
 TIME_LIMIT_SECONDS = 1200
 SHOWN_PROBLEMS, SHOWN_OUTPUT_LINES = 20, 20
-ROW = "{:<30}{:>7}{:>14}{:>13}{:>9}{:>9}{:>11}{:>9}"
+ROW = "{:<30}{:>7}{:>14}{:>13}{:>8}{:>9}{:>9}{:>11}{:>9}"
+WAYS = ("proved", "checked", "guarded", "unchecked")
 MODES = ("exact", "guard")
 
 
@@ -77,7 +78,7 @@ def run(workload, folder, home, gpusan=None, mode=None):
 
 
 def judge(label, workload, plain, checked):
-    launches = [checked.launches(way) for way in ("checked", "guarded", "unchecked")]
+    launches = [checked.launches(way) for way in WAYS]
     print(ROW.format(label, len(plain.outcomes), plain.passed, checked.passed, *launches, len(checked.errors)))
     for gap in checked.summary.get("gaps", []):
         print(f"  {gap['way']}: {gap['reason']}")
@@ -106,7 +107,7 @@ def passes(workload, folder, gpusan, modes):
 
 def run_all(workloads, folder, gpusan, modes):
     installed = [workload for workload in workloads if is_installed(workload)]
-    print(ROW.format("workload", "tests", "passed plain", "with gpusan", "checked", "guarded", "unchecked", "reports"))
+    print(ROW.format("workload", "tests", "passed plain", "with gpusan", *WAYS, "reports"))
     with opencl.only("pocl"):
         failed = sum(not passes(workload, folder / workload.name, gpusan, modes) for workload in installed)
     for workload in workloads:

@@ -27,6 +27,7 @@ class Verdicts(unittest.TestCase):
             ({"summary": CHECKED.summary | {"lost_events": 1}}, "were lost"),
             ({"errors": [OVERRUN, OVERRUN | {"kind": "double-free"}]}, "not listed"),
             ({"errors": [OVERRUN, OVERRUN | {"stack": [{"module": "/bin/other"}]}]}, "not listed"),
+            ({"mode": "exact", "summary": {"launches": {"proved": 8, "guarded": 1}}}, "nine in ten"),
             ({"errors": []}, "was not reported"),
         ]:
             [problem] = problems(WORKLOAD, PLAIN, replace(CHECKED, **change))

@@ -50,6 +50,5 @@ def problems(workload, plain, checked):
         if not any(explains(true_error, record) for true_error in workload.true_errors):
             yield f"a report that is not listed as a true error: {describe(record)}"
     for true_error in workload.true_errors:
-        is_wanted = true_error.mode in (None, checked.mode)
-        if is_wanted and not any(explains(true_error, record) for record in checked.errors):
+        if not any(explains(true_error, record) for record in checked.errors):
             yield f"a true error was not reported: {true_error.program}: {true_error.reason}"

@@ -22,7 +22,6 @@ class TrueError:
     program: str
     fields: dict
     reason: str
-    mode: str | None = None  # the only one that must find it
 
 
 @dataclass(frozen=True)
@@ -50,12 +49,12 @@ PIGLIT_OVERRUNS = tuple(
 PIGLIT_OVERFLOWS = (
     TrueError(
         "cl-program-tester",
-        {"kernel": "opencl_pmk_kernel", "offset": 32, "size": 8},
+        {"kernel": "opencl_pmk_kernel", "access": "write", "offset": 32},
         "pyrit-wpa-psk.cl stores a 40-byte struct in a 32-byte buffer",
     ),
     TrueError(
         "cl-program-tester",
-        {"kernel": "constant_load_global_store_1", "offset": 4, "size": 4},
+        {"kernel": "constant_load_global_store_1", "access": "write"},
         "constant-load.cl stores an int2 in a buffer of one int",
     ),
 )

@@ -1,0 +1,183 @@
+#!/usr/bin/env python3
+"""Generate kernels that index near the edge, and compare gpusan's count of faults on each line with an oracle's.
+
+The oracle is the same text compiled as C, with a macro that counts in place of each access. A launch that is wrongly
+proved safe lowers a count, so this covers the prover too.
+"""
+
+import random
+import subprocess
+import sys
+import tempfile
+from collections import Counter
+from pathlib import Path
+
+import opencl
+from test_kernels import parse_arguments, run
+
+KERNELS_PER_FILE, MOST_ACCESSES = 28, 3  # a queue has records for 92 places
+NUMBERS = "-1,0,1,2,3,4,5,7,8,9,15,16,17,33"
+TYPES = ("int", "int", "uint", "long", "size_t", "uchar", "short")
+IDS = ("get_global_id(0)", "get_local_id(0)", "get_group_id(0)", "get_local_size(0)", "get_global_size(0)")
+
+DEVICE_PRELUDE = "#define READ(p, i) sum += (p)[i]\n#define KERNEL(name) kernel void name\n#line 1\n"
+ORACLE_PRELUDE = r"""
+#include <stdio.h>
+#include <stdlib.h>
+typedef unsigned uint;
+typedef unsigned char uchar;
+static size_t item;
+static int memory[2][4096];
+#define global
+#define get_global_id(axis) item
+#define get_local_id(axis) (item % 4)
+#define get_group_id(axis) (item / 4)
+#define get_local_size(axis) ((size_t)4)
+#define get_global_size(axis) ((size_t)8)
+#define min(a, b) ((a) < (b) ? (a) : (b))
+#define max(a, b) ((a) > (b) ? (a) : (b))
+#define KERNEL(name) static void name
+#define READ(p, i) note((size_t)(p) + 4 * (size_t)(i) - (size_t)p##_start, p##_bytes, __LINE__)
+#define a_start memory[0]
+#define a_bytes 64
+#define wide_start memory[1]
+#define wide_bytes 128
+#define moved_start memory[1]
+#define moved_bytes 128
+static void note(size_t offset, size_t bytes, int line) { if (offset >= bytes) printf("%d\n", line); }
+#line 1
+"""
+ORACLE_MAIN = """
+int main(void) {
+    static const int numbers[] = {%s};
+    static void (*const kernels[])(int *, int *, int *, int) = {%s};
+    for (size_t n = 0; n < sizeof numbers / sizeof *numbers; n++)
+        for (size_t k = 0; k < sizeof kernels / sizeof *kernels; k++)
+            for (item = 0; item < 8; item++)
+                kernels[k](memory[0], memory[1], (int[8]){0}, numbers[n]);
+}
+"""
+
+
+class Generator:
+    """Signed values stay small, so that nothing overflows but what may wrap."""
+
+    def __init__(self, seed):
+        self.random = random.Random(seed)
+        self.lines = []
+
+    def pick(self, *choices):
+        return self.random.choice(choices)
+
+    def expression(self, names, depth=2):
+        if depth == 0 or self.random.random() < 0.3:
+            return self.pick(*names, *names, "n", self.pick(*IDS), str(self.random.randrange(9)))
+        a, b = self.expression(names, depth - 1), self.expression(names, depth - 1)
+        small, kind = self.pick(1, 2, 3, 4, 7, 15, 16, 17), self.pick("int", "uint", "long")
+        return self.pick(
+            *(f"({a} {sign} {b})" for sign in "++-&"),
+            *(f"({a} {sign} {small})" for sign in "*/%&+-"),
+            f"({a} >> {small % 3})",
+            f"((uint){a} << {small % 3})",
+            f"({self.pick(*TYPES)}){a}",
+            f"{self.pick('min', 'max')}(({kind}){a}, ({kind}){b})",
+            f"({self.condition(names, 0)} ? {a} : {b})",
+            f"(-{a} + {small})",
+        )
+
+    def condition(self, names, depth=1):
+        if depth and self.random.random() < 0.4:
+            a, b = self.condition(names, 0), self.condition(names, 0)
+            return self.pick(f"({a} && {b})", f"({a} || {b})", f"!({a})")
+        sides = [self.pick(*names), self.pick("n", "16", "15", "0", self.expression(names, 1))]
+        self.random.shuffle(sides)
+        return f"{sides[0]} {self.pick('<', '<', '<=', '>', '>=', '==', '!=')} {sides[1]}"
+
+    def loop(self, name, names):
+        limit = self.pick("n", "16", "4", f"(int)({self.expression(names, 1)} & 31)")
+        return self.pick(
+            f"for (int {name} = 0; {name} < {limit}; {name}++)",
+            f"for (int {name} = get_local_id(0); {name} <= {limit}; {name} += 4)",
+            f"for (int {name} = {limit}; {name} >= 0; --{name})",
+            f"for (int {name} = {limit}; {name} > 0; {name} /= 2)",
+            f"for (int {name} = 1; {name} < {limit}; {name} <<= 1)",
+            f"for (uchar {name} = 250; {name} > 5 || {name} < 3; {name}++)",
+            f"for (int {name} = 3; {name} < 16 && {name} > -2; {name} += (n & 1) ? -1 : 1)",
+        )
+
+    def block(self, names, depth, in_loop):
+        for _ in range(self.random.randint(1, 3)):
+            name, choice = f"v{len(self.lines)}", self.random.random()
+            if choice < 0.2:
+                self.lines.append(f"{self.pick(*TYPES)} {name} = {self.expression(names)};")
+                if self.random.random() < 0.2:
+                    self.lines.append(f"if ({self.condition(names)}) {name} += 9;")
+                names = [*names, name]
+            elif choice < 0.4:
+                leave = self.pick("break", "continue") if in_loop else "return"
+                self.lines.append(f"if ({self.condition(names)}) {leave};")
+            elif choice < 0.55 and depth:
+                self.lines.append(f"if ({self.condition(names)}) {{")
+                self.block(names, depth - 1, in_loop)
+                self.lines.append("} else {")
+                self.block(names, 0, in_loop)
+                self.lines.append("}")
+            elif choice < 0.7 and depth:
+                self.lines.append(f"{self.loop(name, names)} {{")
+                self.block([*names, name], depth - 1, True)
+                self.lines.append("}")
+        if self.accesses < MOST_ACCESSES:
+            self.accesses += 1
+            self.lines.append(f"READ({self.pick('a', 'a', 'wide', 'moved')}, {self.expression(names)});")
+
+    def kernel(self, name):
+        self.accesses = self.random.randrange(MOST_ACCESSES)
+        self.lines.append(f"KERNEL({name})(global int *a, global int *wide, global int *b, int n) {{")
+        self.lines.append(f"int sum = 0; {self.pick(*TYPES)} id = get_global_id(0); global int *moved = wide + n;")
+        self.block(["id"], 2, False)
+        self.lines.append("b[get_global_id(0)] = sum; }")
+
+
+def count_by_oracle(folder, text, names):
+    (folder / "oracle.c").write_text(ORACLE_PRELUDE + text + ORACLE_MAIN % (NUMBERS, ", ".join(names)))
+    subprocess.run(["cc", "-w", "-fwrapv", folder / "oracle.c", "-o", folder / "oracle"], check=True)
+    return Counter(map(int, subprocess.check_output([folder / "oracle"]).split()))
+
+
+def try_seed(args, folder, seed):
+    """Returns the faults, and the counts of launches."""
+    generator = Generator(seed)
+    names = [f"k{index}" for index in range(KERNELS_PER_FILE)]
+    for name in names:
+        generator.kernel(name)
+    text = "\n".join(generator.lines) + "\n"
+    (folder / "kernels.cl").write_text(DEVICE_PRELUDE + text)
+    wanted = count_by_oracle(folder, text, names)
+    result, errors, summary = run(args, folder / "kernels.cl", NUMBERS, options=["--error-exitcode=0"])
+    found = Counter({error["line"]: error["count"] for error in errors})
+    faults = [f"{result.stderr[-1000:]}"] if result.returncode or summary.get("gaps") else []
+    for line in sorted(line for line in wanted | found if wanted[line] != found[line]):
+        start = max(index for index in range(line) if generator.lines[index].startswith("KERNEL"))
+        faults.append("\n".join([f"{found[line]} faults, not {wanted[line]}, in:", *generator.lines[start:line]]))
+    return faults, Counter(summary.get("launches"))
+
+
+def main():
+    def add_options(parser):
+        parser.add_argument("--seeds", type=int, default=1, help=f"how many files of {KERNELS_PER_FILE} kernels")
+        parser.add_argument("--first-seed", type=int, default=0)
+
+    args = parse_arguments(__doc__, add_options)
+    failed, launches = False, Counter()
+    with opencl.only(args.opencl), tempfile.TemporaryDirectory() as folder:
+        for seed in range(args.first_seed, args.first_seed + args.seeds):
+            faults, counts = try_seed(args, Path(folder), seed)
+            print(*(f"seed {seed}: {fault}\n" for fault in faults), end="", flush=True)
+            failed |= bool(faults)
+            launches += counts
+    print(f"{launches['proved']} launches were proved, and {launches['checked']} checked")
+    return failed or not launches["proved"] or not launches["checked"]
+
+
+if __name__ == "__main__":
+    sys.exit(main())
