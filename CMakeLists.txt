@@ -3,7 +3,7 @@ project(gpusan VERSION 0.1.0 LANGUAGES C)
 
 option(GPUSAN_WERROR "Treat compiler warnings as errors" OFF)
 option(GPUSAN_SANITIZE "Build with AddressSanitizer and UBSan" OFF)
-option(GPUSAN_STATIC_LIBRARIES "Link libdw and Jansson statically where their archives are installed" ON)
+option(GPUSAN_STATIC_LIBRARIES "Link libdw, Jansson and libcrypto statically where their archives are installed" ON)
 
 if(NOT CMAKE_BUILD_TYPE)
     set(CMAKE_BUILD_TYPE RelWithDebInfo)
@@ -31,7 +31,7 @@ enable_testing()
 # Everything that the tests labelled `unit` and `cli` run.
 add_custom_target(host_tests)
 
-foreach(module base events binary ptx check process cuda opencl preload report cli)
+foreach(module base events binary ptx check process cuda opencl preload report trace sim cli)
     add_subdirectory(src/${module})
 endforeach()
 add_subdirectory(examples)

@@ -7,6 +7,7 @@
 int gs_command_run(const gs_options *options);
 int gs_command_instrument(const gs_options *options);
 int gs_command_report(const gs_options *options);
+int gs_command_sim(const gs_options *options);
 /* gpusan under the name clarmor. `arguments` is argv after that name. It too may not return. */
 int gs_command_clarmor(char **arguments);
 #endif

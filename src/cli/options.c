@@ -56,6 +56,11 @@ static bool set_value(const parser *in, const gs_option *option, const char *val
         *(const char **)field = value;
         return true;
     }
+    if (option->type == GS_OPTION_LIST) {
+        gs_text *list = field;
+        gs_text_printf(list, "%s%s", list->length ? "," : "", value);
+        return !list->failed || gs_fail(in->problem, "out of memory");
+    }
     return option->type == GS_OPTION_NUMBER ? set_number(option, value, field, in->problem)
                                             : set_choice(option, value, field, in->problem);
 }
@@ -102,6 +107,8 @@ static gs_command command_named(const char *word)
 {
     if (strcmp(word, "instrument") == 0)
         return GS_COMMAND_INSTRUMENT;
+    if (strcmp(word, "sim") == 0)
+        return GS_COMMAND_SIM;
     return strcmp(word, "report") == 0 ? GS_COMMAND_REPORT : GS_COMMAND_RUN;
 }
 
@@ -141,6 +148,9 @@ static bool check_usage(const gs_options *options, const gs_option **given, gs_p
         return options->operand_count == 1 || gs_fail(problem, "instrument takes one file");
     if (options->command == GS_COMMAND_REPORT)
         return options->operand_count || gs_fail(problem, "report takes one or more JSON reports");
+    if (options->command == GS_COMMAND_SIM)
+        return options->sim.list || options->operand_count + (options->sim.workload != NULL) == 1 ||
+               gs_fail(problem, "sim takes either one trace or --workload=NAME");
     return options->operand_count || gs_fail(problem, "no program to run");
 }
 
@@ -166,5 +176,7 @@ void gs_options_release(gs_options *options)
 {
     free(options->operands);
     free(options->variable_words);
+    gs_text_release(&options->sim.schemes);
+    gs_text_release(&options->sim.settings);
     *options = (gs_options){0};
 }

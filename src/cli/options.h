@@ -9,11 +9,17 @@
 
 #define GS_OPTIONS_VARIABLE "GPUSAN_OPTIONS"
 
-typedef enum { GS_COMMAND_RUN = 1, GS_COMMAND_INSTRUMENT = 2, GS_COMMAND_REPORT = 4 } gs_command;
+typedef enum { GS_COMMAND_RUN = 1, GS_COMMAND_INSTRUMENT = 2, GS_COMMAND_REPORT = 4, GS_COMMAND_SIM = 8 } gs_command;
 
 /* A choice is the position of its word in the option's row, and the first word is the default. */
 enum { GS_MODE_EXACT, GS_MODE_GUARD };
 enum { GS_ALLOCATOR_TAGGED, GS_ALLOCATOR_NATIVE };
+
+typedef struct {
+    const char *workload, *csv_path, *svg_path, *saved_trace_path;
+    gs_text schemes, settings;
+    int preset, counts_only, functional, attack, crash, jobs, list;
+} gs_sim_options;
 
 typedef struct {
     gs_command command;
@@ -24,17 +30,19 @@ typedef struct {
     int mode, allocator, color, leak_check, halt_on_error, skip_host_calls, comparison, help, version;
     int error_exit_code;
     int module; /* from 1; 0: all */
+    gs_sim_options sim;
     char *variable_words;
 } gs_options;
 
-typedef enum { GS_OPTION_FLAG, GS_OPTION_CHOICE, GS_OPTION_NUMBER, GS_OPTION_PATH } gs_option_type;
+/* A list may be given again, and gathers its values with commas between them. */
+typedef enum { GS_OPTION_FLAG, GS_OPTION_CHOICE, GS_OPTION_NUMBER, GS_OPTION_PATH, GS_OPTION_LIST } gs_option_type;
 
 typedef struct {
     const char *name;
     gs_option_type type;
     unsigned commands;
     const char *value; /* as --help shows it; for a choice, its words with | between them */
-    size_t field;      /* offset in gs_options: of a string for a path, else of an int */
+    size_t field;      /* offset in gs_options: of a string for a path, of a gs_text for a list, else of an int */
     int lowest, highest;
     const char *help;
 } gs_option;

@@ -36,17 +36,21 @@ static void assert_sets_its_field(const gs_option *option, const char *separator
     for (const char *next = option->value; next && *next; next++)
         expected += *next == '|';
     gs_text arguments = {0};
-    gs_text_printf(&arguments, "%s --%s%s%s x", option->commands & GS_COMMAND_RUN ? "" : "instrument", option->name,
-                   option->value ? separator : "", option->value ? value : "");
+    const char *subcommand = option->commands & GS_COMMAND_INSTRUMENT ? "instrument" : "sim";
+    const char *operand = option->field == offsetof(gs_options, sim.workload) ? "" : "x";
+    gs_text_printf(&arguments, "%s --%s%s%s %s", option->commands & GS_COMMAND_RUN ? "" : subcommand, option->name,
+                   option->value ? separator : "", option->value ? value : "", operand);
     assert_true(parse(arguments.bytes, NULL));
     gs_text_release(&arguments);
 
     const void *field = (const char *)&options + option->field;
     if (option->type == GS_OPTION_PATH)
         assert_string_equal(*(const char *const *)field, "7");
+    else if (option->type == GS_OPTION_LIST)
+        assert_string_equal(((const gs_text *)field)->bytes, "7");
     else
         assert_int_equal(*(const int *)field, expected);
-    assert_string_equal(options.operands[0], "x");
+    assert_string_equal(options.operand_count ? options.operands[0] : "", operand);
 }
 
 static void every_option_parses_both_ways_and_is_in_the_help(void **state)

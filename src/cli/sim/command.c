@@ -1,0 +1,178 @@
+/* `gpusan sim`: plans the study, surveys the input, runs the schemes, and only then writes anything. */
+#include <sched.h>
+#include <string.h>
+#include <unistd.h>
+
+#include "cli/commands.h"
+#include "cli/sim/files.h"
+#include "cli/sim/formats.h"
+#include "cli/sim/progress.h"
+#include "cli/status.h"
+#include "trace/save.h"
+
+typedef struct {
+    const char *path; /* NULL: not wanted */
+    void (*append)(gs_text *out, const json_t *records);
+} export;
+
+enum { EXPORT_COUNT = 3 };
+
+static bool check_exports(const export *exports, const char *trace_path, gs_problem *problem)
+{
+    for (const export *next = exports; next < exports + EXPORT_COUNT; next++) {
+        if (!next->path)
+            continue;
+        if (trace_path && gs_name_one_file(next->path, strcmp(trace_path, "-") == 0 ? "/dev/stdin" : trace_path))
+            return gs_fail(problem, "%s: it would be both read and overwritten; give the output another name",
+                           next->path);
+        for (const export *earlier = exports; earlier < next; earlier++)
+            if (earlier->path && (gs_name_one_file(next->path, earlier->path) ||
+                                  (gs_is_standard_output(next->path) && gs_is_standard_output(earlier->path))))
+                return gs_fail(problem, "%s: two outputs would go to it; give each its own name", next->path);
+        if (!gs_check_writable(next->path, problem))
+            return false;
+    }
+    return true;
+}
+
+static int write_export(const export *wanted, const json_t *records)
+{
+    gs_text text = {0};
+    wanted->append(&text, records);
+    gs_problem problem;
+    gs_draft draft;
+    bool is_written = text.failed ? gs_fail(&problem, "out of memory") : gs_open_draft(&draft, wanted->path, &problem);
+    if (is_written) {
+        (void)fwrite(text.bytes, 1, text.length, draft.stream);
+        is_written = gs_close_draft(&draft, true, &problem);
+    }
+    gs_text_release(&text);
+    return is_written ? 0 : gs_complain("%s", problem.message);
+}
+
+/* One output that fails does not cost the others. An export to the standard output takes the table's place. */
+static int write_results(const export *exports, const json_t *records)
+{
+    int status = 0;
+    bool prints_table = true;
+    for (const export *next = exports; next < exports + EXPORT_COUNT; next++) {
+        if (next->path && write_export(next, records) != 0)
+            status = GS_EXIT_FAILED;
+        prints_table &= !next->path || !gs_is_standard_output(next->path);
+    }
+    gs_text text = {0};
+    if (prints_table)
+        gs_append_sim_table(&text, records);
+    gs_append_sim_notes(&text, records);
+    if (prints_table)
+        return gs_print(&text) == 0 ? status : GS_EXIT_FAILED;
+    (void)fputs(text.bytes ? text.bytes : "", stderr);
+    gs_text_release(&text);
+    return status;
+}
+
+static unsigned thread_count(const gs_sim_options *options)
+{
+    cpu_set_t usable;
+    if (options->jobs)
+        return (unsigned)options->jobs;
+    return sched_getaffinity(0, sizeof usable, &usable) == 0 ? (unsigned)CPU_COUNT(&usable) : 1;
+}
+
+static int run_study(gs_study *study, const gs_sim_options *options, const char *input_name, const export *exports)
+{
+    gs_problem problem;
+    gs_survey survey;
+    gs_progress progress;
+    gs_start_progress(&progress, study);
+    bool worked =
+        gs_take_survey(&survey, &study->task.input, &study->rows[0].own->settings, &progress.surveyed, &problem);
+    study->task.survey = &survey;
+    progress.steps = survey.steps;
+    worked = worked && gs_run_study(study, thread_count(options), &problem);
+    gs_stop_progress(&progress);
+
+    json_t *records = worked ? gs_make_sim_records(study, input_name, (gs_sim_preset)options->preset) : NULL;
+    int status = records ? write_results(exports, records)
+                         : gs_complain("%s: %s", input_name, worked ? "out of memory" : problem.message);
+    json_decref(records);
+    gs_release_survey(&survey);
+    study->task.survey = NULL;
+    return status;
+}
+
+static int simulate(gs_study *study, const gs_options *options, const gs_workload *workload)
+{
+    const export exports[EXPORT_COUNT] = {{options->json_path, gs_append_sim_json},
+                                          {options->sim.csv_path, gs_append_sim_csv},
+                                          {options->sim.svg_path, gs_append_sim_chart}};
+    const char *trace_path = options->operands[0];
+    gs_problem problem;
+    if (!check_exports(exports, trace_path, &problem))
+        return gs_complain("%s", problem.message);
+    if (workload) {
+        study->task.input = gs_input_of_workload(workload);
+        return run_study(study, &options->sim, workload->name, exports);
+    }
+    int file = gs_open_seekable(trace_path, &problem);
+    if (file < 0)
+        return gs_complain("%s: %s%s", trace_path, problem.message,
+                           gs_find_workload(trace_path) ? "; a workload is named with --workload" : "");
+    study->task.input = gs_input_of_trace(file);
+    int status = run_study(study, &options->sim, trace_path, exports);
+    close(file);
+    return status;
+}
+
+static int save_trace(const gs_study *study, const gs_sim_options *options, const gs_workload *workload)
+{
+    const char *path = options->saved_trace_path;
+    if (!workload || !(workload->features & GS_HAS_GPU))
+        return gs_complain("--save-trace needs a GPU workload");
+    if (options->schemes.length || options->csv_path || options->svg_path || study->task.mode.is_functional)
+        return gs_complain("--save-trace simulates nothing, so it goes only with --workload and --set");
+    if (gs_is_standard_output(path) && isatty(STDOUT_FILENO))
+        return gs_complain("a trace is not text, so it is not written to a terminal");
+    gs_problem problem;
+    gs_draft draft;
+    if (!gs_open_draft(&draft, path, &problem))
+        return gs_complain("%s", problem.message);
+    gs_sim_input input = gs_input_of_workload(workload);
+    gs_source *source = input.open(&input, &study->rows[0].own->settings);
+    bool is_saved = source ? gs_trace_save(source, draft.stream, &problem) : gs_fail(&problem, "out of memory");
+    if (source)
+        source->destroy(source);
+    if (!gs_close_draft(&draft, is_saved, &problem))
+        return gs_complain("%s", problem.message);
+    return is_saved ? 0 : gs_complain("cannot write to %s: %s", path, problem.message);
+}
+
+int gs_command_sim(const gs_options *options)
+{
+    const gs_sim_options *sim = &options->sim;
+    if (sim->list) {
+        gs_text text = {0};
+        gs_append_sim_catalogue(&text, (gs_sim_preset)sim->preset);
+        return gs_print(&text);
+    }
+    gs_study_request request = {.workload = sim->workload ? gs_find_workload(sim->workload) : NULL,
+                                .preset = (gs_sim_preset)sim->preset,
+                                .mode = {.is_timed = !sim->counts_only,
+                                         .is_functional = sim->functional || sim->attack || sim->crash,
+                                         .attack = (gs_attack)sim->attack,
+                                         .crashes = sim->crash},
+                                .schemes = sim->schemes.bytes,
+                                .settings = sim->settings.bytes};
+    if (sim->workload && !request.workload)
+        return gs_complain("unknown workload '%s' (see gpusan sim --list)", sim->workload);
+    gs_study study;
+    gs_problem problem;
+    int status = 0;
+    if (!gs_plan_study(&study, &request, &problem))
+        status = gs_complain("%s", problem.message);
+    else
+        status = sim->saved_trace_path ? save_trace(&study, sim, request.workload)
+                                       : simulate(&study, options, request.workload);
+    gs_release_study(&study);
+    return status;
+}

@@ -1,0 +1,21 @@
+/* progress.h: a line on standard error that shows how far a study is. It shows only on a terminal. */
+#ifndef GS_SIM_PROGRESS_H
+#define GS_SIM_PROGRESS_H
+#include <pthread.h>
+#include <semaphore.h>
+
+#include "sim/study.h"
+
+typedef struct {
+    const gs_study *study;
+    gs_step_count surveyed;
+    gs_step_count steps; /* of one simulation; 0 until the survey has ended */
+    bool is_running;
+    sem_t stop;
+    pthread_t thread;
+} gs_progress;
+
+void gs_start_progress(gs_progress *progress, const gs_study *study);
+/* Clears the line. */
+void gs_stop_progress(gs_progress *progress);
+#endif

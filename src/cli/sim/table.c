@@ -1,0 +1,94 @@
+#include <stdio.h>
+#include <string.h>
+
+#include "cli/sim/formats.h"
+#include "report/escape.h"
+
+enum { CELL_BYTES = 48, MAX_COLUMNS = 10 + GS_TRAFFIC_CLASSES };
+
+typedef struct {
+    const char *heading;
+    const char *parent, *key; /* of the value in a record; without a key, it is the traffic of `class` */
+    double scale;
+    int decimals;
+    const char *suffix;
+    gs_traffic_class class;
+} column;
+
+static const json_t *value_in(const json_t *record, const column *wanted)
+{
+    return json_object_get(wanted->parent ? json_object_get(record, wanted->parent) : record, wanted->key);
+}
+
+static const char *cell_text(const json_t *record, const column *wanted, char cell[CELL_BYTES])
+{
+    const json_t *value = wanted->key ? value_in(record, wanted) : NULL;
+    double number = wanted->key ? json_number_value(value) : gs_sim_class_bytes(record, wanted->class);
+    if (json_is_string(value))
+        return json_string_value(value);
+    if (wanted->key ? !value : number == 0)
+        return "-";
+    (void)snprintf(cell, CELL_BYTES, "%.*f%s", wanted->decimals, number * wanted->scale, wanted->suffix);
+    return cell;
+}
+
+static size_t choose_columns(const json_t *records, double unit_bytes, column *chosen)
+{
+    static const column named[] = {
+        {"scheme", NULL, "scheme", .suffix = ""},
+        {"outcome", NULL, "outcome", .suffix = ""},
+        {"crashes", "crashes", "tried", 1, .suffix = ""},
+        {"recovered", "crashes", "recovered", 1, .suffix = ""},
+        {"tree errors", "crashes", "tree_errors", 1, .suffix = ""},
+        {"MAC errors", "crashes", "mac_errors", 1, .suffix = ""},
+        {"slowdown", NULL, "slowdown", 1, 3, .suffix = ""},
+        {"speed loss", NULL, "speed_loss", 100, 1, .suffix = "%"},
+        {"copies", NULL, "copy_time_ps", 1e-9, 2, .suffix = " ms"},
+        {"traffic", NULL, "traffic", 1, 3, .suffix = ""},
+    };
+    size_t count = 0;
+    for (const column *next = named; next < named + GS_COUNT_OF(named); next++) {
+        bool is_used = false;
+        for (size_t i = 0; i < json_array_size(records); i++)
+            is_used |= value_in(json_array_get(records, i), next) != NULL;
+        if (is_used)
+            chosen[count++] = *next;
+    }
+    for (gs_traffic_class class = 0; class < GS_TRAFFIC_CLASSES; class ++)
+        if (gs_sim_has_class(records, class))
+            chosen[count++] = (column){gs_traffic_class_names[class], NULL, NULL, 1 / unit_bytes, 2, "", class};
+    return count;
+}
+
+/* Row 0 is the headings. */
+static const char *text_at(const json_t *records, size_t row, const column *wanted, char cell[CELL_BYTES])
+{
+    return row ? cell_text(json_array_get(records, row - 1), wanted, cell) : wanted->heading;
+}
+
+void gs_append_sim_table(gs_text *out, const json_t *records)
+{
+    double unit_bytes = 0;
+    const char *unit = gs_sim_traffic_unit(records, &unit_bytes);
+    gs_text title = {0};
+    gs_append_sim_title(&title, records);
+    gs_append_printable(out, title.failed ? "" : title.bytes);
+    gs_text_release(&title);
+    gs_text_printf(out, "; slowdown and traffic are times the baseline's, classes are in %s\n", unit);
+
+    column columns[MAX_COLUMNS];
+    int widths[MAX_COLUMNS] = {0};
+    char cell[CELL_BYTES];
+    size_t count = choose_columns(records, unit_bytes, columns);
+    for (size_t row = 0; row <= json_array_size(records); row++) {
+        for (size_t i = 0; i < count; i++) {
+            int width = (int)strlen(text_at(records, row, &columns[i], cell));
+            widths[i] = width > widths[i] ? width : widths[i];
+        }
+    }
+    for (size_t row = 0; row <= json_array_size(records); row++) {
+        for (size_t i = 0; i < count; i++)
+            gs_text_printf(out, "%*s", i ? widths[i] + 2 : -widths[i], text_at(records, row, &columns[i], cell));
+        gs_text_puts(out, "\n");
+    }
+}

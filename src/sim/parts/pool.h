@@ -1,0 +1,53 @@
+/* pool.h: records of one type that are used again and again, and queues of them. Both are valid when zeroed. */
+#ifndef GS_SIM_POOL_H
+#define GS_SIM_POOL_H
+#include <stdbool.h>
+
+#include "base/arena.h"
+
+#define GS_OWNER(pointer, type, member) ((type *)((char *)(pointer)-offsetof(type, member)))
+
+typedef struct gs_link {
+    struct gs_link *next;
+} gs_link;
+
+typedef struct {
+    gs_link *spare;
+} gs_pool;
+
+/* The record holds what its last user left. Fails as the arena does. */
+static inline void *gs_pool_take(gs_pool *pool, gs_arena *arena, size_t size_bytes)
+{
+    gs_link *record = pool->spare;
+    if (!record)
+        return gs_arena_alloc(arena, 1, size_bytes);
+    pool->spare = record->next;
+    return record;
+}
+
+static inline void gs_pool_give(gs_pool *pool, void *record)
+{
+    ((gs_link *)record)->next = pool->spare;
+    pool->spare = record;
+}
+
+typedef struct {
+    gs_link *first, *last;
+} gs_fifo;
+
+static inline void gs_fifo_push(gs_fifo *fifo, gs_link *link)
+{
+    link->next = NULL;
+    *(fifo->first ? &fifo->last->next : &fifo->first) = link;
+    fifo->last = link;
+}
+
+/* Returns NULL if it is empty. */
+static inline gs_link *gs_fifo_pop(gs_fifo *fifo)
+{
+    gs_link *link = fifo->first;
+    if (link)
+        fifo->first = link->next;
+    return link;
+}
+#endif

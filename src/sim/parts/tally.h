@@ -1,0 +1,32 @@
+/* tally.h: what a simulation counts. */
+#ifndef GS_SIM_TALLY_H
+#define GS_SIM_TALLY_H
+#include <stdint.h>
+
+typedef enum {
+    GS_TRAFFIC_DATA,
+    GS_TRAFFIC_RMW,
+    GS_TRAFFIC_COUNTER,
+    GS_TRAFFIC_MAC,
+    GS_TRAFFIC_TREE,
+    GS_TRAFFIC_SUMMARY,
+    GS_TRAFFIC_OVERFLOW,
+    GS_TRAFFIC_SCAN,
+    GS_TRAFFIC_PARITY,
+    GS_TRAFFIC_CLASSES,
+} gs_traffic_class;
+
+typedef enum { GS_COUNTER_CACHE, GS_MAC_CACHE, GS_TREE_CACHE, GS_SUMMARY_CACHE, GS_METADATA_CACHES } gs_metadata_cache;
+
+typedef struct {
+    uint64_t hits, primary_misses, secondary_misses;
+} gs_lookups;
+
+typedef struct {
+    uint64_t read_bytes[GS_TRAFFIC_CLASSES], written_bytes[GS_TRAFFIC_CLASSES];
+    uint64_t memory_bytes; /* counted apart from the classes, as the memory serves them */
+    gs_lookups lookups[GS_METADATA_CACHES];
+    uint64_t sector_requests; /* that warps made */
+    uint64_t overflows, mispredictions, trials, victim_hits, persists, hashes;
+} gs_tally;
+#endif
