@@ -20,8 +20,10 @@ typedef struct {
 static void request(read_job *job, gs_slot slot, gs_gate *arrived)
 {
     gs_gate *verified = job->engine->world->settings->speculates ? NULL : &job->everything;
+    /* Each sector is a request of its own, unless a MAC ties the line together. */
+    unsigned repeats = gs_engine_read_unit(job->engine, 1) == GS_ALL_SECTORS ? 0 : job->sector_count - 1U;
     gs_metadata_request(&job->partition->metadata,
-                        &(gs_metadata_access){slot, GS_METADATA_READ, job->sector_count - 1U, arrived, verified});
+                        &(gs_metadata_access){slot, GS_METADATA_READ, repeats, arrived, verified});
 }
 
 static void request_mac(read_job *job, gs_slot slot)
