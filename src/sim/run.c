@@ -185,5 +185,7 @@ bool gs_simulate(const gs_sim_task *task, const gs_sim_settings *settings, gs_st
     running->progress = progress;
     worked = worked && run_once(running, task->mode.is_functional, result, problem);
     free(running);
+    if (worked && *progress != task->survey->steps)
+        return gs_fail(problem, "the input changed while it was read, or a bug in gpusan left part of it unsimulated");
     return worked;
 }

@@ -21,7 +21,7 @@ typedef struct {
     const gs_survey *survey;
 } gs_sim_task;
 
-/* The settings must have met no objection. `progress` rises by about the survey's steps. */
+/* The settings must have met no objection. `progress` rises from 0 to the survey's steps. */
 bool gs_simulate(const gs_sim_task *task, const gs_sim_settings *settings, gs_step_count *progress,
                  gs_sim_result *result, gs_problem *problem);
 #endif

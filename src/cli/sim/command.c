@@ -124,12 +124,13 @@ static int simulate(gs_study *study, const gs_options *options, const gs_workloa
     return status;
 }
 
-static int save_trace(const gs_study *study, const gs_sim_options *options, const gs_workload *workload)
+static int save_trace(const gs_study *study, const gs_options *options, const gs_workload *workload)
 {
-    const char *path = options->saved_trace_path;
+    const gs_sim_options *sim = &options->sim;
+    const char *path = sim->saved_trace_path;
     if (!workload || !(workload->features & GS_HAS_GPU))
         return gs_complain("--save-trace needs a GPU workload");
-    if (options->schemes.length || options->csv_path || options->svg_path || study->task.mode.is_functional)
+    if (sim->schemes.length || options->json_path || sim->csv_path || sim->svg_path || study->task.mode.is_functional)
         return gs_complain("--save-trace simulates nothing, so it goes only with --workload and --set");
     if (gs_is_standard_output(path) && isatty(STDOUT_FILENO))
         return gs_complain("a trace is not text, so it is not written to a terminal");
@@ -171,7 +172,7 @@ int gs_command_sim(const gs_options *options)
     if (!gs_plan_study(&study, &request, &problem))
         status = gs_complain("%s", problem.message);
     else
-        status = sim->saved_trace_path ? save_trace(&study, sim, request.workload)
+        status = sim->saved_trace_path ? save_trace(&study, options, request.workload)
                                        : simulate(&study, options, request.workload);
     gs_release_study(&study);
     return status;

@@ -74,7 +74,7 @@ void gs_append_sim_table(gs_text *out, const json_t *records)
     gs_append_sim_title(&title, records);
     gs_append_printable(out, title.failed ? "" : title.bytes);
     gs_text_release(&title);
-    gs_text_printf(out, "; slowdown and traffic are times the baseline's, classes are in %s\n", unit);
+    gs_text_printf(out, ", relative to the baseline; traffic by class in %s\n", unit);
 
     column columns[MAX_COLUMNS];
     int widths[MAX_COLUMNS] = {0};

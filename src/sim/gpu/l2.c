@@ -202,6 +202,11 @@ static void take_turn(gs_timer *timer)
     if (!world->timeline->is_frozen)
         bank->free_ps = world->timeline->now_ps + gs_sector_count(request->sectors) * world->cycle_ps;
     wake(bank);
+    const gs_l2_request *next = (const gs_l2_request *)bank->queue.first;
+    if (next) {
+        gs_tags_prefetch(&bank->tags, key_of(bank->l2, next->local_line));
+        gs_prefetch_record(next->answered.link.next);
+    }
 }
 
 void gs_l2_submit(gs_l2 *l2, gs_l2_request *request)

@@ -41,13 +41,17 @@ static const page *map_page(gs_survey *survey, uint64_t number, bool is_on_host)
     return mapped;
 }
 
-/* Returns the number of lines. */
+/* Returns how many of its lines are on the device. */
 static uint64_t map_range(gs_survey *survey, uint64_t address, uint64_t size_bytes, bool is_on_host)
 {
     gs_line_range lines = gs_lines_of(address, size_bytes);
-    for (uint64_t line = lines.first; line < lines.end; line += PAGE_LINES - line % PAGE_LINES)
-        map_page(survey, line / PAGE_LINES, is_on_host);
-    return lines.end - lines.first;
+    uint64_t device_lines = 0;
+    for (uint64_t line = lines.first, next = 0; line < lines.end; line = next) {
+        next = line + PAGE_LINES - line % PAGE_LINES;
+        if (!map_page(survey, line / PAGE_LINES, is_on_host)->is_on_host)
+            device_lines += (next < lines.end ? next : lines.end) - line;
+    }
+    return device_lines;
 }
 
 bool gs_translate(const gs_survey *survey, uint64_t virtual_line, uint32_t *physical_line)

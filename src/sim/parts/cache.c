@@ -97,6 +97,14 @@ bool gs_tags_have_free_way(const gs_tags *cache, uint64_t key)
     return !set_of(cache, key)[cache->ways - 1];
 }
 
+void gs_tags_prefetch(const gs_tags *cache, uint64_t key)
+{
+    const gs_tag *set = set_of(cache, key);
+    for (unsigned way = 0; way < cache->ways; way += 64 / sizeof *set)
+        __builtin_prefetch(set + way);
+    __builtin_prefetch(set + cache->ways - 1);
+}
+
 void gs_tags_clear(gs_tags *cache)
 {
     memset(cache->tags, 0, gs_tags_capacity(cache) * sizeof(gs_tag));

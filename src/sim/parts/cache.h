@@ -57,6 +57,8 @@ gs_tag gs_tags_fill(gs_tags *cache, gs_tag tag);
 gs_tag gs_tags_remove(gs_tags *cache, uint64_t key);
 bool gs_tags_have_free_way(const gs_tags *cache, uint64_t key);
 void gs_tags_clear(gs_tags *cache);
+/* A hint to the host's own cache that the key will soon be looked up. */
+void gs_tags_prefetch(const gs_tags *cache, uint64_t key);
 
 static inline size_t gs_tags_capacity(const gs_tags *cache)
 {

@@ -33,6 +33,7 @@ static void start_on(gs_dram *dram, gs_dram_bank *bank, request *next)
         bank->ready_ps += clocks_ps(dram, settings->rcd_clocks + (bank->open_row ? settings->rp_clocks : 0));
     bank->open_row = next->row + 1;
     bank->current = next;
+    gs_prefetch_record(bank->waiting.first);
     bank->is_write = next->is_write;
     bank->arrival = next->arrival;
     dram->busy_banks |= (uint64_t)1 << (bank - dram->banks);
@@ -80,6 +81,7 @@ static void finish(gs_dram *dram, request *served)
     gs_world *world = dram->world;
     world->tally->memory_bytes += (uint64_t)served->sector_count * GS_SECTOR_BYTES;
     uint64_t delay_ps = clocks_ps(dram, world->settings->cl_clocks) + world->settings->dram_cycles * world->cycle_ps;
+    gs_prefetch_record(served->gate);
     if (served->gate)
         gs_timer_set(world->timeline, &served->timer, dram->bus_free_ps + delay_ps);
     else

@@ -2,6 +2,7 @@
 #ifndef GS_SIM_POOL_H
 #define GS_SIM_POOL_H
 #include <stdbool.h>
+#include <stdint.h>
 
 #include "base/arena.h"
 
@@ -29,6 +30,13 @@ static inline void gs_pool_give(gs_pool *pool, void *record)
 {
     ((gs_link *)record)->next = pool->spare;
     pool->spare = record;
+}
+
+/* The records in flight outgrow the host's cache, so it pays to ask for one a little before its turn. Takes NULL. */
+static inline void gs_prefetch_record(const void *record)
+{
+    __builtin_prefetch(record);
+    __builtin_prefetch((const void *)((uintptr_t)record + 64));
 }
 
 typedef struct {

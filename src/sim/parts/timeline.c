@@ -88,6 +88,7 @@ bool gs_timeline_step(gs_timeline *timeline)
         return false;
     unset(timeline, timer);
     timeline->now_ps = timer->due_ps;
+    gs_prefetch_record(timer->link.next);
     timer->fire(timer);
     return true;
 }

@@ -39,7 +39,6 @@ static gs_sim_result run_planned(gs_sim_input input)
     if (!gs_take_survey(&survey, &input, &own->settings, &surveyed, &problem) ||
         !gs_simulate(&study.task, &own->settings, &own->progress, &own->result, &problem))
         fail_msg("%s: %s", study.rows[0].label, problem.message);
-    assert_int_equal(own->progress, survey.steps);
     assert_int_equal(class_sum(&own->result.kernels), own->result.kernels.memory_bytes);
     assert_int_equal(class_sum(&own->result.transfers), own->result.transfers.memory_bytes);
     gs_release_survey(&survey);
