@@ -46,7 +46,9 @@ class Traces(CommandTest):
         self.assertEqual(record["kernels"]["read"]["mac"], 32)
         self.assertEqual(record["kernels"]["written"]["data"], 2 * 32)
         self.assertEqual(record["transfers"]["written"]["data"], 512)
-        self.assertEqual(record["input"]["unseen"], [{"kernel": "gemm(float*)", "reason": "it has no PTX", "launches": 2}])
+        self.assertEqual(
+            record["input"]["unseen"], [{"kernel": "gemm(float*)", "reason": "it has no PTX", "launches": 2}]
+        )
         for text in (
             "t.trace (app) on volta",
             "warning: the trace lacks 2 launches of gemm(float*): it has no PTX\n",

@@ -4,7 +4,7 @@
 #include "cli/sim/formats.h"
 #include "report/escape.h"
 
-enum { MARGIN = 16, ROW = 24, BAR = 16, HEAD = 68, PANEL = 300, VALUE_ROOM = 76, LETTER = 7, LEGEND_ROOM = 76 };
+enum { MARGIN = 16, ROW = 24, BAR = 16, HEAD = 68, PANEL = 300, VALUE_ROOM = 76, LETTER = 7 };
 
 /* Paul Tol's muted scheme, which stays distinct for colour-blind readers, after a grey for data. */
 static const char *const colours[GS_TRAFFIC_CLASSES] = {"#bbbbbb", "#cc6677", "#332288", "#88ccee", "#117733",
@@ -82,7 +82,7 @@ static double largest(const json_t *records, double (*measure)(const json_t *), 
 static void draw_times(gs_text *out, const json_t *records, double x)
 {
     double scale = PANEL / largest(records, extra_time, 0.1);
-    label(out, x, HEAD - 10, " font-weight=\"bold\"", "Time over the baseline");
+    label(out, x, HEAD - 10, " font-weight=\"bold\"", "Extra time");
     for (size_t i = 0; i < json_array_size(records); i++) {
         const json_t *record = json_array_get(records, i);
         double width = extra_time(record) > 0 ? extra_time(record) * scale : 0;
@@ -100,9 +100,9 @@ static void draw_traffic(gs_text *out, const json_t *records, double x)
     for (size_t i = 0; i < json_array_size(records); i++) {
         const json_t *record = json_array_get(records, i);
         double end = x;
-        for (gs_traffic_class class = 0; class < GS_TRAFFIC_CLASSES; class ++) {
-            draw_bar(out, end, HEAD + i * ROW, gs_sim_class_bytes(record, class) * scale, colours[class]);
-            end += gs_sim_class_bytes(record, class) * scale;
+        for (gs_traffic_class traffic = 0; traffic < GS_TRAFFIC_CLASSES; traffic++) {
+            draw_bar(out, end, HEAD + i * ROW, gs_sim_class_bytes(record, traffic) * scale, colours[traffic]);
+            end += gs_sim_class_bytes(record, traffic) * scale;
         }
         label(out, end + 4, HEAD + i * ROW + BAR - 4, "", "%.1f", total_bytes(record) / unit_bytes);
     }
@@ -111,12 +111,12 @@ static void draw_traffic(gs_text *out, const json_t *records, double x)
 /* Returns where it ends. */
 static double draw_legend(gs_text *out, const json_t *records, double x, size_t y)
 {
-    for (gs_traffic_class class = 0; class < GS_TRAFFIC_CLASSES; class ++) {
-        if (!gs_sim_has_class(records, class))
+    for (gs_traffic_class traffic = 0; traffic < GS_TRAFFIC_CLASSES; traffic++) {
+        if (!gs_sim_has_class(records, traffic))
             continue;
-        draw_bar(out, x, y, BAR, colours[class]);
-        label(out, x + BAR + 4, y + BAR - 4, "", "%s", gs_traffic_class_names[class]);
-        x += LEGEND_ROOM;
+        draw_bar(out, x, y, BAR, colours[traffic]);
+        label(out, x + BAR + 4, y + BAR - 4, "", "%s", gs_traffic_class_names[traffic]);
+        x += BAR + 4 + LETTER * (double)strlen(gs_traffic_class_names[traffic]) + MARGIN;
     }
     return x;
 }

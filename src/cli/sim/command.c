@@ -13,19 +13,19 @@
 typedef struct {
     const char *path; /* NULL: not wanted */
     void (*append)(gs_text *out, const json_t *records);
-} export;
+} export_file;
 
 enum { EXPORT_COUNT = 3 };
 
-static bool check_exports(const export *exports, const char *trace_path, gs_problem *problem)
+static bool check_exports(const export_file *exports, const char *trace_path, gs_problem *problem)
 {
-    for (const export *next = exports; next < exports + EXPORT_COUNT; next++) {
+    for (const export_file *next = exports; next < exports + EXPORT_COUNT; next++) {
         if (!next->path)
             continue;
         if (trace_path && gs_name_one_file(next->path, strcmp(trace_path, "-") == 0 ? "/dev/stdin" : trace_path))
             return gs_fail(problem, "%s: it would be both read and overwritten; give the output another name",
                            next->path);
-        for (const export *earlier = exports; earlier < next; earlier++)
+        for (const export_file *earlier = exports; earlier < next; earlier++)
             if (earlier->path && (gs_name_one_file(next->path, earlier->path) ||
                                   (gs_is_standard_output(next->path) && gs_is_standard_output(earlier->path))))
                 return gs_fail(problem, "%s: two outputs would go to it; give each its own name", next->path);
@@ -35,12 +35,12 @@ static bool check_exports(const export *exports, const char *trace_path, gs_prob
     return true;
 }
 
-static int write_export(const export *wanted, const json_t *records)
+static int write_export(const export_file *wanted, const json_t *records)
 {
     gs_text text = {0};
     wanted->append(&text, records);
     gs_problem problem;
-    gs_draft draft;
+    gs_draft draft = {0};
     bool is_written = text.failed ? gs_fail(&problem, "out of memory") : gs_open_draft(&draft, wanted->path, &problem);
     if (is_written) {
         (void)fwrite(text.bytes, 1, text.length, draft.stream);
@@ -51,11 +51,11 @@ static int write_export(const export *wanted, const json_t *records)
 }
 
 /* One output that fails does not cost the others. An export to the standard output takes the table's place. */
-static int write_results(const export *exports, const json_t *records)
+static int write_results(const export_file *exports, const json_t *records)
 {
     int status = 0;
     bool prints_table = true;
-    for (const export *next = exports; next < exports + EXPORT_COUNT; next++) {
+    for (const export_file *next = exports; next < exports + EXPORT_COUNT; next++) {
         if (next->path && write_export(next, records) != 0)
             status = GS_EXIT_FAILED;
         prints_table &= !next->path || !gs_is_standard_output(next->path);
@@ -79,7 +79,7 @@ static unsigned thread_count(const gs_sim_options *options)
     return sched_getaffinity(0, sizeof usable, &usable) == 0 ? (unsigned)CPU_COUNT(&usable) : 1;
 }
 
-static int run_study(gs_study *study, const gs_sim_options *options, const char *input_name, const export *exports)
+static int run_study(gs_study *study, const gs_sim_options *options, const char *input_name, const export_file *exports)
 {
     gs_problem problem;
     gs_survey survey;
@@ -103,9 +103,9 @@ static int run_study(gs_study *study, const gs_sim_options *options, const char 
 
 static int simulate(gs_study *study, const gs_options *options, const gs_workload *workload)
 {
-    const export exports[EXPORT_COUNT] = {{options->json_path, gs_append_sim_json},
-                                          {options->sim.csv_path, gs_append_sim_csv},
-                                          {options->sim.svg_path, gs_append_sim_chart}};
+    const export_file exports[EXPORT_COUNT] = {{options->json_path, gs_append_sim_json},
+                                               {options->sim.csv_path, gs_append_sim_csv},
+                                               {options->sim.svg_path, gs_append_sim_chart}};
     const char *trace_path = options->operands[0];
     gs_problem problem;
     if (!check_exports(exports, trace_path, &problem))

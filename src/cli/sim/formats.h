@@ -14,8 +14,8 @@ json_t *gs_make_sim_records(const gs_study *study, const char *input_name, gs_si
 const char *gs_sim_text(const json_t *object, const char *key);
 double gs_sim_number(const json_t *object, const char *key);
 /* The bytes that the kernels read and wrote, of one class. */
-double gs_sim_class_bytes(const json_t *record, gs_traffic_class class);
-bool gs_sim_has_class(const json_t *records, gs_traffic_class class);
+double gs_sim_class_bytes(const json_t *record, gs_traffic_class traffic);
+bool gs_sim_has_class(const json_t *records, gs_traffic_class traffic);
 /* The unit that suits the records' traffic. */
 const char *gs_sim_traffic_unit(const json_t *records, double *unit_bytes);
 /* One line, such as "stream (64M) on volta". It is not escaped. */

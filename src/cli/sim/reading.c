@@ -12,17 +12,17 @@ double gs_sim_number(const json_t *object, const char *key)
     return json_number_value(json_object_get(object, key));
 }
 
-double gs_sim_class_bytes(const json_t *record, gs_traffic_class class)
+double gs_sim_class_bytes(const json_t *record, gs_traffic_class traffic)
 {
     const json_t *kernels = json_object_get(record, "kernels");
-    return gs_sim_number(json_object_get(kernels, "read"), gs_traffic_class_names[class]) +
-           gs_sim_number(json_object_get(kernels, "written"), gs_traffic_class_names[class]);
+    return gs_sim_number(json_object_get(kernels, "read"), gs_traffic_class_names[traffic]) +
+           gs_sim_number(json_object_get(kernels, "written"), gs_traffic_class_names[traffic]);
 }
 
-bool gs_sim_has_class(const json_t *records, gs_traffic_class class)
+bool gs_sim_has_class(const json_t *records, gs_traffic_class traffic)
 {
     for (size_t i = 0; i < json_array_size(records); i++)
-        if (gs_sim_class_bytes(json_array_get(records, i), class) > 0)
+        if (gs_sim_class_bytes(json_array_get(records, i), traffic) > 0)
             return true;
     return false;
 }

@@ -8,11 +8,11 @@ enum { CELL_BYTES = 48, MAX_COLUMNS = 10 + GS_TRAFFIC_CLASSES };
 
 typedef struct {
     const char *heading;
-    const char *parent, *key; /* of the value in a record; without a key, it is the traffic of `class` */
+    const char *parent, *key; /* of the value in a record; without a key, it is the traffic of `traffic` */
     double scale;
-    int decimals;
     const char *suffix;
-    gs_traffic_class class;
+    int decimals;
+    gs_traffic_class traffic;
 } column;
 
 static const json_t *value_in(const json_t *record, const column *wanted)
@@ -23,7 +23,7 @@ static const json_t *value_in(const json_t *record, const column *wanted)
 static const char *cell_text(const json_t *record, const column *wanted, char cell[CELL_BYTES])
 {
     const json_t *value = wanted->key ? value_in(record, wanted) : NULL;
-    double number = wanted->key ? json_number_value(value) : gs_sim_class_bytes(record, wanted->class);
+    double number = wanted->key ? json_number_value(value) : gs_sim_class_bytes(record, wanted->traffic);
     if (json_is_string(value))
         return json_string_value(value);
     if (wanted->key ? !value : number == 0)
@@ -41,10 +41,10 @@ static size_t choose_columns(const json_t *records, double unit_bytes, column *c
         {"recovered", "crashes", "recovered", 1, .suffix = ""},
         {"tree errors", "crashes", "tree_errors", 1, .suffix = ""},
         {"MAC errors", "crashes", "mac_errors", 1, .suffix = ""},
-        {"slowdown", NULL, "slowdown", 1, 3, .suffix = ""},
-        {"speed loss", NULL, "speed_loss", 100, 1, .suffix = "%"},
-        {"copies", NULL, "copy_time_ps", 1e-9, 2, .suffix = " ms"},
-        {"traffic", NULL, "traffic", 1, 3, .suffix = ""},
+        {"slowdown", NULL, "slowdown", 1, "", .decimals = 3},
+        {"speed loss", NULL, "speed_loss", 100, "%", .decimals = 1},
+        {"copies", NULL, "copy_time_ps", 1e-9, " ms", .decimals = 2},
+        {"traffic", NULL, "traffic", 1, "", .decimals = 3},
     };
     size_t count = 0;
     for (const column *next = named; next < named + GS_COUNT_OF(named); next++) {
@@ -54,9 +54,9 @@ static size_t choose_columns(const json_t *records, double unit_bytes, column *c
         if (is_used)
             chosen[count++] = *next;
     }
-    for (gs_traffic_class class = 0; class < GS_TRAFFIC_CLASSES; class ++)
-        if (gs_sim_has_class(records, class))
-            chosen[count++] = (column){gs_traffic_class_names[class], NULL, NULL, 1 / unit_bytes, 2, "", class};
+    for (gs_traffic_class traffic = 0; traffic < GS_TRAFFIC_CLASSES; traffic++)
+        if (gs_sim_has_class(records, traffic))
+            chosen[count++] = (column){gs_traffic_class_names[traffic], NULL, NULL, 1 / unit_bytes, "", 2, traffic};
     return count;
 }
 

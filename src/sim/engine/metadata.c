@@ -23,7 +23,7 @@ typedef struct {
 
 static const struct {
     gs_metadata_cache cache;
-    gs_traffic_class class;
+    gs_traffic_class traffic;
 } kinds[] = {
     [GS_KEY_COUNTERS] = {GS_COUNTER_CACHE, GS_TRAFFIC_COUNTER},
     [GS_KEY_MACS] = {GS_MAC_CACHE, GS_TRAFFIC_MAC},
@@ -85,7 +85,7 @@ void gs_metadata_retire(gs_metadata *metadata, gs_tag line)
         gs_evict_trusted(metadata->image, metadata->domain, key);
     if (!gs_tag_dirty(line))
         return;
-    gs_dram_write(metadata->dram, key, gs_sector_count(gs_tag_dirty(line)), kinds[gs_kind_of_key(key)].class);
+    gs_dram_write(metadata->dram, key, gs_sector_count(gs_tag_dirty(line)), kinds[gs_kind_of_key(key)].traffic);
     request_parent(metadata, key, GS_METADATA_WRITE, NULL);
 }
 
@@ -93,10 +93,12 @@ void gs_metadata_retire_level(gs_metadata *metadata, unsigned level)
 {
     /* Retiring reorders the sets, so first list the lines. */
     metadata->leaving.count = 0;
-    for (const gs_metadata_store *store = metadata->stores; store < metadata->stores + GS_METADATA_CACHES; store++)
-        for (size_t i = 0; i < gs_tags_capacity(&store->tags); i++)
+    for (gs_metadata_store *store = metadata->stores; store < metadata->stores + GS_METADATA_CACHES; store++) {
+        for (size_t i = 0; store->levels >> level & 1 && i < gs_tags_capacity(&store->tags); i++)
             if (store->tags.tags[i] && gs_level_of_key(gs_tag_key(store->tags.tags[i])) == level)
                 *GS_PUSH(metadata->world->arena, metadata->leaving) = store->tags.tags[i];
+        store->levels &= ~(1U << level);
+    }
     GS_EACH (const gs_tag, line, metadata->leaving)
         gs_metadata_retire(metadata, gs_tags_remove(&store_for(metadata, gs_tag_key(*line))->tags, gs_tag_key(*line)));
 }
@@ -130,6 +132,7 @@ static void fill(gs_gate *gate)
     gs_metadata_store *store = store_for(metadata, gs_tag_key(filled->line));
     gs_fifo waiters = filled->waiters;
     gs_tag evicted = gs_tags_fill(&store->tags, filled->line);
+    store->levels |= 1U << gs_level_of_key(gs_tag_key(filled->line));
     gs_index_remove(&metadata->misses, &filled->keyed);
     gs_pool_give(&metadata->miss_pool, filled);
     store->mshr_count--;
@@ -153,7 +156,7 @@ static void fetch(gs_metadata *metadata, const gs_metadata_access *access, unsig
 {
     uint64_t key = access->slot.key;
     gs_dram_read(metadata->dram, key, gs_sector_count(sectors),
-                 access->use == GS_METADATA_SCAN ? GS_TRAFFIC_SCAN : kinds[gs_kind_of_key(key)].class, gate);
+                 access->use == GS_METADATA_SCAN ? GS_TRAFFIC_SCAN : kinds[gs_kind_of_key(key)].traffic, gate);
 }
 
 /* Returns whether the line has to come from DRAM. */

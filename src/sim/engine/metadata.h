@@ -18,6 +18,7 @@ typedef struct gs_victim_cache {
 typedef struct {
     gs_tags tags;
     uint64_t mshr_limit, mshr_count;
+    unsigned levels; /* a bit for each tree level that it may hold */
     gs_fifo stalled; /* accesses that found no room in an MSHR */
 } gs_metadata_store;
 

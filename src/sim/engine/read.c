@@ -124,7 +124,7 @@ static gs_unsealing find_counter(read_job *job, gs_place place)
     return how;
 }
 
-void gs_read_as(gs_engine *engine, gs_location location, unsigned sectors, gs_traffic_class class, gs_gate *gate)
+void gs_read_as(gs_engine *engine, gs_location location, unsigned sectors, gs_traffic_class traffic, gs_gate *gate)
 {
     const gs_layout *layout = &engine->layout;
     uint64_t mac = layout->settings->mac;
@@ -143,8 +143,8 @@ void gs_read_as(gs_engine *engine, gs_location location, unsigned sectors, gs_tr
         gate->holds++;
 
     gs_unsealing how = find_counter(job, place);
-    gs_dram_read(&job->partition->dram, location.local_line, job->sector_count, class, &job->data);
-    bool is_tracked = mac == GS_MAC_CHUNK && class == GS_TRAFFIC_DATA;
+    gs_dram_read(&job->partition->dram, location.local_line, job->sector_count, traffic, &job->data);
+    bool is_tracked = mac == GS_MAC_CHUNK && traffic == GS_TRAFFIC_DATA;
     how.defers_check = is_tracked && gs_streams_begin_access(&job->partition->streams, place.line, false);
     if (mac == GS_MAC_INLINE)
         job->falls_back_to_mac = gs_has_separate_mac(engine, place);

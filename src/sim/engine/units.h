@@ -26,5 +26,5 @@ static inline bool gs_has_separate_mac(const gs_engine *engine, gs_place place)
 }
 
 /* gs_engine_read, for the engine's own needs too. Only reads of data are shown to the stream detector. */
-void gs_read_as(gs_engine *engine, gs_location location, unsigned sectors, gs_traffic_class class, gs_gate *gate);
+void gs_read_as(gs_engine *engine, gs_location location, unsigned sectors, gs_traffic_class traffic, gs_gate *gate);
 #endif

@@ -9,7 +9,7 @@ typedef struct {
     gs_engine *engine;
     gs_location location;
     unsigned sector_count, own_sector_count; /* the others are written only because they share the counter or MAC */
-    gs_traffic_class class;
+    gs_traffic_class traffic;
 } write_job;
 
 static gs_partition *partition_of(const write_job *job)
@@ -24,7 +24,7 @@ static void store(gs_timer *timer)
     const gs_world *world = job->engine->world;
     gs_partition *partition = partition_of(job);
     uint32_t line = job->location.local_line;
-    gs_dram_write(&partition->dram, line, job->own_sector_count, job->class);
+    gs_dram_write(&partition->dram, line, job->own_sector_count, job->traffic);
     if (job->sector_count > job->own_sector_count)
         gs_dram_write(&partition->dram, line, job->sector_count - job->own_sector_count, GS_TRAFFIC_RMW);
     if (world->settings->mac == GS_MAC_ECC && world->settings->parity)
@@ -42,7 +42,7 @@ static void encrypt(gs_gate *gate)
 }
 
 /* The caller holds the job's gate. */
-static write_job *start_job(gs_engine *engine, gs_location location, unsigned sectors, gs_traffic_class class)
+static write_job *start_job(gs_engine *engine, gs_location location, unsigned sectors, gs_traffic_class traffic)
 {
     write_job *job = gs_pool_take(&engine->writes, engine->world->arena, sizeof *job);
     *job = (write_job){.timer.fire = store,
@@ -51,7 +51,7 @@ static write_job *start_job(gs_engine *engine, gs_location location, unsigned se
                        .location = location,
                        .sector_count = gs_sector_count(sectors),
                        .own_sector_count = gs_sector_count(sectors),
-                       .class = class};
+                       .traffic = traffic};
     partition_of(job)->writes_in_flight++;
     return job;
 }

@@ -82,7 +82,7 @@ static gs_trace_item make_item(generator *source)
                                                            {source->block_warps * GS_WARP_THREADS, 1, 1},
                                                            0}};
     case KERNEL_END:
-        source->stage = workload->reads_back ? COPY_OUT : KERNEL;
+        source->stage = workload->read_backs ? COPY_OUT : KERNEL;
         source->launch++;
         return (gs_trace_item){.type = GS_TRACE_KERNEL_END};
     default:
@@ -94,7 +94,7 @@ static gs_trace_item make_item(generator *source)
 static bool next_item(gs_source *base, gs_trace_item *item)
 {
     generator *source = (generator *)base;
-    uint64_t launches = source->settings->passes * source->workload->launches_per_pass;
+    uint64_t launches = source->settings->passes * (source->workload->read_backs ? source->workload->read_backs : 1);
     if (base->failed || (source->stage == KERNEL && source->launch == launches))
         return false;
     *item = make_item(source);

@@ -14,6 +14,7 @@ enum {
     RANDOM_SHARE_BYTES = RANDOM_STEPS * GS_WARP_THREADS * GS_LINE_BYTES, /* as many accesses in all as lines */
     ROW_BYTES = 16 << 10,
     CHASE_HOPS = 64,
+    CHASE_SHARE_BYTES = 64 << 10,
     BYTES_PER_PERSIST = 64,
     GPU = GS_HAS_WORKLOAD | GS_HAS_GPU,
 };
@@ -123,15 +124,16 @@ static bool persist(gs_workload_point at, gs_trace_record *record)
 }
 
 const gs_workload gs_workload_table[] = {
-    {"stream", "reads an array in order", 1, stream, VECTOR_BYTES, 1, false, GPU, ""},
-    {"copy", "copies one array to another", 2, copy, VECTOR_BYTES, 1, false, GPU, ""},
-    {"stride", "reads one word in every stride", 1, stride, STRIDE_SPAN_BYTES, 1, false, GPU | GS_HAS_STRIDE, ""},
-    {"random", "reads and writes random words", 1, scatter, RANDOM_SHARE_BYTES, 1, false, GPU | GS_HAS_WRITE_SHARE, ""},
-    {"stencil", "a five-point stencil, from one array to the other", 2, stencil, GS_LINE_BYTES, 1, false, GPU, ""},
-    {"hot", "256 kernels write one line, which the host reads each time", 1, hot, 0, 256, true, GPU, "size=64K"},
-    {"chase", "each warp follows a chain of pointers", 1, chase, 64 << 10, 1, false, GPU, ""},
-    {"persist", "one CPU core logs and updates words, in epochs", 2, persist, 0, 1, false,
-     GS_HAS_WORKLOAD | GS_HAS_EPOCHS, "size=4M gap=50"},
+    {"stream", "reads an array in order", stream, "", VECTOR_BYTES, GPU, .arrays = 1},
+    {"copy", "copies one array to another", copy, "", VECTOR_BYTES, GPU, .arrays = 2},
+    {"stride", "reads one word in every stride", stride, "", STRIDE_SPAN_BYTES, GPU | GS_HAS_STRIDE, .arrays = 1},
+    {"random", "reads and writes random words", scatter, "", RANDOM_SHARE_BYTES, GPU | GS_HAS_WRITE_SHARE, .arrays = 1},
+    {"stencil", "a five-point stencil, from one array to the other", stencil, "", GS_LINE_BYTES, GPU, .arrays = 2},
+    {"hot", "256 kernels write one line, which the host reads each time", hot, "size=64K", 0, GPU, .arrays = 1,
+     .read_backs = 256},
+    {"chase", "each warp follows a chain of pointers", chase, "", CHASE_SHARE_BYTES, GPU, .arrays = 1},
+    {"persist", "one CPU core logs and updates words, in epochs", persist, "size=4M gap=50", 0,
+     GS_HAS_WORKLOAD | GS_HAS_EPOCHS, .arrays = 2},
     {0},
 };
 

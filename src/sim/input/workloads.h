@@ -10,13 +10,11 @@ typedef struct {
 
 typedef struct {
     const char *name, *help;
-    unsigned arrays;
     bool (*make_record)(gs_workload_point at, gs_trace_record *record); /* false at the warp's end */
+    const char *settings;                                               /* its own defaults, with spaces between them */
     uint64_t bytes_per_warp;                                            /* sizes the grid; 0: one warp in all */
-    unsigned launches_per_pass;
-    bool reads_back; /* the host copies the first line out after each launch */
-    unsigned features;
-    const char *settings; /* its own defaults, with spaces between them */
+    unsigned features, arrays;
+    unsigned read_backs; /* unless 0: the launches in a pass, after each of which the host reads the first line */
 } gs_workload;
 
 /* Its last row has no name. */

@@ -12,9 +12,9 @@ void gs_nvm_caches_init(gs_nvm_caches *caches, const gs_sim_settings *settings, 
                      (unsigned)settings->cache_ways);
 }
 
-void gs_nvm_count_line(gs_tally *tally, gs_traffic_class class, bool is_write)
+void gs_nvm_count_line(gs_tally *tally, gs_traffic_class traffic, bool is_write)
 {
-    (is_write ? tally->written_bytes : tally->read_bytes)[class] += GS_NVM_LINE_BYTES;
+    (is_write ? tally->written_bytes : tally->read_bytes)[traffic] += GS_NVM_LINE_BYTES;
     tally->memory_bytes += GS_NVM_LINE_BYTES;
 }
 

@@ -16,7 +16,7 @@ typedef struct {
 
 void gs_nvm_caches_init(gs_nvm_caches *caches, const gs_sim_settings *settings, uint64_t range_bytes, gs_arena *arena,
                         gs_tally *tally);
-void gs_nvm_count_line(gs_tally *tally, gs_traffic_class class, bool is_write);
+void gs_nvm_count_line(gs_tally *tally, gs_traffic_class traffic, bool is_write);
 
 /* These return whether the line had to be read from memory. Level 0 is the counter lines. */
 bool gs_nvm_use_node(gs_nvm_caches *caches, unsigned level, uint32_t number, bool dirties);

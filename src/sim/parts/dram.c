@@ -162,14 +162,14 @@ static void submit(gs_dram *dram, uint64_t line, unsigned sector_count, bool is_
         admit(dram, made);
 }
 
-void gs_dram_read(gs_dram *dram, uint64_t line, unsigned sector_count, gs_traffic_class class, gs_gate *gate)
+void gs_dram_read(gs_dram *dram, uint64_t line, unsigned sector_count, gs_traffic_class traffic, gs_gate *gate)
 {
-    dram->world->tally->read_bytes[class] += (uint64_t)sector_count * GS_SECTOR_BYTES;
+    dram->world->tally->read_bytes[traffic] += (uint64_t)sector_count * GS_SECTOR_BYTES;
     submit(dram, line, sector_count, false, gate);
 }
 
-void gs_dram_write(gs_dram *dram, uint64_t line, unsigned sector_count, gs_traffic_class class)
+void gs_dram_write(gs_dram *dram, uint64_t line, unsigned sector_count, gs_traffic_class traffic)
 {
-    dram->world->tally->written_bytes[class] += (uint64_t)sector_count * GS_SECTOR_BYTES;
+    dram->world->tally->written_bytes[traffic] += (uint64_t)sector_count * GS_SECTOR_BYTES;
     submit(dram, line, sector_count, true, NULL);
 }

@@ -31,8 +31,8 @@ typedef struct {
 
 void gs_dram_init(gs_dram *dram, gs_world *world);
 /* `line` is any number that tells the channel's lines apart. A read holds the gate, unless that is NULL. */
-void gs_dram_read(gs_dram *dram, uint64_t line, unsigned sector_count, gs_traffic_class class, gs_gate *gate);
-void gs_dram_write(gs_dram *dram, uint64_t line, unsigned sector_count, gs_traffic_class class);
+void gs_dram_read(gs_dram *dram, uint64_t line, unsigned sector_count, gs_traffic_class traffic, gs_gate *gate);
+void gs_dram_write(gs_dram *dram, uint64_t line, unsigned sector_count, gs_traffic_class traffic);
 
 /* A full channel still takes requests, so that work under way can end. New work should wait. */
 static inline bool gs_dram_is_full(const gs_dram *dram)

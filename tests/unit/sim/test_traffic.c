@@ -32,9 +32,9 @@ static void one_pass_over_64_mib_reads_what_the_layout_implies(void **state)
                                                    [GS_TRAFFIC_MAC] = rows[i].mac,
                                                    [GS_TRAFFIC_TREE] = rows[i].tree,
                                                    [GS_TRAFFIC_SUMMARY] = rows[i].summary};
-        for (unsigned class = 0; class < GS_TRAFFIC_CLASSES; class ++) {
-            assert_int_equal(tally.read_bytes[class], read[class]);
-            assert_int_equal(tally.written_bytes[class], 0);
+        for (unsigned traffic = 0; traffic < GS_TRAFFIC_CLASSES; traffic++) {
+            assert_int_equal(tally.read_bytes[traffic], read[traffic]);
+            assert_int_equal(tally.written_bytes[traffic], 0);
         }
     }
 }
