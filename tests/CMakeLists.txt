@@ -9,6 +9,7 @@ if(NOT Python3_Interpreter_FOUND)
 endif()
 add_subdirectory(cli)
 add_subdirectory(opencl)
+add_subdirectory(standin)
 add_subdirectory(workloads)
 
 set(tools ${CMAKE_CURRENT_SOURCE_DIR}/tools)
