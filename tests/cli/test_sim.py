@@ -58,6 +58,7 @@ class Sim(CommandTest):
         self.assertEqual([crashes["tried"] - crashes["recovered"] for crashes in sound], [0] * 4)
         self.assertEqual((broken["recovered"], broken["mac_errors"]), (0, 0))
         self.assertGreater(broken["tree_errors"], 0)
+        self.assertIn("no crash was tried", self.gpusan_run("sim", "--workload=stream", "--crash").stdout)
 
     def test_plp_on_a_gpu_is_called_an_extrapolation(self):
         result = self.gpusan_run(*SMALL, "--scheme=plp-ooo", "--json=report.jsonl", "--svg=r.svg")

@@ -101,6 +101,10 @@ class Traces(CommandTest):
         self.assert_result(self.gpusan_run("sim", "stream"), FAILED, "a workload is named with --workload")
         self.assert_result(self.gpusan_run("sim", "tree"), FAILED, "gpusan: tree: Is a directory")
 
+    def test_the_protected_range_doubles_until_the_program_fits(self):
+        self.assert_result(self.simulate(tf.trace(tf.item(tf.ALLOCATE, 1, 1 << 40, 9 << 30, 0), ONE_LOAD)), 0)
+        self.assertEqual(self.records()[0]["protected_bytes"], 16 << 30)
+
     def test_a_trace_without_kernels_says_so(self):
         result = self.simulate(tf.trace())
         self.assertIn("the trace has no recorded kernel", result.stdout)

@@ -37,6 +37,12 @@ static bool has_secure_baseline(const json_t *record)
     return strcmp(gs_sim_text(record, "baseline"), "nvm") == 0;
 }
 
+static bool escaped_crashing(const json_t *record)
+{
+    const json_t *crashes = json_object_get(record, "crashes");
+    return crashes && gs_sim_number(crashes, "tried") == 0;
+}
+
 static const struct {
     bool (*applies)(const json_t *record);
     const char *text;
@@ -44,6 +50,7 @@ static const struct {
     {has_replay_gap, "a recent replay can pass unnoticed; strict=on closes that gap"},
     {guesses_aes_cost, "the cost of software AES (sw-aes) is assumed, not measured"},
     {lacks_sizes, "the trace has no compressed sizes, so no line holds its MAC"},
+    {escaped_crashing, "nothing was stored, so no crash was tried"},
     {has_secure_baseline, "the baseline is secure memory without persistency"},
     {is_extrapolated, "an extrapolation: a CPU design, fed the GPU's write-backs as persists, one in each cycle"},
 };

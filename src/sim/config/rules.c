@@ -61,7 +61,7 @@ const char *gs_sim_objection(const gs_sim_settings *s, const gs_sim_mode *mode)
         {gpu && mode->crashes, "--crash is for the plp schemes; DRAM keeps nothing through a crash"},
         {nvm && mode->attack, "--attack is for the GPU schemes; the plp schemes take --crash"},
         {nvm && mode->crashes && !s->persist, "without a persist order it promises nothing after a crash"},
-        {nvm && mode->is_functional && !mode->crashes, "its functional mode is --crash"},
+        {nvm && mode->is_functional && !mode->crashes, "non-volatile schemes take --crash in place of --functional"},
         {nvm && !mode->is_timed, "the persist orders differ in time, which --model=count does not have"},
         {nvm &&
              !(fills_sets(s->nvm_cache_bytes, 64, s->cache_ways) && fills_sets(s->core_cache_bytes, 64, s->cache_ways)),
