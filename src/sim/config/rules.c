@@ -86,6 +86,8 @@ const char *gs_sim_objection(const gs_sim_settings *s, const gs_sim_mode *mode)
          "counters=delta needs address=local, because each partition has its own major registers"},
         {features & GS_HAS_COMMON && !s->flushes,
          "counters=common needs flush=on, because its scan reads final counters"},
+        {(features & GS_HAS_DELTA || (gpu && s->mac == GS_MAC_INLINE)) && s->mac_bytes < 4 && mode->is_functional,
+         "the functional mode needs mac-bytes=4 or more here, or wrong guesses would pass a MAC by chance"},
         {features & GS_HAS_ENGINE && !s->rmw && mode->is_functional,
          "rmw=off would corrupt data, so it cannot run in the functional mode"},
     };

@@ -171,7 +171,7 @@ static void fetch_record(warp *running)
         after_loads(running, ANY_TICKET, end_warp);
         return;
     }
-    gs_count_steps(owner->sm->memory->progress, 1);
+    gs_count_steps(owner->sm->memory->progress, gs_record_steps(&running->record));
     uint64_t slots = (uint64_t)running->record.gap + (running->record.operation != GS_TRACE_COMPUTE);
     if (settings->cipher == GS_CIPHER_SOFTWARE)
         slots += gs_aes_rounds(&running->record) * settings->software_aes_slots;

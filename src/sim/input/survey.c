@@ -97,7 +97,7 @@ static void survey_kernel(gs_survey *survey, gs_source *source, const gs_trace_k
             while (source->next_record(source, block, warp, &record)) {
                 for (unsigned i = 0; i < record.touch_count; i++)
                     survey->host_touches += map_page(survey, record.touches[i].line / PAGE_LINES, false)->is_on_host;
-                survey->steps++;
+                survey->steps += gs_record_steps(&record);
                 gs_count_steps(progress, 1);
             }
         }

@@ -19,8 +19,13 @@ typedef struct gs_sim_input {
 /* The file is borrowed, and must be seekable. */
 gs_sim_input gs_input_of_trace(int file);
 
-/* Steps are records, and lines that are copied. Another thread may watch the count. */
+/* A measure of work, in which a copied line is one step. Another thread may watch the count. */
 typedef atomic_uint_fast64_t gs_step_count;
+
+static inline uint64_t gs_record_steps(const gs_trace_record *record)
+{
+    return 1 + 4 * (uint64_t)record->touch_count;
+}
 
 typedef struct {
     const char *name, *reason;
@@ -38,7 +43,7 @@ typedef struct {
     gs_names unseen_by_name;
 } gs_survey;
 
-/* The survey must be released even after a failure. */
+/* `progress` counts records. The survey must be released even after a failure. */
 bool gs_take_survey(gs_survey *survey, const gs_sim_input *input, const gs_sim_settings *settings,
                     gs_step_count *progress, gs_problem *problem);
 void gs_release_survey(gs_survey *survey);

@@ -42,7 +42,7 @@ void gs_run_on_core(gs_nvm *nvm, gs_source *source, const gs_survey *survey, gs_
     gs_trace_record record;
     for (gs_trace_item item; source->next_item(source, &item);) {
         for (gs_source_block *block; item.type == GS_TRACE_KERNEL && (block = source->open_block(source));) {
-            for (; source->next_record(source, block, 0, &record); gs_count_steps(progress, 1))
+            for (; source->next_record(source, block, 0, &record); gs_count_steps(progress, gs_record_steps(&record)))
                 execute(&cpu, &record);
             source->close_block(source, block);
         }

@@ -96,6 +96,7 @@ static void meaningless_mixes_are_explained(void **state)
         {"persist", "pssm", NULL, "this workload is a CPU's", {.is_timed = true}},
         {"persist", "plp", NULL, "--model=count does not have", {.is_timed = false}},
         {"copy", "pssm:rmw=off", NULL, "cannot run in the functional mode", {.is_functional = true}},
+        {"copy", "delta:mac-bytes=2", NULL, "would pass a MAC by chance", {.is_functional = true}},
         {"copy", "pssm", NULL, "--crash is for the plp schemes", {.crashes = true}},
         {"persist", "plp", NULL, "--attack is for the GPU schemes", {.attack = GS_ATTACK_FLIP}},
     };
