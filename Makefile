@@ -10,7 +10,7 @@ C_SOURCES = $(shell find src tests examples -name '*.[ch]' -not -path 'tests/cas
 
 MAKEFLAGS += --no-print-directory
 .NOTPARALLEL:
-.PHONY: all configure everything packages test test-gpu test-workloads bench bench-cuda bench-opencl demo lint install package clean
+.PHONY: all configure everything packages test test-gpu test-workloads bench bench-cuda bench-opencl bench-sim demo lint install package clean
 
 all: configure
 	cmake --build $(BUILD) -j $(JOBS) --target gpusan gpusan_preload
@@ -44,8 +44,12 @@ bench: bench-opencl
 
 bench-opencl: packages all
 	$(CC) -O1 -g bench/opencl/bench.c -lOpenCL -o $(BUILD)/bench-opencl
-	python3 tests/tools/opencl.py python3 bench/score_speed.py --tool "$(BUILD)/bin/gpusan --mode=guard" --rounds 7 \
-		$(BUILD)/bench-opencl
+	for options in --mode=guard --mode=exact --no-proofs; do echo "gpusan $$options"; \
+		python3 tests/tools/opencl.py python3 bench/score_speed.py --tool "$(BUILD)/bin/gpusan $$options" --rounds 7 \
+			$(BUILD)/bench-opencl || exit; done
+
+bench-sim: all
+	python3 bench/sim_speed.py --gpusan $(BUILD)/bin/gpusan
 
 bench-cuda: all
 	arch=$$(python3 tests/tools/gpu.py) && nvcc -O2 -arch=$$arch -lineinfo bench/cuda/bench.cu -o $(BUILD)/bench-cuda

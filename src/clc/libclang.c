@@ -85,7 +85,7 @@ uint32_t gs_clang_offset(CXSourceLocation location)
 
 static void declare_reinterpretation(gs_text *text, const char *type)
 {
-    gs_text_printf(text, "#undef as_%s\n%s __attribute__((overloadable)) as_%s(...);\n", type, type, type);
+    gs_text_printf(text, "#undef as_%s\n%s as_%s(...) __attribute__((overloadable));\n", type, type, type);
 }
 
 /* Nothing inside a macro's call has a place of its own to edit, so clang's few such macros become functions. */

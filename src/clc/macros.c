@@ -149,7 +149,8 @@ const char *gs_clc_write_probe(const gs_clc_macros *macros)
 {
     gs_text probe = {0};
     size_t questions = 0;
-    gs_text_puts(&probe, "#define GPUSAN_TEXT(x) #x\n#define GPUSAN_VALUE(x) GPUSAN_TEXT(x)\n"
+    gs_text_puts(&probe, "#pragma clang diagnostic ignored \"-Weverything\"\n"
+                         "#define GPUSAN_TEXT(x) #x\n#define GPUSAN_VALUE(x) GPUSAN_TEXT(x)\n"
                          "__constant char gpusan_answers[] =\n");
     GS_EACH (const char *, name, macros->tested)
         if (!answer_for(macros, *name) && questions++ < MAX_QUESTIONS)

@@ -1,5 +1,9 @@
 /* What every rewritten source starts with, after the constants of abi.h. It must pass for OpenCL C 1.1.
  * Callers rely on arguments being evaluated from left to right, as every compiler that is made from clang does. */
+
+/* Some drivers count warnings on the program's standard error, even after -w. */
+#pragma clang diagnostic ignored "-Weverything"
+
 typedef struct {
     ulong base, size, tag;
 } gpusan_bounds;
