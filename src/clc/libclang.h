@@ -15,9 +15,10 @@
     X(getDiagnostic)                                                                                                   \
     X(getDiagnosticSeverity)                                                                                           \
     X(getDiagnosticSpelling)                                                                                           \
-    X(getDiagnosticLocation) X(getCString) X(disposeString) X(getTranslationUnitCursor) X(visitChildren)               \
-        X(getCursorKind) X(getCursorType) X(getCursorExtent) X(getCursorLocation) X(getCursorSpelling) X(getCursorUSR) \
-            X(getCursorReferenced) X(getCursorSemanticParent) X(getRangeStart) X(getRangeEnd) X(getExpansionLocation)  \
+    X(getDiagnosticLocation)                                                                                           \
+    X(getCString) X(disposeString) X(getTranslationUnitCursor) X(visitChildren) X(getCursorKind) X(getCursorType)      \
+        X(getCursorExtent) X(getCursorLocation) X(getCursorSpelling) X(getCursorUSR) X(getCursorReferenced)            \
+            X(getCursorSemanticParent) X(getRangeStart) X(getRangeEnd) X(getExpansionLocation)                         \
                 X(Location_isFromMainFile) X(isExpression) X(isStatement) X(isAttribute) X(getCanonicalType)           \
                     X(getPointeeType) X(getArrayElementType) X(getArraySize) X(getElementType) X(getNumElements)       \
                         X(getAddressSpace) X(getCursorResultType) X(Type_getAlignOf) X(Type_getSizeOf)                 \
