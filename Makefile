@@ -47,6 +47,8 @@ bench-opencl: packages all
 	for options in --mode=guard --mode=exact --no-proofs; do echo "gpusan $$options"; \
 		python3 tests/tools/opencl.py python3 bench/score_speed.py --tool "$(BUILD)/bin/gpusan $$options" --rounds 7 \
 			$(BUILD)/bench-opencl || exit; done
+	OCL_ICD_VENDORS=pocl.icd python3 bench/score_speed.py --tool $(BUILD)/bin/gpusan --rounds 1 \
+		--peer oclgrind --peer-shrink 200 $(BUILD)/bench-opencl
 
 bench-sim: all
 	python3 bench/sim_speed.py --gpusan $(BUILD)/bin/gpusan

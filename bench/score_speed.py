@@ -75,12 +75,19 @@ def compare(tool: list[str], rounds: list[tuple[Run, Run]]) -> Score:
     return Score(Path(tool[0]).name, slowdowns, changed)
 
 
-def measure_peer(peer: list[str], program: list[str], plain: Run) -> Score | None:
+def run_shrunk(command: list[str], names: list[str], shrink: int) -> Run:
+    """Runs a part of each workload, and scales its time up to the whole."""
+    parts = {name: run([*command, name, str(shrink)])[name] for name in names}
+    return {name: Timing(part.seconds * shrink, part.checksum) for name, part in parts.items()}
+
+
+def measure_peer(peer: list[str], shrink: int, program: list[str], plain: Run) -> Score | None:
     if not shutil.which(peer[0]):
         print(f"note: {peer[0]} is not installed, so it is left out")
         return None
     try:
-        return compare(peer, [(plain, run(peer + program))])
+        checked = run_shrunk(peer + program, list(plain), shrink) if shrink > 1 else run(peer + program)
+        return compare(peer, [(plain, checked)])
     except RunFailed as failure:
         print(f"note: {failure}, so it is left out")
         return None
@@ -106,6 +113,7 @@ def main() -> int:
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
     parser.add_argument("--tool", required=True, type=shlex.split, help="the checker's command line")
     parser.add_argument("--peer", type=shlex.split, help="another checker to measure beside it")
+    parser.add_argument("--peer-shrink", type=int, default=1, help="the peer runs `PROGRAM NAME N`, 1/N of each")
     parser.add_argument("--rounds", type=int, default=3)
     parser.add_argument("--mean", type=float, default=math.inf, help="highest geometric mean that passes")
     parser.add_argument("--worst", type=float, default=math.inf, help="highest single slowdown that passes")
@@ -115,7 +123,7 @@ def main() -> int:
         parser.error("give a tool, a program and at least one round")
     try:
         rounds = [(run(args.program), run(args.tool + args.program))]
-        peer = measure_peer(args.peer, args.program, rounds[0][0]) if args.peer else None
+        peer = measure_peer(args.peer, args.peer_shrink, args.program, rounds[0][0]) if args.peer else None
         rounds += [(run(args.program), run(args.tool + args.program)) for _ in range(args.rounds - 1)]
         score = compare(args.tool, rounds)
     except RunFailed as failure:

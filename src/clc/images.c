@@ -22,6 +22,7 @@ static struct axes axes_of(const gs_node *image)
 typedef struct {
     const char *scalar; /* NULL if no image function takes it */
     long long lanes;
+    bool is_real;
 } value_type;
 
 static value_type type_of(const gs_node *node)
@@ -34,7 +35,7 @@ static value_type type_of(const gs_node *node)
                          : kind == CXType_Float ? "float"
                          : kind == CXType_Half  ? "half"
                                                 : NULL;
-    return (value_type){scalar, is_vector ? gs_clang.getNumElements(node->type) : 1};
+    return (value_type){scalar, is_vector ? gs_clang.getNumElements(node->type) : 1, kind == CXType_Float};
 }
 
 static const char *declaration(value_type type, const char *name)
@@ -50,7 +51,7 @@ static const char *test_of(gs_function *function, gs_node *call, value_type at, 
     const char *lengths = GS_CLC_FORMAT("gpusan_lengths(%s, %d)", bounds,
                                         access == GS_ACCESS_WRITE ? axes_of(image).written : axes_of(image).read);
     const char *wide = GS_CLC_FORMAT("(%s4)(gpusan_at%s)", at.scalar, at.lanes == 2 ? ", gpusan_at" : "");
-    if (strcmp(at.scalar, "float") == 0)
+    if (at.is_real)
         wide = GS_CLC_FORMAT("gpusan_pixel_at(%s, %s, %s)", wide, lengths, sampler);
     return GS_CLC_FORMAT("gpusan_in_image(%s, %s, %s, %s)", wide, lengths, bounds,
                          gs_site_arguments(function, call, access));

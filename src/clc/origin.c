@@ -33,12 +33,9 @@ static gs_node *pointer_in_integer(gs_node *node)
         bool is_sum = node->kind == GS_NODE_SUM;
         if (gs_clang.Type_getSizeOf(node->type) < (long long)sizeof(uint64_t))
             return NULL;
-        if (is_conversion(node))
-            node = gs_last(node);
-        else if ((is_sum || node->kind == GS_NODE_DIFFERENCE) && !gs_last(node)->is_pointer &&
-                 !has_address(gs_last(node)))
+        if ((is_sum || node->kind == GS_NODE_DIFFERENCE) && !gs_last(node)->is_pointer && !has_address(gs_last(node)))
             node = gs_first(node);
-        else if (is_sum && !has_address(gs_first(node)))
+        else if (is_conversion(node) || (is_sum && !has_address(gs_first(node))))
             node = gs_last(node);
         else
             return NULL;
