@@ -41,12 +41,22 @@ static const char *null_bounds(gs_clc_space space)
                          gs_clc_tag(GS_CLC_NOTHING, gs_reported_space(space), 0));
 }
 
-static const char *variable_bounds(gs_function *function, const gs_node *variable)
+const char *gs_tag_of_variable(gs_function *function, const gs_node *variable)
 {
-    const char *name = gs_text_of(function, variable);
-    uint64_t tag = gs_clc_tag(GS_CLC_VARIABLE, gs_reported_space(gs_space_of(variable->type)),
-                              gs_variable_index(function->program, name));
-    return GS_CLC_FORMAT("gpusan_object((size_t)&%s, sizeof %s, %" PRIu64 "UL)", name, name, tag);
+    uint32_t index = gs_variable_index(function->program, gs_text_of(function, variable));
+    return GS_CLC_FORMAT("%" PRIu64 "UL",
+                         gs_clc_tag(GS_CLC_VARIABLE, gs_reported_space(gs_space_of(variable->type)), index));
+}
+
+static const char *variable_bounds(gs_function *function, const gs_node *node)
+{
+    gs_variable *variable = gs_variable_of(function, node);
+    if (variable && !variable->is_kept_in_memory && gs_space_of(node->type) == GS_IN_PRIVATE) {
+        variable->is_kept_in_memory = true;
+        function->routine->private_bytes += (uint64_t)gs_clang.Type_getSizeOf(node->type);
+    }
+    const char *name = gs_text_of(function, node);
+    return GS_CLC_FORMAT("gpusan_object((size_t)&%s, sizeof %s, %s)", name, name, gs_tag_of_variable(function, node));
 }
 
 /* Returns NULL if the bounds are known only as the pointer is evaluated. `space` is the one that it points to. */

@@ -44,22 +44,41 @@ static bool is_in_union(CXCursor field)
     return kind == CXCursor_UnionDecl;
 }
 
+/* Also for *array and array->member. */
+static const gs_node *enclosing(const gs_node *part)
+{
+    gs_node *pointer = gs_pointer_to(part);
+    return pointer && gs_bare(pointer)->is_array ? gs_bare(pointer) : gs_container(part);
+}
+
+/* With its typedef, which may lower its alignment. */
+static CXType record_of(const gs_node *member)
+{
+    const gs_node *whole = gs_first(member);
+    CXType type = gs_clang.getCursorType(whole->cursor);
+    while (whole->is_pointer && type.kind == CXType_Typedef)
+        type = gs_clang.getTypedefDeclUnderlyingType(gs_clang.getTypeDeclaration(type));
+    return !whole->is_pointer ? type : type.kind == CXType_Pointer ? gs_clang.getPointeeType(type) : gs_pointee(whole);
+}
+
 /* A member's address forgets that it lies in a union or a packed struct. These attributes of its type say so again. */
 static const char *forgotten_attributes(const gs_node *lvalue)
 {
     long long alignment = gs_clang.Type_getAlignOf(gs_clang.getCursorType(lvalue->cursor));
     bool is_packed = false;
     bool may_alias = false;
-    for (const gs_node *part = lvalue; part && alignment > 0; part = gs_container(part)) {
+    for (const gs_node *part = lvalue; part && alignment > 0; part = enclosing(part)) {
         if (part->kind != GS_NODE_MEMBER)
             continue;
-        const gs_node *whole = gs_first(part);
         CXCursor field = gs_clang.getCursorReferenced(part->cursor);
-        CXType record = whole->is_pointer ? gs_pointee(whole) : gs_clang.getCursorType(whole->cursor);
-        is_packed |= gs_clang.Type_getAlignOf(record) < alignment ||
+        is_packed |= gs_clang.Type_getAlignOf(record_of(part)) < alignment ||
                      gs_clang.Cursor_getOffsetOfField(field) % (alignment * CHAR_BIT) != 0;
         may_alias |= is_in_union(field);
     }
+    /* Programs cast private arrays to vectors, and count on their being in registers, which a check may prevent. */
+    if (!is_packed && lvalue->type.kind == CXType_ExtVector && gs_space_of(lvalue->type) == GS_IN_PRIVATE)
+        return GS_CLC_FORMAT("aligned(%lld), may_alias",
+                             gs_clang.Type_getSizeOf(gs_clang.getElementType(lvalue->type)));
     return is_packed ? "aligned(1), may_alias" : may_alias ? "may_alias" : NULL;
 }
 
@@ -84,6 +103,26 @@ static void check_vector_at(gs_function *function, const gs_node *selection, gs_
                                   bounds, gs_site_arguments(function, selection, access)));
 }
 
+static void check_index(gs_function *function, const gs_node *subscript, long long count, gs_access access)
+{
+    long long index = 0;
+    if (gs_evaluate(gs_index(subscript)->cursor, &index) && index >= 0 && index < count)
+        return;
+    long long bytes = gs_clang.Type_getSizeOf(subscript->type);
+    gs_edit_wrap(&function->unit->edits, gs_index(subscript), "gpusan_index((",
+                 GS_CLC_FORMAT("), %lld, %lld, %s, %s)", bytes, count * bytes,
+                               gs_tag_of_variable(function, gs_container(subscript)),
+                               gs_site_arguments(function, subscript, access)));
+}
+
+/* Once its address is taken, a table that is never written is copied for each work-item. */
+static bool reads_private_array(const gs_node *lvalue, gs_access access)
+{
+    const gs_node *array = lvalue->kind == GS_NODE_SUBSCRIPT ? gs_container(lvalue) : NULL;
+    return access == GS_ACCESS_READ && array && array->kind == GS_NODE_NAME &&
+           gs_space_of(array->type) == GS_IN_PRIVATE;
+}
+
 void gs_check_lvalue(gs_function *function, gs_node *lvalue, gs_access access)
 {
     /* Lanes have no address, so the vector's is checked. */
@@ -93,11 +132,17 @@ void gs_check_lvalue(gs_function *function, gs_node *lvalue, gs_access access)
             check_vector_at(function, lvalue, access);
             return;
         }
+        if (lvalue->kind == GS_NODE_SUBSCRIPT)
+            check_index(function, lvalue, gs_clang.getNumElements(gs_container(lvalue)->type), access);
         if (lvalue->kind != GS_NODE_PARENTHESES)
             span = lvalue->kind == GS_NODE_LANES ? span_of_lanes(function, lvalue) : NULL;
     }
     if (gs_is_surely_inside(function, lvalue) || lvalue->type.kind == CXType_Void)
         return;
+    if (reads_private_array(lvalue, access)) {
+        check_index(function, lvalue, gs_clang.getArraySize(gs_container(lvalue)->type), access);
+        return;
+    }
     const char *bounds = gs_bounds_of_lvalue(function, lvalue);
     if (strcmp(bounds, GS_UNKNOWN_BOUNDS) == 0)
         return;

@@ -82,6 +82,8 @@ static void add_to_manifest(const gs_function *function)
     gs_parcel_add_string(&entry, "roles", roles);
     if (function->routine->needs & GS_IS_PARTIAL)
         gs_parcel_add_string(&entry, "partial", NULL);
+    gs_parcel_add_string(&entry, "private_bytes",
+                         GS_CLC_FORMAT("%llu", (unsigned long long)gs_private_bytes(function->routine)));
     gs_parcel_add(&entry, "proof", gs_write_proof(function));
     gs_parcel_add(&function->program->manifest, "kernel", gs_clc_keep(&entry));
 }

@@ -138,7 +138,8 @@ CXCursor gs_clang_parse(gs_bytes unit, const gs_clc_lines *lines, const char *na
                                "-include",
                                ADJUSTMENTS_NAME,
                                "-Wno-everything",
-                               "-fbracket-depth=2048"};
+                               "-fbracket-depth=2048",
+                               gs_parcel_get(unit, "single").start ? "-cl-single-precision-constant" : "-w"};
     const char *before = adjustments();
     struct CXUnsavedFile files[] = {{name, lines->text, strlen(lines->text)},
                                     {ADJUSTMENTS_NAME, before, strlen(before)}};

@@ -17,15 +17,17 @@
     X(getDiagnosticSpelling)                                                                                           \
     X(getDiagnosticLocation)                                                                                           \
     X(getCString)                                                                                                      \
-    X(disposeString) X(getTranslationUnitCursor) X(visitChildren) X(getCursorKind) X(getCursorType) X(getCursorExtent) \
-        X(getCursorLocation) X(getCursorSpelling) X(getCursorUSR) X(getCursorReferenced) X(getCursorSemanticParent)    \
-            X(getRangeStart) X(getRangeEnd) X(getExpansionLocation) X(Location_isFromMainFile) X(isExpression)         \
-                X(isStatement) X(isAttribute) X(getCanonicalType) X(getPointeeType) X(getArrayElementType)             \
-                    X(getArraySize) X(getElementType) X(getNumElements) X(getAddressSpace) X(getCursorResultType)      \
-                        X(Type_getAlignOf) X(Type_getSizeOf) X(Type_getOffsetOf) X(Cursor_getOffsetOfField)            \
-                            X(Cursor_getVarDeclInitializer) X(Cursor_hasVarDeclGlobalStorage) X(Cursor_isNull)         \
-                                X(Cursor_Evaluate) X(EvalResult_getKind) X(EvalResult_getAsLongLong)                   \
-                                    X(EvalResult_dispose)
+    X(disposeString)                                                                                                   \
+    X(getTranslationUnitCursor)                                                                                        \
+    X(visitChildren) X(getCursorKind) X(getCursorType) X(getCursorExtent) X(getCursorLocation) X(getCursorSpelling)    \
+        X(getCursorUSR) X(getCursorReferenced) X(getCursorSemanticParent) X(getRangeStart) X(getRangeEnd)              \
+            X(getExpansionLocation) X(Location_isFromMainFile) X(isExpression) X(isStatement) X(isAttribute)           \
+                X(getCanonicalType) X(getPointeeType) X(getArrayElementType) X(getArraySize) X(getElementType)         \
+                    X(getNumElements) X(getAddressSpace) X(getCursorResultType) X(Type_getAlignOf) X(Type_getSizeOf)   \
+                        X(getTypeDeclaration) X(getTypedefDeclUnderlyingType) X(isConstQualifiedType)                  \
+                            X(Type_getOffsetOf) X(Cursor_getOffsetOfField) X(Cursor_getVarDeclInitializer)             \
+                                X(Cursor_hasVarDeclGlobalStorage) X(Cursor_isNull) X(Cursor_Evaluate)                  \
+                                    X(EvalResult_getKind) X(EvalResult_getAsLongLong) X(EvalResult_dispose)
 
 #define GS_CLANG_MEMBER(name) __typeof__(clang_##name) *(name);
 extern struct gs_clang_calls {

@@ -151,15 +151,16 @@ const char *gs_clc_write_probe(const gs_clc_macros *macros)
     size_t questions = 0;
     gs_text_puts(&probe, "#pragma clang diagnostic ignored \"-Weverything\"\n"
                          "#define GPUSAN_TEXT(x) #x\n#define GPUSAN_VALUE(x) GPUSAN_TEXT(x)\n"
-                         "__constant char gpusan_answers[] =\n");
+                         "__constant char gpusan_answers[] = \"" GS_CLC_GENERIC_ANSWER "=0\\n\"\n");
     GS_EACH (const char *, name, macros->tested)
         if (!answer_for(macros, *name) && questions++ < MAX_QUESTIONS)
             ask(&probe, *name);
     gs_text_printf(&probe,
                    ";\n__kernel void " GS_CLC_PROBE_KERNEL "(__global char *gpusan_out) {\n"
                    "for (int gpusan_i = 0; gpusan_i < sizeof gpusan_answers && gpusan_i < %d; gpusan_i++)\n"
-                   "gpusan_out[gpusan_i] = gpusan_answers[gpusan_i];\n}\n",
-                   GS_CLC_ANSWER_BYTES);
+                   "gpusan_out[gpusan_i] = gpusan_answers[gpusan_i];\n"
+                   "gpusan_out[%zu] += !__builtin_types_compatible_p(int *, __private int *);\n}\n",
+                   GS_CLC_ANSWER_BYTES, strlen(GS_CLC_GENERIC_ANSWER "="));
     const char *source = gs_clc_keep(&probe).start;
     return questions ? source : NULL;
 }

@@ -5,6 +5,9 @@
 #include "base/names.h"
 #include "clc/task.h"
 
+/* Not a macro, but part of every answer: 1 if a pointer with no address space is not a private one. */
+#define GS_CLC_GENERIC_ANSWER "GPUSAN_IS_GENERIC"
+
 typedef struct {
     gs_names answers; /* from a name to "" if it is undefined, or else to "=" and its value */
     gs_names is_tested;

@@ -19,8 +19,9 @@ static char *take_word(const char **rest)
     return end > start ? gs_clc_copy(start, end - start) : NULL;
 }
 
-static const char *without_quotes(char *word)
+const char *gs_clc_without_quotes(const char *text)
 {
+    char *word = gs_clc_copy(text, strlen(text));
     char *kept = word;
     for (const char *next = word; *next; next++)
         if (*next != '"')
@@ -29,11 +30,11 @@ static const char *without_quotes(char *word)
     return word;
 }
 
-static void add_macro(gs_text *directives, const char *definition)
+const char *gs_clc_define(const char *definition)
 {
     size_t head = strcspn(definition, "=");
-    gs_text_printf(directives, "#undef %.*s\n#define %.*s %s\n", (int)gs_clc_word_length(definition), definition,
-                   (int)head, definition, definition[head] ? definition + head + 1 : "1");
+    return GS_CLC_FORMAT("#undef %.*s\n#define %.*s %s\n", (int)gs_clc_word_length(definition), definition, (int)head,
+                         definition, definition[head] ? definition + head + 1 : "1");
 }
 
 static bool leaves_source_alone(const char *word)
@@ -51,14 +52,18 @@ gs_clc_options gs_clc_split_options(const char *options)
         char flag = (char)(word[0] == '-' ? word[1] : 0);
         char *value = !flag || !strchr("DUI", flag) ? NULL : word[2] ? word + 2 : take_word(&options);
         if (value && flag == 'I') {
-            *GS_CLC_PUSH(split.folders) = without_quotes(value);
+            *GS_CLC_PUSH(split.folders) = gs_clc_without_quotes(value);
         } else if (value && flag == 'U') {
             gs_text_printf(&directives, "#undef %s\n", value);
         } else if (value && !strpbrk(value, "\"'\\")) {
-            add_macro(&directives, value);
+            gs_text_puts(&directives, gs_clc_define(value));
+        } else if (value && !strpbrk(value, "'\\")) {
+            if (!split.quoted.count)
+                split.for_driver = GS_CLC_FORMAT("%s -D" GS_CLC_QUOTED_MACRO "=\"1\"", split.for_driver);
+            *GS_CLC_PUSH(split.quoted) = value;
         } else if (value) {
             const char *name = value + strspn(value, "\"'");
-            *GS_CLC_PUSH(split.quoted) = gs_clc_copy(name, gs_clc_word_length(name));
+            *GS_CLC_PUSH(split.escaped) = gs_clc_copy(name, gs_clc_word_length(name));
             split.for_driver = GS_CLC_FORMAT("%s -D%s%s", split.for_driver, word[2] ? "" : " ", value);
         } else if (leaves_source_alone(word)) {
             split.for_driver = GS_CLC_FORMAT("%s %s", split.for_driver, word);

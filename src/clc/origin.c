@@ -17,10 +17,14 @@ static bool is_null(const gs_node *node, const char *text)
     return node->end - node->start == strlen("NULL") && gs_clc_starts(text + node->start, "NULL");
 }
 
+/* A variable that is as wide as a pointer may hold one, or the distance between two objects. */
 static bool has_address(const gs_node *node)
 {
+    bool is_stored = node->kind == GS_NODE_NAME || gs_container(node) || gs_pointer_to(node);
+    bool is_wide = node->type.kind == CXType_Long || node->type.kind == CXType_ULong;
     bool has_one =
-        (is_conversion(node) || node->kind == GS_NODE_DIFFERENCE) && !node->is_pointer && gs_last(node)->is_pointer;
+        ((is_conversion(node) || node->kind == GS_NODE_DIFFERENCE) && !node->is_pointer && gs_last(node)->is_pointer) ||
+        (is_stored && is_wide && node->kind != GS_NODE_PARENTHESES);
     for (size_t i = 0; i < node->children.count && !has_one; i++)
         has_one = has_address(node->children.items[i]);
     return has_one;

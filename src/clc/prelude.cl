@@ -130,6 +130,12 @@ GPUSAN_CHECKER(private, GPUSAN_VECTOR_BYTES, (*state.private_sink = 0, state.pri
 GPUSAN_CHECKER(constant, (bounds.tag & GPUSAN_ORIGIN_MASK) == GPUSAN_NOTHING ? 0 : bounds.size,
                at - (long)((size_t)at - bounds.base))
 
+/* Checks an index into an object that is known by its size alone. */
+GPUSAN_INLINE long gpusan_index(long index, ulong item_bytes, ulong size, ulong tag, uint site, gpusan_state state)
+{
+    return gpusan_refuses(index * item_bytes, item_bytes, gpusan_object(0, size, tag), site, state) ? 0 : index;
+}
+
 #ifdef GPUSAN_GENERIC
 GPUSAN_CHECKER(generic, GPUSAN_SINK_BYTES, GPUSAN_SINK)
 

@@ -12,7 +12,7 @@
 #include "clc/options.h"
 
 #define VERSION "__OPENCL_C_VERSION__"
-#define GENERIC "__opencl_c_generic_address_space"
+#define DOUBLES "cl_khr_fp64"
 #define NOT_DEFINED " is not defined"
 
 enum { MAX_KEPT_ANSWER_BYTES = 1 << 20, OLDEST_VERSION = 110 };
@@ -56,10 +56,14 @@ static void list_folders(preparation *work)
 static const char *directives(const preparation *work)
 {
     const char *all = gs_clc_macro_directives(&work->macros);
-    GS_EACH (const char *, name, work->options.quoted) {
+    GS_EACH (const char *, name, work->options.escaped) {
         const char *value = gs_clc_macro_value(&work->macros, *name);
         all = GS_CLC_FORMAT("%s#undef %s\n#define %s %s\n", all, *name, *name, value ? value : "");
     }
+    const char *sample = gs_clc_macro_value(&work->macros, GS_CLC_QUOTED_MACRO);
+    GS_EACH (const char *, definition, work->options.quoted)
+        all = GS_CLC_FORMAT("%s%s", all,
+                            gs_clc_define(sample && *sample == '"' ? *definition : gs_clc_without_quotes(*definition)));
     return GS_CLC_FORMAT("%s%s", all, work->options.directives);
 }
 
@@ -139,13 +143,21 @@ static gs_bytes make_unit(const preparation *work, gs_bytes request)
 {
     const char *value = gs_clc_macro_value(&work->macros, VERSION);
     long version = value ? strtol(value, NULL, 10) : OLDEST_VERSION;
+    const char *generic = gs_clc_macro_value(&work->macros, GS_CLC_GENERIC_ANSWER);
+    bool has_generic = version >= 200 && generic && *generic == '1';
+    /* PoCL has a version 2.0 without the generic space, which for libclang is optional only from 3.0. */
+    if (version >= 200 && !has_generic)
+        version = 300;
     gs_text unit = {0};
     gs_parcel_add_string(&unit, "text", work->output.text);
     gs_parcel_add_string(&unit, "source", gs_parcel_string(request, "source"));
     gs_parcel_add_string(&unit, "options", work->options.for_driver);
     gs_parcel_add_string(&unit, "version", GS_CLC_FORMAT("%ld.%ld", version / 100, version / 10 % 10));
-    if (version / 100 == 2 || gs_clc_macro_value(&work->macros, GENERIC))
+    if (has_generic)
         gs_parcel_add_string(&unit, "generic", NULL);
+    if (!gs_clc_macro_value(&work->macros, DOUBLES) ||
+        strstr(work->options.for_driver, "-cl-single-precision-constant"))
+        gs_parcel_add_string(&unit, "single", NULL);
     return gs_clc_keep(&unit);
 }
 
@@ -154,8 +166,10 @@ gs_bytes gs_clc_prepare(gs_bytes request)
     preparation work = {.options = gs_clc_split_options(gs_parcel_string(request, "options"))};
     learn_macros(&work, request);
     gs_clc_note_tested(&work.macros, VERSION, strlen(VERSION));
-    gs_clc_note_tested(&work.macros, GENERIC, strlen(GENERIC));
-    GS_EACH (const char *, name, work.options.quoted)
+    gs_clc_note_tested(&work.macros, DOUBLES, strlen(DOUBLES));
+    if (work.options.quoted.count)
+        gs_clc_note_tested(&work.macros, GS_CLC_QUOTED_MACRO, strlen(GS_CLC_QUOTED_MACRO));
+    GS_EACH (const char *, name, work.options.escaped)
         gs_clc_note_tested(&work.macros, *name, strlen(*name));
     list_folders(&work);
     gs_clc_lay_out(request);

@@ -26,10 +26,20 @@ void gs_gather_needs(gs_program *program)
     }
 }
 
+uint64_t gs_private_bytes(gs_routine *routine)
+{
+    if (!routine->has_callees_bytes) {
+        routine->has_callees_bytes = true;
+        GS_EACH (gs_routine *, callee, routine->callees)
+            routine->private_bytes += gs_private_bytes(*callee);
+    }
+    return routine->private_bytes;
+}
+
 /* gpusan quotes from files by itself, but has no other way to the text that the program passed. */
 static void quote(gs_text *entry, gs_unit *unit, gs_clc_place place)
 {
-    if (strcmp(place.file, GS_CLC_SOURCE_NAME) != 0)
+    if (strcmp(place.file, GS_CLC_SOURCE_NAME) != 0 || unit->is_renumbered)
         return;
     if (!unit->source_lines.count)
         for (const char *line = gs_parcel_string(unit->prepared, "source"); line;) {

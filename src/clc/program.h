@@ -19,6 +19,8 @@ typedef struct gs_routine {
     bool is_defined_twice; /* as an inline function may be */
     const struct gs_function *definition;
     unsigned needs;
+    uint64_t private_bytes; /* that checks keep in memory */
+    bool has_callees_bytes; /* among those */
     GS_VECTOR(struct gs_routine *) callees;
     GS_VECTOR(gs_call) calls; /* of it */
 } gs_routine;
@@ -34,6 +36,7 @@ typedef struct {
     gs_bytes prepared;
     gs_clc_lines lines;
     gs_clc_strings source_lines;
+    bool is_renumbered; /* by #line */
     gs_edits edits;
     size_t most_entries; /* in the gs_clc_launch of one of its kernels */
 } gs_unit;
@@ -53,6 +56,8 @@ typedef struct gs_function {
 gs_routine *gs_routine_of(const gs_program *program, CXCursor declaration);
 /* Passes each routine's needs on to its callers. */
 void gs_gather_needs(gs_program *program);
+/* With every call inlined. */
+uint64_t gs_private_bytes(gs_routine *routine);
 
 /* The last two arguments of every check: the site, which this adds to the manifest, and the state. */
 const char *gs_site_arguments(gs_function *function, const gs_node *node, gs_access access);

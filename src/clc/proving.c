@@ -36,7 +36,7 @@ static gs_value evaluate_offset(gs_proof *proof, gs_node *node, gs_step_kind dir
 {
     gs_node *pointer = gs_subscripted(node);
     gs_value start = evaluate(proof, pointer);
-    gs_value index = evaluate(proof, pointer == gs_first(node) ? gs_last(node) : gs_first(node));
+    gs_value index = evaluate(proof, gs_index(node));
     return move(proof, start, direction, index.number, gs_clang.Type_getSizeOf(gs_pointee(pointer)));
 }
 
@@ -82,6 +82,11 @@ static gs_value evaluate_place(gs_proof *proof, gs_node *node)
         address_of(proof, node);
     else
         test_access(proof, address_of(proof, node), gs_clang.Type_getSizeOf(node->type));
+    if (gs_is_lane_selection(node) && node->kind == GS_NODE_SUBSCRIPT)
+        test_access(proof,
+                    (gs_value){gs_index(node)->step,
+                               gs_add_constant(proof, gs_clang.getNumElements(gs_subscripted(node)->type))},
+                    1);
     return number(proof, GS_STEP_ANYTHING, node, 0, 0, 0);
 }
 

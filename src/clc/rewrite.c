@@ -53,6 +53,8 @@ static void add_unit(rewriting *work, gs_bytes prepared)
 {
     gs_unit *unit = GS_NEW(&gs_clc_arena, gs_unit, 1);
     unit->prepared = prepared;
+    const char *source = gs_parcel_string(prepared, "source");
+    unit->is_renumbered = strstr(source, "#line") || strstr(source, "# line");
     unit->lines = gs_clc_read_lines(gs_parcel_string(prepared, "text"));
     *GS_CLC_PUSH(work->units) = unit;
     if (strstr(unit->lines.text, "gpusan_"))

@@ -29,7 +29,7 @@ static long long room_after_index(const gs_function *function, const gs_node *su
     const gs_node *pointer = gs_subscripted(sum);
     long long room = room_at_pointer(function, pointer);
     long long index = NONE;
-    if (room < 0 || !gs_evaluate((pointer == gs_first(sum) ? gs_last(sum) : gs_first(sum))->cursor, &index))
+    if (room < 0 || !gs_evaluate(gs_index(sum)->cursor, &index))
         return NONE;
     return less(room, index, gs_clang.Type_getSizeOf(gs_pointee(pointer)));
 }

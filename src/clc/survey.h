@@ -8,8 +8,9 @@ typedef struct {
     size_t position; /* of a parameter, from 1; else 0 */
     size_t changes;  /* places that change it, or may */
     bool may_change_unseen;
-    const char *shadow; /* see bounds.h */
-    bool has_room;      /* see room.h */
+    const char *shadow;     /* see bounds.h */
+    bool is_kept_in_memory; /* by a check that takes its address */
+    bool has_room;          /* see room.h */
     long long room_bytes;
 } gs_variable;
 

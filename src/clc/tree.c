@@ -188,6 +188,11 @@ gs_node *gs_subscripted(const gs_node *node)
     return gs_last(node)->is_pointer ? gs_last(node) : gs_first(node);
 }
 
+gs_node *gs_index(const gs_node *node)
+{
+    return gs_last(node)->is_pointer ? gs_first(node) : gs_last(node);
+}
+
 gs_node *gs_container(const gs_node *node)
 {
     if (node->kind == GS_NODE_PARENTHESES)

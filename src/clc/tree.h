@@ -66,8 +66,9 @@ static inline gs_node *gs_last(const gs_node *node)
 gs_node *gs_bare(gs_node *node);
 /* Goes up through parentheses. */
 const gs_node *gs_user_of(const gs_node *node);
-/* Of a subscript or a sum, the operand that is not the index. */
+/* Of a subscript or a sum, the operand that is not the index, and the one that is. */
 gs_node *gs_subscripted(const gs_node *node);
+gs_node *gs_index(const gs_node *node);
 /* The lvalue that this one is a part of, with no pointer in between; or NULL. */
 gs_node *gs_container(const gs_node *node);
 /* The pointer that this lvalue is reached through directly, or NULL. */

@@ -7,7 +7,7 @@
 void gs_require_no_lasting_state(CXCursor variable)
 {
     CXType type = gs_clang.getCanonicalType(gs_clang.getCursorType(variable));
-    if (gs_space_of(type) == GS_IN_GLOBAL && type.kind != CXType_OCLSampler)
+    if (gs_space_of(type) == GS_IN_GLOBAL && type.kind != CXType_OCLSampler && !gs_clang.isConstQualifiedType(type))
         gs_clc_refuse(NULL, "its program has a variable in global memory");
 }
 

@@ -2,12 +2,26 @@
 
 #include <stdlib.h>
 #include <string.h>
+#include <sys/resource.h>
 
 #include "clc/protocol.h"
 #include "opencl/notify.h"
 #include "opencl/programs.h"
 
+/* What a thread gets where there is no limit. */
+enum { SMALL_STACK_BYTES = 2 << 20 };
+
 static atomic_bool may_miss_arguments;
+
+/* PoCL keeps the private memory of a whole work-group on one thread's stack. A table that the compiler could share in
+ * the program's own kernel is there for each work-item in the checked one. */
+static uint64_t work_items_that_fit(uint64_t private_bytes)
+{
+    struct rlimit stack = {0};
+    uint64_t stack_bytes =
+        getrlimit(RLIMIT_STACK, &stack) == 0 && stack.rlim_cur != RLIM_INFINITY ? stack.rlim_cur : SMALL_STACK_BYTES;
+    return private_bytes ? stack_bytes / 4 * 3 / (private_bytes + GS_CLC_VECTOR_BYTES) : UINT64_MAX;
+}
 
 static bool find_in_manifest(gs_cl_checked *checked, const gs_cl_signature *signature)
 {
@@ -20,6 +34,7 @@ static bool find_in_manifest(gs_cl_checked *checked, const gs_cl_signature *sign
     checked->entry = entry;
     checked->roles = gs_parcel_string(entry, "roles");
     checked->is_partial = gs_parcel_get(entry, "partial").start != NULL;
+    checked->most_work_items = work_items_that_fit(strtoull(gs_parcel_string(entry, "private_bytes"), NULL, 10));
     checked->who = (uint64_t)manifest->id << GS_CLC_MANIFEST_SHIFT | index << GS_CLC_KERNEL_SHIFT;
     size_t entries = 0;
     for (const char *role = checked->roles; *role; role++)
@@ -71,6 +86,7 @@ void gs_cl_checked_clone(gs_cl_checked *clone, const gs_cl_checked *original)
                              .who = original->who,
                              .is_partial = original->is_partial,
                              .own_local_bytes = original->own_local_bytes,
+                             .most_work_items = original->most_work_items,
                              .entry = original->entry,
                              .launch_bytes = original->launch_bytes};
     if (!original->handle || !allocate(clone))

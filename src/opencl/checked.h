@@ -13,7 +13,8 @@ typedef struct {
     uint64_t who;      /* without the stack */
     bool is_partial;
     cl_ulong own_local_bytes;
-    gs_bytes entry; /* in the manifest */
+    uint64_t most_work_items; /* in a group, on a CPU */
+    gs_bytes entry;           /* in the manifest */
     size_t launch_bytes, step_count;
     gs_proof_step *steps;
     uint64_t *scalars; /* for each parameter: its value, the size of a __local one, or a sampler's rule */

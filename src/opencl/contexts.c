@@ -55,6 +55,10 @@ static bool learn_devices(gs_cl_context *context, bool *has_images)
             context->alignment_bytes = alignment_pixels * sizeof(cl_float4);
         if (largest_bytes < context->largest_bytes)
             context->largest_bytes = largest_bytes;
+        size_t largest_group = 0;
+        if (GS_CL_ASK(clGetDeviceInfo, devices[i], CL_DEVICE_MAX_WORK_GROUP_SIZE, &largest_group) &&
+            largest_group > context->largest_group)
+            context->largest_group = largest_group;
         cl_ulong local_bytes = 0;
         if (GS_CL_ASK(clGetDeviceInfo, devices[i], CL_DEVICE_LOCAL_MEM_SIZE, &local_bytes) &&
             local_bytes < context->local_bytes)

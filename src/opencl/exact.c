@@ -105,6 +105,17 @@ static bool is_proved(const gs_cl_plan *plan, const gs_cl_shape *shape, bool has
     return checked->last_verdict;
 }
 
+static bool has_room(const gs_cl_plan *plan, const gs_cl_shape *shape, uint64_t local_bytes)
+{
+    const gs_cl_context *context = plan->queue->context;
+    uint64_t items = 1;
+    for (unsigned axis = 0; axis < shape->dimensions && items < context->largest_group; axis++)
+        items *= (shape->group_size ? shape->group_size : shape->global_size)[axis];
+    items = items < context->largest_group ? items : context->largest_group;
+    return local_bytes <= context->local_bytes &&
+           (!context->is_on_host || items <= plan->kernel->checked.most_work_items);
+}
+
 static bool set_hidden_arguments(gs_cl_plan *plan)
 {
     gs_cl_checked *checked = &plan->kernel->checked;
@@ -136,8 +147,7 @@ gs_way gs_cl_choose_way(gs_cl_plan *plan, const gs_cl_shape *shape)
     bool are_alive = describe_arguments(plan, &have_changed, &local_bytes);
     checked->is_launch_set &= !have_changed;
     gs_way way = is_proved(plan, shape, have_changed) && are_alive ? GS_WAY_PROVED : GS_WAY_GUARDED;
-    if (way != GS_WAY_PROVED && are_alive && local_bytes <= plan->queue->context->local_bytes &&
-        set_hidden_arguments(plan))
+    if (way != GS_WAY_PROVED && are_alive && has_room(plan, shape, local_bytes) && set_hidden_arguments(plan))
         return GS_WAY_CHECKED;
     pthread_mutex_unlock(&plan->kernel->swap_lock);
     return way;

@@ -34,8 +34,8 @@ static const gs_gap_event gaps[] = {
     [GS_CL_GAP_FORM_REFUSED] = {.reason =
                                     "its checked form cannot take this launch's arguments, work-group size or device",
                                 .way = GS_WAY_GUARDED},
-    [GS_CL_GAP_LOST_POINTER] = {.reason = "it has a pointer that was kept in memory or made from an integer, or passes "
-                                          "one to a function that gpusan does not know",
+    [GS_CL_GAP_LOST_POINTER] = {.reason =
+                                    "it has a pointer that gpusan cannot follow, such as one that is kept in a struct",
                                 .way = GS_WAY_CHECKED},
     [GS_CL_GAP_UNKNOWN_SIZE] = {.reason = "it is given memory whose size gpusan does not know", .way = GS_WAY_CHECKED},
     [GS_CL_GAP_REPORT_FULL] = {.reason =

@@ -5,9 +5,11 @@
 
 #include "base/arena.h"
 #include "clc/protocol.h"
+#include "opencl/chain.h"
+#include "process/clock.h"
 #include "process/helper.h"
 
-enum { MAX_PROBES = 12, MAX_INFO_BYTES = 16 << 10 };
+enum { MAX_PROBES = 12, PROBE_LIMIT_MS = 10000, MAX_INFO_BYTES = 16 << 10 };
 
 gs_text gs_cl_refusal(const char *reason)
 {
@@ -76,21 +78,28 @@ gs_text gs_cl_ask_rewriter(gs_text *request)
     return reply;
 }
 
-/* On a queue of its own, so that it waits for nothing of the program's. */
-static bool run_probe(cl_context context, cl_device_id device, cl_kernel kernel, char *answers)
+/* On a queue of its own, so that it waits for nothing of the program's. But this may be a callback on the very thread
+ * that would run it, so the wait is limited. Returns the answers, to be freed, or NULL. */
+static char *run_probe(cl_context context, cl_device_id device, cl_kernel kernel)
 {
-    cl_command_queue queue = gs_cl.clCreateCommandQueue(context, device, 0, NULL);
+    char *answers = calloc(GS_CLC_ANSWER_BYTES + 1, 1);
+    gs_cl_chain chain = {.queue = gs_cl.clCreateCommandQueue(context, device, 0, NULL), .is_in_order = true};
     cl_mem buffer = gs_cl.clCreateBuffer(context, CL_MEM_COPY_HOST_PTR, GS_CLC_ANSWER_BYTES, answers, NULL);
     size_t one = 1;
-    bool has_run =
-        queue && buffer && gs_cl.clSetKernelArg(kernel, 0, sizeof buffer, &buffer) == CL_SUCCESS &&
-        gs_cl.clEnqueueNDRangeKernel(queue, kernel, 1, NULL, &one, &one, 0, NULL, NULL) == CL_SUCCESS &&
-        gs_cl.clEnqueueReadBuffer(queue, buffer, CL_TRUE, 0, GS_CLC_ANSWER_BYTES, answers, 0, NULL, NULL) == CL_SUCCESS;
+    chain.has_failed = !chain.queue || !buffer || gs_cl.clSetKernelArg(kernel, 0, sizeof buffer, &buffer) != CL_SUCCESS;
+    GS_CL_STEP(&chain, false, clEnqueueNDRangeKernel, kernel, 1, NULL, &one, &one);
+    GS_CL_STEP(&chain, true, clEnqueueReadBuffer, buffer, CL_FALSE, 0, GS_CLC_ANSWER_BYTES, answers);
+    if (!chain.has_failed)
+        gs_cl.clFlush(chain.queue);
+    for (uint64_t start_us = gs_now_us(); answers && !chain.has_failed && !gs_cl_has_ended(chain.last);)
+        if (!gs_keep_waiting(start_us, PROBE_LIMIT_MS))
+            answers = NULL; /* the read may yet write there */
+    gs_cl_chain_release(&chain);
     if (buffer)
         gs_cl.clReleaseMemObject(buffer);
-    if (queue)
-        gs_cl.clReleaseCommandQueue(queue);
-    return has_run;
+    if (chain.queue)
+        gs_cl.clReleaseCommandQueue(chain.queue);
+    return answers;
 }
 
 static bool answer_probe(gs_bytes reply, cl_context context, cl_device_id device, gs_text *answers)
@@ -102,8 +111,8 @@ static bool answer_probe(gs_bytes reply, cl_context context, cl_device_id device
     cl_kernel kernel = NULL;
     if (gs_cl.clBuildProgram(program, 1, &device, gs_parcel_string(reply, "options"), NULL, NULL) == CL_SUCCESS)
         kernel = gs_cl.clCreateKernel(program, GS_CLC_PROBE_KERNEL, NULL);
-    char *text = kernel ? calloc(GS_CLC_ANSWER_BYTES + 1, 1) : NULL;
-    const char *last_end = text && run_probe(context, device, kernel, text) ? strrchr(text, '\n') : NULL;
+    char *text = kernel ? run_probe(context, device, kernel) : NULL;
+    const char *last_end = text ? strrchr(text, '\n') : NULL;
     if (last_end)
         gs_text_append(answers, text, last_end + 1 - text);
     bool is_answered = last_end != NULL;

@@ -154,6 +154,39 @@ static void all_local_memory(void)
     REQUIRE(read_element(buffer, 0) == 3);
 }
 
+static void quoted_definition(void)
+{
+    build("kernel void listed(global int *p, int at, int value) { int list[] = {LIST}; p[at] = list[at + 1]; }",
+          "-DLIST=\"1, abs(-2)\"");
+    REQUIRE(launch("listed", 0) == 2);
+}
+
+/* In the program's own kernels the tables are shared. Only a direct read keeps that so in the checked form. */
+static void private_tables(void)
+{
+    enum { ITEMS = 8192 };
+    gs_text table = {0};
+    for (int i = 0; i < 2048; i++)
+        gs_text_printf(&table, "%d,", i);
+    gs_text source = {0};
+    gs_text_printf(&source,
+                   "#define TABLE const int table[] = {%s}; size_t id = get_global_id(0)\n"
+                   "int look_up(const int *table, int at) { return table[at]; }\n"
+                   "kernel void direct(global int *p) { TABLE; p[id] = table[p[id] + 1]; }\n"
+                   "kernel void indirect(global int *p) { TABLE; p[id] = look_up(table, p[id] + 1); }\n",
+                   table.bytes);
+    build(source.bytes, "");
+    gs_text_release(&table);
+    gs_text_release(&source);
+    cl_mem buffer = make_buffer(ITEMS * sizeof(int));
+    for (int i = 0; i < 2; i++) {
+        cl_kernel kernel = make_kernel(i ? "indirect" : "direct");
+        SET(kernel, 0, buffer);
+        CHECK(clEnqueueNDRangeKernel(queue, kernel, 1, NULL, &(size_t){ITEMS}, &(size_t){4096}, 0, NULL, NULL));
+    }
+    REQUIRE(read_element(buffer, ITEMS - 1) == 2);
+}
+
 static volatile sig_atomic_t signals;
 
 static void count_signal(int number)
@@ -198,6 +231,8 @@ int main(int argc, char **argv)
                                          {"kernel_calls_kernel", kernel_calls_kernel},
                                          {"straddle_then_guarded", straddle_then_guarded},
                                          {"all_local_memory", all_local_memory},
+                                         {"quoted_definition", quoted_definition},
+                                         {"private_tables", private_tables},
                                          {"no_child_is_seen", no_child_is_seen},
                                          {"verdict_follows_arguments", verdict_follows_arguments},
                                          {0}};

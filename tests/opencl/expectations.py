@@ -113,6 +113,8 @@ TESTS = [
     exact("kernel_calls_kernel", [overflow("outer")], gap="calls a kernel"),
     exact("straddle_then_guarded", [on_line("wide", 1, offset=SIZE - 4, size=8)], gap="calls a kernel"),
     exact("all_local_memory", gap="cannot take"),
+    exact("quoted_definition", only=POCL),
+    exact("private_tables", gap='"kernels": ["indirect"]', only=("cpu",)),
     exact("no_child_is_seen", [on_line("quiet", 1)]),
     exact("verdict_follows_arguments", [on_line("stamp", 3, count=1)]),
     Test("attribution", "alternating", [overflow("second", SIZE + 8, count=1)]),

@@ -88,11 +88,12 @@ def find_failures(setting, test, result, errors, summary):
         yield from check_errors(test.errors if is_guard(setting.mode) else test.exact_errors(), errors)
     if result.returncode != (FOUND if errors else 0) or " failed: " in result.stderr:
         yield f"status {result.returncode}"
-    if not is_guard(setting.mode) and "guard" in test.modes:
-        yield from (f"{gap}" for gap in summary.get("gaps", []) if gap["way"] == "guarded" and not test.gap)
-    elif test.unchecked not in (None, summary.get("launches", {}).get("unchecked")):
+    is_for_other_mode = not is_guard(setting.mode) and "guard" in test.modes
+    if not is_guard(setting.mode) and not test.gap:
+        yield from (f"{gap}" for gap in summary.get("gaps", []) if gap["way"] == "guarded")
+    if not is_for_other_mode and test.unchecked not in (None, summary.get("launches", {}).get("unchecked")):
         yield f"wanted {test.unchecked} unchecked launches"
-    if (is_guard(setting.mode) or "guard" not in test.modes) and test.gap not in json.dumps(summary.get("gaps")):
+    if not is_for_other_mode and test.gap not in json.dumps(summary.get("gaps")):
         yield f"no gap mentions {test.gap}"
     if test.same_output:
         plain = setting.run(f"./{test.program}", test.scenario)

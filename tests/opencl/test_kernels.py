@@ -19,7 +19,8 @@ FILES = [
     ("builtins", ""),
     ("images", ""),
     ("idioms", ""),
-    ("idioms", "-cl-fast-relaxed-math -D GIVEN=40 -DTWICE(x)=2*x -cl-std=CL1.1"),
+    ("idioms", "-cl-fast-relaxed-math -cl-single-precision-constant -cl-std=CL1.1 -D GIVEN=40 -DTWICE(x)=2*x"),
+    ("idioms", "-cl-std=CL2.0"),
     ("generic", "-cl-std=CL2.0"),
 ]
 

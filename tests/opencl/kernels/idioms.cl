@@ -19,7 +19,7 @@ kernel void evaluated_once(global int *a, global int *b, int n) {
         int i = 0;
         a[next(&i)] += 10;
         a[i++]++;
-        b[0] = vload2(next(&i), a).x;
+        b[0] = ((global int2 *)a)[next(&i)].x;
         b[1] = atomic_inc(&a[next(&i)]);
         b[2] = sizeof(a[next(&i) + 100]) + vec_step(((global int4 *)a)[100]);
         __typeof__(a[next(&i) + 100] + 0) same = n;
@@ -52,6 +52,21 @@ kernel void layouts(global pun *a, global packed *b, global nameless *c, int n) 
         int4 lanes = (int4)(1, 2, 3, 4);
         lanes.xy = lanes.wz;
         c[0].first = corner(grid) + lanes.x + SEVEN;
+    }
+}
+
+typedef struct { int4 lanes; } aligned;
+typedef aligned __attribute__((aligned(4))) loose;
+typedef struct __attribute__((packed)) { int tag; int4 pair[2]; } packed_vectors;
+
+kernel void alignments(global int *a, global packed_vectors *b, int n) {
+    ONCE {
+        ((global loose *)(a + n % 2))->lanes += (int4)(n);
+        *b[n / 16].pair += (int4)(n);
+        struct { int length; int state[8]; } hash = {0};
+        for (int i = 0; i < 2; i++)
+            ((int4 *)hash.state)[i] = (int4)(a[i]);
+        a[8] = hash.state[1] + hash.state[6];
     }
 }
 
@@ -106,6 +121,7 @@ kernel void macros(global int *a, int n) {
         a[7] = 107;
 #endif
 #ifdef GIVEN
+        a[10] = ((float4)(n) * 0.5).x;
         a[8] = GIVEN + TWICE(2);
 #endif
         a[9] = INT_MIN + CHAR_BIT + __LINE__ % 1;

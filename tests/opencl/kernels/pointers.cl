@@ -36,6 +36,8 @@ kernel void members(global record *a, global int4 *b, global int *c, int n) {
         b[n / 4].zw = (int2)(1, 2);        // BAD write offset=72 size=8
         c[3] = b[n / 4].s1;                // BAD read offset=68 size=4
         c[4] = b[n / 4].hi.x;              // BAD read size=16
+        b[0][n - 12] = 9;                  // BAD write size=4 offset=16
+        c[6] = ((int4)(n))[n - 12];        // BAD read
         c[5] = (b + n / 4)->y;             // BAD read offset=68 size=4
     }
 }
@@ -150,6 +152,7 @@ kernel void spaces(global int *a, constant int *c, local int *tile, int n) {
         a[1] = table[n];                   // BAD read space=constant name=table
         a[2] = one.tail[n - 13];           // BAD read space=local name=one
         a[3] = (&single)[n - 15];          // BAD read space=local name=single
+        a[5] = own[n];                     // BAD read space=local name=own offset=64
         a[4] = tile[15] + grid[3][3] + own[15] + flag;
     }
 }
@@ -166,6 +169,12 @@ kernel void far_and_null(global int *a, global int *nothing, global int *part, i
     }
 }
 
+kernel void lane_alone(global int *a, int n) {
+    int4 lanes = 1;
+    lanes[n - 12] = 7;                     // BAD write name=lanes
+    a[0] = lanes.w;
+}
+
 // PARTIAL through_memory
 void advance(global int **p, int by) { *p += by; }
 
@@ -176,6 +185,8 @@ kernel void through_memory(global int *a, global int *b, int n) {
         global int *p = a;
         whole.data[n] = 1;                 // BAD write argument_name=a offset=64
         a[0] = list[n & 1 | 1][n];         // BAD read argument_name=b
+        size_t distance = (size_t)b - (size_t)a;
+        *(global int *)((size_t)a + distance) = 99;
         advance(&p, n);
         a[1] = *p;                         // BAD read argument_name=a
     }
