@@ -19,11 +19,12 @@
     X(getCString)                                                                                                      \
     X(disposeString)                                                                                                   \
     X(getTranslationUnitCursor)                                                                                        \
-    X(visitChildren) X(getCursorKind) X(getCursorType) X(getCursorExtent) X(getCursorLocation) X(getCursorSpelling)    \
-        X(getCursorUSR) X(getCursorReferenced) X(getCursorSemanticParent) X(getRangeStart) X(getRangeEnd)              \
-            X(getExpansionLocation) X(Location_isFromMainFile) X(isExpression) X(isStatement) X(isAttribute)           \
-                X(getCanonicalType) X(getPointeeType) X(getArrayElementType) X(getArraySize) X(getElementType)         \
-                    X(getNumElements) X(getAddressSpace) X(getCursorResultType) X(Type_getAlignOf) X(Type_getSizeOf)   \
+    X(visitChildren)                                                                                                   \
+    X(getCursorKind) X(getCursorType) X(getCursorExtent) X(getCursorLocation) X(getCursorSpelling) X(getCursorUSR)     \
+        X(getCursorReferenced) X(getCursorSemanticParent) X(getRangeStart) X(getRangeEnd) X(getExpansionLocation)      \
+            X(Location_isFromMainFile) X(isExpression) X(isStatement) X(isAttribute) X(getCanonicalType)               \
+                X(getPointeeType) X(getArrayElementType) X(getArraySize) X(getElementType) X(getNumElements)           \
+                    X(getAddressSpace) X(getCursorResultType) X(Type_getAlignOf) X(Type_getSizeOf)                     \
                         X(getTypeDeclaration) X(getTypedefDeclUnderlyingType) X(isConstQualifiedType)                  \
                             X(Type_getOffsetOf) X(Cursor_getOffsetOfField) X(Cursor_getVarDeclInitializer)             \
                                 X(Cursor_hasVarDeclGlobalStorage) X(Cursor_isNull) X(Cursor_Evaluate)                  \

@@ -155,8 +155,8 @@ void gs_cl_count_svm_map(const void *pointer, int change)
         count_map(NULL, pointer, change);
 }
 
-void gs_cl_note_migration(cl_mem object, const void *pointer)
+void gs_cl_note_svm_migration(const void *pointer)
 {
     if (gs_cl_is_checking())
-        count_map(object, pointer, 0);
+        count_map(NULL, pointer, 0);
 }

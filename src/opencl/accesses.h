@@ -21,8 +21,8 @@ bool gs_cl_access_svm(const char *call, const void *pointer, size_t size_bytes, 
 void gs_cl_count_map(cl_mem object, int change);
 void gs_cl_count_svm_map(const void *pointer, int change);
 
-/* The driver may drop the zones of an object that it migrates. `pointer` is for SVM, if `object` is NULL. */
-void gs_cl_note_migration(cl_mem object, const void *pointer);
+/* The driver may drop the zones of a block that it migrates. */
+void gs_cl_note_svm_migration(const void *pointer);
 
 static inline gs_access gs_cl_map_access(cl_map_flags flags)
 {

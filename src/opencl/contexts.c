@@ -138,6 +138,8 @@ static gs_cl_context *describe(cl_context handle)
 static void destroy(gs_cl_context *context)
 {
     gs_cl_helpers_release(&context->helpers);
+    if (context->spare_buffer)
+        gs_cl.clReleaseMemObject(context->spare_buffer);
     gs_cl_staging_close(&context->staging, context->handle, context->first_device);
     gs_cl.clReleaseContext(context->handle);
     free(context);

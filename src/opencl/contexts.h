@@ -21,6 +21,7 @@ typedef struct gs_cl_context {
     cl_mem_flags implied_flags; /* what it adds to other flags that say nothing of kernels' access */
     bool counts_sub_buffers;    /* in their parent's reference count */
     gs_cl_helpers helpers;
+    _Atomic(cl_mem) spare_buffer; /* see residence.h */
 
     /* Under the lock. */
     gs_cl_staging staging;

@@ -6,6 +6,7 @@
 #include "clc/protocol.h"
 #include "opencl/faults.h"
 #include "opencl/registry.h"
+#include "opencl/residence.h"
 
 _Static_assert((int)GS_CLC_ZONE_BYTES == (int)GS_ZONE_BYTES, "prelude.cl searches the zones");
 
@@ -76,19 +77,24 @@ static bool describe_arguments(gs_cl_plan *plan, bool *have_changed, uint64_t *l
     const gs_cl_checked *checked = &plan->kernel->checked;
     gs_clc_bounds *entry = checked->launch->of;
     bool are_alive = true;
+    bool has_unused_whole = false;
     gs_cl_lock();
     for (uint32_t i = 0; checked->roles[i]; i++) {
-        const gs_cl_object *object = plan->kernel->arguments[i].object;
+        gs_cl_object *object = plan->kernel->arguments[i].object;
         are_alive &= !object || !object->is_freed;
+        has_unused_whole |= object && !object->is_freed && gs_cl_awaits_first_use_locked(gs_cl_owner(object));
         if (checked->roles[i] == GS_ROLE_VALUE)
             continue;
-        gs_clc_bounds bounds = bounds_locked(plan, i);
+        /* A released object's owner may be gone. */
+        gs_clc_bounds bounds = object && object->is_freed ? (gs_clc_bounds){0} : bounds_locked(plan, i);
         *have_changed |= memcmp(entry, &bounds, sizeof bounds) != 0;
         *entry++ = bounds;
         if (checked->roles[i] == GS_ROLE_LOCAL)
             *local_bytes += (bounds.size_bytes + GS_CLC_VECTOR_BYTES - 1) / GS_CLC_VECTOR_BYTES * GS_CLC_VECTOR_BYTES;
     }
     gs_cl_unlock();
+    if (has_unused_whole)
+        gs_cl_use_wholes(plan->kernel, plan->queue);
     return are_alive;
 }
 

@@ -147,6 +147,7 @@ bool gs_cl_guard_arm(gs_cl_plan *plan)
         if (!object || (!object->must_refill && (is_armed_for(plan, object) || use->follows_arming)))
             continue;
         object->must_refill = false;
+        object->was_filled = true;
         gs_cl_unlock();
         arm(plan, object, &chain);
         gs_cl_lock();

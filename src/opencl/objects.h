@@ -57,6 +57,7 @@ typedef struct gs_cl_object {
     unsigned maps;
     cl_device_id device;   /* the first that a kernel used it on */
     bool has_roamed;       /* to another */
+    bool was_filled;       /* a command for that has been enqueued, on any queue */
     bool is_armed;         /* the zones surely hold the pattern */
     uint64_t armed_on;     /* or will, for later commands of the in-order queue with this serial */
     cl_event arming;       /* or will after this event, which waits for no user event; never replaced */

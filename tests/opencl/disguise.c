@@ -1,6 +1,7 @@
 /* A layer below gpusan that passes PoCL off as a small GPU, so that what gpusan does on GPUs runs without one. It has
  * no images, since PoCL cannot make them of sub-buffers, and takes only a few SVM pointers for a kernel. */
 #include <CL/cl_layer.h>
+#include <stdlib.h>
 #include <string.h>
 
 #define EXPORT __attribute__((visibility("default")))
@@ -34,6 +35,44 @@ static cl_int set_svm_argument(cl_kernel kernel, cl_uint index, const void *poin
     return index < MOST_SVM_ARGUMENTS ? below->clSetKernelArgSVMPointer(kernel, index, pointer) : CL_OUT_OF_RESOURCES;
 }
 
+/* With DISGUISE_STRICT, it aborts on what NVIDIA's driver gets wrong while the parent of the last sub-buffer is unused.
+ */
+static _Atomic(cl_mem) unused_parent;
+
+static cl_mem create_sub_buffer(cl_mem parent, cl_mem_flags flags, cl_buffer_create_type type, const void *region,
+                                cl_int *result)
+{
+    unused_parent = getenv("DISGUISE_STRICT") ? parent : NULL;
+    return below->clCreateSubBuffer(parent, flags, type, region, result);
+}
+
+static cl_int write_buffer(cl_command_queue queue, cl_mem buffer, cl_bool blocks, size_t offset, size_t size_bytes,
+                           const void *host, cl_uint wait_count, const cl_event *waits, cl_event *event)
+{
+    if (buffer == unused_parent)
+        unused_parent = NULL;
+    return below->clEnqueueWriteBuffer(queue, buffer, blocks, offset, size_bytes, host, wait_count, waits, event);
+}
+
+static cl_int launch(cl_command_queue queue, cl_kernel kernel, cl_uint dimensions, const size_t *offset,
+                     const size_t *size, const size_t *group_size, cl_uint wait_count, const cl_event *waits,
+                     cl_event *event)
+{
+    if (unused_parent)
+        abort();
+    return below->clEnqueueNDRangeKernel(queue, kernel, dimensions, offset, size, group_size, wait_count, waits, event);
+}
+
+static cl_int migrate(cl_command_queue queue, cl_uint count, const cl_mem *objects, cl_mem_migration_flags flags,
+                      cl_uint wait_count, const cl_event *waits, cl_event *event)
+{
+    cl_mem parent = NULL;
+    below->clGetMemObjectInfo(objects[0], CL_MEM_ASSOCIATED_MEMOBJECT, sizeof parent, &parent, NULL);
+    if (parent && parent == unused_parent)
+        abort();
+    return below->clEnqueueMigrateMemObjects(queue, count, objects, flags, wait_count, waits, event);
+}
+
 static void *find_extension(cl_platform_id platform, const char *name)
 {
     if (strcmp(name, "clSetKernelArgMemPointerINTEL") == 0)
@@ -59,6 +98,10 @@ EXPORT cl_int clInitLayer(cl_uint num_entries, const cl_icd_dispatch *target_dis
 {
     static const cl_icd_dispatch table = {.clGetDeviceInfo = get_device_info,
                                           .clCreateBuffer = create_buffer,
+                                          .clCreateSubBuffer = create_sub_buffer,
+                                          .clEnqueueWriteBuffer = write_buffer,
+                                          .clEnqueueNDRangeKernel = launch,
+                                          .clEnqueueMigrateMemObjects = migrate,
                                           .clSetKernelArgSVMPointer = set_svm_argument,
                                           .clGetExtensionFunctionAddressForPlatform = find_extension};
     (void)num_entries;

@@ -61,6 +61,7 @@ LEAKS = "--leak-check=full"
 NO_LAYER, NO_PRELOAD = "env -u OPENCL_LAYERS", "env -u LD_PRELOAD"
 POCL = ("cpu", "disguised")
 MANY_RIVALS = "other launches that had the object may have done it instead"
+STRICT = "env DISGUISE_STRICT=1"
 NOT_DISGUISED = ("cpu", "nvidia")
 
 GUARD_ONLY, EXACT_ONLY = ("guard",), ("exact",)
@@ -160,7 +161,8 @@ TESTS = [
     Test("neighbours", "after_unordered_launches", unchecked=None),
     Test("neighbours", "replaced_by_extension", unchecked=1, gap="an extension", only=("disguised",)),
     Test("residence", "overflows", [overflow(name, size=4) for name in HISTORIES]),
-    Test("residence", "stays_inside"),
+    Test("residence", "stays_inside", wrapper=STRICT),
+    Test("residence", "stays_inside", wrapper=STRICT, modes=EXACT_ONLY),
     Test(
         "neighbours",
         "into_other_argument",
@@ -169,8 +171,8 @@ TESTS = [
     ),
     Test("neighbours", "before_host_memory", [overflow("stamp", -4)]),
     Test("neighbours", "same_twice"),
-    Test("neighbours", "with_parent", unchecked=1, gap="overlaps another argument"),
-    Test("neighbours", "atomics_on_two_queues"),
+    Test("neighbours", "with_parent", unchecked=1, gap="overlaps another argument", wrapper=STRICT),
+    Test("neighbours", "atomics_on_two_queues", unchecked=None),
     Test("neighbours", "written_meanwhile"),
     Test("neighbours", "event_covers_results"),
     Test("neighbours", "read_only_pages"),

@@ -59,6 +59,7 @@ static void stays_inside(void)
     finish_as("written_by_map", mapped(launched(fresh(CL_MEM_COPY_HOST_PTR)), CL_MAP_WRITE));
     finish_as("replaced_by_map", mapped(launched(fresh(CL_MEM_ALLOC_HOST_PTR)), CL_MAP_WRITE_INVALIDATE_REGION));
     finish_as("sent_home", migrated(launched(fresh(0)), CL_MIGRATE_MEM_OBJECT_HOST));
+    finish_as("prefetched", migrated(fresh(0), 0));
     finish_as("discarded", migrated(launched(fresh(0)), CL_MIGRATE_MEM_OBJECT_CONTENT_UNDEFINED));
 }
 

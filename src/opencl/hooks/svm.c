@@ -73,6 +73,6 @@ cl_int clEnqueueSVMMigrateMem(cl_command_queue queue, cl_uint count, const void 
 {
     gs_cl_enter();
     for (cl_uint i = 0; pointers && i < count; i++)
-        gs_cl_note_migration(NULL, pointers[i]);
+        gs_cl_note_svm_migration(pointers[i]);
     return gs_cl.clEnqueueSVMMigrateMem(queue, count, pointers, sizes, flags, GS_CL_EVENTS);
 }

@@ -1,6 +1,9 @@
 /* Reads, writes, copies, fills and maps of buffers. */
+#include <stdlib.h>
+
 #include "opencl/accesses.h"
 #include "opencl/hooks/hook.h"
+#include "opencl/residence.h"
 #include "opencl/turns.h"
 #include "opencl/waits.h"
 
@@ -105,8 +108,18 @@ cl_int clEnqueueUnmapMemObject(cl_command_queue queue, cl_mem object, void *mapp
 cl_int clEnqueueMigrateMemObjects(cl_command_queue queue, cl_uint count, const cl_mem *objects,
                                   cl_mem_migration_flags flags, GS_CL_EVENT_PARAMETERS)
 {
-    gs_cl_enter();
-    for (cl_uint i = 0; objects && i < count; i++)
-        gs_cl_note_migration(objects[i], NULL);
-    return gs_cl.clEnqueueMigrateMemObjects(queue, count, objects, flags, GS_CL_EVENTS);
+    cl_mem *passed = gs_cl_enter() && objects && count ? calloc(count, sizeof *passed) : NULL;
+    if (!passed)
+        return gs_cl.clEnqueueMigrateMemObjects(queue, count, objects, flags, GS_CL_EVENTS);
+    cl_uint passed_count = 0;
+    cl_mem spare = NULL;
+    for (cl_uint i = 0; i < count; i++) {
+        cl_mem object = gs_cl_buffer_to_migrate(objects[i]);
+        if (!spare || object != spare)
+            passed[passed_count++] = object;
+        spare = object != objects[i] ? object : spare;
+    }
+    cl_int result = gs_cl.clEnqueueMigrateMemObjects(queue, passed_count, passed, flags, GS_CL_EVENTS);
+    free(passed);
+    return result;
 }
