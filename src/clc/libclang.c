@@ -43,8 +43,9 @@ static bool try_library(const char *name)
     if (!library)
         return false;
     bool is_whole = true;
-#define LOOK_UP(call) is_whole &= (gs_clang.call = (__typeof__(gs_clang.call))dlsym(library, "clang_" #call)) != NULL;
-    GS_CLANG_CALLS(LOOK_UP)
+#define GS_CLANG_CALL(call)                                                                                            \
+    is_whole &= (gs_clang.call = (__typeof__(gs_clang.call))dlsym(library, "clang_" #call)) != NULL;
+#include "clc/libclang_calls.def"
     header_folder = is_whole ? find_headers(library) : NULL;
     if (!header_folder)
         dlclose(library);
