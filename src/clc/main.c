@@ -68,6 +68,6 @@ int main(void)
 {
     static gs_text request;
     alarm(TIME_LIMIT_SECONDS);
-    return !gs_read_descriptor(STDIN_FILENO, &request) ||
+    return !gs_read_descriptor(STDIN_FILENO, GS_MAX_FILE_BYTES, &request) ||
            !gs_write_descriptor(STDOUT_FILENO, gs_clc_perform(answer, gs_bytes_of(&request)));
 }

@@ -7,6 +7,8 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
+#include "base/files.h"
+
 #define MAX_STREAM_BYTES ((size_t)1 << 30)
 
 static bool too_large(size_t limit_bytes, gs_problem *problem)
@@ -16,18 +18,10 @@ static bool too_large(size_t limit_bytes, gs_problem *problem)
 
 static bool copy_stream(gs_input *input, int file, size_t limit_bytes, gs_problem *problem)
 {
-    char piece[65536];
-    ssize_t length = 0;
-    do {
-        length = read(file, piece, sizeof piece);
-        if (length < 0)
-            return gs_fail(problem, "%s", strerror(errno));
-        gs_text_append(&input->copy, piece, (size_t)length);
-        if (input->copy.failed)
-            return gs_fail(problem, "out of memory");
-        if (input->copy.length > limit_bytes)
-            return too_large(limit_bytes, problem);
-    } while (length);
+    if (!gs_read_descriptor(file, limit_bytes, &input->copy))
+        return input->copy.length > limit_bytes
+                   ? too_large(limit_bytes, problem)
+                   : gs_fail(problem, "%s", input->copy.failed ? "out of memory" : strerror(errno));
     input->bytes = input->copy.bytes;
     input->size = input->copy.length;
     return true;
@@ -49,12 +43,20 @@ static bool load(gs_input *input, int file, size_t limit_bytes, gs_problem *prob
     return copy_stream(input, file, limit_bytes < MAX_STREAM_BYTES ? limit_bytes : MAX_STREAM_BYTES, problem);
 }
 
+int gs_input_open(const char *path, gs_problem *problem)
+{
+    int file = strcmp(path, "-") == 0 ? fcntl(STDIN_FILENO, F_DUPFD_CLOEXEC, 0) : open(path, O_RDONLY | O_CLOEXEC);
+    if (file < 0)
+        gs_fail(problem, "%s", strerror(errno));
+    return file;
+}
+
 bool gs_input_read(gs_input *input, const char *path, size_t limit_bytes, gs_problem *problem)
 {
     *input = (gs_input){0};
-    int file = strcmp(path, "-") == 0 ? fcntl(STDIN_FILENO, F_DUPFD_CLOEXEC, 0) : open(path, O_RDONLY | O_CLOEXEC);
+    int file = gs_input_open(path, problem);
     if (file < 0)
-        return gs_fail(problem, "%s", strerror(errno));
+        return false;
     bool loaded = load(input, file, limit_bytes, problem);
     close(file);
     if (!loaded)

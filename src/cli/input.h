@@ -11,7 +11,9 @@ typedef struct {
     gs_text copy;  /* of a pipe */
 } gs_input;
 
-/* "-" is the standard input. After a failure there is nothing to release. */
+/* "-" is the standard input. Returns a descriptor, or -1. */
+int gs_input_open(const char *path, gs_problem *problem);
+/* After a failure there is nothing to release. */
 bool gs_input_read(gs_input *input, const char *path, size_t limit_bytes, gs_problem *problem);
 void gs_input_release(gs_input *input);
 #endif

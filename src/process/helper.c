@@ -105,7 +105,7 @@ static gs_helper_outcome exchange(errand *work, gs_bytes input, gs_text *output)
     work->input = memfd_create("gpusan-request", MFD_CLOEXEC);
     work->output = memfd_create("gpusan-reply", MFD_CLOEXEC);
     bool is_done = gs_write_descriptor(work->input, input) && lseek(work->input, 0, SEEK_SET) == 0 && run(work) &&
-                   lseek(work->output, 0, SEEK_SET) == 0 && gs_read_descriptor(work->output, output);
+                   lseek(work->output, 0, SEEK_SET) == 0 && gs_read_descriptor(work->output, GS_MAX_FILE_BYTES, output);
     close(work->input);
     close(work->output);
     return is_done ? GS_HELPER_DONE : GS_HELPER_FAILED;

@@ -2,12 +2,13 @@
 
 #include <errno.h>
 #include <fcntl.h>
-#include <poll.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/stat.h>
 #include <unistd.h>
+
+#include "base/files.h"
 
 static bool same_file(const struct stat *a, const struct stat *b)
 {
@@ -53,16 +54,7 @@ static int write_text(int descriptor, const gs_text *text)
 {
     if (text->failed)
         return ENOMEM;
-    for (size_t done = 0; done < text->length;) {
-        ssize_t written = write(descriptor, text->bytes + done, text->length - done);
-        if (written >= 0)
-            done += (size_t)written;
-        else if (errno == EAGAIN) /* the program may have made a shared stream non-blocking */
-            poll(&(struct pollfd){.fd = descriptor, .events = POLLOUT}, 1, -1);
-        else if (errno != EINTR)
-            return errno;
-    }
-    return 0;
+    return gs_write_descriptor(descriptor, gs_bytes_of(text)) ? 0 : errno;
 }
 
 void gs_output_write(gs_output *output, gs_text *text)

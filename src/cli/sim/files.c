@@ -7,6 +7,7 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
+#include "cli/input.h"
 #include "report/output.h"
 
 static int copy_to_nameless_file(int stream, gs_problem *problem)
@@ -34,9 +35,7 @@ static int copy_to_nameless_file(int stream, gs_problem *problem)
 
 int gs_open_seekable(const char *path, gs_problem *problem)
 {
-    int file = strcmp(path, "-") == 0 ? fcntl(STDIN_FILENO, F_DUPFD_CLOEXEC, 0) : open(path, O_RDONLY | O_CLOEXEC);
-    if (file < 0)
-        gs_fail(problem, "%s", strerror(errno));
+    int file = gs_input_open(path, problem);
     if (file < 0 || lseek(file, 0, SEEK_CUR) == 0)
         return file;
     int copy = copy_to_nameless_file(file, problem);
