@@ -9,7 +9,7 @@
 
 #define OPTION "-cl-kernel-arg-info"
 
-enum { MAX_PROGRAMS = 1 << 16, MAX_DEVICES = 64, VERSION_BYTES = 256 };
+enum { MAX_PROGRAMS = 1 << 16 };
 
 /* How a program that got the option was built. PoCL describes parameters if there is no string of options at all. */
 static const char *const own_options[] = {NULL, ""};
@@ -27,22 +27,16 @@ static const char *const *own_options_of(cl_program program)
 
 static bool knows_option(cl_program program)
 {
-    cl_device_id devices[MAX_DEVICES];
+    cl_device_id devices[GS_CL_MAX_DEVICES];
     size_t bytes = 0;
     if (gs_cl.clGetProgramInfo(program, CL_PROGRAM_DEVICES, sizeof devices, devices, &bytes) != CL_SUCCESS)
         return false;
     for (size_t i = 0; i < bytes / sizeof devices[0]; i++) {
-        char version[VERSION_BYTES];
+        char version[GS_CL_VERSION_BYTES];
         if (!GS_CL_ASK(clGetDeviceInfo, devices[i], CL_DEVICE_VERSION, &version) || strcmp(version, "OpenCL 1.2") < 0)
             return false;
     }
     return true;
-}
-
-bool gs_cl_is_from_source(cl_program program)
-{
-    size_t bytes = 0;
-    return program && gs_cl.clGetProgramInfo(program, CL_PROGRAM_SOURCE, 0, NULL, &bytes) == CL_SUCCESS && bytes > 1;
 }
 
 void gs_cl_forget_build(cl_program program)
@@ -117,7 +111,7 @@ bool gs_cl_would_hide_parameters(cl_kernel kernel)
     } last_probes[2];
     cl_program program = NULL;
     cl_context context = NULL;
-    cl_device_id devices[MAX_DEVICES];
+    cl_device_id devices[GS_CL_MAX_DEVICES];
     const char *const *options =
         GS_CL_ASK(clGetKernelInfo, kernel, CL_KERNEL_PROGRAM, &program) ? own_options_of(program) : NULL;
     if (!options || !GS_CL_ASK(clGetProgramInfo, program, CL_PROGRAM_CONTEXT, &context) ||

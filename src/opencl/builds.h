@@ -4,8 +4,6 @@
 #define GS_CL_BUILDS_H
 #include "opencl/driver.h"
 
-bool gs_cl_is_from_source(cl_program program);
-
 /* Returns the options to build with, to be freed; or NULL if the program's own are to be used. */
 char *gs_cl_begin_build(cl_program program, const char *options);
 void gs_cl_forget_build(cl_program program);

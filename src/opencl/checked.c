@@ -124,8 +124,10 @@ bool gs_cl_checked_can_run(const gs_cl_checked *checked, cl_device_id device)
     return checked->handle && !may_miss_arguments && gs_cl_form_is_for(checked->form, device);
 }
 
-void gs_cl_checked_explain(const gs_cl_checked *checked, const gs_cl_signature *signature)
+void gs_cl_checked_explain(gs_cl_checked *checked, const gs_cl_signature *signature)
 {
+    if (checked->was_explained || atomic_exchange(&checked->was_explained, true))
+        return;
     gs_bytes failure = checked->form ? gs_bytes_of(&checked->form->failure) : (gs_bytes){0};
     gs_gap_event gap = {.reason = gs_parcel_get(failure, "refusal").start,
                         .advice = gs_parcel_get(failure, "advice").start,

@@ -12,6 +12,7 @@ typedef struct {
     const char *roles; /* a gs_clc_role for each parameter */
     uint64_t who;      /* without the stack */
     bool is_partial;
+    atomic_bool was_explained;
     cl_ulong own_local_bytes;
     uint64_t most_work_items; /* in a group, on a CPU */
     gs_bytes entry;           /* in the manifest */
@@ -39,6 +40,6 @@ void gs_cl_checked_note_result(gs_cl_checked *checked, cl_int result);
 void gs_cl_checked_expect_unseen_arguments(void);
 bool gs_cl_checked_can_run(const gs_cl_checked *checked, cl_device_id device);
 
-/* Tells the summary why the program's own kernel runs. */
-void gs_cl_checked_explain(const gs_cl_checked *checked, const gs_cl_signature *signature);
+/* Tells the summary, once, why the program's own kernel runs. */
+void gs_cl_checked_explain(gs_cl_checked *checked, const gs_cl_signature *signature);
 #endif

@@ -3,8 +3,6 @@
 #include <stdlib.h>
 #include <string.h>
 
-enum { MAX_DEVICES = 64, VERSION_BYTES = 256 };
-
 static gs_cl_context *contexts;
 static atomic_bool has_unused, may_have_foreign_objects;
 
@@ -20,14 +18,14 @@ void gs_cl_expect_foreign_objects(void)
 
 static bool learn_devices(gs_cl_context *context, bool *has_images)
 {
-    cl_device_id devices[MAX_DEVICES];
+    cl_device_id devices[GS_CL_MAX_DEVICES];
     size_t bytes = 0;
     if (gs_cl.clGetContextInfo(context->handle, CL_CONTEXT_DEVICES, sizeof devices, devices, &bytes) != CL_SUCCESS ||
         !bytes)
         return false;
     context->first_device = devices[0];
     context->has_several_devices = bytes > sizeof devices[0];
-    char version[VERSION_BYTES];
+    char version[GS_CL_VERSION_BYTES];
     context->takes_properties =
         GS_CL_ASK(clGetDeviceInfo, devices[0], CL_DEVICE_VERSION, &version) && strcmp(version, "OpenCL 3") >= 0;
     context->is_on_host = true;

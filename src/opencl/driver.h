@@ -7,6 +7,8 @@
 
 #include "events/sender.h"
 
+enum { GS_CL_MAX_DEVICES = 64, GS_CL_VERSION_BYTES = 256 };
+
 typedef struct {
 #define GS_CALL(name) __typeof__(name) *(name);
 #define GS_HOOK(name) GS_CALL(name)

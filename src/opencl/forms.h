@@ -8,12 +8,10 @@
 #include "opencl/driver.h"
 #include "opencl/manifests.h"
 
-enum { GS_MAX_DEVICES = 64 };
-
 typedef struct {
     cl_context context;
     size_t count;
-    cl_device_id devices[GS_MAX_DEVICES];
+    cl_device_id devices[GS_CL_MAX_DEVICES];
 } gs_cl_targets;
 
 typedef struct {

@@ -234,7 +234,7 @@ static void finish_out_of_order(const gs_cl_plan *plan, gs_cl_chain *chain, cl_e
 
 static gs_cl_tally count_launch(const gs_cl_plan *plan)
 {
-    const gs_cl_kernel *kernel = plan->kernel;
+    gs_cl_kernel *kernel = plan->kernel;
     if (plan->report) {
         gs_count_launch(GS_WAY_GUARDED);
         if (kernel->checked.is_partial)

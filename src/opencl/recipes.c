@@ -12,7 +12,7 @@
 static bool find_targets(cl_program program, gs_cl_device_list list, gs_cl_targets *targets)
 {
     size_t bytes = 0;
-    if (!program || !list.count != !list.devices || list.count > GS_MAX_DEVICES ||
+    if (!program || !list.count != !list.devices || list.count > GS_CL_MAX_DEVICES ||
         !GS_CL_ASK(clGetProgramInfo, program, CL_PROGRAM_CONTEXT, &targets->context) ||
         gs_cl.clGetProgramInfo(program, CL_PROGRAM_DEVICES, sizeof targets->devices, targets->devices, &bytes) !=
             CL_SUCCESS)
@@ -88,7 +88,7 @@ void gs_cl_remember_binaries(cl_program program, unsigned char *const *binaries)
 {
     gs_cl_form *form = gs_cl_form_of(program);
     gs_cl_targets all;
-    size_t lengths[GS_MAX_DEVICES];
+    size_t lengths[GS_CL_MAX_DEVICES];
     if (!gs_cl_form_has_recipe(form) || !find_targets(program, (gs_cl_device_list){0}, &all) ||
         gs_cl.clGetProgramInfo(program, CL_PROGRAM_BINARY_SIZES, all.count * sizeof *lengths, lengths, NULL) !=
             CL_SUCCESS)

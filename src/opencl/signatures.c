@@ -22,12 +22,23 @@ static uint64_t hash_string(const char *string)
     return string ? gs_hash_bytes(string, strlen(string)) : 0;
 }
 
-char *gs_cl_source_of(cl_program program)
+/* With the NUL; 0 if there is none. */
+static size_t source_bytes(cl_program program)
 {
     size_t bytes = 0;
-    if (!program || gs_cl.clGetProgramInfo(program, CL_PROGRAM_SOURCE, 0, NULL, &bytes) != CL_SUCCESS || bytes <= 1)
-        return NULL;
-    char *source = calloc(bytes + 1, 1);
+    bool is_known = program && gs_cl.clGetProgramInfo(program, CL_PROGRAM_SOURCE, 0, NULL, &bytes) == CL_SUCCESS;
+    return is_known && bytes > 1 ? bytes : 0;
+}
+
+bool gs_cl_is_from_source(cl_program program)
+{
+    return source_bytes(program) != 0;
+}
+
+char *gs_cl_source_of(cl_program program)
+{
+    size_t bytes = source_bytes(program);
+    char *source = bytes ? calloc(bytes + 1, 1) : NULL;
     if (source && gs_cl.clGetProgramInfo(program, CL_PROGRAM_SOURCE, bytes, source, NULL) == CL_SUCCESS)
         return source;
     free(source);

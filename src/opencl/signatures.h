@@ -22,6 +22,7 @@ typedef struct {
 /* Returns NULL for an invalid kernel, and once there are too many signatures. */
 const gs_cl_signature *gs_cl_signature_of(cl_kernel kernel);
 
+bool gs_cl_is_from_source(cl_program program);
 /* Returns the source, to be freed; or NULL if the program has none. */
 char *gs_cl_source_of(cl_program program);
 

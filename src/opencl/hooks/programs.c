@@ -5,6 +5,7 @@
 #include "opencl/hooks/hook.h"
 #include "opencl/programs.h"
 #include "opencl/recipes.h"
+#include "opencl/signatures.h"
 
 typedef void(CL_CALLBACK *build_callback)(cl_program, void *);
 
