@@ -44,6 +44,12 @@ CUresult prepare_kernel(kernel_work *work, void *const *arguments)
     return CUDA_SUCCESS;
 }
 
+static bool launches_block(void)
+{
+    const char *value = getenv("CUDA_LAUNCH_BLOCKING");
+    return value && strcmp(value, "1") == 0;
+}
+
 static CUresult submit(vm_launch launch, CUfunction handle, CUstream stream, void *const *arguments)
 {
     IN_CONTEXT();
@@ -54,6 +60,7 @@ static CUresult submit(vm_launch launch, CUfunction handle, CUstream stream, voi
     } else if (result == CUDA_SUCCESS) {
         run_kernel(work.launch);
         free(work.launch.parameters);
+        result = launches_block() ? primary_context.fatal_error : result;
     }
     return result;
 }
