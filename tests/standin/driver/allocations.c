@@ -13,7 +13,7 @@ static CUresult allocate(vm_memory_kind kind, CUdeviceptr *address, size_t size_
 {
     if (!address || !size_bytes)
         return CUDA_ERROR_INVALID_VALUE;
-    if (size_bytes > free_device_bytes())
+    if (kind != VM_PINNED && size_bytes > free_device_bytes())
         return CUDA_ERROR_OUT_OF_MEMORY;
     *address = vm_memory_allocate(kind, size_bytes, ALIGNMENT_BYTES);
     return CUDA_SUCCESS;
