@@ -109,12 +109,14 @@ static void add_kept(record block)
     are_off |= !insert(&blocks, block);
 }
 
-/* Pools mostly give out an address again, and then one search is enough. */
+/* Pools mostly give out an address again. Unless the block grows, that needs no search. */
 static bool renew(record block)
 {
     pthread_mutex_lock(&lock);
-    record *last = (record *)gs_ranges_overlapping(&blocks, block.range.base, block.range.size_bytes);
-    bool is_renewed = last && last->range.base == block.range.base && !last->is_kept;
+    record *last = holder_of(block.range.base);
+    bool is_renewed = last && last->range.base == block.range.base && !last->is_kept &&
+                      (block.range.size_bytes <= last->range.size_bytes ||
+                       gs_ranges_overlapping(&blocks, block.range.base, block.range.size_bytes) == &last->range);
     if (is_renewed) {
         last->range.size_bytes = block.range.size_bytes;
         block.range = last->range;
