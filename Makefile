@@ -78,7 +78,8 @@ bench-traces: all
 
 bench-cuda: all
 	$(BUILD_BENCH_CUDA)
-	python3 bench/score_speed.py --tool $(BUILD)/bin/gpusan --peer compute-sanitizer $(BUILD)/bench-cuda
+	python3 bench/score_speed.py --tool $(BUILD)/bin/gpusan --rounds 11 --peer compute-sanitizer $(BUILD)/bench-cuda
+	python3 bench/score_speed.py --tool "$(BUILD)/bin/gpusan --no-proofs" $(BUILD)/bench-cuda
 	python3 bench/peak_memory.py --tool $(BUILD)/bin/gpusan $(BUILD)/bench-cuda all tree malloc
 	for kernels in 3 1000; do nvcc -O2 -arch=$$(python3 tests/tools/gpu.py) -lineinfo -DKERNELS=$$kernels \
 		bench/cuda/startup.cu -o $(BUILD)/startup-$$kernels || exit; done
