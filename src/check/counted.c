@@ -151,14 +151,19 @@ static gs_progression result_of(gs_counted_loop *loop, const gs_ptx_statement *w
     return sum(loop, "add.s", bits, product, gs_progression_of(loop, gs_ptx_operand_at(writer, 3), use));
 }
 
-static bool is_plain_register(const gs_ptx_operand *operand)
+/* A mov can read the bits of a float or a vector, but integer arithmetic cannot. */
+static bool is_integer_register(const gs_ptx_operand *operand)
 {
-    return operand->kind == GS_PTX_REGISTER && !operand->prefix && !operand->suffix && !operand->value;
+    if (operand->kind != GS_PTX_REGISTER || operand->prefix || operand->suffix || operand->value)
+        return false;
+    const char *declared = operand->reg->declaration->type;
+    gs_ptx_type type = gs_ptx_type_named(declared, strlen(declared));
+    return type.bits && type.family != 'f';
 }
 
 static bool is_steady(const gs_counted_loop *loop, const gs_ptx_operand *operand)
 {
-    return operand->kind == GS_PTX_INTEGER || (is_plain_register(operand) && !writer_in(loop, operand->reg));
+    return operand->kind == GS_PTX_INTEGER || (is_integer_register(operand) && !writer_in(loop, operand->reg));
 }
 
 /* Follows a register's new value back to its old one, through additions of what the loop does not change. */
@@ -171,7 +176,7 @@ static const char *step_of(gs_counted_loop *loop, const gs_ptx_register *reg)
         size_t from = adds && is_steady(loop, &writer->operands[1]) ? 2 : 1;
         const gs_ptx_operand *source = gs_ptx_operand_at(writer, from);
         loop->steps_left--;
-        if (!is_plain_register(source) || (adds ? !is_steady(loop, &writer->operands[3 - from]) : !is(writer, "mov")))
+        if (!is_integer_register(source) || (adds ? !is_steady(loop, &writer->operands[3 - from]) : !is(writer, "mov")))
             return NULL;
         const char *added = adds ? gs_progression_of(loop, &writer->operands[3 - from], use).first : NULL;
         if (adds && !added)
@@ -199,7 +204,7 @@ gs_progression gs_progression_of(gs_counted_loop *loop, const gs_ptx_operand *op
         gs_register_kind kind = gs_ptx_last_type(move->text).bits == 64 ? GS_DOUBLE : GS_WORD;
         return (gs_progression){.first = gs_compute(loop->emitter, kind, move->text, "%s", operand->variable->name)};
     }
-    if (!is_plain_register(operand))
+    if (!is_integer_register(operand))
         return (gs_progression){0};
     const gs_ptx_register *reg = operand->reg;
     const gs_ptx_statement *writer = writer_in(loop, reg);

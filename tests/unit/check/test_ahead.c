@@ -33,6 +33,16 @@ static void other_loops_are_not_copied(void **unused)
     expect(ROW("add.f32 %f0, %f0, %f3;", COUNTED), 0, 0);
 }
 
+/* ptxas takes no such register in an integer instruction, and would refuse the whole twin. */
+static void the_bits_of_a_float_are_no_operand_of_a_test(void **unused)
+{
+    (void)unused;
+    expect(
+        ROW("mov.b32 %r3, %f3; add.s32 %r4, %r0, %r3; mad.wide.s32 %d3, %r4, 4, %a; st.global.u32 [%d3], 0;", COUNTED),
+        1, 4);
+    expect(ROW("mov.b32 %r3, %f3; add.s32 %r4, %r3, 1;", "setp.lt.s32 %p0, %r0, %r4;"), 0, 0);
+}
+
 static bool all_but_the_first(const gs_proved *proved, const char *function, size_t statement)
 {
     (void)proved;
@@ -58,6 +68,7 @@ int main(void)
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(a_copy_keeps_only_the_checks_of_uneven_addresses),
         cmocka_unit_test(other_loops_are_not_copied),
+        cmocka_unit_test(the_bits_of_a_float_are_no_operand_of_a_test),
         cmocka_unit_test(a_proof_takes_out_checks_and_leaves_the_inputs),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
