@@ -94,6 +94,7 @@ typedef struct {
     uint64_t *block_trips;      /* the most, by block */
     uint64_t *failed_guesses;   /* by loop header: bits for the guesses that are not worth making again */
     uint32_t newest_in_product; /* the newest variable to have been in something that is not linear */
+    uint32_t nesting;           /* the loops and routines around the present block */
 } gs_proof;
 
 /* A pointer argument's object comes after the program's own. */

@@ -4,6 +4,9 @@
 /* An unrolled loop's remainder arrives in up to four ways. */
 enum { MAX_STATES_AT_LOOP = 4 };
 
+/* Each loop or call takes about 1 KiB of the stack of a thread of the program's. */
+enum { MAX_NESTING = 32 };
+
 typedef struct {
     gs_proof *proof;
     uint32_t loop; /* or GS_NO_LOOP */
@@ -71,19 +74,27 @@ static void run_blocks(const region *at, uint32_t first, uint32_t end)
     }
 }
 
+static void run_region(const region *at, uint32_t first, uint32_t end, gs_state *state)
+{
+    gs_proof *proof = at->proof;
+    if (++proof->nesting > MAX_NESTING)
+        longjmp(*proof->solver.on_giving_up, 1);
+    run_block(at, first, state);
+    run_blocks(at, first + 1, end);
+    proof->nesting--;
+}
+
 void gs_walk_trip(gs_proof *proof, uint32_t header, gs_state *state, gs_departures *departures)
 {
     region at = {proof, header, departures};
-    run_block(&at, header, state);
-    run_blocks(&at, header + 1, proof->program->blocks.items[header].last_block + 1);
+    run_region(&at, header, proof->program->blocks.items[header].last_block + 1, state);
 }
 
 gs_state *gs_walk_routine(gs_proof *proof, const gs_routine *routine, gs_state *state)
 {
     gs_departures returns = {0};
     region at = {proof, GS_NO_LOOP, &returns};
-    run_block(&at, routine->first_block, state);
-    run_blocks(&at, routine->first_block + 1, routine->end_block);
+    run_region(&at, routine->first_block, routine->end_block, state);
     gs_states merged = {0};
     GS_EACH (const gs_departure, way, returns)
         gs_admit(proof, &merged, way->state, &routine->results, 1);

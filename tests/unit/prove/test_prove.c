@@ -230,6 +230,37 @@ static void the_longest_chain_of_calls_is_limited(void **unused)
     assert_null(prover_of_chain(13, &problem));
 }
 
+/* The store is in the last of a chain of functions, each of which has ten nested loops. */
+static gs_doubt doubt_of_nest(int functions)
+{
+    gs_text text = {0};
+    gs_text_puts(&text, ".shared .b8 byte;\n.func f0() { st.shared.u8 [byte], 0; ret; }\n");
+    for (int i = 1; i <= functions; i++) {
+        gs_text_printf(&text, ".func f%d() { .reg .pred %%p;\n", i);
+        for (int loop = 0; loop < 10; loop++)
+            gs_text_printf(&text, "L%d: bar.sync 0;\n", loop);
+        gs_text_printf(&text, "call f%d, ();\n", i - 1);
+        for (int loop = 10; loop-- > 0;)
+            gs_text_printf(&text, "@%%p bra L%d;\n", loop);
+        gs_text_puts(&text, "ret; }\n");
+    }
+    gs_text module = {0};
+    gs_text_printf(&module, ".version 8.4\n.target sm_90\n.address_size 64\n%s.entry k() { call f%d, (); ret; }",
+                   text.bytes, functions);
+    gs_doubt doubt = doubt_of(module.bytes, 0, 0);
+    gs_text_release(&module);
+    gs_text_release(&text);
+    return doubt;
+}
+
+/* It recurses at each loop too. */
+static void the_deepest_nest_of_loops_and_calls_is_limited(void **unused)
+{
+    (void)unused;
+    assert_int_equal(doubt_of_nest(2), GS_NO_DOUBT);
+    assert_int_equal(doubt_of_nest(4), GS_DOUBT_EFFORT);
+}
+
 static void a_verdict_covers_what_its_proof_relied_on(void **unused)
 {
     (void)unused;
@@ -334,6 +365,7 @@ int main(void)
         cmocka_unit_test(a_required_block_is_the_one_that_runs),
         cmocka_unit_test(some_kernels_have_no_prover),
         cmocka_unit_test(the_longest_chain_of_calls_is_limited),
+        cmocka_unit_test(the_deepest_nest_of_loops_and_calls_is_limited),
         cmocka_unit_test(a_verdict_covers_what_its_proof_relied_on),
         cmocka_unit_test(an_end_pointer_must_keep_its_distance),
         cmocka_unit_test(a_series_is_proved_ahead_up_to_its_end),
