@@ -3,7 +3,7 @@
 #include "ptx/idioms.h"
 #include "ptx/touches.h"
 
-enum { MAX_WIDTH_BYTES = 32 };
+enum { MAX_WIDTH_BYTES = 32, MAX_PIECES = 4096 };
 
 static bool is_plain_access(const gs_ptx_statement *statement)
 {
@@ -50,6 +50,8 @@ static gs_passed *passed_in(gs_lowering *at, const gs_ptx_variable *variable)
 
 static gs_piece *find_piece(const gs_passed *passed, int64_t offset, uint32_t bits)
 {
+    if (passed->is_untracked)
+        return NULL;
     GS_EACH (gs_piece, piece, passed->pieces)
         if (piece->offset == offset && piece->bits == bits)
             return piece;
@@ -58,11 +60,14 @@ static gs_piece *find_piece(const gs_passed *passed, int64_t offset, uint32_t bi
 
 static void add_piece(gs_lowering *at, gs_passed *passed, int64_t offset, uint32_t bits, bool is_stored)
 {
-    if (!find_piece(passed, offset, bits)) {
-        uint32_t slot = gs_new_slot(at, bits);
-        *GS_PUSH(&at->scratch, passed->pieces) = (gs_piece){offset, bits, slot, false};
-    }
     gs_piece *piece = find_piece(passed, offset, bits);
+    passed->is_untracked |= !piece && passed->pieces.count == MAX_PIECES;
+    if (passed->is_untracked)
+        return;
+    if (!piece) {
+        piece = GS_PUSH(&at->scratch, passed->pieces);
+        *piece = (gs_piece){offset, bits, gs_new_slot(at, bits), false};
+    }
     piece->is_stored |= is_stored;
     GS_EACH (const gs_piece, other, passed->pieces)
         passed->is_untracked |= other != piece && (other->is_stored || piece->is_stored) &&
@@ -133,12 +138,11 @@ static gs_source kernel_word(gs_lowering *at, gs_parameter_word wanted)
 
 static gs_source parameter_source(gs_lowering *at, const gs_ptx_variable *variable, uint64_t offset, uint32_t bits)
 {
-    const gs_passed *passed = passed_in(at, variable);
-    const gs_piece *piece = find_piece(passed, (int64_t)offset, bits);
+    const gs_piece *piece = find_piece(passed_in(at, variable), (int64_t)offset, bits);
     for (size_t i = 0; at->function->is_kernel && i < at->function->parameters.count; i++)
         if (at->function->parameters.items[i] == variable)
             return kernel_word(at, (gs_parameter_word){(uint32_t)i, (uint32_t)offset, bits / 8});
-    return piece && !passed->is_untracked ? gs_slot_source(piece->slot) : (gs_source){0};
+    return piece ? gs_slot_source(piece->slot) : (gs_source){0};
 }
 
 /* `variable` is NULL for a load from memory, or an atomic. */

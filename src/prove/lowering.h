@@ -13,7 +13,7 @@ typedef struct {
 
 typedef struct {
     GS_VECTOR(gs_piece) pieces;
-    bool is_untracked; /* its bytes may change other than piece by piece */
+    bool is_untracked; /* its bytes may change other than piece by piece, or it has too many pieces */
 } gs_passed;
 
 typedef struct {

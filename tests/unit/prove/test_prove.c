@@ -261,6 +261,32 @@ static void the_deepest_nest_of_loops_and_calls_is_limited(void **unused)
     assert_int_equal(doubt_of_nest(4), GS_DOUBT_EFFORT);
 }
 
+/* The callee's index is the first field of a struct that is passed by value. */
+static gs_doubt doubt_of_struct(int fields)
+{
+    gs_text text = {0};
+    gs_text_printf(&text,
+                   ".version 8.4\n.target sm_90\n.address_size 64\n.shared .b8 byte;\n"
+                   ".func f(.param .align 4 .b8 got[%d]) { .reg .b32 %%i, %%a; ld.param.b32 %%i, [got];"
+                   "mov.u32 %%a, byte; add.s32 %%a, %%a, %%i; st.shared.u8 [%%a], 0; ret; }\n"
+                   ".entry k() { { .param .align 4 .b8 given[%d];\n",
+                   4 * fields, 4 * fields);
+    for (int i = 0; i < fields; i++)
+        gs_text_printf(&text, "st.param.b32 [given+%d], 0;\n", 4 * i);
+    gs_text_puts(&text, "call f, (given); } ret; }");
+    gs_doubt doubt = doubt_of(text.bytes, 0, 0);
+    gs_text_release(&text);
+    return doubt;
+}
+
+/* Each field is compared with all the others. */
+static void a_struct_of_very_many_fields_is_not_followed(void **unused)
+{
+    (void)unused;
+    assert_int_equal(doubt_of_struct(4096), GS_NO_DOUBT);
+    assert_int_equal(doubt_of_struct(4097), GS_DOUBT_ARITHMETIC);
+}
+
 static void a_verdict_covers_what_its_proof_relied_on(void **unused)
 {
     (void)unused;
@@ -366,6 +392,7 @@ int main(void)
         cmocka_unit_test(some_kernels_have_no_prover),
         cmocka_unit_test(the_longest_chain_of_calls_is_limited),
         cmocka_unit_test(the_deepest_nest_of_loops_and_calls_is_limited),
+        cmocka_unit_test(a_struct_of_very_many_fields_is_not_followed),
         cmocka_unit_test(a_verdict_covers_what_its_proof_relied_on),
         cmocka_unit_test(an_end_pointer_must_keep_its_distance),
         cmocka_unit_test(a_series_is_proved_ahead_up_to_its_end),
