@@ -6,7 +6,7 @@
 #include "check/counted.h"
 #include "check/origin.h"
 
-enum { LONGEST_LOOP = 256, MOST_STEPS = 64 };
+enum { LONGEST_LOOP = 256, MOST_STEPS = 64, MOST_COPIES = 8 };
 
 typedef struct {
     const gs_counted_loop *loop;
@@ -22,6 +22,21 @@ static bool is_fusible_product(const gs_ptx_statement *statement)
            !gs_ptx_has_modifier(statement->text, ".rn");
 }
 
+/* ptxas also fuses through copies and negations. Returns the statement that made what this one writes. */
+static size_t maker_of_value(const gs_unit *unit, size_t index)
+{
+    for (unsigned copies = 0; copies < MOST_COPIES; copies++) {
+        const gs_ptx_statement *statement = gs_statement_of(unit, index);
+        gs_ptx_operation operation = gs_ptx_operation_of(statement);
+        const gs_ptx_operand *source =
+            operation == GS_PTX_MOV || operation == GS_PTX_NEG ? gs_ptx_operand_at(statement, 1) : NULL;
+        if (!source || source->kind != GS_PTX_REGISTER || unit->flow.usage[source->reg->index].writers.count != 1)
+            break;
+        index = unit->flow.usage[source->reg->index].writers.items[0];
+    }
+    return index;
+}
+
 static void note_read(const gs_ptx_operand *leaf, void *context)
 {
     product_search *search = context;
@@ -29,9 +44,11 @@ static void note_read(const gs_ptx_operand *leaf, void *context)
     if (leaf->kind != GS_PTX_REGISTER)
         return;
     search->reads += leaf->reg == search->reg;
-    GS_EACH (const size_t, writer, unit->flow.usage[leaf->reg->index].writers)
-        search->reads_outer_product |= is_fusible_product(gs_statement_of(unit, *writer)) &&
-                                       !gs_is_in_counted_loop(search->loop, unit->flow.block_of[*writer]);
+    GS_EACH (const size_t, writer, unit->flow.usage[leaf->reg->index].writers) {
+        size_t maker = maker_of_value(unit, *writer);
+        search->reads_outer_product |= is_fusible_product(gs_statement_of(unit, maker)) &&
+                                       !gs_is_in_counted_loop(search->loop, unit->flow.block_of[maker]);
+    }
 }
 
 static product_search search_reads(const gs_counted_loop *loop, const gs_ptx_register *reg, bool in_additions_only)
@@ -59,7 +76,8 @@ static bool can_be_copied(const gs_counted_loop *loop, size_t index)
         return statement->kind != GS_PTX_TARGETS && statement->kind != GS_PTX_DECLARATION;
     if (unit->notes[index].paces_loop)
         return false;
-    if (is_fusible_product(statement) && statement->operands[0].kind == GS_PTX_REGISTER) {
+    if (is_fusible_product(gs_statement_of(unit, maker_of_value(unit, index))) &&
+        statement->operands[0].kind == GS_PTX_REGISTER) {
         const gs_ptx_register *product = statement->operands[0].reg;
         return search_reads(loop, product, false).reads == unit->flow.usage[product->index].read_count;
     }

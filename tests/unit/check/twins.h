@@ -15,7 +15,7 @@
 #define MODULE(declarations, body)                                                                                     \
     ".version 8.4\n.target sm_90\n.address_size 64\n.file 1 \"k.cu\"\n" declarations                                   \
     ".entry k(.param .u64 a, .param .u64 b, .param .u32 n, .param .u64 wide) {\n"                                      \
-    ".reg .pred %p<4>; .reg .b32 %n, %r<9>; .reg .b64 %a, %b, %wide, %SPL, %d<9>; .reg .f32 %f<4>;\n"                  \
+    ".reg .pred %p<4>; .reg .b32 %n, %r<9>; .reg .b64 %a, %b, %wide, %SPL, %d<9>; .reg .f32 %f<5>;\n"                  \
     "ld.param.u64 %d0, [a]; cvta.to.global.u64 %a, %d0; ld.param.u64 %d8, [b]; cvta.to.global.u64 %b, %d8;\n"          \
     "ld.param.u32 %n, [n]; ld.param.u64 %wide, [wide];\n" body "\nret; }"
 #define KERNEL(body) MODULE("", body)
