@@ -102,7 +102,7 @@ def main() -> int:
             pairs = start_pairs(args.tool, name, args.pairs)
             result = compare(pairs, args.rounds)
             plain, checked = max((plain.end(gpu) / MIB, checked.end(gpu) / MIB) for plain, checked in pairs)
-            row = f"{name:16}{1000 * result.plain_seconds:10.1f}{result.kept:8.0%}{plain:12.0f}{checked - plain:12.0f}"
+            row = f"{name:16}{1000 * result.plain_seconds:10.1f}{result.kept:8.1%}{plain:12.0f}{checked - plain:12.0f}"
             row += f"{result.plain_seconds / peer_seconds(args.peer, name, gpu):14.1%}" if args.peer else ""
             print(row + ("  The result changed." if result.has_changed else ""), flush=True)
             has_changed |= result.has_changed
