@@ -2,8 +2,8 @@
 
 #include <pthread.h>
 #include <stdatomic.h>
-#include <stdlib.h>
 
+#include "base/arena.h"
 #include "base/hash.h"
 #include "base/ranges.h"
 #include "process/telling.h"
@@ -21,6 +21,7 @@ typedef struct record {
 /* Taken inside the objects' lock, so never the other way round. */
 static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
 static gs_ranges blocks, graph_pools;
+static gs_arena records; /* close together, since a framework leaves little of them in the caches */
 static record *spares;
 static record *shortcuts[SHORTCUTS]; /* to some of the blocks, by their bases */
 static size_t record_count;
@@ -43,7 +44,7 @@ static record *insert(gs_ranges *ranges, record value)
     record *entry = spares;
     if (entry)
         spares = entry->next_spare;
-    else if (record_count < MAX_RECORDS && (entry = malloc(sizeof *entry)))
+    else if (record_count < MAX_RECORDS && (entry = GS_NEW(&records, record, 1)))
         record_count++;
     if (entry) {
         *entry = value;
@@ -112,13 +113,16 @@ static void add_kept(record block)
 /* Pools mostly give out an address again. Unless the block grows, that needs no search. */
 static bool renew(record block)
 {
+    uint64_t base = block.range.base;
+    uint64_t size_bytes = block.range.size_bytes;
     pthread_mutex_lock(&lock);
-    record *last = holder_of(block.range.base);
-    bool is_renewed = last && last->range.base == block.range.base && !last->is_kept &&
-                      (block.range.size_bytes <= last->range.size_bytes ||
-                       gs_ranges_overlapping(&blocks, block.range.base, block.range.size_bytes) == &last->range);
+    record *last = holder_of(base);
+    bool is_renewed =
+        last && last->range.base == base && !last->is_kept && !gs_ranges_overlapping(&graph_pools, base, size_bytes);
     if (is_renewed) {
-        last->range.size_bytes = block.range.size_bytes;
+        if (size_bytes > last->range.size_bytes)
+            discard_range(&blocks, end_of(&last->range), size_bytes - last->range.size_bytes);
+        last->range.size_bytes = size_bytes;
         block.range = last->range;
         *last = block;
     }
