@@ -90,7 +90,7 @@ def main() -> int:
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
     parser.add_argument("--tool", required=True, type=shlex.split, help="the checker's command line")
     parser.add_argument("--peer", type=shlex.split, help="another checker, which takes one step after its first")
-    parser.add_argument("--pairs", type=int, default=2, help="of processes, since each has a speed of its own")
+    parser.add_argument("--pairs", type=int, default=3, help="of processes, since each has a speed of its own")
     parser.add_argument("--rounds", type=int, default=20)
     parser.add_argument("workloads", nargs="+")
     args = parser.parse_args()
