@@ -21,10 +21,10 @@ typedef struct record {
 /* Taken inside the objects' lock, so never the other way round. */
 static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
 static gs_ranges blocks, graph_pools;
-static gs_arena records; /* close together, since a framework leaves little of them in the caches */
+/* Close together, since a framework leaves little of them in the caches. */
+static gs_arena records = {.limit_bytes = MAX_RECORDS * sizeof(record)};
 static record *spares;
 static record *shortcuts[SHORTCUTS]; /* to some of the blocks, by their bases */
-static size_t record_count;
 static atomic_bool have_existed, need_trust, are_off;
 static atomic_int open_captures;
 static _Thread_local bool is_trusted;
@@ -44,8 +44,8 @@ static record *insert(gs_ranges *ranges, record value)
     record *entry = spares;
     if (entry)
         spares = entry->next_spare;
-    else if (record_count < MAX_RECORDS && (entry = GS_NEW(&records, record, 1)))
-        record_count++;
+    else
+        entry = GS_NEW(&records, record, 1);
     if (entry) {
         *entry = value;
         gs_ranges_insert(ranges, &entry->range);
