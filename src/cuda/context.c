@@ -65,6 +65,7 @@ static gs_context *create(CUcontext handle)
     }
     context->index = index;
     context->is_gone = false;
+    context->has_faulted = false;
     context->device = describe(device);
     context->heap.device = device;
     context->heap.is_exportable = attribute(device, CU_DEVICE_ATTRIBUTE_HANDLE_TYPE_POSIX_FILE_DESCRIPTOR_SUPPORTED);

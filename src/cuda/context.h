@@ -17,6 +17,7 @@ typedef struct {
 typedef struct gs_context {
     _Atomic(CUcontext) handle; /* NULL: vacant */
     atomic_bool is_gone;       /* the driver has destroyed it, and its state is being dropped */
+    atomic_bool has_faulted;   /* a bad access has killed it, and that has been reported */
     unsigned index;
     gs_device device;
     CUstream stream;     /* gpusan's own; it does not wait for the program's */

@@ -16,7 +16,6 @@ typedef struct {
     _Atomic(gs_fault_record *) records; /* never unmapped, so that it can be read at any time */
     CUdeviceptr device_address;         /* 0 until the context has a twin */
     _Atomic uint32_t tail;
-    atomic_bool fatal_fault_is_reported;
 } mailbox;
 
 typedef struct {
@@ -245,8 +244,7 @@ static void report_fatal_fault(const char *call, gs_error_kind kind)
     gs_driver.cuCtxGetCurrent(&handle);
     gs_context *context = gs_context_find(handle);
     static atomic_bool reported_without_context;
-    if (!atomic_exchange(context ? &mailboxes[context->index].fatal_fault_is_reported : &reported_without_context,
-                         true))
+    if (!atomic_exchange(context ? &context->has_faulted : &reported_without_context, true))
         gs_guard_report_fault(context, (gs_error_event){.kind = kind, .count = 1, .call = call});
 }
 
@@ -306,6 +304,5 @@ void gs_faults_drop_context(const gs_context *context)
         memset(box->records, 0, MAILBOX_BYTES);
     box->device_address = 0;
     box->tail = 0;
-    box->fatal_fault_is_reported = false;
     pthread_mutex_unlock(&lock);
 }

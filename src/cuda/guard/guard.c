@@ -24,7 +24,7 @@ enum { NOT_LOADED, LOADED, FAILED };
 typedef struct {
     pthread_mutex_t lock;
     atomic_int comparer_state;
-    atomic_bool has_launches, has_faulted;
+    atomic_bool has_launches;
     gs_checks checks;
     gs_pace pace;
 } guard;
@@ -272,8 +272,7 @@ static void state_limits(void)
 /* A launch that blocks returns its own fault. Every later one is refused with the same result. */
 static bool is_own_fault(const gs_context *context, CUresult result)
 {
-    const guard *self = guards[context->index];
-    return launches_block() && gs_driver_is_access_fault(result) && !(self && self->has_faulted);
+    return launches_block() && gs_driver_is_access_fault(result) && !context->has_faulted;
 }
 
 bool gs_guard_note_launch(gs_context *context, CUstream stream, const gs_noted_launch *launch, CUresult result)
@@ -404,8 +403,6 @@ void gs_guard_before_end(gs_context *context, bool has_finished)
 
 void gs_guard_report_fault(gs_context *context, gs_error_event error)
 {
-    if (context && guards[context->index])
-        guards[context->index]->has_faulted = true;
     guard *self = has_lost_track ? NULL : lock_if_used(context);
     if (self) {
         gs_checks_collect(&self->checks);
@@ -423,6 +420,6 @@ void gs_guard_drop_context(const gs_context *context)
         return;
     gs_checks_release(&self->checks);
     self->comparer_state = NOT_LOADED;
-    self->has_launches = self->has_faulted = false;
+    self->has_launches = false;
     unlock(self);
 }
