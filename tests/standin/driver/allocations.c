@@ -6,6 +6,7 @@
 #include "driver/usage.h"
 
 enum { ALIGNMENT_BYTES = 512 };
+#define LARGEST_PINNED_BYTES (UINT64_C(80) << 30)
 
 static const char only_pool;
 
@@ -13,7 +14,7 @@ static CUresult allocate(vm_memory_kind kind, CUdeviceptr *address, size_t size_
 {
     if (!address || !size_bytes)
         return CUDA_ERROR_INVALID_VALUE;
-    if (kind != VM_PINNED && size_bytes > free_device_bytes())
+    if (size_bytes > (kind == VM_PINNED ? LARGEST_PINNED_BYTES : free_device_bytes()))
         return CUDA_ERROR_OUT_OF_MEMORY;
     *address = vm_memory_allocate(kind, size_bytes, ALIGNMENT_BYTES);
     return CUDA_SUCCESS;
