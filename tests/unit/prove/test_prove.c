@@ -12,12 +12,14 @@
 #include "prove/memory.h"
 #include "prove/widen.h"
 
+#define HEADER ".version 8.4\n.target sm_90\n.address_size 64\n"
+
 /* k(a, n), with the pointer in %a, n in %n, and the thread's number in the grid in %i. */
 #define MODULE(declarations, body)                                                                                     \
-    ".version 8.4\n.target sm_90\n.address_size 64\n" declarations ".entry k(.param .u64 a, .param .u32 n) {\n"        \
-    ".reg .pred %p<4>; .reg .b32 %n, %i, %r<9>; .reg .b64 %a, %SPL, %d<9>;\n"                                          \
-    "ld.param.u64 %a, [a]; ld.param.u32 %n, [n]; mov.u32 %r0, %ctaid.x; mov.u32 %i, %tid.x;\n"                         \
-    "mad.lo.s32 %i, %r0, 32, %i;\n" body "\nret; }"
+    HEADER declarations ".entry k(.param .u64 a, .param .u32 n) {\n"                                                   \
+                        ".reg .pred %p<4>; .reg .b32 %n, %i, %r<9>; .reg .b64 %a, %SPL, %d<9>;\n"                      \
+                        "ld.param.u64 %a, [a]; ld.param.u32 %n, [n]; mov.u32 %r0, %ctaid.x; mov.u32 %i, %tid.x;\n"     \
+                        "mad.lo.s32 %i, %r0, 32, %i;\n" body "\nret; }"
 #define KERNEL(body) MODULE("", body)
 #define STORE_AT(index) "mad.wide.s32 %d0, " index ", 4, %a; st.global.u32 [%d0], 0;"
 
@@ -178,7 +180,8 @@ static void a_stack_object_ends_at_the_next_and_with_its_function(void **unused)
 static void a_required_block_is_the_one_that_runs(void **unused)
 {
     (void)unused;
-    needs_exactly(".version 8.4\n.target sm_90\n.address_size 64\n.entry k(.param .u64 a) .reqntid 128 {"
+    needs_exactly(HEADER
+                  ".entry k(.param .u64 a) .reqntid 128 {"
                   ".reg .b32 %i; .reg .b64 %a, %d0; ld.param.u64 %a, [a]; mov.u32 %i, %tid.x;" STORE_AT("%i") "}",
                   0, 512);
 }
@@ -203,7 +206,7 @@ static void some_kernels_have_no_prover(void **unused)
 static gs_prover *prover_of_chain(int length, gs_problem *problem)
 {
     gs_text text = {0};
-    gs_text_puts(&text, ".version 8.4\n.target sm_90\n.address_size 64\n.func f0() { ret; }\n");
+    gs_text_puts(&text, HEADER ".func f0() { ret; }\n");
     for (int i = 1; i < length; i++)
         gs_text_printf(&text, ".func f%d() { call f%d, (); ret; }\n", i, i - 1);
     gs_text_puts(&text, ".entry k() { bra last;\n");
@@ -234,7 +237,7 @@ static void the_longest_chain_of_calls_is_limited(void **unused)
 static gs_doubt doubt_of_nest(int functions)
 {
     gs_text text = {0};
-    gs_text_puts(&text, ".shared .b8 byte;\n.func f0() { st.shared.u8 [byte], 0; ret; }\n");
+    gs_text_puts(&text, HEADER ".shared .b8 byte;\n.func f0() { st.shared.u8 [byte], 0; ret; }\n");
     for (int i = 1; i <= functions; i++) {
         gs_text_printf(&text, ".func f%d() { .reg .pred %%p;\n", i);
         for (int loop = 0; loop < 10; loop++)
@@ -244,11 +247,8 @@ static gs_doubt doubt_of_nest(int functions)
             gs_text_printf(&text, "@%%p bra L%d;\n", loop);
         gs_text_puts(&text, "ret; }\n");
     }
-    gs_text module = {0};
-    gs_text_printf(&module, ".version 8.4\n.target sm_90\n.address_size 64\n%s.entry k() { call f%d, (); ret; }",
-                   text.bytes, functions);
-    gs_doubt doubt = doubt_of(module.bytes, 0, 0);
-    gs_text_release(&module);
+    gs_text_printf(&text, ".entry k() { call f%d, (); ret; }", functions);
+    gs_doubt doubt = doubt_of(text.bytes, 0, 0);
     gs_text_release(&text);
     return doubt;
 }
@@ -266,10 +266,10 @@ static gs_doubt doubt_of_struct(int fields)
 {
     gs_text text = {0};
     gs_text_printf(&text,
-                   ".version 8.4\n.target sm_90\n.address_size 64\n.shared .b8 byte;\n"
-                   ".func f(.param .align 4 .b8 got[%d]) { .reg .b32 %%i, %%a; ld.param.b32 %%i, [got];"
-                   "mov.u32 %%a, byte; add.s32 %%a, %%a, %%i; st.shared.u8 [%%a], 0; ret; }\n"
-                   ".entry k() { { .param .align 4 .b8 given[%d];\n",
+                   HEADER ".shared .b8 byte;\n"
+                          ".func f(.param .align 4 .b8 got[%d]) { .reg .b32 %%i, %%a; ld.param.b32 %%i, [got];"
+                          "mov.u32 %%a, byte; add.s32 %%a, %%a, %%i; st.shared.u8 [%%a], 0; ret; }\n"
+                          ".entry k() { { .param .align 4 .b8 given[%d];\n",
                    4 * fields, 4 * fields);
     for (int i = 0; i < fields; i++)
         gs_text_printf(&text, "st.param.b32 [given+%d], 0;\n", 4 * i);
@@ -318,10 +318,9 @@ static void an_end_pointer_must_keep_its_distance(void **unused)
 {
     (void)unused;
     gs_problem problem;
-    gs_prover *prover = prover_of(".version 8.4\n.target sm_90\n.address_size 64\n"
-                                  ".entry k(.param .u64 a, .param .u64 end) { .reg .pred %p; .reg .b64 %a, %end;"
-                                  "ld.param.u64 %a, [a]; ld.param.u64 %end, [end]; top: st.u32 [%a], 0;"
-                                  "add.s64 %a, %a, 4; setp.lt.u64 %p, %a, %end; @%p bra top; }",
+    gs_prover *prover = prover_of(HEADER ".entry k(.param .u64 a, .param .u64 end) { .reg .pred %p; .reg .b64 %a, %end;"
+                                         "ld.param.u64 %a, [a]; ld.param.u64 %end, [end]; top: st.u32 [%a], 0;"
+                                         "add.s64 %a, %a, 4; setp.lt.u64 %p, %a, %end; @%p bra top; }",
                                   &problem);
     gs_verdict *verdict = gs_prove_launch(prover, range_of(BASE, 40, BASE + 40).values);
     assert_int_equal(verdict->doubt_count, 0);
