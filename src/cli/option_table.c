@@ -24,6 +24,8 @@ const gs_option gs_option_table[] = {
      .help = "full: report device memory that is never freed"},
     {"allocator", GS_OPTION_CHOICE, GS_COMMAND_RUN, "tagged|native", offsetof(gs_options, allocator),
      .help = "native: leave allocation to the driver"},
+    {"cross-object", GS_OPTION_CHOICE, GS_COMMAND_RUN, "report|allow", offsetof(gs_options, allows_cross_object),
+     .help = "allow: accept accesses that land in another object"},
     {"no-proofs", GS_OPTION_FLAG, GS_COMMAND_RUN, NULL, offsetof(gs_options, no_proofs),
      .help = "check launches that could be proved safe"},
     {"force-proofs", GS_OPTION_FLAG, GS_COMMAND_RUN, NULL, offsetof(gs_options, forces_proofs),

@@ -42,7 +42,7 @@ typedef struct {
     const char *required_kernels, *generated_suppressions; /* empty if the option has no value */
     const char *copy_path, *line_prefix;                   /* only clarmor sets these; see gs_report_options */
     int mode, allocator, color, leak_check, halt_on_error, skip_host_calls, comparison, help, version;
-    int no_proofs, forces_proofs;
+    int allows_cross_object, no_proofs, forces_proofs;
     int stats;
     int waits_for_launches, guard_pages, guards_start, guard_alignment_halvings;
     int launch_skip, launch_count, print_limit, skips_children, api_errors, stream_races;

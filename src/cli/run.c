@@ -37,6 +37,7 @@ static gs_settings settings_of(const gs_options *options, const gs_choices *choi
     return (gs_settings){.leak_check = options->leak_check,
                          .rewrite_kernels = options->mode == GS_MODE_EXACT,
                          .native_allocator = options->allocator == GS_ALLOCATOR_NATIVE,
+                         .allows_cross_object = options->allows_cross_object,
                          .no_proofs = options->no_proofs,
                          .forces_proofs = options->forces_proofs,
                          .stats = options->stats,

@@ -80,21 +80,19 @@ static size_t get_device_stack(reader *in, gs_source_frame *frames)
     return depth;
 }
 
-static void get_object(reader *in, gs_decoded_event *decoded)
+static void get_object(reader *in, gs_event_object *object, gs_object_frames *frames)
 {
-    gs_event_object *object = &decoded->event.error.object;
     object->has_size = get_flag(in);
     object->size_bytes = get_u64(in);
     object->base = get_u64(in);
     object->name = get_string(in);
     object->argument = get_u32(in);
     object->argument_name = get_string(in);
-    object->allocated = get_host_stack(in, decoded->allocated, GS_MAX_FRAMES);
-    object->freed = get_host_stack(in, decoded->freed, GS_MAX_FRAMES);
+    object->allocated = get_host_stack(in, frames->allocated, GS_MAX_FRAMES);
+    object->freed = get_host_stack(in, frames->freed, GS_MAX_FRAMES);
     object->allocated_in_kernel =
-        (gs_device_stack){decoded->allocated_in_kernel, get_device_stack(in, decoded->allocated_in_kernel)};
-    object->freed_in_kernel =
-        (gs_device_stack){decoded->freed_in_kernel, get_device_stack(in, decoded->freed_in_kernel)};
+        (gs_device_stack){frames->allocated_in_kernel, get_device_stack(in, frames->allocated_in_kernel)};
+    object->freed_in_kernel = (gs_device_stack){frames->freed_in_kernel, get_device_stack(in, frames->freed_in_kernel)};
 }
 
 static void get_suspects(reader *in, gs_decoded_event *decoded)
@@ -123,7 +121,10 @@ static void get_error(reader *in, gs_decoded_event *decoded)
     error->has_thread = get_flag(in);
     error->address = get_u64(in);
     error->offset = (int64_t)get_u64(in);
-    get_object(in, decoded);
+    get_object(in, &error->object, &decoded->object_frames);
+    error->has_hit = get_flag(in);
+    get_object(in, &error->hit, &decoded->hit_frames);
+    error->hit_offset = (int64_t)get_u64(in);
     error->kernel = get_string(in);
     error->call = get_string(in);
     for (size_t axis = 0; axis < 3; axis++) {

@@ -94,6 +94,9 @@ static void put_error(gs_text *out, const gs_error_event *error)
     put_number(out, error->address);
     put_number(out, (uint64_t)error->offset);
     put_object(out, &error->object);
+    put_number(out, error->has_hit);
+    put_object(out, &error->hit);
+    put_number(out, (uint64_t)error->hit_offset);
     put_string(out, error->kernel);
     put_string(out, error->call);
     for (size_t axis = 0; axis < 3; axis++) {

@@ -51,8 +51,11 @@ typedef struct {
     uint64_t address;
     int64_t offset; /* of the access's first byte from the object's start */
     gs_event_object object;
-    const char *kernel; /* mangled; NULL for an error in a host call */
-    const char *call;   /* the driver call that erred, such as "cuMemcpyDtoH" */
+    bool has_hit;
+    gs_event_object hit; /* another live object that the access landed in, so that it was not defused */
+    int64_t hit_offset;  /* of the access's first byte from that object's start */
+    const char *kernel;  /* mangled; NULL for an error in a host call */
+    const char *call;    /* the driver call that erred, such as "cuMemcpyDtoH" */
     uint32_t block[3], thread[3];
     const gs_source_frame *device_stack; /* innermost first */
     size_t device_depth;

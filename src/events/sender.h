@@ -14,8 +14,9 @@ typedef enum { GS_COMPARE_FASTEST, GS_COMPARE_ON_HOST, GS_COMPARE_ON_DEVICE } gs
 /* The options that matter inside the program. */
 typedef struct {
     bool leak_check;
-    bool rewrite_kernels;  /* false under --mode=guard */
-    bool native_allocator; /* --allocator=native */
+    bool rewrite_kernels;     /* false under --mode=guard */
+    bool native_allocator;    /* --allocator=native */
+    bool allows_cross_object; /* an access that lands wholly inside another live object is no error */
     bool no_proofs, forces_proofs;
     bool stats;
     bool waits_for_launches; /* --sync */

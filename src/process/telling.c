@@ -21,6 +21,7 @@ void gs_tell_error(gs_error_event error, gs_error_stacks stacks)
     error.stack = gs_stack_resolve(stacks.erred, &arena);
     error.object.allocated = gs_stack_resolve(stacks.allocated, &arena);
     error.object.freed = gs_stack_resolve(stacks.freed, &arena);
+    error.hit.allocated = gs_stack_resolve(stacks.hit_allocated, &arena);
     gs_send(&(gs_event){.type = GS_EVENT_ERROR, .error = error});
     gs_arena_release(&arena);
     errno = saved_errno;

@@ -7,7 +7,7 @@
 #include "process/stacks.h"
 
 typedef struct {
-    gs_stack_id erred, allocated, freed;
+    gs_stack_id erred, allocated, freed, hit_allocated;
 } gs_error_stacks;
 
 void gs_tell_error(gs_error_event error, gs_error_stacks stacks);

@@ -11,7 +11,7 @@ typedef struct {
     gs_text text;
     bool has_colour;
     const char *folder; /* paths below it are shown relative to it; may be NULL */
-    bool hinted_lineinfo, hinted_debug_info;
+    bool hinted_lineinfo, hinted_debug_info, hinted_cross_object;
 } gs_page;
 
 /* The formatted text is escaped as a whole, so lines are ended with gs_page_end_line. */

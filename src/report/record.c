@@ -58,6 +58,13 @@ static json_t *object_record(const gs_event_object *object, gs_symbols *symbols)
     return record;
 }
 
+static json_t *hit_record(const gs_error_event *error, gs_symbols *symbols)
+{
+    json_t *record = object_record(&error->hit, symbols);
+    json_object_set_new(record, "offset", json_integer(error->hit_offset));
+    return record;
+}
+
 static json_t *suspect_records(const gs_error_event *error, gs_symbols *symbols)
 {
     json_t *records = json_array();
@@ -110,6 +117,8 @@ json_t *gs_error_record(const gs_error_event *error, gs_symbols *symbols)
     }
     if (error->has_object)
         json_object_set_new(record, "object", object_record(&error->object, symbols));
+    if (error->has_hit)
+        json_object_set_new(record, "hit", hit_record(error, symbols));
     gs_set_array(
         record, "device_stack",
         device_stack((gs_device_stack){error->device_stack, error->device_depth}, error->kernel, error->source_line));

@@ -6,6 +6,8 @@
 void gs_render_error(gs_page *page, const json_t *record);
 /* The line that says where the access lies in relation to its object. Part of gs_render_error. */
 void gs_render_object(gs_page *page, const json_t *record);
+/* The line that names the other object that the access landed in. */
+void gs_render_hit(gs_page *page, const json_t *hit);
 
 /* One line with the final count of an error that was rendered earlier. */
 void gs_render_final_count(gs_page *page, const json_t *record);

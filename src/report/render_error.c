@@ -182,6 +182,7 @@ void gs_render_error(gs_page *page, const json_t *record)
     const json_t *object = json_object_get(record, "object");
     const json_t *allocated = json_object_get(object, "allocated");
     const json_t *stack = json_object_get(record, "stack");
+    const json_t *hit = json_object_get(record, "hit");
     bool in_kernel = gs_has_field(record, "kernel");
 
     put_headline(page, record);
@@ -190,6 +191,10 @@ void gs_render_error(gs_page *page, const json_t *record)
         gs_render_object(page, record);
         put_host_stack(page, "  allocated at", allocated);
         put_host_stack(page, "  freed at", json_object_get(object, "freed"));
+        if (json_is_object(hit)) {
+            gs_render_hit(page, hit);
+            put_host_stack(page, "  that one was allocated at", json_object_get(hit, "allocated"));
+        }
         if (in_kernel)
             put_host_stack(page, "  launched at", stack);
         put_suspects(page, json_object_get(record, "suspects"));
@@ -202,6 +207,9 @@ void gs_render_error(gs_page *page, const json_t *record)
             gs_page_end_line(page);
         }
     }
+    if (json_is_object(hit))
+        put_hint_once(page, &page->hinted_cross_object,
+                      "if the program means to reach one object from another, use --cross-object=allow");
     if (gs_has_field(record, "ptx_line") && !gs_has_field(record, "line"))
         put_hint_once(page, &page->hinted_lineinfo, "build with nvcc -lineinfo to see the kernel's source line");
     if (lacks_lines(allocated) || lacks_lines(stack))

@@ -12,12 +12,15 @@ static const char *article_for(unsigned long long number)
     return number == 8 || number == 11 || number == 18 || number / 10 == 8 || number / 100 == 8 ? "an" : "a";
 }
 
-static void put_object(gs_page *page, const json_t *record)
+static bool is_about_freed_object(const json_t *record)
 {
-    const json_t *object = json_object_get(record, "object");
-    const char *name = gs_field_string(object, "name");
     const char *kind = gs_field_string(record, "kind");
-    bool is_freed = strcmp(kind, "use-after-free") == 0 || strcmp(kind, "double-free") == 0;
+    return strcmp(kind, "use-after-free") == 0 || strcmp(kind, "double-free") == 0;
+}
+
+static void put_object(gs_page *page, const json_t *object, bool is_freed)
+{
+    const char *name = gs_field_string(object, "name");
     bool has_size = gs_has_field(object, "size");
     long long size = gs_field_number(object, "size");
 
@@ -59,11 +62,29 @@ static void put_position(gs_page *page, const json_t *record)
         gs_page_printf(page, "at the start of ");
     else
         put_bytes(page, start, "inside ");
-    put_object(page, record);
+    put_object(page, object, is_about_freed_object(record));
     if (offset >= 0 && has_size && start < object_end && end > object_end) {
         gs_page_printf(page, " and running ");
         put_bytes(page, end - object_end, "past its end");
     }
+}
+
+static void put_argument(gs_page *page, const json_t *object)
+{
+    if (gs_has_field(object, "argument"))
+        gs_page_printf(page, ", passed as argument %lld", gs_field_number(object, "argument"));
+    if (gs_has_field(object, "argument_name"))
+        gs_page_printf(page, " (%s)", gs_field_string(object, "argument_name"));
+}
+
+void gs_render_hit(gs_page *page, const json_t *hit)
+{
+    gs_page_printf(page, "  it lands ");
+    put_bytes(page, gs_field_number(hit, "offset"), "inside ");
+    put_object(page, hit, false);
+    put_argument(page, hit);
+    gs_page_printf(page, ", so it was not defused");
+    gs_page_end_line(page);
 }
 
 void gs_render_object(gs_page *page, const json_t *record)
@@ -81,11 +102,8 @@ void gs_render_object(gs_page *page, const json_t *record)
         put_position(page, record);
     } else {
         gs_page_printf(page, "  through a pointer to ");
-        put_object(page, record);
+        put_object(page, object, is_about_freed_object(record));
     }
-    if (gs_has_field(object, "argument"))
-        gs_page_printf(page, ", passed as argument %lld", gs_field_number(object, "argument"));
-    if (gs_has_field(object, "argument_name"))
-        gs_page_printf(page, " (%s)", gs_field_string(object, "argument_name"));
+    put_argument(page, object);
     gs_page_end_line(page);
 }

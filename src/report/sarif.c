@@ -121,6 +121,8 @@ static json_t *result_of(const json_t *record, const char *root)
     if (json_object_get(object, "allocated") != gs_faulty_stack(record))
         add_related(related, "allocated here", json_object_get(object, "allocated"), root);
     add_related(related, "freed here", json_object_get(object, "freed"), root);
+    add_related(related, "the object that was hit was allocated here",
+                json_object_get(json_object_get(record, "hit"), "allocated"), root);
     if (gs_has_field(record, "kernel") && !shows_at_call)
         add_related(related, "launched here", stack, root);
     gs_set_array(result, "relatedLocations", related);

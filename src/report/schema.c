@@ -24,6 +24,7 @@ static const field frame_fields[] = {
 static const field object_fields[] = {
     {.key = "size", .type = COUNT},
     {.key = "address", .type = STRING},
+    {.key = "offset", .type = INTEGER}, /* only of the object that was hit */
     {.key = "name", .type = STRING},
     {.key = "argument", .type = COUNT},
     {.key = "argument_name", .type = STRING},
@@ -60,6 +61,7 @@ static const field error_fields[] = {
     {.key = "block", .type = COUNT, .is_array = true},
     {.key = "thread", .type = COUNT, .is_array = true},
     {.key = "object", .type = OBJECT, .members = object_fields},
+    {.key = "hit", .type = OBJECT, .members = object_fields},
     {.key = "suspects", .type = OBJECT, .is_array = true, .members = suspect_fields},
     {.key = "device_stack", .type = OBJECT, .is_array = true, .members = frame_fields},
     {.key = "stack", .type = OBJECT, .is_array = true, .members = frame_fields},

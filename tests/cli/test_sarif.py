@@ -44,6 +44,17 @@ class Sarif(CommandTest):
         (result,) = self.sarif_of(FOUND, ACTOR, "stacks")["results"]
         self.assertRegex(place_of(result["locations"][0])[0], r"^file:///.*/sample_events\.c$")
 
+    def test_the_object_that_was_hit_is_named_in_every_form(self):
+        (result,) = self.sarif_of(FOUND, "--json=report.jsonl", ACTOR, "cross-object")["results"]
+        self.assertIn("was hit", result["relatedLocations"][0]["message"]["text"])
+        hit = self.records()[0]["hit"]
+        self.assertEqual((hit["offset"], hit["size"], hit["argument"]), (12, 800, 2))
+        text = self.gpusan_run("report", "report.jsonl").stdout
+        self.assertIn("it lands 12 bytes inside an 800-byte object, passed as argument 2, so it was not defused", text)
+        self.assertIn("that one was allocated at send_cross_object_error", text)
+        self.assertIn("--cross-object=allow", text)
+        self.assertEqual(self.sarif_of(0, "--cross-object=allow", ACTOR, "cross-object")["results"], [])
+
     def test_paths_start_at_the_checkout(self):
         for folder in (".git", "src", "out"):
             (self.folder / folder).mkdir()

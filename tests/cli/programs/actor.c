@@ -140,6 +140,7 @@ static const struct {
     {"gallery", .without_value = send_gallery},
     {"red-zones", .without_value = send_red_zone_errors},
     {"stacks", .without_value = send_overflow_with_stacks},
+    {"cross-object", .without_value = send_cross_object_error},
     {"too-much", .without_value = send_too_much},
     {"use-gpu", .without_value = gs_note_gpu_use},
     {"settings", .without_value = print_settings},

@@ -54,6 +54,16 @@ void send_overflow_with_stacks(void)
     send_error(error);
 }
 
+void send_cross_object_error(void)
+{
+    gs_error_event error = overflow_at(NULL, 0);
+    error.has_hit = true;
+    error.hit = (gs_event_object){.has_size = true, .size_bytes = 800, .argument = 2, .allocated = own_stack()};
+    error.hit_offset = 12;
+    if (!gs_sender_settings()->allows_cross_object)
+        send_error(error);
+}
+
 void send_named(const char *name)
 {
     gs_source_frame frame = {.function = name, .file = name, .line = 1};

@@ -6,6 +6,8 @@
 void send_overflow(const char *file, uint32_t line, uint64_t count);
 /* The same with the caller's real stack, as the allocation and as the launch. */
 void send_overflow_with_stacks(void);
+/* Sends nothing under --cross-object=allow. */
+void send_cross_object_error(void);
 /* An error whose every name is `name`. */
 void send_named(const char *name);
 /* One of two guarded launches has its red zones compared. */
