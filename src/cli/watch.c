@@ -97,6 +97,9 @@ static gs_watch_result follow_program(watch *self)
     while (hand_over_events(self))
         continue;
     gs_tally tally = gs_receiver_tally(self->receiver);
+    if (tally.has_unfinished_launches && !self->halted)
+        note_unchecked(self, "a process ended before its kernels were seen to finish, so this report is incomplete",
+                       "call cudaDeviceSynchronize before the process is killed");
     if (!GS_CHECKS_CUDA && !tally.saw_gpu)
         note_unchecked(self, "this gpusan was built without CUDA's headers, so it sees no CUDA call",
                        "install the CUDA toolkit, 12.8 or later, and build gpusan again");

@@ -15,7 +15,7 @@
 #define GS_CHANNEL_LOST_MARKER "lost"
 
 /* The last byte changes with this layout and with the encoding. */
-#define GS_CHANNEL_MAGIC UINT64_C(0x67707573616e0009)
+#define GS_CHANNEL_MAGIC UINT64_C(0x67707573616e000a)
 
 enum { GS_RING_BYTES = 1 << 20, GS_COUNTED_KERNELS = 1 << 12 };
 
@@ -34,7 +34,8 @@ typedef struct {
     atomic_bool closed, saw_gpu, saw_required_launch, saw_left_out_process, trace_is_claimed;
     _Atomic uint64_t launches[GS_WAY_COUNT];
     _Atomic uint64_t compared_launches; /* of the guarded ones */
-    _Atomic uint64_t events_begun;      /* counted first, so that an event lost in any way is missed */
+    atomic_int busy_contexts;
+    _Atomic uint64_t events_begun; /* counted first, so that an event lost in any way is missed */
     _Atomic uint64_t written_bytes, read_bytes;
     _Atomic uint64_t handled_bytes;               /* of the events that gpusan has acted on */
     gs_kernel_counts kernels[GS_COUNTED_KERNELS]; /* for --stats: a hash table */

@@ -204,6 +204,7 @@ gs_tally gs_receiver_tally(const gs_receiver *receiver)
     gs_tally tally = {.saw_gpu = channel->saw_gpu,
                       .saw_required_launch = channel->saw_required_launch,
                       .saw_left_out_process = channel->saw_left_out_process,
+                      .has_unfinished_launches = channel->busy_contexts != 0,
                       .lost_events = channel->events_begun - receiver->events_read};
     for (size_t way = 0; way < GS_WAY_COUNT; way++) {
         tally.launches[way] = channel->launches[way];

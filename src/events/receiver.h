@@ -11,6 +11,7 @@ typedef struct {
     uint64_t uncompared_launches; /* guarded, but counted as unchecked */
     uint64_t lost_events; /* begun but never read, or unreadable; a process that could not attach counts as one */
     bool saw_gpu, saw_required_launch, saw_left_out_process;
+    bool has_unfinished_launches; /* checked ones, whose last reports may be missing */
 } gs_tally;
 
 /* Makes the channel in a new folder that only this user can enter. Returns NULL on failure. */

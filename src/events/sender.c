@@ -224,6 +224,13 @@ void gs_count_as_checked(uint64_t launches)
     atomic_fetch_sub_explicit(&channel->launches[GS_WAY_GUARDED], launches, memory_order_relaxed);
 }
 
+void gs_count_busy_context(int change)
+{
+    gs_channel *channel = get_channel();
+    if (channel)
+        atomic_fetch_add_explicit(&channel->busy_contexts, change, memory_order_relaxed);
+}
+
 void gs_note_gpu_use(void)
 {
     gs_channel *channel = get_channel();

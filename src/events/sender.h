@@ -50,6 +50,9 @@ bool gs_count_kernel_launch(uint64_t id, gs_way way, bool is_lighter);
 void gs_count_compared(uint64_t launches);
 /* So does a checked OpenCL launch, until its records have been read. It is first counted as a guarded one. */
 void gs_count_as_checked(uint64_t launches);
+/* Adds 1 when a CUDA context gets checked launches that nobody has seen finish, and -1 when it has none again.
+ * Whatever is left when the run ends, as after a fatal signal, makes the report incomplete. */
+void gs_count_busy_context(int change);
 void gs_note_gpu_use(void);
 /* Of a kernel that --require-exact names. */
 void gs_note_required_launch(void);
