@@ -21,7 +21,8 @@ unsigned char *vm_bytes_at(vm_thread *thread, uint64_t address, uint32_t size_by
     uint32_t near = (uint32_t)address;
     unsigned char *bytes;
     if (space == GS_PTX_GLOBAL)
-        bytes = vm_memory_at(address, size_bytes);
+        bytes =
+            !grid->launch->may_access || grid->launch->may_access(address) ? vm_memory_at(address, size_bytes) : NULL;
     else if (space == GS_PTX_SHARED)
         bytes = within(thread->block->shared, 0, grid->shared_end, near, size_bytes);
     else if (space == GS_PTX_PARAM && near < VM_STACK_START)

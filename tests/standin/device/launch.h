@@ -15,7 +15,8 @@ typedef struct {
     unsigned char *parameters; /* laid out as kernel->parameters says */
     bool is_cooperative;
     uint64_t stack_limit_bytes, heap_limit_bytes;
-    vm_oracle *oracle; /* or NULL */
+    vm_oracle *oracle;                    /* or NULL */
+    bool (*may_access)(uint64_t address); /* if set, says which global memory this device has access to */
 } vm_launch;
 
 vm_outcome vm_run(const vm_launch *launch);
