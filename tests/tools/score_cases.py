@@ -8,12 +8,14 @@
 A case passes when `ok` runs silently with the right result and `bug` is reported. gpusan's report must also have the
 expected kind, space and access, and name the line marked BUG. compute-sanitizer need only report something.
 Red zones know no line, so of the OpenCL cases only those that need exact checks must name one.
+A case's `options:` go to gpusan; with --error-exitcode=0, only the result is judged. One that `needs: alone` runs so.
 Exits with 77 where there is no GPU or no nvcc, or for OpenCL no such driver.
 """
 
 import argparse
 import json
 import os
+import re
 import shlex
 import shutil
 import subprocess
@@ -22,6 +24,7 @@ import tempfile
 from concurrent.futures import ThreadPoolExecutor
 from fnmatch import fnmatchcase
 from functools import partial
+from importlib.util import find_spec
 from pathlib import Path
 
 import gpu
@@ -37,15 +40,19 @@ PASSED, SKIPPED = "passed", "skipped"
 class Case:
     def __init__(self, path, folder, known_misses=()):
         lines = path.read_text().splitlines()
-        header = dict(line[3:].split(": ", 1) for line in lines[:4] if line.startswith(("// expect: ", "// flags: ")))
+        header = dict(re.findall(r"^(?://|#) (expect|flags|needs|options): (.*)", "\n".join(lines[:5]), re.M))
         self.path = path
         self.program = folder / path.stem
-        self.flags = header.get("flags", "").split()
+        self.command = [sys.executable, path] if path.suffix == ".py" else [self.program]
+        self.flags, self.options = header.get("flags", "").split(), header.get("options", "").split()
+        self.needs = header.get("needs", "").replace(",", " ").split()
         self.expect = dict(word.split("=") for word in header["expect"].split() if "=" in word)
         self.bug_line = next((n for n, line in enumerate(lines, 1) if line.rstrip().endswith("// BUG")), None)
         self.is_known_miss = any(fnmatchcase(path.stem, pattern) for pattern in known_misses)
 
     def build(self, architecture):
+        if self.path.suffix == ".py":
+            return
         newest_source = max(source.stat().st_mtime for source in (self.path, CASES / "case.h"))
         if self.program.exists() and self.program.stat().st_mtime > newest_source:
             return
@@ -57,7 +64,7 @@ class OpenCLCase(Case):
     def __init__(self, path, folder, known_misses=(), needs=None):
         super().__init__(path, folder, known_misses)
         self.program = folder / f"opencl-{path.stem}"
-        self.needs_exact = "// needs: exact" in path.read_text().splitlines()
+        self.needs_exact = "exact" in self.needs
         self.is_known_miss |= self.needs_exact and needs == "canary"
 
     def build(self, architecture):
@@ -87,8 +94,8 @@ def run(tool, case, mode):
         if is_peer(tool):
             options += [f"--error-exitcode={FOUND}", "--track-stream-ordered-races=all"]
         else:
-            options += [f"--json={report}"]
-        command = [*tool, *options, case.program, mode]
+            options += [f"--json={report}", *case.options]
+        command = [*tool, *options, *case.command, mode]
         log = Path(folder, "stderr")
         with log.open("w") as stderr, subprocess.Popen(command, stdout=subprocess.DEVNULL, stderr=stderr) as process:
             try:
@@ -99,7 +106,8 @@ def run(tool, case, mode):
         if status not in (0, FOUND, gpu.SKIPPED):
             print(f"{case.path.stem} {mode}: {log.read_text(errors='replace')[-1000:]}", end="")
         records = [json.loads(line) for line in report.read_text().splitlines()] if report.exists() else []
-    return status, [record for record in records if record["type"] == "error"]
+    is_judged = "--error-exitcode=0" not in case.options
+    return status, [record for record in records if is_judged and record["type"] == "error"]
 
 
 def judge_report(case, errors):
@@ -127,8 +135,8 @@ def essence(status, errors):
     )
 
 
-def judge_with_options(tool, case, architecture, options):
-    verdict = judge(tool, case, architecture)
+def judge_with_options(tool, case, options):
+    verdict = judge(tool, case)
     for mode in ("ok", "bug")[: 1 + bool(case.expect)] if verdict == PASSED and options else ():
         usual = essence(*run(tool, case, mode)) if mode == "bug" else (0, [])
         for option in options:
@@ -137,9 +145,8 @@ def judge_with_options(tool, case, architecture, options):
     return verdict
 
 
-def judge(tool, case, architecture):
+def judge(tool, case):
     """Returns PASSED, SKIPPED, or what went wrong."""
-    case.build(architecture)
     status, errors = run(tool, case, "ok")
     if status == gpu.SKIPPED:
         return SKIPPED
@@ -162,16 +169,22 @@ def read_patterns(path):
 
 def score(args, folder, architecture):
     known_misses = read_patterns(args.known_misses) if args.known_misses else []
-    pattern, everything = ("*.c", OPENCL_CASES) if args.opencl else ("*.cu", CASES)
+    suffixes, everything = ((".c",), OPENCL_CASES) if args.opencl else ((".cu", ".py"), CASES)
     paths = args.paths or [everything]
-    files = [file for path in paths for file in (sorted(path.glob(pattern)) if path.is_dir() else [path])]
+    files = [file for path in paths for file in (sorted(path.iterdir()) if path.is_dir() else [path])]
     left_out = read_patterns(args.leave_out) if args.leave_out else []
-    files = [file for file in files if file.stem not in left_out]
+    files = [file for file in files if file.suffix in suffixes and file.stem not in left_out]
     make_case = partial(OpenCLCase, needs=args.needs) if args.opencl else Case
     cases = [make_case(file, folder, known_misses) for file in files]
-    judge_one = partial(judge_with_options, shlex.split(args.tool), architecture=architecture, options=args.same_with)
+    judge_one = partial(judge_with_options, shlex.split(args.tool), options=args.same_with)
+    lacking = set(args.lacks) | (set() if find_spec("triton") else {"triton"})
+    runnable = [case for case in cases if not lacking & set(case.needs)]
+    together = [case for case in runnable if "alone" not in case.needs]
     with ThreadPoolExecutor(os.cpu_count()) as pool:
-        verdicts = list(pool.map(judge_one, cases))
+        list(pool.map(lambda case: case.build(architecture), runnable))
+        found = dict(zip(together, pool.map(judge_one, together), strict=True))
+    found |= {case: judge_one(case) for case in runnable if case not in found}
+    verdicts = [found.get(case, SKIPPED) for case in cases]
     for case, verdict in zip(cases, verdicts, strict=True):
         if verdict != PASSED:
             print(f"{case.path.stem}: {verdict}")
@@ -200,6 +213,7 @@ def main():
     parser.add_argument("--programs", type=Path, help="keep the built cases in this folder for the next run")
     parser.add_argument("--opencl", choices=opencl.LIBRARIES, help="score the OpenCL cases on this driver")
     parser.add_argument("--needs", choices=["canary"], help="run the cases that need exact checks only in ok mode")
+    parser.add_argument("--lacks", action="append", default=[], help="skip the cases that need this, such as gpu")
     parser.add_argument("--same-with", action="append", help="an option that must not change any report")
     parser.add_argument("paths", nargs="*", type=Path, help="case files or folders; by default, all")
     args = parser.parse_args()
