@@ -25,6 +25,7 @@ typedef struct {
     pthread_mutex_t lock;
     atomic_int comparer_state;
     atomic_bool has_launches;
+    bool is_busy; /* see gs_count_busy_context */
     gs_checks checks;
     gs_pace pace;
 } guard;
@@ -63,8 +64,17 @@ static guard *lock_if_used(const gs_context *context)
     return self && self->has_launches ? lock(context) : NULL;
 }
 
+static void set_busy(guard *self, bool is_busy)
+{
+    if (self->is_busy != is_busy)
+        gs_count_busy_context(is_busy ? 1 : -1);
+    self->is_busy = is_busy;
+}
+
 static void unlock(guard *self)
 {
+    if (self->is_busy && gs_lanes_are_finished(&self->checks.lanes))
+        set_busy(self, false);
     pthread_mutex_unlock(&self->lock);
 }
 
@@ -283,6 +293,8 @@ bool gs_guard_note_launch(gs_context *context, CUstream stream, const gs_noted_l
     gs_lane *lane = self ? gs_lanes_open(&self->checks.lanes, stream) : NULL;
     if (lane)
         gs_lane_add(lane, launch);
+    if (lane && launch->role == GS_ROLE_TWIN)
+        set_busy(self, true);
     if (lane && !self->has_launches)
         has_any_launch = self->has_launches = true;
     if (self)
@@ -391,6 +403,7 @@ void gs_guard_before_end(gs_context *context, bool has_finished)
     guard *self = lock_if_used(context);
     if (!self)
         return;
+    set_busy(self, false); /* the caller tells of kernels that are still running */
     if (has_finished)
         gs_lanes_finish(&self->checks.lanes);
     gs_checks_collect(&self->checks);
