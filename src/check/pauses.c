@@ -1,8 +1,10 @@
 /* Finds where a thread must report before its end, which it might never reach: before a call that can stop it, and
- * in a loop that only what it reads from memory can end. A defused load gives such a loop the same value for ever. */
-#include "check/twin.h"
+ * in a loop that only what it reads from memory can end. A defused load gives such a loop the same value for ever.
+ * Such a loop also polls, if it can read what others write. */
+#include "check/polling.h"
 
-typedef enum { FROM_REGISTERS, FROM_MEMORY, FROM_OTHER_THREADS } dependence;
+/* INDIRECT: memory has a say, as through a branch, but a defused load is not known to fix the value. */
+typedef enum { FROM_REGISTERS, INDIRECT, FROM_MEMORY } dependence;
 
 typedef struct {
     const gs_unit *unit;
@@ -11,6 +13,7 @@ typedef struct {
     const gs_ptx_block **loop_of_register; /* the loop for which `dependences` is valid */
     dependence *dependences;
     dependence current;
+    bool has_memory_branch; /* so blocks that some trips skip depend on memory */
     bool changed;
 } taint;
 
@@ -36,26 +39,34 @@ static void spread(const gs_ptx_operand *leaf, void *context)
     at->changed = true;
 }
 
-static dependence own_dependence(const gs_ptx_statement *statement)
+static bool reads_memory(const gs_ptx_statement *statement)
 {
     gs_ptx_operation operation = gs_ptx_operation_of(statement);
-    const char *opcode = statement->text;
-    if (operation == GS_PTX_CALL)
-        return FROM_MEMORY;
-    if ((operation != GS_PTX_LOAD && operation != GS_PTX_ATOMIC) || gs_ptx_space_of(opcode) == GS_PTX_PARAM)
-        return FROM_REGISTERS;
-    bool sees_others = operation == GS_PTX_ATOMIC || gs_ptx_has_modifier(opcode, ".volatile") ||
-                       gs_ptx_has_modifier(opcode, ".acquire") || gs_ptx_has_modifier(opcode, ".relaxed") ||
-                       gs_ptx_has_modifier(opcode, ".cg") || gs_ptx_has_modifier(opcode, ".cv");
-    return sees_others && !gs_is_on_chip(gs_ptx_space_of(opcode)) ? FROM_OTHER_THREADS : FROM_MEMORY;
+    return operation == GS_PTX_CALL || ((operation == GS_PTX_LOAD || operation == GS_PTX_ATOMIC) &&
+                                        gs_ptx_space_of(statement->text) != GS_PTX_PARAM);
 }
 
-static void follow(taint *at, const gs_ptx_statement *statement)
+static bool is_skipped_by_memory(const taint *at, const gs_ptx_block *block)
+{
+    GS_EACH (gs_ptx_block *, latch, at->header->predecessors)
+        if (at->has_memory_branch && at->loop_of_block[(*latch)->index] == at->header && block != *latch &&
+            !gs_ptx_dominates(&at->unit->flow, block->first, (*latch)->first))
+            return true;
+    return false;
+}
+
+static void follow(taint *at, const gs_ptx_statement *statement, bool may_be_skipped)
 {
     const gs_ptx_operand *destination = gs_ptx_destination(statement);
+    bool has_memory_guard = statement->guard && dependence_of(at, statement->guard) != FROM_REGISTERS;
+    if (has_memory_guard && !at->has_memory_branch && gs_ptx_operation_of(statement) == GS_PTX_BRANCH)
+        at->changed = at->has_memory_branch = true;
     if (!destination)
         return;
-    at->current = own_dependence(statement);
+    bool is_special = gs_ptx_operation_of(statement) == GS_PTX_SPECIAL_ACCESS;
+    at->current = reads_memory(statement)                            ? FROM_MEMORY
+                  : may_be_skipped || has_memory_guard || is_special ? INDIRECT
+                                                                     : FROM_REGISTERS;
     for (size_t i = 1; i < statement->operand_count; i++)
         gs_ptx_each_leaf(&statement->operands[i], gather, at);
     gs_ptx_each_leaf(destination, spread, at);
@@ -80,21 +91,38 @@ static bool may_never_end(gs_twin *twin, taint *at)
     const gs_ptx_blocks *loop = &at->header->loop;
     GS_EACH (gs_ptx_block *, block, *loop)
         at->loop_of_block[(*block)->index] = at->header;
+    at->has_memory_branch = false;
     for (at->changed = true; at->changed;) {
         at->changed = false;
-        for (size_t b = loop->count; b-- > 0;)
+        for (size_t b = loop->count; b-- > 0;) {
+            bool may_be_skipped = is_skipped_by_memory(at, loop->items[b]);
             for (size_t i = loop->items[b]->first; i < loop->items[b]->end; i++)
-                follow(at, gs_statement_of(at->unit, i));
+                follow(at, gs_statement_of(at->unit, i), may_be_skipped);
+        }
     }
     bool has_counted_exit = false;
+    bool has_memory_exit = false;
     GS_EACH (gs_ptx_block *, block, *loop) {
         const gs_ptx_statement *last = gs_ptx_last_instruction(&at->unit->flow, *block);
         if (!last || !last->guard || !leaves_loop(at, *block))
             continue;
-        has_counted_exit |= dependence_of(at, last->guard) == FROM_REGISTERS;
-        twin->plan->polls |= dependence_of(at, last->guard) == FROM_OTHER_THREADS;
+        has_counted_exit |= dependence_of(at, last->guard) != FROM_MEMORY;
+        has_memory_exit |= dependence_of(at, last->guard) != FROM_REGISTERS || is_skipped_by_memory(at, *block);
     }
+    gs_plan *plan = twin->plan;
+    plan->polls = plan->polls || ((has_memory_exit || !has_counted_exit) && gs_blocks_can_poll(twin, at->unit, loop));
     return !has_counted_exit;
+}
+
+/* Recursion can wait too, and so can a loop with several entries, which has no header. */
+static bool repeats_outside_loops(const gs_unit *unit)
+{
+    GS_EACH (gs_ptx_block *, block, unit->flow.order)
+        GS_EACH (gs_ptx_block *, successor, (*block)->successors)
+            if ((*successor)->order < (*block)->order &&
+                !gs_ptx_dominates(&unit->flow, (*successor)->first, (*block)->first))
+                return true;
+    return unit->is_recursive;
 }
 
 static void mark_loops(gs_twin *twin, gs_unit *unit)
@@ -142,6 +170,8 @@ static bool may_signal_host(const gs_ptx_statement *statement)
 void gs_find_pauses(gs_twin *twin, gs_unit *unit)
 {
     mark_loops(twin, unit);
+    if (repeats_outside_loops(unit) && gs_blocks_can_poll(twin, unit, &unit->flow.order))
+        twin->plan->polls = true;
     for (size_t i = 0; i < unit->function->statements.count; i++) {
         twin->plan->may_signal_host |= may_signal_host(gs_statement_of(unit, i));
         if (gs_ptx_operation_of(gs_statement_of(unit, i)) == GS_PTX_CALL)

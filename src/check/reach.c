@@ -128,6 +128,9 @@ static void visit_statement(walk *at, unsigned depth)
         visit_call(at, depth);
     if (operation == GS_PTX_ISSPACEP && gs_ptx_space_of(statement->text) == GS_PTX_CONST)
         gs_refuse(at->twin, "it asks whether a pointer is in constant memory");
+    /* Its stack is sized by the limit alone, as with recursion, and checks would eat into that. */
+    if (statement->kind == GS_PTX_INSTRUCTION && strncmp(statement->text, "alloca", strlen("alloca")) == 0)
+        at->twin->plan->recurs = true;
     at->unit->may_stop |= operation == GS_PTX_EXIT || operation == GS_PTX_TRAP;
     for (size_t i = 0; i < statement->operand_count; i++)
         gs_ptx_each_leaf(&statement->operands[i], visit_leaf, at);
