@@ -7,10 +7,7 @@
 #include <string.h>
 #include <unistd.h>
 
-#include "events/sender.h"
-
-#define LIBRARY_NAME "libgpusan.so"
-#define PRELOAD_SEPARATORS " :"
+#include "events/injection.h"
 
 static bool find_library(char library[PATH_MAX], gs_problem *problem)
 {
@@ -22,20 +19,20 @@ static bool find_library(char library[PATH_MAX], gs_problem *problem)
         if (slash)
             *slash = '\0';
     }
-    if (snprintf(library, PATH_MAX, "%s/lib/" LIBRARY_NAME, prefix) >= PATH_MAX || access(library, R_OK) != 0)
+    if (snprintf(library, PATH_MAX, "%s/lib/" GS_LIBRARY_NAME, prefix) >= PATH_MAX || access(library, R_OK) != 0)
         return gs_fail(problem, "%s is missing; the bin and lib folders must stay side by side", library);
     return true;
 }
 
 static bool link_path(char link[PATH_MAX], const char *channel_folder)
 {
-    return snprintf(link, PATH_MAX, "%s/" LIBRARY_NAME, channel_folder) < PATH_MAX;
+    return snprintf(link, PATH_MAX, "%s/" GS_LIBRARY_NAME, channel_folder) < PATH_MAX;
 }
 
 /* The loader has no quoting for its separators, nor for the $ of $ORIGIN. */
 static bool loader_can_read(const char *path)
 {
-    return !strpbrk(path, PRELOAD_SEPARATORS "$");
+    return !strpbrk(path, GS_PRELOAD_SEPARATORS "$");
 }
 
 static bool set_variable(const char *name, gs_text *value)
@@ -43,38 +40,6 @@ static bool set_variable(const char *name, gs_text *value)
     bool is_set = !value->failed && setenv(name, value->bytes, 1) == 0;
     gs_text_release(value);
     return is_set;
-}
-
-/* The user's libraries stay. An outer gpusan's goes, since two would each check the other's work. */
-static bool add_library(const char *variable, const char *separators, const char *library, bool goes_first)
-{
-    gs_text list = {0};
-    if (goes_first)
-        gs_text_puts(&list, library);
-    const char *previous = getenv(variable);
-    char *entries = strdup(previous ? previous : "");
-    if (!entries)
-        list.failed = true;
-    for (char *rest = entries; rest;) {
-        const char *entry = strsep(&rest, separators);
-        if (*entry && strcmp(basename(entry), LIBRARY_NAME) != 0)
-            gs_text_printf(&list, goes_first ? ":%s" : "%s:", entry);
-    }
-    free(entries);
-    if (!goes_first)
-        gs_text_puts(&list, library);
-    return set_variable(variable, &list);
-}
-
-/* A program built with AddressSanitizer otherwise refuses to start behind a preloaded library. */
-static bool allow_address_sanitizer(void)
-{
-    const char *previous = getenv("ASAN_OPTIONS");
-    gs_text options = {0};
-    if (previous && *previous)
-        gs_text_printf(&options, "%s:", previous);
-    gs_text_puts(&options, "verify_asan_link_order=0");
-    return set_variable("ASAN_OPTIONS", &options);
 }
 
 bool gs_apply_to_environment(const gs_options *options)
@@ -90,15 +55,19 @@ bool gs_apply_to_environment(const gs_options *options)
            (!options->blocking_launches || setenv("CUDA_LAUNCH_BLOCKING", "1", 1) == 0);
 }
 
-/* NVTX takes one tool, and the user's comes first. */
-static bool offer_to_nvtx(const char *library)
+/* The new environment is kept for good. */
+static bool inject(const gs_injection *injection)
 {
-    const char *previous = getenv("NVTX_INJECTION64_PATH");
-    bool is_users = previous && *previous && strcmp(basename(previous), LIBRARY_NAME) != 0;
-    return is_users || setenv("NVTX_INJECTION64_PATH", library, 1) == 0;
+    static char **room;
+    size_t count = gs_injection_room(injection, environ);
+    if (count && (room = calloc(count, sizeof *room))) {
+        gs_inject(injection, environ, room);
+        environ = room;
+    }
+    return !count || room;
 }
 
-bool gs_prepare_environment(const char *channel_folder, gs_problem *problem)
+bool gs_prepare_environment(const char *channel_folder, bool skips_preload, gs_problem *problem)
 {
     char library[PATH_MAX];
     char link[PATH_MAX];
@@ -110,12 +79,8 @@ bool gs_prepare_environment(const char *channel_folder, gs_problem *problem)
 
     /* A nested gpusan would take this run's --json and --log-file for its own, and overwrite them. */
     unsetenv(GS_OPTIONS_VARIABLE);
-    /* The last layer is the one nearest to the program, as a preload is. */
-    const char *path = needs_link ? link : library;
-    if (!add_library("LD_PRELOAD", PRELOAD_SEPARATORS, path, true) || !add_library("OPENCL_LAYERS", ":", path, false) ||
-        !offer_to_nvtx(path) || !allow_address_sanitizer() || setenv(GS_CHANNEL_VARIABLE, channel_folder, 1) != 0)
-        return gs_fail(problem, "out of memory");
-    return true;
+    return inject(&(gs_injection){needs_link ? link : library, channel_folder, skips_preload}) ||
+           gs_fail(problem, "out of memory");
 }
 
 void gs_clean_up_environment(const char *channel_folder)

@@ -6,7 +6,7 @@
 /* Sets the variables that options ask for. Returns false if memory ran out. */
 bool gs_apply_to_environment(const gs_options *options);
 /* Changes gpusan's own environment, for the program to inherit. May put a link into the channel's folder. */
-bool gs_prepare_environment(const char *channel_folder, gs_problem *problem);
+bool gs_prepare_environment(const char *channel_folder, bool skips_preload, gs_problem *problem);
 /* Removes that link. */
 void gs_clean_up_environment(const char *channel_folder);
 #endif

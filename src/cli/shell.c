@@ -3,7 +3,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "cli/program.h"
+#include "base/programs.h"
 #include "cli/words.h"
 
 #define SHELL_SYNTAX "|&;<>()$`\\\"'*?[#~{!\n\r\v\f"
@@ -13,7 +13,8 @@ static bool needs_shell(const char *line)
 {
     line += strspn(line, " \t");
     char *first = strndup(line, strcspn(line, " \t"));
-    bool is_plain = first && !strpbrk(line, SHELL_SYNTAX) && !strchr(first, '=') && gs_program_exists(first);
+    bool is_plain =
+        first && !strpbrk(line, SHELL_SYNTAX) && !strchr(first, '=') && gs_find_program(first, (char[PATH_MAX]){0});
     free(first);
     return !is_plain;
 }

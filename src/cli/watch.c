@@ -2,11 +2,13 @@
 
 #include <time.h>
 
+#include "base/programs.h"
 #include "cli/environment.h"
 #include "cli/family.h"
-#include "cli/program.h"
 #include "cli/signals.h"
 #include "cli/status.h"
+#include "rules/filter.h"
+#include "rules/rules.h"
 
 /* The idle wait only covers a sender that dies between writing an event and ringing for it. */
 enum { IDLE_WAIT_MS = 1000, ORPHAN_WAIT_MS = 1000, ORPHAN_POLL_MS = 10, EVENTS_PER_ROUND = 1000 };
@@ -14,6 +16,7 @@ enum { IDLE_WAIT_MS = 1000, ORPHAN_WAIT_MS = 1000, ORPHAN_POLL_MS = 10, EVENTS_P
 typedef struct {
     gs_watcher *see;
     void *context;
+    const gs_settings *settings;
     gs_receiver *receiver;
     gs_family family;
     bool halted;
@@ -30,18 +33,40 @@ static void note_unchecked(const watch *self, const char *reason, const char *ad
     self->see(&gap, self->context);
 }
 
-static void warn_of_obstacle(const watch *self, const char *program)
+static void note_escape(const watch *self, const char *program, gs_preload_obstacle obstacle, const char *advice)
 {
-    const char *obstacle = gs_preload_obstacle(program);
-    if (!obstacle)
-        return;
     gs_text reason = {0};
-    gs_text_printf(&reason, "%s %s, so gpusan cannot be loaded into it", program, obstacle);
-    if (!reason.failed) {
-        gs_complain("warning: %s", reason.bytes);
-        note_unchecked(self, reason.bytes, NULL);
-    }
+    if (obstacle)
+        gs_text_printf(&reason, "%s %s, so gpusan cannot be loaded into it, and this report is incomplete", program,
+                       gs_preload_obstacle_text(obstacle));
+    bool is_named = obstacle && !reason.failed;
+    note_unchecked(self, is_named ? reason.bytes : "some programs ran outside gpusan, so this report is incomplete",
+                   advice);
     gs_text_release(&reason);
+}
+
+static gs_preload_obstacle warn_of_obstacle(const watch *self, const char *program)
+{
+    char path[PATH_MAX];
+    gs_preload_obstacle obstacle = gs_find_program(program, path) ? gs_find_preload_obstacle(path) : GS_PRELOAD_WORKS;
+    if (obstacle) {
+        gs_complain("warning: %s %s, so gpusan cannot be loaded into it", program, gs_preload_obstacle_text(obstacle));
+        note_escape(self, program, obstacle, NULL);
+    }
+    return obstacle;
+}
+
+static void note_escapes(const watch *self)
+{
+    gs_filter wanted;
+    bool has_filter =
+        gs_filter_read(&wanted, self->settings->rules, GS_RULE_PROCESSES, &(gs_problem){0}) && wanted.terms;
+    gs_escape escape;
+    for (size_t position = 0; gs_receiver_next_escape(self->receiver, &position, &escape);)
+        if (!has_filter || !escape.obstacle || gs_filter_matches(&wanted, escape.name))
+            note_escape(self, escape.name, escape.obstacle,
+                        "if it does not use the GPU, name the programs that do with --target-processes-filter");
+    gs_filter_release(&wanted);
 }
 
 /* Returns true if more events may be waiting. Rounds are bounded, so that a flood cannot hide the program's end. */
@@ -96,6 +121,7 @@ static gs_watch_result follow_program(watch *self)
     gs_receiver_stop(self->receiver);
     while (hand_over_events(self))
         continue;
+    note_escapes(self);
     gs_tally tally = gs_receiver_tally(self->receiver);
     if (tally.has_unfinished_launches && !self->halted)
         note_unchecked(self, "a process ended before its kernels were seen to finish, so this report is incomplete",
@@ -114,14 +140,15 @@ gs_watch_result gs_watch(char **command, const gs_settings *settings, gs_watcher
 
     gs_problem problem;
     gs_signals_take_over();
-    watch self = {see, context, .receiver = gs_receiver_open(settings, &problem)};
+    watch self = {see, context, settings, .receiver = gs_receiver_open(settings, &problem)};
     if (!self.receiver)
         return (gs_watch_result){.start_failure = gs_complain("%s", problem.message)};
 
-    warn_of_obstacle(&self, command[0]);
+    gs_preload_obstacle obstacle = warn_of_obstacle(&self, command[0]);
     const char *folder = gs_receiver_folder(self.receiver);
-    int status = gs_prepare_environment(folder, &problem) ? gs_family_start(&self.family, command)
-                                                          : gs_complain("%s", problem.message);
+    int status = gs_prepare_environment(folder, obstacle == GS_PRELOAD_FOREIGN, &problem)
+                     ? gs_family_start(&self.family, command)
+                     : gs_complain("%s", problem.message);
     gs_watch_result result = status ? (gs_watch_result){.start_failure = status} : follow_program(&self);
     gs_signals_forward(0, NULL);
     gs_clean_up_environment(folder);

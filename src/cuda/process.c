@@ -9,6 +9,7 @@
 #include "cuda/leaks.h"
 #include "events/sender.h"
 #include "process/background.h"
+#include "process/last_checks.h"
 
 enum { WATCH_INTERVAL_NS = 20000000 };
 enum { NOT_STARTED, CHECKING, FORKED };
@@ -45,8 +46,9 @@ static void *watch(void *unused)
     return unused;
 }
 
-static void await_last_kernels(void)
+static void await_last_kernels(bool is_at_exit)
 {
+    (void)is_at_exit;
     if (state != CHECKING)
         return;
     for (gs_context *context = gs_context_next(NULL); context; context = gs_context_next(context))
@@ -58,8 +60,7 @@ void gs_process_watch_faults(void)
     static atomic_bool is_watching;
     if (atomic_exchange(&is_watching, true))
         return;
-    /* Registered after the driver's own exit handler, so it runs while the driver still works. */
-    (void)atexit(await_last_kernels);
+    gs_last_checks_add(await_last_kernels);
     gs_start_background_thread(watch);
 }
 

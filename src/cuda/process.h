@@ -7,6 +7,6 @@
  * False outside gpusan, before cuInit, and in a child forked after cuInit, where the driver refuses all work. */
 bool gs_checking(void);
 
-/* From now on, faults are reported even if the program hangs, or exits without waiting for its kernels. */
+/* From now on, faults are reported even if the program hangs, or ends or execs without waiting for its kernels. */
 void gs_process_watch_faults(void);
 #endif

@@ -15,14 +15,22 @@
 #define GS_CHANNEL_LOST_MARKER "lost"
 
 /* The last byte changes with this layout and with the encoding. */
-#define GS_CHANNEL_MAGIC UINT64_C(0x67707573616e000a)
+#define GS_CHANNEL_MAGIC UINT64_C(0x67707573616e000b)
 
-enum { GS_RING_BYTES = 1 << 20, GS_COUNTED_KERNELS = 1 << 12 };
+enum { GS_RING_BYTES = 1 << 20, GS_COUNTED_KERNELS = 1 << 12, GS_NAMED_ESCAPES = 64 };
 
 typedef struct {
     _Atomic uint64_t id; /* 0: vacant */
     _Atomic uint64_t launches[GS_WAY_COUNT], lighter_launches;
 } gs_kernel_counts;
+
+/* A program that was started outside gpusan. */
+typedef struct {
+    _Atomic uint64_t id; /* 0: vacant */
+    atomic_int starts;
+    uint8_t obstacle;
+    char name[NAME_MAX + 1];
+} gs_escape_counts;
 
 typedef struct {
     uint64_t magic;
@@ -39,6 +47,7 @@ typedef struct {
     _Atomic uint64_t written_bytes, read_bytes;
     _Atomic uint64_t handled_bytes;               /* of the events that gpusan has acted on */
     gs_kernel_counts kernels[GS_COUNTED_KERNELS]; /* for --stats: a hash table */
+    gs_escape_counts escapes[GS_NAMED_ESCAPES];
     unsigned char ring[GS_RING_BYTES];
     char rules[];
 } gs_channel;

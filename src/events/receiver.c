@@ -222,6 +222,19 @@ gs_tally gs_receiver_tally(const gs_receiver *receiver)
     return tally;
 }
 
+bool gs_receiver_next_escape(const gs_receiver *receiver, size_t *position, gs_escape *escape)
+{
+    while (*position < GS_NAMED_ESCAPES) {
+        const gs_escape_counts *counts = &receiver->channel->escapes[(*position)++];
+        if (!counts->starts)
+            continue;
+        *escape = (gs_escape){.obstacle = counts->obstacle % GS_PRELOAD_OBSTACLE_COUNT};
+        memcpy(escape->name, counts->name, NAME_MAX);
+        return true;
+    }
+    return false;
+}
+
 void gs_receiver_close(gs_receiver *receiver)
 {
     gs_receiver_stop(receiver);

@@ -33,6 +33,14 @@ void gs_receiver_stop(gs_receiver *receiver);
 /* Exact once the receiver is stopped and every event has been read. */
 gs_tally gs_receiver_tally(const gs_receiver *receiver);
 
+typedef struct {
+    char name[NAME_MAX + 1];      /* empty for those that were too many to name */
+    gs_preload_obstacle obstacle; /* 0 for those */
+} gs_escape;
+
+/* Once the receiver is stopped, visits the programs that were started outside gpusan. `position` starts at 0. */
+bool gs_receiver_next_escape(const gs_receiver *receiver, size_t *position, gs_escape *escape);
+
 /* Removes the folder. */
 void gs_receiver_close(gs_receiver *receiver);
 #endif

@@ -11,6 +11,7 @@
 #include <time.h>
 #include <unistd.h>
 
+#include "base/hash.h"
 #include "events/channel.h"
 #include "events/encoding.h"
 #include "rules/filter.h"
@@ -19,6 +20,7 @@
 static pthread_once_t attach_once = PTHREAD_ONCE_INIT;
 static atomic_bool tried_to_attach;
 static gs_channel *attached;
+static char attached_folder[PATH_MAX];
 static gs_settings settings;
 static bool is_left_out;
 
@@ -72,6 +74,7 @@ static void attach(void)
     char path[PATH_MAX];
     const char *folder = secure_getenv(GS_CHANNEL_VARIABLE);
     if (folder && *folder && join_path(path, folder, GS_CHANNEL_FILE)) {
+        memcpy(attached_folder, folder, strlen(folder) + 1);
         attached = map_channel(path);
         if (attached)
             take_settings(attached);
@@ -243,6 +246,49 @@ void gs_note_required_launch(void)
     gs_channel *channel = get_channel();
     if (channel && !atomic_load_explicit(&channel->saw_required_launch, memory_order_relaxed))
         channel->saw_required_launch = true;
+}
+
+const char *gs_channel_folder(void)
+{
+    const gs_channel *channel = get_channel();
+    return channel && !channel->closed ? attached_folder : NULL;
+}
+
+bool gs_can_reach_channel(const char *folder)
+{
+    size_t length = strnlen(folder, PATH_MAX);
+    char path[length + sizeof "/" GS_CHANNEL_FILE];
+    memcpy(mempcpy(path, folder, length), "/" GS_CHANNEL_FILE, sizeof "/" GS_CHANNEL_FILE);
+    return access(path, R_OK | W_OK) == 0;
+}
+
+/* The table's last row has no name, and counts the programs that found no other. */
+gs_escape_ticket gs_note_escape(const char *name, gs_preload_obstacle obstacle, bool replaces_process)
+{
+    gs_channel *channel = get_channel();
+    if (!channel || (settings.skips_children && !(replaces_process && getppid() == channel->receiver_id)))
+        return 0;
+    size_t length = strnlen(name, NAME_MAX);
+    uint64_t id = gs_hash_step(gs_hash_bytes(name, length), obstacle) | 1;
+    unsigned index = 0;
+    for (; index + 1 < GS_NAMED_ESCAPES; index++) {
+        gs_escape_counts *escape = &channel->escapes[index];
+        uint64_t owner = 0;
+        if (atomic_compare_exchange_strong(&escape->id, &owner, id)) {
+            memcpy(escape->name, name, length);
+            escape->obstacle = (uint8_t)obstacle;
+        }
+        if (escape->id == id)
+            break;
+    }
+    channel->escapes[index].starts++;
+    return index + 1;
+}
+
+void gs_withdraw_escape(gs_escape_ticket ticket)
+{
+    if (ticket)
+        attached->escapes[ticket - 1].starts--;
 }
 
 bool gs_claim_trace(void)

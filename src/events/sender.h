@@ -4,6 +4,7 @@
 #ifndef GS_SENDER_H
 #define GS_SENDER_H
 #include "base/parcel.h"
+#include "base/programs.h"
 #include "events/event.h"
 
 /* The environment variable that names the channel's folder. */
@@ -56,6 +57,17 @@ void gs_count_busy_context(int change);
 void gs_note_gpu_use(void);
 /* Of a kernel that --require-exact names. */
 void gs_note_required_launch(void);
+
+/* The next four are async-signal-safe, for a process between vfork and exec, and may change errno. */
+
+/* The channel's folder, or NULL outside gpusan and once the run has ended. A process that is left out has it too. */
+const char *gs_channel_folder(void);
+/* Whether a program that this process starts could open a channel in the folder. */
+bool gs_can_reach_channel(const char *folder);
+/* Notes that a program is about to start outside gpusan. The ticket withdraws that if it does not; 0 is none. */
+typedef unsigned gs_escape_ticket;
+gs_escape_ticket gs_note_escape(const char *name, gs_preload_obstacle obstacle, bool replaces_process);
+void gs_withdraw_escape(gs_escape_ticket ticket);
 
 /* A trace is of one process. Returns true to the first that asks, and only once. */
 bool gs_claim_trace(void);

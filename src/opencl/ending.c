@@ -4,31 +4,34 @@
 
 #include "opencl/checks.h"
 #include "opencl/registry.h"
+#include "opencl/user_events.h"
 #include "opencl/waits.h"
+#include "process/last_checks.h"
 
-/* Short, since a kernel that nobody waited for may never run, or be compiled by a driver that is being torn down. */
-enum { BUSY_LIMIT_MS = 100 };
+/* The first is short, since a kernel that nobody waited for may never run, or be compiled by a driver that is being
+ * torn down. */
+enum { SHORT_LIMIT_MS = 100, LONG_LIMIT_MS = 3000 };
 
-static void drain_at_exit(gs_cl_queue *queue, void *unused)
+static void drain(gs_cl_queue *queue, void *limit_ms)
 {
-    (void)unused;
-    gs_cl_drain(queue, BUSY_LIMIT_MS);
+    gs_cl_drain(queue, *(unsigned *)limit_ms);
 }
 
-static void make_last_checks(void)
+static void make_last_checks(bool is_at_exit)
 {
     if (!gs_cl_is_checking())
         return;
-    gs_cl_checks_prepare_for_exit();
-    gs_cl_queues_visit(drain_at_exit, NULL);
+    if (is_at_exit)
+        gs_cl_checks_prepare_for_exit();
+    unsigned limit_ms = is_at_exit || gs_cl_has_open_user_events() ? SHORT_LIMIT_MS : LONG_LIMIT_MS;
+    gs_cl_queues_visit(drain, &limit_ms);
 }
 
 void gs_cl_watch_exit(void)
 {
     static atomic_bool is_watching;
-    /* Registered after the driver's own exit handlers, so it runs while the driver still works. */
     if (!is_watching && !atomic_exchange(&is_watching, true))
-        (void)atexit(make_last_checks);
+        gs_last_checks_add(make_last_checks);
 }
 
 static void report_leaks(int status, void *unused)

@@ -2,6 +2,6 @@
 #ifndef GS_CL_ENDING_H
 #define GS_CL_ENDING_H
 
-/* From now on, checks that were put off are made at exit. Thread-safe. */
+/* From now on, checks that were put off are made at exit, _exit and exec. Thread-safe. */
 void gs_cl_watch_exit(void);
 #endif

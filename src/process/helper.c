@@ -19,6 +19,7 @@
 
 #include "base/arena.h"
 #include "base/files.h"
+#include "process/libc.h"
 
 enum { STACK_BYTES = 256 << 10, FIRST_OWN_DESCRIPTOR = 3 };
 
@@ -78,7 +79,8 @@ static int supervise(void *context)
     posix_spawnattr_setsigdefault(&attributes, &signals);
     pid_t helper = 0;
     int status = 1;
-    return posix_spawn(&helper, work->path, NULL, &attributes, (char *[]){work->path, NULL}, work->environment) != 0 ||
+    return gs_libc()->posix_spawn(&helper, work->path, NULL, &attributes, (char *[]){work->path, NULL},
+                                  work->environment) != 0 ||
            waitpid(helper, &status, 0) != helper || status != 0;
 }
 
