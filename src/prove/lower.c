@@ -19,9 +19,27 @@ void gs_cannot_prove(gs_lowering *at, const char *reason)
     longjmp(at->on_refusal, 1);
 }
 
-uint32_t gs_routine_of(const gs_lowering *at, const gs_ptx_function *function)
+/* For what rules out proofs, but not witnesses. */
+static void make_partial(gs_lowering *at, const char *reason)
 {
-    return ((const visited *)gs_names_get_at(&at->routines, function))->routine;
+    if (!at->may_be_partial)
+        gs_cannot_prove(at, reason);
+    at->prover->is_partial = true;
+}
+
+const gs_ptx_function *gs_function_called(const gs_ptx_statement *call)
+{
+    const gs_ptx_operand *callee = gs_ptx_callee(call);
+    if (callee->kind != GS_PTX_FUNCTION)
+        return NULL;
+    return callee->function->alias_of ? callee->function->alias_of : callee->function;
+}
+
+uint32_t gs_routine_called(gs_lowering *at)
+{
+    const gs_ptx_statement *call = gs_lowered_statement(at);
+    const visited *callee = gs_names_get_at(&at->routines, gs_function_called(call));
+    return callee && !gs_names_get_at(&at->calls_left_out, call) ? callee->routine : GS_NO_ROUTINE;
 }
 
 static const char *copy_of(gs_lowering *at, const char *text)
@@ -107,7 +125,7 @@ static void lower_instruction(gs_lowering *at)
 static void add_edge(gs_lowering *at, const gs_ptx_block *from, const gs_ptx_block *to, gs_source condition)
 {
     if (to && to->order <= from->order && from->tree_first - to->tree_first >= to->tree_size)
-        gs_cannot_prove(at, "it has a loop with several entries");
+        make_partial(at, "it has a loop with several entries");
     uint32_t first_block = at->program->routines.items[at->program->routines.count - 1].first_block;
     *GS_PUSH(at->arena, at->block->edges) = (gs_edge){to ? first_block + (uint32_t)to->order : GS_TO_CALLER, condition};
 }
@@ -123,6 +141,7 @@ static void lower_edges(gs_lowering *at, const gs_ptx_block *block)
         add_edge(at, block, next, gs_constant_source(1));
         return;
     }
+    at->block->may_exit = operation == GS_PTX_EXIT;
     gs_source guard = gs_guard_source(at, last);
     size_t first_target = last->guard && next;
     if (jumps && block->successors.count <= first_target)
@@ -144,7 +163,7 @@ static void mark_loops(gs_lowering *at, uint32_t first_block)
         gs_basic_block *lowered = &blocks[(*header)->order];
         lowered->outer_loop = lowered->loop;
         if ((*header)->loop_depth > MAX_LOOP_DEPTH)
-            gs_cannot_prove(at, "its loops are nested too deeply");
+            make_partial(at, "its loops are nested too deeply");
         GS_EACH (gs_ptx_block *, member, (*header)->loop) {
             uint32_t index = first_block + (uint32_t)(*member)->order;
             blocks[(*member)->order].loop = first_block + (uint32_t)(*header)->order;
@@ -182,12 +201,41 @@ static bool is_harmless(const gs_ptx_function *external)
     return strcmp(external->name, "vprintf") == 0 || strcmp(external->name, "__assertfail") == 0;
 }
 
-/* Returns the function's height. A proof recurses at each call, so the limit holds for every way to a function. */
+/* Returns why a call that far down cannot be followed, or NULL. A proof recurses at each call, so the limit holds for
+ * every way to a function. */
+static const char *obstacle_to_call(const gs_lowering *at, const gs_ptx_function *callee, unsigned depth)
+{
+    if (!callee)
+        return "it calls through a function pointer or a virtual function";
+    if (callee->has_body ? callee->is_kernel : !is_harmless(callee))
+        return "it calls malloc, free, or a function of another module";
+    const visited *known = gs_names_get_at(&at->routines, callee);
+    bool is_too_deep = (known && !known->is_lowered) || depth + (known ? known->height : 0) > MAX_CALL_DEPTH;
+    return callee->has_body && is_too_deep ? "its calls are recursive, or nested too deeply" : NULL;
+}
+
+static bool can_callees_exit(const gs_ptx_module *module)
+{
+    GS_EACH (gs_ptx_function *, function, module->functions)
+        for (size_t i = 0; !(*function)->is_kernel && i < (*function)->statements.count; i++)
+            if (gs_ptx_operation_of(&(*function)->statements.items[i]) == GS_PTX_EXIT)
+                return true;
+    return false;
+}
+
+/* A witness may go on past such a call only if it is sure to return. */
+static void leave_out(gs_lowering *at, const gs_ptx_statement *call, const char *reason)
+{
+    if (at->may_be_partial && !at->calls_left_out.count && can_callees_exit(at->module))
+        gs_cannot_prove(at, reason);
+    make_partial(at, reason);
+    gs_names_add_address(&at->scratch, &at->calls_left_out, call);
+}
+
+/* Returns the function's height. */
 static unsigned visit(gs_lowering *at, const gs_ptx_function *function, unsigned depth)
 {
     const visited *known = gs_names_get_at(&at->routines, function);
-    if ((known && !known->is_lowered) || depth + (known ? known->height : 0) > MAX_CALL_DEPTH)
-        gs_cannot_prove(at, "its calls are recursive, or nested too deeply");
     if (known)
         return known->height;
     at->statement_count += function->statements.count;
@@ -198,13 +246,11 @@ static unsigned visit(gs_lowering *at, const gs_ptx_function *function, unsigned
     GS_EACH (const gs_ptx_statement, statement, function->statements) {
         if (gs_ptx_operation_of(statement) != GS_PTX_CALL)
             continue;
-        const gs_ptx_operand *callee = gs_ptx_callee(statement);
-        if (callee->kind != GS_PTX_FUNCTION)
-            gs_cannot_prove(at, "it calls through a function pointer or a virtual function");
-        const gs_ptx_function *target = callee->function->alias_of ? callee->function->alias_of : callee->function;
-        if (target->has_body ? target->is_kernel : !is_harmless(target))
-            gs_cannot_prove(at, "it calls malloc, free, or a function of another module");
-        unsigned height = target->has_body ? 1 + visit(at, target, depth + 1) : 0;
+        const gs_ptx_function *callee = gs_function_called(statement);
+        const char *obstacle = obstacle_to_call(at, callee, depth + 1);
+        if (obstacle)
+            leave_out(at, statement, obstacle);
+        unsigned height = !obstacle && callee->has_body ? 1 + visit(at, callee, depth + 1) : 0;
         own->height = height > own->height ? height : own->height;
     }
     own->is_lowered = true;
@@ -238,11 +284,12 @@ static bool try_lowering(gs_lowering *at, const gs_ptx_function *kernel)
     read_tunings(at, kernel);
     visit(at, kernel, 0);
     gs_slice(at->prover, &at->scratch);
-    return gs_prover_value_count(at->prover) <= GS_MAX_LAUNCH_VALUES ||
-           gs_fail(at->problem, "its addresses depend on too many arguments");
+    if (gs_prover_value_count(at->prover) > GS_MAX_LAUNCH_VALUES)
+        make_partial(at, "its addresses depend on too many arguments");
+    return true;
 }
 
-gs_prover *gs_prover_make(const gs_ptx_module *module, const char *kernel, gs_problem *problem)
+static gs_prover *make_prover(const gs_ptx_module *module, const char *kernel, bool may_be_partial, gs_problem *problem)
 {
     const gs_ptx_function *function = gs_names_get(&module->function_by_name, kernel, strlen(kernel));
     if (!function || !function->is_kernel || !function->has_body || module->address_bits != 64) {
@@ -255,6 +302,7 @@ gs_prover *gs_prover_make(const gs_ptx_module *module, const char *kernel, gs_pr
         return NULL;
     }
     gs_lowering at = {.module = module, .prover = prover, .arena = &prover->arena, .problem = problem};
+    at.may_be_partial = may_be_partial;
     at.scratch.limit_bytes = prover->arena.limit_bytes = MAX_WORKING_BYTES;
     bool is_made = try_lowering(&at, function);
     gs_arena_release(&at.scratch);
@@ -262,6 +310,16 @@ gs_prover *gs_prover_make(const gs_ptx_module *module, const char *kernel, gs_pr
     if (!is_made)
         gs_prover_release(prover);
     return is_made ? prover : NULL;
+}
+
+gs_prover *gs_prover_make(const gs_ptx_module *module, const char *kernel, gs_problem *problem)
+{
+    return make_prover(module, kernel, false, problem);
+}
+
+gs_prover *gs_prover_make_any(const gs_ptx_module *module, const char *kernel, gs_problem *problem)
+{
+    return make_prover(module, kernel, true, problem);
 }
 
 void gs_prover_release(gs_prover *prover)

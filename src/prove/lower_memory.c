@@ -294,16 +294,15 @@ static void forget_returned(const gs_ptx_operand *leaf, void *context)
 void gs_lower_call(gs_lowering *at)
 {
     const gs_ptx_statement *statement = gs_lowered_statement(at);
-    const gs_ptx_operand *callee = gs_ptx_callee(statement);
     const gs_ptx_operand *results = gs_ptx_destination(statement);
-    const gs_ptx_function *function = callee->function->alias_of ? callee->function->alias_of : callee->function;
+    const gs_ptx_function *function = gs_function_called(statement);
     gs_forget_results(at);
     if (results)
         gs_ptx_each_leaf(results, forget_returned, at);
-    if (!function->has_body)
+    gs_call call = {.routine = gs_routine_called(at), .is_guarded = statement->guard};
+    if (call.routine == GS_NO_ROUTINE)
         return;
     const gs_ptx_operand *arguments = gs_ptx_operand_at(statement, results ? 2 : 1);
-    gs_call call = {.routine = gs_routine_of(at, function), .is_guarded = statement->guard};
     for (size_t i = 0; i < function->parameters.count; i++)
         pair_up(at, &call, false, function->parameters.items[i], variable_in(arguments, i));
     for (size_t i = 0; results && !call.is_guarded && i < function->results.count; i++)

@@ -5,6 +5,8 @@
 #include "prove/program.h"
 #include "ptx/flow.h"
 
+#define GS_NO_ROUTINE UINT32_MAX
+
 typedef struct {
     int64_t offset;
     uint32_t bits, slot;
@@ -24,8 +26,9 @@ typedef struct {
     gs_arena scratch;
     gs_problem *problem;
     jmp_buf on_refusal, on_exhausted;
-    gs_names routines, objects, passed, files;
+    gs_names routines, objects, passed, files, calls_left_out;
     size_t statement_count;
+    bool may_be_partial;
 
     /* Inside a function. */
     const gs_ptx_function *function;
@@ -56,8 +59,10 @@ static inline gs_source gs_slot_source(uint32_t slot)
 
 /* lower.c */
 _Noreturn void gs_cannot_prove(gs_lowering *at, const char *reason);
-/* The routine that the function has become. */
-uint32_t gs_routine_of(const gs_lowering *at, const gs_ptx_function *function);
+/* The function that the call names, or NULL for a call through a pointer. */
+const gs_ptx_function *gs_function_called(const gs_ptx_statement *call);
+/* The routine that the present statement calls, or GS_NO_ROUTINE if the call is left out. */
+uint32_t gs_routine_called(gs_lowering *at);
 
 /* lower_operand.c */
 uint32_t gs_new_slot(gs_lowering *at, uint32_t bits);

@@ -88,6 +88,7 @@ typedef struct {
     GS_VECTOR(gs_edge) edges;
     uint32_t instruction_count; /* before it was cut down */
     uint32_t loop;              /* the header of the innermost loop around it, which may be itself; or GS_NO_LOOP */
+    bool may_exit;              /* the thread may end here, other than by a trap */
     gs_indices live;            /* slots, at its start */
     /* For a loop's header: */
     uint32_t outer_loop, last_block;

@@ -72,11 +72,14 @@ typedef struct {
     GS_VECTOR(gs_obligation) obligations;
     GS_VECTOR(gs_obligation_span) spans;
     gs_program *program;
+    bool is_partial; /* it can find witnesses, but must prove nothing */
     gs_arena arena;
 } gs_prover;
 
 /* Returns NULL, with the reason, if no launch of the kernel can be proved. The prover does not refer to the module. */
 gs_prover *gs_prover_make(const gs_ptx_module *module, const char *kernel, gs_problem *problem);
+/* The same, but makes a partial one where it can do no better: calls that cannot be followed are left out. */
+gs_prover *gs_prover_make_any(const gs_ptx_module *module, const char *kernel, gs_problem *problem);
 void gs_prover_release(gs_prover *prover);
 
 static inline size_t gs_prover_value_count(const gs_prover *prover)

@@ -1,0 +1,11 @@
+/* post_dominators.h: where the paths that leave a block meet again. */
+#ifndef GS_POST_DOMINATORS_H
+#define GS_POST_DOMINATORS_H
+#include "prove/program.h"
+
+#define GS_NEVER_RETURNS (GS_TO_CALLER - 1)
+
+/* Gives for each block the first other one that all its paths to a return go through. That is GS_TO_CALLER if there is
+ * none, and GS_NEVER_RETURNS if there is no such path. The arena needs a jump target. */
+uint32_t *gs_post_dominators(gs_arena *arena, const gs_program *program);
+#endif
