@@ -9,12 +9,12 @@
 #include "base/arena.h"
 #include "cli/clarmor_flags.h"
 #include "cli/commands.h"
+#include "cli/reporting.h"
 #include "cli/run.h"
 #include "cli/shell.h"
 #include "cli/status.h"
 #include "cli/stopwatch.h"
 #include "events/sender.h"
-#include "report/draft.h"
 #include "report/output.h"
 
 enum { NOT_GIVEN = -1, EXIT_MISUSE = 2, EXIT_NO_COMMAND = 255, DEFAULT_HALT_STATUS = 255 };
@@ -58,7 +58,7 @@ static void translate_flags(const gs_clarmor_flags *flags, gs_options *options)
 static bool anchor(session *self, const char **path, gs_problem *problem)
 {
     char folder[PATH_MAX];
-    if (!is_given(*path) || **path == '/')
+    if (!is_given(*path) || **path == '/' || strcmp(*path, "-") == 0)
         return true;
     if (!getcwd(folder, sizeof folder))
         return gs_fail(problem, "cannot find the current folder: %s", strerror(errno));
@@ -71,8 +71,11 @@ static bool enter_working_directory(session *self, gs_problem *problem)
     const char *wanted = self->flags.working_directory;
     if (!is_given(wanted))
         return true;
-    if (!anchor(self, &self->options.json_path, problem) || !anchor(self, &self->options.log_path, problem) ||
-        !anchor(self, &self->flags.time_path, problem))
+    gs_options *options = &self->options;
+    if (!anchor(self, &options->json_path, problem) || !anchor(self, &options->log_path, problem) ||
+        !anchor(self, &options->sarif_path, problem) || !anchor(self, &self->flags.time_path, problem) ||
+        (gs_names_suppression_file(options->generated_suppressions) &&
+         !anchor(self, &options->generated_suppressions, problem)))
         return false;
     char folder[PATH_MAX];
     if (!realpath(wanted, folder) || chdir(folder) != 0 || setenv("PWD", folder, 1) != 0)
@@ -90,24 +93,13 @@ static bool search_here_first(session *self, gs_problem *problem)
     return (search_path && setenv("PATH", search_path, 1) == 0) || gs_fail(problem, "out of memory");
 }
 
-static bool open_time_file(const session *self, gs_output *file, gs_problem *problem)
-{
-    const char *path = choose_path(self->flags.time_path, self->flags.time, "time_file.csv");
-    if (path && !gs_output_open(file, path, problem))
-        return false;
-    const char *reports[] = {self->options.copy_path, self->options.json_path, self->options.log_path};
-    for (size_t i = 0; i < GS_COUNT_OF(reports) && file->replaceable_path; i++)
-        if (gs_same_regular_file(path, reports[i]))
-            return gs_fail(problem, "the times and a report cannot both go to %s", path);
-    return true;
-}
-
 static gs_outcome run_and_time(const session *self)
 {
     gs_problem problem;
+    const char *time_path = self->options.time_path;
     gs_output time_file = {0};
     gs_stopwatch start = gs_stopwatch_start();
-    gs_outcome outcome = open_time_file(self, &time_file, &problem)
+    gs_outcome outcome = !time_path || gs_output_open(&time_file, time_path, &problem)
                              ? gs_run(&self->options)
                              : (gs_outcome){.start_failure = gs_complain("%s", problem.message)};
     if (!outcome.start_failure) {
@@ -131,6 +123,7 @@ static int run_command(session *self)
     self->options.operands = gs_shell_words(self->flags.command.bytes, self->flags.use_gdb, &self->command, &problem);
     if (!self->options.operands)
         return gs_complain("%s", problem.message);
+    self->options.time_path = choose_path(self->flags.time_path, self->flags.time, "time_file.csv");
     /* A nested clarmor would overwrite this run's log. */
     unsetenv("CLARMOR_LOG_LOCATION");
 

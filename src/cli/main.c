@@ -5,6 +5,7 @@
 
 #include "cli/commands.h"
 #include "cli/status.h"
+#include "report/allocation.h"
 
 /* If a standard stream is closed, a report file must not take its number. The program still finds it closed. */
 static void occupy_closed_streams(void)
@@ -33,6 +34,7 @@ static int dispatch(const gs_options *options)
 int main(int argc, char **argv)
 {
     occupy_closed_streams();
+    gs_json_watch_allocations();
     if (argc > 0 && strcmp(basename(argv[0]), "clarmor") == 0)
         return gs_command_clarmor(argv + 1);
     gs_options options;

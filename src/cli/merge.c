@@ -3,6 +3,7 @@
 #include "cli/input.h"
 #include "cli/reporting.h"
 #include "cli/status.h"
+#include "report/allocation.h"
 #include "report/reader.h"
 #include "report/summary.h"
 
@@ -24,10 +25,13 @@ static int merge(const gs_options *options, gs_reporting *reporting)
             return gs_complain("%s: %s", *path, problem.message);
         understood &= gs_read_report(findings, *path, input.bytes, input.size, complain_of_line);
         gs_input_release(&input);
+        if (gs_json_has_run_out_of_memory())
+            return gs_complain("%s: out of memory", *path);
     }
 
     if (!gs_reporting_open(reporting, options))
         return GS_EXIT_FAILED;
+    gs_reporting_begin(reporting);
     gs_report_finish(&reporting->report);
     if (!gs_reporting_close(reporting))
         return GS_EXIT_FAILED;

@@ -139,6 +139,8 @@ static const gs_option *take_option(parser *in)
     }
     if (!option)
         return take_sanitizer_flag(in, word, length);
+    if (option->field == offsetof(gs_options, json_path))
+        in->options->is_json_path_apart = !value;
     if (!value && option->type == GS_OPTION_FLAG)
         value = option->field == offsetof(gs_options, blocking_launches) ? take_yes_or_no(in) : "yes";
     else if (!value)

@@ -40,7 +40,9 @@ typedef struct {
     const char *json_path, *log_path, *sarif_path;
     const char *tool, *prefix;
     const char *required_kernels, *generated_suppressions; /* empty if the option has no value */
+    bool is_json_path_apart;                               /* it was a word of its own */
     const char *copy_path, *line_prefix;                   /* only clarmor sets these; see gs_report_options */
+    const char *time_path;                                 /* clarmor's too */
     int mode, allocator, color, leak_check, halt_on_error, skip_host_calls, comparison, help, version;
     int allows_cross_object, no_proofs, forces_proofs;
     int stats;

@@ -8,6 +8,8 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
+#include "report/draft.h"
+
 /* Returns what follows the sequence, or NULL if it is none. */
 static const char *expand_sequence(gs_text *path, const char *next, gs_rank rank, bool *may_differ)
 {
@@ -36,8 +38,8 @@ static const char *expand_sequence(gs_text *path, const char *next, gs_rank rank
 static bool is_own_file(const char *path)
 {
     struct stat status;
-    if (strncmp(path, "/dev/std", strlen("/dev/std")) == 0 || strncmp(path, "/dev/fd/", strlen("/dev/fd/")) == 0 ||
-        strncmp(path, "/proc/", strlen("/proc/")) == 0)
+    if (strcmp(path, "-") == 0 || strncmp(path, "/dev/std", strlen("/dev/std")) == 0 ||
+        strncmp(path, "/dev/fd/", strlen("/dev/fd/")) == 0 || strncmp(path, "/proc/", strlen("/proc/")) == 0)
         return false;
     return stat(path, &status) != 0 || S_ISREG(status.st_mode);
 }
@@ -80,6 +82,7 @@ bool gs_output_name_make(gs_output_name *name, const char *pattern, gs_rank rank
 /* Returns false only if another process has the file. Whatever else fails is for the real opening to report. */
 static bool lock(gs_output_name *name)
 {
+    name->is_new = access(name->path.bytes, F_OK) != 0;
     name->lock = open(name->path.bytes, O_WRONLY | O_CREAT | O_CLOEXEC | O_NONBLOCK, DEFFILEMODE);
     name->is_locked = name->lock >= 0;
     if (!name->is_locked || flock(name->lock, LOCK_EX | LOCK_NB) == 0 || errno != EWOULDBLOCK)
@@ -96,8 +99,10 @@ void gs_output_name_claim(gs_output_name *name)
         insert_before_extension(name, "pid", (unsigned)getpid());
 }
 
-void gs_output_name_release(gs_output_name *name)
+void gs_output_name_release(gs_output_name *name, bool was_used)
 {
+    if (name->is_locked && name->is_new && !was_used)
+        gs_remove_if_empty(name->path.bytes);
     if (name->is_locked)
         close(name->lock);
     gs_text_release(&name->path);

@@ -9,7 +9,7 @@
 typedef struct {
     gs_text path;
     bool was_changed; /* by more than its % sequences */
-    bool is_locked;
+    bool is_locked, is_new;
     int lock;
 } gs_output_name;
 
@@ -18,5 +18,6 @@ typedef struct {
 bool gs_output_name_make(gs_output_name *name, const char *pattern, gs_rank rank, gs_problem *problem);
 /* Creates the file if need be, and keeps other processes off it. If one has it, the name gets this process's id. */
 void gs_output_name_claim(gs_output_name *name);
-void gs_output_name_release(gs_output_name *name);
+/* Unless it was used, a file that the claim created goes again. */
+void gs_output_name_release(gs_output_name *name, bool was_used);
 #endif

@@ -5,17 +5,24 @@
 #include <string.h>
 #include <unistd.h>
 
+#include "base/programs.h"
+#include "cli/output_checks.h"
 #include "cli/status.h"
+#include "report/allocation.h"
 #include "report/draft.h"
 #include "report/fields.h"
 #include "report/sanitizer_lines.h"
 #include "rules/rules.h"
 
-static const char *const option_names[GS_REPORT_FILE_COUNT] = {
-    [GS_JSON_FILE] = "--json",
-    [GS_LOG_FILE] = "--log-file",
-    [GS_SARIF_FILE] = "--sarif",
-    [GS_SUPPRESSION_FILE] = "--gen-suppressions",
+enum { CLARMOR_LOG = GS_REPORT_FILE_COUNT, CLARMOR_TIMES, FILE_COUNT };
+
+static const gs_output_file all_files[FILE_COUNT] = {
+    [GS_JSON_FILE] = {"--json", .kind = GS_OUTPUT_JSON},
+    [GS_LOG_FILE] = {"--log-file", .kind = GS_OUTPUT_TEXT},
+    [GS_SARIF_FILE] = {"--sarif", .kind = GS_OUTPUT_SARIF},
+    [GS_SUPPRESSION_FILE] = {"--gen-suppressions", .kind = GS_OUTPUT_SUPPRESSIONS},
+    [CLARMOR_LOG] = {"--logfile", .kind = GS_OUTPUT_CLARMOR_LOG},
+    [CLARMOR_TIMES] = {"--time_file", .kind = GS_OUTPUT_CLARMOR_TIMES},
 };
 
 /* Valgrind's option of this name takes these words. */
@@ -24,10 +31,15 @@ static bool prints_suppressions(const char *value)
     return value && (!*value || strcmp(value, "yes") == 0 || strcmp(value, "all") == 0);
 }
 
+bool gs_names_suppression_file(const char *value)
+{
+    return value && !prints_suppressions(value) && strcmp(value, "no") != 0;
+}
+
 static bool make_names(gs_reporting *self, const gs_options *options)
 {
     const char *generated = options->generated_suppressions;
-    bool has_file = generated && !prints_suppressions(generated) && strcmp(generated, "no") != 0;
+    bool has_file = gs_names_suppression_file(generated);
     const char *patterns[GS_REPORT_FILE_COUNT] = {[GS_JSON_FILE] = options->json_path,
                                                   [GS_LOG_FILE] = options->log_path,
                                                   [GS_SARIF_FILE] = options->sarif_path,
@@ -39,25 +51,46 @@ static bool make_names(gs_reporting *self, const gs_options *options)
     return true;
 }
 
-static bool is_spared(const gs_reporting *self, const char *input)
-{
-    for (size_t i = 0; i < GS_REPORT_FILE_COUNT; i++)
-        if (gs_same_regular_file(input, self->names[i].path.bytes))
-            return GS_GIVE_UP("%s: it would be both read and overwritten; give the output another name", input);
-    return true;
-}
-
-static bool spares_inputs(const gs_reporting *self, const gs_options *options)
+static bool spares_inputs(const gs_output_file *files, const gs_options *options, gs_problem *problem)
 {
     gs_bytes repeated = gs_bytes_of(&options->repeated);
     for (gs_bytes path; gs_parcel_next(&repeated, GS_RULE_SUPPRESSIONS, &path);)
-        if (!is_spared(self, path.start))
+        if (!gs_outputs_spare_input(files, FILE_COUNT, path.start, problem))
             return false;
     /* Of a program's command line, only its own name is known to be an input. */
-    for (size_t i = 0; options->operands[i] && (!i || options->command == GS_COMMAND_REPORT); i++)
-        if (!is_spared(self, options->operands[i]))
+    char program[PATH_MAX];
+    if (options->command != GS_COMMAND_REPORT)
+        return gs_outputs_spare_input(files, FILE_COUNT, "-", problem) &&
+               (!gs_find_program(options->operands[0], program) ||
+                gs_outputs_spare_input(files, FILE_COUNT, program, problem));
+    for (char **path = options->operands; *path; path++)
+        if (!gs_outputs_spare_input(files, FILE_COUNT, *path, problem))
             return false;
     return true;
+}
+
+/* In `gpusan report --json run-*.jsonl`, the first report is of the output's own kind. */
+static bool spares_first_report(const gs_options *options, gs_problem *problem)
+{
+    const char *path = options->json_path;
+    return options->command != GS_COMMAND_REPORT || !options->is_json_path_apart || access(path, F_OK) != 0 ||
+           !gs_seems_first_of_series(path, options->operands[0]) ||
+           gs_fail(problem, "%s seems to be one of the reports to merge; to replace it, write --json=%s", path, path);
+}
+
+static bool check_files(const gs_reporting *self, const gs_options *options)
+{
+    gs_output_file files[FILE_COUNT];
+    memcpy(files, all_files, sizeof files);
+    for (size_t i = 0; i < GS_REPORT_FILE_COUNT; i++)
+        files[i].path = self->names[i].path.bytes;
+    files[CLARMOR_LOG].path = options->copy_path;
+    files[CLARMOR_TIMES].path = options->time_path;
+    files[GS_LOG_FILE].line_prefix = options->line_prefix;
+    gs_problem problem;
+    return (spares_inputs(files, options, &problem) && gs_outputs_are_distinct(files, FILE_COUNT, &problem) &&
+            gs_outputs_are_replaceable(files, FILE_COUNT, &problem) && spares_first_report(options, &problem)) ||
+           GS_GIVE_UP("%s", problem.message);
 }
 
 bool gs_reporting_prepare(gs_reporting *self, const gs_options *options)
@@ -74,27 +107,23 @@ bool gs_reporting_prepare(gs_reporting *self, const gs_options *options)
         gs_set_number(self->findings.summary, "rank", self->rank.number);
         gs_set_nonzero(self->findings.summary, "job_size", self->rank.job_size);
     }
-    return make_names(self, options) && spares_inputs(self, options);
+    return make_names(self, options) && check_files(self, options);
 }
 
-static bool claim_names(gs_reporting *self)
+/* A name that another process has taken changes, so the files are checked again. */
+static bool claim_names(gs_reporting *self, const gs_options *options)
 {
     for (size_t i = 0; i < GS_REPORT_FILE_COUNT; i++) {
         gs_output_name *name = &self->names[i];
         if (!name->path.bytes)
             continue;
-        for (size_t earlier = 0; earlier < i; earlier++)
-            if (self->names[earlier].is_locked &&
-                gs_same_regular_file(name->path.bytes, self->names[earlier].path.bytes))
-                return GS_GIVE_UP("%s and %s name the same file, %s", option_names[earlier], option_names[i],
-                                  name->path.bytes);
         gs_output_name_claim(name);
         /* Not in the report, which may be the very file that the user cannot find. */
         if (name->was_changed && !self->rank.number)
-            gs_complain("note: other processes may have the same %s, so this one writes %s", option_names[i],
+            gs_complain("note: other processes may have the same %s, so this one writes %s", all_files[i].option,
                         name->path.bytes);
     }
-    return true;
+    return check_files(self, options);
 }
 
 static bool has_sanitizers_name(void)
@@ -114,7 +143,7 @@ static const char *sanitizer_prefix(const gs_options *options)
 
 bool gs_reporting_open(gs_reporting *self, const gs_options *options)
 {
-    if (!claim_names(self))
+    if (!claim_names(self, options))
         return false;
     bool uses_standard_output = options->command == GS_COMMAND_REPORT || has_sanitizers_name();
     gs_report_options outputs = {.copy_path = options->copy_path,
@@ -129,24 +158,30 @@ bool gs_reporting_open(gs_reporting *self, const gs_options *options)
     for (size_t i = 0; i < GS_REPORT_FILE_COUNT; i++)
         outputs.paths[i] = self->names[i].path.bytes;
     gs_problem problem;
-    if (!gs_report_open(&self->report, &self->findings, &outputs, &problem))
-        return GS_GIVE_UP("%s", problem.message);
+    return gs_report_open(&self->report, &self->findings, &outputs, &problem) || GS_GIVE_UP("%s", problem.message);
+}
+
+void gs_reporting_begin(gs_reporting *self)
+{
+    self->has_begun = true;
+    gs_report_begin(&self->report);
     gs_bytes notes = gs_bytes_of(&self->notes);
     for (gs_bytes note; gs_parcel_next(&notes, GS_NOTE, &note);)
         gs_report_add_note(&self->report, note.start);
-    return true;
 }
 
 bool gs_reporting_close(gs_reporting *self)
 {
     gs_problem problem;
-    return gs_report_close(&self->report, &problem) || GS_GIVE_UP("%s", problem.message);
+    if (!gs_report_close(&self->report, &problem))
+        return GS_GIVE_UP("%s", problem.message);
+    return !gs_json_has_run_out_of_memory() || GS_GIVE_UP("out of memory, so the report is incomplete");
 }
 
 void gs_reporting_release(gs_reporting *self)
 {
     for (size_t i = 0; i < GS_REPORT_FILE_COUNT; i++)
-        gs_output_name_release(&self->names[i]);
+        gs_output_name_release(&self->names[i], self->has_begun);
     gs_findings_release(&self->findings);
     gs_choices_release(&self->choices);
     gs_text_release(&self->notes);

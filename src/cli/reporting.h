@@ -12,12 +12,19 @@ typedef struct {
     gs_output_name names[GS_REPORT_FILE_COUNT];
     gs_text notes;
     gs_rank rank;
+    bool has_begun;
 } gs_reporting;
 
-/* These three complain of what fails. The first touches no output file. Release the reporting whatever happens. */
+/* Prepare, open and close complain of what fails. The first touches no output file. Release the reporting whatever
+ * happens. */
 bool gs_reporting_prepare(gs_reporting *self, const gs_options *options);
 bool gs_reporting_open(gs_reporting *self, const gs_options *options);
+/* Once the command is known to be valid: only now are the files emptied. */
+void gs_reporting_begin(gs_reporting *self);
 /* Returns false if part of the report could not be written. */
 bool gs_reporting_close(gs_reporting *self);
 void gs_reporting_release(gs_reporting *self);
+
+/* Whether the value of --gen-suppressions, which may be NULL, is a file's name. */
+bool gs_names_suppression_file(const char *value);
 #endif

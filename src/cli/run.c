@@ -16,6 +16,12 @@ typedef struct {
     gs_requirements requirements;
 } run;
 
+static void begin_report(void *context)
+{
+    run *self = context;
+    gs_reporting_begin(&self->reporting);
+}
+
 static bool report_event(const gs_event *event, void *context)
 {
     run *self = context;
@@ -61,7 +67,7 @@ static gs_watch_result check_program(run *self)
     if (!gs_apply_to_environment(self->options))
         return (gs_watch_result){.start_failure = gs_complain("out of memory")};
     gs_settings settings = settings_of(self->options, &self->reporting.choices);
-    gs_watch_result result = gs_watch(self->options->operands, &settings, report_event, self);
+    gs_watch_result result = gs_watch(self->options->operands, &settings, begin_report, report_event, self);
     if (result.start_failure)
         return result;
     if (result.halted)

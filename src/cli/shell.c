@@ -8,13 +8,13 @@
 
 #define SHELL_SYNTAX "|&;<>()$`\\\"'*?[#~{!\n\r\v\f"
 
-/* Assignments, keywords and most built-in commands are not the names of programs. */
+/* Assignments, keywords and most built-in commands are not the names of programs. A path is, even if it is wrong. */
 static bool needs_shell(const char *line)
 {
     line += strspn(line, " \t");
     char *first = strndup(line, strcspn(line, " \t"));
-    bool is_plain =
-        first && !strpbrk(line, SHELL_SYNTAX) && !strchr(first, '=') && gs_find_program(first, (char[PATH_MAX]){0});
+    bool is_plain = first && !strpbrk(line, SHELL_SYNTAX) && !strchr(first, '=') &&
+                    (strchr(first, '/') || gs_find_program(first, (char[PATH_MAX]){0}));
     free(first);
     return !is_plain;
 }

@@ -132,7 +132,8 @@ static gs_watch_result follow_program(watch *self)
     return (gs_watch_result){0, self->family.wait_status, self->halted, tally};
 }
 
-gs_watch_result gs_watch(char **command, const gs_settings *settings, gs_watcher *see, void *context)
+gs_watch_result gs_watch(char **command, const gs_settings *settings, void (*begin)(void *context), gs_watcher *see,
+                         void *context)
 {
     /* This reaches an outer gpusan, if there is one, whose report will lack what is found here. */
     gs_event nested = gs_unchecked_event("a nested gpusan checked part of the run, and made its own report", NULL);
@@ -149,6 +150,8 @@ gs_watch_result gs_watch(char **command, const gs_settings *settings, gs_watcher
     int status = gs_prepare_environment(folder, obstacle == GS_PRELOAD_FOREIGN, &problem)
                      ? gs_family_start(&self.family, command)
                      : gs_complain("%s", problem.message);
+    if (!status && begin)
+        begin(context);
     gs_watch_result result = status ? (gs_watch_result){.start_failure = status} : follow_program(&self);
     gs_signals_forward(0, NULL);
     gs_clean_up_environment(folder);

@@ -13,8 +13,9 @@ typedef struct {
     gs_tally tally;
 } gs_watch_result;
 
-/* Complains if the program cannot be started. */
-gs_watch_result gs_watch(char **command, const gs_settings *settings, gs_watcher *see, void *context);
+/* Complains if the program cannot be started. Otherwise it calls `begin`, unless that is NULL. */
+gs_watch_result gs_watch(char **command, const gs_settings *settings, void (*begin)(void *context), gs_watcher *see,
+                         void *context);
 
 gs_event gs_unchecked_event(const char *reason, const char *advice);
 #endif

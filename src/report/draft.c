@@ -2,6 +2,7 @@
 
 #include <errno.h>
 #include <fcntl.h>
+#include <limits.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/stat.h>
@@ -31,12 +32,9 @@ bool gs_is_standard_output(const char *path)
     return strcmp(path, "-") == 0 || gs_is_stream(path, STDOUT_FILENO);
 }
 
-/* The path with its links resolved, even if its last part does not exist. Returns NULL if its folder does not. */
-static char *resolve(const char *path)
+static char *resolve_folder(const char *path)
 {
-    char *resolved = realpath(path, NULL);
-    if (resolved)
-        return resolved;
+    char *resolved = NULL;
     const char *slash = strrchr(path, '/');
     char *written = slash ? strndup(path, (size_t)(slash - path) + 1) : strdup(".");
     char *folder = written ? realpath(written, NULL) : NULL;
@@ -47,7 +45,35 @@ static char *resolve(const char *path)
     return resolved;
 }
 
-static bool is_written_directly(const char *path)
+/* The path with its links resolved, even if its last part, or what that leads to, does not exist. Returns NULL if the
+ * folder does not. */
+static char *resolve(const char *path)
+{
+    char *resolved = realpath(path, NULL);
+    if (resolved || errno == ELOOP)
+        return resolved;
+    resolved = resolve_folder(path);
+    char target[PATH_MAX] = "";
+    if (!resolved || readlink(resolved, target, sizeof target - 1) < 0)
+        return resolved;
+    gs_text followed = {0};
+    gs_text_printf(&followed, "%.*s%s", *target == '/' ? 0 : (int)(basename(resolved) - resolved), resolved, target);
+    free(resolved);
+    resolved = followed.failed ? NULL : resolve(followed.bytes);
+    gs_text_release(&followed);
+    return resolved;
+}
+
+void gs_remove_if_empty(const char *path)
+{
+    struct stat status;
+    char *file = realpath(path, NULL);
+    if (file && stat(file, &status) == 0 && S_ISREG(status.st_mode) && !status.st_size)
+        unlink(file);
+    free(file);
+}
+
+bool gs_is_written_directly(const char *path)
 {
     struct stat status;
     return gs_is_standard_output(path) || gs_is_stream(path, STDERR_FILENO) ||
@@ -62,7 +88,7 @@ bool gs_name_one_file(const char *path, const char *other)
     bool are_equal = resolved[0] && resolved[1] && strcmp(resolved[0], resolved[1]) == 0;
     free(resolved[0]);
     free(resolved[1]);
-    return are_equal && !is_written_directly(path);
+    return are_equal && !gs_is_written_directly(path);
 }
 
 static int open_directly(const char *path)
@@ -103,7 +129,7 @@ static bool cannot_write(const gs_draft *draft, gs_problem *problem)
 bool gs_open_draft(gs_draft *draft, const char *path, gs_problem *problem)
 {
     *draft = (gs_draft){.path = path};
-    int descriptor = is_written_directly(path) ? open_directly(path) : open_temporary(draft);
+    int descriptor = gs_is_written_directly(path) ? open_directly(path) : open_temporary(draft);
     draft->stream = descriptor < 0 ? NULL : fdopen(descriptor, "w");
     if (draft->stream)
         return true;
@@ -132,6 +158,6 @@ bool gs_close_draft(gs_draft *draft, bool keeps, gs_problem *problem)
 bool gs_check_writable(const char *path, gs_problem *problem)
 {
     gs_draft draft;
-    return is_written_directly(path) ||
+    return gs_is_written_directly(path) ||
            (gs_open_draft(&draft, path, problem) && gs_close_draft(&draft, false, problem));
 }

@@ -24,6 +24,10 @@ bool gs_check_writable(const char *path, gs_problem *problem);
 /* Whether the path names the file that the descriptor has open. */
 bool gs_is_stream(const char *path, int descriptor);
 bool gs_is_standard_output(const char *path);
+/* Whether it is a standard stream, a pipe or a device. */
+bool gs_is_written_directly(const char *path);
+/* Takes back the creation of a file. A link to it stays. */
+void gs_remove_if_empty(const char *path);
 /* Whether both paths exist and are one regular file. */
 bool gs_same_regular_file(const char *path, const char *other);
 /* Whether they are one regular file, or would be once written. */

@@ -26,17 +26,28 @@ bool gs_output_share(gs_output *output, int descriptor, const char *name, gs_pro
 
 bool gs_output_open(gs_output *output, const char *path, gs_problem *problem)
 {
+    if (strcmp(path, "-") == 0)
+        return gs_output_share(output, STDOUT_FILENO, "standard output", problem);
     struct stat status;
     bool exists = stat(path, &status) == 0;
     for (int descriptor = STDOUT_FILENO; exists && descriptor <= STDERR_FILENO; descriptor++)
         if (!S_ISCHR(status.st_mode) && gs_is_stream(path, descriptor))
             return gs_output_share(output, descriptor, path, problem);
 
-    if (!adopt(output, open(path, O_WRONLY | O_CREAT | O_TRUNC | O_CLOEXEC | O_NOCTTY, 0666), path, problem))
+    if (!adopt(output, open(path, O_WRONLY | O_CREAT | O_CLOEXEC | O_NOCTTY, 0666), path, problem))
         return false;
-    if (fstat(output->descriptor, &status) == 0 && S_ISREG(status.st_mode))
+    output->is_new = !exists;
+    output->is_own_file = fstat(output->descriptor, &status) == 0 && S_ISREG(status.st_mode);
+    if (output->is_own_file)
         output->replaceable_path = realpath(path, NULL);
     return true;
+}
+
+void gs_output_begin(gs_output *output)
+{
+    if (output->is_own_file && !output->has_begun && ftruncate(output->descriptor, 0) != 0)
+        output->error = errno;
+    output->has_begun = true;
 }
 
 /* Returns 0 or an errno value. */
@@ -49,6 +60,7 @@ static int write_text(int descriptor, const gs_text *text)
 
 void gs_output_write(gs_output *output, gs_text *text)
 {
+    gs_output_begin(output);
     if (output->is_open && !output->error)
         output->error = write_text(output->descriptor, text);
     gs_text_release(text);
@@ -83,6 +95,8 @@ bool gs_output_close(gs_output *output, gs_problem *problem)
     if (output->is_open && close(output->descriptor) != 0 && !output->error)
         output->error = errno;
     bool written = !output->error || gs_fail(problem, "cannot write to %s: %s", output->name, strerror(output->error));
+    if (output->is_new && !output->has_begun)
+        gs_remove_if_empty(output->name);
     free(output->replaceable_path);
     *output = (gs_output){0};
     return written;

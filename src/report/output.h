@@ -10,14 +10,18 @@ typedef struct {
     int descriptor;
     const char *name;
     char *replaceable_path; /* NULL unless this is a regular file that only the report writes to */
-    int error;              /* the first errno value from writing */
+    bool is_own_file, is_new, has_begun;
+    int error; /* the first errno value from writing */
 } gs_output;
 
-/* Creates or empties the file. If it is the standard output or error, that stream is shared instead. */
+/* Creates the file if need be, but leaves what it holds. If it is the standard output or error, or "-", that stream is
+ * shared instead. */
 bool gs_output_open(gs_output *output, const char *path, gs_problem *problem);
 bool gs_output_share(gs_output *output, int descriptor, const char *name, gs_problem *problem);
 
-/* Writes the text and releases it. */
+/* Empties the file, unless that has been done. Closing one that has not begun leaves things as they were. */
+void gs_output_begin(gs_output *output);
+/* Begins, writes the text and releases it. */
 void gs_output_write(gs_output *output, gs_text *text);
 
 /* Waits a moment for a pipe to be empty. A launcher that relays it in pieces then gets the next text in one. */

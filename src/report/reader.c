@@ -3,6 +3,7 @@
 #include <ctype.h>
 #include <string.h>
 
+#include "report/allocation.h"
 #include "report/fields.h"
 #include "report/schema.h"
 #include "report/summary.h"
@@ -130,7 +131,10 @@ bool gs_read_report(gs_findings *findings, const char *file, const char *bytes, 
     while (find_value(&in)) {
         size_t line = in.line;
         gs_problem problem;
-        if (read_value(&in, &problem))
+        bool is_read = read_value(&in, &problem);
+        if (gs_json_has_run_out_of_memory())
+            return false;
+        if (is_read)
             continue;
         if (++bad_lines > MAX_BAD_LINES) {
             complain(file, line, "too many bad lines; the rest of the file is skipped");

@@ -7,6 +7,7 @@
 typedef void gs_bad_line(const char *file, size_t line, const char *reason);
 
 /* Adds the report to the findings. Each record that cannot be read is passed to `complain` and skipped; then the
- * result is false. A report that was cut short is no failure here: it is listed in the summary. */
+ * result is false. A report that was cut short is no failure here: it is listed in the summary.
+ * If memory runs out (see allocation.h), it stops with no complaint. */
 bool gs_read_report(gs_findings *findings, const char *file, const char *bytes, size_t length, gs_bad_line *complain);
 #endif

@@ -62,7 +62,9 @@ static void put_losses(gs_page *page, const json_t *summary)
 {
     if (gs_field_number(summary, "omitted_errors")) {
         start_note(page, "incomplete");
-        gs_page_printf(page, "only the first %d faulty places are shown", GS_MAX_PLACES);
+        gs_page_printf(page, "only the first %d faulty places are shown, and ", GS_MAX_PLACES);
+        gs_page_count(page, gs_field_number(summary, "omitted_errors"), "further error is", "further errors are");
+        gs_page_printf(page, " left out");
         gs_page_end_line(page);
     }
     if (gs_field_number(summary, "lost_events")) {

@@ -4,7 +4,6 @@
 #include <string.h>
 #include <unistd.h>
 
-#include "report/draft.h"
 #include "report/fields.h"
 #include "report/record.h"
 #include "report/render.h"
@@ -33,12 +32,9 @@ static bool open_outputs(gs_report *report, gs_problem *problem)
         return false;
     if (options->copy_path && !gs_output_open(&report->copy, options->copy_path, problem))
         return false;
-    for (size_t i = 0; i < GS_REPORT_FILE_COUNT; i++) {
-        if (report->copy.replaceable_path && gs_same_regular_file(options->copy_path, options->paths[i]))
-            return gs_fail(problem, "the log %s is also the file of --json or --log-file", options->copy_path);
+    for (size_t i = 0; i < GS_REPORT_FILE_COUNT; i++)
         if (options->paths[i] && !gs_output_open(&report->files[i], options->paths[i], problem))
             return false;
-    }
     return true;
 }
 
@@ -53,6 +49,13 @@ bool gs_report_open(gs_report *report, gs_findings *findings, const gs_report_op
     report->page.folder = report->folder;
     report->page.has_colour = wants_colour(options->color, report->files[GS_LOG_FILE].descriptor);
     return true;
+}
+
+void gs_report_begin(gs_report *report)
+{
+    gs_output_begin(&report->copy);
+    for (size_t i = 0; i < GS_REPORT_FILE_COUNT; i++)
+        gs_output_begin(&report->files[i]);
 }
 
 static void append_json_line(gs_text *lines, const json_t *record)

@@ -39,6 +39,9 @@ typedef struct {
 /* The report borrows the findings and the options' strings. After a failure there is nothing to close. */
 bool gs_report_open(gs_report *report, gs_findings *findings, const gs_report_options *options, gs_problem *problem);
 
+/* Empties the files. Until then, closing the report leaves them as they were. */
+void gs_report_begin(gs_report *report);
+
 /* An error at a new place is written at once, so that it is there whatever happens next. */
 void gs_report_add_event(gs_report *report, const gs_event *event);
 

@@ -4,6 +4,7 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "base/arena.h"
 #include "report/checkout.h"
 #include "report/fields.h"
 #include "report/record.h"
@@ -13,6 +14,11 @@
 
 #define SCHEMA "https://docs.oasis-open.org/sarif/sarif/v2.1.0/errata01/os/schemas/sarif-schema-2.1.0.json"
 #define ROOT_ID "%SRCROOT%"
+#define UNKNOWN_FILE "unknown"
+
+/* GitHub refuses a whole file with more results. The summary says if the findings left any out. */
+enum { MAX_RESULTS = 25000 };
+_Static_assert((int)GS_MAX_PLACES <= (int)MAX_RESULTS, "each place is a result");
 
 static json_t *uri_of(const char *path, const char *ending)
 {
@@ -60,18 +66,18 @@ static bool is_in_file(const json_t *frame)
     return file && *file && *file != '<';
 }
 
+/* GitHub also refuses a file in which a result has no physical location, so a frame with no source shows at the top of
+ * its program or library. */
 static json_t *physical_location(const json_t *frame, const char *root)
 {
-    char *path = is_in_file(frame) ? gs_checkout_path(root, gs_field_string(frame, "file")) : NULL;
+    const char *file = gs_field_string(frame, is_in_file(frame) ? "file" : "module");
+    char *path = gs_checkout_path(root, file && *file ? file : UNKNOWN_FILE);
     if (!path)
         return NULL;
-    json_t *location = json_pack("{s{soss*}}", "artifactLocation", "uri", uri_of(path, ""), "uriBaseId",
-                                 *path == '/' ? NULL : ROOT_ID);
+    long long line = is_in_file(frame) ? gs_field_number(frame, "line") : 0;
+    json_t *location = json_pack("{s{soss*}s{sI}}", "artifactLocation", "uri", uri_of(path, ""), "uriBaseId",
+                                 *path == '/' ? NULL : ROOT_ID, "region", "startLine", (json_int_t)(line ? line : 1));
     free(path);
-    if (gs_field_number(frame, "line")) {
-        json_t *region = json_pack("{sO}", "startLine", json_object_get(frame, "line"));
-        json_object_set_new(location, "region", region);
-    }
     return location;
 }
 
@@ -101,6 +107,29 @@ static void add_related(json_t *related, const char *what, const json_t *stack, 
     json_array_append_new(related, location);
 }
 
+static const json_t *first_frame_with_file(const json_t *stack)
+{
+    for (size_t i = gs_user_frame_index(stack); i < json_array_size(stack); i++)
+        if (is_in_file(json_array_get(stack, i)))
+            return json_array_get(stack, i);
+    return NULL;
+}
+
+/* A kernel that is in no file shows at its launch, or else where its object was allocated. */
+static const json_t *nearest_known_frame(const json_t *record, const json_t *faulty)
+{
+    const json_t *stacks[] = {json_object_get(record, "stack"),
+                              json_object_get(json_array_get(json_object_get(record, "suspects"), 0), "stack"),
+                              json_object_get(json_object_get(record, "object"), "allocated")};
+    for (size_t i = 0; i < GS_COUNT_OF(stacks); i++)
+        if (first_frame_with_file(stacks[i]))
+            return first_frame_with_file(stacks[i]);
+    for (size_t i = 0; i < GS_COUNT_OF(stacks); i++)
+        if (gs_has_field(user_frame(stacks[i]), "module"))
+            return user_frame(stacks[i]);
+    return faulty;
+}
+
 static json_t *result_of(const json_t *record, const char *root)
 {
     gs_page page = {.folder = root, .hinted_lineinfo = true, .hinted_debug_info = true};
@@ -108,12 +137,11 @@ static json_t *result_of(const json_t *record, const char *root)
     json_t *result = json_pack("{sOsssosI}", "ruleId", json_object_get(record, "kind"), "level", "error", "message",
                                message_of_page(&page), "occurrenceCount", (json_int_t)gs_field_number(record, "count"));
 
-    /* A kernel that is in no file shows at its launch. */
     const json_t *stack = json_object_get(record, "stack");
     json_t *frame = gs_faulty_frame(record);
-    bool shows_at_call = !is_in_file(frame) && is_in_file(user_frame(stack));
-    json_object_set_new(result, "locations",
-                        json_pack("[o]", location_of(shows_at_call ? user_frame(stack) : frame, root)));
+    const json_t *shown = is_in_file(frame) ? frame : nearest_known_frame(record, frame);
+    bool shows_at_call = shown == user_frame(stack);
+    json_object_set_new(result, "locations", json_pack("[o]", location_of(shown, root)));
     json_decref(frame);
 
     json_t *related = json_array();
@@ -150,7 +178,8 @@ static json_t *invocation_of(const json_t *summary)
     gs_page page = {0};
     gs_render_summary(&page, summary);
     bool is_sound = gs_summary_is_sound(summary);
-    const char *level = !is_sound ? "error" : gs_has_field(summary, "gaps") ? "warning" : "note";
+    bool has_left_out = gs_has_field(summary, "gaps") || gs_field_number(summary, "omitted_errors");
+    const char *level = !is_sound ? "error" : has_left_out ? "warning" : "note";
     return json_pack("{sbs[{ssso}]}", "executionSuccessful", is_sound, "toolExecutionNotifications", "level", level,
                      "message", message_of_page(&page));
 }

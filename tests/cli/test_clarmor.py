@@ -198,7 +198,7 @@ class Output(ClarmorTest):
             (["-f", "absent/log"], {}, "cannot write to absent/log"),
             (["--time_file", "absent/times"], {}, "cannot write to absent/times"),
             (["-f", "same", "--time_file", "./same"], {}, "cannot both go to ./same"),
-            (["-f", "same"], {"GPUSAN_OPTIONS": "--json=same"}, "is also the file of --json"),
+            (["-f", "same"], {"GPUSAN_OPTIONS": "--json=same"}, "--json and --logfile name the same file"),
         ]:
             result = self.clarmor(*flags, "echo ran", **variables)
             self.assert_result(result, FAILED, message)

@@ -25,7 +25,7 @@ class Output(CommandTest):
         self.assertEqual((self.folder / "report.jsonl").read_text(), (HERE / "golden/red_zones.jsonl").read_text())
 
     def test_log_file_takes_the_text(self):
-        (self.folder / "log").write_text("old\n" * 1000)
+        (self.folder / "log").write_text("gpusan: 0 errors; 0 launches\n" * 1000)
         result = self.gpusan_run("--log-file", "log", ACTOR, "overflow=8")
         self.assertEqual((result.returncode, result.stderr), (FOUND, ""))
         self.assertTrue((self.folder / "log").read_text().endswith("gpusan: 1 error; 1 launch: 1 checked\n"))

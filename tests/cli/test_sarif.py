@@ -26,6 +26,10 @@ class Sarif(CommandTest):
         (run,) = log["runs"]
         rules = [rule["id"] for rule in run["tool"]["driver"]["rules"]]
         self.assertEqual(sorted(rules), sorted({result["ruleId"] for result in run["results"]}))
+        for result in run["results"]:
+            for location in result["locations"] + result.get("relatedLocations", []):
+                uri, line = place_of(location)
+                self.assertTrue(uri and line >= 1)
         return run
 
     def test_each_error_is_a_result_on_its_line(self):
@@ -54,6 +58,19 @@ class Sarif(CommandTest):
         self.assertIn("that one was allocated at send_cross_object_error", text)
         self.assertIn("--cross-object=allow", text)
         self.assertEqual(self.sarif_of(0, "--cross-object=allow", ACTOR, "cross-object")["results"], [])
+
+    def test_an_error_with_no_source_shows_at_its_program_or_at_a_placeholder(self):
+        results = self.sarif_of(FOUND, ACTOR, "gallery")["results"]
+        self.assertEqual({place_of(r["locations"][0]) for r in results[2:]}, {("file:///gone/app", 1), ("unknown", 1)})
+
+    def test_too_many_results_are_left_out_and_counted(self):
+        errors = [{"type": "error", "kind": "leak", "file": "a.cu", "line": line} for line in range(26000)]
+        summary = {"type": "summary", "version": 1, "errors": len(errors), "launches": {}}
+        (self.folder / "many").write_text(json.dumps([*errors, summary]))
+        run = self.sarif_of(FOUND, "report", "many")
+        (notification,) = run["invocations"][0]["toolExecutionNotifications"]
+        self.assertEqual((len(run["results"]), notification["level"]), (10000, "warning"))
+        self.assertIn("16000 further errors are left out", notification["message"]["text"])
 
     def test_paths_start_at_the_checkout(self):
         for folder in (".git", "src", "out"):

@@ -74,7 +74,7 @@ class Sim(CommandTest):
             ((*SMALL, "--scheme=direct:tree=counters"), "scheme direct:tree=counters: tree=counters needs counters"),
             ((*SMALL, "--csv=absent/r.csv"), "cannot write to absent/r.csv: No such file"),
             ((*SMALL, "--csv=tree"), "cannot write to tree: Is a directory"),
-            ((*SMALL, "--csv=r", "--svg=./r"), "two outputs would go to it"),
+            ((*SMALL, "--csv=r", "--svg=./r"), "two outputs cannot both go to"),
             (("--scheme=pssm", "true"), "--scheme does not apply to this command"),
         ):
             with self.subTest(message):

@@ -4,6 +4,7 @@
 #include <unistd.h>
 
 #include "cli/commands.h"
+#include "cli/output_checks.h"
 #include "cli/sim/files.h"
 #include "cli/sim/formats.h"
 #include "cli/sim/progress.h"
@@ -11,24 +12,18 @@
 #include "report/draft.h"
 #include "trace/save.h"
 
-typedef struct {
-    const char *path; /* NULL: not wanted */
-    void (*append)(gs_text *out, const json_t *records);
-} export_file;
-
 enum { EXPORT_COUNT = 3 };
 
-static bool check_exports(const export_file *exports, const char *trace_path, gs_problem *problem)
+static bool check_exports(const gs_output_file *exports, const char *trace_path, gs_problem *problem)
 {
-    for (const export_file *next = exports; next < exports + EXPORT_COUNT; next++) {
+    if ((trace_path && !gs_outputs_spare_input(exports, EXPORT_COUNT, trace_path, problem)) ||
+        !gs_outputs_are_distinct(exports, EXPORT_COUNT, problem))
+        return false;
+    for (const gs_output_file *next = exports; next < exports + EXPORT_COUNT; next++) {
         if (!next->path)
             continue;
-        if (trace_path && gs_name_one_file(next->path, strcmp(trace_path, "-") == 0 ? "/dev/stdin" : trace_path))
-            return gs_fail(problem, "%s: it would be both read and overwritten; give the output another name",
-                           next->path);
-        for (const export_file *earlier = exports; earlier < next; earlier++)
-            if (earlier->path && (gs_name_one_file(next->path, earlier->path) ||
-                                  (gs_is_standard_output(next->path) && gs_is_standard_output(earlier->path))))
+        for (const gs_output_file *earlier = exports; earlier < next; earlier++)
+            if (earlier->path && gs_is_standard_output(next->path) && gs_is_standard_output(earlier->path))
                 return gs_fail(problem, "%s: two outputs would go to it; give each its own name", next->path);
         if (!gs_check_writable(next->path, problem))
             return false;
@@ -36,10 +31,15 @@ static bool check_exports(const export_file *exports, const char *trace_path, gs
     return true;
 }
 
-static int write_export(const export_file *wanted, const json_t *records)
+static int write_export(const gs_output_file *wanted, const json_t *records)
 {
+    static void (*const append[GS_OUTPUT_KIND_COUNT])(gs_text * out, const json_t *records) = {
+        [GS_OUTPUT_SIM_JSON] = gs_append_sim_json,
+        [GS_OUTPUT_SIM_CSV] = gs_append_sim_csv,
+        [GS_OUTPUT_SIM_CHART] = gs_append_sim_chart,
+    };
     gs_text text = {0};
-    wanted->append(&text, records);
+    append[wanted->kind](&text, records);
     gs_problem problem;
     gs_draft draft = {0};
     bool is_written = text.failed ? gs_fail(&problem, "out of memory") : gs_open_draft(&draft, wanted->path, &problem);
@@ -52,11 +52,11 @@ static int write_export(const export_file *wanted, const json_t *records)
 }
 
 /* One output that fails does not cost the others. An export to the standard output takes the table's place. */
-static int write_results(const export_file *exports, const json_t *records)
+static int write_results(const gs_output_file *exports, const json_t *records)
 {
     int status = 0;
     bool prints_table = true;
-    for (const export_file *next = exports; next < exports + EXPORT_COUNT; next++) {
+    for (const gs_output_file *next = exports; next < exports + EXPORT_COUNT; next++) {
         if (next->path && write_export(next, records) != 0)
             status = GS_EXIT_FAILED;
         prints_table &= !next->path || !gs_is_standard_output(next->path);
@@ -80,7 +80,8 @@ static unsigned thread_count(const gs_sim_options *options)
     return sched_getaffinity(0, sizeof usable, &usable) == 0 ? (unsigned)CPU_COUNT(&usable) : 1;
 }
 
-static int run_study(gs_study *study, const gs_sim_options *options, const char *input_name, const export_file *exports)
+static int run_study(gs_study *study, const gs_sim_options *options, const char *input_name,
+                     const gs_output_file *exports)
 {
     gs_problem problem;
     gs_survey survey;
@@ -90,7 +91,8 @@ static int run_study(gs_study *study, const gs_sim_options *options, const char 
         gs_take_survey(&survey, &study->task.input, &study->rows[0].own->settings, &progress.surveyed, &problem);
     study->task.survey = &survey;
     progress.steps = survey.steps;
-    worked = worked && gs_run_study(study, thread_count(options), &problem);
+    worked = worked && gs_outputs_are_replaceable(exports, EXPORT_COUNT, &problem) &&
+             gs_run_study(study, thread_count(options), &problem);
     gs_stop_progress(&progress);
 
     json_t *records = worked ? gs_make_sim_records(study, input_name, (gs_sim_preset)options->preset) : NULL;
@@ -104,9 +106,9 @@ static int run_study(gs_study *study, const gs_sim_options *options, const char 
 
 static int simulate(gs_study *study, const gs_options *options, const gs_workload *workload)
 {
-    const export_file exports[EXPORT_COUNT] = {{options->json_path, gs_append_sim_json},
-                                               {options->sim.csv_path, gs_append_sim_csv},
-                                               {options->sim.svg_path, gs_append_sim_chart}};
+    const gs_output_file exports[EXPORT_COUNT] = {{"--json", options->json_path, .kind = GS_OUTPUT_SIM_JSON},
+                                                  {"--csv", options->sim.csv_path, .kind = GS_OUTPUT_SIM_CSV},
+                                                  {"--svg", options->sim.svg_path, .kind = GS_OUTPUT_SIM_CHART}};
     const char *trace_path = options->operands[0];
     gs_problem problem;
     if (!check_exports(exports, trace_path, &problem))
@@ -137,7 +139,8 @@ static int save_trace(const gs_study *study, const gs_options *options, const gs
         return gs_complain("a trace is not text, so it is not written to a terminal");
     gs_problem problem;
     gs_draft draft;
-    if (!gs_open_draft(&draft, path, &problem))
+    if (!gs_outputs_are_replaceable(&(gs_output_file){"--save-trace", path, .kind = GS_OUTPUT_TRACE}, 1, &problem) ||
+        !gs_open_draft(&draft, path, &problem))
         return gs_complain("%s", problem.message);
     gs_sim_input input = gs_input_of_workload(workload);
     gs_source *source = input.open(&input, &study->rows[0].own->settings);

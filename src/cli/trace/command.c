@@ -2,7 +2,9 @@
 #include <inttypes.h>
 #include <string.h>
 
+#include "base/programs.h"
 #include "cli/commands.h"
+#include "cli/output_checks.h"
 #include "cli/run.h"
 #include "cli/status.h"
 #include "cli/trace/omissions.h"
@@ -57,6 +59,13 @@ static void summarise(session *self, const char *path)
                 recording->transfers, recording->transfers == 1 ? "" : "s");
 }
 
+static bool may_replace(const char *path)
+{
+    gs_problem problem;
+    return gs_outputs_are_replaceable(&(gs_output_file){"--output", path, .kind = GS_OUTPUT_TRACE}, 1, &problem) ||
+           GS_GIVE_UP("%s", problem.message);
+}
+
 /* Complains, and returns false, unless the file is whole. */
 static bool finish(session *self, gs_draft *draft, bool has_run)
 {
@@ -64,12 +73,14 @@ static bool finish(session *self, gs_draft *draft, bool has_run)
     bool is_written = gs_recording_finish(&self->recording, &problem);
     if (has_run && !is_written)
         gs_complain("cannot write to %s: %s", draft->path, problem.message);
-    if (!gs_close_draft(draft, has_run && is_written, &problem)) {
+    /* The program may have written a file of that name. */
+    is_written = is_written && has_run && may_replace(draft->path);
+    if (!gs_close_draft(draft, is_written, &problem)) {
         gs_complain("%s", problem.message);
         is_written = false;
     }
     gs_omissions_tell(&self->omissions);
-    if (has_run && is_written)
+    if (is_written)
         summarise(self, draft->path);
     return is_written;
 }
@@ -81,6 +92,8 @@ int gs_command_trace(const gs_options *options)
         return gs_complain("the trace cannot share the standard output with the program; name a file or a pipe");
     if (gs_name_one_file(wanted->path, options->operands[0]))
         return gs_complain("the trace would overwrite the program %s", options->operands[0]);
+    if (gs_find_program(options->operands[0], (char[PATH_MAX]){0}) && !may_replace(wanted->path))
+        return GS_EXIT_FAILED;
     gs_problem problem;
     gs_draft draft;
     if (!gs_open_draft(&draft, wanted->path, &problem))
@@ -95,7 +108,7 @@ int gs_command_trace(const gs_options *options)
     session self = {.recording = {.writer.stream = draft.stream,
                                   .program = basename(options->operands[0]),
                                   .block_limit = settings.block_limit}};
-    gs_watch_result result = gs_watch(options->operands, &settings, see, &self);
+    gs_watch_result result = gs_watch(options->operands, &settings, NULL, see, &self);
     self.recording.lost_messages += result.tally.lost_events;
     gs_outcome outcome = {.start_failure = result.start_failure,
                           .wait_status = result.wait_status,
