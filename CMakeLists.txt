@@ -1,6 +1,7 @@
 cmake_minimum_required(VERSION 3.20)
 project(gpusan VERSION 0.1.0 LANGUAGES C)
 
+option(GPUSAN_TESTS "Configure the tests, which need packages of their own" ON)
 option(GPUSAN_WERROR "Treat compiler warnings as errors" OFF)
 option(GPUSAN_SANITIZE "Build with AddressSanitizer and UBSan" OFF)
 option(GPUSAN_SANITIZE_THREADS "Build with ThreadSanitizer" OFF)
@@ -36,15 +37,19 @@ include_directories(src)
 
 include(cmake/Libraries.cmake)
 include(cmake/Modules.cmake)
-enable_testing()
-# Everything that the tests labelled `unit` and `cli` run.
-add_custom_target(host_tests)
+if(GPUSAN_TESTS)
+    enable_testing()
+    # Everything that the tests labelled `unit` and `cli` run.
+    add_custom_target(host_tests)
+endif()
 
 foreach(module base rules events cache clc binary ptx check prove trace record process cuda frameworks opencl preload report sim cli)
     add_subdirectory(src/${module})
 endforeach()
-add_subdirectory(examples)
-add_subdirectory(tests)
+if(GPUSAN_TESTS)
+    add_subdirectory(examples)
+    add_subdirectory(tests)
+endif()
 
 install(TARGETS gpusan gpusan_preload RUNTIME DESTINATION bin LIBRARY DESTINATION lib)
 install(FILES ${PROJECT_BINARY_DIR}/bin/clarmor DESTINATION bin)
