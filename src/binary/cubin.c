@@ -72,6 +72,13 @@ bool gs_cubin_open(gs_span bytes, gs_cubin *cubin, gs_problem *problem)
     return true;
 }
 
+bool gs_cubin_is_sanitized(const gs_cubin *cubin)
+{
+    static const char helper[] = "__cuda_sanitizer_";
+    gs_span names = gs_elf_symbols_of(&cubin->elf).names;
+    return names.size && memmem(names.bytes, names.size, helper, sizeof helper - 1);
+}
+
 size_t gs_cubin_next_text(const gs_cubin *cubin, size_t index)
 {
     while (++index < cubin->elf.section_count) {

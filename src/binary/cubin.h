@@ -11,6 +11,8 @@ typedef struct {
 } gs_cubin;
 
 bool gs_cubin_open(gs_span bytes, gs_cubin *cubin, gs_problem *problem);
+/* Whether ptxas added calls for compute-sanitizer to its code. */
+bool gs_cubin_is_sanitized(const gs_cubin *cubin);
 /* The next section after `index` that holds a unit's PTX text, or 0. */
 size_t gs_cubin_next_text(const gs_cubin *cubin, size_t index);
 /* Whether the text in that section was assembled for separate linking (-rdc). */

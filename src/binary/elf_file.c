@@ -1,6 +1,5 @@
 #include "binary/elf_file.h"
 
-#include <elf.h>
 #include <string.h>
 
 /* A cubin's shared and local memory have a size but no bytes. Before linking, they have types of their own. */
@@ -96,6 +95,7 @@ gs_elf_section gs_elf_section_at(const gs_elf *elf, size_t index)
     section.type = header.sh_type;
     section.link = header.sh_link;
     section.info = header.sh_info;
+    section.address = header.sh_addr;
     if (has_bytes(&header, elf->machine))
         (void)gs_span_slice(elf->file, header.sh_offset, header.sh_size, &section.contents);
     return section;
@@ -130,4 +130,20 @@ size_t gs_elf_measure(const unsigned char *bytes)
             size = larger(size, section.sh_offset + section.sh_size);
     }
     return size;
+}
+
+gs_elf_symbols gs_elf_symbols_of(const gs_elf *elf)
+{
+    gs_elf_section table = gs_elf_section_at(elf, gs_elf_find_section(elf, ".symtab"));
+    return (gs_elf_symbols){table.contents, gs_elf_section_at(elf, table.link).contents};
+}
+
+const char *gs_elf_next_symbol(gs_elf_symbols *symbols, Elf64_Sym *symbol)
+{
+    if (symbols->rest.size < sizeof *symbol)
+        return NULL;
+    memcpy(symbol, symbols->rest.bytes, sizeof *symbol);
+    symbols->rest = gs_span_from(symbols->rest, sizeof *symbol);
+    const char *name = gs_span_string(symbols->names, symbol->st_name);
+    return name ? name : "";
 }

@@ -1,6 +1,8 @@
 /* elf_file.h: the sections of a 64-bit little-endian ELF file, be it a host's or a cubin. */
 #ifndef GS_ELF_FILE_H
 #define GS_ELF_FILE_H
+#include <elf.h>
+
 #include "base/problem.h"
 #include "binary/span.h"
 
@@ -14,6 +16,7 @@ typedef struct {
 typedef struct {
     const char *name;
     uint32_t type, link, info;
+    uint64_t address; /* once it is loaded, before the load bias */
     gs_span contents; /* empty for a section that takes no room in the file */
 } gs_elf_section;
 
@@ -24,6 +27,16 @@ bool gs_elf_open(gs_span file, gs_elf *elf, gs_problem *problem);
 gs_elf_section gs_elf_section_at(const gs_elf *elf, size_t index);
 /* Returns 0, the index of the empty section, if none has that name. */
 size_t gs_elf_find_section(const gs_elf *elf, const char *name);
+
+typedef struct {
+    gs_span rest, names;
+} gs_elf_symbols;
+
+/* Those of .symtab, of which a stripped file has none. */
+gs_elf_symbols gs_elf_symbols_of(const gs_elf *elf);
+/* Removes the first symbol, and returns its name, or NULL when none is left. */
+const char *gs_elf_next_symbol(gs_elf_symbols *symbols, Elf64_Sym *symbol);
+
 /* The size of a sound file in memory, from its headers alone. */
 size_t gs_elf_measure(const unsigned char *bytes);
 #endif

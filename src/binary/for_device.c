@@ -40,6 +40,7 @@ static gs_ptx_search ptx_behind_cubin(gs_fatbin fatbin, const gs_fatbin_entry *e
         if (result == GS_PTX_MALFORMED)
             gs_unpacked_place_problem(&unpacked, problem);
     }
+    source->is_sanitized |= is_open && gs_cubin_is_sanitized(&cubin);
     gs_unpacked_release(&unpacked);
     return result;
 }
@@ -105,10 +106,12 @@ static gs_ptx_search ptx_of_units(const unsigned char *const *units, unsigned ca
                                   gs_problem *problem)
 {
     gs_text text = {0};
+    bool is_sanitized = false;
     gs_ptx_search result = GS_PTX_ABSENT;
     for (; *units && (result == GS_PTX_ABSENT || result == GS_PTX_FOUND); units++) {
         gs_ptx_source unit = {0};
         gs_ptx_search search = ptx_in_fatbin(bytes_of_unit(*units), capability, &unit, problem);
+        is_sanitized |= unit.is_sanitized;
         if (search == GS_PTX_FOUND) {
             if (result == GS_PTX_ABSENT)
                 *source = unit;
@@ -124,6 +127,7 @@ static gs_ptx_search ptx_of_units(const unsigned char *const *units, unsigned ca
         result = unusable(problem, "there is not enough memory for the PTX of its units");
     if (result != GS_PTX_FOUND)
         gs_text_release(&text);
+    source->is_sanitized = is_sanitized;
     source->text = result == GS_PTX_FOUND ? text.bytes : NULL;
     source->length = result == GS_PTX_FOUND ? text.length : 0;
     return result;
@@ -159,5 +163,9 @@ gs_ptx_search gs_image_ptx_for_device(gs_image image, unsigned capability, gs_pt
     if (!gs_is_elf(bytes))
         return found_if(gs_source_from_text(bytes, source, problem));
     gs_cubin cubin;
-    return gs_cubin_open(bytes, &cubin, problem) ? text_inside(&cubin, source, problem) : GS_PTX_MALFORMED;
+    if (!gs_cubin_open(bytes, &cubin, problem))
+        return GS_PTX_MALFORMED;
+    gs_ptx_search search = text_inside(&cubin, source, problem);
+    source->is_sanitized |= gs_cubin_is_sanitized(&cubin);
+    return search;
 }

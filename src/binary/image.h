@@ -4,6 +4,7 @@
 #define GS_IMAGE_H
 #include <stdbool.h>
 #include <stddef.h>
+#include <stdint.h>
 
 #include "base/problem.h"
 
@@ -24,6 +25,7 @@ typedef struct {
     unsigned max_registers;     /* -maxrregcount, or 0 */
     bool device_debug;          /* -G, which also makes the default level 0 */
     bool bypasses_l1;           /* -dlcm=cg or cv, on which a program may rely to see other blocks' writes */
+    bool is_sanitized; /* the code that runs was built with -fdevice-sanitize. This is set even if there is no PTX. */
 } gs_ptx_source;
 
 typedef enum {
@@ -40,6 +42,10 @@ bool gs_image_measure(const void *loaded, gs_image *image, gs_problem *problem);
 /* The PTX behind the code that the driver runs from this image on a GPU of that capability (90 for 9.0).
  * For a linked image, that is the PTX of its units, one after another. */
 gs_ptx_search gs_image_ptx_for_device(gs_image image, unsigned capability, gs_ptx_source *source, gs_problem *problem);
+
+/* The sum of gs_hash_kernel_name over the kernels that the driver loads from this fatbin; 0 if they cannot be read. */
+uint64_t gs_image_hash_kernels(gs_image image, unsigned capability);
+uint64_t gs_hash_kernel_name(const char *name, size_t length);
 
 /* Visits each distinct PTX module in a .ptx file, cubin, fatbin, object file, archive, library or program.
  * The visitor borrows the source, and returns false to stop. */

@@ -12,15 +12,12 @@ enum { ENTRY_BYTES = 8, MAX_FUNCTIONS = 4096, MAX_TABLES = 4 };
 /* A copy is named $KERNEL$FUNCTION. Returns NULL unless exactly one starts at that position. */
 static const char *function_at(const gs_elf *elf, const char *kernel, uint64_t position)
 {
-    gs_elf_section symbols = gs_elf_section_at(elf, gs_elf_find_section(elf, ".symtab"));
-    gs_span names = gs_elf_section_at(elf, symbols.link).contents;
+    gs_elf_symbols symbols = gs_elf_symbols_of(elf);
     size_t length = strlen(kernel);
     const char *found = NULL;
-    for (size_t at = 0; at + sizeof(Elf64_Sym) <= symbols.contents.size; at += sizeof(Elf64_Sym)) {
-        Elf64_Sym symbol;
-        memcpy(&symbol, symbols.contents.bytes + at, sizeof symbol);
-        const char *name = symbol.st_value == position ? gs_span_string(names, symbol.st_name) : NULL;
-        if (!name || ELF64_ST_TYPE(symbol.st_info) != STT_FUNC || name[0] != '$' ||
+    Elf64_Sym symbol;
+    for (const char *name; (name = gs_elf_next_symbol(&symbols, &symbol));) {
+        if (symbol.st_value != position || ELF64_ST_TYPE(symbol.st_info) != STT_FUNC || name[0] != '$' ||
             strncmp(name + 1, kernel, length) != 0 || name[length + 1] != '$')
             continue;
         if (found)

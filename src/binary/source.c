@@ -112,6 +112,8 @@ void gs_source_apply_options(gs_ptx_source *source, gs_span command_line)
         } else if (gs_span_equals(option, "-maxrregcount")) {
             uint64_t count = gs_span_decimal(take_word(&rest));
             source->max_registers = count <= MOST_REGISTERS ? (unsigned)count : 0;
+        } else if (gs_span_equals(option, "-sanitize")) {
+            source->is_sanitized = true;
         } else if (gs_span_equals(option, "-g") || gs_span_equals(option, "-device-debug")) {
             source->device_debug = true;
         }

@@ -7,6 +7,7 @@
 #include <sys/stat.h>
 
 #include "base/hash.h"
+#include "cuda/vendors.h"
 #include "process/host.h"
 #include "process/stripes.h"
 
@@ -101,26 +102,40 @@ static void keep_options(gs_module *module, gs_jit_options options)
     }
 }
 
-static void add(void *handle, bool is_library, const void *image, const char *path, gs_jit_options options)
+static gs_module *make(void *handle, bool is_library, gs_jit_options options)
 {
-    int saved_errno = errno;
     gs_module *module = calloc(1, sizeof *module);
     if (module) {
-        gs_problem problem;
         module->handle = handle;
         module->is_library = is_library;
         module->context = is_library ? NULL : current_context();
         keep_options(module, options);
-        if (!(path ? keep_file(module, path, &problem) : keep_image(module, image, &problem)))
-            keep_problem(module, &problem);
+    }
+    return module;
+}
 
-        gs_lock_to_write(&lock);
-        module->serial = ++last_serial;
-        if (gs_map_put(&modules, (uintptr_t)handle, module))
-            define(handle, (meaning){.module = module, .context = module->context});
-        else
-            gs_module_release(module);
-        gs_unlock(&lock);
+static void publish(gs_module *module)
+{
+    gs_lock_to_write(&lock);
+    module->serial = ++last_serial;
+    if (gs_map_put(&modules, (uintptr_t)module->handle, module))
+        define(module->handle, (meaning){.module = module, .context = module->context});
+    else
+        gs_module_release(module);
+    gs_unlock(&lock);
+}
+
+static void add(void *handle, bool is_library, const void *image, const char *path, gs_jit_options options)
+{
+    int saved_errno = errno;
+    gs_module *module = make(handle, is_library, options);
+    if (module) {
+        gs_problem problem;
+        module->loaded_from = (uintptr_t)image;
+        module->is_vendors = gs_is_vendors_image(image);
+        if (!module->is_vendors && !(path ? keep_file(module, path, &problem) : keep_image(module, image, &problem)))
+            keep_problem(module, &problem);
+        publish(module);
     }
     errno = saved_errno;
 }
@@ -133,6 +148,28 @@ void gs_modules_add_image(void *handle, bool is_library, const void *image, gs_j
 void gs_modules_add_file(void *handle, bool is_library, const char *path, gs_jit_options options)
 {
     add(handle, is_library, NULL, path, options);
+}
+
+void gs_modules_add_without_image(CUmodule handle, const char *problem)
+{
+    gs_module *module = make(handle, false, (gs_jit_options){0});
+    if (!module)
+        return;
+    module->is_vendors = !problem;
+    if (problem) {
+        gs_problem kept;
+        gs_fail(&kept, "%s", problem);
+        keep_problem(module, &kept);
+    }
+    publish(module);
+}
+
+bool gs_modules_know(const void *handle)
+{
+    gs_lock_to_read(&lock);
+    bool is_known = meaning_of(handle) != NULL;
+    gs_unlock(&lock);
+    return is_known;
 }
 
 static bool is_instance(const void *handle, const void *general, CUcontext context)

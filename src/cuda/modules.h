@@ -22,7 +22,10 @@ typedef struct {
     gs_image image; /* empty if it could not be kept; then `problem` says why */
     bool owns_image;
     gs_problem *problem;
-    int optimisation_level; /* -1: not given */
+    uint64_t loaded_from;   /* the address that the program gave the driver, or 0 */
+    atomic_bool is_vendors; /* NVIDIA's own: known at once for a shared library, and to sources.h for a static one */
+    bool origin_is_known, was_searched, is_sanitized; /* these belong to sources.c */
+    int optimisation_level;                           /* -1: not given */
     unsigned max_registers;
     bool bypasses_l1;
     atomic_uint capability_without_ptx; /* spares a search for each of a closed library's kernels */
@@ -36,7 +39,7 @@ typedef struct {
     atomic_uint settings_version;                           /* goes up when the program may have changed an attribute */
     _Atomic uint64_t last_settings[GS_REMEMBERED_SETTINGS]; /* by attribute: a hash of the call that set it */
     _Atomic CUfunc_cache cache_config;
-    atomic_bool gap_is_sent;
+    atomic_bool gap_is_sent, original_has_run;
     _Atomic(const struct gs_signature *) signature; /* guard/signatures.c keeps it here */
     char name[];
 } gs_function;
@@ -44,6 +47,9 @@ typedef struct {
 /* Call these after the driver has accepted the image or the file. */
 void gs_modules_add_image(void *handle, bool is_library, const void *image, gs_jit_options options);
 void gs_modules_add_file(void *handle, bool is_library, const char *path, gs_jit_options options);
+/* With no `problem`, the module is NVIDIA's own. */
+void gs_modules_add_without_image(CUmodule handle, const char *problem);
+bool gs_modules_know(const void *handle);
 /* A library's module in the current context stands for the library. */
 void gs_modules_add_view(CUmodule view, CUlibrary library);
 /* The handle of the library that the module stands for, or else the module's own. */

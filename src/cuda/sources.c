@@ -3,9 +3,11 @@
 #include <pthread.h>
 #include <string.h>
 
+#include "cuda/vendors.h"
 #include "events/sender.h"
 #include "process/host.h"
 #include "process/selection.h"
+#include "process/telling.h"
 #include "ptx/ir.h"
 #include "record/rewrite.h"
 
@@ -24,16 +26,21 @@ typedef struct {
 static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
 static parsed_module recent[PARSED_MODULES]; /* the last used comes first */
 
-static bool lacks_ptx(gs_obstacle *obstacle)
+static bool lacks_ptx(const gs_module *module, gs_obstacle *obstacle)
 {
+    obstacle->advice = NULL;
+    if (module->is_vendors)
+        return gs_fail(&obstacle->reason, "it belongs to one of NVIDIA's libraries, which are never rewritten");
     obstacle->advice = "build with -lineinfo (NVCC_APPEND_FLAGS=-lineinfo works with any build system), "
                        "or add a code=compute_XX target";
     return gs_fail(&obstacle->reason, "it has no PTX for this GPU");
 }
 
-static gs_ptx_search find_ptx(const gs_module *module, parsed_module *parsed, gs_problem *problem)
+static gs_ptx_search find_ptx(gs_module *module, parsed_module *parsed, gs_problem *problem)
 {
     gs_segment segment;
+    if (module->is_vendors)
+        return GS_PTX_ABSENT;
     if (!module->image.bytes) {
         gs_fail(problem, "%s", module->problem ? module->problem->message : "out of memory");
         return GS_PTX_MALFORMED;
@@ -42,11 +49,14 @@ static gs_ptx_search find_ptx(const gs_module *module, parsed_module *parsed, gs
         gs_fail(problem, "the library that held it was closed");
         return GS_PTX_MALFORMED;
     }
-    return gs_image_ptx_for_device(module->image, parsed->capability, &parsed->options, problem);
+    gs_ptx_search search = gs_image_ptx_for_device(module->image, parsed->capability, &parsed->options, problem);
+    module->was_searched = true;
+    module->is_sanitized |= parsed->options.is_sanitized;
+    return search;
 }
 
 /* Returns false if the module has no PTX. */
-static bool find_text(const gs_module *module, parsed_module *parsed)
+static bool find_text(gs_module *module, parsed_module *parsed)
 {
     gs_problem problem;
     gs_ptx_search search = find_ptx(module, parsed, &problem);
@@ -85,7 +95,10 @@ static void read_kernel(parsed_module *parsed, const char *kernel)
 
 static const parsed_module *fetch(const gs_function *function, unsigned capability)
 {
-    const gs_module *module = function->module;
+    gs_module *module = function->module;
+    if (!module->origin_is_known && !module->is_vendors)
+        module->is_vendors = gs_is_vendors_unit(module->loaded_from, function->name);
+    module->origin_is_known = true;
     size_t at = 0;
     while (at < PARSED_MODULES && (recent[at].serial != module->serial || recent[at].capability != capability))
         at++;
@@ -112,7 +125,7 @@ static bool rewrite(const gs_function *function, unsigned capability, gs_variant
     const parsed_module *parsed = fetch(function, capability);
     if (!parsed) {
         module->capability_without_ptx = capability;
-        return lacks_ptx(obstacle);
+        return lacks_ptx(module, obstacle);
     }
     if (!parsed->ptx) {
         *obstacle = parsed->obstacle;
@@ -139,7 +152,7 @@ bool gs_sources_rewrite(const gs_function *function, unsigned capability, gs_var
                         gs_plan *plan, gs_obstacle *obstacle)
 {
     if (function->module->capability_without_ptx == capability)
-        return lacks_ptx(obstacle);
+        return lacks_ptx(function->module, obstacle);
     pthread_mutex_lock(&lock);
     bool is_rewritten = rewrite(function, capability, variant, source, plan, obstacle);
     pthread_mutex_unlock(&lock);
@@ -151,7 +164,34 @@ gs_prover *gs_sources_prover(const gs_function *function, unsigned capability, g
     gs_fail(problem, "its PTX is no longer at hand");
     pthread_mutex_lock(&lock);
     const parsed_module *parsed = fetch(function, capability);
+    /* A proved launch would run the original. */
+    if (function->module->is_sanitized) {
+        gs_fail(problem, "it was built with -fdevice-sanitize");
+        parsed = NULL;
+    }
     gs_prover *prover = parsed && parsed->ptx ? gs_prover_make(parsed->ptx, function->name, problem) : NULL;
     pthread_mutex_unlock(&lock);
     return prover;
+}
+
+void gs_sources_note_original(gs_function *function, unsigned capability)
+{
+    gs_module *module = function->module;
+    if (function->original_has_run || atomic_exchange(&function->original_has_run, true))
+        return;
+    pthread_mutex_lock(&lock);
+    if (!module->was_searched) {
+        parsed_module parsed = {.capability = capability};
+        gs_problem unused;
+        if (find_ptx(module, &parsed, &unused) == GS_PTX_FOUND)
+            gs_ptx_source_release(&parsed.options);
+    }
+    bool is_sanitized = module->is_sanitized;
+    pthread_mutex_unlock(&lock);
+    if (is_sanitized)
+        gs_notify_gap((gs_gap_event){
+            .subject = function->name,
+            .reason = "it ran as built with -fdevice-sanitize, which is undefined outside compute-sanitizer",
+            .advice = "build without that flag",
+            .way = GS_WAY_UNCHECKED});
 }

@@ -25,4 +25,7 @@ bool gs_sources_rewrite(const gs_function *function, unsigned capability, gs_var
 
 /* Returns NULL, with the reason, if no launch of the kernel can be proved. */
 gs_prover *gs_sources_prover(const gs_function *function, unsigned capability, gs_problem *problem);
+
+/* For each launch of the kernel's own code that is not proved. Tells if that code cannot be trusted to run. */
+void gs_sources_note_original(gs_function *function, unsigned capability);
 #endif

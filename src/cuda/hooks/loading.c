@@ -3,6 +3,7 @@
 #include "cuda/kernels.h"
 #include "cuda/memory.h"
 #include "cuda/teardown.h"
+#include "cuda/unseen_modules.h"
 
 static bool succeeded(CUresult result)
 {
@@ -97,6 +98,7 @@ GS_EXPORT CUresult cuModuleGetFunction(CUfunction *function, CUmodule module, co
     gs_driver_open();
     CUresult result = gs_driver.cuModuleGetFunction(function, module, name);
     if (succeeded(result)) {
+        gs_unseen_module_adopt(module, name);
         gs_modules_add_function(*function, module, name);
         gs_kernel_preload(*function);
     }
