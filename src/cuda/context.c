@@ -4,6 +4,7 @@
 
 #include "base/map.h"
 #include "cuda/heap.h"
+#include "cuda/heap_support.h"
 #include "cuda/landmarks.h"
 #include "cuda/order.h"
 
@@ -14,25 +15,20 @@ static gs_context contexts[GS_MAX_CONTEXTS];
 static atomic_uint used_count;
 static gs_map ignored_ids; /* by handle, each plus one */
 
-static uint32_t attribute(CUdevice device, CUdevice_attribute which)
-{
-    int value = 0;
-    gs_driver.cuDeviceGetAttribute(&value, which, device);
-    return (uint32_t)value;
-}
+atomic_bool gs_has_several_devices;
 
 static gs_device describe(CUdevice device)
 {
     return (gs_device){
         .ordinal = device,
-        .capability = 10 * attribute(device, CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MAJOR) +
-                      attribute(device, CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MINOR),
-        .multiprocessors = attribute(device, CU_DEVICE_ATTRIBUTE_MULTIPROCESSOR_COUNT),
-        .registers_per_multiprocessor = attribute(device, CU_DEVICE_ATTRIBUTE_MAX_REGISTERS_PER_MULTIPROCESSOR),
-        .registers_per_block = attribute(device, CU_DEVICE_ATTRIBUTE_MAX_REGISTERS_PER_BLOCK),
-        .max_shared_bytes = attribute(device, CU_DEVICE_ATTRIBUTE_MAX_SHARED_MEMORY_PER_BLOCK_OPTIN),
-        .has_pageable_access = attribute(device, CU_DEVICE_ATTRIBUTE_PAGEABLE_MEMORY_ACCESS),
-        .can_tag = attribute(device, CU_DEVICE_ATTRIBUTE_VIRTUAL_MEMORY_MANAGEMENT_SUPPORTED) && gs_heap_suits(device),
+        .capability = 10 * gs_device_attribute(device, CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MAJOR) +
+                      gs_device_attribute(device, CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MINOR),
+        .multiprocessors = gs_device_attribute(device, CU_DEVICE_ATTRIBUTE_MULTIPROCESSOR_COUNT),
+        .registers_per_multiprocessor =
+            gs_device_attribute(device, CU_DEVICE_ATTRIBUTE_MAX_REGISTERS_PER_MULTIPROCESSOR),
+        .registers_per_block = gs_device_attribute(device, CU_DEVICE_ATTRIBUTE_MAX_REGISTERS_PER_BLOCK),
+        .max_shared_bytes = gs_device_attribute(device, CU_DEVICE_ATTRIBUTE_MAX_SHARED_MEMORY_PER_BLOCK_OPTIN),
+        .has_pageable_access = gs_device_attribute(device, CU_DEVICE_ATTRIBUTE_PAGEABLE_MEMORY_ACCESS),
     };
 }
 
@@ -45,6 +41,12 @@ static bool is_ignored(CUcontext handle)
         return false;
     }
     return ignored;
+}
+
+static bool is_quiet(const gs_mappings *heap)
+{
+    const gs_context *context = gs_context_find(heap->context);
+    return context && gs_context_is_idle(context) && !gs_order_has_unseen_waits();
 }
 
 static gs_context *create(CUcontext handle)
@@ -67,8 +69,13 @@ static gs_context *create(CUcontext handle)
     context->is_gone = false;
     context->has_faulted = false;
     context->device = describe(device);
+    context->device.can_tag = gs_heap_is_supported(device, &context->heap.properties);
     context->heap.device = device;
-    context->heap.is_exportable = attribute(device, CU_DEVICE_ATTRIBUTE_HANDLE_TYPE_POSIX_FILE_DESCRIPTOR_SUPPORTED);
+    context->heap.context = handle;
+    context->heap.stream = context->stream;
+    context->heap.is_quiet = is_quiet;
+    int device_count = 0;
+    gs_has_several_devices = gs_driver.cuDeviceGetCount(&device_count) == CUDA_SUCCESS && device_count > 1;
     context->launches_begun = context->launches_ended = context->last_finished = context->last_with_table = 0;
     context->last_polling = context->scratch_taken_bytes = 0;
     context->handle = handle;
@@ -180,8 +187,11 @@ void gs_context_after_wait(gs_context *context, uint64_t ticket)
 
 CUresult gs_context_await_launches(gs_context *context)
 {
-    if (gs_context_is_idle(context))
-        return CUDA_SUCCESS;
+    return gs_context_is_idle(context) ? CUDA_SUCCESS : gs_context_await_work(context);
+}
+
+CUresult gs_context_await_work(const gs_context *context)
+{
     gs_errand errand = gs_errand_begin(context->handle);
     CUevent event;
     CUresult result = gs_driver.cuEventCreate(&event, CU_EVENT_DISABLE_TIMING);

@@ -31,6 +31,9 @@ typedef struct gs_context {
 
 enum { GS_MAILBOX_HEAD_END = GS_SINK_BYTES + sizeof(uint32_t) };
 
+/* Set with the first context's state. */
+extern atomic_bool gs_has_several_devices;
+
 /* Sets the state up on first use. Returns NULL if no context is current, or it is one that gpusan leaves alone. */
 gs_context *gs_context_current(void);
 /* Returns NULL if the context has no state. */
@@ -55,6 +58,8 @@ void gs_context_after_wait(gs_context *context, uint64_t ticket);
 
 /* Waits for kernels that may still be running, but not for ever: then it returns CUDA_ERROR_NOT_READY. */
 CUresult gs_context_await_launches(gs_context *context);
+/* The same for work of every kind. */
+CUresult gs_context_await_work(const gs_context *context);
 /* Waits for the context's work, and fails, just as cuMemFree does. */
 CUresult gs_context_wait_like_free(gs_context *context);
 /* Whether the program has waited for all its launches. */

@@ -1,5 +1,7 @@
 #include "cuda/copies.h"
 
+#include <string.h>
+
 #include "cuda/memory.h"
 #include "cuda/notify.h"
 #include "cuda/slots.h"
@@ -47,7 +49,7 @@ static bool pass_unchecked(const gs_transfer *transfer, uint64_t address, gs_acc
 
 bool gs_check_range(gs_transfer *transfer, uint64_t address, uint64_t size_bytes, gs_access access)
 {
-    if (size_bytes == 0)
+    if (size_bytes == 0 || transfer->skips_checks)
         return true;
     if (gs_sender_settings()->skip_host_calls)
         return pass_unchecked(transfer, address, access);
@@ -95,10 +97,9 @@ bool gs_check_box(gs_transfer *transfer, gs_box box, gs_access access)
 {
     if (box.width_bytes == 0 || box.height == 0 || box.depth == 0)
         return true;
-    uint64_t first_row = box.z * box.slice_rows + box.y;
     uint64_t further_rows = multiply_add(box.depth - 1, box.slice_rows, box.height - 1);
-    return gs_check_range(transfer, box.array + first_row * box.pitch_bytes + box.x_bytes,
-                          multiply_add(further_rows, box.pitch_bytes, box.width_bytes), access);
+    return gs_check_range(transfer, gs_box_start(&box), multiply_add(further_rows, box.pitch_bytes, box.width_bytes),
+                          access);
 }
 
 static void keep_move(gs_transfer *transfer, gs_move move)
@@ -148,4 +149,77 @@ bool gs_check_3d_copy(gs_transfer *transfer, const CUDA_MEMCPY3D *copy)
                  copy->dstZ,      copy->WidthInBytes, copy->Height,    copy->Depth};
     return gs_check_move(transfer, side_of(copy->dstMemoryType, copy->dstHost, &to),
                          side_of(copy->srcMemoryType, copy->srcHost, &from));
+}
+
+bool gs_check_batch(gs_transfer *transfer, const CUdeviceptr *to, const CUdeviceptr *from, const size_t *sizes_bytes,
+                    size_t count)
+{
+    bool is_safe = transfer->is_batch = true;
+    for (size_t i = 0; to && from && sizes_bytes && i < count; i++)
+        is_safe &= gs_check_copy(transfer, to[i], from[i], sizes_bytes[i]);
+    return is_safe;
+}
+
+bool gs_check_fabric_batch(gs_transfer *transfer, const gs_fabric_copy *copies, size_t count)
+{
+    bool is_safe = transfer->is_batch = true;
+    for (size_t i = 0; copies && i < count; i++) {
+        gs_box to = GS_ROW(copies[i].to.address, copies[i].size_bytes);
+        gs_box from = GS_ROW(copies[i].from.address, copies[i].size_bytes);
+        is_safe &= gs_check_move(transfer, copies[i].to.type == GS_FABRIC_OPERAND_POINTER ? &to : NULL,
+                                 copies[i].from.type == GS_FABRIC_OPERAND_POINTER ? &from : NULL);
+    }
+    return is_safe;
+}
+
+bool gs_check_moves(gs_transfer *transfer, const gs_text *moves)
+{
+    bool is_safe = true;
+    for (size_t i = 0; i < gs_move_count(moves); i++)
+        is_safe &= gs_check_move(transfer, &gs_move_at(moves, i)->to, &gs_move_at(moves, i)->from);
+    return is_safe;
+}
+
+bool gs_is_transfer_node(CUgraphNodeType type)
+{
+    return type == CU_GRAPH_NODE_TYPE_MEMCPY || type == CU_GRAPH_NODE_TYPE_MEMSET ||
+           (int)type == GS_NODE_TYPE_MEMCPY_BATCH || (int)type == GS_NODE_TYPE_FABRIC_BATCH;
+}
+
+/* Returns the node's context. */
+static CUcontext visit_node(gs_transfer *transfer, const CUgraphNodeParams *node)
+{
+    const CUDA_MEMSET_NODE_PARAMS_v2 *fill = &node->memset;
+    gs_memcpy_batch_node batch;
+    gs_fabric_batch_node fabric;
+    switch ((int)node->type) {
+    case CU_GRAPH_NODE_TYPE_MEMCPY:
+        gs_check_3d_copy(transfer, &node->memcpy.copyParams);
+        return node->memcpy.copyCtx;
+    case CU_GRAPH_NODE_TYPE_MEMSET:
+        gs_check_fill(transfer, fill->dst, fill->pitch, fill->elementSize, fill->width, fill->height);
+        return fill->ctx;
+    case GS_NODE_TYPE_MEMCPY_BATCH:
+        memcpy(&batch, node->reserved1, sizeof batch);
+        gs_check_batch(transfer, batch.to, batch.from, batch.sizes_bytes, batch.count);
+        return batch.context;
+    case GS_NODE_TYPE_FABRIC_BATCH:
+        memcpy(&fabric, node->reserved1, sizeof fabric);
+        gs_check_fabric_batch(transfer, fabric.copies, fabric.count);
+        return fabric.context;
+    default:
+        return NULL;
+    }
+}
+
+gs_text gs_moves_of_node(const CUgraphNodeParams *node)
+{
+    gs_transfer transfer = {.skips_checks = true, .keeps_moves = true};
+    visit_node(&transfer, node);
+    return transfer.moves;
+}
+
+CUcontext gs_context_of_transfer_node(const CUgraphNodeParams *node)
+{
+    return visit_node(&(gs_transfer){.skips_checks = true}, node);
 }

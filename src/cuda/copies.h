@@ -19,11 +19,31 @@ typedef struct {
     bool is_fill;
 } gs_move;
 
+static inline size_t gs_move_count(const gs_text *moves)
+{
+    return moves->length / sizeof(gs_move);
+}
+
+static inline const gs_move *gs_move_at(const gs_text *moves, size_t index)
+{
+    return (const gs_move *)(const void *)moves->bytes + index;
+}
+
+/* The address of the box's first byte. */
+static inline uint64_t gs_box_start(const gs_box *box)
+{
+    return box->array + (box->z * box->slice_rows + box->y) * box->pitch_bytes + box->x_bytes;
+}
+
 /* One call, or one node of a graph. The checks tell uses.h what it touches. */
 typedef struct {
     const char *call;
     CUstream stream;
+    bool is_synchronous_call;
     bool is_synchronous; /* the checks set this too, for pageable memory, which the driver may wait to copy */
+    bool is_batch;
+    bool names_contexts; /* it is a form of cuMemcpyPeer */
+    bool skips_checks;   /* it only wants the moves */
     bool keeps_moves;
     gs_text moves; /* then the checks append a gs_move for each copy or fill, and the caller releases them */
 } gs_transfer;
@@ -39,4 +59,14 @@ bool gs_check_copy(gs_transfer *transfer, uint64_t to, uint64_t from, uint64_t s
 bool gs_check_3d_copy(gs_transfer *transfer, const CUDA_MEMCPY3D *copy);
 bool gs_check_fill(gs_transfer *transfer, uint64_t to, uint64_t pitch_bytes, uint64_t item_bytes, uint64_t width,
                    uint64_t height);
+bool gs_check_batch(gs_transfer *transfer, const CUdeviceptr *to, const CUdeviceptr *from, const size_t *sizes_bytes,
+                    size_t count);
+bool gs_check_fabric_batch(gs_transfer *transfer, const gs_fabric_copy *copies, size_t count);
+bool gs_check_moves(gs_transfer *transfer, const gs_text *moves);
+
+bool gs_is_transfer_node(CUgraphNodeType type);
+/* Checks nothing. The caller releases the list, which is empty for other kinds of node. */
+gs_text gs_moves_of_node(const CUgraphNodeParams *node);
+/* The context that the node names to run in, or NULL. */
+CUcontext gs_context_of_transfer_node(const CUgraphNodeParams *node);
 #endif

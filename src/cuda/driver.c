@@ -94,6 +94,13 @@ CUresult gs_driver_await_event(CUevent event, unsigned limit_ms)
     return await(NULL, event, limit_ms);
 }
 
+uint32_t gs_device_attribute(CUdevice device, CUdevice_attribute attribute)
+{
+    int value = 0;
+    gs_driver.cuDeviceGetAttribute(&value, attribute, device);
+    return (uint32_t)value;
+}
+
 bool gs_driver_knows(uint64_t address)
 {
     /* The plural call does not fail on an unknown address, so it leaves nothing in the driver's error log. */

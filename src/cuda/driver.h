@@ -6,12 +6,9 @@
 #include <stdbool.h>
 #include <stdint.h>
 
+#include "cuda/newer_calls.h"
 #include "process/clock.h"
 #include "process/symbols.h"
-
-#if CUDA_VERSION < 13000
-CUresult cuCtxSynchronize_v2(CUcontext context);
-#endif
 
 typedef struct {
 #define GS_CALL(name) __typeof__(name) *(name);
@@ -42,6 +39,9 @@ void gs_errand_end(gs_errand errand);
 /* These return CUDA_ERROR_NOT_READY if the work is not done in time. */
 CUresult gs_driver_await_stream(CUstream stream, unsigned limit_ms);
 CUresult gs_driver_await_event(CUevent event, unsigned limit_ms);
+
+/* Returns 0 if the driver does not know the attribute. */
+uint32_t gs_device_attribute(CUdevice device, CUdevice_attribute attribute);
 
 /* Whether the address lies in memory that the driver allocated or registered. */
 bool gs_driver_knows(uint64_t address);

@@ -7,6 +7,7 @@
 #include "cuda/late_frees.h"
 #include "cuda/memory.h"
 #include "cuda/notify.h"
+#include "cuda/peers.h"
 #include "cuda/pools.h"
 #include "cuda/quarantine.h"
 #include "cuda/uses.h"
@@ -53,6 +54,8 @@ static CUresult free_tagged(CUdeviceptr address)
     if (!find_by_base(address, &object))
         return refusal ? refusal : report_bad_free("cuMemFree", address);
     gs_stack_id stack = gs_stack_capture();
+    if (!refusal)
+        gs_peers_await_launches(object.context);
     CUresult result = gs_faults_after_wait("cuMemFree", refusal ? refusal : gs_context_wait_like_free(object.context));
     give_up_if_too_late(result, &object);
     if (result != CUDA_SUCCESS)

@@ -87,8 +87,7 @@ static bool can_step(const gs_node_list *list)
     bool has_guarded = false;
     for (size_t i = 0; i < list->nodes.count; i++) {
         const gs_node *node = &list->nodes.items[i];
-        bool is_plain = node->type == CU_GRAPH_NODE_TYPE_KERNEL || node->type == CU_GRAPH_NODE_TYPE_MEMCPY ||
-                        node->type == CU_GRAPH_NODE_TYPE_MEMSET;
+        bool is_plain = node->type == CU_GRAPH_NODE_TYPE_KERNEL || gs_is_transfer_node(node->type);
         if (!is_plain || node->why_lost || (i && (node->dependency_count != 1 || node->dependencies[0] != i - 1)))
             return false;
         has_guarded |= gs_node_is_running_kernel(node) && node->work.kernel.way == GS_WAY_GUARDED;

@@ -113,10 +113,7 @@ static void note_lost_kernel(gs_node *node)
 static bool check_transfer(const gs_graph_exec *exec, gs_node *node, CUstream stream)
 {
     gs_transfer transfer = {"cuGraphLaunch", .stream = stream};
-    const CUDA_MEMSET_NODE_PARAMS *fill = &node->work.fill;
-    bool is_safe = node->type == CU_GRAPH_NODE_TYPE_MEMCPY
-                       ? gs_check_3d_copy(&transfer, &node->work.copy)
-                       : gs_check_fill(&transfer, fill->dst, fill->pitch, fill->elementSize, fill->width, fill->height);
+    bool is_safe = gs_check_moves(&transfer, &node->work.moves);
     if (node->is_defused == is_safe)
         gs_driver.cuGraphNodeSetEnabled(exec->handle, node->handle, is_safe);
     node->is_defused = !is_safe;
@@ -136,7 +133,7 @@ static void rehearse(gs_graph_exec *exec, CUstream stream)
     bool is_stale = exec->is_changed || exec->objects_version != version;
     bool must_repeat = false;
     GS_EACH (gs_node, node, exec->list.nodes) {
-        bool is_transfer = node->type == CU_GRAPH_NODE_TYPE_MEMCPY || node->type == CU_GRAPH_NODE_TYPE_MEMSET;
+        bool is_transfer = gs_is_transfer_node(node->type);
         gs_order_enqueue(stream);
         if (node->type == CU_GRAPH_NODE_TYPE_MEM_ALLOC) {
             gs_order_start();

@@ -7,6 +7,7 @@
 #include "base/hash.h"
 #include "base/map.h"
 #include "cuda/modules.h"
+#include "process/telling.h"
 
 enum { MAX_CONDITIONALS = 1 << 16 };
 
@@ -131,16 +132,43 @@ static bool read_kernel(gs_node *node)
     return true;
 }
 
+void gs_node_set_transfer(gs_node *node, const CUgraphNodeParams *parameters)
+{
+    gs_text_release(&node->work.moves);
+    node->work.moves = gs_moves_of_node(parameters);
+}
+
+static bool read_transfer(gs_node *node)
+{
+    CUgraphNodeParams parameters = {.type = node->type};
+    CUDA_MEMSET_NODE_PARAMS fill = {0};
+    CUresult result;
+    if (node->type == CU_GRAPH_NODE_TYPE_MEMCPY) {
+        result = gs_driver.cuGraphMemcpyNodeGetParams(node->handle, &parameters.memcpy.copyParams);
+    } else if (node->type == CU_GRAPH_NODE_TYPE_MEMSET) {
+        result = gs_driver.cuGraphMemsetNodeGetParams(node->handle, &fill);
+        parameters.memset = (CUDA_MEMSET_NODE_PARAMS_v2){GS_FILL_FIELDS(&fill), .ctx = NULL};
+    } else {
+        result = gs_driver.cuGraphNodeGetParams(node->handle, &parameters);
+    }
+    if (result == CUDA_SUCCESS)
+        gs_node_set_transfer(node, &parameters);
+    return result == CUDA_SUCCESS && !node->work.moves.failed;
+}
+
+static bool is_unknown_type(CUgraphNodeType type)
+{
+    return type > CU_GRAPH_NODE_TYPE_CONDITIONAL && !gs_is_transfer_node(type);
+}
+
 static bool read_work(gs_node *node)
 {
     CUDA_MEM_ALLOC_NODE_PARAMS allocation;
+    if (gs_is_transfer_node(node->type))
+        return read_transfer(node);
     switch (node->type) {
     case CU_GRAPH_NODE_TYPE_KERNEL:
         return read_kernel(node);
-    case CU_GRAPH_NODE_TYPE_MEMCPY:
-        return gs_driver.cuGraphMemcpyNodeGetParams(node->handle, &node->work.copy) == CUDA_SUCCESS;
-    case CU_GRAPH_NODE_TYPE_MEMSET:
-        return gs_driver.cuGraphMemsetNodeGetParams(node->handle, &node->work.fill) == CUDA_SUCCESS;
     case CU_GRAPH_NODE_TYPE_EVENT_RECORD:
         return gs_driver.cuGraphEventRecordNodeGetEvent(node->handle, &node->work.event) == CUDA_SUCCESS;
     case CU_GRAPH_NODE_TYPE_WAIT_EVENT:
@@ -154,7 +182,7 @@ static bool read_work(gs_node *node)
         node->work.memory.size_bytes = allocation.bytesize;
         return true;
     default:
-        return true;
+        return !is_unknown_type(node->type);
     }
 }
 
@@ -236,8 +264,13 @@ static bool place(const reader *from, vertex *placed)
     placed->index = list->nodes.count;
     gs_node *added = GS_PUSH(&list->arena, list->nodes);
     *added = node;
-    if (!read_work(added))
-        added->why_lost = "the driver does not describe its node";
+    if (read_work(added))
+        return true;
+    static atomic_bool gap_is_sent;
+    added->why_lost = "the driver does not describe its node";
+    if (node.type != CU_GRAPH_NODE_TYPE_KERNEL)
+        gs_notify_gap_once(&gap_is_sent, (gs_gap_event){.reason = "a graph has a node that gpusan cannot read",
+                                                        .way = GS_WAY_UNCHECKED});
     return true;
 }
 
@@ -316,9 +349,12 @@ bool gs_node_list_read(gs_node_list *list, CUgraph graph)
 
 void gs_node_list_release(gs_node_list *list)
 {
-    GS_EACH (gs_node, node, list->nodes)
+    GS_EACH (gs_node, node, list->nodes) {
         if (node->type == CU_GRAPH_NODE_TYPE_KERNEL)
             release_kernel(&node->work.kernel);
+        else if (gs_is_transfer_node(node->type))
+            gs_text_release(&node->work.moves);
+    }
     gs_arena_release(&list->arena);
     *list = (gs_node_list){0};
 }
@@ -326,5 +362,6 @@ void gs_node_list_release(gs_node_list *list)
 bool gs_node_hides_order(const gs_node *node)
 {
     return node->type == CU_GRAPH_NODE_TYPE_HOST || node->type == CU_GRAPH_NODE_TYPE_BATCH_MEM_OP ||
-           node->type == CU_GRAPH_NODE_TYPE_EXT_SEMAS_SIGNAL || node->type == CU_GRAPH_NODE_TYPE_EXT_SEMAS_WAIT;
+           node->type == CU_GRAPH_NODE_TYPE_EXT_SEMAS_SIGNAL || node->type == CU_GRAPH_NODE_TYPE_EXT_SEMAS_WAIT ||
+           is_unknown_type(node->type);
 }

@@ -3,7 +3,7 @@
 #ifndef GS_GRAPH_NODES_H
 #define GS_GRAPH_NODES_H
 #include "check/plan.h"
-#include "cuda/driver.h"
+#include "cuda/copies.h"
 #include "cuda/guard/lanes.h"
 #include "cuda/launch.h"
 #include "events/event.h"
@@ -25,8 +25,7 @@ typedef struct {
 
 typedef union {
     gs_kernel_node kernel;
-    CUDA_MEMCPY3D copy;
-    CUDA_MEMSET_NODE_PARAMS fill;
+    gs_text moves; /* of a copy, a fill or a batch */
     CUevent event;
     struct {
         CUdeviceptr base;
@@ -58,6 +57,7 @@ void gs_node_list_release(gs_node_list *list);
 
 /* The executable graph now holds this kernel, in the node's context. */
 void gs_node_set_kernel(gs_node *node, const CUDA_KERNEL_NODE_PARAMS_v2 *parameters);
+void gs_node_set_transfer(gs_node *node, const CUgraphNodeParams *parameters);
 /* Has no launcher, and borrows the arguments. */
 gs_launch gs_launch_of_node(const gs_kernel_node *kernel);
 /* Whether it can wait for other work, or signal to it, in a way that has no edge. */

@@ -8,11 +8,12 @@
 
 static const char unordered[] = "the node that frees it does not depend on this one";
 
-static void report_transfer(const gs_object *object, uint64_t address, uint64_t size_bytes, gs_access access)
+static void report_transfer(const gs_object *object, const gs_box *box, gs_access access)
 {
-    if (gs_object_holds(object, address))
-        gs_uses_report(&(gs_use){.call = "cuGraphLaunch", access, address, size_bytes, gs_stack_capture()}, object,
-                       unordered);
+    uint64_t address = gs_box_start(box);
+    if (box->width_bytes && gs_object_holds(object, address))
+        gs_uses_report(&(gs_use){.call = "cuGraphLaunch", access, address, box->width_bytes, gs_stack_capture()},
+                       object, unordered);
 }
 
 static void report_kernel(const gs_kernel_node *kernel, const gs_object *object)
@@ -31,15 +32,11 @@ static void report_kernel(const gs_kernel_node *kernel, const gs_object *object)
 static void report_uses(const gs_node *node, const gs_object *object)
 {
     const gs_kernel_node *kernel = &node->work.kernel;
-    if (node->type == CU_GRAPH_NODE_TYPE_MEMSET) {
-        report_transfer(object, node->work.fill.dst, node->work.fill.width * node->work.fill.elementSize,
-                        GS_ACCESS_WRITE);
-    } else if (node->type == CU_GRAPH_NODE_TYPE_MEMCPY) {
-        const CUDA_MEMCPY3D *copy = &node->work.copy;
-        if (copy->srcMemoryType == CU_MEMORYTYPE_DEVICE || copy->srcMemoryType == CU_MEMORYTYPE_UNIFIED)
-            report_transfer(object, copy->srcDevice, copy->WidthInBytes, GS_ACCESS_READ);
-        if (copy->dstMemoryType == CU_MEMORYTYPE_DEVICE || copy->dstMemoryType == CU_MEMORYTYPE_UNIFIED)
-            report_transfer(object, copy->dstDevice, copy->WidthInBytes, GS_ACCESS_WRITE);
+    if (gs_is_transfer_node(node->type)) {
+        for (size_t i = 0; i < gs_move_count(&node->work.moves); i++) {
+            report_transfer(object, &gs_move_at(&node->work.moves, i)->from, GS_ACCESS_READ);
+            report_transfer(object, &gs_move_at(&node->work.moves, i)->to, GS_ACCESS_WRITE);
+        }
     } else if (node->type == CU_GRAPH_NODE_TYPE_KERNEL && kernel->plan) {
         report_kernel(kernel, object);
     }

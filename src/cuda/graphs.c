@@ -190,18 +190,11 @@ void gs_graphs_update(CUgraphExec handle, CUgraph graph)
 static void set_work(gs_graph_exec *exec, gs_node *node, const CUgraphNodeParams *parameters)
 {
     const CUDA_KERNEL_NODE_PARAMS_v3 *kernel = &parameters->kernel;
-    const CUDA_MEMSET_NODE_PARAMS_v2 *fill = &parameters->memset;
     gs_node *nested = &exec->list.nodes.items[node->first_nested];
     gs_node_list source = {0};
     switch (node->type) {
     case CU_GRAPH_NODE_TYPE_KERNEL:
         gs_node_set_kernel(node, &(CUDA_KERNEL_NODE_PARAMS_v2){GS_KERNEL_FIELDS(kernel), kernel->kern, kernel->ctx});
-        break;
-    case CU_GRAPH_NODE_TYPE_MEMCPY:
-        node->work.copy = parameters->memcpy.copyParams;
-        break;
-    case CU_GRAPH_NODE_TYPE_MEMSET:
-        node->work.fill = (CUDA_MEMSET_NODE_PARAMS){GS_FILL_FIELDS(fill)};
         break;
     case CU_GRAPH_NODE_TYPE_EVENT_RECORD:
         node->work.event = parameters->eventRecord.event;
@@ -214,6 +207,8 @@ static void set_work(gs_graph_exec *exec, gs_node *node, const CUgraphNodeParams
         gs_node_list_release(&source);
         break;
     default:
+        if (gs_is_transfer_node(node->type))
+            gs_node_set_transfer(node, parameters);
         break;
     }
 }

@@ -19,16 +19,6 @@ typedef struct {
     gs_margins margins;
 } request;
 
-bool gs_heap_suits(CUdevice device)
-{
-    CUmemAllocationProp properties = {.type = CU_MEM_ALLOCATION_TYPE_PINNED,
-                                      .location = {.type = CU_MEM_LOCATION_TYPE_DEVICE, .id = device}};
-    size_t granularity = 0;
-    return device < GS_MAX_DEVICES &&
-           !gs_driver.cuMemGetAllocationGranularity(&granularity, &properties, CU_MEM_ALLOC_GRANULARITY_MINIMUM) &&
-           granularity && GS_PAGE_BYTES % granularity == 0;
-}
-
 static uint64_t with_margins(uint64_t size_bytes, gs_margins margins)
 {
     return margins.before_bytes + size_bytes + margins.after_bytes;
@@ -50,7 +40,8 @@ static void occupy(gs_mappings *heap, gs_placement placement, uint64_t size_byte
     if (block->is_shared)
         gs_granules_take(&block->granules, start_in_block(placement), with_margins(size_bytes, placement.margins));
     *cost_of_margins(heap, block) += placement.margins.cost_bytes;
-    gs_mapping_add_object(heap, placement.mapping);
+    gs_mapping_add_object(heap, placement.mapping, start_in_block(placement),
+                          with_margins(size_bytes, placement.margins));
 }
 
 static void vacate(gs_mappings *heap, gs_placement placement, uint64_t size_bytes)
@@ -273,10 +264,10 @@ bool gs_heap_while_locked(bool work(void *argument), void *argument)
     return answer;
 }
 
-bool gs_heap_share(gs_mappings *heap, CUdevice peer)
+bool gs_heap_share(gs_mappings *heap, uint64_t peer_devices)
 {
     pthread_mutex_lock(&lock);
-    bool is_shared = gs_mappings_share(heap, peer);
+    bool is_shared = gs_mappings_share(heap, peer_devices);
     pthread_mutex_unlock(&lock);
     return is_shared;
 }

@@ -11,9 +11,6 @@ typedef struct {
     gs_margins margins;
 } gs_placement;
 
-/* Whether the device can map memory in the way that this allocator needs. */
-bool gs_heap_suits(CUdevice device);
-
 /* Returns false if memory, addresses or table entries have run out. The size must not be 0. */
 bool gs_heap_allocate(gs_mappings *heap, uint64_t size_bytes, gs_placement *placement);
 /* No work on the device may still be using the object. */
@@ -32,7 +29,7 @@ void gs_heap_yield_to_table(gs_mappings *heap);
 bool gs_heap_while_locked(bool work(void *argument), void *argument);
 
 /* The functions of mappings.h, under this allocator's lock. */
-bool gs_heap_share(gs_mappings *heap, CUdevice peer);
+bool gs_heap_share(gs_mappings *heap, uint64_t peer_devices);
 bool gs_heap_trim(gs_mappings *heap);
 void gs_heap_release(gs_mappings *heap);
 #endif

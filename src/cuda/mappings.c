@@ -12,8 +12,34 @@ static gs_mapping **latest_of(gs_mappings *mappings, const gs_mapping *mapping)
     return &mappings->latest[mapping->address >> GS_CLASS_SHIFT];
 }
 
+/* The fill runs while the program goes on. Returns false if the block must be released instead. */
+static bool start_zeroing(gs_mappings *mappings, const gs_mapping *mapping)
+{
+    gs_block *block = mapping->block;
+    if (!mappings->is_quiet(mappings))
+        return false;
+    gs_errand errand = gs_errand_begin(mappings->context);
+    CUresult result = gs_driver.cuMemsetD8Async(mapping->address + block->used_from, 0,
+                                                block->used_to - block->used_from, mappings->stream);
+    gs_errand_end(errand);
+    block->used_from = block->used_to = 0;
+    mappings->is_zeroing |= result == CUDA_SUCCESS;
+    return result == CUDA_SUCCESS;
+}
+
+static void finish_zeroing(gs_mappings *mappings)
+{
+    if (!mappings->is_zeroing)
+        return;
+    gs_errand errand = gs_errand_begin(mappings->context);
+    gs_driver.cuStreamSynchronize(mappings->stream);
+    gs_errand_end(errand);
+    mappings->is_zeroing = false;
+}
+
 static void unmap(gs_mappings *mappings, gs_mapping *mapping)
 {
+    finish_zeroing(mappings);
     if (*latest_of(mappings, mapping) == mapping)
         *latest_of(mappings, mapping) = NULL;
     gs_driver.cuMemUnmap(mapping->address, mapping->block->size_bytes);
@@ -75,10 +101,6 @@ static void set_need(gs_mappings *mappings, gs_block *block, uint64_t needed_byt
 
 static void retire_block(gs_mappings *mappings, gs_block *block)
 {
-    if (block->size_bytes > GS_IDLE_LIMIT_BYTES / 2) {
-        release_block(mappings, block);
-        return;
-    }
     set_need(mappings, block, 0);
     block->idle_since_us = gs_now_us();
     mappings->idle[mappings->idle_count++] = block;
@@ -122,11 +144,7 @@ gs_block *gs_block_obtain(gs_mappings *mappings, uint64_t size_bytes, bool is_sh
         release_block(mappings, mappings->idle[0]);
 
     gs_block *block = calloc(1, sizeof *block);
-    CUmemAllocationProp properties = {.type = CU_MEM_ALLOCATION_TYPE_PINNED,
-                                      .location = {.type = CU_MEM_LOCATION_TYPE_DEVICE, .id = mappings->device}};
-    if (mappings->is_exportable)
-        properties.requestedHandleTypes = CU_MEM_HANDLE_TYPE_POSIX_FILE_DESCRIPTOR;
-    if (!block || gs_driver.cuMemCreate(&block->handle, size_bytes, &properties, 0) != CUDA_SUCCESS) {
+    if (!block || gs_driver.cuMemCreate(&block->handle, size_bytes, &mappings->properties, 0) != CUDA_SUCCESS) {
         free(block);
         return NULL;
     }
@@ -142,15 +160,10 @@ gs_block *gs_block_obtain(gs_mappings *mappings, uint64_t size_bytes, bool is_sh
     return block;
 }
 
-static bool grant_access(const gs_mapping *mapping, uint64_t devices)
+static bool grant_access(const gs_mappings *mappings, gs_mapping *mapping)
 {
-    CUmemAccessDesc grants[GS_MAX_DEVICES];
-    size_t count = 0;
-    for (; devices; devices &= devices - 1)
-        grants[count++] =
-            (CUmemAccessDesc){.location = {.type = CU_MEM_LOCATION_TYPE_DEVICE, .id = __builtin_ctzll(devices)},
-                              .flags = CU_MEM_ACCESS_FLAGS_PROT_READWRITE};
-    return gs_driver.cuMemSetAccess(mapping->address, mapping->block->size_bytes, grants, count) == CUDA_SUCCESS;
+    return gs_grants_set(&mapping->grants, mapping->address, mapping->block->size_bytes,
+                         mappings->peer_devices | gs_device_bit(mappings->device));
 }
 
 static gs_mapping *map(gs_mappings *mappings, gs_block *block, unsigned size_class, uint64_t offset)
@@ -165,7 +178,7 @@ static gs_mapping *map(gs_mappings *mappings, gs_block *block, unsigned size_cla
     }
     *mapping = (gs_mapping){.region = region, .address = region + offset, .block = block};
     LIST_INSERT_HEAD(&mappings->all, mapping, all);
-    if (grant_access(mapping, mappings->peer_devices | UINT64_C(1) << mappings->device))
+    if (grant_access(mappings, mapping))
         return mapping;
     unmap(mappings, mapping);
     return NULL;
@@ -187,12 +200,18 @@ gs_mapping *gs_mapping_create(gs_mappings *mappings, gs_block *block, unsigned s
     return mapping;
 }
 
-void gs_mapping_add_object(gs_mappings *mappings, gs_mapping *mapping)
+void gs_mapping_add_object(gs_mappings *mappings, gs_mapping *mapping, uint64_t offset, uint64_t size_bytes)
 {
     mapping->objects++;
     gs_block *block = mapping->block;
-    if (block->objects++ == 0)
+    if (block->objects++ == 0) {
+        finish_zeroing(mappings);
         remove_from_idle(mappings, block);
+    }
+    if (!block->used_to || offset < block->used_from)
+        block->used_from = offset;
+    if (block->used_to < offset + size_bytes)
+        block->used_to = offset + size_bytes;
     if (block->is_shared)
         set_need(mappings, block, block->size_bytes);
 }
@@ -200,10 +219,15 @@ void gs_mapping_add_object(gs_mappings *mappings, gs_mapping *mapping)
 void gs_mapping_remove_object(gs_mappings *mappings, gs_mapping *mapping)
 {
     gs_block *block = mapping->block;
+    bool is_empty = --block->objects == 0;
+    bool is_kept = is_empty && block->size_bytes <= GS_IDLE_LIMIT_BYTES / 2 && !block->is_exported &&
+                   start_zeroing(mappings, mapping);
     if (--mapping->objects == 0 && *latest_of(mappings, mapping) != mapping)
         unmap(mappings, mapping);
-    if (--block->objects == 0)
+    if (is_kept)
         retire_block(mappings, block);
+    else if (is_empty)
+        release_block(mappings, block);
 }
 
 static bool holds(const gs_mapping *mapping, uint64_t address)
@@ -228,14 +252,12 @@ bool gs_mapping_drop_unused(gs_mappings *mappings, uint64_t address)
     return is_unused;
 }
 
-bool gs_mappings_share(gs_mappings *mappings, CUdevice peer)
+bool gs_mappings_share(gs_mappings *mappings, uint64_t peer_devices)
 {
-    if (peer >= GS_MAX_DEVICES)
-        return false;
     bool is_shared = true;
-    mappings->peer_devices |= UINT64_C(1) << peer;
+    mappings->peer_devices = peer_devices;
     for (gs_mapping *mapping = LIST_FIRST(&mappings->all); mapping; mapping = LIST_NEXT(mapping, all))
-        is_shared &= grant_access(mapping, UINT64_C(1) << peer);
+        is_shared &= grant_access(mappings, mapping);
     return is_shared;
 }
 
@@ -249,6 +271,7 @@ bool gs_mappings_trim(gs_mappings *mappings)
 
 void gs_mappings_release(gs_mappings *mappings)
 {
+    mappings->is_zeroing = false;
     gs_mappings_trim(mappings);
     for (unsigned size_class = 0; size_class <= GS_LAST_CLASS; size_class++)
         if (mappings->latest[size_class] && mappings->latest[size_class]->objects == 0)

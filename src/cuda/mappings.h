@@ -2,18 +2,19 @@
  *
  * Mapping is slow, so the latest mapping of each class stays when its objects are gone, and so do a few idle blocks.
  * Those never take the process more than a fixed margin above the most that it has needed at once.
- * Valid when zeroed, once `device` is set. Not thread-safe. */
+ * An idle block is zeroed, as the driver's fresh pages are. Valid when zeroed, once `device`, `properties`, `context`,
+ * `stream` and `is_quiet` are set. Not thread-safe. */
 #ifndef GS_MAPPINGS_H
 #define GS_MAPPINGS_H
 #include <sys/queue.h>
 
 #include "cuda/driver.h"
+#include "cuda/grants.h"
 #include "cuda/granules.h"
 
 enum {
     GS_MARGIN_BYTES = 8 << 20,
     GS_IDLE_LIMIT_BYTES = 64 << 20,
-    GS_MAX_DEVICES = 64,
 };
 
 typedef struct gs_block {
@@ -22,7 +23,9 @@ typedef struct gs_block {
     uint64_t needed_bytes; /* less than its size if it was reused for a smaller object; 0 while it is idle */
     uint64_t idle_since_us;
     uint32_t objects;
-    bool is_shared; /* one page, for many objects */
+    uint64_t used_from, used_to; /* all that objects and their margins have covered since it was last zero */
+    bool is_shared;              /* one page, for many objects */
+    bool is_exported;            /* another process may still use it after its objects are freed */
     gs_granules granules;
     TAILQ_ENTRY(gs_block) pages; /* only if it is shared */
 } gs_block;
@@ -32,13 +35,18 @@ typedef struct gs_mapping {
     gs_block *block;
     uint32_t objects;
     uint32_t turns; /* slots of a slab that have been tried */
+    gs_grants grants;
     LIST_ENTRY(gs_mapping) all;
 } gs_mapping;
 
-typedef struct {
+typedef struct gs_mappings {
     CUdevice device;
-    bool is_exportable;    /* its blocks can be handed to another process */
-    uint64_t peer_devices; /* a bit for each other device that has access */
+    CUmemAllocationProp properties; /* of its blocks */
+    uint64_t peer_devices;          /* a bit for each other device that has peer access */
+    CUcontext context;
+    CUstream stream;                                      /* for zeroing */
+    bool (*is_quiet)(const struct gs_mappings *mappings); /* whether nothing can hold that stream up */
+    bool is_zeroing;
     TAILQ_HEAD(gs_page_queue, gs_block) pages;
     LIST_HEAD(, gs_mapping) all;
     gs_mapping *latest[GS_LAST_CLASS + 1];
@@ -56,7 +64,8 @@ gs_block *gs_block_obtain(gs_mappings *mappings, uint64_t size_bytes, bool is_sh
 
 /* Maps the block `offset` bytes into a fresh region of the class. On failure, a block with no objects is released. */
 gs_mapping *gs_mapping_create(gs_mappings *mappings, gs_block *block, unsigned size_class, uint64_t offset);
-void gs_mapping_add_object(gs_mappings *mappings, gs_mapping *mapping);
+/* The object and its margins cover that part of the block. */
+void gs_mapping_add_object(gs_mappings *mappings, gs_mapping *mapping, uint64_t offset, uint64_t size_bytes);
 /* May release the mapping and its block. */
 void gs_mapping_remove_object(gs_mappings *mappings, gs_mapping *mapping);
 
@@ -65,10 +74,10 @@ gs_mapping *gs_mapping_at(const gs_mappings *mappings, uint64_t address);
 /* Returns whether there was a mapping with no objects at the address. */
 bool gs_mapping_drop_unused(gs_mappings *mappings, uint64_t address);
 
-/* Lets another device use all present and future mappings. */
-bool gs_mappings_share(gs_mappings *mappings, CUdevice peer);
+/* Lets just these other devices use all present and future mappings, besides those that a graph's copies need. */
+bool gs_mappings_share(gs_mappings *mappings, uint64_t peer_devices);
 /* Releases the idle blocks. Returns whether there were any. */
 bool gs_mappings_trim(gs_mappings *mappings);
-/* Releases everything, whatever objects remain. */
+/* For when the context is gone: releases everything, whatever objects remain. */
 void gs_mappings_release(gs_mappings *mappings);
 #endif

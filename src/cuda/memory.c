@@ -6,6 +6,7 @@
 #include "cuda/landmarks.h"
 #include "cuda/late_frees.h"
 #include "cuda/order.h"
+#include "cuda/peers.h"
 #include "cuda/pools.h"
 #include "cuda/quarantine.h"
 #include "events/sender.h"
@@ -204,6 +205,7 @@ CUresult gs_memory_allocate(CUdeviceptr *address, size_t size_bytes)
 void gs_memory_drop_context(gs_context *context)
 {
     gs_stack_id stack = gs_stack_capture();
+    gs_peers_drop_context(context);
     gs_late_frees_drop_context(context);
     gs_quarantine_drop_context(context);
     for (gs_object object = {0}; gs_objects_above(object.base, &object);) {

@@ -28,6 +28,7 @@ typedef struct opened {
     const gs_context *context;
     CUdeviceptr pages, base;
     uint64_t mapped_bytes;
+    gs_grants grants;
     unsigned openings;
     LIST_ENTRY(opened) all;
 } opened;
@@ -43,7 +44,8 @@ static bool export_object(void *argument)
     if (!gs_objects_find(loan->details[BASE], &object) || object.serial != loan->details[SERIAL] ||
         object.kind != GS_OBJECT_TAGGED)
         return false;
-    const gs_block *block = object.mapping->block;
+    gs_block *block = object.mapping->block;
+    block->is_exported = true;
     loan->details[BLOCK_BYTES] = block->size_bytes;
     loan->details[OFFSET] = object.base - object.mapping->address;
     loan->details[OBJECT_BYTES] = object.size_bytes;
@@ -64,7 +66,7 @@ CUresult gs_sharing_make_handle(const gs_object *object, CUipcMemHandle *handle)
 {
     static atomic_bool gaps_are_sent[2];
     handle_contents contents = {.mark = MARK};
-    bool is_made = object->context->heap.is_exportable && gs_lending_offer(lend, &contents.ticket);
+    bool is_made = object->context->heap.properties.requestedHandleTypes && gs_lending_offer(lend, &contents.ticket);
     gs_notify_gap_once(&gaps_are_sent[is_made],
                        (gs_gap_event){.reason = is_made ? "only processes under gpusan can open its CUDA IPC handles"
                                                         : "cudaIpcGetMemHandle cannot share tagged memory here",
@@ -91,6 +93,12 @@ static void unmap(const opened *entry)
     gs_driver.cuMemAddressFree(entry->pages, entry->mapped_bytes);
 }
 
+static bool grant_access(opened *entry, uint64_t peer_devices)
+{
+    return gs_grants_set(&entry->grants, entry->pages, entry->mapped_bytes,
+                         peer_devices | gs_device_bit(entry->context->device.ordinal));
+}
+
 static CUresult map(opened *entry, const gs_loan *loan)
 {
     CUmemGenericAllocationHandle block;
@@ -98,14 +106,14 @@ static CUresult map(opened *entry, const gs_loan *loan)
                                                                CU_MEM_HANDLE_TYPE_POSIX_FILE_DESCRIPTOR);
     if (result != CUDA_SUCCESS)
         return result;
-    CUmemAccessDesc access = {{CU_MEM_LOCATION_TYPE_DEVICE, entry->context->device.ordinal},
-                              CU_MEM_ACCESS_FLAGS_PROT_READWRITE};
     entry->mapped_bytes = loan->details[BLOCK_BYTES];
     result = gs_driver.cuMemAddressReserve(&entry->pages, entry->mapped_bytes, 0, 0, 0);
     if (result == CUDA_SUCCESS) {
         result = gs_driver.cuMemMap(entry->pages, entry->mapped_bytes, 0, block, 0);
+        if (result == CUDA_SUCCESS && !grant_access(entry, 0))
+            result = CUDA_ERROR_PEER_ACCESS_UNSUPPORTED;
         if (result == CUDA_SUCCESS)
-            result = gs_driver.cuMemSetAccess(entry->pages, entry->mapped_bytes, &access, 1);
+            grant_access(entry, entry->context->heap.peer_devices);
         if (result != CUDA_SUCCESS)
             unmap(entry);
     }
@@ -163,12 +171,37 @@ static void release(opened *entry)
     free(entry);
 }
 
+static opened *opened_at(uint64_t base)
+{
+    opened *entry = LIST_FIRST(&all_opened);
+    while (entry && entry->base != base)
+        entry = LIST_NEXT(entry, all);
+    return entry;
+}
+
+bool gs_sharing_set_peers(const gs_context *context, uint64_t peer_devices)
+{
+    bool is_granted = true;
+    pthread_mutex_lock(&lock);
+    for (opened *entry = LIST_FIRST(&all_opened); entry; entry = LIST_NEXT(entry, all))
+        is_granted &= entry->context != context || grant_access(entry, peer_devices);
+    pthread_mutex_unlock(&lock);
+    return is_granted;
+}
+
+bool gs_sharing_grant(uint64_t base, gs_grants added)
+{
+    pthread_mutex_lock(&lock);
+    opened *entry = opened_at(base);
+    bool is_granted = !entry || gs_grants_add(&entry->grants, entry->pages, entry->mapped_bytes, added);
+    pthread_mutex_unlock(&lock);
+    return is_granted;
+}
+
 CUresult gs_sharing_close(const gs_object *object)
 {
     pthread_mutex_lock(&lock);
-    opened *entry = LIST_FIRST(&all_opened);
-    while (entry && entry->base != object->base)
-        entry = LIST_NEXT(entry, all);
+    opened *entry = opened_at(object->base);
     bool is_last = entry && --entry->openings == 0;
     if (is_last)
         LIST_REMOVE(entry, all);

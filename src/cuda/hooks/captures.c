@@ -1,6 +1,8 @@
 /* The beginning and end of a stream capture, between which a pool's blocks go to a graph. */
 #include "cuda/blocks.h"
 #include "cuda/hooks/hook.h"
+#include "cuda/order.h"
+#include "process/telling.h"
 
 static void expect_capture(void)
 {
@@ -12,6 +14,21 @@ static CUresult note_beginning(CUresult result)
 {
     if (result == CUDA_SUCCESS)
         gs_blocks_note_capture(true);
+    return result;
+}
+
+/* The work runs when a graphics API submits it, which cannot be seen. */
+static CUresult note_graphics_capture(CUresult result)
+{
+    static atomic_bool gap_is_sent;
+    if (result == CUDA_SUCCESS && gs_checking()) {
+        gs_order_give_up();
+        gs_notify_gap_once(
+            &gap_is_sent,
+            (gs_gap_event){.reason =
+                               "work was captured into a command list of a graphics API, where gpusan cannot follow it",
+                           .way = GS_WAY_UNCHECKED});
+    }
     return result;
 }
 
@@ -43,6 +60,17 @@ static CUresult end_capture(__typeof__(cuStreamEndCapture) *end, CUstream stream
         expect_capture();                                                                                              \
         return note_beginning(                                                                                         \
             gs_driver.cuStreamBeginCaptureToGraph##suffix(stream, graph, nodes, edges, count, mode));                  \
+    }                                                                                                                  \
+    GS_EXPORT CUresult cuStreamBeginRecaptureToGraph##suffix(CUstream stream, CUstreamCaptureMode mode, CUgraph graph, \
+                                                             CUgraphRecaptureCallback callback, void *data)            \
+    {                                                                                                                  \
+        expect_capture();                                                                                              \
+        return note_beginning(gs_driver.cuStreamBeginRecaptureToGraph##suffix(stream, mode, graph, callback, data));   \
+    }                                                                                                                  \
+    GS_EXPORT CUresult cuStreamBeginCaptureToCig##suffix(CUstream stream, struct CUstreamCigCaptureParams_st *target)  \
+    {                                                                                                                  \
+        expect_capture();                                                                                              \
+        return note_graphics_capture(gs_driver.cuStreamBeginCaptureToCig##suffix(stream, target));                     \
     }
 
 BEGINNING_HOOKS()

@@ -1,11 +1,11 @@
 /* The start of the driver, and the life of contexts. */
 #include <pthread.h>
 
+#include "base/map.h"
 #include "cuda/context.h"
 #include "cuda/faults.h"
-#include "cuda/heap.h"
 #include "cuda/hooks/hook.h"
-#include "cuda/notify.h"
+#include "cuda/peers.h"
 #include "cuda/teardown.h"
 #include "process/chores.h"
 
@@ -161,18 +161,16 @@ GS_EXPORT CUresult cuCtxEnablePeerAccess(CUcontext peer, unsigned flags)
 {
     bool is_checking = gs_checking();
     CUresult result = gs_driver.cuCtxEnablePeerAccess(peer, flags);
-    CUdevice device;
-    if (!is_checking || result != CUDA_SUCCESS || gs_driver.cuCtxGetDevice(&device) != CUDA_SUCCESS)
-        return result;
+    if (is_checking && result == CUDA_SUCCESS)
+        gs_peers_set_access(peer, true);
+    return result;
+}
 
-    /* The driver's call does not cover mapped memory. */
-    gs_errand errand = gs_errand_begin(peer);
-    gs_context *owner = gs_context_current();
-    if (owner && !gs_heap_share(&owner->heap, device))
-        gs_notify_gap((gs_gap_event){.reason = "a peer device could not be given access to tagged memory",
-                                     .advice = "run with --allocator=native",
-                                     .way = GS_WAY_CHECKED,
-                                     .hides_nothing = true});
-    gs_errand_end(errand);
+GS_EXPORT CUresult cuCtxDisablePeerAccess(CUcontext peer)
+{
+    bool is_checking = gs_checking();
+    CUresult result = gs_driver.cuCtxDisablePeerAccess(peer);
+    if (is_checking && result == CUDA_SUCCESS)
+        gs_peers_set_access(peer, false);
     return result;
 }

@@ -4,6 +4,7 @@
 #include "cuda/graph_launch.h"
 #include "cuda/graph_memory.h"
 #include "cuda/hooks/hook.h"
+#include "cuda/peers.h"
 #include "cuda/recorder/recorder.h"
 #include "events/sender.h"
 
@@ -12,18 +13,28 @@ static bool is_checking_graphs(void)
     return gs_checking() && !gs_sender_settings()->records;
 }
 
-/* `sequel` follows a call that has succeeded. */
-#define GRAPH_HOOK(name, parameters, arguments, sequel)                                                                \
+/* `prelude` comes before the call, and `sequel` follows if that has succeeded. */
+#define NODE_HOOK(name, parameters, arguments, prelude, sequel)                                                        \
     GS_EXPORT CUresult name parameters                                                                                 \
     {                                                                                                                  \
         bool is_checking = is_checking_graphs();                                                                       \
+        if (is_checking)                                                                                               \
+            (prelude);                                                                                                 \
         CUresult result = gs_driver.name arguments;                                                                    \
         if (is_checking && result == CUDA_SUCCESS)                                                                     \
-            sequel;                                                                                                    \
+            (sequel);                                                                                                  \
         return result;                                                                                                 \
     }
+#define NOTHING (void)0
+#define GRAPH_HOOK(name, parameters, arguments, sequel) NODE_HOOK(name, parameters, arguments, NOTHING, sequel)
 
 #define SET_NODE(...) gs_graphs_update_node(exec, node, &(CUgraphNodeParams){__VA_ARGS__})
+/* These two are NULL if `work` is. */
+#define COPY_NODE(context)                                                                                             \
+    (work ? &(CUgraphNodeParams){CU_GRAPH_NODE_TYPE_MEMCPY, .memcpy = {.copyCtx = (context), .copyParams = *work}}     \
+          : NULL)
+#define FILL_NODE(context)                                                                                             \
+    (work ? &(CUgraphNodeParams){CU_GRAPH_NODE_TYPE_MEMSET, .memset = {GS_FILL_FIELDS(work), .ctx = (context)}} : NULL)
 #define NEW_NODE CUgraphNode *node, CUgraph graph, const CUgraphNode *after
 
 static void note_node(CUgraphNode node, const CUgraphNodeParams *made)
@@ -36,16 +47,33 @@ static void note_node(CUgraphNode node, const CUgraphNodeParams *made)
         gs_graph_memory_declare_free(made->free.dptr);
 }
 
+static void prepare_change(CUgraphNode node, const CUgraphNodeParams *work)
+{
+    if (work && work->type == CU_GRAPH_NODE_TYPE_GRAPH)
+        gs_graphs_lose_node(node, true);
+    gs_peers_admit_node(work);
+}
+
 static bool is_for_device(cuuint64_t flags)
 {
     return flags & CUDA_GRAPH_INSTANTIATE_FLAG_DEVICE_LAUNCH;
 }
 
 /* clang-format off */
-GRAPH_HOOK(cuGraphAddNode, (NEW_NODE, size_t count, CUgraphNodeParams *made),
-           (node, graph, after, count, made), note_node(*node, made))
-GRAPH_HOOK(cuGraphAddNode_v2, (NEW_NODE, const CUgraphEdgeData *edges, size_t count, CUgraphNodeParams *made),
-           (node, graph, after, edges, count, made), note_node(*node, made))
+NODE_HOOK(cuGraphAddNode, (NEW_NODE, size_t count, CUgraphNodeParams *made),
+          (node, graph, after, count, made), gs_peers_admit_node(made), note_node(*node, made))
+NODE_HOOK(cuGraphAddNode_v2, (NEW_NODE, const CUgraphEdgeData *edges, size_t count, CUgraphNodeParams *made),
+          (node, graph, after, edges, count, made), gs_peers_admit_node(made), note_node(*node, made))
+NODE_HOOK(cuGraphAddNode_v3, (NEW_NODE, const CUgraphEdgeData *edges, size_t count, CUgraphNodeParams *made),
+          (node, graph, after, edges, count, made), gs_peers_admit_node(made), note_node(*node, made))
+NODE_HOOK(cuGraphNodeSetParams, (CUgraphNode node, CUgraphNodeParams *work),
+          (node, work), prepare_change(node, work), NOTHING)
+NODE_HOOK(cuGraphNodeSetParams_v2, (CUgraphNode node, CUgraphNodeParams *work),
+          (node, work), prepare_change(node, work), NOTHING)
+NODE_HOOK(cuGraphMemcpyNodeSetParams, (CUgraphNode node, const CUDA_MEMCPY3D *work),
+          (node, work), gs_peers_admit_node(COPY_NODE(NULL)), NOTHING)
+NODE_HOOK(cuGraphMemsetNodeSetParams, (CUgraphNode node, const CUDA_MEMSET_NODE_PARAMS *work),
+          (node, work), gs_peers_admit_node(FILL_NODE(NULL)), NOTHING)
 GRAPH_HOOK(cuGraphAddMemAllocNode, (NEW_NODE, size_t count, CUDA_MEM_ALLOC_NODE_PARAMS *made),
            (node, graph, after, count, made), gs_graph_memory_declare(made->dptr, made->bytesize))
 GRAPH_HOOK(cuGraphAddMemFreeNode, (NEW_NODE, size_t count, CUdeviceptr base),
@@ -68,19 +96,21 @@ GRAPH_HOOK(cuGraphExecUpdate_v2, (CUgraphExec exec, CUgraph graph, CUgraphExecUp
            (exec, graph, outcome), gs_graphs_update(exec, graph))
 GRAPH_HOOK(cuGraphNodeSetEnabled, (CUgraphExec exec, CUgraphNode node, unsigned is_enabled),
            (exec, node, is_enabled), gs_graphs_enable_node(exec, node, is_enabled))
-GRAPH_HOOK(cuGraphExecNodeSetParams, (CUgraphExec exec, CUgraphNode node, CUgraphNodeParams *work),
-           (exec, node, work), gs_graphs_update_node(exec, node, work))
+NODE_HOOK(cuGraphExecNodeSetParams, (CUgraphExec exec, CUgraphNode node, CUgraphNodeParams *work),
+          (exec, node, work), gs_peers_admit_node(work), gs_graphs_update_node(exec, node, work))
 GRAPH_HOOK(cuGraphExecKernelNodeSetParams, (CUgraphExec exec, CUgraphNode node, const CUDA_KERNEL_NODE_PARAMS_v1 *work),
            (exec, node, work), SET_NODE(CU_GRAPH_NODE_TYPE_KERNEL, .kernel = {GS_KERNEL_FIELDS(work), .kern = NULL}))
 GRAPH_HOOK(cuGraphExecKernelNodeSetParams_v2,
            (CUgraphExec exec, CUgraphNode node, const CUDA_KERNEL_NODE_PARAMS_v2 *work),
            (exec, node, work), SET_NODE(CU_GRAPH_NODE_TYPE_KERNEL, .kernel = {GS_KERNEL_FIELDS(work), .kern = work->kern}))
-GRAPH_HOOK(cuGraphExecMemcpyNodeSetParams,
-           (CUgraphExec exec, CUgraphNode node, const CUDA_MEMCPY3D *work, CUcontext context),
-           (exec, node, work, context), SET_NODE(CU_GRAPH_NODE_TYPE_MEMCPY, .memcpy.copyParams = *work))
-GRAPH_HOOK(cuGraphExecMemsetNodeSetParams,
-           (CUgraphExec exec, CUgraphNode node, const CUDA_MEMSET_NODE_PARAMS *work, CUcontext context),
-           (exec, node, work, context), SET_NODE(CU_GRAPH_NODE_TYPE_MEMSET, .memset = {GS_FILL_FIELDS(work), .ctx = context}))
+NODE_HOOK(cuGraphExecMemcpyNodeSetParams,
+          (CUgraphExec exec, CUgraphNode node, const CUDA_MEMCPY3D *work, CUcontext context),
+          (exec, node, work, context), gs_peers_admit_node(COPY_NODE(context)),
+          gs_graphs_update_node(exec, node, COPY_NODE(context)))
+NODE_HOOK(cuGraphExecMemsetNodeSetParams,
+          (CUgraphExec exec, CUgraphNode node, const CUDA_MEMSET_NODE_PARAMS *work, CUcontext context),
+          (exec, node, work, context), gs_peers_admit_node(FILL_NODE(context)),
+          gs_graphs_update_node(exec, node, FILL_NODE(context)))
 GRAPH_HOOK(cuGraphExecChildGraphNodeSetParams, (CUgraphExec exec, CUgraphNode node, CUgraph child),
            (exec, node, child), SET_NODE(CU_GRAPH_NODE_TYPE_GRAPH, .graph.graph = child))
 GRAPH_HOOK(cuGraphExecEventRecordNodeSetEvent, (CUgraphExec exec, CUgraphNode node, CUevent event),
@@ -89,31 +119,31 @@ GRAPH_HOOK(cuGraphExecEventWaitNodeSetEvent, (CUgraphExec exec, CUgraphNode node
            (exec, node, event), SET_NODE(CU_GRAPH_NODE_TYPE_WAIT_EVENT, .eventWait.event = event))
 /* clang-format on */
 
-/* The driver refuses some faulty copies and fills here, and then no launch would tell of them. */
-GS_EXPORT CUresult cuGraphAddMemcpyNode(NEW_NODE, size_t count, const CUDA_MEMCPY3D *copy, CUcontext context)
+/* The driver refuses some faulty copies and fills when they are added, and then no launch would tell of them. */
+static CUresult explain_refusal(const char *call, CUresult result, const CUgraphNodeParams *refused)
 {
-    bool is_checking = is_checking_graphs();
-    CUresult result = gs_driver.cuGraphAddMemcpyNode(node, graph, after, count, copy, context);
-    if (is_checking && result == CUDA_ERROR_INVALID_VALUE)
-        gs_check_3d_copy(&(gs_transfer){.call = __func__}, copy);
+    if (result == CUDA_ERROR_INVALID_VALUE && refused && is_checking_graphs()) {
+        gs_text moves = gs_moves_of_node(refused);
+        gs_check_moves(&(gs_transfer){.call = call}, &moves);
+        gs_text_release(&moves);
+    }
     return result;
 }
 
-GS_EXPORT CUresult cuGraphAddMemsetNode(NEW_NODE, size_t count, const CUDA_MEMSET_NODE_PARAMS *fill, CUcontext context)
+GS_EXPORT CUresult cuGraphAddMemcpyNode(NEW_NODE, size_t count, const CUDA_MEMCPY3D *work, CUcontext context)
 {
-    bool is_checking = is_checking_graphs();
-    CUresult result = gs_driver.cuGraphAddMemsetNode(node, graph, after, count, fill, context);
-    if (is_checking && result == CUDA_ERROR_INVALID_VALUE && fill)
-        gs_check_fill(&(gs_transfer){.call = __func__}, fill->dst, fill->pitch, fill->elementSize, fill->width,
-                      fill->height);
-    return result;
+    if (is_checking_graphs())
+        gs_peers_admit_node(COPY_NODE(context));
+    return explain_refusal(__func__, gs_driver.cuGraphAddMemcpyNode(node, graph, after, count, work, context),
+                           COPY_NODE(context));
 }
 
-GS_EXPORT CUresult cuGraphNodeSetParams(CUgraphNode node, CUgraphNodeParams *work)
+GS_EXPORT CUresult cuGraphAddMemsetNode(NEW_NODE, size_t count, const CUDA_MEMSET_NODE_PARAMS *work, CUcontext context)
 {
-    if (is_checking_graphs() && work && work->type == CU_GRAPH_NODE_TYPE_GRAPH)
-        gs_graphs_lose_node(node, true);
-    return gs_driver.cuGraphNodeSetParams(node, work);
+    if (is_checking_graphs())
+        gs_peers_admit_node(FILL_NODE(context));
+    return explain_refusal(__func__, gs_driver.cuGraphAddMemsetNode(node, graph, after, count, work, context),
+                           FILL_NODE(context));
 }
 
 GS_EXPORT CUresult cuGraphDestroyNode(CUgraphNode node)

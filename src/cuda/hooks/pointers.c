@@ -1,8 +1,8 @@
 /* Questions about pointers. The driver would describe gpusan's mappings and padding; these describe the object. */
 #include "cuda/hooks/hook.h"
 #include "cuda/memory.h"
-#include "cuda/notify.h"
 #include "cuda/sharing.h"
+#include "cuda/sync_memops.h"
 
 /* The driver counts its buffer ids up from 1. */
 #define FIRST_BUFFER_ID (UINT64_C(1) << 48)
@@ -20,11 +20,6 @@ static CUdeviceptr nowhere(void)
     return (uintptr_t)&unknown_to_the_driver;
 }
 
-static bool is_mapped_by_gpusan(const gs_object *object)
-{
-    return object->kind == GS_OBJECT_TAGGED || object->kind == GS_OBJECT_BORROWED;
-}
-
 static question question_about(CUdeviceptr address)
 {
     question asked = {.address = address};
@@ -33,7 +28,7 @@ static question question_about(CUdeviceptr address)
     bool has_lower = gs_objects_at_or_below(address, &asked.object);
     gs_object freed;
     if (has_lower && gs_object_holds(&asked.object, address))
-        asked.is_ours = is_mapped_by_gpusan(&asked.object) || asked.object.padding_bytes;
+        asked.is_ours = gs_is_mapped_by_gpusan(&asked.object) || asked.object.padding_bytes;
     else if (gs_is_tagged(address) || (has_lower && gs_memory_pads(&asked.object, address)) ||
              (gs_objects_find_freed(address, &freed) && freed.is_held))
         asked.address = nowhere();
@@ -50,7 +45,7 @@ static void correct(const question *asked, CUpointer_attribute attribute, void *
     const gs_object *object = &asked->object;
     if (asked->is_ours && attribute == CU_POINTER_ATTRIBUTE_RANGE_SIZE)
         *(size_t *)answer = object->size_bytes;
-    if (!asked->is_ours || !is_mapped_by_gpusan(object))
+    if (!asked->is_ours || !gs_is_mapped_by_gpusan(object))
         return;
     if (attribute == CU_POINTER_ATTRIBUTE_RANGE_START_ADDR)
         *(CUdeviceptr *)answer = object->base;
@@ -61,7 +56,7 @@ static void correct(const question *asked, CUpointer_attribute attribute, void *
     else if (attribute == CU_POINTER_ATTRIBUTE_SYNC_MEMOPS)
         *(unsigned *)answer = object->wants_sync_memops;
     else if (attribute == CU_POINTER_ATTRIBUTE_IS_LEGACY_CUDA_IPC_CAPABLE && is_tagged_object(asked))
-        *(bool *)answer = object->context->heap.is_exportable;
+        *(bool *)answer = object->context->heap.properties.requestedHandleTypes;
     else if (attribute == CU_POINTER_ATTRIBUTE_ALLOWED_HANDLE_TYPES)
         *(unsigned *)answer = CU_MEM_HANDLE_TYPE_NONE;
 }
@@ -109,17 +104,11 @@ GS_EXPORT CUresult cuMemRetainAllocationHandle(CUmemGenericAllocationHandle *han
 
 GS_EXPORT CUresult cuPointerSetAttribute(const void *value, CUpointer_attribute attribute, CUdeviceptr address)
 {
-    static atomic_bool gap_is_sent;
     question asked = question_about(address);
-    if (!is_tagged_object(&asked) || attribute != CU_POINTER_ATTRIBUTE_SYNC_MEMOPS || !value)
+    if (!asked.is_ours || !gs_is_mapped_by_gpusan(&asked.object) || attribute != CU_POINTER_ATTRIBUTE_SYNC_MEMOPS ||
+        !value)
         return gs_driver.cuPointerSetAttribute(value, attribute, asked.address);
-    asked.object.wants_sync_memops = *(const unsigned *)value;
-    gs_objects_update(&asked.object);
-    gs_notify_gap_once(&gap_is_sent,
-                       (gs_gap_event){.reason = "CU_POINTER_ATTRIBUTE_SYNC_MEMOPS has no effect on tagged memory",
-                                      .advice = "run with --allocator=native",
-                                      .way = GS_WAY_CHECKED,
-                                      .hides_nothing = true});
+    gs_sync_memops_set(asked.object, *(const unsigned *)value);
     return CUDA_SUCCESS;
 }
 

@@ -47,6 +47,12 @@ static size_t attach(CUstream stream, CUdeviceptr address, size_t size_bytes)
     STREAM_HOOK(name##_v2, name##_v2_ptsz, (CUstream stream, CUdeviceptr address, type value, unsigned flags),         \
                 (stream, address, value, flags), effect)
 
+#define PREFETCH_BATCH_HOOK(name)                                                                                      \
+    STREAM_HOOK(name, name##_ptsz,                                                                                     \
+                (CUdeviceptr * addresses, size_t * bytes, size_t count, CUmemLocation * places, size_t * place_starts, \
+                 size_t place_count, unsigned long long flags, CUstream stream),                                       \
+                (addresses, bytes, count, places, place_starts, place_count, flags, stream), gs_order_enqueue(stream))
+
 /* clang-format off */
 ORDER_HOOK(cuStreamDestroy_v2, (CUstream stream), (stream), gs_order_forget_stream(stream))
 ORDER_HOOK(cuEventDestroy_v2, (CUevent event), (event), gs_order_forget_event(event))
@@ -64,12 +70,20 @@ STREAM_HOOK(cuMemPrefetchAsync, cuMemPrefetchAsync_ptsz,
 STREAM_HOOK(cuMemPrefetchAsync_v2, cuMemPrefetchAsync_v2_ptsz,
             (CUdeviceptr address, size_t bytes, CUmemLocation place, unsigned flags, CUstream stream),
             (address, bytes, place, flags, stream), gs_order_enqueue(stream))
+STREAM_HOOK(cuMemDiscardBatchAsync, cuMemDiscardBatchAsync_ptsz,
+            (CUdeviceptr *addresses, size_t *bytes, size_t count, unsigned long long flags, CUstream stream),
+            (addresses, bytes, count, flags, stream), gs_order_enqueue(stream))
+PREFETCH_BATCH_HOOK(cuMemPrefetchBatchAsync)
+PREFETCH_BATCH_HOOK(cuMemDiscardAndPrefetchBatchAsync)
 STREAM_HOOK(cuStreamAttachMemAsync, cuStreamAttachMemAsync_ptsz,
             (CUstream stream, CUdeviceptr address, size_t bytes, unsigned flags),
             (stream, address, bytes, flags), bytes = attach(stream, address, bytes))
 
 STREAM_HOOK(cuLaunchHostFunc, cuLaunchHostFunc_ptsz,
             (CUstream stream, CUhostFn function, void *data), (stream, function, data), signal_and_wait(stream))
+STREAM_HOOK(cuLaunchHostFunc_v2, cuLaunchHostFunc_v2_ptsz,
+            (CUstream stream, CUhostFn function, void *data, unsigned mode),
+            (stream, function, data, mode), signal_and_wait(stream))
 STREAM_HOOK(cuStreamAddCallback, cuStreamAddCallback_ptsz,
             (CUstream stream, CUstreamCallback function, void *data, unsigned flags),
             (stream, function, data, flags), signal_and_wait(stream))

@@ -5,12 +5,28 @@
 #include "cuda/guard/guard.h"
 #include "cuda/hooks/hook.h"
 #include "cuda/order.h"
+#include "cuda/peers.h"
 #include "cuda/recorder/recorder.h"
+#include "cuda/sync_memops.h"
 #include "events/sender.h"
 
-static CUresult finish(gs_transfer *transfer, CUresult result)
+static bool needs_moves(void)
 {
-    if (result == CUDA_SUCCESS && transfer->keeps_moves)
+    return gs_sender_settings()->records || gs_has_several_devices || gs_sync_memops_are_used;
+}
+
+static CUresult refuse(gs_transfer *transfer)
+{
+    gs_text_release(&transfer->moves);
+    return CUDA_ERROR_INVALID_VALUE;
+}
+
+static CUresult finish(gs_transfer *transfer, const gs_route *route, CUresult result)
+{
+    gs_peers_end_transfer(transfer, route);
+    if (result == CUDA_SUCCESS && transfer->is_synchronous_call)
+        result = gs_sync_memops_finish(transfer);
+    if (result == CUDA_SUCCESS && gs_sender_settings()->records)
         gs_recorder_note_transfer(transfer);
     gs_text_release(&transfer->moves);
     if (result == CUDA_SUCCESS && transfer->is_synchronous)
@@ -20,23 +36,27 @@ static CUresult finish(gs_transfer *transfer, CUresult result)
     return gs_faults_after_wait(transfer->call, result);
 }
 
-#define TRANSFER_HOOK(name, parameters, arguments, check, ...)                                                         \
+#define TRANSFER_HOOK(name, parameters, arguments, check, its_stream, waits)                                           \
     GS_EXPORT CUresult name parameters                                                                                 \
     {                                                                                                                  \
         if (!gs_checking())                                                                                            \
             return gs_driver.name arguments;                                                                           \
-        gs_transfer *transfer = &(gs_transfer){#name, __VA_ARGS__, .keeps_moves = gs_sender_settings()->records};      \
+        gs_transfer *transfer = &(gs_transfer){#name, its_stream, .is_synchronous_call = (waits),                      \
+                                               .is_synchronous = (waits), .keeps_moves = needs_moves()};               \
         gs_order_enqueue(transfer->stream);                                                                            \
-        return GS_OUTCOME((check) ? finish(transfer, gs_driver.name arguments) : CUDA_ERROR_INVALID_VALUE);            \
+        if (!(check))                                                                                                  \
+            return GS_OUTCOME(refuse(transfer));                                                                       \
+        gs_route route = gs_peers_begin_transfer(transfer);                                                            \
+        return GS_OUTCOME(finish(transfer, &route, route.is_done ? route.result : gs_driver.name arguments));          \
     }
 
 #define TRANSFER(name, per_thread_name, parameters, arguments, check)                                                  \
-    TRANSFER_HOOK(name, parameters, arguments, check, CU_STREAM_LEGACY, .is_synchronous = true)                        \
-    TRANSFER_HOOK(per_thread_name, parameters, arguments, check, CU_STREAM_PER_THREAD, .is_synchronous = true)
+    TRANSFER_HOOK(name, parameters, arguments, check, CU_STREAM_LEGACY, true)                                          \
+    TRANSFER_HOOK(per_thread_name, parameters, arguments, check, CU_STREAM_PER_THREAD, true)
 
 #define ASYNC_TRANSFER(name, per_thread_name, parameters, arguments, check)                                            \
-    TRANSFER_HOOK(name, parameters, arguments, check, stream, .is_synchronous = false)                                 \
-    TRANSFER_HOOK(per_thread_name, parameters, arguments, check, gs_per_thread(stream), .is_synchronous = false)
+    TRANSFER_HOOK(name, parameters, arguments, check, stream, false)                                                   \
+    TRANSFER_HOOK(per_thread_name, parameters, arguments, check, gs_per_thread(stream), false)
 
 #define FIELDS_OF_2D(copy)                                                                                             \
     .srcXInBytes = (copy)->srcXInBytes, .srcY = (copy)->srcY, .srcMemoryType = (copy)->srcMemoryType,                  \
@@ -57,10 +77,12 @@ static bool check_3d_peer(gs_transfer *transfer, const CUDA_MEMCPY3D_PEER *copy)
                                                                 .dstHeight = copy->dstHeight, .Depth = copy->Depth});
 }
 
-/* Such a copy waits for all the work of both devices, and all their later work waits for it. */
-static bool between_peers(bool is_safe)
+/* The synchronous forms wait for all the work of both devices, and all their later work waits for them. */
+static bool between_peers(gs_transfer *transfer, bool is_safe)
 {
-    gs_order_pass_queued();
+    transfer->names_contexts = true;
+    if (transfer->is_synchronous_call)
+        gs_order_pass_queued();
     return is_safe;
 }
 
@@ -73,10 +95,11 @@ ASYNC_TRANSFER(cuMemcpyAsync, cuMemcpyAsync_ptsz,
                (to, from, bytes, stream), gs_check_copy(transfer, to, from, bytes))
 TRANSFER(cuMemcpyPeer, cuMemcpyPeer_ptds,
          (CUdeviceptr to, CUcontext to_context, CUdeviceptr from, CUcontext from_context, size_t bytes),
-         (to, to_context, from, from_context, bytes), between_peers(gs_check_copy(transfer, to, from, bytes)))
+         (to, to_context, from, from_context, bytes), between_peers(transfer, gs_check_copy(transfer, to, from, bytes)))
 ASYNC_TRANSFER(cuMemcpyPeerAsync, cuMemcpyPeerAsync_ptsz,
                (CUdeviceptr to, CUcontext to_context, CUdeviceptr from, CUcontext from_context, size_t bytes, CUstream stream),
-               (to, to_context, from, from_context, bytes, stream), gs_check_copy(transfer, to, from, bytes))
+               (to, to_context, from, from_context, bytes, stream),
+               between_peers(transfer, gs_check_copy(transfer, to, from, bytes)))
 TRANSFER(cuMemcpyHtoD_v2, cuMemcpyHtoD_v2_ptds,
          (CUdeviceptr to, const void *from, size_t bytes),
          (to, from, bytes), gs_check_copy(transfer, to, (uintptr_t)from, bytes))
@@ -125,9 +148,10 @@ TRANSFER(cuMemcpy3D_v2, cuMemcpy3D_v2_ptds,
 ASYNC_TRANSFER(cuMemcpy3DAsync_v2, cuMemcpy3DAsync_v2_ptsz,
                (const CUDA_MEMCPY3D *copy, CUstream stream), (copy, stream), gs_check_3d_copy(transfer, copy))
 TRANSFER(cuMemcpy3DPeer, cuMemcpy3DPeer_ptds,
-         (const CUDA_MEMCPY3D_PEER *copy), (copy), between_peers(check_3d_peer(transfer, copy)))
+         (const CUDA_MEMCPY3D_PEER *copy), (copy), between_peers(transfer, check_3d_peer(transfer, copy)))
 ASYNC_TRANSFER(cuMemcpy3DPeerAsync, cuMemcpy3DPeerAsync_ptsz,
-               (const CUDA_MEMCPY3D_PEER *copy, CUstream stream), (copy, stream), check_3d_peer(transfer, copy))
+               (const CUDA_MEMCPY3D_PEER *copy, CUstream stream), (copy, stream),
+               between_peers(transfer, check_3d_peer(transfer, copy)))
 
 TRANSFER(cuMemsetD8_v2, cuMemsetD8_v2_ptds,
          (CUdeviceptr to, unsigned char value, size_t count),
@@ -167,16 +191,6 @@ ASYNC_TRANSFER(cuMemsetD2D32Async, cuMemsetD2D32Async_ptsz,
                (to, pitch, value, width, height, stream), gs_check_fill(transfer, to, pitch, sizeof value, width, height))
 /* clang-format on */
 
-#if CUDA_VERSION >= 13000
-static bool check_batch(gs_transfer *transfer, const CUdeviceptr *to, const CUdeviceptr *from, const size_t *bytes,
-                        size_t count)
-{
-    bool is_safe = true;
-    for (size_t i = 0; to && from && bytes && i < count; i++)
-        is_safe &= gs_check_copy(transfer, to[i], from[i], bytes[i]);
-    return is_safe;
-}
-
 static gs_box box_of(const CUmemcpy3DOperand *side, CUextent3D extent)
 {
     return (gs_box){.array = side->op.ptr.ptr,
@@ -190,12 +204,24 @@ static gs_box box_of(const CUmemcpy3DOperand *side, CUextent3D extent)
 /* Beside an array, an element may be wider than a byte, so there this checks only the start of what is copied. */
 static bool check_3d_batch(gs_transfer *transfer, const CUDA_MEMCPY3D_BATCH_OP *copies, size_t count)
 {
-    bool is_safe = true;
+    bool is_safe = transfer->is_batch = true;
     for (size_t i = 0; copies && i < count; i++) {
         gs_box to = box_of(&copies[i].dst, copies[i].extent);
         gs_box from = box_of(&copies[i].src, copies[i].extent);
         is_safe &= gs_check_move(transfer, copies[i].dst.type == CU_MEMCPY_OPERAND_TYPE_POINTER ? &to : NULL,
                                  copies[i].src.type == CU_MEMCPY_OPERAND_TYPE_POINTER ? &from : NULL);
+    }
+    return is_safe;
+}
+
+/* A job's dstNumBytes is only a hint, so this checks just the start of its output. */
+static bool check_decompression(gs_transfer *transfer, const CUmemDecompressParams *jobs, size_t count)
+{
+    bool is_safe = transfer->is_batch = true;
+    for (size_t i = 0; jobs && i < count; i++) {
+        is_safe &= gs_check_move(transfer, &GS_ROW((uintptr_t)jobs[i].dst, jobs[i].dstNumBytes != 0),
+                                 &GS_ROW((uintptr_t)jobs[i].src, jobs[i].srcNumBytes));
+        is_safe &= gs_check_move(transfer, &GS_ROW((uintptr_t)jobs[i].dstActBytes, sizeof(cuuint32_t)), NULL);
     }
     return is_safe;
 }
@@ -211,10 +237,21 @@ ASYNC_TRANSFER(cuMemcpyBatchAsync, cuMemcpyBatchAsync_ptsz,
                (CUdeviceptr * to, CUdeviceptr *from, size_t *bytes, size_t count, CUmemcpyAttributes *attributes,
                 size_t *attribute_starts, size_t attribute_count, size_t *failed, CUstream stream),
                (to, from, bytes, count, attributes, attribute_starts, attribute_count, failed, stream),
-               check_batch(transfer, to, from, bytes, count))
+               gs_check_batch(transfer, to, from, bytes, count))
 ASYNC_TRANSFER(cuMemcpyBatchAsync_v2, cuMemcpyBatchAsync_v2_ptsz,
                (CUdeviceptr * to, CUdeviceptr *from, size_t *bytes, size_t count, CUmemcpyAttributes *attributes,
                 size_t *attribute_starts, size_t attribute_count, CUstream stream),
                (to, from, bytes, count, attributes, attribute_starts, attribute_count, stream),
-               check_batch(transfer, to, from, bytes, count))
-#endif
+               gs_check_batch(transfer, to, from, bytes, count))
+ASYNC_TRANSFER(cuMemcpyWithAttributesAsync, cuMemcpyWithAttributesAsync_ptsz,
+               (CUdeviceptr to, CUdeviceptr from, size_t bytes, CUmemcpyAttributes *attributes, CUstream stream),
+               (to, from, bytes, attributes, stream), gs_check_batch(transfer, &to, &from, &bytes, 1))
+ASYNC_TRANSFER(cuMemcpy3DWithAttributesAsync, cuMemcpy3DWithAttributesAsync_ptsz,
+               (CUDA_MEMCPY3D_BATCH_OP * copy, unsigned long long flags, CUstream stream), (copy, flags, stream),
+               check_3d_batch(transfer, copy, 1))
+ASYNC_TRANSFER(cuFabricCpyBatchAsync, cuFabricCpyBatchAsync_ptsz,
+               (size_t count, struct CUDA_FABRIC_COPY_BATCH_OP_st *copies, unsigned long long flags, CUstream stream),
+               (count, copies, flags, stream), gs_check_fabric_batch(transfer, (const void *)copies, count))
+ASYNC_TRANSFER(cuMemBatchDecompressAsync, cuMemBatchDecompressAsync_ptsz,
+               (CUmemDecompressParams * jobs, size_t count, unsigned flags, size_t *failed, CUstream stream),
+               (jobs, count, flags, failed, stream), check_decompression(transfer, jobs, count))

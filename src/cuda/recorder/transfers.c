@@ -85,9 +85,8 @@ void gs_recorder_note_transfer(const gs_transfer *transfer)
         return;
     gs_errand errand = gs_errand_begin(NULL);
     const gs_context *context = gs_context_current();
-    const gs_move *moves = (const void *)transfer->moves.bytes;
-    for (size_t i = 0; i < transfer->moves.length / sizeof *moves && gs_is_traced_process(context); i++)
-        record(context, &moves[i], transfer->stream);
+    for (size_t i = 0; i < gs_move_count(&transfer->moves) && gs_is_traced_process(context); i++)
+        record(context, gs_move_at(&transfer->moves, i), transfer->stream);
     if (transfer->moves.failed)
         gs_send_loss();
     gs_errand_end(errand);

@@ -224,7 +224,8 @@ static CUresult free_plain(CUdeviceptr address)
 static CUresult fill(CUdeviceptr to, unsigned char value, size_t size, CUstream stream)
 {
     (void)stream;
-    memset((void *)(uintptr_t)to, value, size);
+    if (!gs_is_tagged(to))
+        memset((void *)(uintptr_t)to, value, size);
     return CUDA_SUCCESS;
 }
 

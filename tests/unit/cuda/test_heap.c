@@ -190,7 +190,7 @@ static void peers_reach_old_and_new_objects(void **state)
 {
     gs_context *context = *state;
     uint64_t old = allocate(100);
-    assert_true(gs_heap_share(&context->heap, 3));
+    assert_true(gs_heap_share(&context->heap, 1 << 3));
     fake_physical_address(old, 100, 1 | 1 << 3);
     fake_physical_address(allocate(3 * MIB), 3 * MIB, 1 | 1 << 3);
 }
