@@ -1,6 +1,8 @@
-// cuBLAS, whose kernels have no PTX for this GPU.
+// NVIDIA's libraries: cuBLAS, and cuSPARSE, some of whose kernels have PTX for any GPU.
 #include <cublas_v2.h>
+#include <cusparse.h>
 
+#include <numeric>
 #include <vector>
 
 #include "kernels.cuh"
@@ -43,10 +45,41 @@ static void correct()
     OK(cublasDestroy(library));
 }
 
+static int *counting(int count)
+{
+    int *memory = allocate(count);
+    std::vector<int> numbers(count);
+    std::iota(numbers.begin(), numbers.end(), 0);
+    OK(cudaMemcpy(memory, numbers.data(), count * sizeof(int), cudaMemcpyDefault));
+    return memory;
+}
+
+static void sparse()
+{
+    const int n = 1000;
+    const float one = 1, zero = 0;
+    float *y = ones(n);
+    cusparseHandle_t library;
+    cusparseSpMatDescr_t identity;
+    cusparseDnVecDescr_t from, to;
+    size_t bytes;
+    OK(cusparseCreate(&library));
+    OK(cusparseCreateCsr(&identity, n, n, n, counting(n + 1), counting(n), ones(n), CUSPARSE_INDEX_32I,
+                         CUSPARSE_INDEX_32I, CUSPARSE_INDEX_BASE_ZERO, CUDA_R_32F));
+    OK(cusparseCreateDnVec(&from, n, ones(n), CUDA_R_32F));
+    OK(cusparseCreateDnVec(&to, n, y, CUDA_R_32F));
+#define PRODUCT                                                                                                        \
+    library, CUSPARSE_OPERATION_NON_TRANSPOSE, &one, identity, from, &zero, to, CUDA_R_32F, CUSPARSE_SPMV_ALG_DEFAULT
+    OK(cusparseSpMV_bufferSize(PRODUCT, &bytes));
+    OK(cusparseSpMV(PRODUCT, allocate<char>(bytes + 1)));
+    SHOW(peek((int *)y + n - 1));
+}
+
 int main(int argc, char **argv)
 {
     return run_scenario(argc, argv,
                         {{"correct", correct},
+                         {"sparse", sparse},
                          {"lacks_an_element", [] { multiply(open_library(), 64, 64, 64, 1); }},
                          {"lacks_half", [] { multiply(open_library(), 128, 128, 128, 128 * 64); }}});
 }

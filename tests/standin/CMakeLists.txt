@@ -19,8 +19,8 @@ function(standin_skip needed)
 endfunction()
 
 if(NOT TARGET gs_cuda OR GPUSAN_SANITIZE)
-    standin_skip("the CUDA headers, and no sanitizer" unknown_calls property
-                 cases faults touches travel units memory full_device guarded)
+    standin_skip("the CUDA headers, and no sanitizer" unknown_calls property devices origins
+                 cases harmless faults touches travel units memory full_device guarded)
     return()
 endif()
 
@@ -56,6 +56,11 @@ function(standin_test name script)
 endfunction()
 
 standin_test(unknown_calls standin/test_unknown_calls.py)
+add_executable(standin_devices ../devices/devices.c)
+target_link_libraries(standin_devices standin_driver gs_base ${CMAKE_DL_LIBS})
+standin_test(devices devices/test_devices.py $<TARGET_FILE:gpusan> $<TARGET_FILE:standin_devices>)
+standin_test(origins toolkit/test_origins.py $<TARGET_FILE:gpusan> ${CUDA_HEADER_DIR} $<TARGET_FILE:standin_driver>)
+standin_test(headers toolkit/test_headers.py ${CUDA_HEADER_DIR})
 add_subdirectory(../property ${PROJECT_BINARY_DIR}/tests/property)
 add_subdirectory(../frameworks ${PROJECT_BINARY_DIR}/tests/frameworks)
 
@@ -63,13 +68,15 @@ find_program(GPUSAN_NVCC_ON_PATH nvcc PATHS ENV PATH NO_DEFAULT_PATH)
 add_subdirectory(../proofs ${PROJECT_BINARY_DIR}/tests/proofs)
 add_subdirectory(../recorder ${PROJECT_BINARY_DIR}/tests/recorder)
 if(NOT GPUSAN_NVCC_ON_PATH)
-    standin_skip("nvcc on PATH" cases faults touches travel units memory full_device guarded)
+    standin_skip("nvcc on PATH" cases harmless faults touches travel units memory full_device guarded)
     return()
 endif()
 
 standin_test(cases tools/score_cases.py --tool "'$<TARGET_FILE:gpusan>'" --programs ${CMAKE_CURRENT_BINARY_DIR}/cases
              --known-misses ${tools}/not_detected_yet.txt --leave-out ${CMAKE_CURRENT_SOURCE_DIR}/gpu_only.txt
              --same-with=--no-proofs --same-with=--force-proofs)
+standin_test(harmless tools/score_cases.py --tool "'$<TARGET_FILE:gpusan>'" --programs ${CMAKE_CURRENT_BINARY_DIR}/cases
+             --lacks gpu --same-with=--no-proofs ${PROJECT_SOURCE_DIR}/tests/cases/harmless)
 # The scenario "flood" has 64 million threads.
 standin_test(faults gpu/run_tests.py --gpusan $<TARGET_FILE:gpusan> --programs ${CMAKE_CURRENT_BINARY_DIR}/faults
              --leave-out flood ^faults)

@@ -2,6 +2,8 @@
 #include "device/memory.h"
 #include "device/numbers.h"
 #include "driver/graphs.h"
+#include "driver/mapping.h"
+#include "driver/peers.h"
 #include "driver/streams.h"
 #include "driver/usage.h"
 
@@ -17,6 +19,7 @@ static CUresult allocate(vm_memory_kind kind, CUdeviceptr *address, size_t size_
     if (size_bytes > (kind == VM_PINNED ? LARGEST_PINNED_BYTES : free_device_bytes()))
         return CUDA_ERROR_OUT_OF_MEMORY;
     *address = vm_memory_allocate(kind, size_bytes, ALIGNMENT_BYTES);
+    note_owner(*address);
     return CUDA_SUCCESS;
 }
 
@@ -123,13 +126,31 @@ CUresult cuPointerGetAttributes(unsigned count, CUpointer_attribute *attributes,
 {
     LOCKED();
     const vm_allocation *allocation = vm_memory_find(address);
+    mapping_facts facts;
+    bool is_mapped = find_mapping(address, &facts);
+    bool is_plain = allocation && allocation->kind == VM_DEVICE;
     for (unsigned i = 0; i < count; i++) {
         if (attributes[i] == CU_POINTER_ATTRIBUTE_MEMORY_TYPE)
             *(unsigned *)answers[i] = is_hosts(allocation) ? CU_MEMORYTYPE_HOST : allocation ? CU_MEMORYTYPE_DEVICE : 0;
         else if (attributes[i] == CU_POINTER_ATTRIBUTE_MEMPOOL_HANDLE)
             *(const void **)answers[i] = allocation && allocation->kind == VM_STREAM_ORDERED ? &only_pool : NULL;
+        else if (attributes[i] == CU_POINTER_ATTRIBUTE_IS_GPU_DIRECT_RDMA_CAPABLE)
+            *(bool *)answers[i] = is_mapped ? facts.properties.allocFlags.gpuDirectRDMACapable : is_plain;
+        else if (attributes[i] == CU_POINTER_ATTRIBUTE_IS_HW_DECOMPRESS_CAPABLE)
+            *(bool *)answers[i] =
+                is_mapped ? facts.properties.allocFlags.usage & CU_MEM_CREATE_USAGE_HW_DECOMPRESS : is_plain;
         else
             vm_stop("unknown pointer attribute %d", (int)attributes[i]);
     }
     return CUDA_SUCCESS;
+}
+
+/* All work is synchronous here, so the attribute has no effect. As with the driver, mapped memory cannot have it. */
+CUresult cuPointerSetAttribute(const void *value, CUpointer_attribute attribute, CUdeviceptr address)
+{
+    LOCKED();
+    const vm_allocation *allocation = vm_memory_find(address);
+    if (!value || attribute != CU_POINTER_ATTRIBUTE_SYNC_MEMOPS || !allocation)
+        return CUDA_ERROR_INVALID_VALUE;
+    return allocation->kind == VM_MAPPED ? CUDA_ERROR_NOT_SUPPORTED : CUDA_SUCCESS;
 }

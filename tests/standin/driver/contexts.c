@@ -1,25 +1,62 @@
-/* The device, which answers like a small H100, and its context. */
+/* The devices, which answer like small H100s, and their contexts. */
 #include <pthread.h>
 #include <stdatomic.h>
 #include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
 
 #include "driver/state.h"
 
 enum { MAX_PUSHED_CONTEXTS = 16 };
 
-struct CUctx_st primary_context = {.stack_limit_bytes = 1024, .heap_limit_bytes = 8 << 20};
+static struct CUctx_st primary_contexts[MAX_DEVICES] = {{0, .stack_limit_bytes = 1024, .heap_limit_bytes = 8 << 20},
+                                                        {1, .stack_limit_bytes = 1024, .heap_limit_bytes = 8 << 20}};
 
 static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
 static atomic_bool is_initialised;
 static _Thread_local CUcontext pushed[MAX_PUSHED_CONTEXTS];
 static _Thread_local unsigned depth;
 
+static int devices = 1;
+
+__attribute__((constructor)) static void count_devices(void)
+{
+    const char *count = getenv("STANDIN_DEVICES");
+    devices = count && strcmp(count, "2") == 0 ? MAX_DEVICES : 1;
+}
+
+int device_count(void)
+{
+    return devices;
+}
+
+bool lacks(const char *feature)
+{
+    const char *features = getenv("STANDIN_LACKS");
+    return features && strstr(features, feature);
+}
+
+CUcontext current_context(void)
+{
+    return pushed[depth];
+}
+
+bool is_context(CUcontext context)
+{
+    return context == primary_contexts || context == &primary_contexts[devices - 1];
+}
+
+static CUresult check_device(CUdevice device)
+{
+    return device >= 0 && device < devices ? CUDA_SUCCESS : CUDA_ERROR_INVALID_DEVICE;
+}
+
 CUresult enter_context(void)
 {
     pthread_mutex_lock(&lock);
     if (!is_initialised)
         return CUDA_ERROR_NOT_INITIALIZED;
-    return pushed[depth] ? primary_context.fatal_error : CUDA_ERROR_INVALID_CONTEXT;
+    return pushed[depth] ? current_context()->fatal_error : CUDA_ERROR_INVALID_CONTEXT;
 }
 
 void leave_context(const CUresult *entered)
@@ -36,14 +73,20 @@ CUresult cuInit(unsigned flags)
 
 CUresult cuDeviceGet(CUdevice *device, int ordinal)
 {
-    *device = 0;
-    return ordinal ? CUDA_ERROR_INVALID_DEVICE : CUDA_SUCCESS;
+    *device = ordinal;
+    return check_device(ordinal);
+}
+
+CUresult cuDeviceGetCount(int *count)
+{
+    *count = devices;
+    return CUDA_SUCCESS;
 }
 
 CUresult cuDeviceGetName(char *name, int size_bytes, CUdevice device)
 {
     (void)snprintf(name, (size_t)size_bytes, "stand-in");
-    return device ? CUDA_ERROR_INVALID_DEVICE : CUDA_SUCCESS;
+    return check_device(device);
 }
 
 static int value_of(CUdevice_attribute attribute)
@@ -66,7 +109,14 @@ static int value_of(CUdevice_attribute attribute)
         return MOST_SHARED_BYTES;
     case CU_DEVICE_ATTRIBUTE_PAGEABLE_MEMORY_ACCESS:
         return false;
+    case CU_DEVICE_ATTRIBUTE_MEM_DECOMPRESS_ALGORITHM_MASK:
+        return CU_MEM_DECOMPRESS_ALGORITHM_DEFLATE;
     case CU_DEVICE_ATTRIBUTE_HANDLE_TYPE_POSIX_FILE_DESCRIPTOR_SUPPORTED:
+        return !lacks("mapped-ipc");
+    case CU_DEVICE_ATTRIBUTE_GPU_DIRECT_RDMA_WITH_CUDA_VMM_SUPPORTED:
+        return !lacks("mapped-rdma");
+    case CU_DEVICE_ATTRIBUTE_GPU_DIRECT_RDMA_SUPPORTED:
+    case CU_DEVICE_ATTRIBUTE_IPC_EVENT_SUPPORTED:
     case CU_DEVICE_ATTRIBUTE_VIRTUAL_MEMORY_MANAGEMENT_SUPPORTED:
         return true;
     default:
@@ -77,13 +127,13 @@ static int value_of(CUdevice_attribute attribute)
 CUresult cuDeviceGetAttribute(int *value, CUdevice_attribute attribute, CUdevice device)
 {
     *value = value_of(attribute);
-    return device ? CUDA_ERROR_INVALID_DEVICE : CUDA_SUCCESS;
+    return check_device(device);
 }
 
 CUresult cuDevicePrimaryCtxRetain(CUcontext *context, CUdevice device)
 {
-    *context = &primary_context;
-    return device ? CUDA_ERROR_INVALID_DEVICE : CUDA_SUCCESS;
+    *context = check_device(device) ? NULL : &primary_contexts[device];
+    return check_device(device);
 }
 
 CUresult cuCtxGetCurrent(CUcontext *context)
@@ -115,7 +165,7 @@ CUresult cuCtxPopCurrent(CUcontext *context)
 
 CUresult cuCtxGetDevice(CUdevice *device)
 {
-    *device = 0;
+    *device = pushed[depth] ? pushed[depth]->device : 0;
     return pushed[depth] ? CUDA_SUCCESS : CUDA_ERROR_INVALID_CONTEXT;
 }
 
@@ -123,9 +173,9 @@ CUresult cuCtxSetLimit(CUlimit limit, size_t value)
 {
     IN_CONTEXT();
     if (limit == CU_LIMIT_STACK_SIZE)
-        primary_context.stack_limit_bytes = value;
+        current_context()->stack_limit_bytes = value;
     else if (limit == CU_LIMIT_MALLOC_HEAP_SIZE)
-        primary_context.heap_limit_bytes = value;
+        current_context()->heap_limit_bytes = value;
     else
         vm_stop("unknown limit %d", (int)limit);
     return CUDA_SUCCESS;
@@ -136,7 +186,7 @@ CUresult cuCtxGetLimit(size_t *value, CUlimit limit)
     IN_CONTEXT();
     if (limit != CU_LIMIT_STACK_SIZE && limit != CU_LIMIT_MALLOC_HEAP_SIZE)
         vm_stop("unknown limit %d", (int)limit);
-    *value = limit == CU_LIMIT_STACK_SIZE ? primary_context.stack_limit_bytes : primary_context.heap_limit_bytes;
+    *value = limit == CU_LIMIT_STACK_SIZE ? current_context()->stack_limit_bytes : current_context()->heap_limit_bytes;
     return CUDA_SUCCESS;
 }
 

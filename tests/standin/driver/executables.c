@@ -23,14 +23,16 @@ static CUresult run_graph(CUgraph graph);
 
 static CUresult run_node(const node_work *work)
 {
-    switch (work->type) {
+    switch ((int)work->type) {
     case CU_GRAPH_NODE_TYPE_KERNEL:
         run_kernel(work->kernel.launch);
         return CUDA_SUCCESS;
     case CU_GRAPH_NODE_TYPE_MEMCPY:
-        return run_copy(&work->copy);
+        return run_copy(&work->copy, work->device);
+    case GS_NODE_TYPE_MEMCPY_BATCH:
+        return run_batch(&work->batch, work->device);
     case CU_GRAPH_NODE_TYPE_MEMSET:
-        return run_fill(&work->fill);
+        return run_fill(&work->fill, work->device);
     case CU_GRAPH_NODE_TYPE_MEM_ALLOC:
         return vm_memory_map(VM_MAPPED, work->memory.dptr, work->memory.bytesize, vm_host_pages(work->memory.bytesize))
                    ? CUDA_SUCCESS

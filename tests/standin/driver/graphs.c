@@ -141,6 +141,35 @@ CUresult kernel_node_work(const CUDA_KERNEL_NODE_PARAMS *kernel, node_work *work
     return prepare_kernel(&work->kernel, kernel->kernelParams);
 }
 
+CUresult cuGraphAddMemcpyNode(NEW_NODE, const CUDA_MEMCPY3D *copy, CUcontext context)
+{
+    IN_CONTEXT();
+    CUresult result = check_copy(copy, context->device);
+    return result ? result
+                  : added(node, graph, dependencies, count,
+                          (node_work){CU_GRAPH_NODE_TYPE_MEMCPY, .copy = *copy, .device = context->device});
+}
+
+CUresult cuGraphAddNode_v3(CUgraphNode *node, CUgraph graph, const CUgraphNode *after, const CUgraphEdgeData *edges,
+                           size_t count, CUgraphNodeParams *made)
+{
+    IN_CONTEXT();
+    if (edges || (int)made->type != GS_NODE_TYPE_MEMCPY_BATCH)
+        vm_stop("cuGraphAddNode_v3 is modelled only for batches of copies");
+    node_work work = {made->type, .device = current_context()->device};
+    memcpy(&work.batch, made->reserved1, sizeof work.batch);
+    return added(node, graph, after, count, work);
+}
+
+CUresult cuGraphNodeGetParams(CUgraphNode node, CUgraphNodeParams *work)
+{
+    if ((int)node->work.type != GS_NODE_TYPE_MEMCPY_BATCH)
+        vm_stop("cuGraphNodeGetParams is modelled only for batches of copies");
+    *work = (CUgraphNodeParams){.type = node->work.type};
+    memcpy(work->reserved1, &node->work.batch, sizeof node->work.batch);
+    return CUDA_SUCCESS;
+}
+
 CUresult cuGraphAddChildGraphNode(NEW_NODE, CUgraph child)
 {
     return added(node, graph, dependencies, count, (node_work){CU_GRAPH_NODE_TYPE_GRAPH, .child = copy_graph(child)});
@@ -209,7 +238,7 @@ CUresult cuGraphKernelNodeGetParams(CUgraphNode node, CUDA_KERNEL_NODE_PARAMS *k
                                         launch->dynamic_shared_bytes,
                                         arguments,
                                         .kern = (CUkernel)&launched->as_kernel,
-                                        .ctx = &primary_context};
+                                        .ctx = current_context()};
     return CUDA_SUCCESS;
 }
 

@@ -2,6 +2,7 @@
 #ifndef DRIVER_GRAPHS_H
 #define DRIVER_GRAPHS_H
 #include "base/arena.h"
+#include "driver/copies.h"
 #include "driver/launches.h"
 
 typedef struct {
@@ -12,7 +13,9 @@ typedef struct {
         CUDA_MEMSET_NODE_PARAMS fill;
         CUDA_MEM_ALLOC_NODE_PARAMS memory;
         CUgraph child;
+        gs_memcpy_batch_node batch; /* borrows the program's arrays */
     };
+    CUdevice device; /* that does a copy or a fill */
 } node_work;
 
 /* Nodes are kept in the order of their making, which is also an order to run them in. */

@@ -5,6 +5,7 @@
 
 #include "driver/graphs.h"
 #include "driver/modules.h"
+#include "driver/peers.h"
 #include "driver/streams.h"
 
 void run_kernel(vm_launch launch)
@@ -14,10 +15,11 @@ void run_kernel(vm_launch launch)
                                       [VM_MISALIGNED] = CUDA_ERROR_MISALIGNED_ADDRESS,
                                       [VM_TRAPPED] = CUDA_ERROR_LAUNCH_FAILED,
                                       [VM_ASSERTED] = CUDA_ERROR_ASSERT};
-    launch.stack_limit_bytes = primary_context.stack_limit_bytes;
-    launch.heap_limit_bytes = primary_context.heap_limit_bytes;
-    if (primary_context.fatal_error == CUDA_SUCCESS)
-        primary_context.fatal_error = errors[vm_run(&launch)];
+    launch.may_access = device_count() > 1 ? current_device_may_access : NULL;
+    launch.stack_limit_bytes = current_context()->stack_limit_bytes;
+    launch.heap_limit_bytes = current_context()->heap_limit_bytes;
+    if (current_context()->fatal_error == CUDA_SUCCESS)
+        current_context()->fatal_error = errors[vm_run(&launch)];
 }
 
 CUresult prepare_kernel(kernel_work *work, void *const *arguments)
@@ -60,7 +62,7 @@ static CUresult submit(vm_launch launch, CUfunction handle, CUstream stream, voi
     } else if (result == CUDA_SUCCESS) {
         run_kernel(work.launch);
         free(work.launch.parameters);
-        result = launches_block() ? primary_context.fatal_error : result;
+        result = launches_block() ? current_context()->fatal_error : result;
     }
     return result;
 }

@@ -1,4 +1,6 @@
 /* Virtual memory management, on which gpusan's allocator is built. One block can be mapped at many addresses. */
+#include "driver/mapping.h"
+
 #include <fcntl.h>
 #include <stdlib.h>
 #include <sys/mman.h>
@@ -6,7 +8,6 @@
 #include <unistd.h>
 
 #include "device/memory.h"
-#include "driver/state.h"
 #include "driver/usage.h"
 
 typedef struct {
@@ -14,14 +15,24 @@ typedef struct {
     size_t size_bytes;
     unsigned users; /* its handle, and each mapping */
     int file;       /* once it is exported, else -1 */
+    CUmemAllocationProp properties;
 } block;
 
 typedef struct {
     gs_range range;
     block *block;
+    unsigned devices;
 } mapping;
 
 static gs_ranges reservations, mappings;
+
+bool find_mapping(uint64_t address, mapping_facts *facts)
+{
+    const mapping *found = (const mapping *)gs_ranges_overlapping(&mappings, address, 1);
+    if (found)
+        *facts = (mapping_facts){found->block->properties, found->devices};
+    return found != NULL;
+}
 
 CUresult cuMemGetAllocationGranularity(size_t *granularity, const CUmemAllocationProp *properties,
                                        CUmemAllocationGranularity_flags option)
@@ -83,10 +94,13 @@ CUresult cuMemCreate(CUmemGenericAllocationHandle *handle, size_t size_bytes, co
     LOCKED();
     if (flags || !size_bytes || size_bytes % VM_PAGE_BYTES || properties->type != CU_MEM_ALLOCATION_TYPE_PINNED)
         return CUDA_ERROR_INVALID_VALUE;
+    if ((properties->allocFlags.gpuDirectRDMACapable && lacks("mapped-rdma")) ||
+        (properties->requestedHandleTypes && lacks("mapped-ipc")))
+        return CUDA_ERROR_NOT_SUPPORTED;
     if (size_bytes > free_device_bytes())
         return CUDA_ERROR_OUT_OF_MEMORY;
     block *created = vm_zeroed(1, sizeof *created);
-    *created = (block){vm_host_pages(size_bytes), size_bytes, 1, -1};
+    *created = (block){vm_host_pages(size_bytes), size_bytes, 1, -1, *properties};
     *handle = (uintptr_t)created;
     return CUDA_SUCCESS;
 }
@@ -118,7 +132,7 @@ CUresult cuMemMap(CUdeviceptr address, size_t size_bytes, size_t offset, CUmemGe
         address + size_bytes > room->base + room->size_bytes || gs_ranges_overlapping(&mappings, address, size_bytes))
         return CUDA_ERROR_INVALID_VALUE;
     mapping *added = vm_zeroed(1, sizeof *added);
-    *added = (mapping){{.base = address, .size_bytes = size_bytes}, mapped};
+    *added = (mapping){{.base = address, .size_bytes = size_bytes}, .block = mapped};
     gs_ranges_insert(&mappings, &added->range);
     mapped->users++;
     return CUDA_SUCCESS;
@@ -128,9 +142,17 @@ CUresult cuMemMap(CUdeviceptr address, size_t size_bytes, size_t offset, CUmemGe
 CUresult cuMemSetAccess(CUdeviceptr address, size_t size_bytes, const CUmemAccessDesc *grants, size_t count)
 {
     LOCKED();
-    const mapping *found = (mapping *)exactly(&mappings, address, size_bytes);
-    if (!found || count != 1 || grants->location.id || grants->flags != CU_MEM_ACCESS_FLAGS_PROT_READWRITE)
-        vm_stop("cuMemSetAccess is modelled only for full access by device 0 to one whole mapping");
+    mapping *found = (mapping *)exactly(&mappings, address, size_bytes);
+    if (!found)
+        vm_stop("cuMemSetAccess is modelled only for one whole mapping");
+    for (size_t i = 0; i < count; i++) {
+        CUdevice device = grants[i].location.id;
+        if (grants[i].flags == CU_MEM_ACCESS_FLAGS_PROT_READ)
+            vm_stop("access for reading alone is not modelled");
+        if (device >= device_count() || (device != found->block->properties.location.id && lacks("peer-access")))
+            return CUDA_ERROR_INVALID_DEVICE;
+        found->devices = grants[i].flags ? found->devices | 1U << device : found->devices & ~(1U << device);
+    }
     vm_memory_map(VM_MAPPED, address, size_bytes, found->block->bytes);
     return CUDA_SUCCESS;
 }
@@ -174,7 +196,7 @@ CUresult cuMemImportFromShareableHandle(CUmemGenericAllocationHandle *handle, vo
     if (type != CU_MEM_HANDLE_TYPE_POSIX_FILE_DESCRIPTOR || bytes == MAP_FAILED)
         return CUDA_ERROR_INVALID_VALUE;
     block *imported = vm_zeroed(1, sizeof *imported);
-    *imported = (block){bytes, size_bytes, 1, -1};
+    *imported = (block){bytes, size_bytes, 1, .file = -1};
     *handle = (uintptr_t)imported;
     return CUDA_SUCCESS;
 }

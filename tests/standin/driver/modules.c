@@ -112,6 +112,29 @@ CUresult cuModuleGetFunction(CUfunction *handle, CUmodule module, const char *na
     return CUDA_SUCCESS;
 }
 
+CUresult cuModuleGetFunctionCount(unsigned *count, CUmodule module)
+{
+    *count = 0;
+    GS_EACH (gs_ptx_function *, each, module->code->ir->functions)
+        *count += (*each)->is_kernel && (*each)->has_body;
+    return CUDA_SUCCESS;
+}
+
+CUresult cuModuleEnumerateFunctions(CUfunction *handles, unsigned room, CUmodule module)
+{
+    GS_EACH (gs_ptx_function *, each, module->code->ir->functions)
+        if ((*each)->is_kernel && (*each)->has_body && room &&
+            cuModuleGetFunction(handles++, module, (*each)->name) == CUDA_SUCCESS)
+            room--;
+    return CUDA_SUCCESS;
+}
+
+CUresult cuFuncGetName(const char **name, CUfunction handle)
+{
+    *name = function_behind(handle)->code->routines.items[0]->function->name;
+    return CUDA_SUCCESS;
+}
+
 CUresult cuLibraryGetKernel(CUkernel *kernel, CUlibrary library, const char *name)
 {
     CUfunction handle = NULL;

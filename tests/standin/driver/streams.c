@@ -5,11 +5,17 @@
 struct CUstream_st {
     CUgraph captured;
     unsigned flags;
+    CUcontext context;
 };
 
 static bool is_built_in(CUstream stream)
 {
     return !stream || stream == CU_STREAM_LEGACY || stream == CU_STREAM_PER_THREAD;
+}
+
+CUcontext context_of(CUstream stream)
+{
+    return is_built_in(stream) ? current_context() : stream->context;
 }
 
 CUgraph captured_graph(CUstream stream)
@@ -35,6 +41,7 @@ CUresult cuStreamCreate(CUstream *stream, unsigned flags)
     IN_CONTEXT();
     *stream = vm_zeroed(1, sizeof **stream);
     (*stream)->flags = flags;
+    (*stream)->context = current_context();
     return CUDA_SUCCESS;
 }
 
@@ -56,8 +63,7 @@ CUresult cuStreamDestroy(CUstream stream)
 
 CUresult cuStreamGetCtx(CUstream stream, CUcontext *context)
 {
-    (void)stream;
-    *context = &primary_context;
+    *context = context_of(stream);
     return CUDA_SUCCESS;
 }
 
@@ -77,9 +83,20 @@ CUresult cuThreadExchangeStreamCaptureMode(CUstreamCaptureMode *mode)
     return CUDA_SUCCESS;
 }
 
+static unsigned wait_count;
+
+/* Nothing is ever queued, so this is how a test sees that a wait was made. */
+__attribute__((visibility("default"))) unsigned standin_stream_waits(void);
+unsigned standin_stream_waits(void)
+{
+    LOCKED();
+    return wait_count;
+}
+
 CUresult cuStreamSynchronize(CUstream stream)
 {
     IN_STREAM(stream);
+    wait_count++;
     return CUDA_SUCCESS;
 }
 
@@ -116,7 +133,7 @@ CUresult cuEventQuery(CUevent event)
 
 CUresult cuCtxRecordEvent(CUcontext context, CUevent event)
 {
-    return context == &primary_context ? cuEventRecord(event, NULL) : CUDA_ERROR_INVALID_CONTEXT;
+    return is_context(context) ? cuEventRecord(event, NULL) : CUDA_ERROR_INVALID_CONTEXT;
 }
 
 CUresult cuStreamWaitEvent(CUstream stream, CUevent event, unsigned flags)

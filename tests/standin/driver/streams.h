@@ -3,6 +3,7 @@
 #define DRIVER_STREAMS_H
 #include "driver/state.h"
 
+CUcontext context_of(CUstream stream);
 /* The graph that the stream is capturing into, or NULL. */
 CUgraph captured_graph(CUstream stream);
 void set_captured_graph(CUstream stream, CUgraph graph);

@@ -1,6 +1,20 @@
 /* Runtime calls that are one driver call each. */
 #include "runtime/connection.h"
 
+/* Returns NULL if there is no such device. */
+static CUcontext context_of_device(int device)
+{
+    CUcontext context = NULL;
+    driver()->cuDevicePrimaryCtxRetain(&context, device);
+    return context;
+}
+
+cudaError_t cudaSetDevice(int device)
+{
+    CUcontext context = context_of_device(device);
+    return noted(context ? driver()->cuCtxSetCurrent(context) : CUDA_ERROR_INVALID_DEVICE);
+}
+
 #define FORWARD(name, parameters, call)                                                                                \
     cudaError_t name parameters                                                                                        \
     {                                                                                                                  \
@@ -8,8 +22,16 @@
     }
 
 /* clang-format off */
-FORWARD(cudaGetDevice, (int *device), cuDeviceGet(device, 0))
-FORWARD(cudaSetDevice, (int device), cuDeviceGet(&(CUdevice){0}, device))
+FORWARD(cudaGetDevice, (int *device), cuCtxGetDevice(device))
+FORWARD(cudaGetDeviceCount, (int *count), cuDeviceGetCount(count))
+FORWARD(cudaDeviceCanAccessPeer, (int *can_access, int device, int peer), cuDeviceCanAccessPeer(can_access, device, peer))
+FORWARD(cudaDeviceEnablePeerAccess, (int peer, unsigned flags), cuCtxEnablePeerAccess(context_of_device(peer), flags))
+FORWARD(cudaDeviceDisablePeerAccess, (int peer), cuCtxDisablePeerAccess(context_of_device(peer)))
+FORWARD(cudaMemcpyPeer, (void *to, int to_device, const void *from, int from_device, size_t bytes),
+        cuMemcpyPeer((CUdeviceptr)to, context_of_device(to_device), (CUdeviceptr)from, context_of_device(from_device), bytes))
+FORWARD(cudaMemcpyPeerAsync, (void *to, int to_device, const void *from, int from_device, size_t bytes, cudaStream_t stream),
+        cuMemcpyPeerAsync((CUdeviceptr)to, context_of_device(to_device), (CUdeviceptr)from, context_of_device(from_device),
+                          bytes, stream))
 FORWARD(cudaDeviceGetAttribute, (int *value, enum cudaDeviceAttr attribute, int device),
         cuDeviceGetAttribute(value, (CUdevice_attribute)attribute, device))
 FORWARD(cudaDeviceGetLimit, (size_t * value, enum cudaLimit limit), cuCtxGetLimit(value, (CUlimit)limit))
@@ -65,12 +87,6 @@ FORWARD(cudaGraphLaunch, (cudaGraphExec_t executable, cudaStream_t stream), cuGr
 FORWARD(cudaGraphDestroy, (cudaGraph_t graph), cuGraphDestroy(graph))
 FORWARD(cudaGraphExecDestroy, (cudaGraphExec_t executable), cuGraphExecDestroy(executable))
 /* clang-format on */
-
-cudaError_t cudaGetDeviceCount(int *count)
-{
-    *count = 1;
-    return cudaSuccess;
-}
 
 cudaError_t cudaMemcpy(void *to, const void *from, size_t bytes, enum cudaMemcpyKind kind)
 {
