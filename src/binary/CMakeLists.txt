@@ -22,4 +22,6 @@ else()
     gs_module(binary gs_base zstd lz4)
 endif()
 
-include(${PROJECT_SOURCE_DIR}/tests/unit/binary/fixtures.cmake)
+if(GPUSAN_TESTS)
+    include(${PROJECT_SOURCE_DIR}/tests/unit/binary/fixtures.cmake)
+endif()

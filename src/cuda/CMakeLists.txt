@@ -17,4 +17,6 @@ target_include_directories(gs_cuda SYSTEM PUBLIC ${CUDA_HEADER_DIR})
 # This makes cuda.h declare every version of each call under its exported name.
 target_compile_definitions(gs_cuda PUBLIC __CUDA_API_VERSION_INTERNAL)
 gs_hooks(cuda)
-add_subdirectory(${PROJECT_SOURCE_DIR}/tests/unit/cuda/lookup lookup)
+if(GPUSAN_TESTS)
+    add_subdirectory(${PROJECT_SOURCE_DIR}/tests/unit/cuda/lookup lookup)
+endif()
