@@ -38,6 +38,7 @@ typedef struct {
     gs_module *module;
     atomic_uint settings_version;                           /* goes up when the program may have changed an attribute */
     _Atomic uint64_t last_settings[GS_REMEMBERED_SETTINGS]; /* by attribute: a hash of the call that set it */
+    _Atomic uint64_t set_attributes;                        /* a bit for each that the program has ever set */
     _Atomic CUfunc_cache cache_config;
     atomic_bool gap_is_sent, original_has_run;
     _Atomic(const struct gs_signature *) signature; /* guard/signatures.c keeps it here */

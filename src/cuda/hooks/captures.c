@@ -2,12 +2,15 @@
 #include "cuda/blocks.h"
 #include "cuda/hooks/hook.h"
 #include "cuda/order.h"
+#include "cuda/waiters.h"
 #include "process/telling.h"
 
-static void expect_capture(void)
+static void expect_capture(CUstream stream)
 {
     gs_driver_open();
     gs_captures_may_exist = true;
+    if (gs_checking())
+        gs_waiters_release_stream(stream);
 }
 
 static CUresult note_beginning(CUresult result)
@@ -45,31 +48,31 @@ static CUresult end_capture(__typeof__(cuStreamEndCapture) *end, CUstream stream
 #define BEGINNING_HOOKS(suffix)                                                                                        \
     GS_EXPORT CUresult cuStreamBeginCapture##suffix(CUstream stream)                                                   \
     {                                                                                                                  \
-        expect_capture();                                                                                              \
+        expect_capture(stream);                                                                                        \
         return note_beginning(gs_driver.cuStreamBeginCapture##suffix(stream));                                         \
     }                                                                                                                  \
     GS_EXPORT CUresult cuStreamBeginCapture_v2##suffix(CUstream stream, CUstreamCaptureMode mode)                      \
     {                                                                                                                  \
-        expect_capture();                                                                                              \
+        expect_capture(stream);                                                                                        \
         return note_beginning(gs_driver.cuStreamBeginCapture_v2##suffix(stream, mode));                                \
     }                                                                                                                  \
     GS_EXPORT CUresult cuStreamBeginCaptureToGraph##suffix(CUstream stream, CUgraph graph, const CUgraphNode *nodes,   \
                                                            const CUgraphEdgeData *edges, size_t count,                 \
                                                            CUstreamCaptureMode mode)                                   \
     {                                                                                                                  \
-        expect_capture();                                                                                              \
+        expect_capture(stream);                                                                                        \
         return note_beginning(                                                                                         \
             gs_driver.cuStreamBeginCaptureToGraph##suffix(stream, graph, nodes, edges, count, mode));                  \
     }                                                                                                                  \
     GS_EXPORT CUresult cuStreamBeginRecaptureToGraph##suffix(CUstream stream, CUstreamCaptureMode mode, CUgraph graph, \
                                                              CUgraphRecaptureCallback callback, void *data)            \
     {                                                                                                                  \
-        expect_capture();                                                                                              \
+        expect_capture(stream);                                                                                        \
         return note_beginning(gs_driver.cuStreamBeginRecaptureToGraph##suffix(stream, mode, graph, callback, data));   \
     }                                                                                                                  \
     GS_EXPORT CUresult cuStreamBeginCaptureToCig##suffix(CUstream stream, struct CUstreamCigCaptureParams_st *target)  \
     {                                                                                                                  \
-        expect_capture();                                                                                              \
+        expect_capture(stream);                                                                                        \
         return note_graphics_capture(gs_driver.cuStreamBeginCaptureToCig##suffix(stream, target));                     \
     }
 

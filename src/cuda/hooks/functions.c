@@ -42,6 +42,8 @@ static CUresult note_attribute(CUresult result, const void *handle, CUdevice dev
                                int value)
 {
     gs_function *function = function_set(result, handle);
+    if (function && (unsigned)attribute < 64)
+        function->set_attributes |= UINT64_C(1) << attribute;
     uint64_t setting =
         gs_hash_step(gs_hash_step((uintptr_t)handle, (uint64_t)device << 32 | attribute), (uint32_t)value);
     if (function && atomic_exchange(&function->last_settings[attribute % GS_REMEMBERED_SETTINGS], setting) != setting)

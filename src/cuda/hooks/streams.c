@@ -3,6 +3,7 @@
 #include "cuda/hooks/hook.h"
 #include "cuda/objects.h"
 #include "cuda/order.h"
+#include "cuda/waiters.h"
 
 /* `effect` comes before the driver's call, after which another thread could act on it. */
 #define ORDER_HOOK(name, parameters, arguments, effect)                                                                \
@@ -24,6 +25,12 @@ static void record(CUevent event, CUstream stream, unsigned flags)
     if (!(flags & CU_EVENT_RECORD_EXTERNAL))
         gs_order_record(event, stream);
     gs_guard_record_event(event, stream);
+}
+
+static void forget_stream(CUstream stream)
+{
+    gs_waiters_release_stream(stream);
+    gs_order_forget_stream(stream);
 }
 
 static void signal_and_wait(CUstream stream)
@@ -54,7 +61,7 @@ static size_t attach(CUstream stream, CUdeviceptr address, size_t size_bytes)
                 (addresses, bytes, count, places, place_starts, place_count, flags, stream), gs_order_enqueue(stream))
 
 /* clang-format off */
-ORDER_HOOK(cuStreamDestroy_v2, (CUstream stream), (stream), gs_order_forget_stream(stream))
+ORDER_HOOK(cuStreamDestroy_v2, (CUstream stream), (stream), forget_stream(stream))
 ORDER_HOOK(cuEventDestroy_v2, (CUevent event), (event), gs_order_forget_event(event))
 
 STREAM_HOOK(cuEventRecord, cuEventRecord_ptsz,
