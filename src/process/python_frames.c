@@ -5,6 +5,7 @@
 #include <pthread.h>
 #include <stdatomic.h>
 #include <stdbool.h>
+#include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 
@@ -12,6 +13,7 @@
 #include "base/hash.h"
 #include "base/map.h"
 #include "base/names.h"
+#include "events/sender.h"
 
 enum { MAX_DEPTH = 24, MAX_DEPOT_BYTES = 64 << 20, MAX_NAME_CHARACTERS = 1024, NONE = -1 };
 enum { RECENT_STACKS = 4096 };
@@ -37,7 +39,7 @@ typedef struct {
 
 static const layout layouts[] = {
     {10, NONE, 24, 24, 32, 96, 48, 72}, {11, 56, 8, 48, 32, 56, 48, 72},  {12, 56, 0, 8, 0, 56, 40, 56},
-    {13, NONE, 72, 8, 0, 56, 40, 56},   {14, NONE, 72, 8, 0, 56, 40, 56},
+    {13, NONE, 72, 8, 0, 56, 40, 56},   {14, NONE, 72, 8, 0, 56, 40, 56}, {15, NONE, 72, 8, 0, 56, 40, 56},
 };
 
 static struct {
@@ -77,9 +79,8 @@ static intptr_t member_offset(const member *members, const char *name)
     return 0;
 }
 
-static void find_python(void)
+static void find_layout(const char *version)
 {
-    const char *(*version_of)(void) = (const char *(*)(void))dlsym(RTLD_DEFAULT, "Py_GetVersion");
     void *(*slot_of)(const void *, int) = (void *(*)(const void *, int))dlsym(RTLD_DEFAULT, "PyType_GetSlot");
     python.own_state = (const char *(*)(void))dlsym(RTLD_DEFAULT, "PyGILState_GetThisThreadState");
     python.line_at = (int (*)(const void *, int))dlsym(RTLD_DEFAULT, "PyCode_Addr2Line");
@@ -87,7 +88,6 @@ static void find_python(void)
     /* Builds with no GIL lay their objects out otherwise, and so did those that trace references. */
     bool is_unusual = dlsym(RTLD_DEFAULT, "_Py_DecRefShared") || dlsym(RTLD_DEFAULT, "PyModule_Create2TraceRefs");
     dlerror();
-    const char *version = version_of ? version_of() : "";
     if (is_unusual || !slot_of || !python.own_state || !python.line_at || !python.code_type ||
         strncmp(version, "3.", 2) != 0)
         return;
@@ -100,6 +100,28 @@ static void find_python(void)
         python.instructions_offset = (intptr_t)pointer_at(python.code_type, TYPE_BASIC_SIZE);
         python.layout = python.file_offset && python.name_offset ? &layouts[i] : NULL;
     }
+}
+
+static void find_python(void)
+{
+    enum { REASON_BYTES = 160 };
+    const char *(*version_of)(void) = (const char *(*)(void))dlsym(RTLD_DEFAULT, "Py_GetVersion");
+    dlerror();
+    if (!version_of)
+        return;
+    const char *version = version_of();
+    find_layout(version);
+    if (python.layout)
+        return;
+    char reason[REASON_BYTES];
+    (void)snprintf(reason, sizeof reason,
+                   "host stacks have no lines of Python, since gpusan cannot read the frames of Python %.*s%s",
+                   (int)strcspn(version, " "), version, strstr(version, "free-threading") ? ", free-threaded" : "");
+    gs_send(&(gs_event){.type = GS_EVENT_GAP,
+                        .gap = {.reason = reason,
+                                .advice = "it reads those of CPython 3.10 to 3.15, built with the GIL",
+                                .way = GS_WAY_CHECKED,
+                                .hides_nothing = true}});
 }
 
 static intptr_t instruction_offset(const char *frame, const char *code)

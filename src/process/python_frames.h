@@ -1,5 +1,5 @@
-/* python_frames.h: the calling thread's Python stack, for CPython 3.10 to 3.14. Needs no GIL, since a thread's own
- * frames cannot change while it is here. Thread-safe. */
+/* python_frames.h: the calling thread's Python stack, for CPython 3.10 to 3.15. Needs no GIL, since a thread's own
+ * frames cannot change while it is here. Any other Python is named in the summary. Thread-safe. */
 #ifndef GS_PYTHON_FRAMES_H
 #define GS_PYTHON_FRAMES_H
 #include "base/vocabulary.h"

@@ -4,13 +4,18 @@
 #include <stdatomic.h>
 #include <stdlib.h>
 
-static atomic_bool has_run_out;
+enum { LARGE_BYTES = 1 << 20 };
 
+static _Atomic size_t refused_bytes; /* by the last allocation that failed */
+
+/* The parser asks again for each further byte of a long string, which would take minutes. */
 static void *allocate(size_t size_bytes)
 {
+    if (size_bytes >= LARGE_BYTES && size_bytes == refused_bytes)
+        return NULL;
     void *memory = malloc(size_bytes);
     if (!memory)
-        has_run_out = true;
+        refused_bytes = size_bytes;
     return memory;
 }
 
@@ -21,5 +26,5 @@ void gs_json_watch_allocations(void)
 
 bool gs_json_has_run_out_of_memory(void)
 {
-    return has_run_out;
+    return refused_bytes != 0;
 }

@@ -38,6 +38,15 @@ def main():
 thread = threading.Thread(target=main)
 thread.start(), thread.join()
 """
+FUTURE = """
+int cuInit(int), cuDevicePrimaryCtxRetain(void **, int), cuCtxSetCurrent(void *), cuMemAlloc_v2(void **, long);
+const char *Py_GetVersion(void) { return "3.99.1 free-threading build (main)"; }
+int main(void)
+{
+    void *context, *values;
+    return cuInit(0) || cuDevicePrimaryCtxRetain(&context, 0) || cuCtxSetCurrent(context) || cuMemAlloc_v2(&values, 4);
+}
+"""
 
 
 class Python(unittest.TestCase):
@@ -62,6 +71,17 @@ class Python(unittest.TestCase):
 
         self.assertEqual(own_frames(error["stack"]), [("main", 18)])
         self.assertEqual(own_frames(error["object"]["allocated"]), [("__init__", 12), ("<lambda>", 16), ("main", 16)])
+
+    def test_a_python_that_cannot_be_read_is_named_and_is_no_reason_to_fail(self):
+        future = self.folder / "future"
+        driver = Path(os.environ["LD_LIBRARY_PATH"]) / "libcuda.so.1"
+        subprocess.run(
+            ["cc", "-rdynamic", "-xc", "-", "-xnone", driver, "-o", future], input=FUTURE, text=True, check=True
+        )
+        command = [GPUSAN, "--require-exact", future]
+        ended = subprocess.run(command, capture_output=True, text=True)
+        self.assertIn("failed: --require-exact: no kernel was launched", ended.stderr)
+        self.assertIn("cannot read the frames of Python 3.99.1, free-threaded", ended.stderr)
 
     def test_caches_are_kept_apart_but_tuning_results_come_along(self):
         usual, root = self.folder / "usual", self.folder / "gpusan" / "frameworks"
