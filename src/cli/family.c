@@ -61,6 +61,7 @@ int gs_family_start(gs_family *family, char **command)
     int error_pipe[2];
     if (pipe2(error_pipe, O_CLOEXEC) != 0)
         return gs_complain("cannot start %s: %s", command[0], strerror(errno));
+    gs_signals_before_fork();
     pid_t program = fork();
     if (program == 0)
         become_program(command, error_pipe[1]);

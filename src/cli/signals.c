@@ -6,6 +6,7 @@
 #include <unistd.h>
 
 #include "base/arena.h"
+#include "cli/witness.h"
 
 /* Besides the real-time ones. Faults are gpusan's own, and SIGTTIN and SIGTTOU stop the whole job anyway. */
 static const int handled_signals[] = {SIGHUP,  SIGINT,  SIGQUIT, SIGABRT,  SIGUSR1,  SIGUSR2, SIGPIPE,
@@ -14,6 +15,8 @@ static const int handled_signals[] = {SIGHUP,  SIGINT,  SIGQUIT, SIGABRT,  SIGUS
 
 static sigset_t handled, original_mask;
 static struct sigaction original_actions[NSIG];
+static sigset_t missed; /* came before there was a program to share them */
+static pid_t original_parent;
 static _Atomic pid_t target;
 static gs_receiver *_Atomic sleeper;
 static volatile sig_atomic_t forwarded_stop;
@@ -28,14 +31,22 @@ static bool program_has_it_too(int number, const siginfo_t *info, pid_t program)
     return number == SIGINT || number == SIGQUIT || number == SIGTSTP || number == SIGWINCH;
 }
 
-static bool should_forward(int number, const siginfo_t *info, pid_t program)
+/* Returns who would have had the signal without gpusan, and has not got it, or 0. */
+static pid_t choose_recipient(int number, const siginfo_t *info, pid_t program)
 {
     if (number == SIGCONT)
-        return forwarded_stop;
-    bool from_process = info->si_code <= 0;
-    if (from_process && (info->si_pid == getpid() || info->si_pid == program))
-        return false;
-    return !program_has_it_too(number, info, program);
+        return forwarded_stop ? program : 0;
+    bool was_missed = sigismember(&missed, number) == 1;
+    sigdelset(&missed, number);
+    if (info->si_code > 0)
+        return !was_missed && program_has_it_too(number, info, program) ? 0 : program;
+    if (info->si_pid == getpid())
+        return 0;
+    gs_signal_target sent = info->si_code == SI_USER ? gs_witness_ask(number, info->si_pid) : GS_SENT_TO_GPUSAN;
+    /* A server may tell its parent in this way that it is ready. */
+    if (info->si_pid == program)
+        return sent == GS_SENT_TO_GPUSAN && getppid() == original_parent ? original_parent : 0;
+    return sent == GS_SENT_TO_GROUP && !was_missed && getpgid(program) == getpgrp() ? 0 : program;
 }
 
 /* The shell is watching gpusan, so the job counts as stopped only if gpusan stops too. */
@@ -56,15 +67,16 @@ static void handle(int number, siginfo_t *info, void *context)
     (void)context;
     int saved_errno = errno;
     pid_t program = target;
+    pid_t recipient = program && number != SIGCHLD ? choose_recipient(number, info, program) : 0;
     if (number == SIGCHLD) {
         if (sleeper)
             gs_receiver_wake(sleeper);
-    } else if (program && should_forward(number, info, program)) {
+    } else if (recipient) {
         if (info->si_code == SI_QUEUE)
-            sigqueue(program, number, info->si_value);
+            sigqueue(recipient, number, info->si_value);
         else
-            kill(program, number);
-        if (number == SIGTSTP || number == SIGCONT)
+            kill(recipient, number);
+        if (recipient == program && (number == SIGTSTP || number == SIGCONT))
             forwarded_stop = number == SIGTSTP;
     }
     if (number == SIGTSTP)
@@ -80,11 +92,18 @@ void gs_signals_take_over(void)
     for (int number = SIGRTMIN; number <= SIGRTMAX; number++)
         sigaddset(&handled, number);
     sigprocmask(SIG_BLOCK, &handled, &original_mask);
+    original_parent = getppid();
+    gs_witness_start(&handled);
 
     struct sigaction action = {.sa_sigaction = handle, .sa_mask = handled, .sa_flags = SA_SIGINFO | SA_RESTART};
     for (int number = 1; number < NSIG; number++)
         if (sigismember(&handled, number) == 1)
             sigaction(number, &action, &original_actions[number]);
+}
+
+void gs_signals_before_fork(void)
+{
+    sigpending(&missed);
 }
 
 void gs_signals_restore(void)

@@ -5,9 +5,11 @@
 
 #include "events/receiver.h"
 
-/* Installs the handlers, but holds signals back until there is a program to give them to. */
+/* Installs the handlers and starts the witness, but holds signals back until there is a program to give them to. */
 void gs_signals_take_over(void);
 
+/* Notes the signals that the program is too late for. */
+void gs_signals_before_fork(void);
 /* For the child: the dispositions and the mask that gpusan was started with. */
 void gs_signals_restore(void);
 

@@ -11,4 +11,7 @@ gs_stopwatch gs_stopwatch_start(void);
 
 /* One line of CSV: the label, then the real, system and user seconds since the start. */
 void gs_append_times(gs_text *line, const char *label, const gs_stopwatch *start);
+
+/* A monotonic clock. Async-signal-safe. */
+long long gs_now_ms(void);
 #endif

@@ -1,12 +1,12 @@
 #include "cli/watch.h"
 
-#include <time.h>
-
 #include "base/programs.h"
 #include "cli/environment.h"
 #include "cli/family.h"
 #include "cli/signals.h"
 #include "cli/status.h"
+#include "cli/stopwatch.h"
+#include "cli/witness.h"
 #include "rules/filter.h"
 #include "rules/rules.h"
 
@@ -91,19 +91,12 @@ static void attend(watch *self, unsigned wait_ms)
     gs_family_reap(&self->family);
 }
 
-static long long now_ms(void)
-{
-    struct timespec now;
-    clock_gettime(CLOCK_MONOTONIC, &now);
-    return now.tv_sec * 1000LL + now.tv_nsec / 1000000;
-}
-
 /* Workers often end just after their parent, but a daemon never does. */
 static void await_orphans(watch *self)
 {
-    long long deadline = now_ms() + ORPHAN_WAIT_MS;
+    long long deadline = gs_now_ms() + ORPHAN_WAIT_MS;
     while (!self->halted && gs_family_is_running(&self->family)) {
-        if (now_ms() >= deadline) {
+        if (gs_now_ms() >= deadline) {
             note_unchecked(self, "the program left processes running, and their later work is not in this report",
                            "make the program wait for its child processes");
             return;
@@ -142,8 +135,10 @@ gs_watch_result gs_watch(char **command, const gs_settings *settings, void (*beg
     gs_problem problem;
     gs_signals_take_over();
     watch self = {see, context, settings, .receiver = gs_receiver_open(settings, &problem)};
-    if (!self.receiver)
+    if (!self.receiver) {
+        gs_witness_stop();
         return (gs_watch_result){.start_failure = gs_complain("%s", problem.message)};
+    }
 
     gs_preload_obstacle obstacle = warn_of_obstacle(&self, command[0]);
     const char *folder = gs_receiver_folder(self.receiver);
@@ -154,6 +149,7 @@ gs_watch_result gs_watch(char **command, const gs_settings *settings, void (*beg
         begin(context);
     gs_watch_result result = status ? (gs_watch_result){.start_failure = status} : follow_program(&self);
     gs_signals_forward(0, NULL);
+    gs_witness_stop();
     gs_clean_up_environment(folder);
     gs_receiver_close(self.receiver);
     return result;

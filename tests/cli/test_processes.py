@@ -87,6 +87,23 @@ class Signals(CommandTest):
             self.assertEqual(self.next_line(process.stdout), f"{number:d}")
         self.assert_result(self.finish(process), 5, "0 errors")
 
+    def test_a_signal_to_the_whole_group_arrives_once(self):
+        process = self.start(ACTOR, "list-signals", preexec_fn=os.setpgrp)
+        self.assertEqual(self.next_line(process.stdout), "ready")
+        # Real-time signals queue, so a second copy could not merge with the first.
+        for send in (os.killpg, os.kill, os.killpg, os.killpg):
+            send(process.pid, signal.SIGRTMIN)
+            self.assertEqual(self.next_line(process.stdout), f"{signal.SIGRTMIN:d}")
+        process.send_signal(signal.SIGRTMIN + 1)
+        self.assertEqual(self.next_line(process.stdout), f"{signal.SIGRTMIN + 1}")
+        process.terminate()
+        self.assertEqual(self.finish(process).stdout, f"{signal.SIGTERM:d}\n")
+
+    def test_a_signal_to_the_programs_parent_reaches_gpusans(self):
+        script = f"trap 'echo told' USR1; {shlex.quote(str(self.gpusan))} sh -c 'kill -USR1 $PPID'; true"
+        self.gpusan = shutil.which("sh")
+        self.assertEqual(self.gpusan_run("-c", script).stdout, "told\n")
+
     def test_a_signal_that_ends_the_program_still_gives_a_summary(self):
         process = self.start(ACTOR, "use-gpu", "say=ready", "await-input")
         self.assertEqual(self.next_line(process.stdout), "ready")
