@@ -8,8 +8,9 @@ endif()
 
 gs_module(clc gs_cache gs_rules gs_base ${CMAKE_DL_LIBS})
 target_include_directories(gs_clc SYSTEM PUBLIC ${LIBCLANG_HEADER_DIR})
-set(prelude ${CMAKE_CURRENT_SOURCE_DIR}/prelude.cl)
-set_source_files_properties(prelude.c PROPERTIES COMPILE_DEFINITIONS GS_PRELUDE_PATH="${prelude}" OBJECT_DEPENDS ${prelude})
+set(folder ${CMAKE_CURRENT_SOURCE_DIR})
+set_source_files_properties(prelude.c PROPERTIES COMPILE_DEFINITIONS GS_CLC_FOLDER="${folder}"
+                            OBJECT_DEPENDS "${folder}/judge.cl;${folder}/prelude.cl")
 
 add_executable(gpusan_clc main.c)
 target_link_libraries(gpusan_clc gs_clc)

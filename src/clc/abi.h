@@ -1,4 +1,4 @@
-/* abi.h: what a rewritten kernel and the library share. prelude.cl has the device's side of it.
+/* abi.h: what a rewritten kernel and the library share. judge.cl and prelude.cl have the device's side of it.
  *
  * The kernel has two more parameters: a report buffer, and a gs_clc_launch. A record holds all that a report needs,
  * so the host keeps nothing for a launch. */
@@ -6,38 +6,60 @@
 #define GS_CLC_ABI_H
 #include <stdint.h>
 
-/* prelude.cl sees each of these as GPUSAN_NAME. */
+#include "base/vocabulary.h"
+
+/* The device's side sees each of these as GPUSAN_NAME. */
 #define GS_CLC_CONSTANTS(X)                                                                                            \
     /* A tag says what object a pointer came from. Its lowest bits are one of these: */                                \
     X(ORIGIN_MASK, 7)                                                                                                  \
     X(UNKNOWN, 0)                                                                                                      \
-    X(SEARCH, 1) /* unknown, but it may lie in the red zone of an argument */                                          \
-    X(ARGUMENT, 2)                                                                                                     \
+    X(SEARCH, 1)   /* unknown, but it may lie in the red zone of an argument */                                        \
+    X(ARGUMENT, 2) /* with no index, another object of the host's */                                                   \
     X(VARIABLE, 3)                                                                                                     \
     X(NOTHING, 4)                                                                                                      \
     X(FREED, 5)                                                                                                        \
     X(HAS_ZONES, 8)                                                                                                    \
     X(SPACE_SHIFT, 4) /* a gs_space, in 4 bits */                                                                      \
-    X(INDEX_SHIFT, 8) /* the argument's from 1, or the variable's in the manifest, in 24 bits */                       \
+    X(IN_GLOBAL, GS_SPACE_GLOBAL)                                                                                      \
+    X(IN_LOCAL, GS_SPACE_SHARED)                                                                                       \
+    X(IN_CONSTANT, GS_SPACE_CONSTANT)                                                                                  \
+    X(INDEX_SHIFT, 8) /* the argument's from 1, or the variable's in the manifest */                                   \
+    X(INDEX_MASK, (1 << 21) - 1)                                                                                       \
+    X(MAY_BE_BIASED, 1 << 29) /* an SVM argument that is not the start of a block, so may belong to another */         \
+    X(IS_WATCHED, 1 << 30)    /* the top bit of its base is flipped, so that every access is judged */                 \
     X(ALLOCATED_SHIFT, 32)                                                                                             \
     X(FREED_SHIFT, 48)                                                                                                 \
-    /* A site is a gs_access, and above it the index of a place in the manifest. */                                    \
+    /* A site is a gs_access, above it the index of a place in the manifest, and then these bits. */                   \
     X(ACCESS_BITS, 2)                                                                                                  \
-    X(SUPPRESSED, 1 << 30) /* a bit of a site whose access always goes ahead */                                        \
-    X(READ, 1)                                                                                                         \
+    X(READ, GS_ACCESS_READ)                                                                                            \
+    X(HAS_NO_ADDRESS, 1 << 26) /* only an index is checked */                                                          \
+    X(IS_GENERIC, 1 << 27)                                                                                             \
+    X(IS_MOVED, 1 << 28)   /* by a distance that the kernel took between objects */                                    \
+    X(IS_LOST, 1 << 29)    /* and gpusan does not know one of those */                                                 \
+    X(SUPPRESSED, 1 << 30) /* the access always goes ahead */                                                          \
+    /* The mode of a launch. */                                                                                        \
+    X(LISTS_OBJECTS, 1) /* each work-item lists its arguments, so that a faulty access can be found in them */         \
+    X(ALLOWS_CROSS_OBJECT, 2)                                                                                          \
+    X(HAS_UNKNOWN_MEMORY, 4) /* the kernel can reach memory that is in no list or table */                             \
+    X(IS_ON_HOST, 8)                                                                                                   \
+    X(SERIAL_SHIFT, 12) /* with an argument's index, the key of a watched pointer */                                   \
     /* An image has its lengths along x and y in the halves of `before_bytes`, and along z above its size. */          \
     X(DEPTH_SHIFT, 48)                                                                                                 \
     /* In place of a sampler's size: how its coordinates must lie in the image. */                                     \
     X(ANYWHERE, 0)                                                                                                     \
     X(IN_PIXELS, 1)                                                                                                    \
     X(NORMALISED, 2)                                                                                                   \
-    /* The report buffer: records, then zeros for faulty reads, then room for faulty writes. */                        \
+    /* The report buffer: records, zeros for faulty reads, room for faulty writes, the uses of watched pointers, and   \
+     * a gs_clc_table. */                                                                                              \
     X(RECORD_COUNT, 93)                                                                                                \
-    X(ZEROS_OFFSET, 8192)                                                                                              \
-    X(SINK_OFFSET, 12288)                                                                                              \
+    X(ZEROS_OFFSET, 12288)                                                                                             \
+    X(SINK_OFFSET, 16384)                                                                                              \
     X(SINK_BYTES, 4096)                                                                                                \
-    X(REPORT_BYTES, 16384)                                                                                             \
+    X(USAGES_OFFSET, 20480)                                                                                            \
+    X(USAGE_COUNT, 64)                                                                                                 \
+    X(TABLE_OFFSET, 28672)                                                                                             \
     X(ZONE_BYTES, 4096)                                                                                                \
+    X(NULL_PAGE_BYTES, 4096)                                                                                           \
     X(VECTOR_BYTES, 128) /* of the widest one, and of the sinks in local and private memory */
 
 #define GS_CLC_ENUMERATOR(name, value) GS_CLC_##name = (value),
@@ -51,23 +73,42 @@ typedef struct {
     uint64_t tag;
 } gs_clc_bounds;
 
-enum { GS_CLC_KERNEL_SHIFT = 16, GS_CLC_MANIFEST_SHIFT = 32 };
+/* An object at its address on the device. */
+typedef struct {
+    uint64_t base, size_bytes, tag;
+} gs_clc_object;
+
+enum { GS_CLC_KERNEL_SHIFT = 16, GS_CLC_MANIFEST_SHIFT = 32, GS_CLC_TABLE_OBJECTS = 1 << 14 };
 
 typedef struct {
-    uint64_t who;       /* the launch's stack, the kernel's index in the manifest, and the manifest's id */
-    gs_clc_bounds of[]; /* for each parameter that has bounds; at least one */
+    uint64_t who; /* the launch's stack, the kernel's index in the manifest, and the manifest's id */
+    uint64_t mode;
+    /* For each parameter that has bounds, and at least one. Then as many again, for the whole of the memory that
+     * each is a part of. */
+    gs_clc_bounds of[];
 } gs_clc_launch;
 
-/* One for each kernel, site and object that failed, from its first failure. Counts only ever grow, and record 0 has
- * only that of the failures that found no room. For an image, `offset`, `object_bytes` and `access_bytes` hold the
- * coordinate, the length and the axis. */
+/* The live objects whose addresses the host knows, in no order. An unused entry has a size of 0. */
+typedef struct {
+    uint64_t count;
+    gs_clc_object objects[GS_CLC_TABLE_OBJECTS];
+} gs_clc_table;
+
+/* One for each kernel, site and object that failed, from its first failure. Counts only ever grow. Record 0 has only
+ * that of the failures that found no room, and a `site` of 1 once an access went ahead in doubt. For an image,
+ * `offset`, the object's size and `access_bytes` hold the coordinate, the length and the axis. */
 typedef struct {
     uint32_t key, is_ready, count, site;
-    uint64_t who, tag, base, object_bytes, offset, access_bytes;
+    uint64_t who;
+    gs_clc_object object, hit; /* the latter is a live one that holds all or part of the access, if it has a size */
+    uint64_t offset, access_bytes;
     uint64_t ids[3]; /* the group's in the upper half, and the work-item's in it in the lower */
 } gs_clc_record;
 
 _Static_assert(GS_CLC_RECORD_COUNT * sizeof(gs_clc_record) <= GS_CLC_ZEROS_OFFSET, "the records fit");
+_Static_assert(GS_CLC_USAGE_COUNT *(sizeof(uint64_t) + sizeof(gs_clc_record)) <=
+                   GS_CLC_TABLE_OFFSET - GS_CLC_USAGES_OFFSET,
+               "the usages fit");
 
 static inline uint64_t gs_clc_tag(unsigned origin, unsigned space, uint32_t index)
 {

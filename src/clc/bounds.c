@@ -3,12 +3,11 @@
 #include <inttypes.h>
 
 #include "clc/abi.h"
+#include "clc/object_lists.h"
 #include "clc/survey.h"
 
 /* From clang's header. */
 enum { SAMPLER_IS_NORMALISED = 1, SAMPLER_ADDRESSING = 0xe };
-/* A null pointer is wrong in the first page. Beyond, a program may have added an address to it. */
-enum { NULL_PAGE_BYTES = 4096 };
 
 /* Returns NULL unless the node names or declares a variable that has one. */
 static const char *shadow_of(const gs_function *function, const gs_node *node)
@@ -31,21 +30,29 @@ void gs_shadow_parameters(gs_function *function)
 
 static const char *unknown_bounds(gs_function *function, gs_clc_space space)
 {
-    function->routine->needs |= GS_IS_PARTIAL | (space == GS_IN_GLOBAL ? GS_NEEDS_OBJECT_LIST : 0);
-    return space == GS_IN_GLOBAL ? GS_CLC_FORMAT("gpusan_object(0, 0, %d)", GS_CLC_SEARCH) : GS_UNKNOWN_BOUNDS;
+    function->routine->needs |= GS_IS_PARTIAL | (space == GS_IN_GLOBAL ? GS_NEEDS_ARGUMENT_LIST : 0);
+    return space == GS_IN_GLOBAL
+               ? GS_CLC_FORMAT("gpusan_object(0, 0, %" PRIu64 ")", gs_clc_tag(GS_CLC_SEARCH, GS_SPACE_GLOBAL, 0))
+               : GS_UNKNOWN_BOUNDS;
 }
 
+/* A null pointer is wrong in the first page. Beyond, a program may have added an address to it. */
 static const char *null_bounds(gs_clc_space space)
 {
-    return GS_CLC_FORMAT("gpusan_object(%d, 1UL << 63, %" PRIu64 "UL)", NULL_PAGE_BYTES,
+    return GS_CLC_FORMAT("gpusan_object(%d, 1UL << 63, %" PRIu64 "UL)", GS_CLC_NULL_PAGE_BYTES,
                          gs_clc_tag(GS_CLC_NOTHING, gs_reported_space(space), 0));
 }
 
-const char *gs_tag_of_variable(gs_function *function, const gs_node *variable)
+const char *gs_tag_of_variable(gs_function *function, const char *name, CXType type)
 {
-    uint32_t index = gs_variable_index(function->program, gs_text_of(function, variable));
-    return GS_CLC_FORMAT("%" PRIu64 "UL",
-                         gs_clc_tag(GS_CLC_VARIABLE, gs_reported_space(gs_space_of(variable->type)), index));
+    uint32_t index = gs_variable_index(function->program, name);
+    return GS_CLC_FORMAT("%" PRIu64 "UL", gs_clc_tag(GS_CLC_VARIABLE, gs_reported_space(gs_space_of(type)), index));
+}
+
+const char *gs_bounds_of_name(gs_function *function, const char *name, CXType type)
+{
+    return GS_CLC_FORMAT("gpusan_object((size_t)&%s, sizeof %s, %s)", name, name,
+                         gs_tag_of_variable(function, name, type));
 }
 
 static const char *variable_bounds(gs_function *function, const gs_node *node)
@@ -55,8 +62,7 @@ static const char *variable_bounds(gs_function *function, const gs_node *node)
         variable->is_kept_in_memory = true;
         function->routine->private_bytes += (uint64_t)gs_clang.Type_getSizeOf(node->type);
     }
-    const char *name = gs_text_of(function, node);
-    return GS_CLC_FORMAT("gpusan_object((size_t)&%s, sizeof %s, %s)", name, name, gs_tag_of_variable(function, node));
+    return gs_bounds_of_name(function, gs_text_of(function, node), node->type);
 }
 
 /* Returns NULL if the bounds are known only as the pointer is evaluated. `space` is the one that it points to. */
@@ -123,7 +129,8 @@ static void deliver(gs_function *function, gs_node *pointer, const char *destina
 {
     gs_origin origin = origin_of(function, pointer);
     gs_clc_space space = gs_pointee_space(pointer);
-    const char *bounds = settled_bounds(function, &origin, space);
+    const char *bounds = gs_bounds_of_destination(function, pointer->moved_value, space);
+    bounds = bounds ? bounds : settled_bounds(function, &origin, space);
     if (!bounds)
         deliver_result(function, origin.node, destination);
     else if (origin.kind == GS_FROM_NULL)
@@ -173,8 +180,11 @@ static const char *sampler_bounds(gs_function *function, const gs_node *sampler)
 
 const char *gs_bounds_of_pointer(gs_function *function, gs_node *pointer)
 {
-    if (pointer->is_pointer)
-        return bounds_from(function, origin_of(function, pointer), gs_pointee_space(pointer));
+    if (pointer->is_pointer) {
+        gs_clc_space space = gs_pointee_space(pointer);
+        const char *destination = gs_bounds_of_destination(function, pointer->moved_value, space);
+        return destination ? destination : bounds_from(function, origin_of(function, pointer), space);
+    }
     const char *shadow = shadow_of(function, gs_bare(pointer));
     return shadow ? shadow : gs_is_sampler(pointer) ? sampler_bounds(function, pointer) : "gpusan_object(0, 0, 0)";
 }

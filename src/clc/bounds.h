@@ -14,8 +14,9 @@ void gs_shadow_parameters(gs_function *function);
 const char *gs_bounds_of_pointer(gs_function *function, gs_node *pointer);
 const char *gs_bounds_of_lvalue(gs_function *function, gs_node *lvalue);
 
-/* An expression for the tag that names the node by its text. */
-const char *gs_tag_of_variable(gs_function *function, const gs_node *variable);
+/* Expressions for the tag and the bounds of a variable that is in scope. */
+const char *gs_tag_of_variable(gs_function *function, const char *name, CXType type);
+const char *gs_bounds_of_name(gs_function *function, const char *name, CXType type);
 
 void gs_track_declaration(gs_function *function, gs_node *declaration);
 void gs_track_assignment(gs_function *function, gs_node *assignment);

@@ -2,7 +2,6 @@
 
 #include <stdlib.h>
 
-#include "clc/bounds.h"
 #include "clc/checks.h"
 #include "clc/images.h"
 
@@ -58,16 +57,22 @@ static bool check_second_result(gs_function *function, gs_node *call, const char
     return check_pointers(function, call, GS_ACCESS_WRITE, GS_ACCESS_WRITE);
 }
 
-static const char *refusal_of_end(gs_function *function, const gs_node *call, gs_node *pointer, bool is_strided,
-                                  gs_access access)
+/* In items, between those that one end of a copy touches. */
+static const char *stride_of_end(const gs_node *pointer, bool is_strided)
 {
-    const char *name = access == GS_ACCESS_WRITE ? "gpusan_to" : "gpusan_from";
-    const char *stride = is_strided && gs_pointee_space(pointer) == GS_IN_GLOBAL ? "gpusan_stride" : "1";
-    return GS_CLC_FORMAT("gpusan_refuses((size_t)%s, gpusan_span(gpusan_count, %s, sizeof *%s), %s, %s)", name, stride,
-                         name, gs_bounds_of_pointer(function, pointer), gs_site_arguments(function, call, access));
+    return is_strided && gs_pointee_space(pointer) == GS_IN_GLOBAL ? "gpusan_stride" : "1";
 }
 
-/* Every work-item of the group has the same arguments, so they all agree to copy nothing. */
+static const char *items_of_end(gs_function *function, const gs_node *call, gs_node *argument, const char *stride,
+                                gs_access access)
+{
+    const char *name = access == GS_ACCESS_WRITE ? "gpusan_to" : "gpusan_from";
+    gs_target target = {.node = gs_unconverted(argument), .moved = argument->moved_value};
+    return GS_CLC_FORMAT("gpusan_items((size_t)%s, gpusan_count, %s, sizeof *%s, %s)", name, stride, name,
+                         gs_check_arguments(function, target, call, access));
+}
+
+/* Every work-item of the group has the same arguments, so they all agree on which items to copy. */
 static bool check_group_copy(gs_function *function, gs_node *call, const char *name)
 {
     bool is_strided = strstr(name, "strided") != NULL;
@@ -83,11 +88,15 @@ static bool check_group_copy(gs_function *function, gs_node *call, const char *n
     gs_edits *edits = &function->unit->edits;
     for (size_t i = 0; i < last; i++)
         gs_edit_replace(edits, call, i ? arguments[i - 1]->end : call->start, arguments[i]->start, leads[i]);
-    const char *refuses_to = refusal_of_end(function, call, to, is_strided, GS_ACCESS_WRITE);
-    const char *refuses_from = refusal_of_end(function, call, from, is_strided, GS_ACCESS_READ);
-    gs_edit_replace(edits, call, arguments[last - 1]->end, arguments[last]->start,
-                    GS_CLC_FORMAT("; %s(gpusan_to, gpusan_from, gpusan_count & ((%s | %s) - (size_t)1), %s", name,
-                                  refuses_to, refuses_from, is_strided ? "gpusan_stride, " : ""));
+    const char *to_stride = stride_of_end(to, is_strided);
+    const char *from_stride = stride_of_end(from, is_strided);
+    const char *to_items = items_of_end(function, call, arguments[0], to_stride, GS_ACCESS_WRITE);
+    const char *from_items = items_of_end(function, call, arguments[1], from_stride, GS_ACCESS_READ);
+    gs_edit_replace(
+        edits, call, arguments[last - 1]->end, arguments[last]->start,
+        GS_CLC_FORMAT("; ulong2 gpusan_kept = gpusan_common_items(%s, %s); %s(gpusan_to + gpusan_kept.x * %s, "
+                      "gpusan_from + gpusan_kept.x * %s, (size_t)gpusan_kept.y, %s",
+                      to_items, from_items, name, to_stride, from_stride, is_strided ? "gpusan_stride, " : ""));
     gs_edit_replace(edits, call, call->end - 1, call->end, "); })");
     return true;
 }
@@ -118,6 +127,7 @@ static const struct {
     {"modf", check_second_result},
     {"remquo", check_second_result},
     {"sincos", check_second_result},
+    {"as_", leave},
     {"get_image_", leave},
     {"get_fence", leave},
     {"prefetch", leave},
@@ -138,7 +148,7 @@ void gs_check_builtin(gs_function *function, gs_node *call)
     bool touches_memory = false;
     for (size_t i = 1; i < call->children.count; i++)
         touches_memory |= call->children.items[i]->is_pointer || gs_is_image(call->children.items[i]);
-    const char *name = touches_memory ? gs_text_of(function, gs_bare(gs_first(call))) : "";
+    const char *name = touches_memory ? gs_name_of_callee(function, call) : "";
     for (size_t i = 0; i < GS_COUNT_OF(families); i++)
         if (gs_clc_starts(name, families[i].prefix) && families[i].check(function, call, name))
             return;

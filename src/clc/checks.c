@@ -3,7 +3,10 @@
 #include <ctype.h>
 #include <limits.h>
 
+#include "clc/abi.h"
 #include "clc/bounds.h"
+#include "clc/object_lists.h"
+#include "clc/provenance.h"
 #include "clc/room.h"
 
 bool gs_is_lane_selection(const gs_node *node)
@@ -82,25 +85,81 @@ static const char *forgotten_attributes(const gs_node *lvalue)
     return is_packed ? "aligned(1), may_alias" : may_alias ? "may_alias" : NULL;
 }
 
-static const char *checker_for(gs_function *function, gs_clc_space space)
+const char *gs_check_arguments(gs_function *function, gs_target target, const gs_node *site, gs_access access)
+{
+    const gs_provenance *moved = target.moved;
+    gs_clc_space space = target.is_lvalue ? gs_space_of(target.node->type) : gs_pointee_space(target.node);
+    const char *bounds = gs_bounds_of_destination(function, moved, space);
+    unsigned flags = space == GS_IN_GENERIC ? GS_CLC_IS_GENERIC : 0;
+    if (moved && !bounds) {
+        flags |= GS_CLC_IS_MOVED | (moved->has_unknown ? GS_CLC_IS_LOST : 0);
+        function->routine->needs |= GS_NEEDS_ARGUMENT_LIST | (moved->has_unknown ? GS_IS_PARTIAL : 0);
+    }
+    if (!bounds)
+        bounds = (target.is_lvalue ? gs_bounds_of_lvalue : gs_bounds_of_pointer)(function, target.node);
+    if (target.is_optional && strcmp(bounds, GS_UNKNOWN_BOUNDS) == 0)
+        return NULL;
+    if (space == GS_IN_LOCAL || space == GS_IN_GENERIC)
+        function->routine->needs |= GS_CHECKS_LOCAL_MEMORY;
+    return GS_CLC_FORMAT("%s, %uu | %s", bounds, flags, gs_site_arguments(function, site, access));
+}
+
+/* The start of a call. With `splits`, that is for a store that split_store has wrapped. */
+static const char *checker_for(gs_function *function, gs_clc_space space, bool splits)
 {
     function->routine->needs |= space == GS_IN_LOCAL     ? GS_NEEDS_LOCAL_SINK
                                 : space == GS_IN_PRIVATE ? GS_NEEDS_PRIVATE_SINK
                                                          : 0;
-    return GS_CLC_FORMAT("gpusan_at_%s", gs_space_keyword(space));
+    return GS_CLC_FORMAT(splits ? "gpusan_split_%s(&gpusan_left, " : "gpusan_at_%s(", gs_space_keyword(space));
+}
+
+static bool can_split(gs_clc_space space, CXType type)
+{
+    return (space == GS_IN_LOCAL || space == GS_IN_PRIVATE) &&
+           (type.kind == CXType_ExtVector || type.kind == CXType_Record) &&
+           gs_clang.Type_getSizeOf(type) <= GS_CLC_VECTOR_BYTES;
+}
+
+/* Keeps the value that is stored, with the type of `model`, so that its live bytes can be stored afterwards. The copy
+ * keeps the value itself out of memory. */
+static void split_store(gs_function *function, const gs_node *store, const gs_node *value, const gs_node *model,
+                        gs_clc_space space)
+{
+    gs_edits *edits = &function->unit->edits;
+    gs_edit_wrap(edits, store,
+                 GS_CLC_FORMAT("({ gpusan_rest gpusan_left = {0, 0, 0}; __typeof__(((void)0, %s)) gpusan_value; ",
+                               gs_edit_copy_of(model)),
+                 GS_CLC_FORMAT("; if (__builtin_expect(gpusan_left.end, 0)) { "
+                               "__typeof__(gpusan_value) gpusan_copy = gpusan_value; "
+                               "gpusan_finish_%s(gpusan_left.address, gpusan_left.start, gpusan_left.end, "
+                               "(private const uchar *)&gpusan_copy); } %s })",
+                               gs_space_keyword(space), store->kind == GS_NODE_ASSIGNMENT ? "gpusan_value;" : ""));
+    gs_edit_wrap(edits, value, "gpusan_value = (", ")");
+}
+
+/* Returns whether the lvalue is what an assignment stores to, and that is now split. */
+static bool split_assignment(gs_function *function, const gs_node *lvalue)
+{
+    const gs_node *user = gs_user_of(lvalue);
+    gs_clc_space space = gs_space_of(lvalue->type);
+    bool splits = user->kind == GS_NODE_ASSIGNMENT && can_split(space, lvalue->type);
+    if (splits)
+        split_store(function, user, gs_last(user), lvalue, space);
+    return splits;
 }
 
 static void check_vector_at(gs_function *function, const gs_node *selection, gs_access access)
 {
     gs_node *pointer = gs_first(selection);
     const char *span = span_of_lanes(function, selection);
-    const char *bounds = gs_bounds_of_pointer(function, pointer);
+    const char *arguments =
+        gs_check_arguments(function, (gs_target){.node = pointer, .moved = pointer->moved_value}, selection, access);
+    gs_edit_replace(&function->unit->edits, selection, selection->start, selection->start,
+                    GS_CLC_FORMAT("((%s)%s0, ", gs_type_of_pointer(pointer),
+                                  checker_for(function, gs_pointee_space(pointer), false)));
     gs_edit_replace(
-        &function->unit->edits, selection, selection->start, selection->start,
-        GS_CLC_FORMAT("((%s)%s(0, ", gs_type_of_pointer(pointer), checker_for(function, gs_pointee_space(pointer))));
-    gs_edit_replace(&function->unit->edits, selection, pointer->end, pointer->end,
-                    GS_CLC_FORMAT(", %s, %s, %s))", span ? span : GS_CLC_FORMAT("0, %s", gs_pointee_bytes(pointer)),
-                                  bounds, gs_site_arguments(function, selection, access)));
+        &function->unit->edits, selection, pointer->end, pointer->end,
+        GS_CLC_FORMAT(", %s, %s))", span ? span : GS_CLC_FORMAT("0, %s", gs_pointee_bytes(pointer)), arguments));
 }
 
 static void check_index(gs_function *function, const gs_node *subscript, long long count, gs_access access)
@@ -111,7 +170,8 @@ static void check_index(gs_function *function, const gs_node *subscript, long lo
     long long bytes = gs_clang.Type_getSizeOf(subscript->type);
     gs_edit_wrap(&function->unit->edits, gs_index(subscript), "gpusan_index((",
                  GS_CLC_FORMAT("), %lld, %lld, %s, %s)", bytes, count * bytes,
-                               gs_tag_of_variable(function, gs_container(subscript)),
+                               gs_tag_of_variable(function, gs_text_of(function, gs_container(subscript)),
+                                                  gs_container(subscript)->type),
                                gs_site_arguments(function, subscript, access)));
 }
 
@@ -139,13 +199,16 @@ void gs_check_lvalue(gs_function *function, gs_node *lvalue, gs_access access)
     }
     if (gs_is_surely_inside(function, lvalue) || lvalue->type.kind == CXType_Void)
         return;
-    if (reads_private_array(lvalue, access)) {
+    if (reads_private_array(lvalue, access) && !gs_is_measured(function->program, GS_IN_PRIVATE)) {
         check_index(function, lvalue, gs_clang.getArraySize(gs_container(lvalue)->type), access);
         return;
     }
-    const char *bounds = gs_bounds_of_lvalue(function, lvalue);
-    if (strcmp(bounds, GS_UNKNOWN_BOUNDS) == 0)
+    const char *arguments = gs_check_arguments(
+        function, (gs_target){.node = lvalue, .moved = lvalue->moved_address, .is_lvalue = true, .is_optional = true},
+        lvalue, access);
+    if (!arguments)
         return;
+    bool splits = access == GS_ACCESS_WRITE && split_assignment(function, lvalue);
     const char *copy = gs_edit_copy_of(lvalue);
     const char *attributes = forgotten_attributes(lvalue);
     const char *cast = attributes
@@ -153,9 +216,9 @@ void gs_check_lvalue(gs_function *function, gs_node *lvalue, gs_access access)
                                            copy, attributes)
                            : GS_CLC_FORMAT("(__typeof__(&(%s)))", copy);
     gs_edit_wrap(&function->unit->edits, lvalue,
-                 GS_CLC_FORMAT("(*%s%s(0, &(", cast, checker_for(function, gs_space_of(lvalue->type))),
-                 GS_CLC_FORMAT("), %s, %s, %s)%s)", span ? span : GS_CLC_FORMAT("0, sizeof(%s)", copy), bounds,
-                               gs_site_arguments(function, lvalue, access), attributes ? "; })" : ""));
+                 GS_CLC_FORMAT("(*%s%s0, &(", cast, checker_for(function, gs_space_of(lvalue->type), splits)),
+                 GS_CLC_FORMAT("), %s, %s)%s)", span ? span : GS_CLC_FORMAT("0, sizeof(%s)", copy), arguments,
+                               attributes ? "; })" : ""));
 }
 
 gs_node *gs_unconverted(gs_node *argument)
@@ -175,18 +238,32 @@ const char *gs_pointee_bytes(const gs_node *pointer)
     return GS_CLC_FORMAT("sizeof(*(%s))", gs_edit_copy_of(pointer));
 }
 
+/* Returns whether the call is now split. vstore_half and its like store something else than their value. */
+static bool split_vector_store(gs_function *function, const gs_node *call, const gs_node *pointer)
+{
+    const gs_node *value = call->children.items[1];
+    gs_clc_space space = gs_pointee_space(pointer);
+    bool splits = can_split(space, value->type) && !strstr(gs_name_of_callee(function, call), "half");
+    if (splits)
+        split_store(function, call, value, value, space);
+    return splits;
+}
+
 void gs_check_reach(gs_function *function, const gs_node *call, gs_reach reach)
 {
     gs_node *pointer = gs_unconverted(reach.pointer);
     gs_edits *edits = &function->unit->edits;
-    const char *bounds = gs_bounds_of_pointer(function, pointer);
-    if (strcmp(bounds, GS_UNKNOWN_BOUNDS) == 0)
+    /* The index may be a distance too, so the call has what is known of the sum. */
+    gs_target target = {
+        .node = pointer, .moved = (reach.index ? call : reach.pointer)->moved_value, .is_optional = true};
+    const char *arguments = gs_check_arguments(function, target, call, reach.access);
+    if (!arguments)
         return;
+    bool splits = reach.index && reach.access == GS_ACCESS_WRITE && split_vector_store(function, call, pointer);
     const char *start =
-        GS_CLC_FORMAT("(%s)%s(", gs_type_of_pointer(pointer), checker_for(function, gs_pointee_space(pointer)));
+        GS_CLC_FORMAT("(%s)%s", gs_type_of_pointer(pointer), checker_for(function, gs_pointee_space(pointer), splits));
     if (reach.index)
         gs_edit_wrap(edits, reach.index, GS_CLC_FORMAT("0, %s%s * (size_t)(", start, reach.stride_bytes), ")");
-    gs_edit_wrap(
-        edits, reach.pointer, reach.index ? "" : GS_CLC_FORMAT("%s0, ", start),
-        GS_CLC_FORMAT(", 0, %s, %s, %s)", reach.bytes, bounds, gs_site_arguments(function, call, reach.access)));
+    gs_edit_wrap(edits, reach.pointer, reach.index ? "" : GS_CLC_FORMAT("%s0, ", start),
+                 GS_CLC_FORMAT(", 0, %s, %s)", reach.bytes, arguments));
 }

@@ -5,6 +5,16 @@
 
 bool gs_is_lane_selection(const gs_node *node);
 
+/* What is accessed: an lvalue, or else what a pointer points to. */
+typedef struct {
+    gs_node *node;
+    const gs_provenance *moved; /* see provenance.h */
+    bool is_lvalue;
+    bool is_optional; /* no check is wanted if nothing is known of the object */
+} gs_target;
+/* The last three arguments of a check: the bounds, the site and the state. NULL if it is to be left out. */
+const char *gs_check_arguments(gs_function *function, gs_target target, const gs_node *site, gs_access access);
+
 /* Does nothing for one that is surely inside its object. */
 void gs_check_lvalue(gs_function *function, gs_node *lvalue, gs_access access);
 

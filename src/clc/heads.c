@@ -2,6 +2,7 @@
 
 #include "clc/abi.h"
 #include "clc/bounds.h"
+#include "clc/object_lists.h"
 #include "clc/protocol.h"
 #include "clc/proving.h"
 
@@ -80,8 +81,16 @@ static void add_to_manifest(const gs_function *function)
         gs_parcel_add_string(&entry, "parameter", name_of(parameters.items[i]));
     }
     gs_parcel_add_string(&entry, "roles", roles);
-    if (function->routine->needs & GS_IS_PARTIAL)
-        gs_parcel_add_string(&entry, "partial", NULL);
+    static const struct {
+        unsigned need;
+        const char *key;
+    } marks[] = {{GS_IS_PARTIAL, "partial"},
+                 {GS_REVEALS_ADDRESSES, "reveals"},
+                 {GS_SEES_GROUPS, "sees_groups"},
+                 {GS_POLLS, "polls"}};
+    for (size_t i = 0; i < GS_COUNT_OF(marks); i++)
+        if (function->routine->needs & marks[i].need)
+            gs_parcel_add_string(&entry, marks[i].key, NULL);
     gs_parcel_add_string(&entry, "private_bytes",
                          GS_CLC_FORMAT("%llu", (unsigned long long)gs_private_bytes(function->routine)));
     gs_parcel_add(&entry, "proof", gs_write_proof(function));
@@ -90,29 +99,23 @@ static void add_to_manifest(const gs_function *function)
 
 static void declare_for_kernel(gs_text *top, const gs_function *function, node_list bounded)
 {
-    gs_text objects = {0};
-    size_t object_count = 0;
     unsigned needs = function->routine->needs;
     for (size_t i = 0; i < bounded.count; i++) {
         const char *name = name_of(bounded.items[i]);
         const char *given = GS_CLC_FORMAT("gpusan_launch.of[%zu]", i);
         if (bounded.items[i]->is_pointer && *name)
             given = GS_CLC_FORMAT("gpusan_argument((size_t)%s, %s)", name, given);
-        gs_text_printf(top, "gpusan_bounds gpusan_b%zu = %s; ", i, given);
-        if (needs & GS_NEEDS_OBJECT_LIST && role_of(bounded.items[i]) == GS_ROLE_GLOBAL)
-            gs_text_printf(&objects, "%sgpusan_b%zu", object_count++ ? ", " : "", i);
+        gs_text_printf(top, "gpusan_bounds gpusan_b%zu = %s, gpusan_b%zu" GS_AS_GIVEN " = gpusan_b%zu; ", i, given, i,
+                       i);
     }
-    const char *list = gs_clc_keep(&objects).start;
-    if (object_count)
-        gs_text_printf(top, "const gpusan_bounds gpusan_objects[] = {%s}; ", list);
     if (needs & GS_NEEDS_LOCAL_SINK)
         gs_text_puts(top, "local ulong16 gpusan_local_sink; ");
     if (needs & GS_NEEDS_PRIVATE_SINK)
         gs_text_puts(top, "ulong16 gpusan_private_sink; ");
-    gs_text_printf(top, "const gpusan_state gpusan_here = {gpusan_report, gpusan_launch.who, %s, %s, %s, %zu}; ",
+    gs_text_printf(top,
+                   "gpusan_state gpusan_here = {gpusan_report, gpusan_launch.who, %s, %s, 0, gpusan_launch.mode}; ",
                    needs & GS_NEEDS_LOCAL_SINK ? "(local uchar *)&gpusan_local_sink" : "0",
-                   needs & GS_NEEDS_PRIVATE_SINK ? "&gpusan_private_sink" : "0", object_count ? "gpusan_objects" : "0",
-                   object_count);
+                   needs & GS_NEEDS_PRIVATE_SINK ? "&gpusan_private_sink" : "0");
 }
 
 /* A pragma on floating point must stay first in its block. */
@@ -144,9 +147,12 @@ void gs_rewrite_head(gs_function *function)
         return;
     gs_text top = {0};
     if (is_kernel) {
-        add_to_manifest(function);
         declare_for_kernel(&top, function, bounded);
+        gs_declare_argument_list(&top, function, bounded.items, bounded.count);
     }
+    gs_declare_variable_list(&top, function);
+    if (is_kernel)
+        add_to_manifest(function);
     for (size_t i = bounded.count; i < function->shadow_count; i++)
         gs_text_printf(&top, "gpusan_bounds gpusan_b%zu = " GS_UNKNOWN_BOUNDS "; ", i);
     uint32_t place = top_of_body(function);

@@ -108,19 +108,19 @@ static const char *adjustments(void)
     return gs_clc_keep(&text).start;
 }
 
-static void require_no_errors(CXTranslationUnit parsed, const gs_clc_lines *lines)
+static void require_no_errors(CXTranslationUnit parsed, const gs_clc_lines *lines, const char *subject)
 {
     for (unsigned i = 0; i < gs_clang.getNumDiagnostics(parsed); i++) {
         CXDiagnostic diagnostic = gs_clang.getDiagnostic(parsed, i);
         if (gs_clang.getDiagnosticSeverity(diagnostic) < CXDiagnostic_Error)
             continue;
         gs_clc_place place = gs_clc_place_at(lines, gs_clang_offset(gs_clang.getDiagnosticLocation(diagnostic)));
-        gs_clc_refuse(NULL, "libclang could not read its program: %s:%u: %s", place.file, place.line,
+        gs_clc_refuse(NULL, "libclang could not read %s: %s:%u: %s", subject, place.file, place.line,
                       gs_clang_string(gs_clang.getDiagnosticSpelling(diagnostic)));
     }
 }
 
-CXCursor gs_clang_parse(gs_bytes unit, const gs_clc_lines *lines, const char *name)
+CXCursor gs_clang_parse(gs_bytes unit, const gs_clc_lines *lines, const char *name, const char *subject)
 {
     if (!header_folder)
         open_library();
@@ -147,7 +147,7 @@ CXCursor gs_clang_parse(gs_bytes unit, const gs_clc_lines *lines, const char *na
     CXTranslationUnit parsed = NULL;
     if (gs_clang.parseTranslationUnit2(gs_clang.createIndex(0, 0), name, arguments, GS_COUNT_OF(arguments), files,
                                        GS_COUNT_OF(files), CXTranslationUnit_None, &parsed) != CXError_Success)
-        gs_clc_refuse(NULL, "libclang could not read its program");
-    require_no_errors(parsed, lines);
+        gs_clc_refuse(NULL, "libclang could not read %s", subject);
+    require_no_errors(parsed, lines, subject);
     return gs_clang.getTranslationUnitCursor(parsed);
 }

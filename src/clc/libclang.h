@@ -15,7 +15,7 @@ extern struct gs_clang_calls {
 } gs_clang;
 
 /* `unit` is a reply of prepare.h, and `name` tells it from the others of its program. Refuses a source with errors. */
-CXCursor gs_clang_parse(gs_bytes unit, const gs_clc_lines *lines, const char *name);
+CXCursor gs_clang_parse(gs_bytes unit, const gs_clc_lines *lines, const char *name, const char *subject);
 
 /* Copies and disposes of the string. */
 const char *gs_clang_string(CXString string);

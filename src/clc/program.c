@@ -127,3 +127,8 @@ const char *gs_text_of(const gs_function *function, const gs_node *node)
 {
     return gs_clc_copy(function->unit->lines.text + node->start, node->end - node->start);
 }
+
+const char *gs_name_of_callee(const gs_function *function, const gs_node *call)
+{
+    return gs_text_of(function, gs_bare(gs_first(call)));
+}

@@ -7,7 +7,26 @@
 #include "rules/suppressions.h"
 
 /* What a function, or one that it calls, asks of the kernel. */
-enum { GS_NEEDS_LOCAL_SINK = 1, GS_NEEDS_PRIVATE_SINK = 2, GS_NEEDS_OBJECT_LIST = 4, GS_IS_PARTIAL = 8 };
+enum {
+    GS_NEEDS_LOCAL_SINK = 1 << 0,
+    GS_NEEDS_PRIVATE_SINK = 1 << 1,
+    GS_NEEDS_ARGUMENT_LIST = 1 << 2, /* in every launch */
+    GS_CHECKS_LOCAL_MEMORY = 1 << 4,
+    GS_IS_PARTIAL = 1 << 5,
+    GS_REVEALS_ADDRESSES = 1 << 6, /* it turns a pointer into a number, or stores one */
+    GS_SEES_GROUPS = 1 << 7,       /* its results may depend on the size of a work-group */
+    GS_POLLS = 1 << 8,             /* it may wait for another work-group */
+};
+
+/* What addresses a value is made of: see provenance.h. */
+typedef struct gs_provenance {
+    struct gs_variable *plus, *minus; /* it is one's address less the other's, and a plain number; each may be NULL */
+    bool is_set;                      /* false until a value is known to get here */
+    bool is_null;                     /* a null pointer */
+    bool is_mixed;                    /* it is made of addresses in some other way */
+    bool has_unknown;                 /* one of which is in an object that gpusan does not know */
+    bool is_moved;                    /* a distance has been added to an address */
+} gs_provenance;
 
 typedef struct {
     const struct gs_function *caller;
@@ -18,8 +37,11 @@ typedef struct {
 typedef struct gs_routine {
     bool is_kernel, is_reachable;
     bool is_defined_twice; /* as an inline function may be */
-    const struct gs_function *definition;
+    struct gs_function *definition;
     unsigned needs;
+    gs_provenance result;
+    bool has_effects; /* these two are for scheduling.c */
+    unsigned effects;
     uint64_t private_bytes; /* that checks keep in memory */
     bool has_callees_bytes; /* among those */
     GS_VECTOR(struct gs_routine *) callees;
@@ -33,6 +55,8 @@ typedef struct {
     uint32_t place_count, variable_count, site_count;
     gs_clc_strings kernel_names; /* in the manifest's order */
     gs_suppressions suppressions;
+    bool turns_pointers_into_numbers;
+    unsigned measured_spaces; /* a bit for each gs_clc_space in which an address becomes a number that is kept */
 } gs_program;
 
 typedef struct {
@@ -41,7 +65,8 @@ typedef struct {
     gs_clc_strings source_lines;
     bool is_renumbered; /* by #line */
     gs_edits edits;
-    size_t most_entries; /* in the gs_clc_launch of one of its kernels */
+    GS_VECTOR(CXCursor) variables; /* outside functions */
+    size_t most_entries;           /* in the gs_clc_launch of one of its kernels */
 } gs_unit;
 
 /* One declaration or definition. */
@@ -50,9 +75,10 @@ typedef struct gs_function {
     gs_unit *unit;
     const char *name;
     gs_node *node, *body;
-    gs_routine *routine;   /* NULL if no unit defines it */
-    gs_names variables;    /* see survey.h */
-    uint32_t shadow_count; /* gpusan_b0 and so on; the parameters' come first */
+    gs_routine *routine;                              /* NULL if no unit defines it */
+    gs_names variables;                               /* see survey.h */
+    GS_VECTOR(struct gs_variable *) declared, listed; /* all variables, and those of object_lists.h */
+    uint32_t shadow_count;                            /* gpusan_b0 and so on; the parameters' come first */
 } gs_function;
 
 /* Returns NULL for a function that the program does not define. */
@@ -68,4 +94,5 @@ uint32_t gs_variable_index(gs_program *program, const char *name);
 
 gs_space gs_reported_space(gs_clc_space space);
 const char *gs_text_of(const gs_function *function, const gs_node *node);
+const char *gs_name_of_callee(const gs_function *function, const gs_node *call);
 #endif

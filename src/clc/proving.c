@@ -2,12 +2,13 @@
 
 #include "clc/builtins.h"
 #include "clc/checks.h"
+#include "clc/distances.h"
 #include "clc/room.h"
 #include "clc/steps.h"
 
 enum { MAX_VISITED_NODES = 1 << 16 };
 
-static const gs_value unknown = {0, 0};
+static const gs_value unknown = {0};
 
 static gs_value evaluate(gs_proof *proof, gs_node *node);
 
@@ -20,16 +21,7 @@ static gs_value abandon(gs_proof *proof)
 static gs_value number(gs_proof *proof, gs_step_kind kind, const gs_node *node, uint16_t a, uint16_t b,
                        int64_t constant)
 {
-    return (gs_value){gs_add_step(proof, kind, node->type, a, b, constant), 0};
-}
-
-static gs_value move(gs_proof *proof, gs_value pointer, gs_step_kind direction, uint16_t count, long long item_bytes)
-{
-    if (!pointer.object_size || item_bytes < 0)
-        return unknown;
-    uint16_t distance =
-        gs_add_step(proof, GS_STEP_MULTIPLY, GS_OFFSET_TYPE, count, gs_add_constant(proof, item_bytes), 0);
-    return (gs_value){gs_add_step(proof, direction, GS_OFFSET_TYPE, pointer.number, distance, 0), pointer.object_size};
+    return (gs_value){gs_add_step(proof, kind, node->type, a, b, constant), 0, NULL};
 }
 
 static gs_value evaluate_offset(gs_proof *proof, gs_node *node, gs_step_kind direction)
@@ -37,7 +29,10 @@ static gs_value evaluate_offset(gs_proof *proof, gs_node *node, gs_step_kind dir
     gs_node *pointer = gs_subscripted(node);
     gs_value start = evaluate(proof, pointer);
     gs_value index = evaluate(proof, gs_index(node));
-    return move(proof, start, direction, index.number, gs_clang.Type_getSizeOf(gs_pointee(pointer)));
+    long long item_bytes = gs_clang.Type_getSizeOf(gs_pointee(pointer));
+    if (index.distance && direction == GS_STEP_ADD)
+        return gs_move_by_distance(proof, start, index.distance, item_bytes);
+    return gs_move(proof, start, direction, index.number, item_bytes);
 }
 
 static void test_access(gs_proof *proof, gs_value pointer, long long bytes)
@@ -45,6 +40,16 @@ static void test_access(gs_proof *proof, gs_value pointer, long long bytes)
     if (!pointer.object_size || bytes < 0)
         abandon(proof);
     gs_add_step(proof, GS_STEP_TEST_ACCESS, GS_OFFSET_TYPE, pointer.number, pointer.object_size, bytes);
+}
+
+static gs_value start_of_variable(gs_proof *proof, const gs_node *node)
+{
+    const gs_fact *fact = node->is_array && node->kind == GS_NODE_NAME
+                              ? gs_find_fact(proof, gs_variable_of(proof->function, node))
+                              : NULL;
+    if (fact)
+        return fact->value;
+    return (gs_value){gs_add_constant(proof, 0), gs_add_constant(proof, gs_clang.Type_getSizeOf(node->type)), NULL};
 }
 
 static gs_value address_of(gs_proof *proof, gs_node *lvalue)
@@ -56,14 +61,14 @@ static gs_value address_of(gs_proof *proof, gs_node *lvalue)
     if (lvalue->kind == GS_NODE_SUBSCRIPT)
         return evaluate_offset(proof, lvalue, GS_STEP_ADD);
     if (lvalue->kind == GS_NODE_NAME)
-        return (gs_value){gs_add_constant(proof, 0), gs_add_constant(proof, gs_clang.Type_getSizeOf(lvalue->type))};
+        return start_of_variable(proof, lvalue);
     if (lvalue->kind != GS_NODE_MEMBER) {
         evaluate(proof, lvalue);
         return unknown;
     }
     gs_node *whole = gs_first(lvalue);
     gs_value start = whole->is_pointer ? evaluate(proof, whole) : address_of(proof, whole);
-    return move(proof, start, GS_STEP_ADD, gs_add_constant(proof, 1), gs_member_offset(lvalue));
+    return gs_move(proof, start, GS_STEP_ADD, gs_add_constant(proof, 1), gs_member_offset(lvalue));
 }
 
 static void evaluate_children(gs_proof *proof, gs_node *node)
@@ -85,7 +90,7 @@ static gs_value evaluate_place(gs_proof *proof, gs_node *node)
     if (gs_is_lane_selection(node) && node->kind == GS_NODE_SUBSCRIPT)
         test_access(proof,
                     (gs_value){gs_index(node)->step,
-                               gs_add_constant(proof, gs_clang.getNumElements(gs_subscripted(node)->type))},
+                               gs_add_constant(proof, gs_clang.getNumElements(gs_subscripted(node)->type)), NULL},
                     1);
     return number(proof, GS_STEP_ANYTHING, node, 0, 0, 0);
 }
@@ -95,10 +100,12 @@ static gs_value evaluate_conversion(gs_proof *proof, gs_node *node)
     gs_node *operand = gs_last(node);
     gs_value value = operand->is_array ? address_of(proof, operand) : evaluate(proof, operand);
     if (node->is_pointer)
-        return value.object_size ? value : unknown;
-    bool is_same = node->type.kind == operand->type.kind;
-    return is_same ? value
-                   : number(proof, GS_STEP_CONVERT, node, gs_is_integer(operand->type) ? value.number : 0, 0, 0);
+        return value.object_size ? value : gs_convert_to_pointer(node, value);
+    if (node->type.kind == operand->type.kind)
+        return value;
+    gs_value converted = number(proof, GS_STEP_CONVERT, node, gs_is_integer(operand->type) ? value.number : 0, 0, 0);
+    converted.distance = gs_convert_to_distance(node, value);
+    return converted;
 }
 
 static gs_value evaluate_if(gs_proof *proof, gs_node *condition, bool holds, gs_node *node)
@@ -118,14 +125,18 @@ static gs_value evaluate_operator(gs_proof *proof, gs_node *node)
     gs_step_kind kind = is_binary ? gs_step_for(node->sign) : GS_STEP_ANYTHING;
     if (node->is_pointer && (kind == GS_STEP_ADD || kind == GS_STEP_SUBTRACT))
         return evaluate_offset(proof, node, kind);
-    evaluate(proof, left);
+    gs_value first = evaluate(proof, left);
+    gs_value second = unknown;
     if (is_binary && (gs_clc_starts(node->sign, "&&") || gs_clc_starts(node->sign, "||")))
         evaluate_if(proof, left, node->sign[0] == '&', right);
     else if (left != right)
-        evaluate(proof, right);
+        second = evaluate(proof, right);
     if (node->kind == GS_NODE_OTHER && left == right && node->sign[0] == '-')
         return number(proof, GS_STEP_SUBTRACT, node, gs_add_constant(proof, 0), left->step, 0);
-    return number(proof, kind, node, left->step, right->step, 0);
+    gs_value result = number(proof, kind, node, left->step, right->step, 0);
+    if (node->kind == GS_NODE_SUM || node->kind == GS_NODE_DIFFERENCE)
+        result.distance = gs_combine_distances(proof, node, first, second);
+    return result;
 }
 
 static void bind(gs_proof *proof, const gs_node *declaration, gs_value value)
@@ -208,12 +219,13 @@ static gs_value evaluate_call(gs_proof *proof, gs_node *call)
         return routine->is_defined_twice ? abandon(proof)
                                          : evaluate_routine(proof, call, arguments, routine->definition);
 
-    const char *name = gs_text_of(proof->function, gs_bare(gs_first(call)));
+    const char *name = gs_name_of_callee(proof->function, call);
     gs_transfer transfer;
     for (size_t i = 1; i < call->children.count; i++) {
         const gs_node *argument = call->children.items[i];
         if (argument->is_pointer && gs_measure_transfer(call, name, &transfer))
-            test_access(proof, move(proof, arguments[i], GS_STEP_ADD, arguments[i - 1].number, transfer.stride_bytes),
+            test_access(proof,
+                        gs_move(proof, arguments[i], GS_STEP_ADD, arguments[i - 1].number, transfer.stride_bytes),
                         transfer.bytes);
         else if (argument->is_pointer && gs_touches_one_element(name))
             test_access(proof, arguments[i], gs_clang.Type_getSizeOf(gs_pointee(argument)));
@@ -323,6 +335,8 @@ static gs_value evaluate_by_kind(gs_proof *proof, gs_node *node)
     if (node->kind == GS_NODE_DECLARATION) {
         if (gs_initialiser(node))
             bind(proof, node, evaluate(proof, gs_initialiser(node)));
+        if (node->is_array)
+            gs_add_fact(proof, gs_variable_of(proof->function, node), start_of_variable(proof, node));
         return unknown;
     }
     if (node->kind == GS_NODE_SIZEOF || !node->children.count)

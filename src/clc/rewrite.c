@@ -2,12 +2,13 @@
 
 #include "clc/abi.h"
 #include "clc/heads.h"
+#include "clc/object_lists.h"
+#include "clc/provenance.h"
+#include "clc/scheduling.h"
 #include "clc/survey.h"
 #include "clc/walk.h"
 
 extern const char gs_clc_prelude[];
-
-_Static_assert((int)GS_CLC_READ == (int)GS_ACCESS_READ, "prelude.cl tells reads by this");
 
 typedef struct {
     gs_program program;
@@ -42,10 +43,13 @@ static enum CXChildVisitResult add_declaration(CXCursor cursor, CXCursor parent,
     enum CXCursorKind kind = gs_clang.getCursorKind(cursor);
     if (!gs_clang.Location_isFromMainFile(gs_clang.getCursorLocation(cursor)))
         return CXChildVisit_Continue;
-    if (kind == CXCursor_VarDecl)
+    gs_unit *unit = work->units.items[work->units.count - 1];
+    if (kind == CXCursor_VarDecl) {
         gs_require_no_lasting_state(cursor);
-    else if (kind == CXCursor_FunctionDecl)
-        add_function(work, work->units.items[work->units.count - 1], cursor);
+        *GS_CLC_PUSH(unit->variables) = cursor;
+    } else if (kind == CXCursor_FunctionDecl) {
+        add_function(work, unit, cursor);
+    }
     return CXChildVisit_Continue;
 }
 
@@ -59,7 +63,8 @@ static void add_unit(rewriting *work, gs_bytes prepared)
     *GS_CLC_PUSH(work->units) = unit;
     if (strstr(unit->lines.text, "gpusan_"))
         gs_clc_refuse(NULL, "its program has a name that starts with gpusan_");
-    CXCursor whole = gs_clang_parse(prepared, &unit->lines, GS_CLC_FORMAT("/gpusan/unit%zu.cl", work->units.count));
+    CXCursor whole =
+        gs_clang_parse(prepared, &unit->lines, GS_CLC_FORMAT("/gpusan/unit%zu.cl", work->units.count), "its program");
     gs_clang.visitChildren(whole, add_declaration, work);
 }
 
@@ -74,8 +79,8 @@ static gs_bytes write_source(gs_unit *unit)
         gs_text_puts(&source, "#define GPUSAN_GENERIC\n");
     gs_text_puts(&source, gs_clc_prelude);
     for (size_t count = 1; count <= unit->most_entries; count++)
-        gs_text_printf(&source, "typedef struct { ulong who; gpusan_bounds of[%zu]; } gpusan_launch_%zu;\n", count,
-                       count);
+        gs_text_printf(&source, "typedef struct { ulong who, mode; gpusan_bounds of[%zu]; } gpusan_launch_%zu;\n",
+                       2 * count, count);
     gs_edits_apply(&unit->edits, unit->lines.text, &source);
     return gs_clc_keep(&source);
 }
@@ -97,9 +102,14 @@ gs_bytes gs_clc_rewrite(gs_bytes recipe, gs_bytes rules)
             gs_mark_reachable((*function)->routine);
             *GS_CLC_PUSH(work.program.kernel_names) = (*function)->name;
         }
-    GS_EACH (gs_function *, function, work.functions)
-        if ((*function)->body)
-            gs_rewrite_body(*function);
+    gs_trace_provenance(&work.program, work.functions.items, work.functions.count);
+    GS_EACH (gs_function *, function, work.functions) {
+        if (!(*function)->body)
+            continue;
+        gs_note_scheduling_needs(*function);
+        gs_list_measured_variables(*function);
+        gs_rewrite_body(*function);
+    }
     gs_gather_needs(&work.program);
     GS_EACH (gs_function *, function, work.functions)
         if ((*function)->routine)
@@ -109,7 +119,11 @@ gs_bytes gs_clc_rewrite(gs_bytes recipe, gs_bytes rules)
     gs_parcel_add(&reply, "manifest", gs_clc_keep(&work.program.manifest));
     GS_EACH (gs_unit *, unit, work.units) {
         gs_text part = {0};
-        gs_parcel_add(&part, "source", write_source(*unit));
+        gs_bytes source = write_source(*unit);
+        /* A driver may print on the program's standard error when a build fails. */
+        gs_clc_lines lines = gs_clc_read_lines(source.start);
+        gs_clang_parse((*unit)->prepared, &lines, "/gpusan/checked.cl", "the checked form of its program");
+        gs_parcel_add(&part, "source", source);
         gs_parcel_add_string(&part, "options", gs_parcel_string((*unit)->prepared, "options"));
         gs_parcel_add(&reply, "part", gs_clc_keep(&part));
     }

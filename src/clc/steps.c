@@ -42,6 +42,16 @@ uint16_t gs_add_constant(gs_proof *proof, int64_t constant)
     return gs_add_step(proof, GS_STEP_CONSTANT, GS_OFFSET_TYPE, 0, 0, constant);
 }
 
+gs_value gs_move(gs_proof *proof, gs_value pointer, gs_step_kind direction, uint16_t count, long long item_bytes)
+{
+    if (!pointer.object_size || item_bytes < 0)
+        return (gs_value){0};
+    uint16_t distance =
+        gs_add_step(proof, GS_STEP_MULTIPLY, GS_OFFSET_TYPE, count, gs_add_constant(proof, item_bytes), 0);
+    return (gs_value){gs_add_step(proof, direction, GS_OFFSET_TYPE, pointer.number, distance, 0), pointer.object_size,
+                      NULL};
+}
+
 gs_step_kind gs_step_for(const char *sign)
 {
     static const struct {
@@ -83,7 +93,7 @@ static void narrow(gs_proof *proof, gs_node *operand, gs_step_kind kind, const g
     uint16_t compared = gs_add_step(proof, kind, operand->type, operand->step, limit->step, margin);
     uint16_t own = gs_add_step(proof, GS_STEP_CONVERT, name->type, compared, 0, 0);
     gs_add_fact(proof, fact->variable,
-                (gs_value){gs_add_step(proof, GS_STEP_BOTH, name->type, fact->value.number, own, 0), 0});
+                (gs_value){gs_add_step(proof, GS_STEP_BOTH, name->type, fact->value.number, own, 0), 0, NULL});
 }
 
 static void assume_order(gs_proof *proof, gs_node *lower, gs_node *upper, bool is_strict)

@@ -6,7 +6,8 @@
 
 /* An integer, or a pointer's offset in its object. Both are steps; 0 is unknown. */
 typedef struct {
-    uint16_t number, object_size;
+    uint16_t number, object_size;       /* the latter also tells one object from another */
+    const struct gs_distance *distance; /* of an integer: see distances.h */
 } gs_value;
 
 typedef struct gs_fact {
@@ -29,6 +30,8 @@ bool gs_is_integer(CXType type);
 
 uint16_t gs_add_step(gs_proof *proof, gs_step_kind kind, CXType type, uint16_t a, uint16_t b, int64_t constant);
 uint16_t gs_add_constant(gs_proof *proof, int64_t constant);
+/* Adds or subtracts so many items. */
+gs_value gs_move(gs_proof *proof, gs_value pointer, gs_step_kind direction, uint16_t count, long long item_bytes);
 /* The step for an operator such as + or <<=, or GS_STEP_ANYTHING. */
 gs_step_kind gs_step_for(const char *sign);
 

@@ -19,7 +19,8 @@ gs_variable *gs_variable_of(const gs_function *function, const gs_node *node)
 static void declare(gs_function *function, gs_node *declaration, size_t position)
 {
     gs_variable *variable = GS_NEW(&gs_clc_arena, gs_variable, 1);
-    *variable = (gs_variable){.declaration = declaration, .position = position};
+    *variable = (gs_variable){.function = function, .declaration = declaration, .position = position};
+    *GS_CLC_PUSH(function->declared) = variable;
     uint32_t place = place_of(declaration);
     gs_names_entry(&gs_clc_arena, &function->variables, &place, sizeof place)->value = variable;
 }
@@ -27,8 +28,10 @@ static void declare(gs_function *function, gs_node *declaration, size_t position
 static void note_use(const gs_function *function, const gs_node *name)
 {
     gs_node_kind user = gs_user_of(name)->kind;
-    gs_variable *variable = user == GS_NODE_IMPLICIT || user == GS_NODE_SIZEOF ? NULL : gs_variable_of(function, name);
-    if (!variable)
+    gs_variable *variable = user == GS_NODE_SIZEOF ? NULL : gs_variable_of(function, name);
+    if (variable)
+        variable->is_used = true;
+    if (!variable || user == GS_NODE_IMPLICIT)
         return;
     variable->changes++;
     variable->may_change_unseen |= user == GS_NODE_ADDRESS || user == GS_NODE_ASSEMBLY || user == GS_NODE_OTHER;
@@ -45,8 +48,38 @@ static void note_call(gs_function *function, gs_node *call)
     *GS_CLC_PUSH(callee->calls) = (gs_call){function, call};
 }
 
+/* Also for as_ulong(p) and p - q. */
+static bool becomes_number(const gs_function *function, const gs_node *pointer)
+{
+    const gs_node *user = pointer->parent;
+    if (user->is_pointer || user->type.kind == CXType_Bool ||
+        !gs_clang.isExpression(gs_clang.getCursorKind(user->cursor)))
+        return false;
+    return user->kind == GS_NODE_CAST || user->kind == GS_NODE_IMPLICIT || user->kind == GS_NODE_DIFFERENCE ||
+           (user->kind == GS_NODE_CALL && gs_clc_starts(gs_name_of_callee(function, user), "as_"));
+}
+
+static bool is_stored(const gs_function *function, const gs_node *pointer)
+{
+    const gs_node *user = gs_user_of(pointer);
+    return user->kind == GS_NODE_LIST || user->kind == GS_NODE_ADDRESS || user->kind == GS_NODE_ASSEMBLY ||
+           (user->kind == GS_NODE_ASSIGNMENT && !gs_variable_of(function, gs_first(user)));
+}
+
+static void note_pointer(gs_function *function, const gs_node *pointer)
+{
+    if (pointer->parent->kind == GS_NODE_CALL && pointer == gs_first(pointer->parent))
+        return;
+    bool is_number = becomes_number(function, pointer);
+    function->program->turns_pointers_into_numbers |= is_number;
+    if (is_number || is_stored(function, pointer))
+        function->routine->needs |= GS_REVEALS_ADDRESSES;
+}
+
 static void visit(gs_function *function, gs_node *node)
 {
+    if (node->is_pointer)
+        note_pointer(function, node);
     if (node->kind == GS_NODE_DECLARATION)
         declare(function, node, 0);
     else if (node->kind == GS_NODE_NAME)

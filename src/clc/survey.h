@@ -3,14 +3,18 @@
 #define GS_CLC_SURVEY_H
 #include "clc/program.h"
 
-typedef struct {
+typedef struct gs_variable {
+    gs_function *function;
     gs_node *declaration;
     size_t position; /* of a parameter, from 1; else 0 */
     size_t changes;  /* places that change it, or may */
-    bool may_change_unseen;
-    const char *shadow;     /* see bounds.h */
-    bool is_kept_in_memory; /* by a check that takes its address */
-    bool has_room;          /* see room.h */
+    bool may_change_unseen, is_used;
+    bool is_addressed;            /* these three are from provenance.h */
+    gs_provenance value, pointee; /* the latter for a kernel's parameter */
+    size_t place_in_list;         /* from 1; see object_lists.h */
+    const char *shadow;           /* see bounds.h */
+    bool is_kept_in_memory;       /* by a check that takes its address */
+    bool has_room;                /* see room.h */
     long long room_bytes;
 } gs_variable;
 

@@ -45,9 +45,10 @@ typedef struct gs_node {
     bool is_array, is_pointer; /* a parameter that is declared as an array is a pointer */
     struct gs_node *parent;
     GS_VECTOR(struct gs_node *) children;
-    const char *sign;        /* of an operator, in the text */
-    uint16_t step;           /* in the proof that is being written, for its latest value */
-    const char *destination; /* where a call is to leave the bounds of its result */
+    const char *sign; /* of an operator, in the text */
+    uint16_t step;    /* in the proof that is being written, for its latest value */
+    const struct gs_provenance *moved_value, *moved_address; /* see provenance.h */
+    const char *destination;                                 /* where a call is to leave the bounds of its result */
 } gs_node;
 
 gs_node *gs_clc_make_tree(CXCursor cursor, const char *text);

@@ -11,7 +11,7 @@
 /* What a thread gets where there is no limit. */
 enum { SMALL_STACK_BYTES = 2 << 20 };
 
-static atomic_bool may_miss_arguments;
+static atomic_bool may_miss_arguments, may_know_addresses;
 
 /* PoCL keeps the private memory of a whole work-group on one thread's stack. A table that the compiler could share in
  * the program's own kernel is there for each work-item in the checked one. */
@@ -34,12 +34,15 @@ static bool find_in_manifest(gs_cl_checked *checked, const gs_cl_signature *sign
     checked->entry = entry;
     checked->roles = gs_parcel_string(entry, "roles");
     checked->is_partial = gs_parcel_get(entry, "partial").start != NULL;
+    checked->sees_groups = gs_parcel_get(entry, "sees_groups").start != NULL;
+    checked->polls = gs_parcel_get(entry, "polls").start != NULL;
     checked->most_work_items = work_items_that_fit(strtoull(gs_parcel_string(entry, "private_bytes"), NULL, 10));
     checked->who = (uint64_t)manifest->id << GS_CLC_MANIFEST_SHIFT | index << GS_CLC_KERNEL_SHIFT;
     size_t entries = 0;
     for (const char *role = checked->roles; *role; role++)
         entries += *role != GS_ROLE_VALUE;
-    checked->launch_bytes = sizeof(gs_clc_launch) + (entries ? entries : 1) * sizeof(gs_clc_bounds);
+    checked->entry_count = entries ? entries : 1;
+    checked->launch_bytes = sizeof(gs_clc_launch) + 2 * checked->entry_count * sizeof(gs_clc_bounds);
     return entry.start && index <= UINT16_MAX && strlen(checked->roles) == signature->parameter_count;
 }
 
@@ -48,12 +51,13 @@ static bool allocate(gs_cl_checked *checked)
     gs_bytes proof = gs_parcel_get(checked->entry, "proof");
     checked->step_count = proof.length / sizeof(gs_proof_step);
     checked->launch = calloc(1, checked->launch_bytes);
+    checked->bounds = calloc(2 * checked->entry_count, sizeof *checked->bounds);
     checked->scalars = calloc(strlen(checked->roles) + 1, sizeof *checked->scalars);
     checked->steps = malloc(proof.length + 1);
     checked->values = malloc((checked->step_count + 1) * sizeof *checked->values);
     if (checked->steps && proof.length)
         memcpy(checked->steps, proof.start, proof.length);
-    return checked->launch && checked->scalars && checked->steps && checked->values;
+    return checked->launch && checked->bounds && checked->scalars && checked->steps && checked->values;
 }
 
 /* PoCL's name for a kernel may differ from the source's, which the manifest has. */
@@ -70,12 +74,19 @@ void gs_cl_checked_make(gs_cl_checked *checked, cl_kernel original, const gs_cl_
     cl_program program = NULL;
     if (GS_CL_ASK(clGetKernelInfo, original, CL_KERNEL_PROGRAM, &program))
         checked->form = gs_cl_form_of(program);
-    if (!checked->form || !gs_cl_form_build(checked->form) || !find_in_manifest(checked, signature))
+    bool is_found = checked->form && gs_cl_form_build(checked->form) && find_in_manifest(checked, signature);
+    if (!is_found || gs_parcel_get(checked->entry, "reveals").start)
+        may_know_addresses = true;
+    checked->handle = is_found && allocate(checked) ? create_like(checked->form, original) : NULL;
+    if (!checked->handle)
         return;
-    checked->handle = allocate(checked) ? create_like(checked->form, original) : NULL;
-    if (checked->handle)
-        gs_cl.clGetKernelWorkGroupInfo(checked->handle, checked->form->targets.devices[0], CL_KERNEL_LOCAL_MEM_SIZE,
-                                       sizeof checked->own_local_bytes, &checked->own_local_bytes, NULL);
+    cl_device_id device = checked->form->targets.devices[0];
+    gs_cl.clGetKernelWorkGroupInfo(checked->handle, device, CL_KERNEL_LOCAL_MEM_SIZE, sizeof checked->own_local_bytes,
+                                   &checked->own_local_bytes, NULL);
+    size_t required[3] = {0};
+    gs_cl.clGetKernelWorkGroupInfo(checked->handle, device, CL_KERNEL_COMPILE_WORK_GROUP_SIZE, sizeof required,
+                                   required, NULL);
+    checked->required_items = required[0] * required[1] * required[2];
 }
 
 void gs_cl_checked_clone(gs_cl_checked *clone, const gs_cl_checked *original)
@@ -85,6 +96,10 @@ void gs_cl_checked_clone(gs_cl_checked *clone, const gs_cl_checked *original)
                              .roles = original->roles,
                              .who = original->who,
                              .is_partial = original->is_partial,
+                             .sees_groups = original->sees_groups,
+                             .polls = original->polls,
+                             .required_items = original->required_items,
+                             .entry_count = original->entry_count,
                              .own_local_bytes = original->own_local_bytes,
                              .most_work_items = original->most_work_items,
                              .entry = original->entry,
@@ -101,6 +116,7 @@ void gs_cl_checked_release(gs_cl_checked *checked)
         gs_cl.clReleaseKernel(checked->handle);
     gs_cl_form_drop(checked->form);
     free(checked->launch);
+    free(checked->bounds);
     free(checked->scalars);
     free(checked->steps);
     free(checked->values);
@@ -117,6 +133,11 @@ void gs_cl_checked_note_result(gs_cl_checked *checked, cl_int result)
 void gs_cl_checked_expect_unseen_arguments(void)
 {
     may_miss_arguments = true;
+}
+
+bool gs_cl_may_know_addresses(void)
+{
+    return may_know_addresses;
 }
 
 bool gs_cl_checked_can_run(const gs_cl_checked *checked, cl_device_id device)

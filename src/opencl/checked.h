@@ -11,19 +11,23 @@ typedef struct {
     cl_kernel handle;  /* NULL if the program's own must run */
     const char *roles; /* a gs_clc_role for each parameter */
     uint64_t who;      /* without the stack */
-    bool is_partial;
+    bool is_partial, sees_groups, polls;
+    size_t required_items; /* in a group; 0 unless the source gives a size */
     atomic_bool was_explained;
     cl_ulong own_local_bytes;
     uint64_t most_work_items; /* in a group, on a CPU */
     gs_bytes entry;           /* in the manifest */
+    size_t entry_count;       /* in each half of a launch */
     size_t launch_bytes, step_count;
     gs_proof_step *steps;
     uint64_t *scalars; /* for each parameter: its value, the size of a __local one, or a sampler's rule */
 
     /* Under the kernel's swap_lock. */
-    gs_clc_launch *launch;
+    gs_clc_bounds *bounds; /* of the arguments, and then of their wholes */
+    gs_clc_launch *launch; /* as it was last set */
     bool is_launch_set;
-    uint64_t queue_serial; /* whose report is set */
+    uint64_t launched_items; /* see exact.c */
+    uint64_t queue_serial;   /* whose report is set */
     gs_interval *values;
     uint64_t last_question; /* a hash of the arguments and the shape */
     bool last_verdict;
@@ -38,6 +42,8 @@ void gs_cl_checked_release(gs_cl_checked *checked);
 void gs_cl_checked_note_result(gs_cl_checked *checked, cl_int result);
 /* The program has a function for setting up kernels that gpusan cannot pass on. No checked kernel runs from now on. */
 void gs_cl_checked_expect_unseen_arguments(void);
+/* Whether the program has a kernel that could tell it where a buffer lies on the device. */
+bool gs_cl_may_know_addresses(void);
 bool gs_cl_checked_can_run(const gs_cl_checked *checked, cl_device_id device);
 
 /* Tells the summary, once, why the program's own kernel runs. */

@@ -57,6 +57,10 @@ static bool learn_devices(gs_cl_context *context, bool *has_images)
         if (GS_CL_ASK(clGetDeviceInfo, devices[i], CL_DEVICE_MAX_WORK_GROUP_SIZE, &largest_group) &&
             largest_group > context->largest_group)
             context->largest_group = largest_group;
+        cl_uint compute_units = 0;
+        if (GS_CL_ASK(clGetDeviceInfo, devices[i], CL_DEVICE_MAX_COMPUTE_UNITS, &compute_units) &&
+            (!i || compute_units < context->compute_units))
+            context->compute_units = compute_units;
         cl_ulong local_bytes = 0;
         if (GS_CL_ASK(clGetDeviceInfo, devices[i], CL_DEVICE_LOCAL_MEM_SIZE, &local_bytes) &&
             local_bytes < context->local_bytes)

@@ -15,6 +15,7 @@ typedef struct gs_cl_context {
     size_t front_bytes;    /* room for a red zone that keeps a buffer's alignment */
     size_t alignment_bytes;
     size_t largest_group;       /* in work-items, on any device */
+    cl_uint compute_units;      /* of the device with the fewest */
     cl_ulong local_bytes;       /* for a work-group, on the device with the least */
     size_t largest_bytes;       /* of a buffer */
     cl_mem_flags no_flags;      /* what the driver reports for a buffer made with flags of 0 */

@@ -16,17 +16,18 @@ _Static_assert((int)RECORDS_BYTES <= (int)GS_SLOT_BYTES, "the records fit in a s
 /* By where their objects were allocated, which is all that a record says of one. */
 static atomic_uchar breaches[UINT16_MAX + 1];
 enum { AT_THE_EDGE = 1, ANYWHERE = 2 };
+static atomic_bool has_seen_strays;
 
 static gs_cl_object *make_report(gs_cl_context *context)
 {
-    static const unsigned char zeros[GS_CLC_REPORT_BYTES];
+    static unsigned char zeros[GS_CLC_TABLE_OFFSET + sizeof(gs_clc_table)];
     gs_cl_object *report = gs_cl_object_new(GS_CL_REPORT, gs_cl_context_hold(context->handle, false), sizeof zeros);
     if (!report)
         return NULL;
     cl_mem_flags flags = CL_MEM_READ_WRITE | CL_MEM_COPY_HOST_PTR;
     report->told_counts = calloc(GS_CLC_RECORD_COUNT, sizeof *report->told_counts);
     if (report->told_counts && !(context->is_on_host && gs_cl_pad_buffer(report, flags, zeros)))
-        report->handle = gs_cl.clCreateBuffer(context->handle, flags, sizeof zeros, (void *)zeros, NULL);
+        report->handle = gs_cl.clCreateBuffer(context->handle, flags, sizeof zeros, zeros, NULL);
     if (report->handle)
         return report;
     gs_cl_object_unpin(report);
@@ -51,39 +52,63 @@ void gs_cl_enqueue_read_report(const gs_cl_object *report, gs_cl_chain *chain, u
 static void describe_freed_block(gs_error_event *error, const gs_clc_record *record)
 {
     gs_cl_lock();
-    const gs_cl_object *block = gs_cl_find_svm_locked((const void *)(uintptr_t)record->base);
-    error->object.has_size = block && block->address == record->base &&
-                             block->allocated == (uint16_t)(record->tag >> GS_CLC_ALLOCATED_SHIFT);
+    const gs_cl_object *block = gs_cl_find_svm_locked((const void *)(uintptr_t)record->object.base);
+    error->object.has_size = block && block->address == record->object.base &&
+                             block->allocated == (uint16_t)(record->object.tag >> GS_CLC_ALLOCATED_SHIFT);
     error->object.size_bytes = error->object.has_size ? block->size_bytes : 0;
     gs_cl_unlock();
     error->kind = GS_USE_AFTER_FREE;
     error->has_address = true;
-    error->object.base = record->base;
-    error->address = record->base + record->offset;
+    error->object.base = record->object.base;
+    error->address = record->object.base + record->offset;
+}
+
+static gs_event_object describe(gs_clc_object object, gs_bytes manifest, gs_bytes kernel)
+{
+    uint32_t index = object.tag >> GS_CLC_INDEX_SHIFT & GS_CLC_INDEX_MASK;
+    gs_event_object described = {.has_size = true, .size_bytes = object.size_bytes};
+    if ((object.tag & GS_CLC_ORIGIN_MASK) == GS_CLC_VARIABLE) {
+        described.name = gs_parcel_nth(manifest, "variable", index).start;
+    } else if (index) {
+        described.argument = index;
+        described.argument_name = gs_parcel_nth(kernel, "parameter", index - 1).start;
+    }
+    return described;
+}
+
+static void describe_hit(gs_error_event *error, const gs_clc_record *record, gs_bytes manifest, gs_bytes kernel)
+{
+    uint64_t offset = record->object.base + record->offset - record->hit.base;
+    error->has_hit = offset < record->hit.size_bytes && record->access_bytes <= record->hit.size_bytes - offset;
+    if (!error->has_hit)
+        return;
+    error->hit = describe(record->hit, manifest, kernel);
+    error->hit_offset = (int64_t)offset;
+}
+
+static void note_breach(const gs_clc_record *record, gs_clc_object object)
+{
+    bool goes_far = record->site & GS_CLC_SUPPRESSED || record->access_bytes > GS_CLC_VECTOR_BYTES;
+    if (object.tag & GS_CLC_HAS_ZONES)
+        breaches[(uint16_t)(object.tag >> GS_CLC_ALLOCATED_SHIFT)] |= goes_far ? ANYWHERE : AT_THE_EDGE;
 }
 
 static void describe_object(gs_error_event *error, const gs_clc_record *record, gs_bytes manifest, gs_bytes kernel,
                             char note[NOTE_BYTES])
 {
-    unsigned origin = record->tag & GS_CLC_ORIGIN_MASK;
-    uint32_t index = (uint32_t)record->tag >> GS_CLC_INDEX_SHIFT;
-    error->has_object = error->object.has_size = error->has_offset = true;
-    error->object.size_bytes = record->object_bytes;
+    unsigned origin = record->object.tag & GS_CLC_ORIGIN_MASK;
+    error->object = describe(record->object, manifest, kernel);
+    uint32_t index = error->object.argument;
+    error->has_object = error->has_offset = true;
     error->size_bytes = record->access_bytes;
     error->offset = (int64_t)record->offset;
-    if (origin == GS_CLC_VARIABLE) {
-        error->object.name = gs_parcel_nth(manifest, "variable", index).start;
-    } else if (index) {
-        error->object.argument = index;
-        error->object.argument_name = gs_parcel_nth(kernel, "parameter", index - 1).start;
-    }
     if (error->space == GS_SPACE_IMAGE) {
         error->size_bytes = error->has_offset = false;
-        error->object.size_bytes = record->base % (UINT64_C(1) << GS_CLC_DEPTH_SHIFT);
-        error->object.has_size = record->base != 0;
+        error->object.size_bytes = record->object.base % (UINT64_C(1) << GS_CLC_DEPTH_SHIFT);
+        error->object.has_size = record->object.base != 0;
         if (snprintf(note, NOTE_BYTES, "along %c the image has a length of %llu, and the coordinate is %lld",
-                     "xyz"[record->access_bytes % AXES], (unsigned long long)record -> object_bytes,
-                     (long long)record -> offset) > 0)
+                     "xyz"[record->access_bytes % AXES], (unsigned long long)record -> object.size_bytes,
+                     (long long)record->offset) > 0)
             error->note = note;
     } else if (origin == GS_CLC_FREED) {
         describe_freed_block(error, record);
@@ -91,7 +116,7 @@ static void describe_object(gs_error_event *error, const gs_clc_record *record, 
         error->kind = GS_WILD_ACCESS;
         error->has_object = error->has_offset = false;
         error->has_address = true;
-        error->address = record->base + record->offset;
+        error->address = record->object.base + record->offset;
         if (index && snprintf(note, NOTE_BYTES, "argument %u (%.64s) is a null pointer", index,
                               error->object.argument_name ? error->object.argument_name : "") > 0)
             error->note = note;
@@ -103,12 +128,12 @@ static void tell(const gs_clc_record *record, uint32_t count)
     gs_cl_manifest *found = gs_cl_manifest_find((uint32_t)(record->who >> GS_CLC_MANIFEST_SHIFT));
     gs_bytes manifest = found ? found->parcel : (gs_bytes){0};
     gs_bytes kernel = gs_parcel_nth(manifest, "kernel", (uint16_t)(record->who >> GS_CLC_KERNEL_SHIFT));
-    gs_bytes place = gs_parcel_nth(manifest, "place", record->site % GS_CLC_SUPPRESSED >> GS_CLC_ACCESS_BITS);
+    gs_bytes place = gs_parcel_nth(manifest, "place", record->site % GS_CLC_HAS_NO_ADDRESS >> GS_CLC_ACCESS_BITS);
     gs_source_frame frame = {.function = gs_parcel_get(place, "function").start,
                              .file = gs_parcel_get(place, "file").start,
                              .line = (uint32_t)strtoul(gs_parcel_string(place, "line"), NULL, 10)};
     gs_error_event error = {.kind = GS_OUT_OF_BOUNDS,
-                            .space = (gs_space)((uint8_t)record->tag >> GS_CLC_SPACE_SHIFT),
+                            .space = (gs_space)((uint8_t)record->object.tag >> GS_CLC_SPACE_SHIFT),
                             .access = (gs_access)(record->site % (1U << GS_CLC_ACCESS_BITS)),
                             .count = count,
                             .has_thread = true,
@@ -123,11 +148,17 @@ static void tell(const gs_clc_record *record, uint32_t count)
     }
     char note[NOTE_BYTES];
     describe_object(&error, record, manifest, kernel, note);
+    describe_hit(&error, record, manifest, kernel);
     gs_error_stacks stacks = {.erred = (uint16_t)record->who,
-                              .allocated = (uint16_t)(record->tag >> GS_CLC_ALLOCATED_SHIFT),
-                              .freed = (uint16_t)(record->tag >> GS_CLC_FREED_SHIFT)};
-    if (error.access != GS_ACCESS_READ && record->tag & GS_CLC_HAS_ZONES)
-        breaches[stacks.allocated] |= record->site & GS_CLC_SUPPRESSED ? ANYWHERE : AT_THE_EDGE;
+                              .hit_allocated =
+                                  error.has_hit ? (uint16_t)(record->hit.tag >> GS_CLC_ALLOCATED_SHIFT) : 0,
+                              .allocated = (uint16_t)(record->object.tag >> GS_CLC_ALLOCATED_SHIFT),
+                              .freed = (uint16_t)(record->object.tag >> GS_CLC_FREED_SHIFT)};
+    if (error.access != GS_ACCESS_READ) {
+        note_breach(record, record->object);
+        note_breach(record, record->hit);
+    }
+    has_seen_strays = true;
     gs_tell_error(error, stacks);
     gs_cl_manifest_drop(found);
 }
@@ -160,6 +191,15 @@ void gs_cl_tell_faults(gs_cl_object *report, const unsigned char *copy)
     }
     if (records[0].count)
         gs_cl_notify_gap(GS_CL_GAP_REPORT_FULL, NULL);
+    if (records[0].site) {
+        has_seen_strays = true;
+        gs_cl_notify_gap(GS_CL_GAP_DOUBT, NULL);
+    }
+}
+
+bool gs_cl_has_seen_strays(void)
+{
+    return has_seen_strays;
 }
 
 static void tell_if_visible(gs_cl_queue *queue, void *unused)

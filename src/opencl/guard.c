@@ -256,7 +256,9 @@ static gs_cl_tally count_launch(const gs_cl_plan *plan)
     gs_stats_count(kernel->signature->name, is_guarded ? GS_WAY_GUARDED : GS_WAY_UNCHECKED, false);
     if (plan->gap != GS_CL_NO_GAP)
         gs_cl_notify_gap(plan->gap, kernel->signature);
-    if (gs_sender_settings()->rewrite_kernels)
+    if (plan->hindrance != GS_CL_NO_GAP)
+        gs_cl_notify_gap(plan->hindrance, kernel->signature);
+    else if (gs_sender_settings()->rewrite_kernels)
         gs_cl_checked_explain(&kernel->checked, kernel->signature);
     return (gs_cl_tally){.guarded = is_guarded};
 }

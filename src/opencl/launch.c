@@ -7,6 +7,7 @@
 #include "opencl/ending.h"
 #include "opencl/exact.h"
 #include "opencl/guard.h"
+#include "opencl/live_table.h"
 #include "opencl/stale.h"
 #include "opencl/standins.h"
 #include "opencl/twins.h"
@@ -132,7 +133,12 @@ static cl_int carry_out(const gs_cl_launch_call *call, gs_cl_plan *plan)
 static bool launch_checked(gs_cl_launch_call call, gs_cl_plan *plan)
 {
     call.kernel = plan->kernel->checked.handle;
-    bool is_launched = gs_cl_plan_make(plan) && carry_out(&call, plan) == CL_SUCCESS;
+    bool is_launched = gs_cl_plan_make(plan);
+    if (is_launched && !gs_cl_table_send(plan)) {
+        gs_cl_plan_release(plan);
+        is_launched = false;
+    }
+    is_launched = is_launched && carry_out(&call, plan) == CL_SUCCESS;
     pthread_mutex_unlock(&plan->kernel->swap_lock);
     return is_launched;
 }
@@ -168,7 +174,9 @@ cl_int gs_cl_launch(const gs_cl_launch_call *call)
         return launch_proved(call, plan.queue, plan.kernel->signature->name);
     if (way == GS_WAY_CHECKED && launch_checked(*call, &plan))
         return CL_SUCCESS;
+    gs_cl_gap hindrance = plan.hindrance;
     begin_plan(&plan, call);
+    plan.hindrance = hindrance;
     plan.omission = omission;
     plan.stack = omission ? GS_CL_LEFT_OUT : gs_stack_capture();
     return gs_cl_plan_make(&plan) ? carry_out(call, &plan) : launch_unchecked(call);

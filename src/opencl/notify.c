@@ -41,6 +41,21 @@ static const gs_gap_event gaps[] = {
     [GS_CL_GAP_REPORT_FULL] = {.reason =
                                    "one queue's kernels have more than 92 faulty places, and the others are not shown",
                                .way = GS_WAY_CHECKED},
+    [GS_CL_GAP_DOUBT] = {.reason =
+                             "a pointer was used outside the object that it points into, and gpusan could not tell "
+                             "whether the program meant that",
+                         .way = GS_WAY_CHECKED},
+    [GS_CL_GAP_NO_TWIN] =
+        {.reason = "it writes to a sub-buffer or host-pointer buffer, whose neighbours leave no room for red zones",
+         .advice = "--mode=guard runs it on a padded copy"},
+    [GS_CL_GAP_GROUP_SIZE] =
+        {.reason =
+             "it can tell the size of its work-groups, which the driver may choose differently for its checked form",
+         .advice = "give the launch a work-group size",
+         .way = GS_WAY_GUARDED},
+    [GS_CL_GAP_POLLS] =
+        {.reason = "its work-groups may wait for others, and fewer of its checked form may fit on the device at once",
+         .way = GS_WAY_GUARDED},
 };
 
 static void notify_once(gs_gap_event gap, uint64_t reason_key, const gs_cl_signature *kernel)

@@ -35,6 +35,10 @@ typedef enum {
     GS_CL_GAP_LOST_POINTER,
     GS_CL_GAP_UNKNOWN_SIZE,
     GS_CL_GAP_REPORT_FULL,
+    GS_CL_GAP_DOUBT,
+    GS_CL_GAP_NO_TWIN,
+    GS_CL_GAP_GROUP_SIZE,
+    GS_CL_GAP_POLLS,
 } gs_cl_gap;
 
 /* Seldom sends the same twice. `kernel` may be NULL. */

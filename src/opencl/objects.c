@@ -111,6 +111,8 @@ static void release_storage(const gs_cl_object *object)
         gs_cl_unclaim_zones();
     if (object->arming)
         gs_cl.clReleaseEvent(object->arming);
+    if (object->table_write)
+        gs_cl.clReleaseEvent(object->table_write);
     if (object->shadow.snapshot)
         gs_cl.clReleaseMemObject(object->shadow.snapshot);
     if (object->shadow.last_use)

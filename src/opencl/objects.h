@@ -57,7 +57,10 @@ typedef struct gs_cl_object {
     uint64_t freed_on; /* the serial of a queue in which clEnqueueSVMFree waits its turn */
     gs_stack_id freed;
     bool was_launched;
-    uint32_t *told_counts; /* of a report, for each record */
+    uint32_t *told_counts;   /* of a report, for each record */
+    uint64_t table_version;  /* of a report's copy of the table of live objects */
+    cl_event table_write;    /* the last, on an out-of-order queue */
+    uint32_t place_in_table; /* from 1 */
     unsigned maps;
     cl_device_id device;   /* the first that a kernel used it on */
     bool has_roamed;       /* to another */

@@ -101,6 +101,12 @@ static void classify(gs_cl_plan *plan, gs_cl_use *use)
     if (object->kind == GS_CL_HOST_BUFFER && use->suspect.is_writer && object->size_bytes < owner->size_bytes)
         plan->gap = GS_CL_GAP_NO_ZONES;
     use->needs_twin = is_part && !plan->omission && use->suspect.is_writer && !(object->flags & CL_MEM_READ_ONLY);
+    /* A twin has red zones where the object has live neighbours, and hides a kernel's writes until it ends. */
+    const gs_settings *settings = gs_sender_settings();
+    if (use->needs_twin && (settings->rewrite_kernels || settings->allows_cross_object)) {
+        use->needs_twin = false;
+        plan->gap = GS_CL_GAP_NO_TWIN;
+    }
     plan->needs_twins |= use->needs_twin;
     /* Through a part or an image too, a write past the owner must not be blamed on a later launch. */
     bool may_damage_owner = use->suspect.is_writer && owner->has_zones && !owner->context->has_several_devices;

@@ -28,6 +28,7 @@ typedef struct {
     gs_cl_object *report;    /* the queue's, if the checked kernel runs */
     const char *omission;    /* why the user has left the launch out, or NULL */
     bool has_unknown_memory; /* among the arguments of that kernel */
+    gs_cl_gap hindrance;     /* why that kernel is not to run, though it could */
     gs_cl_gap gap;
     bool is_first; /* of this kernel from this place */
     bool is_new;   /* no launch has had the same arguments and sizes since the host last wrote to device memory */
@@ -45,7 +46,7 @@ typedef struct {
     gs_cl_use usual_uses[GS_PLAN_USUAL_USES];
 } gs_cl_plan;
 
-/* The fields up to `has_unknown_memory`, and the waits, must be set, and the others up to `uses` be zero.
+/* The fields up to `hindrance`, and the waits, must be set, and the others up to `uses` be zero.
  * Reports arguments that were released. Returns false without memory; then there is nothing to release. */
 bool gs_cl_plan_make(gs_cl_plan *plan);
 void gs_cl_plan_release(gs_cl_plan *plan);

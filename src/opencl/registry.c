@@ -1,5 +1,7 @@
 #include "opencl/registry.h"
 
+#include "opencl/live_table.h"
+
 enum { REMEMBERED_RELEASES = 1024 };
 
 static gs_map by_handle;
@@ -15,6 +17,7 @@ bool gs_cl_register(gs_cl_object *object)
                              : gs_map_put(&by_handle, gs_cl_key(object->handle), object);
     if (is_registered) {
         object->program_references = 1;
+        gs_cl_table_add_locked(object);
         if (object->kind == GS_CL_SVM)
             gs_ranges_insert(&by_address, &object->extent);
         if (object->parent && object->parent->handle) {
@@ -55,6 +58,7 @@ void gs_cl_bury_locked(gs_cl_object *object)
     *oldest = object;
     object->references++;
     object->is_freed = true;
+    gs_cl_table_remove_locked(object);
 }
 
 gs_cl_object *gs_cl_find_svm_locked(const void *address)

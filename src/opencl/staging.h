@@ -5,7 +5,8 @@
 #include "opencl/driver.h"
 #include "process/pattern.h"
 
-enum { GS_SLOT_BYTES = 2 * GS_ZONE_BYTES, GS_SLOT_COUNT = 256 };
+/* A slot holds two zones, or a report's records. */
+enum { GS_SLOT_BYTES = 3 * GS_ZONE_BYTES, GS_SLOT_COUNT = 256 };
 
 typedef struct {
     cl_mem pinned;

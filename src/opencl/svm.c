@@ -2,6 +2,7 @@
 
 #include <stdlib.h>
 
+#include "opencl/live_table.h"
 #include "opencl/notify.h"
 #include "opencl/registry.h"
 #include "opencl/releases.h"
@@ -27,6 +28,7 @@ static void evict_locked(gs_cl_object **place)
 static void put_in_quarantine_locked(gs_cl_object *block)
 {
     block->is_freed = true;
+    gs_cl_table_remove_locked(block);
     quarantine.bytes += block->size_bytes;
     if (block->size_bytes > QUARANTINE_BYTES || !block->context->program_references) {
         evict_locked(&block);

@@ -1,5 +1,6 @@
 /* Overflows among other launches: the report must name the right one, and must come however the program ends. */
 #include <pthread.h>
+#include <signal.h>
 #include <unistd.h>
 
 #include "device.h"
@@ -147,7 +148,7 @@ static void killed_after_finish(void)
 {
     overflow_late(make_buffer(BYTES));
     CHECK(clFinish(queue));
-    _exit(0);
+    (void)raise(SIGKILL);
 }
 
 static void killed_after_read(void)
@@ -155,14 +156,14 @@ static void killed_after_read(void)
     cl_mem buffer = make_buffer(BYTES);
     overflow_late(buffer);
     REQUIRE(read_element(buffer, 0) == 19);
-    _exit(0);
+    (void)raise(SIGKILL);
 }
 
 static void killed_after_event(void)
 {
     cl_event last = overflow_late(make_buffer(BYTES));
     CHECK(clWaitForEvents(1, &last));
-    _exit(0);
+    (void)raise(SIGKILL);
 }
 
 static void released_in_flight(void)

@@ -2,6 +2,7 @@
 
 import re
 import shlex
+import sys
 from dataclasses import dataclass, field
 from pathlib import Path
 
@@ -18,6 +19,7 @@ class Test:
     gap: str = ""
     options: str = ""
     wrapper: str = ""  # a command between gpusan and the program
+    launches: dict = field(default_factory=dict)  # counts of the summary
     same_output: bool = False
     only: tuple[str, ...] = ()  # the devices that it applies to
     modes: tuple[str, ...] = ("guard", "exact")  # with both, `unchecked` and `gap` are for guard mode
@@ -58,14 +60,17 @@ BUFFER_OVERRUNS = [
     bad_call("clEnqueueMapBuffer", access="read", object={"size": SIZE}),
 ]
 LEAKS = "--leak-check=full"
-NO_LAYER, NO_PRELOAD = "env -u OPENCL_LAYERS", "env -u LD_PRELOAD"
+WITHOUT = shlex.join([sys.executable, str(HERE.parent / "tools/without.py")])
+NO_LAYER, NO_PRELOAD = f"{WITHOUT} OPENCL_LAYERS", f"{WITHOUT} LD_PRELOAD"
 POCL = ("cpu", "disguised")
 MANY_RIVALS = "other launches that had the object may have done it instead"
+SURVIVOR = """sh -c '"$@" || true' sh"""
 STRICT = "env DISGUISE_STRICT=1"
 NOT_DISGUISED = ("cpu", "nvidia")
+GPUS = ("disguised", "nvidia")
 
 GUARD_ONLY, EXACT_ONLY = ("guard",), ("exact",)
-SAVE_PLAINLY, SAVE_CHECKED = "env -u LD_PRELOAD -u OPENCL_LAYERS ./builds save_binary", "./builds save_binary"
+SAVE_PLAINLY, SAVE_CHECKED = f"{WITHOUT} LD_PRELOAD,OPENCL_LAYERS ./builds save_binary", "./builds save_binary"
 
 
 def exact(scenario, errors=(), **more):
@@ -74,6 +79,14 @@ def exact(scenario, errors=(), **more):
 
 def on_line(kernel, line, **more):
     return overflow(kernel, red_zone=None, line=line, **more)
+
+
+def crossing(scenario, errors=(), **more):
+    return Test("crossing", scenario, list(errors), modes=EXACT_ONLY, **more)
+
+
+def far_jump(line):
+    return on_line("two", line, offset=None, hit={"size": SIZE, "offset": 12})
 
 
 def after(first):
@@ -125,6 +138,32 @@ TESTS = [
     exact("private_tables", gap='"kernels": ["indirect"]', only=("cpu",)),
     exact("no_child_is_seen", [on_line("quiet", 1)]),
     exact("verdict_follows_arguments", [on_line("stamp", 3, count=1)]),
+    crossing("from_start", [far_jump(3)]),
+    crossing("from_start", options="--cross-object=allow"),
+    crossing("out_of_order", options="--require-exact"),
+    crossing("own_then_other", [far_jump(3)]),
+    crossing("other_then_own", [far_jump(2)]),
+    crossing("two_others", [far_jump(3)]),
+    crossing("biased_overflow", [on_line("two", 3, object={"size": SIZE})]),
+    crossing("biased_outside_blocks", [on_line("two", 3, object={"size": SIZE})], only=POCL),
+    crossing("biased_into_freed", options="--require-exact"),
+    crossing("into_freed", [on_line("two", 3, offset=None, hit=None)], options="--cross-object=allow"),
+    crossing("biased_late", options="--no-proofs", gap="could not tell"),
+    crossing("into_unpassed_buffer", [far_jump(3)], only=("cpu",)),
+    crossing("trips_inside", launches={"proved": 3}),
+    crossing(
+        "trips_outside",
+        [
+            on_line("trip", 5, argument="b"),
+            on_line("trip_by_bytes", 7, argument="b"),
+            on_line("trip_in_group", 9, object={"name": "other"}),
+        ],
+    ),
+    crossing("no_group_size", launches={"checked": 3}, only=("cpu",)),
+    crossing("no_group_size", launches={"checked": 2}, gap='"kernels": ["sized"]', only=GPUS),
+    crossing("polling", launches={"checked": 4}, only=("cpu",)),
+    crossing("polling", launches={"checked": 2}, gap='"kernels": ["waits", "waits_atomically"]', only=GPUS),
+    crossing("guarded_into_parent", unchecked=1, gap="no room for red zones"),
     Test("attribution", "alternating", [overflow("second", SIZE + 8, count=1)]),
     Test("attribution", "by_data", [overflow("append", argument="log")]),
     Test("attribution", "repeated_until_exit", [overflow("append", argument="log")]),
@@ -140,9 +179,9 @@ TESTS = [
     Test("attribution", "two_queues", [overflow("second")]),
     Test("attribution", "out_of_order", [overflow("second")]),
     Test("attribution", "gated_queue", unchecked=None),
-    Test("attribution", "killed_after_finish", [overflow("first")]),
-    Test("attribution", "killed_after_read", [overflow("first")]),
-    Test("attribution", "killed_after_event", [overflow("first")]),
+    Test("attribution", "killed_after_finish", [overflow("first")], wrapper=SURVIVOR),
+    Test("attribution", "killed_after_read", [overflow("first")], wrapper=SURVIVOR),
+    Test("attribution", "killed_after_event", [overflow("first")], wrapper=SURVIVOR),
     Test("attribution", "released_in_flight", [overflow("first")], options=LEAKS),
     Test("attribution", "never_waits", [overflow("first")], unchecked=None, options="--halt-on-error"),
     Test("attribution", "never_runs", unchecked=1, gap="gave no result"),
@@ -174,7 +213,7 @@ TESTS = [
         "neighbours",
         "into_other_argument",
         [overflow("pair", None, "left")],
-        if_exact=[{"access": "write"}, {"access": "read"}],
+        if_exact=[{"access": "write", "hit": {}}, {"access": "read", "hit": {}}],
     ),
     Test("neighbours", "before_host_memory", [overflow("stamp", -4)]),
     Test("neighbours", "same_twice"),

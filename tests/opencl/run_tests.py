@@ -95,6 +95,8 @@ def find_failures(setting, test, result, errors, summary):
         yield f"wanted {test.unchecked} unchecked launches"
     if not is_for_other_mode and test.gap not in json.dumps(summary.get("gaps")):
         yield f"no gap mentions {test.gap}"
+    if not test.launches.items() <= summary.get("launches", {}).items():
+        yield f"wanted {test.launches}, not {summary.get('launches')}"
     if test.same_output:
         plain = setting.run(f"./{test.program}", test.scenario)
         if plain.returncode or plain.stdout.count("\n") != result.stdout.count("\n"):

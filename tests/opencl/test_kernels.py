@@ -17,6 +17,8 @@ KERNELS = Path(__file__).resolve().with_name("kernels")
 FILES = [
     ("pointers", ""),
     ("builtins", ""),
+    ("distances", ""),
+    ("landing", ""),
     ("images", ""),
     ("idioms", ""),
     ("idioms", "-cl-fast-relaxed-math -cl-single-precision-constant -cl-std=CL1.1 -D GIVEN=40 -DTWICE(x)=2*x"),
@@ -41,18 +43,26 @@ def expectations(source):
 
     for number, line in enumerate(source.splitlines(), 1):
         if marker := re.search(r"// BAD (\w+)(.*)", line):
-            fields = {name: value(text) for name, text in re.findall(r"(\w+)=(\S+)", marker[2])}
+            fields = {name: value(text) for name, text in re.findall(r"([\w.]+)=(\S+)", marker[2])}
             yield number, {"kind": "out-of-bounds", "access": marker[1]} | fields
 
 
 def compare_errors(source, errors):
     wanted = dict(expectations(source))
     for error in errors:
-        found = error.get("object", {}) | {"size": None} | error
+        hit = {f"hit.{key}": value for key, value in error.get("hit", {}).items()}
+        found = error.get("object", {}) | {"size": None} | hit | error
         if not wanted.get(error.get("line"), {"no": "error"}).items() <= found.items():
             shown = {key: found.get(key) for key in ("kind", "access", *wanted.get(error.get("line"), ()))}
             yield f"line {error.get('line')}: {shown}, but wanted {wanted.get(error.get('line'))}"
     yield from (f"line {line}: nothing" for line in wanted.keys() - {error.get("line") for error in errors})
+
+
+def compare_results(source, output):
+    left = dict(line.split(":") for line in output.splitlines())
+    for kernel, wanted in re.findall(r"// LEAVES (\w+) (.*)", source):
+        if not left.get(kernel, "").startswith(f" {wanted} "):
+            yield f"{kernel} left{left.get(kernel)}, not {wanted}"
 
 
 def compare_gaps(source, summary):
@@ -82,6 +92,7 @@ def find_failures(args, name, build_options):
         if faulty.returncode:
             yield f"the faulty run gave {faulty.returncode}"
         yield from compare_errors(source, errors)
+        yield from compare_results(source, faulty.stdout)
 
 
 def parse_arguments(description, add_more=lambda parser: None):

@@ -17,6 +17,7 @@ from test_kernels import parse_arguments, run
 
 KERNELS_PER_FILE, MOST_ACCESSES = 28, 3  # a queue has records for 92 places
 NUMBERS = "-1,0,1,2,3,4,5,7,8,9,15,16,17,33"
+BIAS = 100003
 TYPES = ("int", "int", "uint", "long", "size_t", "uchar", "short")
 IDS = ("get_global_id(0)", "get_local_id(0)", "get_group_id(0)", "get_local_size(0)", "get_global_size(0)")
 
@@ -44,6 +45,10 @@ static int memory[2][4096];
 #define wide_bytes 128
 #define moved_start memory[1]
 #define moved_bytes 128
+#define crossed_start memory[1]
+#define crossed_bytes 128
+#define biased_start memory[0]
+#define biased_bytes 64
 static void note(size_t offset, size_t bytes, int line) { if (offset >= bytes) printf("%d\n", line); }
 #line 1
 """
@@ -128,12 +133,16 @@ class Generator:
                 self.lines.append("}")
         if self.accesses < MOST_ACCESSES:
             self.accesses += 1
-            self.lines.append(f"READ({self.pick('a', 'a', 'wide', 'moved')}, {self.expression(names)});")
+            pointer, index = self.pick("a", "a", "wide", "moved", "crossed", "biased"), self.expression(names)
+            index = f"{BIAS}L + {index}" if pointer == "biased" else index
+            self.lines.append(f"READ({pointer}, {index});")
 
     def kernel(self, name):
         self.accesses = self.random.randrange(MOST_ACCESSES)
         self.lines.append(f"KERNEL({name})(global int *a, global int *wide, global int *b, int n) {{")
         self.lines.append(f"int sum = 0; {self.pick(*TYPES)} id = get_global_id(0); global int *moved = wide + n;")
+        trip = self.pick("a + (wide - a)", "&a[moved - a]", "(global int *)((size_t)a + ((size_t)wide - (size_t)a))")
+        self.lines.append(f"global int *crossed = {trip}, *biased = a - {BIAS};")
         self.block(["id"], 2, False)
         self.lines.append("b[get_global_id(0)] = sum; }")
 
@@ -154,7 +163,7 @@ def try_seed(args, folder, seed):
     (folder / "kernels.cl").write_text(DEVICE_PRELUDE + text)
     wanted = count_by_oracle(folder, text, names)
     result, errors, summary = run(args, folder / "kernels.cl", NUMBERS, options=["--error-exitcode=0"])
-    found = Counter({error["line"]: error["count"] for error in errors})
+    found = sum((Counter({error["line"]: error["count"]}) for error in errors), Counter())
     faults = [f"{result.stderr[-1000:]}"] if result.returncode or summary.get("gaps") else []
     for line in sorted(line for line in wanted | found if wanted[line] != found[line]):
         start = max(index for index in range(line) if generator.lines[index].startswith("KERNEL"))

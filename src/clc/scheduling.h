@@ -1,0 +1,8 @@
+/* scheduling.h: finds the kernels that can tell how the driver runs them, which may differ for the checked form. */
+#ifndef GS_CLC_SCHEDULING_H
+#define GS_CLC_SCHEDULING_H
+#include "clc/program.h"
+
+/* Adds GS_SEES_GROUPS and GS_POLLS to the needs of a function that has been surveyed. */
+void gs_note_scheduling_needs(gs_function *function);
+#endif

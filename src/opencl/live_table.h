@@ -1,0 +1,18 @@
+/* live_table.h: the table in which a checked kernel looks for the live object that a faulty access has hit. It has
+ * every SVM block, and the buffers of CPUs. OpenCL does not tell the host where other buffers are. */
+#ifndef GS_CL_LIVE_TABLE_H
+#define GS_CL_LIVE_TABLE_H
+#include "clc/abi.h"
+#include "opencl/plan.h"
+
+/* These two pass over an object that has no place in the table. */
+void gs_cl_table_add_locked(gs_cl_object *object);
+void gs_cl_table_remove_locked(gs_cl_object *object);
+bool gs_cl_table_is_complete_locked(void);
+
+/* For a live object, with no argument's index. */
+uint64_t gs_cl_tag_of(const gs_cl_object *object, gs_space space);
+
+/* Brings the copy in the plan's report up to date for its launch. Returns false if that fails. */
+bool gs_cl_table_send(gs_cl_plan *plan);
+#endif
