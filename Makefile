@@ -4,19 +4,22 @@ PREFIX ?= /usr/local
 JOBS ?= $(shell nproc)
 CMAKE_FLAGS ?=
 SANITIZED = $(BUILD)-sanitized
+CONFIGURE = cmake -S . -B $(BUILD) --log-level=NOTICE $(CMAKE_FLAGS)
 CTEST = ctest --output-on-failure --no-tests=error
 PYTHON_SOURCES = $(shell find bench examples src tests -name '*.py')
 C_SOURCES = $(shell find src tests examples -name '*.[ch]' -not -path 'tests/cases/*')
 
 MAKEFLAGS += --no-print-directory
 .NOTPARALLEL:
-.PHONY: all configure everything packages test test-gpu test-workloads test-install test-stress fuzz bench bench-cuda bench-opencl bench-python bench-sim bench-traces demo lint install package clean
+.PHONY: all configure everything packages test-packages test test-gpu test-workloads test-install test-stress fuzz bench bench-cuda bench-opencl bench-python bench-sim bench-traces demo lint install package clean
 
-all: configure
+# The product alone, which needs nothing of the tests'.
+all:
+	$(CONFIGURE) -DGPUSAN_TESTS=OFF
 	cmake --build $(BUILD) -j $(JOBS) --target gpusan gpusan_preload manual
 
 configure:
-	cmake -S . -B $(BUILD) --log-level=NOTICE $(CMAKE_FLAGS)
+	$(CONFIGURE) -DGPUSAN_TESTS=ON
 
 everything: configure
 	cmake --build $(BUILD) -j $(JOBS)
@@ -24,7 +27,10 @@ everything: configure
 packages:
 	@cmake/install-packages
 
-test: packages everything
+test-packages:
+	@cmake/install-packages python3 libcmocka-dev
+
+test: test-packages everything
 	@cmake/install-packages file $$(python3 -B tests/workloads/run_workloads.py --quick --list-packages)
 	cmake -S . -B $(SANITIZED) --log-level=NOTICE -DGPUSAN_SANITIZE=ON $(CMAKE_FLAGS)
 	cmake --build $(SANITIZED) -j $(JOBS) --target host_tests
@@ -35,21 +41,21 @@ test-gpu: everything
 	@python3 tests/tools/gpu.py >/dev/null
 	$(CTEST) --test-dir $(BUILD) -L '^gpu$$'
 
-test-workloads: packages all
+test-workloads: test-packages all
 	@cmake/install-packages $$(python3 -B tests/workloads/run_workloads.py --list-packages)
 	python3 -B tests/workloads/run_workloads.py --gpusan $(BUILD)/bin/gpusan
 
-test-install: packages
+test-install: test-packages
 	PYTHONPATH=tests/tools python3 -B tests/install/test_install.py
 
-test-stress: packages configure
+test-stress: test-packages configure
 	cmake --build $(BUILD) -j $(JOBS) --target stress
 	STRESS_ROUNDS=1000000 $(CTEST) --test-dir $(BUILD) -R '^stress\.' -V
 	cmake -S . -B $(BUILD)-threads --log-level=NOTICE -DGPUSAN_SANITIZE_THREADS=ON $(CMAKE_FLAGS)
 	cmake --build $(BUILD)-threads -j $(JOBS) --target stress
 	$(CTEST) --test-dir $(BUILD)-threads -R '^stress\.'
 
-fuzz: packages
+fuzz: test-packages
 	@cmake/install-packages clang libclang-rt-dev
 	cmake -S . -B $(BUILD)-fuzz --log-level=NOTICE -DCMAKE_C_COMPILER=clang -DGPUSAN_SANITIZE=ON -DGPUSAN_FUZZ=ON
 	cmake --build $(BUILD)-fuzz -j $(JOBS) --target fuzzers
@@ -58,7 +64,7 @@ fuzz: packages
 bench: bench-opencl
 	@if python3 tests/tools/gpu.py >/dev/null 2>&1; then $(MAKE) bench-cuda; else echo "No NVIDIA GPU: CUDA is left out."; fi
 
-bench-opencl: packages all
+bench-opencl: test-packages all
 	$(CC) -O1 -g bench/opencl/bench.c -lOpenCL -o $(BUILD)/bench-opencl
 	for options in --mode=guard --mode=exact --no-proofs; do echo "gpusan $$options"; \
 		python3 tests/tools/opencl.py python3 bench/score_speed.py --tool "$(BUILD)/bin/gpusan $$options" --rounds 7 \

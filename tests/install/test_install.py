@@ -41,8 +41,10 @@ def install_package(build, folder):
 
 
 def install_clone(folder):
+    """The product must build without the tests."""
     environment = {name: value for name, value in os.environ.items() if name not in ("MAKEFLAGS", "BUILD")}
     output_of("git", "clone", "--quiet", ROOT.as_uri(), folder / "clone")
+    shutil.rmtree(folder / "clone/tests")
     output_of("make", "-C", folder / "clone", "install", f"PREFIX={folder}/a tree", env=environment)
     shutil.rmtree(folder / "clone")
     return folder / "a tree"

@@ -17,6 +17,24 @@ LIBRARY = str(Path(GPUSAN).resolve().parents[1] / "lib/libgpusan.so")
 EXECS = "execve", "execvpe", "execle", "fexecve", "SYS_execve", "SYS_execveat", "execv", "execvp", "execl", "execlp"
 CALLS = *EXECS, "posix_spawn", "posix_spawnp", "vfork", "system", "popen"
 CAT, ENV = shutil.which("cat"), shutil.which("env")
+EARLY_CALLS = """
+#include <errno.h>
+#include <fcntl.h>
+#include <sys/mman.h>
+#include <sys/syscall.h>
+#include <unistd.h>
+static int failures;
+static void try(void)
+{
+    char wanted = 0;
+    long file = open("/proc/self/exe", O_RDONLY), page = getpagesize();
+    char *mapped = (char *)syscall(SYS_mmap, 0L, page, (long)PROT_READ, (long)MAP_PRIVATE, file, page);
+    failures += mapped == MAP_FAILED || pread(file, &wanted, 1, page) != 1 || *mapped != wanted;
+    failures += syscall(SYS_close, -1L) != -1 || errno != EBADF;
+}
+__attribute__((used, section(".preinit_array"))) static void (*early)(void) = try;
+int main(void) { try(); return failures; }
+"""
 
 
 def run(*command, **options):
@@ -36,9 +54,9 @@ class Children(unittest.TestCase):
         cls.static = cls.build("tool", "-static")
 
     @classmethod
-    def build(cls, name, *flags):
+    def build(cls, name, *flags, source="int main(void) { return 7; }"):
         command = [CC, *flags, "-xc", "-", "-o", cls.folder / name]
-        subprocess.run(command, input="int main(void) { return 7; }", text=True, check=True)
+        subprocess.run(command, input=source, text=True, check=True)
         return cls.folder / name
 
     def test_every_call_brings_the_library_into_an_empty_environment(self):
@@ -79,6 +97,10 @@ class Children(unittest.TestCase):
     def test_outside_gpusan_the_library_changes_nothing(self):
         result = subprocess.run([STARTER, "execve", ENV, "--", "A=1"], env={"LD_PRELOAD": LIBRARY}, capture_output=True)
         self.assertEqual(result.stdout, b"A=1\n")
+
+    def test_system_calls_work_before_the_librarys_constructors_and_after(self):
+        program = self.build("early", source=EARLY_CALLS)
+        self.assertEqual(run(program).returncode, 0)
 
     def test_a_static_child_is_named_and_fails_only_require_exact(self):
         for call in CALLS:
