@@ -23,23 +23,23 @@ static bool start_zeroing(gs_mappings *mappings, const gs_mapping *mapping)
                                                 block->used_to - block->used_from, mappings->stream);
     gs_errand_end(errand);
     block->used_from = block->used_to = 0;
-    mappings->is_zeroing |= result == CUDA_SUCCESS;
+    block->is_zeroing = result == CUDA_SUCCESS;
     return result == CUDA_SUCCESS;
 }
 
-static void finish_zeroing(gs_mappings *mappings)
+static void finish_zeroing(const gs_mappings *mappings, gs_block *block)
 {
-    if (!mappings->is_zeroing)
+    if (!block->is_zeroing)
         return;
     gs_errand errand = gs_errand_begin(mappings->context);
     gs_driver.cuStreamSynchronize(mappings->stream);
     gs_errand_end(errand);
-    mappings->is_zeroing = false;
+    block->is_zeroing = false;
 }
 
 static void unmap(gs_mappings *mappings, gs_mapping *mapping)
 {
-    finish_zeroing(mappings);
+    finish_zeroing(mappings, mapping->block);
     if (*latest_of(mappings, mapping) == mapping)
         *latest_of(mappings, mapping) = NULL;
     gs_driver.cuMemUnmap(mapping->address, mapping->block->size_bytes);
@@ -205,7 +205,7 @@ void gs_mapping_add_object(gs_mappings *mappings, gs_mapping *mapping, uint64_t 
     mapping->objects++;
     gs_block *block = mapping->block;
     if (block->objects++ == 0) {
-        finish_zeroing(mappings);
+        finish_zeroing(mappings, block);
         remove_from_idle(mappings, block);
     }
     if (!block->used_to || offset < block->used_from)
@@ -271,7 +271,8 @@ bool gs_mappings_trim(gs_mappings *mappings)
 
 void gs_mappings_release(gs_mappings *mappings)
 {
-    mappings->is_zeroing = false;
+    for (uint32_t i = 0; i < mappings->idle_count; i++)
+        mappings->idle[i]->is_zeroing = false;
     gs_mappings_trim(mappings);
     for (unsigned size_class = 0; size_class <= GS_LAST_CLASS; size_class++)
         if (mappings->latest[size_class] && mappings->latest[size_class]->objects == 0)

@@ -24,8 +24,9 @@ typedef struct gs_block {
     uint64_t idle_since_us;
     uint32_t objects;
     uint64_t used_from, used_to; /* all that objects and their margins have covered since it was last zero */
-    bool is_shared;              /* one page, for many objects */
-    bool is_exported;            /* another process may still use it after its objects are freed */
+    bool is_zeroing;
+    bool is_shared;   /* one page, for many objects */
+    bool is_exported; /* another process may still use it after its objects are freed */
     gs_granules granules;
     TAILQ_ENTRY(gs_block) pages; /* only if it is shared */
 } gs_block;
@@ -46,7 +47,6 @@ typedef struct gs_mappings {
     CUcontext context;
     CUstream stream;                                      /* for zeroing */
     bool (*is_quiet)(const struct gs_mappings *mappings); /* whether nothing can hold that stream up */
-    bool is_zeroing;
     TAILQ_HEAD(gs_page_queue, gs_block) pages;
     LIST_HEAD(, gs_mapping) all;
     gs_mapping *latest[GS_LAST_CLASS + 1];

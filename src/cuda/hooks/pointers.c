@@ -57,6 +57,8 @@ static void correct(const question *asked, CUpointer_attribute attribute, void *
         *(unsigned *)answer = object->wants_sync_memops;
     else if (attribute == CU_POINTER_ATTRIBUTE_IS_LEGACY_CUDA_IPC_CAPABLE && is_tagged_object(asked))
         *(bool *)answer = object->context->heap.properties.requestedHandleTypes;
+    else if (attribute == CU_POINTER_ATTRIBUTE_IS_HW_DECOMPRESS_CAPABLE && is_tagged_object(asked))
+        *(bool *)answer = true; /* as the driver says of its own, even on a device without that hardware */
     else if (attribute == CU_POINTER_ATTRIBUTE_ALLOWED_HANDLE_TYPES)
         *(unsigned *)answer = CU_MEM_HANDLE_TYPE_NONE;
 }
