@@ -6,10 +6,22 @@
 
 /* Idle memory beyond the margin is worth keeping only for a loop that allocates and frees. */
 enum { SURPLUS_LIFE_US = 50000 };
+/* A fill takes about a tenth of a turn of such a loop, so their rate is limited by a token bucket. */
+enum { FILL_INTERVAL_US = 1000, FILL_BURST = 32 };
 
 static gs_mapping **latest_of(gs_mappings *mappings, const gs_mapping *mapping)
 {
     return &mappings->latest[mapping->address >> GS_CLASS_SHIFT];
+}
+
+static bool may_fill(gs_mappings *mappings)
+{
+    uint64_t now_us = gs_now_us();
+    if (mappings->bucket_full_us > now_us + (uint64_t)FILL_BURST * FILL_INTERVAL_US)
+        return false;
+    mappings->bucket_full_us =
+        (mappings->bucket_full_us > now_us ? mappings->bucket_full_us : now_us) + FILL_INTERVAL_US;
+    return true;
 }
 
 /* The fill runs while the program goes on. Returns false if the block must be released instead. */
@@ -221,7 +233,7 @@ void gs_mapping_remove_object(gs_mappings *mappings, gs_mapping *mapping)
     gs_block *block = mapping->block;
     bool is_empty = --block->objects == 0;
     bool is_kept = is_empty && block->size_bytes <= GS_IDLE_LIMIT_BYTES / 2 && !block->is_exported &&
-                   start_zeroing(mappings, mapping);
+                   (!may_fill(mappings) || start_zeroing(mappings, mapping));
     if (--mapping->objects == 0 && *latest_of(mappings, mapping) != mapping)
         unmap(mappings, mapping);
     if (is_kept)

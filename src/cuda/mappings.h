@@ -2,8 +2,8 @@
  *
  * Mapping is slow, so the latest mapping of each class stays when its objects are gone, and so do a few idle blocks.
  * Those never take the process more than a fixed margin above the most that it has needed at once.
- * An idle block is zeroed, as the driver's fresh pages are. Valid when zeroed, once `device`, `properties`, `context`,
- * `stream` and `is_quiet` are set. Not thread-safe. */
+ * An idle block is zeroed, as the driver's fresh pages are, except in a fast loop.
+ * Valid when zeroed, once `device`, `properties`, `context`, `stream` and `is_quiet` are set. Not thread-safe. */
 #ifndef GS_MAPPINGS_H
 #define GS_MAPPINGS_H
 #include <sys/queue.h>
@@ -43,10 +43,11 @@ typedef struct gs_mapping {
 typedef struct gs_mappings {
     CUdevice device;
     CUmemAllocationProp properties; /* of its blocks */
-    uint64_t peer_devices;          /* a bit for each other device that has peer access */
+    _Atomic uint64_t peer_devices;  /* a bit for each other device that has peer access */
     CUcontext context;
     CUstream stream;                                      /* for zeroing */
     bool (*is_quiet)(const struct gs_mappings *mappings); /* whether nothing can hold that stream up */
+    uint64_t bucket_full_us;                              /* when its limit on fills will have recovered */
     TAILQ_HEAD(gs_page_queue, gs_block) pages;
     LIST_HEAD(, gs_mapping) all;
     gs_mapping *latest[GS_LAST_CLASS + 1];
