@@ -86,10 +86,11 @@ static bool is_entry_point(const char *name)
     return false;
 }
 
-/* NVIDIA strips its units of their local symbols, or else builds them with --keep, for several architectures. */
-static bool is_users_source(const char *name)
+/* NVIDIA strips its units of their local symbols, or renames those, or builds with --keep for several architectures. */
+static bool is_users_symbol(const char *name, const char *source)
 {
-    return fnmatch("tmpxft_*", name, 0) == 0 || fnmatch("*.compute_*.cudafe1.cpp", name, 0) != 0;
+    bool is_kept = source && fnmatch("*.compute_*.cudafe1.cpp", source, 0) == 0 && fnmatch("tmpxft_*", source, 0) != 0;
+    return !is_kept && fnmatch("lib*_static_*", name, 0) != 0;
 }
 
 static bool is_vendors_wrapper(const gs_elf *elf, uint64_t address, bool is_nccls_kernel)
@@ -102,8 +103,7 @@ static bool is_vendors_wrapper(const gs_elf *elf, uint64_t address, bool is_nccl
         unsigned type = ELF64_ST_TYPE(symbol.st_info);
         if (type == STT_FILE)
             source = name;
-        else if (type == STT_OBJECT && symbol.st_value == address && !is_nccls_kernel &&
-                 (!source || is_users_source(source)))
+        else if (type == STT_OBJECT && symbol.st_value == address && !is_nccls_kernel && is_users_symbol(name, source))
             return false;
         else if (type == STT_FUNC && symbol.st_shndx != SHN_UNDEF && (name[0] == 'c' || name[0] == 'n'))
             has_library |= is_nccls_kernel ? strcmp(name, "ncclCommInitRank") == 0 : is_entry_point(name);

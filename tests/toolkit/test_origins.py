@@ -99,10 +99,11 @@ class Origins(unittest.TestCase):
         entry = self.folder / "entry.c"
         entry.write_text("int cusparseCreate(void) { return 0; }")
         own, stripped = self.unit(), self.unit("stripped.o", "second", KERNEL="theirs")
-        renamed = self.folder / "renamed.o"
-        run("objcopy", "--redefine-sym", "unit.c=spmv.compute_120.cudafe1.cpp", stripped, renamed)
+        kept, renamed = self.folder / "kept.o", self.folder / "renamed.o"
+        run("objcopy", "--redefine-sym", "wrapper=libcusparse_static_3ca28a0d", stripped, renamed)
+        run("objcopy", "--redefine-sym", "unit.c=spmv.compute_120.cudafe1.cpp", stripped, kept)
         run("strip", "--strip-unneeded", stripped)
-        for theirs in stripped, renamed:
+        for theirs in stripped, kept, renamed:
             self.link(own, theirs, entry)
             self.assertEqual(self.check("wrapper", 16), (0, 1, 1))
             self.assertIn(VENDORS, self.gaps)

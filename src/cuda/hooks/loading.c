@@ -93,6 +93,17 @@ GS_EXPORT CUresult cuLibraryGetModule(CUmodule *module, CUlibrary library)
     return result;
 }
 
+GS_EXPORT CUresult cuFuncGetModule(CUmodule *module, CUfunction handle)
+{
+    gs_driver_open();
+    CUresult result = gs_driver.cuFuncGetModule(module, handle);
+    bool is_kernel;
+    const gs_function *function = succeeded(result) ? gs_modules_find_function(handle, &is_kernel) : NULL;
+    if (function && function->module->is_library)
+        gs_modules_add_view(*module, function->module->handle);
+    return result;
+}
+
 GS_EXPORT CUresult cuModuleGetFunction(CUfunction *function, CUmodule module, const char *name)
 {
     gs_driver_open();
