@@ -1,36 +1,48 @@
 #include "check/input_access.h"
 
+#include <stdlib.h>
+
 #include "check/site.h"
 
-static bool describe(const gs_plan *plan, const gs_site *site, gs_fault *fault)
+static bool may_go_through(const gs_site *site, size_t input)
 {
-    if (!gs_plan_explain(plan, &(gs_fault_record){.site = (uint32_t)(site - plan->sites.items)}, fault))
+    return site->input == (int)input || (site->form == GS_FORM_VARYING && site->space == GS_SPACE_GLOBAL);
+}
+
+/* Checks of one source line may share a site, which is named after just one of their instructions. */
+static const gs_site *site_of(const gs_plan *plan, size_t input, const gs_access_place *place)
+{
+    const gs_site *best = NULL;
+    uint64_t least_distance = UINT64_MAX;
+    GS_EACH (const gs_site, site, plan->sites) {
+        if (site->cause != GS_CAUSE_ACCESS)
+            continue;
+        uint64_t distance = (uint64_t)llabs((int64_t)site->ptx_line - place->ptx_line);
+        if (distance && site->input != (int)input)
+            distance += UINT32_MAX;
+        bool is_alike = !place->access || (site->access == place->access && site->device_depth &&
+                                           site->device_stack[site->device_depth - 1].line == place->line);
+        if ((!distance || (is_alike && may_go_through(site, input))) && distance < least_distance) {
+            best = site;
+            least_distance = distance;
+        }
+    }
+    return best;
+}
+
+bool gs_plan_describe_access(const gs_plan *plan, size_t input, const gs_access_place *place, gs_fault *fault)
+{
+    const gs_site *site = site_of(plan, input, place);
+    if (!site || !gs_plan_explain(plan, &(gs_fault_record){.site = (uint32_t)(site - plan->sites.items)}, fault))
         return false;
     fault->has_bounds = false;
     return true;
 }
 
-bool gs_plan_first_access(const gs_plan *plan, size_t input, gs_fault *fault)
-{
-    const gs_site *first = NULL;
-    GS_EACH (const gs_site, site, plan->sites)
-        if (site->input == (int)input && (!first || site->ptx_line < first->ptx_line))
-            first = site;
-    return first && describe(plan, first, fault);
-}
-
-bool gs_plan_access_at(const gs_plan *plan, uint32_t ptx_line, gs_fault *fault)
+bool gs_plan_may_use_input_at(const gs_plan *plan, size_t input, uint32_t ptx_line)
 {
     GS_EACH (const gs_site, site, plan->sites)
-        if (site->cause == GS_CAUSE_ACCESS && site->ptx_line == ptx_line)
-            return describe(plan, site, fault);
-    return false;
-}
-
-bool gs_plan_uses_input_at(const gs_plan *plan, size_t input, uint32_t ptx_line)
-{
-    GS_EACH (const gs_site, site, plan->sites)
-        if (site->input == (int)input && site->ptx_line == ptx_line)
+        if (may_go_through(site, input) && site->ptx_line == ptx_line)
             return true;
     return false;
 }

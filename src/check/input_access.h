@@ -3,11 +3,16 @@
 #define GS_INPUT_ACCESS_H
 #include "check/plan.h"
 
-/* Describes the first access in the kernel's text that is known to go through the input. It has no bounds. */
-bool gs_plan_first_access(const gs_plan *plan, size_t input, gs_fault *fault);
-/* The same for the site that is named after this line, whatever it goes through. */
-bool gs_plan_access_at(const gs_plan *plan, uint32_t ptx_line, gs_fault *fault);
+typedef struct {
+    uint32_t ptx_line; /* 0: as early as possible */
+    gs_access access;  /* GS_ACCESS_NONE: any, at any line */
+    uint32_t line;     /* of the outermost inlined call */
+} gs_access_place;
+
+/* Describes the access at that place, or else the nearest that is like it and may go through the input. It has no
+ * bounds. */
+bool gs_plan_describe_access(const gs_plan *plan, size_t input, const gs_access_place *place, gs_fault *fault);
 bool gs_plan_writes_through(const gs_plan *plan, size_t input);
-/* Whether one of the input's sites is named after this line. */
-bool gs_plan_uses_input_at(const gs_plan *plan, size_t input, uint32_t ptx_line);
+/* Whether a site that may go through the input is named after this line. */
+bool gs_plan_may_use_input_at(const gs_plan *plan, size_t input, uint32_t ptx_line);
 #endif

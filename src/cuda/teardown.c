@@ -17,7 +17,7 @@ void gs_teardown_module(const void *handle)
     gs_module *module = gs_modules_detach(handle);
     if (module) {
         gs_objects_forget_owned(handle);
-        gs_uses_forget_all();
+        gs_uses_detach(module);
         gs_graphs_forget_plans();
         gs_kernels_drop_module(module);
         gs_module_release(module);
@@ -38,12 +38,13 @@ void gs_teardown_prepare(CUcontext handle)
 
 void gs_teardown_context(CUcontext handle)
 {
+    if (handle)
+        gs_order_forget_context(handle);
     gs_context *context = gs_context_find(handle);
     if (context) {
         context->is_gone = true;
-        gs_uses_forget_all();
+        gs_uses_detach(NULL);
         gs_graphs_forget_plans();
-        gs_order_forget_all();
         gs_kernels_drop_context(context);
         gs_faults_drop_context(context);
         gs_guard_drop_context(context);

@@ -3,117 +3,171 @@
 #include <pthread.h>
 #include <stdlib.h>
 
-#include "check/input_access.h"
-#include "cuda/findings.h"
-#include "cuda/notify.h"
 #include "cuda/slots.h"
+#include "cuda/watch_policy.h"
 #include "events/sender.h"
+#include "process/telling.h"
 
-enum { KEPT_USES = 4, MAX_HISTORIES = 1 << 16 };
+/* A use is dropped once KEPT_IN_SEQUENCE others have followed it: a free that races with it races with those too.
+ * One would not do, since a launch may leave alone what it is given. */
+enum { KEPT_IN_SEQUENCE = 4, MAX_USES_OF_OBJECT = 256, MAX_KEPT_BYTES = 128 << 20, MAX_EXAMINED_AT_ONCE = 4096 };
 
+/* One launch, for all the objects that it is given. */
 typedef struct {
+    gs_launch_copy *copy;
+    size_t size_bytes;
+    unsigned references;
+} shared_launch;
+
+/* A copy or a fill has `use.call`, and a kernel's use has `launch` until it is detached. */
+typedef struct dated_use {
     gs_use use;
+    shared_launch *launch;
+    gs_launch_finding finding; /* once it is detached */
     gs_moment moment;
+    gs_moment
+        dropped; /* all dropped uses that came before this one came before that; its tick is 0 if there are none */
+    unsigned followers;
+    struct dated_use *older;
 } dated_use;
 
 typedef struct {
-    uint64_t serial;
-    dated_use uses[KEPT_USES]; /* none is known to come before another. Each owns its launch. */
-    unsigned count;
+    uint64_t serial, base, size_bytes;
+    dated_use *newest;
     gs_moment free; /* its tick is 0 until there is one */
     gs_stack_id freed;
 } history;
 
 static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
 static gs_map histories; /* by base */
+static history indirect; /* of launches that read pointers from memory, and so may use any object */
+static atomic_bool indirect_gap_is_sent;
+static size_t kept_bytes;
 
 void gs_uses_report(const gs_use *use, const gs_object *object, const char *note)
 {
-    gs_error_event error = {.space = GS_SPACE_GLOBAL,
-                            .access = use->access,
-                            .size_bytes = use->size_bytes,
-                            .count = 1,
-                            .has_address = true,
-                            .address = use->address,
-                            .call = use->call};
-    if (use->plan) {
-        gs_fault fault;
-        if (!gs_launch_copy_find_access(use->launch, use->plan, use->input, object, &fault))
-            return;
-        error = gs_finding_of(&fault).error;
-        error.kernel = use->kernel;
-    }
-    error.kind = GS_USE_AFTER_FREE;
-    error.note = note;
-    gs_notify_error(error, object, use->stack);
+    gs_races_report(use, object, note);
+}
+
+static void note_loss(void)
+{
+    static atomic_bool is_sent;
+    if (!gs_sender_settings()->ignores_racing_free)
+        gs_notify_gap_once(&is_sent, (gs_gap_event){.reason = "stream-ordered memory had more uses than can be kept, "
+                                                              "so some were not compared with its free",
+                                                    .way = GS_WAY_CHECKED});
+}
+
+/* Counts `size_bytes` against the limit, though it allocates only `own_bytes`. */
+static void *keep(size_t own_bytes, size_t size_bytes)
+{
+    void *kept = kept_bytes + size_bytes <= MAX_KEPT_BYTES ? calloc(1, own_bytes) : NULL;
+    if (kept)
+        kept_bytes += size_bytes;
+    else
+        note_loss();
+    return kept;
+}
+
+static void release_launch(shared_launch *launch)
+{
+    if (!launch || --launch->references)
+        return;
+    kept_bytes -= launch->size_bytes;
+    free(launch->copy);
+    free(launch);
+}
+
+static void drop_use(dated_use **link)
+{
+    dated_use *use = *link;
+    *link = use->older;
+    release_launch(use->launch);
+    free(use->finding.access);
+    kept_bytes -= sizeof *use;
+    free(use);
 }
 
 static void drop_uses(history *past)
 {
-    while (past->count)
-        free(past->uses[--past->count].use.launch);
+    while (past->newest)
+        drop_use(&past->newest);
 }
 
 static void release(history *past)
 {
-    if (past)
-        drop_uses(past);
+    if (!past)
+        return;
+    drop_uses(past);
+    kept_bytes -= sizeof *past;
     free(past);
+}
+
+static history *known_history(const gs_object *object)
+{
+    history *found = gs_map_get(&histories, object->base);
+    return found && found->serial == object->serial ? found : NULL;
 }
 
 static history *history_of(const gs_object *object)
 {
-    history *found = gs_map_get(&histories, object->base);
-    if (!found) {
-        found = histories.count < MAX_HISTORIES ? calloc(1, sizeof *found) : NULL;
-        if (!found || !gs_map_put(&histories, object->base, found)) {
-            free(found);
-            return NULL;
+    history *found = known_history(object);
+    if (found)
+        return found;
+    release(gs_map_remove(&histories, object->base));
+    found = keep(sizeof *found, sizeof *found);
+    if (!found)
+        return NULL;
+    *found = (history){.serial = object->serial, .base = object->base, .size_bytes = object->size_bytes};
+    if (gs_map_put(&histories, object->base, found))
+        return found;
+    note_loss();
+    release(found);
+    return NULL;
+}
+
+static void add_use(history *past, dated_use latest)
+{
+    unsigned count = 0;
+    for (dated_use **link = &past->newest; *link;) {
+        gs_moment moment = (*link)->moment;
+        bool is_in_stream = moment.stream_number == latest.moment.stream_number;
+        if (!is_in_stream && gs_order_is_past(moment)) {
+            drop_use(link);
+            continue;
+        }
+        (*link)->followers += is_in_stream || gs_order_precedes(moment, latest.moment.stream);
+        if ((*link)->followers == KEPT_IN_SEQUENCE) {
+            latest.dropped = latest.dropped.tick ? latest.moment : moment;
+            drop_use(link);
+        } else if (++count == MAX_USES_OF_OBJECT) {
+            note_loss();
+            drop_use(link);
+            count--;
+        } else {
+            link = &(*link)->older;
         }
     }
-    if (found->serial != object->serial) {
-        drop_uses(found);
-        *found = (history){.serial = object->serial};
-    }
-    return found;
+    dated_use *kept = keep(sizeof *kept, sizeof *kept);
+    if (!kept)
+        return;
+    *kept = latest;
+    kept->older = past->newest;
+    past->newest = kept;
+    if (kept->launch)
+        kept->launch->references++;
 }
 
-static void add_use(history *past, const dated_use *latest)
-{
-    unsigned kept = 0;
-    for (unsigned i = 0; i < past->count; i++) {
-        gs_moment moment = past->uses[i].moment;
-        if (moment.stream_number != latest->moment.stream_number && !gs_order_precedes(moment, latest->moment.stream))
-            past->uses[kept++] = past->uses[i];
-        else
-            free(past->uses[i].use.launch);
-    }
-    if (kept == KEPT_USES)
-        free(past->uses[--kept].use.launch);
-    past->uses[kept] = *latest;
-    past->count = kept + 1;
-}
-
-/* Takes over the use's launch. */
+/* Needs the lock. */
 static void note(gs_object object, const dated_use *latest)
 {
-    pthread_mutex_lock(&lock);
     history *past = history_of(&object);
-    bool follows_free = past && past->free.tick && past->free.stream_number == latest->moment.stream_number;
-    if (follows_free) {
+    if (past && past->free.tick && past->free.stream_number == latest->moment.stream_number) {
         object.freed = past->freed;
-        gs_uses_report(&latest->use, &object, "this comes after the free in its stream");
+        gs_races_report(&latest->use, &object, "this comes after the free in its stream");
+    } else if (past) {
+        add_use(past, *latest);
     }
-    if (past && !follows_free)
-        add_use(past, latest);
-    else
-        free(latest->use.launch);
-    pthread_mutex_unlock(&lock);
-}
-
-static bool is_followed(const gs_object *object)
-{
-    return object->kind == GS_OBJECT_STREAM_ORDERED || object->kind == GS_OBJECT_GRAPH;
 }
 
 static bool is_visible_to_host(const gs_object *object)
@@ -122,27 +176,63 @@ static bool is_visible_to_host(const gs_object *object)
            object->kind == GS_OBJECT_MANAGED;
 }
 
-void gs_uses_note_launch(CUstream stream, const gs_launch *launch, const char *kernel, const gs_plan *plan,
-                         const gs_bounds *bounds)
+static shared_launch *share(const gs_launch *launch, const gs_plan *plan)
 {
-    dated_use latest = {.use = {kernel, .plan = plan}};
-    bool writes_to_host = plan->may_signal_host;
+    size_t size_bytes = sizeof(dated_use) + plan->block_offset;
+    shared_launch *shared = keep(sizeof *shared, size_bytes);
+    if (shared)
+        *shared = (shared_launch){gs_launch_copy_make(launch, plan), size_bytes, 1};
+    return shared;
+}
+
+static bool is_first_in(const gs_object *object, const gs_plan *plan, const gs_bounds *bounds, size_t input)
+{
+    for (size_t i = 0; i < input; i++)
+        if (!plan->inputs.items[i].variable && gs_object_holds(object, bounds[i].pointer))
+            return false;
+    return true;
+}
+
+/* Returns whether the launch writes to memory that the host can see. */
+static bool note_arguments(CUstream stream, const gs_launch *launch, const gs_bounds *bounds, dated_use *latest)
+{
+    const gs_plan *plan = latest->use.plan;
+    bool writes_to_host = false;
     for (size_t i = 0; i < plan->inputs.count; i++) {
         gs_object object;
         if (plan->inputs.items[i].variable || gs_is_tagged(bounds[i].pointer) ||
             !gs_objects_find(bounds[i].pointer, &object))
             continue;
         writes_to_host |= is_visible_to_host(&object) && gs_plan_writes_through(plan, i);
-        /* An argument that could belong to either of two objects proves the use of neither. */
-        if (!is_followed(&object) || (bounds[i].pointer != object.base && bounds[i].size_bytes != object.size_bytes))
+        if (!gs_is_freed_in_streams(&object) || !is_first_in(&object, plan, bounds, i))
             continue;
-        if (!latest.moment.tick) {
-            latest.moment = gs_order_now(stream);
-            latest.use.stack = gs_stack_capture();
+        if (!latest->moment.tick) {
+            latest->moment = gs_order_now(stream);
+            latest->use.stack = gs_stack_capture();
         }
-        latest.use.input = i;
-        latest.use.launch = gs_launch_copy_make(launch, plan);
-        note(object, &latest);
+        pthread_mutex_lock(&lock);
+        if (latest->launch || (latest->launch = share(launch, plan))) {
+            latest->use.input = i;
+            latest->use.launch = latest->launch->copy;
+            note(object, latest);
+        }
+        pthread_mutex_unlock(&lock);
+    }
+    return writes_to_host;
+}
+
+void gs_uses_note_launch(CUstream stream, const gs_launch *launch, const char *kernel, const gs_plan *plan,
+                         const gs_bounds *bounds)
+{
+    dated_use latest = {.use = {kernel, .plan = plan}};
+    bool writes_to_host = note_arguments(stream, launch, bounds, &latest) || plan->may_signal_host;
+    bool is_indirect = plan->uses_table && !indirect_gap_is_sent;
+    if (latest.launch || is_indirect) {
+        pthread_mutex_lock(&lock);
+        release_launch(latest.launch);
+        if (is_indirect)
+            add_use(&indirect, (dated_use){.moment = latest.moment.tick ? latest.moment : gs_order_now(stream)});
+        pthread_mutex_unlock(&lock);
     }
     if (writes_to_host)
         gs_order_write_to_host(stream);
@@ -153,62 +243,127 @@ void gs_uses_note_launch(CUstream stream, const gs_launch *launch, const char *k
 void gs_uses_note_transfer(CUstream stream, const gs_object *object, gs_use use)
 {
     bool writes_to_host = is_visible_to_host(object) && use.access == GS_ACCESS_WRITE;
-    if ((!writes_to_host && !is_followed(object)) || gs_driver_is_capturing(stream))
+    if ((!writes_to_host && !gs_is_freed_in_streams(object)) || gs_driver_is_capturing(stream))
         return;
     if (writes_to_host) {
         gs_order_write_to_host(stream);
         return;
     }
     use.stack = gs_stack_capture();
-    note(*object, &(dated_use){use, gs_order_now(stream)});
+    pthread_mutex_lock(&lock);
+    note(*object, &(dated_use){.use = use, .moment = gs_order_now(stream)});
+    pthread_mutex_unlock(&lock);
 }
 
-static bool comes_before_free(gs_moment moment, const CUstream *stream)
+static bool report(const dated_use *racing, const gs_object *freed)
 {
-    bool is_ordered =
-        stream ? gs_order_precedes(moment, *stream) || gs_order_waits_unseen(*stream) : gs_order_is_past(moment);
-    return is_ordered || gs_order_may_be_past(moment);
+    static const char note[] = "nothing makes the later free wait for this use";
+    if (racing->launch || racing->use.call)
+        return gs_races_report(&racing->use, freed, note);
+    return gs_races_report_finding(&racing->finding, &(gs_race){*freed, racing->use.stack, note});
+}
+
+/* Of uses that follow each other, only the last that is an error is reported. */
+static void report_races(const history *past, const gs_object *freed, const CUstream *stream)
+{
+    bool has_reported = false;
+    bool has_lost_uses = false;
+    for (const dated_use *use = past->newest; use; use = use->older) {
+        if (has_reported && use->followers)
+            continue;
+        gs_ordering ordering = gs_order_of(use->moment, stream);
+        gs_races_note_assumption(ordering);
+        if (ordering != GS_UNORDERED)
+            continue;
+        has_reported |= report(use, freed);
+        has_lost_uses |= use->dropped.tick && gs_order_of(use->dropped, stream) != GS_ORDERED;
+    }
+    if (has_lost_uses && !has_reported)
+        note_loss();
+}
+
+static void note_indirect_races(const CUstream *stream)
+{
+    for (const dated_use *use = indirect.newest; use && !indirect_gap_is_sent; use = use->older)
+        if (!use->followers && !(stream ? gs_order_precedes(use->moment, *stream) : gs_order_is_past(use->moment)))
+            gs_notify_gap_once(&indirect_gap_is_sent,
+                               (gs_gap_event){.reason = "a free did not wait for a kernel that reads pointers from "
+                                                        "memory, and races are found only through arguments",
+                                              .way = GS_WAY_CHECKED});
 }
 
 void gs_uses_note_free(const gs_object *object, const CUstream *stream, gs_stack_id stack)
 {
-    if (!is_followed(object))
+    if (!gs_is_freed_in_streams(object))
         return;
     gs_object freed = *object;
     freed.freed = stack;
     pthread_mutex_lock(&lock);
-    history *past = history_of(object);
-    for (unsigned i = 0; past && !gs_sender_settings()->ignores_racing_free && i < past->count; i++)
-        if (!comes_before_free(past->uses[i].moment, stream))
-            gs_uses_report(&past->uses[i].use, &freed, "nothing makes the later free wait for this use");
-    if (past && stream && object->is_given_up) {
-        drop_uses(past);
-        *past = (history){.serial = object->serial, .free = gs_order_now(*stream), .freed = stack};
-    } else {
-        release(gs_map_remove(&histories, object->base));
+    history *past = known_history(object);
+    if (!gs_sender_settings()->ignores_racing_free) {
+        note_indirect_races(stream);
+        if (past)
+            report_races(past, &freed, stream);
+    }
+    release(gs_map_remove(&histories, object->base));
+    if (stream && object->is_given_up && (past = history_of(object))) {
+        past->free = gs_order_now(*stream);
+        past->freed = stack;
     }
     pthread_mutex_unlock(&lock);
 }
 
+/* The free's stream waited unseen, so the uses that other streams have queued since may have come before it. */
 void gs_uses_forget(const gs_object *object)
 {
     pthread_mutex_lock(&lock);
-    const history *past = gs_map_get(&histories, object->base);
-    if (past && past->serial == object->serial)
+    const history *past = known_history(object);
+    if (past && past->free.tick && past->newest && !gs_sender_settings()->ignores_racing_free)
+        gs_races_note_assumption(GS_ORDER_UNSEEN);
+    if (past)
         release(gs_map_remove(&histories, object->base));
     pthread_mutex_unlock(&lock);
 }
 
-static bool take_history(void *past, void *unused)
+typedef struct {
+    const gs_module *module;
+    unsigned examined;
+} detachment;
+
+static bool belongs_to(const dated_use *use, const gs_module *module)
 {
-    (void)unused;
-    release(past);
-    return true;
+    return use->launch && (!module || !use->use.launch || gs_launch_copy_function(use->use.launch)->module == module);
 }
 
-void gs_uses_forget_all(void)
+static bool detach_history(void *item, void *context)
+{
+    history *past = item;
+    detachment *from = context;
+    for (dated_use **link = &past->newest; *link;) {
+        dated_use *use = *link;
+        if (belongs_to(use, from->module)) {
+            if (gs_order_is_past(use->moment)) {
+                drop_use(link);
+                continue;
+            }
+            if (from->examined++ < MAX_EXAMINED_AT_ONCE)
+                use->finding =
+                    gs_races_examine(&use->use, &(gs_object){.base = past->base, .size_bytes = past->size_bytes});
+            release_launch(use->launch);
+            use->launch = NULL;
+            use->use = (gs_use){.stack = use->use.stack};
+        }
+        link = &use->older;
+    }
+    bool is_empty = !past->newest && !past->free.tick;
+    if (is_empty)
+        release(past);
+    return is_empty;
+}
+
+void gs_uses_detach(const gs_module *module)
 {
     pthread_mutex_lock(&lock);
-    gs_map_sweep(&histories, take_history, NULL);
+    gs_map_sweep(&histories, detach_history, &(detachment){.module = module});
     pthread_mutex_unlock(&lock);
 }

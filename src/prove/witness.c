@@ -177,9 +177,7 @@ static void run_thread(walker *at, const uint8_t halves[2])
 static bool try_preparing(walker *at, gs_arena *arena)
 {
     const gs_program *program = at->program;
-    jmp_buf on_exhausted;
-    arena->on_exhausted = &on_exhausted;
-    if (setjmp(on_exhausted))
+    if (setjmp(*arena->on_exhausted))
         return false;
     at->post_dominators = gs_post_dominators(arena, program);
     at->may_exit = GS_NEW(arena, bool, program->routines.count);
@@ -187,7 +185,6 @@ static bool try_preparing(walker *at, gs_arena *arena)
     at->to_skip = GS_NEW(arena, uint32_t, program->blocks.count);
     at->slots = GS_NEW(arena, gs_concrete, program->slot_bits.count);
     at->visits = GS_NEW(arena, uint8_t, program->blocks.count);
-    arena->on_exhausted = NULL;
     /* Callees come first. */
     GS_EACH (const gs_routine, routine, program->routines)
         for (uint32_t block = routine->first_block; block < routine->end_block; block++)
@@ -198,7 +195,8 @@ static bool try_preparing(walker *at, gs_arena *arena)
 const gs_obligation *gs_find_witness(const gs_prover *prover, const gs_launch_value *launch, gs_witness_target target)
 {
     static const uint8_t threads[][2] = {{0, 0}, {2, 2}, {1, 1}, {0, 2}, {2, 0}};
-    gs_arena arena = {.limit_bytes = MAX_WORKING_BYTES};
+    jmp_buf on_exhausted;
+    gs_arena arena = {.limit_bytes = MAX_WORKING_BYTES, .on_exhausted = &on_exhausted};
     walker at = {.program = prover->program, .launch = launch, .target = target};
     bool is_prepared = try_preparing(&at, &arena);
     for (size_t i = 0; is_prepared && !at.access && i < GS_COUNT_OF(threads); i++)

@@ -130,6 +130,8 @@ TESTS = [
     Test("driver_api", "overflow", [{**OVERFLOW, "offset": 40, "count": 4, "object": {"argument": 2}}], checked=4),
 ]
 
+TWO_DEVICES = ("env", "STANDIN_DEVICES=2")
+EXACT = "--require-exact"
 STALE = {"kind": "use-after-free", "space": "global"}
 STALE_FILL = {**STALE, "access": "write", "kernel": "fill(int*)", "line": FILL_LINE}
 RACE = {**STALE_FILL, "note": "nothing makes the later free wait for this use"}
@@ -142,8 +144,21 @@ TESTS += [
     Test("streams", "gpu_unordered_copy_to_host", [RACE]),
     Test("streams", "unordered", [{**RACE, "count": 6}]),
     Test("streams_per_thread", "unordered", [{**RACE, "count": 6}]),
-    Test("streams", "unused_arguments", checked=3),
+    Test("streams", "unused_arguments", checked=3, options=EXACT),
     Test("streams", "used_arguments", [{**STALE, "access": way} for way in ("atomic", "write", "read")]),
+    Test("streams", "many_arguments", [{**STALE, "kernel": "fill_counted(Bulky)"}]),
+    Test("streams", "undecided", gap="may or may not have accessed"),
+    Test("streams", "few_idle_launches", [RACE]),
+    Test("streams", "many_idle_launches", gap="more uses than can be kept"),
+    Test("streams", "many_streams_awaited", checked=100, options=EXACT),
+    Test("streams", "many_streams", [RACE]),
+    Test("streams", "shared_clock", gap="more streams or events"),
+    Test("streams", "through_pointer_in_memory", gap="only through arguments"),
+    Test("streams", "through_pinned_flag", gap="the host could see in memory"),
+    Test("streams", "modules_unloaded", [RACE, {**STALE, "access": "write", "kernel": "clear"}]),
+    Test("streams", "gpu_other_context_ended", [RACE]),
+    Test("streams", "other_context_copies", [RACE], wrapper=TWO_DEVICES),
+    Test("streams", "other_context_awaited", gap="another context", wrapper=TWO_DEVICES),
     Test("streams", "unordered_fill", [{**STALE, "call": "cudaMemsetAsync", "size": 128}]),
     Test("streams", "unordered_graph", [RACE]),
     Test("streams", "per_thread_streams", [RACE]),

@@ -1,6 +1,7 @@
 // Stream-ordered memory: each way to put a use before its free, and the same without it.
 #include <atomic>
 #include <thread>
+#include <vector>
 
 #include "kernels.cuh"
 
@@ -237,6 +238,203 @@ static void given_to_kernels(int count, int phase)
     with_rig([=](Rig &&rig) { read_either<<<1, 1, 0, rig.user>>>(other, rig.data, phase); });
 }
 
+__global__ void mark_if_wanted(int *data, const int *wanted)
+{
+    if (*wanted)
+        data[threadIdx.x] = 1; // WANTED
+}
+
+__global__ void scale_unless_zero(int *out, const int *data, float factor)
+{
+    out[threadIdx.x] = factor == 0 ? 0 : (int)(factor * (float)data[threadIdx.x]);
+}
+
+// Memory that holds this, and whose writing is over.
+static int *settled(int value)
+{
+    int *words = allocate(32);
+    OK(cudaMemset(words, value, 128));
+    OK(cudaDeviceSynchronize());
+    return words;
+}
+
+// Only running the kernels shows whether they touch the object.
+static void decided_on_device(int wanted)
+{
+    int *flag = settled(wanted);
+    mark_if_wanted<<<1, 32>>>(allocate(32), flag);
+    auto with_rig = [](auto launch) { launch(Rig()); };
+    with_rig([=](Rig &&rig) { mark_if_wanted<<<1, 32, 0, rig.user>>>(rig.data, flag); });
+    with_rig([=](Rig &&rig) { scale_unless_zero<<<1, 32, 0, rig.user>>>(allocate(32), rig.data, (float)wanted); });
+}
+
+// The second launch of each graph is the only one that does what `wanted` says, and the only one that races.
+static void decided_in_graphs(int wanted)
+{
+    int *flag = settled(!wanted), *owned;
+    Rig rig;
+    cudaGraph_t graph;
+    cudaGraphExec_t user, owner;
+    OK(cudaStreamBeginCapture(rig.user, cudaStreamCaptureModeGlobal));
+    mark_if_wanted<<<1, 32, 0, rig.user>>>(rig.data, flag);
+    OK(cudaStreamEndCapture(rig.user, &graph));
+    OK(cudaGraphInstantiate(&user, graph, 0));
+
+    int *late_flag = settled(0);
+    OK(cudaStreamBeginCapture(rig.owner, cudaStreamCaptureModeGlobal));
+    OK(cudaMallocAsync(&owned, 128, rig.owner));
+    OK(cudaEventRecord(rig.used, rig.owner));
+    OK(cudaStreamWaitEvent(rig.user, rig.used, 0));
+    mark_if_wanted<<<1, 32, 0, rig.user>>>(owned, late_flag);
+    OK(cudaFreeAsync(owned, rig.owner));
+    OK(cudaEventRecord(rig.used, rig.user));
+    OK(cudaStreamWaitEvent(rig.owner, rig.used, 0));
+    OK(cudaStreamEndCapture(rig.owner, &graph));
+    OK(cudaGraphInstantiate(&owner, graph, 0));
+
+    for (int round = 0; round < 2; round++) {
+        OK(cudaMemset(flag, round ? wanted : !wanted, 4));
+        OK(cudaMemset(late_flag, round && wanted, 4));
+        OK(cudaDeviceSynchronize());
+        OK(cudaGraphLaunch(owner, rig.owner));
+        OK(cudaGraphLaunch(user, rig.user));
+        if (!round)
+            OK(cudaDeviceSynchronize());
+    }
+}
+
+// By the time of the race, the kernel's launches are no longer watched.
+static void undecided()
+{
+    int *flag = settled(0);
+    Rig rig;
+    for (int i = 0; i < 40; i++) {
+        OK(cudaDeviceSynchronize());
+        mark_if_wanted<<<1, 32, 0, rig.user>>>(rig.data, flag);
+    }
+}
+
+struct Bulky {
+    int *data;
+    int counts[500];
+};
+
+__global__ void fill_counted(Bulky bulky)
+{
+    if (threadIdx.x < bulky.counts[499])
+        bulky.data[threadIdx.x] = 1;
+}
+
+static void many_arguments()
+{
+    Rig rig;
+    Bulky bulky = {rig.data};
+    bulky.counts[499] = 1;
+    fill_counted<<<1, 32, 0, rig.user>>>(bulky);
+}
+
+static void followed_by_idle_launches(int count)
+{
+    Rig rig;
+    rig.use();
+    for (int i = 0; i < count; i++)
+        clear_range<<<1, 1, 0, rig.user>>>(rig.data, rig.data);
+}
+
+static void many_streams(int count, bool is_last_awaited)
+{
+    Rig rig;
+    std::vector<cudaStream_t> users(count);
+    for (cudaStream_t &user : users)
+        fill<<<1, 32, 0, user = new_stream()>>>(rig.data);
+    for (int i = 0; i < count - !is_last_awaited; i++)
+        OK(cudaStreamSynchronize(users[i]));
+}
+
+// The stream that is waited for shares its clock with the one that races.
+static void shared_clock()
+{
+    Rig rig, other;
+    rig.use();
+    for (int i = 0; i < 64; i++) {
+        cudaStream_t stream = new_stream();
+        fill<<<1, 32, 0, stream>>>(other.data);
+        OK(cudaStreamSynchronize(stream));
+    }
+    OK(cudaFreeAsync(rig.data, rig.owner));
+    OK(cudaMallocAsync(&rig.data, 128, rig.owner));
+}
+
+static void through_pointer_in_memory()
+{
+    Rig rig;
+    int **holder = holding(rig.data);
+    OK(cudaDeviceSynchronize());
+    fill_indirectly<<<1, 32, 0, rig.user>>>(holder);
+}
+
+static CUmodule load_module()
+{
+    CUmodule module;
+    OK(cuModuleLoadData(&module, ".version 7.0\n.target sm_75\n.address_size 64\n"
+                                 ".visible .entry clear(.param .u64 data) {\n"
+                                 ".reg .b64 %d;\nld.param.u64 %d, [data];\nst.global.u32 [%d], 0;\nret;\n}"));
+    return module;
+}
+
+static void modules_unloaded()
+{
+    use_then([](Rig &) { OK(cuModuleUnload(load_module())); });
+    Rig rig;
+    CUmodule module = load_module();
+    CUfunction clear;
+    void *arguments[] = {&rig.data};
+    OK(cuModuleGetFunction(&clear, module, "clear"));
+    OK(cuLaunchKernel(clear, 1, 1, 1, 1, 1, 1, 0, rig.user, arguments, nullptr));
+    OK(cuModuleUnload(module));
+}
+
+// Makes a context, and ends it once `work` has run in it.
+template <class Work> static void in_new_context(Work work)
+{
+    CUcontext context;
+#if CUDA_VERSION >= 13000
+    OK(cuCtxCreate(&context, nullptr, 0, 0));
+#else
+    OK(cuCtxCreate(&context, 0, 0));
+#endif
+    work();
+    OK(cuCtxDestroy(context));
+}
+
+// The stand-in has only one context for each device.
+template <class Work> static void in_other_context(Work work)
+{
+    int devices;
+    OK(cudaGetDeviceCount(&devices));
+    if (devices == 1)
+        return in_new_context(work);
+    OK(cudaSetDevice(1));
+    work();
+    OK(cudaSetDevice(0));
+}
+
+static void gpu_other_context_ended()
+{
+    use_then([](Rig &) { in_new_context([] { allocate(1); }); });
+}
+
+static void other_context_awaited()
+{
+    use_then([](Rig &) { in_other_context([] { OK(cudaDeviceSynchronize()); }); });
+}
+
+// Each context has a legacy stream of its own.
+static void other_context_copies()
+{
+    use_then([](Rig &) { in_other_context([] { peek(allocate(1)); }); }, cudaStreamDefault);
+}
+
 static void unordered_fill()
 {
     Rig rig;
@@ -379,6 +577,24 @@ int main(int argc, char **argv)
                          {"unordered", unordered},
                          {"unused_arguments", [] { given_to_kernels(0, 0); }},
                          {"used_arguments", [] { given_to_kernels(1, 1); }},
+                         {"unused_on_device", [] { decided_on_device(0); }},
+                         {"used_on_device", [] { decided_on_device(1); }},
+                         {"unused_in_graphs", [] { decided_in_graphs(0); }},
+                         {"used_in_graphs", [] { decided_in_graphs(1); }},
+                         {"undecided", undecided},
+                         {"many_arguments", many_arguments},
+                         {"few_idle_launches", [] { followed_by_idle_launches(3); }},
+                         {"many_idle_launches", [] { followed_by_idle_launches(9); }},
+                         {"many_streams_awaited", [] { many_streams(100, true); }},
+                         {"many_streams", [] { many_streams(10, false); }},
+                         {"shared_clock", shared_clock},
+                         {"through_pointer_in_memory", through_pointer_in_memory},
+                         {"through_host_function", [] { use_then(await_host_function); }},
+                         {"through_pinned_flag", [] { use_then(await_pinned_flag); }},
+                         {"modules_unloaded", modules_unloaded},
+                         {"gpu_other_context_ended", gpu_other_context_ended},
+                         {"other_context_awaited", other_context_awaited},
+                         {"other_context_copies", other_context_copies},
                          {"unordered_fill", unordered_fill},
                          {"unordered_graph", unordered_graph},
                          {"per_thread_streams", per_thread_streams},

@@ -1,0 +1,35 @@
+/* races.h: decides whether a use that does not come before its object's free is an error. Thread-safe.
+ * A kernel's is one only if it accessed the object, or surely would. Where that stays unknown, the summary says so. */
+#ifndef GS_RACES_H
+#define GS_RACES_H
+#include "cuda/launch_copy.h"
+#include "cuda/order.h"
+
+/* A launch that is given the object, or else a copy or a fill. It borrows all that it points to. */
+typedef struct {
+    const char *kernel;
+    const gs_plan *plan;
+    size_t input; /* the first that points into the object */
+    const char *call;
+    gs_access access;
+    uint64_t address, size_bytes;
+    gs_stack_id stack;
+    gs_launch_copy *launch; /* or NULL */
+} gs_use;
+
+/* What a launch's shape and arguments say of one object. It needs neither the plan nor the module. */
+typedef struct {
+    gs_error_event *access; /* for free(); NULL if memory ran out */
+    bool is_sure;           /* else only the kernel's name counts */
+    gs_watch watch;
+} gs_launch_finding;
+
+gs_launch_finding gs_races_examine(const gs_use *use, const gs_object *object);
+
+/* These two return whether the race has been reported. A watched launch's may still be later. */
+bool gs_races_report(const gs_use *use, const gs_object *object, const char *note);
+bool gs_races_report_finding(const gs_launch_finding *finding, const gs_race *race);
+
+/* Names in the summary why a use was only assumed to come before a free. */
+void gs_races_note_assumption(gs_ordering ordering);
+#endif
