@@ -1,22 +1,21 @@
 #include "cuda/kernels.h"
 
+#include <limits.h>
 #include <stdlib.h>
 
 #include "cuda/guard/guard.h"
 #include "cuda/proofs.h"
+#include "cuda/stack_room.h"
 #include "cuda/support.h"
 #include "events/sender.h"
 #include "process/selection.h"
 
 static gs_striped_lock lock;
 static gs_map kernels[GS_MAX_CONTEXTS]; /* by gs_function */
+static atomic_uint unprepared_counts[GS_MAX_CONTEXTS];
+static atomic_bool has_register_bound[GS_MAX_CONTEXTS];
 
-/* All that the program can set, except the limit on dynamic shared memory, of which a twin needs more. */
-static const CUfunction_attribute mirrored_attributes[] = {
-    CU_FUNC_ATTRIBUTE_PREFERRED_SHARED_MEMORY_CARVEOUT, CU_FUNC_ATTRIBUTE_NON_PORTABLE_CLUSTER_SIZE_ALLOWED,
-    CU_FUNC_ATTRIBUTE_REQUIRED_CLUSTER_WIDTH,           CU_FUNC_ATTRIBUTE_REQUIRED_CLUSTER_HEIGHT,
-    CU_FUNC_ATTRIBUTE_REQUIRED_CLUSTER_DEPTH,           CU_FUNC_ATTRIBUTE_CLUSTER_SCHEDULING_POLICY_PREFERENCE,
-};
+enum { SHARED_UNIT_BYTES = 128, SHARED_MEMORY_MODE_ATTRIBUTE = 17 /* older headers lack it */ };
 
 static gs_kernel *find_or_add(gs_context *context, gs_function *function)
 {
@@ -44,19 +43,19 @@ static bool read_original(gs_kernel *kernel, void *handle, bool is_kernel_handle
 
     gs_lock_upgrade(&kernel->lock);
     CUfunction original = handle;
-    int threads;
-    int dynamic_bytes;
+    int mode = 0;
     gs_errand errand = gs_errand_begin(NULL);
-    bool is_read =
-        (!is_kernel_handle || !gs_driver.cuKernelGetFunction(&original, handle)) &&
-        !gs_driver.cuFuncGetAttribute(&threads, CU_FUNC_ATTRIBUTE_MAX_THREADS_PER_BLOCK, original) &&
-        !gs_driver.cuFuncGetAttribute(&dynamic_bytes, CU_FUNC_ATTRIBUTE_MAX_DYNAMIC_SHARED_SIZE_BYTES, original);
+    bool is_read = (!is_kernel_handle || !gs_driver.cuKernelGetFunction(&original, handle)) &&
+                   gs_read_resources(original, &kernel->resources, &kernel->max_dynamic_shared_bytes);
+    if (is_read && kernel->function->set_attributes >> SHARED_MEMORY_MODE_ATTRIBUTE & 1)
+        gs_driver.cuFuncGetAttribute(&mode, (CUfunction_attribute)SHARED_MEMORY_MODE_ATTRIBUTE, original);
     gs_errand_end(errand);
     if (is_read) {
         kernel->original = original;
         kernel->settings_version = version;
-        kernel->max_threads = (uint32_t)threads;
-        kernel->max_dynamic_shared_bytes = (uint32_t)dynamic_bytes;
+        kernel->has_shared_memory_mode = mode != 0;
+        if (gs_is_register_bound(&kernel->context->device, kernel->resources.registers))
+            has_register_bound[kernel->context->index] = true;
     }
     return is_read;
 }
@@ -85,12 +84,16 @@ bool gs_kernel_mirror_settings(gs_kernel *kernel, gs_loaded_twin *twin)
     if (twin->settings_version == kernel->settings_version)
         return true;
     gs_lock_upgrade(&kernel->lock);
-    for (size_t i = 0; i < GS_COUNT_OF(mirrored_attributes); i++) {
+    /* A twin has its own limit on dynamic shared memory, since it needs more. */
+    uint64_t attributes =
+        kernel->function->set_attributes & ~(UINT64_C(1) << CU_FUNC_ATTRIBUTE_MAX_DYNAMIC_SHARED_SIZE_BYTES);
+    for (; attributes; attributes &= attributes - 1) {
+        CUfunction_attribute attribute = (CUfunction_attribute)__builtin_ctzll(attributes);
         int wanted;
         int present;
-        if (gs_driver.cuFuncGetAttribute(&wanted, mirrored_attributes[i], kernel->original) == CUDA_SUCCESS &&
-            gs_driver.cuFuncGetAttribute(&present, mirrored_attributes[i], twin->function) == CUDA_SUCCESS &&
-            wanted != present && gs_driver.cuFuncSetAttribute(twin->function, mirrored_attributes[i], wanted))
+        if (gs_driver.cuFuncGetAttribute(&wanted, attribute, kernel->original) ||
+            gs_driver.cuFuncGetAttribute(&present, attribute, twin->function) ||
+            (wanted != present && gs_driver.cuFuncSetAttribute(twin->function, attribute, wanted)))
             return false;
     }
     gs_driver.cuFuncSetCacheConfig(twin->function, kernel->function->cache_config);
@@ -113,39 +116,131 @@ static gs_variant_entry *find_entry(gs_kernel *kernel, gs_variant variant)
     return NULL;
 }
 
-static gs_variant_entry *entry_for(gs_kernel *kernel, gs_variant variant)
+gs_loaded_twin *gs_kernel_loaded_twin(gs_kernel *kernel, gs_variant variant)
 {
-    gs_variant_entry *known = find_entry(kernel, variant);
-    if (!known && kernel->variant_count < GS_MAX_VARIANTS)
-        gs_lock_upgrade(&kernel->lock);
-    known = known ? known : find_entry(kernel, variant);
-    if (known)
-        return known;
-    gs_obstacle *obstacle = kernel->variant_count < GS_MAX_VARIANTS ? calloc(1, sizeof *obstacle) : NULL;
-    if (!obstacle)
+    const gs_variant_entry *entry = find_entry(kernel, variant);
+    return entry ? entry->twin : NULL;
+}
+
+gs_variant gs_kernel_compact_variant(const gs_kernel *kernel, gs_variant variant)
+{
+    uint32_t registers = kernel->resources.registers;
+    variant.max_registers = registers < GS_MAX_REGISTERS ? registers : GS_MAX_REGISTERS;
+    variant.no_shared_sink = true;
+    return variant;
+}
+
+bool gs_kernel_is_compact(const gs_kernel *kernel, const gs_loaded_twin *twin)
+{
+    return twin->resources.registers <= kernel->resources.registers && !twin->plan.shared_sink_bytes &&
+           twin->resources.static_shared_bytes <= gs_round_up(kernel->resources.static_shared_bytes, SHARED_UNIT_BYTES);
+}
+
+bool gs_kernels_are_register_bound(const gs_context *context)
+{
+    return has_register_bound[context->index];
+}
+
+static void set_unprepared(gs_kernel *kernel, bool is_unprepared)
+{
+    if (kernel->is_unprepared != is_unprepared &&
+        atomic_exchange(&kernel->is_unprepared, is_unprepared) != is_unprepared)
+        unprepared_counts[kernel->context->index] += is_unprepared ? 1 : UINT_MAX;
+}
+
+void gs_kernel_note_launch(gs_kernel *kernel)
+{
+    if (!kernel->was_launched && !atomic_exchange(&kernel->was_launched, true))
+        set_unprepared(kernel, false);
+}
+
+void gs_kernel_note_setback(gs_kernel *kernel)
+{
+    set_unprepared(kernel, true);
+}
+
+/* Only the rewriter can tell whether a kernel polls. */
+static bool make_draft(const gs_kernel *kernel, gs_variant variant, gs_twin_draft *draft, gs_obstacle *obstacle)
+{
+    if (!gs_twin_draft_make(kernel->context, kernel->function, variant, draft, obstacle))
+        return false;
+    gs_variant compact = gs_kernel_compact_variant(kernel, variant);
+    if (!draft->plan.polls || is_same_variant(&variant, &compact))
+        return true;
+    gs_twin_draft_release(draft);
+    return gs_twin_draft_make(kernel->context, kernel->function, compact, draft, obstacle);
+}
+
+static void drop_draft(gs_variant_entry *entry)
+{
+    if (entry->draft)
+        gs_twin_draft_release(entry->draft);
+    free(entry->draft);
+    entry->draft = NULL;
+}
+
+static gs_variant_entry *add_entry(gs_kernel *kernel, gs_variant variant)
+{
+    gs_variant_entry entry = {variant, NULL, calloc(1, sizeof *entry.draft), calloc(1, sizeof *entry.obstacle)};
+    if (kernel->variant_count == GS_MAX_VARIANTS || !entry.draft || !entry.obstacle) {
+        free(entry.draft);
+        free(entry.obstacle);
         return NULL;
-    gs_variant_entry *entry = &kernel->variants[kernel->variant_count++];
-    *entry = (gs_variant_entry){variant, gs_twin_build(kernel->context, kernel->function, variant, obstacle), obstacle};
+    }
+    if (!make_draft(kernel, variant, entry.draft, entry.obstacle)) {
+        free(entry.draft);
+        entry.draft = NULL;
+    }
+    kernel->variants[kernel->variant_count] = entry;
+    return &kernel->variants[kernel->variant_count++];
+}
+
+static gs_variant_entry *entry_for(gs_kernel *kernel, gs_variant variant, gs_patience patience)
+{
+    gs_variant_entry *entry = find_entry(kernel, variant);
+    if (entry ? !entry->draft : kernel->variant_count == GS_MAX_VARIANTS)
+        return entry;
+    gs_lock_upgrade(&kernel->lock);
+    entry = find_entry(kernel, variant);
+    entry = entry ? entry : add_entry(kernel, variant);
+    if (entry && entry->draft && gs_waiters_exclude(kernel->context, patience)) {
+        entry->twin = gs_twin_load(kernel->context, kernel->function, entry->draft, entry->obstacle);
+        gs_waiters_admit(kernel->context);
+        drop_draft(entry);
+    }
     return entry;
+}
+
+static gs_loaded_twin *twin_for(gs_kernel *kernel, gs_variant variant, gs_patience patience, gs_obstacle *obstacle)
+{
+    const gs_variant_entry *entry = entry_for(kernel, variant, patience);
+    if (!entry) {
+        gs_fail(&obstacle->reason, "its launches need too many different checked forms");
+    } else if (entry->draft) {
+        gs_kernel_note_setback(kernel);
+        gs_fail(&obstacle->reason,
+                "loading its checked form could have waited for work that was waiting for the program");
+    } else if (!entry->twin) {
+        *obstacle = *entry->obstacle;
+    } else if (!gs_kernel_mirror_settings(kernel, entry->twin)) {
+        gs_fail(&obstacle->reason, "its checked form cannot take its function attributes");
+    } else {
+        return entry->twin;
+    }
+    return NULL;
 }
 
 gs_loaded_twin *gs_kernel_twin(gs_kernel *kernel, gs_variant variant, gs_obstacle *obstacle)
 {
-    const gs_context *context = kernel->context;
-    if (kernel->was_preloaded && context->last_polling > context->last_finished && !find_entry(kernel, variant)) {
-        gs_fail(&obstacle->reason, "loading another checked form could wait for a kernel that is waiting for it");
-        return NULL;
-    }
-    const gs_variant_entry *entry = entry_for(kernel, variant);
-    if (!entry)
-        gs_fail(&obstacle->reason, "its launches need too many different checked forms");
-    else if (!entry->twin)
-        *obstacle = *entry->obstacle;
-    else if (!gs_kernel_mirror_settings(kernel, entry->twin))
-        gs_fail(&obstacle->reason, "its checked form cannot take its function attributes");
-    else
-        return entry->twin;
-    return NULL;
+    return twin_for(kernel, variant, GS_WAIT_BRIEFLY, obstacle);
+}
+
+gs_loaded_twin *gs_kernel_usual_twin(gs_kernel *kernel, CUstream stream, gs_obstacle *obstacle)
+{
+    const gs_variant_entry *entry = find_entry(kernel, (gs_variant){0});
+    bool is_settled = entry && !entry->draft;
+    return twin_for(kernel, (gs_variant){0},
+                    is_settled ? GS_WAIT_NEVER : gs_waiters_first_patience(kernel->context, stream), obstacle);
 }
 
 void gs_kernel_preload(void *handle)
@@ -160,24 +255,58 @@ void gs_kernel_preload(void *handle)
     gs_kernel *kernel = may_have_twin ? gs_kernel_lock(context, function, handle, is_kernel_handle) : NULL;
     bool has_twin = false;
     if (kernel) {
-        if (!kernel->was_preloaded) {
-            gs_lock_upgrade(&kernel->lock);
-            kernel->was_preloaded = true;
-        }
-        const gs_variant_entry *entry = entry_for(kernel, (gs_variant){0});
-        has_twin = entry && entry->twin;
+        bool is_new = !kernel->variant_count;
+        const gs_variant_entry *entry = entry_for(kernel, (gs_variant){0}, GS_WAIT_NEVER);
+        has_twin = entry && (entry->twin || entry->draft);
+        if (has_twin && is_new)
+            set_unprepared(kernel, true);
         gs_kernel_unlock(kernel);
     }
     if (context && !has_twin)
-        gs_guard_prepare(context);
+        gs_guard_prepare(context, GS_WAIT_NEVER);
+}
+
+static void prepare(gs_kernel *kernel)
+{
+    gs_lock_to_write(&kernel->lock);
+    for (uint32_t i = 0; i < kernel->variant_count; i++)
+        entry_for(kernel, kernel->variants[i].variant, GS_WAIT_NEVER);
+    const gs_loaded_twin *usual = gs_kernel_loaded_twin(kernel, (gs_variant){0});
+    if (usual && !usual->plan.polls && !gs_kernel_is_compact(kernel, usual))
+        entry_for(kernel, gs_kernel_compact_variant(kernel, (gs_variant){0}), GS_WAIT_NEVER);
+    uint32_t room_bytes;
+    for (uint32_t i = 0; i < kernel->variant_count; i++) {
+        const gs_loaded_twin *twin = kernel->variants[i].twin;
+        if (twin && gs_stack_is_needed(twin, kernel->resources.local_bytes))
+            gs_stack_reserve(kernel->context, twin, kernel->resources.local_bytes, &room_bytes);
+    }
+    set_unprepared(kernel, false);
+    gs_kernel_unlock(kernel);
+}
+
+void gs_kernels_prepare(gs_context *context)
+{
+    if (!unprepared_counts[context->index] || !gs_waiters_exclude(context, GS_WAIT_BRIEFLY))
+        return;
+    gs_lock_to_read(&lock);
+    const gs_map *map = &kernels[context->index];
+    for (size_t i = 0; i < map->capacity; i++) {
+        gs_kernel *kernel = map->entries[i].value;
+        if (kernel && kernel->is_unprepared)
+            prepare(kernel);
+    }
+    gs_unlock(&lock);
+    gs_waiters_admit(context);
 }
 
 static void release(gs_kernel *kernel, gs_context *context)
 {
+    set_unprepared(kernel, false);
     gs_proofs_release(kernel, context);
     for (uint32_t i = 0; i < kernel->variant_count; i++) {
         if (kernel->variants[i].twin)
             gs_twin_release(kernel->variants[i].twin, context);
+        drop_draft(&kernel->variants[i]);
         free(kernel->variants[i].obstacle);
     }
     free(kernel);
@@ -212,5 +341,8 @@ void gs_kernels_drop_context(const gs_context *context)
     gs_unlock(&lock);
     gs_map_sweep(&orphans, take_orphan, NULL);
     gs_map_release(&orphans);
+    has_register_bound[context->index] = false;
     gs_support_drop_context(context);
+    gs_stack_room_drop_context(context);
+    gs_waiters_drop_context(context);
 }

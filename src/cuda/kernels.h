@@ -2,6 +2,7 @@
 #ifndef GS_KERNELS_H
 #define GS_KERNELS_H
 #include "cuda/twin.h"
+#include "cuda/waiters.h"
 #include "process/stripes.h"
 
 enum { GS_MAX_VARIANTS = 12 };
@@ -9,7 +10,8 @@ enum { GS_MAX_VARIANTS = 12 };
 typedef struct {
     gs_variant variant;
     gs_loaded_twin *twin;
-    gs_obstacle *obstacle; /* if there is no twin */
+    gs_twin_draft *draft;  /* while a waiter keeps it from being loaded */
+    gs_obstacle *obstacle; /* if there is neither */
 } gs_variant_entry;
 
 typedef struct gs_proofs gs_proofs;
@@ -20,11 +22,14 @@ typedef struct {
     gs_function *function;
     CUfunction original;
     unsigned settings_version;
-    uint32_t max_threads, max_dynamic_shared_bytes; /* the original's */
+    gs_resources resources; /* these three are the original's */
+    uint32_t max_dynamic_shared_bytes;
+    bool has_shared_memory_mode;
     gs_variant_entry variants[GS_MAX_VARIANTS];
     uint32_t variant_count;
     gs_proofs *proofs; /* from its first launch on */
-    bool was_preloaded;
+    atomic_bool was_launched;
+    atomic_bool is_unprepared; /* see gs_kernels_prepare */
     atomic_bool unseen_memory_is_noted, coarse_variant_is_noted;
 } gs_kernel;
 
@@ -36,13 +41,30 @@ void gs_kernel_unlock(gs_kernel *kernel);
 /* Builds the twin if need be, and gives it the original's present attributes. It lives as long as the kernel.
  * Returns NULL with the obstacle. The kernel must be locked. */
 gs_loaded_twin *gs_kernel_twin(gs_kernel *kernel, gs_variant variant, gs_obstacle *obstacle);
+/* The same for the twin that a launch in this stream needs first. */
+gs_loaded_twin *gs_kernel_usual_twin(gs_kernel *kernel, CUstream stream, gs_obstacle *obstacle);
+/* Returns NULL unless it is loaded already. */
+gs_loaded_twin *gs_kernel_loaded_twin(gs_kernel *kernel, gs_variant variant);
 
-/* The same for a twin that was built in another way. Returns false if it cannot take the attributes. */
+/* Gives a twin the original's present attributes. Returns false if it cannot take them. */
 bool gs_kernel_mirror_settings(gs_kernel *kernel, gs_loaded_twin *twin);
 
-/* Loading a twin at launch could wait for a kernel that is waiting for this one. Programs avoid that by loading
- * their kernels early, and this loads the twin at the same time, or else the kernel that guards it. */
+/* A compact twin takes no more registers or shared memory than its original, and so fits wherever that does. Every twin
+ * of a kernel that polls is built so. ptxas gives no fewer than 24 registers, so one may still turn out larger. */
+gs_variant gs_kernel_compact_variant(const gs_kernel *kernel, gs_variant variant);
+bool gs_kernel_is_compact(const gs_kernel *kernel, const gs_loaded_twin *twin);
+/* Whether any kernel of the context that gpusan has seen is register-bound. */
+bool gs_kernels_are_register_bound(const gs_context *context);
+
+/* Programs load their kernels early so that no launch must load one behind a waiter. This loads the twin at the same
+ * time, or else the kernel that guards it. */
 void gs_kernel_preload(void *handle);
+/* These two tell that a launch could have all that it needed, and that a waiter kept something from it. */
+void gs_kernel_note_launch(gs_kernel *kernel);
+void gs_kernel_note_setback(gs_kernel *kernel);
+/* Goes before a waiter, behind which nothing can be loaded. For each kernel that is preloaded but has not run, or that
+ * had a setback, it loads what a launch is likely to need. No kernel may be locked. */
+void gs_kernels_prepare(gs_context *context);
 
 void gs_kernels_drop_module(const gs_module *module);
 /* For when the context is gone. */

@@ -1,5 +1,7 @@
 #include "cuda/launch.h"
 
+#include <string.h>
+
 #include "cuda/arguments.h"
 #include "cuda/device_heap.h"
 #include "cuda/faults.h"
@@ -9,6 +11,7 @@
 #include "cuda/notify.h"
 #include "cuda/process.h"
 #include "cuda/proofs.h"
+#include "cuda/stack_room.h"
 #include "events/sender.h"
 #include "process/selection.h"
 #include "process/stats.h"
@@ -18,7 +21,11 @@ typedef struct {
     const gs_launch *launch;
     gs_function *function; /* or NULL */
     gs_context *context;
+    gs_kernel *kernel; /* or NULL */
     CUfunction original;
+    gs_resources resources; /* the original's */
+    const gs_plan *plan;    /* or NULL */
+    uint32_t stack_room_bytes;
     void **parameters; /* with room for the launch block */
     gs_bounds *bounds;
     gs_loaded_twin *full; /* the twin with every check */
@@ -61,6 +68,7 @@ static CUresult call_twin(attempt *at, const gs_loaded_twin *twin)
     header.table = plan->uses_table ? at->context->table.address : 0;
     header.lowest_address = gs_lowest_address(at->context->device.has_pageable_access);
     header.launch_tag = at->stack = gs_stack_capture();
+    header.stack_room_bytes = at->stack_room_bytes;
     header.dynamic_shared_bytes = at->launch->config.sharedMemBytes;
 
     uint64_t block[plan->block_bytes / sizeof(uint64_t) + 1];
@@ -91,6 +99,79 @@ static void note_twin(const attempt *at, CUresult result)
     gs_guard_note_launch(at->context, gs_stream_of(at->launch), &noted, result);
 }
 
+static uint64_t block_count(const CUlaunchConfig *config)
+{
+    return (uint64_t)config->gridDimX * config->gridDimY * config->gridDimZ;
+}
+
+static uint64_t threads_per_block(const CUlaunchConfig *config)
+{
+    return (uint64_t)config->blockDimX * config->blockDimY * config->blockDimZ;
+}
+
+static bool is_legacy(CUstream stream)
+{
+    return !stream || stream == CU_STREAM_LEGACY;
+}
+
+static bool points_to_host_memory(const attempt *at)
+{
+    for (size_t i = 0; at->bounds && i < at->plan->inputs.count; i++) {
+        gs_object object;
+        if (!gs_is_tagged(at->bounds[i].pointer) && gs_objects_find(at->bounds[i].pointer, &object) &&
+            (object.kind == GS_OBJECT_PINNED || object.kind == GS_OBJECT_REGISTERED ||
+             object.kind == GS_OBJECT_MANAGED))
+            return true;
+    }
+    return false;
+}
+
+static bool is_waiter(const attempt *at)
+{
+    return !at->plan || at->plan->polls;
+}
+
+/* A grid that leaves most of the device empty is seldom there for its own work. */
+static gs_waiter waiter_of(const attempt *at)
+{
+    const gs_device *device = &at->context->device;
+    const CUlaunchConfig *config = &at->launch->config;
+    gs_waiter waiter = {GS_WAITER_OPAQUE,
+                        .blocks = gs_waiter_blocks(device, block_count(config), threads_per_block(config))};
+    if (at->plan) {
+        waiter.kind = GS_WAITER_POLLING;
+        waiter.may_wait_for_host = !gs_blocks_crowd(device, block_count(config)) || points_to_host_memory(at);
+        waiter.is_register_bound = gs_is_register_bound(device, at->resources.registers);
+    }
+    return waiter;
+}
+
+gs_waiter_queue *gs_launch_begin_waiter(gs_context *context, CUstream stream, gs_waiter waiter)
+{
+    if (!context)
+        return NULL;
+    /* Frameworks preload many kernels, and launch libraries' among them. That is not worth a compilation for each. */
+    if (waiter.kind != GS_WAITER_OPAQUE || !is_legacy(stream))
+        gs_kernels_prepare(context);
+    return gs_waiter_begin(context, stream, waiter);
+}
+
+gs_waiter_queue *gs_launch_begin_stream_wait(CUstream stream)
+{
+    if (gs_captures_may_exist && gs_driver_is_capturing(stream))
+        return NULL;
+    return gs_launch_begin_waiter(gs_context_current(), stream,
+                                  (gs_waiter){GS_WAITER_STREAM_WAIT, .may_wait_for_host = true});
+}
+
+/* A graph is one waiter as a whole. */
+static gs_waiter_queue *begin_if_waiter(const attempt *at)
+{
+    return is_waiter(at) && !at->launch->node
+               ? gs_launch_begin_waiter(at->context, gs_stream_of(at->launch), waiter_of(at))
+               : NULL;
+}
+
 /* A proved launch runs the original, and needs only the twin's plan. */
 static gs_way start(attempt *at, gs_loaded_twin *twin, bool is_proved)
 {
@@ -99,16 +180,18 @@ static gs_way start(attempt *at, gs_loaded_twin *twin, bool is_proved)
     for (size_t i = 0; i < plan->inputs.count; i++)
         if (plan->inputs.items[i].variable)
             at->bounds[i] = twin->variables[i];
+    gs_kernel_note_launch(at->kernel);
+    gs_waiter_queue *queue = begin_if_waiter(at);
     if (!gs_context_begin_launch(at->context, plan->uses_table && !is_proved)) {
         gs_context_end_launch(at->context);
+        gs_waiter_end(queue);
         return hindered(at, "the bounds table could not be brought to the device");
     }
-    if (plan->polls)
-        at->context->last_polling = at->context->launches_begun;
     CUresult result = is_proved ? call_original(at) : call_twin(at, twin);
     if (!is_proved && !launch->node)
         note_twin(at, result);
     gs_context_end_launch(at->context);
+    gs_waiter_end(queue);
     if (result != CUDA_SUCCESS) {
         gs_fail(&at->obstacle.reason, "the driver refused to launch its checked form, with error %d", (int)result);
         return GS_WAY_UNCHECKED;
@@ -120,31 +203,70 @@ static gs_way start(attempt *at, gs_loaded_twin *twin, bool is_proved)
     return is_proved ? GS_WAY_PROVED : GS_WAY_CHECKED;
 }
 
+static gs_way start_with_stack(attempt *at, gs_loaded_twin *twin)
+{
+    gs_stack_hold();
+    const char *reason = gs_stack_reserve(at->context, twin, at->resources.local_bytes, &at->stack_room_bytes);
+    gs_way way = reason ? hindered(at, reason) : start(at, twin, false);
+    gs_stack_unhold();
+    if (reason)
+        gs_kernel_note_setback(at->kernel);
+    return way;
+}
+
+static bool has_shared_memory_mode(const CUlaunchConfig *config)
+{
+    enum { SHARED_MEMORY_MODE = 18 }; /* older headers lack it */
+    for (unsigned i = 0; config->attrs && i < config->numAttrs; i++) {
+        int mode;
+        memcpy(&mode, &config->attrs[i].value, sizeof mode);
+        if ((int)config->attrs[i].id == SHARED_MEMORY_MODE && mode)
+            return true;
+    }
+    return false;
+}
+
 /* Unlocks the kernel before the launch itself, which blocks when the stream's queue is full. */
 static gs_way choose_and_start(attempt *at, gs_kernel *kernel, gs_loaded_twin *usual)
 {
-    const CUlaunchConfig *config = &at->launch->config;
+    const gs_launch *launch = at->launch;
+    const CUlaunchConfig *config = &launch->config;
     gs_launch_needs needs = {
-        .blocks = (uint64_t)config->gridDimX * config->gridDimY * config->gridDimZ,
-        .threads_per_block = (uint64_t)config->blockDimX * config->blockDimY * config->blockDimZ,
+        .blocks = block_count(config),
+        .threads_per_block = threads_per_block(config),
+        .has_shared_memory_mode = has_shared_memory_mode(config),
+        .is_in_legacy_stream = !launch->node && is_legacy(gs_stream_of(launch)),
         .dynamic_shared_bytes = config->sharedMemBytes,
         .is_cooperative = at->launch->is_cooperative,
         .by_address = gs_resolve_inputs(kernel, &usual->plan, at->parameters, at->bounds),
     };
     needs.maybe_in_heap = gs_device_heap_candidates(at->context, &usual->plan, at->bounds) & ~needs.by_address;
     gs_proof_outcome proof = gs_proofs_consult(kernel, at->launch, &usual->plan, at->parameters, at->bounds);
+    if (!proof.is_whole)
+        needs.room = launch->node ? launch->room : gs_waiters_room(at->context, gs_stream_of(launch));
     gs_loaded_twin *twin = at->full = proof.is_whole ? usual : gs_variants_choose(kernel, &needs, &at->obstacle);
     if (twin && proof.lighter)
         twin = gs_lighter_twin(proof.lighter, twin, at->launch, &needs, proof.urgency);
     at->is_lighter = twin != at->full;
     at->original = kernel->original;
+    bool is_large = twin && !proof.is_whole && !gs_kernel_is_compact(kernel, twin);
     gs_kernel_unlock(kernel);
-    return twin ? start(at, twin, proof.is_whole) : GS_WAY_UNCHECKED;
+    if (!twin)
+        return GS_WAY_UNCHECKED;
+    gs_way way = !proof.is_whole && gs_stack_is_needed(twin, at->resources.local_bytes)
+                     ? start_with_stack(at, twin)
+                     : start(at, twin, proof.is_whole);
+    if (is_large && !launch->node)
+        gs_waiters_note_large_twin(at->context, gs_stream_of(launch));
+    return way;
 }
 
 static gs_way run_kernel(attempt *at, gs_kernel *kernel)
 {
-    gs_loaded_twin *usual = gs_kernel_twin(kernel, (gs_variant){0}, &at->obstacle);
+    gs_loaded_twin *usual = gs_kernel_usual_twin(kernel, gs_stream_of(at->launch), &at->obstacle);
+    at->kernel = kernel;
+    at->resources = kernel->resources;
+    at->plan = usual ? &usual->plan : NULL;
     if (!usual) {
         gs_kernel_unlock(kernel);
         return GS_WAY_UNCHECKED;
@@ -177,6 +299,10 @@ static gs_way try_checked(attempt *at, const gs_launch *launch)
     bool is_kernel_handle;
     at->launch = launch;
     at->function = gs_modules_find_function(launch->function, &is_kernel_handle);
+    at->kernel = NULL;
+    at->plan = NULL;
+    at->bounds = NULL;
+    at->stack_room_bytes = 0;
     at->is_lighter = false;
     at->obstacle.advice = NULL;
     const char *omission = gs_select_launch(at->function ? at->function->name : NULL);
@@ -201,13 +327,18 @@ static gs_way try_checked(attempt *at, const gs_launch *launch)
 /* For a launch that has no twin. */
 static gs_way way_of_original(const attempt *at)
 {
-    return at->context && !at->is_left_out && gs_guard_prepare(at->context) ? GS_WAY_GUARDED : GS_WAY_UNCHECKED;
+    /* A kernel that has a twin was loaded earlier, so its launch does not hold up later ones. */
+    gs_patience patience = at->plan ? GS_WAIT_BRIEFLY : GS_WAIT_LONG;
+    return at->context && !at->is_left_out && gs_guard_prepare(at->context, patience) ? GS_WAY_GUARDED
+                                                                                      : GS_WAY_UNCHECKED;
 }
 
 static void note_obstacle(const attempt *at, gs_way way)
 {
     static atomic_bool nameless_gap_is_sent;
     gs_function *function = at->function;
+    if (function && at->context)
+        gs_sources_note_original(function, at->context->device.capability);
     gs_notify_gap_once(function ? &function->gap_is_sent : &nameless_gap_is_sent,
                        (gs_gap_event){.subject = function ? function->name : NULL,
                                       .reason = at->obstacle.reason.message,
@@ -218,7 +349,6 @@ static void note_obstacle(const attempt *at, gs_way way)
 void gs_launch_note_unchecked(gs_context *context)
 {
     gs_device_heap_distrust(context);
-    gs_lighters_note_unknown_launch(context);
 }
 
 /* The GPU may still fault in it, so the end of the process waits for it too. */
@@ -247,7 +377,11 @@ static CUresult launch_original(const attempt *at, gs_way way)
     const gs_launch *launch = at->launch;
     CUstream stream = gs_stream_of(launch);
     if (!at->context) {
+        /* A green context's stream shares its device with the current context's. */
+        gs_waiter_queue *queue =
+            gs_launch_begin_waiter(gs_context_current(), stream, (gs_waiter){.kind = GS_WAITER_OPAQUE});
         CUresult result = launch->launcher(launch);
+        gs_waiter_end(queue);
         if (result == CUDA_SUCCESS)
             gs_launch_count_unchecked();
         return result;
@@ -256,11 +390,13 @@ static CUresult launch_original(const attempt *at, gs_way way)
     gs_guard_describe(at->context, launch->function, at->function, launch->parameters, launch->extra,
                       way == GS_WAY_GUARDED ? GS_ROLE_GUARDED : GS_ROLE_LEFT_OUT, &noted);
     noted.stack = gs_stack_capture_briefly();
+    gs_waiter_queue *queue = begin_if_waiter(at);
     gs_context_begin_launch(at->context, false);
     noted.follows_check = gs_guard_before_launch(at->context, stream, &noted);
     CUresult result = launch->launcher(launch);
     bool has_run = gs_guard_note_launch(at->context, stream, &noted, result);
     gs_context_end_launch(at->context);
+    gs_waiter_end(queue);
     if (has_run) {
         gs_count_launch(way);
         gs_launch_note_unchecked(at->context);
@@ -302,4 +438,25 @@ gs_way gs_launch_prepare(const gs_launch *launch, bool *is_lighter)
     }
     *is_lighter = way == GS_WAY_CHECKED && at.is_lighter;
     return way;
+}
+
+bool gs_launch_is_waiter(const gs_launch *launch, gs_waiter *waiter)
+{
+    bool is_kernel_handle;
+    attempt at = {launch, gs_modules_find_function(launch->function, &is_kernel_handle),
+                  .context = gs_context_current()};
+    if (!at.context)
+        return false;
+    bool may_have_twin = at.function && gs_sender_settings()->rewrite_kernels &&
+                         at.function->module->capability_without_ptx != at.context->device.capability;
+    gs_kernel *kernel =
+        may_have_twin ? gs_kernel_lock(at.context, at.function, launch->function, is_kernel_handle) : NULL;
+    if (kernel) {
+        const gs_loaded_twin *usual = gs_kernel_loaded_twin(kernel, (gs_variant){0});
+        at.plan = usual ? &usual->plan : NULL;
+        at.resources = kernel->resources;
+        gs_kernel_unlock(kernel);
+    }
+    *waiter = waiter_of(&at);
+    return is_waiter(&at);
 }

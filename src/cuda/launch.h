@@ -4,7 +4,7 @@
 #ifndef GS_LAUNCH_H
 #define GS_LAUNCH_H
 #include "check/plan.h"
-#include "cuda/context.h"
+#include "cuda/waiters.h"
 #include "events/event.h"
 
 typedef struct gs_launch gs_launch;
@@ -25,7 +25,8 @@ struct gs_launch {
     CUfunction function; /* or a CUkernel */
     void **parameters, **extra;
     gs_launch_observer *observer; /* or NULL */
-    void *node; /* for the launcher and the observer: set for a node of a graph, which has no stream */
+    void *node;   /* for the launcher and the observer: set for a node of a graph, which has no stream */
+    gs_room room; /* for a node */
 };
 
 static inline CUstream gs_stream_of(const gs_launch *launch)
@@ -37,9 +38,16 @@ CUresult gs_launch_checked(const gs_launch *launch);
 
 /* For a node of a graph, whose launcher only stores what it is given, to be run many times. That must stay right for as
  * long as the arguments have the same bounds. Counts no launch, and returns the way in which to count them.
- * With GS_WAY_GUARDED or GS_WAY_UNCHECKED, the launcher has not succeeded, and is not given the original.
- * `is_lighter`: the launch is checked, but proved in part. */
+ * With GS_WAY_GUARDED or GS_WAY_UNCHECKED, the launcher has not succeeded, and is not given the original. The caller
+ * holds the stack. `is_lighter`: the launch is checked, but proved in part. */
 gs_way gs_launch_prepare(const gs_launch *launch, bool *is_lighter);
+
+/* Whether a node's kernel may wait for other work, as far as is known without loading anything. */
+bool gs_launch_is_waiter(const gs_launch *launch, gs_waiter *waiter);
+/* gs_waiter_begin, once later launches are prepared for. `context` is the current one, or NULL. */
+gs_waiter_queue *gs_launch_begin_waiter(gs_context *context, CUstream stream, gs_waiter waiter);
+/* The same for a call that makes a stream wait for a value, a semaphore or a host function. It may be captured. */
+gs_waiter_queue *gs_launch_begin_stream_wait(CUstream stream);
 
 /* Follows the launch of kernels that run unchecked. The second also counts it, in the current context. */
 void gs_launch_note_unchecked(gs_context *context);

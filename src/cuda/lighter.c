@@ -23,7 +23,7 @@ struct gs_lighter {
     gs_kernel *kernel;
     const gs_prover *prover;
     _Atomic stage stage;
-    _Atomic uint64_t checked_ns, launches_passed_up;
+    _Atomic uint64_t checked_ns, launches_passed_up, loads_put_off;
     const gs_loaded_twin *full; /* what it is a form of, once it is wanted */
     gs_chore chore;
     gs_twin_draft draft;
@@ -31,13 +31,6 @@ struct gs_lighter {
     size_t doubt_count;
     uint8_t doubts[];
 };
-
-static _Atomic uint64_t last_unknown_launch[GS_MAX_CONTEXTS];
-
-void gs_lighters_note_unknown_launch(const gs_context *context)
-{
-    last_unknown_launch[context->index] = context->launches_begun;
-}
 
 static bool includes(const gs_proved *proved, const char *function, size_t statement)
 {
@@ -90,19 +83,12 @@ gs_lighter *gs_lighter_for(gs_lighters *lighters, gs_kernel *kernel, const gs_pr
     return lighters->items[lighters->count++] = made;
 }
 
-/* Whether loading a module now cannot wait for a kernel that is waiting for this launch. */
-static bool is_safe_to_load(const gs_context *context)
-{
-    return context->last_polling <= context->last_finished &&
-           last_unknown_launch[context->index] <= context->last_finished;
-}
-
 static bool is_idle(gs_lighter *lighter, const gs_launch *launch)
 {
     const gs_context *context = lighter->kernel->context;
     if (context->launches_begun == context->last_finished)
         return true;
-    if (launch->node || !is_safe_to_load(context) || lighter->launches_passed_up++ % LAUNCHES_PER_QUERY)
+    if (launch->node || lighter->launches_passed_up++ % LAUNCHES_PER_QUERY)
         return false;
     gs_errand errand = gs_errand_begin(NULL);
     CUresult result = gs_driver.cuStreamQuery(gs_stream_of(launch));
@@ -110,9 +96,13 @@ static bool is_idle(gs_lighter *lighter, const gs_launch *launch)
     return result == CUDA_SUCCESS;
 }
 
-static bool may_load(const gs_lighter *lighter, gs_urgency urgency)
+/* A launch never waits for a waiter on account of a lighter twin, and seldom asks again. */
+static bool begin_loading(gs_lighter *lighter)
 {
-    return (urgency.is_first && !lighter->kernel->was_preloaded) || is_safe_to_load(lighter->kernel->context);
+    if (lighter->loads_put_off % LAUNCHES_PER_QUERY == 0 && gs_waiters_exclude(lighter->kernel->context, GS_WAIT_NEVER))
+        return true;
+    lighter->loads_put_off++;
+    return false;
 }
 
 static bool may_wait(const gs_lighter *lighter, const gs_launch *launch, gs_urgency urgency)
@@ -134,9 +124,9 @@ static void load(gs_lighter *lighter)
 {
     gs_kernel *kernel = lighter->kernel;
     gs_obstacle obstacle;
-    lighter->twin = lighter->draft.source.cubin.length
-                        ? gs_twin_load(kernel->context, kernel->function, &lighter->draft, &obstacle)
-                        : gs_twin_build(kernel->context, kernel->function, variant_of(lighter), &obstacle);
+    if (lighter->draft.source.cubin.length ||
+        gs_twin_draft_make(kernel->context, kernel->function, variant_of(lighter), &lighter->draft, &obstacle))
+        lighter->twin = gs_twin_load(kernel->context, kernel->function, &lighter->draft, &obstacle);
     lighter->stage = lighter->twin ? LOADED : FAILED;
 }
 
@@ -148,13 +138,13 @@ static void advance(gs_lighter *lighter, const gs_loaded_twin *full, const gs_la
     bool is_due = may_wait(lighter, launch, urgency) || (now == COMPILED && checked_ns >= WORTH_EMPTYING_QUEUE_NS);
     if (now == COMPILING)
         return;
-    if ((is_due && may_load(lighter, urgency)) || (now == COMPILED && is_idle(lighter, launch))) {
-        if (take_charge(lighter, full, now))
-            load(lighter);
-    } else if (now == UNWANTED && urgency.is_first && may_load(lighter, urgency)) {
+    bool is_wanted_now = is_due || (now == COMPILED && is_idle(lighter, launch));
+    if ((is_wanted_now || (now == UNWANTED && urgency.is_first)) && begin_loading(lighter)) {
         if (take_charge(lighter, full, now) &&
-            gs_twin_draft_ahead(kernel->context, kernel->function, variant_of(lighter), false, &lighter->draft))
+            (is_wanted_now ||
+             gs_twin_draft_ahead(kernel->context, kernel->function, variant_of(lighter), false, &lighter->draft)))
             load(lighter);
+        gs_waiters_admit(kernel->context);
     } else if (now == UNWANTED && checked_ns >= WORTH_COMPILING_NS && take_charge(lighter, full, now)) {
         lighter->stage = COMPILING;
         if (full->plan.sites.count > MOST_SITES_IN_BACKGROUND || !gs_chore_post(&lighter->chore))

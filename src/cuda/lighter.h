@@ -31,9 +31,6 @@ gs_lighter *gs_lighter_for(gs_lighters *lighters, gs_kernel *kernel, const gs_pr
 gs_loaded_twin *gs_lighter_twin(gs_lighter *lighter, gs_loaded_twin *full, const gs_launch *launch,
                                 const gs_launch_needs *needs, gs_urgency urgency);
 
-/* A kernel that gpusan cannot read may be waiting for another. */
-void gs_lighters_note_unknown_launch(const gs_context *context);
-
 /* The kernel must not be locked. `context` is as for gs_twin_release. */
 void gs_lighters_release(gs_lighters *lighters, gs_context *context);
 #endif

@@ -1,14 +1,32 @@
-/* stack_room.h: the stack that twins of recursive kernels need beyond the program's limit. The program goes on seeing
- * its own limit. Thread-safe; the context must be current. */
+/* stack_room.h: the stack that twins need beyond the program's limit. Every thread that can be resident gets one, which
+ * for recursion takes gigabytes. So it is only borrowed: the program goes on seeing its own limit and its own free
+ * memory, and gets the memory back when it needs it. Thread-safe. */
 #ifndef GS_STACK_ROOM_H
 #define GS_STACK_ROOM_H
-#include "cuda/context.h"
+#include "cuda/twin.h"
 
-/* Raises the limit if that has not been done. Returns gs_launch_header's stack_room_bytes, or 0 if there is no memory.
+/* Whether the twin can need more stack than its original, which has this much local memory. */
+static inline bool gs_stack_is_needed(const gs_loaded_twin *twin, uint32_t original_bytes)
+{
+    return twin->plan.recurs || twin->resources.local_bytes > original_bytes;
+}
+
+/* Nothing is given back between these two, which may nest. They go around a reservation and the launch that needs it.
  */
-uint32_t gs_stack_room_provide(gs_context *context);
-/* False once the program has asked for a limit that leaves no room. */
-bool gs_stack_room_remains(const gs_context *context);
+void gs_stack_hold(void);
+void gs_stack_unhold(void);
+/* Raises the current context's limit if need be. Sets gs_launch_header's stack_room_bytes, or returns the reason. */
+const char *gs_stack_reserve(gs_context *context, const gs_loaded_twin *twin, uint32_t original_bytes,
+                             uint32_t *room_bytes);
+/* Grows whenever earlier reservations lapse. */
+uint64_t gs_stack_generation(void);
+
+/* For when an allocation has failed. Waits for running kernels, and returns whether there was anything. */
+bool gs_stack_give_back(gs_context *context);
+/* Gives it back if the context is idle. Returns the bytes that are still borrowed. */
+uint64_t gs_stack_give_back_if_idle(gs_context *context);
+/* Follows a wait for the whole context. Gives it back unless it is in steady use, since other processes need memory. */
+void gs_stack_note_wait(gs_context *context);
 
 /* cuCtxSetLimit and cuCtxGetLimit, for CU_LIMIT_STACK_SIZE. */
 CUresult gs_stack_limit_set(size_t limit_bytes);

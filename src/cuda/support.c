@@ -3,7 +3,6 @@
 #include <pthread.h>
 
 #include "cuda/device_heap.h"
-#include "cuda/stack_room.h"
 
 static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
 static struct {
@@ -28,9 +27,9 @@ bool gs_support_provide(gs_context *context, const gs_plan *plan, gs_launch_head
     if ((plan->stores_bounds && !header->stored_bounds) ||
         (plan->uses_heap && !gs_device_heap_provide(context, plan, header)))
         return gs_fail(&obstacle->reason, "there was no device memory for the bounds of its pointers");
-    header->stack_room_bytes = plan->recurs ? gs_stack_room_provide(context) : 0;
-    if (plan->recurs && !header->stack_room_bytes)
-        return gs_fail(&obstacle->reason, "it is recursive, and there was no device memory for a larger stack");
+    /* Zeroing it is a kernel, which could find no room at a launch. If this fails, the launch tries again. */
+    if (plan->uses_table && !context->table.address)
+        gs_table_publish(&context->table, context->stream);
     if (plan->leaves_stack_pointers)
         supports[context->index].has_stack_pointers = true;
     return true;
@@ -47,7 +46,6 @@ void gs_support_widen(const gs_context *context, const gs_plan *plan, gs_variant
 void gs_support_drop_context(const gs_context *context)
 {
     gs_device_heap_drop_context(context);
-    gs_stack_room_drop_context(context);
     pthread_mutex_lock(&lock);
     supports[context->index].stored_bounds = 0;
     supports[context->index].has_stack_pointers = false;

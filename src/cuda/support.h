@@ -1,5 +1,5 @@
-/* support.h: what only some twins need of their context: the device heap's entries, a table for the bounds of stored
- * pointers, and more stack. Each is made when a twin first needs it, and stays. Thread-safe. */
+/* support.h: what only some twins need of their context: the device heap's entries, the bounds table, and a table for
+ * the bounds of stored pointers. Each is made when a twin first needs it, and stays. Thread-safe. */
 #ifndef GS_SUPPORT_H
 #define GS_SUPPORT_H
 #include "cuda/context.h"

@@ -27,11 +27,15 @@ void gs_twin_draft_release(gs_twin_draft *draft)
     gs_plan_release(&draft->plan);
 }
 
-static bool rewrite(const gs_context *context, const gs_function *original, gs_variant variant, gs_twin_draft *draft,
-                    gs_obstacle *obstacle)
+bool gs_twin_draft_make(const gs_context *context, const gs_function *original, gs_variant variant,
+                        gs_twin_draft *draft, gs_obstacle *obstacle)
 {
+    int saved_errno = errno;
     *draft = (gs_twin_draft){.variant = variant};
-    return gs_sources_rewrite(original, context->device.capability, variant, &draft->source, &draft->plan, obstacle);
+    bool is_made =
+        gs_sources_rewrite(original, context->device.capability, variant, &draft->source, &draft->plan, obstacle);
+    errno = saved_errno;
+    return is_made;
 }
 
 bool gs_twin_draft_ahead(const gs_context *context, const gs_function *original, gs_variant variant, bool may_compile,
@@ -40,7 +44,7 @@ bool gs_twin_draft_ahead(const gs_context *context, const gs_function *original,
     gs_obstacle obstacle;
     gs_errand errand = gs_errand_begin(context->handle);
     bool is_compiled =
-        rewrite(context, original, variant, draft, &obstacle) &&
+        gs_twin_draft_make(context, original, variant, draft, &obstacle) &&
         (may_compile ? gs_machine_code_compile : gs_machine_code_find)(&draft->source, context->device.capability);
     gs_errand_end(errand);
     if (!is_compiled)
@@ -61,24 +65,34 @@ static bool load_module(gs_loaded_twin *twin, const gs_context *context, const g
     if (result != CUDA_ERROR_UNSUPPORTED_PTX_VERSION || variant.ptx_version)
         return result == CUDA_SUCCESS;
     variant.ptx_version = drivers_ptx_version();
-    return variant.ptx_version && rewrite(context, original, variant, draft, obstacle) &&
+    return variant.ptx_version && gs_twin_draft_make(context, original, variant, draft, obstacle) &&
            load_module(twin, context, original, draft, obstacle);
+}
+
+static bool read_attribute(uint32_t *value, CUfunction_attribute attribute, CUfunction function)
+{
+    return gs_driver.cuFuncGetAttribute((int *)value, attribute, function) == CUDA_SUCCESS;
+}
+
+bool gs_read_resources(CUfunction function, gs_resources *resources, uint32_t *max_dynamic_shared_bytes)
+{
+    gs_resources read = {0};
+    if (!read_attribute(&read.max_threads, CU_FUNC_ATTRIBUTE_MAX_THREADS_PER_BLOCK, function) ||
+        !read_attribute(&read.registers, CU_FUNC_ATTRIBUTE_NUM_REGS, function) ||
+        !read_attribute(&read.static_shared_bytes, CU_FUNC_ATTRIBUTE_SHARED_SIZE_BYTES, function) ||
+        !read_attribute(&read.local_bytes, CU_FUNC_ATTRIBUTE_LOCAL_SIZE_BYTES, function) ||
+        !read_attribute(max_dynamic_shared_bytes, CU_FUNC_ATTRIBUTE_MAX_DYNAMIC_SHARED_SIZE_BYTES, function))
+        return false;
+    read.registers = (uint32_t)gs_round_up(read.registers, GS_REGISTER_UNIT);
+    *resources = read;
+    return true;
 }
 
 static bool find_function(gs_loaded_twin *twin, gs_obstacle *obstacle)
 {
-    int threads;
-    int static_bytes;
-    int dynamic_bytes;
-    if (gs_driver.cuModuleGetFunction(&twin->function, twin->module, twin->name) ||
-        gs_driver.cuFuncGetAttribute(&threads, CU_FUNC_ATTRIBUTE_MAX_THREADS_PER_BLOCK, twin->function) ||
-        gs_driver.cuFuncGetAttribute(&static_bytes, CU_FUNC_ATTRIBUTE_SHARED_SIZE_BYTES, twin->function) ||
-        gs_driver.cuFuncGetAttribute(&dynamic_bytes, CU_FUNC_ATTRIBUTE_MAX_DYNAMIC_SHARED_SIZE_BYTES, twin->function))
-        return gs_fail(&obstacle->reason, "the driver could not load its checked form");
-    twin->max_threads = (uint32_t)threads;
-    twin->static_shared_bytes = (uint32_t)static_bytes;
-    twin->max_dynamic_shared_bytes = (uint32_t)dynamic_bytes;
-    return true;
+    return (gs_driver.cuModuleGetFunction(&twin->function, twin->module, twin->name) == CUDA_SUCCESS &&
+            gs_read_resources(twin->function, &twin->resources, &twin->max_dynamic_shared_bytes)) ||
+           gs_fail(&obstacle->reason, "the driver could not load its checked form");
 }
 
 static bool find_variables(gs_loaded_twin *twin, const gs_module *original, gs_obstacle *obstacle)
@@ -125,16 +139,6 @@ gs_loaded_twin *gs_twin_load(gs_context *context, const gs_function *original, g
         gs_twin_release(twin, context);
     gs_errand_end(errand);
     return is_built ? twin : NULL;
-}
-
-gs_loaded_twin *gs_twin_build(gs_context *context, const gs_function *original, gs_variant variant,
-                              gs_obstacle *obstacle)
-{
-    gs_twin_draft draft;
-    int saved_errno = errno;
-    bool is_rewritten = rewrite(context, original, variant, &draft, obstacle);
-    errno = saved_errno;
-    return is_rewritten ? gs_twin_load(context, original, &draft, obstacle) : NULL;
 }
 
 void gs_twin_release(gs_loaded_twin *twin, gs_context *context)

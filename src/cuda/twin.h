@@ -4,6 +4,16 @@
 #include "cuda/context.h"
 #include "cuda/sources.h"
 
+enum { GS_REGISTER_UNIT = 8, GS_MAX_REGISTERS = 255 };
+
+/* What one block or thread of a function takes, as the driver states it. */
+typedef struct {
+    uint32_t max_threads, registers, static_shared_bytes, local_bytes;
+} gs_resources;
+
+/* `registers` is rounded up to what a thread is given. Also gives the limit on dynamic shared memory. */
+bool gs_read_resources(CUfunction function, gs_resources *resources, uint32_t *max_dynamic_shared_bytes);
+
 typedef struct {
     gs_plan plan;
     gs_variant variant;
@@ -12,17 +22,12 @@ typedef struct {
     CUfunction function;
     gs_bounds *variables;    /* one for each of the plan's inputs; set for those that are variables */
     gs_launch_header header; /* all but what differs from launch to launch */
-    uint32_t max_threads, static_shared_bytes;
+    gs_resources resources;
     /* These two belong to the kernel's lock. */
     uint32_t max_dynamic_shared_bytes;
     unsigned settings_version;
     atomic_bool gaps_are_sent, untagged_gap_is_sent;
 } gs_loaded_twin;
-
-/* Rewrites and compiles the kernel for the current context. Like any module load, this may wait for running kernels.
- * Returns NULL with the obstacle. */
-gs_loaded_twin *gs_twin_build(gs_context *context, const gs_function *original, gs_variant variant,
-                              gs_obstacle *obstacle);
 
 /* A twin that has been rewritten, but not loaded. Valid when zeroed. */
 typedef struct {
@@ -31,10 +36,14 @@ typedef struct {
     gs_plan plan;
 } gs_twin_draft;
 
-/* The same in two steps. The first waits for no kernel, on any thread; it finds the machine code in the cache, or may
- * compile it. The second empties the draft. */
+/* These two wait for no kernel, on any thread. The second also finds the machine code in the cache, or may compile it.
+ */
+bool gs_twin_draft_make(const gs_context *context, const gs_function *original, gs_variant variant,
+                        gs_twin_draft *draft, gs_obstacle *obstacle);
 bool gs_twin_draft_ahead(const gs_context *context, const gs_function *original, gs_variant variant, bool may_compile,
                          gs_twin_draft *draft);
+/* Loads it into the current context, and empties the draft. That waits for the device, so waiters must be excluded.
+ * Returns NULL with the obstacle. */
 gs_loaded_twin *gs_twin_load(gs_context *context, const gs_function *original, gs_twin_draft *draft,
                              gs_obstacle *obstacle);
 void gs_twin_draft_release(gs_twin_draft *draft);

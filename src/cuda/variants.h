@@ -7,6 +7,9 @@ typedef struct {
     uint64_t blocks, threads_per_block;
     uint32_t dynamic_shared_bytes;
     bool is_cooperative;
+    bool has_shared_memory_mode; /* among the launch's attributes */
+    bool is_in_legacy_stream;
+    gs_room room;
     uint64_t by_address;    /* as in gs_variant */
     uint64_t maybe_in_heap; /* the same, for inputs that could point into the device heap */
 } gs_launch_needs;

@@ -25,7 +25,7 @@ typedef struct {
 /* What is known of a stream's waiters as a whole, until they have all ended. */
 typedef struct {
     uint32_t most_blocks;
-    bool is_register_bound, has_stream_wait;
+    bool has_resident_poller, is_register_bound, has_stream_wait;
 } summary;
 
 struct gs_waiter_queue {
@@ -256,6 +256,7 @@ gs_waiter_queue *gs_waiter_begin(gs_context *context, CUstream stream, gs_waiter
     if (queue) {
         summary *sum = &queue->summary;
         sum->most_blocks = waiter.blocks > sum->most_blocks ? waiter.blocks : sum->most_blocks;
+        sum->has_resident_poller |= waiter.kind == GS_WAITER_POLLING && waiter.blocks;
         sum->is_register_bound |= waiter.is_register_bound && waiter.blocks;
         sum->has_stream_wait |= waiter.kind == GS_WAITER_STREAM_WAIT;
         queue->users++;
@@ -350,6 +351,22 @@ bool gs_waiters_have_ended(gs_context *context, gs_patience patience)
     if (have_ended)
         gs_waiters_admit(context);
     return have_ended;
+}
+
+gs_patience gs_waiters_first_patience(gs_context *context, CUstream stream)
+{
+    waiters *self = &all_waiters[context->index];
+    gs_patience patience = GS_WAIT_LONG;
+    pthread_mutex_lock(&self->lock);
+    for (gs_waiter_queue *queue = self->queues; queue; queue = queue->next) {
+        if (!queue->summary.has_resident_poller || is_queue_of(queue, stream))
+            continue;
+        gs_errand errand = gs_errand_begin(NULL);
+        patience = update(queue) == ENDED ? patience : GS_WAIT_BRIEFLY;
+        gs_errand_end(errand);
+    }
+    pthread_mutex_unlock(&self->lock);
+    return patience;
 }
 
 uint64_t gs_waiters_timeouts(const gs_context *context)

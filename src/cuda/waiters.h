@@ -42,6 +42,9 @@ bool gs_waiters_exclude(gs_context *context, gs_patience patience);
 void gs_waiters_admit(gs_context *context);
 /* Both at once. */
 bool gs_waiters_have_ended(gs_context *context, gs_patience patience);
+/* For what a kernel's first launch loads. The original may have been loaded unseen, which matters if it could be the
+ * producer for another stream. */
+gs_patience gs_waiters_first_patience(gs_context *context, CUstream stream);
 /* Grows each time that patience runs out. */
 uint64_t gs_waiters_timeouts(const gs_context *context);
 

@@ -10,7 +10,7 @@ PROGRAMS = {
     "guarded": ("guarded.cu", USUAL),
     "guarded_no_ptx": ("guarded.cu", NO_PTX),
     "guarded_per_thread": ("guarded.cu", NO_PTX + " --default-stream per-thread"),
-    "vendors": ("vendors.cu", USUAL + " -lcublas"),
+    "vendors": ("vendors.cu", USUAL + " -lcublas -lcusparse"),
     "pools": ("pools.cu", USUAL),
 }
 
@@ -98,6 +98,7 @@ TESTS = [
     scenario("gpu_faults_in_two_streams", [FAULT], options=SYNC),
     Test("vendors", "correct", checked=0),
     Test("vendors", "correct", checked=0, options=PAGES),
+    Test("vendors", "sparse", checked=0, gap="NVIDIA"),
     Test("vendors", "lacks_an_element", [{**ZONE, "offset": 16380, "size": 4, "object": {"size": 16380}}]),
     Test("vendors", "lacks_half", [{**ZONE, "offset": 32768, "object": {"size": 32768}}]),
     Test("pools", "correct", checked=6),

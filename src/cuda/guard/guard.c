@@ -188,17 +188,18 @@ bool gs_guard_give_back(gs_context *context)
     return had_any;
 }
 
-bool gs_guard_prepare(gs_context *context)
+bool gs_guard_prepare(gs_context *context, gs_patience patience)
 {
     guard *self = guard_of(context);
     if (!self || !context->device.can_tag || gs_sender_settings()->native_allocator)
         return false;
-    if (self->comparer_state == NOT_LOADED) {
+    if (self->comparer_state == NOT_LOADED && gs_waiters_exclude(context, patience)) {
         pthread_mutex_lock(&loading_lock);
         if (self->comparer_state == NOT_LOADED)
             self->comparer_state = gs_comparer_load(&self->checks.comparer, context) ? LOADED : FAILED;
         context->heap.is_guarded = self->comparer_state == LOADED;
         pthread_mutex_unlock(&loading_lock);
+        gs_waiters_admit(context);
     }
     return self->comparer_state == LOADED;
 }

@@ -8,6 +8,7 @@
 #include "cuda/guard/lanes.h"
 #include "cuda/heap.h"
 #include "cuda/objects.h"
+#include "cuda/waiters.h"
 
 /* Each tagged object goes through these two. The second stands in for gs_heap_free. */
 bool gs_guard_adopt(const gs_object *object, gs_placement placement);
@@ -17,8 +18,8 @@ uint64_t gs_guard_free_count(void);
 /* Gives back freed memory that checks were holding. Returns whether there was any. */
 bool gs_guard_give_back(gs_context *context);
 
-/* Whether launches can be guarded in the current context. The first call loads a module. */
-bool gs_guard_prepare(gs_context *context);
+/* Whether launches can be guarded in the current context. That takes a module, which a waiter can keep from loading. */
+bool gs_guard_prepare(gs_context *context, gs_patience patience);
 
 /* Sets all but the stack. */
 void gs_guard_describe(gs_context *context, void *handle, gs_function *function, void *const *parameters,

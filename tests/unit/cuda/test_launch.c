@@ -10,6 +10,8 @@
 #include "cuda/teardown.h"
 
 enum { SHARED_LIMIT = 48 << 10, DEVICE_SHARED_LIMIT = 100 << 10, MAX_FUNCTIONS = 32 };
+/* Older headers lack these. */
+enum { SHARED_MEMORY_MODE = 17, LAUNCH_SHARED_MEMORY_MODE = 18, ALLOW_NON_PORTABLE = 2, ATTRIBUTES = 32 };
 
 static const char ptx[] = ".version 8.0\n.target sm_90\n.address_size 64\n"
                           ".extern .shared .align 4 .b8 tile[];\n"
@@ -25,7 +27,7 @@ static const char ptx[] = ".version 8.0\n.target sm_90\n.address_size 64\n"
 /* A module and its one function. The first is the original. */
 typedef struct {
     int registers;
-    int attributes[CU_FUNC_ATTRIBUTE_MAX];
+    int attributes[ATTRIBUTES];
 } function;
 
 static struct {
@@ -50,6 +52,7 @@ static function make_function(int registers)
     int threads = 65536 / registers / 128 * 128;
     return (function){registers,
                       {[CU_FUNC_ATTRIBUTE_MAX_THREADS_PER_BLOCK] = threads < 1024 ? threads : 1024,
+                       [CU_FUNC_ATTRIBUTE_NUM_REGS] = registers,
                        [CU_FUNC_ATTRIBUTE_MAX_DYNAMIC_SHARED_SIZE_BYTES] = SHARED_LIMIT}};
 }
 
@@ -116,8 +119,11 @@ static CUresult run(const gs_launch *launch)
 {
     const function *launched = (const function *)launch->function;
     bool is_twin = launched != gpu.functions;
+    int shared_limit = launched->attributes[SHARED_MEMORY_MODE] || launch->config.numAttrs
+                           ? DEVICE_SHARED_LIMIT
+                           : launched->attributes[CU_FUNC_ATTRIBUTE_MAX_DYNAMIC_SHARED_SIZE_BYTES];
     if ((int)launch->config.blockDimX > launched->attributes[CU_FUNC_ATTRIBUTE_MAX_THREADS_PER_BLOCK] ||
-        (int)launch->config.sharedMemBytes > launched->attributes[CU_FUNC_ATTRIBUTE_MAX_DYNAMIC_SHARED_SIZE_BYTES])
+        (int)launch->config.sharedMemBytes > shared_limit)
         return CUDA_ERROR_INVALID_VALUE;
     if (is_twin && gpu.refuses_twins)
         return CUDA_ERROR_LAUNCH_OUT_OF_RESOURCES;
@@ -152,6 +158,15 @@ static void load_original(const char *text)
     gs_modules_add_image(&module_handle, false, buffer, (gs_jit_options){0});
     free(buffer);
     gs_modules_add_function(gpu.functions, &module_handle, "copy");
+}
+
+static void set_originals(int attribute, int value)
+{
+    bool is_kernel;
+    gs_function *original = gs_modules_find_function(gpu.functions, &is_kernel);
+    gpu.functions[0].attributes[attribute] = value;
+    original->set_attributes |= UINT64_C(1) << attribute;
+    original->settings_version++;
 }
 
 static int start(void **state)
@@ -212,14 +227,29 @@ static void the_originals_limits_decide(void **state)
     assert_int_equal(gs_launch_checked(&too_much), CUDA_ERROR_INVALID_VALUE);
     assert_int_equal(fake.launches[GS_WAY_UNCHECKED] + fake.gaps, 0);
 
-    bool is_kernel;
-    gpu.functions[0].attributes[CU_FUNC_ATTRIBUTE_MAX_DYNAMIC_SHARED_SIZE_BYTES] = DEVICE_SHARED_LIMIT;
-    gpu.functions[0].attributes[CU_FUNC_ATTRIBUTE_PREFERRED_SHARED_MEMORY_CARVEOUT] = 75;
-    gs_modules_find_function(gpu.functions, &is_kernel)->settings_version++;
+    set_originals(CU_FUNC_ATTRIBUTE_MAX_DYNAMIC_SHARED_SIZE_BYTES, DEVICE_SHARED_LIMIT);
+    set_originals(CU_FUNC_ATTRIBUTE_PREFERRED_SHARED_MEMORY_CARVEOUT, 75);
     assert_runs(launch_of(1, 1024, DEVICE_SHARED_LIMIT), GS_WAY_CHECKED);
     assert_int_equal(gpu.shared_bytes, DEVICE_SHARED_LIMIT);
     assert_int_equal(gpu.ran->registers, 64);
     assert_int_equal(gpu.ran->attributes[CU_FUNC_ATTRIBUTE_PREFERRED_SHARED_MEMORY_CARVEOUT], 75);
+}
+
+static void a_shared_memory_mode_overrides_the_limit(void **state)
+{
+    (void)state;
+    CUlaunchAttribute mode = {.id = (CUlaunchAttributeID)LAUNCH_SHARED_MEMORY_MODE};
+    memcpy(&mode.value, &(int){ALLOW_NON_PORTABLE}, sizeof(int));
+    gs_launch launch = launch_of(1, 32, DEVICE_SHARED_LIMIT);
+    launch.config.attrs = &mode;
+    launch.config.numAttrs = 1;
+    assert_runs(launch, GS_WAY_CHECKED);
+
+    set_originals(SHARED_MEMORY_MODE, ALLOW_NON_PORTABLE);
+    assert_runs(launch_of(1, 32, SHARED_LIMIT + 4), GS_WAY_CHECKED);
+    assert_int_equal(gpu.ran->attributes[SHARED_MEMORY_MODE], ALLOW_NON_PORTABLE);
+    launch = launch_of(1, 32, DEVICE_SHARED_LIMIT + 4);
+    assert_int_equal(gs_launch_checked(&launch), CUDA_ERROR_INVALID_VALUE);
 }
 
 static void a_cooperative_grid_stays_resident(void **state)
@@ -357,18 +387,6 @@ static void an_unfinished_record_hides_no_later_one(void **state)
     assert_reported(GS_WILD_ACCESS);
 }
 
-static void no_twin_is_loaded_behind_a_polling_kernel(void **state)
-{
-    gs_context *context = *state;
-    gs_kernel_preload(gpu.functions);
-    assert_runs(launch_of(1, 32, 0), GS_WAY_CHECKED);
-    context->last_polling = context->launches_begun;
-    arguments.pointers[0] -= 4;
-    assert_runs(launch_of(1, 32, 0), GS_WAY_UNCHECKED);
-    gs_context_after_wait(context, gs_context_before_wait(context));
-    assert_runs(launch_of(1, 32, 0), GS_WAY_CHECKED);
-}
-
 #define LAUNCH_TEST(name) cmocka_unit_test_setup_teardown(name, start, fake_finish)
 
 int main(void)
@@ -382,7 +400,7 @@ int main(void)
         LAUNCH_TEST(an_old_driver_gets_an_older_ptx_version),
         LAUNCH_TEST(a_capture_records_the_original),
         LAUNCH_TEST(an_unfinished_record_hides_no_later_one),
-        LAUNCH_TEST(no_twin_is_loaded_behind_a_polling_kernel),
+        LAUNCH_TEST(a_shared_memory_mode_overrides_the_limit),
         LAUNCH_TEST(a_fault_is_sent_at_once_and_counted_later),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
