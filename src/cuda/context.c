@@ -77,7 +77,7 @@ static gs_context *create(CUcontext handle)
     int device_count = 0;
     gs_has_several_devices = gs_driver.cuDeviceGetCount(&device_count) == CUDA_SUCCESS && device_count > 1;
     context->launches_begun = context->launches_ended = context->last_finished = context->last_with_table = 0;
-    context->last_polling = context->scratch_taken_bytes = 0;
+    context->scratch_taken_bytes = 0;
     context->handle = handle;
     if (index == used_count)
         used_count++;

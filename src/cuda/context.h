@@ -26,7 +26,7 @@ typedef struct gs_context {
     gs_mappings heap;
     gs_table_copy table;
     /* Launches are numbered from 1, to tell whether any can still be running. */
-    _Atomic uint64_t launches_begun, launches_ended, last_finished, last_with_table, last_polling;
+    _Atomic uint64_t launches_begun, launches_ended, last_finished, last_with_table;
 } gs_context;
 
 enum { GS_MAILBOX_HEAD_END = GS_SINK_BYTES + sizeof(uint32_t) };

@@ -81,6 +81,7 @@ static void refresh_kernel(gs_graph_exec *exec, gs_node *node)
         (kernel->plan && !has_present_bounds(kernel, has_pageable_access))) {
         launch.launcher = store;
         launch.observer = keep_bounds;
+        launch.room = exec->waiting.room;
         launch.node = &(target){exec, node};
         kernel->is_prepared = true;
         kernel->lowest_address = gs_lowest_address(has_pageable_access);
@@ -192,17 +193,13 @@ static const gs_plan *plan_in(const gs_node *node, const gs_context *context)
 static void begin_launch(gs_graph_exec *exec, gs_context *context)
 {
     bool uses_table = false;
-    bool polls = false;
     bool has_unchecked = false;
     GS_EACH (const gs_node, node, exec->list.nodes) {
         const gs_plan *plan = plan_in(node, context);
         uses_table |= plan && plan->uses_table;
-        polls |= plan && plan->polls;
         has_unchecked |= !plan && gs_node_is_running_kernel(node) && node->work.kernel.original.ctx == context->handle;
     }
     bool has_table = gs_context_begin_launch(context, uses_table);
-    if (polls)
-        context->last_polling = context->launches_begun;
     if (has_unchecked || !has_table)
         gs_launch_note_unchecked(context);
     if (has_table)
@@ -231,7 +228,9 @@ static void count_launch(const gs_node *node)
 static CUresult launch_known(gs_graph_exec *exec, gs_context *current, CUstream stream)
 {
     follow_order(exec, stream, true);
+    gs_graph_waiting_begin(&exec->waiting, &exec->list, &exec->is_changed, current, stream);
     rehearse(exec, stream);
+    gs_graph_waiting_launch(&exec->waiting, &exec->list, &exec->is_changed, current, stream);
     gs_context *contexts[GS_MAX_CONTEXTS];
     size_t count = 0;
     for (gs_context *context = gs_context_next(NULL); context; context = gs_context_next(context))
@@ -240,6 +239,7 @@ static CUresult launch_known(gs_graph_exec *exec, gs_context *current, CUstream 
     CUresult result = current ? gs_graph_start_guarded(exec, current, stream) : gs_graph_start(exec->handle, stream);
     while (count)
         gs_context_end_launch(contexts[--count]);
+    gs_graph_waiting_end(&exec->waiting, current, stream);
     GS_EACH (const gs_node, node, exec->list.nodes)
         if (result == CUDA_SUCCESS && gs_node_is_running_kernel(node))
             count_launch(node);
@@ -249,7 +249,10 @@ static CUresult launch_known(gs_graph_exec *exec, gs_context *current, CUstream 
 static CUresult launch_unknown(CUgraphExec handle, CUstream stream)
 {
     static atomic_bool gap_is_sent;
+    gs_waiter_queue *queue =
+        gs_launch_begin_waiter(gs_context_current(), stream, (gs_waiter){.kind = GS_WAITER_OPAQUE});
     CUresult result = gs_graph_start(handle, stream);
+    gs_waiter_end(queue);
     if (result == CUDA_SUCCESS) {
         gs_order_give_up();
         gs_launch_count_unchecked();

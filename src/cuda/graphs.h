@@ -8,7 +8,7 @@
 #include <pthread.h>
 
 #include "base/map.h"
-#include "cuda/graph_nodes.h"
+#include "cuda/graph_waiters.h"
 
 typedef struct {
     pthread_mutex_t lock;
@@ -18,6 +18,7 @@ typedef struct {
     gs_map nodes_by_handle;
     bool is_changed; /* since its last launch */
     uint64_t objects_version;
+    gs_graph_waiting waiting;
 } gs_graph_exec;
 
 /* A launch waits for the last of the same executable graph, in whichever stream. For order.h, that is an event. */

@@ -9,6 +9,7 @@
 #include "cuda/peers.h"
 #include "cuda/pools.h"
 #include "cuda/quarantine.h"
+#include "cuda/stack_room.h"
 #include "events/sender.h"
 
 enum { PADDING_BYTES = 512, UNPADDED_UNIT_BYTES = 1 << 20 };
@@ -110,8 +111,8 @@ uint64_t gs_memory_release_idle(void)
     }
     CUcontext handle = NULL;
     gs_driver.cuCtxGetCurrent(&handle);
-    const gs_context *current = gs_context_find(handle);
-    return current ? gs_quarantine_device_bytes(current) : 0;
+    gs_context *current = gs_context_find(handle);
+    return current ? gs_quarantine_device_bytes(current) + gs_stack_give_back_if_idle(current) : 0;
 }
 
 bool gs_memory_made_room(CUresult result)
@@ -124,6 +125,7 @@ bool gs_memory_made_room(CUresult result)
         made_room |= gs_guard_give_back(context);
         made_room |= gs_heap_trim(&context->heap);
         made_room |= gs_quarantine_release(context);
+        made_room |= gs_stack_give_back(context);
     }
     return made_room;
 }

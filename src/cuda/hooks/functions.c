@@ -10,17 +10,36 @@ static CUresult preload(CUresult result, void *handle)
     return result;
 }
 
-GS_EXPORT CUresult cuFuncGetAttribute(int *value, CUfunction_attribute attribute, CUfunction function)
-{
-    gs_driver_open();
-    return preload(gs_driver.cuFuncGetAttribute(value, attribute, function), function);
-}
+#define LOADING_HOOK(name, parameters, arguments)                                                                      \
+    GS_EXPORT CUresult name parameters                                                                                 \
+    {                                                                                                                  \
+        gs_driver_open();                                                                                              \
+        return preload(gs_driver.name arguments, function);                                                            \
+    }
 
-GS_EXPORT CUresult cuFuncLoad(CUfunction function)
-{
-    gs_driver_open();
-    return preload(gs_driver.cuFuncLoad(function), function);
-}
+/* clang-format off */
+LOADING_HOOK(cuFuncGetAttribute,
+             (int *value, CUfunction_attribute attribute, CUfunction function), (value, attribute, function))
+LOADING_HOOK(cuFuncLoad, (CUfunction function), (function))
+LOADING_HOOK(cuOccupancyAvailableDynamicSMemPerBlock,
+             (size_t *bytes, CUfunction function, int blocks, int threads), (bytes, function, blocks, threads))
+LOADING_HOOK(cuOccupancyMaxActiveBlocksPerMultiprocessor,
+             (int *blocks, CUfunction function, int threads, size_t bytes), (blocks, function, threads, bytes))
+LOADING_HOOK(cuOccupancyMaxActiveBlocksPerMultiprocessorWithFlags,
+             (int *blocks, CUfunction function, int threads, size_t bytes, unsigned flags),
+             (blocks, function, threads, bytes, flags))
+LOADING_HOOK(cuOccupancyMaxActiveClusters,
+             (int *clusters, CUfunction function, const CUlaunchConfig *config), (clusters, function, config))
+LOADING_HOOK(cuOccupancyMaxPotentialBlockSize,
+             (int *blocks, int *threads, CUfunction function, CUoccupancyB2DSize bytes_for, size_t bytes, int limit),
+             (blocks, threads, function, bytes_for, bytes, limit))
+LOADING_HOOK(cuOccupancyMaxPotentialBlockSizeWithFlags,
+             (int *blocks, int *threads, CUfunction function, CUoccupancyB2DSize bytes_for, size_t bytes, int limit,
+              unsigned flags),
+             (blocks, threads, function, bytes_for, bytes, limit, flags))
+LOADING_HOOK(cuOccupancyMaxPotentialClusterSize,
+             (int *blocks, CUfunction function, const CUlaunchConfig *config), (blocks, function, config))
+/* clang-format on */
 
 GS_EXPORT CUresult cuKernelGetFunction(CUfunction *function, CUkernel kernel)
 {

@@ -1,6 +1,7 @@
 /* Calls that put the work of streams in order, and those whose order cannot be followed. */
 #include "cuda/guard/guard.h"
 #include "cuda/hooks/hook.h"
+#include "cuda/launch.h"
 #include "cuda/objects.h"
 #include "cuda/order.h"
 #include "cuda/waiters.h"
@@ -18,6 +19,24 @@
 #define STREAM_HOOK(name, per_thread_name, parameters, arguments, effect)                                              \
     ORDER_HOOK(name, parameters, arguments, effect)                                                                    \
     ORDER_HOOK(per_thread_name, parameters, arguments, (stream = gs_per_thread(stream), effect))
+
+/* The same, for a call after which the stream may stand still until the program does something more. */
+#define WAITING_HOOK(name, parameters, arguments, is_per_thread, effect)                                               \
+    GS_EXPORT CUresult name parameters                                                                                 \
+    {                                                                                                                  \
+        if (!gs_checking())                                                                                            \
+            return gs_driver.name arguments;                                                                           \
+        stream = is_per_thread ? gs_per_thread(stream) : stream;                                                       \
+        effect;                                                                                                        \
+        gs_waiter_queue *queue = gs_launch_begin_stream_wait(stream);                                                  \
+        CUresult result = gs_driver.name arguments;                                                                    \
+        gs_waiter_end(queue);                                                                                          \
+        return result;                                                                                                 \
+    }
+
+#define STREAM_WAIT_HOOK(name, per_thread_name, parameters, arguments, effect)                                         \
+    WAITING_HOOK(name, parameters, arguments, false, effect)                                                           \
+    WAITING_HOOK(per_thread_name, parameters, arguments, true, effect)
 
 /* An external record only adds a node to a capture, and leaves the event as it was. */
 static void record(CUevent event, CUstream stream, unsigned flags)
@@ -48,12 +67,6 @@ static size_t attach(CUstream stream, CUdeviceptr address, size_t size_bytes)
     return is_whole ? size_bytes + object.padding_bytes : size_bytes;
 }
 
-#define VALUE_HOOKS(name, type, effect)                                                                                \
-    STREAM_HOOK(name, name##_ptsz, (CUstream stream, CUdeviceptr address, type value, unsigned flags),                 \
-                (stream, address, value, flags), effect)                                                               \
-    STREAM_HOOK(name##_v2, name##_v2_ptsz, (CUstream stream, CUdeviceptr address, type value, unsigned flags),         \
-                (stream, address, value, flags), effect)
-
 #define PREFETCH_BATCH_HOOK(name)                                                                                      \
     STREAM_HOOK(name, name##_ptsz,                                                                                     \
                 (CUdeviceptr * addresses, size_t * bytes, size_t count, CUmemLocation * places, size_t * place_starts, \
@@ -61,6 +74,12 @@ static size_t attach(CUstream stream, CUdeviceptr address, size_t size_bytes)
                 (addresses, bytes, count, places, place_starts, place_count, flags, stream), gs_order_enqueue(stream))
 
 /* clang-format off */
+#define VALUE_HOOKS(hook, name, type, effect)                                                                          \
+    hook(name, name##_ptsz, (CUstream stream, CUdeviceptr address, type value, unsigned flags),                        \
+         (stream, address, value, flags), effect)                                                                      \
+    hook(name##_v2, name##_v2_ptsz, (CUstream stream, CUdeviceptr address, type value, unsigned flags),                \
+         (stream, address, value, flags), effect)
+
 ORDER_HOOK(cuStreamDestroy_v2, (CUstream stream), (stream), forget_stream(stream))
 ORDER_HOOK(cuEventDestroy_v2, (CUevent event), (event), gs_order_forget_event(event))
 
@@ -86,34 +105,34 @@ STREAM_HOOK(cuStreamAttachMemAsync, cuStreamAttachMemAsync_ptsz,
             (CUstream stream, CUdeviceptr address, size_t bytes, unsigned flags),
             (stream, address, bytes, flags), bytes = attach(stream, address, bytes))
 
-STREAM_HOOK(cuLaunchHostFunc, cuLaunchHostFunc_ptsz,
-            (CUstream stream, CUhostFn function, void *data), (stream, function, data), signal_and_wait(stream))
-STREAM_HOOK(cuLaunchHostFunc_v2, cuLaunchHostFunc_v2_ptsz,
-            (CUstream stream, CUhostFn function, void *data, unsigned mode),
-            (stream, function, data, mode), signal_and_wait(stream))
-STREAM_HOOK(cuStreamAddCallback, cuStreamAddCallback_ptsz,
-            (CUstream stream, CUstreamCallback function, void *data, unsigned flags),
-            (stream, function, data, flags), signal_and_wait(stream))
+STREAM_WAIT_HOOK(cuLaunchHostFunc, cuLaunchHostFunc_ptsz,
+                 (CUstream stream, CUhostFn function, void *data), (stream, function, data), signal_and_wait(stream))
+STREAM_WAIT_HOOK(cuLaunchHostFunc_v2, cuLaunchHostFunc_v2_ptsz,
+                 (CUstream stream, CUhostFn function, void *data, unsigned mode),
+                 (stream, function, data, mode), signal_and_wait(stream))
+STREAM_WAIT_HOOK(cuStreamAddCallback, cuStreamAddCallback_ptsz,
+                 (CUstream stream, CUstreamCallback function, void *data, unsigned flags),
+                 (stream, function, data, flags), signal_and_wait(stream))
 
-VALUE_HOOKS(cuStreamWriteValue32, cuuint32_t, gs_order_pass_stream(stream))
-VALUE_HOOKS(cuStreamWriteValue64, cuuint64_t, gs_order_pass_stream(stream))
-VALUE_HOOKS(cuStreamWaitValue32, cuuint32_t, gs_order_wait_unseen(stream))
-VALUE_HOOKS(cuStreamWaitValue64, cuuint64_t, gs_order_wait_unseen(stream))
-STREAM_HOOK(cuStreamBatchMemOp, cuStreamBatchMemOp_ptsz,
-            (CUstream stream, unsigned count, CUstreamBatchMemOpParams *operations, unsigned flags),
-            (stream, count, operations, flags), signal_and_wait(stream))
-STREAM_HOOK(cuStreamBatchMemOp_v2, cuStreamBatchMemOp_v2_ptsz,
-            (CUstream stream, unsigned count, CUstreamBatchMemOpParams *operations, unsigned flags),
-            (stream, count, operations, flags), signal_and_wait(stream))
+VALUE_HOOKS(STREAM_HOOK, cuStreamWriteValue32, cuuint32_t, gs_order_pass_stream(stream))
+VALUE_HOOKS(STREAM_HOOK, cuStreamWriteValue64, cuuint64_t, gs_order_pass_stream(stream))
+VALUE_HOOKS(STREAM_WAIT_HOOK, cuStreamWaitValue32, cuuint32_t, gs_order_wait_unseen(stream))
+VALUE_HOOKS(STREAM_WAIT_HOOK, cuStreamWaitValue64, cuuint64_t, gs_order_wait_unseen(stream))
+STREAM_WAIT_HOOK(cuStreamBatchMemOp, cuStreamBatchMemOp_ptsz,
+                 (CUstream stream, unsigned count, CUstreamBatchMemOpParams *operations, unsigned flags),
+                 (stream, count, operations, flags), signal_and_wait(stream))
+STREAM_WAIT_HOOK(cuStreamBatchMemOp_v2, cuStreamBatchMemOp_v2_ptsz,
+                 (CUstream stream, unsigned count, CUstreamBatchMemOpParams *operations, unsigned flags),
+                 (stream, count, operations, flags), signal_and_wait(stream))
 
 STREAM_HOOK(cuSignalExternalSemaphoresAsync, cuSignalExternalSemaphoresAsync_ptsz,
             (const CUexternalSemaphore *semaphores, const CUDA_EXTERNAL_SEMAPHORE_SIGNAL_PARAMS *values, unsigned count,
              CUstream stream),
             (semaphores, values, count, stream), gs_order_pass_stream(stream))
-STREAM_HOOK(cuWaitExternalSemaphoresAsync, cuWaitExternalSemaphoresAsync_ptsz,
-            (const CUexternalSemaphore *semaphores, const CUDA_EXTERNAL_SEMAPHORE_WAIT_PARAMS *values, unsigned count,
-             CUstream stream),
-            (semaphores, values, count, stream), gs_order_wait_unseen(stream))
+STREAM_WAIT_HOOK(cuWaitExternalSemaphoresAsync, cuWaitExternalSemaphoresAsync_ptsz,
+                 (const CUexternalSemaphore *semaphores, const CUDA_EXTERNAL_SEMAPHORE_WAIT_PARAMS *values,
+                  unsigned count, CUstream stream),
+                 (semaphores, values, count, stream), gs_order_wait_unseen(stream))
 
 ORDER_HOOK(cuIpcGetEventHandle, (CUipcEventHandle *handle, CUevent event), (handle, event), gs_order_give_up())
 ORDER_HOOK(cuIpcOpenEventHandle, (CUevent *event, CUipcEventHandle handle), (event, handle), gs_order_give_up())

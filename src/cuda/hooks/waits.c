@@ -5,6 +5,7 @@
 #include "cuda/late_frees.h"
 #include "cuda/memory.h"
 #include "cuda/order.h"
+#include "cuda/stack_room.h"
 
 static CUresult after_wait(const char *call, CUresult result)
 {
@@ -72,6 +73,7 @@ static CUresult synchronize(const CUcontext *named)
     if (context && result == CUDA_SUCCESS) {
         gs_context_after_wait(context, ticket);
         gs_guard_pass_all(context);
+        gs_stack_note_wait(context);
     }
     if (result == CUDA_SUCCESS)
         gs_order_pass_all();
