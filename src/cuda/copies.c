@@ -43,7 +43,7 @@ static bool refuse_tagged(gs_error_event error)
 static bool pass_unchecked(const gs_transfer *transfer, uint64_t address, gs_access access)
 {
     if (access == GS_ACCESS_WRITE && !gs_is_tagged(address))
-        gs_order_pass_stream(transfer->stream);
+        gs_order_signal_unseen(transfer->stream);
     return true;
 }
 

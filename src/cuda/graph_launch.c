@@ -127,6 +127,16 @@ static void note_uses(const gs_kernel_node *kernel, CUstream stream)
     gs_uses_note_launch(stream, &launch, kernel->name, kernel->plan, kernel->bounds);
 }
 
+static void note_conditional_work(void)
+{
+    static atomic_bool gap_is_sent;
+    if (gs_order_is_followed && !gs_sender_settings()->ignores_racing_free)
+        gs_notify_gap_once(
+            &gap_is_sent,
+            (gs_gap_event){.reason = "work in a conditional node is not compared with frees of stream-ordered memory",
+                           .way = GS_WAY_CHECKED});
+}
+
 /* Does to the objects what the launch will do, and checks each node at its turn. */
 static void rehearse(gs_graph_exec *exec, CUstream stream)
 {
@@ -157,6 +167,8 @@ static void rehearse(gs_graph_exec *exec, CUstream stream)
         } else if (is_transfer && !node->why_lost && !node->is_conditional && (is_stale || gs_order_is_followed)) {
             must_repeat |= !check_transfer(exec, node, stream);
         }
+        if (node->is_conditional)
+            note_conditional_work();
     }
     exec->is_changed = must_repeat;
     exec->objects_version = version;
@@ -177,7 +189,7 @@ static void follow_order(const gs_graph_exec *exec, CUstream stream, bool is_sta
         if (is_start)
             gs_order_wait_unseen(stream);
         else
-            gs_order_pass_stream(stream);
+            gs_order_signal_unseen(stream);
     }
     if (!is_start)
         gs_order_record(gs_graph_last_launch(exec->handle), stream);

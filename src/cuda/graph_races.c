@@ -3,42 +3,53 @@
 #include <stdlib.h>
 
 #include "cuda/graph_memory.h"
-#include "cuda/uses.h"
+#include "cuda/races.h"
 #include "events/sender.h"
 
-static const char unordered[] = "the node that frees it does not depend on this one";
+typedef struct {
+    gs_object object;
+    bool may_wait_unseen; /* and so for nodes that it does not depend on */
+} freeing_node;
 
-static void report_transfer(const gs_object *object, const gs_box *box, gs_access access)
+static void report(const gs_use *use, const freeing_node *freeing)
+{
+    if (freeing->may_wait_unseen)
+        gs_races_note_assumption(GS_ORDER_UNSEEN);
+    else
+        gs_races_report(use, &freeing->object, "the node that frees it does not depend on this one");
+}
+
+static void report_transfer(const freeing_node *freeing, const gs_box *box, gs_access access)
 {
     uint64_t address = gs_box_start(box);
-    if (box->width_bytes && gs_object_holds(object, address))
-        gs_uses_report(&(gs_use){.call = "cuGraphLaunch", access, address, box->width_bytes, gs_stack_capture()},
-                       object, unordered);
+    if (box->width_bytes && gs_object_holds(&freeing->object, address))
+        report(&(gs_use){.call = "cuGraphLaunch", access, address, box->width_bytes, gs_stack_capture()}, freeing);
 }
 
-static void report_kernel(const gs_kernel_node *kernel, const gs_object *object)
+static void report_kernel(const gs_kernel_node *kernel, const freeing_node *freeing)
 {
+    size_t input = 0;
+    while (input < kernel->plan->inputs.count && !gs_object_holds(&freeing->object, kernel->bounds[input].pointer))
+        input++;
+    if (input == kernel->plan->inputs.count)
+        return;
     gs_launch launch = gs_launch_of_node(kernel);
-    for (size_t i = 0; i < kernel->plan->inputs.count; i++) {
-        if (kernel->bounds[i].base != object->base || kernel->bounds[i].size_bytes != object->size_bytes)
-            continue;
-        gs_use use = {kernel->name, kernel->plan, i, .stack = gs_stack_capture(),
-                      .launch = gs_launch_copy_make(&launch, kernel->plan)};
-        gs_uses_report(&use, object, unordered);
-        free(use.launch);
-    }
+    gs_use use = {kernel->name, kernel->plan, input, .stack = gs_stack_capture(),
+                  .launch = gs_launch_copy_make(&launch, kernel->plan)};
+    report(&use, freeing);
+    free(use.launch);
 }
 
-static void report_uses(const gs_node *node, const gs_object *object)
+static void report_uses(const gs_node *node, const freeing_node *freeing)
 {
     const gs_kernel_node *kernel = &node->work.kernel;
     if (gs_is_transfer_node(node->type)) {
         for (size_t i = 0; i < gs_move_count(&node->work.moves); i++) {
-            report_transfer(object, &gs_move_at(&node->work.moves, i)->from, GS_ACCESS_READ);
-            report_transfer(object, &gs_move_at(&node->work.moves, i)->to, GS_ACCESS_WRITE);
+            report_transfer(freeing, &gs_move_at(&node->work.moves, i)->from, GS_ACCESS_READ);
+            report_transfer(freeing, &gs_move_at(&node->work.moves, i)->to, GS_ACCESS_WRITE);
         }
     } else if (node->type == CU_GRAPH_NODE_TYPE_KERNEL && kernel->plan) {
-        report_kernel(kernel, object);
+        report_kernel(kernel, freeing);
     }
 }
 
@@ -70,8 +81,8 @@ void gs_graph_report_races(const gs_node_list *list, const gs_node *freeing)
         if (!first || (node->type == CU_GRAPH_NODE_TYPE_MEM_ALLOC && node->work.memory.base == object.base))
             break;
     }
-    for (size_t i = first; is_sure && i < last; i++)
+    for (size_t i = first; i < last; i++)
         if (!is_awaited[i] && !nodes[i].is_disabled && !nodes[i].is_conditional && !nodes[i].why_lost)
-            report_uses(&nodes[i], &object);
+            report_uses(&nodes[i], &(freeing_node){object, !is_sure});
     free(is_awaited);
 }

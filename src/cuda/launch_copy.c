@@ -90,9 +90,8 @@ static const gs_prover *prover_of(const gs_launch_copy *copy)
     uint64_t key = gs_hash_word(gs_hash_word(function->module->serial << 16 | copy->capability) + (uintptr_t)function);
     kept_prover *kept = &provers[key % KEPT_PROVERS];
     if (kept->key != key) {
-        gs_problem problem;
         gs_prover_release(kept->prover);
-        *kept = (kept_prover){key, gs_sources_prover(function, copy->capability, &problem)};
+        *kept = (kept_prover){key, gs_sources_any_prover(function, copy->capability)};
     }
     return kept->prover;
 }

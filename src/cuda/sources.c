@@ -174,6 +174,16 @@ gs_prover *gs_sources_prover(const gs_function *function, unsigned capability, g
     return prover;
 }
 
+gs_prover *gs_sources_any_prover(const gs_function *function, unsigned capability)
+{
+    gs_problem unused;
+    pthread_mutex_lock(&lock);
+    const parsed_module *parsed = fetch(function, capability);
+    gs_prover *prover = parsed && parsed->ptx ? gs_prover_make_any(parsed->ptx, function->name, &unused) : NULL;
+    pthread_mutex_unlock(&lock);
+    return prover;
+}
+
 void gs_sources_note_original(gs_function *function, unsigned capability)
 {
     gs_module *module = function->module;

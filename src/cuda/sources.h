@@ -25,6 +25,8 @@ bool gs_sources_rewrite(const gs_function *function, unsigned capability, gs_var
 
 /* Returns NULL, with the reason, if no launch of the kernel can be proved. */
 gs_prover *gs_sources_prover(const gs_function *function, unsigned capability, gs_problem *problem);
+/* The same, by gs_prover_make_any. It must not decide how a launch runs. */
+gs_prover *gs_sources_any_prover(const gs_function *function, unsigned capability);
 
 /* For each launch of the kernel's own code that is not proved. Tells if that code cannot be trusted to run. */
 void gs_sources_note_original(gs_function *function, unsigned capability);

@@ -44,11 +44,6 @@ static history indirect; /* of launches that read pointers from memory, and so m
 static atomic_bool indirect_gap_is_sent;
 static size_t kept_bytes;
 
-void gs_uses_report(const gs_use *use, const gs_object *object, const char *note)
-{
-    gs_races_report(use, object, note);
-}
-
 static void note_loss(void)
 {
     static atomic_bool is_sent;

@@ -16,6 +16,4 @@ void gs_uses_forget(const gs_object *object);
 /* Makes the uses by a module's kernels do without it and their plans, so it must precede the release of those.
  * NULL stands for all modules. */
 void gs_uses_detach(const gs_module *module);
-
-void gs_uses_report(const gs_use *use, const gs_object *object, const char *note);
 #endif

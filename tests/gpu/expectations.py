@@ -154,6 +154,7 @@ TESTS += [
     Test("streams", "many_streams", [RACE]),
     Test("streams", "shared_clock", gap="more streams or events"),
     Test("streams", "through_pointer_in_memory", gap="only through arguments"),
+    Test("streams", "through_host_function", gap="through a host function"),
     Test("streams", "through_pinned_flag", gap="the host could see in memory"),
     Test("streams", "modules_unloaded", [RACE, {**STALE, "access": "write", "kernel": "clear"}]),
     Test("streams", "gpu_other_context_ended", [RACE]),

@@ -5,6 +5,7 @@
 #include "cuda/memory.h"
 #include "cuda/order.h"
 #include "cuda/pools.h"
+#include "cuda/watch_policy.h"
 
 GS_EXPORT CUresult cuMemAlloc_v2(CUdeviceptr *address, size_t size_bytes)
 {
@@ -128,7 +129,10 @@ static CUresult allocate_in_stream(CUdeviceptr *address, size_t size_bytes, pool
         return allocate_from_pool(address, size_bytes, &request);
     if (!gs_driver_is_capturing(request.stream)) {
         gs_order_enqueue(request.stream);
-        return allocate(GS_OBJECT_STREAM_ORDERED, address, size_bytes, allocate_from_pool, &request);
+        CUresult result = allocate(GS_OBJECT_STREAM_ORDERED, address, size_bytes, allocate_from_pool, &request);
+        if (result == CUDA_SUCCESS && size_bytes)
+            gs_watch_note_allocation(*address, request.stream);
+        return result;
     }
     CUresult result = allocate_from_pool(address, size_bytes, &request);
     if (result == CUDA_SUCCESS && size_bytes)

@@ -54,7 +54,7 @@ static void forget_stream(CUstream stream)
 
 static void signal_and_wait(CUstream stream)
 {
-    gs_order_pass_stream(stream);
+    gs_order_signal_unseen(stream);
     gs_order_wait_unseen(stream);
 }
 
@@ -114,8 +114,8 @@ STREAM_WAIT_HOOK(cuStreamAddCallback, cuStreamAddCallback_ptsz,
                  (CUstream stream, CUstreamCallback function, void *data, unsigned flags),
                  (stream, function, data, flags), signal_and_wait(stream))
 
-VALUE_HOOKS(STREAM_HOOK, cuStreamWriteValue32, cuuint32_t, gs_order_pass_stream(stream))
-VALUE_HOOKS(STREAM_HOOK, cuStreamWriteValue64, cuuint64_t, gs_order_pass_stream(stream))
+VALUE_HOOKS(STREAM_HOOK, cuStreamWriteValue32, cuuint32_t, gs_order_signal_unseen(stream))
+VALUE_HOOKS(STREAM_HOOK, cuStreamWriteValue64, cuuint64_t, gs_order_signal_unseen(stream))
 VALUE_HOOKS(STREAM_WAIT_HOOK, cuStreamWaitValue32, cuuint32_t, gs_order_wait_unseen(stream))
 VALUE_HOOKS(STREAM_WAIT_HOOK, cuStreamWaitValue64, cuuint64_t, gs_order_wait_unseen(stream))
 STREAM_WAIT_HOOK(cuStreamBatchMemOp, cuStreamBatchMemOp_ptsz,
@@ -128,7 +128,7 @@ STREAM_WAIT_HOOK(cuStreamBatchMemOp_v2, cuStreamBatchMemOp_v2_ptsz,
 STREAM_HOOK(cuSignalExternalSemaphoresAsync, cuSignalExternalSemaphoresAsync_ptsz,
             (const CUexternalSemaphore *semaphores, const CUDA_EXTERNAL_SEMAPHORE_SIGNAL_PARAMS *values, unsigned count,
              CUstream stream),
-            (semaphores, values, count, stream), gs_order_pass_stream(stream))
+            (semaphores, values, count, stream), gs_order_signal_unseen(stream))
 STREAM_WAIT_HOOK(cuWaitExternalSemaphoresAsync, cuWaitExternalSemaphoresAsync_ptsz,
                  (const CUexternalSemaphore *semaphores, const CUDA_EXTERNAL_SEMAPHORE_WAIT_PARAMS *values,
                   unsigned count, CUstream stream),
