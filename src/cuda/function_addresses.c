@@ -6,6 +6,7 @@
 #include <string.h>
 
 #include "binary/jump_table.h"
+#include "check/site.h"
 
 enum { READ_LIMIT_MS = 5000 };
 
@@ -62,9 +63,36 @@ static bool settle(search *at, const gs_plan_input *input, uint64_t *value)
     return *value;
 }
 
+static bool calls_through_pointers(const gs_plan *plan)
+{
+    GS_EACH (const gs_site, site, plan->sites)
+        if (site->cause == GS_CAUSE_BAD_CALL)
+            return true;
+    return false;
+}
+
+static bool has_unit_without_ptx(gs_image linked, unsigned capability)
+{
+    for (const unsigned char *const *unit = linked.units; unit && *unit; unit++) {
+        gs_image image;
+        gs_ptx_source source;
+        gs_problem problem;
+        if (!gs_image_measure(*unit, &image, &problem) ||
+            gs_image_ptx_for_device(image, capability, &source, &problem) != GS_PTX_FOUND)
+            return true;
+        gs_ptx_source_release(&source);
+    }
+    return false;
+}
+
 bool gs_find_function_addresses(const gs_context *context, const gs_module *module, const gs_plan *plan,
                                 gs_bounds *bounds, gs_obstacle *obstacle)
 {
+    /* The twin would take a pointer to one of that unit's functions for a wild one. */
+    if (calls_through_pointers(plan) && has_unit_without_ptx(module->image, context->device.capability)) {
+        obstacle->advice = "build all its units with -lineinfo, or with a code=compute_XX target";
+        return gs_fail(&obstacle->reason, "it calls through pointers, and is linked with a unit that has no PTX");
+    }
     search at = {.context = context, .module = module, .plan = plan, .bounds = bounds};
     bool has_read_table = false;
     bool are_known = true;

@@ -101,7 +101,7 @@ bool gs_kernel_mirror_settings(gs_kernel *kernel, gs_loaded_twin *twin)
     return true;
 }
 
-static bool is_same_variant(const gs_variant *a, const gs_variant *b)
+bool gs_is_same_variant(const gs_variant *a, const gs_variant *b)
 {
     return a->by_address == b->by_address && a->max_registers == b->max_registers &&
            a->no_shared_sink == b->no_shared_sink && a->looks_up_arguments == b->looks_up_arguments &&
@@ -111,7 +111,7 @@ static bool is_same_variant(const gs_variant *a, const gs_variant *b)
 static gs_variant_entry *find_entry(gs_kernel *kernel, gs_variant variant)
 {
     for (uint32_t i = 0; i < kernel->variant_count; i++)
-        if (is_same_variant(&kernel->variants[i].variant, &variant))
+        if (gs_is_same_variant(&kernel->variants[i].variant, &variant))
             return &kernel->variants[i];
     return NULL;
 }
@@ -165,7 +165,7 @@ static bool make_draft(const gs_kernel *kernel, gs_variant variant, gs_twin_draf
     if (!gs_twin_draft_make(kernel->context, kernel->function, variant, draft, obstacle))
         return false;
     gs_variant compact = gs_kernel_compact_variant(kernel, variant);
-    if (!draft->plan.polls || is_same_variant(&variant, &compact))
+    if (!draft->plan.polls || gs_is_same_variant(&variant, &compact))
         return true;
     gs_twin_draft_release(draft);
     return gs_twin_draft_make(kernel->context, kernel->function, compact, draft, obstacle);

@@ -179,7 +179,8 @@ gs_loaded_twin *gs_variants_choose(gs_kernel *kernel, const gs_launch_needs *nee
         return give_up(obstacle, "a launch of it exceeds the limits that the driver states");
 
     gs_variant variant = first_variant(kernel, twin, needs);
-    twin = twin_or_compact(kernel, variant, obstacle);
+    if (!gs_is_same_variant(&variant, &(gs_variant){0}))
+        twin = twin_or_compact(kernel, variant, obstacle);
     for (gs_variant tried = variant; twin && !fits(kernel, twin, needs, &variant); tried = variant) {
         if (variant.max_registers == tried.max_registers && variant.no_shared_sink == tried.no_shared_sink)
             return give_up(obstacle, "a launch of it leaves no registers or shared memory for checks");
