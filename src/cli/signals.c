@@ -6,7 +6,7 @@
 #include <unistd.h>
 
 #include "base/arena.h"
-#include "cli/witness.h"
+#include "cli/signal_witness.h"
 
 /* Besides the real-time ones. Faults are gpusan's own, and SIGTTIN and SIGTTOU stop the whole job anyway. */
 static const int handled_signals[] = {SIGHUP,  SIGINT,  SIGQUIT, SIGABRT,  SIGUSR1,  SIGUSR2, SIGPIPE,
@@ -42,7 +42,7 @@ static pid_t choose_recipient(int number, const siginfo_t *info, pid_t program)
         return !was_missed && program_has_it_too(number, info, program) ? 0 : program;
     if (info->si_pid == getpid())
         return 0;
-    gs_signal_target sent = info->si_code == SI_USER ? gs_witness_ask(number, info->si_pid) : GS_SENT_TO_GPUSAN;
+    gs_signal_target sent = info->si_code == SI_USER ? gs_signal_witness_ask(number, info->si_pid) : GS_SENT_TO_GPUSAN;
     /* A server may tell its parent in this way that it is ready. */
     if (info->si_pid == program)
         return sent == GS_SENT_TO_GPUSAN && getppid() == original_parent ? original_parent : 0;
@@ -93,7 +93,7 @@ void gs_signals_take_over(void)
         sigaddset(&handled, number);
     sigprocmask(SIG_BLOCK, &handled, &original_mask);
     original_parent = getppid();
-    gs_witness_start(&handled);
+    gs_signal_witness_start(&handled);
 
     struct sigaction action = {.sa_sigaction = handle, .sa_mask = handled, .sa_flags = SA_SIGINFO | SA_RESTART};
     for (int number = 1; number < NSIG; number++)

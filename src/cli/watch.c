@@ -3,10 +3,10 @@
 #include "base/programs.h"
 #include "cli/environment.h"
 #include "cli/family.h"
+#include "cli/signal_witness.h"
 #include "cli/signals.h"
 #include "cli/status.h"
 #include "cli/stopwatch.h"
-#include "cli/witness.h"
 #include "rules/filter.h"
 #include "rules/rules.h"
 
@@ -136,7 +136,7 @@ gs_watch_result gs_watch(char **command, const gs_settings *settings, void (*beg
     gs_signals_take_over();
     watch self = {see, context, settings, .receiver = gs_receiver_open(settings, &problem)};
     if (!self.receiver) {
-        gs_witness_stop();
+        gs_signal_witness_stop();
         return (gs_watch_result){.start_failure = gs_complain("%s", problem.message)};
     }
 
@@ -149,7 +149,7 @@ gs_watch_result gs_watch(char **command, const gs_settings *settings, void (*beg
         begin(context);
     gs_watch_result result = status ? (gs_watch_result){.start_failure = status} : follow_program(&self);
     gs_signals_forward(0, NULL);
-    gs_witness_stop();
+    gs_signal_witness_stop();
     gs_clean_up_environment(folder);
     gs_receiver_close(self.receiver);
     return result;

@@ -12,19 +12,19 @@
 typedef struct {
     char *bytes;
     size_t length;
-} writer;
+} string_writer;
 
 /* Writes a variable's new value. Returns false, with nothing written, if the old one can stay. */
-typedef bool variable_rule(const gs_injection *injection, const char *old, writer *out);
+typedef bool variable_rule(const gs_injection *injection, const char *old, string_writer *out);
 
-static void put_bytes(writer *out, const char *bytes, size_t length)
+static void put_bytes(string_writer *out, const char *bytes, size_t length)
 {
     if (out->bytes)
         memcpy(out->bytes + out->length, bytes, length);
     out->length += length;
 }
 
-static void put(writer *out, const char *string)
+static void put(string_writer *out, const char *string)
 {
     put_bytes(out, string, strlen(string));
 }
@@ -61,7 +61,7 @@ static bool has_only(const char *list, const char *separators, const char *libra
 }
 
 /* The user's libraries stay. An outer gpusan's goes, since two would each check the other's work. */
-static void put_users_entries(writer *out, const char *list, const char *separators, const char *before,
+static void put_users_entries(string_writer *out, const char *list, const char *separators, const char *before,
                               const char *after)
 {
     for (size_t length = 0; (length = next_entry(&list, length, separators));) {
@@ -73,7 +73,7 @@ static void put_users_entries(writer *out, const char *list, const char *separat
     }
 }
 
-static bool set_preload(const gs_injection *injection, const char *old, writer *out)
+static bool set_preload(const gs_injection *injection, const char *old, string_writer *out)
 {
     const char *library = injection->skips_preload ? NULL : injection->library;
     if (has_only(old, GS_PRELOAD_SEPARATORS, library))
@@ -84,7 +84,7 @@ static bool set_preload(const gs_injection *injection, const char *old, writer *
 }
 
 /* The last layer is the one nearest to the program, as a preload is. */
-static bool set_layers(const gs_injection *injection, const char *old, writer *out)
+static bool set_layers(const gs_injection *injection, const char *old, string_writer *out)
 {
     if (has_only(old, ":", injection->library))
         return false;
@@ -94,7 +94,7 @@ static bool set_layers(const gs_injection *injection, const char *old, writer *o
 }
 
 /* NVTX takes one tool, and the user's comes first. */
-static bool set_nvtx_tool(const gs_injection *injection, const char *old, writer *out)
+static bool set_nvtx_tool(const gs_injection *injection, const char *old, string_writer *out)
 {
     if (strcmp(old, injection->library) == 0 || (*old && !is_gpusan(old, strlen(old))))
         return false;
@@ -102,7 +102,7 @@ static bool set_nvtx_tool(const gs_injection *injection, const char *old, writer
     return true;
 }
 
-static bool set_asan_options(const gs_injection *injection, const char *old, writer *out)
+static bool set_asan_options(const gs_injection *injection, const char *old, string_writer *out)
 {
     (void)injection;
     if (ends_with(old, strlen(old), ASAN_OPTION))
@@ -112,7 +112,7 @@ static bool set_asan_options(const gs_injection *injection, const char *old, wri
     return true;
 }
 
-static bool set_channel(const gs_injection *injection, const char *old, writer *out)
+static bool set_channel(const gs_injection *injection, const char *old, string_writer *out)
 {
     if (strcmp(old, injection->channel_folder) == 0)
         return false;
@@ -144,9 +144,9 @@ const char *gs_environment_value(char *const *environment, const char *name)
 }
 
 /* Writes the variable's new entry, unless the old value can stay. */
-static bool put_entry(const gs_injection *injection, size_t variable, const char *old, writer *out)
+static bool put_entry(const gs_injection *injection, size_t variable, const char *old, string_writer *out)
 {
-    if (!variables[variable].set(injection, old, &(writer){0}))
+    if (!variables[variable].set(injection, old, &(string_writer){0}))
         return false;
     put(out, variables[variable].name);
     put(out, "=");
@@ -157,7 +157,7 @@ static bool put_entry(const gs_injection *injection, size_t variable, const char
 
 /* A name that occurs twice is mended twice, since the loader takes the last and getenv the first.
  * Without `entries`, it only counts the new strings' bytes. */
-static void compose(const gs_injection *injection, char *const *environment, char **entries, writer *strings)
+static void compose(const gs_injection *injection, char *const *environment, char **entries, string_writer *strings)
 {
     size_t count = 0;
     for (char *const *old = environment; old && *old; old++, count++) {
@@ -187,12 +187,12 @@ static size_t entry_room(char *const *environment)
 
 size_t gs_injection_room(const gs_injection *injection, char *const *environment)
 {
-    writer strings = {0};
+    string_writer strings = {0};
     compose(injection, environment, NULL, &strings);
     return strings.length ? entry_room(environment) + strings.length / sizeof(char *) + 1 : 0;
 }
 
 void gs_inject(const gs_injection *injection, char *const *environment, char **room)
 {
-    compose(injection, environment, room, &(writer){.bytes = (char *)(room + entry_room(environment))});
+    compose(injection, environment, room, &(string_writer){.bytes = (char *)(room + entry_room(environment))});
 }

@@ -17,7 +17,7 @@ typedef struct {
     gs_injection injection; /* without a library, the environment is left alone */
     bool exists;
     gs_escape_ticket ticket;
-} plan;
+} child_plan;
 
 static const char *own_library(void)
 {
@@ -53,11 +53,11 @@ static bool belongs_to_nested_gpusan(char *const *environment, const char *own_f
 }
 
 /* Not inlined, so that its path is off the stack by the time of the exec. A signal's stack may be small. */
-__attribute__((noinline)) static plan make_plan(const gs_child *child)
+__attribute__((noinline)) static child_plan make_plan(const gs_child *child)
 {
     char found[PATH_MAX];
     const char *path = child->searches_path ? found : child->program;
-    plan result = {.exists = child->searches_path ? gs_find_program(child->program, found) : gs_is_program(path)};
+    child_plan result = {.exists = child->searches_path ? gs_find_program(child->program, found) : gs_is_program(path)};
     const char *folder = gs_channel_folder();
     if (belongs_to_nested_gpusan(child->environment, folder))
         return result;
@@ -73,7 +73,7 @@ __attribute__((noinline)) static plan make_plan(const gs_child *child)
     return result;
 }
 
-static int start_as_planned(const gs_child *child, const plan *planned)
+static int start_as_planned(const gs_child *child, const child_plan *planned)
 {
     size_t count = planned->injection.library ? gs_injection_room(&planned->injection, child->environment) : 0;
     if (!count)
@@ -90,7 +90,7 @@ int gs_start_child(const gs_child *child)
     int saved_errno = errno;
     int cancel_state = 0;
     pthread_setcancelstate(PTHREAD_CANCEL_DISABLE, &cancel_state);
-    plan planned = make_plan(child);
+    child_plan planned = make_plan(child);
     pthread_setcancelstate(cancel_state, NULL);
     errno = saved_errno;
 

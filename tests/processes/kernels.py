@@ -9,7 +9,7 @@ import time
 
 PTX = b"""
 .version 7.0
-.target sm_70
+.target sm_75
 .address_size 64
 .visible .entry put(.param .u64 values, .param .u32 at, .param .u32 rounds)
 {

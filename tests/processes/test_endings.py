@@ -61,13 +61,13 @@ class Endings(unittest.TestCase):
         self.check(7, *KERNELS, "block", "bad", "race")
 
     def test_a_child_with_its_own_environment_is_checked(self):
-        needed = {name: value for name, value in os.environ.items() if name.startswith(("OCL_", "PATH"))}
+        needed = {name: value for name, value in os.environ.items() if name.startswith(("OCL_", "PATH", "LD_LIB"))}
         for environment in (needed, needed | {"LD_PRELOAD": "libm.so.6"}):
             script = f"import subprocess, sys; subprocess.run(sys.argv[1:], env={environment})"
             self.check(FOUND, sys.executable, "-c", script, *KERNELS, "bad", "wait")
 
 
-if API == "opencl" and not opencl.is_available("pocl"):
+if (API == "opencl" and not opencl.is_available("pocl")) or (LIBRARY == "libcuda.so.1" and not gpu.architecture()):
     sys.exit(gpu.SKIPPED)
 with opencl.only("pocl") if API == "opencl" else contextlib.nullcontext():
     unittest.main(argv=sys.argv[:1])

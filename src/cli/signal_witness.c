@@ -1,4 +1,4 @@
-#include "cli/witness.h"
+#include "cli/signal_witness.h"
 
 #include <errno.h>
 #include <limits.h>
@@ -29,12 +29,12 @@ typedef struct {
     int signals;
     sighting seen[REMEMBERED_SIGNALS];
     size_t count;
-} witness;
+} signal_witness;
 
 static volatile sig_atomic_t line = -1;
 static pid_t witness_id;
 
-static void read_signals(witness *self)
+static void read_signals(signal_witness *self)
 {
     struct signalfd_siginfo info;
     while (read(self->signals, &info, sizeof info) == sizeof info)
@@ -42,7 +42,7 @@ static void read_signals(witness *self)
             (sighting){(int)info.ssi_signo, (pid_t)info.ssi_pid, gs_now_ms()};
 }
 
-static bool take_sighting(witness *self, const sighting *wanted)
+static bool take_sighting(signal_witness *self, const sighting *wanted)
 {
     read_signals(self);
     for (sighting *seen = self->seen; seen < self->seen + REMEMBERED_SIGNALS; seen++) {
@@ -73,7 +73,7 @@ static _Noreturn void serve(int questions, const sigset_t *signals)
     dup2(questions, STDIN_FILENO);
     syscall(SYS_close_range, STDIN_FILENO + 1, UINT_MAX, 0);
     change_name();
-    witness self = {.signals = signalfd(-1, signals, SFD_NONBLOCK)};
+    signal_witness self = {.signals = signalfd(-1, signals, SFD_NONBLOCK)};
     struct pollfd sources[] = {{self.signals, POLLIN, 0}, {STDIN_FILENO, POLLIN, 0}};
     while (self.signals >= 0 && poll(sources, 2, -1) >= 0) {
         sighting wanted;
@@ -89,7 +89,7 @@ static _Noreturn void serve(int questions, const sigset_t *signals)
     _exit(0);
 }
 
-void gs_witness_start(const sigset_t *signals)
+void gs_signal_witness_start(const sigset_t *signals)
 {
     int ends[2];
     if (socketpair(AF_UNIX, SOCK_SEQPACKET | SOCK_CLOEXEC, 0, ends) != 0)
@@ -104,7 +104,7 @@ void gs_witness_start(const sigset_t *signals)
     line = ends[0];
 }
 
-void gs_witness_stop(void)
+void gs_signal_witness_stop(void)
 {
     int ended = line;
     line = -1;
@@ -114,7 +114,7 @@ void gs_witness_stop(void)
         waitpid(witness_id, NULL, (int)__WCLONE);
 }
 
-gs_signal_target gs_witness_ask(int number, pid_t sender)
+gs_signal_target gs_signal_witness_ask(int number, pid_t sender)
 {
     sighting wanted = {number, sender, gs_now_ms()};
     bool has_seen = false;
