@@ -1,6 +1,6 @@
 /* findings.h: all that one run, or several merged reports, found. One faulty place is one record with a count. */
-#ifndef GS_FINDINGS_H
-#define GS_FINDINGS_H
+#ifndef GS_REPORT_FINDINGS_H
+#define GS_REPORT_FINDINGS_H
 #include <jansson.h>
 #include <stdbool.h>
 #include <stdint.h>

@@ -1,6 +1,6 @@
 /* source.h: the files that an event names. They may be anything by now, so only regular files are opened. */
-#ifndef GS_SOURCE_H
-#define GS_SOURCE_H
+#ifndef GS_REPORT_SOURCE_H
+#define GS_REPORT_SOURCE_H
 #include <jansson.h>
 
 /* Returns a descriptor, or -1. */

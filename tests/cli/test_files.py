@@ -87,6 +87,7 @@ class Files(CommandTest):
         log = self.assert_replaces(["clarmor", "-p", "mine ", "true"], b"", environment=variable)
         self.assert_replaces(["clarmor", "-p", "mine ", "true"], log, environment=variable)
         self.assert_replaces(WRITERS["text"], b"========= COMPUTE-SANITIZER\n========= ERROR SUMMARY: 0 errors\n")
+        self.assert_replaces(WRITERS["text"], b"gpusan: error: api-error\n  at main app.cu:3\n")
         self.assert_replaces(WRITERS["text"], b"gpusan: note: --xml has no effect\n")
         report = (HERE / "golden/gallery.jsonl").read_bytes()
         ordered = "".join(json.dumps(json.loads(line), sort_keys=True) + "\n" for line in report.splitlines())
