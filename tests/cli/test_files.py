@@ -87,7 +87,11 @@ class Files(CommandTest):
         log = self.assert_replaces(["clarmor", "-p", "mine ", "true"], b"", environment=variable)
         self.assert_replaces(["clarmor", "-p", "mine ", "true"], log, environment=variable)
         self.assert_replaces(WRITERS["text"], b"========= COMPUTE-SANITIZER\n========= ERROR SUMMARY: 0 errors\n")
-        self.assert_replaces(WRITERS["text"], b"gpusan: error: api-error\n  at main app.cu:3\n")
+        for kind in ("api-error", "double-free", "use-after-scope", "misaligned", "wild-access", "leak"):
+            for more in ({}, {"access": "read"}):
+                text = self.command("report", "-", text=json.dumps({"type": "error", "kind": kind} | more)).stdout
+                self.assertIn("error: ", text)
+                self.assert_replaces(WRITERS["text"], text.encode())
         self.assert_replaces(WRITERS["text"], b"gpusan: note: --xml has no effect\n")
         report = (HERE / "golden/gallery.jsonl").read_bytes()
         ordered = "".join(json.dumps(json.loads(line), sort_keys=True) + "\n" for line in report.splitlines())
