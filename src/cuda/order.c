@@ -7,11 +7,11 @@
 #include "base/map.h"
 
 /* Streams share the lanes of a clock. Ticks are counted over all streams, so sharing only ever adds order. */
-enum { LANES = 64, MAX_RECORDS = 1 << 15, LAST_WORDS_MS = 2 };
+enum { LANES = 64, MAX_RECORDS = 1 << 15, LAST_WORDS_MS = 2, COPIED_BYTES_PER_MS = 4 << 20 };
 
 typedef struct {
     uint64_t lanes[LANES];
-    uint64_t unseen_wait; /* the tick of the latest */
+    uint64_t unseen_wait, opaque_kernel; /* the ticks of the latest */
 } vector_clock;
 
 typedef struct gs_context_order context_record;
@@ -24,6 +24,7 @@ typedef struct {
     /* When the stream's latest work was queued: the last tick, and its own last that a write to the host followed. */
     uint64_t tick_before_latest, told_before_latest;
     bool latest_writes_to_host;
+    unsigned writing_ms; /* how long that may take, once it has begun */
     bool is_blocking, awaits_flags;
 } stream_record;
 
@@ -37,6 +38,7 @@ struct gs_context_order {
     stream_record legacy;
     vector_clock all_blocking;
     uint64_t passed_tick, last_unseen_wait;
+    uint64_t flag_read_tick, flag_reader; /* the last tick before the latest, and its stream's number */
     context_record *next;
 };
 
@@ -46,7 +48,7 @@ static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
 static gs_map streams, events, contexts;
 static context_record spare_context = {.legacy = {.context = &spare_context, .is_blocking = true}};
 static context_record *newest_context = &spare_context;
-static vector_clock passed, signalled, written_to_host;
+static vector_clock passed, signalled, written_to_host, signalled_to_host, before_opaque_kernel;
 static uint64_t last_stream_number;
 static struct {
     uint64_t stream_number, first_tick;
@@ -67,6 +69,8 @@ static void join(vector_clock *clock, const vector_clock *other)
             clock->lanes[i] = other->lanes[i];
     if (clock->unseen_wait < other->unseen_wait)
         clock->unseen_wait = other->unseen_wait;
+    if (clock->opaque_kernel < other->opaque_kernel)
+        clock->opaque_kernel = other->opaque_kernel;
 }
 
 static bool is_legacy(CUstream stream)
@@ -171,6 +175,7 @@ static void begin_work(stream_record *record)
     record->tick_before_latest = last_tick;
     record->told_before_latest = written_to_host.lanes[record->number % LANES];
     record->latest_writes_to_host = false;
+    record->writing_ms = 0;
 }
 
 void gs_order_enqueue(CUstream stream)
@@ -229,13 +234,39 @@ void gs_order_wait_unseen(CUstream stream)
     close_stream(record);
 }
 
-void gs_order_write_to_host(CUstream stream)
+void gs_order_write_to_host(CUstream stream, uint64_t size_bytes)
 {
     if (!gs_order_is_followed)
         return;
     stream_record *record = open_stream(stream);
     join(&written_to_host, &record->clock);
     record->latest_writes_to_host = true;
+    record->writing_ms = (unsigned)(size_bytes / COPIED_BYTES_PER_MS);
+    close_stream(record);
+}
+
+void gs_order_signal_host(CUstream stream)
+{
+    stream_record *record = open_stream(stream);
+    join(&signalled_to_host, &record->clock);
+    close_stream(record);
+}
+
+void gs_order_read_flag(CUstream stream)
+{
+    stream_record *record = open_stream(stream);
+    record->context->flag_read_tick = last_tick;
+    record->context->flag_reader = record->number;
+    close_stream(record);
+}
+
+void gs_order_run_opaque(CUstream stream)
+{
+    if (!gs_order_is_followed)
+        return;
+    stream_record *record = open_stream(stream);
+    record->clock.opaque_kernel = ++last_tick;
+    join(&before_opaque_kernel, &record->clock);
     close_stream(record);
 }
 
@@ -441,9 +472,23 @@ static bool is_still_running(gs_moment moment)
         return false;
     gs_errand errand = gs_errand_begin(NULL);
     bool is_running = !gs_driver_is_capturing(moment.stream) &&
-                      gs_driver_await_stream(moment.stream, LAST_WORDS_MS) == CUDA_ERROR_NOT_READY;
+                      gs_driver_await_stream(moment.stream, LAST_WORDS_MS + record->writing_ms) == CUDA_ERROR_NOT_READY;
     gs_errand_end(errand);
     return is_running;
+}
+
+static bool may_host_know(gs_moment moment)
+{
+    const context_record *context = moment.context;
+    return has_reached(&signalled_to_host, moment) ||
+           (moment.tick <= context->flag_read_tick && moment.stream_number != context->flag_reader) ||
+           (has_reached(&written_to_host, moment) && !is_still_running(moment));
+}
+
+static bool may_meet_in_opaque_kernels(gs_moment moment, const stream_record *next)
+{
+    return has_reached(&before_opaque_kernel, moment) &&
+           (passed.opaque_kernel > moment.tick || (next && next->clock.opaque_kernel > next->context->passed_tick));
 }
 
 /* `next` is NULL for the present. */
@@ -457,13 +502,14 @@ static gs_ordering ordering_of(gs_moment moment, const stream_record *next)
         return GS_ORDER_GIVEN_UP;
     if (has_reached(&passed, moment) || (next && has_reached(&next->clock, moment)))
         return GS_ORDER_AT_LIMIT;
-    if (moment.tick <= unseen_pass_tick || has_reached(&signalled, moment) || (next && waits_unseen(&next->clock)))
+    if (moment.tick <= unseen_pass_tick || has_reached(&signalled, moment) || (next && waits_unseen(&next->clock)) ||
+        may_meet_in_opaque_kernels(moment, next))
         return GS_ORDER_UNSEEN;
     /* A copy between devices in a legacy stream waits for both. */
     bool is_foreign = moment.context != (next ? next->context : current_context());
     if (moment.tick <= context_pass_tick || (is_foreign && moment.tick <= legacy_work_tick))
         return GS_ORDER_OTHER_CONTEXT;
-    return has_reached(&written_to_host, moment) && !is_still_running(moment) ? GS_ORDER_THROUGH_HOST : GS_UNORDERED;
+    return may_host_know(moment) ? GS_ORDER_THROUGH_HOST : GS_UNORDERED;
 }
 
 gs_ordering gs_order_of(gs_moment moment, const CUstream *stream)

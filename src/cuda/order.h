@@ -27,8 +27,15 @@ void gs_order_wait(CUstream stream, CUevent event);
 void gs_order_wait_unseen(CUstream stream);
 /* The stream signals in a way that cannot be followed, so any later work may be waiting for it. */
 void gs_order_signal_unseen(CUstream stream);
-/* The stream writes to memory that the host may be watching. */
-void gs_order_write_to_host(CUstream stream);
+/* The stream writes to memory that the host may be watching, and so shows that its latest work is about to end.
+ * `size_bytes` is that of a copy or a fill, or 0. */
+void gs_order_write_to_host(CUstream stream, uint64_t size_bytes);
+/* The same for a kernel that may do so at any time, and run on. */
+void gs_order_signal_host(CUstream stream);
+/* The stream copies a few bytes, which may be a flag that another stream's kernel sets. */
+void gs_order_read_flag(CUstream stream);
+/* The stream runs a kernel that cannot be read. Two of those, as in a collective, may wait for each other. */
+void gs_order_run_opaque(CUstream stream);
 /* From now on any stream may wait for anything. */
 void gs_order_give_up(void);
 

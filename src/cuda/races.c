@@ -100,7 +100,7 @@ void gs_races_note_assumption(gs_ordering ordering)
         [GS_ORDER_GIVEN_UP] = "a use was assumed to come before its free, since the program has IPC events, events of "
                               "a whole context, or launches that cannot be followed",
         [GS_ORDER_UNSEEN] = "a use was assumed to come before its free, through a host function, a stream memory "
-                            "operation, a semaphore or a kernel that polls",
+                            "operation, a semaphore, or kernels that poll or cannot be read",
         [GS_ORDER_THROUGH_HOST] = "a use was assumed to come before its free, since the host could see in memory "
                                   "that it was over",
         [GS_ORDER_OTHER_CONTEXT] = "a use was assumed to come before its free, through another context's work or wait",

@@ -11,6 +11,7 @@
 /* A use is dropped once KEPT_IN_SEQUENCE others have followed it: a free that races with it races with those too.
  * One would not do, since a launch may leave alone what it is given. */
 enum { KEPT_IN_SEQUENCE = 4, MAX_USES_OF_OBJECT = 256, MAX_KEPT_BYTES = 128 << 20, MAX_EXAMINED_AT_ONCE = 4096 };
+enum { MAX_FLAG_BYTES = 16 };
 
 /* One launch, for all the objects that it is given. */
 typedef struct {
@@ -188,17 +189,22 @@ static bool is_first_in(const gs_object *object, const gs_plan *plan, const gs_b
     return true;
 }
 
-/* Returns whether the launch writes to memory that the host can see. */
-static bool note_arguments(CUstream stream, const gs_launch *launch, const gs_bounds *bounds, dated_use *latest)
+/* Managed memory mostly gets results, and pinned memory flags. */
+typedef struct {
+    bool writes_managed, writes_pinned;
+} host_writes;
+
+static host_writes note_arguments(CUstream stream, const gs_launch *launch, const gs_bounds *bounds, dated_use *latest)
 {
     const gs_plan *plan = latest->use.plan;
-    bool writes_to_host = false;
+    host_writes writes = {0};
     for (size_t i = 0; i < plan->inputs.count; i++) {
         gs_object object;
         if (plan->inputs.items[i].variable || gs_is_tagged(bounds[i].pointer) ||
             !gs_objects_find(bounds[i].pointer, &object))
             continue;
-        writes_to_host |= is_visible_to_host(&object) && gs_plan_writes_through(plan, i);
+        if (is_visible_to_host(&object) && gs_plan_writes_through(plan, i))
+            *(object.kind == GS_OBJECT_MANAGED ? &writes.writes_managed : &writes.writes_pinned) = true;
         if (!gs_is_freed_in_streams(&object) || !is_first_in(&object, plan, bounds, i))
             continue;
         if (!latest->moment.tick) {
@@ -213,14 +219,14 @@ static bool note_arguments(CUstream stream, const gs_launch *launch, const gs_bo
         }
         pthread_mutex_unlock(&lock);
     }
-    return writes_to_host;
+    return writes;
 }
 
 void gs_uses_note_launch(CUstream stream, const gs_launch *launch, const char *kernel, const gs_plan *plan,
                          const gs_bounds *bounds)
 {
     dated_use latest = {.use = {kernel, .plan = plan}};
-    bool writes_to_host = note_arguments(stream, launch, bounds, &latest) || plan->may_signal_host;
+    host_writes writes = note_arguments(stream, launch, bounds, &latest);
     bool is_indirect = plan->uses_table && !indirect_gap_is_sent;
     if (latest.launch || is_indirect) {
         pthread_mutex_lock(&lock);
@@ -229,8 +235,10 @@ void gs_uses_note_launch(CUstream stream, const gs_launch *launch, const char *k
             add_use(&indirect, (dated_use){.moment = latest.moment.tick ? latest.moment : gs_order_now(stream)});
         pthread_mutex_unlock(&lock);
     }
-    if (writes_to_host)
-        gs_order_write_to_host(stream);
+    if (writes.writes_pinned || plan->may_signal_host)
+        gs_order_signal_host(stream);
+    else if (writes.writes_managed)
+        gs_order_write_to_host(stream, 0);
     if (plan->polls)
         gs_order_wait_unseen(stream);
 }
@@ -238,12 +246,15 @@ void gs_uses_note_launch(CUstream stream, const gs_launch *launch, const char *k
 void gs_uses_note_transfer(CUstream stream, const gs_object *object, gs_use use)
 {
     bool writes_to_host = is_visible_to_host(object) && use.access == GS_ACCESS_WRITE;
-    if ((!writes_to_host && !gs_is_freed_in_streams(object)) || gs_driver_is_capturing(stream))
+    bool reads_flag = use.access == GS_ACCESS_READ && use.size_bytes <= MAX_FLAG_BYTES && !is_visible_to_host(object);
+    if ((!writes_to_host && !reads_flag && !gs_is_freed_in_streams(object)) || gs_driver_is_capturing(stream))
         return;
-    if (writes_to_host) {
-        gs_order_write_to_host(stream);
+    if (writes_to_host)
+        gs_order_write_to_host(stream, use.size_bytes);
+    if (reads_flag)
+        gs_order_read_flag(stream);
+    if (!gs_is_freed_in_streams(object))
         return;
-    }
     use.stack = gs_stack_capture();
     pthread_mutex_lock(&lock);
     note(*object, &(dated_use){.use = use, .moment = gs_order_now(stream)});

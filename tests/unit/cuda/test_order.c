@@ -101,6 +101,19 @@ static void a_wait_for_one_context_leaves_the_other_waiting(void **unused)
     assert_int_equal(order_of(gs_order_now(&user), &freer), GS_UNORDERED);
 }
 
+static void kernels_that_cannot_be_read_may_meet(void **unused)
+{
+    (void)unused;
+    static struct CUstream_st user = {&first, CU_STREAM_NON_BLOCKING};
+    static struct CUstream_st freer = {&first, CU_STREAM_NON_BLOCKING};
+    current = &first;
+    gs_moment use = gs_order_now(&user);
+    gs_order_run_opaque(&freer);
+    assert_int_equal(order_of(use, &freer), GS_UNORDERED);
+    gs_order_run_opaque(&user);
+    assert_int_equal(order_of(use, &freer), GS_ORDER_UNSEEN);
+}
+
 /* Giving up lasts, so this comes last. */
 static void only_what_is_not_followed_is_assumed(void **unused)
 {
@@ -122,6 +135,7 @@ int main(void)
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(a_context_takes_only_its_own_work_along),
         cmocka_unit_test(a_wait_for_one_context_leaves_the_other_waiting),
+        cmocka_unit_test(kernels_that_cannot_be_read_may_meet),
         cmocka_unit_test(only_what_is_not_followed_is_assumed),
     };
     return cmocka_run_group_tests(tests, start, NULL);
