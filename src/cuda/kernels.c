@@ -277,7 +277,7 @@ static void prepare(gs_kernel *kernel)
     uint32_t room_bytes;
     for (uint32_t i = 0; i < kernel->variant_count; i++) {
         const gs_loaded_twin *twin = kernel->variants[i].twin;
-        if (twin && gs_stack_is_needed(twin, kernel->resources.local_bytes))
+        if (twin && gs_stack_is_needed(kernel->context, twin, kernel->resources.local_bytes))
             gs_stack_reserve(kernel->context, twin, kernel->resources.local_bytes, &room_bytes);
     }
     set_unprepared(kernel, false);

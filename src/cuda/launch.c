@@ -253,9 +253,8 @@ static gs_way choose_and_start(attempt *at, gs_kernel *kernel, gs_loaded_twin *u
     gs_kernel_unlock(kernel);
     if (!twin)
         return GS_WAY_UNCHECKED;
-    gs_way way = !proof.is_whole && gs_stack_is_needed(twin, at->resources.local_bytes)
-                     ? start_with_stack(at, twin)
-                     : start(at, twin, proof.is_whole);
+    bool needs_stack = !proof.is_whole && gs_stack_is_needed(at->context, twin, at->resources.local_bytes);
+    gs_way way = needs_stack ? start_with_stack(at, twin) : start(at, twin, proof.is_whole);
     if (is_large && !launch->node)
         gs_waiters_note_large_twin(at->context, gs_stream_of(launch));
     return way;

@@ -19,6 +19,7 @@ enum {
 
 typedef struct {
     size_t own_bytes, raised_bytes; /* the limit as it would be without gpusan, and as gpusan last set it */
+    _Atomic size_t sure_bytes;      /* the limit stays at least this until the program sets it */
     uint32_t room_bytes;
     atomic_bool is_raised;
     unsigned returns;
@@ -30,6 +31,12 @@ static pthread_rwlock_t holders = PTHREAD_RWLOCK_INITIALIZER;
 static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
 static stack stacks[GS_MAX_CONTEXTS];
 static _Atomic uint64_t generation;
+
+bool gs_stack_is_needed(const gs_context *context, const gs_loaded_twin *twin, uint32_t original_bytes)
+{
+    uint32_t bytes = twin->resources.local_bytes;
+    return twin->plan.recurs || (bytes > original_bytes && bytes > stacks[context->index].sure_bytes);
+}
 
 void gs_stack_hold(void)
 {
@@ -113,7 +120,8 @@ const char *gs_stack_reserve(gs_context *context, const gs_loaded_twin *twin, ui
     size_t now_bytes = 0;
     pthread_mutex_lock(&lock);
     gs_driver.cuCtxGetLimit(&now_bytes, CU_LIMIT_STACK_SIZE);
-    size_t own_bytes = larger(own_limit(own, now_bytes), original_bytes);
+    own->sure_bytes = own_limit(own, now_bytes);
+    size_t own_bytes = larger(own->sure_bytes, original_bytes);
     if ((twin->plan.recurs && !own->room_bytes) || needed_bytes(twin, own_bytes, own->room_bytes) > now_bytes) {
         gs_errand errand = gs_errand_begin(NULL);
         reason = raise_limit(context, twin, own_bytes, now_bytes);
@@ -214,6 +222,7 @@ CUresult gs_stack_limit_set(size_t limit_bytes)
     CUresult result = gs_driver.cuCtxSetLimit(CU_LIMIT_STACK_SIZE, limit_bytes);
     if (own && result == CUDA_SUCCESS) {
         own->raised_bytes = own->own_bytes = 0;
+        own->sure_bytes = 0;
         end_loan(own);
     }
     pthread_mutex_unlock(&lock);

@@ -5,11 +5,8 @@
 #define GS_STACK_ROOM_H
 #include "cuda/twin.h"
 
-/* Whether the twin can need more stack than its original, which has this much local memory. */
-static inline bool gs_stack_is_needed(const gs_loaded_twin *twin, uint32_t original_bytes)
-{
-    return twin->plan.recurs || twin->resources.local_bytes > original_bytes;
-}
+/* Whether the twin may need a reservation. Its original has this much local memory. Takes no lock. */
+bool gs_stack_is_needed(const gs_context *context, const gs_loaded_twin *twin, uint32_t original_bytes);
 
 /* Nothing is given back between these two, which may nest. They go around a reservation and the launch that needs it.
  */

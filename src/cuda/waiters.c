@@ -6,6 +6,7 @@
 enum {
     BRIEF_LIMIT_MS = 500,
     LONG_LIMIT_MS = 20000,
+    LARGE_TWIN_LIMIT_MS = 5000,
     WARP_THREADS = 32,
     MOST_THREADS_PER_MULTIPROCESSOR = 2048,
     MAX_SPANS = 64,
@@ -50,6 +51,7 @@ typedef struct {
     pthread_mutex_t lock;
     pthread_cond_t is_admitting;
     unsigned excluders, queues_made;
+    bool stays_scarce; /* a crowd has met a large twin */
     gs_waiter_queue *queues;
     uint64_t counts[GS_WAITER_KINDS];
     _Atomic uint64_t timeouts;
@@ -197,19 +199,27 @@ static bool has_large_twin_elsewhere(waiters *self, CUstream stream)
     return false;
 }
 
-/* Drops the lock meanwhile. */
+static bool has_any_waiter(waiters *self)
+{
+    for (gs_waiter_queue *queue = self->queues; queue; queue = queue->next)
+        if (update(queue) != ENDED)
+            return true;
+    return false;
+}
+
+/* Doing this for every crowd would keep streams from overlapping, so later twins are compact instead.
+ * Drops the lock meanwhile. */
 static void await_large_twins(waiters *self, CUstream stream)
 {
     gs_errand errand = gs_errand_begin(NULL);
     uint64_t start_us = gs_now_us();
     for (bool goes_on = true; goes_on && has_large_twin_elsewhere(self, stream);) {
+        unsigned limit_ms = has_any_waiter(self) ? BRIEF_LIMIT_MS : LARGE_TWIN_LIMIT_MS;
+        self->stays_scarce = true;
         pthread_mutex_unlock(&self->lock);
-        goes_on = gs_keep_waiting(start_us, BRIEF_LIMIT_MS);
+        goes_on = gs_keep_waiting(start_us, limit_ms);
         pthread_mutex_lock(&self->lock);
     }
-    /* None is waited for twice. */
-    for (gs_waiter_queue *queue = self->queues; queue; queue = queue->next)
-        queue->last_large_twin = is_queue_of(queue, stream) ? queue->last_large_twin : 0;
     gs_errand_end(errand);
 }
 
@@ -240,7 +250,7 @@ gs_waiter_queue *gs_waiter_begin(gs_context *context, CUstream stream, gs_waiter
 {
     waiters *self = &all_waiters[context->index];
     pthread_mutex_lock(&self->lock);
-    if (waiter.kind == GS_WAITER_POLLING && gs_blocks_crowd(&context->device, waiter.blocks))
+    if (waiter.kind == GS_WAITER_POLLING && !self->stays_scarce && gs_blocks_crowd(&context->device, waiter.blocks))
         await_large_twins(self, stream);
     while (self->excluders)
         pthread_cond_wait(&self->is_admitting, &self->lock);
@@ -402,6 +412,8 @@ gs_room gs_waiters_room(gs_context *context, CUstream stream)
         gs_errand_end(errand);
         room = room_by_summaries(self, context, stream);
     }
+    if (self->stays_scarce && room < GS_ROOM_SCARCE)
+        room = GS_ROOM_SCARCE;
     pthread_mutex_unlock(&self->lock);
     return room;
 }
@@ -446,5 +458,6 @@ void gs_waiters_drop_context(const gs_context *context)
     }
     for (size_t i = 0; i < GS_WAITER_KINDS; i++)
         self->counts[i] = 0;
+    self->stays_scarce = false;
     pthread_mutex_unlock(&self->lock);
 }

@@ -58,7 +58,7 @@ typedef enum {
 gs_room gs_waiters_room(gs_context *context, CUstream stream);
 
 /* Follows the launch of a twin that takes more room than its original. A kernel that polls and crowds the device first
- * gives those of other streams a brief time to end, since it could be waiting for one that has not started. */
+ * lets those of other streams end, since it could be waiting for one that has not started. Room then stays scarce. */
 void gs_waiters_note_large_twin(gs_context *context, CUstream stream);
 
 /* Must come before a stream is destroyed or captured, after which it cannot be queried. Needs no current context. */

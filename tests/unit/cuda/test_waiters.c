@@ -368,6 +368,9 @@ static void a_crowd_lets_an_earlier_large_twin_go_first(void **state)
     gpu.second.queries_to_end = 20;
     start_waiter(POLL, CROWD);
     assert_int_equal(gpu.second.done, gpu.second.queued);
+    end_waiter();
+    assert_runs(WORK, 1, 256, &gpu.second, GS_WAY_CHECKED);
+    assert_is_compact();
 }
 
 static void a_twin_that_cannot_be_small_enough_gives_way(void **state)
