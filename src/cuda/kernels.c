@@ -13,9 +13,10 @@
 static gs_striped_lock lock;
 static gs_map kernels[GS_MAX_CONTEXTS]; /* by gs_function */
 static atomic_uint unprepared_counts[GS_MAX_CONTEXTS];
+static _Atomic size_t counts_at_last_crowd[GS_MAX_CONTEXTS];
 static atomic_bool has_register_bound[GS_MAX_CONTEXTS];
 
-enum { SHARED_UNIT_BYTES = 128, SHARED_MEMORY_MODE_ATTRIBUTE = 17 /* older headers lack it */ };
+enum { FEW_KERNELS = 16, SHARED_UNIT_BYTES = 128, SHARED_MEMORY_MODE_ATTRIBUTE = 17 /* older headers lack it */ };
 
 static gs_kernel *find_or_add(gs_context *context, gs_function *function)
 {
@@ -266,13 +267,37 @@ void gs_kernel_preload(void *handle)
         gs_guard_prepare(context, GS_WAIT_NEVER);
 }
 
+static bool lacks_compact_twin(gs_kernel *kernel)
+{
+    const gs_loaded_twin *usual = gs_kernel_loaded_twin(kernel, (gs_variant){0});
+    return usual && !usual->plan.polls && !gs_kernel_is_compact(kernel, usual) &&
+           !find_entry(kernel, gs_kernel_compact_variant(kernel, (gs_variant){0}));
+}
+
+void gs_kernels_expect_crowd(gs_context *context)
+{
+    gs_lock_to_read(&lock);
+    const gs_map *map = &kernels[context->index];
+    bool is_due =
+        map->count <= FEW_KERNELS && atomic_exchange(&counts_at_last_crowd[context->index], map->count) != map->count;
+    for (size_t i = 0; is_due && i < map->capacity; i++) {
+        gs_kernel *kernel = map->entries[i].value;
+        if (!kernel)
+            continue;
+        gs_lock_to_read(&kernel->lock);
+        if (lacks_compact_twin(kernel))
+            set_unprepared(kernel, true);
+        gs_kernel_unlock(kernel);
+    }
+    gs_unlock(&lock);
+}
+
 static void prepare(gs_kernel *kernel)
 {
     gs_lock_to_write(&kernel->lock);
     for (uint32_t i = 0; i < kernel->variant_count; i++)
         entry_for(kernel, kernel->variants[i].variant, GS_WAIT_NEVER);
-    const gs_loaded_twin *usual = gs_kernel_loaded_twin(kernel, (gs_variant){0});
-    if (usual && !usual->plan.polls && !gs_kernel_is_compact(kernel, usual))
+    if (lacks_compact_twin(kernel))
         entry_for(kernel, gs_kernel_compact_variant(kernel, (gs_variant){0}), GS_WAIT_NEVER);
     uint32_t room_bytes;
     for (uint32_t i = 0; i < kernel->variant_count; i++) {
@@ -342,6 +367,7 @@ void gs_kernels_drop_context(const gs_context *context)
     gs_map_sweep(&orphans, take_orphan, NULL);
     gs_map_release(&orphans);
     has_register_bound[context->index] = false;
+    counts_at_last_crowd[context->index] = 0;
     gs_support_drop_context(context);
     gs_stack_room_drop_context(context);
     gs_waiters_drop_context(context);

@@ -67,6 +67,8 @@ void gs_kernel_note_setback(gs_kernel *kernel);
 /* Goes before a waiter, behind which nothing can be loaded. For each kernel that is preloaded but has not run, or that
  * had a setback, it loads what a launch is likely to need. No kernel may be locked. */
 void gs_kernels_prepare(gs_context *context);
+/* Adds the kernels that have run, if there are few, since a program may load its producer by running it once. */
+void gs_kernels_expect_crowd(gs_context *context);
 
 void gs_kernels_drop_module(const gs_module *module);
 /* For when the context is gone. */

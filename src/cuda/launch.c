@@ -150,6 +150,8 @@ gs_waiter_queue *gs_launch_begin_waiter(gs_context *context, CUstream stream, gs
 {
     if (!context)
         return NULL;
+    if (waiter.kind == GS_WAITER_POLLING && !is_legacy(stream) && gs_blocks_crowd(&context->device, waiter.blocks))
+        gs_kernels_expect_crowd(context);
     /* Frameworks preload many kernels, and launch libraries' among them. That is not worth a compilation for each. */
     if (waiter.kind != GS_WAITER_OPAQUE || !is_legacy(stream))
         gs_kernels_prepare(context);

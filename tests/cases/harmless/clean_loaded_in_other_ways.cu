@@ -1,6 +1,7 @@
 // expect: clean
 // Producers are loaded by a query of occupancy, by a setting and by an earlier launch.
 // needs: gpu, alone
+// options: --require-exact
 #include "waiting.cuh"
 
 template <int STEPS> static void run_round(Data data) {
@@ -20,7 +21,6 @@ int main() {
   run_round<11>(data);
   produce<10><<<1, 32>>>(data);
   finish_round(data);
-  run_round<10>(data);
   run_round<10>(data);
   release_data(data);
 }

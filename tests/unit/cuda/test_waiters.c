@@ -287,6 +287,15 @@ static void a_kernel_that_cannot_be_read_may_be_a_waiter(void **state)
     assert_is_compact();
 }
 
+static void a_producer_may_be_loaded_by_running_it(void **state)
+{
+    (void)state;
+    assert_runs(WORK, 1, 32, &gpu.first, GS_WAY_CHECKED);
+    start_waiter(POLL, CROWD);
+    assert_runs(WORK, 1, 256, &gpu.second, GS_WAY_CHECKED);
+    assert_is_compact();
+}
+
 static void a_wide_producer_is_prepared_for(void **state)
 {
     (void)state;
@@ -361,8 +370,7 @@ static void other_work_behind_a_scan_is_no_waiter(void **state)
 static void a_crowd_lets_an_earlier_large_twin_go_first(void **state)
 {
     (void)state;
-    gs_kernel_preload(&gpu.functions[POLL]);
-    assert_runs(WORK, 1, 256, &gpu.second, GS_WAY_CHECKED);
+    gs_kernel_preload(&gpu.functions[WORK]);
     assert_runs(POLL, 1, 256, &gpu.first, GS_WAY_CHECKED);
     assert_runs(WORK, 1, 256, &gpu.second, GS_WAY_CHECKED);
     gpu.second.queries_to_end = 20;
@@ -509,6 +517,7 @@ int main(void)
     const struct CMUnitTest tests[] = {
         WAITER_TEST(a_waiter_and_its_producer_keep_their_size),
         WAITER_TEST(a_kernel_that_cannot_be_read_may_be_a_waiter),
+        WAITER_TEST(a_producer_may_be_loaded_by_running_it),
         WAITER_TEST(a_wide_producer_is_prepared_for),
         WAITER_TEST(a_variant_that_was_kept_out_comes_before_the_next_waiter),
         WAITER_TEST(nothing_is_loaded_behind_a_stream_that_waits),
