@@ -237,7 +237,7 @@ static gs_way choose_and_start(attempt *at, gs_kernel *kernel, gs_loaded_twin *u
         .blocks = block_count(config),
         .threads_per_block = threads_per_block(config),
         .has_shared_memory_mode = has_shared_memory_mode(config),
-        .is_in_legacy_stream = !launch->node && is_legacy(gs_stream_of(launch)),
+        .may_be_joined = launch->node || !is_legacy(gs_stream_of(launch)),
         .dynamic_shared_bytes = config->sharedMemBytes,
         .is_cooperative = at->launch->is_cooperative,
         .by_address = gs_resolve_inputs(kernel, &usual->plan, at->parameters, at->bounds),

@@ -118,7 +118,7 @@ static bool leaves_room(const gs_kernel *kernel, const gs_loaded_twin *twin, con
     if (blocks_each(twin->function, needs, dynamic_shared_bytes(twin, needs)) <
         blocks_each(kernel->original, needs, needs->dynamic_shared_bytes))
         return false;
-    if (twin->plan.polls && !needs->is_in_legacy_stream && gs_kernels_are_register_bound(context) &&
+    if (twin->plan.polls && needs->may_be_joined && gs_kernels_are_register_bound(context) &&
         gs_blocks_crowd(device, gs_waiter_blocks(device, needs->blocks, needs->threads_per_block)))
         return false;
     return needs->room != GS_ROOM_SCARCE_IN_REGISTERS || gs_waiters_have_ended(context, patience);

@@ -8,7 +8,7 @@ typedef struct {
     uint32_t dynamic_shared_bytes;
     bool is_cooperative;
     bool has_shared_memory_mode; /* among the launch's attributes */
-    bool is_in_legacy_stream;
+    bool may_be_joined;          /* by later launches, which the legacy stream mostly keeps waiting */
     gs_room room;
     uint64_t by_address;    /* as in gs_variant */
     uint64_t maybe_in_heap; /* the same, for inputs that could point into the device heap */
