@@ -55,6 +55,40 @@ typedef struct {
     uint64_t quarantine[GS_HEAP_QUARANTINE_BLOCKS];
 } gs_device_heap;
 
+/* The live map says which allocation holds an address. Only an access that has failed its check asks it. It is a trie
+ * over the address's low 48 bits, in an array of 32-bit cells. A cell has the index of a word above its low four bits.
+ * With all of those set, the word starts a node of 16 cells. With none, it starts a gs_live_leaf, whose first word is
+ * that same cell. So every walk can take the same number of steps, and zeroed memory is an empty map. */
+enum {
+    GS_LIVE_DIGIT_BITS = 4,
+    GS_LIVE_FANOUT = 1 << GS_LIVE_DIGIT_BITS,
+    GS_LIVE_ADDRESS_BITS = 48,
+    GS_LIVE_ROOT = GS_LIVE_FANOUT << GS_LIVE_DIGIT_BITS | (GS_LIVE_FANOUT - 1),
+};
+
+typedef struct {
+    uint32_t cell;
+    uint32_t is_freed; /* in a stream, so only kernels that were queued earlier have a right to it */
+    uint64_t unused;
+    uint64_t base, size_bytes;
+} gs_live_leaf;
+
+/* A pointer that is not at the start of the object that it points into is loose: it may be a biased pointer to another.
+ * A pointer's tag is the bit of the input that it came from, or GS_LOOSE_TAG for any other loose one, or 0. */
+enum { GS_TAGGED_INPUTS = 31 };
+#define GS_LOOSE_TAG (UINT32_C(1) << GS_TAGGED_INPUTS)
+
+/* Where the accesses through one input have landed. There is one of these for each input of each of the last launches,
+ * indexed by the serial. A field that lacks the launch's serial says no. */
+enum { GS_USAGE_LAUNCHES = 64, GS_USAGE_SLOTS = GS_USAGE_LAUNCHES * (GS_TAGGED_INPUTS + 1) };
+
+typedef struct {
+    uint32_t is_inside;    /* one was in the input's own object */
+    uint32_t is_told;      /* and the host has been sent a notice of that */
+    uint32_t home;         /* a hash of the last other object that one was in; */
+    uint32_t is_elsewhere; /* these two change together */
+} gs_usage;
+
 /* A twin has one more parameter than its kernel: the launch block, which starts with this header. */
 typedef struct {
     uint64_t sink;           /* GS_SINK_BYTES of zeroed device memory, 256-byte aligned */
@@ -62,14 +96,18 @@ typedef struct {
     uint64_t lowest_address; /* nothing that a kernel may touch lies below */
     uint64_t mailbox;        /* GS_MAILBOX_RECORDS zeroed gs_fault_record in mapped host memory */
     uint64_t mailbox_head;   /* a zeroed uint32_t in device memory: records written so far */
-    uint64_t hits;           /* a zeroed uint32_t in device memory for each of the plan's counters */
+    uint64_t hits;           /* a zeroed uint32_t in device memory for each of the plan's counters, then of its sites */
     uint64_t stored_bounds;  /* if the plan says stores_bounds */
     uint64_t heap;           /* a gs_device_heap, if the plan says uses_heap; with the next two */
+    uint64_t live_map;       /* in mapped host memory */
+    uint64_t usage;          /* GS_USAGE_SLOTS gs_usage in device memory */
+    uint32_t launch_serial;
+    uint32_t loose_inputs;    /* a bit each, as in tags */
+    uint32_t reported_inputs; /* the first access through each of these sends a record */
     uint32_t heap_mask;
     uint32_t first_heap_call;  /* the number for the first of the plan's heap_calls, or 0 */
     uint32_t stack_room_bytes; /* for calls that recur with checks, if the plan says recurs */
-    uint32_t unused;
-    uint32_t twin_id; /* these two come back in each record */
+    uint32_t twin_id;          /* these two come back in each record */
     uint32_t launch_tag;
     uint32_t dynamic_shared_bytes; /* as the program asked */
     uint32_t shared_sink_offset;   /* set by gs_plan_fill_block */
@@ -91,9 +129,15 @@ enum { GS_CALLER_BITS = 4, GS_MAX_CALLS = 0xffff };
  * So a site sends no other record until the host zeroes its word. */
 enum { GS_MAILBOX_RECORDS = 8192 };
 
+/* A failure that may be no error is not counted. Its site sends one sample in each launch, for the host to judge.
+ * A record with this for its site says that inputs have led into their own objects: `tag` has the reported ones, and
+ * `flags` those that have led elsewhere too. */
+#define GS_USE_NOTICE UINT32_MAX
+
 typedef struct {
     uint32_t sequence;
-    uint32_t twin_id, launch_tag;
+    uint32_t twin_id, launch_tag, launch_serial;
+    uint32_t tag; /* of the pointer, if it is loose */
     uint32_t site, counter;
     uint32_t block[3], thread[3];
     uint32_t flags; /* from here on, for gs_plan_explain */
@@ -103,5 +147,7 @@ typedef struct {
     uint64_t callers;    /* the last four of the plan's calls, 16 bits each and from 1, the innermost lowest */
     uint64_t evidence;
     gs_bounds bounds;
+    uint64_t hit_base, hit_bytes; /* the live memory that an access went ahead in */
+    uint64_t anchor;              /* the pointer plus a distance that was added to it whole */
 } gs_fault_record;
 #endif

@@ -1,8 +1,8 @@
 /* Decides which accesses get a check. Those that are safe in every launch get none. An access that repeats an earlier
  * one reuses its check, and loads from one base share a check of their lowest and highest bytes.
  *
- * Only accesses on one source line share, so that every faulty line is reported. Stores do not share with their
- * neighbours, because a failed check defuses all of its accesses, and a valid store must not be lost. */
+ * Only accesses on one source line share, so that every faulty line is reported. When a shared check fails, each load
+ * from global memory is judged alone, and those from shared memory go ahead unless the GPU would fault. */
 #include <string.h>
 
 #include "check/access.h"
@@ -58,8 +58,10 @@ static int64_t widest_reach(const finder *at, const gs_check *check)
     const gs_origin *origin = check->value.origin;
     if (check->space == GS_PTX_PARAM)
         return (int64_t)origin->size_bytes;
-    if (!gs_is_on_chip(origin ? origin->space : check->space))
+    if (gs_is_immediate(check))
         return GS_SINK_HALF_BYTES;
+    if (gs_space_of_object(check) == GS_PTX_LOCAL)
+        return 0;
     if (origin && origin->alignment_bytes >= check->extent.width_bytes && origin->size_bytes > ON_CHIP_SINK_BYTES)
         return (int64_t)origin->size_bytes;
     return at->twin->variant.no_shared_sink ? 0 : ON_CHIP_SINK_BYTES;

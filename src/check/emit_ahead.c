@@ -4,6 +4,7 @@
 #include <string.h>
 
 #include "check/counted.h"
+#include "check/fusion.h"
 #include "check/origin.h"
 
 enum { LONGEST_LOOP = 256, MOST_STEPS = 64, MOST_COPIES = 8 };
@@ -14,13 +15,6 @@ typedef struct {
     size_t reads;
     bool reads_outer_product;
 } product_search;
-
-/* ptxas may fuse it with an addition, which changes the result. */
-static bool is_fusible_product(const gs_ptx_statement *statement)
-{
-    return gs_ptx_operation_of(statement) == GS_PTX_MUL && gs_ptx_last_type(statement->text).family == 'f' &&
-           !gs_ptx_has_modifier(statement->text, ".rn");
-}
 
 /* ptxas also fuses through copies and negations. Returns the statement that made what this one writes. */
 static size_t maker_of_value(const gs_unit *unit, size_t index)
@@ -46,7 +40,7 @@ static void note_read(const gs_ptx_operand *leaf, void *context)
     search->reads += leaf->reg == search->reg;
     GS_EACH (const size_t, writer, unit->flow.usage[leaf->reg->index].writers) {
         size_t maker = maker_of_value(unit, *writer);
-        search->reads_outer_product |= is_fusible_product(gs_statement_of(unit, maker)) &&
+        search->reads_outer_product |= gs_is_fusible_product(gs_statement_of(unit, maker)) &&
                                        !gs_is_in_counted_loop(search->loop, unit->flow.block_of[maker]);
     }
 }
@@ -76,7 +70,7 @@ static bool can_be_copied(const gs_counted_loop *loop, size_t index)
         return statement->kind != GS_PTX_TARGETS && statement->kind != GS_PTX_DECLARATION;
     if (unit->notes[index].paces_loop)
         return false;
-    if (is_fusible_product(gs_statement_of(unit, maker_of_value(unit, index))) &&
+    if (gs_is_fusible_product(gs_statement_of(unit, maker_of_value(unit, index))) &&
         statement->operands[0].kind == GS_PTX_REGISTER) {
         const gs_ptx_register *product = statement->operands[0].reg;
         return search_reads(loop, product, false).reads == unit->flow.usage[product->index].read_count;
@@ -240,6 +234,7 @@ static void emit_block_copy(gs_emitter *emitter, const gs_ptx_block *block)
     for (size_t i = block->first; i < block->end; i++)
         if (gs_statement_of(unit, i)->kind == GS_PTX_INSTRUCTION || gs_statement_of(unit, i)->kind == GS_PTX_DIRECTIVE)
             gs_emit_statement(emitter, i);
+    gs_emit_deferred(emitter);
     const gs_ptx_statement *last = gs_ptx_last_instruction(&unit->flow, block);
     if (!last || last->guard || last->facts->operation != GS_PTX_BRANCH)
         gs_emit(emitter, "bra %s", gs_block_label(emitter, unit->flow.blocks.items[block->index + 1]));

@@ -8,6 +8,9 @@
 #include "check/passing.h"
 #include "check/transfer.h"
 
+/* No address has bits this high. */
+enum { PACKED_TAG_SHIFT = 58 };
+
 static const char *input_field(gs_emitter *emitter, const gs_origin *origin, size_t field)
 {
     return gs_block_field(emitter, GS_DOUBLE, gs_input_offset((size_t)origin->input) + field);
@@ -24,6 +27,12 @@ const char *gs_origin_base(gs_emitter *emitter, const gs_origin *origin, bool is
     return origin->offset ? gs_compute(emitter, GS_DOUBLE, "add.s64", "%s, %" PRIu64, base, origin->offset) : base;
 }
 
+static const char *tag_unless_equal(gs_emitter *emitter, const char *pointer, const char *base)
+{
+    return gs_compute(emitter, GS_WORD, "selp.b32", "0, %#x, %s", GS_LOOSE_TAG,
+                      gs_compute(emitter, GS_PREDICATE, "setp.eq.u64", "%s, %s", pointer, base));
+}
+
 gs_bounds_text gs_origin_bounds(gs_emitter *emitter, const gs_origin *origin, bool is_relative)
 {
     gs_bounds_text bounds = {.base = gs_origin_base(emitter, origin, is_relative)};
@@ -35,6 +44,10 @@ gs_bounds_text gs_origin_bounds(gs_emitter *emitter, const gs_origin *origin, bo
     } else {
         bounds.size = input_field(emitter, origin, offsetof(gs_bounds, size_bytes));
     }
+    if (gs_tag_of(origin))
+        bounds.tag = gs_literal(emitter, gs_tag_of(origin));
+    else if (origin->kind == GS_ORIGIN_ARGUMENT)
+        bounds.tag = tag_unless_equal(emitter, input_field(emitter, origin, offsetof(gs_bounds, pointer)), bounds.base);
     return bounds;
 }
 
@@ -42,25 +55,31 @@ gs_bounds_text gs_bounds_beside(gs_emitter *emitter, const gs_ptx_register *reg)
 {
     gs_arena *arena = emitter->twin->arena;
     return (gs_bounds_text){gs_arena_printf(arena, "%%gs_base%u", reg->index),
-                            gs_arena_printf(arena, "%%gs_size%u", reg->index)};
+                            gs_arena_printf(arena, "%%gs_size%u", reg->index),
+                            gs_arena_printf(arena, "%%gs_tag%u", reg->index)};
 }
 
 gs_bounds_text gs_unknown_bounds_text(gs_emitter *emitter)
 {
     const char *lowest = gs_block_field(emitter, GS_DOUBLE, offsetof(gs_launch_header, lowest_address));
-    return (gs_bounds_text){lowest, gs_literal(emitter, (int64_t)GS_ADDRESS_LIMIT)};
+    return (gs_bounds_text){lowest, gs_literal(emitter, (int64_t)GS_ADDRESS_LIMIT), NULL};
 }
 
 gs_bounds_text gs_select_bounds(gs_emitter *emitter, gs_bounds_text a, gs_bounds_text b, const char *choose_a)
 {
-    const char *base = gs_compute(emitter, GS_DOUBLE, "selp.b64", "%s, %s, %s", a.base, b.base, choose_a);
-    return (gs_bounds_text){base, gs_compute(emitter, GS_DOUBLE, "selp.b64", "%s, %s, %s", a.size, b.size, choose_a)};
+    gs_bounds_text chosen = {.base =
+                                 gs_compute(emitter, GS_DOUBLE, "selp.b64", "%s, %s, %s", a.base, b.base, choose_a)};
+    chosen.size = gs_compute(emitter, GS_DOUBLE, "selp.b64", "%s, %s, %s", a.size, b.size, choose_a);
+    if (a.tag || b.tag)
+        chosen.tag =
+            gs_compute(emitter, GS_WORD, "selp.b32", "%s, %s, %s", a.tag ? a.tag : "0", b.tag ? b.tag : "0", choose_a);
+    return chosen;
 }
 
 gs_bounds_text gs_any_relative_bounds(gs_emitter *emitter)
 {
     const char *base = gs_compute(emitter, GS_DOUBLE, "mov.u64", "0");
-    return (gs_bounds_text){base, gs_compute(emitter, GS_DOUBLE, "mov.u64", "%d", INT32_MAX)};
+    return (gs_bounds_text){base, gs_compute(emitter, GS_DOUBLE, "mov.u64", "%d", INT32_MAX), NULL};
 }
 
 gs_bounds_text gs_ended_if(gs_emitter *emitter, gs_bounds_text bounds, const char *has_ended)
@@ -68,13 +87,39 @@ gs_bounds_text gs_ended_if(gs_emitter *emitter, gs_bounds_text bounds, const cha
     const char *size = gs_compute(emitter, GS_DOUBLE, "mov.b64", "%s", bounds.size);
     const char *ended = gs_compute(emitter, GS_DOUBLE, "min.s64", "%s, %s", size,
                                    gs_compute(emitter, GS_DOUBLE, "not.b64", "%s", size));
-    return (gs_bounds_text){bounds.base,
-                            gs_compute(emitter, GS_DOUBLE, "selp.b64", "%s, %s, %s", ended, size, has_ended)};
+    bounds.size = gs_compute(emitter, GS_DOUBLE, "selp.b64", "%s, %s, %s", ended, size, has_ended);
+    return bounds;
+}
+
+const char *gs_packed_base(gs_emitter *emitter, gs_bounds_text bounds)
+{
+    if (!bounds.tag)
+        return bounds.base;
+    const char *tag = gs_compute(emitter, GS_WORD, "mov.b32", "%s", bounds.tag);
+    const char *code =
+        gs_compute(emitter, GS_WORD, "add.s32", "%s, 1", gs_compute(emitter, GS_WORD, "bfind.u32", "%s", tag));
+    code = gs_compute(emitter, GS_DOUBLE, "cvt.u64.u32", "%s", code);
+    return gs_compute(emitter, GS_DOUBLE, "or.b64", "%s, %s", bounds.base,
+                      gs_compute(emitter, GS_DOUBLE, "shl.b64", "%s, %d", code, PACKED_TAG_SHIFT));
+}
+
+static gs_bounds_text unpacked(gs_emitter *emitter, gs_bounds_text bounds)
+{
+    const char *code =
+        gs_low_word(emitter, gs_compute(emitter, GS_DOUBLE, "shr.u64", "%s, %d", bounds.base, PACKED_TAG_SHIFT));
+    /* A shift by more than the width gives 0. */
+    bounds.tag =
+        gs_compute(emitter, GS_WORD, "shl.b32", "1, %s", gs_compute(emitter, GS_WORD, "sub.s32", "%s, 1", code));
+    bounds.base =
+        gs_compute(emitter, GS_DOUBLE, "and.b64", "%s, %#" PRIx64, bounds.base, (UINT64_C(1) << PACKED_TAG_SHIFT) - 1);
+    return bounds;
 }
 
 void gs_move_bounds(gs_emitter *emitter, const char *guard, gs_bounds_text to, gs_bounds_text from)
 {
-    gs_emit(emitter, "%smov.b64 %s, %s", guard, to.base, from.base);
+    gs_emit(emitter, "%smov.b64 %s, %s", guard, to.base, to.tag ? from.base : gs_packed_base(emitter, from));
+    if (to.tag)
+        gs_emit(emitter, "%smov.b32 %s, %s", guard, to.tag, from.tag ? from.tag : "0");
     gs_emit(emitter, "%smov.b64 %s, %s", guard, to.size, from.size);
 }
 
@@ -120,7 +165,7 @@ gs_bounds_text gs_look_up(gs_emitter *emitter, const char *address)
         bounds = gs_look_in_heap(emitter, address, bounds);
     /* A twin that makes no pointer to its own stack can only have read one that an earlier kernel left. */
     if (twin->variant.sees_ended_frames && !twin->plan->has_stack_pointers)
-        bounds = gs_select_bounds(emitter, (gs_bounds_text){address, "-1"}, bounds,
+        bounds = gs_select_bounds(emitter, (gs_bounds_text){address, "-1", NULL}, bounds,
                                   gs_compute(emitter, GS_PREDICATE, "isspacep.local", "%s", address));
     return bounds;
 }
@@ -130,7 +175,9 @@ static gs_bounds_text bounds_by_value(gs_emitter *emitter, gs_value value, const
     bool is_address = operand->kind == GS_PTX_REGISTER && operand->reg->bits == 64;
     if (!is_address || value.kind == GS_UNSET || gs_number_is_exact(value.number))
         return gs_unknown_bounds_text(emitter);
-    return gs_look_up(emitter, operand->reg->name);
+    gs_bounds_text bounds = gs_look_up(emitter, operand->reg->name);
+    bounds.tag = tag_unless_equal(emitter, operand->reg->name, bounds.base);
+    return bounds;
 }
 
 gs_bounds_text gs_bounds_of(gs_emitter *emitter, const gs_ptx_operand *operand)
@@ -150,7 +197,7 @@ static gs_bounds_text converted(gs_emitter *emitter, const gs_ptx_statement *cvt
     gs_ptx_space space = gs_ptx_space_of(cvta->text);
     const char *opcode =
         gs_arena_printf(arena, "cvta%s%s.u64", step->value.is_relative ? ".to" : "", gs_ptx_space_name(space));
-    gs_bounds_text own = {gs_compute(emitter, GS_DOUBLE, opcode, "%s", bounds.base), bounds.size};
+    gs_bounds_text own = {gs_compute(emitter, GS_DOUBLE, opcode, "%s", bounds.base), bounds.size, NULL};
     if (!step->value.is_relative)
         return own;
     const char *is_own =
@@ -179,8 +226,10 @@ static gs_bounds_text bounds_of_result(gs_emitter *emitter, size_t index, const 
                    ? gs_recall_bounds(emitter, result->reg->name, step.lane, bounds)
                    : bounds;
     }
-    if (step.source == GS_BOUNDS_PASSED)
-        return gs_received_bounds(emitter, gs_word_at(emitter->unit, index, step.lane));
+    if (step.source == GS_BOUNDS_PASSED) {
+        gs_bounds_text received = gs_received_bounds(emitter, gs_word_at(emitter->unit, index, step.lane));
+        return step.value.is_relative ? received : unpacked(emitter, received);
+    }
     if (step.source == GS_BOUNDS_SELECTED) {
         const gs_ptx_operand *condition = gs_ptx_operand_at(statement, 3);
         if (condition->kind != GS_PTX_REGISTER || condition->prefix)

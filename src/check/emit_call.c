@@ -20,7 +20,7 @@ _Static_assert(GS_MAX_RETURNED_BOUNDS * 2 * sizeof(uint64_t) == GS_THREAD_EPOCH,
 static gs_bounds_text word_registers(gs_twin *twin, const gs_word *word, const char *direction)
 {
     return (gs_bounds_text){gs_arena_printf(twin->arena, "%%gs_%s%u", direction, 2 * word->number),
-                            gs_arena_printf(twin->arena, "%%gs_%s%u", direction, 2 * word->number + 1)};
+                            gs_arena_printf(twin->arena, "%%gs_%s%u", direction, 2 * word->number + 1), NULL};
 }
 
 static gs_register_list hidden_list(gs_twin *twin, const gs_unit *unit, const char *block, const char *callers,
@@ -153,7 +153,7 @@ static void return_bounds(gs_emitter *emitter, const char *guard, const gs_word 
 {
     const char *size = gs_compute(emitter, GS_DOUBLE, "mov.b64", "%s", bounds.size);
     gs_emit(emitter, "%sst.local.v2.u64 [%s+%zu], {%s, %s}", guard, GS_THREAD_REGISTER,
-            word->result_slot * 2 * sizeof(uint64_t), bounds.base, size);
+            word->result_slot * 2 * sizeof(uint64_t), gs_packed_base(emitter, bounds), size);
 }
 
 void gs_emit_passed_bounds(gs_emitter *emitter, size_t index)
@@ -190,7 +190,7 @@ void gs_emit_dead_end(gs_emitter *emitter, size_t index)
 {
     const char *go_on = gs_new_label(emitter);
     const char *site = gs_compute(emitter, GS_WORD, "mov.b32", "%u", emitter->unit->notices[index].site);
-    gs_emit_notice(emitter, site, GS_CALLED_POINTER, (gs_bounds_text){"0", "0"}, go_on);
+    gs_emit_notice(emitter, site, GS_CALLED_POINTER, (gs_bounds_text){"0", "0", NULL}, go_on);
     gs_emit_label(emitter, go_on);
 }
 
@@ -211,7 +211,7 @@ void gs_emit_depth_guard(gs_emitter *emitter)
     const char *room = gs_load_block_field(emitter, GS_WORD, offsetof(gs_launch_header, stack_room_bytes));
     gs_emit(emitter, "@%s bra %s", gs_compute(emitter, GS_PREDICATE, "setp.lt.u32", "%s, %s", used, room), has_room);
     gs_emit_notice(emitter, gs_compute(emitter, GS_WORD, "mov.b32", "%u", unit->too_deep_site), "0",
-                   (gs_bounds_text){"0", "0"}, is_told);
+                   (gs_bounds_text){"0", "0", NULL}, is_told);
     gs_emit_label(emitter, is_told);
     GS_EACH (gs_word *, word, unit->words)
         if ((*word)->needs_bounds && (*word)->is_result)

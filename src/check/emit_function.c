@@ -53,8 +53,8 @@ static void declare_additions(gs_emitter *emitter)
     size_t checks = unit->checks.count + 1;
     size_t registers = unit->function->registers.count + 1;
     gs_emit(emitter, ".reg .pred %%gs_p<%u>, %%gs_go<%zu>", counts[GS_PREDICATE] + 1, checks);
-    gs_emit(emitter, ".reg .b32 %%gs_w<%u>, %%gs_near<%zu>, %%gs_index<%zu>", counts[GS_WORD] + 1, checks,
-            unit->function->statements.count + 1);
+    gs_emit(emitter, ".reg .b32 %%gs_w<%u>, %%gs_near<%zu>, %%gs_index<%zu>, %%gs_tag<%zu>", counts[GS_WORD] + 1,
+            checks, unit->function->statements.count + 1, registers);
     gs_emit(emitter, ".reg .b64 %%gs_d<%u>, %%gs_safe<%zu>, %%gs_base<%zu>, %%gs_size<%zu>", counts[GS_DOUBLE] + 1,
             checks, registers, registers);
     if (emitter->local_sink_bytes)
@@ -70,24 +70,30 @@ static void move_text(gs_text *to, gs_text *from)
     from->length = 0;
 }
 
+void gs_finish_function(gs_emitter *emitter, gs_text *out)
+{
+    emitter->out = out;
+    declare_additions(emitter);
+    move_text(out, emitter->prologue);
+    move_text(out, emitter->body);
+    gs_text_puts(out, "}\n");
+}
+
 void gs_emit_function(gs_twin *twin, const gs_unit *unit, gs_text *out, gs_text *scratch)
 {
     gs_emitter emitter = {.twin = twin, .unit = unit, .prologue = &scratch[0], .body = &scratch[1]};
     emitter.out = emitter.prologue;
     gs_emit_record_declarations(&emitter);
+    gs_declare_failure_state(&emitter);
     gs_declare_call_support(&emitter);
     emitter.out = emitter.body;
     gs_emit_depth_guard(&emitter);
     gs_emit_frame_entry(&emitter);
     gs_emit_statements(&emitter);
 
-    emitter.out = out;
     gs_text_puts(out, "\n");
     print_signature(twin, unit, out);
     gs_text_puts(out, "\n{\n");
     gs_ptx_print_declarations(out, unit->function);
-    declare_additions(&emitter);
-    move_text(out, emitter.prologue);
-    move_text(out, emitter.body);
-    gs_text_puts(out, "}\n");
+    gs_finish_function(&emitter, out);
 }

@@ -157,7 +157,7 @@ static const char *is_foreign(gs_emitter *emitter, gs_value value, const char *p
 /* The block that the pointer is in, or else one that it is right beside, where no other can start. Base 0 if none. */
 static gs_bounds_text nearest_block(gs_emitter *emitter, const char *pointer)
 {
-    gs_bounds_text block = {"0", "0"};
+    gs_bounds_text block = {"0", "0", NULL};
     for (int side = 1; side >= -1; side -= 2)
         block = gs_look_in_heap(
             emitter, gs_compute(emitter, GS_DOUBLE, "add.s64", "%s, %d", pointer, side * (1 << FINE_SHIFT)), block);

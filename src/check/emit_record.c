@@ -18,7 +18,7 @@ static const struct {
 
 static size_t pool_words(const gs_unit *unit)
 {
-    return (unit->sites.count - unit->first_pooled_site + BITS_PER_WORD - 1) / BITS_PER_WORD;
+    return (unit->first_immediate_site - unit->first_pooled_site + BITS_PER_WORD - 1) / BITS_PER_WORD;
 }
 
 static const char *word_of(gs_emitter *emitter, const gs_site_use *site, unsigned word)
@@ -60,10 +60,12 @@ void gs_emit_record_declarations(gs_emitter *emitter)
     const gs_unit *unit = emitter->unit;
     if (!unit->sites.count)
         return;
-    gs_emit(emitter, ".reg .b32 %%gs_trips, %%gs_failing_pauses, %%gs_pool_site, %%gs_failed<%zu>",
+    for (size_t i = 0; i < unit->function->statements.count; i++)
+        emitter->paces_loops |= unit->notes[i].paces_loop;
+    gs_emit(emitter, ".reg .b32 %%gs_trips, %s, %%gs_pool_site, %%gs_failed<%zu>", GS_DEFUSED_REGISTER,
             pool_words(unit) + 1);
     gs_emit(emitter, "mov.b32 %%gs_trips, 0");
-    gs_emit(emitter, "mov.b32 %%gs_failing_pauses, 0");
+    gs_emit(emitter, "mov.b32 %s, 0", GS_DEFUSED_REGISTER);
     for (size_t i = 0; i < record_count(unit); i++) {
         const gs_site_use *site = unit->sites.items[i];
         for (unsigned word = 0; word < GS_KEEP_COUNT; word++)
@@ -93,6 +95,12 @@ void gs_emit_record(gs_emitter *emitter, const gs_site_use *site, const char *is
     const char *bit = gs_compute(emitter, GS_WORD, "selp.b32", "0, %#x, %s", 1U << position % BITS_PER_WORD, is_fine);
     gs_emit(emitter, "or.b32 %%gs_failed%u, %%gs_failed%u, %s", position / BITS_PER_WORD, position / BITS_PER_WORD,
             bit);
+}
+
+void gs_emit_defusal(gs_emitter *emitter, const char *goes_ahead)
+{
+    if (emitter->paces_loops)
+        gs_emit(emitter, "@!%s or.b32 %s, %s, 1", goes_ahead, GS_DEFUSED_REGISTER, GS_DEFUSED_REGISTER);
 }
 
 static const char *any_failure(gs_emitter *emitter)
@@ -182,17 +190,27 @@ static void give_others_time(gs_emitter *emitter)
 
 static void report_and_forget_or_go_to(gs_emitter *emitter, const char *label)
 {
+    if (!record_count(emitter->unit))
+        return;
     gs_emit(emitter, "@!%s bra %s", any_failure(emitter), label);
     report_all(emitter);
     empty_records(emitter);
+}
+
+static const char *any_failure_at_all(gs_emitter *emitter)
+{
+    return gs_or(emitter, any_failure(emitter), gs_has_counted_failure(emitter));
 }
 
 void gs_emit_pause(gs_emitter *emitter)
 {
     if (!emitter->unit->sites.count)
         return;
+    const char *is_reported = gs_new_label(emitter);
     const char *go_on = gs_new_label(emitter);
-    report_and_forget_or_go_to(emitter, go_on);
+    gs_emit(emitter, "@!%s bra %s", any_failure_at_all(emitter), go_on);
+    report_and_forget_or_go_to(emitter, is_reported);
+    gs_emit_label(emitter, is_reported);
     give_others_time(emitter);
     gs_emit_label(emitter, go_on);
 }
@@ -205,10 +223,20 @@ void gs_emit_loop_pace(gs_emitter *emitter)
     gs_emit(emitter, "add.s32 %%gs_trips, %%gs_trips, 1");
     const char *phase = gs_compute(emitter, GS_WORD, "and.b32", "%%gs_trips, %d", TRIPS_BETWEEN_PAUSES - 1);
     gs_emit(emitter, "@%s bra %s", gs_compute(emitter, GS_PREDICATE, "setp.ne.b32", "%s, 0", phase), go_on);
-    report_and_forget_or_go_to(emitter, go_on);
-    gs_emit(emitter, "add.s32 %%gs_failing_pauses, %%gs_failing_pauses, 1");
-    gs_emit(emitter, "@%s exit",
-            gs_compute(emitter, GS_PREDICATE, "setp.ge.u32", "%%gs_failing_pauses, %d", FAILING_PAUSES_BEFORE_EXIT));
+    const char *is_reported = gs_new_label(emitter);
+    report_and_forget_or_go_to(emitter, is_reported);
+    gs_emit_label(emitter, is_reported);
+    /* The lowest bit says that an access was defused since the last pause. Adding it to itself counts that above it. */
+    gs_emit(emitter, "add.s32 %s, %s, %s", GS_DEFUSED_REGISTER, GS_DEFUSED_REGISTER,
+            gs_compute(emitter, GS_WORD, "and.b32", "%s, 1", GS_DEFUSED_REGISTER));
+    gs_emit(
+        emitter, "@%s bra %s",
+        gs_compute(emitter, GS_PREDICATE, "setp.lt.u32", "%s, %d", GS_DEFUSED_REGISTER, 2 * FAILING_PAUSES_BEFORE_EXIT),
+        go_on);
+    if (emitter->twin->inlines_handlers)
+        gs_emit_leave(emitter, GS_PTX_EXIT);
+    else
+        gs_emit(emitter, "exit");
     gs_emit_label(emitter, go_on);
 }
 
@@ -217,9 +245,14 @@ void gs_emit_leave(gs_emitter *emitter, gs_ptx_operation how)
     for (size_t i = 0; i < GS_COUNT_OF(endings); i++) {
         if (endings[i].operation != how)
             continue;
-        if (emitter->unit->sites.count) {
+        const char *has_news =
+            how == GS_PTX_TRAP || emitter->twin->inlines_handlers ? any_failure_at_all(emitter) : any_failure(emitter);
+        if (emitter->unit->notes_uses)
+            has_news = gs_or(emitter, has_news,
+                             gs_compute(emitter, GS_PREDICATE, "setp.ne.b32", "%s, 0", gs_watched_uses(emitter)));
+        if (has_news) {
             emitter->used_endings |= 1U << i;
-            gs_emit(emitter, "@%s bra $gs_report_and_%s", any_failure(emitter), endings[i].name);
+            gs_emit(emitter, "@%s bra $gs_report_and_%s", has_news, endings[i].name);
         }
         gs_emit(emitter, "%s", endings[i].name);
     }
@@ -230,7 +263,9 @@ void gs_emit_reporting_exits(gs_emitter *emitter)
     for (size_t i = 0; i < GS_COUNT_OF(endings); i++)
         if (emitter->used_endings >> i & 1) {
             gs_text_printf(emitter->out, "$gs_report_and_%s:\n", endings[i].name);
-            report_all(emitter);
+            if (record_count(emitter->unit))
+                report_all(emitter);
+            gs_emit_last_reports(emitter);
             if (endings[i].operation == GS_PTX_TRAP)
                 give_others_time(emitter);
             gs_emit(emitter, "%s", endings[i].name);

@@ -1,5 +1,4 @@
-/* Code that counts one failure, and writes it to the mailbox if it is its site's first (abi.h).
- * It is written in line, because a call would raise the whole kernel's register count. */
+/* Code that counts one failure, and writes it to the mailbox if it is its site's first (abi.h). */
 #include <stddef.h>
 
 #include "check/emitter.h"
@@ -33,18 +32,23 @@ static void store(gs_emitter *emitter, gs_register_kind kind, const char *record
     gs_emit(emitter, "st.volatile.global.u%d [%s+%zu], %s", kind == GS_WORD ? 32 : 64, record, field, value);
 }
 
-static void store_thread(gs_emitter *emitter, const char *record)
+static void store_launch(gs_emitter *emitter, const char *record)
 {
     static const struct {
         size_t in_record, in_header;
     } copied[] = {
         {offsetof(gs_fault_record, twin_id), offsetof(gs_launch_header, twin_id)},
         {offsetof(gs_fault_record, launch_tag), offsetof(gs_launch_header, launch_tag)},
+        {offsetof(gs_fault_record, launch_serial), offsetof(gs_launch_header, launch_serial)},
         {offsetof(gs_fault_record, dynamic_shared_bytes), offsetof(gs_launch_header, dynamic_shared_bytes)},
     };
     for (size_t i = 0; i < GS_COUNT_OF(copied); i++)
         store(emitter, GS_WORD, record, copied[i].in_record,
               gs_load_block_field(emitter, GS_WORD, copied[i].in_header));
+}
+
+static void store_thread(gs_emitter *emitter, const char *record)
+{
     for (size_t axis = 0; axis < 3; axis++) {
         store(emitter, GS_WORD, record, offsetof(gs_fault_record, block) + axis * sizeof(uint32_t),
               gs_compute(emitter, GS_WORD, "mov.u32", "%%ctaid.%c", "xyz"[axis]));
@@ -76,6 +80,13 @@ static void store_evidence(gs_emitter *emitter, const char *record, const gs_fai
     store(emitter, GS_DOUBLE, record, bounds + offsetof(gs_bounds, base), base);
     store(emitter, GS_DOUBLE, record, bounds + offsetof(gs_bounds, size_bytes),
           both_words(emitter, failure, GS_KEEP_SIZE_LOW));
+    if (!failure->tag)
+        return;
+    store(emitter, GS_WORD, record, offsetof(gs_fault_record, tag), failure->tag);
+    store(emitter, GS_DOUBLE, record, offsetof(gs_fault_record, hit_base), failure->hit_base);
+    store(emitter, GS_DOUBLE, record, offsetof(gs_fault_record, hit_bytes), failure->hit_bytes);
+    if (failure->anchor)
+        store(emitter, GS_DOUBLE, record, offsetof(gs_fault_record, anchor), failure->anchor);
 }
 
 static void store_input_bounds(gs_emitter *emitter, const char *record, const char *site)
@@ -105,33 +116,67 @@ static const char *counter_of(gs_emitter *emitter, const char *site, const char 
                       gs_compute(emitter, GS_WORD, "cvt.u32.u64", "%s", hash), emitter->twin->plan->sites.count, site);
 }
 
-void gs_emit_report(gs_emitter *emitter, const gs_failure *failure, const char *then)
+const char *gs_count_failure(gs_emitter *emitter, const char *site, const char *otherwise)
 {
     const char *hits = gs_load_block_field(emitter, GS_DOUBLE, offsetof(gs_launch_header, hits));
-    const char *callers = gs_compute(emitter, GS_DOUBLE, "mov.b64", "%s", gs_callers_of(emitter));
-    const char *counter = counter_of(emitter, failure->site, callers);
+    const char *counter =
+        counter_of(emitter, site, gs_compute(emitter, GS_DOUBLE, "mov.b64", "%s", gs_callers_of(emitter)));
     const char *earlier = count_up(emitter, element(emitter, hits, counter, sizeof(uint32_t)));
-    gs_emit(emitter, "@%s bra %s", gs_compute(emitter, GS_PREDICATE, "setp.ne.b32", "%s, 0", earlier), then);
+    gs_emit(emitter, "@%s bra %s", gs_compute(emitter, GS_PREDICATE, "setp.ne.b32", "%s, 0", earlier), otherwise);
+    return counter;
+}
 
+typedef struct {
+    const char *address, *number;
+} claim;
+
+static claim claim_record(gs_emitter *emitter)
+{
     const char *number =
         count_up(emitter, gs_load_block_field(emitter, GS_DOUBLE, offsetof(gs_launch_header, mailbox_head)));
     const char *index = gs_compute(emitter, GS_WORD, "and.b32", "%s, %d", number, GS_MAILBOX_RECORDS - 1);
     const char *mailbox = gs_load_block_field(emitter, GS_DOUBLE, offsetof(gs_launch_header, mailbox));
-    const char *record = element(emitter, mailbox, index, sizeof(gs_fault_record));
-    store_evidence(emitter, record, failure);
-    store(emitter, GS_WORD, record, offsetof(gs_fault_record, counter), counter);
-    store(emitter, GS_DOUBLE, record, offsetof(gs_fault_record, callers), callers);
-    store_thread(emitter, record);
-    store_input_bounds(emitter, record, failure->site);
+    return (claim){element(emitter, mailbox, index, sizeof(gs_fault_record)), number};
+}
 
+static void publish(gs_emitter *emitter, claim record)
+{
+    store_launch(emitter, record.address);
     gs_emit(emitter, "membar.sys");
-    store(emitter, GS_WORD, record, offsetof(gs_fault_record, sequence),
-          gs_compute(emitter, GS_WORD, "add.s32", "%s, 1", number));
+    store(emitter, GS_WORD, record.address, offsetof(gs_fault_record, sequence),
+          gs_compute(emitter, GS_WORD, "add.s32", "%s, 1", record.number));
     gs_emit(emitter, "membar.sys"); /* a trap may follow */
+}
+
+void gs_send_failure(gs_emitter *emitter, const gs_failure *failure, const char *counter)
+{
+    claim record = claim_record(emitter);
+    store(emitter, GS_WORD, record.address, offsetof(gs_fault_record, counter), counter);
+    store(emitter, GS_DOUBLE, record.address, offsetof(gs_fault_record, callers),
+          gs_compute(emitter, GS_DOUBLE, "mov.b64", "%s", gs_callers_of(emitter)));
+    store_evidence(emitter, record.address, failure);
+    store_thread(emitter, record.address);
+    store_input_bounds(emitter, record.address, failure->site);
+    publish(emitter, record);
+}
+
+void gs_send_use_notice(gs_emitter *emitter, const char *reported, const char *mixed)
+{
+    claim record = claim_record(emitter);
+    store(emitter, GS_WORD, record.address, offsetof(gs_fault_record, site),
+          gs_compute(emitter, GS_WORD, "mov.b32", "%#x", GS_USE_NOTICE));
+    store(emitter, GS_WORD, record.address, offsetof(gs_fault_record, tag), reported);
+    store(emitter, GS_WORD, record.address, offsetof(gs_fault_record, flags), mixed);
+    publish(emitter, record);
+}
+
+void gs_emit_report(gs_emitter *emitter, const gs_failure *failure, const char *then)
+{
+    gs_send_failure(emitter, failure, gs_count_failure(emitter, failure->site, then));
     gs_emit(emitter, "bra %s", then);
 }
 
-static void split(gs_emitter *emitter, gs_failure *failure, gs_kept_word low, const char *wide)
+void gs_split_into_words(gs_emitter *emitter, gs_failure *failure, gs_kept_word low, const char *wide)
 {
     failure->words[low] = gs_new_register(emitter, GS_WORD);
     failure->words[low + 1] = gs_new_register(emitter, GS_WORD);
@@ -143,9 +188,9 @@ void gs_emit_notice(gs_emitter *emitter, const char *site, const char *pointer, 
 {
     gs_failure failure = {.site = site, .flags = gs_literal(emitter, GS_HAS_EVIDENCE)};
     failure.words[GS_KEEP_LENGTH] = gs_compute(emitter, GS_WORD, "mov.b32", "0");
-    split(emitter, &failure, GS_KEEP_EVIDENCE_LOW,
-          gs_compute(emitter, GS_DOUBLE, "sub.s64", "%s, %s", pointer, bounds.base));
-    split(emitter, &failure, GS_KEEP_BASE_LOW, bounds.base);
-    split(emitter, &failure, GS_KEEP_SIZE_LOW, bounds.size);
+    gs_split_into_words(emitter, &failure, GS_KEEP_EVIDENCE_LOW,
+                        gs_compute(emitter, GS_DOUBLE, "sub.s64", "%s, %s", pointer, bounds.base));
+    gs_split_into_words(emitter, &failure, GS_KEEP_BASE_LOW, bounds.base);
+    gs_split_into_words(emitter, &failure, GS_KEEP_SIZE_LOW, bounds.size);
     gs_emit_report(emitter, &failure, then);
 }

@@ -79,23 +79,43 @@ static void emit_ending(gs_emitter *emitter, const gs_ptx_statement *statement, 
         gs_emit_label(emitter, go_on);
 }
 
-static void emit_check_unless_ahead(gs_emitter *emitter, const gs_check *check)
+/* An access that repeats a check's only one takes the address that was chosen for that. */
+static void emit_check_of(gs_emitter *emitter, size_t index, const gs_check *check)
 {
-    if (emitter->copied_loop && emitter->is_tested_ahead[check->number])
+    const gs_ptx_statement *access = gs_statement_of(emitter->unit, index);
+    bool is_first = check->members.items[0].statement == index;
+    if (emitter->copied_loop && emitter->is_tested_ahead[check->number]) {
         gs_emit(emitter, "mov.b%u %s, %s", check->base->reg->bits, gs_checked_address(emitter, check),
                 check->base->reg->name);
-    else
+        if (is_first && gs_is_immediate(check)) {
+            gs_emit(emitter, "setp.eq.b32 %s, 0, 0", gs_check_guard(emitter, check));
+            gs_emit_use(emitter, gs_guard_of(emitter, access), check);
+        }
+        return;
+    }
+    if (is_first)
         gs_emit_check(emitter, check);
+    if (gs_is_immediate(check) && (is_first || check->members.count > 1)) {
+        gs_member member;
+        gs_describe_access(emitter->twin, emitter->unit, index, &(gs_check){0}, &member);
+        gs_emit_failure(emitter, check, &member);
+    }
 }
 
 static void emit_instruction(gs_emitter *emitter, size_t index)
 {
     const gs_ptx_statement *original = gs_statement_of(emitter->unit, index);
     const gs_note *note = &emitter->unit->notes[index];
+    if (gs_defer(emitter, index))
+        return;
+    if (note->check)
+        emit_check_of(emitter, index, note->check);
+    if (!note->touches)
+        gs_make_way(emitter, index);
     if (note->keeps_index)
         gs_emit(emitter, "mov.b32 %s, %s", gs_kept_index(emitter, index), original->operands[1].reg->name);
-    if (note->check && note->check->members.items[0].statement == index)
-        emit_check_unless_ahead(emitter, note->check);
+    if (note->proved_tag)
+        gs_emit_use_of_tag(emitter, gs_guard_of(emitter, original), gs_literal(emitter, note->proved_tag));
     gs_emit_passed_bounds(emitter, index);
     gs_emit_stored_bounds(emitter, index);
 
@@ -158,6 +178,7 @@ static void leave_unless_trips_remain(gs_emitter *emitter, const gs_unrolling *u
 
 static void emit_trip(gs_emitter *emitter, const gs_ptx_block *loop)
 {
+    gs_start_next_trip(emitter);
     for (size_t i = loop->first; i + 1 < loop->end; i++)
         if (gs_statement_of(emitter->unit, i)->kind == GS_PTX_INSTRUCTION)
             emit_instruction(emitter, i);
@@ -173,25 +194,36 @@ static void emit_unrolled_loop(gs_emitter *emitter, const gs_ptx_block *loop)
     leave_unless_trips_remain(emitter, unrolling, branch->guard_is_negated, last_trips);
     for (uint32_t copy = 0; copy < unrolling->copies; copy++)
         emit_trip(emitter, loop);
+    gs_emit_deferred(emitter);
     gs_ptx_print_statement(emitter->out, branch);
     gs_emit(emitter, "bra %s", after);
 
     gs_emit_label(emitter, last_trips);
     gs_emit(emitter, ".pragma \"nounroll\"");
     emit_trip(emitter, loop);
+    gs_emit_deferred(emitter);
     gs_emit(emitter, "%sbra %s", gs_guard_of(emitter, branch), last_trips);
     gs_emit_label(emitter, after);
 }
 
 static bool has_work_at_end(const gs_unit *unit)
 {
-    return unit->sites.count || unit->mortal_slots.count;
+    return unit->sites.count || unit->notes_uses || unit->mortal_slots.count;
+}
+
+/* ptxas refuses this pragma with dynamic shared memory, where the sink is. It only makes spills faster. */
+static bool spills_to_shared_memory(const gs_ptx_statement *statement)
+{
+    return statement->kind == GS_PTX_DIRECTIVE && strstr(statement->text, "enable_smem_spilling");
 }
 
 void gs_emit_statement(gs_emitter *emitter, size_t index)
 {
     const gs_unit *unit = emitter->unit;
     const gs_ptx_statement *statement = gs_statement_of(unit, index);
+    gs_ptx_operation operation = gs_ptx_operation_of(statement);
+    if (unit->notes[index].prepared_call || (operation >= GS_PTX_BRANCH && operation != GS_PTX_CALL))
+        gs_emit_deferred(emitter);
     if (unit->notes[index].paces_loop)
         gs_emit_loop_pace(emitter);
     if (unit->notes[index].prepared_call)
@@ -201,8 +233,12 @@ void gs_emit_statement(gs_emitter *emitter, size_t index)
         emit_ending(emitter, statement, ending);
     else if (statement->kind == GS_PTX_INSTRUCTION)
         emit_instruction(emitter, index);
-    else if (!gs_is_used_bytes_pragma(statement)) /* it must follow the check, to stay with its load */
+    /* The pragma about used bytes must follow the check, to stay with its load. */
+    else if (!gs_is_used_bytes_pragma(statement) && !spills_to_shared_memory(statement))
         gs_ptx_print_statement(emitter->out, statement);
+    emitter->schedule.scope_depth += (statement->kind == GS_PTX_OPEN_SCOPE) - (statement->kind == GS_PTX_CLOSE_SCOPE);
+    if (index + 1 == unit->flow.block_of[index]->end)
+        gs_emit_deferred(emitter);
     if (gs_is_dead_end(emitter->twin, unit, statement))
         gs_emit_dead_end(emitter, index);
 }

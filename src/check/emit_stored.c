@@ -234,8 +234,8 @@ gs_bounds_text gs_recall_bounds(gs_emitter *emitter, const char *pointer, size_t
                                gs_unknown_bounds_text(emitter).size, has_entry);
     const char *proof;
     const char *packed = read_entry(emitter, entry_for(emitter, hash, has_entry, 0), &proof);
-    gs_bounds_text bounds = {gs_compute(emitter, GS_DOUBLE, "sub.s64", "%s, %s", pointer, field_at(emitter, packed, 0)),
-                             NULL};
+    gs_bounds_text bounds = {
+        .base = gs_compute(emitter, GS_DOUBLE, "sub.s64", "%s, %s", pointer, field_at(emitter, packed, 0))};
     bounds.size = field_at(emitter, packed, FIELD_BITS);
     if (emitter->twin->tracks_frames) {
         const char *epoch = gs_compute(emitter, GS_DOUBLE, "shr.u64", "%s, %d", packed, EPOCH_SHIFT);

@@ -8,11 +8,6 @@
 #include "check/emitter.h"
 #include "ptx/print.h"
 
-static const char *both(gs_emitter *emitter, const char *a, const char *b)
-{
-    return a && b ? gs_compute(emitter, GS_PREDICATE, "and.pred", "%s, %s", a, b) : a ? a : b;
-}
-
 static const char *predicate_of(gs_emitter *emitter, const gs_ptx_register *reg, bool is_negated)
 {
     return reg ? gs_compute(emitter, GS_PREDICATE, is_negated ? "not.pred" : "mov.pred", "%s", reg->name) : NULL;
@@ -35,15 +30,15 @@ const char *gs_touch_length(gs_emitter *emitter, const gs_ptx_touch *touch)
 const char *gs_touch_happens(gs_emitter *emitter, const gs_ptx_touch *touch, const char *executes)
 {
     if (touch->is_spared)
-        executes = both(emitter, executes, predicate_of(emitter, touch->is_spared->reg, !touch->is_spared->prefix));
+        executes = gs_and(emitter, executes, predicate_of(emitter, touch->is_spared->reg, !touch->is_spared->prefix));
     if (touch->count && !touch->size_bytes)
-        executes = both(emitter, executes,
-                        gs_compute(emitter, GS_PREDICATE, touch->count->bits == 64 ? "setp.ne.b64" : "setp.ne.b32",
-                                   "%s, 0", touch->count->name));
+        executes = gs_and(emitter, executes,
+                          gs_compute(emitter, GS_PREDICATE, touch->count->bits == 64 ? "setp.ne.b64" : "setp.ne.b32",
+                                     "%s, 0", touch->count->name));
     if (!touch->lanes)
         return executes;
     const char *lane = gs_compute(emitter, GS_WORD, "mov.u32", "%%laneid");
-    return both(emitter, executes, gs_compute(emitter, GS_PREDICATE, "setp.lt.u32", "%s, %u", lane, touch->lanes));
+    return gs_and(emitter, executes, gs_compute(emitter, GS_PREDICATE, "setp.lt.u32", "%s, %u", lane, touch->lanes));
 }
 
 typedef struct {
@@ -76,8 +71,11 @@ static void collapse_matrix(const defusal *at, const gs_ptx_touch *touch, const 
 static void check_touch(defusal *at, const gs_ptx_touch *touch, const gs_check *check)
 {
     gs_emitter *emitter = at->emitter;
-    if (check->touch == touch)
+    if (check->touch == touch) {
         gs_emit_check(emitter, check);
+        if (gs_is_immediate(check))
+            gs_emit_failure(emitter, check, check->members.items);
+    }
     if (check->site->is_suppressed)
         return;
     const char *is_fine = gs_check_guard(emitter, check);
@@ -95,7 +93,7 @@ static void check_touch(defusal *at, const gs_ptx_touch *touch, const gs_check *
         is_fine = gs_compute(emitter, GS_PREDICATE, "vote.sync.all.pred", "%s, -1", is_fine);
     if (touch->kind == GS_TOUCH_BARRIER)
         at->barrier_is_fine = is_fine;
-    at->is_fine = both(emitter, at->is_fine, is_fine);
+    at->is_fine = gs_and(emitter, at->is_fine, is_fine);
 }
 
 static void complete_in_each_block(const defusal *at, const char *barrier, const char *bytes, const char *mask)
@@ -136,7 +134,7 @@ static void complete_transfer(const defusal *at, const gs_ptx_touch *barrier, co
     const gs_ptx_touch *data = &at->touches->items[0];
     const char *bytes = data->count ? data->count->name : gs_literal(emitter, (int64_t)data->size_bytes);
     const char *after = gs_new_label(emitter);
-    gs_emit(emitter, "@!%s bra %s", both(emitter, is_skipped, at->barrier_is_fine), after);
+    gs_emit(emitter, "@!%s bra %s", gs_and(emitter, is_skipped, at->barrier_is_fine), after);
     const char *address = barrier_address(at, barrier);
     if (gs_ptx_has_modifier(at->original->text, ".multicast::cluster"))
         complete_in_each_block(at, address, bytes,
@@ -162,18 +160,19 @@ void gs_emit_touching(gs_emitter *emitter, size_t index, gs_ptx_statement *chang
     for (size_t i = 0; i < touches->count; i++)
         if (touches->checks[i])
             check_touch(&at, &touches->items[i], touches->checks[i]);
+    gs_make_way(emitter, index);
     if (!at.is_fine) {
         gs_ptx_print_statement(emitter->out, changed);
         return;
     }
     const char *executes = predicate_of(emitter, original->guard, original->guard_is_negated);
-    gs_ptx_register guard = {.name = both(emitter, executes, at.is_fine)};
+    gs_ptx_register guard = {.name = gs_and(emitter, executes, at.is_fine)};
     changed->guard = &guard;
     changed->guard_is_negated = false;
     gs_ptx_print_statement(emitter->out, changed);
     changed->guard = NULL;
 
-    const char *is_skipped = both(emitter, executes, gs_compute(emitter, GS_PREDICATE, "not.pred", "%s", at.is_fine));
+    const char *is_skipped = gs_and(emitter, executes, gs_compute(emitter, GS_PREDICATE, "not.pred", "%s", at.is_fine));
     const gs_ptx_touch *last = &touches->items[touches->count - 1];
     if (last->kind == GS_TOUCH_BARRIER && touches->items[0].kind == GS_TOUCH_RANGE)
         complete_transfer(&at, last, is_skipped);

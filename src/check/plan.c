@@ -138,17 +138,40 @@ static uint64_t lowest_offset(const gs_site *site, const gs_fault_record *record
            index * (uint64_t)site->indexing.scale;
 }
 
+static bool is_outside(const gs_site_member *member, uint64_t lowest, uint64_t size_bytes)
+{
+    uint64_t offset = lowest + (uint64_t)member->offset;
+    return offset >= size_bytes || size_bytes - offset < member->size_bytes;
+}
+
 static const gs_site_member *first_outside(const gs_site *site, uint64_t lowest, uint64_t size_bytes)
 {
     /* A word that need only overlap its object was checked by its last byte. */
     if (site->extent.span_bytes < 1)
         return size_bytes && lowest <= size_bytes - (uint64_t)site->extent.span_bytes ? NULL : site->members.items;
-    GS_EACH (gs_site_member, member, site->members) {
-        uint64_t offset = lowest + (uint64_t)member->offset;
-        if (offset >= size_bytes || size_bytes - offset < member->size_bytes)
+    GS_EACH (gs_site_member, member, site->members)
+        if (is_outside(member, lowest, size_bytes))
             return member;
-    }
     return NULL;
+}
+
+static void explain_immediate(const gs_plan *plan, const gs_site *site, const gs_fault_record *record, gs_fault *fault)
+{
+    find_bounds(plan, site, record, fault);
+    gs_site_member member = {.size_bytes = record->length_bytes};
+    fault->size_bytes = member.size_bytes;
+    fault->has_offset = true;
+    fault->offset = (int64_t)record->evidence;
+    fault->is_misaligned = record->flags & GS_IS_MISALIGNED && !fault->has_ended &&
+                           !is_outside(&member, record->evidence, fault->bounds.size_bytes);
+    if (!(record->flags & GS_LANDED_ELSEWHERE))
+        return;
+    fault->hit.address = record->bounds.base + record->evidence;
+    fault->hit.base = record->hit_base;
+    fault->hit.size_bytes = record->hit_bytes;
+    fault->hit.is_sample = record->flags & GS_IS_SAMPLE;
+    fault->hit.tag = record->tag;
+    fault->hit.anchor = record->flags & GS_IS_ANCHORED ? record->anchor : 0;
 }
 
 bool gs_plan_explain(const gs_plan *plan, const gs_fault_record *record, gs_fault *fault)
@@ -169,13 +192,14 @@ bool gs_plan_explain(const gs_plan *plan, const gs_fault_record *record, gs_faul
         explain_notice(record, fault);
         return true;
     }
-    fault->size_bytes = keeps(site, GS_KEEP_LENGTH) ? 0 : member->size_bytes;
-    bool knows_size = find_bounds(plan, site, record, fault);
-    if (!(record->flags & GS_HAS_EVIDENCE)) {
-        fault->is_misaligned = site->limit != GS_NONE && fault->bounds.size_bytes &&
-                               starts_misaligned(&plan->limits.items[site->limit], &fault->bounds);
+    if (site->is_immediate && record->flags & GS_HAS_EVIDENCE) {
+        explain_immediate(plan, site, record, fault);
         return true;
     }
+    fault->size_bytes = keeps(site, GS_KEEP_LENGTH) ? 0 : member->size_bytes;
+    bool knows_size = find_bounds(plan, site, record, fault);
+    if (!(record->flags & GS_HAS_EVIDENCE))
+        return true;
     uint64_t lowest = lowest_offset(site, record, &fault->bounds);
     gs_site_member measured = {.size_bytes = record->length_bytes};
     gs_site as_measured = *site;

@@ -85,6 +85,13 @@ typedef struct {
     bool has_ended;                         /* the object is out of scope, or was freed in a kernel */
     uint32_t allocating_call, freeing_call; /* as the host numbered the heap_calls, or 0 */
     uint64_t callers;
+    /* An access that landed in other live memory has gone ahead. */
+    struct {
+        uint64_t address, base, size_bytes; /* all 0 for any other */
+        bool is_sample;                     /* it may be no error */
+        uint32_t tag;                       /* of a loose pointer, else 0 */
+        uint64_t anchor;                    /* or 0 */
+    } hit;
     const char *variable; /* NULL unless the object is a named variable; then bounds.size_bytes is its size */
     uint32_t argument;    /* from 1; 0 if the pointer is not known to be an argument */
     const gs_source_frame *device_stack;

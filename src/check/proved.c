@@ -22,7 +22,7 @@ static void drop_if_needless(gs_check **check, bool *is_needed) // NOLINT(readab
         *check = NULL;
 }
 
-void gs_drop_proved_checks(gs_twin *twin, gs_unit *unit)
+static void drop_checks(gs_twin *twin, gs_unit *unit)
 {
     const gs_proved *proved = twin->variant.proved;
     size_t statements = unit->function->statements.count;
@@ -30,8 +30,12 @@ void gs_drop_proved_checks(gs_twin *twin, gs_unit *unit)
     for (size_t i = 0; i < statements; i++)
         if ((unit->notes[i].check || unit->notes[i].touches) && !proved->includes(proved, unit->function->name, i))
             each_check_of(&unit->notes[i], keep, is_needed);
-    for (size_t i = 0; i < statements; i++)
-        each_check_of(&unit->notes[i], drop_if_needless, is_needed);
+    for (size_t i = 0; i < statements; i++) {
+        gs_note *note = &unit->notes[i];
+        if (note->check && !is_needed[note->check->number])
+            note->proved_tag = gs_tag_of(note->check->value.origin);
+        each_check_of(note, drop_if_needless, is_needed);
+    }
     size_t kept = 0;
     GS_EACH (gs_check *, check, unit->checks)
         if (is_needed[(*check)->number]) {
@@ -39,4 +43,19 @@ void gs_drop_proved_checks(gs_twin *twin, gs_unit *unit)
             unit->checks.items[kept++] = *check;
         }
     unit->checks.count = kept;
+}
+
+/* A proved access still shows that its pointer is no biased one, which matters to the checks that are left. */
+void gs_drop_proved_checks(gs_twin *twin)
+{
+    uint32_t checked_tags = 0;
+    GS_EACH (gs_unit *, unit, twin->units) {
+        drop_checks(twin, *unit);
+        GS_EACH (gs_check *, check, (*unit)->checks)
+            if (gs_is_immediate(*check))
+                checked_tags |= (*check)->form == GS_FORM_VARYING ? UINT32_MAX : gs_tag_of((*check)->value.origin);
+    }
+    GS_EACH (gs_unit *, unit, twin->units)
+        for (size_t i = 0; i < (*unit)->function->statements.count; i++)
+            (*unit)->notes_uses |= ((*unit)->notes[i].proved_tag &= checked_tags) != 0;
 }

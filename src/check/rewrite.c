@@ -113,7 +113,7 @@ static void plan_calls(gs_twin *twin)
         gs_find_notices(twin, *unit);
         if ((*unit)->plain)
             (*unit)->plain->notices = (*unit)->notices;
-        (*unit)->needs_block |= (*unit)->sites.count || (*unit)->is_recursive;
+        (*unit)->needs_block |= (*unit)->sites.count || (*unit)->notes_uses || (*unit)->is_recursive;
     }
     gs_spread_needs(twin);
     twin->uses_thread_memory |= twin->tracks_frames || plan->recurs;
@@ -145,13 +145,14 @@ static void plan_twin(gs_twin *twin, const gs_ptx_function *kernel)
     if (twin->variant.by_address)
         check_by_address(twin);
     if (twin->variant.proved) {
-        GS_EACH (gs_unit *, unit, twin->units)
-            gs_drop_proved_checks(twin, *unit);
+        gs_drop_proved_checks(twin);
         gs_find_carriers(twin);
     }
     lay_out_block(twin);
     twin->sees_heap = may_meet_heap(twin);
+    twin->may_land_in_heap = twin->sees_heap || module_uses_heap(twin->module);
     GS_EACH (gs_unit *, unit, twin->units) {
+        gs_find_distances(twin, *unit);
         gs_assign_sites(twin, *unit);
         gs_find_pauses(twin, *unit);
         gs_find_unrollings(twin, *unit);
@@ -185,6 +186,8 @@ static void declare_module_items(assembly *whole, const gs_twin *twin)
 static void write_twin(assembly *whole, gs_twin *twin)
 {
     whole->functions.length = whole->scratch[0].length = whole->scratch[1].length = 0;
+    if (twin->has_immediate_sites && !twin->inlines_handlers)
+        gs_emit_handlers(twin, &whole->functions, whole->scratch);
     GS_EACH (gs_unit *, unit, twin->units) {
         if ((*unit)->plain) {
             gs_declare_function(twin, (*unit)->plain, &whole->functions);
@@ -257,6 +260,14 @@ bool gs_rewrite_kernel(const gs_ptx_module *module, const char *kernel, const gs
     bool made = add_twin(&whole, function, &twin);
     release_assembly(&whole);
     return made;
+}
+
+bool gs_twin_has_program_functions(const char *ptx)
+{
+    size_t count = 0;
+    for (const char *at = ptx; (at = strstr(at, ".func")); at++)
+        count++;
+    return count > (strstr(ptx, GS_FAILURE_HANDLER) ? 2 : 0);
 }
 
 bool gs_rewrite_module(const gs_ptx_module *module, bool no_fused_multiply_add, gs_text *ptx,

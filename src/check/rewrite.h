@@ -25,6 +25,7 @@ typedef struct {
     bool sees_ended_frames;     /* or to the stack of an earlier kernel */
     bool no_shared_sink;        /* the launch has no shared memory to spare */
     bool no_fused_multiply_add; /* the original was assembled with -fmad=false */
+    bool allows_cross_object;   /* --cross-object=allow */
     const gs_suppressions *suppressions; /* or NULL. The accesses that they cover are checked, but never defused */
     const gs_proved *proved;             /* or NULL */
 } gs_variant;
@@ -33,6 +34,9 @@ typedef struct {
  * On failure `problem` has a gs_gap_event reason, and there is no plan to release. */
 bool gs_rewrite_kernel(const gs_ptx_module *module, const char *kernel, const gs_variant *variant, gs_text *ptx,
                        gs_plan *plan, gs_problem *problem);
+
+/* Whether a twin's text has any function besides its kernel and gpusan's two handlers. */
+bool gs_twin_has_program_functions(const char *ptx);
 
 /* Appends one PTX module that holds the usual twin of every kernel. A kernel that cannot be rewritten is left out,
  * with a comment that says why, and is passed to `skipped`. */

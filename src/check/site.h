@@ -28,7 +28,16 @@ typedef enum {
 #define GS_NO_EVIDENCE UINT32_C(0x9e3779b9)
 
 /* gs_fault_record.flags */
-enum { GS_HAS_EVIDENCE = 1, GS_BASE_IS_SHARED = 2, GS_BASE_IS_LOCAL = 4, GS_BASE_IS_HEAP = 8 };
+enum {
+    GS_HAS_EVIDENCE = 1,
+    GS_BASE_IS_SHARED = 2,
+    GS_BASE_IS_LOCAL = 4,
+    GS_BASE_IS_HEAP = 8,
+    GS_IS_MISALIGNED = 16, /* these four come only from immediate sites */
+    GS_LANDED_ELSEWHERE = 32,
+    GS_IS_SAMPLE = 64,
+    GS_IS_ANCHORED = 128,
+};
 
 enum { GS_NONE = -1 };
 
@@ -68,6 +77,7 @@ struct gs_site {
     const char *variable;  /* or NULL */
     uint64_t object_bytes; /* of a variable or stack slot */
     bool is_dynamic_shared;
+    bool is_immediate; /* it keeps nothing in registers, but calls the twin's failure handler */
     const gs_source_frame *device_stack;
     size_t device_depth;
     uint32_t ptx_line;

@@ -1,6 +1,9 @@
-/* A thread may not branch near an access, so it keeps its failures in registers until it ends. Checks that would
- * give the same report share a site. Sites get a record each while registers last, those in loops first, because a
+/* Checks that would give the same report share a site. A failure in global memory is reported at once. Near any other
+ * access a thread does not branch, so it keeps the failure in registers until it ends.
+ * Sites get a record each while registers last, those in loops first, because a
  * record of one's own is also the cheapest to update. The rest have one bit each, and share one record. */
+#include <string.h>
+
 #include "check/origin.h"
 #include "check/place.h"
 
@@ -21,7 +24,7 @@ static gs_space reported_space(gs_ptx_space space)
     }
 }
 
-static unsigned words_to_keep(const gs_twin *twin, const gs_check *check)
+static unsigned words_to_keep(const gs_check *check)
 {
     bool is_wide = check->form != GS_FORM_INDEX && !gs_is_on_chip(check->space);
     unsigned words = 1U << GS_KEEP_EVIDENCE_LOW | (unsigned)is_wide << GS_KEEP_EVIDENCE_HIGH;
@@ -30,13 +33,7 @@ static unsigned words_to_keep(const gs_twin *twin, const gs_check *check)
         return words;
     if (!is_wide)
         return words | 1U << GS_KEEP_SIZE_LOW;
-    words |= 1U << GS_KEEP_BASE_LOW | 1U << GS_KEEP_BASE_HIGH;
-    /* The host can find an allocation's size, but too late to tell which of several accesses failed. */
-    bool host_may_not_know = twin->sees_heap || twin->plan->stores_bounds || twin->variant.sees_ended_frames;
-    if (check->members.count > 1 || host_may_not_know ||
-        (check->form == GS_FORM_VARYING && check->value.may_be_variable))
-        words |= 1U << GS_KEEP_SIZE_LOW | 1U << GS_KEEP_SIZE_HIGH;
-    return words;
+    return words | 1U << GS_KEEP_BASE_LOW | 1U << GS_KEEP_BASE_HIGH | 1U << GS_KEEP_SIZE_LOW | 1U << GS_KEEP_SIZE_HIGH;
 }
 
 static gs_site describe(gs_twin *twin, const gs_check *check)
@@ -47,10 +44,11 @@ static gs_site describe(gs_twin *twin, const gs_check *check)
                     .access = check->access,
                     .extent = check->extent,
                     .indexing = check->indexing,
-                    .kept_words = words_to_keep(twin, check),
+                    .kept_words = words_to_keep(check),
                     .input = origin ? origin->input : GS_NONE,
                     .limit = check->limit,
                     .object_bytes = origin ? origin->size_bytes : 0,
+                    .is_immediate = gs_is_immediate(check),
                     .is_dynamic_shared = origin && origin->kind == GS_ORIGIN_DYNAMIC_SHARED};
     /* Only an index needs the constant offset; other evidence has it added in. */
     if (check->form != GS_FORM_INDEX) {
@@ -124,7 +122,7 @@ static void give_out_records(const site_list *all)
     int registers_left = RECORD_REGISTERS;
     for (uint32_t depth = deepest + 1; depth-- > 0;)
         GS_EACH (gs_site_use *, use, *all) {
-            if ((*use)->weight != depth)
+            if ((*use)->weight != depth || (*use)->site.is_immediate)
                 continue;
             int needed = __builtin_popcount((*use)->site.kept_words);
             (*use)->is_pooled = needed > registers_left;
@@ -132,24 +130,46 @@ static void give_out_records(const site_list *all)
         }
 }
 
-static void number_sites(gs_twin *twin, gs_unit *unit, const site_list *all, bool pooled)
+static void number_sites(gs_twin *twin, gs_unit *unit, const site_list *all, bool pooled, bool immediate)
 {
     GS_EACH (gs_site_use *, use, *all)
-        if ((*use)->is_pooled == pooled) {
+        if ((*use)->is_pooled == pooled && (*use)->site.is_immediate == immediate) {
             (*use)->number = (uint32_t)twin->plan->sites.count;
             *GS_PUSH(&twin->plan->arena, twin->plan->sites) = (*use)->site;
             *GS_PUSH(twin->arena, unit->sites) = *use;
         }
 }
 
+/* With a call, ptxas serialises wgmma, and can crash on setmaxnreg. */
+static bool has_warpgroup_code(const gs_unit *unit)
+{
+    GS_EACH (const gs_ptx_statement, statement, unit->function->statements)
+        if (statement->kind == GS_PTX_INSTRUCTION &&
+            (strstr(statement->text, "setmaxnreg") || strstr(statement->text, "wgmma")))
+            return true;
+    return false;
+}
+
 void gs_assign_sites(gs_twin *twin, gs_unit *unit)
 {
+    twin->inlines_handlers |= has_warpgroup_code(unit);
     gs_names by_place = {0};
     site_list all = {0};
     GS_EACH (gs_check *, check, unit->checks)
         find_site(twin, unit, &by_place, &all, *check);
     give_out_records(&all);
-    number_sites(twin, unit, &all, false);
+    number_sites(twin, unit, &all, false, false);
     unit->first_pooled_site = unit->sites.count;
-    number_sites(twin, unit, &all, true);
+    number_sites(twin, unit, &all, true, false);
+    unit->first_immediate_site = unit->sites.count;
+    number_sites(twin, unit, &all, false, true);
+    GS_EACH (gs_check *, check, unit->checks) {
+        if (!gs_is_immediate(*check))
+            continue;
+        const gs_value *value = &(*check)->value;
+        twin->has_immediate_sites = true;
+        twin->may_fail_on_chip |= (*check)->space == GS_PTX_GENERIC && (*check)->form == GS_FORM_VARYING &&
+                                  (value->may_be_on_chip || twin->plan->stores_bounds);
+        unit->notes_uses |= (*check)->form == GS_FORM_VARYING || gs_tag_of(value->origin);
+    }
 }

@@ -6,6 +6,7 @@
  *   escapes   how pointers to shared and local memory leave the registers
  *   checks    which accesses need a check, and which can share one
  *   carriers  which registers need bounds beside them
+ *   distances which pointers may be carried to another array on purpose
  *   sites     how a thread remembers a failure until it can report it
  *   pauses    where it must report before its end
  *   unrolling which loops need their loads in flight together
@@ -103,6 +104,8 @@ typedef struct {
     size_t index_statement; /* which widens the index */
     int limit;              /* or GS_NONE */
     bool tests_alignment;
+    const gs_ptx_register *distance; /* or NULL: the address includes it, times distance_scale */
+    int64_t distance_scale;
     gs_site_use *site;
     const gs_ptx_touch *touch; /* NULL for a load, store or atomic. With a count, the extent is only its least */
 } gs_check;
@@ -125,6 +128,7 @@ typedef struct {
     gs_check *check;
     gs_touches *touches;
     gs_unrolling *unrolling;               /* on the loop's label */
+    uint32_t proved_tag;                   /* of an access that has lost its check to a proof */
     bool keeps_index;                      /* a check needs this instruction's 32-bit operand */
     bool paces_loop;                       /* the first instruction of a loop that might never end */
     const gs_ptx_statement *prepared_call; /* on the first statement that prepares a call */
@@ -164,8 +168,9 @@ struct gs_unit {
     bool *needs_bounds; /* by register */
     gs_note *notes;     /* by statement */
     GS_VECTOR(gs_check *) checks;
-    GS_VECTOR(gs_site_use *) sites; /* those with their own record first */
-    size_t first_pooled_site;
+    GS_VECTOR(gs_site_use *) sites; /* those with their own record, then the pooled ones, then the immediate ones */
+    size_t first_pooled_site, first_immediate_site;
+    bool notes_uses; /* it gathers the tags of the pointers that have led into their own objects */
 };
 
 typedef struct {
@@ -203,6 +208,9 @@ typedef struct {
     uint8_t travelling_masks; /* masked_widths of all that is stored or passed, and so of whatever is read back */
     bool maps_addresses;      /* into other blocks of its cluster */
     bool inputs_are_final, uses_dynamic_shared;
+    bool has_immediate_sites, has_distances;
+    bool inlines_handlers;                   /* ptxas cannot fit a call beside its warpgroup instructions */
+    bool may_fail_on_chip, may_land_in_heap; /* at an immediate site */
 } gs_twin;
 
 static inline const gs_ptx_statement *gs_statement_of(const gs_unit *unit, size_t index)
@@ -221,6 +229,24 @@ static inline gs_ptx_space gs_space_of_objects(gs_ptx_space space)
     return space == GS_PTX_CLUSTER ? GS_PTX_SHARED : space;
 }
 
+static inline gs_ptx_space gs_space_of_object(const gs_check *check)
+{
+    return check->value.origin ? check->value.origin->space : check->space;
+}
+
+/* Whether a failure calls the handler. Only that can tell whether global memory is live. */
+static inline bool gs_is_immediate(const gs_check *check)
+{
+    return !gs_is_on_chip(gs_space_of_object(check)) && check->space != GS_PTX_PARAM;
+}
+
+/* The bit of an argument, as in abi.h; 0 for any other origin. */
+static inline uint32_t gs_tag_of(const gs_origin *origin)
+{
+    bool has_bit = origin && origin->kind == GS_ORIGIN_ARGUMENT && (unsigned)origin->input < GS_TAGGED_INPUTS;
+    return has_bit ? UINT32_C(1) << origin->input : 0;
+}
+
 /* Gives up: the kernel gets no twin. */
 _Noreturn void gs_refuse(gs_twin *twin, const char *reason);
 void gs_note_gap(gs_twin *twin, const char *reason);
@@ -237,6 +263,7 @@ void gs_find_reach(gs_twin *twin, const gs_ptx_function *kernel);
 void gs_find_values(gs_twin *twin);
 void gs_find_checks(gs_twin *twin, gs_unit *unit);
 void gs_find_carriers(gs_twin *twin);
+void gs_find_distances(gs_twin *twin, const gs_unit *unit);
 void gs_assign_sites(gs_twin *twin, gs_unit *unit);
 void gs_find_pauses(gs_twin *twin, gs_unit *unit);
 void gs_find_unrollings(gs_twin *twin, gs_unit *unit);

@@ -6,6 +6,7 @@
 #include "base/arena.h"
 #include "base/hash.h"
 #include "base/ranges.h"
+#include "cuda/serials.h"
 #include "process/telling.h"
 
 enum { MAX_RECORDS = 1 << 22, SHORTCUTS = 1024 };
@@ -14,6 +15,7 @@ typedef struct record {
     gs_range range;       /* first, so that a range is its record */
     uint64_t least_bytes; /* that earlier blocks of a graph's pool need */
     gs_stack_id allocated, freed;
+    uint32_t allocated_date, freed_date;
     bool is_freed, is_kept;
     struct record *next_spare;
 } record;
@@ -135,6 +137,7 @@ void gs_blocks_add(uint64_t base, uint64_t size_bytes)
     if (!size_bytes || base + size_bytes < base)
         return;
     record block = {.range = {.base = base, .size_bytes = size_bytes}, .allocated = gs_stack_capture_briefly()};
+    block.allocated_date = gs_last_launch_serial();
     bool is_captured = open_captures > 0;
     gs_object first;
     if ((!is_captured && renew(block)) || !gs_objects_find(base, &first))
@@ -185,6 +188,7 @@ static void mark_freed(record *block, gs_stack_id freed)
         return;
     block->is_freed = true;
     block->freed = freed;
+    block->freed_date = gs_last_launch_serial();
     if (open_captures > 0)
         discard(&blocks, &block->range);
 }
@@ -285,4 +289,41 @@ bool gs_blocks_explain(const gs_bounds *bounds, gs_object *block)
                              .freed = bounds->size_bytes ? 0 : found->freed};
     pthread_mutex_unlock(&lock);
     return is_same || (bounds->size_bytes && bounds->size_bytes < whole.size_bytes);
+}
+
+bool gs_blocks_start_at(uint64_t address)
+{
+    if (!have_existed)
+        return false;
+    pthread_mutex_lock(&lock);
+    const record *block = holder_of(address);
+    bool is_start = block && block->range.base == address;
+    pthread_mutex_unlock(&lock);
+    return is_start;
+}
+
+static bool predates(const gs_range *range, uint32_t launch_serial)
+{
+    return !range || gs_precedes_launch(((const record *)range)->allocated_date, launch_serial);
+}
+
+/* A block is forgotten only when a newer one overlaps it. That one would be the next below or above. */
+gs_presence gs_blocks_presence(const gs_object *allocation, uint64_t address, uint32_t launch_serial, gs_object *block)
+{
+    gs_presence presence = GS_IS_UNKNOWN;
+    pthread_mutex_lock(&lock);
+    const record *holder = holder_of(address);
+    if (are_off || !gs_ranges_overlapping(&blocks, allocation->base, allocation->size_bytes)) {
+        presence = GS_WAS_LIVE;
+    } else if (holder && predates(&holder->range, launch_serial)) {
+        presence =
+            holder->is_freed && gs_precedes_launch(holder->freed_date, launch_serial) ? GS_WAS_VACANT : GS_WAS_LIVE;
+        *block = (gs_object){
+            .base = holder->range.base, .size_bytes = holder->range.size_bytes, .allocated = holder->allocated};
+    } else if (predates(gs_ranges_at_or_below(&blocks, address), launch_serial) &&
+               predates(gs_ranges_above(&blocks, address), launch_serial)) {
+        presence = GS_WAS_VACANT;
+    }
+    pthread_mutex_unlock(&lock);
+    return presence;
 }

@@ -29,4 +29,12 @@ void gs_blocks_note_capture(bool has_begun);
 void gs_blocks_narrow(gs_bounds *bounds);
 /* Whether bounds are narrower than the allocation that they lie in. Then `block` has as much as is still known. */
 bool gs_blocks_explain(const gs_bounds *bounds, gs_object *block);
+
+bool gs_blocks_start_at(uint64_t address);
+
+typedef enum { GS_WAS_LIVE, GS_WAS_VACANT, GS_IS_UNKNOWN } gs_presence;
+
+/* What was at an address in the allocation when a launch was made. Sets `block` if a block was. In an
+ * allocation with no blocks, every address is live. */
+gs_presence gs_blocks_presence(const gs_object *allocation, uint64_t address, uint32_t launch_serial, gs_object *block);
 #endif

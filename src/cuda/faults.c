@@ -9,12 +9,16 @@
 #include "cuda/device_findings.h"
 #include "cuda/guard/guard.h"
 #include "cuda/notify.h"
+#include "cuda/samples.h"
+#include "cuda/shared_maps.h"
+#include "cuda/watchpoints.h"
 
-enum { MAILBOX_BYTES = GS_MAILBOX_RECORDS * sizeof(gs_fault_record), MAX_DEVICE_FRAMES = 64 };
+enum { MAILBOX_BYTES = GS_MAILBOX_RECORDS * sizeof(gs_fault_record) };
 
 typedef struct {
     _Atomic(gs_fault_record *) records; /* never unmapped, so that it can be read at any time */
     CUdeviceptr device_address;         /* 0 until the context has a twin */
+    CUdeviceptr usage;
     _Atomic uint32_t tail;
 } mailbox;
 
@@ -29,9 +33,7 @@ typedef struct {
 typedef struct unsettled {
     const enrolment *twin;
     uint32_t counter;
-    gs_fault fault;
-    gs_stack_id launched;
-    gs_finding finding;
+    gs_fault_report report;
     struct unsettled *next;
 } unsettled;
 
@@ -57,9 +59,14 @@ static bool open_mailbox(gs_context *context)
     }
     if (mailbox_count <= context->index)
         mailbox_count = context->index + 1;
+    /* Scratch is aligned only to a word. */
+    size_t usage_bytes = GS_USAGE_SLOTS * sizeof(gs_usage);
+    box->usage = gs_context_take_scratch(context, usage_bytes + sizeof(uint64_t)) + sizeof(uint32_t);
+    box->usage &= -sizeof(uint64_t);
     CUresult result = gs_driver.cuMemHostRegister_v2(box->records, MAILBOX_BYTES, CU_MEMHOSTREGISTER_DEVICEMAP);
-    return (result == CUDA_SUCCESS || result == CUDA_ERROR_HOST_MEMORY_ALREADY_REGISTERED) &&
+    return (result == CUDA_SUCCESS || result == CUDA_ERROR_HOST_MEMORY_ALREADY_REGISTERED) && box->usage &&
            gs_context_zero(context, context->scratch, GS_MAILBOX_HEAD_END) &&
+           gs_context_zero(context, box->usage, usage_bytes) &&
            gs_driver.cuMemHostGetDevicePointer_v2(&box->device_address, box->records, 0) == CUDA_SUCCESS;
 }
 
@@ -92,9 +99,10 @@ bool gs_faults_enrol(gs_context *context, const char *kernel, const gs_plan *pla
     pthread_mutex_lock(&driver_work_lock);
     bool is_open = open_mailbox(context);
     pthread_mutex_unlock(&driver_work_lock);
-    size_t hits_bytes = (plan->counter_count + 1) * sizeof(uint32_t);
+    size_t hits_bytes = (plan->counter_count + plan->sites.count + 1) * sizeof(uint32_t);
+    uint64_t live_map = is_open ? gs_shared_map_of(context) : 0;
     CUdeviceptr hits = gs_context_take_scratch(context, hits_bytes);
-    if (!is_open || (!hits && gs_driver.cuMemAlloc_v2(&hits, hits_bytes) != CUDA_SUCCESS))
+    if (!live_map || (!hits && gs_driver.cuMemAlloc_v2(&hits, hits_bytes) != CUDA_SUCCESS))
         return false;
 
     uint32_t id =
@@ -107,45 +115,50 @@ bool gs_faults_enrol(gs_context *context, const char *kernel, const gs_plan *pla
                                  .mailbox = mailboxes[context->index].device_address,
                                  .mailbox_head = context->scratch + GS_SINK_BYTES,
                                  .hits = hits,
+                                 .live_map = live_map,
+                                 .usage = mailboxes[context->index].usage,
                                  .twin_id = id};
     return true;
 }
 
-static void send(const unsettled *fault)
+static void report_fault(const enrolment *twin, const gs_fault_record *record)
 {
-    gs_source_frame frames[MAX_DEVICE_FRAMES];
-    gs_error_event error = fault->finding.error;
-    error.device_stack = frames;
-    error.device_depth = gs_plan_stack_of(fault->twin->plan, &fault->fault, frames, MAX_DEVICE_FRAMES);
-    gs_notify_error(error, fault->finding.has_record ? &fault->finding.object : NULL, fault->launched);
-}
-
-static void report(const gs_fault_record *record)
-{
-    const enrolment *twin = gs_map_get(&enrolments, record->twin_id);
-    unsettled found = {
-        .twin = twin, .counter = record->counter, .launched = record->launch_tag, .next = unsettled_faults};
-    if (!twin || record->counter >= twin->plan->counter_count || !gs_plan_explain(twin->plan, record, &found.fault))
+    gs_fault_report report = {twin->plan, record->launch_serial, .launched = record->launch_tag};
+    if (record->counter >= twin->plan->counter_count || !gs_plan_explain(twin->plan, record, &report.fault))
         return;
-    if (found.fault.cause == GS_CAUSE_TOO_DEEP) {
+    if (report.fault.cause == GS_CAUSE_TOO_DEEP) {
         gs_notify_gap(
             (gs_gap_event){.subject = twin->kernel,
                            .reason = "its recursion went deeper than checks have stack for, and ran on unchecked",
                            .way = GS_WAY_CHECKED});
         return;
     }
-    found.finding = gs_finding_of_any(&found.fault);
-    gs_error_event *error = &found.finding.error;
+    report.finding = gs_finding_of_any(&report.fault);
+    gs_error_event *error = &report.finding.error;
     error->kernel = twin->kernel;
     error->has_thread = true;
     memcpy(error->block, record->block, sizeof record->block);
     memcpy(error->thread, record->thread, sizeof record->thread);
-    send(&found);
+    if (report.fault.hit.address && !gs_samples_judge(&report))
+        return;
+    gs_send_fault_report(&report);
 
-    unsettled *entry = malloc(sizeof *entry);
+    unsettled *entry = report.fault.hit.is_sample ? NULL : malloc(sizeof *entry);
     if (entry) {
-        *entry = found;
+        *entry = (unsettled){twin, record->counter, report, unsettled_faults};
         unsettled_faults = entry;
+    }
+}
+
+static void report(const gs_fault_record *record)
+{
+    const enrolment *twin = gs_map_get(&enrolments, record->twin_id);
+    if (twin && record->site == GS_USE_NOTICE) {
+        gs_samples_refute(record->launch_serial, record->flags);
+        if (record->tag)
+            gs_watch_note_accesses((gs_watch){record->launch_serial, record->tag}, twin->kernel, twin->plan);
+    } else if (twin) {
+        report_fault(twin, record);
     }
 }
 
@@ -174,6 +187,7 @@ static void drain(mailbox *box)
 
 void gs_faults_drain(void)
 {
+    gs_shared_maps_grow();
     for (unsigned i = 0; i < mailbox_count; i++) {
         if (lead_of(&mailboxes[i]) > 0) {
             pthread_mutex_lock(&lock);
@@ -195,8 +209,8 @@ static void settle(unsettled *fault)
         gs_context_zero(context, word, sizeof hits);
     gs_errand_end(errand);
     if (hits > 1) {
-        fault->finding.error.count = hits - 1;
-        send(fault);
+        fault->report.finding.error.count = hits - 1;
+        gs_send_fault_report(&fault->report);
     }
 }
 
@@ -217,6 +231,7 @@ static void settle_all(void)
 void gs_faults_settle(void)
 {
     gs_faults_drain();
+    gs_samples_accept();
     if (!unsettled_faults)
         return;
     pthread_mutex_lock(&driver_work_lock);
@@ -231,6 +246,8 @@ void gs_faults_withdraw(gs_context *context, const gs_launch_header *header)
     pthread_mutex_lock(&lock);
     enrolment *twin = gs_map_remove(&enrolments, header->twin_id);
     pthread_mutex_unlock(&lock);
+    if (twin)
+        gs_samples_forget(twin->plan);
     settle_all();
     pthread_mutex_unlock(&driver_work_lock);
     free(twin);
@@ -305,4 +322,5 @@ void gs_faults_drop_context(const gs_context *context)
     box->device_address = 0;
     box->tail = 0;
     pthread_mutex_unlock(&lock);
+    gs_shared_map_drop(context);
 }

@@ -73,7 +73,7 @@ static void bury_in_stream(const late_free *entry, CUstream stream)
 
 static void retire(const late_free *entry)
 {
-    if (gs_objects_retire(&entry->object, entry->stack))
+    if (gs_objects_retire_in_stream(&entry->object, entry->stack))
         gs_uses_forget(&entry->object);
 }
 
@@ -145,6 +145,7 @@ static void end(late_free *entry)
 {
     const gs_object *object = &entry->object;
     retire(entry);
+    gs_objects_end_in_stream(object);
     if (is_tagged(entry))
         gs_guard_free(object);
     else if (object->is_held)
@@ -231,6 +232,7 @@ void gs_late_frees_drop_context(const gs_context *context)
             end(entry);
         } else {
             retire(entry);
+            gs_objects_end_in_stream(&entry->object);
             if (is_tagged(entry))
                 gs_table_bury(entry->object.base);
             else if (entry->object.is_held)

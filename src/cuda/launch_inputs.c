@@ -3,6 +3,7 @@
 #include <string.h>
 
 #include "cuda/arguments.h"
+#include "cuda/crossings.h"
 #include "cuda/notify.h"
 
 enum { MAX_EXTRA_ENTRIES = 16 };
@@ -61,6 +62,7 @@ uint64_t gs_resolve_inputs(gs_kernel *kernel, const gs_plan *plan, void *const *
         memcpy(&word, (const char *)parameters[input->parameter] + input->offset_in_parameter, sizeof word);
         gs_argument_verdict verdict =
             gs_argument_resolve(word, kernel->context->device.has_pageable_access, &bounds[i]);
+        gs_apply_bias(&bounds[i], kernel->context->device.has_pageable_access);
         if (plan->polls)
             gs_argument_allow_growth(&bounds[i]);
         if (verdict == GS_ARGUMENT_BY_ADDRESS)

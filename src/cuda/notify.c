@@ -5,12 +5,11 @@
 
 enum { MAX_CALL_NAME_BYTES = 64 };
 
-void gs_notify_error(gs_error_event error, const gs_object *object, gs_stack_id stack)
+void gs_notify_fault(gs_error_event error, const gs_object *object, gs_error_stacks stacks)
 {
     char call[MAX_CALL_NAME_BYTES];
     if (error.call && snprintf(call, sizeof call, "%.*s", (int)strcspn(error.call, "_"), error.call) > 0)
         error.call = call;
-    gs_error_stacks stacks = {.erred = stack};
     if (object) {
         error.has_object = true;
         error.object.has_size = true;
@@ -22,4 +21,9 @@ void gs_notify_error(gs_error_event error, const gs_object *object, gs_stack_id 
         stacks.freed = object->freed;
     }
     gs_tell_error(error, stacks);
+}
+
+void gs_notify_error(gs_error_event error, const gs_object *object, gs_stack_id stack)
+{
+    gs_notify_fault(error, object, (gs_error_stacks){.erred = stack});
 }

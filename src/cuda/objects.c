@@ -8,6 +8,7 @@
 #include "cuda/blocks.h"
 #include "cuda/recorder/recorder.h"
 #include "cuda/reservations.h"
+#include "cuda/serials.h"
 #include "events/sender.h"
 #include "process/stripes.h"
 
@@ -25,6 +26,17 @@ static size_t history_count;
 static uint64_t last_serial;
 static _Atomic uint64_t lowest = UINT64_MAX;
 static _Atomic uint64_t version;
+static gs_live_map *maps;
+static atomic_bool maps_are_crowded;
+
+static void change_maps(void change(gs_live_map *, uint64_t, uint64_t), const gs_object *object)
+{
+    for (gs_live_map *map = maps; map; map = map->next) {
+        change(map, object->base, object->size_bytes);
+        if (map->wants_room)
+            maps_are_crowded = true;
+    }
+}
 
 static bool has_owner(const gs_object *object)
 {
@@ -55,6 +67,8 @@ static void unlink_record(record *entry)
 
 static void discard(record *entry)
 {
+    if (!entry->object.is_freed)
+        change_maps(gs_live_map_remove, &entry->object);
     unlink_record(entry);
     free(entry);
 }
@@ -108,6 +122,7 @@ bool gs_objects_add(gs_object object)
         *entry = (record){.range = {.base = object.base, .size_bytes = object.size_bytes}, .object = object};
         gs_ranges_insert(&live, &entry->range);
         note_change(&object, true);
+        change_maps(gs_live_map_add, &object);
         if (has_owner(&object))
             TAILQ_INSERT_TAIL(&owned, entry, queue);
         if (object.base < lowest)
@@ -128,23 +143,44 @@ void gs_objects_update(const gs_object *object)
     gs_unlock(&lock);
 }
 
-bool gs_objects_retire(const gs_object *object, gs_stack_id freed_at)
+static bool retire(const gs_object *object, gs_stack_id freed_at, bool is_in_stream)
 {
     gs_lock_to_write(&lock);
     record *entry = record_of(object);
     if (entry) {
         if (history_count == GS_FREED_HISTORY)
             shorten_history();
+        change_maps(is_in_stream ? gs_live_map_expire : gs_live_map_remove, &entry->object);
         unlink_record(entry);
         copy_flags(entry, object);
         entry->object.is_freed = true;
         entry->object.freed = freed_at;
+        entry->object.freed_date = gs_last_launch_serial();
         gs_ranges_insert(&freed, &entry->range);
         TAILQ_INSERT_TAIL(&history, entry, queue);
         history_count++;
     }
     gs_unlock(&lock);
     return entry != NULL;
+}
+
+/* A graph's memory is retired before the launch that frees it. */
+bool gs_objects_retire(const gs_object *object, gs_stack_id freed_at)
+{
+    return retire(object, freed_at, object->kind == GS_OBJECT_GRAPH && !object->was_reset);
+}
+
+bool gs_objects_retire_in_stream(const gs_object *object, gs_stack_id freed_at)
+{
+    return retire(object, freed_at, true);
+}
+
+void gs_objects_end_in_stream(const gs_object *object)
+{
+    gs_lock_to_write(&lock);
+    if (record_in(&freed, object))
+        change_maps(gs_live_map_remove, object);
+    gs_unlock(&lock);
 }
 
 void gs_objects_forget(const gs_object *object)
@@ -221,6 +257,48 @@ void gs_objects_extent(const gs_object *object, uint64_t *start, uint64_t *end)
         while (gs_objects_find(*end, &other) && other.kind == object->kind)
             *end = other.base + other.size_bytes;
     }
+}
+
+static gs_live_map **link_to(const gs_live_map *map)
+{
+    gs_live_map **link = &maps;
+    while (*link && *link != map)
+        link = &(*link)->next;
+    return link;
+}
+
+bool gs_objects_fill_map(gs_live_map *map, size_t capacity_bytes)
+{
+    gs_lock_to_write(&lock);
+    bool lacked_objects = map->lacks_objects || !*link_to(map);
+    *link_to(map) = map;
+    map->capacity_bytes = capacity_bytes;
+    map->lacks_objects = false;
+    for (const gs_range *range = lacked_objects ? gs_ranges_above(&live, 0) : NULL; range && !map->lacks_objects;
+         range = gs_ranges_above(&live, range->base))
+        gs_live_map_add(map, range->base, range->size_bytes);
+    bool is_whole = !map->lacks_objects;
+    map->wants_room = false;
+    bool are_crowded = false;
+    for (const gs_live_map *other = maps; other; other = other->next)
+        are_crowded |= other->wants_room;
+    maps_are_crowded = are_crowded;
+    gs_unlock(&lock);
+    return is_whole;
+}
+
+void gs_objects_leave_map(gs_live_map *map)
+{
+    gs_lock_to_write(&lock);
+    gs_live_map **link = link_to(map);
+    if (*link)
+        *link = map->next;
+    gs_unlock(&lock);
+}
+
+bool gs_objects_crowd_maps(void)
+{
+    return maps_are_crowded;
 }
 
 uint64_t gs_objects_version(void)

@@ -2,6 +2,7 @@
  * Thread-safe. Objects are copied out, because another thread may free one at any time. */
 #ifndef GS_OBJECTS_H
 #define GS_OBJECTS_H
+#include "cuda/live_map.h"
 #include "process/stacks.h"
 
 enum { GS_FREED_HISTORY = 1 << 16 };
@@ -30,6 +31,7 @@ typedef struct {
         const void *owner;          /* of a variable or an imported object; the pool of a stream-ordered one; or NULL */
     };
     gs_stack_id allocated, freed;
+    uint32_t freed_date; /* as in serials.h */
     gs_object_kind kind;
     uint16_t padding_bytes;
     bool is_freed;
@@ -50,6 +52,9 @@ bool gs_objects_add(gs_object object);
 void gs_objects_update(const gs_object *object);
 /* Moves a live object to the history, with this copy's flags. Returns false if it is no longer live. */
 bool gs_objects_retire(const gs_object *object, gs_stack_id freed);
+/* The same, where kernels that are already queued may still use it. Once they have ended, call the second. */
+bool gs_objects_retire_in_stream(const gs_object *object, gs_stack_id freed);
+void gs_objects_end_in_stream(const gs_object *object);
 void gs_objects_forget(const gs_object *object);
 void gs_objects_forget_range(uint64_t base, uint64_t size_bytes);
 void gs_objects_forget_owned(const void *owner);
@@ -63,6 +68,12 @@ bool gs_objects_find_freed(uint64_t address, gs_object *object);
 /* Registrations that abut can be used as one array, and so can all that is mapped in a run of reservations. Gives the
  * ends of the whole that `object` is part of. */
 void gs_objects_extent(const gs_object *object, uint64_t *start, uint64_t *end);
+
+/* Gives the map this much room and all live objects, and keeps it up to date from now on. Returns whether all fit. */
+bool gs_objects_fill_map(gs_live_map *map, size_t capacity_bytes);
+void gs_objects_leave_map(gs_live_map *map);
+/* Whether any map wants room. Takes no lock. */
+bool gs_objects_crowd_maps(void);
 
 /* Grows whenever an object comes or goes. Bounds that were found after reading it hold until it changes. */
 uint64_t gs_objects_version(void);

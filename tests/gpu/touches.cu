@@ -54,7 +54,7 @@ static void pieces(int over)
 {
     int4 *out = (int4 *)counting<int>(640);
     copy_pieces<<<1, 32>>>(out, counting<int>(125), over);
-    REQUIRE(read_back(out + 30).w == 124 && read_back(out + 31).x == (over ? 0 : 125));
+    REQUIRE(read_back(out + 30).w == 124 && read_back(out + 31).x == 125);
     show_bits(out, 160);
 }
 

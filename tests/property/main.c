@@ -13,7 +13,7 @@
 typedef struct {
     gs_arena arena;
     gs_names printed;
-    bool read_was_defused;
+    bool may_differ;
 } fault_list;
 
 /* In the words of gpusan's records. */
@@ -28,7 +28,7 @@ static void print_fault(const vm_sighting *sighting, int object, void *context)
     fault_list *faults = context;
     if (sighting->verdict == VM_FINE)
         return;
-    faults->read_was_defused |= sighting->access != GS_ACCESS_WRITE;
+    faults->may_differ |= sighting->access != GS_ACCESS_WRITE || object_kinds[object].space != GS_PTX_GLOBAL;
 
     const char *text = gs_arena_printf(
         &faults->arena,
@@ -53,7 +53,8 @@ static bool have_same_bytes(const trial *subject, const trial_memory *a, const t
     return true;
 }
 
-/* A defused read may give any value, so after one the bytes say nothing. */
+/* A bad read may give any value, and a bad write on the chip goes ahead in whatever lies beside its array. After
+ * either, the bytes say nothing. */
 static void run(const trial *subject)
 {
     static trial_memory expected;
@@ -63,7 +64,7 @@ static void run(const trial *subject)
     printf("{\"seed\":%" PRIu64 ",\"faults\":[", subject->seed);
     run_reference(subject, &expected, print_fault, &faults);
     bool is_same = have_same_bytes(subject, &expected, &found);
-    printf("],\"same_bytes\":%s}\n", faults.read_was_defused ? "null" : is_same ? "true" : "false");
+    printf("],\"same_bytes\":%s}\n", faults.may_differ ? "null" : is_same ? "true" : "false");
     gs_arena_release(&faults.arena);
 }
 

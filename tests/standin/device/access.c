@@ -204,6 +204,7 @@ const vm_opcode vm_access_opcodes[] = {
     {"fence", pass, 0},
     {"fence.proxy.async", pass, 0},
     {"membar", pass, 0},
+    {"wgmma.fence", pass, 0},
     {"prefetch.L1", pass, 0},
     {"prefetch.L2", pass, 0},
     {"nanosleep", pass, 0},

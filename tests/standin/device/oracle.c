@@ -30,7 +30,8 @@ bool vm_oracle_judge(vm_oracle *oracle, const gs_ptx_statement *statement, gs_ac
     else if (pointer.bits % size_bytes)
         verdict = VM_ASKEW;
     oracle->observe(&(vm_sighting){statement, access, object, offset, size_bytes, verdict}, oracle->context);
-    return verdict == VM_FINE;
+    return verdict == VM_FINE ||
+           (verdict == VM_OUTSIDE && (uint64_t)offset < object->size_bytes && pointer.bits % size_bytes == 0);
 }
 
 void vm_oracle_release(vm_oracle *oracle)

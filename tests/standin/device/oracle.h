@@ -1,7 +1,8 @@
 /* oracle.h: judges each access of a running kernel against the object that its pointer came from.
  *
  * It shares no reasoning with src/check. Every value carries its object at run time, through registers, calls and
- * memory, so nothing is inferred from the code or from an address. A bad access is skipped; a bad read gives zero. */
+ * memory, so nothing is inferred from the code or from an address. A bad access is skipped, and a bad read gives zero,
+ * unless it is aligned and starts inside its object. */
 #ifndef VM_ORACLE_H
 #define VM_ORACLE_H
 #include "base/map.h"
@@ -43,7 +44,7 @@ typedef struct {
 void vm_oracle_note(vm_oracle *oracle, const void *bytes, const vm_object *object);
 const vm_object *vm_oracle_recall(const vm_oracle *oracle, const void *bytes);
 
-/* Shows the access to the observer, and returns whether it is fine. `pointer` is a generic address. */
+/* Shows the access to the observer, and returns whether it goes ahead. `pointer` is a generic address. */
 bool vm_oracle_judge(vm_oracle *oracle, const gs_ptx_statement *statement, gs_access access, vm_value pointer,
                      uint32_t size_bytes);
 void vm_oracle_release(vm_oracle *oracle);

@@ -70,35 +70,38 @@ static gs_fault explained(const twin *made, uint32_t flags, uint64_t evidence, g
 static void a_shared_check_names_the_access_that_failed(void **state)
 {
     (void)state;
-    twin made = twin_of(KERNEL(".loc 1 7 2\nmad.wide.s32 %d1, %n, 4, %b; ld.global.u32 %r1, [%d1];"
-                               "ld.global.u32 %r1, [%d1+4]; ld.global.u32 %r1, [%d1+-4];"),
+    twin made = twin_of(MODULE(".shared .align 4 .b8 s[40];",
+                               ".loc 1 7 2\nmov.u32 %r2, s; mad.lo.s32 %r3, %n, 4, %r2; ld.shared.u32 %r1, [%r3];"
+                               "ld.shared.u32 %r1, [%r3+4]; ld.shared.u32 %r1, [%r3+-4];"),
                         (gs_variant){0});
-    gs_bounds bounds = {BASE + 8, BASE, 40};
-    gs_fault fault = explained(&made, GS_HAS_EVIDENCE, 7, bounds);
+    gs_fault fault = explained(&made, GS_HAS_EVIDENCE, 32, (gs_bounds){0});
     assert_int_equal(fault.offset, 40);
     assert_int_equal(fault.size_bytes, 4);
-    assert_int_equal(fault.argument, 2);
     assert_string_equal(fault.device_stack[0].file, "k.cu");
     assert_int_equal(fault.device_stack[0].line, 7);
-    assert_int_equal(explained(&made, GS_HAS_EVIDENCE, (uint32_t)-2, bounds).offset, -4);
-    assert_false(explained(&made, 0, 7, bounds).has_offset);
-    bounds.pointer++;
-    assert_true(explained(&made, GS_HAS_EVIDENCE, 1, bounds).is_misaligned);
-    assert_true(explained(&made, 0, 0, bounds).is_misaligned);
+    assert_int_equal(explained(&made, GS_HAS_EVIDENCE, (uint32_t)-4, (gs_bounds){0}).offset, -4);
+    assert_false(explained(&made, 0, 7, (gs_bounds){0}).has_offset);
+    assert_true(explained(&made, GS_HAS_EVIDENCE, 1, (gs_bounds){0}).is_misaligned);
     assert_false(gs_plan_explain(&made.plan, &(gs_fault_record){.site = 1}, &fault));
     release_twin(&made);
 }
 
-static void a_rounded_word_that_overlaps_its_object_can_only_be_misaligned(void **state)
+static void an_immediate_record_has_its_access_and_what_that_hit(void **state)
 {
     (void)state;
-    twin made = twin_of(KERNEL("and.b64 %d1, %a, -2; st.global.u32 [%d1], 1;"), (gs_variant){0});
-    gs_bounds bounds = {BASE, BASE, 7};
-    gs_fault fault = explained(&made, GS_HAS_EVIDENCE, 6 + 3, bounds);
-    assert_true(fault.is_misaligned);
-    assert_int_equal(fault.offset, 6);
-    assert_false(explained(&made, GS_HAS_EVIDENCE, 7 + 3, bounds).is_misaligned);
-    assert_false(explained(&made, GS_HAS_EVIDENCE, (uint64_t)(-4 + 3), bounds).is_misaligned);
+    twin made = twin_of(KERNEL("mad.wide.s32 %d1, %n, 4, %b; ld.global.u32 %r1, [%d1];"), (gs_variant){0});
+    gs_fault fault;
+    gs_fault_record record = {.flags = GS_HAS_EVIDENCE | GS_IS_MISALIGNED,
+                              .evidence = 35,
+                              .length_bytes = 4,
+                              .bounds = {BASE + 8, BASE, 40},
+                              .hit_base = BASE + 512};
+    assert_true(gs_plan_explain(&made.plan, &record, &fault));
+    assert_true(fault.is_misaligned && fault.offset == 35 && fault.argument == 2 && !fault.hit.address);
+    record.flags = GS_HAS_EVIDENCE | GS_LANDED_ELSEWHERE;
+    record.evidence = 516;
+    assert_true(gs_plan_explain(&made.plan, &record, &fault));
+    assert_true(!fault.is_misaligned && fault.hit.address == BASE + 516 && fault.hit.base == BASE + 512);
     release_twin(&made);
 }
 
@@ -123,7 +126,7 @@ int main(void)
         cmocka_unit_test(every_index_can_be_valid),
         cmocka_unit_test(the_host_counts_valid_offsets),
         cmocka_unit_test(a_shared_check_names_the_access_that_failed),
-        cmocka_unit_test(a_rounded_word_that_overlaps_its_object_can_only_be_misaligned),
+        cmocka_unit_test(an_immediate_record_has_its_access_and_what_that_hit),
         cmocka_unit_test(dynamic_shared_memory_has_the_size_that_was_asked_for),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);

@@ -68,16 +68,47 @@ static void only_used_bytes_must_be_inside(void **state)
                   -2, 1);
 }
 
-static void a_check_neither_branches_nor_predicates(void **state)
+static void an_on_chip_check_neither_branches_nor_predicates(void **state)
 {
     (void)state;
-    twin made = twin_of(MODULE(".shared .b8 s[8];", LOAD(0) "ld.global.u64 %d1, [%b]; st.u32 [%d1], %n;"
-                                                            "st.shared.u8 [s+8], 0; bar.sync 0;"),
-                        (gs_variant){0});
-    assert_int_equal(occurrences(&made, "// check"), 4);
+    twin made = twin_of(MODULE(".shared .b8 s[8];", "st.shared.u8 [s+8], 0; bar.sync 0;"), (gs_variant){0});
+    assert_int_equal(occurrences(&made, "// check"), 1);
     assert_true(strchr(made.ptx.bytes, '@') > strstr(made.ptx.bytes, "bar.sync"));
     assert_int_equal(made.plan.shared_sink_bytes, 16);
     release_twin(&made);
+}
+
+static bool branches_between(const char *text, const char *first, const char *last)
+{
+    twin made = twin_of(text, (gs_variant){0});
+    const char *start = strstr(made.ptx.bytes, first);
+    assert_non_null(strstr(start, last));
+    bool branches = strstr(start, " bra ") && strstr(start, " bra ") < strstr(start, last);
+    release_twin(&made);
+    return branches;
+}
+
+static void no_branch_parts_a_product_from_its_additions(void **state)
+{
+    (void)state;
+#define PRODUCT "ld.global.f32 %f1, [%a]; mul.f32 %f2, %f1, %f1;"
+#define LATER "ld.global.f32 %f3, [%b]; sub.f32 %f4, %f3, %f2; st.global.f32 [%b], %f4;"
+    assert_false(branches_between(KERNEL(PRODUCT LATER), "mul.f32", "sub.f32"));
+    assert_false(branches_between(KERNEL(PRODUCT "add.f32 %f0, %f2, %f1; st.global.f32 [%a], %f0;" LATER), "mul.f32",
+                                  "sub.f32"));
+    assert_false(branches_between(KERNEL(PRODUCT "neg.f32 %f2, %f2; bar.sync 0;" LATER), "mul.f32", "sub.f32"));
+    /* Nor does a product move past what would part them anyway. */
+    assert_false(branches_between(KERNEL(PRODUCT "membar.cta;" LATER), "mul.f32", "membar.cta"));
+    assert_true(
+        branches_between(KERNEL(PRODUCT "st.global.f32 [%a], %f2; ld.global.f32 %f3, [%b]; sub.f32 %f4, %f3, %f1;"),
+                         "mul.f32", "sub.f32"));
+}
+
+static void warpgroup_code_makes_no_call(void **state)
+{
+    (void)state;
+    assert_count(KERNEL(LOAD(0)), (gs_variant){0}, "call (", 1);
+    assert_count(KERNEL(LOAD(0) "setmaxnreg.dec.sync.aligned.u32 24;"), (gs_variant){0}, ".func", 0);
 }
 
 static void variants_change_what_they_name(void **state)
@@ -86,7 +117,6 @@ static void variants_change_what_they_name(void **state)
     const char *text =
         MODULE(".shared .b8 s[8];", "st.shared.u8 [s+8], 0; mul.ftz.f32 %f1, %f2, %f2; add.rz.f32 %f1, %f1, %f2;");
     assert_count(text, (gs_variant){.no_shared_sink = true}, "@%gs_go0 st.shared", 1);
-    assert_count(text, (gs_variant){.no_shared_sink = true}, "__gpusan_dynamic", 0);
     assert_count(text, (gs_variant){.no_fused_multiply_add = true}, ".rn", 1);
     assert_count(text, (gs_variant){.max_registers = 40}, ".maxnreg 40", 1);
     assert_count(text, (gs_variant){.ptx_version = 80}, ".version 8.0", 1);
@@ -216,7 +246,9 @@ int main(void)
         cmocka_unit_test(neighbouring_loads_share_a_check),
         cmocka_unit_test(a_dominated_repeat_is_dropped),
         cmocka_unit_test(only_used_bytes_must_be_inside),
-        cmocka_unit_test(a_check_neither_branches_nor_predicates),
+        cmocka_unit_test(an_on_chip_check_neither_branches_nor_predicates),
+        cmocka_unit_test(no_branch_parts_a_product_from_its_additions),
+        cmocka_unit_test(warpgroup_code_makes_no_call),
         cmocka_unit_test(variants_change_what_they_name),
         cmocka_unit_test(variables_stay_in_the_original_module),
         cmocka_unit_test(dynamic_shared_arrays_start_at_one_address),
