@@ -3,6 +3,7 @@
 #include <string.h>
 
 #include "cuda/arguments.h"
+#include "cuda/crossings.h"
 #include "cuda/device_heap.h"
 #include "cuda/faults.h"
 #include "cuda/guard/guard.h"
@@ -11,6 +12,7 @@
 #include "cuda/notify.h"
 #include "cuda/process.h"
 #include "cuda/proofs.h"
+#include "cuda/serials.h"
 #include "cuda/stack_room.h"
 #include "events/sender.h"
 #include "process/selection.h"
@@ -69,6 +71,8 @@ static CUresult call_twin(attempt *at, const gs_loaded_twin *twin)
     header.lowest_address = gs_lowest_address(at->context->device.has_pageable_access);
     header.launch_tag = at->stack = gs_stack_capture();
     header.stack_room_bytes = at->stack_room_bytes;
+    header.launch_serial = gs_next_launch_serial();
+    header.loose_inputs = gs_loose_inputs(plan, at->bounds);
     header.dynamic_shared_bytes = at->launch->config.sharedMemBytes;
 
     uint64_t block[plan->block_bytes / sizeof(uint64_t) + 1];

@@ -45,10 +45,10 @@ static bool link_alone(gs_twin_source *source, jit_options *options)
     return source->cubin.length && !source->cubin.failed;
 }
 
-/* Code that is compiled to be linked loses setmaxnreg, and its calls need more stack. */
+/* Code that is compiled to be linked loses setmaxnreg, and the program's own calls need more stack. */
 static bool links_unchanged(const gs_twin_source *source)
 {
-    return !strstr(source->ptx.bytes, "setmaxnreg") && !strstr(source->ptx.bytes, ".func");
+    return !strstr(source->ptx.bytes, "setmaxnreg") && !gs_twin_has_program_functions(source->ptx.bytes);
 }
 
 static bool obtain(gs_twin_source *source, unsigned capability, bool may_compile)

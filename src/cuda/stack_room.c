@@ -8,7 +8,7 @@
 enum {
     MOST_ROOM_BYTES = 8192,
     LEAST_ROOM_BYTES = 512,
-    SLACK_BYTES = 2048, /* for the checked frame that crosses the room's end, and those that do not recur */
+    SLACK_BYTES = 2048, /* for the last checked frame, those that do not recur, and the handler of a failed check */
     FREE_MEMORY_SHARE = 8,
     LIMIT_UNIT_BYTES = 16,
     /* Lowering the limit and raising it again takes about 2 ms. */

@@ -3,6 +3,7 @@
 #include <errno.h>
 #include <stdlib.h>
 
+#include "cuda/crossings.h"
 #include "cuda/faults.h"
 #include "cuda/function_addresses.h"
 #include "cuda/machine_code.h"
@@ -112,6 +113,7 @@ static bool find_variables(gs_loaded_twin *twin, const gs_module *original, gs_o
             return gs_fail(&obstacle->reason, "the driver does not give the address of its variable %s",
                            input->variable);
         twin->variables[i] = (gs_bounds){address, address, input->variable_bytes ? input->variable_bytes : size_bytes};
+        gs_note_reachable_variable(&twin->variables[i], original->handle);
     }
     return true;
 }

@@ -342,6 +342,7 @@ static void fail_at(uint32_t site, uint32_t threads)
                                                                 .twin_id = gpu.header.twin_id,
                                                                 .launch_tag = gpu.header.launch_tag,
                                                                 .site = site,
+                                                                .counter = site,
                                                                 .thread = {25, 0, 0},
                                                                 .bounds = gpu.bounds[0]};
         ++*head;
