@@ -138,6 +138,7 @@ static bool rewrite(const gs_function *function, unsigned capability, gs_variant
         .bypasses_l1 = module->bypasses_l1 || options->bypasses_l1,
     };
     variant.suppressions = gs_process_suppressions();
+    variant.allows_cross_object = gs_sender_settings()->allows_cross_object;
     if (variant.max_registers && source->max_registers >= variant.max_registers)
         source->max_registers = 0;
     variant.no_fused_multiply_add = options->no_fused_multiply_add;

@@ -17,6 +17,7 @@ from collections.abc import Iterator
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
+import crossing_expectations
 import expectations
 import gpu
 import guarded_expectations
@@ -26,8 +27,8 @@ from reports import check_errors, matches
 HERE = Path(__file__).resolve().parent
 FOUND = 66
 TIME_LIMIT_SECONDS = 20
-PROGRAMS = expectations.PROGRAMS | guarded_expectations.PROGRAMS
-TESTS = expectations.TESTS + guarded_expectations.TESTS
+PROGRAMS = expectations.PROGRAMS | guarded_expectations.PROGRAMS | crossing_expectations.PROGRAMS
+TESTS = expectations.TESTS + guarded_expectations.TESTS + crossing_expectations.TESTS
 
 
 def build(name: str, folder: Path, architecture: str) -> None:

@@ -20,7 +20,7 @@ endfunction()
 
 if(NOT TARGET gs_cuda OR GPUSAN_SANITIZE)
     standin_skip("the CUDA headers, and no sanitizer" unknown_calls property devices origins
-                 cases harmless faults touches travel units memory full_device guarded)
+                 cases harmless crossings faults touches travel units memory full_device guarded)
     return()
 endif()
 
@@ -68,7 +68,7 @@ find_program(GPUSAN_NVCC_ON_PATH nvcc PATHS ENV PATH NO_DEFAULT_PATH)
 add_subdirectory(../proofs ${PROJECT_BINARY_DIR}/tests/proofs)
 add_subdirectory(../recorder ${PROJECT_BINARY_DIR}/tests/recorder)
 if(NOT GPUSAN_NVCC_ON_PATH)
-    standin_skip("nvcc on PATH" cases harmless faults touches travel units memory full_device guarded)
+    standin_skip("nvcc on PATH" cases harmless crossings faults touches travel units memory full_device guarded)
     return()
 endif()
 
@@ -80,6 +80,8 @@ standin_test(harmless tools/score_cases.py --tool "'$<TARGET_FILE:gpusan>'" --pr
 # The scenario "flood" has 64 million threads.
 standin_test(faults gpu/run_tests.py --gpusan $<TARGET_FILE:gpusan> --programs ${CMAKE_CURRENT_BINARY_DIR}/faults
              --leave-out flood ^faults)
+standin_test(crossings gpu/run_tests.py --gpusan $<TARGET_FILE:gpusan> --programs ${CMAKE_CURRENT_BINARY_DIR}/crossings
+             ^crossings)
 standin_test(touches gpu/run_tests.py --gpusan $<TARGET_FILE:gpusan> --programs ${CMAKE_CURRENT_BINARY_DIR}/touches
              --leave-out "debug|matrices|cluster|remote|warpgroups" ^touches)
 standin_test(travel gpu/run_tests.py --gpusan $<TARGET_FILE:gpusan> --programs ${CMAKE_CURRENT_BINARY_DIR}/travel
