@@ -10,10 +10,12 @@
 #include "cuda/landmarks.h"
 #include "cuda/launch_inputs.h"
 #include "cuda/notify.h"
+#include "cuda/order.h"
 #include "cuda/process.h"
 #include "cuda/proofs.h"
 #include "cuda/serials.h"
 #include "cuda/stack_room.h"
+#include "cuda/watch_policy.h"
 #include "events/sender.h"
 #include "process/selection.h"
 #include "process/stats.h"
@@ -33,6 +35,7 @@ typedef struct {
     gs_loaded_twin *full; /* the twin with every check */
     bool is_lighter;      /* one with fewer runs in its place */
     gs_stack_id stack;    /* if a twin was launched */
+    gs_watch watch;
     gs_obstacle obstacle;
     bool is_left_out; /* by the user */
 } attempt;
@@ -71,7 +74,8 @@ static CUresult call_twin(attempt *at, const gs_loaded_twin *twin)
     header.lowest_address = gs_lowest_address(at->context->device.has_pageable_access);
     header.launch_tag = at->stack = gs_stack_capture();
     header.stack_room_bytes = at->stack_room_bytes;
-    header.launch_serial = gs_next_launch_serial();
+    header.launch_serial = at->watch.inputs ? at->watch.serial : gs_next_launch_serial();
+    header.reported_inputs = at->watch.inputs;
     header.loose_inputs = gs_loose_inputs(plan, at->bounds);
     header.dynamic_shared_bytes = at->launch->config.sharedMemBytes;
 
@@ -202,8 +206,11 @@ static gs_way start(attempt *at, gs_loaded_twin *twin, bool is_proved)
         gs_fail(&at->obstacle.reason, "the driver refused to launch its checked form, with error %d", (int)result);
         return GS_WAY_UNCHECKED;
     }
-    if (launch->observer)
-        launch->observer(launch, twin->name, at->is_lighter ? &at->full->plan : plan, at->bounds);
+    if (launch->observer) {
+        gs_launch observed = *launch;
+        observed.watch = at->watch;
+        launch->observer(&observed, twin->name, at->is_lighter ? &at->full->plan : plan, at->bounds);
+    }
     if (!is_proved)
         note_plan_gaps(twin);
     return is_proved ? GS_WAY_PROVED : GS_WAY_CHECKED;
@@ -232,6 +239,29 @@ static bool has_shared_memory_mode(const CUlaunchConfig *config)
     return false;
 }
 
+static gs_room room_of(const attempt *at)
+{
+    return at->launch->node ? at->launch->room : gs_waiters_room(at->context, gs_stream_of(at->launch));
+}
+
+/* Only the full twin has watchpoints. They are not worth a risk to kernels that wait, or the loss of a proof. */
+static bool can_replace_original(attempt *at, gs_launch_needs *needs)
+{
+    needs->room = room_of(at);
+    return !at->plan->polls && needs->room == GS_ROOM_AMPLE && gs_variants_choose(at->kernel, needs, &at->obstacle);
+}
+
+static gs_proof_outcome prove_or_watch(attempt *at, gs_launch_needs *needs)
+{
+    const gs_launch *launch = at->launch;
+    gs_proof_outcome proof = gs_proofs_consult(at->kernel, launch, at->plan, at->parameters, at->bounds);
+    at->watch =
+        launch->observer && gs_order_is_followed ? gs_watch_choose(launch, at->plan, at->bounds) : (gs_watch){0};
+    if (at->watch.inputs && proof.is_whole && !can_replace_original(at, needs))
+        at->watch = (gs_watch){0};
+    return at->watch.inputs ? (gs_proof_outcome){0} : proof;
+}
+
 /* Unlocks the kernel before the launch itself, which blocks when the stream's queue is full. */
 static gs_way choose_and_start(attempt *at, gs_kernel *kernel, gs_loaded_twin *usual)
 {
@@ -247,9 +277,9 @@ static gs_way choose_and_start(attempt *at, gs_kernel *kernel, gs_loaded_twin *u
         .by_address = gs_resolve_inputs(kernel, &usual->plan, at->parameters, at->bounds),
     };
     needs.maybe_in_heap = gs_device_heap_candidates(at->context, &usual->plan, at->bounds) & ~needs.by_address;
-    gs_proof_outcome proof = gs_proofs_consult(kernel, at->launch, &usual->plan, at->parameters, at->bounds);
+    gs_proof_outcome proof = prove_or_watch(at, &needs);
     if (!proof.is_whole)
-        needs.room = launch->node ? launch->room : gs_waiters_room(at->context, gs_stream_of(launch));
+        needs.room = room_of(at);
     gs_loaded_twin *twin = at->full = proof.is_whole ? usual : gs_variants_choose(kernel, &needs, &at->obstacle);
     if (twin && proof.lighter)
         twin = gs_lighter_twin(proof.lighter, twin, at->launch, &needs, proof.urgency);
@@ -425,6 +455,7 @@ CUresult gs_launch_checked(const gs_launch *launch)
         if (result != CUDA_SUCCESS)
             return gs_faults_after_wait("cuLaunchKernel", result);
         note_obstacle(&at, way);
+        gs_order_run_opaque(gs_stream_of(launch));
     } else {
         gs_count_launch(way);
     }

@@ -5,6 +5,7 @@
 #define GS_LAUNCH_H
 #include "check/plan.h"
 #include "cuda/waiters.h"
+#include "cuda/watchpoints.h"
 #include "events/event.h"
 
 typedef struct gs_launch gs_launch;
@@ -25,8 +26,9 @@ struct gs_launch {
     CUfunction function; /* or a CUkernel */
     void **parameters, **extra;
     gs_launch_observer *observer; /* or NULL */
-    void *node;   /* for the launcher and the observer: set for a node of a graph, which has no stream */
-    gs_room room; /* for a node */
+    void *node;     /* for the launcher and the observer: set for a node of a graph, which has no stream */
+    gs_room room;   /* for a node */
+    gs_watch watch; /* for the observer */
 };
 
 static inline CUstream gs_stream_of(const gs_launch *launch)

@@ -41,7 +41,7 @@ gs_launch_copy *gs_launch_copy_make(const gs_launch *launch, const gs_plan *plan
     if (!copy)
         return NULL;
     const CUlaunchConfig *config = &launch->config;
-    *copy = (gs_launch_copy){function, context->device.capability,
+    *copy = (gs_launch_copy){function, context->device.capability, launch->watch,
                              .shape = {config->gridDimX, config->gridDimY, config->gridDimZ, config->blockDimX,
                                        config->blockDimY, config->blockDimZ, config->sharedMemBytes}};
     for (size_t i = 0; i < plan->parameters.count; i++)
@@ -166,10 +166,20 @@ static bool may_use_at(const gs_launch_copy *copy, const gs_plan *plan, const gs
     return false;
 }
 
+static bool points_into(const gs_launch_copy *copy, const gs_plan *plan, const gs_object *object)
+{
+    for (size_t i = 0; i < plan->inputs.count; i++)
+        if (gs_object_holds(object, pointer_of(copy, plan, i)))
+            return true;
+    return false;
+}
+
 /* While the object has no pointers, each access to it that is reached is in doubt. They are the ones whose doubt
  * changes once it has, and those of which the plan says so. */
 bool gs_launch_copy_may_access(const gs_launch_copy *copy, const gs_plan *plan, const gs_object *object)
 {
+    if (!points_into(copy, plan, object))
+        return true;
     pthread_mutex_lock(&lock);
     const gs_prover *prover = prover_of(copy);
     gs_launch_value *values = prover && !prover->is_partial ? read_numbers(prover, copy, plan) : NULL;

@@ -9,13 +9,19 @@
 typedef struct {
     const char *kernel;
     const gs_plan *plan;
-    size_t input; /* the first that points into the object */
+    size_t input; /* the first that is for the object */
     const char *call;
     gs_access access;
     uint64_t address, size_bytes;
     gs_stack_id stack;
     gs_launch_copy *launch; /* or NULL */
 } gs_use;
+
+/* An address in the object that an input is for. A biased pointer, or one to the end, lies outside it. */
+static inline uint64_t gs_address_meant(const gs_bounds *bounds)
+{
+    return bounds->pointer - bounds->base < bounds->size_bytes || !bounds->size_bytes ? bounds->pointer : bounds->base;
+}
 
 /* What a launch's shape and arguments say of one object. It needs neither the plan nor the module. */
 typedef struct {

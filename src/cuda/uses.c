@@ -184,7 +184,7 @@ static shared_launch *share(const gs_launch *launch, const gs_plan *plan)
 static bool is_first_in(const gs_object *object, const gs_plan *plan, const gs_bounds *bounds, size_t input)
 {
     for (size_t i = 0; i < input; i++)
-        if (!plan->inputs.items[i].variable && gs_object_holds(object, bounds[i].pointer))
+        if (!plan->inputs.items[i].variable && gs_object_holds(object, gs_address_meant(&bounds[i])))
             return false;
     return true;
 }
@@ -200,8 +200,8 @@ static host_writes note_arguments(CUstream stream, const gs_launch *launch, cons
     host_writes writes = {0};
     for (size_t i = 0; i < plan->inputs.count; i++) {
         gs_object object;
-        if (plan->inputs.items[i].variable || gs_is_tagged(bounds[i].pointer) ||
-            !gs_objects_find(bounds[i].pointer, &object))
+        uint64_t address = gs_address_meant(&bounds[i]);
+        if (plan->inputs.items[i].variable || gs_is_tagged(address) || !gs_objects_find(address, &object))
             continue;
         if (is_visible_to_host(&object) && gs_plan_writes_through(plan, i))
             *(object.kind == GS_OBJECT_MANAGED ? &writes.writes_managed : &writes.writes_pinned) = true;

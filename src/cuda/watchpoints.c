@@ -3,6 +3,7 @@
 #include <pthread.h>
 #include <stdlib.h>
 
+#include "cuda/serials.h"
 #include "process/telling.h"
 
 enum { KEPT_LAUNCHES = 4096, MAX_ENTRIES_OF_LAUNCH = 2 * GS_WATCHABLE_INPUTS };
@@ -23,7 +24,6 @@ typedef struct {
 
 static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
 static watched_launch launches[KEPT_LAUNCHES];
-static uint32_t last_serial;
 static bool has_dropped_races;
 
 static void forget(watched_launch *launch)
@@ -40,9 +40,8 @@ static void forget(watched_launch *launch)
 
 gs_watch gs_watch_begin(uint32_t inputs)
 {
+    gs_watch watch = {gs_next_launch_serial(), inputs};
     pthread_mutex_lock(&lock);
-    last_serial += last_serial == UINT32_MAX ? 2 : 1;
-    gs_watch watch = {last_serial, inputs};
     forget(&launches[watch.serial % KEPT_LAUNCHES]);
     launches[watch.serial % KEPT_LAUNCHES].serial = watch.serial;
     pthread_mutex_unlock(&lock);

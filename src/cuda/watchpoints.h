@@ -4,7 +4,7 @@
 #define GS_WATCHPOINTS_H
 #include "cuda/race_report.h"
 
-enum { GS_WATCHABLE_INPUTS = 31 };
+enum { GS_WATCHABLE_INPUTS = GS_TAGGED_INPUTS };
 
 /* Zeroed for a launch that is not watched. */
 typedef struct {
@@ -12,6 +12,7 @@ typedef struct {
     uint32_t inputs; /* a bit for each */
 } gs_watch;
 
+/* Gives the launch its serial. */
 gs_watch gs_watch_begin(uint32_t inputs);
 
 /* The launch made an access through each of these inputs. */

@@ -135,6 +135,8 @@ EXACT = "--require-exact"
 STALE = {"kind": "use-after-free", "space": "global"}
 STALE_FILL = {**STALE, "access": "write", "kernel": "fill(int*)", "line": FILL_LINE}
 RACE = {**STALE_FILL, "note": "nothing makes the later free wait for this use"}
+WANTED = {**STALE, "access": "write", "kernel": "mark_if_wanted(int*, int const*)"}
+READERS = "scale_unless_zero(int*, int const*, float)", "read_chosen(int*, int const*, int const*)"
 STALE_IN_MEMORY = {**STALE, "kernel": "fill_indirectly(int**)", "object": {"size": 128}}
 TESTS += [
     Test("streams", "ordered", checked=22),
@@ -146,6 +148,8 @@ TESTS += [
     Test("streams_per_thread", "unordered", [{**RACE, "count": 6}]),
     Test("streams", "unused_arguments", checked=3, options=EXACT),
     Test("streams", "used_arguments", [{**STALE, "access": way} for way in ("atomic", "write", "read")]),
+    Test("streams", "unused_on_device", checked=4, options=EXACT),
+    Test("streams", "used_on_device", [WANTED, *({**STALE, "access": "read", "kernel": name} for name in READERS)]),
     Test("streams", "many_arguments", [{**STALE, "kernel": "fill_counted(Bulky)"}]),
     Test("streams", "undecided", gap="may or may not have accessed"),
     Test("streams", "few_idle_launches", [RACE]),

@@ -241,12 +241,17 @@ static void given_to_kernels(int count, int phase)
 __global__ void mark_if_wanted(int *data, const int *wanted)
 {
     if (*wanted)
-        data[threadIdx.x] = 1; // WANTED
+        data[threadIdx.x] = 1;
 }
 
 __global__ void scale_unless_zero(int *out, const int *data, float factor)
 {
     out[threadIdx.x] = factor == 0 ? 0 : (int)(factor * (float)data[threadIdx.x]);
+}
+
+__global__ void read_chosen(int *out, const int *data, const int *wanted)
+{
+    *out = read_word(*wanted ? data : wanted);
 }
 
 // Memory that holds this, and whose writing is over.
@@ -266,12 +271,29 @@ static void decided_on_device(int wanted)
     auto with_rig = [](auto launch) { launch(Rig()); };
     with_rig([=](Rig &&rig) { mark_if_wanted<<<1, 32, 0, rig.user>>>(rig.data, flag); });
     with_rig([=](Rig &&rig) { scale_unless_zero<<<1, 32, 0, rig.user>>>(allocate(32), rig.data, (float)wanted); });
+    with_rig([=](Rig &&rig) { read_chosen<<<1, 1, 0, rig.user>>>(allocate(1), rig.data, flag); });
 }
 
-// The second launch of each graph is the only one that does what `wanted` says, and the only one that races.
+static CUgraph graph_that_frees_early(int *flag)
+{
+    CUgraph graph;
+    CUgraphNode allocation, node;
+    CUDA_MEM_ALLOC_NODE_PARAMS memory = {{CU_MEM_ALLOCATION_TYPE_PINNED, {}, {CU_MEM_LOCATION_TYPE_DEVICE, 0}}};
+    memory.bytesize = 128;
+    void *arguments[] = {&memory.dptr, &flag};
+    CUDA_KERNEL_NODE_PARAMS kernel = {nullptr, 1, 1, 1, 32, 1, 1, 0, arguments};
+    OK(cudaGetFuncBySymbol(&kernel.func, (void *)mark_if_wanted));
+    OK(cuGraphCreate(&graph, 0));
+    OK(cuGraphAddMemAllocNode(&allocation, graph, nullptr, 0, &memory));
+    OK(cuGraphAddKernelNode(&node, graph, &allocation, 1, &kernel));
+    OK(cuGraphAddMemFreeNode(&node, graph, &allocation, 1, memory.dptr));
+    return graph;
+}
+
+// Only the second launch of each graph does what `wanted` says. The first of `user` does the opposite, but in order.
 static void decided_in_graphs(int wanted)
 {
-    int *flag = settled(!wanted), *owned;
+    int *flag = settled(!wanted);
     Rig rig;
     cudaGraph_t graph;
     cudaGraphExec_t user, owner;
@@ -281,16 +303,7 @@ static void decided_in_graphs(int wanted)
     OK(cudaGraphInstantiate(&user, graph, 0));
 
     int *late_flag = settled(0);
-    OK(cudaStreamBeginCapture(rig.owner, cudaStreamCaptureModeGlobal));
-    OK(cudaMallocAsync(&owned, 128, rig.owner));
-    OK(cudaEventRecord(rig.used, rig.owner));
-    OK(cudaStreamWaitEvent(rig.user, rig.used, 0));
-    mark_if_wanted<<<1, 32, 0, rig.user>>>(owned, late_flag);
-    OK(cudaFreeAsync(owned, rig.owner));
-    OK(cudaEventRecord(rig.used, rig.user));
-    OK(cudaStreamWaitEvent(rig.owner, rig.used, 0));
-    OK(cudaStreamEndCapture(rig.owner, &graph));
-    OK(cudaGraphInstantiate(&owner, graph, 0));
+    OK(cudaGraphInstantiate(&owner, graph_that_frees_early(late_flag), 0));
 
     for (int round = 0; round < 2; round++) {
         OK(cudaMemset(flag, round ? wanted : !wanted, 4));
