@@ -51,6 +51,7 @@ static void keep_bounds(const gs_launch *launch, const char *name, const gs_plan
         memcpy(kernel->bounds, bounds, plan->inputs.count * sizeof *bounds);
         kernel->name = name;
         kernel->plan = plan;
+        kernel->watch = launch->watch;
     }
 }
 
@@ -121,10 +122,18 @@ static bool check_transfer(const gs_graph_exec *exec, gs_node *node, CUstream st
     return is_safe;
 }
 
-static void note_uses(const gs_kernel_node *kernel, CUstream stream)
+/* Returns whether the node must be prepared again: its watchpoints speak of just one launch. */
+static bool note_uses(gs_kernel_node *kernel, CUstream stream)
 {
+    if (!kernel->plan) {
+        gs_order_run_opaque(stream);
+        return false;
+    }
     gs_launch launch = gs_launch_of_node(kernel);
     gs_uses_note_launch(stream, &launch, kernel->name, kernel->plan, kernel->bounds);
+    if (kernel->watch.inputs)
+        kernel->is_prepared = false;
+    return kernel->watch.inputs;
 }
 
 static void note_conditional_work(void)
@@ -162,8 +171,8 @@ static void rehearse(gs_graph_exec *exec, CUstream stream)
         } else if (node->type == CU_GRAPH_NODE_TYPE_KERNEL) {
             if (is_stale || gs_selection_counts_launches())
                 refresh_kernel(exec, node);
-            if (gs_order_is_followed && node->work.kernel.plan && !node->is_conditional)
-                note_uses(&node->work.kernel, stream);
+            if (gs_order_is_followed && !node->is_conditional)
+                must_repeat |= note_uses(&node->work.kernel, stream);
         } else if (is_transfer && !node->why_lost && !node->is_conditional && (is_stale || gs_order_is_followed)) {
             must_repeat |= !check_transfer(exec, node, stream);
         }

@@ -113,7 +113,8 @@ gs_launch gs_launch_of_node(const gs_kernel_node *kernel)
                        .config = {original->gridDimX, original->gridDimY, original->gridDimZ, original->blockDimX,
                                   original->blockDimY, original->blockDimZ, original->sharedMemBytes},
                        .function = kernel->handle,
-                       .parameters = original->kernelParams};
+                       .parameters = original->kernelParams,
+                       .watch = kernel->watch};
 }
 
 static bool read_kernel(gs_node *node)

@@ -18,6 +18,7 @@ typedef struct {
     const char *name;
     const gs_plan *plan; /* or NULL */
     gs_bounds *bounds;
+    gs_watch watch;
     uint64_t lowest_address;
     gs_noted_launch noted;
     uint64_t noted_until; /* that holds while gs_guard_free_count is below this */

@@ -29,7 +29,8 @@ static void report_transfer(const freeing_node *freeing, const gs_box *box, gs_a
 static void report_kernel(const gs_kernel_node *kernel, const freeing_node *freeing)
 {
     size_t input = 0;
-    while (input < kernel->plan->inputs.count && !gs_object_holds(&freeing->object, kernel->bounds[input].pointer))
+    while (input < kernel->plan->inputs.count &&
+           !gs_object_holds(&freeing->object, gs_address_meant(&kernel->bounds[input])))
         input++;
     if (input == kernel->plan->inputs.count)
         return;

@@ -150,6 +150,8 @@ TESTS += [
     Test("streams", "used_arguments", [{**STALE, "access": way} for way in ("atomic", "write", "read")]),
     Test("streams", "unused_on_device", checked=4, options=EXACT),
     Test("streams", "used_on_device", [WANTED, *({**STALE, "access": "read", "kernel": name} for name in READERS)]),
+    Test("streams", "unused_in_graphs", checked=4, options=EXACT),
+    Test("streams", "used_in_graphs", [{**WANTED, "count": 2}]),
     Test("streams", "many_arguments", [{**STALE, "kernel": "fill_counted(Bulky)"}]),
     Test("streams", "undecided", gap="may or may not have accessed"),
     Test("streams", "few_idle_launches", [RACE]),
