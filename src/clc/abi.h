@@ -41,7 +41,6 @@
     X(LISTS_OBJECTS, 1) /* each work-item lists its arguments, so that a faulty access can be found in them */         \
     X(ALLOWS_CROSS_OBJECT, 2)                                                                                          \
     X(HAS_UNKNOWN_MEMORY, 4) /* the kernel can reach memory that is in no list or table */                             \
-    X(IS_ON_HOST, 8)                                                                                                   \
     X(SERIAL_SHIFT, 12) /* with an argument's index, the key of a watched pointer */                                   \
     /* An image has its lengths along x and y in the halves of `before_bytes`, and along z above its size. */          \
     X(DEPTH_SHIFT, 48)                                                                                                 \
@@ -64,6 +63,9 @@
 
 #define GS_CLC_ENUMERATOR(name, value) GS_CLC_##name = (value),
 enum { GS_CLC_CONSTANTS(GS_CLC_ENUMERATOR) };
+
+/* Goes before a source that is built for CPUs. The table has their buffers, so a kernel seldom needs a list of them. */
+#define GS_CLC_FOR_HOST "#define GPUSAN_IS_ON_HOST 1\n"
 
 #define GS_CLC_NO_LIMIT (UINT64_C(1) << 63)
 

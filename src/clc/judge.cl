@@ -4,6 +4,10 @@
 /* Some drivers count warnings on the program's standard error, even after -w. */
 #pragma clang diagnostic ignored "-Weverything"
 
+#ifndef GPUSAN_IS_ON_HOST
+#define GPUSAN_IS_ON_HOST 0
+#endif
+
 typedef struct {
     ulong base, size, tag;
 } gpusan_bounds;
@@ -184,7 +188,7 @@ GPUSAN_INLINE int gpusan_may_be_live(uint mode, ulong tag, ulong address)
     if (GPUSAN_SPACE(tag) != GPUSAN_IN_GLOBAL || address >> 57 || address < GPUSAN_NULL_PAGE_BYTES)
         return 0;
     if (GPUSAN_ORIGIN(tag) == GPUSAN_NOTHING)
-        return address >> 32 && mode & (GPUSAN_HAS_UNKNOWN_MEMORY | GPUSAN_IS_ON_HOST);
+        return address >> 32 && (GPUSAN_IS_ON_HOST || mode & GPUSAN_HAS_UNKNOWN_MEMORY);
     return mode & GPUSAN_HAS_UNKNOWN_MEMORY && GPUSAN_ORIGIN(tag) != GPUSAN_FREED;
 }
 

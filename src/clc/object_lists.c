@@ -69,15 +69,17 @@ void gs_declare_argument_list(gs_text *top, gs_function *kernel, gs_node *const 
     const char *stores = gs_clc_keep(&filling).start;
     if (!listed)
         return;
-    kernel->routine->private_bytes += listed * sizeof(gs_clc_object);
-    if (kernel->routine->needs & GS_NEEDS_ARGUMENT_LIST)
+    bool is_needed = kernel->routine->needs & GS_NEEDS_ARGUMENT_LIST;
+    if (is_needed) {
+        kernel->routine->private_bytes += listed * sizeof(gs_clc_object);
         gs_text_puts(top, "gpusan_here.mode |= GPUSAN_LISTS_OBJECTS; ");
-    gs_text_printf(
-        top,
-        "gpusan_bounds gpusan_arguments[%zu]; gpusan_frame gpusan_outermost; gpusan_here.frame = &gpusan_outermost; "
-        "if (__builtin_expect(gpusan_here.mode & GPUSAN_LISTS_OBJECTS, 0)) { %s"
-        "gpusan_outermost = (gpusan_frame){0, gpusan_arguments, %zu}; } ",
-        listed, stores, listed);
+    }
+    gs_text_printf(top,
+                   "gpusan_bounds gpusan_arguments[%zu]; gpusan_frame gpusan_outermost; if (%s) { "
+                   "gpusan_here.frame = &gpusan_outermost; "
+                   "if (__builtin_expect(gpusan_here.mode & GPUSAN_LISTS_OBJECTS, 0)) { %s"
+                   "gpusan_outermost = (gpusan_frame){0, gpusan_arguments, %zu}; } } ",
+                   listed, is_needed ? "1" : "!GPUSAN_IS_ON_HOST", stores, listed);
 }
 
 /* Local objects lie side by side, so an overflow of one can land in the next. */

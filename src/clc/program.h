@@ -13,7 +13,7 @@ enum {
     GS_NEEDS_ARGUMENT_LIST = 1 << 2, /* in every launch */
     GS_CHECKS_LOCAL_MEMORY = 1 << 4,
     GS_IS_PARTIAL = 1 << 5,
-    GS_REVEALS_ADDRESSES = 1 << 6, /* it turns a pointer into a number, or stores one */
+    GS_REVEALS_ADDRESSES = 1 << 6, /* it stores a pointer, or a number made of addresses */
     GS_SEES_GROUPS = 1 << 7,       /* its results may depend on the size of a work-group */
     GS_POLLS = 1 << 8,             /* it may wait for another work-group */
 };

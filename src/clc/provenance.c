@@ -111,6 +111,8 @@ static gs_provenance load(const tracing *work, gs_provenance address, gs_clc_spa
 static void store(tracing *work, gs_provenance address, gs_clc_space space, gs_provenance value)
 {
     gs_provenance *contents = contents_at(address);
+    if (has_address(value) && space != GS_IN_PRIVATE && space != GS_IN_LOCAL)
+        work->function->routine->needs |= GS_REVEALS_ADDRESSES;
     if (!address.is_set || !is_followed(space) || !has_address(value))
         return;
     assign(work, contents ? contents : &work->stored_anywhere, value);
@@ -270,6 +272,8 @@ static gs_provenance evaluate_builtin(tracing *work, gs_node *call, const gs_pro
     for (size_t i = 1; i <= last; i++)
         if (call->children.items[i]->is_pointer)
             store(work, arguments[i], gs_pointee_space(call->children.items[i]), result);
+    if (gs_clc_starts(name, "write_") || strcmp(name, "printf") == 0)
+        store(work, unknown, GS_IN_GLOBAL, result);
     return call->is_pointer ? unknown : result;
 }
 

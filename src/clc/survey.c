@@ -59,9 +59,11 @@ static bool becomes_number(const gs_function *function, const gs_node *pointer)
            (user->kind == GS_NODE_CALL && gs_clc_starts(gs_name_of_callee(function, user), "as_"));
 }
 
-static bool is_stored(const gs_function *function, const gs_node *pointer)
+static bool is_stored_or_printed(const gs_function *function, const gs_node *pointer)
 {
     const gs_node *user = gs_user_of(pointer);
+    if (user->kind == GS_NODE_CALL)
+        return gs_pointee_space(pointer) == GS_IN_GLOBAL && strcmp(gs_name_of_callee(function, user), "printf") == 0;
     return user->kind == GS_NODE_LIST || user->kind == GS_NODE_ADDRESS || user->kind == GS_NODE_ASSEMBLY ||
            (user->kind == GS_NODE_ASSIGNMENT && !gs_variable_of(function, gs_first(user)));
 }
@@ -70,9 +72,8 @@ static void note_pointer(gs_function *function, const gs_node *pointer)
 {
     if (pointer->parent->kind == GS_NODE_CALL && pointer == gs_first(pointer->parent))
         return;
-    bool is_number = becomes_number(function, pointer);
-    function->program->turns_pointers_into_numbers |= is_number;
-    if (is_number || is_stored(function, pointer))
+    function->program->turns_pointers_into_numbers |= becomes_number(function, pointer);
+    if (is_stored_or_printed(function, pointer))
         function->routine->needs |= GS_REVEALS_ADDRESSES;
 }
 

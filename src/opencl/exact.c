@@ -215,8 +215,7 @@ static void fill_launch(const gs_cl_plan *plan, const gs_cl_shape *shape, uint32
     if (has_watched)
         mode |= atomic_fetch_add(&serial, plan->kernel->signature->parameter_count) << GS_CLC_SERIAL_SHIFT;
     mode |= (watches || gs_cl_may_know_addresses() ? GS_CLC_LISTS_OBJECTS : 0) |
-            (gs_sender_settings()->allows_cross_object ? GS_CLC_ALLOWS_CROSS_OBJECT : 0) |
-            (plan->queue->context->is_on_host ? GS_CLC_IS_ON_HOST : 0);
+            (gs_sender_settings()->allows_cross_object ? GS_CLC_ALLOWS_CROSS_OBJECT : 0);
     checked->is_launch_set &= launch->who == (checked->who | plan->stack) && launch->mode == mode;
     launch->who = checked->who | plan->stack;
     launch->mode = mode;

@@ -3,6 +3,8 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "clc/abi.h"
+#include "opencl/contexts.h"
 #include "opencl/rewriter.h"
 #include "rules/rules.h"
 
@@ -88,9 +90,11 @@ static cl_program keep_if_built(gs_cl_form *form, cl_program program, cl_int res
 static cl_program build_part(gs_cl_form *form, gs_bytes part, bool is_whole)
 {
     const gs_cl_targets *targets = &form->targets;
-    const char *source = gs_parcel_string(part, "source");
+    gs_cl_context *context = gs_cl_context_hold(targets->context, false);
+    const char *sources[] = {context && context->is_on_host ? GS_CLC_FOR_HOST : "\n", gs_parcel_string(part, "source")};
+    gs_cl_context_drop(context);
     const char *options = gs_parcel_string(part, "options");
-    cl_program program = gs_cl.clCreateProgramWithSource(targets->context, 1, &source, NULL, NULL);
+    cl_program program = gs_cl.clCreateProgramWithSource(targets->context, 2, sources, NULL, NULL);
     cl_int result = CL_INVALID_PROGRAM;
     if (program && is_whole)
         result = gs_cl.clBuildProgram(program, targets->count, targets->devices, options, NULL, NULL);

@@ -5,9 +5,9 @@
 #include "clc/abi.h"
 #include "opencl/plan.h"
 
-/* These two pass over an object that has no place in the table. */
-void gs_cl_table_add_locked(gs_cl_object *object);
-void gs_cl_table_remove_locked(gs_cl_object *object);
+/* Passes over an object whose address is not known. A buffer leaves the table by itself, when the driver destroys it. */
+void gs_cl_table_add(gs_cl_object *object);
+void gs_cl_table_remove_block_locked(gs_cl_object *block);
 bool gs_cl_table_is_complete_locked(void);
 
 /* For a live object, with no argument's index. */

@@ -17,7 +17,6 @@ bool gs_cl_register(gs_cl_object *object)
                              : gs_map_put(&by_handle, gs_cl_key(object->handle), object);
     if (is_registered) {
         object->program_references = 1;
-        gs_cl_table_add_locked(object);
         if (object->kind == GS_CL_SVM)
             gs_ranges_insert(&by_address, &object->extent);
         if (object->parent && object->parent->handle) {
@@ -26,7 +25,9 @@ bool gs_cl_register(gs_cl_object *object)
         }
     }
     gs_cl_unlock();
-    if (!is_registered)
+    if (is_registered)
+        gs_cl_table_add(object);
+    else
         gs_cl_expect_foreign_objects();
     return is_registered;
 }
@@ -58,7 +59,6 @@ void gs_cl_bury_locked(gs_cl_object *object)
     *oldest = object;
     object->references++;
     object->is_freed = true;
-    gs_cl_table_remove_locked(object);
 }
 
 gs_cl_object *gs_cl_find_svm_locked(const void *address)

@@ -28,7 +28,7 @@ static void evict_locked(gs_cl_object **place)
 static void put_in_quarantine_locked(gs_cl_object *block)
 {
     block->is_freed = true;
-    gs_cl_table_remove_locked(block);
+    gs_cl_table_remove_block_locked(block);
     quarantine.bytes += block->size_bytes;
     if (block->size_bytes > QUARANTINE_BYTES || !block->context->program_references) {
         evict_locked(&block);

@@ -20,6 +20,7 @@ static const char *source =
     "kernel void waits_atomically(global int *p) { for (;;) if (!atomic_add(p + 1, 0)) break; p[p[1]] = 1; }\n"
     "kernel void retries(volatile global int *p) {\n"
     "    int seen; do seen = p[p[1]]; while (atomic_cmpxchg(p, seen, seen + 1) != seen); }\n"
+    "kernel void far(global int *p, global int *q, long at) { p[at] += 2; }\n"
     "kernel void takes_work(global int *p) { while (atomic_inc(p + 2) < 100) p[p[1]] = 1; }\n";
 
 static cl_kernel own_kernel(const char *name)
@@ -188,6 +189,21 @@ static void into_unpassed_buffer(void)
     REQUIRE(read_element(b, 3) == 2);
 }
 
+/* The first launch uses up the kernel's thorough ones, so its arguments are listed only since addresses are known. */
+static void into_argument_late(void)
+{
+    cl_mem a = make_buffer(BYTES);
+    cl_mem b = make_buffer(BYTES);
+    cl_kernel far = own_kernel("far");
+    SET(far, 0, a);
+    SET(far, 1, b);
+    SET(far, 2, (cl_long){0});
+    CHECK(clEnqueueNDRangeKernel(queue, far, 1, NULL, &(size_t){ITEMS * ITEMS}, NULL, 0, NULL, NULL));
+    SET(far, 2, (cl_long){(address_of(b) - address_of(a)) / (cl_long)sizeof(int) + 3});
+    enqueue(queue, far, NULL, false);
+    REQUIRE(read_element(b, 3) == 2);
+}
+
 /* The first buffer is the larger, so a check against it would miss an overflow of the second. */
 static void trips_to(int at)
 {
@@ -262,7 +278,8 @@ int main(int argc, char **argv)
                                          {"into_freed", into_freed},
                                          {"biased_late", biased_late},
                                          {"into_unpassed_buffer", into_unpassed_buffer},
-                                         {"trips_inside", trips_inside},
+                                         {"into_argument_late", into_argument_late},
+{"trips_inside", trips_inside},
                                          {"trips_outside", trips_outside},
                                          {"no_group_size", no_group_size},
                                          {"polling", polling},

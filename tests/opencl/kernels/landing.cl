@@ -7,9 +7,9 @@
 kernel void far_global(global int *c, global int *a, global int *b, volatile global long *wide, int n) {
     ONCE {
         wide[0] = BAD_RUN * (b - a);
-        a[wide[0] + 2] = 42;                         // BAD write argument_name=a hit.argument_name=b hit.offset=8
-        c[1] = a[wide[0] + 1];                       // BAD read hit.argument_name=b
-        atomic_add(a + wide[0] + 3, 4);              // BAD atomic hit.argument_name=b
+        a[wide[0] + 2] = 42;                         // BAD write argument_name=a hit.size=64 hit.offset=8
+        c[1] = a[wide[0] + 1];                       // BAD read hit.size=64
+        atomic_add(a + wide[0] + 3, 4);              // BAD atomic hit.size=64
         c[0] = ((volatile global int *)b)[2];
         c[2] = ((volatile global int *)b)[3];
     }
