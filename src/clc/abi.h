@@ -41,7 +41,7 @@
     X(LISTS_OBJECTS, 1) /* each work-item lists its arguments, so that a faulty access can be found in them */         \
     X(ALLOWS_CROSS_OBJECT, 2)                                                                                          \
     X(HAS_UNKNOWN_MEMORY, 4) /* the kernel can reach memory that is in no list or table */                             \
-    X(SERIAL_SHIFT, 12) /* with an argument's index, the key of a watched pointer */                                   \
+    X(SERIAL_SHIFT, 12)      /* with an argument's index, the key of a watched pointer */                              \
     /* An image has its lengths along x and y in the halves of `before_bytes`, and along z above its size. */          \
     X(DEPTH_SHIFT, 48)                                                                                                 \
     /* In place of a sampler's size: how its coordinates must lie in the image. */                                     \

@@ -32,6 +32,17 @@ typedef struct gpusan_frame {
     uint count;
 } gpusan_frame;
 
+/* An access that is being judged. A GPU gives every work-item of a kernel the registers that its hungriest function
+ * needs, even one that never runs. So this stays in memory, and the work is split among small functions. */
+typedef struct {
+    gpusan_record fault;
+    ulong address;
+    global uchar *report;
+    private const gpusan_frame *frame;
+    uint mode;
+    int fit, hit_fit; /* to the pointer's own object, and to the hit */
+} gpusan_access;
+
 #define GPUSAN_INLINE GPUSAN_LINKAGE __attribute__((always_inline))
 #define GPUSAN_SELDOM GPUSAN_LINKAGE __attribute__((noinline))
 #define GPUSAN_ORIGIN(tag) ((uint)(tag) & GPUSAN_ORIGIN_MASK)
@@ -65,7 +76,12 @@ GPUSAN_CONVERTER(local)
 GPUSAN_CONVERTER(private)
 #endif
 
-GPUSAN_SELDOM void gpusan_note(global uchar *report, private const gpusan_record *fault)
+/* Word by word, which takes few registers. */
+#define GPUSAN_COPY_FROM_WHO(to_space, to, from_space, from)                                                           \
+    _Pragma("unroll 1") for (uint i = 2; i < sizeof(gpusan_record) / sizeof(ulong); i++)                               \
+        ((volatile to_space ulong *)(to))[i] = ((const volatile from_space ulong *)(from))[i]
+
+GPUSAN_SELDOM void gpusan_note(global uchar *report, private const volatile gpusan_record *fault)
 {
     volatile global gpusan_record *records = (volatile global gpusan_record *)report;
     uint object = (uint)fault->object.tag & ~(uint)(GPUSAN_MAY_BE_BIASED | GPUSAN_IS_WATCHED);
@@ -79,14 +95,7 @@ GPUSAN_SELDOM void gpusan_note(global uchar *report, private const gpusan_record
             found = atomic_cmpxchg(&record->key, 0u, key);
         if (!found) {
             record->site = fault->site;
-            record->who = fault->who;
-            record->object = fault->object;
-            record->hit = fault->hit;
-            record->offset = fault->offset;
-            record->bytes = fault->bytes;
-            record->x = fault->x;
-            record->y = fault->y;
-            record->z = fault->z;
+            GPUSAN_COPY_FROM_WHO(global, record, private, fault);
             mem_fence(CLK_GLOBAL_MEM_FENCE);
             record->is_ready = 1;
         }
@@ -142,44 +151,55 @@ GPUSAN_INLINE gpusan_bounds gpusan_as_seen(gpusan_bounds object, uint site, ulon
     return is_seen ? object : gpusan_object(0, 0, 0);
 }
 
-/* Finds the live object that fits the access best. The host's table is searched only if `own` allows for it. */
-GPUSAN_INLINE gpusan_bounds gpusan_nearest(global uchar *report, uint mode, private const gpusan_frame *frame,
-                                           uint site, gpusan_bounds own, ulong address, ulong bytes)
+/* Returns whether the candidate holds the whole access. Keeps the one that fits best as the hit. */
+GPUSAN_SELDOM int gpusan_consider(private volatile gpusan_access *access, ulong base, ulong size, ulong tag)
 {
-    gpusan_bounds best = gpusan_object(0, 0, 0);
-    int best_fit = gpusan_far;
-    for (frame = mode & GPUSAN_LISTS_OBJECTS ? frame : 0; frame; frame = frame->outer) {
-        for (uint i = 0; i < frame->count; i++) {
-            gpusan_bounds object = gpusan_as_seen(frame->objects[i], site, own.tag);
-            int fit = gpusan_fit(object, address, bytes);
-            if (fit == gpusan_inside)
-                return object;
-            if (fit > best_fit)
-                best = object, best_fit = fit;
+    gpusan_bounds object = gpusan_as_seen(gpusan_object(base, size, tag), access->fault.site, access->fault.object.tag);
+    int fit = gpusan_fit(object, access->address, access->fault.bytes);
+    /* A block whose free is enqueued is still in the table. */
+    int is_freed = GPUSAN_ORIGIN(access->fault.object.tag) == GPUSAN_FREED && object.base == access->fault.object.base;
+    if (fit <= access->hit_fit || is_freed)
+        return 0;
+    access->fault.hit.base = object.base;
+    access->fault.hit.size = object.size;
+    access->fault.hit.tag = object.tag;
+    access->hit_fit = fit;
+    return fit == gpusan_inside;
+}
+
+GPUSAN_SELDOM void gpusan_search_lists(private volatile gpusan_access *access)
+{
+    for (private const gpusan_frame *frame = access->frame; frame; frame = frame->outer)
+        for (uint i = 0; i < frame->count; i++)
+            if (gpusan_consider(access, frame->objects[i].base, frame->objects[i].size, frame->objects[i].tag))
+                return;
+}
+
+/* Starts where the last search for this argument ended. */
+GPUSAN_SELDOM void gpusan_search_table(private volatile gpusan_access *access)
+{
+    uint count = *(volatile global ulong *)(access->report + GPUSAN_TABLE_OFFSET);
+    uint i = GPUSAN_USAGE(access->report, GPUSAN_INDEX(access->fault.object.tag))->hint;
+    for (uint step = 0; step < count; step++, i++) {
+        i = i < count ? i : 0;
+        global const ulong *table = (global const ulong *)(access->report + GPUSAN_TABLE_OFFSET);
+        global const gpusan_bounds *entry = (global const gpusan_bounds *)(table + 1) + i;
+        if (gpusan_consider(access, entry->base, entry->size, entry->tag)) {
+            if (step)
+                GPUSAN_USAGE(access->report, GPUSAN_INDEX(access->fault.object.tag))->hint = i;
+            return;
         }
     }
-    /* Every access through a lost pointer comes here, and goes ahead whatever the table says. */
-    int is_lost = GPUSAN_ORIGIN(own.tag) == GPUSAN_SEARCH && !(own.tag & GPUSAN_MAY_BE_BIASED);
-    if (is_lost || !(GPUSAN_IS_IN_BUFFER(own.tag) || site & GPUSAN_IS_GENERIC))
-        return best;
-    volatile global ulong *count = (volatile global ulong *)(report + GPUSAN_TABLE_OFFSET);
-    global const gpusan_bounds *table = (global const gpusan_bounds *)(count + 1);
-    /* The search starts where the last one for this argument ended. */
-    volatile global uint *hint = &GPUSAN_USAGE(report, GPUSAN_INDEX(own.tag))->hint;
-    for (uint step = 0, steps = *count, i = *hint; step < steps; step++, i++) {
-        i = i < steps ? i : 0;
-        gpusan_bounds object = site & GPUSAN_IS_GENERIC ? gpusan_as_seen(table[i], site, own.tag) : table[i];
-        /* A block whose free is enqueued is still in the table. */
-        int is_freed = GPUSAN_ORIGIN(own.tag) == GPUSAN_FREED && object.base == own.base;
-        int fit = is_freed ? gpusan_far : gpusan_fit(object, address, bytes);
-        if (fit == gpusan_inside && step)
-            *hint = i;
-        if (fit == gpusan_inside)
-            return object;
-        if (fit > best_fit)
-            best = object, best_fit = fit;
-    }
-    return best;
+}
+
+/* Finds the live object that fits the access best. */
+GPUSAN_INLINE void gpusan_find_hit(private volatile gpusan_access *access)
+{
+    access->hit_fit = gpusan_far;
+    gpusan_search_lists(access);
+    uint tag = access->fault.object.tag;
+    if (access->hit_fit != gpusan_inside && (GPUSAN_IS_IN_BUFFER(tag) || access->fault.site & GPUSAN_IS_GENERIC))
+        gpusan_search_table(access);
 }
 
 /* Whether an address that is near no known object could be in memory that gpusan does not know. */
@@ -209,29 +229,30 @@ GPUSAN_INLINE uint gpusan_mark(volatile global uint *state, uint key, uint flag,
 }
 
 /* A biased pointer is used in one object alone. So an access outside the object that an argument points into is held
- * back until a second object is used, and is then noted by whichever work-item finds that out. */
-GPUSAN_SELDOM void gpusan_note_use(global uchar *report, uint mode, private const gpusan_record *use)
+ * back until a second object is used, and whichever work-item finds that out gets it as its own fault. */
+GPUSAN_SELDOM int gpusan_has_second_object(private volatile gpusan_access *access)
 {
-    uint key = ((mode >> GPUSAN_SERIAL_SHIFT) + GPUSAN_INDEX(use->object.tag)) & (~0u >> GPUSAN_SERIAL_SHIFT);
-    volatile global gpusan_usage *usage = GPUSAN_USAGE(report, key);
-    if (!use->hit.size) {
+    uint key = (access->mode >> GPUSAN_SERIAL_SHIFT) + GPUSAN_INDEX(access->fault.object.tag);
+    key &= ~0u >> GPUSAN_SERIAL_SHIFT;
+    volatile global gpusan_usage *usage = GPUSAN_USAGE(access->report, key);
+    if (access->fit == gpusan_inside) {
         uint before = gpusan_mark(&usage->state, key, gpusan_used_own, 0);
-        if ((before & (gpusan_used_own | gpusan_has_stray)) == gpusan_has_stray) {
-            mem_fence(CLK_GLOBAL_MEM_FENCE);
-            gpusan_record stray = usage->stray;
-            gpusan_note(report, &stray);
-        }
-        return;
+        if ((before & (gpusan_used_own | gpusan_has_stray)) != gpusan_has_stray)
+            return 0;
+        mem_fence(CLK_GLOBAL_MEM_FENCE);
+        access->fault.site = usage->stray.site;
+        GPUSAN_COPY_FROM_WHO(private, &access->fault, global, &usage->stray);
+        return 1;
     }
-    uint hash = use->hit.base * 0x9e3779b97f4a7c15UL >> (64 - GPUSAN_SERIAL_SHIFT + gpusan_hash_shift);
+    uint hash = access->fault.hit.base * 0x9e3779b97f4a7c15UL >> (64 - GPUSAN_SERIAL_SHIFT + gpusan_hash_shift);
     uint before = gpusan_mark(&usage->state, key, gpusan_used_other, hash << gpusan_hash_shift);
     if (!(before & gpusan_used_other)) {
-        usage->stray = *use;
+        usage->stray.site = access->fault.site;
+        GPUSAN_COPY_FROM_WHO(global, &usage->stray, private, &access->fault);
         mem_fence(CLK_GLOBAL_MEM_FENCE);
         before = gpusan_mark(&usage->state, key, gpusan_has_stray, 0);
     }
-    if (before & gpusan_used_own || before >> gpusan_hash_shift != hash)
-        gpusan_note(report, use);
+    return before & gpusan_used_own || before >> gpusan_hash_shift != hash;
 }
 
 /* Whether the pointer is not bound to the object that its bounds name, so that it may be used in any. */
@@ -247,74 +268,130 @@ GPUSAN_INLINE gpusan_bounds gpusan_unwatched(ulong base, ulong size, ulong tag)
     return gpusan_object(tag & GPUSAN_IS_WATCHED ? base ^ 1UL << 63 : base, size, tag);
 }
 
-enum { gpusan_go_ahead, gpusan_defuse, gpusan_keep_part };
+/* The last two are flags: the access is faulty, or is so if its pointer is used in a second object. */
+enum { gpusan_go_ahead, gpusan_defuse, gpusan_keep_part, gpusan_is_faulty = 4, gpusan_is_suspect = 8 };
 
-/* Reports the access if it is faulty, and says what becomes of it. Whatever lands in live memory goes ahead. */
+/* For an access whose fits are known. Whatever lands in live memory goes ahead. */
+GPUSAN_SELDOM int gpusan_decide(private volatile gpusan_access *access)
+{
+    uint mode = access->mode, site = access->fault.site, tag = access->fault.object.tag;
+    int fit = access->fit, hit_fit = access->hit_fit;
+    if (fit == gpusan_inside)
+        return gpusan_is_suspect;
+    int is_free = gpusan_may_use_any(site, tag, access->address);
+    int is_allowed = is_free || mode & GPUSAN_ALLOWS_CROSS_OBJECT;
+    int is_far = fit == gpusan_far && hit_fit == gpusan_far;
+    int is_lost = GPUSAN_ORIGIN(tag) == GPUSAN_SEARCH || site & GPUSAN_IS_LOST;
+    if ((hit_fit == gpusan_inside && is_allowed) || (is_far && is_lost))
+        return gpusan_go_ahead;
+    int may_be_live = is_far && gpusan_may_be_live(mode, tag, access->address);
+    int may_be_biased = tag & GPUSAN_MAY_BE_BIASED && fit == gpusan_far;
+    if (may_be_biased && hit_fit == gpusan_inside && tag & GPUSAN_IS_WATCHED)
+        return gpusan_is_suspect;
+    if ((may_be_biased && hit_fit == gpusan_inside) || (may_be_live && (is_allowed || may_be_biased))) {
+        gpusan_note_doubt(access->report);
+        return gpusan_go_ahead;
+    }
+    if (hit_fit > fit && hit_fit != gpusan_inside && (is_free || may_be_biased)) {
+        access->fault.object.base = access->fault.hit.base;
+        access->fault.object.size = access->fault.hit.size;
+        access->fault.object.tag = access->fault.hit.tag;
+        access->fault.offset = access->address - access->fault.hit.base;
+    }
+    /* The host names an object that holds the access, and excuses the damage to the zone of one that holds a part. */
+    if (hit_fit < gpusan_partly_inside)
+        access->fault.hit.size = access->fault.hit.tag = 0;
+    if (hit_fit == gpusan_inside || may_be_live || site & GPUSAN_SUPPRESSED)
+        return gpusan_is_faulty;
+    int has_live_part = fit == gpusan_partly_inside || hit_fit == gpusan_partly_inside;
+    return gpusan_is_faulty | (has_live_part ? gpusan_keep_part : gpusan_defuse);
+}
+
+GPUSAN_INLINE void gpusan_begin(private volatile gpusan_access *access, global uchar *report, uint mode,
+                                private const gpusan_frame *frame, uint site, ulong base, ulong size, ulong tag,
+                                ulong address, ulong bytes)
+{
+    gpusan_bounds own = gpusan_unwatched(base, size, tag);
+    access->report = report;
+    access->mode = mode;
+    access->frame = mode & GPUSAN_LISTS_OBJECTS ? frame : 0;
+    access->address = address;
+    access->fault.site = site;
+    access->fault.object.base = own.base;
+    access->fault.object.size = size;
+    access->fault.object.tag = tag;
+    access->fault.hit.size = access->fault.hit.tag = 0;
+    access->fault.offset = address - own.base;
+    access->fault.bytes = bytes;
+    access->fit = gpusan_fit(own, address, bytes);
+    access->hit_fit = gpusan_far;
+}
+
+/* Whether an address in global memory is inside a listed object, or nowhere near one. */
+GPUSAN_INLINE int gpusan_is_surely_fine(private const gpusan_frame *frame, ulong address, ulong bytes)
+{
+    int is_near = 0;
+    for (; frame; frame = frame->outer) {
+        _Pragma("unroll 1") for (uint i = 0; i < frame->count; i++) {
+            ulong offset = address - frame->objects[i].base, size = frame->objects[i].size;
+            if (size >= bytes && offset <= size - bytes)
+                return 1;
+            is_near |= offset + GPUSAN_ZONE_BYTES < size + 2 * GPUSAN_ZONE_BYTES;
+        }
+    }
+    return !is_near;
+}
+
+/* Reports the access if it is faulty, and says what becomes of it. */
 GPUSAN_SELDOM int gpusan_judge(global uchar *report, ulong who, uint mode, private const gpusan_frame *frame, uint site,
                                ulong base, ulong size, ulong tag, ulong offset, ulong bytes, ulong x, ulong y, ulong z)
 {
     if (GPUSAN_ORIGIN(tag) == GPUSAN_UNKNOWN || !bytes)
         return gpusan_go_ahead;
-    ulong address = base + offset;
-    gpusan_bounds own = gpusan_unwatched(base, size, tag);
-    gpusan_bounds hit = gpusan_object(0, 0, 0);
-    int fit = gpusan_fit(own, address, bytes);
-    int may_hit = fit == gpusan_far || (fit == gpusan_partly_inside && !(tag & GPUSAN_HAS_ZONES));
+    /* The usual end of an access through a lost pointer, which fails every check. */
+    int is_lost = GPUSAN_ORIGIN(tag) == GPUSAN_SEARCH && !(tag & GPUSAN_MAY_BE_BIASED);
+    if (is_lost && gpusan_is_surely_fine(frame, offset, bytes))
+        return gpusan_go_ahead;
+    volatile gpusan_access access;
+    access.fault.who = who;
+    access.fault.x = x;
+    access.fault.y = y;
+    access.fault.z = z;
+    gpusan_begin(&access, report, mode, frame, site, base, size, tag, base + offset, bytes);
+    int may_hit = access.fit == gpusan_far || (access.fit == gpusan_partly_inside && !(tag & GPUSAN_HAS_ZONES));
     if (may_hit && !(site & GPUSAN_HAS_NO_ADDRESS))
-        hit = gpusan_nearest(report, mode, frame, site, own, address, bytes);
-    int hit_fit = gpusan_fit(hit, address, bytes);
-    int is_free = gpusan_may_use_any(site, tag, address);
-    if (hit_fit == gpusan_inside && (is_free || mode & GPUSAN_ALLOWS_CROSS_OBJECT))
-        return gpusan_go_ahead;
-    int is_lost = GPUSAN_ORIGIN(tag) == GPUSAN_SEARCH || site & GPUSAN_IS_LOST;
-    int is_far = fit == gpusan_far && hit_fit == gpusan_far;
-    if (is_far && is_lost)
-        return gpusan_go_ahead;
-    int may_be_live = is_far && gpusan_may_be_live(mode, tag, address);
-    int may_be_biased = tag & GPUSAN_MAY_BE_BIASED && fit == gpusan_far;
-    if ((may_be_live && (is_free || may_be_biased || mode & GPUSAN_ALLOWS_CROSS_OBJECT)) ||
-        (may_be_biased && hit_fit == gpusan_inside && !(tag & GPUSAN_IS_WATCHED))) {
-        gpusan_note_doubt(report);
-        return gpusan_go_ahead;
-    }
-    if (hit_fit > fit && hit_fit != gpusan_inside && (is_free || may_be_biased))
-        own = hit;
-    /* The host names an object that holds the access, and excuses the damage to the zone of one that holds a part. */
-    if (hit_fit < gpusan_partly_inside)
-        hit = gpusan_object(0, 0, 0);
-    gpusan_record fault = {0, 0, 0, site, who, own, hit, address - own.base, bytes, x, y, z};
-    if (fit == gpusan_inside || (may_be_biased && hit_fit == gpusan_inside))
-        gpusan_note_use(report, mode, &fault);
-    else
-        gpusan_note(report, &fault);
-    fit = fit > hit_fit ? fit : hit_fit;
-    if (fit == gpusan_inside || may_be_live || site & GPUSAN_SUPPRESSED)
-        return gpusan_go_ahead;
-    return fit == gpusan_partly_inside ? gpusan_keep_part : gpusan_defuse;
+        gpusan_find_hit(&access);
+    int verdict = gpusan_decide(&access);
+    if (verdict & gpusan_is_faulty || (verdict & gpusan_is_suspect && gpusan_has_second_object(&access)))
+        gpusan_note(access.report, &access.fault);
+    return verdict & (gpusan_defuse | gpusan_keep_part);
+}
+
+/* Returns whether a live object holds that byte, and leaves it as the hit. */
+GPUSAN_SELDOM int gpusan_find_byte(private volatile gpusan_access *access, ulong address)
+{
+    access->address = address;
+    access->fault.bytes = 1;
+    gpusan_find_hit(access);
+    return access->hit_fit == gpusan_inside;
 }
 
 /* For an access that gpusan_judge has kept a part of: where that part starts and ends, counted from the address. */
 GPUSAN_SELDOM ulong2 gpusan_live_part(global uchar *report, uint mode, private const gpusan_frame *frame, uint site,
                                       ulong base, ulong size, ulong tag, ulong address, ulong bytes)
 {
-    gpusan_bounds own = gpusan_unwatched(base, size, tag);
-    gpusan_bounds first = own;
-    if (gpusan_fit(own, address, bytes) < gpusan_partly_inside)
-        first = gpusan_nearest(report, mode, frame, site, own, address, bytes);
-    ulong2 part = (ulong2)(first.base, first.base + first.size) - address;
+    volatile gpusan_access access;
+    gpusan_begin(&access, report, mode, frame, site, base, size, tag, address, bytes);
+    if (access.fit < gpusan_partly_inside)
+        gpusan_find_hit(&access);
+    int is_in_own = access.fit >= gpusan_partly_inside;
+    private volatile gpusan_bounds *first = is_in_own ? &access.fault.object : &access.fault.hit;
+    volatile ulong origin = address, length = bytes, start = first->base - address, end = start + first->size;
     /* Live memory may go on in a neighbour, or in the parent of a sub-buffer. */
-    while ((long)part.x > 0) {
-        gpusan_bounds next = gpusan_nearest(report, mode, frame, site, own, address + part.x - 1, 1);
-        if (gpusan_fit(next, address + part.x - 1, 1) != gpusan_inside)
-            break;
-        part.x = next.base - address;
-    }
-    while (part.y < bytes) {
-        gpusan_bounds next = gpusan_nearest(report, mode, frame, site, own, address + part.y, 1);
-        if (gpusan_fit(next, address + part.y, 1) != gpusan_inside)
-            break;
-        part.y = next.base + next.size - address;
-    }
-    return (ulong2)((long)part.x > 0 ? part.x : 0, part.y < bytes ? part.y : bytes);
+    while ((long)start > 0 && gpusan_find_byte(&access, origin + start - 1))
+        start = access.fault.hit.base - origin;
+    while (end < length && gpusan_find_byte(&access, origin + end))
+        end = access.fault.hit.base + access.fault.hit.size - origin;
+    return (ulong2)((long)start > 0 ? start : 0, end < length ? end : length);
 }
 

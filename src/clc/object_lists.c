@@ -119,16 +119,16 @@ static void fill_entry(gs_text *top, gs_function *function, const gs_variable *v
                                   index, bounds, index));
 }
 
-/* Returns the new count of entries. */
-static size_t fill_constants(gs_text *top, gs_function *kernel, size_t count)
+/* Lists the program's constants that the function can name. Returns the new count of entries. */
+static size_t fill_constants(gs_text *top, gs_function *function, size_t count)
 {
-    GS_EACH (CXCursor, variable, kernel->unit->variables) {
+    GS_EACH (CXCursor, variable, function->unit->variables) {
         CXType type = gs_clang.getCanonicalType(gs_clang.getCursorType(*variable));
         bool is_defined = !gs_clang.Cursor_isNull(gs_clang.Cursor_getVarDeclInitializer(*variable));
         if (is_defined && has_extent(type) &&
-            gs_clang_offset(gs_clang.getCursorLocation(*variable)) < kernel->node->start)
+            gs_clang_offset(gs_clang.getCursorLocation(*variable)) < function->node->start)
             gs_text_printf(top, "gpusan_variables[%zu] = %s; ", count++,
-                           gs_bounds_of_name(kernel, gs_clang_string(gs_clang.getCursorSpelling(*variable)), type));
+                           gs_bounds_of_name(function, gs_clang_string(gs_clang.getCursorSpelling(*variable)), type));
     }
     return count;
 }
@@ -142,7 +142,7 @@ void gs_declare_variable_list(gs_text *top, gs_function *function)
     size_t count = function->listed.count;
     GS_EACH (gs_variable *, variable, function->listed)
         fill_entry(&filling, function, *variable);
-    if (routine->is_kernel && function->program->measured_spaces & 1U << GS_IN_CONSTANT)
+    if (routine->is_reachable && function->program->measured_spaces & 1U << GS_IN_CONSTANT)
         count = fill_constants(&filling, function, count);
     const char *stores = gs_clc_keep(&filling).start;
     if (!count)

@@ -92,7 +92,8 @@ static cl_program build_part(gs_cl_form *form, gs_bytes part, bool is_whole)
     const gs_cl_targets *targets = &form->targets;
     gs_cl_context *context = gs_cl_context_hold(targets->context, false);
     const char *sources[] = {context && context->is_on_host ? GS_CLC_FOR_HOST : "\n", gs_parcel_string(part, "source")};
-    gs_cl_context_drop(context);
+    if (context)
+        gs_cl_context_drop(context);
     const char *options = gs_parcel_string(part, "options");
     cl_program program = gs_cl.clCreateProgramWithSource(targets->context, 2, sources, NULL, NULL);
     cl_int result = CL_INVALID_PROGRAM;

@@ -5,7 +5,8 @@
 #include "clc/abi.h"
 #include "opencl/plan.h"
 
-/* Passes over an object whose address is not known. A buffer leaves the table by itself, when the driver destroys it. */
+/* Passes over an object whose address is not known. A buffer leaves the table by itself, when the driver destroys it.
+ */
 void gs_cl_table_add(gs_cl_object *object);
 void gs_cl_table_remove_block_locked(gs_cl_object *block);
 bool gs_cl_table_is_complete_locked(void);

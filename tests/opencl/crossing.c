@@ -279,7 +279,7 @@ int main(int argc, char **argv)
                                          {"biased_late", biased_late},
                                          {"into_unpassed_buffer", into_unpassed_buffer},
                                          {"into_argument_late", into_argument_late},
-{"trips_inside", trips_inside},
+                                         {"trips_inside", trips_inside},
                                          {"trips_outside", trips_outside},
                                          {"no_group_size", no_group_size},
                                          {"polling", polling},

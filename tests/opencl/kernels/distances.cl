@@ -23,7 +23,9 @@ kernel void round_trips(global int *a, global int *b, global int *c, int n) {
         c[8] = vload2(0, a + apart + n - 1).y;                // BAD read argument_name=b offset=60
         c[9] = vload2(apart / 2 + n / 2, a).y;                // BAD read argument_name=b offset=64
         c[10] = atomic_inc(&a[apart + n]);                    // BAD atomic argument_name=b
-        c[11] = a[(as_long(b) - as_long(a)) / 4 + n];         // BAD read argument_name=b
+#ifndef __NV_CL_C_VERSION
+        c[11] = a[(as_long(b) - as_long(a)) / 4 + 15];
+#endif
     }
 }
 

@@ -97,14 +97,15 @@ int next(int *counter) { return (*counter)++; }
 typedef struct { int2 both; char tag; } small;
 small make_small(int *counter) { small made = {(int2)(next(counter)), 1}; return made; }
 
-kernel void stores_of_values(global int *a, local int *tile, int n) {
+kernel void stores_of_values(global int *a, int n) {
+    local int4 vectors[4];
+    local int *tile = (local int *)vectors;
     ONCE {
         int i = 0, at = n & 1;
         const int4 given = (int4)(1, 2, 3, 4);
         int4 own[2];
         float3 thirds[2];
         small structs[3];
-        local int4 *vectors = (local int4 *)tile;
         own[at] = own[1 - at] = n;
         vectors[at] = own[at] = own[at] + given;
         own[at].zw = (int2)(7, 8);
