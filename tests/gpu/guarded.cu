@@ -184,10 +184,13 @@ static void large()
 // It runs through its own zone, and over its neighbours and theirs.
 static void long_overflow()
 {
-    int *objects[40];
-    for (int *&object : objects)
-        object = allocate(100);
-    clear<<<1, 64>>>(0, {40000, objects[0]});
+    // Objects are spread over their page at random. From the lowest, the overflow stays inside it.
+    int *lowest = allocate(100);
+    for (int i = 1; i < 40; i++) {
+        int *object = allocate(100);
+        lowest = (uintptr_t)object < (uintptr_t)lowest ? object : lowest;
+    }
+    clear<<<1, 64>>>(0, {40000, lowest});
     finish();
 }
 
