@@ -40,8 +40,9 @@
     /* The mode of a launch. */                                                                                        \
     X(LISTS_OBJECTS, 1) /* each work-item lists its arguments, so that a faulty access can be found in them */         \
     X(ALLOWS_CROSS_OBJECT, 2)                                                                                          \
-    X(HAS_UNKNOWN_MEMORY, 4) /* the kernel can reach memory that is in no list or table */                             \
-    X(SERIAL_SHIFT, 12)      /* with an argument's index, the key of a watched pointer */                              \
+    X(HAS_UNKNOWN_MEMORY, 4)   /* the kernel can reach memory that is in no list or table */                           \
+    X(HAS_UNLISTED_BUFFERS, 8) /* the program may know the addresses of buffers that are in none either */             \
+    X(SERIAL_SHIFT, 12)        /* with an argument's index, the key of a watched pointer */                            \
     /* An image has its lengths along x and y in the halves of `before_bytes`, and along z above its size. */          \
     X(DEPTH_SHIFT, 48)                                                                                                 \
     /* In place of a sampler's size: how its coordinates must lie in the image. */                                     \

@@ -203,13 +203,15 @@ GPUSAN_INLINE void gpusan_find_hit(private volatile gpusan_access *access)
 }
 
 /* Whether an address that is near no known object could be in memory that gpusan does not know. */
-GPUSAN_INLINE int gpusan_may_be_live(uint mode, ulong tag, ulong address)
+GPUSAN_INLINE int gpusan_may_be_live(uint mode, uint tag, ulong address, long offset)
 {
-    if (GPUSAN_SPACE(tag) != GPUSAN_IN_GLOBAL || address >> 57 || address < GPUSAN_NULL_PAGE_BYTES)
+    if (!GPUSAN_IS_IN_BUFFER(tag) || address >> 57 || address < GPUSAN_NULL_PAGE_BYTES)
         return 0;
     if (GPUSAN_ORIGIN(tag) == GPUSAN_NOTHING)
-        return address >> 32 && (GPUSAN_IS_ON_HOST || mode & GPUSAN_HAS_UNKNOWN_MEMORY);
-    return mode & GPUSAN_HAS_UNKNOWN_MEMORY && GPUSAN_ORIGIN(tag) != GPUSAN_FREED;
+        return address >> 32 && (GPUSAN_IS_ON_HOST || mode & (GPUSAN_HAS_UNKNOWN_MEMORY | GPUSAN_HAS_UNLISTED_BUFFERS));
+    /* A device's buffers lie together, so two are less than a terabyte apart. */
+    int may_be_buffer = mode & GPUSAN_HAS_UNLISTED_BUFFERS && offset > -(1L << 40) && offset < 1L << 40;
+    return (may_be_buffer || mode & GPUSAN_HAS_UNKNOWN_MEMORY) && GPUSAN_ORIGIN(tag) != GPUSAN_FREED;
 }
 
 /* The state of a usage is the key of the launch and argument, a hash of the first other object, and these. */
@@ -284,7 +286,8 @@ GPUSAN_SELDOM int gpusan_decide(private volatile gpusan_access *access)
     int is_lost = GPUSAN_ORIGIN(tag) == GPUSAN_SEARCH || site & GPUSAN_IS_LOST;
     if ((hit_fit == gpusan_inside && is_allowed) || (is_far && is_lost))
         return gpusan_go_ahead;
-    int may_be_live = is_far && gpusan_may_be_live(mode, tag, access->address);
+    int may_be_live = is_far && !(site & GPUSAN_HAS_NO_ADDRESS) &&
+                      gpusan_may_be_live(mode, tag, access->address, access->fault.offset);
     int may_be_biased = tag & GPUSAN_MAY_BE_BIASED && fit == gpusan_far;
     if (may_be_biased && hit_fit == gpusan_inside && tag & GPUSAN_IS_WATCHED)
         return gpusan_is_suspect;

@@ -11,7 +11,7 @@
 /* What a thread gets where there is no limit. */
 enum { SMALL_STACK_BYTES = 2 << 20 };
 
-static atomic_bool may_miss_arguments, may_know_addresses;
+static atomic_bool may_miss_arguments;
 
 /* PoCL keeps the private memory of a whole work-group on one thread's stack. A table that the compiler could share in
  * the program's own kernel is there for each work-item in the checked one. */
@@ -75,8 +75,7 @@ void gs_cl_checked_make(gs_cl_checked *checked, cl_kernel original, const gs_cl_
     if (GS_CL_ASK(clGetKernelInfo, original, CL_KERNEL_PROGRAM, &program))
         checked->form = gs_cl_form_of(program);
     bool is_found = checked->form && gs_cl_form_build(checked->form) && find_in_manifest(checked, signature);
-    if (!is_found || gs_parcel_get(checked->entry, "reveals").start)
-        may_know_addresses = true;
+    checked->hides_addresses = is_found && !gs_parcel_get(checked->entry, "reveals").start;
     checked->handle = is_found && allocate(checked) ? create_like(checked->form, original) : NULL;
     if (!checked->handle)
         return;
@@ -98,6 +97,7 @@ void gs_cl_checked_clone(gs_cl_checked *clone, const gs_cl_checked *original)
                              .is_partial = original->is_partial,
                              .sees_groups = original->sees_groups,
                              .polls = original->polls,
+                             .hides_addresses = original->hides_addresses,
                              .required_items = original->required_items,
                              .entry_count = original->entry_count,
                              .own_local_bytes = original->own_local_bytes,
@@ -133,11 +133,6 @@ void gs_cl_checked_note_result(gs_cl_checked *checked, cl_int result)
 void gs_cl_checked_expect_unseen_arguments(void)
 {
     may_miss_arguments = true;
-}
-
-bool gs_cl_may_know_addresses(void)
-{
-    return may_know_addresses;
 }
 
 bool gs_cl_checked_can_run(const gs_cl_checked *checked, cl_device_id device)

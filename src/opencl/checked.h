@@ -12,6 +12,7 @@ typedef struct {
     const char *roles; /* a gs_clc_role for each parameter */
     uint64_t who;      /* without the stack */
     bool is_partial, sees_groups, polls;
+    bool hides_addresses;  /* it is known to tell the program none */
     size_t required_items; /* in a group; 0 unless the source gives a size */
     atomic_bool was_explained;
     cl_ulong own_local_bytes;
@@ -42,8 +43,6 @@ void gs_cl_checked_release(gs_cl_checked *checked);
 void gs_cl_checked_note_result(gs_cl_checked *checked, cl_int result);
 /* The program has a function for setting up kernels that gpusan cannot pass on. No checked kernel runs from now on. */
 void gs_cl_checked_expect_unseen_arguments(void);
-/* Whether the program has a kernel that could tell it where a buffer lies on the device. */
-bool gs_cl_may_know_addresses(void);
 bool gs_cl_checked_can_run(const gs_cl_checked *checked, cl_device_id device);
 
 /* Tells the summary, once, why the program's own kernel runs. */

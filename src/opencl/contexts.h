@@ -31,6 +31,7 @@ typedef struct gs_cl_context {
     unsigned program_references; /* never more than the program has */
     unsigned holds;
     unsigned queue_count;
+    size_t exposed_buffers; /* see exposure.h */
     struct gs_cl_context *next;
 } gs_cl_context;
 

@@ -4,6 +4,7 @@
 
 #include "base/hash.h"
 #include "clc/protocol.h"
+#include "opencl/exposure.h"
 #include "opencl/faults.h"
 #include "opencl/live_table.h"
 #include "opencl/registry.h"
@@ -122,6 +123,7 @@ static argument_facts describe_arguments(gs_cl_plan *plan)
     }
     if (plan->has_unknown_memory || plan->kernel->reaches_unknown_memory || !gs_cl_table_is_complete_locked())
         facts.mode |= GS_CLC_HAS_UNKNOWN_MEMORY;
+    facts.mode |= gs_cl_mode_for_exposed_locked(plan->kernel, plan->queue->context);
     gs_cl_unlock();
     if (has_unused_whole)
         gs_cl_use_wholes(plan->kernel, plan->queue);
@@ -214,7 +216,7 @@ static void fill_launch(const gs_cl_plan *plan, const gs_cl_shape *shape, uint32
     }
     if (has_watched)
         mode |= atomic_fetch_add(&serial, plan->kernel->signature->parameter_count) << GS_CLC_SERIAL_SHIFT;
-    mode |= (watches || gs_cl_may_know_addresses() ? GS_CLC_LISTS_OBJECTS : 0) |
+    mode |= (watches ? GS_CLC_LISTS_OBJECTS : 0) |
             (gs_sender_settings()->allows_cross_object ? GS_CLC_ALLOWS_CROSS_OBJECT : 0);
     checked->is_launch_set &= launch->who == (checked->who | plan->stack) && launch->mode == mode;
     launch->who = checked->who | plan->stack;

@@ -6,6 +6,7 @@
 #include "base/hash.h"
 #include "opencl/ending.h"
 #include "opencl/exact.h"
+#include "opencl/exposure.h"
 #include "opencl/guard.h"
 #include "opencl/live_table.h"
 #include "opencl/stale.h"
@@ -168,6 +169,7 @@ cl_int gs_cl_launch(const gs_cl_launch_call *call)
     if (!plan.queue || !plan.kernel)
         return launch_unchecked(call);
     begin_plan(&plan, call);
+    gs_cl_expose_arguments(plan.kernel);
     const char *omission = gs_select_launch(plan.kernel->signature->name);
     gs_way way = omission ? GS_WAY_UNCHECKED : gs_cl_choose_way(&plan, &shape);
     if (way == GS_WAY_PROVED)

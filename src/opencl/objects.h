@@ -57,6 +57,7 @@ typedef struct gs_cl_object {
     uint64_t freed_on; /* the serial of a queue in which clEnqueueSVMFree waits its turn */
     gs_stack_id freed;
     bool was_launched;
+    bool is_exposed;         /* see exposure.h */
     uint32_t *told_counts;   /* of a report, for each record */
     uint64_t table_version;  /* of a report's copy of the table of live objects */
     cl_event table_write;    /* the last, on an out-of-order queue */

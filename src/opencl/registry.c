@@ -59,6 +59,7 @@ void gs_cl_bury_locked(gs_cl_object *object)
     *oldest = object;
     object->references++;
     object->is_freed = true;
+    object->context->exposed_buffers -= object->is_exposed;
 }
 
 gs_cl_object *gs_cl_find_svm_locked(const void *address)

@@ -189,7 +189,8 @@ static void into_unpassed_buffer(void)
     REQUIRE(read_element(b, 3) == 2);
 }
 
-/* The first launch uses up the kernel's thorough ones, so its arguments are listed only since addresses are known. */
+/* The first launch uses up the kernel's thorough ones, so its arguments are listed only since their addresses are
+ * known. */
 static void into_argument_late(void)
 {
     cl_mem a = make_buffer(BYTES);

@@ -150,6 +150,7 @@ TESTS = [
     crossing("into_freed", [on_line("two", 3, offset=None, hit=None)], options="--cross-object=allow"),
     crossing("biased_late", options="--no-proofs", gap="could not tell"),
     crossing("into_unpassed_buffer", [far_jump(3)], only=("cpu",)),
+    crossing("into_unpassed_buffer", [on_line("two", 3, offset=None, hit=None)], only=GPUS),
     crossing("into_argument_late", [far_jump(17) | {"kernel": "far"}], options="--no-proofs"),
     crossing("trips_inside", launches={"proved": 3}),
     crossing(

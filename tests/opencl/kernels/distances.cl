@@ -113,3 +113,30 @@ kernel void biased(global int *a, global int *b, local int *tile, int n) {
         b[0] = tile[15] + own[15];
     }
 }
+
+// Listing a variable adds to its declaration, which may have any of these forms.
+typedef local int shared_row[4];
+typedef struct { int items[2]; } couple;
+long apart_in(couple given, const int *other) { return other - given.items; }
+
+kernel void declarations(global int *a, int n) {
+    shared_row first, second;
+    local struct { int items[2]; } nameless, *unused;
+    __attribute__((aligned(16))) volatile local int before[4], flag;
+    event_t copies[1] = {async_work_group_copy(first, a, 4, 0)};
+    wait_group_events(1, copies);
+    ONCE {
+        const volatile int mine[2] = {1, 2}, yours[2] = {3, 4}, found = mine[yours - mine + (n & 1)];
+        couple both = {{5, 6}};
+        for (int inner[2] = {7, 8}, i = 0; i < 1; i++)
+            a[4] = inner[n & 1] + (apart_in(both, inner) != 0);
+        switch (n) {
+            int skipped[2];
+        default:
+            skipped[n & 1] = 9;
+            a[5] = *(skipped + (n & 1));
+        }
+        flag = before[n & 3] = nameless.items[n & 1] = second[n & 3] = first[n & 3];
+        a[6] = found + flag;
+    }
+}
