@@ -13,7 +13,7 @@ static const char *replaced(gs_twin *twin, const char *opcode, const char *at, s
     return gs_arena_printf(twin->arena, "%.*s%s%s", (int)(at - opcode), opcode, with, at + length);
 }
 
-static bool may_be_fused(const gs_ptx_statement *statement)
+bool gs_may_be_fused(const gs_ptx_statement *statement)
 {
     gs_ptx_operation operation = statement->facts->operation;
     const char *opcode = statement->text;
@@ -21,6 +21,11 @@ static bool may_be_fused(const gs_ptx_statement *statement)
            gs_ptx_last_type(opcode).family == 'f' && !gs_ptx_has_modifier(opcode, ".rn") &&
            !gs_ptx_has_modifier(opcode, ".rz") && !gs_ptx_has_modifier(opcode, ".rm") &&
            !gs_ptx_has_modifier(opcode, ".rp");
+}
+
+const char *gs_rounded_opcode(gs_twin *twin, const char *opcode)
+{
+    return replaced(twin, opcode, strchr(opcode, '.'), 0, ".rn");
 }
 
 const char *gs_copied_opcode(gs_twin *twin, const gs_ptx_statement *statement)
@@ -31,8 +36,8 @@ const char *gs_copied_opcode(gs_twin *twin, const gs_ptx_statement *statement)
         bool can_cache = statement->facts->operation == GS_PTX_LOAD && strncmp(opcode, "ld.const", 8) == 0;
         return replaced(twin, opcode, strstr(opcode, ".const"), strlen(".const"), can_cache ? ".global.nc" : ".global");
     }
-    if (twin->variant.no_fused_multiply_add && may_be_fused(statement))
-        return replaced(twin, opcode, strchr(opcode, '.'), 0, ".rn");
+    if (twin->variant.no_fused_multiply_add && gs_may_be_fused(statement))
+        return gs_rounded_opcode(twin, opcode);
     return opcode;
 }
 

@@ -57,6 +57,8 @@ static void declare_additions(gs_emitter *emitter)
             checks, unit->function->statements.count + 1, registers);
     gs_emit(emitter, ".reg .b64 %%gs_d<%u>, %%gs_safe<%zu>, %%gs_base<%zu>, %%gs_size<%zu>", counts[GS_DOUBLE] + 1,
             checks, registers, registers);
+    for (int bits = 32; bits <= 64 && unit->factor_count; bits *= 2)
+        gs_emit(emitter, ".reg .f%d %%gs_f%d_<%u>", bits, bits, unit->factor_count);
     if (emitter->local_sink_bytes)
         gs_emit(emitter, ".local .align 16 .b8 %s[%u]", GS_LOCAL_SINK, emitter->local_sink_bytes);
     if (emitter->copies_block)

@@ -5,11 +5,12 @@
 
 #define INPUT_TABLE "__gpusan_inputs"
 
+/* A vector that starts in the variable before it goes ahead, and must not reach it. */
 void gs_declare_input_table(const gs_twin *twin, gs_text *out)
 {
     const gs_plan *plan = twin->plan;
     gs_text_printf(
-        out, "// For each site, where its bounds are in the launch block, or 0.\n.global .align 2 .u16 %s%s[%zu] = {",
+        out, "// For each site, where its bounds are in the launch block, or 0.\n.global .align 32 .u16 %s%s[%zu] = {",
         INPUT_TABLE, twin->suffix, plan->sites.count);
     GS_EACH (const gs_site, site, plan->sites)
         gs_text_printf(out, "%s%u", site == plan->sites.items ? "" : ", ",

@@ -106,7 +106,7 @@ static void emit_instruction(gs_emitter *emitter, size_t index)
 {
     const gs_ptx_statement *original = gs_statement_of(emitter->unit, index);
     const gs_note *note = &emitter->unit->notes[index];
-    if (gs_defer(emitter, index))
+    if (gs_emit_arithmetic(emitter, index))
         return;
     if (note->check)
         emit_check_of(emitter, index, note->check);

@@ -206,8 +206,8 @@ void gs_declare_queue(gs_emitter *emitter);
 void gs_report_queue(gs_emitter *emitter);
 
 /* emit_schedule.c */
-/* Returns true if it keeps the instruction for later. */
-bool gs_defer(gs_emitter *emitter, size_t index);
+/* Writes floating-point arithmetic, now or later. Returns false if it leaves the instruction to the caller. */
+bool gs_emit_arithmetic(gs_emitter *emitter, size_t index);
 /* Before a statement is written, and after its checks: writes the deferred instructions that must come first. */
 void gs_make_way(gs_emitter *emitter, size_t index);
 /* Whether a check of this statement can branch without changing a result. */

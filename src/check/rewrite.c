@@ -6,6 +6,7 @@
 #include "check/dispatch.h"
 #include "check/emitter.h"
 #include "check/escapes.h"
+#include "check/fusion.h"
 #include "check/notices.h"
 #include "check/origin.h"
 #include "check/passing.h"
@@ -154,6 +155,7 @@ static void plan_twin(gs_twin *twin, const gs_ptx_function *kernel)
     GS_EACH (gs_unit *, unit, twin->units) {
         gs_find_distances(twin, *unit);
         gs_assign_sites(twin, *unit);
+        gs_find_fusions(twin, *unit);
         gs_find_pauses(twin, *unit);
         gs_find_unrollings(twin, *unit);
     }

@@ -24,7 +24,7 @@ typedef struct {
     bool sees_heap;             /* pointers read from memory may be to the device heap of another module's kernels */
     bool sees_ended_frames;     /* or to the stack of an earlier kernel */
     bool no_shared_sink;        /* the launch has no shared memory to spare */
-    bool no_fused_multiply_add; /* the original was assembled with -fmad=false */
+    bool no_fused_multiply_add; /* the original was assembled with -fmad=false, or with -O0 */
     bool allows_cross_object;   /* --cross-object=allow */
     const gs_suppressions *suppressions; /* or NULL. The accesses that they cover are checked, but never defused */
     const gs_proved *proved;             /* or NULL */

@@ -8,6 +8,7 @@
  *   carriers  which registers need bounds beside them
  *   distances which pointers may be carried to another array on purpose
  *   sites     how a thread remembers a failure until it can report it
+ *   fusion    which products the original has fused
  *   pauses    where it must report before its end
  *   unrolling which loops need their loads in flight together
  *   notices   what a report can say of calls
@@ -128,6 +129,8 @@ typedef struct {
     gs_check *check;
     gs_touches *touches;
     gs_unrolling *unrolling;               /* on the loop's label */
+    GS_VECTOR(gs_ptx_statement) spelling;  /* what to write in its place, so that it is fused as the original is */
+    size_t fusible_until;                  /* the last use of a product whose fusion is left to ptxas, or 0 */
     uint32_t proved_tag;                   /* of an access that has lost its check to a proof */
     bool keeps_index;                      /* a check needs this instruction's 32-bit operand */
     bool paces_loop;                       /* the first instruction of a loop that might never end */
@@ -170,7 +173,8 @@ struct gs_unit {
     GS_VECTOR(gs_check *) checks;
     GS_VECTOR(gs_site_use *) sites; /* those with their own record, then the pooled ones, then the immediate ones */
     size_t first_pooled_site, first_immediate_site;
-    bool notes_uses; /* it gathers the tags of the pointers that have led into their own objects */
+    uint32_t factor_count; /* of the registers that spellings add */
+    bool notes_uses;       /* it gathers the tags of the pointers that have led into their own objects */
 };
 
 typedef struct {

@@ -141,7 +141,7 @@ static bool rewrite(const gs_function *function, unsigned capability, gs_variant
     variant.allows_cross_object = gs_sender_settings()->allows_cross_object;
     if (variant.max_registers && source->max_registers >= variant.max_registers)
         source->max_registers = 0;
-    variant.no_fused_multiply_add = options->no_fused_multiply_add;
+    variant.no_fused_multiply_add = options->no_fused_multiply_add || source->optimisation_level == 0;
     if ((gs_sender_settings()->records ? gs_rewrite_for_recording : gs_rewrite_kernel)(
             parsed->ptx, function->name, &variant, &source->ptx, plan, &obstacle->reason))
         return true;

@@ -235,37 +235,11 @@ static void straddles()
     REQUIRE(read_back(out + 29) == 60);
 }
 
-// Products wait for their additions across checked accesses, singly, in pairs and with several uses.
-template <class T> __global__ void fuse(T *out, const T *a, const int *at)
-{
-    int t = threadIdx.x;
-    T *own = out + 8 * t;
-    T x = a[at[t]], y = a[at[t] + 1];
-    own[0] = a[at[t + 1]] - x * y;
-    own[1] = x * a[at[t + 2]] - y * a[at[t + 3]];
-    T shared = y * a[at[t + 4]];
-    own[2] = x - shared;
-    own[3] = a[at[t + 5]] - shared;
-    T before = x * a[at[t + 6]];
-    own[4] = x / a[at[t + 7]];
-    own[5] = a[at[t + 8]] - before;
-    for (int i = 0; i < at[t]; i++)
-        own[6] -= a[at[i]] * a[at[i + 1]];
-}
-
-template <class T> static void fuses_in()
-{
-    T *out = counting<T>(8 * THREADS), *a = counting<T>(128, 0.37);
-    int *at = counting<int>(64);
-    fuse<<<1, THREADS>>>(out, a, at);
-    show_bits(out, 8 * THREADS);
-}
-
-// The second store cannot branch, since a product is waiting.
+// The later checks cannot branch, since ptxas may fuse a quick division with both subtractions.
 __global__ void subtract_twice(float *field, long first, float a, float b)
 {
     START();
-    float *own = field + first + 2 * threadIdx.x, product = a * b;
+    float *own = field + first + 2 * threadIdx.x, product = __fdividef(a, b);
     own[0] -= product;
     __syncthreads();
     own[1] -= product;
@@ -273,11 +247,9 @@ __global__ void subtract_twice(float *field, long first, float a, float b)
 
 static void floats()
 {
-    fuses_in<float>();
-    fuses_in<double>();
-    float *a = counting<float>(2 * THREADS, 0.37), *field = counting<float>(8) + 1;
-    subtract_twice<<<1, THREADS>>>(field, distance(field, a), 0.7f, 0.3f);
-    show_bits(a, 2 * THREADS);
+    float *a = counting<float>(2 * THREADS), *field = counting<float>(8) + 1;
+    subtract_twice<<<1, THREADS>>>(field, distance(field, a), 1, 2);
+    REQUIRE(read_back(a) == 0.5f && read_back(a + 2 * THREADS - 1) == 2 * THREADS - 0.5f);
 }
 
 static void floats_overflow()

@@ -84,7 +84,8 @@ static void bulk(int over)
 {
     int *out = counting<int>(256, 0);
     copy_in_bulk<<<1, 1>>>(out, counting<int>(256), 1024, over);
-    REQUIRE(read_back(out + 1) == (over ? 0 : 4) && read_back(out + 255) == (over ? 0 : 256));
+    // The copies that stay within shared memory go ahead.
+    REQUIRE(read_back(out + 9) == (over ? 6 : 10) && read_back(out + 255) == (over ? 0 : 256));
 }
 
 __global__ void copy_with_library(int *out, const int *in, int count, int over)

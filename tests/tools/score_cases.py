@@ -64,6 +64,7 @@ class OpenCLCase(Case):
     def __init__(self, path, folder, known_misses=(), needs=None):
         super().__init__(path, folder, known_misses)
         self.program = folder / f"opencl-{path.stem}"
+        self.command = [self.program]
         self.needs_exact = "exact" in self.needs
         self.is_known_miss |= self.needs_exact and needs == "canary"
 

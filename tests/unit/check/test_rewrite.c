@@ -82,26 +82,47 @@ static bool branches_between(const char *text, const char *first, const char *la
 {
     twin made = twin_of(text, (gs_variant){0});
     const char *start = strstr(made.ptx.bytes, first);
-    assert_non_null(strstr(start, last));
+    assert_true(start && strstr(start, last));
     bool branches = strstr(start, " bra ") && strstr(start, " bra ") < strstr(start, last);
     release_twin(&made);
     return branches;
 }
 
-static void no_branch_parts_a_product_from_its_additions(void **state)
+#define FIRST "ld.global.f32 %f1, [%a];"
+#define LATER "ld.global.f32 %f3, [%b]; sub.f32 %f4, %f3, %f2; st.global.f32 [%b], %f4;"
+
+static void fusion_is_spelt_out(void **state)
 {
     (void)state;
-#define PRODUCT "ld.global.f32 %f1, [%a]; mul.f32 %f2, %f1, %f1;"
-#define LATER "ld.global.f32 %f3, [%b]; sub.f32 %f4, %f3, %f2; st.global.f32 [%b], %f4;"
-    assert_false(branches_between(KERNEL(PRODUCT LATER), "mul.f32", "sub.f32"));
-    assert_false(branches_between(KERNEL(PRODUCT "add.f32 %f0, %f2, %f1; st.global.f32 [%a], %f0;" LATER), "mul.f32",
-                                  "sub.f32"));
-    assert_false(branches_between(KERNEL(PRODUCT "neg.f32 %f2, %f2; bar.sync 0;" LATER), "mul.f32", "sub.f32"));
-    /* Nor does a product move past what would part them anyway. */
-    assert_false(branches_between(KERNEL(PRODUCT "membar.cta;" LATER), "mul.f32", "membar.cta"));
-    assert_true(
-        branches_between(KERNEL(PRODUCT "st.global.f32 [%a], %f2; ld.global.f32 %f3, [%b]; sub.f32 %f4, %f3, %f1;"),
-                         "mul.f32", "sub.f32"));
+#define PRODUCT FIRST "mul.f32 %f2, %f1, %f1;"
+    static const struct {
+        const char *text;
+        size_t fused;
+    } cases[] = {
+        {KERNEL(PRODUCT LATER), 1},
+        {KERNEL(PRODUCT "neg.f32 %f2, %f2; bar.sync 0;" LATER), 1},
+        {KERNEL(PRODUCT "add.f32 %f0, %f2, %f1; st.global.f32 [%a], %f0;" LATER), 2},
+        {KERNEL(PRODUCT "mul.f32 %f0, %f1, %f1; add.f32 %f0, %f2, %f0; st.global.f32 [%a], %f0;" LATER), 1},
+        {KERNEL(PRODUCT "st.global.f32 [%a], %f2;" LATER), 0},
+        {KERNEL(PRODUCT "sqrt.rn.f32 %f0, %f1;" LATER), 0},
+        {KERNEL(PRODUCT "@%p1 bra next; st.global.f32 [%a], %f1; next:" LATER), 0},
+    };
+    for (size_t i = 0; i < GS_COUNT_OF(cases); i++) {
+        assert_count(cases[i].text, (gs_variant){0}, "fma.rn.f32", cases[i].fused);
+        assert_count(cases[i].text, (gs_variant){0}, "sub.f32", 0);
+        assert_count(cases[i].text, (gs_variant){.no_fused_multiply_add = true}, "fma", 0);
+    }
+}
+
+static void no_branch_parts_what_is_left_to_ptxas(void **state)
+{
+    (void)state;
+#define QUOTIENT FIRST "div.approx.f32 %f2, %f1, %f1;"
+    assert_false(branches_between(KERNEL(QUOTIENT LATER), "div.approx", "sub.f32"));
+    assert_false(branches_between(KERNEL(QUOTIENT "add.f32 %f0, %f2, %f1; st.global.f32 [%a], %f0;" LATER),
+                                  "div.approx", "sub.f32"));
+    assert_false(branches_between(KERNEL(PRODUCT "lop3.b32 %r1, %n, %n, %n, 1;" LATER), "mul.f32", "sub.f32"));
+    assert_true(branches_between(KERNEL(QUOTIENT "st.global.f32 [%a], %f2;" LATER), "div.approx", "sub.rn.f32"));
 }
 
 static void warpgroup_code_makes_no_call(void **state)
@@ -247,7 +268,8 @@ int main(void)
         cmocka_unit_test(a_dominated_repeat_is_dropped),
         cmocka_unit_test(only_used_bytes_must_be_inside),
         cmocka_unit_test(an_on_chip_check_neither_branches_nor_predicates),
-        cmocka_unit_test(no_branch_parts_a_product_from_its_additions),
+        cmocka_unit_test(fusion_is_spelt_out),
+        cmocka_unit_test(no_branch_parts_what_is_left_to_ptxas),
         cmocka_unit_test(warpgroup_code_makes_no_call),
         cmocka_unit_test(variants_change_what_they_name),
         cmocka_unit_test(variables_stay_in_the_original_module),

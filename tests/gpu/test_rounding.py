@@ -1,0 +1,109 @@
+#!/usr/bin/env python3
+"""Generated kernels must give the same bits with every check as without gpusan.
+
+ptxas fuses a product with its additions only within straight-line code, and checks branch. The kernels mix products,
+sums, accesses and whatever else ends such code. Exits with 77 where there is no GPU or no nvcc.
+"""
+
+import argparse
+import random
+import shutil
+import subprocess
+import sys
+import tempfile
+from pathlib import Path
+
+import gpu
+
+# nvcc would fuse most of these itself, and other compilers leave that to ptxas.
+PRELUDE = """
+#include <cstdio>
+#define OPERATION(name, text) \\
+    __device__ float name(float a, float b) { asm(text ".f32 %0, %0, %1;" : "+f"(a) : "f"(b)); return a; } \\
+    __device__ double name(double a, double b) { asm(text ".f64 %0, %0, %1;" : "+d"(a) : "d"(b)); return a; }
+OPERATION(times, "mul") OPERATION(plus, "add") OPERATION(minus, "sub")
+template <class T> void run(int seed, void (*kernel)(T *, const T *, const int *)) {
+    static T *out, *in; static int *at;
+    T values[4096]; int places[4096];
+    if (!out) cudaMalloc(&out, sizeof values), cudaMalloc(&in, sizeof values), cudaMalloc(&at, sizeof places);
+    for (int i = 0; i < 4096; i++) values[i] = 0.5 + i * 2654435761u % 9973 / 9973.0, places[i] = i * 37 % 4000;
+    cudaMemcpy(in, values, sizeof values, cudaMemcpyDefault), cudaMemcpy(out, values, sizeof values, cudaMemcpyDefault);
+    cudaMemcpy(at, places, sizeof places, cudaMemcpyDefault);
+    kernel<<<1, 64>>>(out, in, at);
+    unsigned long long hash = cudaMemcpy(values, out, sizeof values, cudaMemcpyDefault);
+    for (size_t i = 0; i < sizeof values; i++) hash = hash * 1000003 + ((unsigned char *)values)[i];
+    printf("%d %llx\\n", seed, hash);
+}
+"""
+EXPRESSIONS = {
+    "in[at[t + {n}]]": 8,
+    "in[t + {n}]": 3,
+    "times({a}, {b})": 7,
+    "{a} * {b}": 4,
+    "plus({a}, {b})": 3,
+    "minus({a}, {b})": 3,
+    "{a} - {b}": 3,
+    "{a} + {b}": 2,
+    "-{a}": 1,
+    "{a} / (2 + {b} * {b})": 0.5,
+    "__fdividef({a}, 3 + in[t])": 0.5,
+    "sqrt(fabs({a}))": 0.3,
+    "t < {n} ? in[at[t]] : {a}": 0.5,
+    "__shfl_xor_sync(~0u, {a}, 1)": 0.3,
+}
+EFFECTS = {
+    "own[{n}] = {a};": 5,
+    "own[{n}] -= {a} * {b};": 2,
+    "__syncthreads();": 0.5,
+    "if (t % 3) own[{n}] = {a};": 0.5,
+    "for (int i = 0; i < at[t] % 7; i++) own[{n}] = minus(own[{n}], times({a}, in[at[i]]));": 0.4,
+}
+
+
+def kernel(seed: int) -> str:
+    dice = random.Random(seed)
+    lines = ["int t = threadIdx.x;", "T *own = out + 64 * t, v0 = in[t], v1 = in[t + 64];"]
+    count = 2
+    for step in range(dice.randrange(8, 48)):
+        a, b = (f"v{max(0, count - 1 - int(dice.expovariate(0.4)))}" for _ in range(2))
+        is_effect = dice.random() < 0.2
+        forms = EFFECTS if is_effect else EXPRESSIONS
+        text = dice.choices(list(forms), list(forms.values()))[0].format(a=a, b=b, n=step)
+        lines.append(text if is_effect else f"T v{count} = {text};")
+        count += not is_effect
+    lines += [f"own[{60 + i}] = minus(v{count - 1 - i}, v0);" for i in range(min(count, 4))]
+    return (
+        f"template <class T> __global__ void k{seed}(T *out, const T *in, const int *at) {{\n" + "\n".join(lines) + "}"
+    )
+
+
+def program(seeds: range) -> str:
+    runs = "".join(f"run({seed}, k{seed}<{'float' if seed % 4 else 'double'}>);\n" for seed in seeds)
+    return PRELUDE + "\n".join(map(kernel, seeds)) + f"\nint main() {{\n{runs}}}\n"
+
+
+def main() -> int:
+    parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
+    parser.add_argument("--gpusan", type=Path, required=True)
+    parser.add_argument("--first-seed", type=int, default=0)
+    parser.add_argument("--kernels", type=int, default=100)
+    args = parser.parse_args()
+    architecture = gpu.architecture()
+    if not architecture or not shutil.which("nvcc"):
+        print("Skipped: this test needs an NVIDIA GPU and nvcc.")
+        return gpu.SKIPPED
+    with tempfile.TemporaryDirectory() as folder:
+        source, built = Path(folder, "rounding.cu"), Path(folder, "rounding")
+        source.write_text(program(range(args.first_seed, args.first_seed + args.kernels)))
+        subprocess.run(["nvcc", "-w", f"-arch={architecture}", "-lineinfo", source, "-o", built], check=True)
+        plain, checked = (
+            subprocess.run([*tool, built], check=True, stdout=subprocess.PIPE, text=True).stdout.splitlines()
+            for tool in ([], [args.gpusan, "--no-proofs", "--require-exact"])
+        )
+    changed = [a.split()[0] for a, b in zip(plain, checked, strict=True) if a != b]
+    print(f"{len(plain)} kernels; changed: {' '.join(changed) or 'none'}")
+    return 1 if changed or len(plain) != args.kernels else 0
+
+
+if __name__ == "__main__":
+    sys.exit(main())
