@@ -196,8 +196,9 @@ static void visit(tracker *at, size_t index)
     const gs_ptx_statement *statement = gs_statement_of(at->unit, index);
     gs_ptx_operation operation = gs_ptx_operation_of(statement);
     const gs_ptx_operand *result = gs_ptx_destination(statement);
+    bool has_register = result && result->kind == GS_PTX_REGISTER;
     term made = {0};
-    if ((operation == GS_PTX_MOV || operation == GS_PTX_NEG) && result->kind == GS_PTX_REGISTER &&
+    if ((operation == GS_PTX_MOV || operation == GS_PTX_NEG) && has_register &&
         !gs_ptx_has_items(gs_ptx_operand_at(statement, 1)) && !statement->guard) {
         made = term_of(at, gs_ptx_operand_at(statement, 1));
         made.is_negated ^= operation == GS_PTX_NEG;
@@ -216,7 +217,7 @@ static void visit(tracker *at, size_t index)
         gs_ptx_each_leaf(result, note_other_use, at);
     if (result)
         gs_ptx_each_leaf(result, forget, at);
-    if (made.product && result->kind == GS_PTX_REGISTER) {
+    if (made.product && has_register) {
         at->held[result->reg->index] = made;
         *GS_PUSH(at->twin->arena, at->holders) = result->reg;
     }
