@@ -1,5 +1,5 @@
 /* ptxas fuses a product only if all its uses are additions in the same stretch of straight-line code. Where two
- * products meet in an addition, the one with fewer uses left wins, or else the first. This pass works that out for the
+ * products meet in an addition, the one with fewer uses wins, or else the first. This pass works that out for the
  * original, and spells it out with fma and .rn, which leave ptxas no choice. Where it cannot, the code stays as it is,
  * and no check may branch before the product's last use. tests/gpu/test_rounding.py holds this to the real ptxas. */
 #include "check/fusion.h"
@@ -12,7 +12,7 @@ typedef enum { MAY_FUSE, LEFT_TO_PTXAS, UNFUSED } fate;
 
 typedef struct {
     size_t statement, last_use;
-    size_t uses, uses_left;
+    size_t uses;
     size_t splits, doubts; /* of its block, before it */
     fate fate;
     const gs_ptx_operand *factors; /* two, once they are needed */
@@ -168,7 +168,7 @@ static void note_addition(tracker *at, size_t index)
         if (!used)
             continue;
         const char *opcode = gs_statement_of(at->unit, used->statement)->text;
-        used->uses_left = ++used->uses;
+        used->uses++;
         used->last_use = index;
         if (used->splits != at->splits || (i && used == sum.terms[0].product))
             worsen(used, UNFUSED);
@@ -255,23 +255,18 @@ static void spread_doubts(const tracker *at)
     }
 }
 
-/* Products with one use go first. A rival that they push out is then needed whole, and so fused nowhere. */
-static void choose(const tracker *at)
+/* The loser is needed whole from then on. */
+static void choose_among(const tracker *at, size_t most_uses)
 {
-    GS_EACH (addition, sum, at->additions)
-        for (size_t i = 0; i < 2 && !sum->fused; i++)
-            if (has_fate(&sum->terms[i], MAY_FUSE) && sum->terms[i].product->uses == 1) {
-                sum->fused = &sum->terms[i];
-                worsen(sum->terms[1 - i].product, UNFUSED);
-            }
     GS_EACH (addition, sum, at->additions) {
         if (sum->fused)
             continue;
         for (const term *side = sum->terms; side < sum->terms + 2; side++)
-            if (has_fate(side, MAY_FUSE) && (!sum->fused || side->product->uses_left < sum->fused->product->uses_left))
+            if (has_fate(side, MAY_FUSE) && side->product->uses <= most_uses &&
+                (!sum->fused || side->product->uses < sum->fused->product->uses))
                 sum->fused = side;
         if (sum->fused)
-            sum->fused->product->uses_left--;
+            worsen(sum->terms[sum->fused == sum->terms].product, UNFUSED);
     }
 }
 
@@ -361,7 +356,8 @@ void gs_find_fusions(gs_twin *twin, gs_unit *unit)
             visit(&at, i);
         end_block(&at);
         spread_doubts(&at);
-        choose(&at);
+        choose_among(&at, 1);
+        choose_among(&at, SIZE_MAX);
         GS_EACH (const addition, sum, at.additions)
             spell(&at, sum);
     }

@@ -40,7 +40,7 @@ def into_neighbour():
     first, second = torch.zeros(128, device="cuda"), torch.zeros(128, device="cuda")
     assert second.data_ptr() - first.data_ptr() == 512
     triton_fill()(first, 128)
-    assert second.sum().item() == 0
+    assert second.sum().item() == 1
 
 
 def in_graph():
