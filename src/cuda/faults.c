@@ -26,6 +26,7 @@ typedef struct {
     gs_context *context;
     const char *kernel;
     const gs_plan *plan;
+    const gs_bounds *variables; /* by input */
     CUdeviceptr hits;
 } enrolment;
 
@@ -94,7 +95,8 @@ static void release_hits(const gs_context *context, CUdeviceptr hits)
     gs_errand_end(errand);
 }
 
-bool gs_faults_enrol(gs_context *context, const char *kernel, const gs_plan *plan, gs_launch_header *header)
+bool gs_faults_enrol(gs_context *context, const char *kernel, const gs_plan *plan, const gs_bounds *variables,
+                     gs_launch_header *header)
 {
     pthread_mutex_lock(&driver_work_lock);
     bool is_open = open_mailbox(context);
@@ -105,8 +107,9 @@ bool gs_faults_enrol(gs_context *context, const char *kernel, const gs_plan *pla
     if (!live_map || (!hits && gs_driver.cuMemAlloc_v2(&hits, hits_bytes) != CUDA_SUCCESS))
         return false;
 
-    uint32_t id =
-        gs_context_zero(context, hits, hits_bytes) ? add_enrolment((enrolment){context, kernel, plan, hits}) : 0;
+    uint32_t id = gs_context_zero(context, hits, hits_bytes)
+                      ? add_enrolment((enrolment){context, kernel, plan, variables, hits})
+                      : 0;
     if (!id) {
         release_hits(context, hits);
         return false;
@@ -119,6 +122,14 @@ bool gs_faults_enrol(gs_context *context, const char *kernel, const gs_plan *pla
                                  .usage = mailboxes[context->index].usage,
                                  .twin_id = id};
     return true;
+}
+
+static const char *variable_at(const enrolment *twin, uint64_t address)
+{
+    for (size_t i = 0; address && i < twin->plan->inputs.count; i++)
+        if (address - twin->variables[i].base < twin->variables[i].size_bytes)
+            return twin->plan->inputs.items[i].variable;
+    return NULL;
 }
 
 static void report_fault(const enrolment *twin, const gs_fault_record *record)
@@ -137,6 +148,7 @@ static void report_fault(const enrolment *twin, const gs_fault_record *record)
     gs_error_event *error = &report.finding.error;
     error->kernel = twin->kernel;
     error->has_thread = true;
+    error->hit.name = variable_at(twin, report.fault.hit.address);
     memcpy(error->block, record->block, sizeof record->block);
     memcpy(error->thread, record->thread, sizeof record->thread);
     if (report.fault.hit.address && !gs_samples_judge(&report))

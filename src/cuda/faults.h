@@ -6,7 +6,8 @@
 
 /* Prepares the current context for a twin's reports, and fills in the header's sink, mailbox, mailbox_head, hits and
  * twin_id. The name and the plan are borrowed until the twin is withdrawn. */
-bool gs_faults_enrol(gs_context *context, const char *kernel, const gs_plan *plan, gs_launch_header *header);
+bool gs_faults_enrol(gs_context *context, const char *kernel, const gs_plan *plan, const gs_bounds *variables,
+                     gs_launch_header *header);
 /* Reports the twin's last faults, and forgets it. `context` is NULL if it is gone. */
 void gs_faults_withdraw(gs_context *context, const gs_launch_header *header);
 

@@ -83,7 +83,8 @@ bool gs_samples_judge(gs_fault_report *report)
     gs_crossing crossing = gs_judge_crossing(fault, report->launch_serial, &hit);
     gs_error_event *error = &report->finding.error;
     error->has_hit = hit.size_bytes > 0;
-    error->hit = (gs_event_object){.has_size = true, .size_bytes = hit.size_bytes, .base = hit.base};
+    error->hit =
+        (gs_event_object){.has_size = true, .size_bytes = hit.size_bytes, .base = hit.base, .name = error->hit.name};
     error->hit_offset = (int64_t)(fault->hit.address - hit.base);
     report->hit_allocated = hit.allocated;
     if (!fault->hit.is_sample)

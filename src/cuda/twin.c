@@ -132,7 +132,7 @@ gs_loaded_twin *gs_twin_load(gs_context *context, const gs_function *original, g
     bool is_built = load_module(twin, context, original, draft, obstacle) && find_function(twin, obstacle) &&
                     find_variables(twin, original->module, obstacle) &&
                     gs_find_function_addresses(context, original->module, &twin->plan, twin->variables, obstacle) &&
-                    (gs_faults_enrol(context, twin->name, &twin->plan, &twin->header) ||
+                    (gs_faults_enrol(context, twin->name, &twin->plan, twin->variables, &twin->header) ||
                      gs_fail(&obstacle->reason, "there was no memory for its reports")) &&
                     gs_support_provide(context, &twin->plan, &twin->header, obstacle);
     if (is_built)

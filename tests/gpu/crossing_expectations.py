@@ -15,7 +15,7 @@ ALLOW = "--cross-object=allow"
 ON_PURPOSE = "taken to be on purpose"
 WRITE = {"kind": "out-of-bounds", "space": "global", "access": "write", "size": 4}
 JUMP = {**WRITE, "hit": {"size": 240}}
-VARIABLES = [{"kind": "out-of-bounds", "space": space} for space in ("global", "shared", "local")]
+VARIABLES = [{**WRITE, "hit": {"name": "right"}}, {**WRITE, "space": "shared"}, {**WRITE, "space": "local"}]
 STRADDLES = [
     {"access": "read", "size": 16, "offset": 112, "hit": None},
     {"access": "write", "size": 16, "offset": 112, "hit": None},
