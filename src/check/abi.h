@@ -69,7 +69,8 @@ enum {
 typedef struct {
     uint32_t cell;
     uint32_t is_freed; /* in a stream, so only kernels that were queued earlier have a right to it */
-    uint64_t unused;
+    uint32_t is_part;  /* of an array that may go on in the next allocation */
+    uint32_t unused;
     uint64_t base, size_bytes;
 } gs_live_leaf;
 

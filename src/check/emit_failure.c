@@ -148,6 +148,28 @@ void gs_emit_late_reports(gs_emitter *emitter)
     emitter->schedule.late_reports.count = 0;
 }
 
+/* Adds what only this function can tell: a load that shared a failed check may be inside its object, and a pointer to
+ * its stack may have led to another of its arrays. */
+static const char *complete(gs_emitter *emitter, const gs_check *check, const gs_failed_access *access,
+                            const char *goes_ahead)
+{
+    if (check->members.count > 1) {
+        const char *is_inside = gs_bounds_hold(emitter, access->bounds, access->address, "1");
+        const gs_ptx_statement *first = gs_statement_of(emitter->unit, check->members.items[0].statement);
+        if (first->guard)
+            is_inside = gs_and(emitter, is_inside, gs_not(emitter, gs_check_guard(emitter, check)));
+        gs_emit_use(emitter, gs_arena_printf(emitter->twin->arena, "@%s ", is_inside), check);
+    }
+    const char *is_in_frame =
+        check->value.may_be_on_chip && !check->touch ? gs_is_in_own_frame(emitter, access->address, true) : NULL;
+    if (!is_in_frame)
+        return goes_ahead;
+    is_in_frame =
+        gs_and(emitter, is_in_frame, gs_compute(emitter, GS_PREDICATE, "isspacep.local", "%s", access->bounds.base));
+    const char *is_aligned = gs_not(emitter, gs_has_bits(emitter, access->flags, GS_ACCESS_MISALIGNMENT));
+    return gs_or(emitter, goes_ahead, gs_and(emitter, is_in_frame, is_aligned));
+}
+
 static void redirect(gs_emitter *emitter, const gs_check *check, const gs_member *member, const char *base,
                      const char *goes_ahead)
 {
@@ -166,7 +188,7 @@ static void decide_in_line(gs_emitter *emitter, const gs_check *check, const gs_
     late.passes = gs_compute(emitter, GS_PREDICATE, "mov.pred", "%s", gs_check_guard(emitter, check));
     late.access = describe(emitter, check, member, base);
     late.goes_ahead = gs_or(emitter, late.passes, gs_find_landing(emitter, &late.access, late.passes).goes_ahead);
-    redirect(emitter, check, member, base, late.goes_ahead);
+    redirect(emitter, check, member, base, complete(emitter, check, &late.access, late.goes_ahead));
     *GS_PUSH(emitter->twin->arena, emitter->schedule.late_reports) = late;
 }
 
@@ -186,6 +208,6 @@ void gs_emit_failure(gs_emitter *emitter, const gs_check *check, const gs_member
                                                              : call_handler(emitter, check->site, &access);
     if (emitter->twin->inlines_handlers)
         gs_queue_failure(emitter, check->site, &access, goes_ahead);
-    redirect(emitter, check, member, base, goes_ahead);
+    redirect(emitter, check, member, base, complete(emitter, check, &access, goes_ahead));
     gs_emit_label(emitter, go_on);
 }

@@ -79,10 +79,11 @@ void gs_emit_use_handler(gs_emitter *emitter, const char *tags)
 }
 
 /* Goes to `is_error` if the input has also led into its own object, or into a third. */
-static void note_landing(gs_emitter *emitter, const char *tag, const char *hit_base, const char *is_error)
+static void note_landing(gs_emitter *emitter, const char *tag, const gs_landing *landing, const char *is_error)
 {
     const char *is_known = gs_new_label(emitter);
-    const char *hash = gs_compute(emitter, GS_DOUBLE, "mul.lo.u64", "%s, 0x9e3779b97f4a7c15", hit_base);
+    const char *hash = gs_compute(emitter, GS_DOUBLE, "selp.b64", "0, %s, %s", landing->hit.base, landing->is_part);
+    hash = gs_compute(emitter, GS_DOUBLE, "mul.lo.u64", "%s, 0x9e3779b97f4a7c15", hash);
     hash = gs_low_word(emitter, gs_compute(emitter, GS_DOUBLE, "shr.u64", "%s, 32", hash));
     const char *home = gs_compute(emitter, GS_DOUBLE, "mov.b64", "{%s, %s}", hash, serial_of(emitter));
     const char *usage = usage_of(emitter, tag);
@@ -152,7 +153,7 @@ static void sift(gs_emitter *emitter, const gs_failed_access *access, const gs_l
         }
         branch_if(emitter, "eq.b32", failure->tag, "0", is_error);
         branch_if(emitter, "lt.s32", failure->tag, "0", is_sample);
-        note_landing(emitter, failure->tag, landing->hit.base, is_error);
+        note_landing(emitter, failure->tag, landing, is_error);
     }
     gs_emit_label(emitter, is_sample);
     claim_sample(emitter, failure->site, done);

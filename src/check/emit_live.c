@@ -60,9 +60,8 @@ static gs_bounds_text set_aside(gs_emitter *emitter, gs_bounds_text bounds)
 }
 
 /* A pointer that was freed before the launch has no right to what its stream has not yet given back. */
-static gs_bounds_text allocation_at(gs_emitter *emitter, const gs_failed_access *access, const char *passes)
+static gs_bounds_text allocation_at(gs_emitter *emitter, const gs_failed_access *access, const char *leaf)
 {
-    const char *leaf = walk(emitter, access->address, passes);
     gs_bounds_text found = {.base = gs_new_register(emitter, GS_DOUBLE)};
     found.size = gs_new_register(emitter, GS_DOUBLE);
     gs_emit(emitter, "ld.global.nc.v2.u64 {%s, %s}, [%s+%zu]", found.base, found.size, leaf,
@@ -86,7 +85,11 @@ static const char *lands_in(gs_emitter *emitter, const gs_failed_access *access,
 
 gs_landing gs_find_landing(gs_emitter *emitter, const gs_failed_access *access, const char *passes)
 {
-    gs_landing landing = {.hit = allocation_at(emitter, access, passes)};
+    const char *leaf = walk(emitter, access->address, passes);
+    const char *is_part =
+        gs_compute(emitter, GS_WORD, "ld.global.nc.u32", "[%s+%zu]", leaf, offsetof(gs_live_leaf, is_part));
+    gs_landing landing = {.is_part = gs_has_bits(emitter, is_part, 1)};
+    landing.hit = allocation_at(emitter, access, leaf);
     if (emitter->twin->may_land_in_heap)
         landing.hit = gs_look_in_heap(emitter, access->address, set_aside(emitter, landing.hit));
     if (emitter->twin->may_fail_on_chip) {

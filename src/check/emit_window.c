@@ -1,7 +1,9 @@
-/* The extent of a block's shared memory. It ends with the dynamic part, which lies behind all static arrays. */
+/* The extent of a function's stack frame, and of a block's shared memory. That ends with the dynamic part, which lies
+ * behind all static arrays. */
 #include <stddef.h>
 
 #include "check/emitter.h"
+#include "check/origin.h"
 
 /* Every GPU hands shared memory out in multiples of this. */
 enum { SHARED_GRANULE_BYTES = 128 };
@@ -31,4 +33,17 @@ gs_bounds_text gs_shared_window(gs_emitter *emitter, bool is_generic)
     gs_bounds_text window = {.size = gs_compute(emitter, GS_DOUBLE, "cvt.u64.u32", "%s", bytes)};
     window.base = is_generic ? gs_compute(emitter, GS_DOUBLE, "cvta.shared.u64", "%s", start) : start;
     return window;
+}
+
+const char *gs_is_in_own_frame(gs_emitter *emitter, const char *address, bool is_generic)
+{
+    const char *is_inside = NULL;
+    GS_EACH (const gs_ptx_variable *, variable, emitter->unit->function->declarations) {
+        const gs_origin *frame =
+            (*variable)->space == GS_PTX_LOCAL ? gs_variable_origin(emitter->twin, *variable) : NULL;
+        if (frame)
+            is_inside = gs_or(emitter, is_inside,
+                              gs_bounds_hold(emitter, gs_origin_bounds(emitter, frame, !is_generic), address, "1"));
+    }
+    return is_inside;
 }

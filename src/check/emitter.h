@@ -160,6 +160,8 @@ const char *gs_address_of(gs_emitter *emitter, const gs_check *check);
 gs_bounds_text gs_checked_bounds(gs_emitter *emitter, const gs_check *check, const char *lowest);
 
 /* emit_window.c */
+/* A predicate: whether the address is in the function's own stack frame. NULL if it has none. */
+const char *gs_is_in_own_frame(gs_emitter *emitter, const char *address, bool is_generic);
 const char *gs_dynamic_shared_base(gs_emitter *emitter);
 /* From the start of the block's shared memory to its end, 32 bits. */
 const char *gs_shared_window_bytes(gs_emitter *emitter);
@@ -184,6 +186,7 @@ void gs_emit_last_reports(gs_emitter *emitter);
 /* emit_live.c */
 typedef struct {
     const char *goes_ahead;
+    const char *is_part;   /* as in gs_live_leaf */
     const char *is_global; /* NULL if it always is */
     gs_bounds_text hit;
 } gs_landing;

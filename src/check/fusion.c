@@ -35,6 +35,7 @@ typedef struct {
     term *held;                     /* by register, in the present block */
     size_t *written_in, *read_from; /* by register: 1 + the order of a block. The last that reads another's value. */
     GS_VECTOR(const gs_ptx_register *) holders;
+    GS_VECTOR(product *) products;
     GS_VECTOR(addition) additions;
     const gs_ptx_block *block;
     size_t splits, doubts;
@@ -161,6 +162,7 @@ static void forget(const gs_ptx_operand *leaf, void *context)
 static void note_addition(tracker *at, size_t index)
 {
     const gs_ptx_statement *statement = gs_statement_of(at->unit, index);
+    bool is_mixed = gs_ptx_first_type(statement->text).bits != gs_ptx_last_type(statement->text).bits;
     addition sum = {.statement = index};
     for (size_t i = 0; i < 2; i++) {
         sum.terms[i] = term_of(at, gs_ptx_operand_at(statement, i + 1));
@@ -172,7 +174,7 @@ static void note_addition(tracker *at, size_t index)
         used->last_use = index;
         if (used->splits != at->splits || (i && used == sum.terms[0].product))
             worsen(used, UNFUSED);
-        if (used->doubts != at->doubts || statement->guard ||
+        if (used->doubts != at->doubts || statement->guard || is_mixed ||
             gs_ptx_has_modifier(opcode, ".ftz") != gs_ptx_has_modifier(statement->text, ".ftz"))
             worsen(used, LEFT_TO_PTXAS);
     }
@@ -188,7 +190,7 @@ static product *start_product(tracker *at, size_t index)
                     !gs_ptx_has_modifier(statement->text, ".sat") && (!strcmp(type, ".f32") || !strcmp(type, ".f64"));
     product *made = GS_NEW(at->twin->arena, product, 1);
     *made = (product){index, .splits = at->splits, .doubts = at->doubts, .fate = is_plain ? MAY_FUSE : LEFT_TO_PTXAS};
-    return made;
+    return *GS_PUSH(at->twin->arena, at->products) = made;
 }
 
 static void visit(tracker *at, size_t index)
@@ -327,18 +329,60 @@ static void spell_fused(const tracker *at, const addition *sum)
            (gs_ptx_operand[]){*gs_ptx_operand_at(statement, 0), first, factors[1], addend}, 4 * sizeof(gs_ptx_operand));
 }
 
+static bool is_multiplication(const tracker *at, const product *which)
+{
+    return gs_ptx_operation_of(gs_statement_of(at->unit, which->statement)) == GS_PTX_MUL;
+}
+
+/* A division cannot take .rn and stay quick, so its additions do. */
 static void spell(const tracker *at, const addition *sum)
 {
     bool is_left = false;
-    for (const term *side = sum->terms; side < sum->terms + 2; side++)
+    bool has_quotient = false;
+    for (const term *side = sum->terms; side < sum->terms + 2; side++) {
+        has_quotient |= has_fate(side, UNFUSED) && !is_multiplication(at, side->product);
         if (has_fate(side, LEFT_TO_PTXAS)) {
             at->unit->notes[side->product->statement].fusible_until = side->product->last_use;
             is_left = true;
         }
+    }
     if (sum->fused)
         spell_fused(at, sum);
-    else if (!is_left)
+    else if (has_quotient && !is_left)
         spell_unfused(at, sum->statement);
+}
+
+static void spell_block(tracker *at)
+{
+    at->additions.count = at->products.count = 0;
+    for (size_t i = at->block->first; i < at->block->end; i++)
+        visit(at, i);
+    end_block(at);
+    spread_doubts(at);
+    choose_among(at, 1);
+    choose_among(at, SIZE_MAX);
+    GS_EACH (const addition, sum, at->additions)
+        spell(at, sum);
+    GS_EACH (product *, each, at->products)
+        if ((*each)->fate == UNFUSED && !(*each)->factors && is_multiplication(at, *each))
+            spell_unfused(at, (*each)->statement);
+}
+
+/* ptxas may unroll such a loop and fuse across its trips, and will do so in the twin too. */
+static const bool *find_unchecked_loops(gs_twin *twin, const gs_unit *unit)
+{
+    bool *is_checked = GS_NEW(twin->arena, bool, unit->flow.blocks.count);
+    bool *is_in_such_loop = GS_NEW(twin->arena, bool, unit->flow.blocks.count);
+    GS_EACH (gs_check *, check, unit->checks)
+        is_checked[unit->flow.block_of[(*check)->members.items[0].statement]->index] |= gs_is_immediate(*check);
+    GS_EACH (gs_ptx_block *, header, unit->flow.order) {
+        bool has_check = false;
+        GS_EACH (gs_ptx_block *, block, (*header)->loop)
+            has_check |= is_checked[(*block)->index];
+        GS_EACH (gs_ptx_block *, block, (*header)->loop)
+            is_in_such_loop[(*block)->index] |= !has_check;
+    }
+    return is_in_such_loop;
 }
 
 void gs_find_fusions(gs_twin *twin, gs_unit *unit)
@@ -349,16 +393,10 @@ void gs_find_fusions(gs_twin *twin, gs_unit *unit)
     tracker at = {twin, unit, GS_NEW(twin->arena, term, registers), GS_NEW(twin->arena, size_t, registers),
                   .read_from = GS_NEW(twin->arena, size_t, registers)};
     find_foreign_reads(&at);
+    const bool *is_left_alone = find_unchecked_loops(twin, unit);
     GS_EACH (gs_ptx_block *, block, unit->flow.order) {
         at.block = *block;
-        at.additions.count = 0;
-        for (size_t i = at.block->first; i < at.block->end; i++)
-            visit(&at, i);
-        end_block(&at);
-        spread_doubts(&at);
-        choose_among(&at, 1);
-        choose_among(&at, SIZE_MAX);
-        GS_EACH (const addition, sum, at.additions)
-            spell(&at, sum);
+        if (!is_left_alone[at.block->index])
+            spell_block(&at);
     }
 }

@@ -143,7 +143,7 @@ static uint32_t leaf_for(const gs_live_map *map, uint64_t base, uint64_t size_by
     return leaf->base == base && leaf->size_bytes == size_bytes ? leaf->cell : 0;
 }
 
-void gs_live_map_add(gs_live_map *map, uint64_t base, uint64_t size_bytes)
+static void add(gs_live_map *map, uint64_t base, uint64_t size_bytes, bool is_part)
 {
     if (!size_bytes || (base | size_bytes | (base + size_bytes - 1)) >> GS_LIVE_ADDRESS_BITS)
         return;
@@ -152,9 +152,19 @@ void gs_live_map_add(gs_live_map *map, uint64_t base, uint64_t size_bytes)
         leaf = take(map, false);
         if (!leaf)
             return;
-        *leaf_of(map, leaf) = (gs_live_leaf){.cell = leaf, .base = base, .size_bytes = size_bytes};
+        *leaf_of(map, leaf) = (gs_live_leaf){.cell = leaf, .is_part = is_part, .base = base, .size_bytes = size_bytes};
     }
     paint(map, GS_LIVE_ROOT, 0, TOP_SHIFT, span_of(map, leaf), leaf);
+}
+
+void gs_live_map_add(gs_live_map *map, uint64_t base, uint64_t size_bytes)
+{
+    add(map, base, size_bytes, false);
+}
+
+void gs_live_map_add_part(gs_live_map *map, uint64_t base, uint64_t size_bytes)
+{
+    add(map, base, size_bytes, true);
 }
 
 /* The ring gives a freed leaf back. */

@@ -29,6 +29,8 @@ typedef struct gs_live_map {
 
 /* It may overlap only allocations that have been freed. */
 void gs_live_map_add(gs_live_map *map, uint64_t base, uint64_t size_bytes);
+/* The same for one of the mappings or registrations that an array may span. */
+void gs_live_map_add_part(gs_live_map *map, uint64_t base, uint64_t size_bytes);
 void gs_live_map_remove(gs_live_map *map, uint64_t base, uint64_t size_bytes);
 /* For a free in a stream. The allocation stays until it is removed, overlapped, or many others have followed it. */
 void gs_live_map_expire(gs_live_map *map, uint64_t base, uint64_t size_bytes);

@@ -29,7 +29,15 @@ static _Atomic uint64_t version;
 static gs_live_map *maps;
 static atomic_bool maps_are_crowded;
 
-static void change_maps(void change(gs_live_map *, uint64_t, uint64_t), const gs_object *object)
+typedef void map_change(gs_live_map *map, uint64_t base, uint64_t size_bytes);
+
+static map_change *addition_of(const gs_object *object)
+{
+    bool is_part = object->kind == GS_OBJECT_MAPPED || object->kind == GS_OBJECT_REGISTERED;
+    return is_part ? gs_live_map_add_part : gs_live_map_add;
+}
+
+static void change_maps(map_change *change, const gs_object *object)
 {
     for (gs_live_map *map = maps; map; map = map->next) {
         change(map, object->base, object->size_bytes);
@@ -122,7 +130,7 @@ bool gs_objects_add(gs_object object)
         *entry = (record){.range = {.base = object.base, .size_bytes = object.size_bytes}, .object = object};
         gs_ranges_insert(&live, &entry->range);
         note_change(&object, true);
-        change_maps(gs_live_map_add, &object);
+        change_maps(addition_of(&object), &object);
         if (has_owner(&object))
             TAILQ_INSERT_TAIL(&owned, entry, queue);
         if (object.base < lowest)
@@ -276,7 +284,7 @@ bool gs_objects_fill_map(gs_live_map *map, size_t capacity_bytes)
     map->lacks_objects = false;
     for (const gs_range *range = lacked_objects ? gs_ranges_above(&live, 0) : NULL; range && !map->lacks_objects;
          range = gs_ranges_above(&live, range->base))
-        gs_live_map_add(map, range->base, range->size_bytes);
+        addition_of (&((const record *)range)->object)(map, range->base, range->size_bytes);
     bool is_whole = !map->lacks_objects;
     map->wants_room = false;
     bool are_crowded = false;

@@ -188,6 +188,43 @@ static void overflows_view()
     REQUIRE(sum_of(a) == 8 && sum_of(b) == THREADS - 8);
 }
 
+__global__ void add_halves(int *out, const int *view) { out[threadIdx.x] = view[threadIdx.x] + view[threadIdx.x + THREADS]; }
+
+// Every check fails, though one of its two loads is inside.
+static void overflows_view_in_pairs()
+{
+    int *a = zeros(POOLED), *b = zeros(POOLED);
+    add_halves<<<1, THREADS>>>(zeros(DEVICE), a + COUNT - THREADS);
+    REQUIRE(sum_of(b) == 0);
+}
+
+static void biased_over_seam()
+{
+    int *pages = (int *)aligned_alloc(4096, 8192), *field = zeros(DEVICE) + 3, *a = pages + 1024 - THREADS / 2;
+    memset(pages, 0, 8192);
+    OK(cudaHostRegister(pages, 4096, 0));
+    OK(cudaHostRegister(pages + 1024, 4096, 0));
+    mark<<<1, THREADS>>>(field, distance(field, a));
+    OK(cudaDeviceSynchronize());
+    REQUIRE(a[0] == 1 && a[THREADS - 1] == 1);
+}
+
+__global__ void cross_frame(volatile long *gap, int *out, bool is_local)
+{
+    int first[4] = {}, second[4] = {};
+    *gap = ((intptr_t)second - (intptr_t)first) / 4;
+    volatile int *chosen = is_local ? first : out;
+    chosen[*gap + 1] = 3;
+    *out = ((volatile int *)second)[1];
+}
+
+static void chosen_local()
+{
+    int *out = zeros(DEVICE);
+    cross_frame<<<1, 1>>>(counting<long>(1), out, true);
+    REQUIRE(read_back(out) == 3);
+}
+
 __device__ int left[THREADS], right[THREADS];
 
 __global__ void cross_variables(long *distances, int *out)
@@ -314,6 +351,9 @@ int main(int argc, char **argv)
                          {"jumps_after_free", jumps_after_free},
                          {"jumps_when_loaded", jumps_when_loaded},
                          {"overflows_view", overflows_view},
+                         {"overflows_view_in_pairs", overflows_view_in_pairs},
+                         {"biased_over_seam", biased_over_seam},
+                         {"chosen_local", chosen_local},
                          {"variables", variables},
                          {"straddles", straddles},
                          {"floats", floats},

@@ -55,6 +55,7 @@ EFFECTS = {
     "own[{n}] = {a};": 5,
     "own[{n}] -= {a} * {b};": 2,
     "__syncthreads();": 0.5,
+    "{{ T z = {a}, p = 0; for (int i = 0; i < warpSize; i++) z -= p, p = z * v1; own[{n}] = z; }}": 0.2,
     "if (t % 3) own[{n}] = {a};": 0.5,
     "for (int i = 0; i < at[t] % 7; i++) own[{n}] = minus(own[{n}], times({a}, in[at[i]]));": 0.4,
 }

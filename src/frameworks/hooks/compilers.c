@@ -106,11 +106,11 @@ static compiler *linked_to(const void *caller, const char *name)
 EXPORTED_HOOK(compile_program, "nvrtcCompileProgram")
 EXPORTED_HOOK(create_linker, "nvJitLinkCreate")
 /* A linked program names the version of its headers. These are all that CUDA 12 and 13 can have. */
-#define LINKER_HOOKS(major)                                                                                            \
-    LINKER_HOOK(major##_0)                                                                                             \
-    LINKER_HOOK(major##_1)                                                                                             \
-    LINKER_HOOK(major##_2) LINKER_HOOK(major##_3) LINKER_HOOK(major##_4) LINKER_HOOK(major##_5) LINKER_HOOK(major##_6) \
-        LINKER_HOOK(major##_7) LINKER_HOOK(major##_8) LINKER_HOOK(major##_9)
+/* clang-format off */
+#define LINKER_HOOKS(major) \
+    LINKER_HOOK(major##_0) LINKER_HOOK(major##_1) LINKER_HOOK(major##_2) LINKER_HOOK(major##_3) LINKER_HOOK(major##_4) \
+    LINKER_HOOK(major##_5) LINKER_HOOK(major##_6) LINKER_HOOK(major##_7) LINKER_HOOK(major##_8) LINKER_HOOK(major##_9)
+/* clang-format on */
 LINKER_HOOKS(12)
 LINKER_HOOKS(13)
 

@@ -109,7 +109,7 @@ static void fusion_is_spelt_out(void **state)
     };
     for (size_t i = 0; i < GS_COUNT_OF(cases); i++) {
         assert_count(cases[i].text, (gs_variant){0}, "fma.rn.f32", cases[i].fused);
-        assert_count(cases[i].text, (gs_variant){0}, "sub.f32", 0);
+        assert_count(cases[i].text, (gs_variant){0}, "mul.f32", 0);
         assert_count(cases[i].text, (gs_variant){.no_fused_multiply_add = true}, "fma", 0);
     }
 }
