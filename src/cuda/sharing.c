@@ -9,6 +9,7 @@
 #include "cuda/heap.h"
 #include "cuda/landmarks.h"
 #include "cuda/memory.h"
+#include "events/sender.h"
 #include "process/lending.h"
 #include "process/telling.h"
 
@@ -66,7 +67,8 @@ CUresult gs_sharing_make_handle(const gs_object *object, CUipcMemHandle *handle)
 {
     static atomic_bool gaps_are_sent[2];
     handle_contents contents = {.mark = MARK};
-    bool is_made = object->context->heap.properties.requestedHandleTypes && gs_lending_offer(lend, &contents.ticket);
+    bool is_made = object->context->heap.properties.requestedHandleTypes &&
+                   gs_lending_offer(lend, gs_channel_folder(), &contents.ticket);
     gs_notify_gap_once(&gaps_are_sent[is_made],
                        (gs_gap_event){.reason = is_made ? "only processes under gpusan can open its CUDA IPC handles"
                                                         : "cudaIpcGetMemHandle cannot share tagged memory here",

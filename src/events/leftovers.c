@@ -11,24 +11,32 @@
 /* A folder is locked only just after it is made. */
 enum { LEAST_AGE_SECONDS = 60 };
 
+void gs_empty_channel_folder(int descriptor)
+{
+    DIR *folder = fdopendir(descriptor);
+    if (!folder) {
+        close(descriptor);
+        return;
+    }
+    for (const struct dirent *entry; (entry = readdir(folder));)
+        if (entry->d_name[0] != '.' && unlinkat(descriptor, entry->d_name, 0) != 0)
+            unlinkat(descriptor, entry->d_name, AT_REMOVEDIR);
+    closedir(folder);
+}
+
 static void remove_if_left(int parent, const char *name)
 {
     int descriptor = openat(parent, name, O_RDONLY | O_DIRECTORY | O_NOFOLLOW | O_CLOEXEC);
-    DIR *folder = descriptor < 0 ? NULL : fdopendir(descriptor);
-    if (!folder) {
-        if (descriptor >= 0)
-            close(descriptor);
+    if (descriptor < 0)
         return;
-    }
     struct stat status;
     if (fstat(descriptor, &status) == 0 && status.st_uid == geteuid() &&
         time(NULL) - status.st_mtime > LEAST_AGE_SECONDS && flock(descriptor, LOCK_EX | LOCK_NB) == 0) {
-        for (const struct dirent *entry; (entry = readdir(folder));)
-            if (entry->d_name[0] != '.' && unlinkat(descriptor, entry->d_name, 0) != 0)
-                unlinkat(descriptor, entry->d_name, AT_REMOVEDIR);
+        gs_empty_channel_folder(descriptor);
         unlinkat(parent, name, AT_REMOVEDIR);
+    } else {
+        close(descriptor);
     }
-    closedir(folder);
 }
 
 void gs_remove_leftovers(const char *parent)

@@ -51,11 +51,8 @@ static int map_new_file(gs_receiver *receiver)
 
 static void remove_folder(const gs_receiver *receiver)
 {
-    if (receiver->folder_descriptor >= 0) {
-        unlinkat(receiver->folder_descriptor, GS_CHANNEL_FILE, 0);
-        unlinkat(receiver->folder_descriptor, GS_CHANNEL_LOST_MARKER, AT_REMOVEDIR);
-        close(receiver->folder_descriptor);
-    }
+    if (receiver->folder_descriptor >= 0)
+        gs_empty_channel_folder(receiver->folder_descriptor);
     rmdir(receiver->folder);
 }
 
@@ -95,7 +92,7 @@ static void initialise(gs_channel *channel, const gs_settings *settings)
 gs_receiver *gs_receiver_open(const gs_settings *settings, gs_problem *problem)
 {
     /* Memory comes first: a cluster's TMPDIR may be a network disk, or be emptied by the program's own tests. */
-    const char *parents[] = {"/dev/shm", secure_getenv("TMPDIR"), "/tmp"};
+    const char *parents[] = {GS_SHARED_MEMORY_FOLDER, secure_getenv("TMPDIR"), "/tmp"};
     gs_receiver *receiver = calloc(1, sizeof *receiver);
     int error = ENOMEM;
     for (size_t i = 0; receiver && i < GS_COUNT_OF(parents); i++) {

@@ -2,6 +2,7 @@
 
 #include <errno.h>
 #include <inttypes.h>
+#include <poll.h>
 #include <pthread.h>
 #include <stddef.h>
 #include <stdio.h>
@@ -11,20 +12,30 @@
 #include <sys/un.h>
 #include <unistd.h>
 
+#include "events/leftovers.h"
 #include "process/background.h"
 
+#define FOLDER_START GS_SHARED_MEMORY_FOLDER "/" GS_CHANNEL_FOLDER_PREFIX
+
 enum { REQUEST_LIMIT_SECONDS = 2, ANSWER_LIMIT_SECONDS = 30, RETRY_US = 10000 };
+
+/* A socket in the run's folder crosses network namespaces, and is removed with that folder. Only this user can enter
+ * there, so other users need the abstract name. */
+typedef enum { IN_FOLDER, ABSTRACT, SOCKET_KINDS } socket_kind;
 
 static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
 static gs_ticket own;
 static gs_lender *own_lender;
-static int listener = -1;
+static bool is_serving;
+static struct pollfd listeners[SOCKET_KINDS];
 
-/* The name is abstract, so it needs no file and goes with its process. */
-static socklen_t name_socket(uint64_t lender, struct sockaddr_un *name)
+static socklen_t name_socket(const gs_ticket *ticket, socket_kind kind, struct sockaddr_un *name)
 {
     *name = (struct sockaddr_un){.sun_family = AF_UNIX};
-    int length = snprintf(name->sun_path + 1, sizeof name->sun_path - 1, "gpusan-%016" PRIx64, lender);
+    int length = kind == ABSTRACT
+                     ? snprintf(name->sun_path + 1, sizeof name->sun_path - 1, "gpusan-%016" PRIx64, ticket->lender)
+                     : snprintf(name->sun_path, sizeof name->sun_path, FOLDER_START "%.*s/lender-%016" PRIx64,
+                                (int)sizeof ticket->folder, ticket->folder, ticket->lender);
     return (socklen_t)(offsetof(struct sockaddr_un, sun_path) + 1 + (size_t)length);
 }
 
@@ -64,66 +75,110 @@ static void answer(int connection)
     }
 }
 
-static void *serve(void *unused)
+static void serve_one(struct pollfd *listener)
 {
-    for (;;) {
-        int connection = accept4(listener, NULL, NULL, SOCK_CLOEXEC);
-        if (connection >= 0) {
-            answer(connection);
-            close(connection);
-        } else if (errno == EBADF || errno == ENOTSOCK || errno == EINVAL) {
-            return unused;
-        } else {
-            usleep(RETRY_US);
-        }
+    int connection = accept4(listener->fd, NULL, NULL, SOCK_CLOEXEC);
+    if (connection >= 0) {
+        answer(connection);
+        close(connection);
+    } else if (errno == EBADF || errno == ENOTSOCK || errno == EINVAL) {
+        listener->fd = -1; /* the program has closed it */
+    } else {
+        usleep(RETRY_US);
     }
 }
 
-static bool start(gs_lender *lender)
+static bool is_listening(void)
+{
+    return listeners[IN_FOLDER].fd >= 0 || listeners[ABSTRACT].fd >= 0;
+}
+
+static void *serve(void *unused)
+{
+    while (is_listening()) {
+        if (poll(listeners, SOCKET_KINDS, -1) < 0)
+            usleep(RETRY_US);
+        for (socket_kind kind = 0; kind < SOCKET_KINDS; kind++)
+            if (listeners[kind].revents)
+                serve_one(&listeners[kind]);
+    }
+    return unused;
+}
+
+static bool has_socket(const gs_ticket *ticket, socket_kind kind)
+{
+    return kind == ABSTRACT || (ticket->folder[0] && !memchr(ticket->folder, '/', sizeof ticket->folder));
+}
+
+static int open_listener(socket_kind kind)
 {
     struct sockaddr_un name;
+    socklen_t name_bytes = name_socket(&own, kind, &name);
+    int listener = has_socket(&own, kind) ? socket(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC | SOCK_NONBLOCK, 0) : -1;
+    if (listener < 0 || (bind(listener, (struct sockaddr *)&name, name_bytes) == 0 && listen(listener, SOMAXCONN) == 0))
+        return listener;
+    close(listener);
+    return -1;
+}
+
+static bool start(gs_lender *lender, const char *channel_folder)
+{
     own_lender = lender;
     if (getrandom(&own, sizeof own, 0) != sizeof own)
         return false;
-    socklen_t name_bytes = name_socket(own.lender, &name);
-    listener = socket(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0);
-    if (listener >= 0 && bind(listener, (struct sockaddr *)&name, name_bytes) == 0 &&
-        listen(listener, SOMAXCONN) == 0 && gs_start_background_thread(serve))
+    memset(own.folder, 0, sizeof own.folder);
+    if (channel_folder && strncmp(channel_folder, FOLDER_START, strlen(FOLDER_START)) == 0)
+        (void)snprintf(own.folder, sizeof own.folder, "%s", channel_folder + strlen(FOLDER_START));
+    for (socket_kind kind = 0; kind < SOCKET_KINDS; kind++)
+        listeners[kind] = (struct pollfd){open_listener(kind), .events = POLLIN};
+    if (is_listening() && gs_start_background_thread(serve))
         return true;
-    if (listener >= 0)
-        close(listener);
-    listener = -1;
+    for (socket_kind kind = 0; kind < SOCKET_KINDS; kind++)
+        if (listeners[kind].fd >= 0)
+            close(listeners[kind].fd);
     return false;
 }
 
-bool gs_lending_offer(gs_lender *lender, gs_ticket *ticket)
+bool gs_lending_offer(gs_lender *lender, const char *channel_folder, gs_ticket *ticket)
 {
     pthread_mutex_lock(&lock);
-    bool is_serving = listener >= 0 || start(lender);
+    bool is_offered = is_serving = is_serving || start(lender, channel_folder);
     *ticket = own;
     pthread_mutex_unlock(&lock);
-    return is_serving;
+    return is_offered;
 }
 
 bool gs_lending_is_own(const gs_ticket *ticket)
 {
     pthread_mutex_lock(&lock);
-    bool is_own = listener >= 0 && ticket->lender == own.lender;
+    bool is_own = is_serving && ticket->lender == own.lender;
     pthread_mutex_unlock(&lock);
     return is_own;
 }
 
+static int connect_to(const gs_ticket *ticket)
+{
+    for (socket_kind kind = 0; kind < SOCKET_KINDS; kind++) {
+        int connection = has_socket(ticket, kind) ? socket(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0) : -1;
+        if (connection < 0)
+            continue;
+        struct sockaddr_un name;
+        socklen_t name_bytes = name_socket(ticket, kind, &name);
+        limit_waits(connection, ANSWER_LIMIT_SECONDS);
+        if (TEMP_FAILURE_RETRY(connect(connection, (struct sockaddr *)&name, name_bytes)) == 0)
+            return connection;
+        close(connection);
+    }
+    return -1;
+}
+
 bool gs_lending_borrow(const gs_ticket *ticket, gs_loan *loan)
 {
-    struct sockaddr_un name;
-    socklen_t name_bytes = name_socket(ticket->lender, &name);
-    int connection = socket(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0);
+    int connection = connect_to(ticket);
     if (connection < 0)
         return false;
-    limit_waits(connection, ANSWER_LIMIT_SECONDS);
     *loan = (gs_loan){.file = -1};
-    bool is_lent = TEMP_FAILURE_RETRY(connect(connection, (struct sockaddr *)&name, name_bytes)) == 0 &&
-                   TEMP_FAILURE_RETRY(send(connection, ticket, sizeof *ticket, MSG_NOSIGNAL)) == sizeof *ticket &&
+    bool is_lent = TEMP_FAILURE_RETRY(send(connection, ticket, sizeof *ticket, MSG_NOSIGNAL)) == sizeof *ticket &&
                    carry(connection, loan, false);
     close(connection);
     return is_lent;

@@ -58,6 +58,11 @@ bool gs_count_kernel_launch(uint64_t id, gs_way way, bool is_lighter)
     return false;
 }
 
+const char *gs_channel_folder(void)
+{
+    return NULL;
+}
+
 void gs_count_busy_context(int change)
 {
     (void)change;
