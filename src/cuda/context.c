@@ -14,6 +14,7 @@ static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
 static gs_context contexts[GS_MAX_CONTEXTS];
 static atomic_uint used_count;
 static gs_map ignored_ids; /* by handle, each plus one */
+static gs_map primaries;   /* of the same green contexts */
 
 atomic_bool gs_has_several_devices;
 
@@ -38,6 +39,7 @@ static bool is_ignored(CUcontext handle)
     unsigned long long id = 0;
     if (ignored && gs_driver.cuCtxGetId(handle, &id) == CUDA_SUCCESS && id + 1 != ignored) {
         gs_map_remove(&ignored_ids, (uintptr_t)handle);
+        gs_map_remove(&primaries, (uintptr_t)handle);
         return false;
     }
     return ignored;
@@ -126,13 +128,44 @@ void gs_context_vacate(gs_context *context)
     context->handle = NULL;
 }
 
-void gs_context_ignore(CUcontext handle)
+void gs_context_note_green(CUcontext handle, CUcontext primary)
 {
     unsigned long long id = 0;
     gs_driver.cuCtxGetId(handle, &id);
     pthread_mutex_lock(&lock);
     gs_map_put(&ignored_ids, (uintptr_t)handle, (void *)(uintptr_t)(id + 1));
+    if (primary)
+        gs_map_put(&primaries, (uintptr_t)handle, primary);
     pthread_mutex_unlock(&lock);
+}
+
+CUcontext gs_context_primary_of(CUcontext handle)
+{
+    if (gs_context_find(handle))
+        return handle;
+    pthread_mutex_lock(&lock);
+    CUcontext primary = is_ignored(handle) ? gs_map_get(&primaries, (uintptr_t)handle) : NULL;
+    pthread_mutex_unlock(&lock);
+    return primary ? primary : handle;
+}
+
+gs_context *gs_context_of_stream(CUstream stream, CUcontext *home)
+{
+    CUcontext current = NULL;
+    gs_driver.cuCtxGetCurrent(&current);
+    *home = current;
+    if ((!gs_is_default_stream(stream) && gs_driver.cuStreamGetCtx(stream, home) != CUDA_SUCCESS) || !*home)
+        return NULL;
+    CUcontext handle = gs_context_primary_of(*home);
+    gs_context *context = gs_context_find(handle);
+    if (!context) {
+        gs_errand errand = gs_errand_begin(handle);
+        context = gs_context_current();
+        gs_errand_end(errand);
+    }
+    if (*home == handle && handle == current)
+        *home = NULL;
+    return context;
 }
 
 /* By copies, since a fill is a kernel, and would have to wait for room on the GPU. */

@@ -43,7 +43,12 @@ gs_context *gs_context_next(const gs_context *previous);
 void gs_context_vacate(gs_context *context);
 
 /* A green context shares its memory and modules with its primary context, so it must have no state of its own. */
-void gs_context_ignore(CUcontext handle);
+void gs_context_note_green(CUcontext handle, CUcontext primary);
+/* The primary context of a green context. Any other handle is returned as it is. */
+CUcontext gs_context_primary_of(CUcontext handle);
+/* The state that work in the stream bears on, whichever context is current, or NULL. Sets it up on first use.
+ * `home` gets the stream's context, or NULL if that is current and the state is its own. */
+gs_context *gs_context_of_stream(CUstream stream, CUcontext *home);
 
 /* Zeroes device memory of the current context, without waiting for the program's work. */
 bool gs_context_zero(const gs_context *context, CUdeviceptr address, size_t size_bytes);

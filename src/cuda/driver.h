@@ -61,6 +61,12 @@ static inline bool gs_driver_is_access_fault(CUresult result)
            result == CUDA_ERROR_MISALIGNED_ADDRESS;
 }
 
+/* Such a handle means another stream in each context. */
+static inline bool gs_is_default_stream(CUstream stream)
+{
+    return !stream || stream == CU_STREAM_LEGACY || stream == CU_STREAM_PER_THREAD;
+}
+
 /* Spells out what the null stream means in a call's per-thread variant. */
 static inline CUstream gs_per_thread(CUstream stream)
 {

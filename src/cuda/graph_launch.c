@@ -270,8 +270,7 @@ static CUresult launch_known(gs_graph_exec *exec, gs_context *current, CUstream 
 static CUresult launch_unknown(CUgraphExec handle, CUstream stream)
 {
     static atomic_bool gap_is_sent;
-    gs_waiter_queue *queue =
-        gs_launch_begin_waiter(gs_context_current(), stream, (gs_waiter){.kind = GS_WAITER_OPAQUE});
+    gs_waiter_queue *queue = gs_launch_begin_unread(stream, NULL);
     CUresult result = gs_graph_start(handle, stream);
     gs_waiter_end(queue);
     if (result == CUDA_SUCCESS) {

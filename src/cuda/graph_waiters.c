@@ -1,5 +1,6 @@
 #include "cuda/graph_waiters.h"
 
+#include "cuda/foreign_events.h"
 #include "cuda/stack_room.h"
 
 static bool is_chain(const gs_node_list *list)
@@ -17,6 +18,10 @@ static bool is_chain(const gs_node_list *list)
 
 static bool is_waiting_node(const gs_node *node, const gs_context *context, gs_waiter *waiter)
 {
+    if (node->type == CU_GRAPH_NODE_TYPE_WAIT_EVENT) {
+        *waiter = (gs_waiter){.kind = GS_WAITER_STREAM_WAIT};
+        return gs_event_is_foreign(node->work.event, context);
+    }
     if (node->type != CU_GRAPH_NODE_TYPE_KERNEL) {
         *waiter = (gs_waiter){GS_WAITER_STREAM_WAIT, .may_wait_for_host = true};
         return gs_node_hides_order(node);
@@ -24,6 +29,16 @@ static bool is_waiting_node(const gs_node *node, const gs_context *context, gs_w
     gs_launch launch = gs_launch_of_node(&node->work.kernel);
     *waiter = (gs_waiter){.kind = GS_WAITER_OPAQUE};
     return node->why_lost || node->work.kernel.original.ctx != context->handle || gs_launch_is_waiter(&launch, waiter);
+}
+
+static void note_context(gs_graph_waiting *waiting, CUcontext handle, const gs_context *context)
+{
+    handle = gs_context_primary_of(handle);
+    bool is_known = handle == context->handle;
+    for (unsigned i = 0; i < waiting->other_count; i++)
+        is_known |= waiting->others[i] == handle;
+    if (!is_known && waiting->other_count < GS_MAX_CONTEXTS)
+        waiting->others[waiting->other_count++] = handle;
 }
 
 /* Returns the room that the graph's own waiters leave to its other nodes. Disabled ones count, as they may be enabled.
@@ -34,11 +49,14 @@ static gs_room survey(gs_graph_waiting *waiting, const gs_node_list *list, const
     gs_waiter all = {.kind = GS_WAITER_OPAQUE};
     uint64_t blocks = 0;
     waiting->is_waiter = false;
+    waiting->other_count = 0;
     GS_EACH (const gs_node, node, list->nodes) {
         gs_waiter one;
         if (!is_waiting_node(node, context, &one))
             continue;
         waiting->is_waiter = true;
+        if (node->type == CU_GRAPH_NODE_TYPE_KERNEL)
+            note_context(waiting, node->work.kernel.original.ctx, context);
         all.kind = all.kind == GS_WAITER_POLLING || one.kind == GS_WAITER_OPAQUE ? all.kind : one.kind;
         all.may_wait_for_host |= one.may_wait_for_host;
         all.is_register_bound |= one.is_register_bound;
@@ -90,11 +108,20 @@ void gs_graph_waiting_launch(gs_graph_waiting *waiting, gs_node_list *list, bool
     waiting->has_twins = false;
     GS_EACH (const gs_node, node, list->nodes)
         waiting->has_twins |= node->type == CU_GRAPH_NODE_TYPE_KERNEL && node->work.kernel.is_replaced;
+    if (!context) {
+        waiting->queue = gs_launch_begin_unread(stream, NULL);
+        return;
+    }
     waiting->queue = waiting->is_waiter ? gs_launch_begin_waiter(context, stream, waiting->waiter) : NULL;
+    for (unsigned i = 0; i < waiting->other_count; i++)
+        waiting->other_queues[i] = gs_launch_begin_waiter(gs_context_find(waiting->others[i]), stream,
+                                                          (gs_waiter){GS_WAITER_OPAQUE, .home = context->handle});
 }
 
 void gs_graph_waiting_end(gs_graph_waiting *waiting, gs_context *context, CUstream stream)
 {
+    for (unsigned i = 0; context && i < waiting->other_count; i++)
+        gs_waiter_end(waiting->other_queues[i]);
     gs_waiter_end(waiting->queue);
     if (context && waiting->has_twins && waiting->room < GS_ROOM_SCARCE)
         gs_waiters_note_large_twin(context, stream);

@@ -10,6 +10,10 @@ typedef struct {
     gs_waiter waiter;
     uint64_t stack_generation, timeouts;
     gs_waiter_queue *queue;
+    /* The other contexts that it has kernels in, and where it is a waiter too. */
+    CUcontext others[GS_MAX_CONTEXTS];
+    gs_waiter_queue *other_queues[GS_MAX_CONTEXTS];
+    unsigned other_count;
 } gs_graph_waiting;
 
 /* These three go before the nodes are prepared, before the launch, and after it. `context` is the current one, or NULL.

@@ -158,20 +158,34 @@ gs_waiter_queue *gs_launch_begin_waiter(gs_context *context, CUstream stream, gs
 {
     if (!context)
         return NULL;
+    gs_errand errand = waiter.home ? gs_errand_begin(context->handle) : (gs_errand){0};
     if (waiter.kind == GS_WAITER_POLLING && !is_legacy(stream) && gs_blocks_crowd(&context->device, waiter.blocks))
         gs_kernels_expect_crowd(context);
     /* Frameworks preload many kernels, and launch libraries' among them. That is not worth a compilation for each. */
     if (waiter.kind != GS_WAITER_OPAQUE || !is_legacy(stream))
         gs_kernels_prepare(context);
-    return gs_waiter_begin(context, stream, waiter);
+    gs_waiter_queue *queue = gs_waiter_begin(context, stream, waiter);
+    if (waiter.home)
+        gs_errand_end(errand);
+    return queue;
+}
+
+gs_waiter_queue *gs_launch_begin_unread(CUstream stream, const CUlaunchConfig *config)
+{
+    gs_waiter waiter = {.kind = GS_WAITER_OPAQUE};
+    gs_context *context = gs_context_of_stream(stream, &waiter.home);
+    if (context && config)
+        waiter.blocks = gs_waiter_blocks(&context->device, block_count(config), threads_per_block(config));
+    return gs_launch_begin_waiter(context, stream, waiter);
 }
 
 gs_waiter_queue *gs_launch_begin_stream_wait(CUstream stream)
 {
     if (gs_captures_may_exist && gs_driver_is_capturing(stream))
         return NULL;
-    return gs_launch_begin_waiter(gs_context_current(), stream,
-                                  (gs_waiter){GS_WAITER_STREAM_WAIT, .may_wait_for_host = true});
+    gs_waiter waiter = {GS_WAITER_STREAM_WAIT, .may_wait_for_host = true};
+    gs_context *context = gs_context_of_stream(stream, &waiter.home);
+    return gs_launch_begin_waiter(context, stream, waiter);
 }
 
 /* A graph is one waiter as a whole. */
@@ -324,7 +338,7 @@ static bool is_in_context(const gs_launch *launch, const gs_context *context)
 {
     CUcontext streams_context;
     CUstream stream = gs_stream_of(launch);
-    return launch->node || !stream || stream == CU_STREAM_LEGACY || stream == CU_STREAM_PER_THREAD ||
+    return launch->node || gs_is_default_stream(stream) ||
            (gs_driver.cuStreamGetCtx(stream, &streams_context) == CUDA_SUCCESS && streams_context == context->handle);
 }
 
@@ -412,9 +426,7 @@ static CUresult launch_original(const attempt *at, gs_way way)
     const gs_launch *launch = at->launch;
     CUstream stream = gs_stream_of(launch);
     if (!at->context) {
-        /* A green context's stream shares its device with the current context's. */
-        gs_waiter_queue *queue =
-            gs_launch_begin_waiter(gs_context_current(), stream, (gs_waiter){.kind = GS_WAITER_OPAQUE});
+        gs_waiter_queue *queue = gs_launch_begin_unread(stream, &launch->config);
         CUresult result = launch->launcher(launch);
         gs_waiter_end(queue);
         if (result == CUDA_SUCCESS)

@@ -46,8 +46,11 @@ gs_way gs_launch_prepare(const gs_launch *launch, bool *is_lighter);
 
 /* Whether a node's kernel may wait for other work, as far as is known without loading anything. */
 bool gs_launch_is_waiter(const gs_launch *launch, gs_waiter *waiter);
-/* gs_waiter_begin, once later launches are prepared for. `context` is the current one, or NULL. */
+/* gs_waiter_begin, once later launches are prepared for. `context` may be NULL, and is the current one unless the
+ * waiter has a home. */
 gs_waiter_queue *gs_launch_begin_waiter(gs_context *context, CUstream stream, gs_waiter waiter);
+/* The same for kernels that gpusan has not read, in a stream of any context. `config` is NULL for a graph. */
+gs_waiter_queue *gs_launch_begin_unread(CUstream stream, const CUlaunchConfig *config);
 /* The same for a call that makes a stream wait for a value, a semaphore or a host function. It may be captured. */
 gs_waiter_queue *gs_launch_begin_stream_wait(CUstream stream);
 

@@ -31,6 +31,7 @@ typedef struct {
 
 struct gs_waiter_queue {
     gs_context *context;
+    CUcontext home;   /* the stream's own context, in which its events are made */
     CUstream stream;  /* NULL once it is released */
     pthread_t thread; /* for a per-thread stream */
     gs_waiter_queue *next;
@@ -98,10 +99,16 @@ static bool is_pending(CUevent event)
     return event && gs_driver.cuEventQuery(event) == CUDA_ERROR_NOT_READY;
 }
 
-static bool is_queue_of(const gs_waiter_queue *queue, CUstream stream)
+static bool is_queue_in(const gs_waiter_queue *queue, CUcontext home, CUstream stream)
 {
     return queue->stream == (stream ? stream : CU_STREAM_LEGACY) &&
+           (!gs_is_default_stream(stream) || queue->home == home) &&
            (stream != CU_STREAM_PER_THREAD || pthread_equal(queue->thread, pthread_self()));
+}
+
+static bool is_queue_of(const gs_waiter_queue *queue, CUstream stream)
+{
+    return is_queue_in(queue, queue->context->handle, stream);
 }
 
 typedef enum { ENDED, QUEUED, RUNNING, HIDDEN } stage;
@@ -160,17 +167,17 @@ static void sweep(waiters *self)
     }
 }
 
-static gs_waiter_queue *find(const waiters *self, CUstream stream)
+static gs_waiter_queue *find(const waiters *self, CUcontext home, CUstream stream)
 {
     gs_waiter_queue *queue = self->queues;
-    while (queue && !is_queue_of(queue, stream))
+    while (queue && !is_queue_in(queue, home, stream))
         queue = queue->next;
     return queue;
 }
 
-static gs_waiter_queue *find_or_add(waiters *self, gs_context *context, CUstream stream)
+static gs_waiter_queue *find_or_add(waiters *self, gs_context *context, CUcontext home, CUstream stream)
 {
-    gs_waiter_queue *queue = find(self, stream);
+    gs_waiter_queue *queue = find(self, home, stream);
     if (queue)
         return queue;
     if (++self->queues_made % QUEUES_BETWEEN_SWEEPS == 0) {
@@ -180,8 +187,8 @@ static gs_waiter_queue *find_or_add(waiters *self, gs_context *context, CUstream
     }
     queue = malloc(sizeof *queue);
     if (queue) {
-        *queue = (gs_waiter_queue){context, stream ? stream : CU_STREAM_LEGACY, pthread_self(), self->queues,
-                                   .lock = PTHREAD_MUTEX_INITIALIZER};
+        *queue = (gs_waiter_queue){context,        home,         stream ? stream : CU_STREAM_LEGACY,
+                                   pthread_self(), self->queues, .lock = PTHREAD_MUTEX_INITIALIZER};
         self->queues = queue;
     }
     return queue;
@@ -234,7 +241,7 @@ static void open_span(gs_waiter_queue *queue, gs_waiter waiter, bool is_timed)
 {
     span added = {0};
     if (is_timed) {
-        gs_errand errand = gs_errand_begin(NULL);
+        gs_errand errand = gs_errand_begin(queue->home);
         end_last_span(queue);
         /* The last place is kept for the waiters that find no other. */
         is_timed = queue->count < MAX_SPANS - 1 && record(&added.start, queue->stream);
@@ -254,7 +261,7 @@ gs_waiter_queue *gs_waiter_begin(gs_context *context, CUstream stream, gs_waiter
         await_large_twins(self, stream);
     while (self->excluders)
         pthread_cond_wait(&self->is_admitting, &self->lock);
-    gs_waiter_queue *queue = find_or_add(self, context, stream);
+    gs_waiter_queue *queue = find_or_add(self, context, waiter.home ? waiter.home : context->handle, stream);
     uint64_t number = self->counts[waiter.kind]++;
     bool is_timed =
         waiter.kind == GS_WAITER_STREAM_WAIT || number < FIRST_TIMED_WAITERS || number % WAITERS_PER_TIMED == 0;
@@ -275,7 +282,7 @@ gs_waiter_queue *gs_waiter_begin(gs_context *context, CUstream stream, gs_waiter
     if (queue) {
         pthread_mutex_lock(&queue->lock);
         open_span(queue, waiter, is_timed);
-        queue->ends_with_event |= waiter.kind == GS_WAITER_STREAM_WAIT; /* it has no launch number */
+        queue->ends_with_event |= waiter.kind == GS_WAITER_STREAM_WAIT || waiter.home; /* no launch number */
     }
     return queue;
 }
@@ -285,7 +292,7 @@ void gs_waiter_end(gs_waiter_queue *queue)
     if (!queue)
         return;
     if (queue->ends_with_event) {
-        gs_errand errand = gs_errand_begin(NULL);
+        gs_errand errand = gs_errand_begin(queue->home);
         record(&last_span(queue)->end, queue->stream);
         gs_errand_end(errand);
     }
@@ -379,6 +386,22 @@ gs_patience gs_waiters_first_patience(gs_context *context, CUstream stream)
     return patience;
 }
 
+bool gs_waiters_exist(gs_context *context, bool *may_wait_for_host)
+{
+    waiters *self = &all_waiters[context->index];
+    bool exist = false;
+    gs_errand errand = gs_errand_begin(context->handle);
+    pthread_mutex_lock(&self->lock);
+    for (gs_waiter_queue *queue = self->queues; queue; queue = queue->next) {
+        exist |= update(queue) != ENDED;
+        for (unsigned i = 0; !queue->users && i < queue->count; i++)
+            *may_wait_for_host |= span_at(queue, i)->may_wait_for_host;
+    }
+    pthread_mutex_unlock(&self->lock);
+    gs_errand_end(errand);
+    return exist;
+}
+
 uint64_t gs_waiters_timeouts(const gs_context *context)
 {
     return all_waiters[context->index].timeouts;
@@ -422,7 +445,7 @@ void gs_waiters_note_large_twin(gs_context *context, CUstream stream)
 {
     waiters *self = &all_waiters[context->index];
     pthread_mutex_lock(&self->lock);
-    gs_waiter_queue *queue = find_or_add(self, context, stream);
+    gs_waiter_queue *queue = find_or_add(self, context, context->handle, stream);
     if (queue)
         queue->last_large_twin = context->launches_begun;
     pthread_mutex_unlock(&self->lock);
@@ -430,14 +453,14 @@ void gs_waiters_note_large_twin(gs_context *context, CUstream stream)
 
 void gs_waiters_release_stream(CUstream stream)
 {
-    if (!stream || stream == CU_STREAM_LEGACY || stream == CU_STREAM_PER_THREAD)
+    if (gs_is_default_stream(stream))
         return;
     for (gs_context *context = gs_context_next(NULL); context; context = gs_context_next(context)) {
         waiters *self = &all_waiters[context->index];
         pthread_mutex_lock(&self->lock);
-        gs_waiter_queue *queue = find(self, stream);
+        gs_waiter_queue *queue = find(self, NULL, stream);
         if (queue && !queue->users) {
-            gs_errand errand = gs_errand_begin(context->handle);
+            gs_errand errand = gs_errand_begin(queue->home);
             if (update(queue) != HIDDEN)
                 end_last_span(queue);
             gs_errand_end(errand);
@@ -447,8 +470,37 @@ void gs_waiters_release_stream(CUstream stream)
     }
 }
 
+/* Other contexts may follow the streams of this one, by events that go with it. */
+static void drop_streams_of(CUcontext home, bool is_gone)
+{
+    for (gs_context *context = gs_context_next(NULL); context; context = gs_context_next(context)) {
+        waiters *self = &all_waiters[context->index];
+        pthread_mutex_lock(&self->lock);
+        for (gs_waiter_queue **link = &self->queues; *link;) {
+            gs_waiter_queue *queue = *link;
+            if (queue->home != home || queue->users) {
+                link = &queue->next;
+                continue;
+            }
+            if (!is_gone)
+                drop_ended_spans(queue);
+            *link = queue->next;
+            free(queue);
+        }
+        pthread_mutex_unlock(&self->lock);
+    }
+}
+
+void gs_waiters_drop_green_context(CUcontext handle)
+{
+    gs_errand errand = gs_errand_begin(handle);
+    drop_streams_of(handle, false);
+    gs_errand_end(errand);
+}
+
 void gs_waiters_drop_context(const gs_context *context)
 {
+    drop_streams_of(context->handle, true);
     waiters *self = &all_waiters[context->index];
     pthread_mutex_lock(&self->lock);
     while (self->queues) {

@@ -14,6 +14,7 @@ typedef struct {
     uint32_t blocks;        /* from gs_waiter_blocks */
     bool may_wait_for_host; /* there is a sign of that */
     bool is_register_bound; /* it is known to poll, and can use up a multiprocessor's registers before its threads */
+    CUcontext home;         /* its stream's context, if that is a green one, another one, or not current; or NULL */
 } gs_waiter;
 
 /* The grid's blocks, or 0 if they cannot all be resident with a thread to spare, so that no kernel can join them. */
@@ -45,6 +46,8 @@ bool gs_waiters_have_ended(gs_context *context, gs_patience patience);
 /* For what a kernel's first launch loads. The original may have been loaded unseen, which matters if it could be the
  * producer for another stream. */
 gs_patience gs_waiters_first_patience(gs_context *context, CUstream stream);
+/* Whether the context has a waiter now. It need not be current. */
+bool gs_waiters_exist(gs_context *context, bool *may_wait_for_host);
 /* Grows each time that patience runs out. */
 uint64_t gs_waiters_timeouts(const gs_context *context);
 
@@ -63,6 +66,8 @@ void gs_waiters_note_large_twin(gs_context *context, CUstream stream);
 
 /* Must come before a stream is destroyed or captured, after which it cannot be queried. Needs no current context. */
 void gs_waiters_release_stream(CUstream stream);
+/* Must come before a green context is destroyed. Needs no current context. */
+void gs_waiters_drop_green_context(CUcontext handle);
 /* For when the context is gone. */
 void gs_waiters_drop_context(const gs_context *context);
 #endif

@@ -7,6 +7,7 @@
 #include "cuda/hooks/hook.h"
 #include "cuda/peers.h"
 #include "cuda/teardown.h"
+#include "cuda/waiters.h"
 #include "process/chores.h"
 
 /* A new context can have the handle of the old one, so the primary one is not made again before the old one's state is
@@ -121,6 +122,14 @@ GS_EXPORT CUresult cuDevicePrimaryCtxReset_v2(CUdevice device)
     return reset(&gs_driver.cuDevicePrimaryCtxReset_v2, device);
 }
 
+static void tear_down_if_inactive(CUdevice device)
+{
+    unsigned flags;
+    int is_active;
+    if (!gs_driver.cuDevicePrimaryCtxGetState(device, &flags, &is_active) && !is_active)
+        gs_teardown_context(primary_context(device));
+}
+
 /* Only the last release destroys the context, so this must not wait for kernels. */
 static CUresult release(CUresult (*const *real)(CUdevice), CUdevice device)
 {
@@ -130,10 +139,8 @@ static CUresult release(CUresult (*const *real)(CUdevice), CUdevice device)
     gs_faults_settle();
     pthread_mutex_lock(&life_lock);
     CUresult result = (*real)(device);
-    unsigned flags;
-    int is_active;
-    if (result == CUDA_SUCCESS && !gs_driver.cuDevicePrimaryCtxGetState(device, &flags, &is_active) && !is_active)
-        gs_teardown_context(primary_context(device));
+    if (result == CUDA_SUCCESS)
+        tear_down_if_inactive(device);
     pthread_mutex_unlock(&life_lock);
     return result;
 }
@@ -148,12 +155,54 @@ GS_EXPORT CUresult cuDevicePrimaryCtxRelease_v2(CUdevice device)
     return release(&gs_driver.cuDevicePrimaryCtxRelease_v2, device);
 }
 
+/* Returns its device, or -1. A green context holds its primary context, so the release here is not the last. */
+static CUdevice note_green(CUgreenCtx green, CUcontext *context)
+{
+    if (gs_driver.cuCtxFromGreenCtx(context, green) != CUDA_SUCCESS)
+        return -1;
+    CUdevice device = -1;
+    CUcontext primary = NULL;
+    gs_errand errand = gs_errand_begin(*context);
+    if (gs_driver.cuCtxGetDevice(&device) == CUDA_SUCCESS && cuDevicePrimaryCtxRetain(&primary, device) == CUDA_SUCCESS)
+        gs_driver.cuDevicePrimaryCtxRelease_v2(device);
+    gs_errand_end(errand);
+    gs_context_note_green(*context, primary);
+    return device;
+}
+
 GS_EXPORT CUresult cuCtxFromGreenCtx(CUcontext *context, CUgreenCtx green)
 {
     bool is_checking = gs_checking();
     CUresult result = gs_driver.cuCtxFromGreenCtx(context, green);
     if (is_checking && result == CUDA_SUCCESS)
-        gs_context_ignore(*context);
+        note_green(green, &(CUcontext){NULL});
+    return result;
+}
+
+GS_EXPORT CUresult cuGreenCtxStreamCreate(CUstream *stream, CUgreenCtx green, unsigned flags, int priority)
+{
+    bool is_checking = gs_checking();
+    CUresult result = gs_driver.cuGreenCtxStreamCreate(stream, green, flags, priority);
+    if (is_checking && result == CUDA_SUCCESS)
+        note_green(green, &(CUcontext){NULL});
+    return result;
+}
+
+/* This releases the primary context too. */
+GS_EXPORT CUresult cuGreenCtxDestroy(CUgreenCtx green)
+{
+    CUcontext context;
+    CUdevice device = gs_checking() ? note_green(green, &context) : -1;
+    if (device < 0)
+        return gs_driver.cuGreenCtxDestroy(green);
+    gs_waiters_drop_green_context(context);
+    gs_chores_finish(GS_CHORE_COMPILATION);
+    gs_faults_settle();
+    pthread_mutex_lock(&life_lock);
+    CUresult result = gs_driver.cuGreenCtxDestroy(green);
+    if (result == CUDA_SUCCESS)
+        tear_down_if_inactive(device);
+    pthread_mutex_unlock(&life_lock);
     return result;
 }
 

@@ -1,4 +1,5 @@
 /* Calls that put the work of streams in order, and those whose order cannot be followed. */
+#include "cuda/foreign_events.h"
 #include "cuda/guard/guard.h"
 #include "cuda/hooks/hook.h"
 #include "cuda/launch.h"
@@ -21,29 +22,72 @@
     ORDER_HOOK(per_thread_name, parameters, arguments, (stream = gs_per_thread(stream), effect))
 
 /* The same, for a call after which the stream may stand still until the program does something more. */
-#define WAITING_HOOK(name, parameters, arguments, is_per_thread, effect)                                               \
+#define WAITING_HOOK(name, parameters, arguments, is_per_thread, effect, begin)                                        \
     GS_EXPORT CUresult name parameters                                                                                 \
     {                                                                                                                  \
         if (!gs_checking())                                                                                            \
             return gs_driver.name arguments;                                                                           \
         stream = is_per_thread ? gs_per_thread(stream) : stream;                                                       \
         effect;                                                                                                        \
-        gs_waiter_queue *queue = gs_launch_begin_stream_wait(stream);                                                  \
+        gs_waiter_queue *queue = begin;                                                                                \
         CUresult result = gs_driver.name arguments;                                                                    \
         gs_waiter_end(queue);                                                                                          \
         return result;                                                                                                 \
     }
 
 #define STREAM_WAIT_HOOK(name, per_thread_name, parameters, arguments, effect)                                         \
-    WAITING_HOOK(name, parameters, arguments, false, effect)                                                           \
-    WAITING_HOOK(per_thread_name, parameters, arguments, true, effect)
+    WAITING_HOOK(name, parameters, arguments, false, effect, gs_launch_begin_stream_wait(stream))                      \
+    WAITING_HOOK(per_thread_name, parameters, arguments, true, effect, gs_launch_begin_stream_wait(stream))
 
 /* An external record only adds a node to a capture, and leaves the event as it was. */
 static void record(CUevent event, CUstream stream, unsigned flags)
 {
-    if (!(flags & CU_EVENT_RECORD_EXTERNAL))
+    if (!(flags & CU_EVENT_RECORD_EXTERNAL)) {
         gs_order_record(event, stream);
+        gs_event_note_record(event, stream);
+    }
     gs_guard_record_event(event, stream);
+}
+
+static void forget_event(CUevent event)
+{
+    gs_order_forget_event(event);
+    gs_event_forget(event);
+}
+
+static void share_event(CUevent event)
+{
+    gs_order_give_up();
+    gs_event_note_shared(event);
+}
+
+GS_EXPORT CUresult cuEventCreate(CUevent *event, unsigned flags)
+{
+    bool is_checking = gs_checking();
+    CUresult result = gs_driver.cuEventCreate(event, flags);
+    if (is_checking && result == CUDA_SUCCESS)
+        gs_event_note_made(*event);
+    return result;
+}
+
+GS_EXPORT CUresult cuIpcOpenEventHandle(CUevent *event, CUipcEventHandle handle)
+{
+    bool is_checking = gs_checking();
+    CUresult result = gs_driver.cuIpcOpenEventHandle(event, handle);
+    if (is_checking && result == CUDA_SUCCESS)
+        share_event(*event);
+    return result;
+}
+
+GS_EXPORT CUresult cuCtxWaitEvent(CUcontext context, CUevent event)
+{
+    if (!gs_checking())
+        return gs_driver.cuCtxWaitEvent(context, event);
+    gs_order_give_up();
+    gs_waiter_queue *queue = gs_event_begin_context_wait(context, event);
+    CUresult result = gs_driver.cuCtxWaitEvent(context, event);
+    gs_waiter_end(queue);
+    return result;
 }
 
 static void forget_stream(CUstream stream)
@@ -81,14 +125,16 @@ static size_t attach(CUstream stream, CUdeviceptr address, size_t size_bytes)
          (stream, address, value, flags), effect)
 
 ORDER_HOOK(cuStreamDestroy_v2, (CUstream stream), (stream), forget_stream(stream))
-ORDER_HOOK(cuEventDestroy_v2, (CUevent event), (event), gs_order_forget_event(event))
+ORDER_HOOK(cuEventDestroy_v2, (CUevent event), (event), forget_event(event))
 
 STREAM_HOOK(cuEventRecord, cuEventRecord_ptsz,
             (CUevent event, CUstream stream), (event, stream), record(event, stream, 0))
 STREAM_HOOK(cuEventRecordWithFlags, cuEventRecordWithFlags_ptsz,
             (CUevent event, CUstream stream, unsigned flags), (event, stream, flags), record(event, stream, flags))
-STREAM_HOOK(cuStreamWaitEvent, cuStreamWaitEvent_ptsz,
-            (CUstream stream, CUevent event, unsigned flags), (stream, event, flags), gs_order_wait(stream, event))
+WAITING_HOOK(cuStreamWaitEvent, (CUstream stream, CUevent event, unsigned flags), (stream, event, flags), false,
+             gs_order_wait(stream, event), gs_event_begin_stream_wait(stream, event))
+WAITING_HOOK(cuStreamWaitEvent_ptsz, (CUstream stream, CUevent event, unsigned flags), (stream, event, flags), true,
+             gs_order_wait(stream, event), gs_event_begin_stream_wait(stream, event))
 
 STREAM_HOOK(cuMemPrefetchAsync, cuMemPrefetchAsync_ptsz,
             (CUdeviceptr address, size_t bytes, CUdevice device, CUstream stream),
@@ -134,10 +180,8 @@ STREAM_WAIT_HOOK(cuWaitExternalSemaphoresAsync, cuWaitExternalSemaphoresAsync_pt
                   unsigned count, CUstream stream),
                  (semaphores, values, count, stream), gs_order_wait_unseen(stream))
 
-ORDER_HOOK(cuIpcGetEventHandle, (CUipcEventHandle *handle, CUevent event), (handle, event), gs_order_give_up())
-ORDER_HOOK(cuIpcOpenEventHandle, (CUevent *event, CUipcEventHandle handle), (event, handle), gs_order_give_up())
+ORDER_HOOK(cuIpcGetEventHandle, (CUipcEventHandle *handle, CUevent event), (handle, event), share_event(event))
 ORDER_HOOK(cuCtxRecordEvent, (CUcontext context, CUevent event), (context, event), gs_order_give_up())
-ORDER_HOOK(cuCtxWaitEvent, (CUcontext context, CUevent event), (context, event), gs_order_give_up())
 ORDER_HOOK(cuGreenCtxRecordEvent, (CUgreenCtx context, CUevent event), (context, event), gs_order_give_up())
 ORDER_HOOK(cuGreenCtxWaitEvent, (CUgreenCtx context, CUevent event), (context, event), gs_order_give_up())
 /* clang-format on */

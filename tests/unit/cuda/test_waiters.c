@@ -6,6 +6,7 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "cuda/foreign_events.h"
 #include "cuda/graph_waiters.h"
 #include "cuda/kernels.h"
 #include "cuda/stack_room.h"
@@ -510,6 +511,195 @@ static void a_reset_forgets_all_waiters(void **state)
     assert_int_equal(gs_waiters_room(*state, (CUstream)&gpu.second), GS_ROOM_AMPLE);
 }
 
+/* From here on there are several contexts. The first stream belongs to `other`, and is its legacy stream too. */
+static char other;
+static CUcontext stack[8], primary;
+static unsigned depth, generation;
+
+static CUresult get_current(CUcontext *handle)
+{
+    *handle = stack[depth];
+    return CUDA_SUCCESS;
+}
+
+static CUresult push(CUcontext handle)
+{
+    stack[++depth] = handle;
+    return CUDA_SUCCESS;
+}
+
+static CUresult pop(CUcontext *handle)
+{
+    *handle = stack[depth--];
+    return CUDA_SUCCESS;
+}
+
+static CUresult get_home(CUstream in, CUcontext *handle)
+{
+    *handle = in == (CUstream)&gpu.first ? (CUcontext)&other : primary;
+    return CUDA_SUCCESS;
+}
+
+static CUresult get_id(CUcontext handle, unsigned long long *id)
+{
+    (void)handle;
+    *id = generation;
+    return CUDA_SUCCESS;
+}
+
+static CUresult record_at_home(CUevent handle, CUstream in)
+{
+    CUcontext home;
+    if (in == CU_STREAM_LEGACY && stack[depth] != primary)
+        in = (CUstream)&gpu.first;
+    get_home(in, &home);
+    assert_ptr_equal(stack[depth], home);
+    return record_event(handle, in);
+}
+
+static CUresult get_any_attribute(int *value, CUdevice_attribute attribute, CUdevice device)
+{
+    *value = 0;
+    return attribute == CU_DEVICE_ATTRIBUTE_MAX_THREADS_PER_MULTIPROCESSOR
+               ? get_device_attribute(value, attribute, device)
+               : CUDA_SUCCESS;
+}
+
+static int start_with_other(void **state)
+{
+    start(state);
+    gs_driver.cuDeviceGetAttribute = get_any_attribute;
+    stack[depth = 0] = primary = ((gs_context *)*state)->handle;
+    gs_driver.cuCtxGetCurrent = get_current;
+    gs_driver.cuCtxPushCurrent_v2 = push;
+    gs_driver.cuCtxPopCurrent_v2 = pop;
+    gs_driver.cuStreamGetCtx = get_home;
+    gs_driver.cuCtxGetId = get_id;
+    gs_driver.cuEventRecord = record_at_home;
+    generation++;
+    return 0;
+}
+
+static int finish_with_other(void **state)
+{
+    assert_int_equal(depth, 0);
+    gs_teardown_context((CUcontext)&other);
+    return fake_finish(state);
+}
+
+static CUresult run_for_ever(const gs_launch *launch)
+{
+    gpu.ran = (const function *)launch->function;
+    gpu.first.stuck_at = ++gpu.first.queued;
+    return CUDA_SUCCESS;
+}
+
+static void start_other_waiter(CUcontext current, CUstream in)
+{
+    void *parameters[] = {&argument};
+    gs_launch launch = {run_for_ever, .config = {CROWD, 1, 1, 256, 1, 1, 0, in, NULL, 0},
+                        (CUfunction)&gpu.functions[OPAQUE], parameters};
+    stack[0] = current;
+    assert_int_equal(gs_launch_checked(&launch), CUDA_SUCCESS);
+    stack[0] = primary;
+}
+
+static void a_green_contexts_waiter_holds_up_its_primary_context(void **state)
+{
+    CUcontext green = (CUcontext)&other;
+    gs_context_note_green(green, primary);
+    gs_kernel_preload(&gpu.functions[WORK]);
+    const struct {
+        CUcontext current;
+        CUstream in;
+    } ways[] = {{green, (CUstream)&gpu.first}, {green, NULL}, {primary, (CUstream)&gpu.first}};
+    for (size_t i = 0; i < sizeof ways / sizeof *ways; i++) {
+        start_other_waiter(ways[i].current, ways[i].in);
+        gs_kernel_preload(&gpu.functions[POLL]);
+        assert_false(gs_waiters_have_ended(*state, GS_WAIT_NEVER));
+        assert_runs(WORK, 1, 256, &gpu.second, GS_WAY_CHECKED);
+        assert_is_compact();
+        end_waiter();
+        assert_true(gs_waiters_have_ended(*state, GS_WAIT_NEVER));
+    }
+    start_other_waiter(green, NULL);
+    gs_waiters_drop_green_context(green);
+    assert_true(gs_waiters_have_ended(*state, GS_WAIT_NEVER));
+}
+
+static CUevent event_of_other(void)
+{
+    CUevent made;
+    push((CUcontext)&other);
+    create_event(&made, 0);
+    gs_event_note_made(made);
+    record_at_home(made, (CUstream)&gpu.first);
+    depth--;
+    return made;
+}
+
+static void a_wait_behind_another_contexts_waiter_is_a_waiter(void **state)
+{
+    gpu.first.queries_to_end = NEVER;
+    gpu.first.queued++;
+    assert_null(gs_event_begin_stream_wait((CUstream)&gpu.second, event_of_other()));
+
+    push((CUcontext)&other);
+    gs_waiter_queue *queue = gs_launch_begin_stream_wait((CUstream)&gpu.first);
+    gpu.first.stuck_at = ++gpu.first.queued;
+    gs_waiter_end(queue);
+    depth--;
+    assert_true(gs_waiters_have_ended(*state, GS_WAIT_NEVER));
+
+    queue = gs_event_begin_stream_wait((CUstream)&gpu.second, event_of_other());
+    gpu.second.stuck_at = ++gpu.second.queued;
+    gs_waiter_end(queue);
+    uint64_t start_us = gs_now_us();
+    assert_runs(WORK, 1, 32, &gpu.second, GS_WAY_UNCHECKED);
+    assert_true(gs_now_us() - start_us < 10000000);
+    gpu.second.stuck_at = 0;
+    end_waiter();
+    assert_runs(WORK, 1, 32, &gpu.second, GS_WAY_CHECKED);
+}
+
+static void another_process_may_have_a_waiter(void **state)
+{
+    gpu.first.stuck_at = ++gpu.first.queued;
+    CUevent shared = event_of_other();
+    gs_event_note_shared(shared);
+    gs_waiter_queue *queue = gs_event_begin_stream_wait((CUstream)&gpu.second, shared);
+    gpu.second.stuck_at = ++gpu.second.queued;
+    gs_waiter_end(queue);
+    assert_false(gs_waiters_have_ended(*state, GS_WAIT_NEVER));
+    gpu.second.stuck_at = 0;
+    end_waiter();
+    assert_null(gs_event_begin_stream_wait((CUstream)&gpu.second, shared));
+}
+
+static void a_graph_is_a_waiter_in_each_context_that_it_reaches(void **state)
+{
+    push((CUcontext)&other);
+    gs_context *reached = gs_context_current();
+    depth--;
+    gs_node nodes[2] = {{.type = CU_GRAPH_NODE_TYPE_WAIT_EVENT, .work.event = event_of_other()},
+                        {.type = CU_GRAPH_NODE_TYPE_KERNEL, .work.kernel.original.ctx = (CUcontext)&other}};
+    for (size_t count = 1; count <= 2; count++) {
+        gs_node_list list = {.nodes = {nodes, count, count}};
+        gs_graph_waiting waiting = {0};
+        bool is_changed = true;
+        gs_graph_waiting_begin(&waiting, &list, &is_changed, *state, (CUstream)&gpu.second);
+        gs_graph_waiting_launch(&waiting, &list, &is_changed, *state, (CUstream)&gpu.second);
+        gpu.second.stuck_at = ++gpu.second.queued;
+        gs_graph_waiting_end(&waiting, *state, (CUstream)&gpu.second);
+        assert_false(gs_waiters_have_ended(*state, GS_WAIT_NEVER));
+        assert_int_equal(gs_waiters_have_ended(reached, GS_WAIT_NEVER), count == 1);
+        gpu.second.stuck_at = 0;
+        end_waiter();
+        assert_true(gs_waiters_have_ended(reached, GS_WAIT_NEVER));
+    }
+}
+
+#define CONTEXTS_TEST(name) cmocka_unit_test_setup_teardown(name, start_with_other, finish_with_other)
 #define WAITER_TEST(name) cmocka_unit_test_setup_teardown(name, start, fake_finish)
 
 int main(void)
@@ -531,6 +721,10 @@ int main(void)
         WAITER_TEST(the_stack_for_recursion_is_only_borrowed),
         WAITER_TEST(a_graphs_branches_may_wait_for_each_other),
         WAITER_TEST(a_reset_forgets_all_waiters),
+        CONTEXTS_TEST(a_green_contexts_waiter_holds_up_its_primary_context),
+        CONTEXTS_TEST(a_wait_behind_another_contexts_waiter_is_a_waiter),
+        CONTEXTS_TEST(another_process_may_have_a_waiter),
+        CONTEXTS_TEST(a_graph_is_a_waiter_in_each_context_that_it_reaches),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }
