@@ -43,7 +43,7 @@ if(GPUSAN_TESTS)
     add_custom_target(host_tests)
 endif()
 
-foreach(module base rules events cache clc binary ptx check prove trace record process cuda frameworks opencl preload report sim cli)
+foreach(module base rules events cache clc binary ptx plan trace instrument prove runtime cuda frameworks opencl preload report sim cli)
     add_subdirectory(src/${module})
 endforeach()
 if(GPUSAN_TESTS)

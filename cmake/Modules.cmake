@@ -1,8 +1,8 @@
-# gs_module(NAME [LIBRARY...]): every C file of this folder but main.c becomes the static library gs_NAME, and every
-# tests/unit/NAME/test_*.c becomes a cmocka program. Other C files there are shared by that module's tests.
+# gs_module(NAME [LIBRARY...]): the C files under this folder become the static library gs_NAME, but for main.c and
+# hooks/. Every tests/unit/NAME/test_*.c becomes a cmocka program. Other C files there are shared by that module's tests.
 function(gs_module name)
-    file(GLOB sources CONFIGURE_DEPENDS *.c)
-    list(FILTER sources EXCLUDE REGEX "/main\\.c$")
+    file(GLOB_RECURSE sources CONFIGURE_DEPENDS RELATIVE ${CMAKE_CURRENT_SOURCE_DIR} *.c)
+    list(FILTER sources EXCLUDE REGEX "^hooks/|(^|/)main\\.c$")
     add_library(gs_${name} STATIC ${sources})
     target_link_libraries(gs_${name} PUBLIC ${ARGN})
     if(NOT GPUSAN_TESTS)

@@ -3,8 +3,8 @@
  * Running out of memory, or past `limit_bytes`, jumps to `on_exhausted`, so that code which builds large structures
  * needs no test after each allocation. Without a jump target, gs_arena_alloc returns NULL; the array macros need one.
  * Valid when zeroed. Not thread-safe. */
-#ifndef GS_ARENA_H
-#define GS_ARENA_H
+#ifndef GS_BASE_ARENA_H
+#define GS_BASE_ARENA_H
 #include <setjmp.h>
 #include <stdbool.h>
 #include <stddef.h>

@@ -1,7 +1,7 @@
 /* files.h: whole files in and out. */
-#ifndef GS_FILES_H
-#define GS_FILES_H
-#include "base/parcel.h"
+#ifndef GS_BASE_FILES_H
+#define GS_BASE_FILES_H
+#include "base/message.h"
 
 enum { GS_MAX_FILE_BYTES = 256 << 20 };
 

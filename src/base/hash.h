@@ -1,6 +1,6 @@
 /* hash.h: hashes for tables. Not for anything that must resist a chosen collision. */
-#ifndef GS_HASH_H
-#define GS_HASH_H
+#ifndef GS_BASE_HASH_H
+#define GS_BASE_HASH_H
 #include <stddef.h>
 #include <stdint.h>
 

@@ -1,6 +1,6 @@
 /* map.h: a map from integers to pointers other than NULL, on the heap. Valid when zeroed. Not thread-safe. */
-#ifndef GS_MAP_H
-#define GS_MAP_H
+#ifndef GS_BASE_MAP_H
+#define GS_BASE_MAP_H
 #include <stdbool.h>
 #include <stddef.h>
 #include <stdint.h>

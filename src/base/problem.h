@@ -1,6 +1,6 @@
 /* problem.h: why something failed, in words for the user. */
-#ifndef GS_PROBLEM_H
-#define GS_PROBLEM_H
+#ifndef GS_BASE_PROBLEM_H
+#define GS_BASE_PROBLEM_H
 #include <stdbool.h>
 
 typedef struct {

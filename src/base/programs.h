@@ -1,7 +1,7 @@
 /* programs.h: looks programs up, and spots those that the loader will not preload a library into.
  * Async-signal-safe, so it can run between vfork and exec. */
-#ifndef GS_PROGRAMS_H
-#define GS_PROGRAMS_H
+#ifndef GS_BASE_PROGRAMS_H
+#define GS_BASE_PROGRAMS_H
 #include <limits.h>
 #include <stdbool.h>
 

@@ -1,7 +1,7 @@
 /* ranges.h: address ranges in order of their bases, with searches in logarithmic time.
  * The caller owns the nodes, so nothing here allocates or fails. Valid when zeroed. Not thread-safe. */
-#ifndef GS_RANGES_H
-#define GS_RANGES_H
+#ifndef GS_BASE_RANGES_H
+#define GS_BASE_RANGES_H
 #include <stdint.h>
 
 typedef struct gs_range {

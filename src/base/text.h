@@ -1,7 +1,7 @@
 /* text.h: a growing, NUL-terminated string on the heap. Valid when zeroed.
  * If memory runs out, `failed` is set and later appends do nothing, so a writer tests once at its end. */
-#ifndef GS_TEXT_H
-#define GS_TEXT_H
+#ifndef GS_BASE_TEXT_H
+#define GS_BASE_TEXT_H
 #include <stdarg.h>
 #include <stdbool.h>
 #include <stddef.h>

@@ -1,6 +1,6 @@
 /* vocabulary.h: the words that the rewriter, the runtime and the report all use for a memory error. */
-#ifndef GS_VOCABULARY_H
-#define GS_VOCABULARY_H
+#ifndef GS_BASE_VOCABULARY_H
+#define GS_BASE_VOCABULARY_H
 #include <stdbool.h>
 #include <stddef.h>
 #include <stdint.h>

@@ -2,7 +2,7 @@
 
 #include <string.h>
 
-#include "base/names.h"
+#include "base/string_map.h"
 
 enum { LARGEST_TEXT_BYTES = 1 << 30, BYTES_PER_LINE = 40 };
 

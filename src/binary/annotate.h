@@ -1,6 +1,6 @@
 /* annotate.h: writes a listing as PTX, with .loc and .file directives in the form that nvcc gives them. */
-#ifndef GS_ANNOTATE_H
-#define GS_ANNOTATE_H
+#ifndef GS_BINARY_ANNOTATE_H
+#define GS_BINARY_ANNOTATE_H
 #include "base/text.h"
 #include "binary/line_table.h"
 #include "binary/listing.h"

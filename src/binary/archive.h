@@ -1,6 +1,6 @@
 /* archive.h: the members of a static library. */
-#ifndef GS_ARCHIVE_H
-#define GS_ARCHIVE_H
+#ifndef GS_BINARY_ARCHIVE_H
+#define GS_BINARY_ARCHIVE_H
 #include "base/problem.h"
 #include "binary/span.h"
 

@@ -4,7 +4,7 @@
 
 #include <string.h>
 
-#include "base/names.h"
+#include "base/string_map.h"
 
 /* An instruction without a location of its own, such as a register copy, falls under the row before it. So a row that
  * starts at the very address is the better evidence. */

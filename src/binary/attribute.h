@@ -1,6 +1,6 @@
 /* attribute.h: decides which source location each paragraph of a PTX listing came from. */
-#ifndef GS_ATTRIBUTE_H
-#define GS_ATTRIBUTE_H
+#ifndef GS_BINARY_ATTRIBUTE_H
+#define GS_BINARY_ATTRIBUTE_H
 #include "binary/line_table.h"
 #include "binary/listing.h"
 

@@ -1,6 +1,6 @@
 /* cubin.h: what a cubin says about how it was built. */
-#ifndef GS_CUBIN_H
-#define GS_CUBIN_H
+#ifndef GS_BINARY_CUBIN_H
+#define GS_BINARY_CUBIN_H
 #include "binary/elf_file.h"
 
 typedef struct {

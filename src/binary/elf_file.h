@@ -1,6 +1,6 @@
 /* elf_file.h: the sections of a 64-bit little-endian ELF file, be it a host's or a cubin. */
-#ifndef GS_ELF_FILE_H
-#define GS_ELF_FILE_H
+#ifndef GS_BINARY_ELF_FILE_H
+#define GS_BINARY_ELF_FILE_H
 #include <elf.h>
 
 #include "base/problem.h"

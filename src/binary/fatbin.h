@@ -1,6 +1,6 @@
 /* fatbin.h: NVIDIA's container, which holds one unit's PTX and cubins for several architectures. */
-#ifndef GS_FATBIN_H
-#define GS_FATBIN_H
+#ifndef GS_BINARY_FATBIN_H
+#define GS_BINARY_FATBIN_H
 #include "base/problem.h"
 #include "binary/span.h"
 

@@ -1,7 +1,7 @@
 /* image.h: finds the PTX in what a program gives the CUDA driver, and in files.
  * Reads nothing outside the given bytes, keeps no state, never prints or exits. */
-#ifndef GS_IMAGE_H
-#define GS_IMAGE_H
+#ifndef GS_BINARY_IMAGE_H
+#define GS_BINARY_IMAGE_H
 #include <stdbool.h>
 #include <stddef.h>
 #include <stdint.h>

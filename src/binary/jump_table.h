@@ -3,8 +3,8 @@
  * There a pointer is an offset into a table that each kernel has in its constant bank 2, and is the same for all of the
  * module's kernels. The table starts with 1, for the null pointer, and then has the position of each function's copy
  * in the kernel's code. NVIDIA does not document this; it is so in what CUDA 13.0 makes for sm_75 to sm_120. */
-#ifndef GS_JUMP_TABLE_H
-#define GS_JUMP_TABLE_H
+#ifndef GS_BINARY_JUMP_TABLE_H
+#define GS_BINARY_JUMP_TABLE_H
 #include <stdint.h>
 
 #include "binary/image.h"

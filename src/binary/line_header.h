@@ -1,6 +1,6 @@
 /* line_header.h: the header of one unit in a DWARF line table (versions 2 to 4), as ptxas writes it. */
-#ifndef GS_LINE_HEADER_H
-#define GS_LINE_HEADER_H
+#ifndef GS_BINARY_LINE_HEADER_H
+#define GS_BINARY_LINE_HEADER_H
 #include "base/arena.h"
 #include "base/problem.h"
 #include "binary/span.h"

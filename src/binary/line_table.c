@@ -3,7 +3,7 @@
 
 #include <stdlib.h>
 
-#include "base/names.h"
+#include "base/string_map.h"
 #include "binary/line_header.h"
 
 enum {

@@ -1,7 +1,7 @@
 /* line_table.h: a cubin's line tables, as stretches of machine code with the place that each came from.
  * In .debug_line the places are in source files. In .nv_debug_line_sass they are lines of the PTX listing. */
-#ifndef GS_LINE_TABLE_H
-#define GS_LINE_TABLE_H
+#ifndef GS_BINARY_LINE_TABLE_H
+#define GS_BINARY_LINE_TABLE_H
 #include "binary/relocations.h"
 
 /* Equal places in one table are the same object. */

@@ -2,8 +2,8 @@
  *
  * ptxas blanks the lines that held a .loc, a .file, debug data or only a comment, but keeps the numbering. So between
  * two blank lines there was no .loc: such a paragraph has one source location, whichever of its lines reveals it. */
-#ifndef GS_LISTING_H
-#define GS_LISTING_H
+#ifndef GS_BINARY_LISTING_H
+#define GS_BINARY_LISTING_H
 #include "base/arena.h"
 #include "binary/span.h"
 

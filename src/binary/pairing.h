@@ -1,6 +1,6 @@
 /* pairing.h: which entry of a fatbin runs on a GPU, and which PTX entry a cubin was built from. */
-#ifndef GS_PAIRING_H
-#define GS_PAIRING_H
+#ifndef GS_BINARY_PAIRING_H
+#define GS_BINARY_PAIRING_H
 #include "binary/fatbin.h"
 
 /* The entry of that kind which the driver prefers for a GPU of that capability. */

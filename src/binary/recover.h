@@ -1,6 +1,6 @@
 /* recover.h: turns the listing that -lineinfo and -G leave in a cubin back into a PTX module. */
-#ifndef GS_RECOVER_H
-#define GS_RECOVER_H
+#ifndef GS_BINARY_RECOVER_H
+#define GS_BINARY_RECOVER_H
 #include "binary/cubin.h"
 #include "binary/image.h"
 

@@ -1,7 +1,7 @@
 /* relocations.h: the code that each address in one of a cubin's tables stands for.
  * Every function starts at 0 in a section of its own, so an address means nothing without its relocation. */
-#ifndef GS_RELOCATIONS_H
-#define GS_RELOCATIONS_H
+#ifndef GS_BINARY_RELOCATIONS_H
+#define GS_BINARY_RELOCATIONS_H
 #include "base/arena.h"
 #include "binary/elf_file.h"
 

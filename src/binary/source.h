@@ -1,6 +1,6 @@
 /* source.h: makes a gs_ptx_source from PTX text and from recorded ptxas command lines. */
-#ifndef GS_SOURCE_H
-#define GS_SOURCE_H
+#ifndef GS_BINARY_SOURCE_H
+#define GS_BINARY_SOURCE_H
 #include "binary/fatbin.h"
 #include "binary/image.h"
 

@@ -1,6 +1,6 @@
 /* span.h: bounds-checked reading of little-endian bytes that nobody vouches for. */
-#ifndef GS_SPAN_H
-#define GS_SPAN_H
+#ifndef GS_BINARY_SPAN_H
+#define GS_BINARY_SPAN_H
 #include <stdbool.h>
 #include <stddef.h>
 #include <stdint.h>

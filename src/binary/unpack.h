@@ -1,6 +1,6 @@
 /* unpack.h: the contents of a fatbin entry, decompressed if need be. */
-#ifndef GS_UNPACK_H
-#define GS_UNPACK_H
+#ifndef GS_BINARY_UNPACK_H
+#define GS_BINARY_UNPACK_H
 #include "binary/fatbin.h"
 
 typedef struct {

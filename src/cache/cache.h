@@ -1,10 +1,10 @@
 /* cache.h: values by key, in the folder gpusan of the user's cache. Any number of processes may use it at once.
  * An entry holds its whole key and a checksum, so one that is damaged or another's counts as absent. */
-#ifndef GS_CACHE_H
-#define GS_CACHE_H
+#ifndef GS_CACHE_CACHE_H
+#define GS_CACHE_CACHE_H
 #include <limits.h>
 
-#include "base/parcel.h"
+#include "base/message.h"
 
 enum { GS_CACHE_BYTES = 256 << 20 };
 

@@ -2,7 +2,7 @@
  * conditional tests. Its other macros are left for it to expand in the rewritten source. */
 #ifndef GS_CLC_MACROS_H
 #define GS_CLC_MACROS_H
-#include "base/names.h"
+#include "base/string_map.h"
 #include "clc/task.h"
 
 /* Not a macro, but part of every answer: 1 if a pointer with no address space is not a private one. */

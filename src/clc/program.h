@@ -1,7 +1,7 @@
 /* program.h: what the passes of a rewrite know of the program, and the manifest that they fill. */
 #ifndef GS_CLC_PROGRAM_H
 #define GS_CLC_PROGRAM_H
-#include "base/names.h"
+#include "base/string_map.h"
 #include "base/vocabulary.h"
 #include "clc/edits.h"
 #include "rules/suppressions.h"

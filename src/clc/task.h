@@ -5,7 +5,7 @@
 #include <string.h>
 
 #include "base/arena.h"
-#include "base/parcel.h"
+#include "base/message.h"
 
 extern gs_arena gs_clc_arena;
 

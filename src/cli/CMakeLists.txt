@@ -1,6 +1,4 @@
-gs_module(cli gs_report gs_binary gs_check gs_sim)
-file(GLOB subcommands CONFIGURE_DEPENDS sim/*.c trace/*.c)
-target_sources(gs_cli PRIVATE ${subcommands})
+gs_module(cli gs_report gs_binary gs_instrument gs_sim)
 target_compile_definitions(gs_cli PRIVATE GS_VERSION="${PROJECT_VERSION}" GS_CHECKS_CUDA=$<TARGET_EXISTS:gs_cuda>)
 
 add_executable(gpusan main.c)

@@ -1,6 +1,6 @@
 /* choices.h: the options that choose what is checked and reported, read and found valid before anything runs. */
-#ifndef GS_CHOICES_H
-#define GS_CHOICES_H
+#ifndef GS_CLI_CHOICES_H
+#define GS_CLI_CHOICES_H
 #include "cli/options.h"
 #include "rules/suppressions.h"
 

@@ -1,6 +1,6 @@
 /* clarmor_flags.h: clARMOR's command line and CLARMOR_* variables. */
-#ifndef GS_CLARMOR_FLAGS_H
-#define GS_CLARMOR_FLAGS_H
+#ifndef GS_CLI_CLARMOR_FLAGS_H
+#define GS_CLI_CLARMOR_FLAGS_H
 #include "base/problem.h"
 #include "base/text.h"
 

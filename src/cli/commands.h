@@ -1,6 +1,6 @@
 /* commands.h: what gpusan can be asked to do. Each returns the exit status. */
-#ifndef GS_COMMANDS_H
-#define GS_COMMANDS_H
+#ifndef GS_CLI_COMMANDS_H
+#define GS_CLI_COMMANDS_H
 #include "cli/options.h"
 
 /* These two do not return if the program's death by a signal is the outcome. */

@@ -1,6 +1,6 @@
 /* environment.h: the variables that bring libgpusan.so into the program and connect it to this gpusan. */
-#ifndef GS_ENVIRONMENT_H
-#define GS_ENVIRONMENT_H
+#ifndef GS_CLI_ENVIRONMENT_H
+#define GS_CLI_ENVIRONMENT_H
 #include "cli/options.h"
 
 /* Sets the variables that options ask for. Returns false if memory ran out. */

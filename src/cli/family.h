@@ -1,7 +1,7 @@
 /* family.h: the program and every process that descends from it. gpusan adopts those that are orphaned, so it can
  * tell whether any are still running, and can end them all. */
-#ifndef GS_FAMILY_H
-#define GS_FAMILY_H
+#ifndef GS_CLI_FAMILY_H
+#define GS_CLI_FAMILY_H
 #include <stdbool.h>
 #include <stddef.h>
 #include <sys/types.h>

@@ -1,6 +1,6 @@
 /* input.h: the whole of a file that the user named. */
-#ifndef GS_INPUT_H
-#define GS_INPUT_H
+#ifndef GS_CLI_INPUT_H
+#define GS_CLI_INPUT_H
 #include "base/problem.h"
 #include "base/text.h"
 

@@ -2,10 +2,10 @@
 #include <stdint.h>
 
 #include "binary/image.h"
-#include "check/rewrite.h"
 #include "cli/commands.h"
 #include "cli/input.h"
 #include "cli/status.h"
+#include "instrument/ptx/rewrite.h"
 
 typedef struct {
     const char *path;

@@ -1,10 +1,10 @@
 /* options.h: the command line and GPUSAN_OPTIONS. */
-#ifndef GS_OPTIONS_H
-#define GS_OPTIONS_H
+#ifndef GS_CLI_OPTIONS_H
+#define GS_CLI_OPTIONS_H
 #include <stdbool.h>
 #include <stddef.h>
 
-#include "base/parcel.h"
+#include "base/message.h"
 #include "base/problem.h"
 
 #define GS_OPTIONS_VARIABLE "GPUSAN_OPTIONS"

@@ -1,7 +1,7 @@
 /* output_checks.h: what every command makes sure of before it touches a file, so that a slip on the command line
  * loses nothing. */
-#ifndef GS_OUTPUT_CHECKS_H
-#define GS_OUTPUT_CHECKS_H
+#ifndef GS_CLI_OUTPUT_CHECKS_H
+#define GS_CLI_OUTPUT_CHECKS_H
 #include "base/problem.h"
 #include "cli/output_kinds.h"
 

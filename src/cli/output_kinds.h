@@ -1,7 +1,7 @@
 /* output_kinds.h: recognises the files that gpusan writes, also those of earlier versions and those cut short. */
-#ifndef GS_OUTPUT_KINDS_H
-#define GS_OUTPUT_KINDS_H
-#include "base/parcel.h"
+#ifndef GS_CLI_OUTPUT_KINDS_H
+#define GS_CLI_OUTPUT_KINDS_H
+#include "base/message.h"
 
 typedef enum {
     GS_OUTPUT_JSON,

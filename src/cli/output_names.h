@@ -1,6 +1,6 @@
 /* output_names.h: the names of a report's files. No two gpusan processes that run at once get the same one. */
-#ifndef GS_OUTPUT_NAMES_H
-#define GS_OUTPUT_NAMES_H
+#ifndef GS_CLI_OUTPUT_NAMES_H
+#define GS_CLI_OUTPUT_NAMES_H
 #include "base/problem.h"
 #include "base/text.h"
 #include "events/rank.h"

@@ -1,6 +1,6 @@
 /* reporting.h: the findings and the report that the options ask for, in a run and in `gpusan report` alike. */
-#ifndef GS_REPORTING_H
-#define GS_REPORTING_H
+#ifndef GS_CLI_REPORTING_H
+#define GS_CLI_REPORTING_H
 #include "cli/choices.h"
 #include "cli/output_names.h"
 #include "report/report.h"

@@ -1,6 +1,6 @@
 /* requirements.h: --require-exact and --require-cuda-init, which keep a job from passing while it checks nothing. */
-#ifndef GS_REQUIREMENTS_H
-#define GS_REQUIREMENTS_H
+#ifndef GS_CLI_REQUIREMENTS_H
+#define GS_CLI_REQUIREMENTS_H
 #include <jansson.h>
 #include <regex.h>
 

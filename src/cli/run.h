@@ -1,6 +1,6 @@
 /* run.h: runs a program under the checks. */
-#ifndef GS_RUN_H
-#define GS_RUN_H
+#ifndef GS_CLI_RUN_H
+#define GS_CLI_RUN_H
 #include "cli/options.h"
 
 typedef struct {

@@ -1,6 +1,6 @@
 /* sanitizer_flags.h: compute-sanitizer's options that have no meaning here. The others are in the option table. */
-#ifndef GS_SANITIZER_FLAGS_H
-#define GS_SANITIZER_FLAGS_H
+#ifndef GS_CLI_SANITIZER_FLAGS_H
+#define GS_CLI_SANITIZER_FLAGS_H
 #include <stdbool.h>
 #include <stddef.h>
 

@@ -1,6 +1,6 @@
 /* shell.h: a line of shell as the words of a program to run. */
-#ifndef GS_SHELL_H
-#define GS_SHELL_H
+#ifndef GS_CLI_SHELL_H
+#define GS_CLI_SHELL_H
 #include "base/problem.h"
 #include "base/text.h"
 

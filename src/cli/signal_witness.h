@@ -1,7 +1,7 @@
 /* signal_witness.h: tells a signal to the whole process group from one that was sent to gpusan alone.
  * The kernel does not say which it was. So an idle child in the same group sees whether it gets the signal too. */
-#ifndef GS_SIGNAL_WITNESS_H
-#define GS_SIGNAL_WITNESS_H
+#ifndef GS_CLI_SIGNAL_WITNESS_H
+#define GS_CLI_SIGNAL_WITNESS_H
 #include <signal.h>
 #include <stdbool.h>
 #include <sys/types.h>

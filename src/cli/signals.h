@@ -1,6 +1,6 @@
 /* signals.h: gpusan stands where the program would, so signals that are sent to it are meant for the program. */
-#ifndef GS_SIGNALS_H
-#define GS_SIGNALS_H
+#ifndef GS_CLI_SIGNALS_H
+#define GS_CLI_SIGNALS_H
 #include <sys/types.h>
 
 #include "events/receiver.h"

@@ -1,6 +1,6 @@
 /* status.h: how gpusan ends, and how it speaks of its own troubles. */
-#ifndef GS_STATUS_H
-#define GS_STATUS_H
+#ifndef GS_CLI_STATUS_H
+#define GS_CLI_STATUS_H
 #include "base/text.h"
 
 enum { GS_EXIT_FOUND = 66, GS_EXIT_FAILED = 125, GS_EXIT_CANNOT_RUN = 126, GS_EXIT_NOT_FOUND = 127 };

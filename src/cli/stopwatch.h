@@ -1,6 +1,6 @@
 /* stopwatch.h: the time that gpusan's children take, for clarmor --time. */
-#ifndef GS_STOPWATCH_H
-#define GS_STOPWATCH_H
+#ifndef GS_CLI_STOPWATCH_H
+#define GS_CLI_STOPWATCH_H
 #include "base/text.h"
 
 typedef struct {

@@ -1,6 +1,6 @@
 /* watch.h: runs a program with libgpusan.so inside, and hands over its events until it and its children have ended. */
-#ifndef GS_WATCH_H
-#define GS_WATCH_H
+#ifndef GS_CLI_WATCH_H
+#define GS_CLI_WATCH_H
 #include "events/receiver.h"
 
 /* Returns true to end the program. It also gets a gap for whatever gpusan itself knows that it cannot see. */

@@ -1,6 +1,6 @@
 /* words.h: splits a string into words with a shell's quoting, but none of its expansions. */
-#ifndef GS_WORDS_H
-#define GS_WORDS_H
+#ifndef GS_CLI_WORDS_H
+#define GS_CLI_WORDS_H
 #include "base/problem.h"
 
 /* Works in place. Returns a NULL-terminated array that the caller frees, or NULL on failure. */

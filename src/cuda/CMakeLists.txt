@@ -10,9 +10,7 @@ if(cuda_version LESS 12080)
     return()
 endif()
 
-gs_module(cuda gs_check gs_prove gs_cache gs_record gs_trace gs_binary gs_process)
-file(GLOB parts CONFIGURE_DEPENDS guard/*.c recorder/*.c)
-target_sources(gs_cuda PRIVATE ${parts})
+gs_module(cuda gs_instrument gs_prove gs_cache gs_trace gs_binary gs_runtime)
 target_include_directories(gs_cuda SYSTEM PUBLIC ${CUDA_HEADER_DIR})
 # This makes cuda.h declare every version of each call under its exported name.
 target_compile_definitions(gs_cuda PUBLIC __CUDA_API_VERSION_INTERNAL)

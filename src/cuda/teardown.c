@@ -1,16 +1,16 @@
 #include "cuda/teardown.h"
 
-#include "cuda/faults.h"
-#include "cuda/graphs.h"
+#include "cuda/faults/faults.h"
+#include "cuda/graphs/graphs.h"
 #include "cuda/guard/guard.h"
-#include "cuda/kernels.h"
-#include "cuda/leaks.h"
-#include "cuda/memory.h"
+#include "cuda/kernels/kernels.h"
+#include "cuda/launch/async_free_races.h"
+#include "cuda/memory/ipc.h"
+#include "cuda/memory/memory.h"
+#include "cuda/objects/leaks.h"
 #include "cuda/recorder/recorder.h"
-#include "cuda/sharing.h"
-#include "cuda/uses.h"
 #include "events/sender.h"
-#include "process/chores.h"
+#include "runtime/work_queue.h"
 
 void gs_teardown_module(const void *handle)
 {

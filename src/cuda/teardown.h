@@ -1,7 +1,7 @@
 /* teardown.h: what must happen when the program unloads a module or destroys a context. Thread-safe. */
-#ifndef GS_TEARDOWN_H
-#define GS_TEARDOWN_H
-#include "cuda/driver.h"
+#ifndef GS_CUDA_TEARDOWN_H
+#define GS_CUDA_TEARDOWN_H
+#include "cuda/driver/driver.h"
 
 /* Goes before the driver's call, after which another thread could be given the same handles. */
 void gs_teardown_module(const void *handle);

@@ -2,8 +2,8 @@
  *
  * The channel is a mapped file, not a pipe or a socket, so a sender keeps no descriptor that the program could close
  * or reuse, and what it has written outlives it. Events lie in a ring, each after its uint32_t length. */
-#ifndef GS_CHANNEL_H
-#define GS_CHANNEL_H
+#ifndef GS_EVENTS_CHANNEL_H
+#define GS_EVENTS_CHANNEL_H
 #include <pthread.h>
 #include <semaphore.h>
 #include <stdatomic.h>

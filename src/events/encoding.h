@@ -1,6 +1,6 @@
 /* encoding.h: an event as bytes, for two processes on one machine. */
-#ifndef GS_ENCODING_H
-#define GS_ENCODING_H
+#ifndef GS_EVENTS_ENCODING_H
+#define GS_EVENTS_ENCODING_H
 #include "base/text.h"
 #include "events/event.h"
 

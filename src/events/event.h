@@ -1,7 +1,7 @@
 /* event.h: what a checked process tells the gpusan process. Events borrow their strings and arrays.
  * A NULL string, an empty stack or a false has_ flag means that the field does not apply. */
-#ifndef GS_EVENT_H
-#define GS_EVENT_H
+#ifndef GS_EVENTS_EVENT_H
+#define GS_EVENTS_EVENT_H
 #include <stdbool.h>
 #include <stddef.h>
 #include <stdint.h>

@@ -1,7 +1,7 @@
 /* injection.h: the environment variables that put a process under gpusan. The command sets them for the program, and
  * the library sets them again for each child. Async-signal-safe, so it can run between vfork and exec. */
-#ifndef GS_INJECTION_H
-#define GS_INJECTION_H
+#ifndef GS_EVENTS_INJECTION_H
+#define GS_EVENTS_INJECTION_H
 #include <stdbool.h>
 #include <stddef.h>
 

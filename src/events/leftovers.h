@@ -1,6 +1,6 @@
 /* leftovers.h: a gpusan that is killed leaves its channel behind, which on a cluster's node is memory. */
-#ifndef GS_LEFTOVERS_H
-#define GS_LEFTOVERS_H
+#ifndef GS_EVENTS_LEFTOVERS_H
+#define GS_EVENTS_LEFTOVERS_H
 
 /* A running gpusan holds a lock on its folder, whose name starts with this. */
 #define GS_CHANNEL_FOLDER_PREFIX "gpusan-channel-"

@@ -1,6 +1,6 @@
 /* rank.h: a process's number among those that a launcher started: mpirun, srun, torchrun or pytest -n. */
-#ifndef GS_RANK_H
-#define GS_RANK_H
+#ifndef GS_EVENTS_RANK_H
+#define GS_EVENTS_RANK_H
 #include <stdbool.h>
 #include <stdint.h>
 

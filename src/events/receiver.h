@@ -1,6 +1,6 @@
 /* receiver.h: gpusan's end of the channel. The thread that opens it must be the one that uses and closes it. */
-#ifndef GS_RECEIVER_H
-#define GS_RECEIVER_H
+#ifndef GS_EVENTS_RECEIVER_H
+#define GS_EVENTS_RECEIVER_H
 #include "base/problem.h"
 #include "events/sender.h"
 

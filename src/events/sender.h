@@ -1,9 +1,9 @@
 /* sender.h: a checked process's end of the channel to gpusan.
  * Thread-safe, safe across fork and exec, leaves errno alone, never prints or exits. Whatever a call has recorded
  * when it returns reaches the report, even if the process then crashes or calls _exit. */
-#ifndef GS_SENDER_H
-#define GS_SENDER_H
-#include "base/parcel.h"
+#ifndef GS_EVENTS_SENDER_H
+#define GS_EVENTS_SENDER_H
+#include "base/message.h"
 #include "base/programs.h"
 #include "events/event.h"
 

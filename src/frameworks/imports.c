@@ -9,11 +9,11 @@
 #include <string.h>
 
 #include "cache/cache.h"
-#include "cuda/blocks.h"
-#include "cuda/process.h"
+#include "cuda/faults/process.h"
+#include "cuda/objects/suballocations.h"
 #include "events/sender.h"
 #include "frameworks/torch.h"
-#include "process/telling.h"
+#include "runtime/send_error.h"
 
 __asm__(".pushsection .rodata\n .globl gs_import_script\n .hidden gs_import_script\n"
         "gs_import_script:\n .incbin \"" GS_SCRIPT_PATH "\"\n .byte 0\n .popsection\n");

@@ -5,9 +5,9 @@
 #include <pthread.h>
 #include <string.h>
 
-#include "cuda/blocks.h"
-#include "cuda/process.h"
-#include "process/host.h"
+#include "cuda/faults/process.h"
+#include "cuda/objects/suballocations.h"
+#include "runtime/host.h"
 
 /* A virtual table has the offset of its object and its type before it. Two destructors come before allocate. */
 enum { TABLE_PREFIX = 2, ALLOCATE_SLOT = 2, MAX_SLOTS = 256 };

@@ -1,6 +1,6 @@
 /* torch.h: makes each block of PyTorch's caching allocator a block of cuda/blocks.h. Thread-safe. */
-#ifndef GS_TORCH_H
-#define GS_TORCH_H
+#ifndef GS_FRAMEWORKS_TORCH_H
+#define GS_FRAMEWORKS_TORCH_H
 
 /* From now on, blocks have the size that was asked for, not a rounded one. Does nothing unless PyTorch is loaded. */
 void gs_follow_torch(void);

@@ -7,10 +7,10 @@
 #include <string.h>
 #include <sys/syscall.h>
 
-#include "process/children.h"
-#include "process/last_checks.h"
-#include "process/libc.h"
-#include "process/symbols.h"
+#include "runtime/children.h"
+#include "runtime/last_checks.h"
+#include "runtime/libc.h"
+#include "runtime/symbols.h"
 
 /* The C library chose the parameters' types, and gave them reserved names. */
 /* NOLINTBEGIN(readability-inconsistent-declaration-parameter-name,readability-non-const-parameter) */

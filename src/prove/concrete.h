@@ -1,6 +1,6 @@
 /* concrete.h: what one thread holds in a slot, as far as the launch's shape and arguments decide it. */
-#ifndef GS_CONCRETE_H
-#define GS_CONCRETE_H
+#ifndef GS_PROVE_CONCRETE_H
+#define GS_PROVE_CONCRETE_H
 #include "prove/program.h"
 #include "prove/witness.h"
 

@@ -1,7 +1,7 @@
 /* guess.h: what may be true at the start of every trip round a loop. Nothing here need be right: loop.c keeps only what
  * it can show by induction. */
-#ifndef GS_GUESS_H
-#define GS_GUESS_H
+#ifndef GS_PROVE_GUESS_H
+#define GS_PROVE_GUESS_H
 #include "prove/proof.h"
 
 /* A slot that the loop writes. */

@@ -1,7 +1,7 @@
 /* linear.h: linear forms over bounded integer variables, and what is known about them on one path.
  * Forms never change. NULL is the form that nothing is known about: it is what overflow gives, and it spreads. */
-#ifndef GS_LINEAR_H
-#define GS_LINEAR_H
+#ifndef GS_PROVE_LINEAR_H
+#define GS_PROVE_LINEAR_H
 #include "prove/prove.h"
 
 __extension__ typedef __int128 gs_wide;

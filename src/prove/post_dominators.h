@@ -1,6 +1,6 @@
 /* post_dominators.h: where the paths that leave a block meet again. */
-#ifndef GS_POST_DOMINATORS_H
-#define GS_POST_DOMINATORS_H
+#ifndef GS_PROVE_POST_DOMINATORS_H
+#define GS_PROVE_POST_DOMINATORS_H
 #include "prove/program.h"
 
 #define GS_NEVER_RETURNS (GS_TO_CALLER - 1)

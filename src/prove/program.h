@@ -1,6 +1,6 @@
 /* program.h: a kernel and its callees, cut down to the integer work that addresses and branches depend on. */
-#ifndef GS_PROGRAM_H
-#define GS_PROGRAM_H
+#ifndef GS_PROVE_PROGRAM_H
+#define GS_PROVE_PROGRAM_H
 #include "prove/prove.h"
 #include "ptx/facts.h"
 

@@ -1,7 +1,7 @@
 /* proof.h: the state of one proof. It walks the program with a state for each group of paths: a value in each slot,
  * and facts about the variables in those values. A form equals its register only modulo the register's width. */
-#ifndef GS_PROOF_H
-#define GS_PROOF_H
+#ifndef GS_PROVE_PROOF_H
+#define GS_PROVE_PROOF_H
 #include "prove/linear.h"
 #include "prove/program.h"
 

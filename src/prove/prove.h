@@ -1,8 +1,8 @@
 /* prove.h: shows, from a launch's arguments and shape, that a kernel's accesses are in bounds and aligned.
  * A proof only ever removes checks. Whatever is unknown, or too much work, is not proved.
  * Knows no driver, never prints or exits. Provers and verdicts never change once made, so any thread may use them. */
-#ifndef GS_PROVE_H
-#define GS_PROVE_H
+#ifndef GS_PROVE_PROVE_H
+#define GS_PROVE_PROVE_H
 #include <stdbool.h>
 #include <stdint.h>
 #include <string.h>

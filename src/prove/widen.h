@@ -1,6 +1,6 @@
 /* widen.h: verdicts on launches that have not come yet, since arguments often change at every launch. */
-#ifndef GS_WIDEN_H
-#define GS_WIDEN_H
+#ifndef GS_PROVE_WIDEN_H
+#define GS_PROVE_WIDEN_H
 #include "prove/prove.h"
 
 /* One for each kernel. Zeroed but for its first three fields, it has seen nothing. Not thread-safe. */

@@ -8,7 +8,7 @@
 #include <stdint.h>
 
 #include "base/arena.h"
-#include "base/names.h"
+#include "base/string_map.h"
 #include "ptx/facts.h"
 #include "ptx/parse.h"
 

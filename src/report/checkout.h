@@ -1,6 +1,6 @@
 /* checkout.h: a source file's path as a code host knows it. */
-#ifndef GS_CHECKOUT_H
-#define GS_CHECKOUT_H
+#ifndef GS_REPORT_CHECKOUT_H
+#define GS_REPORT_CHECKOUT_H
 
 /* The nearest folder with a .git, at or above the current one; or else the one that CI names, or the current one.
  * To be freed. NULL if there is none. */

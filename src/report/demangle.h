@@ -1,6 +1,6 @@
 /* demangle.h: functions' names in records and on the page. */
-#ifndef GS_DEMANGLE_H
-#define GS_DEMANGLE_H
+#ifndef GS_REPORT_DEMANGLE_H
+#define GS_REPORT_DEMANGLE_H
 #include <jansson.h>
 
 #include "base/text.h"

@@ -1,6 +1,6 @@
 /* draft.h: files that are written whole or not at all. */
-#ifndef GS_DRAFT_H
-#define GS_DRAFT_H
+#ifndef GS_REPORT_DRAFT_H
+#define GS_REPORT_DRAFT_H
 #include <stdio.h>
 
 #include "base/problem.h"

@@ -1,6 +1,6 @@
 /* escape.h: names, paths and source lines are arbitrary bytes. These keep them plain text wherever they go. */
-#ifndef GS_ESCAPE_H
-#define GS_ESCAPE_H
+#ifndef GS_REPORT_ESCAPE_H
+#define GS_REPORT_ESCAPE_H
 #include "base/text.h"
 
 /* Appends valid UTF-8: each byte that is not part of a character becomes the four characters \xNN. */

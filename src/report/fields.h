@@ -1,7 +1,7 @@
 /* fields.h: reading and writing the fields of a record. A record is a JSON object, as docs/reports.md describes it,
  * and the text report is made from the same records. Every function here accepts a NULL record. */
-#ifndef GS_FIELDS_H
-#define GS_FIELDS_H
+#ifndef GS_REPORT_FIELDS_H
+#define GS_REPORT_FIELDS_H
 #include <jansson.h>
 #include <stdbool.h>
 #include <stdint.h>

@@ -1,6 +1,6 @@
 /* output.h: a file that a report is written to. Nothing is buffered, and each piece goes out in one write. */
-#ifndef GS_OUTPUT_H
-#define GS_OUTPUT_H
+#ifndef GS_REPORT_OUTPUT_H
+#define GS_REPORT_OUTPUT_H
 #include "base/problem.h"
 #include "base/text.h"
 

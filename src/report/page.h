@@ -1,6 +1,6 @@
 /* page.h: the text report's building blocks. Whatever comes from a record is escaped on its way in. */
-#ifndef GS_PAGE_H
-#define GS_PAGE_H
+#ifndef GS_REPORT_PAGE_H
+#define GS_REPORT_PAGE_H
 #include <jansson.h>
 
 #include "base/text.h"

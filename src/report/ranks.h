@@ -1,6 +1,6 @@
 /* ranks.h: the ranks that a record is about. "rank" is the first, and "ranks" lists them all once there are several. */
-#ifndef GS_RANKS_H
-#define GS_RANKS_H
+#ifndef GS_REPORT_RANKS_H
+#define GS_REPORT_RANKS_H
 #include "report/page.h"
 
 enum { GS_MAX_LISTED_RANKS = 65536 };

@@ -1,7 +1,7 @@
 /* reader.h: a JSON report, read back. Also takes one that an editor or jq has saved: with a byte-order mark, other
  * line ends, blank lines or indentation, or as one array. */
-#ifndef GS_READER_H
-#define GS_READER_H
+#ifndef GS_REPORT_READER_H
+#define GS_REPORT_READER_H
 #include "report/findings.h"
 
 typedef void gs_bad_line(const char *file, size_t line, const char *reason);

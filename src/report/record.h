@@ -1,6 +1,6 @@
 /* record.h: an error event as an "error" record. */
-#ifndef GS_RECORD_H
-#define GS_RECORD_H
+#ifndef GS_REPORT_RECORD_H
+#define GS_REPORT_RECORD_H
 #include "base/text.h"
 #include "report/symbols.h"
 

@@ -1,6 +1,6 @@
 /* report.h: writes findings out as they grow: as text, and in the other files that are asked for. */
-#ifndef GS_REPORT_H
-#define GS_REPORT_H
+#ifndef GS_REPORT_REPORT_H
+#define GS_REPORT_REPORT_H
 #include "report/findings.h"
 #include "report/output.h"
 #include "report/page.h"

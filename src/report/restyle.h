@@ -1,6 +1,6 @@
 /* restyle.h: a rendered page in another dress, for readers that expect clARMOR's. */
-#ifndef GS_RESTYLE_H
-#define GS_RESTYLE_H
+#ifndef GS_REPORT_RESTYLE_H
+#define GS_REPORT_RESTYLE_H
 #include "base/text.h"
 
 /* Every line starts with `prefix`, which also takes the place of the "gpusan: " that opens a message. */

@@ -1,8 +1,8 @@
 /* sanitizer_lines.h: the lines that CTest and scripts look for in compute-sanitizer's log.
  * CTest counts a defect for each one that starts with a capital and a small letter, so they hold no text of the user's.
  */
-#ifndef GS_SANITIZER_LINES_H
-#define GS_SANITIZER_LINES_H
+#ifndef GS_REPORT_SANITIZER_LINES_H
+#define GS_REPORT_SANITIZER_LINES_H
 #include "report/page.h"
 
 #define GS_SANITIZER_PREFIX "========="

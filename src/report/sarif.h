@@ -1,6 +1,6 @@
 /* sarif.h: findings in SARIF 2.1.0, which code hosts show on the lines of a pull request. */
-#ifndef GS_SARIF_H
-#define GS_SARIF_H
+#ifndef GS_REPORT_SARIF_H
+#define GS_REPORT_SARIF_H
 #include "base/text.h"
 #include "report/findings.h"
 

@@ -1,6 +1,6 @@
 /* schema.h: the fields that records may have, so that a report from a file is never silently misread. */
-#ifndef GS_SCHEMA_H
-#define GS_SCHEMA_H
+#ifndef GS_REPORT_SCHEMA_H
+#define GS_REPORT_SCHEMA_H
 #include <jansson.h>
 
 #include "base/problem.h"

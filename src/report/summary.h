@@ -1,6 +1,6 @@
 /* summary.h: the "summary" record, which says how much of a run was checked, and why the rest was not. */
-#ifndef GS_SUMMARY_H
-#define GS_SUMMARY_H
+#ifndef GS_REPORT_SUMMARY_H
+#define GS_REPORT_SUMMARY_H
 #include <jansson.h>
 
 #include "events/receiver.h"

@@ -1,6 +1,6 @@
 /* suppressing.h: holds error records to suppressions, and writes the suppression that would match one. */
-#ifndef GS_SUPPRESSING_H
-#define GS_SUPPRESSING_H
+#ifndef GS_REPORT_SUPPRESSING_H
+#define GS_REPORT_SUPPRESSING_H
 #include <jansson.h>
 
 #include "rules/suppressions.h"

@@ -1,6 +1,6 @@
 /* symbols.h: host addresses -> functions and source lines, from the files on this machine. */
-#ifndef GS_SYMBOLS_H
-#define GS_SYMBOLS_H
+#ifndef GS_REPORT_SYMBOLS_H
+#define GS_REPORT_SYMBOLS_H
 #include <elfutils/libdwfl.h>
 #include <jansson.h>
 

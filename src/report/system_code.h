@@ -1,6 +1,6 @@
 /* system_code.h: tells the code of CUDA, CCCL and the system from the user's own, which is where a report points. */
-#ifndef GS_SYSTEM_CODE_H
-#define GS_SYSTEM_CODE_H
+#ifndef GS_REPORT_SYSTEM_CODE_H
+#define GS_REPORT_SYSTEM_CODE_H
 #include <jansson.h>
 
 #include "rules/system_sources.h"

@@ -1,7 +1,7 @@
 /* trim.h: cuts a symbolised host stack down to the program's own calls. Inside them lie gpusan, the driver, the CUDA
  * runtime and the launch stubs that nvcc writes; outside them lies the C library's start-up code. */
-#ifndef GS_TRIM_H
-#define GS_TRIM_H
+#ifndef GS_REPORT_TRIM_H
+#define GS_REPORT_TRIM_H
 #include <jansson.h>
 
 /* `kernel` is the demangled name of the kernel that this stack launched, or NULL.

@@ -1,7 +1,7 @@
 /* expressions.h: regular expressions. They are POSIX extended ones, with the \d and (?: that scripts take for granted.
  */
-#ifndef GS_EXPRESSIONS_H
-#define GS_EXPRESSIONS_H
+#ifndef GS_RULES_EXPRESSIONS_H
+#define GS_RULES_EXPRESSIONS_H
 #include <regex.h>
 
 #include "base/problem.h"

@@ -1,7 +1,7 @@
 /* filter.h: a choice of kernels or processes by name, written as compute-sanitizer's are. Thread-safe once made. */
-#ifndef GS_FILTER_H
-#define GS_FILTER_H
-#include "base/parcel.h"
+#ifndef GS_RULES_FILTER_H
+#define GS_RULES_FILTER_H
+#include "base/message.h"
 #include "base/problem.h"
 
 /* Empty when zeroed. */

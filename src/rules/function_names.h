@@ -1,6 +1,6 @@
 /* function_names.h: C++ names as their authors wrote them. Thread-safe. */
-#ifndef GS_FUNCTION_NAMES_H
-#define GS_FUNCTION_NAMES_H
+#ifndef GS_RULES_FUNCTION_NAMES_H
+#define GS_RULES_FUNCTION_NAMES_H
 #include <stddef.h>
 
 /* Returns the name demangled, or a copy if it is not mangled; to be freed. NULL if memory ran out. */

@@ -1,7 +1,7 @@
 /* rules.h: what the user has chosen to check and to suppress. It reaches the program as one parcel, whose fields are
  * named after their options. Each may repeat. */
-#ifndef GS_RULES_H
-#define GS_RULES_H
+#ifndef GS_RULES_RULES_H
+#define GS_RULES_RULES_H
 
 #define GS_RULE_KERNELS "kernel-name"
 #define GS_RULE_EXCLUDED_KERNELS "kernel-name-exclude"

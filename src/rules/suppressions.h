@@ -1,8 +1,8 @@
 /* suppressions.h: errors that the user has chosen to live with. docs/suppressions.md defines the format.
  * Never prints or exits, and is thread-safe once read. */
-#ifndef GS_SUPPRESSIONS_H
-#define GS_SUPPRESSIONS_H
-#include "base/parcel.h"
+#ifndef GS_RULES_SUPPRESSIONS_H
+#define GS_RULES_SUPPRESSIONS_H
+#include "base/message.h"
 #include "base/problem.h"
 #include "base/vocabulary.h"
 

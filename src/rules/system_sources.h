@@ -1,6 +1,6 @@
 /* system_sources.h: tells the user's own source files from those of CUDA, CCCL and the system, by their paths. */
-#ifndef GS_SYSTEM_SOURCES_H
-#define GS_SYSTEM_SOURCES_H
+#ifndef GS_RULES_SYSTEM_SOURCES_H
+#define GS_RULES_SYSTEM_SOURCES_H
 #include <stdbool.h>
 #include <stddef.h>
 

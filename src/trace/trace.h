@@ -1,6 +1,6 @@
 /* trace.h: what a trace says. docs/traces.md defines how it is stored, and the numbers here are part of that format. */
-#ifndef GS_TRACE_H
-#define GS_TRACE_H
+#ifndef GS_TRACE_TRACE_H
+#define GS_TRACE_TRACE_H
 #include <stdbool.h>
 #include <stddef.h>
 #include <stdint.h>

@@ -7,7 +7,7 @@
 #include <string.h>
 
 #include "base/arena.h"
-#include "cuda/newer_calls.h"
+#include "cuda/driver/newer_calls.h"
 
 #define REQUIRE(condition) require(condition, #condition, __LINE__)
 #define OK(call) REQUIRE((call) == CUDA_SUCCESS)

@@ -1,7 +1,7 @@
 /* Any text is parsed, rewritten and proved, or refused with a reason. */
 #include <stdlib.h>
 
-#include "check/rewrite.h"
+#include "instrument/ptx/rewrite.h"
 #include "prove/prove.h"
 #include "ptx/ir.h"
 #include "target.h"

@@ -9,7 +9,7 @@ add_test(NAME gpu.recorder COMMAND Python3::Interpreter -B ${CMAKE_CURRENT_SOURC
 set_tests_properties(gpu.recorder PROPERTIES LABELS gpu SKIP_RETURN_CODE 77 RUN_SERIAL ON ENVIRONMENT PYTHONPATH=${tools})
 
 add_executable(print_twins print_twins.c)
-target_link_libraries(print_twins gs_record)
+target_link_libraries(print_twins gs_instrument)
 if(GPUSAN_PTXAS)
     file(GLOB fixtures CONFIGURE_DEPENDS ../corpus/fixtures/*.ptx)
     add_test(NAME corpus.recording_twins COMMAND Python3::Interpreter -B ${CMAKE_CURRENT_SOURCE_DIR}/test_assembling.py

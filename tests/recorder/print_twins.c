@@ -3,8 +3,8 @@
 #include <stdio.h>
 
 #include "base/files.h"
+#include "instrument/ptx/record/rewrite.h"
 #include "ptx/ir.h"
-#include "record/rewrite.h"
 
 static bool write_twin(const gs_ptx_module *module, size_t number, const char *folder)
 {

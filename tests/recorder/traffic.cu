@@ -6,7 +6,7 @@
 #include <thread>
 #include <vector>
 
-#include "../gpu/scenario.cuh"
+#include "../cuda/scenario.cuh"
 
 #define TID (blockIdx.x * blockDim.x + threadIdx.x)
 

@@ -1,6 +1,6 @@
 /* files.h: the trace that `gpusan sim` reads, and scratch files. */
-#ifndef GS_SIM_FILES_H
-#define GS_SIM_FILES_H
+#ifndef GS_CLI_SIM_FILES_H
+#define GS_CLI_SIM_FILES_H
 #include "base/problem.h"
 
 /* In $TMPDIR. Returns -1 on failure. */

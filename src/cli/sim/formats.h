@@ -1,6 +1,6 @@
 /* formats.h: a study's results. They become one JSON record for each scheme, and every format is made from those. */
-#ifndef GS_SIM_FORMATS_H
-#define GS_SIM_FORMATS_H
+#ifndef GS_CLI_SIM_FORMATS_H
+#define GS_CLI_SIM_FORMATS_H
 #include <jansson.h>
 
 #include "sim/study.h"

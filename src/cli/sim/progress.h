@@ -1,6 +1,6 @@
 /* progress.h: a line on standard error that shows how far a study is. It shows only on a terminal. */
-#ifndef GS_SIM_PROGRESS_H
-#define GS_SIM_PROGRESS_H
+#ifndef GS_CLI_SIM_PROGRESS_H
+#define GS_CLI_SIM_PROGRESS_H
 #include <pthread.h>
 #include <semaphore.h>
 

@@ -1,9 +1,9 @@
 /* omissions.h: what a recording lacks, gathered by reason for the user. Valid when zeroed. */
-#ifndef GS_CLI_OMISSIONS_H
-#define GS_CLI_OMISSIONS_H
+#ifndef GS_CLI_TRACE_OMISSIONS_H
+#define GS_CLI_TRACE_OMISSIONS_H
 #include <stdint.h>
 
-#include "base/names.h"
+#include "base/string_map.h"
 #include "trace/trace.h"
 
 typedef struct {

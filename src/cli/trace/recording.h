@@ -1,6 +1,6 @@
 /* recording.h: makes a sound trace of the traffic that a program sends, even if the program dies amid a kernel. */
-#ifndef GS_CLI_RECORDING_H
-#define GS_CLI_RECORDING_H
+#ifndef GS_CLI_TRACE_RECORDING_H
+#define GS_CLI_TRACE_RECORDING_H
 #include "events/event.h"
 #include "trace/gather.h"
 

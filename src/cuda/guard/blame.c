@@ -2,7 +2,7 @@
 
 #include <stdio.h>
 
-#include "cuda/notify.h"
+#include "cuda/objects/notify.h"
 #include "events/sender.h"
 
 enum { NOTE_BYTES = 256 };

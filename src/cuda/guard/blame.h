@@ -1,9 +1,9 @@
 /* blame.h: works out which launches can have changed a red zone or made the GPU fault, and reports them.
  * Not thread-safe. */
-#ifndef GS_GUARD_BLAME_H
-#define GS_GUARD_BLAME_H
+#ifndef GS_CUDA_GUARD_BLAME_H
+#define GS_CUDA_GUARD_BLAME_H
 #include "cuda/guard/zones.h"
-#include "process/pattern.h"
+#include "runtime/pattern.h"
 
 /* What one check found around one object. */
 typedef struct {

@@ -3,8 +3,8 @@
  * A check fills new zones, and compares those of the launches that it follows, and a few more in turn. A changed byte
  * is an error whenever it is seen, so no check needs to wait for anything. Order only decides who is blamed.
  * Valid when zeroed. Not thread-safe. */
-#ifndef GS_GUARD_CHECKS_H
-#define GS_GUARD_CHECKS_H
+#ifndef GS_CUDA_GUARD_CHECKS_H
+#define GS_CUDA_GUARD_CHECKS_H
 #include "cuda/guard/blame.h"
 #include "cuda/guard/comparer.h"
 

@@ -3,7 +3,7 @@
 #include <stddef.h>
 #include <sys/mman.h>
 
-#include "process/pattern.h"
+#include "runtime/pattern.h"
 
 enum { THREADS = 32, TASKS_BYTES = sizeof(gs_task[GS_BATCHES][GS_BATCH_TASKS]), UPLOAD_LIMIT_MS = 2000 };
 _Static_assert(sizeof(gs_task) == 40 && GS_ZONE_BYTES == 4096, "the kernel has these numbers");

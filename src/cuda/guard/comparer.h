@@ -1,8 +1,8 @@
 /* comparer.h: the kernel that fills red zones and compares them with their pattern, and the host memory through which
  * it gets its tasks and answers them. Valid when zeroed. */
-#ifndef GS_GUARD_COMPARER_H
-#define GS_GUARD_COMPARER_H
-#include "cuda/context.h"
+#ifndef GS_CUDA_GUARD_COMPARER_H
+#define GS_CUDA_GUARD_COMPARER_H
+#include "cuda/context/context.h"
 
 enum { GS_BATCH_TASKS = 128, GS_BATCHES = 256 };
 

@@ -7,7 +7,7 @@
 #include "cuda/guard/blame.h"
 #include "cuda/guard/checks.h"
 #include "cuda/guard/pace.h"
-#include "cuda/notify.h"
+#include "cuda/objects/notify.h"
 #include "events/sender.h"
 
 enum {

@@ -2,13 +2,13 @@
  *
  * Thread-safe. A check goes into the program's stream only just before one of its launches, which has the same
  * dependencies, or else into a stream of gpusan's. No lock is held while it is launched. */
-#ifndef GS_GUARD_H
-#define GS_GUARD_H
-#include "cuda/context.h"
-#include "cuda/guard/lanes.h"
-#include "cuda/heap.h"
-#include "cuda/objects.h"
-#include "cuda/waiters.h"
+#ifndef GS_CUDA_GUARD_GUARD_H
+#define GS_CUDA_GUARD_GUARD_H
+#include "cuda/allocator/tagged_allocator.h"
+#include "cuda/context/context.h"
+#include "cuda/context/waiters.h"
+#include "cuda/guard/stream_history.h"
+#include "cuda/objects/objects.h"
 
 /* Each tagged object goes through these two. The second stands in for gs_heap_free. */
 bool gs_guard_adopt(const gs_object *object, gs_placement placement);

@@ -1,8 +1,8 @@
 /* pace.h: how often checks are made: promptly while that is cheap, and else for about a two-hundredth of the time.
  * Valid when zeroed. Not thread-safe. */
-#ifndef GS_GUARD_PACE_H
-#define GS_GUARD_PACE_H
-#include "cuda/guard/lanes.h"
+#ifndef GS_CUDA_GUARD_PACE_H
+#define GS_CUDA_GUARD_PACE_H
+#include "cuda/guard/stream_history.h"
 
 enum { GS_PLACE_BITS = 1 << 16 };
 

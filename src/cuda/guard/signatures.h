@@ -1,8 +1,8 @@
 /* signatures.h: what can be known of a kernel without its code: its name, and the sizes of its parameters.
  * Thread-safe. A signature outlives its module, since a launch may be blamed after that. */
-#ifndef GS_GUARD_SIGNATURES_H
-#define GS_GUARD_SIGNATURES_H
-#include "cuda/modules.h"
+#ifndef GS_CUDA_GUARD_SIGNATURES_H
+#define GS_CUDA_GUARD_SIGNATURES_H
+#include "cuda/context/modules.h"
 
 typedef struct {
     uint32_t offset, size_bytes;

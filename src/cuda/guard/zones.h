@@ -3,13 +3,13 @@
  * Zones are filled only when a guarded launch comes, so other programs pay nothing for them. A check that is queued
  * holds its objects' memory, which must neither be unmapped nor get a new owner under it.
  * Valid when zeroed. Not thread-safe. */
-#ifndef GS_GUARD_ZONES_H
-#define GS_GUARD_ZONES_H
+#ifndef GS_CUDA_GUARD_ZONES_H
+#define GS_CUDA_GUARD_ZONES_H
 #include "base/ranges.h"
-#include "cuda/context.h"
-#include "cuda/guard/lanes.h"
-#include "cuda/heap.h"
-#include "cuda/objects.h"
+#include "cuda/allocator/tagged_allocator.h"
+#include "cuda/context/context.h"
+#include "cuda/guard/stream_history.h"
+#include "cuda/objects/objects.h"
 
 typedef enum { GS_BEFORE, GS_AFTER, GS_ZONE_SIDES } gs_zone_side;
 typedef enum { GS_ZONES_NONE, GS_ZONES_UNFILLED, GS_ZONES_FILLING, GS_ZONES_FILLED } gs_zones_state;

@@ -1,11 +1,11 @@
 /* Calls that allocate or free memory. */
-#include "cuda/frees.h"
-#include "cuda/graph_memory.h"
+#include "cuda/context/happens_before.h"
 #include "cuda/hooks/hook.h"
-#include "cuda/memory.h"
-#include "cuda/order.h"
-#include "cuda/pools.h"
-#include "cuda/watch_policy.h"
+#include "cuda/launch/watch_policy.h"
+#include "cuda/memory/frees.h"
+#include "cuda/memory/graph_memory.h"
+#include "cuda/memory/memory.h"
+#include "cuda/objects/pools.h"
 
 GS_EXPORT CUresult cuMemAlloc_v2(CUdeviceptr *address, size_t size_bytes)
 {

@@ -1,9 +1,9 @@
 /* The beginning and end of a stream capture, between which a pool's blocks go to a graph. */
-#include "cuda/blocks.h"
+#include "cuda/context/happens_before.h"
+#include "cuda/context/waiters.h"
 #include "cuda/hooks/hook.h"
-#include "cuda/order.h"
-#include "cuda/waiters.h"
-#include "process/telling.h"
+#include "cuda/objects/suballocations.h"
+#include "runtime/send_error.h"
 
 static void expect_capture(CUstream stream)
 {

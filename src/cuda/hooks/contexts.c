@@ -2,13 +2,13 @@
 #include <pthread.h>
 
 #include "base/map.h"
-#include "cuda/context.h"
-#include "cuda/faults.h"
+#include "cuda/context/context.h"
+#include "cuda/context/waiters.h"
+#include "cuda/faults/faults.h"
 #include "cuda/hooks/hook.h"
-#include "cuda/peers.h"
+#include "cuda/memory/peers.h"
 #include "cuda/teardown.h"
-#include "cuda/waiters.h"
-#include "process/chores.h"
+#include "runtime/work_queue.h"
 
 /* A new context can have the handle of the old one, so the primary one is not made again before the old one's state is
  * dropped. */

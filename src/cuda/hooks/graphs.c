@@ -1,10 +1,10 @@
 /* Calls that make, change and launch executable graphs, and the few calls on graphs that bear on those. */
-#include "cuda/graphs.h"
-#include "cuda/copies.h"
-#include "cuda/graph_launch.h"
-#include "cuda/graph_memory.h"
+#include "cuda/graphs/graphs.h"
+#include "cuda/graphs/graph_launch.h"
 #include "cuda/hooks/hook.h"
-#include "cuda/peers.h"
+#include "cuda/memory/copies.h"
+#include "cuda/memory/graph_memory.h"
+#include "cuda/memory/peers.h"
 #include "cuda/recorder/recorder.h"
 #include "events/sender.h"
 

@@ -1,9 +1,9 @@
 /* Calls that give kernels access to memory which the driver did not allocate for this program.
  * An object is forgotten before the driver's call, after which another thread could be given its address. */
 #include "cuda/hooks/hook.h"
-#include "cuda/memory.h"
-#include "cuda/reservations.h"
-#include "cuda/sharing.h"
+#include "cuda/memory/ipc.h"
+#include "cuda/memory/memory.h"
+#include "cuda/objects/reservations.h"
 
 static void forget(gs_object_kind kind, uint64_t base)
 {

@@ -1,10 +1,10 @@
 /* Every way to launch, brought into one form. */
 #include "cuda/hooks/hook.h"
-#include "cuda/launch.h"
-#include "cuda/memory.h"
+#include "cuda/launch/async_free_races.h"
+#include "cuda/launch/launch.h"
+#include "cuda/launch/tensor_maps.h"
+#include "cuda/memory/memory.h"
 #include "cuda/recorder/recorder.h"
-#include "cuda/tensor_maps.h"
-#include "cuda/uses.h"
 #include "events/sender.h"
 
 static CUresult call_plain(const gs_launch *launch)

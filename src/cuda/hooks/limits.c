@@ -1,7 +1,7 @@
 /* The stack limit, which is raised for the twins of recursive kernels. */
 #include "cuda/hooks/hook.h"
-#include "cuda/memory.h"
-#include "cuda/stack_room.h"
+#include "cuda/kernels/stack_room.h"
+#include "cuda/memory/memory.h"
 
 GS_EXPORT CUresult cuCtxSetLimit(CUlimit limit, size_t value)
 {

@@ -1,9 +1,9 @@
 /* Calls that load or unload modules and libraries, or that find things in them. */
+#include "cuda/context/unseen_modules.h"
 #include "cuda/hooks/hook.h"
-#include "cuda/kernels.h"
-#include "cuda/memory.h"
+#include "cuda/kernels/kernels.h"
+#include "cuda/memory/memory.h"
 #include "cuda/teardown.h"
-#include "cuda/unseen_modules.h"
 
 static bool succeeded(CUresult result)
 {

@@ -19,7 +19,7 @@ typedef struct {
 static const hook_entry hooks[] = {
 #define GS_HOOK(name, version) {#name, version, (gs_any_function)(name), offsetof(gs_driver_calls, name)},
 #define GS_CALL(name)
-#include "cuda/calls.def"
+#include "cuda/driver/calls.def"
 };
 
 static gs_any_function real_function(const hook_entry *entry)

@@ -1,10 +1,10 @@
 /* Deprecated ways to launch. They run unchanged, and are counted so that the summary can say so. */
+#include "cuda/context/happens_before.h"
+#include "cuda/context/modules.h"
 #include "cuda/hooks/hook.h"
-#include "cuda/launch.h"
-#include "cuda/modules.h"
-#include "cuda/order.h"
-#include "process/selection.h"
-#include "process/telling.h"
+#include "cuda/launch/launch.h"
+#include "runtime/selection.h"
+#include "runtime/send_error.h"
 
 static CUresult note_launch(const char *call, CUresult result, CUfunction handle)
 {

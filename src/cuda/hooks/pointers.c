@@ -1,8 +1,8 @@
 /* Questions about pointers. The driver would describe gpusan's mappings and padding; these describe the object. */
 #include "cuda/hooks/hook.h"
-#include "cuda/memory.h"
-#include "cuda/sharing.h"
-#include "cuda/sync_memops.h"
+#include "cuda/memory/ipc.h"
+#include "cuda/memory/memory.h"
+#include "cuda/memory/sync_memops.h"
 
 /* The driver counts its buffer ids up from 1. */
 #define FIRST_BUFFER_ID (UINT64_C(1) << 48)

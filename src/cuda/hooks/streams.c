@@ -1,11 +1,11 @@
 /* Calls that put the work of streams in order, and those whose order cannot be followed. */
-#include "cuda/foreign_events.h"
+#include "cuda/context/foreign_events.h"
+#include "cuda/context/happens_before.h"
+#include "cuda/context/waiters.h"
 #include "cuda/guard/guard.h"
 #include "cuda/hooks/hook.h"
-#include "cuda/launch.h"
-#include "cuda/objects.h"
-#include "cuda/order.h"
-#include "cuda/waiters.h"
+#include "cuda/launch/launch.h"
+#include "cuda/objects/objects.h"
 
 /* `effect` comes before the driver's call, after which another thread could act on it. */
 #define ORDER_HOOK(name, parameters, arguments, effect)                                                                \

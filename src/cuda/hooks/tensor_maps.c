@@ -1,5 +1,5 @@
 /* Calls that make tensor maps. One that overruns its object is reported, and still made, as the driver makes it. */
-#include "cuda/tensor_maps.h"
+#include "cuda/launch/tensor_maps.h"
 #include "cuda/hooks/hook.h"
 
 #define ENCODING_HOOK(name, parameters, arguments)                                                                     \

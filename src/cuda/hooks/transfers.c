@@ -1,13 +1,13 @@
 /* Copies and fills. One that would touch memory outside its object is reported and refused, as the driver refuses
  * those that it notices. Each row below is a call, its twin for per-thread streams, and the check for both. */
-#include "cuda/copies.h"
-#include "cuda/faults.h"
+#include "cuda/context/happens_before.h"
+#include "cuda/faults/faults.h"
 #include "cuda/guard/guard.h"
 #include "cuda/hooks/hook.h"
-#include "cuda/order.h"
-#include "cuda/peers.h"
+#include "cuda/memory/copies.h"
+#include "cuda/memory/peers.h"
+#include "cuda/memory/sync_memops.h"
 #include "cuda/recorder/recorder.h"
-#include "cuda/sync_memops.h"
 #include "events/sender.h"
 
 static bool needs_moves(void)

@@ -1,11 +1,11 @@
 /* Calls after which the program may know that a kernel has finished. Its faults are reported before they return. */
-#include "cuda/faults.h"
+#include "cuda/context/happens_before.h"
+#include "cuda/faults/faults.h"
 #include "cuda/guard/guard.h"
 #include "cuda/hooks/hook.h"
-#include "cuda/late_frees.h"
-#include "cuda/memory.h"
-#include "cuda/order.h"
-#include "cuda/stack_room.h"
+#include "cuda/kernels/stack_room.h"
+#include "cuda/memory/async_frees.h"
+#include "cuda/memory/memory.h"
 
 static CUresult after_wait(const char *call, CUresult result)
 {

@@ -1,13 +1,13 @@
 /* Runs a kernel's recording twin in its place, or else the kernel itself, and then tells the trace what it lacks. */
 #include <stdlib.h>
 
+#include "cuda/kernels/variants.h"
 #include "cuda/recorder/recorder.h"
 #include "cuda/recorder/ring.h"
+#include "cuda/recorder/serialise.h"
 #include "cuda/recorder/subject.h"
-#include "cuda/recorder/turns.h"
-#include "cuda/variants.h"
 #include "events/sender.h"
-#include "process/telling.h"
+#include "runtime/send_error.h"
 
 enum { COPY_LIMIT_MS = 2000 };
 /* For so long a kernel waits for room in the ring, as when the trace goes to a pipe that nobody reads. */

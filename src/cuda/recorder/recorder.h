@@ -1,9 +1,9 @@
 /* recorder.h: what the hooks call under `gpusan trace`, and only then. Thread-safe. */
-#ifndef GS_RECORDER_H
-#define GS_RECORDER_H
-#include "cuda/copies.h"
-#include "cuda/launch.h"
-#include "cuda/objects.h"
+#ifndef GS_CUDA_RECORDER_RECORDER_H
+#define GS_CUDA_RECORDER_RECORDER_H
+#include "cuda/launch/launch.h"
+#include "cuda/memory/copies.h"
+#include "cuda/objects/objects.h"
 
 /* Stands in for the program's launch. */
 CUresult gs_recorder_launch(const gs_launch *launch);

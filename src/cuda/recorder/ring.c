@@ -10,7 +10,7 @@
 #include "cuda/recorder/sizes.h"
 #include "cuda/recorder/subject.h"
 #include "events/sender.h"
-#include "process/background.h"
+#include "runtime/background.h"
 
 enum { BATCH_RECORDS = 256, NAP_NS = 50000 };
 

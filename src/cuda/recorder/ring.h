@@ -1,9 +1,9 @@
 /* ring.h: the host's end of trace/raw.h. While a kernel is open, a thread passes its records on to gpusan. That thread
  * never calls the driver, so nothing that the program does can hold it up.
  * gs_ring_progress is for any thread, and the rest for the one that has the turn. */
-#ifndef GS_RECORDER_RING_H
-#define GS_RECORDER_RING_H
-#include "cuda/context.h"
+#ifndef GS_CUDA_RECORDER_RING_H
+#define GS_CUDA_RECORDER_RING_H
+#include "cuda/context/context.h"
 #include "trace/raw.h"
 
 typedef struct {

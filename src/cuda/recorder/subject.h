@@ -1,9 +1,9 @@
 /* subject.h: whose traffic the trace holds, and the way out for its items. A trace is of the first process that uses a
  * GPU, and of the first GPU that it uses. Thread-safe. */
-#ifndef GS_RECORDER_SUBJECT_H
-#define GS_RECORDER_SUBJECT_H
-#include "cuda/context.h"
-#include "cuda/objects.h"
+#ifndef GS_CUDA_RECORDER_SUBJECT_H
+#define GS_CUDA_RECORDER_SUBJECT_H
+#include "cuda/context/context.h"
+#include "cuda/objects/objects.h"
 #include "trace/trace.h"
 
 /* The first call settles it. `context` is NULL if none is current. */

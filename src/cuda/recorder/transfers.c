@@ -1,8 +1,8 @@
 /* Copies and fills, as the trace has them: ranges in the traced GPU's memory. */
 #include "cuda/recorder/recorder.h"
+#include "cuda/recorder/serialise.h"
 #include "cuda/recorder/sizes.h"
 #include "cuda/recorder/subject.h"
-#include "cuda/recorder/turns.h"
 
 static uint64_t row_address(const gs_box *box, uint64_t y, uint64_t z)
 {

@@ -8,9 +8,9 @@
 #include <string.h>
 
 #include "base/arena.h"
-#include "cuda/vendors.h"
+#include "cuda/driver/vendors.h"
 #include "events/sender.h"
-#include "process/host.h"
+#include "runtime/host.h"
 
 /* nvrtcCompileProgram and nvJitLinkCreate have this shape. */
 typedef int compiler(void *subject, int count, const char *const *options);

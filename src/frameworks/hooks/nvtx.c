@@ -7,9 +7,9 @@
 #include <stdlib.h>
 
 #include "base/map.h"
-#include "cuda/blocks.h"
-#include "cuda/process.h"
-#include "process/symbols.h"
+#include "cuda/faults/process.h"
+#include "cuda/objects/suballocations.h"
+#include "runtime/symbols.h"
 
 enum { MAX_HEAPS = 1 << 16 };
 

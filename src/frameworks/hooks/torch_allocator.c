@@ -3,10 +3,10 @@
 #include <dlfcn.h>
 #include <stdatomic.h>
 
-#include "cuda/blocks.h"
-#include "cuda/process.h"
+#include "cuda/faults/process.h"
+#include "cuda/objects/suballocations.h"
 #include "frameworks/torch.h"
-#include "process/symbols.h"
+#include "runtime/symbols.h"
 
 #define REPORT_NAME "_ZN3c1027reportMemoryUsageToProfilerEPvlmmNS_6DeviceE"
 

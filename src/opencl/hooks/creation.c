@@ -1,7 +1,7 @@
 /* The calls that make memory objects. Whatever cannot be padded is made by the driver, just as it was asked for. */
 #include "opencl/hooks/hook.h"
-#include "opencl/padding.h"
-#include "opencl/registry.h"
+#include "opencl/objects/padding.h"
+#include "opencl/objects/registry.h"
 
 /* Returns the handle. Takes over the record, which may be NULL. */
 static cl_mem adopt(gs_cl_object *object, cl_mem handle)

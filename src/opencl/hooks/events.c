@@ -1,7 +1,7 @@
 /* Waits and events. */
+#include "opencl/commands/waits.h"
+#include "opencl/guard/proxy_events.h"
 #include "opencl/hooks/hook.h"
-#include "opencl/standins.h"
-#include "opencl/waits.h"
 
 cl_int clFinish(cl_command_queue queue)
 {

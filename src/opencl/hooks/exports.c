@@ -13,4 +13,4 @@
             ".symver gs_export_" #name "\\version, " #name "@OPENCL_\\version\n"                                       \
             "gs_export_" #name "\\version:\n .endr\n" JUMP #name "\n .popsection\n");
 #define GS_CALL(name)
-#include "opencl/calls.def"
+#include "opencl/driver/calls.def"

@@ -3,10 +3,10 @@
 #include <string.h>
 
 #include "base/arena.h"
-#include "opencl/contexts.h"
 #include "opencl/hooks/hook.h"
-#include "opencl/kernels.h"
-#include "opencl/notify.h"
+#include "opencl/objects/contexts.h"
+#include "opencl/objects/kernels.h"
+#include "opencl/objects/notify.h"
 
 typedef cl_int enqueue_command_buffer(cl_uint queue_count, cl_command_queue *queues, void *commands,
                                       GS_CL_EVENT_PARAMETERS);

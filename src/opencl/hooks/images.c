@@ -1,8 +1,8 @@
 /* Reads, writes, copies, fills and maps of images. */
-#include "opencl/accesses.h"
+#include "opencl/commands/accesses.h"
+#include "opencl/commands/waits.h"
+#include "opencl/driver/queue_lock.h"
 #include "opencl/hooks/hook.h"
-#include "opencl/turns.h"
-#include "opencl/waits.h"
 
 cl_int clEnqueueReadImage(cl_command_queue queue, cl_mem image, cl_bool blocks, const size_t *origin,
                           const size_t *region, size_t row_pitch, size_t slice_pitch, void *host,

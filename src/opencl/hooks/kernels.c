@@ -1,15 +1,15 @@
 /* Kernel objects, their arguments and their launches. */
-#include "opencl/kernels.h"
+#include "opencl/objects/kernels.h"
 
 #include <string.h>
 
 #include "base/hash.h"
-#include "opencl/exact.h"
+#include "opencl/commands/exact.h"
+#include "opencl/commands/launch.h"
+#include "opencl/driver/queue_lock.h"
 #include "opencl/hooks/hook.h"
-#include "opencl/launch.h"
-#include "opencl/notify.h"
-#include "opencl/queues.h"
-#include "opencl/turns.h"
+#include "opencl/objects/notify.h"
+#include "opencl/objects/queues.h"
 
 static gs_cl_kernel *record_of(cl_kernel kernel)
 {

@@ -30,7 +30,7 @@ GS_EXPORT cl_int clInitLayer(cl_uint entries, const cl_icd_dispatch *target, cl_
     static const cl_icd_dispatch hooks = {
 #define GS_HOOK(name) .name = name,
 #define GS_CALL(name)
-#include "opencl/calls.def"
+#include "opencl/driver/calls.def"
 #undef GS_HOOK
 #undef GS_CALL
     };
@@ -41,7 +41,7 @@ GS_EXPORT cl_int clInitLayer(cl_uint entries, const cl_icd_dispatch *target, cl_
     gs_cl_calls calls = {
 #define GS_CALL(name) .name = below.name,
 #define GS_HOOK(name) GS_CALL(name)
-#include "opencl/calls.def"
+#include "opencl/driver/calls.def"
     };
     keep_loaded((const void *)below.clFinish);
     gs_cl_use_calls(&calls);

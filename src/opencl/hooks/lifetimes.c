@@ -1,10 +1,10 @@
 /* Retains and releases. gpusan counts the program's references itself: the driver's count includes gpusan's own. */
+#include "opencl/commands/releases.h"
+#include "opencl/commands/svm.h"
+#include "opencl/commands/waits.h"
 #include "opencl/hooks/hook.h"
-#include "opencl/notify.h"
-#include "opencl/registry.h"
-#include "opencl/releases.h"
-#include "opencl/svm.h"
-#include "opencl/waits.h"
+#include "opencl/objects/notify.h"
+#include "opencl/objects/registry.h"
 
 cl_int clRetainContext(cl_context context)
 {

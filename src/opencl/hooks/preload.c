@@ -24,7 +24,7 @@ typedef struct {
 static const hook_entry hooks[] = {
 #define GS_HOOK(name) {#name, (gs_any_function)(name)},
 #define GS_CALL(name)
-#include "opencl/calls.def"
+#include "opencl/driver/calls.def"
 #undef GS_HOOK
 #undef GS_CALL
 };
@@ -69,7 +69,7 @@ static void start_loader(void)
     gs_cl_calls calls = {
 #define GS_CALL(name) .name = (__typeof__(name) *)gs_real_dlsym()(loader, #name),
 #define GS_HOOK(name) GS_CALL(name)
-#include "opencl/calls.def"
+#include "opencl/driver/calls.def"
     };
     is_preloaded = true;
     gs_cl_use_calls(&calls);

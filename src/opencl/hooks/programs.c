@@ -1,11 +1,11 @@
 /* Programs, their builds, and the queries that would show gpusan's option or that fetch binaries. */
 #include <stdlib.h>
 
-#include "opencl/builds.h"
 #include "opencl/hooks/hook.h"
-#include "opencl/programs.h"
-#include "opencl/recipes.h"
-#include "opencl/signatures.h"
+#include "opencl/programs/build_inputs.h"
+#include "opencl/programs/builds.h"
+#include "opencl/programs/programs.h"
+#include "opencl/programs/signatures.h"
 
 typedef void(CL_CALLBACK *build_callback)(cl_program, void *);
 

@@ -2,8 +2,8 @@
 #include <string.h>
 
 #include "opencl/hooks/hook.h"
-#include "opencl/padding.h"
-#include "opencl/registry.h"
+#include "opencl/objects/padding.h"
+#include "opencl/objects/registry.h"
 
 /* They are gpusan's: see gs_cl_make_nested_sub_buffer. */
 static void hide_references_of_parts(const gs_cl_object *object, void *value)

@@ -1,9 +1,9 @@
 /* Shared virtual memory. */
-#include "opencl/svm.h"
+#include "opencl/commands/svm.h"
 
-#include "opencl/accesses.h"
+#include "opencl/commands/accesses.h"
+#include "opencl/commands/waits.h"
 #include "opencl/hooks/hook.h"
-#include "opencl/waits.h"
 
 void *clSVMAlloc(cl_context context, cl_svm_mem_flags flags, size_t size_bytes, cl_uint alignment_bytes)
 {

@@ -1,11 +1,11 @@
 /* Reads, writes, copies, fills and maps of buffers. */
 #include <stdlib.h>
 
-#include "opencl/accesses.h"
+#include "opencl/commands/accesses.h"
+#include "opencl/commands/waits.h"
+#include "opencl/driver/queue_lock.h"
+#include "opencl/guard/residence.h"
 #include "opencl/hooks/hook.h"
-#include "opencl/residence.h"
-#include "opencl/turns.h"
-#include "opencl/waits.h"
 
 cl_int clEnqueueReadBuffer(cl_command_queue queue, cl_mem buffer, cl_bool blocks, size_t offset, size_t size_bytes,
                            void *host, GS_CL_EVENT_PARAMETERS)

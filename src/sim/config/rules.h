@@ -1,6 +1,6 @@
 /* rules.h: which mixes of settings mean something. */
-#ifndef GS_SIM_RULES_H
-#define GS_SIM_RULES_H
+#ifndef GS_SIM_CONFIG_RULES_H
+#define GS_SIM_CONFIG_RULES_H
 #include "sim/config/settings.h"
 
 /* The numbers are the positions of --attack's words. */

@@ -1,6 +1,6 @@
 /* schemes.h: the named designs. Each is only a list of settings. */
-#ifndef GS_SIM_SCHEMES_H
-#define GS_SIM_SCHEMES_H
+#ifndef GS_SIM_CONFIG_SCHEMES_H
+#define GS_SIM_CONFIG_SCHEMES_H
 #include "sim/config/settings.h"
 
 typedef struct {

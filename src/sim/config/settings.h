@@ -1,6 +1,6 @@
 /* settings.h: every parameter of one simulation. setting_table.c has their names, ranges, defaults and meanings. */
-#ifndef GS_SIM_SETTINGS_H
-#define GS_SIM_SETTINGS_H
+#ifndef GS_SIM_CONFIG_SETTINGS_H
+#define GS_SIM_CONFIG_SETTINGS_H
 #include <stddef.h>
 #include <stdint.h>
 

@@ -1,7 +1,7 @@
 /* common.h: Common Counters. A segment whose lines all have one counter can take it from a register, and skip the
  * counter cache. Writing invalidates the segment until the next scan. The whole map is on chip. */
-#ifndef GS_SIM_COMMON_H
-#define GS_SIM_COMMON_H
+#ifndef GS_SIM_ENGINE_COMMON_H
+#define GS_SIM_ENGINE_COMMON_H
 #include "sim/engine/pages.h"
 #include "sim/engine/registers.h"
 

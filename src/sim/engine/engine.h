@@ -1,8 +1,8 @@
 /* engine.h: everything below L2: each partition's security engine and channel. There is one engine for all schemes.
  *
  * A request changes counters and bytes at once, in the order of requests. What takes time is its traffic. */
-#ifndef GS_SIM_ENGINE_H
-#define GS_SIM_ENGINE_H
+#ifndef GS_SIM_ENGINE_ENGINE_H
+#define GS_SIM_ENGINE_ENGINE_H
 #include "sim/engine/common.h"
 #include "sim/engine/streams.h"
 

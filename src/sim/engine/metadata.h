@@ -3,8 +3,8 @@
  * They allocate on fill and write back. A miss fetches at once every ancestor up to the first that is on chip, and a
  * parent is updated only when a dirty child leaves the chip. Lines come and go only in timers, never inside a request,
  * so evictions do not nest. */
-#ifndef GS_SIM_METADATA_H
-#define GS_SIM_METADATA_H
+#ifndef GS_SIM_ENGINE_METADATA_H
+#define GS_SIM_ENGINE_METADATA_H
 #include "sim/functional/image.h"
 #include "sim/parts/cache.h"
 #include "sim/parts/dram.h"

@@ -1,7 +1,7 @@
 /* pages.h: what is true of each page of memory, whatever the caches hold. Only pages that were written have a record.
  */
-#ifndef GS_SIM_PAGES_H
-#define GS_SIM_PAGES_H
+#ifndef GS_SIM_ENGINE_PAGES_H
+#define GS_SIM_ENGINE_PAGES_H
 #include "sim/parts/counters.h"
 #include "sim/parts/index.h"
 

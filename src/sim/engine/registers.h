@@ -1,6 +1,6 @@
 /* registers.h: a few on-chip values that many pages share: the common counters, or a partition's majors. */
-#ifndef GS_SIM_REGISTERS_H
-#define GS_SIM_REGISTERS_H
+#ifndef GS_SIM_ENGINE_REGISTERS_H
+#define GS_SIM_ENGINE_REGISTERS_H
 #include "base/arena.h"
 
 #include <stdint.h>

@@ -3,8 +3,8 @@
  * A tracker watches a chunk from its first access until it has seen as many accesses as the chunk has lines, or its
  * time is up. If those were all of the lines, the chunk was streamed, and is predicted to be so again. Reads of such a
  * chunk fetch only the chunk MAC, and are checked when the tracker ends. */
-#ifndef GS_SIM_STREAMS_H
-#define GS_SIM_STREAMS_H
+#ifndef GS_SIM_ENGINE_STREAMS_H
+#define GS_SIM_ENGINE_STREAMS_H
 #include "sim/engine/metadata.h"
 #include "sim/engine/pages.h"
 

@@ -1,6 +1,6 @@
 /* units.h: what the engine's read and write paths share. */
-#ifndef GS_SIM_UNITS_H
-#define GS_SIM_UNITS_H
+#ifndef GS_SIM_ENGINE_UNITS_H
+#define GS_SIM_ENGINE_UNITS_H
 #include "sim/engine/engine.h"
 
 /* Queues the sectors in the partition's AES pipeline, and returns when they are through. */

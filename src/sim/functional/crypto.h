@@ -1,7 +1,7 @@
 /* crypto.h: the ciphers, MACs and hashes of the functional mode, from OpenSSL. Each has a key of its own.
  * The keys come from a seed, so that runs repeat: nothing here is fit to protect real data. */
-#ifndef GS_SIM_CRYPTO_H
-#define GS_SIM_CRYPTO_H
+#ifndef GS_SIM_FUNCTIONAL_CRYPTO_H
+#define GS_SIM_FUNCTIONAL_CRYPTO_H
 #include "sim/parts/counters.h"
 
 typedef struct gs_crypto gs_crypto;

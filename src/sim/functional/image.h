@@ -2,8 +2,8 @@
  *
  * Memory is sparse. An untouched line holds zeros, encrypted under counter 0, and comes into being with its MACs when
  * it is first needed. In a tree node, a hash of all zeros stands for an untouched child. */
-#ifndef GS_SIM_IMAGE_H
-#define GS_SIM_IMAGE_H
+#ifndef GS_SIM_FUNCTIONAL_IMAGE_H
+#define GS_SIM_FUNCTIONAL_IMAGE_H
 #include "sim/functional/crypto.h"
 #include "sim/parts/index.h"
 

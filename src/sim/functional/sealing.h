@@ -1,7 +1,7 @@
 /* sealing.h: the engine's decisions, carried out on real bytes. Each call does nothing if `image` is NULL.
  * A failed check counts an alarm, and plaintext that differs from the shadow counts a wrong read. */
-#ifndef GS_SIM_SEALING_H
-#define GS_SIM_SEALING_H
+#ifndef GS_SIM_FUNCTIONAL_SEALING_H
+#define GS_SIM_FUNCTIONAL_SEALING_H
 #include "sim/functional/image.h"
 
 /* How the engine chose to read a line. */

@@ -1,6 +1,6 @@
 /* tampering.h: what an attacker on the memory bus can do. Only DRAM changes, so nothing should be cached meanwhile. */
-#ifndef GS_SIM_TAMPERING_H
-#define GS_SIM_TAMPERING_H
+#ifndef GS_SIM_FUNCTIONAL_TAMPERING_H
+#define GS_SIM_FUNCTIONAL_TAMPERING_H
 #include "sim/functional/image.h"
 
 /* All that DRAM holds about one line. */

@@ -1,6 +1,6 @@
 /* attack.h: changes one line in DRAM behind the engine's back, and sees what a read of it then does. */
-#ifndef GS_SIM_ATTACK_H
-#define GS_SIM_ATTACK_H
+#ifndef GS_SIM_GPU_ATTACK_H
+#define GS_SIM_GPU_ATTACK_H
 #include "sim/config/rules.h"
 #include "sim/engine/engine.h"
 

@@ -1,7 +1,7 @@
 /* l2.h: one partition's share of L2: sectored, write-back, and allocating on fill. Stores fetch nothing; they leave
  * byte masks. A bank takes one sector a cycle, in order, so a request that must wait holds up those behind it. */
-#ifndef GS_SIM_L2_H
-#define GS_SIM_L2_H
+#ifndef GS_SIM_GPU_L2_H
+#define GS_SIM_GPU_L2_H
 #include "sim/engine/engine.h"
 
 /* For one line. */

@@ -1,6 +1,6 @@
 /* memory.h: the GPU's memory system from L2 down, and what happens to it between kernels. */
-#ifndef GS_SIM_MEMORY_H
-#define GS_SIM_MEMORY_H
+#ifndef GS_SIM_GPU_MEMORY_H
+#define GS_SIM_GPU_MEMORY_H
 #include "sim/gpu/l2.h"
 #include "sim/input/survey.h"
 

@@ -1,6 +1,6 @@
 /* program.h: plays a whole program on the GPU. */
-#ifndef GS_SIM_PROGRAM_H
-#define GS_SIM_PROGRAM_H
+#ifndef GS_SIM_GPU_PROGRAM_H
+#define GS_SIM_GPU_PROGRAM_H
 #include "sim/gpu/memory.h"
 
 typedef struct {

@@ -1,6 +1,6 @@
 /* sm.h: an SM's side of memory: a sectored, write-through L1, and a limit on its requests to L2. */
-#ifndef GS_SIM_SM_H
-#define GS_SIM_SM_H
+#ifndef GS_SIM_GPU_SM_H
+#define GS_SIM_GPU_SM_H
 #include "sim/gpu/memory.h"
 
 typedef struct gs_sm {

@@ -1,6 +1,6 @@
 /* software_aes.h: what it costs a warp to do its own encryption, in blocks of 16 bytes. */
-#ifndef GS_SIM_SOFTWARE_AES_H
-#define GS_SIM_SOFTWARE_AES_H
+#ifndef GS_SIM_GPU_SOFTWARE_AES_H
+#define GS_SIM_GPU_SOFTWARE_AES_H
 #include "trace/trace.h"
 
 /* How often the warp runs AES, on 32 blocks at a time. A block that is stored in part is decrypted too. */

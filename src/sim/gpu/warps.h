@@ -1,8 +1,8 @@
 /* warps.h: runs a kernel's blocks on the SMs. A warp spends issue slots, sends an access, and stalls only where it
  * needs a loaded value, at a barrier or fence, or when its SM has too many requests out. So late data delays new
  * requests. Without a clock, blocks run one after another and their warps take turns. */
-#ifndef GS_SIM_WARPS_H
-#define GS_SIM_WARPS_H
+#ifndef GS_SIM_GPU_WARPS_H
+#define GS_SIM_GPU_WARPS_H
 #include "sim/gpu/sm.h"
 
 typedef struct {

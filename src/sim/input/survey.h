@@ -1,10 +1,10 @@
 /* survey.h: one pass over a trace or workload before any scheme runs. It finds every fault in the file, places the
  * program in physical memory, and notes what the results must mention. */
-#ifndef GS_SIM_SURVEY_H
-#define GS_SIM_SURVEY_H
+#ifndef GS_SIM_INPUT_SURVEY_H
+#define GS_SIM_INPUT_SURVEY_H
 #include <stdatomic.h>
 
-#include "base/names.h"
+#include "base/string_map.h"
 #include "sim/config/settings.h"
 #include "sim/parts/index.h"
 #include "trace/source.h"

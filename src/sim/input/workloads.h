@@ -1,6 +1,6 @@
 /* workloads.h: built-in programs. Each is a function from a warp and a step to a record, so none is ever stored. */
-#ifndef GS_SIM_WORKLOADS_H
-#define GS_SIM_WORKLOADS_H
+#ifndef GS_SIM_INPUT_WORKLOADS_H
+#define GS_SIM_INPUT_WORKLOADS_H
 #include "sim/input/survey.h"
 
 typedef struct {

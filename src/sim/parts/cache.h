@@ -1,6 +1,6 @@
 /* cache.h: the tags of a sectored, set-associative cache with LRU replacement. Every cache in the model is one. */
-#ifndef GS_SIM_CACHE_H
-#define GS_SIM_CACHE_H
+#ifndef GS_SIM_PARTS_CACHE_H
+#define GS_SIM_PARTS_CACHE_H
 #include <stdbool.h>
 #include <stdint.h>
 

@@ -1,6 +1,6 @@
 /* counters.h: the counters of one page, and their forms in DRAM. */
-#ifndef GS_SIM_COUNTERS_H
-#define GS_SIM_COUNTERS_H
+#ifndef GS_SIM_PARTS_COUNTERS_H
+#define GS_SIM_PARTS_COUNTERS_H
 #include "sim/parts/layout.h"
 #include "trace/trace.h"
 

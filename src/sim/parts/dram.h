@@ -1,7 +1,7 @@
 /* dram.h: one partition's channel. Banks keep their rows open, and each serves its row hits first, then its oldest
  * request. The bus takes whichever bank's request can start first, and of those the oldest. */
-#ifndef GS_SIM_DRAM_H
-#define GS_SIM_DRAM_H
+#ifndef GS_SIM_PARTS_DRAM_H
+#define GS_SIM_PARTS_DRAM_H
 #include "sim/config/settings.h"
 #include "sim/parts/tally.h"
 #include "sim/parts/timeline.h"

@@ -1,7 +1,7 @@
 /* index.h: finds records by an integer key that they carry. Unlike gs_map it lives in an arena, so adding cannot fail
  * in the middle of an event, and nothing needs a release. Valid when zeroed. */
-#ifndef GS_SIM_INDEX_H
-#define GS_SIM_INDEX_H
+#ifndef GS_SIM_PARTS_INDEX_H
+#define GS_SIM_PARTS_INDEX_H
 #include <stdint.h>
 
 #include "base/arena.h"

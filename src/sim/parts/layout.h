@@ -2,8 +2,8 @@
  *
  * Metadata is indexed within a domain: the whole memory with physical addresses, or one partition with local ones.
  * A key names one 128-byte line of metadata in a domain. */
-#ifndef GS_SIM_LAYOUT_H
-#define GS_SIM_LAYOUT_H
+#ifndef GS_SIM_PARTS_LAYOUT_H
+#define GS_SIM_PARTS_LAYOUT_H
 #include "sim/config/settings.h"
 
 enum {

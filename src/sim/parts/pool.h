@@ -1,6 +1,6 @@
 /* pool.h: records of one type that are used again and again, and queues of them. Both are valid when zeroed. */
-#ifndef GS_SIM_POOL_H
-#define GS_SIM_POOL_H
+#ifndef GS_SIM_PARTS_POOL_H
+#define GS_SIM_PARTS_POOL_H
 #include <stdbool.h>
 #include <stdint.h>
 

@@ -1,6 +1,6 @@
 /* tally.h: what a simulation counts. */
-#ifndef GS_SIM_TALLY_H
-#define GS_SIM_TALLY_H
+#ifndef GS_SIM_PARTS_TALLY_H
+#define GS_SIM_PARTS_TALLY_H
 #include <stdint.h>
 
 typedef enum {

@@ -1,6 +1,6 @@
 /* timeline.h: simulated time, in picoseconds. Timers fire in order of time, and at one time in the order of setting. */
-#ifndef GS_SIM_TIMELINE_H
-#define GS_SIM_TIMELINE_H
+#ifndef GS_SIM_PARTS_TIMELINE_H
+#define GS_SIM_PARTS_TIMELINE_H
 #include <stdint.h>
 
 #include "sim/parts/pool.h"

@@ -9,7 +9,7 @@
 #include <string.h>
 
 #include "base/arena.h"
-#include "base/names.h"
+#include "base/string_map.h"
 
 static void memory_is_zeroed_aligned_and_separate(void **state)
 {

@@ -8,7 +8,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "base/parcel.h"
+#include "base/message.h"
 
 static gs_text sample(void)
 {

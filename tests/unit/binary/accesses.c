@@ -3,7 +3,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "base/names.h"
+#include "base/string_map.h"
 
 typedef struct {
     gs_arena *arena;

@@ -7,8 +7,8 @@
 
 #include <cmocka.h>
 
-#include "cuda/frees.h"
-#include "cuda/memory.h"
+#include "cuda/memory/frees.h"
+#include "cuda/memory/memory.h"
 #include "events/sender.h"
 
 enum { MIB = 1 << 20 };

@@ -1,11 +1,11 @@
 /* From a kernel's argument to its bounds, and from a fault against those bounds to a finding. */
 #include "fake.h"
 
-#include "cuda/arguments.h"
-#include "cuda/copies.h"
-#include "cuda/findings.h"
-#include "cuda/order.h"
-#include "cuda/reservations.h"
+#include "cuda/bounds/arguments.h"
+#include "cuda/context/happens_before.h"
+#include "cuda/faults/findings.h"
+#include "cuda/memory/copies.h"
+#include "cuda/objects/reservations.h"
 
 /* Nothing is mapped here, with or without AddressSanitizer. */
 #define UNTAGGED UINT64_C(0x6f0000000000)

@@ -1,8 +1,8 @@
 /* The bounds of arguments that point into a pool's blocks. */
 #include "fake.h"
 
-#include "cuda/arguments.h"
-#include "cuda/blocks.h"
+#include "cuda/bounds/arguments.h"
+#include "cuda/objects/suballocations.h"
 
 enum { POOL_BYTES = 1 << 20 };
 

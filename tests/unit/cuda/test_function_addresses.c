@@ -3,8 +3,8 @@
 
 #include <string.h>
 
-#include "check/site.h"
-#include "cuda/function_addresses.h"
+#include "cuda/kernels/function_addresses.h"
+#include "plan/site.h"
 
 static void a_unit_without_ptx_may_have_more(void **state)
 {

@@ -4,7 +4,7 @@
 #include "base/hash.h"
 #include "base/map.h"
 #include "base/ranges.h"
-#include "cuda/heap.h"
+#include "cuda/allocator/tagged_allocator.h"
 
 static uint64_t slot_of(uint64_t address)
 {

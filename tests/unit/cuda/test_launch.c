@@ -4,9 +4,9 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "cuda/faults.h"
-#include "cuda/kernels.h"
-#include "cuda/launch.h"
+#include "cuda/faults/faults.h"
+#include "cuda/kernels/kernels.h"
+#include "cuda/launch/launch.h"
 #include "cuda/teardown.h"
 
 enum { SHARED_LIMIT = 48 << 10, DEVICE_SHARED_LIMIT = 100 << 10, MAX_FUNCTIONS = 32 };

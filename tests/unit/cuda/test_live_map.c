@@ -8,7 +8,7 @@
 #include <cmocka.h>
 
 #include "base/hash.h"
-#include "cuda/live_map.h"
+#include "cuda/objects/live_map.h"
 
 enum { SPAN_BYTES = 1 << 13, MAP_BYTES = 1 << 20 };
 

@@ -1,10 +1,10 @@
 /* Allocating, freeing, copying and leaking, as the program and its kernels see them. */
 #include "fake.h"
 
-#include "cuda/copies.h"
-#include "cuda/late_frees.h"
-#include "cuda/leaks.h"
-#include "cuda/quarantine.h"
+#include "cuda/memory/async_frees.h"
+#include "cuda/memory/copies.h"
+#include "cuda/memory/quarantine.h"
+#include "cuda/objects/leaks.h"
 
 static gs_transfer transfer = {.call = "copy"};
 

@@ -6,7 +6,7 @@
 
 #include <cmocka.h>
 
-#include "cuda/order.h"
+#include "cuda/context/happens_before.h"
 
 struct CUctx_st {
     char unused;

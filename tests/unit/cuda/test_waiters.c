@@ -6,10 +6,10 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "cuda/foreign_events.h"
-#include "cuda/graph_waiters.h"
-#include "cuda/kernels.h"
-#include "cuda/stack_room.h"
+#include "cuda/context/foreign_events.h"
+#include "cuda/graphs/graph_waiters.h"
+#include "cuda/kernels/kernels.h"
+#include "cuda/kernels/stack_room.h"
 #include "cuda/teardown.h"
 
 enum {

@@ -9,7 +9,7 @@
 #include <string.h>
 
 #include "base/text.h"
-#include "opencl/atomics.h"
+#include "opencl/zones/atomics.h"
 
 static bool is_atomic_in(const char *body)
 {

@@ -7,7 +7,7 @@
 
 #include <string.h>
 
-#include "process/pattern.h"
+#include "runtime/pattern.h"
 
 static void no_byte_is_one_that_programs_write_by_habit(void **state)
 {

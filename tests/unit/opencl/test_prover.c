@@ -6,7 +6,7 @@
 #include <cmocka.h>
 
 #include "base/hash.h"
-#include "opencl/prover.h"
+#include "opencl/programs/prover.h"
 
 enum { TRIALS = 3000, A = 3, B = 6, RESULT = 7 };
 

@@ -5,7 +5,7 @@
 
 #include <cmocka.h>
 
-#include "opencl/race.h"
+#include "opencl/zones/compare_tuning.h"
 
 enum { CHECKS = 10 * GS_RACE_RETRY_PERIOD };
 

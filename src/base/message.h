@@ -1,0 +1,29 @@
+/* message.h: named byte strings in one block. Names may repeat, values may be parcels, and two parcels end to end are
+ * one. A field is its name, a space, the value's length in decimal, a newline, the value and a NUL. */
+#ifndef GS_BASE_MESSAGE_H
+#define GS_BASE_MESSAGE_H
+#include "base/text.h"
+
+/* A value is followed by a NUL, so `start` is also a string. An absent one has a `start` of NULL. */
+typedef struct {
+    const char *start;
+    size_t length;
+} gs_bytes;
+
+static inline gs_bytes gs_bytes_of(const gs_text *text)
+{
+    return (gs_bytes){text->bytes, text->length};
+}
+
+void gs_parcel_add(gs_text *parcel, const char *name, gs_bytes value);
+/* NULL is added as the empty string. */
+void gs_parcel_add_string(gs_text *parcel, const char *name, const char *value);
+
+/* Finds the next field of that name, and moves `rest` past it. A parcel ends where it is malformed. */
+bool gs_parcel_next(gs_bytes *rest, const char *name, gs_bytes *value);
+gs_bytes gs_parcel_get(gs_bytes parcel, const char *name);
+/* Counts from 0, among the fields of that name. */
+gs_bytes gs_parcel_nth(gs_bytes parcel, const char *name, size_t index);
+/* Gives the empty string for an absent field. */
+const char *gs_parcel_string(gs_bytes parcel, const char *name);
+#endif

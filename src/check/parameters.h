@@ -1,8 +1,0 @@
-/* parameters.h: a kernel's struct parameters, where an array inside one is indexed in place. */
-#ifndef GS_PARAMETERS_H
-#define GS_PARAMETERS_H
-#include "check/twin.h"
-
-/* The one parameter that this address of an ld.param comes from, or NULL. */
-gs_origin *gs_indexed_parameter(gs_twin *twin, const gs_unit *unit, const gs_ptx_operand *address);
-#endif

@@ -1,8 +1,0 @@
-/* polling.h: finds reads by which a thread can learn what another block, kernel or processor has just written. */
-#ifndef GS_POLLING_H
-#define GS_POLLING_H
-#include "check/twin.h"
-
-/* Whether these blocks of the unit have such a read, or call a function that does. */
-bool gs_blocks_can_poll(gs_twin *twin, const gs_unit *unit, const gs_ptx_blocks *blocks);
-#endif

@@ -1,8 +1,0 @@
-/* proved.h: takes out of a planned twin the checks that a proof has made needless. */
-#ifndef GS_PROVED_H
-#define GS_PROVED_H
-#include "check/twin.h"
-
-/* Accesses that share a check keep it unless all are proved, so what is left reports as it would have. */
-void gs_drop_proved_checks(gs_twin *twin);
-#endif

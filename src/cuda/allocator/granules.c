@@ -1,0 +1,57 @@
+#include "cuda/allocator/granules.h"
+
+static uint32_t granules_in(uint64_t bytes)
+{
+    return (uint32_t)(gs_round_up(bytes, GS_GRANULE_BYTES) / GS_GRANULE_BYTES);
+}
+
+/* The first granule in that state from `at` on, or `limit` if none comes before it. */
+static uint32_t next(const gs_granules *granules, uint32_t at, uint32_t limit, bool is_taken)
+{
+    while (at < limit) {
+        uint64_t word = (is_taken ? granules->taken[at / 64] : ~granules->taken[at / 64]) >> at % 64;
+        if (word) {
+            at += (uint32_t)__builtin_ctzll(word);
+            break;
+        }
+        at += 64 - at % 64;
+    }
+    return at < limit ? at : limit;
+}
+
+bool gs_granules_find(const gs_granules *granules, uint64_t from, uint64_t to, uint64_t size_bytes, uint64_t *offset)
+{
+    uint32_t count = granules_in(size_bytes);
+    for (uint32_t at = granules_in(from);;) {
+        at = next(granules, at, granules_in(to), false);
+        *offset = (uint64_t)at * GS_GRANULE_BYTES;
+        if (*offset + size_bytes > to)
+            return false;
+        uint32_t obstacle = next(granules, at, at + count, true);
+        if (obstacle == at + count)
+            return true;
+        at = obstacle;
+    }
+}
+
+static void flip(gs_granules *granules, uint64_t offset, uint64_t size_bytes)
+{
+    uint32_t end = granules_in(offset + size_bytes);
+    for (uint32_t at = granules_in(offset); at < end;) {
+        uint32_t count = end - at < 64 - at % 64 ? end - at : 64 - at % 64;
+        granules->taken[at / 64] ^= (count == 64 ? UINT64_MAX : (UINT64_C(1) << count) - 1) << at % 64;
+        at += count;
+    }
+}
+
+void gs_granules_take(gs_granules *granules, uint64_t offset, uint64_t size_bytes)
+{
+    flip(granules, offset, size_bytes);
+    granules->taken_count += granules_in(size_bytes);
+}
+
+void gs_granules_give_back(gs_granules *granules, uint64_t offset, uint64_t size_bytes)
+{
+    flip(granules, offset, size_bytes);
+    granules->taken_count -= granules_in(size_bytes);
+}

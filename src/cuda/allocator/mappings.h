@@ -1,0 +1,84 @@
+/* mappings.h: one context's blocks of physical memory, and their mappings into the tagged ranges.
+ *
+ * Mapping is slow, so the latest mapping of each class stays when its objects are gone, and so do a few idle blocks.
+ * Those never take the process more than a fixed margin above the most that it has needed at once.
+ * An idle block is zeroed, as the driver's fresh pages are, except in a fast loop.
+ * Valid when zeroed, once `device`, `properties`, `context`, `stream` and `is_quiet` are set. Not thread-safe. */
+#ifndef GS_CUDA_ALLOCATOR_MAPPINGS_H
+#define GS_CUDA_ALLOCATOR_MAPPINGS_H
+#include <sys/queue.h>
+
+#include "cuda/allocator/grants.h"
+#include "cuda/allocator/granules.h"
+#include "cuda/driver/driver.h"
+
+enum {
+    GS_MARGIN_BYTES = 8 << 20,
+    GS_IDLE_LIMIT_BYTES = 64 << 20,
+};
+
+typedef struct gs_block {
+    CUmemGenericAllocationHandle handle;
+    uint64_t size_bytes;
+    uint64_t needed_bytes; /* less than its size if it was reused for a smaller object; 0 while it is idle */
+    uint64_t idle_since_us;
+    uint32_t objects;
+    uint64_t used_from, used_to; /* all that objects and their margins have covered since it was last zero */
+    bool is_zeroing;
+    bool is_shared;   /* one page, for many objects */
+    bool is_exported; /* another process may still use it after its objects are freed */
+    gs_granules granules;
+    TAILQ_ENTRY(gs_block) pages; /* only if it is shared */
+} gs_block;
+
+typedef struct gs_mapping {
+    uint64_t region, address;
+    gs_block *block;
+    uint32_t objects;
+    uint32_t turns; /* slots of a slab that have been tried */
+    gs_grants grants;
+    LIST_ENTRY(gs_mapping) all;
+} gs_mapping;
+
+typedef struct gs_mappings {
+    CUdevice device;
+    CUmemAllocationProp properties; /* of its blocks */
+    _Atomic uint64_t peer_devices;  /* a bit for each other device that has peer access */
+    CUcontext context;
+    CUstream stream;                                      /* for zeroing */
+    bool (*is_quiet)(const struct gs_mappings *mappings); /* whether nothing can hold that stream up */
+    uint64_t bucket_full_us;                              /* when its limit on fills will have recovered */
+    TAILQ_HEAD(gs_page_queue, gs_block) pages;
+    LIST_HEAD(, gs_mapping) all;
+    gs_mapping *latest[GS_LAST_CLASS + 1];
+    gs_block *idle[GS_IDLE_LIMIT_BYTES / GS_PAGE_BYTES + 1]; /* oldest first */
+    uint32_t idle_count;
+    uint64_t held_bytes, needed_bytes, peak_needed_bytes;
+    uint64_t red_zone_bytes, guard_page_bytes; /* what those cost for the live objects */
+    _Atomic bool is_guarded;                   /* some launches are */
+    bool has_table;                            /* until then, the margin includes the table's share */
+} gs_mappings;
+
+/* Returns a block of at least this size with no objects, or NULL if the device has no room. Follow with
+ * gs_mapping_create. */
+gs_block *gs_block_obtain(gs_mappings *mappings, uint64_t size_bytes, bool is_shared);
+
+/* Maps the block `offset` bytes into a fresh region of the class. On failure, a block with no objects is released. */
+gs_mapping *gs_mapping_create(gs_mappings *mappings, gs_block *block, unsigned size_class, uint64_t offset);
+/* The object and its margins cover that part of the block. */
+void gs_mapping_add_object(gs_mappings *mappings, gs_mapping *mapping, uint64_t offset, uint64_t size_bytes);
+/* May release the mapping and its block. */
+void gs_mapping_remove_object(gs_mappings *mappings, gs_mapping *mapping);
+
+/* Returns NULL if nothing is mapped there. Takes time for each mapping. */
+gs_mapping *gs_mapping_at(const gs_mappings *mappings, uint64_t address);
+/* Returns whether there was a mapping with no objects at the address. */
+bool gs_mapping_drop_unused(gs_mappings *mappings, uint64_t address);
+
+/* Lets just these other devices use all present and future mappings, besides those that a graph's copies need. */
+bool gs_mappings_share(gs_mappings *mappings, uint64_t peer_devices);
+/* Releases the idle blocks. Returns whether there were any. */
+bool gs_mappings_trim(gs_mappings *mappings);
+/* For when the context is gone: releases everything, whatever objects remain. */
+void gs_mappings_release(gs_mappings *mappings);
+#endif

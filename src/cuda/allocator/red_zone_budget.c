@@ -1,0 +1,50 @@
+#include "cuda/allocator/red_zone_budget.h"
+
+#include "cuda/allocator/slots.h"
+#include "runtime/pattern.h"
+
+enum {
+    WIDE_BUDGET_BYTES = 512 << 10,
+    BUDGET_BYTES = 4 << 20,
+    NEEDED_PER_SPENT = 200,
+    GUARDED_FACTOR = 4,
+};
+
+static uint32_t share_of_page(uint64_t footprint)
+{
+    return (uint32_t)(GS_PAGE_BYTES / (GS_PAGE_BYTES / footprint));
+}
+
+/* An object costs its share of a page that is full of its like. Where slots have wide room, it also spoils some of the
+ * gaps between them. */
+static uint32_t cost_of(uint64_t size_bytes, uint64_t footprint, uint64_t width_bytes)
+{
+    uint32_t cost_bytes = share_of_page(footprint + 2 * width_bytes) - share_of_page(footprint);
+    bool spoils_gaps = width_bytes && gs_layout_in_slab(size_bytes).before_bytes > GS_GRANULE_BYTES;
+    return spoils_gaps && cost_bytes < footprint / 2 ? (uint32_t)footprint / 2 : cost_bytes;
+}
+
+static gs_margins of_width(uint64_t size_bytes, uint32_t width_bytes)
+{
+    uint64_t footprint = gs_round_up(size_bytes, GS_GRANULE_BYTES);
+    return (gs_margins){width_bytes, (uint32_t)(footprint - size_bytes) + width_bytes,
+                        cost_of(size_bytes, footprint, width_bytes)};
+}
+
+gs_margins gs_margins_in_page(uint64_t size_bytes, uint64_t spent_bytes, uint64_t needed_bytes, bool are_guarded)
+{
+    uint64_t budget_bytes = (BUDGET_BYTES + needed_bytes / NEEDED_PER_SPENT) * (are_guarded ? GUARDED_FACTOR : 1);
+    gs_margins margins = of_width(size_bytes, spent_bytes < WIDE_BUDGET_BYTES ? GS_ZONE_BYTES : GS_GRANULE_BYTES);
+    return spent_bytes + margins.cost_bytes <= budget_bytes ? margins : of_width(size_bytes, 0);
+}
+
+static uint32_t zone_in(uint64_t room_bytes)
+{
+    return room_bytes < GS_ZONE_BYTES ? (uint32_t)room_bytes : GS_ZONE_BYTES;
+}
+
+gs_margins gs_margins_alone(uint64_t size_bytes, uint64_t offset, uint64_t mapped_bytes)
+{
+    uint32_t cost_bytes = size_bytes <= GS_PAGE_BYTES / 2 ? GS_PAGE_BYTES : 0;
+    return (gs_margins){zone_in(offset), zone_in(mapped_bytes - offset - size_bytes), cost_bytes};
+}

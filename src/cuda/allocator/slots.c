@@ -1,0 +1,135 @@
+#include "cuda/allocator/slots.h"
+
+#include <pthread.h>
+#include <stdatomic.h>
+#include <time.h>
+#include <unistd.h>
+
+#include "base/hash.h"
+#include "base/map.h"
+#include "cuda/allocator/table.h"
+#include "cuda/driver/driver.h"
+
+enum {
+    SMALL_BYTES = 64 << 10,
+    SMALL_ROOM_AFTER_BYTES = 128,
+    /* Odd, so that every region gets its turn. Wide enough that a biased pointer seldom meets another object, and
+     * narrow enough that the GPU's page tables are shared, which takes a quarter off the cost of a mapping. */
+    REGION_STRIDE = 17,
+    /* Larger regions would still need a new page directory each. So while one object at a time comes and goes, they
+     * are taken from a run of neighbours, downwards: a biased pointer mostly points below its object. */
+    FIRST_RUN_CLASS = 23,
+    LAST_RUN_CLASS = 27,
+    RUN_REGIONS = 8,
+    RUN_STRIDE = 3,
+    CLAIM_ATTEMPTS = 40,
+};
+#define RANGE_BYTES (UINT64_C(1) << GS_CLASS_SHIFT)
+
+static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
+static _Atomic uint64_t reserved_classes;
+static uint64_t refused_classes;
+static uint64_t cursors[GS_LAST_CLASS + 1];
+static gs_map claimed_regions;
+
+static unsigned class_that_holds(uint64_t bytes)
+{
+    return 64 - (unsigned)__builtin_clzll(bytes - 1);
+}
+
+gs_layout gs_layout_in_slab(uint64_t size_bytes)
+{
+    uint64_t footprint = gs_round_up(size_bytes, GS_GRANULE_BYTES);
+    if (size_bytes > SMALL_BYTES)
+        return (gs_layout){class_that_holds(3 * footprint), footprint, footprint};
+    /* With at least three places in each slot, further slabs over the same page can fill most of it. */
+    return (gs_layout){class_that_holds(GS_GRANULE_BYTES + 2 * footprint + size_bytes + SMALL_ROOM_AFTER_BYTES),
+                       GS_GRANULE_BYTES, SMALL_ROOM_AFTER_BYTES};
+}
+
+gs_layout gs_layout_alone(uint64_t mapped_bytes)
+{
+    unsigned size_class = class_that_holds(3 * mapped_bytes);
+    uint64_t room = (UINT64_C(1) << size_class) - mapped_bytes;
+    uint64_t before = room / 2 / GS_PAGE_BYTES * GS_PAGE_BYTES;
+    return (gs_layout){size_class, before, room - before};
+}
+
+uint32_t gs_slab_slot(uint64_t slab_address, unsigned size_class, uint32_t turn)
+{
+    /* An odd stride visits every slot, and one near the golden ratio keeps any run of turns evenly spread. */
+    uint32_t slots = (uint32_t)GS_PAGE_BYTES >> size_class;
+    uint32_t stride = slots * 618 / 1000 | 1;
+    return (turn * stride + (uint32_t)gs_hash_word(slab_address)) % slots;
+}
+
+/* The driver ignores address hints for small ranges, so each class is reserved whole. */
+static bool reserve(unsigned size_class)
+{
+    uint64_t bit = UINT64_C(1) << size_class;
+    if ((reserved_classes | refused_classes) & bit)
+        return reserved_classes & bit;
+
+    CUdeviceptr wanted = size_class * RANGE_BYTES;
+    CUdeviceptr granted = 0;
+    CUresult result = gs_driver.cuMemAddressReserve(&granted, RANGE_BYTES, 0, wanted, 0);
+    if (result != CUDA_SUCCESS || granted != wanted) {
+        if (result == CUDA_SUCCESS)
+            gs_driver.cuMemAddressFree(granted, RANGE_BYTES);
+        refused_classes |= bit;
+        return false;
+    }
+    struct timespec now;
+    clock_gettime(CLOCK_REALTIME, &now);
+    cursors[size_class] = gs_hash_word((uint64_t)now.tv_nsec << 32 | (uint64_t)getpid());
+    reserved_classes |= bit;
+    return true;
+}
+
+static bool has_vacant_entries(uint64_t address, unsigned size_class, unsigned region_shift)
+{
+    uint32_t slots = 1U << (region_shift - size_class);
+    return 2 * gs_table_count_vacant(address, slots) >= slots;
+}
+
+static uint64_t next_region(unsigned size_class, bool may_adjoin)
+{
+    uint64_t *cursor = &cursors[size_class];
+    if (size_class < FIRST_RUN_CLASS || size_class > LAST_RUN_CLASS)
+        return *cursor += REGION_STRIDE;
+    *cursor = may_adjoin ? *cursor + 1 : gs_round_up(*cursor + 1, RUN_REGIONS);
+    return *cursor / RUN_REGIONS * RUN_STRIDE * RUN_REGIONS + RUN_REGIONS - 1 - *cursor % RUN_REGIONS;
+}
+
+static uint64_t claim(unsigned size_class, bool may_adjoin)
+{
+    unsigned shift = size_class > GS_PAGE_SHIFT ? size_class : GS_PAGE_SHIFT;
+    for (unsigned attempt = 0; attempt < CLAIM_ATTEMPTS; attempt++) {
+        uint64_t address =
+            size_class * RANGE_BYTES + (next_region(size_class, may_adjoin && !attempt) << shift) % RANGE_BYTES;
+        if (!gs_map_get(&claimed_regions, address) && has_vacant_entries(address, size_class, shift))
+            return gs_map_put(&claimed_regions, address, &claimed_regions) ? address : 0;
+    }
+    return 0;
+}
+
+uint64_t gs_region_claim(unsigned size_class, bool may_adjoin)
+{
+    pthread_mutex_lock(&lock);
+    uint64_t address = size_class <= GS_LAST_CLASS && reserve(size_class) ? claim(size_class, may_adjoin) : 0;
+    pthread_mutex_unlock(&lock);
+    return address;
+}
+
+void gs_region_release(uint64_t address)
+{
+    pthread_mutex_lock(&lock);
+    gs_map_remove(&claimed_regions, address);
+    pthread_mutex_unlock(&lock);
+}
+
+bool gs_is_tagged(uint64_t address)
+{
+    uint64_t size_class = address >> GS_CLASS_SHIFT;
+    return size_class <= GS_LAST_CLASS && reserved_classes >> size_class & 1;
+}

@@ -1,0 +1,72 @@
+/* modules.h: the modules and libraries that the program has loaded, and the kernel that each handle stands for.
+ * Thread-safe. As with the driver, nothing may use a module or its functions while it is being unloaded. */
+#ifndef GS_CUDA_CONTEXT_MODULES_H
+#define GS_CUDA_CONTEXT_MODULES_H
+#include <stdatomic.h>
+
+#include "base/map.h"
+#include "binary/image.h"
+#include "cuda/driver/driver.h"
+
+typedef struct {
+    unsigned count;
+    const CUjit_option *names;
+    void *const *values;
+} gs_jit_options;
+
+typedef struct {
+    void *handle; /* a CUlibrary or a CUmodule */
+    bool is_library;
+    CUcontext context; /* NULL for a library */
+    uint64_t serial;
+    gs_image image; /* empty if it could not be kept; then `problem` says why */
+    bool owns_image;
+    gs_problem *problem;
+    uint64_t loaded_from;   /* the address that the program gave the driver, or 0 */
+    atomic_bool is_vendors; /* NVIDIA's own: known at once for a shared library, and to sources.h for a static one */
+    bool origin_is_known, was_searched, is_sanitized; /* these belong to sources.c */
+    int optimisation_level;                           /* -1: not given */
+    unsigned max_registers;
+    bool bypasses_l1;
+    atomic_uint capability_without_ptx; /* spares a search for each of a closed library's kernels */
+    gs_map functions;                   /* by the hash of their names */
+} gs_module;
+
+enum { GS_REMEMBERED_SETTINGS = 8 };
+
+typedef struct {
+    gs_module *module;
+    atomic_uint settings_version;                           /* goes up when the program may have changed an attribute */
+    _Atomic uint64_t last_settings[GS_REMEMBERED_SETTINGS]; /* by attribute: a hash of the call that set it */
+    _Atomic uint64_t set_attributes;                        /* a bit for each that the program has ever set */
+    _Atomic CUfunc_cache cache_config;
+    atomic_bool gap_is_sent, original_has_run;
+    _Atomic(const struct gs_signature *) signature; /* guard/signatures.c keeps it here */
+    char name[];
+} gs_function;
+
+/* Call these after the driver has accepted the image or the file. */
+void gs_modules_add_image(void *handle, bool is_library, const void *image, gs_jit_options options);
+void gs_modules_add_file(void *handle, bool is_library, const char *path, gs_jit_options options);
+/* With no `problem`, the module is NVIDIA's own. */
+void gs_modules_add_without_image(CUmodule handle, const char *problem);
+bool gs_modules_know(const void *handle);
+/* A library's module in the current context stands for the library. */
+void gs_modules_add_view(CUmodule view, CUlibrary library);
+/* The handle of the library that the module stands for, or else the module's own. */
+const void *gs_modules_owner(CUmodule handle);
+
+/* Finds a variable in the current context. */
+bool gs_module_variable(const gs_module *module, const char *name, CUdeviceptr *address, size_t *size_bytes);
+
+/* `handle` is a CUkernel if `container` is a CUlibrary, and a CUfunction of the current context if it is a CUmodule. */
+void gs_modules_add_function(void *handle, void *container, const char *name);
+void gs_modules_add_instance(CUfunction instance, CUkernel kernel);
+/* Returns NULL for a handle that gpusan did not see being made. */
+gs_function *gs_modules_find_function(const void *handle, bool *is_kernel);
+
+/* Forgets the module's handles and hands it over, or returns NULL if it is unknown. */
+gs_module *gs_modules_detach(const void *handle);
+void gs_module_release(gs_module *module);
+void gs_modules_drop_context(CUcontext context);
+#endif

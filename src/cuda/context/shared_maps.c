@@ -1,0 +1,112 @@
+#include "cuda/context/shared_maps.h"
+
+#include <pthread.h>
+#include <stdlib.h>
+#include <sys/mman.h>
+
+#include "cuda/objects/objects.h"
+#include "runtime/send_error.h"
+
+/* The first is room for about 4,000 objects, and the last for two million. Only what is in use takes memory. */
+enum { FIRST_BYTES = 256 << 10, MOST_BYTES = 128 << 20 };
+
+typedef struct {
+    gs_live_map map;
+    CUcontext context;
+    CUdeviceptr address;
+} shared_map;
+
+static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
+static shared_map *maps[GS_MAX_CONTEXTS];
+
+/* Kernels have the address already, so the new part must follow the old on the device too. */
+static bool share_more(shared_map *shared, size_t *capacity_bytes)
+{
+    size_t old_bytes = *capacity_bytes;
+    size_t more_bytes = old_bytes ? old_bytes : FIRST_BYTES;
+    char *more = (char *)shared->map.words + old_bytes;
+    CUdeviceptr address = 0;
+    if (old_bytes == MOST_BYTES || gs_driver.cuMemHostRegister_v2(more, more_bytes, CU_MEMHOSTREGISTER_DEVICEMAP))
+        return false;
+    if (gs_driver.cuMemHostGetDevicePointer_v2(&address, more, 0) ||
+        (old_bytes && address != shared->address + old_bytes)) {
+        gs_driver.cuMemHostUnregister(more);
+        return false;
+    }
+    shared->address = address - old_bytes;
+    *capacity_bytes += more_bytes;
+    return true;
+}
+
+static void grow(shared_map *shared)
+{
+    static atomic_bool gap_is_sent;
+    size_t capacity_bytes = shared->map.capacity_bytes;
+    gs_errand errand = gs_errand_begin(shared->context);
+    bool is_whole = false;
+    while (!is_whole && share_more(shared, &capacity_bytes))
+        is_whole = gs_objects_fill_map(&shared->map, capacity_bytes);
+    gs_errand_end(errand);
+    if (!is_whole && shared->address && !gs_objects_fill_map(&shared->map, capacity_bytes))
+        gs_notify_gap_once(&gap_is_sent,
+                           (gs_gap_event){.reason = "there are too many objects to tell whether an access "
+                                                    "that leaves its own lands in another",
+                                          .way = GS_WAY_CHECKED});
+}
+
+static void release(shared_map *shared)
+{
+    gs_objects_leave_map(&shared->map);
+    gs_live_map_release(&shared->map);
+    munmap(shared->map.words, MOST_BYTES);
+    free(shared);
+}
+
+static shared_map *make(const gs_context *context)
+{
+    shared_map *shared = calloc(1, sizeof *shared);
+    void *words = mmap(NULL, MOST_BYTES, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE, -1, 0);
+    if (!shared || words == MAP_FAILED) {
+        free(shared);
+        munmap(words, MOST_BYTES);
+        return NULL;
+    }
+    shared->map.words = words;
+    shared->context = context->handle;
+    grow(shared);
+    if (shared->address)
+        return shared;
+    release(shared);
+    return NULL;
+}
+
+uint64_t gs_shared_map_of(const gs_context *context)
+{
+    pthread_mutex_lock(&lock);
+    shared_map **shared = &maps[context->index];
+    if (!*shared)
+        *shared = make(context);
+    uint64_t address = *shared ? (*shared)->address : 0;
+    pthread_mutex_unlock(&lock);
+    return address;
+}
+
+void gs_shared_maps_grow(void)
+{
+    if (!gs_objects_crowd_maps())
+        return;
+    pthread_mutex_lock(&lock);
+    for (size_t i = 0; i < GS_MAX_CONTEXTS; i++)
+        if (maps[i] && maps[i]->map.wants_room)
+            grow(maps[i]);
+    pthread_mutex_unlock(&lock);
+}
+
+void gs_shared_map_drop(const gs_context *context)
+{
+    pthread_mutex_lock(&lock);
+    if (maps[context->index])
+        release(maps[context->index]);
+    maps[context->index] = NULL;
+    pthread_mutex_unlock(&lock);
+}

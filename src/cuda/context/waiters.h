@@ -1,0 +1,73 @@
+/* waiters.h: queued work that may not end until the program does something more: a kernel that polls, a kernel whose
+ * code gpusan cannot read, a host function, or a stream's wait for a value. Thread-safe; the context must be current.
+ *
+ * Such a waiter deadlocks if gpusan waits for the device, as it does when it loads a module or changes the stack limit.
+ * It also deadlocks if the kernel that it waits for does not fit beside it. */
+#ifndef GS_CUDA_CONTEXT_WAITERS_H
+#define GS_CUDA_CONTEXT_WAITERS_H
+#include "cuda/context/context.h"
+
+typedef enum { GS_WAITER_OPAQUE, GS_WAITER_POLLING, GS_WAITER_STREAM_WAIT, GS_WAITER_KINDS } gs_waiter_kind;
+
+typedef struct {
+    gs_waiter_kind kind;
+    uint32_t blocks;        /* from gs_waiter_blocks */
+    bool may_wait_for_host; /* there is a sign of that */
+    bool is_register_bound; /* it is known to poll, and can use up a multiprocessor's registers before its threads */
+    CUcontext home;         /* its stream's context, if that is a green one, another one, or not current; or NULL */
+} gs_waiter;
+
+/* The grid's blocks, or 0 if they cannot all be resident with a thread to spare, so that no kernel can join them. */
+uint32_t gs_waiter_blocks(const gs_device *device, uint64_t blocks, uint64_t threads_per_block);
+/* Whether so many blocks may leave too few multiprocessors empty. */
+bool gs_blocks_crowd(const gs_device *device, uint64_t blocks);
+bool gs_is_register_bound(const gs_device *device, uint32_t registers_per_thread);
+
+/* These two go around the call that queues a waiter, outside any capture. The second also takes NULL. */
+typedef struct gs_waiter_queue gs_waiter_queue;
+gs_waiter_queue *gs_waiter_begin(gs_context *context, CUstream stream, gs_waiter waiter);
+void gs_waiter_end(gs_waiter_queue *queue);
+
+/* How long to give waiters. Most of them, such as scans, end by themselves; one that runs on is taken to be waiting. */
+typedef enum {
+    GS_WAIT_NEVER,
+    GS_WAIT_BRIEFLY,
+    /* For when the program's own call holds up later kernels, as a kernel's lazy load does. Then only the host could
+     * end a wait, so this is brief only for waiters that show a sign of that. */
+    GS_WAIT_LONG,
+} gs_patience;
+
+/* These two go around calls that wait for the device, and may nest. The first returns false if a waiter has not ended.
+ * Otherwise no thread can queue one until the second. */
+bool gs_waiters_exclude(gs_context *context, gs_patience patience);
+void gs_waiters_admit(gs_context *context);
+/* Both at once. */
+bool gs_waiters_have_ended(gs_context *context, gs_patience patience);
+/* For what a kernel's first launch loads. The original may have been loaded unseen, which matters if it could be the
+ * producer for another stream. */
+gs_patience gs_waiters_first_patience(gs_context *context, CUstream stream);
+/* Whether the context has a waiter now. It need not be current. */
+bool gs_waiters_exist(gs_context *context, bool *may_wait_for_host);
+/* Grows each time that patience runs out. */
+uint64_t gs_waiters_timeouts(const gs_context *context);
+
+/* What a launch may find when it starts. */
+typedef enum {
+    GS_ROOM_AMPLE,
+    GS_ROOM_UNKNOWN, /* its stream is held up, so waiters that are launched later can start first */
+    GS_ROOM_SCARCE,  /* waiters of other streams may have left just what the original needs */
+    GS_ROOM_SCARCE_IN_REGISTERS,
+} gs_room;
+gs_room gs_waiters_room(gs_context *context, CUstream stream);
+
+/* Follows the launch of a twin that takes more room than its original. A kernel that polls and crowds the device first
+ * lets those of other streams end, since it could be waiting for one that has not started. Room then stays scarce. */
+void gs_waiters_note_large_twin(gs_context *context, CUstream stream);
+
+/* Must come before a stream is destroyed or captured, after which it cannot be queried. Needs no current context. */
+void gs_waiters_release_stream(CUstream stream);
+/* Must come before a green context is destroyed. Needs no current context. */
+void gs_waiters_drop_green_context(CUcontext handle);
+/* For when the context is gone. */
+void gs_waiters_drop_context(const gs_context *context);
+#endif

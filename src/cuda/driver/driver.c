@@ -1,0 +1,132 @@
+#include "cuda/driver/driver.h"
+
+#include <dlfcn.h>
+#include <errno.h>
+#include <pthread.h>
+#include <stdatomic.h>
+
+static CUresult unsupported(void)
+{
+    return CUDA_ERROR_NOT_SUPPORTED;
+}
+
+#define GS_HOOK(name, version) GS_CALL(name)
+
+gs_driver_calls gs_driver = {
+#define GS_CALL(name) .name = (__typeof__(name) *)(gs_any_function)unsupported,
+#include "cuda/driver/calls.def"
+#undef GS_CALL
+};
+
+bool gs_driver_provides(gs_any_function member)
+{
+    return member != (gs_any_function)unsupported;
+}
+
+static gs_any_function find(void *library, const char *name)
+{
+    void *address = gs_real_dlsym()(library, name);
+    return address ? (gs_any_function)address : (gs_any_function)unsupported;
+}
+
+bool gs_driver_open(void)
+{
+    static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
+    static atomic_bool is_open;
+    if (is_open)
+        return true;
+
+    int saved_errno = errno;
+    void *library = dlopen("libcuda.so.1", RTLD_LAZY | RTLD_NOLOAD);
+    if (library) {
+        /* Outside our lock, since a thread that holds the loader's lock may be waiting for ours. */
+        gs_driver_calls calls = {
+#define GS_CALL(name) .name = (__typeof__(name) *)find(library, #name),
+#include "cuda/driver/calls.def"
+#undef GS_CALL
+        };
+        pthread_mutex_lock(&lock);
+        if (!is_open)
+            gs_driver = calls;
+        is_open = true;
+        pthread_mutex_unlock(&lock);
+    }
+    (void)dlerror();
+    errno = saved_errno;
+    return library != NULL;
+}
+
+gs_errand gs_errand_begin(CUcontext context)
+{
+    gs_errand errand = {.mode = CU_STREAM_CAPTURE_MODE_RELAXED, .saved_errno = errno};
+    CUcontext current = NULL;
+    if (context && gs_driver.cuCtxGetCurrent(&current) == CUDA_SUCCESS && current != context)
+        errand.pushed = gs_driver.cuCtxPushCurrent_v2(context) == CUDA_SUCCESS;
+    gs_driver.cuThreadExchangeStreamCaptureMode(&errand.mode);
+    return errand;
+}
+
+void gs_errand_end(gs_errand errand)
+{
+    CUcontext popped;
+    gs_driver.cuThreadExchangeStreamCaptureMode(&errand.mode);
+    if (errand.pushed)
+        gs_driver.cuCtxPopCurrent_v2(&popped);
+    errno = errand.saved_errno;
+}
+
+static CUresult await(CUstream stream, CUevent event, unsigned limit_ms)
+{
+    for (uint64_t start_us = gs_now_us();;) {
+        CUresult result = event ? gs_driver.cuEventQuery(event) : gs_driver.cuStreamQuery(stream);
+        if (result != CUDA_ERROR_NOT_READY || !gs_keep_waiting(start_us, limit_ms))
+            return result;
+    }
+}
+
+CUresult gs_driver_await_stream(CUstream stream, unsigned limit_ms)
+{
+    return await(stream, NULL, limit_ms);
+}
+
+CUresult gs_driver_await_event(CUevent event, unsigned limit_ms)
+{
+    return await(NULL, event, limit_ms);
+}
+
+uint32_t gs_device_attribute(CUdevice device, CUdevice_attribute attribute)
+{
+    int value = 0;
+    gs_driver.cuDeviceGetAttribute(&value, attribute, device);
+    return (uint32_t)value;
+}
+
+bool gs_driver_knows(uint64_t address)
+{
+    /* The plural call does not fail on an unknown address, so it leaves nothing in the driver's error log. */
+    CUpointer_attribute attribute = CU_POINTER_ATTRIBUTE_MEMORY_TYPE;
+    unsigned type = 0;
+    void *answer = &type;
+    return gs_driver.cuPointerGetAttributes(1, &attribute, &answer, address) != CUDA_SUCCESS || type != 0;
+}
+
+CUresult gs_driver_refuses_memory_calls(void)
+{
+    return gs_driver.cuMemFree_v2(0);
+}
+
+atomic_bool gs_captures_may_exist;
+
+bool gs_driver_is_capturing(CUstream stream)
+{
+    CUstreamCaptureStatus status;
+    return gs_driver.cuStreamIsCapturing(stream, &status) != CUDA_SUCCESS || status != CU_STREAM_CAPTURE_STATUS_NONE;
+}
+
+const char *gs_driver_argument_buffer(void *const *extra)
+{
+    for (; extra && extra[0] != CU_LAUNCH_PARAM_END; extra += 2)
+        if (extra[0] == CU_LAUNCH_PARAM_BUFFER_POINTER)
+            return extra[1];
+    return NULL;
+}

@@ -1,0 +1,75 @@
+/* driver.h: the real CUDA driver, which is found at run time and never linked. Thread-safe. */
+#ifndef GS_CUDA_DRIVER_DRIVER_H
+#define GS_CUDA_DRIVER_DRIVER_H
+#include <cuda.h>
+#include <stdatomic.h>
+#include <stdbool.h>
+#include <stdint.h>
+
+#include "cuda/driver/newer_calls.h"
+#include "runtime/clock.h"
+#include "runtime/symbols.h"
+
+typedef struct {
+#define GS_CALL(name) __typeof__(name) *(name);
+#define GS_HOOK(name, version) GS_CALL(name)
+#include "cuda/driver/calls.def"
+#undef GS_HOOK
+#undef GS_CALL
+} gs_driver_calls;
+
+/* Every member can always be called: one that the driver lacks returns CUDA_ERROR_NOT_SUPPORTED. */
+extern gs_driver_calls gs_driver;
+
+bool gs_driver_provides(gs_any_function member);
+
+/* Fills in gs_driver if the program has loaded the driver. Never loads it. */
+bool gs_driver_open(void);
+
+/* gpusan's own driver calls go between these two, so that they run in `context` (NULL: the current one), cannot
+ * invalidate a stream capture, and leave errno alone. */
+typedef struct {
+    CUstreamCaptureMode mode;
+    bool pushed;
+    int saved_errno;
+} gs_errand;
+gs_errand gs_errand_begin(CUcontext context);
+void gs_errand_end(gs_errand errand);
+
+/* These return CUDA_ERROR_NOT_READY if the work is not done in time. */
+CUresult gs_driver_await_stream(CUstream stream, unsigned limit_ms);
+CUresult gs_driver_await_event(CUevent event, unsigned limit_ms);
+
+/* Returns 0 if the driver does not know the attribute. */
+uint32_t gs_device_attribute(CUdevice device, CUdevice_attribute attribute);
+
+/* Whether the address lies in memory that the driver allocated or registered. */
+bool gs_driver_knows(uint64_t address);
+/* The error with which allocating and freeing must fail just now, as during a capture that forbids them. */
+CUresult gs_driver_refuses_memory_calls(void);
+/* True too if that cannot be told. */
+bool gs_driver_is_capturing(CUstream stream);
+/* Set before the program begins its first capture. Until then, a launch need not ask. */
+extern atomic_bool gs_captures_may_exist;
+
+/* The packed arguments in a launch's `extra`, which the driver has accepted, or NULL. */
+const char *gs_driver_argument_buffer(void *const *extra);
+
+static inline bool gs_driver_is_access_fault(CUresult result)
+{
+    return result == CUDA_ERROR_ILLEGAL_ADDRESS || result == CUDA_ERROR_INVALID_ADDRESS_SPACE ||
+           result == CUDA_ERROR_MISALIGNED_ADDRESS;
+}
+
+/* Such a handle means another stream in each context. */
+static inline bool gs_is_default_stream(CUstream stream)
+{
+    return !stream || stream == CU_STREAM_LEGACY || stream == CU_STREAM_PER_THREAD;
+}
+
+/* Spells out what the null stream means in a call's per-thread variant. */
+static inline CUstream gs_per_thread(CUstream stream)
+{
+    return stream ? stream : CU_STREAM_PER_THREAD;
+}
+#endif

@@ -1,0 +1,28 @@
+#include "cuda/driver/failures.h"
+
+#include <stdio.h>
+#include <string.h>
+
+#include "runtime/send_error.h"
+
+enum { MAX_CALL_NAME_BYTES = 64 };
+
+/* "Not ready" is an answer, a fault of the GPU has a report of its own, and destructors run after the driver's end. */
+static bool is_failure(CUresult result)
+{
+    return result != CUDA_SUCCESS && result != CUDA_ERROR_NOT_READY && result != CUDA_ERROR_ILLEGAL_ADDRESS &&
+           result != CUDA_ERROR_INVALID_ADDRESS_SPACE && result != CUDA_ERROR_MISALIGNED_ADDRESS &&
+           result != CUDA_ERROR_DEINITIALIZED;
+}
+
+CUresult gs_outcome_of(const char *call, CUresult result)
+{
+    if (!gs_is_failure_to_tell(is_failure(result)))
+        return result;
+    char plain_call[MAX_CALL_NAME_BYTES];
+    (void)snprintf(plain_call, sizeof plain_call, "%.*s", (int)strcspn(call, "_"), call);
+    const char *name = NULL;
+    gs_driver.cuGetErrorName(result, &name);
+    gs_tell_failure((gs_error_event){.call = plain_call}, (int)result, name);
+    return result;
+}

@@ -1,0 +1,338 @@
+#include "cuda/faults/faults.h"
+
+#include <pthread.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/mman.h>
+
+#include "base/map.h"
+#include "cuda/context/shared_maps.h"
+#include "cuda/faults/device_findings.h"
+#include "cuda/faults/samples.h"
+#include "cuda/faults/watchpoints.h"
+#include "cuda/guard/guard.h"
+#include "cuda/objects/notify.h"
+
+enum { MAILBOX_BYTES = GS_MAILBOX_RECORDS * sizeof(gs_fault_record) };
+
+typedef struct {
+    _Atomic(gs_fault_record *) records; /* never unmapped, so that it can be read at any time */
+    CUdeviceptr device_address;         /* 0 until the context has a twin */
+    CUdeviceptr usage;
+    _Atomic uint32_t tail;
+} mailbox;
+
+typedef struct {
+    gs_context *context;
+    const char *kernel;
+    const gs_plan *plan;
+    const gs_bounds *variables; /* by input */
+    CUdeviceptr hits;
+} enrolment;
+
+/* A fault that was reported with a count of 1, and whose place is silent until it is settled. */
+typedef struct unsettled {
+    const enrolment *twin;
+    uint32_t counter;
+    gs_fault_report report;
+    struct unsettled *next;
+} unsettled;
+
+/* The first lock is never held across a driver call, so that the watcher can report while the driver hangs. */
+static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
+static pthread_mutex_t driver_work_lock = PTHREAD_MUTEX_INITIALIZER;
+static mailbox mailboxes[GS_MAX_CONTEXTS];
+static atomic_uint mailbox_count;
+static gs_map enrolments; /* by twin_id */
+static uint32_t last_twin_id;
+static _Atomic(unsettled *) unsettled_faults;
+
+static bool open_mailbox(gs_context *context)
+{
+    mailbox *box = &mailboxes[context->index];
+    if (box->device_address)
+        return true;
+    if (!box->records) {
+        void *records = mmap(NULL, MAILBOX_BYTES, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+        if (records == MAP_FAILED)
+            return false;
+        box->records = records;
+    }
+    if (mailbox_count <= context->index)
+        mailbox_count = context->index + 1;
+    /* Scratch is aligned only to a word. */
+    size_t usage_bytes = GS_USAGE_SLOTS * sizeof(gs_usage);
+    box->usage = gs_context_take_scratch(context, usage_bytes + sizeof(uint64_t)) + sizeof(uint32_t);
+    box->usage &= -sizeof(uint64_t);
+    CUresult result = gs_driver.cuMemHostRegister_v2(box->records, MAILBOX_BYTES, CU_MEMHOSTREGISTER_DEVICEMAP);
+    return (result == CUDA_SUCCESS || result == CUDA_ERROR_HOST_MEMORY_ALREADY_REGISTERED) && box->usage &&
+           gs_context_zero(context, context->scratch, GS_MAILBOX_HEAD_END) &&
+           gs_context_zero(context, box->usage, usage_bytes) &&
+           gs_driver.cuMemHostGetDevicePointer_v2(&box->device_address, box->records, 0) == CUDA_SUCCESS;
+}
+
+/* Returns the new twin_id, or 0. */
+static uint32_t add_enrolment(enrolment value)
+{
+    enrolment *twin = malloc(sizeof *twin);
+    if (!twin)
+        return 0;
+    *twin = value;
+    pthread_mutex_lock(&lock);
+    uint32_t id = gs_map_put(&enrolments, last_twin_id + 1, twin) ? ++last_twin_id : 0;
+    pthread_mutex_unlock(&lock);
+    if (!id)
+        free(twin);
+    return id;
+}
+
+static void release_hits(const gs_context *context, CUdeviceptr hits)
+{
+    if (!context || gs_context_owns_scratch(context, hits))
+        return;
+    gs_errand errand = gs_errand_begin(context->handle);
+    gs_driver.cuMemFree_v2(hits);
+    gs_errand_end(errand);
+}
+
+bool gs_faults_enrol(gs_context *context, const char *kernel, const gs_plan *plan, const gs_bounds *variables,
+                     gs_launch_header *header)
+{
+    pthread_mutex_lock(&driver_work_lock);
+    bool is_open = open_mailbox(context);
+    pthread_mutex_unlock(&driver_work_lock);
+    size_t hits_bytes = (plan->counter_count + plan->sites.count + 1) * sizeof(uint32_t);
+    uint64_t live_map = is_open ? gs_shared_map_of(context) : 0;
+    CUdeviceptr hits = gs_context_take_scratch(context, hits_bytes);
+    if (!live_map || (!hits && gs_driver.cuMemAlloc_v2(&hits, hits_bytes) != CUDA_SUCCESS))
+        return false;
+
+    uint32_t id = gs_context_zero(context, hits, hits_bytes)
+                      ? add_enrolment((enrolment){context, kernel, plan, variables, hits})
+                      : 0;
+    if (!id) {
+        release_hits(context, hits);
+        return false;
+    }
+    *header = (gs_launch_header){.sink = context->scratch,
+                                 .mailbox = mailboxes[context->index].device_address,
+                                 .mailbox_head = context->scratch + GS_SINK_BYTES,
+                                 .hits = hits,
+                                 .live_map = live_map,
+                                 .usage = mailboxes[context->index].usage,
+                                 .twin_id = id};
+    return true;
+}
+
+static const char *variable_at(const enrolment *twin, uint64_t address)
+{
+    for (size_t i = 0; address && i < twin->plan->inputs.count; i++)
+        if (address - twin->variables[i].base < twin->variables[i].size_bytes)
+            return twin->plan->inputs.items[i].variable;
+    return NULL;
+}
+
+static void report_fault(const enrolment *twin, const gs_fault_record *record)
+{
+    gs_fault_report report = {twin->plan, record->launch_serial, .launched = record->launch_tag};
+    if (record->counter >= twin->plan->counter_count || !gs_plan_explain(twin->plan, record, &report.fault))
+        return;
+    if (report.fault.cause == GS_CAUSE_TOO_DEEP) {
+        gs_notify_gap(
+            (gs_gap_event){.subject = twin->kernel,
+                           .reason = "its recursion went deeper than checks have stack for, and ran on unchecked",
+                           .way = GS_WAY_CHECKED});
+        return;
+    }
+    report.finding = gs_finding_of_any(&report.fault);
+    gs_error_event *error = &report.finding.error;
+    error->kernel = twin->kernel;
+    error->has_thread = true;
+    error->hit.name = variable_at(twin, report.fault.hit.address);
+    memcpy(error->block, record->block, sizeof record->block);
+    memcpy(error->thread, record->thread, sizeof record->thread);
+    if (report.fault.hit.address && !gs_samples_judge(&report))
+        return;
+    gs_send_fault_report(&report);
+
+    unsettled *entry = report.fault.hit.is_sample ? NULL : malloc(sizeof *entry);
+    if (entry) {
+        *entry = (unsettled){twin, record->counter, report, unsettled_faults};
+        unsettled_faults = entry;
+    }
+}
+
+static void report(const gs_fault_record *record)
+{
+    const enrolment *twin = gs_map_get(&enrolments, record->twin_id);
+    if (twin && record->site == GS_USE_NOTICE) {
+        gs_samples_refute(record->launch_serial, record->flags);
+        if (record->tag)
+            gs_watch_note_accesses((gs_watch){record->launch_serial, record->tag}, twin->kernel, twin->plan);
+    } else if (twin) {
+        report_fault(twin, record);
+    }
+}
+
+/* 1 if the next record has arrived, more if a later one has overwritten it, and less if there is none. */
+static int32_t lead_of(const mailbox *box)
+{
+    const gs_fault_record *records = box->records;
+    uint32_t tail = box->tail;
+    return records ? (int32_t)(__atomic_load_n(&records[tail % GS_MAILBOX_RECORDS].sequence, __ATOMIC_ACQUIRE) - tail)
+                   : 0;
+}
+
+static void drain(mailbox *box)
+{
+    static atomic_bool gap_is_sent;
+    /* The tail moves last, so that a thread which finds the mailbox empty knows that all is sent. */
+    for (int32_t lead; (lead = lead_of(box)) > 0; box->tail++) {
+        gs_fault_record record = box->records[box->tail % GS_MAILBOX_RECORDS];
+        if (lead == 1)
+            report(&record);
+        else
+            gs_notify_gap_once(&gap_is_sent, (gs_gap_event){.reason = "more places failed at once than can be recorded",
+                                                            .way = GS_WAY_CHECKED});
+    }
+}
+
+void gs_faults_drain(void)
+{
+    gs_shared_maps_grow();
+    for (unsigned i = 0; i < mailbox_count; i++) {
+        if (lead_of(&mailboxes[i]) > 0) {
+            pthread_mutex_lock(&lock);
+            drain(&mailboxes[i]);
+            pthread_mutex_unlock(&lock);
+        }
+    }
+}
+
+static void settle(unsettled *fault)
+{
+    gs_context *context = fault->twin->context;
+    if (context->is_gone)
+        return;
+    CUdeviceptr word = fault->twin->hits + fault->counter * sizeof(uint32_t);
+    uint32_t hits = 0;
+    gs_errand errand = gs_errand_begin(context->handle);
+    if (gs_driver.cuMemcpyDtoHAsync_v2(&hits, word, sizeof hits, context->stream) == CUDA_SUCCESS)
+        gs_context_zero(context, word, sizeof hits);
+    gs_errand_end(errand);
+    if (hits > 1) {
+        fault->report.finding.error.count = hits - 1;
+        gs_send_fault_report(&fault->report);
+    }
+}
+
+/* Needs driver_work_lock, which keeps the faults' twins enrolled. */
+static void settle_all(void)
+{
+    pthread_mutex_lock(&lock);
+    unsettled *faults = atomic_exchange(&unsettled_faults, NULL);
+    pthread_mutex_unlock(&lock);
+    while (faults) {
+        unsettled *next = faults->next;
+        settle(faults);
+        free(faults);
+        faults = next;
+    }
+}
+
+void gs_faults_settle(void)
+{
+    gs_faults_drain();
+    gs_samples_accept();
+    if (!unsettled_faults)
+        return;
+    pthread_mutex_lock(&driver_work_lock);
+    settle_all();
+    pthread_mutex_unlock(&driver_work_lock);
+}
+
+void gs_faults_withdraw(gs_context *context, const gs_launch_header *header)
+{
+    gs_faults_drain();
+    pthread_mutex_lock(&driver_work_lock);
+    pthread_mutex_lock(&lock);
+    enrolment *twin = gs_map_remove(&enrolments, header->twin_id);
+    pthread_mutex_unlock(&lock);
+    if (twin)
+        gs_samples_forget(twin->plan);
+    settle_all();
+    pthread_mutex_unlock(&driver_work_lock);
+    free(twin);
+    release_hits(context, header->hits);
+}
+
+/* A fault that killed the context happened where there was no check, so nothing else will speak of it. */
+static void report_fatal_fault(const char *call, gs_error_kind kind)
+{
+    CUcontext handle = NULL;
+    gs_driver.cuCtxGetCurrent(&handle);
+    gs_context *context = gs_context_find(handle);
+    static atomic_bool reported_without_context;
+    if (!atomic_exchange(context ? &context->has_faulted : &reported_without_context, true))
+        gs_guard_report_fault(context, (gs_error_event){.kind = kind, .count = 1, .call = call});
+}
+
+/* A trap can kill a thread between claiming a record and finishing it, which would hide all later ones. */
+static void skip_unfinished_records(mailbox *box)
+{
+    pthread_mutex_lock(&lock);
+    drain(box);
+    for (uint32_t ahead = 1; box->records && ahead < GS_MAILBOX_RECORDS; ahead++) {
+        uint32_t number = box->tail + ahead;
+        if (box->records[number % GS_MAILBOX_RECORDS].sequence == number + 1) {
+            box->tail = number;
+            drain(box);
+            ahead = 0;
+        }
+    }
+    pthread_mutex_unlock(&lock);
+}
+
+static bool has_killed_kernels(CUresult result)
+{
+    return result == CUDA_ERROR_ILLEGAL_ADDRESS || result == CUDA_ERROR_MISALIGNED_ADDRESS ||
+           result == CUDA_ERROR_ASSERT || result == CUDA_ERROR_LAUNCH_FAILED ||
+           result == CUDA_ERROR_ILLEGAL_INSTRUCTION;
+}
+
+CUresult gs_faults_after_wait(const char *call, CUresult result)
+{
+    if (has_killed_kernels(result)) {
+        const gs_context *context = gs_context_current();
+        if (context)
+            skip_unfinished_records(&mailboxes[context->index]);
+    }
+    gs_faults_settle();
+    if (gs_driver_is_access_fault(result))
+        report_fatal_fault(call, result == CUDA_ERROR_MISALIGNED_ADDRESS ? GS_MISALIGNED : GS_WILD_ACCESS);
+    return result;
+}
+
+void gs_faults_before_end(gs_context *context, const char *call)
+{
+    gs_errand errand = gs_errand_begin(context->handle);
+    CUresult result = gs_faults_after_wait(call, gs_context_await_launches(context));
+    gs_guard_before_end(context, result == CUDA_SUCCESS);
+    if (result == CUDA_ERROR_NOT_READY)
+        gs_notify_gap((gs_gap_event){.reason = "kernels were still running when the process or its context ended",
+                                     .advice = "call cudaDeviceSynchronize first",
+                                     .way = GS_WAY_CHECKED});
+    gs_errand_end(errand);
+}
+
+void gs_faults_drop_context(const gs_context *context)
+{
+    mailbox *box = &mailboxes[context->index];
+    pthread_mutex_lock(&lock);
+    if (box->records)
+        memset(box->records, 0, MAILBOX_BYTES);
+    box->device_address = 0;
+    box->tail = 0;
+    pthread_mutex_unlock(&lock);
+    gs_shared_map_drop(context);
+}

@@ -1,0 +1,26 @@
+/* faults.h: carries what twins write in each context's mailbox (see abi.h) to the report. Thread-safe. */
+#ifndef GS_CUDA_FAULTS_FAULTS_H
+#define GS_CUDA_FAULTS_FAULTS_H
+#include "cuda/context/context.h"
+#include "plan/plan.h"
+
+/* Prepares the current context for a twin's reports, and fills in the header's sink, mailbox, mailbox_head, hits and
+ * twin_id. The name and the plan are borrowed until the twin is withdrawn. */
+bool gs_faults_enrol(gs_context *context, const char *kernel, const gs_plan *plan, const gs_bounds *variables,
+                     gs_launch_header *header);
+/* Reports the twin's last faults, and forgets it. `context` is NULL if it is gone. */
+void gs_faults_withdraw(gs_context *context, const gs_launch_header *header);
+
+/* Reports the first fault at each place. Makes no driver call, and only one read a context if there is none. */
+void gs_faults_drain(void);
+/* Also reports how many more threads failed at those places, and lets the places report again. */
+void gs_faults_settle(void);
+/* Follows any call that waits for the GPU or asks about its progress. Returns `result`. */
+CUresult gs_faults_after_wait(const char *call, CUresult result);
+
+/* Gives the last kernels a few seconds to finish, before `call` ends them. */
+void gs_faults_before_end(gs_context *context, const char *call);
+
+/* For when the context is gone, and its twins are withdrawn. */
+void gs_faults_drop_context(const gs_context *context);
+#endif

@@ -1,0 +1,98 @@
+#include "cuda/faults/findings.h"
+
+#include "cuda/allocator/slots.h"
+#include "cuda/bounds/arguments.h"
+#include "cuda/objects/suballocations.h"
+
+static void describe_object(gs_error_event *error, const gs_fault *fault)
+{
+    error->has_object = fault->has_bounds;
+    error->object.has_size = fault->has_bounds;
+    error->object.size_bytes = fault->bounds.size_bytes;
+    error->object.name = fault->variable;
+    error->has_offset = fault->has_offset;
+    error->offset = fault->offset;
+}
+
+/* Bounds may span several objects. Then the one that the pointer lies in is the best guess. */
+static bool find_object(const gs_bounds *bounds, gs_object *object)
+{
+    if (bounds->pointer - bounds->base < bounds->size_bytes && gs_objects_find(bounds->pointer, object))
+        return true;
+    return (gs_objects_find(bounds->base, object) || gs_objects_find_freed(bounds->base, object)) &&
+           object->base == bounds->base;
+}
+
+/* Bounds do not tell of a freed object beside them that the argument points into, or of a part of a reservation that
+ * was unmapped. */
+static bool find_freed_object(const gs_fault *fault, uint64_t address, gs_object *object)
+{
+    uint64_t pointer = fault->bounds.pointer;
+    if (!fault->has_offset || !gs_objects_find_freed(address, object))
+        return false;
+    bool is_meant = pointer == object->base || (pointer < fault->bounds.base && gs_object_holds(object, pointer));
+    return object->kind == GS_OBJECT_MAPPED || (is_meant && fault->argument);
+}
+
+static void judge_global(gs_finding *finding, const gs_fault *fault)
+{
+    const gs_bounds *bounds = &fault->bounds;
+    gs_error_event *error = &finding->error;
+    error->has_address = fault->has_offset;
+    error->address = bounds->base + (uint64_t)fault->offset;
+    if (bounds->base + bounds->size_bytes >= GS_ADDRESS_LIMIT) {
+        error->kind = GS_WILD_ACCESS;
+        return;
+    }
+    if (gs_blocks_explain(bounds, &finding->object)) {
+        finding->has_record = true;
+        error->kind = bounds->size_bytes ? GS_OUT_OF_BOUNDS : GS_USE_AFTER_FREE;
+        return;
+    }
+    if (find_freed_object(fault, error->address, &finding->object)) {
+        finding->has_record = true;
+        error->kind = GS_USE_AFTER_FREE;
+        return;
+    }
+    finding->has_record = find_object(bounds, &finding->object);
+    if (finding->has_record && !finding->object.is_freed && !bounds->size_bytes && fault->argument) {
+        /* Its address has been handed out again since the launch. */
+        finding->has_record = false;
+        error->kind = GS_USE_AFTER_FREE;
+    } else if (finding->has_record) {
+        if (finding->object.kind == GS_OBJECT_MAPPED && bounds->size_bytes) {
+            finding->object.base = bounds->base;
+            finding->object.size_bytes = bounds->size_bytes;
+        }
+        /* Bounds with a size are from before the free. */
+        error->kind = finding->object.is_freed && !bounds->size_bytes ? GS_USE_AFTER_FREE : GS_OUT_OF_BOUNDS;
+    } else if (!bounds->size_bytes && gs_is_tagged(bounds->base)) {
+        error->kind = GS_USE_AFTER_FREE;
+        describe_object(error, fault);
+        error->object.has_size = false;
+    } else if (!bounds->size_bytes || bounds->base <= gs_lowest_address(false)) {
+        error->kind = GS_WILD_ACCESS;
+    } else {
+        describe_object(error, fault);
+    }
+}
+
+gs_finding gs_finding_of(const gs_fault *fault)
+{
+    gs_finding finding = {.error = {.kind = GS_OUT_OF_BOUNDS,
+                                    .space = fault->space,
+                                    .access = fault->access,
+                                    .size_bytes = fault->size_bytes,
+                                    .count = 1,
+                                    .object.argument = fault->argument,
+                                    .device_stack = fault->device_stack,
+                                    .device_depth = fault->device_depth,
+                                    .ptx_line = fault->ptx_line}};
+    if (fault->space == GS_SPACE_GLOBAL && fault->has_bounds && !fault->variable)
+        judge_global(&finding, fault);
+    else
+        describe_object(&finding.error, fault);
+    if (fault->is_misaligned && finding.error.kind != GS_USE_AFTER_FREE)
+        finding.error.kind = GS_MISALIGNED;
+    return finding;
+}

@@ -1,9 +1,0 @@
-/* graph_launch.h: checks the launch of a graph. Whenever objects have come or gone, its kernels get their arguments'
- * present bounds, and its copies and fills are checked again. Thread-safe. */
-#ifndef GS_GRAPH_LAUNCH_H
-#define GS_GRAPH_LAUNCH_H
-#include "cuda/driver.h"
-
-/* Stands in for cuGraphLaunch. */
-CUresult gs_graph_launch(CUgraphExec handle, CUstream stream);
-#endif

@@ -1,8 +1,0 @@
-/* graph_races.h: nodes that use a graph's memory, and that the node which frees it does not depend on. */
-#ifndef GS_GRAPH_RACES_H
-#define GS_GRAPH_RACES_H
-#include "cuda/graph_nodes.h"
-
-/* Looks at the nodes before `freeing`, while its object still lives. Later ones find it freed. */
-void gs_graph_report_races(const gs_node_list *list, const gs_node *freeing);
-#endif

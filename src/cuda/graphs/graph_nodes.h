@@ -1,0 +1,81 @@
+/* graph_nodes.h: a copy of what a graph does, with nested graphs laid out in line. Each node comes after all that it
+ * depends on. A list is for one thread at a time. */
+#ifndef GS_CUDA_GRAPHS_GRAPH_NODES_H
+#define GS_CUDA_GRAPHS_GRAPH_NODES_H
+#include "cuda/guard/stream_history.h"
+#include "cuda/launch/launch.h"
+#include "cuda/memory/copies.h"
+#include "events/event.h"
+#include "plan/plan.h"
+
+typedef struct {
+    CUDA_KERNEL_NODE_PARAMS_v2 original; /* with the node's own copy of the arguments, or none if it is unknown */
+    void *handle;                        /* its function or its kernel, whichever gpusan knows */
+    bool is_cooperative;
+    /* What the executable graph holds, which graph_launch.c decides. */
+    bool is_prepared, is_replaced, is_lighter, loss_is_noted;
+    gs_way way;
+    const char *name;
+    const gs_plan *plan; /* or NULL */
+    gs_bounds *bounds;
+    gs_watch watch;
+    uint64_t lowest_address;
+    gs_noted_launch noted;
+    uint64_t noted_until; /* that holds while gs_guard_free_count is below this */
+} gs_kernel_node;
+
+typedef union {
+    gs_kernel_node kernel;
+    gs_text moves; /* of a copy, a fill or a batch */
+    CUevent event;
+    struct {
+        CUdeviceptr base;
+        uint64_t size_bytes;
+    } memory;
+} gs_work;
+
+typedef struct {
+    CUgraphNode handle;
+    CUgraphNodeType type;
+    uint64_t shape; /* a hash of its type, its place in its own graph, and its dependencies there */
+    size_t *dependencies, dependency_count;
+    size_t first_nested;  /* its graphs' nodes lie from there up to itself */
+    bool is_conditional;  /* it may not run */
+    bool is_disabled;     /* by the program */
+    bool is_defused;      /* by gpusan */
+    const char *why_lost; /* if set, what it does in the executable graph is not known, or must not be changed */
+    gs_work work;
+} gs_node;
+
+typedef struct {
+    GS_VECTOR(gs_node) nodes;
+    gs_arena arena;
+} gs_node_list;
+
+/* Fills an empty list, which must be released even if this fails. */
+bool gs_node_list_read(gs_node_list *list, CUgraph graph);
+void gs_node_list_release(gs_node_list *list);
+
+/* The executable graph now holds this kernel, in the node's context. */
+void gs_node_set_kernel(gs_node *node, const CUDA_KERNEL_NODE_PARAMS_v2 *parameters);
+void gs_node_set_transfer(gs_node *node, const CUgraphNodeParams *parameters);
+/* Has no launcher, and borrows the arguments. */
+gs_launch gs_launch_of_node(const gs_kernel_node *kernel);
+/* Whether it can wait for other work, or signal to it, in a way that has no edge. */
+bool gs_node_hides_order(const gs_node *node);
+
+static inline bool gs_node_is_running_kernel(const gs_node *node)
+{
+    return node->type == CU_GRAPH_NODE_TYPE_KERNEL && !node->is_disabled;
+}
+
+/* The driver names a conditional node's graphs only when it makes the node. Thread-safe. */
+void gs_node_note_bodies(CUgraphNode node, const CUgraph *graphs, unsigned count);
+
+/* What all versions of these parameters start with. */
+#define GS_KERNEL_FIELDS(from)                                                                                         \
+    (from)->func, (from)->gridDimX, (from)->gridDimY, (from)->gridDimZ, (from)->blockDimX, (from)->blockDimY,          \
+        (from)->blockDimZ, (from)->sharedMemBytes, (from)->kernelParams, (from)->extra
+#define GS_FILL_FIELDS(from)                                                                                           \
+    (from)->dst, (from)->pitch, (from)->value, (from)->elementSize, (from)->width, (from)->height
+#endif

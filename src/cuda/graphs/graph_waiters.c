@@ -1,0 +1,129 @@
+#include "cuda/graphs/graph_waiters.h"
+
+#include "cuda/context/foreign_events.h"
+#include "cuda/kernels/stack_room.h"
+
+static bool is_chain(const gs_node_list *list)
+{
+    for (size_t i = 1; i < list->nodes.count; i++) {
+        const gs_node *node = &list->nodes.items[i];
+        bool follows_last = false;
+        for (size_t k = 0; k < node->dependency_count; k++)
+            follows_last |= node->dependencies[k] == i - 1;
+        if (!follows_last)
+            return false;
+    }
+    return true;
+}
+
+static bool is_waiting_node(const gs_node *node, const gs_context *context, gs_waiter *waiter)
+{
+    if (node->type == CU_GRAPH_NODE_TYPE_WAIT_EVENT) {
+        *waiter = (gs_waiter){.kind = GS_WAITER_STREAM_WAIT};
+        return gs_event_is_foreign(node->work.event, context);
+    }
+    if (node->type != CU_GRAPH_NODE_TYPE_KERNEL) {
+        *waiter = (gs_waiter){GS_WAITER_STREAM_WAIT, .may_wait_for_host = true};
+        return gs_node_hides_order(node);
+    }
+    gs_launch launch = gs_launch_of_node(&node->work.kernel);
+    *waiter = (gs_waiter){.kind = GS_WAITER_OPAQUE};
+    return node->why_lost || node->work.kernel.original.ctx != context->handle || gs_launch_is_waiter(&launch, waiter);
+}
+
+static void note_context(gs_graph_waiting *waiting, CUcontext handle, const gs_context *context)
+{
+    handle = gs_context_primary_of(handle);
+    bool is_known = handle == context->handle;
+    for (unsigned i = 0; i < waiting->other_count; i++)
+        is_known |= waiting->others[i] == handle;
+    if (!is_known && waiting->other_count < GS_MAX_CONTEXTS)
+        waiting->others[waiting->other_count++] = handle;
+}
+
+/* Returns the room that the graph's own waiters leave to its other nodes. Disabled ones count, as they may be enabled.
+ */
+static gs_room survey(gs_graph_waiting *waiting, const gs_node_list *list, const gs_context *context)
+{
+    bool runs_in_turn = is_chain(list);
+    gs_waiter all = {.kind = GS_WAITER_OPAQUE};
+    uint64_t blocks = 0;
+    waiting->is_waiter = false;
+    waiting->other_count = 0;
+    GS_EACH (const gs_node, node, list->nodes) {
+        gs_waiter one;
+        if (!is_waiting_node(node, context, &one))
+            continue;
+        waiting->is_waiter = true;
+        if (node->type == CU_GRAPH_NODE_TYPE_KERNEL)
+            note_context(waiting, node->work.kernel.original.ctx, context);
+        all.kind = all.kind == GS_WAITER_POLLING || one.kind == GS_WAITER_OPAQUE ? all.kind : one.kind;
+        all.may_wait_for_host |= one.may_wait_for_host;
+        all.is_register_bound |= one.is_register_bound;
+        blocks = !runs_in_turn ? blocks + one.blocks : one.blocks > blocks ? one.blocks : blocks;
+    }
+    all.blocks = blocks < UINT32_MAX ? (uint32_t)blocks : UINT32_MAX;
+    waiting->waiter = all;
+    return !runs_in_turn && gs_blocks_crowd(&context->device, blocks) ? GS_ROOM_SCARCE : GS_ROOM_AMPLE;
+}
+
+/* Marks either the nodes that run a twin, or those that have no plan. */
+static void unprepare(gs_node_list *list, bool has_twin, bool *is_changed)
+{
+    GS_EACH (gs_node, node, list->nodes) {
+        gs_kernel_node *kernel = &node->work.kernel;
+        if (node->type == CU_GRAPH_NODE_TYPE_KERNEL && (has_twin ? kernel->is_replaced : !kernel->plan)) {
+            kernel->is_prepared = false;
+            *is_changed = true;
+        }
+    }
+}
+
+void gs_graph_waiting_begin(gs_graph_waiting *waiting, gs_node_list *list, bool *is_changed, gs_context *context,
+                            CUstream stream)
+{
+    /* A node keeps the stack limit that there was when it was set. */
+    gs_stack_hold();
+    if (waiting->stack_generation != gs_stack_generation())
+        unprepare(list, true, is_changed);
+    waiting->stack_generation = gs_stack_generation();
+    if (!context)
+        return;
+    waiting->timeouts = gs_waiters_timeouts(context);
+    gs_room inside = *is_changed ? survey(waiting, list, context) : GS_ROOM_AMPLE;
+    gs_room room = waiting->room < GS_ROOM_SCARCE ? gs_waiters_room(context, stream) : GS_ROOM_AMPLE;
+    /* Whether registers are scarce is true only of one moment, and nodes are prepared for many launches. */
+    room = inside == GS_ROOM_SCARCE || room > GS_ROOM_SCARCE ? GS_ROOM_SCARCE : room;
+    if (room > waiting->room) {
+        waiting->room = room;
+        unprepare(list, true, is_changed);
+    }
+}
+
+void gs_graph_waiting_launch(gs_graph_waiting *waiting, gs_node_list *list, bool *is_changed, gs_context *context,
+                             CUstream stream)
+{
+    if (context && waiting->timeouts != gs_waiters_timeouts(context))
+        unprepare(list, false, is_changed);
+    waiting->has_twins = false;
+    GS_EACH (const gs_node, node, list->nodes)
+        waiting->has_twins |= node->type == CU_GRAPH_NODE_TYPE_KERNEL && node->work.kernel.is_replaced;
+    if (!context) {
+        waiting->queue = gs_launch_begin_unread(stream, NULL);
+        return;
+    }
+    waiting->queue = waiting->is_waiter ? gs_launch_begin_waiter(context, stream, waiting->waiter) : NULL;
+    for (unsigned i = 0; i < waiting->other_count; i++)
+        waiting->other_queues[i] = gs_launch_begin_waiter(gs_context_find(waiting->others[i]), stream,
+                                                          (gs_waiter){GS_WAITER_OPAQUE, .home = context->handle});
+}
+
+void gs_graph_waiting_end(gs_graph_waiting *waiting, gs_context *context, CUstream stream)
+{
+    for (unsigned i = 0; context && i < waiting->other_count; i++)
+        gs_waiter_end(waiting->other_queues[i]);
+    gs_waiter_end(waiting->queue);
+    if (context && waiting->has_twins && waiting->room < GS_ROOM_SCARCE)
+        gs_waiters_note_large_twin(context, stream);
+    gs_stack_unhold();
+}

@@ -1,0 +1,317 @@
+#include "cuda/graphs/graphs.h"
+
+#include <stdlib.h>
+
+#include "cuda/context/happens_before.h"
+#include "cuda/kernels/kernels.h"
+#include "runtime/send_error.h"
+
+enum { MAX_EMBEDDED_GRAPHS = 1 << 16 };
+
+typedef struct {
+    unsigned execs;
+    bool is_destroyed; /* as far as the program knows */
+} kept_graph;
+
+static const char unpaired[] = "its graph was updated from one whose nodes were made in another order";
+
+static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
+static gs_map execs, kept_graphs, embedded_graphs;
+
+gs_graph_exec *gs_graph_exec_lock(CUgraphExec handle)
+{
+    pthread_mutex_lock(&lock);
+    gs_graph_exec *exec = gs_map_get(&execs, (uintptr_t)handle);
+    pthread_mutex_unlock(&lock);
+    if (exec)
+        pthread_mutex_lock(&exec->lock);
+    return exec;
+}
+
+void gs_graph_exec_unlock(gs_graph_exec *exec)
+{
+    pthread_mutex_unlock(&exec->lock);
+}
+
+void gs_graph_exec_restore(const gs_graph_exec *exec, gs_node *node)
+{
+    gs_kernel_node *kernel = &node->work.kernel;
+    if (kernel->is_replaced)
+        gs_driver.cuGraphExecKernelNodeSetParams_v2(exec->handle, node->handle, &kernel->original);
+    kernel->is_replaced = false;
+    kernel->way = GS_WAY_UNCHECKED;
+    kernel->plan = NULL;
+}
+
+static void release(gs_graph_exec *exec)
+{
+    gs_node_list_release(&exec->list);
+    gs_map_release(&exec->nodes_by_handle);
+    free(exec);
+}
+
+static bool keep_graph(CUgraph graph)
+{
+    kept_graph *kept = gs_map_get(&kept_graphs, (uintptr_t)graph);
+    if (!kept && (kept = calloc(1, sizeof *kept)) && !gs_map_put(&kept_graphs, (uintptr_t)graph, kept)) {
+        free(kept);
+        return false;
+    }
+    return kept && ++kept->execs;
+}
+
+/* Returns the graph that is now due to be destroyed, or NULL. */
+static CUgraph remove_exec(CUgraphExec handle)
+{
+    pthread_mutex_lock(&lock);
+    gs_graph_exec *exec = gs_map_remove(&execs, (uintptr_t)handle);
+    kept_graph *kept = exec ? gs_map_get(&kept_graphs, (uintptr_t)exec->graph) : NULL;
+    CUgraph due = NULL;
+    if (kept && --kept->execs == 0) {
+        due = kept->is_destroyed ? exec->graph : NULL;
+        free(gs_map_remove(&kept_graphs, (uintptr_t)exec->graph));
+    }
+    pthread_mutex_unlock(&lock);
+    if (exec)
+        release(exec);
+    return due;
+}
+
+/* The original was loaded when its node was made, so a launch of the graph must not have to load anything. */
+static void preload(const gs_node *node)
+{
+    if (node->type != CU_GRAPH_NODE_TYPE_KERNEL || node->why_lost || !node->work.kernel.handle)
+        return;
+    gs_errand errand = gs_errand_begin(node->work.kernel.original.ctx);
+    gs_kernel_preload(node->work.kernel.handle);
+    gs_errand_end(errand);
+}
+
+void gs_graphs_note_embedded(CUgraph graph)
+{
+    pthread_mutex_lock(&lock);
+    if (embedded_graphs.count == MAX_EMBEDDED_GRAPHS)
+        gs_map_release(&embedded_graphs);
+    gs_map_put(&embedded_graphs, (uintptr_t)graph, graph);
+    pthread_mutex_unlock(&lock);
+}
+
+static bool is_embedded(CUgraph graph)
+{
+    pthread_mutex_lock(&lock);
+    bool is_found = gs_map_get(&embedded_graphs, (uintptr_t)graph);
+    pthread_mutex_unlock(&lock);
+    return is_found;
+}
+
+void gs_graphs_add(CUgraphExec handle, CUgraph graph, bool is_for_device)
+{
+    remove_exec(handle);
+    gs_graph_exec *exec = malloc(sizeof *exec);
+    if (!exec)
+        return;
+    *exec = (gs_graph_exec){PTHREAD_MUTEX_INITIALIZER, handle, graph, .is_changed = true};
+    bool is_known = gs_node_list_read(&exec->list, graph);
+    GS_EACH (gs_node, node, exec->list.nodes) {
+        is_known = is_known && gs_map_put(&exec->nodes_by_handle, (uintptr_t)node->handle, node);
+        if (is_embedded(graph))
+            node->why_lost = "its graph was instantiated while it was a part of another";
+        if (is_for_device)
+            node->why_lost = "it is in a graph that kernels can launch";
+        preload(node);
+    }
+    if (is_for_device)
+        gs_notify_gap(
+            (gs_gap_event){.reason = "graphs that kernels can launch run unchanged", .way = GS_WAY_UNCHECKED});
+    pthread_mutex_lock(&lock);
+    is_known = is_known && gs_map_put(&execs, (uintptr_t)handle, exec);
+    if (is_known && !keep_graph(graph))
+        is_known = !gs_map_remove(&execs, (uintptr_t)handle);
+    pthread_mutex_unlock(&lock);
+    if (!is_known)
+        release(exec);
+}
+
+/* The driver pairs the nodes of two graphs by their edges. If both were built in one order, so does their order. */
+static bool has_shape(const gs_node *nodes, size_t count, const gs_node_list *list)
+{
+    for (size_t i = 0; count == list->nodes.count && i < count; i++)
+        if (nodes[i].shape != list->nodes.items[i].shape || nodes[i].type != list->nodes.items[i].type)
+            return false;
+    return count == list->nodes.count;
+}
+
+/* The source is left with the node's old work, to release. */
+static void take_work(gs_node *node, gs_node *source)
+{
+    gs_work old = node->work;
+    node->work = source->work;
+    source->work = old;
+    if (!node->why_lost)
+        node->why_lost = source->why_lost;
+    if (node->type == CU_GRAPH_NODE_TYPE_KERNEL && node->work.kernel.handle != old.kernel.handle)
+        preload(node);
+}
+
+/* The driver has put the graph's own kernels into these nodes. */
+static bool pair(gs_node *nodes, size_t count, gs_node_list *source, CUgraph graph)
+{
+    bool is_paired = gs_node_list_read(source, graph) && has_shape(nodes, count, source);
+    for (size_t i = 0; i < count; i++) {
+        if (is_paired)
+            take_work(&nodes[i], &source->nodes.items[i]);
+        else
+            nodes[i].why_lost = unpaired;
+    }
+    return is_paired;
+}
+
+void gs_graphs_update(CUgraphExec handle, CUgraph graph)
+{
+    gs_graph_exec *exec = gs_graph_exec_lock(handle);
+    if (!exec)
+        return;
+    gs_node_list source = {0};
+    if (!pair(exec->list.nodes.items, exec->list.nodes.count, &source, graph)) {
+        /* The new nodes still tell what memory a launch allocates and frees. */
+        gs_node_list old = exec->list;
+        exec->list = source;
+        source = old;
+        gs_map_release(&exec->nodes_by_handle);
+        exec->nodes_by_handle = (gs_map){0};
+        GS_EACH (gs_node, node, exec->list.nodes)
+            node->why_lost = unpaired;
+    }
+    gs_node_list_release(&source);
+    exec->is_changed = true;
+    gs_graph_exec_unlock(exec);
+}
+
+static void set_work(gs_graph_exec *exec, gs_node *node, const CUgraphNodeParams *parameters)
+{
+    const CUDA_KERNEL_NODE_PARAMS_v3 *kernel = &parameters->kernel;
+    gs_node *nested = &exec->list.nodes.items[node->first_nested];
+    gs_node_list source = {0};
+    switch (node->type) {
+    case CU_GRAPH_NODE_TYPE_KERNEL:
+        gs_node_set_kernel(node, &(CUDA_KERNEL_NODE_PARAMS_v2){GS_KERNEL_FIELDS(kernel), kernel->kern, kernel->ctx});
+        break;
+    case CU_GRAPH_NODE_TYPE_EVENT_RECORD:
+        node->work.event = parameters->eventRecord.event;
+        break;
+    case CU_GRAPH_NODE_TYPE_WAIT_EVENT:
+        node->work.event = parameters->eventWait.event;
+        break;
+    case CU_GRAPH_NODE_TYPE_GRAPH:
+        pair(nested, (size_t)(node - nested), &source, parameters->graph.graph);
+        gs_node_list_release(&source);
+        break;
+    default:
+        if (gs_is_transfer_node(node->type))
+            gs_node_set_transfer(node, parameters);
+        break;
+    }
+}
+
+void gs_graphs_update_node(CUgraphExec handle, CUgraphNode node, const CUgraphNodeParams *parameters)
+{
+    gs_graph_exec *exec = gs_graph_exec_lock(handle);
+    if (!exec)
+        return;
+    gs_node *found = gs_map_get(&exec->nodes_by_handle, (uintptr_t)node);
+    if (found && found->type == parameters->type)
+        set_work(exec, found, parameters);
+    exec->is_changed = true;
+    gs_graph_exec_unlock(exec);
+}
+
+void gs_graphs_enable_node(CUgraphExec handle, CUgraphNode node, bool is_enabled)
+{
+    gs_graph_exec *exec = gs_graph_exec_lock(handle);
+    if (!exec)
+        return;
+    gs_node *found = gs_map_get(&exec->nodes_by_handle, (uintptr_t)node);
+    if (found) {
+        found->is_disabled = !is_enabled;
+        found->is_defused = false;
+    }
+    exec->is_changed = true;
+    gs_graph_exec_unlock(exec);
+}
+
+CUresult gs_graphs_destroy_exec(CUgraphExec handle)
+{
+    CUgraph due = remove_exec(handle);
+    gs_order_forget_event(gs_graph_last_launch(handle));
+    CUresult result = gs_driver.cuGraphExecDestroy(handle);
+    if (due)
+        gs_driver.cuGraphDestroy(due);
+    return result;
+}
+
+CUresult gs_graphs_destroy(CUgraph graph)
+{
+    pthread_mutex_lock(&lock);
+    kept_graph *kept = gs_map_get(&kept_graphs, (uintptr_t)graph);
+    gs_map_remove(&embedded_graphs, (uintptr_t)graph);
+    if (kept)
+        kept->is_destroyed = true;
+    pthread_mutex_unlock(&lock);
+    return kept ? CUDA_SUCCESS : gs_driver.cuGraphDestroy(graph);
+}
+
+static void visit_execs(void visit(gs_graph_exec *, const void *), const void *argument)
+{
+    pthread_mutex_lock(&lock);
+    for (size_t i = 0; i < execs.capacity; i++) {
+        gs_graph_exec *exec = execs.entries[i].value;
+        if (exec) {
+            pthread_mutex_lock(&exec->lock);
+            visit(exec, argument);
+            gs_graph_exec_unlock(exec);
+        }
+    }
+    pthread_mutex_unlock(&lock);
+}
+
+typedef struct {
+    CUgraphNode node;
+    bool keeps_node;
+} loss;
+
+static void lose(gs_graph_exec *exec, const void *argument)
+{
+    const loss *lost = argument;
+    const gs_node *last = gs_map_get(&exec->nodes_by_handle, (uintptr_t)lost->node);
+    if (!last)
+        return;
+    for (gs_node *node = &exec->list.nodes.items[last->first_nested]; node < last + !lost->keeps_node; node++) {
+        if (node->type == CU_GRAPH_NODE_TYPE_KERNEL && !node->why_lost)
+            gs_graph_exec_restore(exec, node);
+        node->why_lost = "its node was removed from the graph that was instantiated";
+        gs_map_remove(&exec->nodes_by_handle, (uintptr_t)node->handle);
+    }
+    exec->is_changed = true;
+}
+
+void gs_graphs_lose_node(CUgraphNode node, bool keeps_node)
+{
+    visit_execs(lose, &(loss){node, keeps_node});
+}
+
+static void forget_plans(gs_graph_exec *exec, const void *unused)
+{
+    (void)unused;
+    GS_EACH (gs_node, node, exec->list.nodes) {
+        if (node->type == CU_GRAPH_NODE_TYPE_KERNEL && node->work.kernel.plan) {
+            node->work.kernel.plan = NULL;
+            node->work.kernel.is_prepared = false;
+            exec->is_changed = true;
+        }
+    }
+}
+
+void gs_graphs_forget_plans(void)
+{
+    visit_execs(forget_plans, NULL);
+}

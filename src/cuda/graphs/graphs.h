@@ -1,0 +1,52 @@
+/* graphs.h: the program's executable graphs, and what each of their nodes holds after all its updates. Thread-safe.
+ *
+ * The program's graphs are never changed, so their queries and updates work as ever. Twins go into the executable graph
+ * alone, node by node. The driver names those by the nodes of the graph that was instantiated, so that graph is kept
+ * for as long as its executable graphs are. */
+#ifndef GS_CUDA_GRAPHS_GRAPHS_H
+#define GS_CUDA_GRAPHS_GRAPHS_H
+#include <pthread.h>
+
+#include "base/map.h"
+#include "cuda/graphs/graph_waiters.h"
+
+typedef struct {
+    pthread_mutex_t lock;
+    CUgraphExec handle;
+    CUgraph graph;
+    gs_node_list list;
+    gs_map nodes_by_handle;
+    bool is_changed; /* since its last launch */
+    uint64_t objects_version;
+    gs_graph_waiting waiting;
+} gs_graph_exec;
+
+/* A launch waits for the last of the same executable graph, in whichever stream. For order.h, that is an event. */
+static inline CUevent gs_graph_last_launch(CUgraphExec handle)
+{
+    return (CUevent)handle;
+}
+
+/* These two follow the driver's calls. */
+void gs_graphs_add(CUgraphExec handle, CUgraph graph, bool is_for_device);
+void gs_graphs_update(CUgraphExec handle, CUgraph graph);
+/* Also follows the driver's call. `type` in `parameters` is the node's. */
+void gs_graphs_update_node(CUgraphExec handle, CUgraphNode node, const CUgraphNodeParams *parameters);
+void gs_graphs_enable_node(CUgraphExec handle, CUgraphNode node, bool is_enabled);
+
+/* These two stand in for the driver's calls. */
+CUresult gs_graphs_destroy_exec(CUgraphExec handle);
+CUresult gs_graphs_destroy(CUgraph graph);
+/* Such a graph goes with its parent, unseen, so its nodes cannot be relied on. */
+void gs_graphs_note_embedded(CUgraph graph);
+/* Must come before the program destroys a node, or with `keeps_node`, just the graph inside it. */
+void gs_graphs_lose_node(CUgraphNode node, bool keeps_node);
+/* Must precede the release of any plan. */
+void gs_graphs_forget_plans(void);
+
+/* Returns NULL for one that is not known. */
+gs_graph_exec *gs_graph_exec_lock(CUgraphExec handle);
+void gs_graph_exec_unlock(gs_graph_exec *exec);
+/* Puts the program's own kernel back. */
+void gs_graph_exec_restore(const gs_graph_exec *exec, gs_node *node);
+#endif

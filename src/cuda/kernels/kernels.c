@@ -1,0 +1,374 @@
+#include "cuda/kernels/kernels.h"
+
+#include <limits.h>
+#include <stdlib.h>
+
+#include "cuda/guard/guard.h"
+#include "cuda/kernels/proofs.h"
+#include "cuda/kernels/stack_room.h"
+#include "cuda/kernels/twin_resources.h"
+#include "events/sender.h"
+#include "runtime/selection.h"
+
+static gs_striped_lock lock;
+static gs_map kernels[GS_MAX_CONTEXTS]; /* by gs_function */
+static atomic_uint unprepared_counts[GS_MAX_CONTEXTS];
+static _Atomic size_t counts_at_last_crowd[GS_MAX_CONTEXTS];
+static atomic_bool has_register_bound[GS_MAX_CONTEXTS];
+
+enum { FEW_KERNELS = 16, SHARED_UNIT_BYTES = 128, SHARED_MEMORY_MODE_ATTRIBUTE = 17 /* older headers lack it */ };
+
+static gs_kernel *find_or_add(gs_context *context, gs_function *function)
+{
+    gs_map *map = &kernels[context->index];
+    gs_kernel *kernel = gs_map_get(map, (uintptr_t)function);
+    if (!kernel)
+        gs_lock_upgrade(&lock);
+    kernel = kernel ? kernel : gs_map_get(map, (uintptr_t)function);
+    if (kernel)
+        return kernel;
+    kernel = malloc(sizeof *kernel);
+    if (!kernel || !gs_map_put(map, (uintptr_t)function, kernel)) {
+        free(kernel);
+        return NULL;
+    }
+    *kernel = (gs_kernel){.context = context, .function = function};
+    return kernel;
+}
+
+static bool read_original(gs_kernel *kernel, void *handle, bool is_kernel_handle)
+{
+    unsigned version = kernel->function->settings_version;
+    if (kernel->original && kernel->settings_version == version)
+        return true;
+
+    gs_lock_upgrade(&kernel->lock);
+    CUfunction original = handle;
+    int mode = 0;
+    gs_errand errand = gs_errand_begin(NULL);
+    bool is_read = (!is_kernel_handle || !gs_driver.cuKernelGetFunction(&original, handle)) &&
+                   gs_read_resources(original, &kernel->resources, &kernel->max_dynamic_shared_bytes);
+    if (is_read && kernel->function->set_attributes >> SHARED_MEMORY_MODE_ATTRIBUTE & 1)
+        gs_driver.cuFuncGetAttribute(&mode, (CUfunction_attribute)SHARED_MEMORY_MODE_ATTRIBUTE, original);
+    gs_errand_end(errand);
+    if (is_read) {
+        kernel->original = original;
+        kernel->settings_version = version;
+        kernel->has_shared_memory_mode = mode != 0;
+        if (gs_is_register_bound(&kernel->context->device, kernel->resources.registers))
+            has_register_bound[kernel->context->index] = true;
+    }
+    return is_read;
+}
+
+gs_kernel *gs_kernel_lock(gs_context *context, gs_function *function, void *handle, bool is_kernel_handle)
+{
+    gs_lock_to_read(&lock);
+    gs_kernel *kernel = find_or_add(context, function);
+    gs_unlock(&lock);
+    if (!kernel)
+        return NULL;
+    gs_lock_to_read(&kernel->lock);
+    if (read_original(kernel, handle, is_kernel_handle))
+        return kernel;
+    gs_kernel_unlock(kernel);
+    return NULL;
+}
+
+void gs_kernel_unlock(gs_kernel *kernel)
+{
+    gs_unlock(&kernel->lock);
+}
+
+bool gs_kernel_mirror_settings(gs_kernel *kernel, gs_loaded_twin *twin)
+{
+    if (twin->settings_version == kernel->settings_version)
+        return true;
+    gs_lock_upgrade(&kernel->lock);
+    /* A twin has its own limit on dynamic shared memory, since it needs more. */
+    uint64_t attributes =
+        kernel->function->set_attributes & ~(UINT64_C(1) << CU_FUNC_ATTRIBUTE_MAX_DYNAMIC_SHARED_SIZE_BYTES);
+    for (; attributes; attributes &= attributes - 1) {
+        CUfunction_attribute attribute = (CUfunction_attribute)__builtin_ctzll(attributes);
+        int wanted;
+        int present;
+        if (gs_driver.cuFuncGetAttribute(&wanted, attribute, kernel->original) ||
+            gs_driver.cuFuncGetAttribute(&present, attribute, twin->function) ||
+            (wanted != present && gs_driver.cuFuncSetAttribute(twin->function, attribute, wanted)))
+            return false;
+    }
+    gs_driver.cuFuncSetCacheConfig(twin->function, kernel->function->cache_config);
+    twin->settings_version = kernel->settings_version;
+    return true;
+}
+
+bool gs_is_same_variant(const gs_variant *a, const gs_variant *b)
+{
+    return a->by_address == b->by_address && a->max_registers == b->max_registers &&
+           a->no_shared_sink == b->no_shared_sink && a->looks_up_arguments == b->looks_up_arguments &&
+           a->sees_heap == b->sees_heap && a->sees_ended_frames == b->sees_ended_frames;
+}
+
+static gs_variant_entry *find_entry(gs_kernel *kernel, gs_variant variant)
+{
+    for (uint32_t i = 0; i < kernel->variant_count; i++)
+        if (gs_is_same_variant(&kernel->variants[i].variant, &variant))
+            return &kernel->variants[i];
+    return NULL;
+}
+
+gs_loaded_twin *gs_kernel_loaded_twin(gs_kernel *kernel, gs_variant variant)
+{
+    const gs_variant_entry *entry = find_entry(kernel, variant);
+    return entry ? entry->twin : NULL;
+}
+
+gs_variant gs_kernel_compact_variant(const gs_kernel *kernel, gs_variant variant)
+{
+    uint32_t registers = kernel->resources.registers;
+    variant.max_registers = registers < GS_MAX_REGISTERS ? registers : GS_MAX_REGISTERS;
+    variant.no_shared_sink = true;
+    return variant;
+}
+
+bool gs_kernel_is_compact(const gs_kernel *kernel, const gs_loaded_twin *twin)
+{
+    return twin->resources.registers <= kernel->resources.registers && !twin->plan.shared_sink_bytes &&
+           twin->resources.static_shared_bytes <= gs_round_up(kernel->resources.static_shared_bytes, SHARED_UNIT_BYTES);
+}
+
+bool gs_kernels_are_register_bound(const gs_context *context)
+{
+    return has_register_bound[context->index];
+}
+
+static void set_unprepared(gs_kernel *kernel, bool is_unprepared)
+{
+    if (kernel->is_unprepared != is_unprepared &&
+        atomic_exchange(&kernel->is_unprepared, is_unprepared) != is_unprepared)
+        unprepared_counts[kernel->context->index] += is_unprepared ? 1 : UINT_MAX;
+}
+
+void gs_kernel_note_launch(gs_kernel *kernel)
+{
+    if (!kernel->was_launched && !atomic_exchange(&kernel->was_launched, true))
+        set_unprepared(kernel, false);
+}
+
+void gs_kernel_note_setback(gs_kernel *kernel)
+{
+    set_unprepared(kernel, true);
+}
+
+/* Only the rewriter can tell whether a kernel polls. */
+static bool make_draft(const gs_kernel *kernel, gs_variant variant, gs_twin_draft *draft, gs_obstacle *obstacle)
+{
+    if (!gs_twin_draft_make(kernel->context, kernel->function, variant, draft, obstacle))
+        return false;
+    gs_variant compact = gs_kernel_compact_variant(kernel, variant);
+    if (!draft->plan.polls || gs_is_same_variant(&variant, &compact))
+        return true;
+    gs_twin_draft_release(draft);
+    return gs_twin_draft_make(kernel->context, kernel->function, compact, draft, obstacle);
+}
+
+static void drop_draft(gs_variant_entry *entry)
+{
+    if (entry->draft)
+        gs_twin_draft_release(entry->draft);
+    free(entry->draft);
+    entry->draft = NULL;
+}
+
+static gs_variant_entry *add_entry(gs_kernel *kernel, gs_variant variant)
+{
+    gs_variant_entry entry = {variant, NULL, calloc(1, sizeof *entry.draft), calloc(1, sizeof *entry.obstacle)};
+    if (kernel->variant_count == GS_MAX_VARIANTS || !entry.draft || !entry.obstacle) {
+        free(entry.draft);
+        free(entry.obstacle);
+        return NULL;
+    }
+    if (!make_draft(kernel, variant, entry.draft, entry.obstacle)) {
+        free(entry.draft);
+        entry.draft = NULL;
+    }
+    kernel->variants[kernel->variant_count] = entry;
+    return &kernel->variants[kernel->variant_count++];
+}
+
+static gs_variant_entry *entry_for(gs_kernel *kernel, gs_variant variant, gs_patience patience)
+{
+    gs_variant_entry *entry = find_entry(kernel, variant);
+    if (entry ? !entry->draft : kernel->variant_count == GS_MAX_VARIANTS)
+        return entry;
+    gs_lock_upgrade(&kernel->lock);
+    entry = find_entry(kernel, variant);
+    entry = entry ? entry : add_entry(kernel, variant);
+    if (entry && entry->draft && gs_waiters_exclude(kernel->context, patience)) {
+        entry->twin = gs_twin_load(kernel->context, kernel->function, entry->draft, entry->obstacle);
+        gs_waiters_admit(kernel->context);
+        drop_draft(entry);
+    }
+    return entry;
+}
+
+static gs_loaded_twin *twin_for(gs_kernel *kernel, gs_variant variant, gs_patience patience, gs_obstacle *obstacle)
+{
+    const gs_variant_entry *entry = entry_for(kernel, variant, patience);
+    if (!entry) {
+        gs_fail(&obstacle->reason, "its launches need too many different checked forms");
+    } else if (entry->draft) {
+        gs_kernel_note_setback(kernel);
+        gs_fail(&obstacle->reason,
+                "loading its checked form could have waited for work that was waiting for the program");
+    } else if (!entry->twin) {
+        *obstacle = *entry->obstacle;
+    } else if (!gs_kernel_mirror_settings(kernel, entry->twin)) {
+        gs_fail(&obstacle->reason, "its checked form cannot take its function attributes");
+    } else {
+        return entry->twin;
+    }
+    return NULL;
+}
+
+gs_loaded_twin *gs_kernel_twin(gs_kernel *kernel, gs_variant variant, gs_obstacle *obstacle)
+{
+    return twin_for(kernel, variant, GS_WAIT_BRIEFLY, obstacle);
+}
+
+gs_loaded_twin *gs_kernel_usual_twin(gs_kernel *kernel, CUstream stream, gs_obstacle *obstacle)
+{
+    const gs_variant_entry *entry = find_entry(kernel, (gs_variant){0});
+    bool is_settled = entry && !entry->draft;
+    return twin_for(kernel, (gs_variant){0},
+                    is_settled ? GS_WAIT_NEVER : gs_waiters_first_patience(kernel->context, stream), obstacle);
+}
+
+void gs_kernel_preload(void *handle)
+{
+    bool is_kernel_handle;
+    gs_function *function = gs_modules_find_function(handle, &is_kernel_handle);
+    const gs_settings *settings = gs_sender_settings();
+    gs_context *context =
+        function && !settings->records && gs_is_selected_kernel(function->name) ? gs_context_current() : NULL;
+    bool may_have_twin =
+        context && settings->rewrite_kernels && function->module->capability_without_ptx != context->device.capability;
+    gs_kernel *kernel = may_have_twin ? gs_kernel_lock(context, function, handle, is_kernel_handle) : NULL;
+    bool has_twin = false;
+    if (kernel) {
+        bool is_new = !kernel->variant_count;
+        const gs_variant_entry *entry = entry_for(kernel, (gs_variant){0}, GS_WAIT_NEVER);
+        has_twin = entry && (entry->twin || entry->draft);
+        if (has_twin && is_new)
+            set_unprepared(kernel, true);
+        gs_kernel_unlock(kernel);
+    }
+    if (context && !has_twin)
+        gs_guard_prepare(context, GS_WAIT_NEVER);
+}
+
+static bool lacks_compact_twin(gs_kernel *kernel)
+{
+    const gs_loaded_twin *usual = gs_kernel_loaded_twin(kernel, (gs_variant){0});
+    return usual && !usual->plan.polls && !gs_kernel_is_compact(kernel, usual) &&
+           !find_entry(kernel, gs_kernel_compact_variant(kernel, (gs_variant){0}));
+}
+
+void gs_kernels_expect_crowd(gs_context *context)
+{
+    gs_lock_to_read(&lock);
+    const gs_map *map = &kernels[context->index];
+    bool is_due =
+        map->count <= FEW_KERNELS && atomic_exchange(&counts_at_last_crowd[context->index], map->count) != map->count;
+    for (size_t i = 0; is_due && i < map->capacity; i++) {
+        gs_kernel *kernel = map->entries[i].value;
+        if (!kernel)
+            continue;
+        gs_lock_to_read(&kernel->lock);
+        if (lacks_compact_twin(kernel))
+            set_unprepared(kernel, true);
+        gs_kernel_unlock(kernel);
+    }
+    gs_unlock(&lock);
+}
+
+static void prepare(gs_kernel *kernel)
+{
+    gs_lock_to_write(&kernel->lock);
+    for (uint32_t i = 0; i < kernel->variant_count; i++)
+        entry_for(kernel, kernel->variants[i].variant, GS_WAIT_NEVER);
+    if (lacks_compact_twin(kernel))
+        entry_for(kernel, gs_kernel_compact_variant(kernel, (gs_variant){0}), GS_WAIT_NEVER);
+    uint32_t room_bytes;
+    for (uint32_t i = 0; i < kernel->variant_count; i++) {
+        const gs_loaded_twin *twin = kernel->variants[i].twin;
+        if (twin && gs_stack_is_needed(kernel->context, twin, kernel->resources.local_bytes))
+            gs_stack_reserve(kernel->context, twin, kernel->resources.local_bytes, &room_bytes);
+    }
+    set_unprepared(kernel, false);
+    gs_kernel_unlock(kernel);
+}
+
+void gs_kernels_prepare(gs_context *context)
+{
+    if (!unprepared_counts[context->index] || !gs_waiters_exclude(context, GS_WAIT_BRIEFLY))
+        return;
+    gs_lock_to_read(&lock);
+    const gs_map *map = &kernels[context->index];
+    for (size_t i = 0; i < map->capacity; i++) {
+        gs_kernel *kernel = map->entries[i].value;
+        if (kernel && kernel->is_unprepared)
+            prepare(kernel);
+    }
+    gs_unlock(&lock);
+    gs_waiters_admit(context);
+}
+
+static void release(gs_kernel *kernel, gs_context *context)
+{
+    set_unprepared(kernel, false);
+    gs_proofs_release(kernel, context);
+    for (uint32_t i = 0; i < kernel->variant_count; i++) {
+        if (kernel->variants[i].twin)
+            gs_twin_release(kernel->variants[i].twin, context);
+        drop_draft(&kernel->variants[i]);
+        free(kernel->variants[i].obstacle);
+    }
+    free(kernel);
+}
+
+void gs_kernels_drop_module(const gs_module *module)
+{
+    for (gs_context *context = gs_context_next(NULL); context; context = gs_context_next(context)) {
+        for (size_t i = 0; i < module->functions.capacity; i++) {
+            const gs_function *function = module->functions.entries[i].value;
+            gs_lock_to_write(&lock);
+            gs_kernel *kernel = gs_map_remove(&kernels[context->index], (uintptr_t)function);
+            gs_unlock(&lock);
+            if (kernel)
+                release(kernel, context);
+        }
+    }
+}
+
+static bool take_orphan(void *kernel, void *unused)
+{
+    (void)unused;
+    release(kernel, NULL);
+    return true;
+}
+
+void gs_kernels_drop_context(const gs_context *context)
+{
+    gs_lock_to_write(&lock);
+    gs_map orphans = kernels[context->index];
+    kernels[context->index] = (gs_map){0};
+    gs_unlock(&lock);
+    gs_map_sweep(&orphans, take_orphan, NULL);
+    gs_map_release(&orphans);
+    has_register_bound[context->index] = false;
+    counts_at_last_crowd[context->index] = 0;
+    gs_support_drop_context(context);
+    gs_stack_room_drop_context(context);
+    gs_waiters_drop_context(context);
+}

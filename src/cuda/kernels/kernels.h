@@ -1,0 +1,76 @@
+/* kernels.h: one of the program's kernels in one context, with its twins. Thread-safe. */
+#ifndef GS_CUDA_KERNELS_KERNELS_H
+#define GS_CUDA_KERNELS_KERNELS_H
+#include "cuda/context/waiters.h"
+#include "cuda/kernels/twin.h"
+#include "runtime/striped_lock.h"
+
+enum { GS_MAX_VARIANTS = 12 };
+
+typedef struct {
+    gs_variant variant;
+    gs_loaded_twin *twin;
+    gs_twin_draft *draft;  /* while a waiter keeps it from being loaded */
+    gs_obstacle *obstacle; /* if there is neither */
+} gs_variant_entry;
+
+bool gs_is_same_variant(const gs_variant *a, const gs_variant *b);
+
+typedef struct gs_proofs gs_proofs;
+
+typedef struct {
+    gs_striped_lock lock;
+    gs_context *context;
+    gs_function *function;
+    CUfunction original;
+    unsigned settings_version;
+    gs_resources resources; /* these three are the original's */
+    uint32_t max_dynamic_shared_bytes;
+    bool has_shared_memory_mode;
+    gs_variant_entry variants[GS_MAX_VARIANTS];
+    uint32_t variant_count;
+    gs_proofs *proofs; /* from its first launch on */
+    atomic_bool was_launched;
+    atomic_bool is_unprepared; /* see gs_kernels_prepare */
+    atomic_bool unseen_memory_is_noted, coarse_variant_is_noted;
+} gs_kernel;
+
+/* Finds the kernel's state in the current context, or makes it, and locks it to read; whatever changes it upgrades the
+ * lock. `handle` is as the program gave it. Returns NULL if the driver cannot load the original. */
+gs_kernel *gs_kernel_lock(gs_context *context, gs_function *function, void *handle, bool is_kernel_handle);
+void gs_kernel_unlock(gs_kernel *kernel);
+
+/* Builds the twin if need be, and gives it the original's present attributes. It lives as long as the kernel.
+ * Returns NULL with the obstacle. The kernel must be locked. */
+gs_loaded_twin *gs_kernel_twin(gs_kernel *kernel, gs_variant variant, gs_obstacle *obstacle);
+/* The same for the twin that a launch in this stream needs first. */
+gs_loaded_twin *gs_kernel_usual_twin(gs_kernel *kernel, CUstream stream, gs_obstacle *obstacle);
+/* Returns NULL unless it is loaded already. */
+gs_loaded_twin *gs_kernel_loaded_twin(gs_kernel *kernel, gs_variant variant);
+
+/* Gives a twin the original's present attributes. Returns false if it cannot take them. */
+bool gs_kernel_mirror_settings(gs_kernel *kernel, gs_loaded_twin *twin);
+
+/* A compact twin takes no more registers or shared memory than its original, and so fits wherever that does. Every twin
+ * of a kernel that polls is built so. ptxas gives no fewer than 24 registers, so one may still turn out larger. */
+gs_variant gs_kernel_compact_variant(const gs_kernel *kernel, gs_variant variant);
+bool gs_kernel_is_compact(const gs_kernel *kernel, const gs_loaded_twin *twin);
+/* Whether any kernel of the context that gpusan has seen is register-bound. */
+bool gs_kernels_are_register_bound(const gs_context *context);
+
+/* Programs load their kernels early so that no launch must load one behind a waiter. This loads the twin at the same
+ * time, or else the kernel that guards it. */
+void gs_kernel_preload(void *handle);
+/* These two tell that a launch could have all that it needed, and that a waiter kept something from it. */
+void gs_kernel_note_launch(gs_kernel *kernel);
+void gs_kernel_note_setback(gs_kernel *kernel);
+/* Goes before a waiter, behind which nothing can be loaded. For each kernel that is preloaded but has not run, or that
+ * had a setback, it loads what a launch is likely to need. No kernel may be locked. */
+void gs_kernels_prepare(gs_context *context);
+/* Adds the kernels that have run, if there are few, since a program may load its producer by running it once. */
+void gs_kernels_expect_crowd(gs_context *context);
+
+void gs_kernels_drop_module(const gs_module *module);
+/* For when the context is gone. */
+void gs_kernels_drop_context(const gs_context *context);
+#endif

@@ -1,0 +1,36 @@
+/* partial_twin.h: twins that have only the checks which a proof left in doubt.
+ * One is a second compilation, and loading it waits for running kernels. So a short launch waits for neither: the twin
+ * is compiled on a thread of gpusan's once it would have saved some time, and loaded when the GPU is idle.
+ * These need the kernel locked, and may upgrade its lock. */
+#ifndef GS_CUDA_KERNELS_PARTIAL_TWIN_H
+#define GS_CUDA_KERNELS_PARTIAL_TWIN_H
+#include "cuda/kernels/variants.h"
+#include "cuda/launch/launch.h"
+#include "prove/prove.h"
+
+enum { GS_MAX_LIGHTERS = 6 };
+
+typedef struct gs_lighter gs_lighter;
+
+/* Valid when zeroed. */
+typedef struct {
+    gs_lighter *items[GS_MAX_LIGHTERS];
+    size_t count;
+} gs_lighters;
+
+typedef struct {
+    uint64_t launch_ns; /* a rough guess */
+    bool is_first;      /* the kernel's first launch, which waits for a compilation in any case */
+} gs_urgency;
+
+/* One that checks at least what the verdict doubts, or NULL. Compiles nothing. The kernel must be locked to write. */
+gs_lighter *gs_lighter_for(gs_lighters *lighters, gs_kernel *kernel, const gs_prover *prover,
+                           const gs_verdict *verdict);
+
+/* Returns the twin to run in place of `full`, which may be that one. */
+gs_loaded_twin *gs_lighter_twin(gs_lighter *lighter, gs_loaded_twin *full, const gs_launch *launch,
+                                const gs_launch_needs *needs, gs_urgency urgency);
+
+/* The kernel must not be locked. `context` is as for gs_twin_release. */
+void gs_lighters_release(gs_lighters *lighters, gs_context *context);
+#endif

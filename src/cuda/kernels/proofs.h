@@ -1,0 +1,21 @@
+/* proofs.h: what has been proved about one kernel's launches, and when to prove more.
+ * Only a kernel's first launch, a graph's node and a long launch wait for a proof. The others run fully checked while a
+ * thread of gpusan's proves what repeats. These need the kernel locked, and may upgrade its lock. */
+#ifndef GS_CUDA_KERNELS_PROOFS_H
+#define GS_CUDA_KERNELS_PROOFS_H
+#include "cuda/kernels/partial_twin.h"
+#include "cuda/launch/launch.h"
+
+typedef struct {
+    bool is_whole;
+    gs_lighter *lighter; /* for a launch that is proved in part; or NULL */
+    gs_urgency urgency;
+} gs_proof_outcome;
+
+/* `bounds` has those of the plan's arguments. Allocates nothing for a launch that an earlier proof covers. */
+gs_proof_outcome gs_proofs_consult(gs_kernel *kernel, const gs_launch *launch, const gs_plan *plan,
+                                   void *const *parameters, const gs_bounds *bounds);
+
+/* The kernel must not be locked. `context` is as for gs_twin_release. */
+void gs_proofs_release(gs_kernel *kernel, gs_context *context);
+#endif

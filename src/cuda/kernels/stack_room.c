@@ -1,0 +1,249 @@
+#include "cuda/kernels/stack_room.h"
+
+#include <pthread.h>
+#include <time.h>
+
+#include "cuda/context/waiters.h"
+
+enum {
+    MOST_ROOM_BYTES = 8192,
+    LEAST_ROOM_BYTES = 512,
+    SLACK_BYTES = 2048, /* for the last checked frame, those that do not recur, and the handler of a failed check */
+    FREE_MEMORY_SHARE = 8,
+    LIMIT_UNIT_BYTES = 16,
+    /* Lowering the limit and raising it again takes about 2 ms. */
+    PROMPT_RETURNS = 8,
+    UNUSED_US = 1000000,
+    HOLD_LIMIT_S = 1,
+};
+
+typedef struct {
+    size_t own_bytes, raised_bytes; /* the limit as it would be without gpusan, and as gpusan last set it */
+    _Atomic size_t sure_bytes;      /* the limit stays at least this until the program sets it */
+    uint32_t room_bytes;
+    atomic_bool is_raised;
+    unsigned returns;
+    uint64_t last_use_us;
+} stack;
+
+/* In this order. The first is read by those who hold the stack. */
+static pthread_rwlock_t holders = PTHREAD_RWLOCK_INITIALIZER;
+static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
+static stack stacks[GS_MAX_CONTEXTS];
+static _Atomic uint64_t generation;
+
+bool gs_stack_is_needed(const gs_context *context, const gs_loaded_twin *twin, uint32_t original_bytes)
+{
+    uint32_t bytes = twin->resources.local_bytes;
+    return twin->plan.recurs || (bytes > original_bytes && bytes > stacks[context->index].sure_bytes);
+}
+
+void gs_stack_hold(void)
+{
+    pthread_rwlock_rdlock(&holders);
+}
+
+void gs_stack_unhold(void)
+{
+    pthread_rwlock_unlock(&holders);
+}
+
+uint64_t gs_stack_generation(void)
+{
+    return generation;
+}
+
+static size_t larger(size_t a, size_t b)
+{
+    return a > b ? a : b;
+}
+
+/* The driver raises the limit by itself for a kernel with a larger frame. */
+static size_t own_limit(const stack *own, size_t limit_bytes)
+{
+    return limit_bytes == own->raised_bytes ? own->own_bytes : limit_bytes;
+}
+
+/* Frames without checks can still double, where calls through pointers go by way of a dispatcher. */
+static size_t needed_bytes(const gs_loaded_twin *twin, size_t own_bytes, uint32_t room_bytes)
+{
+    return twin->resources.local_bytes + (twin->plan.recurs ? 2 * own_bytes + room_bytes + SLACK_BYTES : 0);
+}
+
+static uint64_t resident_threads(const gs_device *device)
+{
+    int threads = 0;
+    gs_driver.cuDeviceGetAttribute(&threads, CU_DEVICE_ATTRIBUTE_MAX_THREADS_PER_MULTIPROCESSOR, device->ordinal);
+    return larger((size_t)threads * device->multiprocessors, 1);
+}
+
+/* Returns 0 if not even the least is affordable. */
+static uint32_t affordable_room(const gs_device *device, const gs_loaded_twin *twin, size_t own_bytes, size_t now_bytes)
+{
+    size_t free_bytes = 0;
+    size_t all_bytes = 0;
+    gs_driver.cuMemGetInfo_v2(&free_bytes, &all_bytes);
+    size_t most_bytes = now_bytes + free_bytes / FREE_MEMORY_SHARE / resident_threads(device);
+    uint32_t room_bytes = MOST_ROOM_BYTES;
+    while (room_bytes >= LEAST_ROOM_BYTES && needed_bytes(twin, own_bytes, room_bytes) > most_bytes)
+        room_bytes /= 2;
+    return room_bytes >= LEAST_ROOM_BYTES ? room_bytes : 0;
+}
+
+/* The driver would do this for a large frame by itself, but would wait for the device as it did. */
+static const char *raise_limit(gs_context *context, const gs_loaded_twin *twin, size_t own_bytes, size_t now_bytes)
+{
+    static const char no_memory[] = "there was no device memory for the larger stack that its checks need";
+    stack *own = &stacks[context->index];
+    uint32_t room_bytes =
+        twin->plan.recurs ? affordable_room(&context->device, twin, own_bytes, now_bytes) : own->room_bytes;
+    if (twin->plan.recurs && !room_bytes)
+        return no_memory;
+    if (!gs_waiters_exclude(context, GS_WAIT_BRIEFLY))
+        return "growing the stack for its checks could have waited for work that was waiting for the program";
+    size_t limit_bytes = larger(needed_bytes(twin, own_bytes, room_bytes), now_bytes);
+    CUresult result = gs_driver.cuCtxSetLimit(CU_LIMIT_STACK_SIZE, limit_bytes);
+    gs_waiters_admit(context);
+    if (result != CUDA_SUCCESS)
+        return no_memory;
+    gs_driver.cuCtxGetLimit(&own->raised_bytes, CU_LIMIT_STACK_SIZE); /* it may have been rounded */
+    own->room_bytes = room_bytes;
+    own->is_raised = true;
+    return NULL;
+}
+
+const char *gs_stack_reserve(gs_context *context, const gs_loaded_twin *twin, uint32_t original_bytes,
+                             uint32_t *room_bytes)
+{
+    stack *own = &stacks[context->index];
+    const char *reason = NULL;
+    size_t now_bytes = 0;
+    pthread_mutex_lock(&lock);
+    gs_driver.cuCtxGetLimit(&now_bytes, CU_LIMIT_STACK_SIZE);
+    own->sure_bytes = own_limit(own, now_bytes);
+    size_t own_bytes = larger(own->sure_bytes, original_bytes);
+    if ((twin->plan.recurs && !own->room_bytes) || needed_bytes(twin, own_bytes, own->room_bytes) > now_bytes) {
+        gs_errand errand = gs_errand_begin(NULL);
+        reason = raise_limit(context, twin, own_bytes, now_bytes);
+        gs_errand_end(errand);
+    }
+    if (!reason && own->is_raised && needed_bytes(twin, own_bytes, own->room_bytes) > own_bytes) {
+        own->own_bytes = own_bytes;
+        own->last_use_us = gs_now_us();
+    }
+    *room_bytes = own->room_bytes;
+    pthread_mutex_unlock(&lock);
+    return reason;
+}
+
+static void end_loan(stack *own)
+{
+    generation += atomic_exchange(&own->is_raised, false);
+    own->room_bytes = 0;
+}
+
+static bool give_back(gs_context *context, gs_patience patience)
+{
+    stack *own = &stacks[context->index];
+    /* The holder may be this very thread. */
+    struct timespec limit;
+    clock_gettime(CLOCK_REALTIME, &limit);
+    limit.tv_sec += patience == GS_WAIT_NEVER ? 0 : HOLD_LIMIT_S;
+    if (!own->is_raised || pthread_rwlock_timedwrlock(&holders, &limit) != 0)
+        return false;
+    gs_errand errand = gs_errand_begin(context->handle);
+    pthread_mutex_lock(&lock);
+    size_t now_bytes = 0;
+    bool is_given = own->is_raised && gs_waiters_exclude(context, patience);
+    if (is_given) {
+        is_given = gs_driver.cuCtxGetLimit(&now_bytes, CU_LIMIT_STACK_SIZE) == CUDA_SUCCESS &&
+                   gs_driver.cuCtxSetLimit(CU_LIMIT_STACK_SIZE, own_limit(own, now_bytes)) == CUDA_SUCCESS;
+        gs_waiters_admit(context);
+    }
+    if (is_given)
+        end_loan(own);
+    pthread_mutex_unlock(&lock);
+    gs_errand_end(errand);
+    pthread_rwlock_unlock(&holders);
+    return is_given;
+}
+
+bool gs_stack_give_back(gs_context *context)
+{
+    return give_back(context, GS_WAIT_LONG);
+}
+
+uint64_t gs_stack_give_back_if_idle(gs_context *context)
+{
+    const stack *own = &stacks[context->index];
+    if (!own->is_raised || (gs_context_is_idle(context) && give_back(context, GS_WAIT_NEVER)))
+        return 0;
+    size_t now_bytes = 0;
+    gs_errand errand = gs_errand_begin(context->handle);
+    pthread_mutex_lock(&lock);
+    gs_driver.cuCtxGetLimit(&now_bytes, CU_LIMIT_STACK_SIZE);
+    size_t borrowed_bytes = now_bytes - own_limit(own, now_bytes);
+    pthread_mutex_unlock(&lock);
+    gs_errand_end(errand);
+    return borrowed_bytes * resident_threads(&context->device);
+}
+
+void gs_stack_note_wait(gs_context *context)
+{
+    stack *own = &stacks[context->index];
+    if (!own->is_raised || !gs_context_is_idle(context))
+        return;
+    pthread_mutex_lock(&lock);
+    bool is_due = own->returns < PROMPT_RETURNS || gs_now_us() - own->last_use_us > UNUSED_US;
+    own->returns += is_due;
+    pthread_mutex_unlock(&lock);
+    if (is_due)
+        give_back(context, GS_WAIT_NEVER);
+}
+
+static stack *current_stack(void)
+{
+    CUcontext handle = NULL;
+    gs_driver.cuCtxGetCurrent(&handle);
+    const gs_context *context = gs_context_find(handle);
+    return context ? &stacks[context->index] : NULL;
+}
+
+CUresult gs_stack_limit_set(size_t limit_bytes)
+{
+    stack *own = current_stack();
+    size_t shown_bytes = 0;
+    /* The driver does not wait for the device if the limit stays the same. */
+    if (own && gs_stack_limit_get(&shown_bytes) == CUDA_SUCCESS &&
+        shown_bytes == gs_round_up(limit_bytes, LIMIT_UNIT_BYTES))
+        return CUDA_SUCCESS;
+    pthread_rwlock_wrlock(&holders);
+    pthread_mutex_lock(&lock);
+    CUresult result = gs_driver.cuCtxSetLimit(CU_LIMIT_STACK_SIZE, limit_bytes);
+    if (own && result == CUDA_SUCCESS) {
+        own->raised_bytes = own->own_bytes = 0;
+        own->sure_bytes = 0;
+        end_loan(own);
+    }
+    pthread_mutex_unlock(&lock);
+    pthread_rwlock_unlock(&holders);
+    return result;
+}
+
+CUresult gs_stack_limit_get(size_t *limit_bytes)
+{
+    const stack *own = current_stack();
+    pthread_mutex_lock(&lock);
+    CUresult result = gs_driver.cuCtxGetLimit(limit_bytes, CU_LIMIT_STACK_SIZE);
+    if (own && result == CUDA_SUCCESS)
+        *limit_bytes = own_limit(own, *limit_bytes);
+    pthread_mutex_unlock(&lock);
+    return result;
+}
+
+void gs_stack_room_drop_context(const gs_context *context)
+{
+    pthread_mutex_lock(&lock);
+    stacks[context->index] = (stack){0};
+    pthread_mutex_unlock(&lock);
+}

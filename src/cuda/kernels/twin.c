@@ -1,0 +1,158 @@
+#include "cuda/kernels/twin.h"
+
+#include <errno.h>
+#include <stdlib.h>
+
+#include "cuda/bounds/crossings.h"
+#include "cuda/faults/faults.h"
+#include "cuda/faults/process.h"
+#include "cuda/kernels/function_addresses.h"
+#include "cuda/kernels/jit.h"
+#include "cuda/kernels/twin_resources.h"
+
+/* The newest PTX that the driver reads, such as 84 for 8.4. */
+static uint32_t drivers_ptx_version(void)
+{
+    int version = 0;
+    gs_driver.cuDriverGetVersion(&version);
+    int major = version / 1000;
+    int minor = version % 1000 / 10;
+    /* CUDA 12.6 brought no new PTX, so later versions of 12 are one behind. */
+    return (uint32_t)(10 * (major - 4) + minor - (major == 12 && minor >= 6));
+}
+
+void gs_twin_draft_release(gs_twin_draft *draft)
+{
+    gs_text_release(&draft->source.ptx);
+    gs_text_release(&draft->source.cubin);
+    gs_plan_release(&draft->plan);
+}
+
+bool gs_twin_draft_make(const gs_context *context, const gs_function *original, gs_variant variant,
+                        gs_twin_draft *draft, gs_obstacle *obstacle)
+{
+    int saved_errno = errno;
+    *draft = (gs_twin_draft){.variant = variant};
+    bool is_made =
+        gs_sources_rewrite(original, context->device.capability, variant, &draft->source, &draft->plan, obstacle);
+    errno = saved_errno;
+    return is_made;
+}
+
+bool gs_twin_draft_ahead(const gs_context *context, const gs_function *original, gs_variant variant, bool may_compile,
+                         gs_twin_draft *draft)
+{
+    gs_obstacle obstacle;
+    gs_errand errand = gs_errand_begin(context->handle);
+    bool is_compiled =
+        gs_twin_draft_make(context, original, variant, draft, &obstacle) &&
+        (may_compile ? gs_machine_code_compile : gs_machine_code_find)(&draft->source, context->device.capability);
+    gs_errand_end(errand);
+    if (!is_compiled)
+        gs_twin_draft_release(draft);
+    return is_compiled;
+}
+
+static bool load_module(gs_loaded_twin *twin, const gs_context *context, const gs_function *original,
+                        gs_twin_draft *draft, gs_obstacle *obstacle)
+{
+    gs_variant variant = twin->variant = draft->variant;
+    CUresult result = gs_machine_code_load(&draft->source, context->device.capability, &twin->module, obstacle);
+    if (result == CUDA_SUCCESS) {
+        twin->plan = draft->plan;
+        draft->plan = (gs_plan){0};
+    }
+    gs_twin_draft_release(draft);
+    if (result != CUDA_ERROR_UNSUPPORTED_PTX_VERSION || variant.ptx_version)
+        return result == CUDA_SUCCESS;
+    variant.ptx_version = drivers_ptx_version();
+    return variant.ptx_version && gs_twin_draft_make(context, original, variant, draft, obstacle) &&
+           load_module(twin, context, original, draft, obstacle);
+}
+
+static bool read_attribute(uint32_t *value, CUfunction_attribute attribute, CUfunction function)
+{
+    return gs_driver.cuFuncGetAttribute((int *)value, attribute, function) == CUDA_SUCCESS;
+}
+
+bool gs_read_resources(CUfunction function, gs_resources *resources, uint32_t *max_dynamic_shared_bytes)
+{
+    gs_resources read = {0};
+    if (!read_attribute(&read.max_threads, CU_FUNC_ATTRIBUTE_MAX_THREADS_PER_BLOCK, function) ||
+        !read_attribute(&read.registers, CU_FUNC_ATTRIBUTE_NUM_REGS, function) ||
+        !read_attribute(&read.static_shared_bytes, CU_FUNC_ATTRIBUTE_SHARED_SIZE_BYTES, function) ||
+        !read_attribute(&read.local_bytes, CU_FUNC_ATTRIBUTE_LOCAL_SIZE_BYTES, function) ||
+        !read_attribute(max_dynamic_shared_bytes, CU_FUNC_ATTRIBUTE_MAX_DYNAMIC_SHARED_SIZE_BYTES, function))
+        return false;
+    read.registers = (uint32_t)gs_round_up(read.registers, GS_REGISTER_UNIT);
+    *resources = read;
+    return true;
+}
+
+static bool find_function(gs_loaded_twin *twin, gs_obstacle *obstacle)
+{
+    return (gs_driver.cuModuleGetFunction(&twin->function, twin->module, twin->name) == CUDA_SUCCESS &&
+            gs_read_resources(twin->function, &twin->resources, &twin->max_dynamic_shared_bytes)) ||
+           gs_fail(&obstacle->reason, "the driver could not load its checked form");
+}
+
+static bool find_variables(gs_loaded_twin *twin, const gs_module *original, gs_obstacle *obstacle)
+{
+    twin->variables = calloc(twin->plan.inputs.count + 1, sizeof *twin->variables);
+    if (!twin->variables)
+        return gs_fail(&obstacle->reason, "host memory ran out");
+    for (size_t i = 0; i < twin->plan.inputs.count; i++) {
+        const gs_plan_input *input = &twin->plan.inputs.items[i];
+        CUdeviceptr address;
+        size_t size_bytes;
+        if (!input->variable || input->is_function)
+            continue;
+        if (!gs_module_variable(original, input->variable, &address, &size_bytes) &&
+            (!input->has_own_copy ||
+             gs_driver.cuModuleGetGlobal_v2(&address, &size_bytes, twin->module, input->variable) != CUDA_SUCCESS))
+            return gs_fail(&obstacle->reason, "the driver does not give the address of its variable %s",
+                           input->variable);
+        twin->variables[i] = (gs_bounds){address, address, input->variable_bytes ? input->variable_bytes : size_bytes};
+        gs_note_reachable_variable(&twin->variables[i], original->handle);
+    }
+    return true;
+}
+
+gs_loaded_twin *gs_twin_load(gs_context *context, const gs_function *original, gs_twin_draft *draft,
+                             gs_obstacle *obstacle)
+{
+    gs_loaded_twin *twin = calloc(1, sizeof *twin);
+    if (!twin) {
+        gs_twin_draft_release(draft);
+        gs_fail(&obstacle->reason, "host memory ran out");
+        return NULL;
+    }
+    twin->name = original->name;
+    gs_errand errand = gs_errand_begin(NULL);
+    bool is_built = load_module(twin, context, original, draft, obstacle) && find_function(twin, obstacle) &&
+                    find_variables(twin, original->module, obstacle) &&
+                    gs_find_function_addresses(context, original->module, &twin->plan, twin->variables, obstacle) &&
+                    (gs_faults_enrol(context, twin->name, &twin->plan, twin->variables, &twin->header) ||
+                     gs_fail(&obstacle->reason, "there was no memory for its reports")) &&
+                    gs_support_provide(context, &twin->plan, &twin->header, obstacle);
+    if (is_built)
+        gs_process_watch_faults();
+    else
+        gs_twin_release(twin, context);
+    gs_errand_end(errand);
+    return is_built ? twin : NULL;
+}
+
+void gs_twin_release(gs_loaded_twin *twin, gs_context *context)
+{
+    if (context && twin->module) {
+        gs_errand errand = gs_errand_begin(context->handle);
+        gs_driver.cuModuleUnload(twin->module);
+        gs_errand_end(errand);
+    }
+    if (twin->header.twin_id)
+        gs_faults_withdraw(context, &twin->header);
+    gs_plan_release(&twin->plan);
+    free(twin->variables);
+    free(twin);
+}

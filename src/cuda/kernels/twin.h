@@ -1,0 +1,53 @@
+/* twin.h: one checked form of a kernel, loaded into one context. */
+#ifndef GS_CUDA_KERNELS_TWIN_H
+#define GS_CUDA_KERNELS_TWIN_H
+#include "cuda/context/context.h"
+#include "cuda/kernels/sources.h"
+
+enum { GS_REGISTER_UNIT = 8, GS_MAX_REGISTERS = 255 };
+
+/* What one block or thread of a function takes, as the driver states it. */
+typedef struct {
+    uint32_t max_threads, registers, static_shared_bytes, local_bytes;
+} gs_resources;
+
+/* `registers` is rounded up to what a thread is given. Also gives the limit on dynamic shared memory. */
+bool gs_read_resources(CUfunction function, gs_resources *resources, uint32_t *max_dynamic_shared_bytes);
+
+typedef struct {
+    gs_plan plan;
+    gs_variant variant;
+    const char *name;
+    CUmodule module;
+    CUfunction function;
+    gs_bounds *variables;    /* one for each of the plan's inputs; set for those that are variables */
+    gs_launch_header header; /* all but what differs from launch to launch */
+    gs_resources resources;
+    /* These two belong to the kernel's lock. */
+    uint32_t max_dynamic_shared_bytes;
+    unsigned settings_version;
+    atomic_bool gaps_are_sent, untagged_gap_is_sent;
+} gs_loaded_twin;
+
+/* A twin that has been rewritten, but not loaded. Valid when zeroed. */
+typedef struct {
+    gs_variant variant;
+    gs_twin_source source;
+    gs_plan plan;
+} gs_twin_draft;
+
+/* These two wait for no kernel, on any thread. The second also finds the machine code in the cache, or may compile it.
+ */
+bool gs_twin_draft_make(const gs_context *context, const gs_function *original, gs_variant variant,
+                        gs_twin_draft *draft, gs_obstacle *obstacle);
+bool gs_twin_draft_ahead(const gs_context *context, const gs_function *original, gs_variant variant, bool may_compile,
+                         gs_twin_draft *draft);
+/* Loads it into the current context, and empties the draft. That waits for the device, so waiters must be excluded.
+ * Returns NULL with the obstacle. */
+gs_loaded_twin *gs_twin_load(gs_context *context, const gs_function *original, gs_twin_draft *draft,
+                             gs_obstacle *obstacle);
+void gs_twin_draft_release(gs_twin_draft *draft);
+
+/* Reports the twin's last faults and frees it. `context` is NULL if it is gone, and took the twin's module along. */
+void gs_twin_release(gs_loaded_twin *twin, gs_context *context);
+#endif

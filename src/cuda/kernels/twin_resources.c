@@ -1,0 +1,53 @@
+#include "cuda/kernels/twin_resources.h"
+
+#include <pthread.h>
+
+#include "cuda/faults/device_heap.h"
+
+static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
+static struct {
+    CUdeviceptr stored_bounds;
+    atomic_bool has_stack_pointers;
+} supports[GS_MAX_CONTEXTS];
+
+static CUdeviceptr stored_bounds_of(const gs_context *context)
+{
+    CUdeviceptr *table = &supports[context->index].stored_bounds;
+    pthread_mutex_lock(&lock);
+    if (!*table && gs_driver.cuMemAlloc_v2(table, GS_STORED_BOUNDS_BYTES) != CUDA_SUCCESS)
+        *table = 0;
+    CUdeviceptr address = *table;
+    pthread_mutex_unlock(&lock);
+    return address;
+}
+
+bool gs_support_provide(gs_context *context, const gs_plan *plan, gs_launch_header *header, gs_obstacle *obstacle)
+{
+    header->stored_bounds = plan->stores_bounds ? stored_bounds_of(context) : 0;
+    if ((plan->stores_bounds && !header->stored_bounds) ||
+        (plan->uses_heap && !gs_device_heap_provide(context, plan, header)))
+        return gs_fail(&obstacle->reason, "there was no device memory for the bounds of its pointers");
+    /* Zeroing it is a kernel, which could find no room at a launch. If this fails, the launch tries again. */
+    if (plan->uses_table && !context->table.address)
+        gs_table_publish(&context->table, context->stream);
+    if (plan->leaves_stack_pointers)
+        supports[context->index].has_stack_pointers = true;
+    return true;
+}
+
+void gs_support_widen(const gs_context *context, const gs_plan *plan, gs_variant *variant)
+{
+    bool looks_up = plan->uses_table || variant->by_address;
+    variant->sees_heap = looks_up && !plan->uses_heap && gs_device_heap_is_followed(context);
+    variant->sees_ended_frames =
+        plan->uses_table && !plan->has_stack_pointers && supports[context->index].has_stack_pointers;
+}
+
+void gs_support_drop_context(const gs_context *context)
+{
+    gs_device_heap_drop_context(context);
+    pthread_mutex_lock(&lock);
+    supports[context->index].stored_bounds = 0;
+    supports[context->index].has_stack_pointers = false;
+    pthread_mutex_unlock(&lock);
+}

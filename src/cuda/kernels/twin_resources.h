@@ -1,0 +1,15 @@
+/* twin_resources.h: what only some twins need of their context: the device heap's entries, the bounds table, and a
+ * table for the bounds of stored pointers. Each is made when a twin first needs it, and stays. Thread-safe. */
+#ifndef GS_CUDA_KERNELS_TWIN_RESOURCES_H
+#define GS_CUDA_KERNELS_TWIN_RESOURCES_H
+#include "cuda/context/context.h"
+#include "cuda/kernels/sources.h"
+
+/* Sets the header's fields for them. The context must be current. */
+bool gs_support_provide(gs_context *context, const gs_plan *plan, gs_launch_header *header, gs_obstacle *obstacle);
+
+/* Makes the variant see what earlier twins of the context may have left in memory, if this usual plan can meet it. */
+void gs_support_widen(const gs_context *context, const gs_plan *plan, gs_variant *variant);
+
+void gs_support_drop_context(const gs_context *context);
+#endif

@@ -1,0 +1,23 @@
+/* variants.h: chooses a twin that can run wherever the original could. */
+#ifndef GS_CUDA_KERNELS_VARIANTS_H
+#define GS_CUDA_KERNELS_VARIANTS_H
+#include "cuda/kernels/kernels.h"
+
+typedef struct {
+    uint64_t blocks, threads_per_block;
+    uint32_t dynamic_shared_bytes;
+    bool is_cooperative;
+    bool has_shared_memory_mode; /* among the launch's attributes */
+    bool may_be_joined;          /* by later launches, which the legacy stream mostly keeps waiting */
+    gs_room room;
+    uint64_t by_address;    /* as in gs_variant */
+    uint64_t maybe_in_heap; /* the same, for inputs that could point into the device heap */
+} gs_launch_needs;
+
+/* Returns NULL with the obstacle, also for a launch that the original must be left to refuse.
+ * The kernel must be locked. */
+gs_loaded_twin *gs_variants_choose(gs_kernel *kernel, const gs_launch_needs *needs, gs_obstacle *obstacle);
+
+/* Whether a form of the chosen twin can run in its place. The kernel must be locked. */
+bool gs_variants_also_fits(gs_kernel *kernel, gs_loaded_twin *twin, const gs_launch_needs *needs);
+#endif

@@ -1,0 +1,510 @@
+#include "cuda/launch/launch.h"
+
+#include <string.h>
+
+#include "cuda/allocator/untagged_bounds.h"
+#include "cuda/bounds/arguments.h"
+#include "cuda/bounds/crossings.h"
+#include "cuda/context/happens_before.h"
+#include "cuda/faults/device_heap.h"
+#include "cuda/faults/faults.h"
+#include "cuda/faults/process.h"
+#include "cuda/guard/guard.h"
+#include "cuda/kernels/proofs.h"
+#include "cuda/kernels/stack_room.h"
+#include "cuda/launch/launch_inputs.h"
+#include "cuda/launch/watch_policy.h"
+#include "cuda/objects/notify.h"
+#include "cuda/objects/serials.h"
+#include "events/sender.h"
+#include "runtime/selection.h"
+#include "runtime/stats.h"
+
+/* One launch on its way. */
+typedef struct {
+    const gs_launch *launch;
+    gs_function *function; /* or NULL */
+    gs_context *context;
+    gs_kernel *kernel; /* or NULL */
+    CUfunction original;
+    gs_resources resources; /* the original's */
+    const gs_plan *plan;    /* or NULL */
+    uint32_t stack_room_bytes;
+    void **parameters; /* with room for the launch block */
+    gs_bounds *bounds;
+    gs_loaded_twin *full; /* the twin with every check */
+    bool is_lighter;      /* one with fewer runs in its place */
+    gs_stack_id stack;    /* if a twin was launched */
+    gs_watch watch;
+    gs_obstacle obstacle;
+    bool is_left_out; /* by the user */
+} attempt;
+
+static bool is_explained(const attempt *at)
+{
+    return at->function && at->function->gap_is_sent;
+}
+
+static gs_way hindered(attempt *at, const char *reason)
+{
+    if (!is_explained(at))
+        gs_fail(&at->obstacle.reason, "%s", reason);
+    return GS_WAY_UNCHECKED;
+}
+
+static void note_plan_gaps(gs_loaded_twin *twin)
+{
+    if (twin->plan.uses_table && gs_landmarks_have_gaps())
+        gs_notify_gap_once(&twin->untagged_gap_is_sent,
+                           (gs_gap_event){.subject = twin->name,
+                                          .reason = "pointers that it reads from memory are not all checked unless "
+                                                    "they are to memory from cudaMalloc",
+                                          .way = GS_WAY_CHECKED});
+    if (twin->gaps_are_sent || atomic_exchange(&twin->gaps_are_sent, true))
+        return;
+    for (size_t i = 0; i < twin->plan.gaps.count; i++)
+        gs_notify_gap((gs_gap_event){.subject = twin->name, .reason = twin->plan.gaps.items[i], .way = GS_WAY_CHECKED});
+}
+
+static CUresult call_twin(attempt *at, const gs_loaded_twin *twin)
+{
+    const gs_plan *plan = &twin->plan;
+    gs_launch_header header = twin->header;
+    header.table = plan->uses_table ? at->context->table.address : 0;
+    header.lowest_address = gs_lowest_address(at->context->device.has_pageable_access);
+    header.launch_tag = at->stack = gs_stack_capture();
+    header.stack_room_bytes = at->stack_room_bytes;
+    header.launch_serial = at->watch.inputs ? at->watch.serial : gs_next_launch_serial();
+    header.reported_inputs = at->watch.inputs;
+    header.loose_inputs = gs_loose_inputs(plan, at->bounds);
+    header.dynamic_shared_bytes = at->launch->config.sharedMemBytes;
+
+    uint64_t block[plan->block_bytes / sizeof(uint64_t) + 1];
+    gs_launch checked = *at->launch;
+    checked.config.sharedMemBytes = gs_plan_fill_block(plan, &header, at->bounds, block);
+    checked.function = twin->function;
+    checked.parameters = at->parameters;
+    checked.extra = NULL;
+    at->parameters[plan->parameters.count] = block;
+    CUresult result = checked.launcher(&checked);
+    at->parameters[plan->parameters.count] = NULL;
+    return result;
+}
+
+/* The driver takes longer over a CUkernel than over its function. */
+static CUresult call_original(const attempt *at)
+{
+    gs_launch proved = *at->launch;
+    proved.function = proved.node ? proved.function : at->original;
+    return proved.launcher(&proved);
+}
+
+static void note_twin(const attempt *at, CUresult result)
+{
+    gs_noted_launch noted;
+    gs_guard_describe(at->context, at->launch->function, at->function, NULL, NULL, GS_ROLE_TWIN, &noted);
+    noted.stack = at->stack;
+    gs_guard_note_launch(at->context, gs_stream_of(at->launch), &noted, result);
+}
+
+static uint64_t block_count(const CUlaunchConfig *config)
+{
+    return (uint64_t)config->gridDimX * config->gridDimY * config->gridDimZ;
+}
+
+static uint64_t threads_per_block(const CUlaunchConfig *config)
+{
+    return (uint64_t)config->blockDimX * config->blockDimY * config->blockDimZ;
+}
+
+static bool is_legacy(CUstream stream)
+{
+    return !stream || stream == CU_STREAM_LEGACY;
+}
+
+static bool points_to_host_memory(const attempt *at)
+{
+    for (size_t i = 0; at->bounds && i < at->plan->inputs.count; i++) {
+        gs_object object;
+        if (!gs_is_tagged(at->bounds[i].pointer) && gs_objects_find(at->bounds[i].pointer, &object) &&
+            (object.kind == GS_OBJECT_PINNED || object.kind == GS_OBJECT_REGISTERED ||
+             object.kind == GS_OBJECT_MANAGED))
+            return true;
+    }
+    return false;
+}
+
+static bool is_waiter(const attempt *at)
+{
+    return !at->plan || at->plan->polls;
+}
+
+/* A grid that leaves most of the device empty is seldom there for its own work. */
+static gs_waiter waiter_of(const attempt *at)
+{
+    const gs_device *device = &at->context->device;
+    const CUlaunchConfig *config = &at->launch->config;
+    gs_waiter waiter = {GS_WAITER_OPAQUE,
+                        .blocks = gs_waiter_blocks(device, block_count(config), threads_per_block(config))};
+    if (at->plan) {
+        waiter.kind = GS_WAITER_POLLING;
+        waiter.may_wait_for_host = !gs_blocks_crowd(device, block_count(config)) || points_to_host_memory(at);
+        waiter.is_register_bound = gs_is_register_bound(device, at->resources.registers);
+    }
+    return waiter;
+}
+
+gs_waiter_queue *gs_launch_begin_waiter(gs_context *context, CUstream stream, gs_waiter waiter)
+{
+    if (!context)
+        return NULL;
+    gs_errand errand = waiter.home ? gs_errand_begin(context->handle) : (gs_errand){0};
+    if (waiter.kind == GS_WAITER_POLLING && !is_legacy(stream) && gs_blocks_crowd(&context->device, waiter.blocks))
+        gs_kernels_expect_crowd(context);
+    /* Frameworks preload many kernels, and launch libraries' among them. That is not worth a compilation for each. */
+    if (waiter.kind != GS_WAITER_OPAQUE || !is_legacy(stream))
+        gs_kernels_prepare(context);
+    gs_waiter_queue *queue = gs_waiter_begin(context, stream, waiter);
+    if (waiter.home)
+        gs_errand_end(errand);
+    return queue;
+}
+
+gs_waiter_queue *gs_launch_begin_unread(CUstream stream, const CUlaunchConfig *config)
+{
+    gs_waiter waiter = {.kind = GS_WAITER_OPAQUE};
+    gs_context *context = gs_context_of_stream(stream, &waiter.home);
+    if (context && config)
+        waiter.blocks = gs_waiter_blocks(&context->device, block_count(config), threads_per_block(config));
+    return gs_launch_begin_waiter(context, stream, waiter);
+}
+
+gs_waiter_queue *gs_launch_begin_stream_wait(CUstream stream)
+{
+    if (gs_captures_may_exist && gs_driver_is_capturing(stream))
+        return NULL;
+    gs_waiter waiter = {GS_WAITER_STREAM_WAIT, .may_wait_for_host = true};
+    gs_context *context = gs_context_of_stream(stream, &waiter.home);
+    return gs_launch_begin_waiter(context, stream, waiter);
+}
+
+/* A graph is one waiter as a whole. */
+static gs_waiter_queue *begin_if_waiter(const attempt *at)
+{
+    return is_waiter(at) && !at->launch->node
+               ? gs_launch_begin_waiter(at->context, gs_stream_of(at->launch), waiter_of(at))
+               : NULL;
+}
+
+/* A proved launch runs the original, and needs only the twin's plan. */
+static gs_way start(attempt *at, gs_loaded_twin *twin, bool is_proved)
+{
+    const gs_launch *launch = at->launch;
+    const gs_plan *plan = &twin->plan;
+    for (size_t i = 0; i < plan->inputs.count; i++)
+        if (plan->inputs.items[i].variable)
+            at->bounds[i] = twin->variables[i];
+    gs_kernel_note_launch(at->kernel);
+    gs_waiter_queue *queue = begin_if_waiter(at);
+    if (!gs_context_begin_launch(at->context, plan->uses_table && !is_proved)) {
+        gs_context_end_launch(at->context);
+        gs_waiter_end(queue);
+        return hindered(at, "the bounds table could not be brought to the device");
+    }
+    CUresult result = is_proved ? call_original(at) : call_twin(at, twin);
+    if (!is_proved && !launch->node)
+        note_twin(at, result);
+    gs_context_end_launch(at->context);
+    gs_waiter_end(queue);
+    if (result != CUDA_SUCCESS) {
+        gs_fail(&at->obstacle.reason, "the driver refused to launch its checked form, with error %d", (int)result);
+        return GS_WAY_UNCHECKED;
+    }
+    if (launch->observer) {
+        gs_launch observed = *launch;
+        observed.watch = at->watch;
+        launch->observer(&observed, twin->name, at->is_lighter ? &at->full->plan : plan, at->bounds);
+    }
+    if (!is_proved)
+        note_plan_gaps(twin);
+    return is_proved ? GS_WAY_PROVED : GS_WAY_CHECKED;
+}
+
+static gs_way start_with_stack(attempt *at, gs_loaded_twin *twin)
+{
+    gs_stack_hold();
+    const char *reason = gs_stack_reserve(at->context, twin, at->resources.local_bytes, &at->stack_room_bytes);
+    gs_way way = reason ? hindered(at, reason) : start(at, twin, false);
+    gs_stack_unhold();
+    if (reason)
+        gs_kernel_note_setback(at->kernel);
+    return way;
+}
+
+static bool has_shared_memory_mode(const CUlaunchConfig *config)
+{
+    enum { SHARED_MEMORY_MODE = 18 }; /* older headers lack it */
+    for (unsigned i = 0; config->attrs && i < config->numAttrs; i++) {
+        int mode;
+        memcpy(&mode, &config->attrs[i].value, sizeof mode);
+        if ((int)config->attrs[i].id == SHARED_MEMORY_MODE && mode)
+            return true;
+    }
+    return false;
+}
+
+static gs_room room_of(const attempt *at)
+{
+    return at->launch->node ? at->launch->room : gs_waiters_room(at->context, gs_stream_of(at->launch));
+}
+
+/* Only the full twin has watchpoints. They are not worth a risk to kernels that wait, or the loss of a proof. */
+static bool can_replace_original(attempt *at, gs_launch_needs *needs)
+{
+    needs->room = room_of(at);
+    return !at->plan->polls && needs->room == GS_ROOM_AMPLE && gs_variants_choose(at->kernel, needs, &at->obstacle);
+}
+
+static gs_proof_outcome prove_or_watch(attempt *at, gs_launch_needs *needs)
+{
+    const gs_launch *launch = at->launch;
+    gs_proof_outcome proof = gs_proofs_consult(at->kernel, launch, at->plan, at->parameters, at->bounds);
+    at->watch =
+        launch->observer && gs_order_is_followed ? gs_watch_choose(launch, at->plan, at->bounds) : (gs_watch){0};
+    if (at->watch.inputs && proof.is_whole && !can_replace_original(at, needs))
+        at->watch = (gs_watch){0};
+    return at->watch.inputs ? (gs_proof_outcome){0} : proof;
+}
+
+/* Unlocks the kernel before the launch itself, which blocks when the stream's queue is full. */
+static gs_way choose_and_start(attempt *at, gs_kernel *kernel, gs_loaded_twin *usual)
+{
+    const gs_launch *launch = at->launch;
+    const CUlaunchConfig *config = &launch->config;
+    gs_launch_needs needs = {
+        .blocks = block_count(config),
+        .threads_per_block = threads_per_block(config),
+        .has_shared_memory_mode = has_shared_memory_mode(config),
+        .may_be_joined = launch->node || !is_legacy(gs_stream_of(launch)),
+        .dynamic_shared_bytes = config->sharedMemBytes,
+        .is_cooperative = at->launch->is_cooperative,
+        .by_address = gs_resolve_inputs(kernel, &usual->plan, at->parameters, at->bounds),
+    };
+    needs.maybe_in_heap = gs_device_heap_candidates(at->context, &usual->plan, at->bounds) & ~needs.by_address;
+    gs_proof_outcome proof = prove_or_watch(at, &needs);
+    if (!proof.is_whole)
+        needs.room = room_of(at);
+    gs_loaded_twin *twin = at->full = proof.is_whole ? usual : gs_variants_choose(kernel, &needs, &at->obstacle);
+    if (twin && proof.lighter)
+        twin = gs_lighter_twin(proof.lighter, twin, at->launch, &needs, proof.urgency);
+    at->is_lighter = twin != at->full;
+    at->original = kernel->original;
+    bool is_large = twin && !proof.is_whole && !gs_kernel_is_compact(kernel, twin);
+    gs_kernel_unlock(kernel);
+    if (!twin)
+        return GS_WAY_UNCHECKED;
+    bool needs_stack = !proof.is_whole && gs_stack_is_needed(at->context, twin, at->resources.local_bytes);
+    gs_way way = needs_stack ? start_with_stack(at, twin) : start(at, twin, proof.is_whole);
+    if (is_large && !launch->node)
+        gs_waiters_note_large_twin(at->context, gs_stream_of(launch));
+    return way;
+}
+
+static gs_way run_kernel(attempt *at, gs_kernel *kernel)
+{
+    gs_loaded_twin *usual = gs_kernel_usual_twin(kernel, gs_stream_of(at->launch), &at->obstacle);
+    at->kernel = kernel;
+    at->resources = kernel->resources;
+    at->plan = usual ? &usual->plan : NULL;
+    if (!usual) {
+        gs_kernel_unlock(kernel);
+        return GS_WAY_UNCHECKED;
+    }
+    void *parameters[usual->plan.parameters.count + 1];
+    gs_bounds bounds[usual->plan.inputs.count + 1];
+    if (!gs_list_parameters(at->launch, &usual->plan, parameters)) {
+        gs_kernel_unlock(kernel);
+        return hindered(at, "the arguments of a launch do not match its parameters");
+    }
+    at->parameters = parameters;
+    at->bounds = bounds;
+    gs_way way = choose_and_start(at, kernel, usual);
+    at->parameters = NULL;
+    at->bounds = NULL;
+    return way;
+}
+
+static bool is_in_context(const gs_launch *launch, const gs_context *context)
+{
+    CUcontext streams_context;
+    CUstream stream = gs_stream_of(launch);
+    return launch->node || gs_is_default_stream(stream) ||
+           (gs_driver.cuStreamGetCtx(stream, &streams_context) == CUDA_SUCCESS && streams_context == context->handle);
+}
+
+/* With GS_WAY_UNCHECKED, nothing has been launched. */
+static gs_way try_checked(attempt *at, const gs_launch *launch)
+{
+    bool is_kernel_handle;
+    at->launch = launch;
+    at->function = gs_modules_find_function(launch->function, &is_kernel_handle);
+    at->kernel = NULL;
+    at->plan = NULL;
+    at->bounds = NULL;
+    at->stack_room_bytes = 0;
+    at->is_lighter = false;
+    at->obstacle.advice = NULL;
+    const char *omission = gs_select_launch(at->function ? at->function->name : NULL);
+    at->is_left_out = omission != NULL;
+    at->context = gs_context_current();
+    if (at->context && !is_in_context(launch, at->context))
+        at->context = NULL;
+    if (omission)
+        return hindered(at, omission);
+    if (!at->context)
+        return hindered(at, "it was launched in a green context, or in one that was not current");
+    if (!gs_sender_settings()->rewrite_kernels)
+        return hindered(at, "--mode=guard rewrites no kernel");
+    if (!at->function)
+        return hindered(at, "it was loaded in a way that gpusan does not see");
+    if (is_explained(at) && at->function->module->capability_without_ptx == at->context->device.capability)
+        return GS_WAY_UNCHECKED;
+    gs_kernel *kernel = gs_kernel_lock(at->context, at->function, launch->function, is_kernel_handle);
+    return kernel ? run_kernel(at, kernel) : hindered(at, "the driver does not state its attributes");
+}
+
+/* For a launch that has no twin. */
+static gs_way way_of_original(const attempt *at)
+{
+    /* A kernel that has a twin was loaded earlier, so its launch does not hold up later ones. */
+    gs_patience patience = at->plan ? GS_WAIT_BRIEFLY : GS_WAIT_LONG;
+    return at->context && !at->is_left_out && gs_guard_prepare(at->context, patience) ? GS_WAY_GUARDED
+                                                                                      : GS_WAY_UNCHECKED;
+}
+
+static void note_obstacle(const attempt *at, gs_way way)
+{
+    static atomic_bool nameless_gap_is_sent;
+    gs_function *function = at->function;
+    if (function && at->context)
+        gs_sources_note_original(function, at->context->device.capability);
+    gs_notify_gap_once(function ? &function->gap_is_sent : &nameless_gap_is_sent,
+                       (gs_gap_event){.subject = function ? function->name : NULL,
+                                      .reason = at->obstacle.reason.message,
+                                      .advice = at->obstacle.advice,
+                                      .way = way});
+}
+
+void gs_launch_note_unchecked(gs_context *context)
+{
+    gs_device_heap_distrust(context);
+}
+
+/* The GPU may still fault in it, so the end of the process waits for it too. */
+void gs_launch_count_unchecked(void)
+{
+    gs_count_launch(GS_WAY_UNCHECKED);
+    gs_guard_lose_track();
+    gs_context *context = gs_context_current();
+    if (context) {
+        gs_context_begin_launch(context, false);
+        gs_context_end_launch(context);
+        gs_launch_note_unchecked(context);
+        gs_process_watch_faults();
+    }
+}
+
+void gs_launch_await_if_asked(const char *call, gs_context *context, CUstream stream)
+{
+    CUresult result = context ? gs_guard_after_launch(context, stream) : CUDA_ERROR_NOT_READY;
+    if (result != CUDA_ERROR_NOT_READY)
+        gs_faults_after_wait(call, result);
+}
+
+static CUresult launch_original(const attempt *at, gs_way way)
+{
+    const gs_launch *launch = at->launch;
+    CUstream stream = gs_stream_of(launch);
+    if (!at->context) {
+        gs_waiter_queue *queue = gs_launch_begin_unread(stream, &launch->config);
+        CUresult result = launch->launcher(launch);
+        gs_waiter_end(queue);
+        if (result == CUDA_SUCCESS)
+            gs_launch_count_unchecked();
+        return result;
+    }
+    gs_noted_launch noted;
+    gs_guard_describe(at->context, launch->function, at->function, launch->parameters, launch->extra,
+                      way == GS_WAY_GUARDED ? GS_ROLE_GUARDED : GS_ROLE_LEFT_OUT, &noted);
+    noted.stack = gs_stack_capture_briefly();
+    gs_waiter_queue *queue = begin_if_waiter(at);
+    gs_context_begin_launch(at->context, false);
+    noted.follows_check = gs_guard_before_launch(at->context, stream, &noted);
+    CUresult result = launch->launcher(launch);
+    bool has_run = gs_guard_note_launch(at->context, stream, &noted, result);
+    gs_context_end_launch(at->context);
+    gs_waiter_end(queue);
+    if (has_run) {
+        gs_count_launch(way);
+        gs_launch_note_unchecked(at->context);
+        gs_process_watch_faults();
+    }
+    return result;
+}
+
+CUresult gs_launch_checked(const gs_launch *launch)
+{
+    gs_faults_drain();
+    /* A twin in a graph would show in its queries and break its updates. It goes into the executable graph. */
+    if (gs_captures_may_exist && gs_driver_is_capturing(gs_stream_of(launch)))
+        return gs_faults_after_wait("cuLaunchKernel", launch->launcher(launch));
+
+    attempt at;
+    gs_way way = try_checked(&at, launch);
+    if (way == GS_WAY_UNCHECKED) {
+        way = way_of_original(&at);
+        CUresult result = launch_original(&at, way);
+        if (result != CUDA_SUCCESS)
+            return gs_faults_after_wait("cuLaunchKernel", result);
+        note_obstacle(&at, way);
+        gs_order_run_opaque(gs_stream_of(launch));
+    } else {
+        gs_count_launch(way);
+    }
+    gs_stats_count(at.function ? at.function->name : NULL, way, way == GS_WAY_CHECKED && at.is_lighter);
+    gs_launch_await_if_asked("cuLaunchKernel", at.context, gs_stream_of(launch));
+    return CUDA_SUCCESS;
+}
+
+gs_way gs_launch_prepare(const gs_launch *launch, bool *is_lighter)
+{
+    attempt at;
+    gs_way way = try_checked(&at, launch);
+    if (way == GS_WAY_UNCHECKED) {
+        way = way_of_original(&at);
+        note_obstacle(&at, way);
+    }
+    *is_lighter = way == GS_WAY_CHECKED && at.is_lighter;
+    return way;
+}
+
+bool gs_launch_is_waiter(const gs_launch *launch, gs_waiter *waiter)
+{
+    bool is_kernel_handle;
+    attempt at = {launch, gs_modules_find_function(launch->function, &is_kernel_handle),
+                  .context = gs_context_current()};
+    if (!at.context)
+        return false;
+    bool may_have_twin = at.function && gs_sender_settings()->rewrite_kernels &&
+                         at.function->module->capability_without_ptx != at.context->device.capability;
+    gs_kernel *kernel =
+        may_have_twin ? gs_kernel_lock(at.context, at.function, launch->function, is_kernel_handle) : NULL;
+    if (kernel) {
+        const gs_loaded_twin *usual = gs_kernel_loaded_twin(kernel, (gs_variant){0});
+        at.plan = usual ? &usual->plan : NULL;
+        at.resources = kernel->resources;
+        gs_kernel_unlock(kernel);
+    }
+    *waiter = waiter_of(&at);
+    return is_waiter(&at);
+}

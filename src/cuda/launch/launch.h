@@ -1,0 +1,62 @@
+/* launch.h: runs a kernel itself if the launch is proved safe, else its twin, or if that cannot be done, the kernel
+ * guarded. Thread-safe. Once a kernel's twins and proofs are made, launching it allocates nothing, makes no system
+ * call, and takes only locks that other launches do not. */
+#ifndef GS_CUDA_LAUNCH_LAUNCH_H
+#define GS_CUDA_LAUNCH_LAUNCH_H
+#include "cuda/context/waiters.h"
+#include "cuda/faults/watchpoints.h"
+#include "events/event.h"
+#include "plan/plan.h"
+
+typedef struct gs_launch gs_launch;
+
+/* Makes the driver call that the program made, with the values in `launch`. */
+typedef CUresult gs_launcher(const gs_launch *launch);
+
+/* Told of each launch that has a plan, once its launcher has succeeded. There are bounds for each of the plan's inputs.
+ */
+typedef void gs_launch_observer(const gs_launch *launch, const char *kernel, const gs_plan *plan,
+                                const gs_bounds *bounds);
+
+struct gs_launch {
+    gs_launcher *launcher;
+    bool is_per_thread; /* a _ptsz call */
+    bool is_cooperative;
+    CUlaunchConfig config;
+    CUfunction function; /* or a CUkernel */
+    void **parameters, **extra;
+    gs_launch_observer *observer; /* or NULL */
+    void *node;     /* for the launcher and the observer: set for a node of a graph, which has no stream */
+    gs_room room;   /* for a node */
+    gs_watch watch; /* for the observer */
+};
+
+static inline CUstream gs_stream_of(const gs_launch *launch)
+{
+    return launch->is_per_thread ? gs_per_thread(launch->config.hStream) : launch->config.hStream;
+}
+
+CUresult gs_launch_checked(const gs_launch *launch);
+
+/* For a node of a graph, whose launcher only stores what it is given, to be run many times. That must stay right for as
+ * long as the arguments have the same bounds. Counts no launch, and returns the way in which to count them.
+ * With GS_WAY_GUARDED or GS_WAY_UNCHECKED, the launcher has not succeeded, and is not given the original. The caller
+ * holds the stack. `is_lighter`: the launch is checked, but proved in part. */
+gs_way gs_launch_prepare(const gs_launch *launch, bool *is_lighter);
+
+/* Whether a node's kernel may wait for other work, as far as is known without loading anything. */
+bool gs_launch_is_waiter(const gs_launch *launch, gs_waiter *waiter);
+/* gs_waiter_begin, once later launches are prepared for. `context` may be NULL, and is the current one unless the
+ * waiter has a home. */
+gs_waiter_queue *gs_launch_begin_waiter(gs_context *context, CUstream stream, gs_waiter waiter);
+/* The same for kernels that gpusan has not read, in a stream of any context. `config` is NULL for a graph. */
+gs_waiter_queue *gs_launch_begin_unread(CUstream stream, const CUlaunchConfig *config);
+/* The same for a call that makes a stream wait for a value, a semaphore or a host function. It may be captured. */
+gs_waiter_queue *gs_launch_begin_stream_wait(CUstream stream);
+
+/* Follows the launch of kernels that run unchecked. The second also counts it, in the current context. */
+void gs_launch_note_unchecked(gs_context *context);
+void gs_launch_count_unchecked(void);
+/* Follows a launch. Under --sync it waits, and reports what the launch did. */
+void gs_launch_await_if_asked(const char *call, gs_context *context, CUstream stream);
+#endif

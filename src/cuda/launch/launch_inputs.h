@@ -1,0 +1,12 @@
+/* launch_inputs.h: a launch's arguments, and the bounds of the pointers among them. These allocate nothing. */
+#ifndef GS_CUDA_LAUNCH_LAUNCH_INPUTS_H
+#define GS_CUDA_LAUNCH_LAUNCH_INPUTS_H
+#include "cuda/kernels/kernels.h"
+#include "cuda/launch/launch.h"
+
+/* Finds each parameter's bytes. Fails for anything irregular, which is for the driver to judge against the original. */
+bool gs_list_parameters(const gs_launch *launch, const gs_plan *plan, void **parameters);
+
+/* Sets the bounds of the plan's inputs, other than its variables. Returns the by_address mask. */
+uint64_t gs_resolve_inputs(gs_kernel *kernel, const gs_plan *plan, void *const *parameters, gs_bounds *bounds);
+#endif

@@ -1,0 +1,41 @@
+/* races.h: decides whether a use that does not come before its object's free is an error. Thread-safe.
+ * A kernel's is one only if it accessed the object, or surely would. Where that stays unknown, the summary says so. */
+#ifndef GS_CUDA_LAUNCH_RACES_H
+#define GS_CUDA_LAUNCH_RACES_H
+#include "cuda/context/happens_before.h"
+#include "cuda/launch/launch_copy.h"
+
+/* A launch that is given the object, or else a copy or a fill. It borrows all that it points to. */
+typedef struct {
+    const char *kernel;
+    const gs_plan *plan;
+    size_t input; /* the first that is for the object */
+    const char *call;
+    gs_access access;
+    uint64_t address, size_bytes;
+    gs_stack_id stack;
+    gs_launch_copy *launch; /* or NULL */
+} gs_use;
+
+/* An address in the object that an input is for. A biased pointer, or one to the end, lies outside it. */
+static inline uint64_t gs_address_meant(const gs_bounds *bounds)
+{
+    return bounds->pointer - bounds->base < bounds->size_bytes || !bounds->size_bytes ? bounds->pointer : bounds->base;
+}
+
+/* What a launch's shape and arguments say of one object. It needs neither the plan nor the module. */
+typedef struct {
+    gs_error_event *access; /* for free(); NULL if memory ran out */
+    bool is_sure;           /* else only the kernel's name counts */
+    gs_watch watch;
+} gs_launch_finding;
+
+gs_launch_finding gs_races_examine(const gs_use *use, const gs_object *object);
+
+/* These two return whether the race has been reported. A watched launch's may still be later. */
+bool gs_races_report(const gs_use *use, const gs_object *object, const char *note);
+bool gs_races_report_finding(const gs_launch_finding *finding, const gs_race *race);
+
+/* Names in the summary why a use was only assumed to come before a free. */
+void gs_races_note_assumption(gs_ordering ordering);
+#endif

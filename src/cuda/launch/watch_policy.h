@@ -1,0 +1,19 @@
+/* watch_policy.h: which launches get watchpoints. Thread-safe.
+ * A watched launch runs with every check even if it is proved, so each kernel has only a few, unless it races. */
+#ifndef GS_CUDA_LAUNCH_WATCH_POLICY_H
+#define GS_CUDA_LAUNCH_WATCH_POLICY_H
+#include "cuda/launch/launch_copy.h"
+
+void gs_watch_note_allocation(uint64_t base, CUstream stream);
+
+/* Goes before the launch. Picks the inputs that point to stream-ordered memory which it may or may not access. */
+gs_watch gs_watch_choose(const gs_launch *launch, const gs_plan *plan, const gs_bounds *bounds);
+
+/* A launch of the kernel raced with a free of what these inputs point to, so the next ones are watched. */
+void gs_watch_note_suspect(const gs_function *function, uint32_t inputs);
+
+static inline bool gs_is_freed_in_streams(const gs_object *object)
+{
+    return object->kind == GS_OBJECT_STREAM_ORDERED || object->kind == GS_OBJECT_GRAPH;
+}
+#endif

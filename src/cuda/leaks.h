@@ -1,8 +1,0 @@
-/* leaks.h: reports the objects that the program never freed, one error for each stack that allocated some. */
-#ifndef GS_LEAKS_H
-#define GS_LEAKS_H
-#include "cuda/objects.h"
-
-/* Those of one context, or with NULL, all. Does nothing unless leak checking is on. */
-void gs_leaks_report(const struct gs_context *context);
-#endif

@@ -1,0 +1,72 @@
+/* copies.h: checks the memory that a copy or a fill would touch. Thread-safe.
+ * Each function reports an error and returns false, or returns true if the driver should be asked. */
+#ifndef GS_CUDA_MEMORY_COPIES_H
+#define GS_CUDA_MEMORY_COPIES_H
+#include "base/text.h"
+#include "base/vocabulary.h"
+#include "cuda/driver/driver.h"
+
+/* Rows of `width_bytes`, which start at (x_bytes, y, z) in an array with this pitch and this many rows to a slice. */
+typedef struct {
+    uint64_t array, pitch_bytes, slice_rows;
+    uint64_t x_bytes, y, z;
+    uint64_t width_bytes, height, depth;
+} gs_box;
+
+/* A side whose `array` is 0 is opaque, or that of a fill. */
+typedef struct {
+    gs_box to, from;
+    bool is_fill;
+} gs_move;
+
+static inline size_t gs_move_count(const gs_text *moves)
+{
+    return moves->length / sizeof(gs_move);
+}
+
+static inline const gs_move *gs_move_at(const gs_text *moves, size_t index)
+{
+    return (const gs_move *)(const void *)moves->bytes + index;
+}
+
+/* The address of the box's first byte. */
+static inline uint64_t gs_box_start(const gs_box *box)
+{
+    return box->array + (box->z * box->slice_rows + box->y) * box->pitch_bytes + box->x_bytes;
+}
+
+/* One call, or one node of a graph. The checks tell uses.h what it touches. */
+typedef struct {
+    const char *call;
+    CUstream stream;
+    bool is_synchronous_call;
+    bool is_synchronous; /* the checks set this too, for pageable memory, which the driver may wait to copy */
+    bool is_batch;
+    bool names_contexts; /* it is a form of cuMemcpyPeer */
+    bool skips_checks;   /* it only wants the moves */
+    bool keeps_moves;
+    gs_text moves; /* then the checks append a gs_move for each copy or fill, and the caller releases them */
+} gs_transfer;
+
+bool gs_check_range(gs_transfer *transfer, uint64_t address, uint64_t size_bytes, gs_access access);
+bool gs_check_box(gs_transfer *transfer, gs_box box, gs_access access);
+
+#define GS_ROW(address, size_bytes) ((gs_box){.array = (address), .width_bytes = (size_bytes), .height = 1, .depth = 1})
+
+/* A side is NULL if it is a CUDA array. Those are opaque, and the driver checks them. */
+bool gs_check_move(gs_transfer *transfer, const gs_box *to, const gs_box *from);
+bool gs_check_copy(gs_transfer *transfer, uint64_t to, uint64_t from, uint64_t size_bytes);
+bool gs_check_3d_copy(gs_transfer *transfer, const CUDA_MEMCPY3D *copy);
+bool gs_check_fill(gs_transfer *transfer, uint64_t to, uint64_t pitch_bytes, uint64_t item_bytes, uint64_t width,
+                   uint64_t height);
+bool gs_check_batch(gs_transfer *transfer, const CUdeviceptr *to, const CUdeviceptr *from, const size_t *sizes_bytes,
+                    size_t count);
+bool gs_check_fabric_batch(gs_transfer *transfer, const gs_fabric_copy *copies, size_t count);
+bool gs_check_moves(gs_transfer *transfer, const gs_text *moves);
+
+bool gs_is_transfer_node(CUgraphNodeType type);
+/* Checks nothing. The caller releases the list, which is empty for other kinds of node. */
+gs_text gs_moves_of_node(const CUgraphNodeParams *node);
+/* The context that the node names to run in, or NULL. */
+CUcontext gs_context_of_transfer_node(const CUgraphNodeParams *node);
+#endif

@@ -1,0 +1,10 @@
+/* frees.h: stand-ins for cuMemFree, cuMemFreeAsync and cuMemFreeHost, with the driver's own answers and waits.
+ * Thread-safe. */
+#ifndef GS_CUDA_MEMORY_FREES_H
+#define GS_CUDA_MEMORY_FREES_H
+#include "cuda/driver/driver.h"
+
+CUresult gs_memory_free(CUdeviceptr address);
+CUresult gs_memory_free_async(CUdeviceptr address, CUstream stream);
+CUresult gs_memory_free_host(void *pointer);
+#endif

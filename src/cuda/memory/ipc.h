@@ -1,0 +1,26 @@
+/* ipc.h: CUDA IPC for tagged memory, for which the driver has no handle. The handle is a ticket with which another
+ * process under gpusan fetches the object's pages, as a file descriptor, and maps them. Thread-safe. */
+#ifndef GS_CUDA_MEMORY_IPC_H
+#define GS_CUDA_MEMORY_IPC_H
+#include "cuda/context/context.h"
+#include "cuda/objects/objects.h"
+
+static inline bool gs_is_mapped_by_gpusan(const gs_object *object)
+{
+    return object->kind == GS_OBJECT_TAGGED || object->kind == GS_OBJECT_BORROWED;
+}
+
+CUresult gs_sharing_make_handle(const gs_object *object, CUipcMemHandle *handle);
+bool gs_sharing_made(const CUipcMemHandle *handle);
+
+/* These stand in for cuIpcOpenMemHandle and cuIpcCloseMemHandle. */
+CUresult gs_sharing_open(const CUipcMemHandle *handle, CUdeviceptr *address);
+CUresult gs_sharing_close(const gs_object *object);
+
+/* The functions of grants.h, for all that the context has opened, and for the opened object that starts there. */
+bool gs_sharing_set_peers(const gs_context *context, uint64_t peer_devices);
+bool gs_sharing_grant(uint64_t base, gs_grants added);
+
+/* Precedes gs_memory_drop_context. */
+void gs_sharing_drop_context(const gs_context *context);
+#endif

@@ -1,0 +1,39 @@
+/* memory.h: allocating, with the driver's own answers. Thread-safe. */
+#ifndef GS_CUDA_MEMORY_MEMORY_H
+#define GS_CUDA_MEMORY_MEMORY_H
+#include "cuda/context/context.h"
+#include "cuda/objects/objects.h"
+
+/* Stands in for cuMemAlloc. */
+CUresult gs_memory_allocate(CUdeviceptr *address, size_t size_bytes);
+
+/* Makes one of the driver's allocating calls, for this size, with the rest of its arguments in `request`. */
+typedef CUresult gs_allocator(CUdeviceptr *address, size_t size_bytes, const void *request);
+/* Has the driver allocate an object with padding after it, making room if need be, and registers it. */
+CUresult gs_memory_allocate_untagged(gs_object_kind kind, CUdeviceptr *address, size_t size_bytes,
+                                     gs_allocator *allocator, const void *request);
+
+/* Registers memory that the driver has just handed out in the current context. */
+void gs_memory_note(gs_object_kind kind, uint64_t base, uint64_t size_bytes, const void *owner);
+void gs_memory_note_object(gs_object object);
+/* Where kernels see pinned or registered host memory. */
+uint64_t gs_memory_device_address(void *host_pointer);
+
+/* Gives back all the memory that is kept for reuse or in quarantine, if `result` says that memory ran out.
+ * Returns whether to try again. */
+bool gs_memory_made_room(CUresult result);
+/* Gives back what can be had without waiting for kernels. Returns how much the current context still holds. */
+uint64_t gs_memory_release_idle(void);
+/* Gives back all that came from pools. */
+bool gs_memory_release_pooled(void);
+/* Follows each wait for the GPU, and each free in a stream: pools shrink only at the first. */
+void gs_memory_note_wait(bool has_waited);
+
+/* Whether the address lies in the padding after this object. */
+bool gs_memory_pads(const gs_object *object, uint64_t address);
+/* Finds a freed object at the address, but only if nothing else can have come to lie there unseen. */
+bool gs_memory_is_surely_freed(uint64_t address, gs_object *object);
+
+/* For when a context is gone: frees what the driver has not, and drops the context's objects. */
+void gs_memory_drop_context(gs_context *context);
+#endif

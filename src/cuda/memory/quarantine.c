@@ -1,0 +1,167 @@
+#include "cuda/memory/quarantine.h"
+
+#include <pthread.h>
+#include <stdlib.h>
+#include <sys/mman.h>
+#include <sys/resource.h>
+
+#include "cuda/allocator/untagged_bounds.h"
+#include "events/sender.h"
+
+/* Addresses alone are not free either: this many of them count as a byte. */
+enum { ADDRESSES_PER_BYTE = 4096 };
+
+typedef struct held {
+    gs_object object;
+    bool is_only_addresses;
+    struct held *next;
+} held;
+
+typedef struct {
+    held *oldest, *newest;
+    uint64_t weight_bytes;
+    uint32_t count;
+} queue;
+
+static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
+static queue waited[GS_MAX_CONTEXTS], stream_ordered[GS_MAX_CONTEXTS];
+
+static uint64_t weight_of(const held *entry)
+{
+    return entry->object.size_bytes / (entry->is_only_addresses ? ADDRESSES_PER_BYTE : 1);
+}
+
+bool gs_quarantine_takes(const gs_object *object)
+{
+    bool is_drivers = object->kind == GS_OBJECT_PADDED || object->kind == GS_OBJECT_PITCHED ||
+                      object->kind == GS_OBJECT_MANAGED || object->kind == GS_OBJECT_PINNED ||
+                      object->kind == GS_OBJECT_STREAM_ORDERED;
+    return is_drivers && object->size_bytes <= GS_QUARANTINE_BYTES && !gs_sender_settings()->records;
+}
+
+void gs_quarantine_discharge(gs_object object)
+{
+    gs_landmarks_remove(object.base);
+    object.is_held = false;
+    gs_objects_update(&object);
+}
+
+/* `context` is NULL if it is gone, and took its memory along. Pools outlive it. */
+static void give_back(const held *entry, const gs_context *context, bool may_wait)
+{
+    const gs_object *object = &entry->object;
+    gs_quarantine_discharge(*object);
+    gs_errand errand = gs_errand_begin(context ? context->handle : NULL);
+    if (entry->is_only_addresses)
+        munmap((void *)(uintptr_t)object->base, object->size_bytes);
+    else if (context && !may_wait)
+        gs_driver.cuMemFreeAsync(object->base, context->stream);
+    else if (context && object->kind == GS_OBJECT_PINNED)
+        gs_driver.cuMemFreeHost((void *)(uintptr_t)object->base);
+    else if (context || object->kind == GS_OBJECT_STREAM_ORDERED)
+        gs_driver.cuMemFree_v2(object->base);
+    gs_errand_end(errand);
+}
+
+static held *take_excess(queue *from, uint32_t most_objects)
+{
+    pthread_mutex_lock(&lock);
+    held *entry = from->count > most_objects || from->weight_bytes > GS_QUARANTINE_BYTES ? from->oldest : NULL;
+    if (entry) {
+        from->oldest = entry->next;
+        from->count--;
+        from->weight_bytes -= weight_of(entry);
+    }
+    pthread_mutex_unlock(&lock);
+    return entry;
+}
+
+static bool shrink(queue *from, uint32_t most_objects, const gs_context *context, bool may_wait)
+{
+    bool had_any = false;
+    for (held *entry; (entry = take_excess(from, most_objects)); had_any = true) {
+        give_back(entry, context, may_wait);
+        free(entry);
+    }
+    return had_any;
+}
+
+static void add(queue *to, held added, const gs_context *context, bool may_wait)
+{
+    held *entry = malloc(sizeof *entry);
+    if (!entry) {
+        give_back(&added, context, may_wait);
+        return;
+    }
+    *entry = added;
+    gs_landmarks_bury(added.object.base);
+    pthread_mutex_lock(&lock);
+    *(to->count++ ? &to->newest->next : &to->oldest) = entry;
+    to->newest = entry;
+    to->weight_bytes += weight_of(entry);
+    pthread_mutex_unlock(&lock);
+    shrink(to, GS_QUARANTINE_OBJECTS, context, may_wait);
+}
+
+void gs_quarantine_add(gs_context *context, const gs_object *object)
+{
+    add(&waited[context->index], (held){.object = *object}, context, true);
+}
+
+void gs_quarantine_add_stream_ordered(gs_context *context, const gs_object *object)
+{
+    add(&stream_ordered[context->index], (held){.object = *object}, context, false);
+}
+
+void gs_quarantine_add_addresses(gs_context *context, const gs_object *object)
+{
+    struct rlimit limit;
+    if (gs_sender_settings()->records || getrlimit(RLIMIT_AS, &limit) != 0 || limit.rlim_cur != RLIM_INFINITY)
+        return;
+    void *wanted = (void *)(uintptr_t)object->base;
+    void *taken = mmap(wanted, object->size_bytes, PROT_NONE, MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE, -1, 0);
+    if (taken != wanted) {
+        if (taken != MAP_FAILED)
+            munmap(taken, object->size_bytes);
+        return;
+    }
+    held entry = {*object, .is_only_addresses = true};
+    entry.object.is_held = true;
+    gs_objects_update(&entry.object);
+    gs_landmarks_add(object->base, object->size_bytes, true);
+    add(&waited[context->index], entry, context, true);
+}
+
+bool gs_quarantine_release(gs_context *context)
+{
+    return shrink(&waited[context->index], 0, context, true);
+}
+
+bool gs_quarantine_release_stream_ordered(gs_context *context, bool lets_pools_shrink)
+{
+    bool had_any = shrink(&stream_ordered[context->index], 0, context, false);
+    if (had_any && lets_pools_shrink) {
+        gs_errand errand = gs_errand_begin(context->handle);
+        gs_driver.cuStreamSynchronize(context->stream);
+        gs_errand_end(errand);
+    }
+    return had_any;
+}
+
+uint64_t gs_quarantine_device_bytes(const gs_context *context)
+{
+    uint64_t bytes = 0;
+    pthread_mutex_lock(&lock);
+    for (const held *entry = waited[context->index].oldest; entry; entry = entry->next)
+        if (!entry->is_only_addresses &&
+            (entry->object.kind == GS_OBJECT_PADDED || entry->object.kind == GS_OBJECT_PITCHED))
+            bytes += entry->object.size_bytes;
+    pthread_mutex_unlock(&lock);
+    return bytes;
+}
+
+void gs_quarantine_drop_context(const gs_context *context)
+{
+    shrink(&waited[context->index], 0, NULL, true);
+    shrink(&stream_ordered[context->index], 0, NULL, true);
+}

@@ -1,0 +1,29 @@
+#include "cuda/objects/notify.h"
+
+#include <stdio.h>
+#include <string.h>
+
+enum { MAX_CALL_NAME_BYTES = 64 };
+
+void gs_notify_fault(gs_error_event error, const gs_object *object, gs_error_stacks stacks)
+{
+    char call[MAX_CALL_NAME_BYTES];
+    if (error.call && snprintf(call, sizeof call, "%.*s", (int)strcspn(error.call, "_"), error.call) > 0)
+        error.call = call;
+    if (object) {
+        error.has_object = true;
+        error.object.has_size = true;
+        error.object.size_bytes = object->size_bytes;
+        error.object.base = object->base;
+        error.has_offset = error.has_address;
+        error.offset = (int64_t)(error.address - object->base);
+        stacks.allocated = object->allocated;
+        stacks.freed = object->freed;
+    }
+    gs_tell_error(error, stacks);
+}
+
+void gs_notify_error(gs_error_event error, const gs_object *object, gs_stack_id stack)
+{
+    gs_notify_fault(error, object, (gs_error_stacks){.erred = stack});
+}

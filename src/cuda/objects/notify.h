@@ -1,0 +1,11 @@
+/* notify.h: turns an error and its CUDA object into an event. Thread-safe, and leaves errno alone. */
+#ifndef GS_CUDA_OBJECTS_NOTIFY_H
+#define GS_CUDA_OBJECTS_NOTIFY_H
+#include "cuda/objects/objects.h"
+#include "runtime/send_error.h"
+
+/* Adds the host stack, and the object unless that is NULL. `call` may be an exported name, with its suffixes. */
+void gs_notify_error(gs_error_event error, const gs_object *object, gs_stack_id stack);
+/* The same with more stacks. */
+void gs_notify_fault(gs_error_event error, const gs_object *object, gs_error_stacks stacks);
+#endif

@@ -1,0 +1,320 @@
+#include "cuda/objects/objects.h"
+
+#include <stdatomic.h>
+#include <stdlib.h>
+#include <sys/queue.h>
+
+#include "base/ranges.h"
+#include "cuda/objects/reservations.h"
+#include "cuda/objects/serials.h"
+#include "cuda/objects/suballocations.h"
+#include "cuda/recorder/recorder.h"
+#include "events/sender.h"
+#include "runtime/striped_lock.h"
+
+typedef struct record {
+    gs_range range; /* first, so that a range is its record */
+    gs_object object;
+    TAILQ_ENTRY(record) queue; /* `history` if freed, else `owned` if it has an owner */
+} record;
+
+static gs_striped_lock lock;
+static gs_ranges live, freed;
+static TAILQ_HEAD(, record) history = TAILQ_HEAD_INITIALIZER(history);
+static TAILQ_HEAD(, record) owned = TAILQ_HEAD_INITIALIZER(owned);
+static size_t history_count;
+static uint64_t last_serial;
+static _Atomic uint64_t lowest = UINT64_MAX;
+static _Atomic uint64_t version;
+static gs_live_map *maps;
+static atomic_bool maps_are_crowded;
+
+typedef void map_change(gs_live_map *map, uint64_t base, uint64_t size_bytes);
+
+static map_change *addition_of(const gs_object *object)
+{
+    bool is_part = object->kind == GS_OBJECT_MAPPED || object->kind == GS_OBJECT_REGISTERED;
+    return is_part ? gs_live_map_add_part : gs_live_map_add;
+}
+
+static void change_maps(map_change *change, const gs_object *object)
+{
+    for (gs_live_map *map = maps; map; map = map->next) {
+        change(map, object->base, object->size_bytes);
+        if (map->wants_room)
+            maps_are_crowded = true;
+    }
+}
+
+static bool has_owner(const gs_object *object)
+{
+    return object->kind != GS_OBJECT_TAGGED && object->owner;
+}
+
+static void note_change(const gs_object *object, bool has_come)
+{
+    const gs_settings *settings = gs_sender_settings();
+    version++;
+    if (settings && settings->records && !object->is_freed)
+        gs_recorder_note_object(object, has_come);
+}
+
+static void unlink_record(record *entry)
+{
+    note_change(&entry->object, false);
+    if (!entry->object.is_freed)
+        gs_blocks_forget_range(entry->object.base, entry->object.size_bytes);
+    gs_ranges_remove(entry->object.is_freed ? &freed : &live, &entry->range);
+    if (entry->object.is_freed) {
+        TAILQ_REMOVE(&history, entry, queue);
+        history_count--;
+    } else if (has_owner(&entry->object)) {
+        TAILQ_REMOVE(&owned, entry, queue);
+    }
+}
+
+static void discard(record *entry)
+{
+    if (!entry->object.is_freed)
+        change_maps(gs_live_map_remove, &entry->object);
+    unlink_record(entry);
+    free(entry);
+}
+
+static void discard_range(uint64_t base, uint64_t size_bytes)
+{
+    for (gs_range *range; (range = gs_ranges_overlapping(&live, base, size_bytes));)
+        discard((record *)range);
+    for (gs_range *range; (range = gs_ranges_overlapping(&freed, base, size_bytes));)
+        discard((record *)range);
+}
+
+static record *record_in(const gs_ranges *ranges, const gs_object *object)
+{
+    record *entry = (record *)gs_ranges_at_or_below(ranges, object->base);
+    return entry && entry->object.serial == object->serial ? entry : NULL;
+}
+
+static record *record_of(const gs_object *object)
+{
+    return record_in(&live, object);
+}
+
+static void copy_flags(record *entry, const gs_object *object)
+{
+    entry->object.is_held = object->is_held;
+    entry->object.was_reset = object->was_reset;
+    entry->object.is_given_up = object->is_given_up;
+    entry->object.wants_sync_memops = object->wants_sync_memops;
+}
+
+/* A held object must be remembered, since the driver would accept a second free of it. */
+static void shorten_history(void)
+{
+    record *oldest = TAILQ_FIRST(&history);
+    for (size_t passed = 1; oldest->object.is_held && passed < history_count; passed++) {
+        TAILQ_REMOVE(&history, oldest, queue);
+        TAILQ_INSERT_TAIL(&history, oldest, queue);
+        oldest = TAILQ_FIRST(&history);
+    }
+    discard(oldest);
+}
+
+bool gs_objects_add(gs_object object)
+{
+    record *entry = object.base && object.size_bytes ? malloc(sizeof *entry) : NULL;
+    gs_lock_to_write(&lock);
+    discard_range(object.base, object.size_bytes);
+    if (entry) {
+        object.serial = ++last_serial;
+        *entry = (record){.range = {.base = object.base, .size_bytes = object.size_bytes}, .object = object};
+        gs_ranges_insert(&live, &entry->range);
+        note_change(&object, true);
+        change_maps(addition_of(&object), &object);
+        if (has_owner(&object))
+            TAILQ_INSERT_TAIL(&owned, entry, queue);
+        if (object.base < lowest)
+            lowest = object.base;
+    }
+    gs_unlock(&lock);
+    return entry != NULL;
+}
+
+void gs_objects_update(const gs_object *object)
+{
+    gs_lock_to_write(&lock);
+    record *entry = record_of(object);
+    if (entry || (entry = record_in(&freed, object))) {
+        version += entry->object.is_held != object->is_held;
+        copy_flags(entry, object);
+    }
+    gs_unlock(&lock);
+}
+
+static bool retire(const gs_object *object, gs_stack_id freed_at, bool is_in_stream)
+{
+    gs_lock_to_write(&lock);
+    record *entry = record_of(object);
+    if (entry) {
+        if (history_count == GS_FREED_HISTORY)
+            shorten_history();
+        change_maps(is_in_stream ? gs_live_map_expire : gs_live_map_remove, &entry->object);
+        unlink_record(entry);
+        copy_flags(entry, object);
+        entry->object.is_freed = true;
+        entry->object.freed = freed_at;
+        entry->object.freed_date = gs_last_launch_serial();
+        gs_ranges_insert(&freed, &entry->range);
+        TAILQ_INSERT_TAIL(&history, entry, queue);
+        history_count++;
+    }
+    gs_unlock(&lock);
+    return entry != NULL;
+}
+
+/* A graph's memory is retired before the launch that frees it. */
+bool gs_objects_retire(const gs_object *object, gs_stack_id freed_at)
+{
+    return retire(object, freed_at, object->kind == GS_OBJECT_GRAPH && !object->was_reset);
+}
+
+bool gs_objects_retire_in_stream(const gs_object *object, gs_stack_id freed_at)
+{
+    return retire(object, freed_at, true);
+}
+
+void gs_objects_end_in_stream(const gs_object *object)
+{
+    gs_lock_to_write(&lock);
+    if (record_in(&freed, object))
+        change_maps(gs_live_map_remove, object);
+    gs_unlock(&lock);
+}
+
+void gs_objects_forget(const gs_object *object)
+{
+    gs_lock_to_write(&lock);
+    record *entry = record_of(object);
+    if (entry)
+        discard(entry);
+    gs_unlock(&lock);
+}
+
+void gs_objects_forget_range(uint64_t base, uint64_t size_bytes)
+{
+    gs_lock_to_write(&lock);
+    discard_range(base, size_bytes);
+    gs_unlock(&lock);
+}
+
+void gs_objects_forget_owned(const void *owner)
+{
+    gs_lock_to_write(&lock);
+    for (record *entry = TAILQ_FIRST(&owned), *next; entry; entry = next) {
+        next = TAILQ_NEXT(entry, queue);
+        if (entry->object.owner == owner)
+            discard(entry);
+    }
+    gs_unlock(&lock);
+}
+
+static bool look_up(gs_range *search(const gs_ranges *, uint64_t), const gs_ranges *ranges, uint64_t address,
+                    gs_object *object)
+{
+    gs_lock_to_read(&lock);
+    const record *entry = (const record *)search(ranges, address);
+    if (entry)
+        *object = entry->object;
+    gs_unlock(&lock);
+    return entry != NULL;
+}
+
+bool gs_objects_at_or_below(uint64_t address, gs_object *object)
+{
+    return look_up(gs_ranges_at_or_below, &live, address, object);
+}
+
+bool gs_objects_above(uint64_t address, gs_object *object)
+{
+    return look_up(gs_ranges_above, &live, address, object);
+}
+
+bool gs_objects_find(uint64_t address, gs_object *object)
+{
+    return gs_objects_at_or_below(address, object) && gs_object_holds(object, address);
+}
+
+bool gs_objects_find_freed(uint64_t address, gs_object *object)
+{
+    return look_up(gs_ranges_at_or_below, &freed, address, object) && gs_object_holds(object, address);
+}
+
+void gs_objects_extent(const gs_object *object, uint64_t *start, uint64_t *end)
+{
+    gs_object other;
+    *start = object->base;
+    *end = object->base + object->size_bytes;
+    if (object->kind == GS_OBJECT_MAPPED && gs_reservations_find(object->base, start, end)) {
+        if (gs_objects_above(*start - 1, &other))
+            *start = other.base;
+        if (gs_objects_at_or_below(*end - 1, &other))
+            *end = other.base + other.size_bytes;
+    } else if (object->kind == GS_OBJECT_REGISTERED) {
+        while (gs_objects_find(*start - 1, &other) && other.kind == object->kind)
+            *start = other.base;
+        while (gs_objects_find(*end, &other) && other.kind == object->kind)
+            *end = other.base + other.size_bytes;
+    }
+}
+
+static gs_live_map **link_to(const gs_live_map *map)
+{
+    gs_live_map **link = &maps;
+    while (*link && *link != map)
+        link = &(*link)->next;
+    return link;
+}
+
+bool gs_objects_fill_map(gs_live_map *map, size_t capacity_bytes)
+{
+    gs_lock_to_write(&lock);
+    bool lacked_objects = map->lacks_objects || !*link_to(map);
+    *link_to(map) = map;
+    map->capacity_bytes = capacity_bytes;
+    map->lacks_objects = false;
+    for (const gs_range *range = lacked_objects ? gs_ranges_above(&live, 0) : NULL; range && !map->lacks_objects;
+         range = gs_ranges_above(&live, range->base))
+        addition_of (&((const record *)range)->object)(map, range->base, range->size_bytes);
+    bool is_whole = !map->lacks_objects;
+    map->wants_room = false;
+    bool are_crowded = false;
+    for (const gs_live_map *other = maps; other; other = other->next)
+        are_crowded |= other->wants_room;
+    maps_are_crowded = are_crowded;
+    gs_unlock(&lock);
+    return is_whole;
+}
+
+void gs_objects_leave_map(gs_live_map *map)
+{
+    gs_lock_to_write(&lock);
+    gs_live_map **link = link_to(map);
+    if (*link)
+        *link = map->next;
+    gs_unlock(&lock);
+}
+
+bool gs_objects_crowd_maps(void)
+{
+    return maps_are_crowded;
+}
+
+uint64_t gs_objects_version(void)
+{
+    return version;
+}
+
+uint64_t gs_objects_lowest(void)
+{
+    return lowest;
+}

@@ -1,0 +1,82 @@
+/* objects.h: every allocation that the program can give to a kernel, and the most recently freed ones.
+ * Thread-safe. Objects are copied out, because another thread may free one at any time. */
+#ifndef GS_CUDA_OBJECTS_OBJECTS_H
+#define GS_CUDA_OBJECTS_OBJECTS_H
+#include "cuda/objects/live_map.h"
+#include "runtime/stacks.h"
+
+enum { GS_FREED_HISTORY = 1 << 16 };
+
+typedef enum {
+    GS_OBJECT_TAGGED,
+    GS_OBJECT_PADDED, /* cuMemAlloc's, when it cannot be tagged */
+    GS_OBJECT_PITCHED,
+    GS_OBJECT_MANAGED,
+    GS_OBJECT_PINNED,
+    GS_OBJECT_STREAM_ORDERED,
+    GS_OBJECT_GRAPH, /* allocated by a graph's launch */
+    GS_OBJECT_REGISTERED,
+    GS_OBJECT_MAPPED,   /* by the program itself, in one of its reservations */
+    GS_OBJECT_IMPORTED, /* from another process or API */
+    GS_OBJECT_BORROWED, /* another process's tagged memory */
+    GS_OBJECT_VARIABLE,
+} gs_object_kind;
+
+typedef struct {
+    uint64_t base, size_bytes;
+    uint64_t serial; /* tells apart objects that had the same address */
+    struct gs_context *context;
+    union {
+        struct gs_mapping *mapping; /* of a tagged object */
+        const void *owner;          /* of a variable or an imported object; the pool of a stream-ordered one; or NULL */
+    };
+    gs_stack_id allocated, freed;
+    uint32_t freed_date; /* as in serials.h */
+    gs_object_kind kind;
+    uint16_t padding_bytes;
+    bool is_freed;
+    bool is_held;           /* freed, but its addresses cannot be handed out again yet */
+    bool was_reset;         /* freed along with its context */
+    bool is_given_up;       /* the program has asked to free it, but that has not happened yet */
+    bool wants_sync_memops; /* CU_POINTER_ATTRIBUTE_SYNC_MEMOPS */
+} gs_object;
+
+static inline bool gs_object_holds(const gs_object *object, uint64_t address)
+{
+    return address - object->base < object->size_bytes;
+}
+
+/* Whatever the new object overlaps is out of date, and is forgotten. Returns false if memory runs out. */
+bool gs_objects_add(gs_object object);
+/* Changes an object's flags to those of this copy, except is_freed. */
+void gs_objects_update(const gs_object *object);
+/* Moves a live object to the history, with this copy's flags. Returns false if it is no longer live. */
+bool gs_objects_retire(const gs_object *object, gs_stack_id freed);
+/* The same, where kernels that are already queued may still use it. Once they have ended, call the second. */
+bool gs_objects_retire_in_stream(const gs_object *object, gs_stack_id freed);
+void gs_objects_end_in_stream(const gs_object *object);
+void gs_objects_forget(const gs_object *object);
+void gs_objects_forget_range(uint64_t base, uint64_t size_bytes);
+void gs_objects_forget_owned(const void *owner);
+
+/* The live object that holds the address, the last that starts at or below it, and the first that starts above. */
+bool gs_objects_find(uint64_t address, gs_object *object);
+bool gs_objects_at_or_below(uint64_t address, gs_object *object);
+bool gs_objects_above(uint64_t address, gs_object *object);
+bool gs_objects_find_freed(uint64_t address, gs_object *object);
+
+/* Registrations that abut can be used as one array, and so can all that is mapped in a run of reservations. Gives the
+ * ends of the whole that `object` is part of. */
+void gs_objects_extent(const gs_object *object, uint64_t *start, uint64_t *end);
+
+/* Gives the map this much room and all live objects, and keeps it up to date from now on. Returns whether all fit. */
+bool gs_objects_fill_map(gs_live_map *map, size_t capacity_bytes);
+void gs_objects_leave_map(gs_live_map *map);
+/* Whether any map wants room. Takes no lock. */
+bool gs_objects_crowd_maps(void);
+
+/* Grows whenever an object comes or goes. Bounds that were found after reading it hold until it changes. */
+uint64_t gs_objects_version(void);
+/* No object has ever started below this. */
+uint64_t gs_objects_lowest(void);
+#endif

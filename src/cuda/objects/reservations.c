@@ -1,0 +1,48 @@
+#include "cuda/objects/reservations.h"
+
+#include <pthread.h>
+#include <stdlib.h>
+
+#include "base/ranges.h"
+
+static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
+static gs_ranges reservations;
+
+static void discard(uint64_t base, uint64_t size_bytes)
+{
+    for (gs_range *range; (range = gs_ranges_overlapping(&reservations, base, size_bytes));) {
+        gs_ranges_remove(&reservations, range);
+        free(range);
+    }
+}
+
+void gs_reservations_add(uint64_t base, uint64_t size_bytes)
+{
+    gs_range *range = malloc(sizeof *range);
+    pthread_mutex_lock(&lock);
+    discard(base, size_bytes);
+    if (range) {
+        *range = (gs_range){.base = base, .size_bytes = size_bytes};
+        gs_ranges_insert(&reservations, range);
+    }
+    pthread_mutex_unlock(&lock);
+}
+
+void gs_reservations_remove(uint64_t base)
+{
+    pthread_mutex_lock(&lock);
+    discard(base, 1);
+    pthread_mutex_unlock(&lock);
+}
+
+bool gs_reservations_find(uint64_t address, uint64_t *start, uint64_t *end)
+{
+    pthread_mutex_lock(&lock);
+    const gs_range *holder = gs_ranges_overlapping(&reservations, address, 1);
+    for (const gs_range *range = holder; range; range = gs_ranges_overlapping(&reservations, *start - 1, 1))
+        *start = range->base;
+    for (const gs_range *range = holder; range; range = gs_ranges_overlapping(&reservations, *end, 1))
+        *end = range->base + range->size_bytes;
+    pthread_mutex_unlock(&lock);
+    return holder != NULL;
+}

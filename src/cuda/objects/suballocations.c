@@ -1,0 +1,329 @@
+#include "cuda/objects/suballocations.h"
+
+#include <pthread.h>
+#include <stdatomic.h>
+
+#include "base/arena.h"
+#include "base/hash.h"
+#include "base/ranges.h"
+#include "cuda/objects/serials.h"
+#include "runtime/send_error.h"
+
+enum { MAX_RECORDS = 1 << 22, SHORTCUTS = 1024 };
+
+typedef struct record {
+    gs_range range;       /* first, so that a range is its record */
+    uint64_t least_bytes; /* that earlier blocks of a graph's pool need */
+    gs_stack_id allocated, freed;
+    uint32_t allocated_date, freed_date;
+    bool is_freed, is_kept;
+    struct record *next_spare;
+} record;
+
+/* Taken inside the objects' lock, so never the other way round. */
+static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
+static gs_ranges blocks, graph_pools;
+/* Close together, since a framework leaves little of them in the caches. */
+static gs_arena records = {.limit_bytes = MAX_RECORDS * sizeof(record)};
+static record *spares;
+static record *shortcuts[SHORTCUTS]; /* to some of the blocks, by their bases */
+static atomic_bool have_existed, need_trust, are_off;
+static atomic_int open_captures;
+static _Thread_local bool is_trusted;
+
+static uint64_t end_of(const gs_range *range)
+{
+    return range->base + range->size_bytes;
+}
+
+static record **shortcut_for(uint64_t base)
+{
+    return &shortcuts[gs_hash_word(base) % SHORTCUTS];
+}
+
+static record *insert(gs_ranges *ranges, record value)
+{
+    record *entry = spares;
+    if (entry)
+        spares = entry->next_spare;
+    else
+        entry = GS_NEW(&records, record, 1);
+    if (entry) {
+        *entry = value;
+        gs_ranges_insert(ranges, &entry->range);
+    }
+    return entry;
+}
+
+static void discard(gs_ranges *ranges, gs_range *range)
+{
+    if (*shortcut_for(range->base) == (record *)range)
+        *shortcut_for(range->base) = NULL;
+    gs_ranges_remove(ranges, range);
+    ((record *)range)->next_spare = spares;
+    spares = (record *)range;
+}
+
+static void discard_range(gs_ranges *ranges, uint64_t base, uint64_t size_bytes)
+{
+    for (gs_range *range; (range = gs_ranges_overlapping(ranges, base, size_bytes));)
+        discard(ranges, range);
+}
+
+static record *holder_of(uint64_t address)
+{
+    record **shortcut = shortcut_for(address);
+    if (*shortcut && (*shortcut)->range.base == address)
+        return *shortcut;
+    gs_range *range = gs_ranges_at_or_below(&blocks, address);
+    if (range && range->base == address)
+        *shortcut = (record *)range;
+    return range && address - range->base < range->size_bytes ? (record *)range : NULL;
+}
+
+/* Blocks that were freed before may still be the graph's. */
+static void give_to_graphs(uint64_t base, uint64_t end)
+{
+    const gs_range *known = gs_ranges_at_or_below(&graph_pools, base);
+    if (known && end_of(known) >= end)
+        return;
+    discard_range(&graph_pools, base, end - base);
+    are_off |= !insert(&graph_pools, (record){.range = {.base = base, .size_bytes = end - base}});
+    for (gs_range *range = gs_ranges_above(&blocks, base - 1); range && range->base < end;
+         range = gs_ranges_above(&blocks, range->base)) {
+        ((record *)range)->is_kept = true;
+        ((record *)range)->is_freed = false;
+    }
+}
+
+static void add_kept(record block)
+{
+    uint64_t start = block.range.base;
+    uint64_t earlier_end = start;
+    for (gs_range *range; (range = gs_ranges_overlapping(&blocks, block.range.base, block.range.size_bytes));) {
+        start = range->base < start ? range->base : start;
+        earlier_end = end_of(range) > earlier_end ? end_of(range) : earlier_end;
+        discard(&blocks, range);
+    }
+    uint64_t end = end_of(&block.range) > earlier_end ? end_of(&block.range) : earlier_end;
+    block.range = (gs_range){.base = start, .size_bytes = end - start};
+    block.least_bytes = earlier_end - start;
+    block.is_kept = true;
+    are_off |= !insert(&blocks, block);
+}
+
+/* Pools mostly give out an address again. Unless the block grows, that needs no search. */
+static bool renew(record block)
+{
+    uint64_t base = block.range.base;
+    uint64_t size_bytes = block.range.size_bytes;
+    pthread_mutex_lock(&lock);
+    record *last = holder_of(base);
+    bool is_renewed =
+        last && last->range.base == base && !last->is_kept && !gs_ranges_overlapping(&graph_pools, base, size_bytes);
+    if (is_renewed) {
+        if (size_bytes > last->range.size_bytes)
+            discard_range(&blocks, end_of(&last->range), size_bytes - last->range.size_bytes);
+        last->range.size_bytes = size_bytes;
+        block.range = last->range;
+        *last = block;
+    }
+    pthread_mutex_unlock(&lock);
+    return is_renewed;
+}
+
+void gs_blocks_add(uint64_t base, uint64_t size_bytes)
+{
+    if (!size_bytes || base + size_bytes < base)
+        return;
+    record block = {.range = {.base = base, .size_bytes = size_bytes}, .allocated = gs_stack_capture_briefly()};
+    block.allocated_date = gs_last_launch_serial();
+    bool is_captured = open_captures > 0;
+    gs_object first;
+    if ((!is_captured && renew(block)) || !gs_objects_find(base, &first))
+        return;
+    gs_object last = first;
+    if (is_captured && !gs_objects_find(base + size_bytes - 1, &last))
+        last = first;
+    pthread_mutex_lock(&lock);
+    have_existed = true;
+    if (is_captured)
+        give_to_graphs(first.base, last.base + last.size_bytes);
+    if (gs_ranges_overlapping(&graph_pools, base, size_bytes)) {
+        add_kept(block);
+    } else {
+        discard_range(&blocks, base, size_bytes);
+        insert(&blocks, block);
+    }
+    pthread_mutex_unlock(&lock);
+}
+
+void gs_blocks_trim(uint64_t base, uint64_t size_bytes)
+{
+    pthread_mutex_lock(&lock);
+    record *block = holder_of(base);
+    if (block && !block->is_freed && size_bytes && (block->is_kept || block->range.base == base)) {
+        size_bytes += base - block->range.base;
+        size_bytes = size_bytes > block->least_bytes ? size_bytes : block->least_bytes;
+        block->range.size_bytes = size_bytes < block->range.size_bytes ? size_bytes : block->range.size_bytes;
+    }
+    pthread_mutex_unlock(&lock);
+}
+
+void gs_blocks_resize(uint64_t base, uint64_t size_bytes)
+{
+    pthread_mutex_lock(&lock);
+    const record *block = holder_of(base);
+    bool is_live = block && !block->is_freed && (block->is_kept || block->range.base == base);
+    pthread_mutex_unlock(&lock);
+    if (is_live && size_bytes)
+        gs_blocks_add(base, size_bytes);
+    else if (is_live)
+        gs_blocks_free(base);
+}
+
+static void mark_freed(record *block, gs_stack_id freed)
+{
+    if (block->is_kept || block->is_freed)
+        return;
+    block->is_freed = true;
+    block->freed = freed;
+    block->freed_date = gs_last_launch_serial();
+    if (open_captures > 0)
+        discard(&blocks, &block->range);
+}
+
+void gs_blocks_free_range(uint64_t base, uint64_t size_bytes)
+{
+    gs_stack_id freed = gs_stack_capture_briefly();
+    pthread_mutex_lock(&lock);
+    for (gs_range *range = gs_ranges_above(&blocks, base - 1), *next; range && range->base - base < size_bytes;
+         range = next) {
+        next = gs_ranges_above(&blocks, range->base);
+        mark_freed((record *)range, freed);
+    }
+    pthread_mutex_unlock(&lock);
+}
+
+void gs_blocks_free(uint64_t base)
+{
+    gs_stack_id freed = gs_stack_capture_briefly();
+    pthread_mutex_lock(&lock);
+    record *block = holder_of(base);
+    if (block && block->range.base == base)
+        mark_freed(block, freed);
+    pthread_mutex_unlock(&lock);
+}
+
+void gs_blocks_forget_range(uint64_t base, uint64_t size_bytes)
+{
+    if (!have_existed)
+        return;
+    pthread_mutex_lock(&lock);
+    discard_range(&blocks, base, size_bytes);
+    const gs_range *pool = gs_ranges_at_or_below(&graph_pools, base);
+    if (pool && pool->base == base && pool->size_bytes <= size_bytes)
+        discard_range(&graph_pools, base, size_bytes);
+    pthread_mutex_unlock(&lock);
+}
+
+void gs_blocks_trust_this_thread(void)
+{
+    need_trust = is_trusted = true;
+}
+
+void gs_blocks_note_capture(bool has_begun)
+{
+    open_captures += has_begun ? 1 : -1;
+}
+
+static bool can_be_trusted(void)
+{
+    static atomic_bool gap_is_sent;
+    if (need_trust && !is_trusted)
+        are_off = true;
+    if (are_off)
+        gs_notify_gap_once(
+            &gap_is_sent, (gs_gap_event){.reason = "gpusan lost track of a memory pool, so an overflow from one of its "
+                                                   "arrays into the next may be missed",
+                                         .way = GS_WAY_CHECKED});
+    return !are_off;
+}
+
+/* A pointer to where one block ends and the next begins could belong to either. */
+void gs_blocks_narrow(gs_bounds *bounds)
+{
+    uint64_t word = bounds->pointer;
+    if (!have_existed || word - bounds->base > bounds->size_bytes || !bounds->size_bytes || !can_be_trusted())
+        return;
+    pthread_mutex_lock(&lock);
+    const record *own = holder_of(word);
+    const record *lower = own && own->range.base != word ? NULL : holder_of(word - 1);
+    if (lower && lower->is_freed)
+        lower = NULL;
+    if (own && own->is_freed && lower)
+        own = NULL;
+    if (own || lower) {
+        bounds->base = (lower ? lower : own)->range.base;
+        bounds->size_bytes = own && own->is_freed ? 0 : end_of(&(own ? own : lower)->range) - bounds->base;
+    }
+    pthread_mutex_unlock(&lock);
+}
+
+/* The pool may have given the block out again since the launch. */
+bool gs_blocks_explain(const gs_bounds *bounds, gs_object *block)
+{
+    gs_object whole;
+    if (!have_existed || !gs_objects_find(bounds->base, &whole))
+        return false;
+    pthread_mutex_lock(&lock);
+    const record *found = holder_of(bounds->pointer);
+    found = found ? found : holder_of(bounds->base);
+    bool is_same = found && (bounds->size_bytes ? end_of(&found->range) == bounds->base + bounds->size_bytes
+                                                : found->is_freed && found->range.base == bounds->base);
+    *block = (gs_object){.base = bounds->base, .size_bytes = bounds->size_bytes};
+    if (is_same)
+        *block = (gs_object){.base = found->range.base,
+                             .size_bytes = found->range.size_bytes,
+                             .allocated = found->allocated,
+                             .freed = bounds->size_bytes ? 0 : found->freed};
+    pthread_mutex_unlock(&lock);
+    return is_same || (bounds->size_bytes && bounds->size_bytes < whole.size_bytes);
+}
+
+bool gs_blocks_start_at(uint64_t address)
+{
+    if (!have_existed)
+        return false;
+    pthread_mutex_lock(&lock);
+    const record *block = holder_of(address);
+    bool is_start = block && block->range.base == address;
+    pthread_mutex_unlock(&lock);
+    return is_start;
+}
+
+static bool predates(const gs_range *range, uint32_t launch_serial)
+{
+    return !range || gs_precedes_launch(((const record *)range)->allocated_date, launch_serial);
+}
+
+/* A block is forgotten only when a newer one overlaps it. That one would be the next below or above. */
+gs_presence gs_blocks_presence(const gs_object *allocation, uint64_t address, uint32_t launch_serial, gs_object *block)
+{
+    gs_presence presence = GS_IS_UNKNOWN;
+    pthread_mutex_lock(&lock);
+    const record *holder = holder_of(address);
+    if (are_off || !gs_ranges_overlapping(&blocks, allocation->base, allocation->size_bytes)) {
+        presence = GS_WAS_LIVE;
+    } else if (holder && predates(&holder->range, launch_serial)) {
+        presence =
+            holder->is_freed && gs_precedes_launch(holder->freed_date, launch_serial) ? GS_WAS_VACANT : GS_WAS_LIVE;
+        *block = (gs_object){
+            .base = holder->range.base, .size_bytes = holder->range.size_bytes, .allocated = holder->allocated};
+    } else if (predates(gs_ranges_at_or_below(&blocks, address), launch_serial) &&
+               predates(gs_ranges_above(&blocks, address), launch_serial)) {
+        presence = GS_WAS_VACANT;
+    }
+    pthread_mutex_unlock(&lock);
+    return presence;
+}

@@ -1,0 +1,269 @@
+#include "instrument/ptx/analysis/access.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+#include "instrument/ptx/analysis/origin.h"
+#include "instrument/ptx/analysis/parameters.h"
+#include "instrument/ptx/analysis/transfer.h"
+
+enum { MAX_CHAIN = 16, MAX_SCALE = 1 << 30, MAX_WIDTH_BYTES = 32, USED_BYTES_VERSION = 83 };
+
+static bool is_unused(const gs_unit *unit, const gs_ptx_operand *lane)
+{
+    return lane->kind != GS_PTX_REGISTER || !unit->flow.usage[lane->reg->index].read_count;
+}
+
+static const char used_bytes_pragma[] = "used_bytes_mask";
+
+bool gs_is_used_bytes_pragma(const gs_ptx_statement *statement)
+{
+    return statement->kind == GS_PTX_DIRECTIVE && strstr(statement->text, used_bytes_pragma);
+}
+
+static uint64_t bytes_of_used_lanes(const gs_twin *twin, const gs_unit *unit, const gs_check *check, size_t load)
+{
+    const gs_ptx_statement *instruction = gs_statement_of(unit, load);
+    const gs_ptx_operand *lanes = gs_ptx_destination(instruction);
+    if (!lanes || lanes->kind != GS_PTX_VECTOR || lanes->count != gs_ptx_lanes_of(instruction->text))
+        return UINT64_MAX;
+    uint32_t lane_bytes = check->extent.width_bytes / lanes->count;
+    /* Before the pragma, nothing told that the last lane from a variable was used only in part. */
+    bool may_be_partial = twin->module->version < USED_BYTES_VERSION && check->value.may_be_variable;
+    uint64_t mask = 0;
+    for (uint32_t lane = 0; lane < lanes->count; lane++)
+        if (!is_unused(unit, &lanes->items[lane]))
+            mask |= ((UINT64_C(1) << (may_be_partial ? 1 : lane_bytes)) - 1) << lane * lane_bytes;
+    return mask ? mask : 1;
+}
+
+/* The compiler reads three floats, or seven shorts, with one 16-byte load. */
+static void drop_unused_bytes(const gs_twin *twin, const gs_unit *unit, const gs_check *check, gs_member *member)
+{
+    size_t load = member->statement;
+    uint64_t mask = bytes_of_used_lanes(twin, unit, check, load);
+    if (load && gs_is_used_bytes_pragma(gs_statement_of(unit, load - 1)))
+        mask = strtoull(strstr(gs_statement_of(unit, load - 1)->text, used_bytes_pragma) + strlen(used_bytes_pragma),
+                        NULL, 0);
+    mask &= (UINT64_C(1) << member->used_bytes) - 1;
+    if (mask) {
+        member->used_offset += __builtin_ctzll(mask);
+        member->used_bytes = (uint32_t)(64 - __builtin_clzll(mask) - __builtin_ctzll(mask));
+    }
+}
+
+static const char unfamiliar[] = "some of its accesses have an unfamiliar form, and are not checked";
+
+static bool skip(gs_twin *twin, const char *reason)
+{
+    gs_note_gap(twin, reason);
+    return false;
+}
+
+static bool choose_form(gs_twin *twin, gs_check *check)
+{
+    gs_value *value = &check->value;
+    bool wants_relative = gs_is_on_chip(check->space);
+    if (check->base->kind == GS_PTX_VARIABLE && check->space == GS_PTX_GENERIC)
+        value->is_relative = false;
+    bool agrees = value->is_relative == wants_relative;
+    if (value->kind == GS_FIXED && check->space != GS_PTX_GENERIC)
+        agrees &= wants_relative ? value->origin->space == check->space : !gs_is_on_chip(value->origin->space);
+    if (agrees && (value->kind == GS_FIXED || value->kind == GS_VARYING)) {
+        check->form = value->kind == GS_FIXED ? GS_FORM_OFFSET : GS_FORM_VARYING;
+        return true;
+    }
+    value->kind = GS_LOST;
+    value->origin = NULL;
+    if (check->space == GS_PTX_LOCAL)
+        return skip(twin, "some of its accesses to local memory cannot be traced to an array, and are not checked");
+    if (!wants_relative && value->may_be_variable && !value->may_be_on_chip)
+        gs_note_gap(
+            twin, "some of its accesses to __device__ or __constant__ variables cannot be traced, and are not checked");
+    if (check->space == GS_PTX_SHARED)
+        gs_note_gap(twin, "some of its accesses to shared memory cannot be traced to an array, and are checked only "
+                          "against the block's shared memory as a whole");
+    check->form = wants_relative ? GS_FORM_WINDOW : GS_FORM_LOOKUP;
+    return true;
+}
+
+/* A struct parameter that is indexed where it lies is one object. */
+static bool choose_parameter(gs_twin *twin, const gs_unit *unit, gs_check *check)
+{
+    gs_origin *origin = gs_indexed_parameter(twin, unit, check->base);
+    check->value = (gs_value){.kind = GS_FIXED, .origin = origin};
+    check->form = GS_FORM_OFFSET;
+    return origin || skip(twin, "it indexes an array in one of its parameters, which is not checked");
+}
+
+static bool has_usual_address(gs_twin *twin, const gs_ptx_operand *address, gs_ptx_space space)
+{
+    const gs_ptx_operand *base = gs_ptx_item_at(address, 0);
+    if (address->kind != GS_PTX_ADDRESS || address->count != 1 || address->suffix || base->suffix || base->prefix ||
+        address->value < INT32_MIN || address->value > INT32_MAX)
+        return false;
+    if (base->kind == GS_PTX_REGISTER)
+        return base->reg->bits == 64 || (base->reg->bits == 32 && gs_is_on_chip(space));
+    return base->kind == GS_PTX_INTEGER || (base->kind == GS_PTX_VARIABLE && gs_variable_origin(twin, base->variable));
+}
+
+bool gs_describe_access(gs_twin *twin, const gs_unit *unit, size_t statement, gs_check *check, gs_member *member)
+{
+    const gs_ptx_statement *instruction = gs_statement_of(unit, statement);
+    gs_ptx_operation operation = gs_ptx_operation_of(instruction);
+    if (operation != GS_PTX_LOAD && operation != GS_PTX_STORE && operation != GS_PTX_ATOMIC)
+        return false;
+    gs_ptx_space space = gs_space_of_objects(gs_ptx_space_of(instruction->text));
+    uint64_t offset = 0;
+    if (space == GS_PTX_PARAM && (operation != GS_PTX_LOAD || gs_parameter_read_by(unit, statement, &offset)))
+        return false;
+    const gs_ptx_operand *address = gs_ptx_operand_at(instruction, gs_address_position(instruction));
+    uint32_t width = gs_ptx_last_type(instruction->text).bits / 8 * gs_ptx_lanes_of(instruction->text);
+    if (!width || width > MAX_WIDTH_BYTES || space > GS_PTX_PARAM || !has_usual_address(twin, address, space))
+        return skip(twin, unfamiliar);
+
+    *check = (gs_check){.base = address->items,
+                        .value = gs_value_of(twin, unit, address->items),
+                        .space = space,
+                        .access = operation == GS_PTX_STORE ? GS_ACCESS_WRITE : GS_ACCESS_ATOMIC,
+                        .extent.width_bytes = width,
+                        .limit = GS_NONE};
+    *member = (gs_member){statement, address->value, address->value, width};
+    if (operation == GS_PTX_LOAD) {
+        check->access = GS_ACCESS_READ;
+        drop_unused_bytes(twin, unit, check, member);
+    }
+    if (space == GS_PTX_PARAM)
+        return choose_parameter(twin, unit, check);
+    if (check->value.kind != GS_FIXED)
+        check->value.masked_widths |= twin->travelling_masks;
+    check->value.masked_widths &= address->value ? 0 : width;
+    return choose_form(twin, check);
+}
+
+bool gs_describe_touch(gs_twin *twin, const gs_unit *unit, size_t statement, const gs_ptx_touch *touch, gs_check *check,
+                       gs_member *member)
+{
+    const gs_ptx_operand *address = &gs_statement_of(unit, statement)->operands[touch->position];
+    gs_ptx_space space = gs_space_of_objects(touch->space);
+    if (!touch->size_bytes && !touch->count)
+        return false;
+    if (touch->size_bytes > MAX_SCALE || space > GS_PTX_SHARED || !has_usual_address(twin, address, space))
+        return skip(twin, unfamiliar);
+    *check = (gs_check){.base = address->items,
+                        .value = gs_value_of(twin, unit, address->items),
+                        .space = space,
+                        .access = touch->access,
+                        .extent.width_bytes = touch->alignment_bytes,
+                        .limit = GS_NONE,
+                        .touch = touch};
+    check->value.masked_widths = 0;
+    uint32_t least_bytes = touch->size_bytes ? (uint32_t)touch->size_bytes : 1;
+    *member = (gs_member){statement, address->value, address->value, least_bytes};
+    return choose_form(twin, check);
+}
+
+bool gs_is_always_safe(const gs_check *check, const gs_member *member)
+{
+    if (check->form != GS_FORM_OFFSET || (check->touch && check->touch->count))
+        return false;
+    const gs_origin *origin = check->value.origin;
+    uint32_t width = check->extent.width_bytes;
+    uint32_t phase = 0;
+    gs_number start = gs_number_add(check->value.number, gs_number_exactly(member->offset));
+    gs_number used = gs_number_add(check->value.number, gs_number_exactly(member->used_offset));
+    return gs_number_is_within(used, 0, (int64_t)origin->size_bytes - member->used_bytes) &&
+           origin->alignment_bytes >= width && gs_number_residue(start, width, &phase) && !phase;
+}
+
+/* A walk back from an address, through instructions that are sure to have made it. */
+typedef struct {
+    gs_twin *twin;
+    const gs_unit *unit;
+    size_t use;
+    gs_indexing indexing;
+} trail;
+
+static const gs_ptx_statement *step_back(trail *walk, const gs_ptx_operand *operand)
+{
+    if (operand->kind != GS_PTX_REGISTER || operand->reg->bits != 64 || operand->suffix || operand->prefix)
+        return NULL;
+    const gs_ptx_statement *writer = gs_ptx_sole_writer(&walk->unit->flow, operand->reg, walk->use);
+    if (writer)
+        walk->use = (size_t)(writer - walk->unit->function->statements.items);
+    return writer;
+}
+
+static bool scale_by(trail *walk, const gs_ptx_operand *factor, bool is_shift)
+{
+    if (factor->kind != GS_PTX_INTEGER || factor->value < 0 || factor->value > (is_shift ? 30 : MAX_SCALE))
+        return false;
+    walk->indexing.scale *= is_shift ? INT64_C(1) << factor->value : factor->value;
+    return walk->indexing.scale > 0 && walk->indexing.scale <= MAX_SCALE;
+}
+
+/* mul.wide, mad.wide or cvt, with a 32-bit register as operand 1. */
+static bool widens_index(trail *walk, const gs_ptx_statement *writer)
+{
+    gs_ptx_type from = gs_ptx_last_type(writer->text);
+    const gs_ptx_operand *index = gs_ptx_operand_at(writer, 1);
+    if (from.bits != 32 || from.family == 'f' || index->kind != GS_PTX_REGISTER || index->reg->bits != 32 ||
+        index->suffix || index->prefix)
+        return false;
+    walk->indexing.is_signed = from.family == 's';
+    if (writer->facts->operation == GS_PTX_CVT)
+        return !gs_ptx_has_modifier(writer->text, ".sat") && gs_ptx_first_type(writer->text).family != 'f';
+    return gs_ptx_has_modifier(writer->text, ".wide") && scale_by(walk, gs_ptx_operand_at(writer, 2), false);
+}
+
+static bool find_index(trail *walk, const gs_ptx_operand *offset)
+{
+    const gs_ptx_statement *writer = step_back(walk, offset);
+    if (writer && writer->facts->operation == GS_PTX_SHL && scale_by(walk, gs_ptx_operand_at(writer, 2), true))
+        writer = step_back(walk, gs_ptx_operand_at(writer, 1));
+    return writer && (writer->facts->operation == GS_PTX_MUL || writer->facts->operation == GS_PTX_CVT) &&
+           widens_index(walk, writer);
+}
+
+static bool take_fixed_pointer(trail *walk, const gs_ptx_operand *operand, const gs_origin *origin)
+{
+    gs_value value = gs_value_of(walk->twin, walk->unit, operand);
+    if (value.kind != GS_FIXED || value.origin != origin || !gs_number_is_exact(value.number) ||
+        !gs_number_is_within(value.number, INT32_MIN, INT32_MAX))
+        return false;
+    walk->indexing.bias += value.number.low;
+    return true;
+}
+
+static bool find_indexing(trail *walk, const gs_ptx_operand *address, const gs_origin *origin)
+{
+    for (int steps = 0; steps < MAX_CHAIN; steps++) {
+        const gs_ptx_statement *writer = step_back(walk, address);
+        if (!writer)
+            return false;
+        const gs_ptx_operand *a = gs_ptx_operand_at(writer, 1);
+        const gs_ptx_operand *b = gs_ptx_operand_at(writer, 2);
+        gs_ptx_operation operation = writer->facts->operation;
+        if (operation == GS_PTX_MAD)
+            return take_fixed_pointer(walk, gs_ptx_operand_at(writer, 3), origin) && widens_index(walk, writer);
+        if (operation == GS_PTX_ADD && b->kind == GS_PTX_INTEGER && b->value == (int32_t)b->value)
+            walk->indexing.bias += b->value;
+        else if (operation == GS_PTX_ADD)
+            return take_fixed_pointer(walk, a, origin) ? find_index(walk, b)
+                                                       : take_fixed_pointer(walk, b, origin) && find_index(walk, a);
+        else if (operation != GS_PTX_MOV && operation != GS_PTX_CVTA)
+            return false;
+        address = a;
+    }
+    return false;
+}
+
+void gs_try_index_form(gs_twin *twin, const gs_unit *unit, gs_check *check)
+{
+    trail walk = {twin, unit, check->members.items[0].statement, {.scale = 1}};
+    if (!find_indexing(&walk, check->base, check->value.origin) || walk.indexing.scale % check->extent.width_bytes)
+        return;
+    check->form = GS_FORM_INDEX;
+    check->indexing = walk.indexing;
+    check->index_statement = walk.use;
+}

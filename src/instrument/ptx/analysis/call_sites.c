@@ -1,0 +1,111 @@
+#include "instrument/ptx/analysis/call_sites.h"
+
+#include <string.h>
+
+#include "instrument/ptx/analysis/dispatch.h"
+#include "instrument/ptx/analysis/place.h"
+
+gs_service gs_service_named(const char *name)
+{
+    if (strcmp(name, "malloc") == 0)
+        return GS_MALLOC;
+    return strcmp(name, "free") == 0 ? GS_FREE : GS_NO_SERVICE;
+}
+
+static gs_device_stack stack_at(gs_twin *twin, const gs_unit *unit, const gs_ptx_statement *statement)
+{
+    gs_site site = {0};
+    if (!gs_is_dispatcher(twin, unit->function))
+        gs_locate_site(twin, unit, statement, &site);
+    return (gs_device_stack){site.device_stack, site.device_depth};
+}
+
+static uint32_t add_site(gs_twin *twin, const gs_unit *unit, const gs_ptx_statement *statement, gs_cause cause)
+{
+    gs_device_stack stack = stack_at(twin, unit, statement);
+    *GS_PUSH(&twin->plan->arena, twin->plan->sites) = (gs_site){.cause = cause,
+                                                                .input = GS_NONE,
+                                                                .limit = GS_NONE,
+                                                                .device_stack = stack.frames,
+                                                                .device_depth = stack.depth,
+                                                                .ptx_line = statement->ptx_line};
+    return (uint32_t)twin->plan->sites.count - 1;
+}
+
+static bool is_one_word(const gs_ptx_operand *list)
+{
+    return list && list->count == 1 && list->items->kind == GS_PTX_VARIABLE &&
+           list->items->variable->size_bytes == sizeof(uint64_t);
+}
+
+static const gs_ptx_operand *stored_into(const gs_unit *unit, size_t call, const gs_ptx_variable *argument)
+{
+    for (size_t i = call; i-- > unit->flow.block_of[call]->first;) {
+        const gs_ptx_statement *store = gs_statement_of(unit, i);
+        const gs_ptx_operand *base = gs_ptx_item_at(gs_ptx_operand_at(store, 0), 0);
+        const gs_ptx_operand *value = gs_ptx_operand_at(store, 1);
+        if (gs_ptx_operation_of(store) == GS_PTX_STORE && base->kind == GS_PTX_VARIABLE && base->variable == argument)
+            return value->kind == GS_PTX_INTEGER || (value->kind == GS_PTX_REGISTER && value->reg->bits == 64) ? value
+                                                                                                               : NULL;
+    }
+    return NULL;
+}
+
+const gs_ptx_operand *gs_freed_by(const gs_twin *twin, const gs_unit *unit, size_t statement)
+{
+    const gs_ptx_statement *call = gs_statement_of(unit, statement);
+    if (gs_ptx_operation_of(call) != GS_PTX_CALL || gs_unit_called_by(twin, call) ||
+        gs_service_named(gs_ptx_callee(call)->function->name) != GS_FREE || !is_one_word(gs_arguments_of(call)))
+        return NULL;
+    return stored_into(unit, statement, gs_arguments_of(call)->items->variable);
+}
+
+static void note_service(gs_twin *twin, gs_unit *unit, size_t index, gs_notice *notice)
+{
+    const gs_ptx_statement *call = gs_statement_of(unit, index);
+    const gs_ptx_operand *arguments = gs_arguments_of(call);
+    notice->freed = gs_freed_by(twin, unit, index);
+    if (!is_one_word(arguments) ||
+        (notice->service == GS_FREE ? !notice->freed : !is_one_word(gs_ptx_destination(call))))
+        gs_refuse(twin, "it calls malloc or free in an unfamiliar way");
+    gs_device_stack stack = stack_at(twin, unit, call);
+    *GS_PUSH(&twin->plan->arena, twin->plan->heap_calls) = stack;
+    notice->call = (uint32_t)twin->plan->heap_calls.count;
+    if (notice->service == GS_FREE) {
+        notice->site = add_site(twin, unit, call, GS_CAUSE_INVALID_FREE);
+        add_site(twin, unit, call, GS_CAUSE_DOUBLE_FREE);
+    }
+}
+
+/* Calls that recur are left out, so that one faulty line is not another place at each depth. */
+static void note_call(gs_twin *twin, gs_unit *unit, size_t index)
+{
+    const gs_ptx_statement *call = gs_statement_of(unit, index);
+    const gs_unit *callee = gs_unit_called_by(twin, call);
+    gs_notice *notice = &unit->notices[index];
+    gs_plan *plan = twin->plan;
+    if (!callee) {
+        notice->service = gs_service_named(gs_ptx_callee(call)->function->name);
+        if (notice->service)
+            note_service(twin, unit, index, notice);
+    } else if (callee->cycle != unit->cycle && !gs_is_dispatcher(twin, unit->function) &&
+               plan->calls.count < GS_MAX_CALLS) {
+        gs_device_stack stack = stack_at(twin, unit, call);
+        *GS_PUSH(&plan->arena, plan->calls) = stack;
+        notice->call = (uint32_t)plan->calls.count;
+    }
+}
+
+void gs_find_notices(gs_twin *twin, gs_unit *unit)
+{
+    unit->notices = GS_NEW(twin->arena, gs_notice, unit->function->statements.count + 1);
+    for (size_t i = 0; i < unit->function->statements.count; i++) {
+        const gs_ptx_statement *statement = gs_statement_of(unit, i);
+        if (gs_ptx_operation_of(statement) == GS_PTX_CALL)
+            note_call(twin, unit, i);
+        else if (gs_is_dead_end(twin, unit, statement))
+            unit->notices[i].site = add_site(twin, unit, statement, GS_CAUSE_BAD_CALL);
+    }
+    if (unit->is_recursive)
+        unit->too_deep_site = add_site(twin, unit, gs_statement_of(unit, 0), GS_CAUSE_TOO_DEEP);
+}

@@ -1,0 +1,23 @@
+/* call_sites.h: what a report can say of a twin's calls: who called, and what went wrong in one. */
+#ifndef GS_INSTRUMENT_PTX_ANALYSIS_CALL_SITES_H
+#define GS_INSTRUMENT_PTX_ANALYSIS_CALL_SITES_H
+#include "instrument/ptx/analysis/passes.h"
+
+typedef enum { GS_NO_SERVICE, GS_MALLOC, GS_FREE } gs_service;
+
+struct gs_notice {
+    /* From 1, in the plan's heap_calls for a service, and else in its calls. 0 for a call that stacks leave out. */
+    uint32_t call;
+    uint32_t site; /* of a dispatcher's dead end; or of an invalid free, with that of a double free after it */
+    gs_service service;
+    const gs_ptx_operand *freed;
+};
+
+gs_service gs_service_named(const char *name);
+
+/* Fills unit->notices. Its sites come after those of all checks. */
+void gs_find_notices(gs_twin *twin, gs_unit *unit);
+
+/* The pointer that a statement frees, or NULL if it is no call of free. */
+const gs_ptx_operand *gs_freed_by(const gs_twin *twin, const gs_unit *unit, size_t statement);
+#endif

@@ -1,0 +1,61 @@
+#include "instrument/ptx/analysis/proved.h"
+
+typedef void check_visitor(gs_check **check, bool *is_needed);
+
+static void each_check_of(gs_note *note, check_visitor *visit, bool *is_needed)
+{
+    if (note->check)
+        visit(&note->check, is_needed);
+    for (size_t i = 0; note->touches && i < note->touches->count; i++)
+        if (note->touches->checks[i])
+            visit(&note->touches->checks[i], is_needed);
+}
+
+static void keep(gs_check **check, bool *is_needed)
+{
+    is_needed[(*check)->number] = true;
+}
+
+static void drop_if_needless(gs_check **check, bool *is_needed) // NOLINT(readability-non-const-parameter)
+{
+    if (!is_needed[(*check)->number])
+        *check = NULL;
+}
+
+static void drop_checks(gs_twin *twin, gs_unit *unit)
+{
+    const gs_proved *proved = twin->variant.proved;
+    size_t statements = unit->function->statements.count;
+    bool *is_needed = GS_NEW(twin->arena, bool, unit->checks.count);
+    for (size_t i = 0; i < statements; i++)
+        if ((unit->notes[i].check || unit->notes[i].touches) && !proved->includes(proved, unit->function->name, i))
+            each_check_of(&unit->notes[i], keep, is_needed);
+    for (size_t i = 0; i < statements; i++) {
+        gs_note *note = &unit->notes[i];
+        if (note->check && !is_needed[note->check->number])
+            note->proved_tag = gs_tag_of(note->check->value.origin);
+        each_check_of(note, drop_if_needless, is_needed);
+    }
+    size_t kept = 0;
+    GS_EACH (gs_check *, check, unit->checks)
+        if (is_needed[(*check)->number]) {
+            (*check)->number = kept;
+            unit->checks.items[kept++] = *check;
+        }
+    unit->checks.count = kept;
+}
+
+/* A proved access still shows that its pointer is no biased one, which matters to the checks that are left. */
+void gs_drop_proved_checks(gs_twin *twin)
+{
+    uint32_t checked_tags = 0;
+    GS_EACH (gs_unit *, unit, twin->units) {
+        drop_checks(twin, *unit);
+        GS_EACH (gs_check *, check, (*unit)->checks)
+            if (gs_is_immediate(*check))
+                checked_tags |= (*check)->form == GS_FORM_VARYING ? UINT32_MAX : gs_tag_of((*check)->value.origin);
+    }
+    GS_EACH (gs_unit *, unit, twin->units)
+        for (size_t i = 0; i < (*unit)->function->statements.count; i++)
+            (*unit)->notes_uses |= ((*unit)->notes[i].proved_tag &= checked_tags) != 0;
+}

@@ -1,0 +1,34 @@
+/* transfer.h: what one instruction makes of its operands' values. */
+#ifndef GS_INSTRUMENT_PTX_ANALYSIS_TRANSFER_H
+#define GS_INSTRUMENT_PTX_ANALYSIS_TRANSFER_H
+#include "instrument/ptx/analysis/passes.h"
+#include "ptx/idioms.h"
+
+/* Where the result's bounds come from, should they be needed at run time. */
+typedef enum {
+    GS_BOUNDS_LOOKED_UP, /* from the table, by the result itself */
+    GS_BOUNDS_CARRIED,   /* from operand `carrier` */
+    GS_BOUNDS_SELECTED,  /* from the operand that selp chose */
+    GS_BOUNDS_OF_ORIGIN, /* from the result's own origin */
+    GS_BOUNDS_PASSED,    /* from the word that `lane` of an ld.param reads */
+} gs_bounds_source;
+
+typedef struct {
+    gs_value value;
+    gs_bounds_source source;
+    size_t carrier, lane;
+} gs_step;
+
+gs_value gs_value_of(gs_twin *twin, const gs_unit *unit, const gs_ptx_operand *operand);
+/* A register whose bits come from where they cannot be followed, such as memory. */
+gs_value gs_opaque_value(const gs_ptx_register *reg);
+gs_value gs_join_values(gs_value a, gs_value b);
+bool gs_same_value(const gs_value *a, const gs_value *b);
+bool gs_may_be_pointer(const gs_value *value);
+
+/* `result` is one of the registers in the statement's destination. */
+gs_step gs_transfer(gs_twin *twin, const gs_unit *unit, size_t statement, const gs_ptx_operand *result);
+
+/* Follows the address of an ld.param or st.param back to its variable. Returns NULL unless the offset is constant. */
+const gs_ptx_variable *gs_parameter_read_by(const gs_unit *unit, size_t load, uint64_t *offset);
+#endif

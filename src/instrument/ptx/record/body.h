@@ -1,0 +1,8 @@
+/* body.h: one function of a recording twin. */
+#ifndef GS_INSTRUMENT_PTX_RECORD_BODY_H
+#define GS_INSTRUMENT_PTX_RECORD_BODY_H
+#include "instrument/ptx/analysis/passes.h"
+
+/* From brace to brace. The unit's pauses must have been found. */
+void gs_print_recording_body(gs_twin *twin, const gs_unit *unit, gs_text *out);
+#endif

@@ -1,0 +1,32 @@
+#include "opencl/driver/queue_lock.h"
+
+#include "base/hash.h"
+
+enum { LOCK_COUNT = 64, CACHE_LINE_BYTES = 64 };
+
+/* glibc's initialiser is all zeros. */
+static struct {
+    _Alignas(CACHE_LINE_BYTES) pthread_rwlock_t lock;
+} locks[LOCK_COUNT];
+
+static pthread_rwlock_t *lock_of(cl_command_queue queue)
+{
+    return &locks[gs_hash_word(gs_cl_key(queue)) % LOCK_COUNT].lock;
+}
+
+gs_cl_turn gs_cl_share_queue(cl_command_queue queue)
+{
+    /* This fails in a callback that the driver makes while this very thread has the queue. */
+    return gs_cl_is_checking() && pthread_rwlock_rdlock(lock_of(queue)) == 0 ? lock_of(queue) : NULL;
+}
+
+gs_cl_turn gs_cl_have_queue_alone(cl_command_queue queue)
+{
+    return pthread_rwlock_trywrlock(lock_of(queue)) == 0 ? lock_of(queue) : NULL;
+}
+
+void gs_cl_end_turn(const gs_cl_turn *turn)
+{
+    if (*turn)
+        pthread_rwlock_unlock(*turn);
+}

@@ -1,0 +1,12 @@
+/* timer.h: runs a task a little later, on a thread of gpusan's own. Thread-safe, and free to use under the lock. */
+#ifndef GS_OPENCL_DRIVER_TIMER_H
+#define GS_OPENCL_DRIVER_TIMER_H
+#include <stdbool.h>
+
+enum { GS_REMINDER_DELAY_US = 50000 };
+
+/* All callers have the same task. It will start after this call, and within the delay. Returns false if it will not. */
+bool gs_cl_remind(void (*task)(void));
+/* For the end of the program, when the driver is about to be torn down. Waits a while for a task that is running. */
+void gs_cl_stop_reminders(void);
+#endif

@@ -1,0 +1,50 @@
+/* checked.h: the kernel of a checked form that is launched in place of the program's. It is given every argument that
+ * the program's kernel accepts. Valid when zeroed. As thread-safe as the calls that it mirrors. */
+#ifndef GS_OPENCL_OBJECTS_CHECKED_H
+#define GS_OPENCL_OBJECTS_CHECKED_H
+#include "opencl/programs/checked_programs.h"
+#include "opencl/programs/prover.h"
+#include "opencl/programs/signatures.h"
+
+typedef struct {
+    gs_cl_form *form;
+    cl_kernel handle;  /* NULL if the program's own must run */
+    const char *roles; /* a gs_clc_role for each parameter */
+    uint64_t who;      /* without the stack */
+    bool is_partial, sees_groups, polls;
+    bool hides_addresses;  /* it is known to tell the program none */
+    size_t required_items; /* in a group; 0 unless the source gives a size */
+    atomic_bool was_explained;
+    cl_ulong own_local_bytes;
+    uint64_t most_work_items; /* in a group, on a CPU */
+    gs_bytes entry;           /* in the manifest */
+    size_t entry_count;       /* in each half of a launch */
+    size_t launch_bytes, step_count;
+    gs_proof_step *steps;
+    uint64_t *scalars; /* for each parameter: its value, the size of a __local one, or a sampler's rule */
+
+    /* Under the kernel's swap_lock. */
+    gs_clc_bounds *bounds; /* of the arguments, and then of their wholes */
+    gs_clc_launch *launch; /* as it was last set */
+    bool is_launch_set;
+    uint64_t launched_items; /* see exact.c */
+    uint64_t queue_serial;   /* whose report is set */
+    gs_interval *values;
+    uint64_t last_question; /* a hash of the arguments and the shape */
+    bool last_verdict;
+} gs_cl_checked;
+
+/* The first for a program compiles its checked form. */
+void gs_cl_checked_make(gs_cl_checked *checked, cl_kernel original, const gs_cl_signature *signature);
+void gs_cl_checked_clone(gs_cl_checked *clone, const gs_cl_checked *original);
+void gs_cl_checked_release(gs_cl_checked *checked);
+
+/* Takes the result of passing an argument on. After a failure, the program's own kernel runs. */
+void gs_cl_checked_note_result(gs_cl_checked *checked, cl_int result);
+/* The program has a function for setting up kernels that gpusan cannot pass on. No checked kernel runs from now on. */
+void gs_cl_checked_expect_unseen_arguments(void);
+bool gs_cl_checked_can_run(const gs_cl_checked *checked, cl_device_id device);
+
+/* Tells the summary, once, why the program's own kernel runs. */
+void gs_cl_checked_explain(gs_cl_checked *checked, const gs_cl_signature *signature);
+#endif

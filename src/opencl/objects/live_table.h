@@ -1,0 +1,19 @@
+/* live_table.h: the table in which a checked kernel looks for the live object that a faulty access has hit. It has
+ * every SVM block, and the buffers of CPUs. OpenCL does not tell the host where other buffers are. */
+#ifndef GS_OPENCL_OBJECTS_LIVE_TABLE_H
+#define GS_OPENCL_OBJECTS_LIVE_TABLE_H
+#include "clc/abi.h"
+#include "opencl/guard/plan.h"
+
+/* Passes over an object whose address is not known. A buffer leaves the table by itself, when the driver destroys it.
+ */
+void gs_cl_table_add(gs_cl_object *object);
+void gs_cl_table_remove_block_locked(gs_cl_object *block);
+bool gs_cl_table_is_complete_locked(void);
+
+/* For a live object, with no argument's index. */
+uint64_t gs_cl_tag_of(const gs_cl_object *object, gs_space space);
+
+/* Brings the copy in the plan's report up to date for its launch. Returns false if that fails. */
+bool gs_cl_table_send(gs_cl_plan *plan);
+#endif

@@ -1,0 +1,113 @@
+/* objects.h: the records of buffers, images and SVM blocks.
+ *
+ * A record outlives its object for as long as anything refers to it. The object's storage, red zones included, stays
+ * until the last pin goes: the program has one while the object is alive, and so has all work on it. */
+#ifndef GS_OPENCL_OBJECTS_OBJECTS_H
+#define GS_OPENCL_OBJECTS_OBJECTS_H
+#include "base/ranges.h"
+#include "opencl/objects/contexts.h"
+#include "opencl/programs/signatures.h"
+#include "runtime/stacks.h"
+
+typedef enum { GS_CL_BUFFER, GS_CL_HOST_BUFFER, GS_CL_SUB_BUFFER, GS_CL_IMAGE, GS_CL_SVM, GS_CL_REPORT } gs_cl_kind;
+
+/* The launch that is blamed for whatever is next found in an object's zones. */
+typedef struct {
+    const gs_cl_signature *kernel;
+    const gs_cl_signature *rival; /* another kernel that may have done it, or NULL */
+    gs_stack_id stack;
+    uint32_t argument, second_argument; /* from 1; 0 if there is none */
+    bool is_writer;
+    bool has_many_rivals;
+} gs_cl_suspect;
+
+/* In place of the stack of a launch that the user has left out. Its zones are compared all the same, so that what it
+ * writes there is not blamed on another. */
+#define GS_CL_LEFT_OUT UINT32_MAX
+
+static inline void gs_cl_add_rival(gs_cl_suspect *suspect, const gs_cl_signature *kernel)
+{
+    suspect->has_many_rivals |= suspect->rival && suspect->rival != kernel;
+    suspect->rival = kernel;
+}
+
+/* NOLINTNEXTLINE(clang-analyzer-optin.performance.Padding): the fields are grouped by what guards them. */
+typedef struct gs_cl_object {
+    gs_range extent; /* of an SVM block, with its zones */
+    gs_cl_kind kind;
+    cl_mem handle;
+    gs_cl_context *context;
+    struct gs_cl_object *parent; /* whose storage this object shares; pinned */
+    size_t origin_bytes;         /* in the parent */
+    size_t size_bytes;
+    uintptr_t address;  /* of SVM, or of the program's own memory that the object lies in; else 0 */
+    cl_mem_flags flags; /* as the program would be told them */
+    size_t pixels[3];   /* of an image, along each axis that it has; else 0 */
+    bool has_empty_properties;
+    bool is_twin;
+    bool has_zones;
+    gs_cl_zones zones;
+    gs_stack_id allocated;
+
+    /* Under the lock. */
+    unsigned references, pins;
+    unsigned program_references;
+    unsigned children, sub_buffers; /* the former include images */
+    bool is_freed;
+    uint64_t freed_on; /* the serial of a queue in which clEnqueueSVMFree waits its turn */
+    gs_stack_id freed;
+    bool was_launched;
+    bool is_exposed;         /* see exposure.h */
+    uint32_t *told_counts;   /* of a report, for each record */
+    uint64_t table_version;  /* of a report's copy of the table of live objects */
+    cl_event table_write;    /* the last, on an out-of-order queue */
+    uint32_t place_in_table; /* from 1 */
+    unsigned maps;
+    cl_device_id device;   /* the first that a kernel used it on */
+    bool has_roamed;       /* to another */
+    bool was_filled;       /* a command for that has been enqueued, on any queue */
+    bool is_armed;         /* the zones surely hold the pattern */
+    uint64_t armed_on;     /* or will, for later commands of the in-order queue with this serial */
+    cl_event arming;       /* or will after this event, which waits for no user event; never replaced */
+    bool is_arming_prompt; /* and for no kernel */
+    bool must_refill;
+    bool was_moved; /* by a map or a migration, in which a driver may discard what lies around a sub-buffer */
+    gs_cl_suspect suspect;
+    gs_cl_suspect unchecked; /* only its rivals: the kernels that could write to it with no check after them */
+    struct gs_cl_queue *deferred_on;
+    struct gs_cl_object *next_deferred;
+    struct gs_cl_check *last_check; /* until it is collected */
+    struct gs_cl_shadow {
+        struct gs_cl_object *twin; /* pinned */
+        cl_mem snapshot;
+        cl_event last_use;
+        uint64_t last_use_on; /* the serial of an in-order queue, or 0 */
+        bool last_use_had_twin, last_use_may_be_gated;
+        bool is_tangled; /* launches before the last may still run, so there is no one event to wait for */
+    } shadow;
+    size_t place_in_plan; /* in the last that had it; for finding an object that a launch has twice */
+    struct gs_cl_object *next_unpinned;
+} gs_cl_object;
+
+/* The new record has one pin, and takes over a hold on the context. Returns NULL, dropping that, without memory. */
+gs_cl_object *gs_cl_object_new(gs_cl_kind kind, gs_cl_context *context, size_t size_bytes);
+/* These four take NULL too. */
+void gs_cl_object_unrefer(gs_cl_object *object);
+void gs_cl_object_unrefer_locked(gs_cl_object *object);
+void gs_cl_object_unpin(gs_cl_object *object);
+void gs_cl_object_unpin_locked(gs_cl_object *object);
+
+/* Gives back the storage of objects that have lost their last pin. Not for callbacks. */
+void gs_cl_objects_tidy(void);
+
+/* The object that owns the storage. */
+gs_cl_object *gs_cl_owner(gs_cl_object *object);
+/* NVIDIA's driver allows sub-buffers of sub-buffers. */
+size_t gs_cl_origin_in_owner(const gs_cl_object *object);
+
+/* Zones and twins are limited in total. A claim lasts until the storage is given back. */
+bool gs_cl_claim_zones(void);
+void gs_cl_unclaim_zones(void);
+bool gs_cl_claim_twin(size_t size_bytes);
+void gs_cl_unclaim_twin(size_t size_bytes);
+#endif

@@ -1,0 +1,115 @@
+#include "opencl/objects/queues.h"
+
+#include <sched.h>
+#include <stdlib.h>
+
+#include "base/map.h"
+#include "opencl/objects/objects.h"
+
+static gs_map by_handle;
+static gs_cl_queue *queues;
+static uint64_t last_serial;
+
+gs_cl_queue *gs_cl_queue_find_locked(cl_command_queue handle)
+{
+    return gs_map_get(&by_handle, gs_cl_key(handle));
+}
+
+static gs_cl_queue *describe(cl_command_queue handle)
+{
+    cl_context context_handle = NULL;
+    cl_device_id device = NULL;
+    cl_command_queue_properties properties = 0;
+    if (!GS_CL_ASK(clGetCommandQueueInfo, handle, CL_QUEUE_CONTEXT, &context_handle) ||
+        !GS_CL_ASK(clGetCommandQueueInfo, handle, CL_QUEUE_DEVICE, &device) ||
+        !GS_CL_ASK(clGetCommandQueueInfo, handle, CL_QUEUE_PROPERTIES, &properties))
+        return NULL;
+    gs_cl_queue *queue = malloc(sizeof *queue);
+    gs_cl_context *context = queue ? gs_cl_context_hold(context_handle, false) : NULL;
+    if (!context) {
+        free(queue);
+        return NULL;
+    }
+    *queue = (gs_cl_queue){.handle = handle,
+                           .context = context,
+                           .device = device,
+                           .is_in_order = !(properties & CL_QUEUE_OUT_OF_ORDER_EXEC_MODE_ENABLE),
+                           .program_references = 1,
+                           .holds = 1};
+    return queue;
+}
+
+gs_cl_queue *gs_cl_queue_of(cl_command_queue handle)
+{
+    gs_cl_lock();
+    gs_cl_queue *queue = gs_cl_queue_find_locked(handle);
+    gs_cl_unlock();
+    gs_cl_queue *fresh = queue || !handle ? NULL : describe(handle);
+    if (!fresh)
+        return queue;
+
+    gs_cl_lock();
+    queue = gs_cl_queue_find_locked(handle);
+    if (!queue && gs_map_put(&by_handle, gs_cl_key(handle), fresh)) {
+        queue = fresh;
+        queue->serial = ++last_serial;
+        queue->context->queue_count++;
+        queue->next = queues;
+        queues = queue;
+    } else {
+        gs_cl_context_drop_locked(fresh->context);
+        free(fresh);
+    }
+    gs_cl_unlock();
+    return queue;
+}
+
+void gs_cl_queue_retire(gs_cl_queue *queue)
+{
+    gs_cl_lock();
+    while (queue->borrowers) {
+        gs_cl_unlock();
+        sched_yield();
+        gs_cl_lock();
+    }
+    gs_map_remove(&by_handle, gs_cl_key(queue->handle));
+    queue->context->queue_count--;
+    gs_cl_object_unpin_locked(atomic_exchange(&queue->report, NULL));
+    /* Each check holds the context itself. A callback that is still due must not keep it. */
+    gs_cl_context_drop_locked(queue->context);
+    gs_cl_queue_drop_locked(queue);
+    gs_cl_unlock();
+}
+
+void gs_cl_queue_drop_locked(gs_cl_queue *queue)
+{
+    if (--queue->holds)
+        return;
+    gs_cl_queue **link = &queues;
+    while (*link != queue)
+        link = &(*link)->next;
+    *link = queue->next;
+    free(queue);
+}
+
+void gs_cl_queue_note_launch(gs_cl_queue *queue, cl_event event)
+{
+    gs_cl_lock();
+    queue->launches++;
+    queue->last_event = queue->is_in_order ? event : NULL;
+    gs_cl_unlock();
+}
+
+void gs_cl_queues_visit(void (*visit)(gs_cl_queue *queue, void *context), void *context)
+{
+    gs_cl_lock();
+    for (gs_cl_queue *queue = queues, *next; queue; queue = next) {
+        queue->holds++;
+        gs_cl_unlock();
+        visit(queue, context);
+        gs_cl_lock();
+        next = queue->next;
+        gs_cl_queue_drop_locked(queue);
+    }
+    gs_cl_unlock();
+}

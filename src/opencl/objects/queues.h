@@ -1,0 +1,53 @@
+/* queues.h: the records of command queues. */
+#ifndef GS_OPENCL_OBJECTS_QUEUES_H
+#define GS_OPENCL_OBJECTS_QUEUES_H
+#include "opencl/objects/contexts.h"
+
+/* Launches that count as unchecked until a check has been collected. */
+typedef struct {
+    uint64_t guarded, exact;
+} gs_cl_tally;
+
+typedef struct gs_cl_queue {
+    cl_command_queue handle;
+    uint64_t serial; /* from 1; handles are used again */
+    gs_cl_context *context;
+    cl_device_id device;
+    bool is_in_order;
+    _Atomic(struct gs_cl_object *) report; /* pinned; NULL until a checked kernel runs, and once the queue is retired */
+
+    /* Under the lock. */
+    unsigned program_references; /* never more than the program has */
+    unsigned holds;
+    unsigned borrowers; /* threads that use the handle although it was not passed to them */
+    uint64_t launches, finished_launches;
+    cl_event last_event; /* of the last launch, if it has one; only ever compared */
+
+    struct gs_cl_object *deferred; /* objects whose check has not been enqueued */
+    gs_cl_tally deferred_launches;
+    bool has_new_launch; /* among those, one that has not been seen before */
+    uint64_t next_check_us;
+
+    struct gs_cl_check *oldest_check, *newest_check; /* enqueued, but not collected */
+    bool has_callback, has_reminder, is_collecting, must_collect_again, must_collect_all;
+    struct gs_cl_queue *next;
+} gs_cl_queue;
+
+/* Returns the record, which is made on first sight and lasts while the program has the queue; NULL if it is invalid. */
+gs_cl_queue *gs_cl_queue_of(cl_command_queue handle);
+gs_cl_queue *gs_cl_queue_find_locked(cl_command_queue handle);
+/* For the program's last release. Waits for the borrowers. */
+void gs_cl_queue_retire(gs_cl_queue *queue);
+void gs_cl_queue_drop_locked(gs_cl_queue *queue);
+
+/* For a launch that needs no check. `event` may be NULL. */
+void gs_cl_queue_note_launch(gs_cl_queue *queue, cl_event event);
+
+/* Visits every queue, also retired ones that are still held. The visitor runs without the lock. */
+void gs_cl_queues_visit(void (*visit)(gs_cl_queue *queue, void *context), void *context);
+
+static inline bool gs_cl_queue_is_idle_locked(const gs_cl_queue *queue)
+{
+    return queue->finished_launches == queue->launches;
+}
+#endif

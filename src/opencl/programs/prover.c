@@ -1,0 +1,162 @@
+#include "opencl/programs/prover.h"
+
+__extension__ typedef __int128 wide;
+
+/* Wider than every type. */
+static const gs_interval anything = {-((wide)1 << 65), (wide)1 << 65};
+static const gs_interval nothing = {1, 0};
+
+static wide lesser(wide a, wide b)
+{
+    return a < b ? a : b;
+}
+
+static wide greater(wide a, wide b)
+{
+    return a > b ? a : b;
+}
+
+static bool is_empty(gs_interval value)
+{
+    return value.low > value.high;
+}
+
+static bool is_within(gs_interval value, gs_interval range)
+{
+    return is_empty(value) || (value.low >= range.low && value.high <= range.high);
+}
+
+static gs_interval exactly(wide value)
+{
+    return (gs_interval){value, value};
+}
+
+static gs_interval range_of(const gs_proof_step *step)
+{
+    wide count = (wide)1 << step->bits;
+    return step->is_signed ? (gs_interval){-count / 2, count / 2 - 1} : (gs_interval){0, count - 1};
+}
+
+static gs_interval multiply(gs_interval a, gs_interval b)
+{
+    gs_interval product = nothing;
+    for (int corner = 0; corner < 4; corner++) {
+        wide value = 0;
+        if (__builtin_mul_overflow(corner & 1 ? a.low : a.high, corner & 2 ? b.low : b.high, &value))
+            return anything;
+        product = corner ? (gs_interval){lesser(product.low, value), greater(product.high, value)} : exactly(value);
+    }
+    return product;
+}
+
+static gs_interval along_axis(const gs_proof_step *step, const gs_cl_shape *shape)
+{
+    bool exists = (uint64_t)step->constant < shape->dimensions;
+    wide offset = exists && shape->offset ? shape->offset[step->constant] : 0;
+    wide size = exists ? shape->global_size[step->constant] : 1;
+    wide given = !exists ? 1 : shape->group_size ? shape->group_size[step->constant] : 0;
+    gs_interval group_size = {given && size % given == 0 ? given : 1, given ? given : size};
+    gs_interval groups = given ? exactly((size + given - 1) / given) : (gs_interval){1, size};
+    switch (step->kind) {
+    case GS_STEP_GLOBAL_ID:
+        return (gs_interval){offset, offset + size - 1};
+    case GS_STEP_GLOBAL_SIZE:
+        return exactly(size);
+    case GS_STEP_GLOBAL_OFFSET:
+        return exactly(offset);
+    case GS_STEP_LOCAL_ID:
+        return (gs_interval){0, group_size.high - 1};
+    case GS_STEP_LOCAL_SIZE:
+        return group_size;
+    case GS_STEP_GROUP_ID:
+        return (gs_interval){0, groups.high - 1};
+    default:
+        return groups;
+    }
+}
+
+static gs_interval input(const gs_proof_step *step, const gs_proof_inputs *inputs)
+{
+    switch (step->kind) {
+    case GS_STEP_ANYTHING:
+        return anything;
+    case GS_STEP_CONSTANT:
+        return exactly(step->constant);
+    case GS_STEP_ARGUMENT: {
+        wide value = inputs->scalars[step->constant];
+        return exactly(value > range_of(step).high ? value - ((wide)1 << step->bits) : value);
+    }
+    case GS_STEP_OBJECT_SIZE:
+        return exactly(inputs->objects[step->constant].size_bytes);
+    case GS_STEP_OBJECT_OFFSET:
+        return exactly((int64_t)inputs->objects[step->constant].before_bytes);
+    default:
+        return along_axis(step, &inputs->shape);
+    }
+}
+
+/* These are followed only where neither operand is negative. */
+static gs_interval combine_naturals(const gs_proof_step *step, gs_interval a, gs_interval b)
+{
+    if (step->kind == GS_STEP_AND && (a.low >= 0 || b.low >= 0))
+        return (gs_interval){0, a.low < 0 ? b.high : b.low < 0 ? a.high : lesser(a.high, b.high)};
+    if (a.low < 0 || b.low < 0)
+        return anything;
+    if (step->kind == GS_STEP_DIVIDE && b.low > 0)
+        return (gs_interval){a.low / b.high, a.high / b.low};
+    if (step->kind == GS_STEP_REMAINDER && b.low > 0)
+        return a.high < b.low ? a : (gs_interval){0, lesser(a.high, b.high - 1)};
+    if (step->kind == GS_STEP_SHIFT_LEFT && b.high < step->bits)
+        return multiply(a, (gs_interval){(wide)1 << b.low, (wide)1 << b.high});
+    if (step->kind == GS_STEP_SHIFT_RIGHT && b.high < step->bits)
+        return (gs_interval){a.low >> b.high, a.high >> b.low};
+    return anything;
+}
+
+static gs_interval combine(const gs_proof_step *step, gs_interval a, gs_interval b)
+{
+    if (step->kind == GS_STEP_EITHER)
+        return is_empty(a) ? b : is_empty(b) ? a : (gs_interval){lesser(a.low, b.low), greater(a.high, b.high)};
+    if (is_empty(a) || is_empty(b))
+        return nothing;
+    switch (step->kind) {
+    case GS_STEP_CONVERT:
+        return a;
+    case GS_STEP_ADD:
+        return (gs_interval){a.low + b.low, a.high + b.high};
+    case GS_STEP_SUBTRACT:
+        return (gs_interval){a.low - b.high, a.high - b.low};
+    case GS_STEP_MULTIPLY:
+        return multiply(a, b);
+    case GS_STEP_MINIMUM:
+        return (gs_interval){lesser(a.low, b.low), lesser(a.high, b.high)};
+    case GS_STEP_MAXIMUM:
+        return (gs_interval){greater(a.low, b.low), greater(a.high, b.high)};
+    case GS_STEP_AT_MOST:
+        return (gs_interval){a.low, lesser(a.high, b.high + step->constant)};
+    case GS_STEP_AT_LEAST:
+        return (gs_interval){greater(a.low, b.low + step->constant), a.high};
+    case GS_STEP_BOTH:
+        return (gs_interval){greater(a.low, b.low), lesser(a.high, b.high)};
+    default:
+        return combine_naturals(step, a, b);
+    }
+}
+
+bool gs_prove(const gs_proof_step *steps, size_t count, const gs_proof_inputs *inputs, gs_interval *values)
+{
+    values[0] = anything;
+    for (size_t i = 1; i < count; i++) {
+        const gs_proof_step *step = &steps[i];
+        gs_interval a = values[step->a];
+        gs_interval b = values[step->b];
+        if (step->kind >= GS_STEP_TEST_WITHIN) {
+            if (!is_within(a, step->kind == GS_STEP_TEST_WITHIN ? b : (gs_interval){0, b.low - step->constant}))
+                return false;
+            continue;
+        }
+        gs_interval value = step->kind < GS_STEP_CONVERT ? input(step, inputs) : combine(step, a, b);
+        values[i] = is_within(value, range_of(step)) ? value : range_of(step);
+    }
+    return true;
+}

@@ -1,0 +1,9 @@
+/* atomics.h: a red zone cannot tell an atomic operation from a write, but the kernel's source sometimes can. */
+#ifndef GS_OPENCL_ZONES_ATOMICS_H
+#define GS_OPENCL_ZONES_ATOMICS_H
+#include <stdbool.h>
+
+/* Whether the kernel's own body hands the parameter to an atomic function, and otherwise only reads its elements.
+ * The source is not preprocessed, so the answer is no wherever that might matter. */
+bool gs_cl_changes_only_atomically(const char *source, const char *kernel, const char *parameter);
+#endif

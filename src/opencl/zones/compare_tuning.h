@@ -1,0 +1,24 @@
+/* compare_tuning.h: learns whether the host or the device compares red zones faster, by timing real checks of each
+ * size. Valid when zeroed. Not thread-safe. */
+#ifndef GS_OPENCL_ZONES_COMPARE_TUNING_H
+#define GS_OPENCL_ZONES_COMPARE_TUNING_H
+#include <stdbool.h>
+#include <stddef.h>
+#include <stdint.h>
+
+enum { GS_RACE_CLASSES = 5, GS_RACE_ENTRY_US = 100000, GS_RACE_TRIALS = 4, GS_RACE_RETRY_PERIOD = 64 };
+
+typedef struct {
+    uint64_t host_total_us;
+    struct {
+        uint64_t checks;
+        struct {
+            uint64_t trials, object_ns; /* a moving average */
+        } host, device;
+    } classes[GS_RACE_CLASSES]; /* by the number of objects, in powers of two */
+} gs_race;
+
+/* The device must compile a kernel first, so it does not enter until the host has spent about as long as that takes. */
+bool gs_race_picks_device(gs_race *race, size_t objects);
+void gs_race_record(gs_race *race, size_t objects, bool was_on_device, uint64_t spent_us);
+#endif

@@ -1,0 +1,1 @@
+gs_module(plan gs_rules gs_base)

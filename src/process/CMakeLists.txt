@@ -1,2 +1,0 @@
-find_package(Threads REQUIRED)
-gs_module(process gs_events gs_base Threads::Threads ${CMAKE_DL_LIBS})

@@ -1,1 +1,0 @@
-gs_module(record gs_check)

@@ -1,8 +1,0 @@
-/* body.h: one function of a recording twin. */
-#ifndef GS_RECORD_BODY_H
-#define GS_RECORD_BODY_H
-#include "check/twin.h"
-
-/* From brace to brace. The unit's pauses must have been found. */
-void gs_print_recording_body(gs_twin *twin, const gs_unit *unit, gs_text *out);
-#endif

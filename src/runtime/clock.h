@@ -1,0 +1,12 @@
+/* clock.h: time, for waits that must end. */
+#ifndef GS_RUNTIME_CLOCK_H
+#define GS_RUNTIME_CLOCK_H
+#include <stdbool.h>
+#include <stdint.h>
+
+/* A monotonic clock. */
+uint64_t gs_now_us(void);
+
+/* For a loop that polls. Returns false once the limit has passed, and naps if the wait has proved a long one. */
+bool gs_keep_waiting(uint64_t start_us, unsigned limit_ms);
+#endif

@@ -1,0 +1,28 @@
+/* fd_passing.h: hands file descriptors to other processes on this machine that hold a ticket. Thread-safe. */
+#ifndef GS_RUNTIME_FD_PASSING_H
+#define GS_RUNTIME_FD_PASSING_H
+#include <stdbool.h>
+#include <stdint.h>
+
+typedef struct {
+    uint64_t lender;    /* names its sockets */
+    uint64_t secret[2]; /* since anyone can find that name */
+    uint64_t subject[2];
+    char folder[8]; /* the end of the name of its run's folder in shared memory, or empty */
+} gs_ticket;
+
+typedef struct {
+    int file;
+    uint64_t details[3];
+} gs_loan;
+
+/* Runs on a thread of its own. The loan's file is closed once it is sent. */
+typedef bool gs_lender(const uint64_t subject[2], gs_loan *loan);
+
+/* Fills in all but the ticket's subject. A process has one lender, which the first call starts. Through the
+ * channel's folder, which may be NULL, it also serves this user's processes in other network namespaces. */
+bool gs_lending_offer(gs_lender *lender, const char *channel_folder, gs_ticket *ticket);
+bool gs_lending_is_own(const gs_ticket *ticket);
+/* Gives up after some seconds. The caller closes the file. */
+bool gs_lending_borrow(const gs_ticket *ticket, gs_loan *loan);
+#endif

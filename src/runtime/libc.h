@@ -1,0 +1,23 @@
+/* libc.h: the C library's own forms of the calls that libgpusan.so hooks to follow processes. */
+#ifndef GS_RUNTIME_LIBC_H
+#define GS_RUNTIME_LIBC_H
+#include <spawn.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <unistd.h>
+
+#define GS_LIBC_CALLS(X) X(execve) X(execvpe) X(fexecve) X(posix_spawn) X(posix_spawnp) X(system) X(popen) X(_exit)
+
+typedef struct {
+#define GS_LIBC_MEMBER(name) __typeof__(name) *name; /* NOLINT(bugprone-macro-parentheses) */
+    GS_LIBC_CALLS(GS_LIBC_MEMBER)
+} gs_libc_calls;
+
+/* Async-signal-safe once the library's constructors have run. */
+const gs_libc_calls *gs_libc(void);
+
+enum { GS_SYSCALL_ARGUMENTS = 6 };
+
+/* As syscall(2). Safe at any time, also while an allocator or a sanitizer is starting. */
+long gs_libc_syscall(long number, const long arguments[GS_SYSCALL_ARGUMENTS]);
+#endif

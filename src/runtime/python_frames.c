@@ -1,0 +1,260 @@
+/* Python's own functions for this need the GIL, which frameworks release around a launch. */
+#include "runtime/python_frames.h"
+
+#include <dlfcn.h>
+#include <pthread.h>
+#include <stdatomic.h>
+#include <stdbool.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+
+#include "base/arena.h"
+#include "base/hash.h"
+#include "base/map.h"
+#include "base/string_map.h"
+#include "events/sender.h"
+
+enum { MAX_DEPTH = 24, MAX_DEPOT_BYTES = 64 << 20, MAX_NAME_CHARACTERS = 1024, NONE = -1 };
+enum { RECENT_STACKS = 4096 };
+/* From the stable ABI. */
+enum { OBJECT_TYPE = 8, TYPE_BASIC_SIZE = 32, SLOT_MEMBERS = 72 };
+enum { STRING_LENGTH = 16, STRING_STATE = 32, STRING_IS_COMPACT = 1 << 5, STRING_IS_ASCII = 1 << 6 };
+
+typedef struct {
+    const char *name;
+    int type;
+    intptr_t offset;
+    int flags;
+    const char *doc;
+} member;
+
+/* Offsets in the thread's state and in a frame, and the sizes of the two headers of a string. */
+typedef struct {
+    int minor;
+    int c_frame, top_frame;
+    int previous, code, instruction;
+    int ascii_header, compact_header;
+} layout;
+
+static const layout layouts[] = {
+    {10, NONE, 24, 24, 32, 96, 48, 72}, {11, 56, 8, 48, 32, 56, 48, 72},  {12, 56, 0, 8, 0, 56, 40, 56},
+    {13, NONE, 72, 8, 0, 56, 40, 56},   {14, NONE, 72, 8, 0, 56, 40, 56}, {15, NONE, 72, 8, 0, 56, 40, 56},
+};
+
+static struct {
+    const layout *layout; /* NULL if there is no Python that can be read */
+    const char *(*own_state)(void);
+    int (*line_at)(const void *code, int offset);
+    const char *code_type;
+    intptr_t file_offset, name_offset, instructions_offset;
+} python;
+
+typedef struct {
+    const char *code;
+    intptr_t offset;         /* of the present instruction, in bytes */
+    const char *file, *name; /* which also tell a code object from an earlier one at its address */
+} place;
+
+static pthread_once_t once = PTHREAD_ONCE_INIT;
+static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
+static gs_arena depot = {.limit_bytes = MAX_DEPOT_BYTES};
+static gs_device_stack stacks[GS_MAX_PYTHON_STACKS];
+static gs_map numbers, texts; /* both by hash */
+/* Read without the lock. Each is a stack's hash, with its number in the lowest bits. */
+static _Atomic uint64_t recent[RECENT_STACKS];
+
+static const char *pointer_at(const char *object, intptr_t offset)
+{
+    const char *pointer;
+    memcpy(&pointer, object + offset, sizeof pointer);
+    return pointer;
+}
+
+static intptr_t member_offset(const member *members, const char *name)
+{
+    for (; members && members->name; members++)
+        if (strcmp(members->name, name) == 0)
+            return members->offset;
+    return 0;
+}
+
+static void find_layout(const char *version)
+{
+    void *(*slot_of)(const void *, int) = (void *(*)(const void *, int))dlsym(RTLD_DEFAULT, "PyType_GetSlot");
+    python.own_state = (const char *(*)(void))dlsym(RTLD_DEFAULT, "PyGILState_GetThisThreadState");
+    python.line_at = (int (*)(const void *, int))dlsym(RTLD_DEFAULT, "PyCode_Addr2Line");
+    python.code_type = dlsym(RTLD_DEFAULT, "PyCode_Type");
+    /* Builds with no GIL lay their objects out otherwise, and so did those that trace references. */
+    bool is_unusual = dlsym(RTLD_DEFAULT, "_Py_DecRefShared") || dlsym(RTLD_DEFAULT, "PyModule_Create2TraceRefs");
+    dlerror();
+    if (is_unusual || !slot_of || !python.own_state || !python.line_at || !python.code_type ||
+        strncmp(version, "3.", 2) != 0)
+        return;
+    for (size_t i = 0; i < GS_COUNT_OF(layouts); i++) {
+        if (layouts[i].minor != strtol(version + 2, NULL, 10))
+            continue;
+        const member *members = slot_of(python.code_type, SLOT_MEMBERS);
+        python.file_offset = member_offset(members, "co_filename");
+        python.name_offset = member_offset(members, layouts[i].minor > 10 ? "co_qualname" : "co_name");
+        python.instructions_offset = (intptr_t)pointer_at(python.code_type, TYPE_BASIC_SIZE);
+        python.layout = python.file_offset && python.name_offset ? &layouts[i] : NULL;
+    }
+}
+
+static void find_python(void)
+{
+    enum { REASON_BYTES = 160 };
+    const char *(*version_of)(void) = (const char *(*)(void))dlsym(RTLD_DEFAULT, "Py_GetVersion");
+    dlerror();
+    if (!version_of)
+        return;
+    const char *version = version_of();
+    find_layout(version);
+    if (python.layout)
+        return;
+    char reason[REASON_BYTES];
+    (void)snprintf(reason, sizeof reason,
+                   "host stacks have no lines of Python, since gpusan cannot read the frames of Python %.*s%s",
+                   (int)strcspn(version, " "), version, strstr(version, "free-threading") ? ", free-threaded" : "");
+    gs_send(&(gs_event){.type = GS_EVENT_GAP,
+                        .gap = {.reason = reason,
+                                .advice = "it reads those of CPython 3.10 to 3.15, built with the GIL",
+                                .way = GS_WAY_CHECKED,
+                                .hides_nothing = true}});
+}
+
+static intptr_t instruction_offset(const char *frame, const char *code)
+{
+    if (python.layout->minor > 10)
+        return pointer_at(frame, python.layout->instruction) - code - python.instructions_offset;
+    int index;
+    memcpy(&index, frame + python.layout->instruction, sizeof index);
+    return 2 * (intptr_t)index;
+}
+
+static const char *top_frame(void)
+{
+    const char *holder = python.own_state();
+    if (holder && python.layout->c_frame != NONE)
+        holder = pointer_at(holder, python.layout->c_frame);
+    return holder ? pointer_at(holder, python.layout->top_frame) : NULL;
+}
+
+/* Calls from C have frames of their own, with no code object. Newer versions keep flags in the low bits of that. */
+static inline bool next_place(const char **frame, place *found)
+{
+    for (const char *own; (own = *frame);) {
+        const char *code = (const char *)((uintptr_t)pointer_at(own, python.layout->code) & ~(uintptr_t)3);
+        *frame = pointer_at(own, python.layout->previous);
+        if (code && pointer_at(code, OBJECT_TYPE) == python.code_type) {
+            *found = (place){code, instruction_offset(own, code), pointer_at(code, python.file_offset),
+                             pointer_at(code, python.name_offset)};
+            return true;
+        }
+    }
+    return false;
+}
+
+/* PyTorch comes here three times for each operation. */
+static uint64_t hash_of_stack(const char *frame)
+{
+    uint64_t hash = 0;
+    place at;
+    for (size_t depth = 0; depth < MAX_DEPTH && next_place(&frame, &at); depth++)
+        hash = gs_hash_step(hash, (uintptr_t)at.code + ((uint64_t)at.offset << 44) + 3 * (uintptr_t)at.name +
+                                      5 * (uintptr_t)at.file);
+    return gs_hash_word(hash);
+}
+
+/* Python spells a byte of a path that is no UTF-8 as a lone surrogate. */
+static char *put_character(char *out, uint32_t character)
+{
+    if (character < 0x80 || (character >= 0xdc80 && character <= 0xdcff)) {
+        *out++ = (char)character;
+        return out;
+    }
+    int more = character < 0x800 ? 1 : character < 0x10000 ? 2 : 3;
+    *out++ = (char)(0xff << (7 - more) | character >> 6 * more);
+    while (more--)
+        *out++ = (char)(0x80 | (character >> 6 * more & 0x3f));
+    return out;
+}
+
+static const char *text_of(const char *string)
+{
+    unsigned state = (unsigned char)string[STRING_STATE];
+    size_t width = state >> 2 & 7;
+    size_t length = (size_t)pointer_at(string, STRING_LENGTH);
+    if (!(state & STRING_IS_COMPACT) || width > sizeof(uint32_t) || length > MAX_NAME_CHARACTERS)
+        return NULL;
+    const char *characters =
+        string + (state & STRING_IS_ASCII ? python.layout->ascii_header : python.layout->compact_header);
+    char text[4 * MAX_NAME_CHARACTERS];
+    char *end = text;
+    for (size_t i = 0; i < length; i++) {
+        uint32_t character = 0;
+        memcpy(&character, characters + i * width, width);
+        end = put_character(end, character);
+    }
+    uint64_t hash = gs_hash_bytes(text, (size_t)(end - text));
+    char *kept = gs_map_get(&texts, hash);
+    if (!kept && (kept = gs_arena_strndup(&depot, text, (size_t)(end - text))))
+        gs_map_put(&texts, hash, kept);
+    return kept;
+}
+
+static uint32_t intern(uint64_t hash, const char *frame)
+{
+    place places[MAX_DEPTH];
+    size_t depth = 0;
+    while (depth < MAX_DEPTH && next_place(&frame, &places[depth]))
+        depth++;
+    uint32_t number = (uint32_t)numbers.count + 1;
+    gs_source_frame *frames = number < GS_MAX_PYTHON_STACKS ? GS_NEW(&depot, gs_source_frame, depth) : NULL;
+    if (!frames || !gs_map_put(&numbers, hash, (void *)(uintptr_t)number))
+        return 0;
+    size_t count = 0;
+    for (size_t i = 0; i < depth; i++) {
+        const char *file = text_of(places[i].file);
+        if (!file || strcmp(file, "<shim>") == 0 || strcmp(file, "__init__") == 0)
+            continue;
+        int line = python.line_at(places[i].code, (int)places[i].offset);
+        frames[count++] = (gs_source_frame){text_of(places[i].name), file, line > 0 ? (uint32_t)line : 0, 0};
+    }
+    stacks[number] = (gs_device_stack){frames, count};
+    return number;
+}
+
+uint32_t gs_python_stack_capture(void)
+{
+    pthread_once(&once, find_python);
+    const char *frame = python.layout ? top_frame() : NULL;
+    uint64_t hash = hash_of_stack(frame);
+    if (!hash)
+        return 0;
+    _Atomic uint64_t *memo = &recent[hash % RECENT_STACKS];
+    uint64_t known = *memo;
+    if ((known ^ hash) < GS_MAX_PYTHON_STACKS)
+        return known % GS_MAX_PYTHON_STACKS;
+    pthread_mutex_lock(&lock);
+    uint32_t number = (uint32_t)(uintptr_t)gs_map_get(&numbers, hash);
+    if (!number)
+        number = intern(hash, frame);
+    pthread_mutex_unlock(&lock);
+    *memo = hash - hash % GS_MAX_PYTHON_STACKS + number;
+    return number;
+}
+
+gs_device_stack gs_python_stack(uint32_t number)
+{
+    pthread_mutex_lock(&lock);
+    gs_device_stack stack = stacks[number < GS_MAX_PYTHON_STACKS ? number : 0];
+    pthread_mutex_unlock(&lock);
+    return stack;
+}
+
+uintptr_t gs_python_interpreter(void)
+{
+    return (uintptr_t)python.line_at;
+}

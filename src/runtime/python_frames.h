@@ -1,0 +1,16 @@
+/* python_frames.h: the calling thread's Python stack, for CPython 3.10 to 3.15. Needs no GIL, since a thread's own
+ * frames cannot change while it is here. Any other Python is named in the summary. Thread-safe. */
+#ifndef GS_RUNTIME_PYTHON_FRAMES_H
+#define GS_RUNTIME_PYTHON_FRAMES_H
+#include "base/vocabulary.h"
+
+enum { GS_MAX_PYTHON_STACKS = 1 << 16 };
+
+/* Equal stacks have equal numbers. 0 is no stack, which is also what new stacks get once there are too many. */
+uint32_t gs_python_stack_capture(void);
+/* The frames live as long as the process. */
+gs_device_stack gs_python_stack(uint32_t number);
+
+/* An address in the interpreter's own code, or 0. */
+uintptr_t gs_python_interpreter(void);
+#endif

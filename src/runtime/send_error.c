@@ -1,0 +1,88 @@
+#include "runtime/send_error.h"
+
+#include <errno.h>
+#include <stdio.h>
+
+#include "events/sender.h"
+
+typedef struct gs_leak_group {
+    gs_error_event error;
+    gs_stack_id allocated;
+    struct gs_leak_group *next;
+} leak_group;
+
+static _Thread_local bool call_is_explained;
+
+void gs_tell_error(gs_error_event error, gs_error_stacks stacks)
+{
+    int saved_errno = errno;
+    call_is_explained |= error.call && !error.in_red_zone;
+    gs_arena arena = {0};
+    error.stack = gs_stack_resolve(stacks.erred, &arena);
+    error.object.allocated = gs_stack_resolve(stacks.allocated, &arena);
+    error.object.freed = gs_stack_resolve(stacks.freed, &arena);
+    error.hit.allocated = gs_stack_resolve(stacks.hit_allocated, &arena);
+    gs_send(&(gs_event){.type = GS_EVENT_ERROR, .error = error});
+    gs_arena_release(&arena);
+    errno = saved_errno;
+}
+
+bool gs_is_failure_to_tell(bool has_failed)
+{
+    const gs_settings *settings = gs_sender_settings();
+    if (!settings || !settings->reports_api_errors)
+        return false;
+    bool is_explained = call_is_explained;
+    call_is_explained = false;
+    return has_failed && !is_explained;
+}
+
+void gs_tell_failure(gs_error_event error, int result, const char *name)
+{
+    enum { NOTE_BYTES = 120 };
+    char note[NOTE_BYTES];
+    (void)snprintf(note, sizeof note, "the driver returned %.80s (%d)", name ? name : "an error", result);
+    error.kind = GS_API_ERROR;
+    error.count = 1;
+    error.note = note;
+    gs_tell_error(error, (gs_error_stacks){.erred = gs_stack_capture()});
+    call_is_explained = false;
+}
+
+void gs_notify_gap(gs_gap_event gap)
+{
+    gs_send(&(gs_event){.type = GS_EVENT_GAP, .gap = gap});
+}
+
+void gs_notify_gap_once(atomic_bool *is_sent, gs_gap_event gap)
+{
+    if (!*is_sent && !atomic_exchange(is_sent, true))
+        gs_notify_gap(gap);
+}
+
+void gs_leak_list_add(gs_leak_list *list, gs_stack_id allocated, gs_space space, uint64_t base, uint64_t size_bytes)
+{
+    leak_group *group = gs_map_get(&list->by_stack, allocated);
+    if (!group) {
+        group = GS_NEW(&list->arena, leak_group, 1);
+        if (!group || !gs_map_put(&list->by_stack, allocated, group))
+            return;
+        gs_event_object first = {.has_size = true, .size_bytes = size_bytes, .base = base};
+        *group = (leak_group){.error = {.kind = GS_LEAK, .space = space, .has_object = true, .object = first},
+                              .allocated = allocated,
+                              .next = list->groups};
+        list->groups = group;
+    }
+    group->error.count++;
+    group->error.leaked_bytes += size_bytes;
+}
+
+void gs_leak_list_tell(gs_leak_list *list, bool (*is_excused)(gs_host_stack allocated))
+{
+    for (const leak_group *group = list->groups; group; group = group->next)
+        if (!is_excused || !is_excused(gs_stack_resolve(group->allocated, &list->arena)))
+            gs_tell_error(group->error, (gs_error_stacks){.erred = group->allocated, .allocated = group->allocated});
+    gs_map_release(&list->by_stack);
+    gs_arena_release(&list->arena);
+    list->groups = NULL;
+}

@@ -1,0 +1,34 @@
+/* send_error.h: sends errors with their host stacks, and gaps. Thread-safe, and leaves errno alone. */
+#ifndef GS_RUNTIME_SEND_ERROR_H
+#define GS_RUNTIME_SEND_ERROR_H
+#include <stdatomic.h>
+
+#include "base/map.h"
+#include "runtime/stacks.h"
+
+typedef struct {
+    gs_stack_id erred, allocated, freed, hit_allocated;
+} gs_error_stacks;
+
+void gs_tell_error(gs_error_event error, gs_error_stacks stacks);
+
+/* Ask at the end of each call that --report-api-errors covers. Says no if the call has had an error of its own told. */
+bool gs_is_failure_to_tell(bool has_failed);
+/* `error` names the call. `name` is that of its result, or NULL. */
+void gs_tell_failure(gs_error_event error, int result, const char *name);
+
+void gs_notify_gap(gs_gap_event gap);
+void gs_notify_gap_once(atomic_bool *is_sent, gs_gap_event gap);
+
+/* Leaked objects, grouped by where they were allocated. Valid when zeroed, and for one thread. */
+typedef struct {
+    gs_arena arena;
+    gs_map by_stack;
+    struct gs_leak_group *groups;
+} gs_leak_list;
+
+/* The first object of a group stands for it. A `base` of 0 is unknown. */
+void gs_leak_list_add(gs_leak_list *list, gs_stack_id allocated, gs_space space, uint64_t base, uint64_t size_bytes);
+/* Sends an error for each group that `is_excused`, if given, does not excuse. Releases the list. */
+void gs_leak_list_tell(gs_leak_list *list, bool (*is_excused)(gs_host_stack allocated));
+#endif

@@ -1,0 +1,17 @@
+/* stacks.h: host call stacks, cheap enough to take at every launch. Thread-safe, and leaves errno alone. */
+#ifndef GS_RUNTIME_STACKS_H
+#define GS_RUNTIME_STACKS_H
+#include "base/arena.h"
+#include "events/event.h"
+
+/* Equal stacks have equal ids. 0 is no stack, which is also what new stacks get once the depot is full. */
+typedef uint32_t gs_stack_id;
+
+gs_stack_id gs_stack_capture(void);
+/* Under Python, this takes only the Python frames, which is quicker. */
+gs_stack_id gs_stack_capture_briefly(void);
+
+/* Names each frame's module, and leaves out the preloaded library's own frames. Python's frames stand in
+ * place of its interpreter's. The result lives in the arena. */
+gs_host_stack gs_stack_resolve(gs_stack_id id, gs_arena *arena);
+#endif

@@ -1,0 +1,31 @@
+#include "runtime/stats.h"
+
+#include <string.h>
+
+#include "base/hash.h"
+#include "events/sender.h"
+
+static const char *name_of(const char *kernel)
+{
+    return kernel ? kernel : "(unknown)";
+}
+
+static uint64_t id_of(const char *kernel)
+{
+    return gs_hash_word(gs_hash_bytes(name_of(kernel), strlen(name_of(kernel)))) | 1;
+}
+
+void gs_stats_count(const char *kernel, gs_way way, bool is_lighter)
+{
+    if (gs_sender_settings()->stats && gs_count_kernel_launch(id_of(kernel), way, is_lighter))
+        gs_stats_send((gs_kernel_event){.kernel = kernel});
+}
+
+void gs_stats_send(gs_kernel_event event)
+{
+    if (!gs_sender_settings()->stats)
+        return;
+    event.id = id_of(event.kernel);
+    event.kernel = name_of(event.kernel);
+    gs_send(&(gs_event){.type = GS_EVENT_KERNEL, .kernel = event});
+}

@@ -1,0 +1,26 @@
+/* striped_lock.h: a lock for what launches read all the time, and seldom change. Each thread reads under a mutex of its
+ * own, as long as there are no more threads than stripes, so readers do not wait for each other. Valid when zeroed. */
+#ifndef GS_RUNTIME_STRIPED_LOCK_H
+#define GS_RUNTIME_STRIPED_LOCK_H
+#include <pthread.h>
+#include <stdbool.h>
+
+/* For thread-local variables that each launch reads. The loader keeps only 512 bytes of these for a late dlopen. */
+#define GS_QUICK_TLS __attribute__((tls_model("initial-exec")))
+
+enum { GS_STRIPES = 16, GS_STRIPE_BYTES = 128 };
+
+typedef struct {
+    union {
+        pthread_mutex_t mutex;
+        char apart[GS_STRIPE_BYTES];
+    } stripes[GS_STRIPES];
+    bool is_exclusive;
+} gs_striped_lock;
+
+void gs_lock_to_read(gs_striped_lock *lock);
+void gs_lock_to_write(gs_striped_lock *lock);
+/* For a thread that holds the lock either way. Others may write in between, so it must look again at what it read. */
+void gs_lock_upgrade(gs_striped_lock *lock);
+void gs_unlock(gs_striped_lock *lock);
+#endif

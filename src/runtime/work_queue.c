@@ -1,0 +1,148 @@
+#include "runtime/work_queue.h"
+
+#include <errno.h>
+#include <pthread.h>
+#include <stdlib.h>
+#include <unistd.h>
+
+#include "runtime/background.h"
+#include "runtime/clock.h"
+
+enum { LAST_CHORES_US = 300000 };
+
+typedef struct {
+    gs_chore *first, *running;
+    bool has_thread;
+} queue;
+
+static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
+static pthread_cond_t changed = PTHREAD_COND_INITIALIZER;
+static queue queues[GS_CHORE_KINDS];
+static pid_t owner;
+static bool is_exiting;
+
+static void *serve(queue *own)
+{
+    pthread_mutex_lock(&lock);
+    while (!is_exiting) {
+        gs_chore *chore = own->running = own->first;
+        if (!chore) {
+            pthread_cond_wait(&changed, &lock);
+            continue;
+        }
+        own->first = chore->next;
+        pthread_mutex_unlock(&lock);
+        chore->run(chore->subject);
+        pthread_mutex_lock(&lock);
+        own->running = NULL;
+        pthread_cond_broadcast(&changed);
+    }
+    pthread_mutex_unlock(&lock);
+    return NULL;
+}
+
+static void *serve_proofs(void *unused)
+{
+    (void)unused;
+    return serve(&queues[GS_CHORE_PROOF]);
+}
+
+static void *serve_compilations(void *unused)
+{
+    (void)unused;
+    return serve(&queues[GS_CHORE_COMPILATION]);
+}
+
+/* The driver must not be shut down under a compilation. Those that are waiting get a moment too, so that the next run
+ * finds them in the cache. */
+static void stop_at_exit(void)
+{
+    if (getpid() != owner)
+        return;
+    queue *compilations = &queues[GS_CHORE_COMPILATION];
+    uint64_t start_us = gs_now_us();
+    pthread_mutex_lock(&lock);
+    while (compilations->first && gs_now_us() - start_us < LAST_CHORES_US)
+        pthread_cond_wait(&changed, &lock);
+    is_exiting = true;
+    for (int kind = 0; kind < GS_CHORE_KINDS; kind++)
+        queues[kind].first = NULL;
+    pthread_mutex_unlock(&lock);
+    gs_chores_finish(GS_CHORE_COMPILATION);
+}
+
+/* A compilation may load the compiler, whose exit handlers are then newer than gpusan's, and run first. Only the
+ * destructors of the exiting thread run before them all. This is how glibc registers one. */
+/* NOLINTNEXTLINE(bugprone-reserved-identifier,cert-dcl37-c,cert-dcl51-cpp,readability-identifier-naming) */
+int __cxa_thread_atexit_impl(void (*destructor)(void *), void *argument, void *address_in_library);
+
+static void leave_thread(void *unused)
+{
+    (void)unused;
+    if (gettid() == getpid())
+        stop_at_exit();
+    else if (getpid() == owner)
+        gs_chores_finish(GS_CHORE_COMPILATION);
+}
+
+__attribute__((constructor)) static void watch_this_thread(void)
+{
+    static _Thread_local bool is_watched;
+    if (!is_watched)
+        is_watched = __cxa_thread_atexit_impl(leave_thread, NULL, &lock) == 0;
+}
+
+static bool start_thread(gs_chore_kind kind)
+{
+    int saved_errno = errno;
+    owner = getpid();
+    bool has_started = atexit(stop_at_exit) == 0 &&
+                       gs_start_background_thread(kind == GS_CHORE_PROOF ? serve_proofs : serve_compilations);
+    errno = saved_errno;
+    return has_started;
+}
+
+static gs_chore **place_of(queue *own, const gs_chore *chore)
+{
+    gs_chore **place = &own->first;
+    while (*place && *place != chore)
+        place = &(*place)->next;
+    return place;
+}
+
+bool gs_chore_post(gs_chore *chore)
+{
+    queue *own = &queues[chore->kind];
+    if (chore->kind == GS_CHORE_COMPILATION)
+        watch_this_thread();
+    pthread_mutex_lock(&lock);
+    own->has_thread = own->has_thread || (!is_exiting && start_thread(chore->kind));
+    bool will_run = own->has_thread && !is_exiting;
+    if (will_run) {
+        chore->next = NULL;
+        *place_of(own, NULL) = chore;
+        pthread_cond_broadcast(&changed);
+    }
+    pthread_mutex_unlock(&lock);
+    return will_run;
+}
+
+void gs_chore_cancel(gs_chore *chore)
+{
+    queue *own = &queues[chore->kind];
+    pthread_mutex_lock(&lock);
+    gs_chore **place = place_of(own, chore);
+    if (*place)
+        *place = chore->next;
+    while (own->running == chore)
+        pthread_cond_wait(&changed, &lock);
+    pthread_mutex_unlock(&lock);
+}
+
+void gs_chores_finish(gs_chore_kind kind)
+{
+    pthread_mutex_lock(&lock);
+    while (queues[kind].first || queues[kind].running)
+        pthread_cond_wait(&changed, &lock);
+    pthread_mutex_unlock(&lock);
+}
