@@ -15,15 +15,15 @@ static inline gs_bytes gs_bytes_of(const gs_text *text)
     return (gs_bytes){text->bytes, text->length};
 }
 
-void gs_parcel_add(gs_text *parcel, const char *name, gs_bytes value);
+void gs_message_add(gs_text *parcel, const char *name, gs_bytes value);
 /* NULL is added as the empty string. */
-void gs_parcel_add_string(gs_text *parcel, const char *name, const char *value);
+void gs_message_add_string(gs_text *parcel, const char *name, const char *value);
 
 /* Finds the next field of that name, and moves `rest` past it. A parcel ends where it is malformed. */
-bool gs_parcel_next(gs_bytes *rest, const char *name, gs_bytes *value);
-gs_bytes gs_parcel_get(gs_bytes parcel, const char *name);
+bool gs_message_next(gs_bytes *rest, const char *name, gs_bytes *value);
+gs_bytes gs_message_get(gs_bytes parcel, const char *name);
 /* Counts from 0, among the fields of that name. */
-gs_bytes gs_parcel_nth(gs_bytes parcel, const char *name, size_t index);
+gs_bytes gs_message_nth(gs_bytes parcel, const char *name, size_t index);
 /* Gives the empty string for an absent field. */
-const char *gs_parcel_string(gs_bytes parcel, const char *name);
+const char *gs_message_string(gs_bytes parcel, const char *name);
 #endif

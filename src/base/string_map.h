@@ -9,21 +9,21 @@ typedef struct {
     const char *key; /* the map's own NUL-terminated copy */
     size_t length;
     void *value;
-} gs_name;
+} gs_string_map_item;
 
 typedef struct {
-    gs_name *entries;
+    gs_string_map_item *entries;
     size_t count, capacity;
-} gs_names;
+} gs_string_map;
 
 /* Returns NULL for an absent key. */
-void *gs_names_get(const gs_names *names, const void *key, size_t length);
+void *gs_string_map_get(const gs_string_map *names, const void *key, size_t length);
 /* Finds the key's entry, or adds one with a NULL value. The entry's address holds until the next addition. */
-gs_name *gs_names_entry(gs_arena *arena, gs_names *names, const void *key, size_t length);
+gs_string_map_item *gs_string_map_entry(gs_arena *arena, gs_string_map *names, const void *key, size_t length);
 
 /* The same, with an address as the key. */
-void *gs_names_get_at(const gs_names *names, const void *address);
-gs_name *gs_names_entry_at(gs_arena *arena, gs_names *names, const void *address);
+void *gs_string_map_get_at(const gs_string_map *names, const void *address);
+gs_string_map_item *gs_string_map_entry_at(gs_arena *arena, gs_string_map *names, const void *address);
 /* Uses the map as a set. Returns whether the address was absent. */
-bool gs_names_add_address(gs_arena *arena, gs_names *names, const void *address);
+bool gs_string_map_add_address(gs_arena *arena, gs_string_map *names, const void *address);
 #endif

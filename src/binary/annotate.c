@@ -8,7 +8,7 @@ enum { LARGEST_TEXT_BYTES = 1 << 30, BYTES_PER_LINE = 40 };
 
 /* Numbers strings from 0, in the order of their first use. */
 typedef struct {
-    gs_names numbers;
+    gs_string_map numbers;
     GS_VECTOR(const char *) strings;
 } string_table;
 
@@ -16,12 +16,12 @@ typedef struct {
     gs_arena *arena;
     gs_text *ptx;
     string_table files, functions;
-    GS_VECTOR(gs_place) chain;
+    GS_VECTOR(gs_source_position) chain;
 } annotator;
 
 static size_t number_of(gs_arena *arena, string_table *table, const char *string)
 {
-    gs_name *entry = gs_names_entry(arena, &table->numbers, string, strlen(string));
+    gs_string_map_item *entry = gs_string_map_entry(arena, &table->numbers, string, strlen(string));
     if (!entry->value) {
         size_t *number = GS_NEW(arena, size_t, 1);
         *number = table->strings.count;
@@ -32,7 +32,7 @@ static size_t number_of(gs_arena *arena, string_table *table, const char *string
 }
 
 /* ptxas takes only numbers that fit an int. */
-static void write_position(annotator *out, const gs_place *place)
+static void write_position(annotator *out, const gs_source_position *place)
 {
     size_t file = number_of(out->arena, &out->files, place->file ? place->file : "?") + 1;
     gs_text_printf(out->ptx, "%zu %u %u", file, place->line & INT32_MAX, place->column & INT32_MAX);
@@ -40,7 +40,7 @@ static void write_position(annotator *out, const gs_place *place)
 
 /* `inlined_at` means the latest .loc at that position. The tables have no columns to tell two calls on one line apart,
  * so the whole chain is written each time, from the outside in. */
-static void write_loc(annotator *out, const gs_place *place)
+static void write_loc(annotator *out, const gs_source_position *place)
 {
     for (out->chain.count = 0; place; place = place->inlined_at)
         *GS_PUSH(out->arena, out->chain) = *place;
@@ -94,12 +94,12 @@ static void write_function_names(const annotator *out)
     gs_text_puts(out->ptx, "}\n");
 }
 
-void gs_annotate(gs_arena *arena, const gs_listing *listing, const gs_place *const *places, gs_text *ptx)
+void gs_annotate(gs_arena *arena, const gs_listing *listing, const gs_source_position *const *places, gs_text *ptx)
 {
     annotator out = {.arena = arena, .ptx = ptx};
-    const gs_place *in_force = NULL;
+    const gs_source_position *in_force = NULL;
     GS_EACH (const gs_listing_line, line, listing->lines) {
-        const gs_place *place = places[line->paragraph];
+        const gs_source_position *place = places[line->paragraph];
         if (ptx->length > LARGEST_TEXT_BYTES)
             break;
         if (!line->function)

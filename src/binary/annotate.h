@@ -6,5 +6,5 @@
 #include "binary/listing.h"
 
 /* `places` is indexed by paragraph. Sets `ptx->failed` rather than pass 1 GiB. The arena needs a jump target. */
-void gs_annotate(gs_arena *arena, const gs_listing *listing, const gs_place *const *places, gs_text *ptx);
+void gs_annotate(gs_arena *arena, const gs_listing *listing, const gs_source_position *const *places, gs_text *ptx);
 #endif

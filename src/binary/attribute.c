@@ -20,15 +20,16 @@ typedef struct {
 typedef struct {
     gs_arena *arena;
     const gs_listing *listing;
-    const gs_place **places; /* by paragraph */
-    bool *has_code;          /* by line */
-    memory_access *accesses; /* by line; `base` is empty on other lines */
+    const gs_source_position **places; /* by paragraph */
+    bool *has_code;                    /* by line */
+    memory_access *accesses;           /* by line; `base` is empty on other lines */
 } attribution;
 
-static uint64_t add_votes(gs_arena *arena, gs_names *tallies, size_t paragraph, const gs_place *place, unsigned votes)
+static uint64_t add_votes(gs_arena *arena, gs_string_map *tallies, size_t paragraph, const gs_source_position *place,
+                          unsigned votes)
 {
     uintptr_t key[] = {paragraph, (uintptr_t)place};
-    gs_name *entry = gs_names_entry(arena, tallies, key, sizeof key);
+    gs_string_map_item *entry = gs_string_map_entry(arena, tallies, key, sizeof key);
     if (!entry->value)
         entry->value = GS_NEW(arena, uint64_t, 1);
     return *(uint64_t *)entry->value += votes;
@@ -36,10 +37,10 @@ static uint64_t add_votes(gs_arena *arena, gs_names *tallies, size_t paragraph, 
 
 static void count_votes(attribution *work, const gs_line_evidence *evidence)
 {
-    gs_names tallies = {0};
+    gs_string_map tallies = {0};
     uint64_t *most_votes = GS_NEW(work->arena, uint64_t, work->listing->paragraph_count + 1);
     GS_EACH (const gs_code_stretch, code, evidence->to_ptx) {
-        const gs_place *in_ptx = code->place;
+        const gs_source_position *in_ptx = code->place;
         if (in_ptx->line == 0 || in_ptx->line > work->listing->lines.count ||
             (in_ptx->file && strcmp(in_ptx->file, evidence->listing_name) != 0))
             continue;
@@ -121,12 +122,13 @@ static size_t stand_in_for(const attribution *work, size_t line)
     return line;
 }
 
-const gs_place **gs_attribute_paragraphs(gs_arena *arena, const gs_listing *listing, const gs_line_evidence *evidence)
+const gs_source_position **gs_attribute_paragraphs(gs_arena *arena, const gs_listing *listing,
+                                                   const gs_line_evidence *evidence)
 {
     const gs_listing_line *lines = listing->lines.items;
     attribution work = {.arena = arena,
                         .listing = listing,
-                        .places = GS_NEW(arena, const gs_place *, listing->paragraph_count + 1),
+                        .places = GS_NEW(arena, const gs_source_position *, listing->paragraph_count + 1),
                         .has_code = GS_NEW(arena, bool, listing->lines.count),
                         .accesses = GS_NEW(arena, memory_access, listing->lines.count)};
     count_votes(&work, evidence);

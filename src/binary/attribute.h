@@ -10,5 +10,6 @@ typedef struct {
 } gs_line_evidence;
 
 /* Returns an array indexed by paragraph, with NULL for no location. The arena needs a jump target. */
-const gs_place **gs_attribute_paragraphs(gs_arena *arena, const gs_listing *listing, const gs_line_evidence *evidence);
+const gs_source_position **gs_attribute_paragraphs(gs_arena *arena, const gs_listing *listing,
+                                                   const gs_line_evidence *evidence);
 #endif

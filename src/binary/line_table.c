@@ -34,17 +34,17 @@ typedef struct {
     gs_line_table *table;
     gs_relocations relocations;
     gs_span function_names;
-    gs_names places;
+    gs_string_map places;
     gs_line_header header;
     line_registers now;
     GS_VECTOR(gs_code_stretch) rows; /* of the current sequence, without sizes */
 } line_machine;
 
-static const gs_place *intern_place(line_machine *machine, const gs_place *place)
+static const gs_source_position *intern_place(line_machine *machine, const gs_source_position *place)
 {
-    gs_name *entry = gs_names_entry(machine->arena, &machine->places, place, sizeof *place);
+    gs_string_map_item *entry = gs_string_map_entry(machine->arena, &machine->places, place, sizeof *place);
     if (!entry->value) {
-        gs_place *copy = GS_NEW(machine->arena, gs_place, 1);
+        gs_source_position *copy = GS_NEW(machine->arena, gs_source_position, 1);
         *copy = *place;
         entry->value = copy;
     }
@@ -66,7 +66,7 @@ static void finish_last_row(line_machine *machine)
 static void add_row(line_machine *machine)
 {
     const line_registers *now = &machine->now;
-    gs_place place = {.line = (uint32_t)now->line, .column = (uint32_t)now->column};
+    gs_source_position place = {.line = (uint32_t)now->line, .column = (uint32_t)now->column};
     if (now->file > 0 && now->file <= machine->header.files.count)
         place.file = machine->header.files.items[now->file - 1];
     if (now->caller_row > 0 && now->caller_row <= machine->rows.count) {

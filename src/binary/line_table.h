@@ -5,17 +5,17 @@
 #include "binary/relocations.h"
 
 /* Equal places in one table are the same object. */
-typedef struct gs_place {
+typedef struct gs_source_position {
     const char *file; /* NULL if the row names none */
     const char *inlined_function;
-    const struct gs_place *inlined_at; /* NULL, like `inlined_function`, in code that was not inlined */
+    const struct gs_source_position *inlined_at; /* NULL, like `inlined_function`, in code that was not inlined */
     uint32_t line, column;
-} gs_place;
+} gs_source_position;
 
 typedef struct {
     gs_code_address start;
     uint64_t size;
-    const gs_place *place;
+    const gs_source_position *place;
 } gs_code_stretch;
 
 /* Sorted by address. */

@@ -63,10 +63,10 @@ bool gs_cache_get(gs_bytes key, gs_text *value)
     char path[PATH_MAX];
     gs_text file = {0};
     bool is_found = path_of(key, path) && read_own_file(path, &file);
-    gs_bytes stored = gs_parcel_get(gs_bytes_of(&file), "value");
+    gs_bytes stored = gs_message_get(gs_bytes_of(&file), "value");
     uint64_t checksum = gs_hash_bytes(stored.start, stored.length);
-    is_found = is_found && stored.start && equals(gs_parcel_get(gs_bytes_of(&file), "key"), key.start, key.length) &&
-               equals(gs_parcel_get(gs_bytes_of(&file), "checksum"), &checksum, sizeof checksum);
+    is_found = is_found && stored.start && equals(gs_message_get(gs_bytes_of(&file), "key"), key.start, key.length) &&
+               equals(gs_message_get(gs_bytes_of(&file), "checksum"), &checksum, sizeof checksum);
     if (is_found) {
         gs_text_append(value, stored.start, stored.length);
         utimensat(AT_FDCWD, path, NULL, 0);
@@ -133,9 +133,9 @@ void gs_cache_put(gs_bytes key, gs_bytes value, size_t limit_bytes)
         return;
     gs_text file = {0};
     uint64_t checksum = gs_hash_bytes(value.start, value.length);
-    gs_parcel_add(&file, "key", key);
-    gs_parcel_add(&file, "value", value);
-    gs_parcel_add(&file, "checksum", (gs_bytes){(const char *)&checksum, sizeof checksum});
+    gs_message_add(&file, "key", key);
+    gs_message_add(&file, "value", value);
+    gs_message_add(&file, "checksum", (gs_bytes){(const char *)&checksum, sizeof checksum});
     bool is_written = !file.failed && may_write(file.length) && gs_write_descriptor(descriptor, gs_bytes_of(&file));
     if (close(descriptor) != 0 || !is_written || rename(draft, path) != 0)
         unlink(draft);

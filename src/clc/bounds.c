@@ -10,25 +10,25 @@
 enum { SAMPLER_IS_NORMALISED = 1, SAMPLER_ADDRESSING = 0xe };
 
 /* Returns NULL unless the node names or declares a variable that has one. */
-static const char *shadow_of(const gs_function *function, const gs_node *node)
+static const char *shadow_of(const gs_clc_function *function, const gs_clc_node *node)
 {
-    const gs_variable *variable = gs_has_bounds(node) ? gs_variable_of(function, node) : NULL;
+    const gs_clc_variable *variable = gs_has_bounds(node) ? gs_variable_of(function, node) : NULL;
     return variable && !variable->may_change_unseen ? variable->shadow : NULL;
 }
 
-static char *new_shadow(gs_function *function)
+static char *new_shadow(gs_clc_function *function)
 {
     return GS_CLC_FORMAT("gpusan_b%u", function->shadow_count++);
 }
 
-void gs_shadow_parameters(gs_function *function)
+void gs_shadow_parameters(gs_clc_function *function)
 {
-    GS_EACH (gs_node *, child, function->node->children)
+    GS_EACH (gs_clc_node *, child, function->node->children)
         if ((*child)->kind == GS_NODE_PARAMETER && gs_has_bounds(*child))
             gs_variable_of(function, *child)->shadow = new_shadow(function);
 }
 
-static const char *unknown_bounds(gs_function *function, gs_clc_space space)
+static const char *unknown_bounds(gs_clc_function *function, gs_clc_space space)
 {
     function->routine->needs |= GS_IS_PARTIAL | (space == GS_IN_GLOBAL ? GS_NEEDS_ARGUMENT_LIST : 0);
     return space == GS_IN_GLOBAL
@@ -43,21 +43,21 @@ static const char *null_bounds(gs_clc_space space)
                          gs_clc_tag(GS_CLC_NOTHING, gs_reported_space(space), 0));
 }
 
-const char *gs_tag_of_variable(gs_function *function, const char *name, CXType type)
+const char *gs_tag_of_variable(gs_clc_function *function, const char *name, CXType type)
 {
     uint32_t index = gs_variable_index(function->program, name);
     return GS_CLC_FORMAT("%" PRIu64 "UL", gs_clc_tag(GS_CLC_VARIABLE, gs_reported_space(gs_space_of(type)), index));
 }
 
-const char *gs_bounds_of_name(gs_function *function, const char *name, CXType type)
+const char *gs_bounds_of_name(gs_clc_function *function, const char *name, CXType type)
 {
     return GS_CLC_FORMAT("gpusan_object((size_t)&%s, sizeof %s, %s)", name, name,
                          gs_tag_of_variable(function, name, type));
 }
 
-static const char *variable_bounds(gs_function *function, const gs_node *node)
+static const char *variable_bounds(gs_clc_function *function, const gs_clc_node *node)
 {
-    gs_variable *variable = gs_variable_of(function, node);
+    gs_clc_variable *variable = gs_variable_of(function, node);
     if (variable && !variable->is_kept_in_memory && gs_space_of(node->type) == GS_IN_PRIVATE) {
         variable->is_kept_in_memory = true;
         function->routine->private_bytes += (uint64_t)gs_clang.Type_getSizeOf(node->type);
@@ -66,7 +66,7 @@ static const char *variable_bounds(gs_function *function, const gs_node *node)
 }
 
 /* Returns NULL if the bounds are known only as the pointer is evaluated. `space` is the one that it points to. */
-static const char *settled_bounds(gs_function *function, gs_origin *origin, gs_clc_space space)
+static const char *settled_bounds(gs_clc_function *function, gs_clc_origin *origin, gs_clc_space space)
 {
     const char *bounds = NULL;
     switch (origin->kind) {
@@ -94,14 +94,14 @@ static const char *settled_bounds(gs_function *function, gs_origin *origin, gs_c
                : bounds;
 }
 
-static gs_origin origin_of(const gs_function *function, gs_node *pointer)
+static gs_clc_origin origin_of(const gs_clc_function *function, gs_clc_node *pointer)
 {
     return gs_origin_of_pointer(pointer, function->unit->lines.text);
 }
 
-static void deliver(gs_function *function, gs_node *pointer, const char *destination);
+static void deliver(gs_clc_function *function, gs_clc_node *pointer, const char *destination);
 
-static void deliver_result(gs_function *function, gs_node *result, const char *destination)
+static void deliver_result(gs_clc_function *function, gs_clc_node *result, const char *destination)
 {
     gs_edits *edits = &function->unit->edits;
     if (result->kind == GS_NODE_CALL) {
@@ -125,9 +125,9 @@ static void deliver_result(gs_function *function, gs_node *result, const char *d
 }
 
 /* Makes the evaluation of the pointer store its bounds. */
-static void deliver(gs_function *function, gs_node *pointer, const char *destination)
+static void deliver(gs_clc_function *function, gs_clc_node *pointer, const char *destination)
 {
-    gs_origin origin = origin_of(function, pointer);
+    gs_clc_origin origin = origin_of(function, pointer);
     gs_clc_space space = gs_pointee_space(pointer);
     const char *bounds = gs_bounds_of_destination(function, pointer->moved_value, space);
     bounds = bounds ? bounds : settled_bounds(function, &origin, space);
@@ -140,7 +140,7 @@ static void deliver(gs_function *function, gs_node *pointer, const char *destina
         gs_edit_wrap(&function->unit->edits, pointer, GS_CLC_FORMAT("(%s = %s, ", destination, bounds), ")");
 }
 
-static const char *bounds_from(gs_function *function, gs_origin origin, gs_clc_space space)
+static const char *bounds_from(gs_clc_function *function, gs_clc_origin origin, gs_clc_space space)
 {
     const char *bounds = settled_bounds(function, &origin, space);
     if (bounds)
@@ -165,7 +165,7 @@ static enum CXChildVisitResult find_flags(CXCursor cursor, CXCursor parent, CXCl
     return CXChildVisit_Break;
 }
 
-static const char *sampler_bounds(gs_function *function, const gs_node *sampler)
+static const char *sampler_bounds(gs_clc_function *function, const gs_clc_node *sampler)
 {
     long long flags = -1;
     if (find_flags(sampler->cursor, sampler->cursor, &flags) == CXChildVisit_Recurse)
@@ -178,7 +178,7 @@ static const char *sampler_bounds(gs_function *function, const gs_node *sampler)
     return GS_CLC_FORMAT("gpusan_object(0, %d, 0)", rule);
 }
 
-const char *gs_bounds_of_pointer(gs_function *function, gs_node *pointer)
+const char *gs_bounds_of_pointer(gs_clc_function *function, gs_clc_node *pointer)
 {
     if (pointer->is_pointer) {
         gs_clc_space space = gs_pointee_space(pointer);
@@ -189,25 +189,25 @@ const char *gs_bounds_of_pointer(gs_function *function, gs_node *pointer)
     return shadow ? shadow : gs_is_sampler(pointer) ? sampler_bounds(function, pointer) : "gpusan_object(0, 0, 0)";
 }
 
-const char *gs_bounds_of_lvalue(gs_function *function, gs_node *lvalue)
+const char *gs_bounds_of_lvalue(gs_clc_function *function, gs_clc_node *lvalue)
 {
     return bounds_from(function, gs_origin_of_lvalue(lvalue), gs_space_of(lvalue->type));
 }
 
-void gs_track_declaration(gs_function *function, gs_node *declaration)
+void gs_track_declaration(gs_clc_function *function, gs_clc_node *declaration)
 {
     if (!declaration->is_pointer)
         return;
     gs_variable_of(function, declaration)->shadow = new_shadow(function);
     const char *shadow = shadow_of(function, declaration);
-    gs_node *value = gs_initialiser(declaration);
+    gs_clc_node *value = gs_initialiser(declaration);
     while (value && value->kind == GS_NODE_LIST)
         value = gs_first(value);
     if (shadow && value)
         deliver(function, value, shadow);
 }
 
-void gs_track_assignment(gs_function *function, gs_node *assignment)
+void gs_track_assignment(gs_clc_function *function, gs_clc_node *assignment)
 {
     const char *shadow = assignment->is_pointer ? shadow_of(function, gs_first(assignment)) : NULL;
     const char *bounds = shadow ? gs_bounds_of_pointer(function, gs_last(assignment)) : NULL;
@@ -216,18 +216,18 @@ void gs_track_assignment(gs_function *function, gs_node *assignment)
                      GS_CLC_FORMAT(", %s = %s, %s)", shadow, bounds, gs_text_of(function, gs_first(assignment))));
 }
 
-void gs_track_return(gs_function *function, gs_node *statement)
+void gs_track_return(gs_clc_function *function, gs_clc_node *statement)
 {
     if (gs_first(statement)->is_pointer)
         deliver(function, gs_first(statement), "*gpusan_result");
 }
 
-void gs_pass_bounds(gs_function *function, gs_node *call, bool is_evaluated)
+void gs_pass_bounds(gs_clc_function *function, gs_clc_node *call, bool is_evaluated)
 {
     gs_text added = {0};
     gs_text_printf(&added, "%sgpusan_here", call->children.count > 1 ? ", " : "");
     for (size_t i = 1; i < call->children.count; i++) {
-        gs_node *argument = call->children.items[i];
+        gs_clc_node *argument = call->children.items[i];
         if (gs_has_bounds(argument))
             gs_text_printf(&added, ", %s", is_evaluated ? gs_bounds_of_pointer(function, argument) : GS_UNKNOWN_BOUNDS);
     }

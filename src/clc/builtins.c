@@ -5,7 +5,7 @@
 #include "clc/checks.h"
 #include "clc/images.h"
 
-bool gs_measure_transfer(const gs_node *call, const char *name, gs_transfer *transfer)
+bool gs_measure_transfer(const gs_clc_node *call, const char *name, gs_clc_transfer *transfer)
 {
     size_t arguments = gs_clc_starts(name, "vload") ? 2 : gs_clc_starts(name, "vstore") ? 3 : 0;
     if (call->children.count != arguments + 1 || !gs_last(call)->is_pointer)
@@ -14,13 +14,13 @@ bool gs_measure_transfer(const gs_node *call, const char *name, gs_transfer *tra
     long lanes = *digits ? strtol(digits, NULL, 10) : 1;
     long stride = lanes == 3 && strstr(name, "a_half") ? 4 : lanes;
     long long lane_bytes = gs_clang.Type_getSizeOf(gs_pointee(gs_last(call)));
-    *transfer = (gs_transfer){lanes * lane_bytes, stride * lane_bytes};
+    *transfer = (gs_clc_transfer){lanes * lane_bytes, stride * lane_bytes};
     return true;
 }
 
-static bool check_vector_transfer(gs_function *function, gs_node *call, const char *name)
+static bool check_vector_transfer(gs_clc_function *function, gs_clc_node *call, const char *name)
 {
-    gs_transfer transfer;
+    gs_clc_transfer transfer;
     if (!gs_measure_transfer(call, name, &transfer))
         return false;
     gs_check_reach(function, call,
@@ -32,10 +32,10 @@ static bool check_vector_transfer(gs_function *function, gs_node *call, const ch
     return true;
 }
 
-static bool check_pointers(gs_function *function, gs_node *call, gs_access first, gs_access others)
+static bool check_pointers(gs_clc_function *function, gs_clc_node *call, gs_access first, gs_access others)
 {
     for (size_t i = 1; i < call->children.count; i++) {
-        gs_node *argument = call->children.items[i];
+        gs_clc_node *argument = call->children.items[i];
         if (argument->is_pointer)
             gs_check_reach(function, call,
                            (gs_reach){.pointer = argument,
@@ -45,26 +45,26 @@ static bool check_pointers(gs_function *function, gs_node *call, gs_access first
     return true;
 }
 
-static bool check_atomic(gs_function *function, gs_node *call, const char *name)
+static bool check_atomic(gs_clc_function *function, gs_clc_node *call, const char *name)
 {
     return check_pointers(function, call, strcmp(name, "atomic_init") == 0 ? GS_ACCESS_WRITE : GS_ACCESS_ATOMIC,
                           GS_ACCESS_READ);
 }
 
-static bool check_second_result(gs_function *function, gs_node *call, const char *name)
+static bool check_second_result(gs_clc_function *function, gs_clc_node *call, const char *name)
 {
     (void)name;
     return check_pointers(function, call, GS_ACCESS_WRITE, GS_ACCESS_WRITE);
 }
 
 /* In items, between those that one end of a copy touches. */
-static const char *stride_of_end(const gs_node *pointer, bool is_strided)
+static const char *stride_of_end(const gs_clc_node *pointer, bool is_strided)
 {
     return is_strided && gs_pointee_space(pointer) == GS_IN_GLOBAL ? "gpusan_stride" : "1";
 }
 
-static const char *items_of_end(gs_function *function, const gs_node *call, gs_node *argument, const char *stride,
-                                gs_access access)
+static const char *items_of_end(gs_clc_function *function, const gs_clc_node *call, gs_clc_node *argument,
+                                const char *stride, gs_access access)
 {
     const char *name = access == GS_ACCESS_WRITE ? "gpusan_to" : "gpusan_from";
     gs_target target = {.node = gs_unconverted(argument), .moved = argument->moved_value};
@@ -73,15 +73,15 @@ static const char *items_of_end(gs_function *function, const gs_node *call, gs_n
 }
 
 /* Every work-item of the group has the same arguments, so they all agree on which items to copy. */
-static bool check_group_copy(gs_function *function, gs_node *call, const char *name)
+static bool check_group_copy(gs_clc_function *function, gs_clc_node *call, const char *name)
 {
     bool is_strided = strstr(name, "strided") != NULL;
-    gs_node **arguments = call->children.items + 1;
+    gs_clc_node **arguments = call->children.items + 1;
     size_t last = is_strided ? 4 : 3;
     if (call->children.count != last + 2 || !arguments[0]->is_pointer || !arguments[1]->is_pointer)
         return false;
-    gs_node *to = gs_unconverted(arguments[0]);
-    gs_node *from = gs_unconverted(arguments[1]);
+    gs_clc_node *to = gs_unconverted(arguments[0]);
+    gs_clc_node *from = gs_unconverted(arguments[1]);
     const char *leads[] = {GS_CLC_FORMAT("({ %s gpusan_to = ", gs_type_of_pointer(to)),
                            GS_CLC_FORMAT("; %s gpusan_from = ", gs_type_of_pointer(from)),
                            "; size_t gpusan_count = ", "; size_t gpusan_stride = "};
@@ -101,7 +101,7 @@ static bool check_group_copy(gs_function *function, gs_node *call, const char *n
     return true;
 }
 
-static bool leave(gs_function *function, gs_node *call, const char *name)
+static bool leave(gs_clc_function *function, gs_clc_node *call, const char *name)
 {
     (void)function;
     (void)call;
@@ -111,7 +111,7 @@ static bool leave(gs_function *function, gs_node *call, const char *name)
 
 static const struct {
     const char *prefix;
-    bool (*check)(gs_function *function, gs_node *call, const char *name);
+    bool (*check)(gs_clc_function *function, gs_clc_node *call, const char *name);
 } families[] = {
     {"vload", check_vector_transfer},
     {"vstore", check_vector_transfer},
@@ -143,7 +143,7 @@ bool gs_touches_one_element(const char *name)
     return false;
 }
 
-void gs_check_builtin(gs_function *function, gs_node *call)
+void gs_check_builtin(gs_clc_function *function, gs_clc_node *call)
 {
     bool touches_memory = false;
     for (size_t i = 1; i < call->children.count; i++)

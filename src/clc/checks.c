@@ -9,13 +9,13 @@
 #include "clc/provenance.h"
 #include "clc/room.h"
 
-bool gs_is_lane_selection(const gs_node *node)
+bool gs_is_lane_selection(const gs_clc_node *node)
 {
     return node->kind == GS_NODE_LANES || (node->kind == GS_NODE_SUBSCRIPT && !gs_subscripted(node)->is_pointer);
 }
 
 /* Gives "first, bytes" for a selection such as .yz or .s4A, or NULL for one that is not plainly spelt out. */
-static const char *span_of_lanes(const gs_function *function, const gs_node *selection)
+static const char *span_of_lanes(const gs_clc_function *function, const gs_clc_node *selection)
 {
     const char *text = function->unit->lines.text;
     const char *start = text + selection->end;
@@ -31,7 +31,7 @@ static const char *span_of_lanes(const gs_function *function, const gs_node *sel
         lowest = digit - digits < lowest ? digit - digits : lowest;
         highest = digit - digits > highest ? digit - digits : highest;
     }
-    const gs_node *vector = gs_first(selection);
+    const gs_clc_node *vector = gs_first(selection);
     long long bytes =
         gs_clang.Type_getSizeOf(gs_clang.getElementType(vector->is_pointer ? gs_pointee(vector) : vector->type));
     return GS_CLC_FORMAT("%lld, %lld", lowest * bytes, (highest - lowest + 1) * bytes);
@@ -48,16 +48,16 @@ static bool is_in_union(CXCursor field)
 }
 
 /* Also for *array and array->member. */
-static const gs_node *enclosing(const gs_node *part)
+static const gs_clc_node *enclosing(const gs_clc_node *part)
 {
-    gs_node *pointer = gs_pointer_to(part);
+    gs_clc_node *pointer = gs_pointer_to(part);
     return pointer && gs_bare(pointer)->is_array ? gs_bare(pointer) : gs_container(part);
 }
 
 /* With its typedef, which may lower its alignment. */
-static CXType record_of(const gs_node *member)
+static CXType record_of(const gs_clc_node *member)
 {
-    const gs_node *whole = gs_first(member);
+    const gs_clc_node *whole = gs_first(member);
     CXType type = gs_clang.getCursorType(whole->cursor);
     while (whole->is_pointer && type.kind == CXType_Typedef)
         type = gs_clang.getTypedefDeclUnderlyingType(gs_clang.getTypeDeclaration(type));
@@ -65,12 +65,12 @@ static CXType record_of(const gs_node *member)
 }
 
 /* A member's address forgets that it lies in a union or a packed struct. These attributes of its type say so again. */
-static const char *forgotten_attributes(const gs_node *lvalue)
+static const char *forgotten_attributes(const gs_clc_node *lvalue)
 {
     long long alignment = gs_clang.Type_getAlignOf(gs_clang.getCursorType(lvalue->cursor));
     bool is_packed = false;
     bool may_alias = false;
-    for (const gs_node *part = lvalue; part && alignment > 0; part = enclosing(part)) {
+    for (const gs_clc_node *part = lvalue; part && alignment > 0; part = enclosing(part)) {
         if (part->kind != GS_NODE_MEMBER)
             continue;
         CXCursor field = gs_clang.getCursorReferenced(part->cursor);
@@ -85,7 +85,7 @@ static const char *forgotten_attributes(const gs_node *lvalue)
     return is_packed ? "aligned(1), may_alias" : may_alias ? "may_alias" : NULL;
 }
 
-const char *gs_check_arguments(gs_function *function, gs_target target, const gs_node *site, gs_access access)
+const char *gs_check_arguments(gs_clc_function *function, gs_target target, const gs_clc_node *site, gs_access access)
 {
     const gs_provenance *moved = target.moved;
     gs_clc_space space = target.is_lvalue ? gs_space_of(target.node->type) : gs_pointee_space(target.node);
@@ -105,7 +105,7 @@ const char *gs_check_arguments(gs_function *function, gs_target target, const gs
 }
 
 /* The start of a call. With `splits`, that is for a store that split_store has wrapped. */
-static const char *checker_for(gs_function *function, gs_clc_space space, bool splits)
+static const char *checker_for(gs_clc_function *function, gs_clc_space space, bool splits)
 {
     function->routine->needs |= space == GS_IN_LOCAL     ? GS_NEEDS_LOCAL_SINK
                                 : space == GS_IN_PRIVATE ? GS_NEEDS_PRIVATE_SINK
@@ -122,8 +122,8 @@ static bool can_split(gs_clc_space space, CXType type)
 
 /* Keeps the value that is stored, with the type of `model`, so that its live bytes can be stored afterwards. The copy
  * keeps the value itself out of memory. */
-static void split_store(gs_function *function, const gs_node *store, const gs_node *value, const gs_node *model,
-                        gs_clc_space space)
+static void split_store(gs_clc_function *function, const gs_clc_node *store, const gs_clc_node *value,
+                        const gs_clc_node *model, gs_clc_space space)
 {
     gs_edits *edits = &function->unit->edits;
     gs_edit_wrap(edits, store,
@@ -138,9 +138,9 @@ static void split_store(gs_function *function, const gs_node *store, const gs_no
 }
 
 /* Returns whether the lvalue is what an assignment stores to, and that is now split. */
-static bool split_assignment(gs_function *function, const gs_node *lvalue)
+static bool split_assignment(gs_clc_function *function, const gs_clc_node *lvalue)
 {
-    const gs_node *user = gs_user_of(lvalue);
+    const gs_clc_node *user = gs_user_of(lvalue);
     gs_clc_space space = gs_space_of(lvalue->type);
     bool splits = user->kind == GS_NODE_ASSIGNMENT && can_split(space, lvalue->type);
     if (splits)
@@ -148,9 +148,9 @@ static bool split_assignment(gs_function *function, const gs_node *lvalue)
     return splits;
 }
 
-static void check_vector_at(gs_function *function, const gs_node *selection, gs_access access)
+static void check_vector_at(gs_clc_function *function, const gs_clc_node *selection, gs_access access)
 {
-    gs_node *pointer = gs_first(selection);
+    gs_clc_node *pointer = gs_first(selection);
     const char *span = span_of_lanes(function, selection);
     const char *arguments =
         gs_check_arguments(function, (gs_target){.node = pointer, .moved = pointer->moved_value}, selection, access);
@@ -162,7 +162,7 @@ static void check_vector_at(gs_function *function, const gs_node *selection, gs_
         GS_CLC_FORMAT(", %s, %s))", span ? span : GS_CLC_FORMAT("0, %s", gs_pointee_bytes(pointer)), arguments));
 }
 
-static void check_index(gs_function *function, const gs_node *subscript, long long count, gs_access access)
+static void check_index(gs_clc_function *function, const gs_clc_node *subscript, long long count, gs_access access)
 {
     long long index = 0;
     if (gs_evaluate(gs_index(subscript)->cursor, &index) && index >= 0 && index < count)
@@ -176,14 +176,14 @@ static void check_index(gs_function *function, const gs_node *subscript, long lo
 }
 
 /* Once its address is taken, a table that is never written is copied for each work-item. */
-static bool reads_private_array(const gs_node *lvalue, gs_access access)
+static bool reads_private_array(const gs_clc_node *lvalue, gs_access access)
 {
-    const gs_node *array = lvalue->kind == GS_NODE_SUBSCRIPT ? gs_container(lvalue) : NULL;
+    const gs_clc_node *array = lvalue->kind == GS_NODE_SUBSCRIPT ? gs_container(lvalue) : NULL;
     return access == GS_ACCESS_READ && array && array->kind == GS_NODE_NAME &&
            gs_space_of(array->type) == GS_IN_PRIVATE;
 }
 
-void gs_check_lvalue(gs_function *function, gs_node *lvalue, gs_access access)
+void gs_check_lvalue(gs_clc_function *function, gs_clc_node *lvalue, gs_access access)
 {
     /* Lanes have no address, so the vector's is checked. */
     const char *span = NULL;
@@ -221,27 +221,27 @@ void gs_check_lvalue(gs_function *function, gs_node *lvalue, gs_access access)
                                attributes ? "; })" : ""));
 }
 
-gs_node *gs_unconverted(gs_node *argument)
+gs_clc_node *gs_unconverted(gs_clc_node *argument)
 {
     while (argument->kind == GS_NODE_IMPLICIT && gs_first(argument)->is_pointer)
         argument = gs_first(argument);
     return argument;
 }
 
-const char *gs_type_of_pointer(const gs_node *pointer)
+const char *gs_type_of_pointer(const gs_clc_node *pointer)
 {
     return GS_CLC_FORMAT("__typeof__(&*(%s))", gs_edit_copy_of(pointer));
 }
 
-const char *gs_pointee_bytes(const gs_node *pointer)
+const char *gs_pointee_bytes(const gs_clc_node *pointer)
 {
     return GS_CLC_FORMAT("sizeof(*(%s))", gs_edit_copy_of(pointer));
 }
 
 /* Returns whether the call is now split. vstore_half and its like store something else than their value. */
-static bool split_vector_store(gs_function *function, const gs_node *call, const gs_node *pointer)
+static bool split_vector_store(gs_clc_function *function, const gs_clc_node *call, const gs_clc_node *pointer)
 {
-    const gs_node *value = call->children.items[1];
+    const gs_clc_node *value = call->children.items[1];
     gs_clc_space space = gs_pointee_space(pointer);
     bool splits = can_split(space, value->type) && !strstr(gs_name_of_callee(function, call), "half");
     if (splits)
@@ -249,9 +249,9 @@ static bool split_vector_store(gs_function *function, const gs_node *call, const
     return splits;
 }
 
-void gs_check_reach(gs_function *function, const gs_node *call, gs_reach reach)
+void gs_check_reach(gs_clc_function *function, const gs_clc_node *call, gs_reach reach)
 {
-    gs_node *pointer = gs_unconverted(reach.pointer);
+    gs_clc_node *pointer = gs_unconverted(reach.pointer);
     gs_edits *edits = &function->unit->edits;
     /* The index may be a distance too, so the call has what is known of the sum. */
     gs_target target = {

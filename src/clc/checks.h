@@ -3,33 +3,33 @@
 #define GS_CLC_CHECKS_H
 #include "clc/program.h"
 
-bool gs_is_lane_selection(const gs_node *node);
+bool gs_is_lane_selection(const gs_clc_node *node);
 
 /* What is accessed: an lvalue, or else what a pointer points to. */
 typedef struct {
-    gs_node *node;
+    gs_clc_node *node;
     const gs_provenance *moved; /* see provenance.h */
     bool is_lvalue;
     bool is_optional; /* no check is wanted if nothing is known of the object */
 } gs_target;
 /* The last three arguments of a check: the bounds, the site and the state. NULL if it is to be left out. */
-const char *gs_check_arguments(gs_function *function, gs_target target, const gs_node *site, gs_access access);
+const char *gs_check_arguments(gs_clc_function *function, gs_target target, const gs_clc_node *site, gs_access access);
 
 /* Does nothing for one that is surely inside its object. */
-void gs_check_lvalue(gs_function *function, gs_node *lvalue, gs_access access);
+void gs_check_lvalue(gs_clc_function *function, gs_clc_node *lvalue, gs_access access);
 
 /* A built-in function's access to `bytes` at the pointer. With an `index`, which must be the argument before it, that
  * is so many steps of `stride_bytes` further on. The sizes are expressions. */
 typedef struct {
-    gs_node *pointer, *index;
+    gs_clc_node *pointer, *index;
     const char *bytes, *stride_bytes;
     gs_access access;
 } gs_reach;
-void gs_check_reach(gs_function *function, const gs_node *call, gs_reach reach);
+void gs_check_reach(gs_clc_function *function, const gs_clc_node *call, gs_reach reach);
 
 /* The argument before any conversion to the parameter's type, which may be in the generic space. */
-gs_node *gs_unconverted(gs_node *argument);
+gs_clc_node *gs_unconverted(gs_clc_node *argument);
 /* Expressions for the type of a pointer, and for the size of what it points to. */
-const char *gs_type_of_pointer(const gs_node *pointer);
-const char *gs_pointee_bytes(const gs_node *pointer);
+const char *gs_type_of_pointer(const gs_clc_node *pointer);
+const char *gs_pointee_bytes(const gs_clc_node *pointer);
 #endif

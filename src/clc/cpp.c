@@ -50,11 +50,11 @@ void gs_clc_lay_out(gs_bytes request)
     scratch = GS_CLC_FORMAT("%s/gpusan-XXXXXX", temporary && temporary[0] == '/' ? temporary : "/tmp");
     if (!mkdtemp(scratch) || atexit(remove_scratch) != 0)
         refuse_for_room();
-    put_file(GS_CLC_FORMAT("%s/source/" GS_CLC_SOURCE_NAME, scratch), gs_parcel_get(request, "source"));
+    put_file(GS_CLC_FORMAT("%s/source/" GS_CLC_SOURCE_NAME, scratch), gs_message_get(request, "source"));
     if (chdir(GS_CLC_FORMAT("%s/source", scratch)) != 0)
         refuse_for_room();
-    for (gs_bytes name, header; gs_parcel_next(&request, "header_name", &name);) {
-        gs_parcel_next(&request, "header", &header);
+    for (gs_bytes name, header; gs_message_next(&request, "header_name", &name);) {
+        gs_message_next(&request, "header", &header);
         if (name.start[0] == '/' || strstr(name.start, ".."))
             gs_clc_refuse(NULL, "its program has a header named %s, which is not a plain relative path", name.start);
         /* The first of a name counts. */

@@ -6,18 +6,20 @@
 
 /* So many items lie between two pointers. An address is a distance in bytes from no object. */
 typedef struct gs_distance {
-    gs_value to, from;
+    gs_clc_value to, from;
     long long item_bytes;
     gs_clc_space space;
 } gs_distance;
 
 /* For a cast or an implicit conversion whose operand has that value. */
-const gs_distance *gs_convert_to_distance(const gs_node *conversion, gs_value operand);
-gs_value gs_convert_to_pointer(const gs_node *conversion, gs_value operand);
+const gs_distance *gs_convert_to_distance(const gs_clc_node *conversion, gs_clc_value operand);
+gs_clc_value gs_convert_to_pointer(const gs_clc_node *conversion, gs_clc_value operand);
 
 /* For a sum or a difference that is a number. */
-const gs_distance *gs_combine_distances(gs_proof *proof, const gs_node *node, gs_value left, gs_value right);
+const gs_distance *gs_combine_distances(gs_clc_proof *proof, const gs_clc_node *node, gs_clc_value left,
+                                        gs_clc_value right);
 
 /* Adds a distance to a pointer to items of that size. */
-gs_value gs_move_by_distance(gs_proof *proof, gs_value pointer, const gs_distance *distance, long long item_bytes);
+gs_clc_value gs_move_by_distance(gs_clc_proof *proof, gs_clc_value pointer, const gs_distance *distance,
+                                 long long item_bytes);
 #endif

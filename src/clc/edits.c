@@ -11,7 +11,8 @@ struct gs_edit {
     bool shows_in_copies;
 };
 
-static gs_edit *add(gs_edits *edits, const gs_node *node, uint32_t start, uint32_t end, bool opens, const char *text)
+static gs_edit *add(gs_edits *edits, const gs_clc_node *node, uint32_t start, uint32_t end, bool opens,
+                    const char *text)
 {
     int64_t inwardness = ((int64_t)node->depth << 32) + (int64_t)edits->count + 1;
     gs_edit *edit = GS_CLC_PUSH(*edits);
@@ -19,23 +20,23 @@ static gs_edit *add(gs_edits *edits, const gs_node *node, uint32_t start, uint32
     return edit;
 }
 
-void gs_edit_wrap(gs_edits *edits, const gs_node *node, const char *before, const char *after)
+void gs_edit_wrap(gs_edits *edits, const gs_clc_node *node, const char *before, const char *after)
 {
     add(edits, node, node->start, node->start, true, GS_CLC_FORMAT(" %s", before));
     add(edits, node, node->end, node->end, false, after);
 }
 
-void gs_edit_replace(gs_edits *edits, const gs_node *node, uint32_t start, uint32_t end, const char *text)
+void gs_edit_replace(gs_edits *edits, const gs_clc_node *node, uint32_t start, uint32_t end, const char *text)
 {
     add(edits, node, start, end, start == node->start, text);
 }
 
-void gs_edit_add_arguments(gs_edits *edits, const gs_node *call, const char *text)
+void gs_edit_add_arguments(gs_edits *edits, const gs_clc_node *call, const char *text)
 {
     add(edits, call, call->end - 1, call->end - 1, false, text)->shows_in_copies = true;
 }
 
-const char *gs_edit_copy_of(const gs_node *node)
+const char *gs_edit_copy_of(const gs_clc_node *node)
 {
     return GS_CLC_FORMAT(COPY_MARK "%u,%u;", node->start, node->end);
 }

@@ -6,7 +6,7 @@
 #include "clc/protocol.h"
 #include "clc/proving.h"
 
-typedef GS_VECTOR(gs_node *) node_list;
+typedef GS_VECTOR(gs_clc_node *) node_list;
 
 static enum CXChildVisitResult find_kernel_keyword(CXCursor cursor, CXCursor parent, CXClientData text)
 {
@@ -22,21 +22,21 @@ bool gs_is_kernel(CXCursor declaration, const char *text)
     return gs_clang.visitChildren(declaration, find_kernel_keyword, (void *)text) != 0;
 }
 
-static node_list parameters_of(const gs_function *function, bool only_with_bounds)
+static node_list parameters_of(const gs_clc_function *function, bool only_with_bounds)
 {
     node_list list = {0};
-    GS_EACH (gs_node *, child, function->node->children)
+    GS_EACH (gs_clc_node *, child, function->node->children)
         if ((*child)->kind == GS_NODE_PARAMETER && (!only_with_bounds || gs_has_bounds(*child)))
             *GS_CLC_PUSH(list) = *child;
     return list;
 }
 
-static const char *name_of(const gs_node *parameter)
+static const char *name_of(const gs_clc_node *parameter)
 {
     return gs_clang_string(gs_clang.getCursorSpelling(parameter->cursor));
 }
 
-static void add_parameters(gs_function *function, const char *added)
+static void add_parameters(gs_clc_function *function, const char *added)
 {
     const char *text = function->unit->lines.text;
     uint32_t open = gs_clang_offset(gs_clang.getCursorLocation(function->node->cursor)) + strlen(function->name);
@@ -51,7 +51,7 @@ static void add_parameters(gs_function *function, const char *added)
                     GS_CLC_FORMAT("%s%s", has_own ? ", " : "", added));
 }
 
-static const char *parameters_for_routine(const gs_function *function, size_t bounded)
+static const char *parameters_for_routine(const gs_clc_function *function, size_t bounded)
 {
     gs_text added = {0};
     gs_text_puts(&added, "gpusan_state gpusan_here");
@@ -62,7 +62,7 @@ static const char *parameters_for_routine(const gs_function *function, size_t bo
     return gs_clc_keep(&added).start;
 }
 
-static gs_clc_role role_of(const gs_node *parameter)
+static gs_clc_role role_of(const gs_clc_node *parameter)
 {
     if (!parameter->is_pointer)
         return gs_is_image(parameter) ? GS_ROLE_IMAGE : gs_is_sampler(parameter) ? GS_ROLE_SAMPLER : GS_ROLE_VALUE;
@@ -70,17 +70,17 @@ static gs_clc_role role_of(const gs_node *parameter)
     return space == GS_IN_LOCAL ? GS_ROLE_LOCAL : space == GS_IN_CONSTANT ? GS_ROLE_CONSTANT : GS_ROLE_GLOBAL;
 }
 
-static void add_to_manifest(const gs_function *function)
+static void add_to_manifest(const gs_clc_function *function)
 {
     node_list parameters = parameters_of(function, false);
     char *roles = GS_NEW(&gs_clc_arena, char, parameters.count + 1);
     gs_text entry = {0};
-    gs_parcel_add_string(&entry, "name", function->name);
+    gs_message_add_string(&entry, "name", function->name);
     for (size_t i = 0; i < parameters.count; i++) {
         roles[i] = (char)role_of(parameters.items[i]);
-        gs_parcel_add_string(&entry, "parameter", name_of(parameters.items[i]));
+        gs_message_add_string(&entry, "parameter", name_of(parameters.items[i]));
     }
-    gs_parcel_add_string(&entry, "roles", roles);
+    gs_message_add_string(&entry, "roles", roles);
     static const struct {
         unsigned need;
         const char *key;
@@ -90,14 +90,14 @@ static void add_to_manifest(const gs_function *function)
                  {GS_POLLS, "polls"}};
     for (size_t i = 0; i < GS_COUNT_OF(marks); i++)
         if (function->routine->needs & marks[i].need)
-            gs_parcel_add_string(&entry, marks[i].key, NULL);
-    gs_parcel_add_string(&entry, "private_bytes",
-                         GS_CLC_FORMAT("%llu", (unsigned long long)gs_private_bytes(function->routine)));
-    gs_parcel_add(&entry, "proof", gs_write_proof(function));
-    gs_parcel_add(&function->program->manifest, "kernel", gs_clc_keep(&entry));
+            gs_message_add_string(&entry, marks[i].key, NULL);
+    gs_message_add_string(&entry, "private_bytes",
+                          GS_CLC_FORMAT("%llu", (unsigned long long)gs_private_bytes(function->routine)));
+    gs_message_add(&entry, "proof", gs_write_proof(function));
+    gs_message_add(&function->program->manifest, "kernel", gs_clc_keep(&entry));
 }
 
-static void declare_for_kernel(gs_text *top, const gs_function *function, node_list bounded)
+static void declare_for_kernel(gs_text *top, const gs_clc_function *function, node_list bounded)
 {
     unsigned needs = function->routine->needs;
     for (size_t i = 0; i < bounded.count; i++) {
@@ -119,7 +119,7 @@ static void declare_for_kernel(gs_text *top, const gs_function *function, node_l
 }
 
 /* A pragma on floating point must stay first in its block. */
-static uint32_t top_of_body(const gs_function *function)
+static uint32_t top_of_body(const gs_clc_function *function)
 {
     const char *text = function->unit->lines.text;
     const char *top = text + function->body->start + 1;
@@ -133,7 +133,7 @@ static uint32_t top_of_body(const gs_function *function)
     }
 }
 
-void gs_rewrite_head(gs_function *function)
+void gs_rewrite_head(gs_clc_function *function)
 {
     node_list bounded = parameters_of(function, true);
     bool is_kernel = function->routine->is_kernel;

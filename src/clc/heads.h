@@ -7,5 +7,5 @@ bool gs_is_kernel(CXCursor declaration, const char *text);
 
 /* For a function with a routine, once all bodies are rewritten and their needs gathered. A kernel's definition gets
  * the next entry in the manifest. */
-void gs_rewrite_head(gs_function *function);
+void gs_rewrite_head(gs_clc_function *function);
 #endif

@@ -14,7 +14,7 @@ static const struct axes {
     KIND(2dArray) = {2, 3}, KIND(2dDepth) = {2, 2}, KIND(2dArrayDepth) = {2, 3}, KIND(3d) = {3, 3},
 };
 
-static struct axes axes_of(const gs_node *image)
+static struct axes axes_of(const gs_clc_node *image)
 {
     return axes_by_kind[(image->type.kind - CXType_OCLImage1dRO) % KINDS_PER_ACCESS];
 }
@@ -25,7 +25,7 @@ typedef struct {
     bool is_real;
 } value_type;
 
-static value_type type_of(const gs_node *node)
+static value_type type_of(const gs_clc_node *node)
 {
     bool is_vector = node->type.kind == CXType_ExtVector;
     enum CXTypeKind kind =
@@ -44,9 +44,10 @@ static const char *declaration(value_type type, const char *name)
 }
 
 /* An expression that says whether gpusan_at is inside the image, and notes it if not. */
-static const char *test_of(gs_function *function, gs_node *call, value_type at, const char *sampler, gs_access access)
+static const char *test_of(gs_clc_function *function, gs_clc_node *call, value_type at, const char *sampler,
+                           gs_access access)
 {
-    gs_node *image = call->children.items[1];
+    gs_clc_node *image = call->children.items[1];
     const char *bounds = gs_bounds_of_pointer(function, image);
     const char *lengths = GS_CLC_FORMAT("gpusan_lengths(%s, %d)", bounds,
                                         access == GS_ACCESS_WRITE ? axes_of(image).written : axes_of(image).read);
@@ -58,7 +59,7 @@ static const char *test_of(gs_function *function, gs_node *call, value_type at, 
 }
 
 /* Devices read outside an image without harm, so the read goes ahead. */
-static bool check_read(gs_function *function, gs_node *call)
+static bool check_read(gs_clc_function *function, gs_clc_node *call)
 {
     bool is_sampled = call->children.count == 4 && gs_is_sampler(call->children.items[2]);
     value_type at = type_of(gs_last(call));
@@ -72,12 +73,12 @@ static bool check_read(gs_function *function, gs_node *call)
     return true;
 }
 
-static bool check_write(gs_function *function, gs_node *call, const char *name)
+static bool check_write(gs_clc_function *function, gs_clc_node *call, const char *name)
 {
     if (call->children.count != 4)
         return false;
-    const gs_node *place = call->children.items[2];
-    const gs_node *colour = gs_last(call);
+    const gs_clc_node *place = call->children.items[2];
+    const gs_clc_node *colour = gs_last(call);
     if (!type_of(place).scalar || !type_of(colour).scalar)
         return false;
     gs_edits *edits = &function->unit->edits;
@@ -92,9 +93,9 @@ static bool check_write(gs_function *function, gs_node *call, const char *name)
     return true;
 }
 
-bool gs_check_image_call(gs_function *function, gs_node *call, const char *name)
+bool gs_check_image_call(gs_clc_function *function, gs_clc_node *call, const char *name)
 {
-    gs_node *image = call->children.items[1];
+    gs_clc_node *image = call->children.items[1];
     if (!gs_is_image(image) || gs_bare(image)->kind != GS_NODE_NAME || !axes_of(image).read)
         return false;
     return gs_clc_starts(name, "read") ? check_read(function, call) : check_write(function, call, name);

@@ -4,5 +4,5 @@
 #include "clc/program.h"
 
 /* Returns false, changing nothing, for a form that it does not know, such as one with a level of detail. */
-bool gs_check_image_call(gs_function *function, gs_node *call, const char *name);
+bool gs_check_image_call(gs_clc_function *function, gs_clc_node *call, const char *name);
 #endif

@@ -125,10 +125,10 @@ CXCursor gs_clang_parse(gs_bytes unit, const gs_clc_lines *lines, const char *na
     if (!header_folder)
         open_library();
     const char *extensions =
-        gs_parcel_get(unit, "generic").start
+        gs_message_get(unit, "generic").start
             ? "-cl-ext=+all"
             : "-cl-ext=+all,-__opencl_c_generic_address_space,-__opencl_c_pipes,-__opencl_c_device_enqueue";
-    const char *standard = GS_CLC_FORMAT("-cl-std=CL%s", gs_parcel_string(unit, "version"));
+    const char *standard = GS_CLC_FORMAT("-cl-std=CL%s", gs_message_string(unit, "version"));
     const char *arguments[] = {"-xcl",
                                "--target=spir64",
                                standard,
@@ -140,7 +140,7 @@ CXCursor gs_clang_parse(gs_bytes unit, const gs_clc_lines *lines, const char *na
                                ADJUSTMENTS_NAME,
                                "-Wno-everything",
                                "-fbracket-depth=2048",
-                               gs_parcel_get(unit, "single").start ? "-cl-single-precision-constant" : "-w"};
+                               gs_message_get(unit, "single").start ? "-cl-single-precision-constant" : "-w"};
     const char *before = adjustments();
     struct CXUnsavedFile files[] = {{name, lines->text, strlen(lines->text)},
                                     {ADJUSTMENTS_NAME, before, strlen(before)}};

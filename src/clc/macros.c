@@ -12,14 +12,14 @@ static const char *const operators[] = {"__has_builtin", "__has_attribute", "__h
 
 static const char *answer_for(const gs_clc_macros *macros, const char *name)
 {
-    return gs_names_get(&macros->answers, name, strlen(name));
+    return gs_string_map_get(&macros->answers, name, strlen(name));
 }
 
 void gs_clc_learn_macros(gs_clc_macros *macros, const char *answers)
 {
     for (const char *end; (end = strchr(answers, '\n')); answers = end + 1) {
         size_t length = gs_clc_word_length(answers);
-        gs_names_entry(&gs_clc_arena, &macros->answers, answers, length)->value =
+        gs_string_map_entry(&gs_clc_arena, &macros->answers, answers, length)->value =
             gs_clc_copy(answers + length, end - answers - length);
     }
 }
@@ -57,7 +57,7 @@ void gs_clc_note_tested(gs_clc_macros *macros, const char *name, size_t length)
     if (!length || isdigit((unsigned char)*name) || is_among(name, length, built_in, GS_COUNT_OF(built_in)) ||
         is_among(name, length, operators, GS_COUNT_OF(operators)))
         return;
-    gs_name *entry = gs_names_entry(&gs_clc_arena, &macros->is_tested, name, length);
+    gs_string_map_item *entry = gs_string_map_entry(&gs_clc_arena, &macros->is_tested, name, length);
     if (!entry->value)
         *GS_CLC_PUSH(macros->tested) = entry->key;
     entry->value = macros;

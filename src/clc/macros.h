@@ -9,8 +9,8 @@
 #define GS_CLC_GENERIC_ANSWER "GPUSAN_IS_GENERIC"
 
 typedef struct {
-    gs_names answers; /* from a name to "" if it is undefined, or else to "=" and its value */
-    gs_names is_tested;
+    gs_string_map answers; /* from a name to "" if it is undefined, or else to "=" and its value */
+    gs_string_map is_tested;
     gs_clc_strings tested;
 } gs_clc_macros;
 

@@ -12,8 +12,8 @@ enum { TIME_LIMIT_SECONDS = 300 };
 static gs_bytes key_of(const char *kind, const char *owner, gs_bytes content)
 {
     gs_text key = {0};
-    gs_parcel_add_string(&key, kind, owner);
-    gs_parcel_add(&key, "content", content);
+    gs_message_add_string(&key, kind, owner);
+    gs_message_add(&key, "content", content);
     return gs_clc_keep(&key);
 }
 
@@ -32,7 +32,7 @@ static gs_bytes rewrite_once(gs_bytes request)
     gs_text kept = {0};
     if (gs_cache_get(key, &kept))
         return gs_clc_keep(&kept);
-    gs_bytes reply = gs_clc_rewrite(gs_parcel_get(request, "recipe"), request);
+    gs_bytes reply = gs_clc_rewrite(gs_message_get(request, "recipe"), request);
     gs_cache_put(key, reply, GS_CACHE_BYTES);
     return reply;
 }
@@ -44,23 +44,23 @@ static gs_bytes recall(gs_bytes key)
         gs_clc_refuse("if the program caches its binaries, clear that cache once",
                       "its program was built from a binary whose source gpusan has not seen");
     gs_text reply = {0};
-    gs_parcel_add(&reply, "recipe", gs_clc_keep(&recipe));
+    gs_message_add(&reply, "recipe", gs_clc_keep(&recipe));
     return gs_clc_keep(&reply);
 }
 
 static gs_bytes answer(gs_bytes request)
 {
-    const char *task = gs_parcel_string(request, "task");
+    const char *task = gs_message_string(request, "task");
     if (strcmp(task, "prepare") == 0)
         return gs_clc_prepare(request);
     if (strcmp(task, "rewrite") == 0)
         return rewrite_once(request);
-    gs_bytes key = key_of("binary", gs_parcel_string(request, "device"), gs_parcel_get(request, "binary"));
+    gs_bytes key = key_of("binary", gs_message_string(request, "device"), gs_message_get(request, "binary"));
     if (strcmp(task, "recall") == 0)
         return recall(key);
     if (strcmp(task, "remember") != 0)
         gs_clc_refuse(NULL, "the rewriter has no task '%s'", task);
-    gs_cache_put(key, gs_parcel_get(request, "recipe"), GS_CACHE_BYTES);
+    gs_cache_put(key, gs_message_get(request, "recipe"), GS_CACHE_BYTES);
     return (gs_bytes){0};
 }
 

@@ -5,18 +5,18 @@
 #include "clc/provenance.h"
 #include "clc/survey.h"
 
-static const char *name_of(const gs_variable *variable)
+static const char *name_of(const gs_clc_variable *variable)
 {
     return gs_clang_string(gs_clang.getCursorSpelling(variable->declaration->cursor));
 }
 
 /* A kernel's parameter stands for what it points to. */
-static bool is_argument(const gs_variable *variable)
+static bool is_argument(const gs_clc_variable *variable)
 {
     return variable->position && variable->declaration->is_pointer && variable->function->routine->is_kernel;
 }
 
-static gs_clc_space space_of(const gs_variable *variable)
+static gs_clc_space space_of(const gs_clc_variable *variable)
 {
     return is_argument(variable) ? gs_pointee_space(variable->declaration) : gs_space_of(variable->declaration->type);
 }
@@ -26,10 +26,10 @@ static bool has_extent(CXType type)
     return type.kind != CXType_OCLSampler && gs_clang.Type_getSizeOf(type) > 0;
 }
 
-static void list(gs_variable *variable)
+static void list(gs_clc_variable *variable)
 {
-    gs_function *function = variable->function;
-    const gs_node *declaration = variable->declaration;
+    gs_clc_function *function = variable->function;
+    const gs_clc_node *declaration = variable->declaration;
     /* Its entry is filled by a second variable in the same declaration, which could not be a static one. */
     bool is_static = gs_clang.Cursor_getStorageClass(declaration->cursor) != CX_SC_None;
     if (variable->place_in_list || is_static || !(is_argument(variable) || has_extent(declaration->type)))
@@ -38,17 +38,17 @@ static void list(gs_variable *variable)
     variable->place_in_list = function->listed.count;
 }
 
-void gs_list_measured_variables(gs_function *function)
+void gs_list_measured_variables(gs_clc_function *function)
 {
-    GS_EACH (gs_variable *, variable, function->declared)
+    GS_EACH (gs_clc_variable *, variable, function->declared)
         if ((*variable)->is_addressed && !is_argument(*variable) &&
             gs_is_measured(function->program, space_of(*variable)))
             list(*variable);
 }
 
-const char *gs_bounds_of_destination(const gs_function *function, const gs_provenance *pointer, gs_clc_space space)
+const char *gs_bounds_of_destination(const gs_clc_function *function, const gs_provenance *pointer, gs_clc_space space)
 {
-    const gs_variable *object = !pointer || pointer->minus ? NULL : pointer->plus;
+    const gs_clc_variable *object = !pointer || pointer->minus ? NULL : pointer->plus;
     if (!object || object->function != function || space_of(object) != space)
         return NULL;
     if (is_argument(object))
@@ -56,7 +56,7 @@ const char *gs_bounds_of_destination(const gs_function *function, const gs_prove
     return object->place_in_list ? GS_CLC_FORMAT("gpusan_variables[%zu]", object->place_in_list - 1) : NULL;
 }
 
-void gs_declare_argument_list(gs_text *top, gs_function *kernel, gs_node *const *bounded, size_t count)
+void gs_declare_argument_list(gs_text *top, gs_clc_function *kernel, gs_clc_node *const *bounded, size_t count)
 {
     gs_text filling = {0};
     size_t listed = 0;
@@ -83,18 +83,18 @@ void gs_declare_argument_list(gs_text *top, gs_function *kernel, gs_node *const 
 }
 
 /* Local objects lie side by side, so an overflow of one can land in the next. */
-static void list_local_neighbours(gs_function *kernel)
+static void list_local_neighbours(gs_clc_function *kernel)
 {
     size_t count = 0;
-    GS_EACH (gs_variable *, variable, kernel->declared)
+    GS_EACH (gs_clc_variable *, variable, kernel->declared)
         count += (*variable)->is_used && space_of(*variable) == GS_IN_LOCAL;
-    GS_EACH (gs_variable *, variable, kernel->declared)
+    GS_EACH (gs_clc_variable *, variable, kernel->declared)
         if (count > 1 && (*variable)->is_used && space_of(*variable) == GS_IN_LOCAL)
             list(*variable);
 }
 
 /* Attributes may follow a declarator. */
-static uint32_t end_of_declarator(const gs_function *function, const gs_node *declaration)
+static uint32_t end_of_declarator(const gs_clc_function *function, const gs_clc_node *declaration)
 {
     const char *text = function->unit->lines.text;
     uint32_t end = declaration->end;
@@ -103,7 +103,7 @@ static uint32_t end_of_declarator(const gs_function *function, const gs_node *de
     return end;
 }
 
-static void fill_entry(gs_text *top, gs_function *function, const gs_variable *variable)
+static void fill_entry(gs_text *top, gs_clc_function *function, const gs_clc_variable *variable)
 {
     size_t index = variable->place_in_list - 1;
     const char *bounds = is_argument(variable)
@@ -120,7 +120,7 @@ static void fill_entry(gs_text *top, gs_function *function, const gs_variable *v
 }
 
 /* Lists the program's constants that the function can name. Returns the new count of entries. */
-static size_t fill_constants(gs_text *top, gs_function *function, size_t count)
+static size_t fill_constants(gs_text *top, gs_clc_function *function, size_t count)
 {
     GS_EACH (CXCursor, variable, function->unit->variables) {
         CXType type = gs_clang.getCanonicalType(gs_clang.getCursorType(*variable));
@@ -133,14 +133,14 @@ static size_t fill_constants(gs_text *top, gs_function *function, size_t count)
     return count;
 }
 
-void gs_declare_variable_list(gs_text *top, gs_function *function)
+void gs_declare_variable_list(gs_text *top, gs_clc_function *function)
 {
-    gs_routine *routine = function->routine;
+    gs_clc_routine *routine = function->routine;
     if (routine->is_kernel && routine->needs & GS_CHECKS_LOCAL_MEMORY)
         list_local_neighbours(function);
     gs_text filling = {0};
     size_t count = function->listed.count;
-    GS_EACH (gs_variable *, variable, function->listed)
+    GS_EACH (gs_clc_variable *, variable, function->listed)
         fill_entry(&filling, function, *variable);
     if (routine->is_reachable && function->program->measured_spaces & 1U << GS_IN_CONSTANT)
         count = fill_constants(&filling, function, count);

@@ -21,7 +21,7 @@ typedef struct {
     gs_clc_options options;
     gs_clc_macros macros;
     gs_clc_strings folders; /* the options', then the current one */
-    gs_names scanned;
+    gs_string_map scanned;
     gs_clc_preprocessed output;
     size_t included_count;
 } preparation;
@@ -29,12 +29,12 @@ typedef struct {
 static void learn_macros(preparation *work, gs_bytes request)
 {
     gs_text text = {0};
-    gs_parcel_add_string(&text, "macros", gs_parcel_string(request, "device"));
-    gs_parcel_add_string(&text, "options", work->options.for_driver);
+    gs_message_add_string(&text, "macros", gs_message_string(request, "device"));
+    gs_message_add_string(&text, "options", work->options.for_driver);
     gs_bytes key = gs_clc_keep(&text);
     gs_cache_get(key, &text);
     const char *kept = gs_clc_keep(&text).start;
-    const char *answers = gs_parcel_string(request, "answers");
+    const char *answers = gs_message_string(request, "answers");
     gs_clc_learn_macros(&work->macros, kept);
     gs_clc_learn_macros(&work->macros, answers);
     if (!*answers)
@@ -69,7 +69,7 @@ static const char *directives(const preparation *work)
 
 static void scan_file(preparation *work, const char *path)
 {
-    gs_name *entry = gs_names_entry(&gs_clc_arena, &work->scanned, path, strlen(path));
+    gs_string_map_item *entry = gs_string_map_entry(&gs_clc_arena, &work->scanned, path, strlen(path));
     if (entry->value)
         return;
     entry->value = work;
@@ -149,21 +149,21 @@ static gs_bytes make_unit(const preparation *work, gs_bytes request)
     if (version >= 200 && !has_generic)
         version = 300;
     gs_text unit = {0};
-    gs_parcel_add_string(&unit, "text", work->output.text);
-    gs_parcel_add_string(&unit, "source", gs_parcel_string(request, "source"));
-    gs_parcel_add_string(&unit, "options", work->options.for_driver);
-    gs_parcel_add_string(&unit, "version", GS_CLC_FORMAT("%ld.%ld", version / 100, version / 10 % 10));
+    gs_message_add_string(&unit, "text", work->output.text);
+    gs_message_add_string(&unit, "source", gs_message_string(request, "source"));
+    gs_message_add_string(&unit, "options", work->options.for_driver);
+    gs_message_add_string(&unit, "version", GS_CLC_FORMAT("%ld.%ld", version / 100, version / 10 % 10));
     if (has_generic)
-        gs_parcel_add_string(&unit, "generic", NULL);
+        gs_message_add_string(&unit, "generic", NULL);
     if (!gs_clc_macro_value(&work->macros, DOUBLES) ||
         strstr(work->options.for_driver, "-cl-single-precision-constant"))
-        gs_parcel_add_string(&unit, "single", NULL);
+        gs_message_add_string(&unit, "single", NULL);
     return gs_clc_keep(&unit);
 }
 
 gs_bytes gs_clc_prepare(gs_bytes request)
 {
-    preparation work = {.options = gs_clc_split_options(gs_parcel_string(request, "options"))};
+    preparation work = {.options = gs_clc_split_options(gs_message_string(request, "options"))};
     learn_macros(&work, request);
     gs_clc_note_tested(&work.macros, VERSION, strlen(VERSION));
     gs_clc_note_tested(&work.macros, DOUBLES, strlen(DOUBLES));
@@ -181,10 +181,10 @@ gs_bytes gs_clc_prepare(gs_bytes request)
     gs_bytes unit = probe ? (gs_bytes){0} : make_unit(&work, request);
     gs_text reply = {0};
     if (probe) {
-        gs_parcel_add_string(&reply, "probe", probe);
-        gs_parcel_add_string(&reply, "options", work.options.for_driver);
+        gs_message_add_string(&reply, "probe", probe);
+        gs_message_add_string(&reply, "options", work.options.for_driver);
     } else {
-        gs_parcel_add(&reply, "unit", unit);
+        gs_message_add(&reply, "unit", unit);
     }
     return gs_clc_keep(&reply);
 }

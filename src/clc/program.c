@@ -6,18 +6,18 @@
 /* A compiler takes minutes over more checks than this. */
 enum { MAX_SITES = 20000, MAX_QUOTED_BYTES = 256 };
 
-gs_routine *gs_routine_of(const gs_program *program, CXCursor declaration)
+gs_clc_routine *gs_routine_of(const gs_clc_program *program, CXCursor declaration)
 {
     const char *key = gs_clang_string(gs_clang.getCursorUSR(declaration));
-    return gs_names_get(&program->routines, key, strlen(key));
+    return gs_string_map_get(&program->routines, key, strlen(key));
 }
 
-void gs_gather_needs(gs_program *program)
+void gs_gather_needs(gs_clc_program *program)
 {
     for (bool has_grown = true; has_grown;) {
         has_grown = false;
         for (size_t i = 0; i < program->routines.capacity; i++) {
-            gs_routine *caller = program->routines.entries[i].value;
+            gs_clc_routine *caller = program->routines.entries[i].value;
             for (size_t j = 0; caller && j < caller->callees.count; j++) {
                 has_grown |= (caller->callees.items[j]->needs & ~caller->needs) != 0;
                 caller->needs |= caller->callees.items[j]->needs;
@@ -26,23 +26,23 @@ void gs_gather_needs(gs_program *program)
     }
 }
 
-uint64_t gs_private_bytes(gs_routine *routine)
+uint64_t gs_private_bytes(gs_clc_routine *routine)
 {
     if (!routine->has_callees_bytes) {
         routine->has_callees_bytes = true;
-        GS_EACH (gs_routine *, callee, routine->callees)
+        GS_EACH (gs_clc_routine *, callee, routine->callees)
             routine->private_bytes += gs_private_bytes(*callee);
     }
     return routine->private_bytes;
 }
 
 /* gpusan quotes from files by itself, but has no other way to the text that the program passed. */
-static void quote(gs_text *entry, gs_unit *unit, gs_clc_place place)
+static void quote(gs_text *entry, gs_clc_unit *unit, gs_clc_place place)
 {
     if (strcmp(place.file, GS_CLC_SOURCE_NAME) != 0 || unit->is_renumbered)
         return;
     if (!unit->source_lines.count)
-        for (const char *line = gs_parcel_string(unit->prepared, "source"); line;) {
+        for (const char *line = gs_message_string(unit->prepared, "source"); line;) {
             *GS_CLC_PUSH(unit->source_lines) = line;
             line = strchr(line, '\n');
             line = line ? line + 1 : NULL;
@@ -52,13 +52,13 @@ static void quote(gs_text *entry, gs_unit *unit, gs_clc_place place)
     const char *line = unit->source_lines.items[place.line - 1];
     size_t length = strnlen(line, MAX_QUOTED_BYTES);
     const char *end = memchr(line, '\n', length);
-    gs_parcel_add(entry, "text", (gs_bytes){line, end ? (size_t)(end - line) : length});
+    gs_message_add(entry, "text", (gs_bytes){line, end ? (size_t)(end - line) : length});
 }
 
 /* Returns the index of the entry, which is added unless the manifest has one with that key. */
-static uint32_t intern(gs_names *known, uint32_t *count, const char *key, bool *is_new)
+static uint32_t intern(gs_string_map *known, uint32_t *count, const char *key, bool *is_new)
 {
-    gs_name *entry = gs_names_entry(&gs_clc_arena, known, key, strlen(key));
+    gs_string_map_item *entry = gs_string_map_entry(&gs_clc_arena, known, key, strlen(key));
     *is_new = !entry->value;
     if (*is_new)
         entry->value = (void *)(uintptr_t)++ * count;
@@ -66,9 +66,9 @@ static uint32_t intern(gs_names *known, uint32_t *count, const char *key, bool *
 }
 
 /* Several kernels may call one function, and a suppression may be for only some of them. */
-static const char *suppression_mark(const gs_function *function, gs_clc_place place, gs_access access)
+static const char *suppression_mark(const gs_clc_function *function, gs_clc_place place, gs_access access)
 {
-    const gs_program *program = function->program;
+    const gs_clc_program *program = function->program;
     gs_source_frame frame = {.function = function->name, .file = place.file, .line = place.line};
     gs_text test = {0};
     size_t covered = 0;
@@ -83,9 +83,9 @@ static const char *suppression_mark(const gs_function *function, gs_clc_place pl
                          GS_CLC_SUPPRESSED);
 }
 
-const char *gs_site_arguments(gs_function *function, const gs_node *node, gs_access access)
+const char *gs_site_arguments(gs_clc_function *function, const gs_clc_node *node, gs_access access)
 {
-    gs_program *program = function->program;
+    gs_clc_program *program = function->program;
     if (++program->site_count > MAX_SITES)
         gs_clc_refuse(NULL, "its program has more than %d accesses to check", MAX_SITES);
     gs_clc_place place = gs_clc_place_at(&function->unit->lines, node->start);
@@ -94,22 +94,22 @@ const char *gs_site_arguments(gs_function *function, const gs_node *node, gs_acc
                             GS_CLC_FORMAT("%p %u %s", (void *)function, place.line, place.file), &is_new);
     if (is_new) {
         gs_text entry = {0};
-        gs_parcel_add_string(&entry, "function", function->name);
-        gs_parcel_add_string(&entry, "file", place.file);
-        gs_parcel_add_string(&entry, "line", GS_CLC_FORMAT("%u", place.line));
+        gs_message_add_string(&entry, "function", function->name);
+        gs_message_add_string(&entry, "file", place.file);
+        gs_message_add_string(&entry, "line", GS_CLC_FORMAT("%u", place.line));
         quote(&entry, function->unit, place);
-        gs_parcel_add(&program->manifest, "place", gs_clc_keep(&entry));
+        gs_message_add(&program->manifest, "place", gs_clc_keep(&entry));
     }
     return GS_CLC_FORMAT("%uu%s, gpusan_here", index << GS_CLC_ACCESS_BITS | access,
                          suppression_mark(function, place, access));
 }
 
-uint32_t gs_variable_index(gs_program *program, const char *name)
+uint32_t gs_variable_index(gs_clc_program *program, const char *name)
 {
     bool is_new = false;
     uint32_t index = intern(&program->variables, &program->variable_count, name, &is_new);
     if (is_new)
-        gs_parcel_add_string(&program->manifest, "variable", name);
+        gs_message_add_string(&program->manifest, "variable", name);
     return index;
 }
 
@@ -123,12 +123,12 @@ gs_space gs_reported_space(gs_clc_space space)
     return spaces[space];
 }
 
-const char *gs_text_of(const gs_function *function, const gs_node *node)
+const char *gs_text_of(const gs_clc_function *function, const gs_clc_node *node)
 {
     return gs_clc_copy(function->unit->lines.text + node->start, node->end - node->start);
 }
 
-const char *gs_name_of_callee(const gs_function *function, const gs_node *call)
+const char *gs_name_of_callee(const gs_clc_function *function, const gs_clc_node *call)
 {
     return gs_text_of(function, gs_bare(gs_first(call)));
 }

@@ -20,44 +20,45 @@ enum {
 
 /* What addresses a value is made of: see provenance.h. */
 typedef struct gs_provenance {
-    struct gs_variable *plus, *minus; /* it is one's address less the other's, and a plain number; each may be NULL */
-    bool is_set;                      /* false until a value is known to get here */
-    bool is_null;                     /* a null pointer */
-    bool is_mixed;                    /* it is made of addresses in some other way */
-    bool has_unknown;                 /* one of which is in an object that gpusan does not know */
-    bool is_moved;                    /* a distance has been added to an address */
+    struct gs_clc_variable *plus,
+        *minus;       /* it is one's address less the other's, and a plain number; each may be NULL */
+    bool is_set;      /* false until a value is known to get here */
+    bool is_null;     /* a null pointer */
+    bool is_mixed;    /* it is made of addresses in some other way */
+    bool has_unknown; /* one of which is in an object that gpusan does not know */
+    bool is_moved;    /* a distance has been added to an address */
 } gs_provenance;
 
 typedef struct {
-    const struct gs_function *caller;
-    const gs_node *node;
-} gs_call;
+    const struct gs_clc_function *caller;
+    const gs_clc_node *node;
+} gs_clc_call;
 
 /* A function that the program defines. Every unit's declarations of it share this. */
-typedef struct gs_routine {
+typedef struct gs_clc_routine {
     bool is_kernel, is_reachable;
     bool is_defined_twice; /* as an inline function may be */
-    struct gs_function *definition;
+    struct gs_clc_function *definition;
     unsigned needs;
     gs_provenance result;
     bool has_effects; /* these two are for scheduling.c */
     unsigned effects;
     uint64_t private_bytes; /* that checks keep in memory */
     bool has_callees_bytes; /* among those */
-    GS_VECTOR(struct gs_routine *) callees;
-    GS_VECTOR(gs_call) calls; /* of it */
-} gs_routine;
+    GS_VECTOR(struct gs_clc_routine *) callees;
+    GS_VECTOR(gs_clc_call) calls; /* of it */
+} gs_clc_routine;
 
 typedef struct {
-    gs_names routines; /* by clang's USR */
+    gs_string_map routines; /* by clang's USR */
     gs_text manifest;
-    gs_names places, variables;
+    gs_string_map places, variables;
     uint32_t place_count, variable_count, site_count;
     gs_clc_strings kernel_names; /* in the manifest's order */
     gs_suppressions suppressions;
     bool turns_pointers_into_numbers;
     unsigned measured_spaces; /* a bit for each gs_clc_space in which an address becomes a number that is kept */
-} gs_program;
+} gs_clc_program;
 
 typedef struct {
     gs_bytes prepared;
@@ -67,32 +68,32 @@ typedef struct {
     gs_edits edits;
     GS_VECTOR(CXCursor) variables; /* outside functions */
     size_t most_entries;           /* in the gs_clc_launch of one of its kernels */
-} gs_unit;
+} gs_clc_unit;
 
 /* One declaration or definition. */
-typedef struct gs_function {
-    gs_program *program;
-    gs_unit *unit;
+typedef struct gs_clc_function {
+    gs_clc_program *program;
+    gs_clc_unit *unit;
     const char *name;
-    gs_node *node, *body;
-    gs_routine *routine;                              /* NULL if no unit defines it */
-    gs_names variables;                               /* see survey.h */
-    GS_VECTOR(struct gs_variable *) declared, listed; /* all variables, and those of object_lists.h */
-    uint32_t shadow_count;                            /* gpusan_b0 and so on; the parameters' come first */
-} gs_function;
+    gs_clc_node *node, *body;
+    gs_clc_routine *routine;                              /* NULL if no unit defines it */
+    gs_string_map variables;                              /* see survey.h */
+    GS_VECTOR(struct gs_clc_variable *) declared, listed; /* all variables, and those of object_lists.h */
+    uint32_t shadow_count;                                /* gpusan_b0 and so on; the parameters' come first */
+} gs_clc_function;
 
 /* Returns NULL for a function that the program does not define. */
-gs_routine *gs_routine_of(const gs_program *program, CXCursor declaration);
+gs_clc_routine *gs_routine_of(const gs_clc_program *program, CXCursor declaration);
 /* Passes each routine's needs on to its callers. */
-void gs_gather_needs(gs_program *program);
+void gs_gather_needs(gs_clc_program *program);
 /* With every call inlined. */
-uint64_t gs_private_bytes(gs_routine *routine);
+uint64_t gs_private_bytes(gs_clc_routine *routine);
 
 /* The last two arguments of every check: the site, which this adds to the manifest, and the state. */
-const char *gs_site_arguments(gs_function *function, const gs_node *node, gs_access access);
-uint32_t gs_variable_index(gs_program *program, const char *name);
+const char *gs_site_arguments(gs_clc_function *function, const gs_clc_node *node, gs_access access);
+uint32_t gs_variable_index(gs_clc_program *program, const char *name);
 
 gs_space gs_reported_space(gs_clc_space space);
-const char *gs_text_of(const gs_function *function, const gs_node *node);
-const char *gs_name_of_callee(const gs_function *function, const gs_node *call);
+const char *gs_text_of(const gs_clc_function *function, const gs_clc_node *node);
+const char *gs_name_of_callee(const gs_clc_function *function, const gs_clc_node *call);
 #endif

@@ -8,7 +8,7 @@
 enum { MAX_ALIGNMENT = 1 << 16 };
 
 typedef struct {
-    gs_function *function;
+    gs_clc_function *function;
     gs_provenance stored_anywhere; /* through a pointer whose object is not known */
     gs_provenance stored_at_all;
     bool has_changed;
@@ -53,7 +53,7 @@ static gs_provenance either(gs_provenance a, gs_provenance b)
 
 static gs_provenance negate(gs_provenance value)
 {
-    gs_variable *plus = value.plus;
+    gs_clc_variable *plus = value.plus;
     value.plus = value.minus;
     value.minus = plus;
     return value;
@@ -83,7 +83,7 @@ static void assign(tracing *work, gs_provenance *cell, gs_provenance value)
     *cell = value;
 }
 
-static bool is_pointer_argument(const gs_variable *variable)
+static bool is_pointer_argument(const gs_clc_variable *variable)
 {
     return variable->position && variable->function->routine->is_kernel && variable->declaration->is_pointer;
 }
@@ -119,20 +119,20 @@ static void store(tracing *work, gs_provenance address, gs_clc_space space, gs_p
     assign(work, &work->stored_at_all, value);
 }
 
-static gs_provenance address_of_variable(gs_variable *variable)
+static gs_provenance address_of_variable(gs_clc_variable *variable)
 {
     return variable && !variable->declaration->is_pointer ? (gs_provenance){.plus = variable, .is_set = true} : mixed;
 }
 
 /* Whether only its name reaches it, so that it holds nothing but what is assigned to that. */
-static bool is_scalar(const gs_variable *variable)
+static bool is_scalar(const gs_clc_variable *variable)
 {
-    const gs_node *declaration = variable->declaration;
+    const gs_clc_node *declaration = variable->declaration;
     return !variable->may_change_unseen && !declaration->is_array && declaration->type.kind != CXType_Record &&
            declaration->type.kind != CXType_ExtVector;
 }
 
-static void assign_variable(tracing *work, gs_variable *variable, gs_provenance value)
+static void assign_variable(tracing *work, gs_clc_variable *variable, gs_provenance value)
 {
     if (is_scalar(variable))
         assign(work, &variable->value, value);
@@ -150,9 +150,9 @@ static gs_provenance mark(const gs_provenance **moved, gs_provenance pointer)
     return pointer;
 }
 
-static gs_provenance evaluate(tracing *work, gs_node *node);
+static gs_provenance evaluate(tracing *work, gs_clc_node *node);
 
-static gs_provenance address_of(tracing *work, gs_node *lvalue)
+static gs_provenance address_of(tracing *work, gs_clc_node *lvalue)
 {
     if (lvalue->kind == GS_NODE_NAME)
         return address_of_variable(gs_variable_of(work->function, lvalue));
@@ -167,7 +167,7 @@ static gs_provenance address_of(tracing *work, gs_node *lvalue)
                 lvalue->kind == GS_NODE_SUBSCRIPT ? add(address, evaluate(work, gs_index(lvalue))) : address);
 }
 
-static gs_provenance take_address(tracing *work, gs_node *lvalue)
+static gs_provenance take_address(tracing *work, gs_clc_node *lvalue)
 {
     gs_provenance address = address_of(work, lvalue);
     if (address.plus)
@@ -176,9 +176,9 @@ static gs_provenance take_address(tracing *work, gs_node *lvalue)
 }
 
 /* A pointer that is read from memory has lost its object. */
-static gs_provenance evaluate_lvalue(tracing *work, gs_node *lvalue)
+static gs_provenance evaluate_lvalue(tracing *work, gs_clc_node *lvalue)
 {
-    const gs_variable *variable = gs_variable_of(work->function, lvalue);
+    const gs_clc_variable *variable = gs_variable_of(work->function, lvalue);
     if (variable && is_scalar(variable))
         return variable->value;
     if (lvalue->kind == GS_NODE_NAME && !variable)
@@ -187,9 +187,9 @@ static gs_provenance evaluate_lvalue(tracing *work, gs_node *lvalue)
     return lvalue->is_pointer ? unknown : load(work, address, gs_space_of(lvalue->type));
 }
 
-static gs_provenance write_lvalue(tracing *work, gs_node *lvalue, gs_provenance value)
+static gs_provenance write_lvalue(tracing *work, gs_clc_node *lvalue, gs_provenance value)
 {
-    gs_variable *variable = gs_variable_of(work->function, lvalue);
+    gs_clc_variable *variable = gs_variable_of(work->function, lvalue);
     if (variable)
         assign_variable(work, variable, value);
     else
@@ -197,16 +197,16 @@ static gs_provenance write_lvalue(tracing *work, gs_node *lvalue, gs_provenance 
     return value;
 }
 
-static gs_provenance measure(const tracing *work, const gs_node *pointer, gs_provenance number)
+static gs_provenance measure(const tracing *work, const gs_clc_node *pointer, gs_provenance number)
 {
     if (has_address(number))
         work->function->program->measured_spaces |= 1U << gs_pointee_space(pointer);
     return number;
 }
 
-static gs_provenance evaluate_conversion(tracing *work, gs_node *node)
+static gs_provenance evaluate_conversion(tracing *work, gs_clc_node *node)
 {
-    gs_node *operand = gs_last(node);
+    gs_clc_node *operand = gs_last(node);
     if (operand->is_array)
         return take_address(work, operand);
     gs_provenance value = evaluate(work, operand);
@@ -217,7 +217,7 @@ static gs_provenance evaluate_conversion(tracing *work, gs_node *node)
     return node->is_pointer && !operand->is_pointer && value.is_set && !has_address(value) ? unknown : value;
 }
 
-static gs_provenance combine(const gs_node *node, gs_provenance left, gs_provenance right)
+static gs_provenance combine(const gs_clc_node *node, gs_provenance left, gs_provenance right)
 {
     char sign = node->sign[0];
     long long constant = 0;
@@ -234,7 +234,7 @@ static gs_provenance combine(const gs_node *node, gs_provenance left, gs_provena
     return sign == '&' && constant < 0 && constant > -MAX_ALIGNMENT ? left : blend(left, right);
 }
 
-static gs_provenance evaluate_operator(tracing *work, gs_node *node)
+static gs_provenance evaluate_operator(tracing *work, gs_clc_node *node)
 {
     if (node->kind == GS_NODE_ADDRESS)
         return take_address(work, gs_first(node));
@@ -254,18 +254,18 @@ static gs_provenance evaluate_operator(tracing *work, gs_node *node)
 }
 
 /* It may return any of its numbers or what its pointers point to, and may store those there. */
-static gs_provenance evaluate_builtin(tracing *work, gs_node *call, const gs_provenance *arguments)
+static gs_provenance evaluate_builtin(tracing *work, gs_clc_node *call, const gs_provenance *arguments)
 {
     const char *name = gs_name_of_callee(work->function, call);
     size_t last = call->children.count - 1;
     if (gs_clc_starts(name, "as_") && last == 1 && gs_last(call)->is_pointer)
         return measure(work, gs_last(call), arguments[1]);
-    gs_transfer transfer;
+    gs_clc_transfer transfer;
     if (gs_measure_transfer(call, name, &transfer))
         mark(&call->moved_value, add(arguments[last], blend(arguments[last - 1], plain)));
     gs_provenance result = plain;
     for (size_t i = 1; i <= last; i++) {
-        const gs_node *argument = call->children.items[i];
+        const gs_clc_node *argument = call->children.items[i];
         result =
             blend(result, argument->is_pointer ? load(work, arguments[i], gs_pointee_space(argument)) : arguments[i]);
     }
@@ -277,32 +277,32 @@ static gs_provenance evaluate_builtin(tracing *work, gs_node *call, const gs_pro
     return call->is_pointer ? unknown : result;
 }
 
-static gs_provenance evaluate_call(tracing *work, gs_node *call)
+static gs_provenance evaluate_call(tracing *work, gs_clc_node *call)
 {
     gs_provenance *arguments = GS_NEW(&gs_clc_arena, gs_provenance, call->children.count);
     for (size_t i = 1; i < call->children.count; i++)
         arguments[i] = evaluate(work, call->children.items[i]);
-    const gs_routine *callee = gs_routine_of(work->function->program, gs_clang.getCursorReferenced(call->cursor));
+    const gs_clc_routine *callee = gs_routine_of(work->function->program, gs_clang.getCursorReferenced(call->cursor));
     if (!callee)
         return evaluate_builtin(work, call, arguments);
-    GS_EACH (gs_variable *, variable, callee->definition->declared)
+    GS_EACH (gs_clc_variable *, variable, callee->definition->declared)
         if ((*variable)->position && (*variable)->position < call->children.count)
             assign_variable(work, *variable, arguments[(*variable)->position]);
     return callee->result;
 }
 
 /* Statements, lists and literals. A block has the value of its last statement. */
-static gs_provenance evaluate_other(tracing *work, gs_node *node)
+static gs_provenance evaluate_other(tracing *work, gs_clc_node *node)
 {
     gs_provenance result = plain;
-    GS_EACH (gs_node *, child, node->children) {
+    GS_EACH (gs_clc_node *, child, node->children) {
         gs_provenance value = evaluate(work, *child);
         result = node->kind == GS_NODE_BLOCK ? value : (*child)->is_pointer ? result : blend(result, value);
     }
     return node->is_pointer ? unknown : result;
 }
 
-static gs_provenance evaluate_value(tracing *work, gs_node *node)
+static gs_provenance evaluate_value(tracing *work, gs_clc_node *node)
 {
     bool may_be_null = node->is_pointer && (!node->children.count || !gs_last(node)->is_pointer);
     if (may_be_null && gs_origin_of_pointer(node, work->function->unit->lines.text).kind == GS_FROM_NULL)
@@ -326,10 +326,10 @@ static gs_provenance evaluate_value(tracing *work, gs_node *node)
     }
 }
 
-static gs_provenance evaluate(tracing *work, gs_node *node)
+static gs_provenance evaluate(tracing *work, gs_clc_node *node)
 {
     if (node->kind == GS_NODE_DECLARATION) {
-        gs_node *value = gs_initialiser(node);
+        gs_clc_node *value = gs_initialiser(node);
         while (value && node->is_pointer && value->kind == GS_NODE_LIST)
             value = gs_first(value);
         if (value)
@@ -343,10 +343,10 @@ static gs_provenance evaluate(tracing *work, gs_node *node)
     return node->is_pointer ? mark(&node->moved_value, value) : value;
 }
 
-static void trace_function(tracing *work, gs_function *function)
+static void trace_function(tracing *work, gs_clc_function *function)
 {
     work->function = function;
-    GS_EACH (gs_variable *, variable, function->declared)
+    GS_EACH (gs_clc_variable *, variable, function->declared)
         if ((*variable)->position && function->routine->is_kernel)
             assign_variable(work, *variable,
                             is_pointer_argument(*variable) ? (gs_provenance){.plus = *variable, .is_set = true}
@@ -354,7 +354,7 @@ static void trace_function(tracing *work, gs_function *function)
     evaluate(work, function->body);
 }
 
-void gs_trace_provenance(gs_program *program, gs_function **functions, size_t count)
+void gs_trace_provenance(gs_clc_program *program, gs_clc_function **functions, size_t count)
 {
     tracing work = {.has_changed = program->turns_pointers_into_numbers};
     while (work.has_changed) {

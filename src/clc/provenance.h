@@ -10,10 +10,10 @@
 /* Once all functions are surveyed. Sets `moved_value` in each pointer that may have been moved, and `moved_address`
  * in each lvalue that is reached through one. A call of vload or vstore has the former for the place that it accesses.
  */
-void gs_trace_provenance(gs_program *program, gs_function **functions, size_t count);
+void gs_trace_provenance(gs_clc_program *program, gs_clc_function **functions, size_t count);
 
 /* Whether the program can know where the objects of that space lie. */
-static inline bool gs_is_measured(const gs_program *program, gs_clc_space space)
+static inline bool gs_is_measured(const gs_clc_program *program, gs_clc_space space)
 {
     return program->measured_spaces & (1U << space | 1U << GS_IN_GENERIC);
 }

@@ -5,5 +5,5 @@
 #include "clc/program.h"
 
 /* Returns the steps, or nothing if the kernel has an access that no launch could prove safe. */
-gs_bytes gs_write_proof(const gs_function *kernel);
+gs_bytes gs_write_proof(const gs_clc_function *kernel);
 #endif

@@ -11,27 +11,27 @@
 extern const char gs_clc_prelude[];
 
 typedef struct {
-    gs_program program;
-    GS_VECTOR(gs_unit *) units;
-    GS_VECTOR(gs_function *) functions;
+    gs_clc_program program;
+    GS_VECTOR(gs_clc_unit *) units;
+    GS_VECTOR(gs_clc_function *) functions;
 } rewriting;
 
-static void add_function(rewriting *work, gs_unit *unit, CXCursor cursor)
+static void add_function(rewriting *work, gs_clc_unit *unit, CXCursor cursor)
 {
-    gs_function *function = GS_NEW(&gs_clc_arena, gs_function, 1);
-    *function = (gs_function){.program = &work->program,
-                              .unit = unit,
-                              .name = gs_clang_string(gs_clang.getCursorSpelling(cursor)),
-                              .node = gs_clc_make_tree(cursor, unit->lines.text)};
+    gs_clc_function *function = GS_NEW(&gs_clc_arena, gs_clc_function, 1);
+    *function = (gs_clc_function){.program = &work->program,
+                                  .unit = unit,
+                                  .name = gs_clang_string(gs_clang.getCursorSpelling(cursor)),
+                                  .node = gs_clc_make_tree(cursor, unit->lines.text)};
     *GS_CLC_PUSH(work->functions) = function;
     if (!function->node->children.count || gs_last(function->node)->kind != GS_NODE_BLOCK)
         return;
     function->body = gs_last(function->node);
     const char *key = gs_clang_string(gs_clang.getCursorUSR(cursor));
-    gs_routine *routine = GS_NEW(&gs_clc_arena, gs_routine, 1);
+    gs_clc_routine *routine = GS_NEW(&gs_clc_arena, gs_clc_routine, 1);
     routine->is_kernel = gs_is_kernel(cursor, unit->lines.text);
     routine->definition = function;
-    gs_name *entry = gs_names_entry(&gs_clc_arena, &work->program.routines, key, strlen(key));
+    gs_string_map_item *entry = gs_string_map_entry(&gs_clc_arena, &work->program.routines, key, strlen(key));
     routine->is_defined_twice = entry->value != NULL;
     entry->value = routine;
 }
@@ -43,7 +43,7 @@ static enum CXChildVisitResult add_declaration(CXCursor cursor, CXCursor parent,
     enum CXCursorKind kind = gs_clang.getCursorKind(cursor);
     if (!gs_clang.Location_isFromMainFile(gs_clang.getCursorLocation(cursor)))
         return CXChildVisit_Continue;
-    gs_unit *unit = work->units.items[work->units.count - 1];
+    gs_clc_unit *unit = work->units.items[work->units.count - 1];
     if (kind == CXCursor_VarDecl) {
         gs_require_no_lasting_state(cursor);
         *GS_CLC_PUSH(unit->variables) = cursor;
@@ -55,11 +55,11 @@ static enum CXChildVisitResult add_declaration(CXCursor cursor, CXCursor parent,
 
 static void add_unit(rewriting *work, gs_bytes prepared)
 {
-    gs_unit *unit = GS_NEW(&gs_clc_arena, gs_unit, 1);
+    gs_clc_unit *unit = GS_NEW(&gs_clc_arena, gs_clc_unit, 1);
     unit->prepared = prepared;
-    const char *source = gs_parcel_string(prepared, "source");
+    const char *source = gs_message_string(prepared, "source");
     unit->is_renumbered = strstr(source, "#line") || strstr(source, "# line");
-    unit->lines = gs_clc_read_lines(gs_parcel_string(prepared, "text"));
+    unit->lines = gs_clc_read_lines(gs_message_string(prepared, "text"));
     *GS_CLC_PUSH(work->units) = unit;
     if (strstr(unit->lines.text, "gpusan_"))
         gs_clc_refuse(NULL, "its program has a name that starts with gpusan_");
@@ -68,14 +68,14 @@ static void add_unit(rewriting *work, gs_bytes prepared)
     gs_clang.visitChildren(whole, add_declaration, work);
 }
 
-static gs_bytes write_source(gs_unit *unit)
+static gs_bytes write_source(gs_clc_unit *unit)
 {
     gs_text source = {0};
 #define DEFINE(name, value) gs_text_printf(&source, "#define GPUSAN_%s %d\n", #name, value);
     GS_CLC_CONSTANTS(DEFINE)
-    bool has_static = strcmp(gs_parcel_string(unit->prepared, "version"), "1.2") >= 0;
+    bool has_static = strcmp(gs_message_string(unit->prepared, "version"), "1.2") >= 0;
     gs_text_printf(&source, "#define GPUSAN_LINKAGE %s\n", has_static ? "static" : "");
-    if (gs_parcel_get(unit->prepared, "generic").start)
+    if (gs_message_get(unit->prepared, "generic").start)
         gs_text_puts(&source, "#define GPUSAN_GENERIC\n");
     gs_text_puts(&source, gs_clc_prelude);
     for (size_t count = 1; count <= unit->most_entries; count++)
@@ -90,20 +90,20 @@ gs_bytes gs_clc_rewrite(gs_bytes recipe, gs_bytes rules)
     rewriting work = {0};
     if (!gs_suppressions_read_rules(&work.program.suppressions, rules))
         gs_clc_refuse(NULL, "the rewriter could not read the suppressions");
-    for (gs_bytes prepared; gs_parcel_next(&recipe, "unit", &prepared);)
+    for (gs_bytes prepared; gs_message_next(&recipe, "unit", &prepared);)
         add_unit(&work, prepared);
-    GS_EACH (gs_function *, function, work.functions) {
+    GS_EACH (gs_clc_function *, function, work.functions) {
         (*function)->routine = gs_routine_of(&work.program, (*function)->node->cursor);
         if ((*function)->body)
             gs_survey(*function);
     }
-    GS_EACH (gs_function *, function, work.functions)
+    GS_EACH (gs_clc_function *, function, work.functions)
         if ((*function)->body && (*function)->routine->is_kernel) {
             gs_mark_reachable((*function)->routine);
             *GS_CLC_PUSH(work.program.kernel_names) = (*function)->name;
         }
     gs_trace_provenance(&work.program, work.functions.items, work.functions.count);
-    GS_EACH (gs_function *, function, work.functions) {
+    GS_EACH (gs_clc_function *, function, work.functions) {
         if (!(*function)->body)
             continue;
         gs_note_scheduling_needs(*function);
@@ -111,21 +111,21 @@ gs_bytes gs_clc_rewrite(gs_bytes recipe, gs_bytes rules)
         gs_rewrite_body(*function);
     }
     gs_gather_needs(&work.program);
-    GS_EACH (gs_function *, function, work.functions)
+    GS_EACH (gs_clc_function *, function, work.functions)
         if ((*function)->routine)
             gs_rewrite_head(*function);
 
     gs_text reply = {0};
-    gs_parcel_add(&reply, "manifest", gs_clc_keep(&work.program.manifest));
-    GS_EACH (gs_unit *, unit, work.units) {
+    gs_message_add(&reply, "manifest", gs_clc_keep(&work.program.manifest));
+    GS_EACH (gs_clc_unit *, unit, work.units) {
         gs_text part = {0};
         gs_bytes source = write_source(*unit);
         /* A driver may print on the program's standard error when a build fails. */
         gs_clc_lines lines = gs_clc_read_lines(source.start);
         gs_clang_parse((*unit)->prepared, &lines, "/gpusan/checked.cl", "the checked form of its program");
-        gs_parcel_add(&part, "source", source);
-        gs_parcel_add_string(&part, "options", gs_parcel_string((*unit)->prepared, "options"));
-        gs_parcel_add(&reply, "part", gs_clc_keep(&part));
+        gs_message_add(&part, "source", source);
+        gs_message_add_string(&part, "options", gs_message_string((*unit)->prepared, "options"));
+        gs_message_add(&reply, "part", gs_clc_keep(&part));
     }
     return gs_clc_keep(&reply);
 }

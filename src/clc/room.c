@@ -7,11 +7,11 @@
 /* Room is how many bytes of its object surely lie at and after a place. */
 enum { NONE = -1 };
 
-static long long room_at_pointer(const gs_function *function, const gs_node *pointer);
+static long long room_at_pointer(const gs_clc_function *function, const gs_clc_node *pointer);
 
-long long gs_member_offset(const gs_node *member)
+long long gs_member_offset(const gs_clc_node *member)
 {
-    const gs_node *whole = gs_first(member);
+    const gs_clc_node *whole = gs_first(member);
     long long bits = gs_clang.Type_getOffsetOf(whole->is_pointer ? gs_pointee(whole) : whole->type,
                                                gs_clang_string(gs_clang.getCursorSpelling(member->cursor)));
     return bits < 0 ? NONE : bits / CHAR_BIT;
@@ -24,9 +24,9 @@ static long long less(long long room, long long count, long long item_bytes)
                : room - count * item_bytes;
 }
 
-static long long room_after_index(const gs_function *function, const gs_node *sum)
+static long long room_after_index(const gs_clc_function *function, const gs_clc_node *sum)
 {
-    const gs_node *pointer = gs_subscripted(sum);
+    const gs_clc_node *pointer = gs_subscripted(sum);
     long long room = room_at_pointer(function, pointer);
     long long index = NONE;
     if (room < 0 || !gs_evaluate(gs_index(sum)->cursor, &index))
@@ -34,7 +34,7 @@ static long long room_after_index(const gs_function *function, const gs_node *su
     return less(room, index, gs_clang.Type_getSizeOf(gs_pointee(pointer)));
 }
 
-static long long room_at_lvalue(const gs_function *function, const gs_node *lvalue)
+static long long room_at_lvalue(const gs_clc_function *function, const gs_clc_node *lvalue)
 {
     if (lvalue->kind == GS_NODE_PARENTHESES)
         return room_at_lvalue(function, gs_first(lvalue));
@@ -44,15 +44,15 @@ static long long room_at_lvalue(const gs_function *function, const gs_node *lval
         return room_after_index(function, lvalue);
     if (lvalue->kind != GS_NODE_MEMBER)
         return lvalue->is_pointer ? (long long)sizeof(uint64_t) : gs_clang.Type_getSizeOf(lvalue->type);
-    const gs_node *whole = gs_first(lvalue);
+    const gs_clc_node *whole = gs_first(lvalue);
     long long room = (whole->is_pointer ? room_at_pointer : room_at_lvalue)(function, whole);
     return room < 0 ? NONE : less(room, 1, gs_member_offset(lvalue));
 }
 
-static long long least_room_passed(const gs_routine *routine, size_t position)
+static long long least_room_passed(const gs_clc_routine *routine, size_t position)
 {
     long long least = routine->is_kernel ? NONE : LLONG_MAX;
-    GS_EACH (gs_call, call, routine->calls) {
+    GS_EACH (gs_clc_call, call, routine->calls) {
         if (least < 0 || !call->caller->routine->is_reachable)
             continue;
         long long room = position < call->node->children.count
@@ -63,7 +63,7 @@ static long long least_room_passed(const gs_routine *routine, size_t position)
     return least;
 }
 
-static long long room_in_variable(const gs_function *function, gs_variable *variable)
+static long long room_in_variable(const gs_clc_function *function, gs_clc_variable *variable)
 {
     if (!variable || variable->changes)
         return NONE;
@@ -78,7 +78,7 @@ static long long room_in_variable(const gs_function *function, gs_variable *vari
     return variable->room_bytes;
 }
 
-static long long room_at_pointer(const gs_function *function, const gs_node *pointer)
+static long long room_at_pointer(const gs_clc_function *function, const gs_clc_node *pointer)
 {
     if (!pointer->is_pointer)
         return NONE;
@@ -98,7 +98,7 @@ static long long room_at_pointer(const gs_function *function, const gs_node *poi
     }
 }
 
-bool gs_is_surely_inside(const gs_function *function, const gs_node *lvalue)
+bool gs_is_surely_inside(const gs_clc_function *function, const gs_clc_node *lvalue)
 {
     long long bytes = gs_clang.Type_getSizeOf(lvalue->type);
     return lvalue->kind == GS_NODE_NAME || (bytes >= 0 && room_at_lvalue(function, lvalue) >= bytes);

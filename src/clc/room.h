@@ -4,8 +4,8 @@
 #define GS_CLC_ROOM_H
 #include "clc/program.h"
 
-bool gs_is_surely_inside(const gs_function *function, const gs_node *lvalue);
+bool gs_is_surely_inside(const gs_clc_function *function, const gs_clc_node *lvalue);
 
 /* The offset of a member in the struct or union that it is named in, or a negative number. */
-long long gs_member_offset(const gs_node *member);
+long long gs_member_offset(const gs_clc_node *member);
 #endif

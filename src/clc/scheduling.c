@@ -14,14 +14,14 @@ static bool is_about_groups(const char *name)
     return false;
 }
 
-static bool is_constant(const gs_node *node, long long *value)
+static bool is_constant(const gs_clc_node *node, long long *value)
 {
     return gs_evaluate(node->cursor, value);
 }
 
 /* An atomic that changes its word each time, as a work queue's does, gets on by itself. So does a compare-and-swap that
  * tries again with the value that it found. */
-static unsigned effects_of_atomic(const gs_node *call, const char *name)
+static unsigned effects_of_atomic(const gs_clc_node *call, const char *name)
 {
     long long operand = 0;
     size_t count = call->children.count;
@@ -35,25 +35,25 @@ static unsigned effects_of_atomic(const gs_node *call, const char *name)
     return count > 2 && (!adds || (is_constant(call->children.items[2], &operand) && !operand)) ? READS_FLAG : 0;
 }
 
-static bool is_discarded(const gs_node *node)
+static bool is_discarded(const gs_clc_node *node)
 {
-    const gs_node *user = gs_user_of(node);
+    const gs_clc_node *user = gs_user_of(node);
     return user->kind == GS_NODE_BLOCK || (node == gs_last(user) && user->children.count > 1 &&
                                            gs_clang.isStatement(gs_clang.getCursorKind(user->cursor)) &&
                                            gs_clang.getCursorKind(user->cursor) != CXCursor_DoStmt);
 }
 
-static bool reads_volatile(const gs_node *conversion)
+static bool reads_volatile(const gs_clc_node *conversion)
 {
-    const gs_node *lvalue = gs_first(conversion);
+    const gs_clc_node *lvalue = gs_first(conversion);
     if (lvalue->is_array || !gs_clang.isVolatileQualifiedType(lvalue->type))
         return false;
     return gs_space_of(lvalue->type) == GS_IN_GLOBAL || gs_space_of(lvalue->type) == GS_IN_GENERIC;
 }
 
-static unsigned effects_of(gs_function *function, const gs_node *node);
+static unsigned effects_of(gs_clc_function *function, const gs_clc_node *node);
 
-static unsigned effects_of_routine(gs_routine *routine)
+static unsigned effects_of_routine(gs_clc_routine *routine)
 {
     if (!routine->has_effects) {
         routine->has_effects = true;
@@ -62,9 +62,9 @@ static unsigned effects_of_routine(gs_routine *routine)
     return routine->effects;
 }
 
-static unsigned effects_of_call(gs_function *function, const gs_node *call)
+static unsigned effects_of_call(gs_clc_function *function, const gs_clc_node *call)
 {
-    gs_routine *callee = gs_routine_of(function->program, gs_clang.getCursorReferenced(call->cursor));
+    gs_clc_routine *callee = gs_routine_of(function->program, gs_clang.getCursorReferenced(call->cursor));
     if (callee)
         return effects_of_routine(callee);
     const char *name = gs_name_of_callee(function, call);
@@ -73,7 +73,7 @@ static unsigned effects_of_call(gs_function *function, const gs_node *call)
     return gs_clc_starts(name, "atom") && !is_discarded(call) ? effects_of_atomic(call, name) : 0;
 }
 
-static unsigned effects_of(gs_function *function, const gs_node *node)
+static unsigned effects_of(gs_clc_function *function, const gs_clc_node *node)
 {
     enum CXCursorKind kind = gs_clang.getCursorKind(node->cursor);
     unsigned effects = node->kind == GS_NODE_CALL ? effects_of_call(function, node) : 0;
@@ -84,7 +84,7 @@ static unsigned effects_of(gs_function *function, const gs_node *node)
         effects |= LEAVES;
     unsigned outside_body = 0;
     bool has_label = false;
-    GS_EACH (gs_node *, child, node->children) {
+    GS_EACH (gs_clc_node *, child, node->children) {
         outside_body = effects;
         has_label |= gs_clang.getCursorKind((*child)->cursor) == CXCursor_LabelStmt;
         effects |= effects_of(function, *child);
@@ -101,7 +101,7 @@ static unsigned effects_of(gs_function *function, const gs_node *node)
     return effects & LEAVES;
 }
 
-void gs_note_scheduling_needs(gs_function *function)
+void gs_note_scheduling_needs(gs_clc_function *function)
 {
     effects_of_routine(function->routine);
 }

@@ -4,5 +4,5 @@
 #include "clc/program.h"
 
 /* Adds GS_SEES_GROUPS and GS_POLLS to the needs of a function that has been surveyed. */
-void gs_note_scheduling_needs(gs_function *function);
+void gs_note_scheduling_needs(gs_clc_function *function);
 #endif

@@ -23,7 +23,7 @@ bool gs_is_integer(CXType type)
     return step_of_type(type).bits != 0;
 }
 
-uint16_t gs_add_step(gs_proof *proof, gs_step_kind kind, CXType type, uint16_t a, uint16_t b, int64_t constant)
+uint16_t gs_add_step(gs_clc_proof *proof, gs_step_kind kind, CXType type, uint16_t a, uint16_t b, int64_t constant)
 {
     gs_proof_step step = step_of_type(type);
     proof->is_abandoned |= proof->steps.count == GS_MAX_PROOF_STEPS;
@@ -37,19 +37,20 @@ uint16_t gs_add_step(gs_proof *proof, gs_step_kind kind, CXType type, uint16_t a
     return (uint16_t)(proof->steps.count - 1);
 }
 
-uint16_t gs_add_constant(gs_proof *proof, int64_t constant)
+uint16_t gs_add_constant(gs_clc_proof *proof, int64_t constant)
 {
     return gs_add_step(proof, GS_STEP_CONSTANT, GS_OFFSET_TYPE, 0, 0, constant);
 }
 
-gs_value gs_move(gs_proof *proof, gs_value pointer, gs_step_kind direction, uint16_t count, long long item_bytes)
+gs_clc_value gs_move(gs_clc_proof *proof, gs_clc_value pointer, gs_step_kind direction, uint16_t count,
+                     long long item_bytes)
 {
     if (!pointer.object_size || item_bytes < 0)
-        return (gs_value){0};
+        return (gs_clc_value){0};
     uint16_t distance =
         gs_add_step(proof, GS_STEP_MULTIPLY, GS_OFFSET_TYPE, count, gs_add_constant(proof, item_bytes), 0);
-    return (gs_value){gs_add_step(proof, direction, GS_OFFSET_TYPE, pointer.number, distance, 0), pointer.object_size,
-                      NULL};
+    return (gs_clc_value){gs_add_step(proof, direction, GS_OFFSET_TYPE, pointer.number, distance, 0),
+                          pointer.object_size, NULL};
 }
 
 gs_step_kind gs_step_for(const char *sign)
@@ -66,50 +67,50 @@ gs_step_kind gs_step_for(const char *sign)
     return GS_STEP_ANYTHING;
 }
 
-void gs_add_fact(gs_proof *proof, const gs_variable *variable, gs_value value)
+void gs_add_fact(gs_clc_proof *proof, const gs_clc_variable *variable, gs_clc_value value)
 {
-    gs_fact *fact = GS_NEW(&gs_clc_arena, gs_fact, 1);
-    *fact = (gs_fact){variable, value, proof->facts};
+    gs_clc_fact *fact = GS_NEW(&gs_clc_arena, gs_clc_fact, 1);
+    *fact = (gs_clc_fact){variable, value, proof->facts};
     proof->facts = fact;
 }
 
-const gs_fact *gs_find_fact(const gs_proof *proof, const gs_variable *variable)
+const gs_clc_fact *gs_find_fact(const gs_clc_proof *proof, const gs_clc_variable *variable)
 {
-    const gs_fact *fact = proof->facts;
+    const gs_clc_fact *fact = proof->facts;
     while (fact && fact->variable != variable)
         fact = fact->older;
     return fact;
 }
 
 /* The operand may have been widened or made unsigned for the comparison. That loses nothing, so it can be undone. */
-static void narrow(gs_proof *proof, gs_node *operand, gs_step_kind kind, const gs_node *limit, int margin)
+static void narrow(gs_clc_proof *proof, gs_clc_node *operand, gs_step_kind kind, const gs_clc_node *limit, int margin)
 {
-    const gs_node *name = gs_bare(operand);
-    const gs_fact *fact = name->kind == GS_NODE_NAME && gs_is_integer(name->type)
-                              ? gs_find_fact(proof, gs_variable_of(proof->function, name))
-                              : NULL;
+    const gs_clc_node *name = gs_bare(operand);
+    const gs_clc_fact *fact = name->kind == GS_NODE_NAME && gs_is_integer(name->type)
+                                  ? gs_find_fact(proof, gs_variable_of(proof->function, name))
+                                  : NULL;
     if (!fact || !gs_is_integer(operand->type))
         return;
     uint16_t compared = gs_add_step(proof, kind, operand->type, operand->step, limit->step, margin);
     uint16_t own = gs_add_step(proof, GS_STEP_CONVERT, name->type, compared, 0, 0);
     gs_add_fact(proof, fact->variable,
-                (gs_value){gs_add_step(proof, GS_STEP_BOTH, name->type, fact->value.number, own, 0), 0, NULL});
+                (gs_clc_value){gs_add_step(proof, GS_STEP_BOTH, name->type, fact->value.number, own, 0), 0, NULL});
 }
 
-static void assume_order(gs_proof *proof, gs_node *lower, gs_node *upper, bool is_strict)
+static void assume_order(gs_clc_proof *proof, gs_clc_node *lower, gs_clc_node *upper, bool is_strict)
 {
     narrow(proof, lower, GS_STEP_AT_MOST, upper, -is_strict);
     narrow(proof, upper, GS_STEP_AT_LEAST, lower, is_strict);
 }
 
-void gs_assume(gs_proof *proof, gs_node *condition, bool holds)
+void gs_assume(gs_clc_proof *proof, gs_clc_node *condition, bool holds)
 {
-    gs_node *test = gs_bare(condition);
+    gs_clc_node *test = gs_bare(condition);
     const char *sign = test->sign;
     if (!sign || !gs_is_integer(test->type))
         return;
-    gs_node *left = gs_first(test);
-    gs_node *right = gs_last(test);
+    gs_clc_node *left = gs_first(test);
+    gs_clc_node *right = gs_last(test);
     if (left == right) {
         if (sign[0] == '!')
             gs_assume(proof, left, !holds);

@@ -8,36 +8,37 @@
 typedef struct {
     uint16_t number, object_size;       /* the latter also tells one object from another */
     const struct gs_distance *distance; /* of an integer: see distances.h */
-} gs_value;
+} gs_clc_value;
 
-typedef struct gs_fact {
-    const gs_variable *variable;
-    gs_value value;
-    const struct gs_fact *older;
-} gs_fact;
+typedef struct gs_clc_fact {
+    const gs_clc_variable *variable;
+    gs_clc_value value;
+    const struct gs_clc_fact *older;
+} gs_clc_fact;
 
 typedef struct {
-    const gs_function *function;
+    const gs_clc_function *function;
     GS_VECTOR(gs_proof_step) steps;
-    const gs_fact *facts; /* to leave a scope, put back the older value */
+    const gs_clc_fact *facts; /* to leave a scope, put back the older value */
     size_t visited_nodes;
     bool is_abandoned;
-} gs_proof;
+} gs_clc_proof;
 
 bool gs_is_integer(CXType type);
 /* Offsets, and the step of a loop before it is stored, have this type. */
 #define GS_OFFSET_TYPE ((CXType){.kind = CXType_Long})
 
-uint16_t gs_add_step(gs_proof *proof, gs_step_kind kind, CXType type, uint16_t a, uint16_t b, int64_t constant);
-uint16_t gs_add_constant(gs_proof *proof, int64_t constant);
+uint16_t gs_add_step(gs_clc_proof *proof, gs_step_kind kind, CXType type, uint16_t a, uint16_t b, int64_t constant);
+uint16_t gs_add_constant(gs_clc_proof *proof, int64_t constant);
 /* Adds or subtracts so many items. */
-gs_value gs_move(gs_proof *proof, gs_value pointer, gs_step_kind direction, uint16_t count, long long item_bytes);
+gs_clc_value gs_move(gs_clc_proof *proof, gs_clc_value pointer, gs_step_kind direction, uint16_t count,
+                     long long item_bytes);
 /* The step for an operator such as + or <<=, or GS_STEP_ANYTHING. */
 gs_step_kind gs_step_for(const char *sign);
 
-void gs_add_fact(gs_proof *proof, const gs_variable *variable, gs_value value);
-const gs_fact *gs_find_fact(const gs_proof *proof, const gs_variable *variable);
+void gs_add_fact(gs_clc_proof *proof, const gs_clc_variable *variable, gs_clc_value value);
+const gs_clc_fact *gs_find_fact(const gs_clc_proof *proof, const gs_clc_variable *variable);
 
 /* Adds what follows from a condition that has been evaluated, if it came out as `holds`. */
-void gs_assume(gs_proof *proof, gs_node *condition, bool holds);
+void gs_assume(gs_clc_proof *proof, gs_clc_node *condition, bool holds);
 #endif

@@ -1,34 +1,34 @@
 #include "clc/survey.h"
 
-static uint32_t place_of(const gs_node *node)
+static uint32_t place_of(const gs_clc_node *node)
 {
     CXSourceLocation place = gs_clang.getCursorLocation(gs_clang.getCursorReferenced(node->cursor));
     return gs_clang.Location_isFromMainFile(place) ? gs_clang_offset(place) : UINT32_MAX;
 }
 
-gs_variable *gs_variable_of(const gs_function *function, const gs_node *node)
+gs_clc_variable *gs_variable_of(const gs_clc_function *function, const gs_clc_node *node)
 {
     while (node->kind == GS_NODE_PARENTHESES)
         node = gs_first(node);
     if (node->kind != GS_NODE_NAME && node->kind != GS_NODE_DECLARATION && node->kind != GS_NODE_PARAMETER)
         return NULL;
     uint32_t place = place_of(node);
-    return gs_names_get(&function->variables, &place, sizeof place);
+    return gs_string_map_get(&function->variables, &place, sizeof place);
 }
 
-static void declare(gs_function *function, gs_node *declaration, size_t position)
+static void declare(gs_clc_function *function, gs_clc_node *declaration, size_t position)
 {
-    gs_variable *variable = GS_NEW(&gs_clc_arena, gs_variable, 1);
-    *variable = (gs_variable){.function = function, .declaration = declaration, .position = position};
+    gs_clc_variable *variable = GS_NEW(&gs_clc_arena, gs_clc_variable, 1);
+    *variable = (gs_clc_variable){.function = function, .declaration = declaration, .position = position};
     *GS_CLC_PUSH(function->declared) = variable;
     uint32_t place = place_of(declaration);
-    gs_names_entry(&gs_clc_arena, &function->variables, &place, sizeof place)->value = variable;
+    gs_string_map_entry(&gs_clc_arena, &function->variables, &place, sizeof place)->value = variable;
 }
 
-static void note_use(const gs_function *function, const gs_node *name)
+static void note_use(const gs_clc_function *function, const gs_clc_node *name)
 {
     gs_node_kind user = gs_user_of(name)->kind;
-    gs_variable *variable = user == GS_NODE_SIZEOF ? NULL : gs_variable_of(function, name);
+    gs_clc_variable *variable = user == GS_NODE_SIZEOF ? NULL : gs_variable_of(function, name);
     if (variable)
         variable->is_used = true;
     if (!variable || user == GS_NODE_IMPLICIT)
@@ -37,21 +37,21 @@ static void note_use(const gs_function *function, const gs_node *name)
     variable->may_change_unseen |= user == GS_NODE_ADDRESS || user == GS_NODE_ASSEMBLY || user == GS_NODE_OTHER;
 }
 
-static void note_call(gs_function *function, gs_node *call)
+static void note_call(gs_clc_function *function, gs_clc_node *call)
 {
-    gs_routine *callee = gs_routine_of(function->program, gs_clang.getCursorReferenced(call->cursor));
+    gs_clc_routine *callee = gs_routine_of(function->program, gs_clang.getCursorReferenced(call->cursor));
     if (!callee)
         return;
     if (callee->is_kernel)
         gs_clc_refuse(NULL, "its program calls a kernel as a function");
     *GS_CLC_PUSH(function->routine->callees) = callee;
-    *GS_CLC_PUSH(callee->calls) = (gs_call){function, call};
+    *GS_CLC_PUSH(callee->calls) = (gs_clc_call){function, call};
 }
 
 /* Also for as_ulong(p) and p - q. */
-static bool becomes_number(const gs_function *function, const gs_node *pointer)
+static bool becomes_number(const gs_clc_function *function, const gs_clc_node *pointer)
 {
-    const gs_node *user = pointer->parent;
+    const gs_clc_node *user = pointer->parent;
     if (user->is_pointer || user->type.kind == CXType_Bool ||
         !gs_clang.isExpression(gs_clang.getCursorKind(user->cursor)))
         return false;
@@ -59,16 +59,16 @@ static bool becomes_number(const gs_function *function, const gs_node *pointer)
            (user->kind == GS_NODE_CALL && gs_clc_starts(gs_name_of_callee(function, user), "as_"));
 }
 
-static bool is_stored_or_printed(const gs_function *function, const gs_node *pointer)
+static bool is_stored_or_printed(const gs_clc_function *function, const gs_clc_node *pointer)
 {
-    const gs_node *user = gs_user_of(pointer);
+    const gs_clc_node *user = gs_user_of(pointer);
     if (user->kind == GS_NODE_CALL)
         return gs_pointee_space(pointer) == GS_IN_GLOBAL && strcmp(gs_name_of_callee(function, user), "printf") == 0;
     return user->kind == GS_NODE_LIST || user->kind == GS_NODE_ADDRESS || user->kind == GS_NODE_ASSEMBLY ||
            (user->kind == GS_NODE_ASSIGNMENT && !gs_variable_of(function, gs_first(user)));
 }
 
-static void note_pointer(gs_function *function, const gs_node *pointer)
+static void note_pointer(gs_clc_function *function, const gs_clc_node *pointer)
 {
     if (pointer->parent->kind == GS_NODE_CALL && pointer == gs_first(pointer->parent))
         return;
@@ -77,7 +77,7 @@ static void note_pointer(gs_function *function, const gs_node *pointer)
         function->routine->needs |= GS_REVEALS_ADDRESSES;
 }
 
-static void visit(gs_function *function, gs_node *node)
+static void visit(gs_clc_function *function, gs_clc_node *node)
 {
     if (node->is_pointer)
         note_pointer(function, node);
@@ -87,24 +87,24 @@ static void visit(gs_function *function, gs_node *node)
         note_use(function, node);
     else if (node->kind == GS_NODE_CALL)
         note_call(function, node);
-    GS_EACH (gs_node *, child, node->children)
+    GS_EACH (gs_clc_node *, child, node->children)
         visit(function, *child);
 }
 
-void gs_survey(gs_function *function)
+void gs_survey(gs_clc_function *function)
 {
     size_t position = 0;
-    GS_EACH (gs_node *, child, function->node->children)
+    GS_EACH (gs_clc_node *, child, function->node->children)
         if ((*child)->kind == GS_NODE_PARAMETER)
             declare(function, *child, ++position);
     visit(function, function->body);
 }
 
-void gs_mark_reachable(gs_routine *routine)
+void gs_mark_reachable(gs_clc_routine *routine)
 {
     if (routine->is_reachable)
         return;
     routine->is_reachable = true;
-    GS_EACH (gs_routine *, callee, routine->callees)
+    GS_EACH (gs_clc_routine *, callee, routine->callees)
         gs_mark_reachable(*callee);
 }

@@ -3,9 +3,9 @@
 #define GS_CLC_SURVEY_H
 #include "clc/program.h"
 
-typedef struct gs_variable {
-    gs_function *function;
-    gs_node *declaration;
+typedef struct gs_clc_variable {
+    gs_clc_function *function;
+    gs_clc_node *declaration;
     size_t position; /* of a parameter, from 1; else 0 */
     size_t changes;  /* places that change it, or may */
     bool may_change_unseen, is_used;
@@ -16,13 +16,13 @@ typedef struct gs_variable {
     bool is_kept_in_memory;       /* by a check that takes its address */
     bool has_room;                /* see room.h */
     long long room_bytes;
-} gs_variable;
+} gs_clc_variable;
 
 /* For a definition, once every routine is known. */
-void gs_survey(gs_function *function);
+void gs_survey(gs_clc_function *function);
 /* For each kernel, once all functions are surveyed. */
-void gs_mark_reachable(gs_routine *routine);
+void gs_mark_reachable(gs_clc_routine *routine);
 
 /* What a declaration declares, or a name names, perhaps in parentheses. NULL unless that is one of the function's. */
-gs_variable *gs_variable_of(const gs_function *function, const gs_node *node);
+gs_clc_variable *gs_variable_of(const gs_clc_function *function, const gs_clc_node *node);
 #endif

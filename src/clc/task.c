@@ -33,7 +33,7 @@ gs_bytes gs_clc_perform(gs_bytes (*task)(gs_bytes request), gs_bytes request)
     if (!setjmp(on_refusal))
         return task(request);
     if (!refusal.length)
-        gs_parcel_add_string(&refusal, "refusal", "its program is too large to rewrite");
+        gs_message_add_string(&refusal, "refusal", "its program is too large to rewrite");
     return gs_bytes_of(&refusal);
 }
 
@@ -44,9 +44,9 @@ void gs_clc_refuse(const char *advice, const char *format, ...)
     va_start(arguments, format);
     gs_text_vprintf(&reason, format, arguments);
     va_end(arguments);
-    gs_parcel_add(&refusal, "refusal", gs_bytes_of(&reason));
+    gs_message_add(&refusal, "refusal", gs_bytes_of(&reason));
     gs_text_release(&reason);
     if (advice)
-        gs_parcel_add_string(&refusal, "advice", advice);
+        gs_message_add_string(&refusal, "advice", advice);
     longjmp(on_refusal, 1);
 }

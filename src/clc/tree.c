@@ -1,7 +1,7 @@
 #include "clc/tree.h"
 
 typedef struct {
-    gs_node *parent;
+    gs_clc_node *parent;
     const char *text;
 } growth;
 
@@ -10,12 +10,12 @@ static const char *skip_blanks(const char *text)
     return text + strspn(text, " \t\r\n\f\v");
 }
 
-static bool has_same_extent(const gs_node *a, const gs_node *b)
+static bool has_same_extent(const gs_clc_node *a, const gs_clc_node *b)
 {
     return a->start == b->start && a->end == b->end;
 }
 
-static const char *find_sign(const gs_node *node, const char *text)
+static const char *find_sign(const gs_clc_node *node, const char *text)
 {
     enum CXCursorKind kind = gs_clang.getCursorKind(node->cursor);
     bool is_binary = kind == CXCursor_BinaryOperator || kind == CXCursor_CompoundAssignOperator;
@@ -43,7 +43,7 @@ static gs_node_kind binary_kind(const char *sign)
                           : GS_NODE_OTHER;
 }
 
-static gs_node_kind unexposed_kind(const gs_node *node, const char *text)
+static gs_node_kind unexposed_kind(const gs_clc_node *node, const char *text)
 {
     if (node->children.count != 1 || gs_first(node)->start != node->start)
         return GS_NODE_OTHER;
@@ -53,7 +53,7 @@ static gs_node_kind unexposed_kind(const gs_node *node, const char *text)
     return *sign == '.' || gs_clc_starts(sign, "->") ? GS_NODE_LANES : GS_NODE_OTHER;
 }
 
-static gs_node_kind kind_of(const gs_node *node, const char *text)
+static gs_node_kind kind_of(const gs_clc_node *node, const char *text)
 {
     static const struct {
         enum CXCursorKind cursor;
@@ -80,7 +80,7 @@ static gs_node_kind kind_of(const gs_node *node, const char *text)
 }
 
 /* libclang gives the type as it was declared to a parameter that is an array, and to every value made from it. */
-static bool is_really_array(const gs_node *node)
+static bool is_really_array(const gs_clc_node *node)
 {
     enum CXCursorKind kind = gs_clang.getCursorKind(node->cursor);
     if (node->kind == GS_NODE_NAME)
@@ -93,9 +93,9 @@ static bool is_really_array(const gs_node *node)
 }
 
 /* clang has (int4)(1) end before its last parenthesis, and so all that ends with it. */
-static void correct_end(gs_node *node, const char *text)
+static void correct_end(gs_clc_node *node, const char *text)
 {
-    const gs_node *last = node->children.count ? gs_last(node) : NULL;
+    const gs_clc_node *last = node->children.count ? gs_last(node) : NULL;
     if (!last || last->end < node->end)
         return;
     node->end = last->end;
@@ -108,7 +108,7 @@ static void correct_end(gs_node *node, const char *text)
         node->end = (uint32_t)(skip_blanks(text + node->end) + 1 - text);
 }
 
-static void classify(gs_node *node, const char *text)
+static void classify(gs_clc_node *node, const char *text)
 {
     enum CXCursorKind kind = gs_clang.getCursorKind(node->cursor);
     /* One of the driver's macros, such as NULL: all its parts have the one place. */
@@ -128,7 +128,7 @@ static void classify(gs_node *node, const char *text)
         gs_clc_refuse(NULL, "its program declares a function inside another");
 }
 
-static gs_node *grow(CXCursor cursor, gs_node *parent, const char *text);
+static gs_clc_node *grow(CXCursor cursor, gs_clc_node *parent, const char *text);
 
 static enum CXChildVisitResult add_child(CXCursor cursor, CXCursor unused, CXClientData context)
 {
@@ -138,7 +138,7 @@ static enum CXChildVisitResult add_child(CXCursor cursor, CXCursor unused, CXCli
     if (!gs_clang.isExpression(kind) && !gs_clang.isStatement(kind) && kind != CXCursor_VarDecl &&
         kind != CXCursor_ParmDecl && kind != CXCursor_FunctionDecl)
         return CXChildVisit_Continue;
-    gs_node *child = grow(cursor, place->parent, place->text);
+    gs_clc_node *child = grow(cursor, place->parent, place->text);
     /* clang has `a ?: b` name its first operand three times. */
     bool is_repeated = gs_clang.getCursorKind(place->parent->cursor) == CXCursor_UnexposedExpr &&
                        place->parent->children.count && has_same_extent(child, gs_last(place->parent));
@@ -147,35 +147,35 @@ static enum CXChildVisitResult add_child(CXCursor cursor, CXCursor unused, CXCli
     return CXChildVisit_Continue;
 }
 
-static gs_node *grow(CXCursor cursor, gs_node *parent, const char *text)
+static gs_clc_node *grow(CXCursor cursor, gs_clc_node *parent, const char *text)
 {
-    gs_node *node = GS_NEW(&gs_clc_arena, gs_node, 1);
+    gs_clc_node *node = GS_NEW(&gs_clc_arena, gs_clc_node, 1);
     CXSourceRange extent = gs_clang.getCursorExtent(cursor);
-    *node = (gs_node){.cursor = cursor,
-                      .type = gs_clang.getCanonicalType(gs_clang.getCursorType(cursor)),
-                      .start = gs_clang_offset(gs_clang.getRangeStart(extent)),
-                      .end = gs_clang_offset(gs_clang.getRangeEnd(extent)),
-                      .depth = parent ? parent->depth + 1 : 0,
-                      .parent = parent};
+    *node = (gs_clc_node){.cursor = cursor,
+                          .type = gs_clang.getCanonicalType(gs_clang.getCursorType(cursor)),
+                          .start = gs_clang_offset(gs_clang.getRangeStart(extent)),
+                          .end = gs_clang_offset(gs_clang.getRangeEnd(extent)),
+                          .depth = parent ? parent->depth + 1 : 0,
+                          .parent = parent};
     gs_clang.visitChildren(cursor, add_child, &(growth){node, text});
     correct_end(node, text);
     classify(node, text);
     return node;
 }
 
-gs_node *gs_clc_make_tree(CXCursor cursor, const char *text)
+gs_clc_node *gs_clc_make_tree(CXCursor cursor, const char *text)
 {
     return grow(cursor, NULL, text);
 }
 
-gs_node *gs_bare(gs_node *node)
+gs_clc_node *gs_bare(gs_clc_node *node)
 {
     while (node->kind == GS_NODE_PARENTHESES || node->kind == GS_NODE_IMPLICIT)
         node = gs_first(node);
     return node;
 }
 
-const gs_node *gs_user_of(const gs_node *node)
+const gs_clc_node *gs_user_of(const gs_clc_node *node)
 {
     do
         node = node->parent;
@@ -183,17 +183,17 @@ const gs_node *gs_user_of(const gs_node *node)
     return node;
 }
 
-gs_node *gs_subscripted(const gs_node *node)
+gs_clc_node *gs_subscripted(const gs_clc_node *node)
 {
     return gs_last(node)->is_pointer ? gs_last(node) : gs_first(node);
 }
 
-gs_node *gs_index(const gs_node *node)
+gs_clc_node *gs_index(const gs_clc_node *node)
 {
     return gs_last(node)->is_pointer ? gs_first(node) : gs_last(node);
 }
 
-gs_node *gs_container(const gs_node *node)
+gs_clc_node *gs_container(const gs_clc_node *node)
 {
     if (node->kind == GS_NODE_PARENTHESES)
         return gs_first(node);
@@ -201,11 +201,11 @@ gs_node *gs_container(const gs_node *node)
         return gs_first(node)->is_pointer ? NULL : gs_first(node);
     if (node->kind != GS_NODE_SUBSCRIPT)
         return NULL;
-    gs_node *base = gs_subscripted(node);
+    gs_clc_node *base = gs_subscripted(node);
     return !base->is_pointer ? base : gs_bare(base)->is_array ? gs_bare(base) : NULL;
 }
 
-gs_node *gs_pointer_to(const gs_node *node)
+gs_clc_node *gs_pointer_to(const gs_clc_node *node)
 {
     if (gs_container(node))
         return NULL;
@@ -216,7 +216,7 @@ gs_node *gs_pointer_to(const gs_node *node)
     return goes_through ? gs_first(node) : NULL;
 }
 
-gs_node *gs_initialiser(const gs_node *node)
+gs_clc_node *gs_initialiser(const gs_clc_node *node)
 {
     bool has_one = node->children.count && !gs_clang.Cursor_isNull(gs_clang.Cursor_getVarDeclInitializer(node->cursor));
     return has_one ? gs_last(node) : NULL;
@@ -240,12 +240,12 @@ const char *gs_space_keyword(gs_clc_space space)
     return keywords[space];
 }
 
-CXType gs_pointee(const gs_node *node)
+CXType gs_pointee(const gs_clc_node *node)
 {
     return (node->type.kind == CXType_Pointer ? gs_clang.getPointeeType : gs_clang.getArrayElementType)(node->type);
 }
 
-gs_clc_space gs_pointee_space(const gs_node *node)
+gs_clc_space gs_pointee_space(const gs_clc_node *node)
 {
     return gs_space_of(node->type.kind == CXType_Pointer ? gs_pointee(node) : node->type);
 }

@@ -36,64 +36,64 @@ typedef enum {
 /* clang's numbers for them. */
 typedef enum { GS_IN_GLOBAL = 1, GS_IN_LOCAL, GS_IN_CONSTANT, GS_IN_PRIVATE, GS_IN_GENERIC } gs_clc_space;
 
-typedef struct gs_node {
+typedef struct gs_clc_node {
     gs_node_kind kind;
     CXCursor cursor;
     CXType type;         /* canonical */
     uint32_t start, end; /* in the text */
     uint32_t depth;
     bool is_array, is_pointer; /* a parameter that is declared as an array is a pointer */
-    struct gs_node *parent;
-    GS_VECTOR(struct gs_node *) children;
+    struct gs_clc_node *parent;
+    GS_VECTOR(struct gs_clc_node *) children;
     const char *sign; /* of an operator, in the text */
     uint16_t step;    /* in the proof that is being written, for its latest value */
     const struct gs_provenance *moved_value, *moved_address; /* see provenance.h */
     const char *destination;                                 /* where a call is to leave the bounds of its result */
-} gs_node;
+} gs_clc_node;
 
-gs_node *gs_clc_make_tree(CXCursor cursor, const char *text);
+gs_clc_node *gs_clc_make_tree(CXCursor cursor, const char *text);
 
-static inline gs_node *gs_first(const gs_node *node)
+static inline gs_clc_node *gs_first(const gs_clc_node *node)
 {
     return node->children.items[0];
 }
 
-static inline gs_node *gs_last(const gs_node *node)
+static inline gs_clc_node *gs_last(const gs_clc_node *node)
 {
     return node->children.items[node->children.count - 1];
 }
 
 /* Goes down through parentheses and implicit conversions. */
-gs_node *gs_bare(gs_node *node);
+gs_clc_node *gs_bare(gs_clc_node *node);
 /* Goes up through parentheses. */
-const gs_node *gs_user_of(const gs_node *node);
+const gs_clc_node *gs_user_of(const gs_clc_node *node);
 /* Of a subscript or a sum, the operand that is not the index, and the one that is. */
-gs_node *gs_subscripted(const gs_node *node);
-gs_node *gs_index(const gs_node *node);
+gs_clc_node *gs_subscripted(const gs_clc_node *node);
+gs_clc_node *gs_index(const gs_clc_node *node);
 /* The lvalue that this one is a part of, with no pointer in between; or NULL. */
-gs_node *gs_container(const gs_node *node);
+gs_clc_node *gs_container(const gs_clc_node *node);
 /* The pointer that this lvalue is reached through directly, or NULL. */
-gs_node *gs_pointer_to(const gs_node *node);
+gs_clc_node *gs_pointer_to(const gs_clc_node *node);
 /* Of a declaration; or NULL. */
-gs_node *gs_initialiser(const gs_node *node);
+gs_clc_node *gs_initialiser(const gs_clc_node *node);
 
 gs_clc_space gs_space_of(CXType type);
 const char *gs_space_keyword(gs_clc_space space);
 /* For a node that is a pointer. */
-CXType gs_pointee(const gs_node *node);
-gs_clc_space gs_pointee_space(const gs_node *node);
+CXType gs_pointee(const gs_clc_node *node);
+gs_clc_space gs_pointee_space(const gs_clc_node *node);
 
-static inline bool gs_is_image(const gs_node *node)
+static inline bool gs_is_image(const gs_clc_node *node)
 {
     return node->type.kind >= CXType_OCLImage1dRO && node->type.kind <= CXType_OCLImage3dRW;
 }
 
-static inline bool gs_is_sampler(const gs_node *node)
+static inline bool gs_is_sampler(const gs_clc_node *node)
 {
     return node->type.kind == CXType_OCLSampler;
 }
 
-static inline bool gs_has_bounds(const gs_node *node)
+static inline bool gs_has_bounds(const gs_clc_node *node)
 {
     return node->is_pointer || gs_is_image(node) || gs_is_sampler(node);
 }

@@ -12,7 +12,7 @@ void gs_require_no_lasting_state(CXCursor variable)
 }
 
 /* Returns whether the program defines the function. */
-static bool call_routine(gs_function *function, gs_node *call, bool is_evaluated)
+static bool call_routine(gs_clc_function *function, gs_clc_node *call, bool is_evaluated)
 {
     bool is_own = gs_routine_of(function->program, gs_clang.getCursorReferenced(call->cursor)) != NULL;
     if (is_own)
@@ -20,20 +20,20 @@ static bool call_routine(gs_function *function, gs_node *call, bool is_evaluated
     return is_own;
 }
 
-static void walk_unevaluated(gs_function *function, gs_node *node)
+static void walk_unevaluated(gs_clc_function *function, gs_clc_node *node)
 {
     if (node->kind == GS_NODE_CALL)
         call_routine(function, node, false);
-    GS_EACH (gs_node *, child, node->children)
+    GS_EACH (gs_clc_node *, child, node->children)
         walk_unevaluated(function, *child);
 }
 
-static void walk(gs_function *function, gs_node *node, gs_access access);
+static void walk(gs_clc_function *function, gs_clc_node *node, gs_access access);
 
 /* Only the last child is evaluated. The others are in its type. */
-static void walk_last(gs_function *function, gs_node *node, bool is_evaluated)
+static void walk_last(gs_clc_function *function, gs_clc_node *node, bool is_evaluated)
 {
-    GS_EACH (gs_node *, child, node->children) {
+    GS_EACH (gs_clc_node *, child, node->children) {
         if (is_evaluated && *child == gs_last(node))
             walk(function, *child, GS_ACCESS_READ);
         else
@@ -41,7 +41,7 @@ static void walk_last(gs_function *function, gs_node *node, bool is_evaluated)
     }
 }
 
-static void walk_declaration(gs_function *function, gs_node *node)
+static void walk_declaration(gs_clc_function *function, gs_clc_node *node)
 {
     gs_require_no_lasting_state(node->cursor);
     bool is_private = gs_space_of(node->type) == GS_IN_PRIVATE;
@@ -50,7 +50,7 @@ static void walk_declaration(gs_function *function, gs_node *node)
     walk_last(function, node, is_private && gs_initialiser(node));
 }
 
-static gs_access access_to(const gs_node *parent, const gs_node *child, gs_access parents)
+static gs_access access_to(const gs_clc_node *parent, const gs_clc_node *child, gs_access parents)
 {
     switch (parent->kind) {
     case GS_NODE_PARENTHESES:
@@ -69,7 +69,7 @@ static gs_access access_to(const gs_node *parent, const gs_node *child, gs_acces
 }
 
 /* `access` is what happens to the node if it is an lvalue. */
-static void walk(gs_function *function, gs_node *node, gs_access access)
+static void walk(gs_clc_function *function, gs_clc_node *node, gs_access access)
 {
     bool is_place = node->kind != GS_NODE_PARENTHESES && (gs_container(node) || gs_pointer_to(node));
     if (is_place && access != GS_ACCESS_NONE && !node->is_array)
@@ -88,14 +88,14 @@ static void walk(gs_function *function, gs_node *node, gs_access access)
         gs_track_return(function, node);
     else if (node->kind == GS_NODE_CALL && !call_routine(function, node, true))
         gs_check_builtin(function, node);
-    GS_EACH (gs_node *, child, node->children) {
+    GS_EACH (gs_clc_node *, child, node->children) {
         if (node->kind == GS_NODE_ASSEMBLY && (*child)->is_pointer)
             function->routine->needs |= GS_IS_PARTIAL;
         walk(function, *child, access_to(node, *child, access));
     }
 }
 
-void gs_rewrite_body(gs_function *function)
+void gs_rewrite_body(gs_clc_function *function)
 {
     gs_shadow_parameters(function);
     if (function->routine->is_reachable)

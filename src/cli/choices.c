@@ -15,8 +15,8 @@ static bool add_filter(gs_choices *choices, gs_bytes repeated, const char *optio
     gs_problem problem;
     bool is_valid = gs_filter_read(&filter, repeated, option, &problem);
     gs_filter_release(&filter);
-    for (gs_bytes value; gs_parcel_next(&repeated, option, &value);)
-        gs_parcel_add(&choices->rules, option, value);
+    for (gs_bytes value; gs_message_next(&repeated, option, &value);)
+        gs_message_add(&choices->rules, option, value);
     return is_valid || GS_GIVE_UP("%s", problem.message);
 }
 
@@ -29,7 +29,7 @@ static bool add_required_kernels(gs_choices *choices, const char *expression)
     if (!gs_expression_compile(&compiled, expression, &problem))
         return GS_GIVE_UP("--" GS_RULE_REQUIRED_KERNELS ": %s", problem.message);
     regfree(&compiled);
-    gs_parcel_add_string(&choices->rules, GS_RULE_REQUIRED_KERNELS, expression);
+    gs_message_add_string(&choices->rules, GS_RULE_REQUIRED_KERNELS, expression);
     return true;
 }
 
@@ -55,7 +55,7 @@ static bool add_suppressions(gs_choices *choices, const char *path, gs_text *not
                     path);
     } else if (text.length) {
         is_read = gs_suppressions_read(&choices->suppressions, path, text, &problem);
-        gs_parcel_add(&choices->rules, GS_RULE_SUPPRESSIONS, text);
+        gs_message_add(&choices->rules, GS_RULE_SUPPRESSIONS, text);
     }
     gs_input_release(&input);
     return is_read || GS_GIVE_UP("%s: %s", path, problem.message);
@@ -68,7 +68,7 @@ bool gs_choices_read(gs_choices *choices, const gs_options *options, gs_text *no
     for (size_t i = 0; i < GS_COUNT_OF(filters); i++)
         if (!add_filter(choices, repeated, filters[i]))
             return false;
-    for (gs_bytes path; gs_parcel_next(&repeated, GS_RULE_SUPPRESSIONS, &path);)
+    for (gs_bytes path; gs_message_next(&repeated, GS_RULE_SUPPRESSIONS, &path);)
         if (!add_suppressions(choices, path.start, notes))
             return false;
     return add_required_kernels(choices, options->required_kernels) &&

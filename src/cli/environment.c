@@ -47,7 +47,7 @@ bool gs_apply_to_environment(const gs_options *options)
     const char *previous = getenv("LD_PRELOAD");
     gs_text libraries = {0};
     gs_bytes repeated = gs_bytes_of(&options->repeated);
-    for (gs_bytes list; gs_parcel_next(&repeated, "preload-library", &list);)
+    for (gs_bytes list; gs_message_next(&repeated, "preload-library", &list);)
         for (size_t i = 0; i <= list.length; i++)
             gs_text_append(&libraries, i == list.length || list.start[i] == ',' ? ":" : list.start + i, 1);
     gs_text_puts(&libraries, previous ? previous : "");

@@ -58,7 +58,7 @@ static bool set_value(const parser *in, const gs_option *option, const char *val
         return true;
     }
     if (option->type == GS_OPTION_REPEATED) {
-        gs_parcel_add_string(field, option->name, value);
+        gs_message_add_string(field, option->name, value);
         return !((gs_text *)field)->failed || gs_fail(in->problem, "out of memory");
     }
     if (option->type == GS_OPTION_LIST) {
@@ -77,7 +77,7 @@ void gs_add_note(gs_text *notes, const char *format, ...)
     va_start(arguments, format);
     gs_text_vprintf(&note, format, arguments);
     va_end(arguments);
-    gs_parcel_add_string(notes, GS_NOTE, note.bytes);
+    gs_message_add_string(notes, GS_NOTE, note.bytes);
     gs_text_release(&note);
 }
 

@@ -31,7 +31,7 @@ static bool prints_suppressions(const char *value)
     return value && (!*value || strcmp(value, "yes") == 0 || strcmp(value, "all") == 0);
 }
 
-bool gs_names_suppression_file(const char *value)
+bool gs_string_map_suppression_file(const char *value)
 {
     return value && !prints_suppressions(value) && strcmp(value, "no") != 0;
 }
@@ -39,7 +39,7 @@ bool gs_names_suppression_file(const char *value)
 static bool make_names(gs_reporting *self, const gs_options *options)
 {
     const char *generated = options->generated_suppressions;
-    bool has_file = gs_names_suppression_file(generated);
+    bool has_file = gs_string_map_suppression_file(generated);
     const char *patterns[GS_REPORT_FILE_COUNT] = {[GS_JSON_FILE] = options->json_path,
                                                   [GS_LOG_FILE] = options->log_path,
                                                   [GS_SARIF_FILE] = options->sarif_path,
@@ -54,7 +54,7 @@ static bool make_names(gs_reporting *self, const gs_options *options)
 static bool spares_inputs(const gs_output_file *files, const gs_options *options, gs_problem *problem)
 {
     gs_bytes repeated = gs_bytes_of(&options->repeated);
-    for (gs_bytes path; gs_parcel_next(&repeated, GS_RULE_SUPPRESSIONS, &path);)
+    for (gs_bytes path; gs_message_next(&repeated, GS_RULE_SUPPRESSIONS, &path);)
         if (!gs_outputs_spare_input(files, FILE_COUNT, path.start, problem))
             return false;
     /* Of a program's command line, only its own name is known to be an input. */
@@ -166,7 +166,7 @@ void gs_reporting_begin(gs_reporting *self)
     self->has_begun = true;
     gs_report_begin(&self->report);
     gs_bytes notes = gs_bytes_of(&self->notes);
-    for (gs_bytes note; gs_parcel_next(&notes, GS_NOTE, &note);)
+    for (gs_bytes note; gs_message_next(&notes, GS_NOTE, &note);)
         gs_report_add_note(&self->report, note.start);
 }
 

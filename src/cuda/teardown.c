@@ -28,7 +28,7 @@ void gs_teardown_prepare(CUcontext handle)
 {
     gs_context *context = gs_context_find(handle);
     if (context) {
-        gs_chores_finish(GS_CHORE_COMPILATION);
+        gs_work_finish(GS_WORK_COMPILATION);
         gs_faults_before_end(context, "cuCtxDestroy");
         gs_memory_release_pooled();
         if (gs_sender_settings()->records)
@@ -49,7 +49,7 @@ void gs_teardown_context(CUcontext handle)
         gs_faults_drop_context(context);
         gs_guard_drop_context(context);
         gs_leaks_report(context);
-        gs_sharing_drop_context(context);
+        gs_ipc_drop_context(context);
         gs_memory_drop_context(context);
         gs_context_vacate(context);
     }

@@ -66,11 +66,11 @@ static object *tell(object *self, object *arguments)
     if (!python.PyArg_ParseTuple(arguments, "iKK", &event, &base, &size_bytes))
         return NULL;
     if (event == THREAD_HOOKED)
-        gs_blocks_trust_this_thread();
+        gs_suballocations_trust_this_thread();
     else if (event == BLOCK_ADDED && gs_checking())
-        gs_blocks_add(base, size_bytes);
+        gs_suballocations_add(base, size_bytes);
     else if (gs_checking())
-        gs_blocks_free(base);
+        gs_suballocations_free(base);
     return python.Py_BuildValue("");
 }
 
@@ -110,9 +110,9 @@ static void prepare(size_t package)
     if (is_done)
         return;
     python.PyErr_Clear();
-    gs_notify_gap((gs_gap_event){.subject = packages[package].name,
-                                 .reason = "gpusan could not follow this package's arrays, or keep its caches apart",
-                                 .way = GS_WAY_CHECKED});
+    gs_send_gap((gs_gap_event){.subject = packages[package].name,
+                               .reason = "gpusan could not follow this package's arrays, or keep its caches apart",
+                               .way = GS_WAY_CHECKED});
 }
 
 void gs_note_python_import(void *handle)

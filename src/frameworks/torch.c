@@ -36,7 +36,7 @@ static data_pointer allocate(void *self, size_t size_bytes)
 {
     data_pointer result = real_allocate(self, size_bytes);
     if (gs_checking())
-        gs_blocks_trim((uintptr_t)result.data, size_bytes);
+        gs_suballocations_trim((uintptr_t)result.data, size_bytes);
     return result;
 }
 

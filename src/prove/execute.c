@@ -8,7 +8,7 @@ static gs_held *slot_in(const gs_proof *proof, const gs_state *state, uint32_t s
     return slot < proof->program->state_slots ? (gs_held *)&state->slots[slot] : &proof->locals[slot];
 }
 
-static gs_held number_from(gs_proof *proof, const gs_state *state, gs_source source)
+static gs_held number_from(gs_proof *proof, const gs_state *state, gs_proof_source source)
 {
     switch (source.kind) {
     case GS_FROM_SLOT:
@@ -28,7 +28,7 @@ static gs_held number_from(gs_proof *proof, const gs_state *state, gs_source sou
 }
 
 /* An unknown register gets a variable when it is first used, so that what is learnt about it is kept. */
-static gs_held operand_from(gs_proof *proof, const gs_state *state, gs_source source)
+static gs_held operand_from(gs_proof *proof, const gs_state *state, gs_proof_source source)
 {
     gs_held *held = source.kind == GS_FROM_SLOT ? slot_in(proof, state, source.index) : NULL;
     if (held && !held->form) {
@@ -38,7 +38,7 @@ static gs_held operand_from(gs_proof *proof, const gs_state *state, gs_source so
     return number_from(proof, state, source);
 }
 
-const gs_condition *gs_condition_from(gs_proof *proof, const gs_state *state, gs_source source)
+const gs_condition *gs_condition_from(gs_proof *proof, const gs_state *state, gs_proof_source source)
 {
     if (source.kind == GS_FROM_CONSTANT)
         return gs_truth((source.constant != 0) != source.is_negated);

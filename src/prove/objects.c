@@ -112,7 +112,7 @@ static bool is_right_space(const gs_proof *proof, uint32_t address, const gs_ope
 }
 
 static gs_doubt judge(gs_proof *proof, const gs_known *known, const gs_operation *access, const gs_linear *address,
-                      gs_finding *finding)
+                      gs_proof_finding *finding)
 {
     gs_solver *solver = &proof->solver;
     const gs_linear *offset = offset_in(proof, address);
@@ -142,7 +142,7 @@ static gs_doubt judge(gs_proof *proof, const gs_known *known, const gs_operation
 
 void gs_judge_access(gs_proof *proof, const gs_known *known, const gs_operation *access, const gs_linear *address)
 {
-    gs_finding finding = {.obligation = access->index};
+    gs_proof_finding finding = {.obligation = access->index};
     finding.doubt = judge(proof, known, access, address, &finding);
     *GS_PUSH(&proof->solver.arena, proof->findings) = finding;
 }

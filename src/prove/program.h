@@ -18,7 +18,7 @@ typedef struct {
     bool is_negated; /* a predicate */
     uint32_t index;
     int64_t constant;
-} gs_source;
+} gs_proof_source;
 
 typedef enum {
     GS_DO_FORGET,
@@ -63,7 +63,7 @@ typedef struct {
     gs_ptx_space space;
     uint32_t result;
     uint32_t index; /* of an access's obligation, or of a call */
-    gs_source a, b, c;
+    gs_proof_source a, b, c;
 } gs_operation;
 
 typedef struct {
@@ -78,7 +78,7 @@ typedef struct {
 
 typedef struct {
     uint32_t target; /* a block, or GS_TO_CALLER */
-    gs_source condition;
+    gs_proof_source condition;
 } gs_edge;
 
 typedef GS_VECTOR(uint32_t) gs_indices;

@@ -62,7 +62,7 @@ typedef struct {
     uint32_t object;
     gs_interval bytes;        /* from the first to the end of the last */
     const gs_demand *demands; /* or NULL; else two, in place of `bytes` */
-} gs_finding;
+} gs_proof_finding;
 
 /* What to prove. */
 typedef struct {
@@ -89,7 +89,7 @@ typedef struct {
     uint64_t needed_alignment[GS_MAX_LAUNCH_VALUES];
     gs_held *locals;    /* the slots that no state holds */
     gs_states *waiting; /* by block */
-    GS_VECTOR(gs_finding) findings;
+    GS_VECTOR(gs_proof_finding) findings;
     uint64_t trips;             /* a guess at how often a thread runs the present block */
     uint64_t *block_trips;      /* the most, by block */
     uint64_t *failed_guesses;   /* by loop header: bits for the guesses that are not worth making again */
@@ -151,7 +151,7 @@ void gs_judge_access(gs_proof *proof, const gs_known *known, const gs_operation 
 
 /* execute.c: returns false if no thread gets to the block's end. */
 bool gs_execute(gs_proof *proof, gs_state *state, const gs_basic_block *block);
-const gs_condition *gs_condition_from(gs_proof *proof, const gs_state *state, gs_source source);
+const gs_condition *gs_condition_from(gs_proof *proof, const gs_state *state, gs_proof_source source);
 
 /* walk.c. One trip round a loop, from its header. States that leave it or go round again are added to `departures`. */
 void gs_walk_trip(gs_proof *proof, uint32_t header, gs_state *state, gs_departures *departures);

@@ -104,7 +104,7 @@ static void weaken_premises(const gs_proof *proof, gs_verdict *verdict)
         if (!proof->was_read[i] && !bounds_threads)
             *premise = (gs_premise){i == GS_VALUE_DYNAMIC_SHARED ? GS_A_NUMBER : GS_ANYTHING, .high = INT64_MAX};
     }
-    GS_EACH (const gs_finding, finding, proof->findings) {
+    GS_EACH (const gs_proof_finding, finding, proof->findings) {
         if (verdict->doubts[finding->obligation] || finding->demands)
             continue;
         if (finding->object >= program->objects.count) {
@@ -121,7 +121,7 @@ static void weaken_premises(const gs_proof *proof, gs_verdict *verdict)
 /* An access that no state reached cannot happen. */
 static void sum_up(const gs_proof *proof, gs_verdict *verdict)
 {
-    GS_EACH (const gs_finding, finding, proof->findings) {
+    GS_EACH (const gs_proof_finding, finding, proof->findings) {
         uint8_t *doubt = &verdict->doubts[finding->obligation];
         gs_doubt found = finding->doubt;
         if (!found && finding->demands &&

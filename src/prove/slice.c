@@ -20,7 +20,7 @@ typedef struct {
 /* Returns the slot's number from now on. */
 typedef uint32_t slot_visitor(slicer *at, uint32_t slot);
 
-static void visit_source(slicer *at, gs_source *source, slot_visitor *visit)
+static void visit_source(slicer *at, gs_proof_source *source, slot_visitor *visit)
 {
     if (source->kind == GS_FROM_SLOT)
         source->index = visit(at, source->index);
@@ -129,7 +129,7 @@ static void renumber_words(slicer *at)
     memset(&prover->words, 0, sizeof prover->words);
     GS_EACH (gs_basic_block, block, at->program->blocks)
         GS_EACH (gs_operation, operation, block->operations) {
-            gs_source *word = &operation->a; /* no other source is ever one */
+            gs_proof_source *word = &operation->a; /* no other source is ever one */
             if (word->kind != GS_FROM_LAUNCH || word->index < GS_VALUE_WORDS)
                 continue;
             if (!numbers[word->index]) {

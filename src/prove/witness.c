@@ -32,7 +32,7 @@ static uint64_t launch_number(const walker *at, uint32_t index)
     return is_required ? required[index - GS_VALUE_BLOCK] : (uint64_t)at->launch[index].number;
 }
 
-static gs_concrete value_of(const walker *at, gs_source source)
+static gs_concrete value_of(const walker *at, gs_proof_source source)
 {
     gs_concrete value = {0};
     if (source.kind == GS_FROM_SLOT)

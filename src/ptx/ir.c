@@ -51,13 +51,13 @@ const gs_ptx_operand *gs_ptx_callee(const gs_ptx_statement *call)
 
 const char *gs_ptx_file_of(const gs_ptx_module *module, const gs_ptx_location *location)
 {
-    return gs_names_get(&module->file_by_number, &location->file, sizeof location->file);
+    return gs_string_map_get(&module->file_by_number, &location->file, sizeof location->file);
 }
 
 const char *gs_ptx_inlined_function_of(const gs_ptx_module *module, const gs_ptx_location *location)
 {
     const char *label = location->function_label;
-    const size_t *start = label ? gs_names_get(&module->debug_string_offsets, label, strlen(label)) : NULL;
+    const size_t *start = label ? gs_string_map_get(&module->debug_string_offsets, label, strlen(label)) : NULL;
     if (!start || *start + location->function_offset >= module->debug_strings.count)
         return NULL;
     return module->debug_strings.items + *start + location->function_offset;

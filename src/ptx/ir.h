@@ -134,10 +134,10 @@ struct gs_ptx_module {
     GS_VECTOR(const char *) pragmas;
     gs_ptx_variables variables;
     GS_VECTOR(gs_ptx_function *) functions;
-    gs_names function_by_name;
-    gs_names file_by_number;       /* uint32_t -> path */
-    gs_ptx_bytes debug_strings;    /* the .debug_str section */
-    gs_names debug_string_offsets; /* label -> size_t */
+    gs_string_map function_by_name;
+    gs_string_map file_by_number;       /* uint32_t -> path */
+    gs_ptx_bytes debug_strings;         /* the .debug_str section */
+    gs_string_map debug_string_offsets; /* label -> size_t */
     gs_arena arena;
 };
 

@@ -17,9 +17,9 @@ static int strength(const char *linkage, bool is_defined)
     return strcmp(linkage, ".weak") == 0 || strcmp(linkage, ".common") == 0 ? 1 : 2;
 }
 
-static gs_name *entry_of(gs_parser *parser, gs_names *names, const char *name)
+static gs_string_map_item *entry_of(gs_parser *parser, gs_string_map *names, const char *name)
 {
-    return gs_names_entry(parser->arena, names, name, strlen(name));
+    return gs_string_map_entry(parser->arena, names, name, strlen(name));
 }
 
 static const char *changed(gs_parser *parser, const char *name)
@@ -30,7 +30,7 @@ static const char *changed(gs_parser *parser, const char *name)
 void gs_parser_start_unit(gs_parser *parser)
 {
     parser->unit++;
-    parser->unit_variables = parser->unit_functions = parser->unit_bodies = (gs_names){0};
+    parser->unit_variables = parser->unit_functions = parser->unit_bodies = (gs_string_map){0};
     parser->first_file = parser->file_count;
 }
 
@@ -57,7 +57,7 @@ static void merge_variable(gs_ptx_variable *known, const gs_ptx_variable *other)
 void gs_parser_link_variable(gs_parser *parser, gs_ptx_variable *variable)
 {
     variable->is_module_level = true;
-    gs_name *anywhere = entry_of(parser, &parser->module_variables, variable->source_name);
+    gs_string_map_item *anywhere = entry_of(parser, &parser->module_variables, variable->source_name);
     gs_ptx_variable *known = anywhere->value;
     if (known && !is_private(known->linkage) && !is_private(variable->linkage)) {
         merge_variable(known, variable);
@@ -87,7 +87,7 @@ static gs_ptx_function *new_function(gs_parser *parser, const char *name, const 
 
 static gs_ptx_function *find_in_module(gs_parser *parser, const char *name, const char *linkage)
 {
-    gs_names *all = &parser->module->function_by_name;
+    gs_string_map *all = &parser->module->function_by_name;
     gs_ptx_function *known = entry_of(parser, all, name)->value;
     if (!known)
         return new_function(parser, name, linkage);
@@ -102,7 +102,7 @@ static gs_ptx_function *find_in_module(gs_parser *parser, const char *name, cons
 
 gs_ptx_function *gs_parser_function_record(gs_parser *parser, const char *name, const char *linkage)
 {
-    gs_name *in_unit = entry_of(parser, &parser->unit_functions, name);
+    gs_string_map_item *in_unit = entry_of(parser, &parser->unit_functions, name);
     if (!in_unit->value)
         in_unit->value = find_in_module(parser, name, linkage);
     return in_unit->value;

@@ -15,7 +15,7 @@ enum {
 
 typedef struct {
     const gs_ptx_statement *statement;
-    gs_ptx_touch *touches;
+    gs_ptx_memory_operand *touches;
     size_t count;
 } survey;
 
@@ -39,20 +39,21 @@ static gs_ptx_space space_of_side(const survey *at, size_t side)
     return GS_PTX_GENERIC;
 }
 
-static gs_ptx_touch *add(survey *at, gs_ptx_touch_kind kind, size_t position, gs_access access, uint32_t size_bytes)
+static gs_ptx_memory_operand *add(survey *at, gs_ptx_memory_operand_kind kind, size_t position, gs_access access,
+                                  uint32_t size_bytes)
 {
-    at->touches[at->count] = (gs_ptx_touch){.kind = kind,
-                                            .position = position,
-                                            .space = space_of_side(at, 0),
-                                            .access = access,
-                                            .alignment_bytes = size_bytes,
-                                            .size_bytes = size_bytes};
+    at->touches[at->count] = (gs_ptx_memory_operand){.kind = kind,
+                                                     .position = position,
+                                                     .space = space_of_side(at, 0),
+                                                     .access = access,
+                                                     .alignment_bytes = size_bytes,
+                                                     .size_bytes = size_bytes};
     return &at->touches[at->count++];
 }
 
-static gs_ptx_touch *add_source(survey *at, gs_ptx_touch_kind kind, uint32_t size_bytes)
+static gs_ptx_memory_operand *add_source(survey *at, gs_ptx_memory_operand_kind kind, uint32_t size_bytes)
 {
-    gs_ptx_touch *source = add(at, kind, 1, GS_ACCESS_READ, size_bytes);
+    gs_ptx_memory_operand *source = add(at, kind, 1, GS_ACCESS_READ, size_bytes);
     source->space = space_of_side(at, 1);
     return source;
 }
@@ -62,14 +63,14 @@ static bool is_plain_register(const gs_ptx_operand *operand)
     return operand->kind == GS_PTX_REGISTER && !operand->prefix && !operand->suffix && !operand->value;
 }
 
-void gs_ptx_fix_count(gs_ptx_touch *touch, uint32_t count)
+void gs_ptx_fix_count(gs_ptx_memory_operand *touch, uint32_t count)
 {
     touch->size_bytes += (uint64_t)count * touch->bits_per_count / 8;
     touch->stride = count;
     touch->count = NULL;
 }
 
-static bool take_count(gs_ptx_touch *touch, const gs_ptx_operand *count, uint32_t bits_per_count)
+static bool take_count(gs_ptx_memory_operand *touch, const gs_ptx_operand *count, uint32_t bits_per_count)
 {
     touch->bits_per_count = bits_per_count;
     if (count->kind == GS_PTX_INTEGER) {
@@ -82,7 +83,7 @@ static bool take_count(gs_ptx_touch *touch, const gs_ptx_operand *count, uint32_
     return true;
 }
 
-static bool take_size(gs_ptx_touch *touch, const gs_ptx_operand *size)
+static bool take_size(gs_ptx_memory_operand *touch, const gs_ptx_operand *size)
 {
     touch->size_bytes = 0;
     return take_count(touch, size, 8);
@@ -91,7 +92,7 @@ static bool take_size(gs_ptx_touch *touch, const gs_ptx_operand *size)
 static bool add_completion(survey *at, size_t position)
 {
     if (has(at, ".mbarrier::complete_tx::bytes"))
-        add(at, GS_TOUCH_BARRIER, position, GS_ACCESS_ATOMIC, BARRIER_BYTES);
+        add(at, GS_OPERAND_BARRIER, position, GS_ACCESS_ATOMIC, BARRIER_BYTES);
     return true;
 }
 
@@ -105,8 +106,8 @@ static bool small_copy(survey *at)
     const gs_ptx_operand *size = operand(at, 2);
     if (size->kind != GS_PTX_INTEGER || (size->value != 4 && size->value != 8 && size->value != 16))
         return false;
-    add(at, GS_TOUCH_PIECE, 0, GS_ACCESS_WRITE, (uint32_t)size->value);
-    gs_ptx_touch *source = add_source(at, GS_TOUCH_PIECE, (uint32_t)size->value);
+    add(at, GS_OPERAND_PIECE, 0, GS_ACCESS_WRITE, (uint32_t)size->value);
+    gs_ptx_memory_operand *source = add_source(at, GS_OPERAND_PIECE, (uint32_t)size->value);
     if (at->statement->operand_count - has(at, ".L2::cache_hint") < 4)
         return true;
     const gs_ptx_operand *fourth = operand(at, 3);
@@ -119,8 +120,8 @@ static bool small_copy(survey *at)
 static bool tensor_copy(survey *at)
 {
     bool loads = space_of_side(at, 0) != GS_PTX_GLOBAL;
-    gs_ptx_touch *box = loads ? add(at, GS_TOUCH_BOX, 0, GS_ACCESS_WRITE, BULK_UNIT_BYTES)
-                              : add_source(at, GS_TOUCH_BOX, BULK_UNIT_BYTES);
+    gs_ptx_memory_operand *box = loads ? add(at, GS_OPERAND_BOX, 0, GS_ACCESS_WRITE, BULK_UNIT_BYTES)
+                                       : add_source(at, GS_OPERAND_BOX, BULK_UNIT_BYTES);
     box->alignment_bytes = BOX_ALIGNMENT;
     return add_completion(at, 2);
 }
@@ -130,22 +131,22 @@ static bool bulk_copy(survey *at)
     if (has(at, ".tensor"))
         return tensor_copy(at);
     return !has(at, ".ignore_oob") && !has(at, ".cp_mask") &&
-           take_size(add(at, GS_TOUCH_RANGE, 0, update_of(at), BULK_UNIT_BYTES), operand(at, 2)) &&
-           take_size(add_source(at, GS_TOUCH_RANGE, BULK_UNIT_BYTES), operand(at, 2)) && add_completion(at, 3);
+           take_size(add(at, GS_OPERAND_RANGE, 0, update_of(at), BULK_UNIT_BYTES), operand(at, 2)) &&
+           take_size(add_source(at, GS_OPERAND_RANGE, BULK_UNIT_BYTES), operand(at, 2)) && add_completion(at, 3);
 }
 
 static bool bulk_fill(survey *at)
 {
-    return take_size(add(at, GS_TOUCH_RANGE, 0, GS_ACCESS_WRITE, sizeof(uint64_t)), operand(at, 1));
+    return take_size(add(at, GS_OPERAND_RANGE, 0, GS_ACCESS_WRITE, sizeof(uint64_t)), operand(at, 1));
 }
 
 static bool remote_update(survey *at)
 {
     const char *opcode = at->statement->text;
     uint32_t size_bytes = gs_ptx_last_type(opcode).bits / 8 * gs_ptx_lanes_of(opcode);
-    add(at, GS_TOUCH_RANGE, 0, update_of(at), size_bytes);
+    add(at, GS_OPERAND_RANGE, 0, update_of(at), size_bytes);
     if (at->statement->operand_count > 2)
-        add(at, GS_TOUCH_BARRIER, 2, GS_ACCESS_ATOMIC, BARRIER_BYTES);
+        add(at, GS_OPERAND_BARRIER, 2, GS_ACCESS_ATOMIC, BARRIER_BYTES);
     return size_bytes;
 }
 
@@ -154,7 +155,7 @@ static bool barrier(survey *at)
     gs_access access = has(at, ".init") || has(at, ".inval") ? GS_ACCESS_WRITE : GS_ACCESS_ATOMIC;
     if (has(at, ".test_wait") || has(at, ".try_wait"))
         access = GS_ACCESS_READ;
-    add(at, GS_TOUCH_BARRIER, operand(at, 0)->kind != GS_PTX_ADDRESS, access, BARRIER_BYTES);
+    add(at, GS_OPERAND_BARRIER, operand(at, 0)->kind != GS_PTX_ADDRESS, access, BARRIER_BYTES);
     return true;
 }
 
@@ -163,7 +164,7 @@ static bool matrix_rows(survey *at)
     bool stores = at->statement->facts->has_no_result;
     uint32_t matrices = has(at, ".x4") ? 4 : 1 + has(at, ".x2");
     uint32_t lanes = matrices * (has(at, ".m16n16") ? 16 : 8);
-    add(at, GS_TOUCH_ROW, !stores, stores ? GS_ACCESS_WRITE : GS_ACCESS_READ, MATRIX_ROW_BYTES)->lanes = lanes % 32;
+    add(at, GS_OPERAND_ROW, !stores, stores ? GS_ACCESS_WRITE : GS_ACCESS_READ, MATRIX_ROW_BYTES)->lanes = lanes % 32;
     return true;
 }
 
@@ -202,8 +203,8 @@ static bool whole_matrix(survey *at)
     uint32_t rows = has(at, ".col") ? width : height;
     uint32_t row_elements = has(at, ".col") ? height : width;
     bool stores = at->statement->facts->has_no_result;
-    gs_ptx_touch *matrix =
-        add(at, GS_TOUCH_MATRIX, !stores, stores ? GS_ACCESS_WRITE : GS_ACCESS_READ, row_elements * bits / 8);
+    gs_ptx_memory_operand *matrix =
+        add(at, GS_OPERAND_MATRIX, !stores, stores ? GS_ACCESS_WRITE : GS_ACCESS_READ, row_elements * bits / 8);
     matrix->row_bytes = (uint32_t)matrix->size_bytes;
     /* The manual asks for more, but NVIDIA's own programs do with less. */
     matrix->alignment_bytes = bits == 64 ? 8 : 4;
@@ -214,12 +215,12 @@ static bool whole_matrix(survey *at)
 
 static bool cache_line(survey *at)
 {
-    return take_size(add(at, GS_TOUCH_RANGE, 0, GS_ACCESS_WRITE, 128), operand(at, 1));
+    return take_size(add(at, GS_OPERAND_RANGE, 0, GS_ACCESS_WRITE, 128), operand(at, 1));
 }
 
 static bool tensor_map_field(survey *at)
 {
-    add(at, GS_TOUCH_RANGE, 0, GS_ACCESS_WRITE, TENSOR_MAP_BYTES)->alignment_bytes = 1;
+    add(at, GS_OPERAND_RANGE, 0, GS_ACCESS_WRITE, TENSOR_MAP_BYTES)->alignment_bytes = 1;
     return true;
 }
 
@@ -244,7 +245,8 @@ static const struct {
     {"tensormap.replace", tensor_map_field},
 };
 
-size_t gs_ptx_touches_of(const gs_ptx_statement *statement, gs_ptx_touch touches[GS_PTX_MAX_TOUCHES])
+size_t gs_ptx_memory_operands_of(const gs_ptx_statement *statement,
+                                 gs_ptx_memory_operand touches[GS_PTX_MAX_MEMORY_OPERANDS])
 {
     if (gs_ptx_operation_of(statement) != GS_PTX_SPECIAL_ACCESS)
         return 0;

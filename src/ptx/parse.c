@@ -60,7 +60,7 @@ static void next_unit(gs_parser *parser)
 static gs_ptx_function *declared_function(gs_parser *parser)
 {
     gs_token name = gs_lexer_expect_kind(&parser->lexer, GS_TOKEN_WORD, "a function's name");
-    gs_ptx_function *function = gs_names_get(&parser->unit_functions, name.text, name.length);
+    gs_ptx_function *function = gs_string_map_get(&parser->unit_functions, name.text, name.length);
     if (!function)
         gs_lexer_fail(&parser->lexer, &name, "this function is not declared");
     return function;

@@ -47,7 +47,7 @@ void gs_parse_file(gs_parser *parser)
     }
     while (gs_lexer_accept(&parser->lexer, ","))
         number(parser);
-    gs_names_entry(parser->arena, &parser->module->file_by_number, &index, sizeof index)->value = path;
+    gs_string_map_entry(parser->arena, &parser->module->file_by_number, &index, sizeof index)->value = path;
 }
 
 static gs_ptx_location *position(gs_parser *parser)
@@ -59,10 +59,10 @@ static gs_ptx_location *position(gs_parser *parser)
     return location;
 }
 
-static gs_name *newest_at(gs_parser *parser, const gs_ptx_location *location)
+static gs_string_map_item *newest_at(gs_parser *parser, const gs_ptx_location *location)
 {
     uint32_t key[] = {location->file, location->line, location->column};
-    return gs_names_entry(&parser->scratch, &parser->newest_location_at, key, sizeof key);
+    return gs_string_map_entry(&parser->scratch, &parser->newest_location_at, key, sizeof key);
 }
 
 /* inlined_at gives only a position. The rest of the chain is on the newest .loc that had that position. */
@@ -97,7 +97,7 @@ static void mark_debug_string(gs_parser *parser, const gs_token *label)
     size_t *offset = GS_NEW(parser->arena, size_t, 1);
     *offset = parser->module->debug_strings.count;
     const char *name = gs_parser_unit_label(parser, label);
-    gs_names_entry(parser->arena, &parser->module->debug_string_offsets, name, strlen(name))->value = offset;
+    gs_string_map_entry(parser->arena, &parser->module->debug_string_offsets, name, strlen(name))->value = offset;
 }
 
 void gs_parse_section(gs_parser *parser)

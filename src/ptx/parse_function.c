@@ -39,7 +39,7 @@ static void opcode(gs_parser *parser, gs_token part, gs_ptx_statement *statement
         if (parser->lexer.token.kind != GS_TOKEN_DOTTED)
             break;
     }
-    gs_name *known = gs_names_entry(parser->arena, &parser->opcodes, text, length);
+    gs_string_map_item *known = gs_string_map_entry(parser->arena, &parser->opcodes, text, length);
     if (!known->value)
         known->value = (void *)gs_ptx_facts_of(known->key);
     statement->text = known->key;
@@ -91,7 +91,7 @@ static void resolve_labels(gs_parser *parser, const open_names *names)
         const char *name = spelling(open->operand);
         const gs_ptx_label *label = NULL;
         for (const gs_scope *scope = open->scope; scope && !label; scope = scope->outer)
-            label = gs_names_get(&scope->labels, name, strlen(name));
+            label = gs_string_map_get(&scope->labels, name, strlen(name));
         if (label)
             *open->operand = (gs_ptx_operand){.kind = GS_PTX_LABEL, .label = label};
         else if (open->must_be_label)
@@ -231,7 +231,7 @@ void gs_parse_function(gs_parser *parser, const char *linkage)
     if (!is_wanted && gs_token_is(&lexer->token, "{")) {
         gs_lexer_skip_braces(lexer);
     } else if (gs_lexer_accept(lexer, "{")) {
-        if (!gs_names_add_address(parser->arena, &parser->unit_bodies, record))
+        if (!gs_string_map_add_address(parser->arena, &parser->unit_bodies, record))
             gs_lexer_fail(lexer, &name, "this function is defined twice");
         body(parser);
     } else if (!gs_lexer_accept(lexer, ";") && lexer->token.kind != GS_TOKEN_DOTTED) {
@@ -244,5 +244,5 @@ void gs_parse_function(gs_parser *parser, const char *linkage)
     parser->function = NULL;
     parser->scope_count = 0;
     parser->location = NULL;
-    parser->newest_location_at = (gs_names){0};
+    parser->newest_location_at = (gs_string_map){0};
 }

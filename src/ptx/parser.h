@@ -10,7 +10,7 @@ enum { GS_PTX_MAX_NESTING = 128 };
 typedef struct gs_scope {
     struct gs_scope *outer;
     uint32_t number; /* 0 for a function's outermost scope */
-    gs_names variables, register_ranges, registers, labels;
+    gs_string_map variables, register_ranges, registers, labels;
 } gs_scope;
 
 typedef struct {
@@ -18,23 +18,23 @@ typedef struct {
     gs_ptx_module *module;
     gs_arena *arena;  /* the module's */
     gs_arena scratch; /* emptied after each function */
-    gs_names module_variables;
+    gs_string_map module_variables;
     uint32_t file_count, changed_names;
-    gs_names opcodes;
+    gs_string_map opcodes;
     const char *only_kernel; /* whose body is read; NULL: all */
     unsigned nesting;
     jmp_buf on_error, on_exhausted;
 
     /* Inside a unit. */
     uint32_t unit, first_file;
-    gs_names unit_variables, unit_functions, unit_bodies;
+    gs_string_map unit_variables, unit_functions, unit_bodies;
 
     /* Inside a function. */
     gs_ptx_function *function;
     gs_scope *scope;
     uint32_t scope_count;
     const gs_ptx_location *location;
-    gs_names newest_location_at;
+    gs_string_map newest_location_at;
 } gs_parser;
 
 static inline char *gs_parser_copy(gs_parser *parser, const gs_token *token)

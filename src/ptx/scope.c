@@ -39,15 +39,15 @@ void gs_parser_declare(gs_parser *parser, gs_ptx_variable *variable)
         gs_parser_link_variable(parser, variable);
         return;
     }
-    gs_names *names = variable->range ? &scope->register_ranges : &scope->variables;
-    gs_names_entry(&parser->scratch, names, name, strlen(name))->value = variable;
+    gs_string_map *names = variable->range ? &scope->register_ranges : &scope->variables;
+    gs_string_map_entry(&parser->scratch, names, name, strlen(name))->value = variable;
     if (variable->space != GS_PTX_PARAM)
         variable->name = unique_name(parser, name);
 }
 
 gs_ptx_label *gs_parser_define_label(gs_parser *parser, const gs_token *name)
 {
-    gs_name *entry = gs_names_entry(&parser->scratch, &parser->scope->labels, name->text, name->length);
+    gs_string_map_item *entry = gs_string_map_entry(&parser->scratch, &parser->scope->labels, name->text, name->length);
     if (entry->value)
         gs_lexer_fail(&parser->lexer, name, "this label is defined twice");
     gs_ptx_label *label = GS_NEW(parser->arena, gs_ptx_label, 1);
@@ -67,7 +67,7 @@ static const gs_ptx_variable *find_range(const gs_scope *scope, const gs_token *
         if (digit < '0' || digit > '9')
             break;
         number += weight * (uint64_t)(digit - '0');
-        const gs_ptx_variable *range = gs_names_get(&scope->register_ranges, name->text, stem);
+        const gs_ptx_variable *range = gs_string_map_get(&scope->register_ranges, name->text, stem);
         if (range && number < range->range)
             return range;
     }
@@ -85,7 +85,7 @@ static gs_ptx_register *add_register(gs_parser *parser, gs_scope *scope, const g
     reg->index = (uint32_t)parser->function->registers.count;
     reg->bits = declaration->element_bytes ? 8 * declaration->element_bytes : 1;
     *GS_PUSH(parser->arena, parser->function->registers) = reg;
-    gs_names_entry(&parser->scratch, &scope->registers, name->text, name->length)->value = reg;
+    gs_string_map_entry(&parser->scratch, &scope->registers, name->text, name->length)->value = reg;
     return reg;
 }
 
@@ -93,9 +93,9 @@ gs_ptx_operand gs_parser_resolve(gs_parser *parser, const gs_token *name)
 {
     const gs_ptx_variable *variable = NULL;
     for (gs_scope *scope = parser->scope; scope && !variable; scope = scope->outer) {
-        const gs_ptx_register *reg = gs_names_get(&scope->registers, name->text, name->length);
+        const gs_ptx_register *reg = gs_string_map_get(&scope->registers, name->text, name->length);
         if (!reg) {
-            variable = gs_names_get(&scope->variables, name->text, name->length);
+            variable = gs_string_map_get(&scope->variables, name->text, name->length);
             variable = variable ? variable : find_range(scope, name);
             if (variable && variable->space == GS_PTX_REG)
                 reg = add_register(parser, scope, name, variable);
@@ -103,10 +103,10 @@ gs_ptx_operand gs_parser_resolve(gs_parser *parser, const gs_token *name)
         if (reg)
             return (gs_ptx_operand){.kind = GS_PTX_REGISTER, .reg = reg};
     }
-    variable = variable ? variable : gs_names_get(&parser->unit_variables, name->text, name->length);
+    variable = variable ? variable : gs_string_map_get(&parser->unit_variables, name->text, name->length);
     if (variable)
         return (gs_ptx_operand){.kind = GS_PTX_VARIABLE, .variable = variable};
-    const gs_ptx_function *function = gs_names_get(&parser->unit_functions, name->text, name->length);
+    const gs_ptx_function *function = gs_string_map_get(&parser->unit_functions, name->text, name->length);
     if (function)
         return (gs_ptx_operand){.kind = GS_PTX_FUNCTION, .function = function};
     return (gs_ptx_operand){.kind = GS_PTX_NAME, .name = gs_parser_copy(parser, name)};

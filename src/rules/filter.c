@@ -67,7 +67,7 @@ bool gs_filter_read(gs_filter *filter, gs_bytes rules, const char *option, gs_pr
     *filter = (gs_filter){0};
     const key *keys = strcmp(option, GS_RULE_PROCESSES) == 0 ? process_keys : kernel_keys;
     gs_problem cause;
-    for (gs_bytes list; gs_parcel_next(&rules, option, &list);)
+    for (gs_bytes list; gs_message_next(&rules, option, &list);)
         if (!add_list(filter, keys, list.start, &cause))
             return gs_fail(problem, "--%s: %s", option, cause.message);
     return true;

@@ -173,7 +173,7 @@ bool gs_suppressions_read(gs_suppressions *list, const char *source, gs_bytes te
 bool gs_suppressions_read_rules(gs_suppressions *list, gs_bytes rules)
 {
     gs_problem problem;
-    for (gs_bytes text; gs_parcel_next(&rules, GS_RULE_SUPPRESSIONS, &text);)
+    for (gs_bytes text; gs_message_next(&rules, GS_RULE_SUPPRESSIONS, &text);)
         if (!gs_suppressions_read(list, "", text, &problem))
             return false;
     return true;

@@ -25,7 +25,7 @@ typedef enum { IN_FOLDER, ABSTRACT, SOCKET_KINDS } socket_kind;
 
 static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
 static gs_ticket own;
-static gs_lender *own_lender;
+static gs_fd_provider *own_lender;
 static bool is_serving;
 static struct pollfd listeners[SOCKET_KINDS];
 
@@ -45,7 +45,7 @@ static void limit_waits(int connection, time_t seconds)
     setsockopt(connection, SOL_SOCKET, SO_SNDTIMEO, &(struct timeval){.tv_sec = seconds}, sizeof(struct timeval));
 }
 
-static bool carry(int connection, gs_loan *loan, bool is_sending)
+static bool carry(int connection, gs_passed_fd *loan, bool is_sending)
 {
     union {
         struct cmsghdr header;
@@ -65,7 +65,7 @@ static bool carry(int connection, gs_loan *loan, bool is_sending)
 static void answer(int connection)
 {
     gs_ticket ticket;
-    gs_loan loan;
+    gs_passed_fd loan;
     limit_waits(connection, REQUEST_LIMIT_SECONDS);
     if (recv(connection, &ticket, sizeof ticket, MSG_WAITALL) == sizeof ticket &&
         ((ticket.secret[0] ^ own.secret[0]) | (ticket.secret[1] ^ own.secret[1])) == 0 &&
@@ -121,7 +121,7 @@ static int open_listener(socket_kind kind)
     return -1;
 }
 
-static bool start(gs_lender *lender, const char *channel_folder)
+static bool start(gs_fd_provider *lender, const char *channel_folder)
 {
     own_lender = lender;
     if (getrandom(&own, sizeof own, 0) != sizeof own)
@@ -139,7 +139,7 @@ static bool start(gs_lender *lender, const char *channel_folder)
     return false;
 }
 
-bool gs_lending_offer(gs_lender *lender, const char *channel_folder, gs_ticket *ticket)
+bool gs_fd_offer(gs_fd_provider *lender, const char *channel_folder, gs_ticket *ticket)
 {
     pthread_mutex_lock(&lock);
     bool is_offered = is_serving = is_serving || start(lender, channel_folder);
@@ -148,7 +148,7 @@ bool gs_lending_offer(gs_lender *lender, const char *channel_folder, gs_ticket *
     return is_offered;
 }
 
-bool gs_lending_is_own(const gs_ticket *ticket)
+bool gs_fd_is_own(const gs_ticket *ticket)
 {
     pthread_mutex_lock(&lock);
     bool is_own = is_serving && ticket->lender == own.lender;
@@ -172,12 +172,12 @@ static int connect_to(const gs_ticket *ticket)
     return -1;
 }
 
-bool gs_lending_borrow(const gs_ticket *ticket, gs_loan *loan)
+bool gs_fd_fetch(const gs_ticket *ticket, gs_passed_fd *loan)
 {
     int connection = connect_to(ticket);
     if (connection < 0)
         return false;
-    *loan = (gs_loan){.file = -1};
+    *loan = (gs_passed_fd){.file = -1};
     bool is_lent = TEMP_FAILURE_RETRY(send(connection, ticket, sizeof *ticket, MSG_NOSIGNAL)) == sizeof *ticket &&
                    carry(connection, loan, false);
     close(connection);

@@ -14,15 +14,15 @@ typedef struct {
 typedef struct {
     int file;
     uint64_t details[3];
-} gs_loan;
+} gs_passed_fd;
 
 /* Runs on a thread of its own. The loan's file is closed once it is sent. */
-typedef bool gs_lender(const uint64_t subject[2], gs_loan *loan);
+typedef bool gs_fd_provider(const uint64_t subject[2], gs_passed_fd *loan);
 
 /* Fills in all but the ticket's subject. A process has one lender, which the first call starts. Through the
  * channel's folder, which may be NULL, it also serves this user's processes in other network namespaces. */
-bool gs_lending_offer(gs_lender *lender, const char *channel_folder, gs_ticket *ticket);
-bool gs_lending_is_own(const gs_ticket *ticket);
+bool gs_fd_offer(gs_fd_provider *lender, const char *channel_folder, gs_ticket *ticket);
+bool gs_fd_is_own(const gs_ticket *ticket);
 /* Gives up after some seconds. The caller closes the file. */
-bool gs_lending_borrow(const gs_ticket *ticket, gs_loan *loan);
+bool gs_fd_fetch(const gs_ticket *ticket, gs_passed_fd *loan);
 #endif

@@ -31,7 +31,7 @@ typedef struct {
     char path[PATH_MAX];
     char *environment[GS_COUNT_OF(passed_variables) + 1];
     int input, output;
-} errand;
+} scope;
 
 static bool find_program(const char *name, char path[PATH_MAX])
 {
@@ -43,7 +43,7 @@ static bool find_program(const char *name, char path[PATH_MAX])
            access(path, X_OK) == 0;
 }
 
-static void choose_environment(errand *work)
+static void choose_environment(scope *work)
 {
     size_t count = 0;
     for (size_t i = 0; i < GS_COUNT_OF(passed_variables); i++) {
@@ -57,7 +57,7 @@ static void choose_environment(errand *work)
  * memory of the calling thread, which sleeps meanwhile. */
 static int supervise(void *context)
 {
-    errand *work = context;
+    scope *work = context;
     int input = fcntl(work->input, F_DUPFD, FIRST_OWN_DESCRIPTOR);
     int output = fcntl(work->output, F_DUPFD, FIRST_OWN_DESCRIPTOR);
     if (dup2(input, STDIN_FILENO) < 0 || dup2(output, STDOUT_FILENO) < 0)
@@ -88,7 +88,7 @@ static int supervise(void *context)
  * which no thread may start. */
 int plain_clone(int (*start)(void *), void *stack, int flags, void *argument, ...) __asm__("__clone");
 
-static bool run(errand *work)
+static bool run(scope *work)
 {
     char *stack = mmap(NULL, STACK_BYTES, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS | MAP_STACK, -1, 0);
     if (stack == MAP_FAILED)
@@ -105,7 +105,7 @@ static bool run(errand *work)
     return has_succeeded;
 }
 
-static gs_helper_outcome exchange(errand *work, gs_bytes input, gs_text *output)
+static gs_helper_outcome exchange(scope *work, gs_bytes input, gs_text *output)
 {
     choose_environment(work);
     work->input = memfd_create("gpusan-request", MFD_CLOEXEC);
@@ -122,7 +122,7 @@ gs_helper_outcome gs_run_helper(const char *name, gs_bytes input, gs_text *outpu
     int saved_errno = errno;
     int cancel_state = 0;
     pthread_setcancelstate(PTHREAD_CANCEL_DISABLE, &cancel_state);
-    errand work = {0};
+    scope work = {0};
     gs_helper_outcome outcome = find_program(name, work.path) ? exchange(&work, input, output) : GS_HELPER_MISSING;
     pthread_setcancelstate(cancel_state, NULL);
     errno = saved_errno;

@@ -31,7 +31,7 @@ static void read_rules(void)
     gs_filter_read(&excluded, rules, GS_RULE_EXCLUDED_KERNELS, &problem);
     if (!gs_suppressions_read_rules(&suppressions, rules))
         gs_suppressions_release(&suppressions);
-    const char *expression = gs_parcel_string(rules, GS_RULE_REQUIRED_KERNELS);
+    const char *expression = gs_message_string(rules, GS_RULE_REQUIRED_KERNELS);
     has_required = *expression && gs_expression_compile(&required, expression, &problem);
     errno = saved_errno;
 }

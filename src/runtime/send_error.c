@@ -13,7 +13,7 @@ typedef struct gs_leak_group {
 
 static _Thread_local bool call_is_explained;
 
-void gs_tell_error(gs_error_event error, gs_error_stacks stacks)
+void gs_send_error(gs_error_event error, gs_error_stacks stacks)
 {
     int saved_errno = errno;
     call_is_explained |= error.call && !error.in_red_zone;
@@ -27,7 +27,7 @@ void gs_tell_error(gs_error_event error, gs_error_stacks stacks)
     errno = saved_errno;
 }
 
-bool gs_is_failure_to_tell(bool has_failed)
+bool gs_is_api_failure_to_send(bool has_failed)
 {
     const gs_settings *settings = gs_sender_settings();
     if (!settings || !settings->reports_api_errors)
@@ -37,7 +37,7 @@ bool gs_is_failure_to_tell(bool has_failed)
     return has_failed && !is_explained;
 }
 
-void gs_tell_failure(gs_error_event error, int result, const char *name)
+void gs_send_api_failure(gs_error_event error, int result, const char *name)
 {
     enum { NOTE_BYTES = 120 };
     char note[NOTE_BYTES];
@@ -45,19 +45,19 @@ void gs_tell_failure(gs_error_event error, int result, const char *name)
     error.kind = GS_API_ERROR;
     error.count = 1;
     error.note = note;
-    gs_tell_error(error, (gs_error_stacks){.erred = gs_stack_capture()});
+    gs_send_error(error, (gs_error_stacks){.erred = gs_stack_capture()});
     call_is_explained = false;
 }
 
-void gs_notify_gap(gs_gap_event gap)
+void gs_send_gap(gs_gap_event gap)
 {
     gs_send(&(gs_event){.type = GS_EVENT_GAP, .gap = gap});
 }
 
-void gs_notify_gap_once(atomic_bool *is_sent, gs_gap_event gap)
+void gs_send_gap_once(atomic_bool *is_sent, gs_gap_event gap)
 {
     if (!*is_sent && !atomic_exchange(is_sent, true))
-        gs_notify_gap(gap);
+        gs_send_gap(gap);
 }
 
 void gs_leak_list_add(gs_leak_list *list, gs_stack_id allocated, gs_space space, uint64_t base, uint64_t size_bytes)
@@ -77,11 +77,11 @@ void gs_leak_list_add(gs_leak_list *list, gs_stack_id allocated, gs_space space,
     group->error.leaked_bytes += size_bytes;
 }
 
-void gs_leak_list_tell(gs_leak_list *list, bool (*is_excused)(gs_host_stack allocated))
+void gs_leak_list_send(gs_leak_list *list, bool (*is_excused)(gs_host_stack allocated))
 {
     for (const leak_group *group = list->groups; group; group = group->next)
         if (!is_excused || !is_excused(gs_stack_resolve(group->allocated, &list->arena)))
-            gs_tell_error(group->error, (gs_error_stacks){.erred = group->allocated, .allocated = group->allocated});
+            gs_send_error(group->error, (gs_error_stacks){.erred = group->allocated, .allocated = group->allocated});
     gs_map_release(&list->by_stack);
     gs_arena_release(&list->arena);
     list->groups = NULL;

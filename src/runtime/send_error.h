@@ -10,15 +10,15 @@ typedef struct {
     gs_stack_id erred, allocated, freed, hit_allocated;
 } gs_error_stacks;
 
-void gs_tell_error(gs_error_event error, gs_error_stacks stacks);
+void gs_send_error(gs_error_event error, gs_error_stacks stacks);
 
 /* Ask at the end of each call that --report-api-errors covers. Says no if the call has had an error of its own told. */
-bool gs_is_failure_to_tell(bool has_failed);
+bool gs_is_api_failure_to_send(bool has_failed);
 /* `error` names the call. `name` is that of its result, or NULL. */
-void gs_tell_failure(gs_error_event error, int result, const char *name);
+void gs_send_api_failure(gs_error_event error, int result, const char *name);
 
-void gs_notify_gap(gs_gap_event gap);
-void gs_notify_gap_once(atomic_bool *is_sent, gs_gap_event gap);
+void gs_send_gap(gs_gap_event gap);
+void gs_send_gap_once(atomic_bool *is_sent, gs_gap_event gap);
 
 /* Leaked objects, grouped by where they were allocated. Valid when zeroed, and for one thread. */
 typedef struct {
@@ -30,5 +30,5 @@ typedef struct {
 /* The first object of a group stands for it. A `base` of 0 is unknown. */
 void gs_leak_list_add(gs_leak_list *list, gs_stack_id allocated, gs_space space, uint64_t base, uint64_t size_bytes);
 /* Sends an error for each group that `is_excused`, if given, does not excuse. Releases the list. */
-void gs_leak_list_tell(gs_leak_list *list, bool (*is_excused)(gs_host_stack allocated));
+void gs_leak_list_send(gs_leak_list *list, bool (*is_excused)(gs_host_stack allocated));
 #endif

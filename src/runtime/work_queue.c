@@ -11,13 +11,13 @@
 enum { LAST_CHORES_US = 300000 };
 
 typedef struct {
-    gs_chore *first, *running;
+    gs_work_item *first, *running;
     bool has_thread;
 } queue;
 
 static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
 static pthread_cond_t changed = PTHREAD_COND_INITIALIZER;
-static queue queues[GS_CHORE_KINDS];
+static queue queues[GS_WORK_KINDS];
 static pid_t owner;
 static bool is_exiting;
 
@@ -25,7 +25,7 @@ static void *serve(queue *own)
 {
     pthread_mutex_lock(&lock);
     while (!is_exiting) {
-        gs_chore *chore = own->running = own->first;
+        gs_work_item *chore = own->running = own->first;
         if (!chore) {
             pthread_cond_wait(&changed, &lock);
             continue;
@@ -44,13 +44,13 @@ static void *serve(queue *own)
 static void *serve_proofs(void *unused)
 {
     (void)unused;
-    return serve(&queues[GS_CHORE_PROOF]);
+    return serve(&queues[GS_WORK_PROOF]);
 }
 
 static void *serve_compilations(void *unused)
 {
     (void)unused;
-    return serve(&queues[GS_CHORE_COMPILATION]);
+    return serve(&queues[GS_WORK_COMPILATION]);
 }
 
 /* The driver must not be shut down under a compilation. Those that are waiting get a moment too, so that the next run
@@ -59,16 +59,16 @@ static void stop_at_exit(void)
 {
     if (getpid() != owner)
         return;
-    queue *compilations = &queues[GS_CHORE_COMPILATION];
+    queue *compilations = &queues[GS_WORK_COMPILATION];
     uint64_t start_us = gs_now_us();
     pthread_mutex_lock(&lock);
     while (compilations->first && gs_now_us() - start_us < LAST_CHORES_US)
         pthread_cond_wait(&changed, &lock);
     is_exiting = true;
-    for (int kind = 0; kind < GS_CHORE_KINDS; kind++)
+    for (int kind = 0; kind < GS_WORK_KINDS; kind++)
         queues[kind].first = NULL;
     pthread_mutex_unlock(&lock);
-    gs_chores_finish(GS_CHORE_COMPILATION);
+    gs_work_finish(GS_WORK_COMPILATION);
 }
 
 /* A compilation may load the compiler, whose exit handlers are then newer than gpusan's, and run first. Only the
@@ -82,7 +82,7 @@ static void leave_thread(void *unused)
     if (gettid() == getpid())
         stop_at_exit();
     else if (getpid() == owner)
-        gs_chores_finish(GS_CHORE_COMPILATION);
+        gs_work_finish(GS_WORK_COMPILATION);
 }
 
 __attribute__((constructor)) static void watch_this_thread(void)
@@ -92,28 +92,28 @@ __attribute__((constructor)) static void watch_this_thread(void)
         is_watched = __cxa_thread_atexit_impl(leave_thread, NULL, &lock) == 0;
 }
 
-static bool start_thread(gs_chore_kind kind)
+static bool start_thread(gs_work_kind kind)
 {
     int saved_errno = errno;
     owner = getpid();
     bool has_started = atexit(stop_at_exit) == 0 &&
-                       gs_start_background_thread(kind == GS_CHORE_PROOF ? serve_proofs : serve_compilations);
+                       gs_start_background_thread(kind == GS_WORK_PROOF ? serve_proofs : serve_compilations);
     errno = saved_errno;
     return has_started;
 }
 
-static gs_chore **place_of(queue *own, const gs_chore *chore)
+static gs_work_item **place_of(queue *own, const gs_work_item *chore)
 {
-    gs_chore **place = &own->first;
+    gs_work_item **place = &own->first;
     while (*place && *place != chore)
         place = &(*place)->next;
     return place;
 }
 
-bool gs_chore_post(gs_chore *chore)
+bool gs_work_post(gs_work_item *chore)
 {
     queue *own = &queues[chore->kind];
-    if (chore->kind == GS_CHORE_COMPILATION)
+    if (chore->kind == GS_WORK_COMPILATION)
         watch_this_thread();
     pthread_mutex_lock(&lock);
     own->has_thread = own->has_thread || (!is_exiting && start_thread(chore->kind));
@@ -127,11 +127,11 @@ bool gs_chore_post(gs_chore *chore)
     return will_run;
 }
 
-void gs_chore_cancel(gs_chore *chore)
+void gs_work_cancel(gs_work_item *chore)
 {
     queue *own = &queues[chore->kind];
     pthread_mutex_lock(&lock);
-    gs_chore **place = place_of(own, chore);
+    gs_work_item **place = place_of(own, chore);
     if (*place)
         *place = chore->next;
     while (own->running == chore)
@@ -139,7 +139,7 @@ void gs_chore_cancel(gs_chore *chore)
     pthread_mutex_unlock(&lock);
 }
 
-void gs_chores_finish(gs_chore_kind kind)
+void gs_work_finish(gs_work_kind kind)
 {
     pthread_mutex_lock(&lock);
     while (queues[kind].first || queues[kind].running)

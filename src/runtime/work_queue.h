@@ -5,19 +5,19 @@
 #include <stdbool.h>
 
 /* Each has its own thread, so that a proof does not wait behind a compilation. */
-typedef enum { GS_CHORE_PROOF, GS_CHORE_COMPILATION, GS_CHORE_KINDS } gs_chore_kind;
+typedef enum { GS_WORK_PROOF, GS_WORK_COMPILATION, GS_WORK_KINDS } gs_work_kind;
 
-typedef struct gs_chore {
+typedef struct gs_work_item {
     void (*run)(void *subject);
     void *subject;
-    gs_chore_kind kind;
-    struct gs_chore *next;
-} gs_chore;
+    gs_work_kind kind;
+    struct gs_work_item *next;
+} gs_work_item;
 
 /* The chore must not be waiting already. Returns false if it will never run, as once the process is exiting. */
-bool gs_chore_post(gs_chore *chore);
+bool gs_work_post(gs_work_item *chore);
 /* Returns when the chore is neither waiting nor running. */
-void gs_chore_cancel(gs_chore *chore);
+void gs_work_cancel(gs_work_item *chore);
 /* Returns when no chore of that kind is waiting or running. */
-void gs_chores_finish(gs_chore_kind kind);
+void gs_work_finish(gs_work_kind kind);
 #endif

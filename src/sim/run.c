@@ -13,7 +13,7 @@ typedef struct {
     const gs_sim_settings *settings;
     gs_step_count *progress;
     gs_arena arena;
-    gs_program program;
+    gs_sim_program program;
     gs_crypto *crypto;
     gs_gpu_memory *memory;
     gs_nvm *nvm;
@@ -144,9 +144,9 @@ static bool run_once(run *running, bool is_functional, gs_sim_result *result, gs
     const gs_sim_task *task = running->task;
     const gs_sim_settings *settings = running->settings;
     bool needs_sizes = task->survey->has_sizes && settings->mac == GS_MAC_INLINE && !settings->is_nvm;
-    gs_program *program = &running->program;
-    *program = (gs_program){.source = task->input.open(&task->input, settings),
-                            .scout = needs_sizes ? task->input.open(&task->input, settings) : NULL};
+    gs_sim_program *program = &running->program;
+    *program = (gs_sim_program){.source = task->input.open(&task->input, settings),
+                                .scout = needs_sizes ? task->input.open(&task->input, settings) : NULL};
     running->crypto = is_functional ? gs_crypto_create(settings->seed) : NULL;
     bool worked = false;
     if (!program->source || (needs_sizes && !program->scout))

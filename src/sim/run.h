@@ -6,7 +6,7 @@
 #include "sim/nvm/crashes.h"
 
 typedef struct {
-    gs_tally kernels, transfers;
+    gs_sim_tally kernels, transfers;
     uint64_t time_ps;     /* of the kernels; 0 without a clock */
     uint64_t transfer_ps; /* of the copies to and from the host */
     uint64_t protected_bytes;

@@ -12,7 +12,7 @@
 
 typedef struct {
     gs_arena arena;
-    gs_names printed;
+    gs_string_map printed;
     bool may_differ;
 } fault_list;
 
@@ -37,7 +37,7 @@ static void print_fault(const vm_sighting *sighting, int object, void *context)
         sighting->statement->location->line, kinds[sighting->verdict], spaces[object_kinds[object].space],
         accesses[sighting->access], sighting->size_bytes, sighting->offset, sighting->object->size_bytes,
         gs_ptx_space_of(sighting->statement->text) == GS_PTX_GENERIC);
-    gs_name *entry = gs_names_entry(&faults->arena, &faults->printed, text, strlen(text));
+    gs_string_map_item *entry = gs_string_map_entry(&faults->arena, &faults->printed, text, strlen(text));
     if (!entry->value)
         printf("%s%s", faults->printed.count > 1 ? "," : "", text);
     entry->value = faults;

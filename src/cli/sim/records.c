@@ -36,7 +36,7 @@ static json_t *bytes_by_class(builder *making, const uint64_t *bytes)
     return object;
 }
 
-static json_t *tally_record(builder *making, const gs_tally *tally)
+static json_t *tally_record(builder *making, const gs_sim_tally *tally)
 {
     static const char *const cache_names[GS_METADATA_CACHES] = {"counter", "mac", "tree", "summary"};
     json_t *object = json_object();

@@ -11,7 +11,7 @@ enum { MAX_NAMED_KERNELS = 3, MAX_BYTES = 64 << 20 };
 
 typedef struct gs_omission {
     const char *reason, *advice;
-    gs_names kernels;
+    gs_string_map kernels;
     const char *first_kernels[MAX_NAMED_KERNELS];
     uint64_t launches;
 } omission;
@@ -19,7 +19,7 @@ typedef struct gs_omission {
 static void add_kernel(gs_arena *arena, omission *to, gs_trace_bytes kernel)
 {
     size_t known = to->kernels.count;
-    const gs_name *entry = gs_names_entry(arena, &to->kernels, kernel.start, kernel.length);
+    const gs_string_map_item *entry = gs_string_map_entry(arena, &to->kernels, kernel.start, kernel.length);
     if (to->kernels.count > known && known < MAX_NAMED_KERNELS)
         to->first_kernels[known] = entry->key;
 }
@@ -35,7 +35,7 @@ void gs_omissions_add(gs_omissions *omissions, gs_trace_bytes reason, gs_trace_b
     omissions->launches += launches;
     if (setjmp(exhausted))
         return;
-    gs_name *entry = gs_names_entry(arena, &omissions->by_reason, reason.start, reason.length);
+    gs_string_map_item *entry = gs_string_map_entry(arena, &omissions->by_reason, reason.start, reason.length);
     if (!entry->value) {
         omission *added = GS_NEW(arena, omission, 1);
         added->reason = entry->key;

@@ -8,7 +8,7 @@
 
 typedef struct {
     gs_arena arena;
-    gs_names by_reason;
+    gs_string_map by_reason;
     GS_VECTOR(struct gs_omission *) in_order;
     uint64_t launches;
 } gs_omissions;

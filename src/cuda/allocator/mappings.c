@@ -30,10 +30,10 @@ static bool start_zeroing(gs_mappings *mappings, const gs_mapping *mapping)
     gs_block *block = mapping->block;
     if (!mappings->is_quiet(mappings))
         return false;
-    gs_errand errand = gs_errand_begin(mappings->context);
+    gs_driver_scope scope = gs_driver_scope_enter(mappings->context);
     CUresult result = gs_driver.cuMemsetD8Async(mapping->address + block->used_from, 0,
                                                 block->used_to - block->used_from, mappings->stream);
-    gs_errand_end(errand);
+    gs_driver_scope_leave(scope);
     block->used_from = block->used_to = 0;
     block->is_zeroing = result == CUDA_SUCCESS;
     return result == CUDA_SUCCESS;
@@ -43,9 +43,9 @@ static void finish_zeroing(const gs_mappings *mappings, gs_block *block)
 {
     if (!block->is_zeroing)
         return;
-    gs_errand errand = gs_errand_begin(mappings->context);
+    gs_driver_scope scope = gs_driver_scope_enter(mappings->context);
     gs_driver.cuStreamSynchronize(mappings->stream);
-    gs_errand_end(errand);
+    gs_driver_scope_leave(scope);
     block->is_zeroing = false;
 }
 

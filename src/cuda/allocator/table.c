@@ -119,7 +119,7 @@ bool gs_table_publish(gs_table_copy *copy, CUstream stream)
     if (copy->is_current)
         return true;
 
-    gs_errand errand = gs_errand_begin(NULL);
+    gs_driver_scope scope = gs_driver_scope_enter(NULL);
     pthread_mutex_lock(&lock);
     if ((copy->address || create(copy, stream)) && upload(copy, stream)) {
         copy->is_lagging = gs_driver_await_stream(stream, copy->is_lagging ? 0 : UPLOAD_LIMIT_MS) != CUDA_SUCCESS;
@@ -127,7 +127,7 @@ bool gs_table_publish(gs_table_copy *copy, CUstream stream)
     }
     bool is_current = copy->is_current;
     pthread_mutex_unlock(&lock);
-    gs_errand_end(errand);
+    gs_driver_scope_leave(scope);
     return is_current;
 }
 

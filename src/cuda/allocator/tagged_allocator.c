@@ -168,9 +168,9 @@ static bool place_against_guard_page(gs_mappings *heap, uint64_t size_bytes, gs_
     static atomic_bool gap_is_sent;
     if (heap->guard_page_bytes < GUARD_PAGE_BUDGET_BYTES && place_in_own_pages(heap, size_bytes, placement))
         return true;
-    gs_notify_gap_once(&gap_is_sent, (gs_gap_event){.reason = "there was no room to give every object a guard page",
-                                                    .way = GS_WAY_GUARDED,
-                                                    .hides_nothing = true});
+    gs_send_gap_once(&gap_is_sent, (gs_gap_event){.reason = "there was no room to give every object a guard page",
+                                                  .way = GS_WAY_GUARDED,
+                                                  .hides_nothing = true});
     return false;
 }
 
@@ -202,7 +202,7 @@ static bool allocate(gs_mappings *heap, uint64_t size_bytes, gs_placement *place
            place_in_page(heap, size_bytes, placement);
 }
 
-bool gs_heap_allocate(gs_mappings *heap, uint64_t size_bytes, gs_placement *placement)
+bool gs_tagged_allocate(gs_mappings *heap, uint64_t size_bytes, gs_placement *placement)
 {
     pthread_mutex_lock(&lock);
     bool is_placed =
@@ -211,7 +211,7 @@ bool gs_heap_allocate(gs_mappings *heap, uint64_t size_bytes, gs_placement *plac
     return is_placed;
 }
 
-void gs_heap_free(gs_mappings *heap, gs_placement placement, uint64_t size_bytes)
+void gs_tagged_free(gs_mappings *heap, gs_placement placement, uint64_t size_bytes)
 {
     pthread_mutex_lock(&lock);
     gs_table_bury(placement.base);
@@ -219,7 +219,7 @@ void gs_heap_free(gs_mappings *heap, gs_placement placement, uint64_t size_bytes
     pthread_mutex_unlock(&lock);
 }
 
-bool gs_heap_unmap_stale(gs_mappings *heap, uint64_t address)
+bool gs_tagged_unmap_stale(gs_mappings *heap, uint64_t address)
 {
     pthread_mutex_lock(&lock);
     bool is_unmapped = gs_mapping_drop_unused(heap, address);
@@ -227,7 +227,7 @@ bool gs_heap_unmap_stale(gs_mappings *heap, uint64_t address)
     return is_unmapped;
 }
 
-bool gs_heap_reoccupy(gs_mappings *heap, uint64_t base, uint64_t size_bytes, gs_placement *placement)
+bool gs_tagged_reoccupy(gs_mappings *heap, uint64_t base, uint64_t size_bytes, gs_placement *placement)
 {
     pthread_mutex_lock(&lock);
     gs_mapping *mapping = gs_mapping_at(heap, base);
@@ -241,14 +241,14 @@ bool gs_heap_reoccupy(gs_mappings *heap, uint64_t base, uint64_t size_bytes, gs_
     return is_vacant;
 }
 
-void gs_heap_vacate(gs_mappings *heap, gs_placement placement, uint64_t size_bytes)
+void gs_tagged_vacate(gs_mappings *heap, gs_placement placement, uint64_t size_bytes)
 {
     pthread_mutex_lock(&lock);
     vacate(heap, placement, size_bytes);
     pthread_mutex_unlock(&lock);
 }
 
-void gs_heap_yield_to_table(gs_mappings *heap)
+void gs_tagged_yield_to_table(gs_mappings *heap)
 {
     pthread_mutex_lock(&lock);
     heap->has_table = true;
@@ -256,7 +256,7 @@ void gs_heap_yield_to_table(gs_mappings *heap)
     pthread_mutex_unlock(&lock);
 }
 
-bool gs_heap_while_locked(bool work(void *argument), void *argument)
+bool gs_tagged_while_locked(bool work(void *argument), void *argument)
 {
     pthread_mutex_lock(&lock);
     bool answer = work(argument);
@@ -264,7 +264,7 @@ bool gs_heap_while_locked(bool work(void *argument), void *argument)
     return answer;
 }
 
-bool gs_heap_share(gs_mappings *heap, uint64_t peer_devices)
+bool gs_tagged_share(gs_mappings *heap, uint64_t peer_devices)
 {
     pthread_mutex_lock(&lock);
     bool is_shared = gs_mappings_share(heap, peer_devices);
@@ -272,7 +272,7 @@ bool gs_heap_share(gs_mappings *heap, uint64_t peer_devices)
     return is_shared;
 }
 
-bool gs_heap_trim(gs_mappings *heap)
+bool gs_tagged_trim(gs_mappings *heap)
 {
     pthread_mutex_lock(&lock);
     bool had_idle = gs_mappings_trim(heap);
@@ -280,7 +280,7 @@ bool gs_heap_trim(gs_mappings *heap)
     return had_idle;
 }
 
-void gs_heap_release(gs_mappings *heap)
+void gs_tagged_release(gs_mappings *heap)
 {
     pthread_mutex_lock(&lock);
     gs_mappings_release(heap);

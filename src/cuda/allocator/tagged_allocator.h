@@ -12,24 +12,24 @@ typedef struct {
 } gs_placement;
 
 /* Returns false if memory, addresses or table entries have run out. The size must not be 0. */
-bool gs_heap_allocate(gs_mappings *heap, uint64_t size_bytes, gs_placement *placement);
+bool gs_tagged_allocate(gs_mappings *heap, uint64_t size_bytes, gs_placement *placement);
 /* No work on the device may still be using the object. */
-void gs_heap_free(gs_mappings *heap, gs_placement placement, uint64_t size_bytes);
+void gs_tagged_free(gs_mappings *heap, gs_placement placement, uint64_t size_bytes);
 
 /* For a freed object. Unmaps its address if no live object shares the mapping, and returns whether it did. */
-bool gs_heap_unmap_stale(gs_mappings *heap, uint64_t address);
+bool gs_tagged_unmap_stale(gs_mappings *heap, uint64_t address);
 /* Keeps others out of a freed object's memory, if that is still mapped and vacant. It stays freed to kernels. */
-bool gs_heap_reoccupy(gs_mappings *heap, uint64_t base, uint64_t size_bytes, gs_placement *placement);
-void gs_heap_vacate(gs_mappings *heap, gs_placement placement, uint64_t size_bytes);
+bool gs_tagged_reoccupy(gs_mappings *heap, uint64_t base, uint64_t size_bytes, gs_placement *placement);
+void gs_tagged_vacate(gs_mappings *heap, gs_placement placement, uint64_t size_bytes);
 
 /* Gives up the part of the margin that the bounds table is about to take. */
-void gs_heap_yield_to_table(gs_mappings *heap);
+void gs_tagged_yield_to_table(gs_mappings *heap);
 
 /* No mapping comes or goes during the work. Returns its answer. */
-bool gs_heap_while_locked(bool work(void *argument), void *argument);
+bool gs_tagged_while_locked(bool work(void *argument), void *argument);
 
 /* The functions of mappings.h, under this allocator's lock. */
-bool gs_heap_share(gs_mappings *heap, uint64_t peer_devices);
-bool gs_heap_trim(gs_mappings *heap);
-void gs_heap_release(gs_mappings *heap);
+bool gs_tagged_share(gs_mappings *heap, uint64_t peer_devices);
+bool gs_tagged_trim(gs_mappings *heap);
+void gs_tagged_release(gs_mappings *heap);
 #endif

@@ -75,6 +75,6 @@ bool gs_heap_is_supported(CUdevice device, CUmemAllocationProp *properties)
     obstacle.way = GS_WAY_CHECKED;
     obstacle.hides_nothing = true;
     if (obstacle.reason && !gs_sender_settings()->native_allocator)
-        gs_notify_gap(obstacle);
+        gs_send_gap(obstacle);
     return !obstacle.reason;
 }

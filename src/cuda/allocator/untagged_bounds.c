@@ -97,7 +97,7 @@ static landmark *starting_at(uint64_t base)
     return range && range->base == base ? (landmark *)range : NULL;
 }
 
-void gs_landmarks_start(void)
+void gs_untagged_bounds_start(void)
 {
     pthread_mutex_lock(&lock);
     is_started = true;
@@ -106,7 +106,7 @@ void gs_landmarks_start(void)
     pthread_mutex_unlock(&lock);
 }
 
-void gs_landmarks_add(uint64_t base, uint64_t size_bytes, bool is_listed)
+void gs_untagged_bounds_add(uint64_t base, uint64_t size_bytes, bool is_listed)
 {
     landmark *mark = calloc(1, sizeof *mark);
     pthread_mutex_lock(&lock);
@@ -126,7 +126,7 @@ void gs_landmarks_add(uint64_t base, uint64_t size_bytes, bool is_listed)
     pthread_mutex_unlock(&lock);
 }
 
-void gs_landmarks_bury(uint64_t base)
+void gs_untagged_bounds_bury(uint64_t base)
 {
     pthread_mutex_lock(&lock);
     landmark *mark = starting_at(base);
@@ -138,7 +138,7 @@ void gs_landmarks_bury(uint64_t base)
     pthread_mutex_unlock(&lock);
 }
 
-void gs_landmarks_remove(uint64_t base)
+void gs_untagged_bounds_remove(uint64_t base)
 {
     pthread_mutex_lock(&lock);
     landmark *mark = starting_at(base);
@@ -147,7 +147,7 @@ void gs_landmarks_remove(uint64_t base)
     pthread_mutex_unlock(&lock);
 }
 
-bool gs_landmarks_has_entry(uint64_t base)
+bool gs_untagged_bounds_has_entry(uint64_t base)
 {
     pthread_mutex_lock(&lock);
     const landmark *mark = starting_at(base);
@@ -156,7 +156,7 @@ bool gs_landmarks_has_entry(uint64_t base)
     return has_entry;
 }
 
-bool gs_landmarks_have_gaps(void)
+bool gs_untagged_bounds_have_gaps(void)
 {
     return has_gaps;
 }

@@ -9,17 +9,17 @@
 #include <stdint.h>
 
 /* Entries are written only from now on, since most programs have no kernel that reads the table. */
-void gs_landmarks_start(void);
+void gs_untagged_bounds_start(void);
 
 /* An object that is not `is_listed` only keeps its neighbours' entries in check, and need never be removed. */
-void gs_landmarks_add(uint64_t base, uint64_t size_bytes, bool is_listed);
+void gs_untagged_bounds_add(uint64_t base, uint64_t size_bytes, bool is_listed);
 /* No running kernel may still have a right to the object. */
-void gs_landmarks_bury(uint64_t base);
+void gs_untagged_bounds_bury(uint64_t base);
 /* Must come before the driver can hand the address out again. */
-void gs_landmarks_remove(uint64_t base);
+void gs_untagged_bounds_remove(uint64_t base);
 
 /* Whether the table has an entry with the object's own base and size. */
-bool gs_landmarks_has_entry(uint64_t base);
+bool gs_untagged_bounds_has_entry(uint64_t base);
 /* Whether the program has had untagged memory with a part that no entry speaks for. */
-bool gs_landmarks_have_gaps(void);
+bool gs_untagged_bounds_have_gaps(void);
 #endif

@@ -213,6 +213,6 @@ static gs_argument_verdict resolve_allocation(uint64_t word, bool has_pageable_a
 gs_argument_verdict gs_argument_resolve(uint64_t word, bool has_pageable_access, gs_bounds *bounds)
 {
     gs_argument_verdict verdict = resolve_allocation(word, has_pageable_access, bounds);
-    gs_blocks_narrow(bounds);
+    gs_suballocations_narrow(bounds);
     return verdict;
 }

@@ -23,7 +23,7 @@ static bool is_loose(const gs_bounds *bounds)
     uint64_t pointer = bounds->pointer;
     gs_object object;
     if (bounds->base + bounds->size_bytes >= GS_ADDRESS_LIMIT || (pointer == bounds->base && bounds->size_bytes) ||
-        gs_blocks_start_at(pointer))
+        gs_suballocations_start_at(pointer))
         return false;
     if (gs_is_tagged(pointer) && bounds->size_bytes)
         return true;
@@ -87,7 +87,7 @@ static gs_presence find_hit(const gs_fault *fault, uint32_t launch_serial, gs_ob
     *hit = whole;
     if (whole.is_freed && gs_precedes_launch(whole.freed_date, launch_serial))
         return GS_WAS_VACANT;
-    return gs_blocks_presence(&whole, address, launch_serial, hit);
+    return gs_suballocations_presence(&whole, address, launch_serial, hit);
 }
 
 gs_crossing gs_judge_crossing(const gs_fault *fault, uint32_t launch_serial, gs_object *hit)

@@ -103,13 +103,13 @@ gs_context *gs_context_current(void)
     if (context)
         return context;
 
-    gs_errand errand = gs_errand_begin(NULL);
+    gs_driver_scope scope = gs_driver_scope_enter(NULL);
     pthread_mutex_lock(&lock);
     context = gs_context_find(handle);
     if (!context)
         context = create(handle);
     pthread_mutex_unlock(&lock);
-    gs_errand_end(errand);
+    gs_driver_scope_leave(scope);
     return context;
 }
 
@@ -124,7 +124,7 @@ gs_context *gs_context_next(const gs_context *previous)
 void gs_context_vacate(gs_context *context)
 {
     gs_table_abandon(&context->table);
-    gs_heap_release(&context->heap);
+    gs_tagged_release(&context->heap);
     context->handle = NULL;
 }
 
@@ -159,9 +159,9 @@ gs_context *gs_context_of_stream(CUstream stream, CUcontext *home)
     CUcontext handle = gs_context_primary_of(*home);
     gs_context *context = gs_context_find(handle);
     if (!context) {
-        gs_errand errand = gs_errand_begin(handle);
+        gs_driver_scope scope = gs_driver_scope_enter(handle);
         context = gs_context_current();
-        gs_errand_end(errand);
+        gs_driver_scope_leave(scope);
     }
     if (*home == handle && handle == current)
         *home = NULL;
@@ -193,8 +193,8 @@ bool gs_context_begin_launch(gs_context *context, bool uses_table)
     if (!uses_table)
         return true;
     if (!context->last_with_table) {
-        gs_heap_yield_to_table(&context->heap);
-        gs_landmarks_start();
+        gs_tagged_yield_to_table(&context->heap);
+        gs_untagged_bounds_start();
     }
     /* In this order, an allocation on another thread is published either here or by that thread. */
     raise_to(&context->last_with_table, number);
@@ -225,7 +225,7 @@ CUresult gs_context_await_launches(gs_context *context)
 
 CUresult gs_context_await_work(const gs_context *context)
 {
-    gs_errand errand = gs_errand_begin(context->handle);
+    gs_driver_scope scope = gs_driver_scope_enter(context->handle);
     CUevent event;
     CUresult result = gs_driver.cuEventCreate(&event, CU_EVENT_DISABLE_TIMING);
     if (result == CUDA_SUCCESS) {
@@ -236,7 +236,7 @@ CUresult gs_context_await_work(const gs_context *context)
             result = gs_driver_await_event(event, LAUNCH_WAIT_LIMIT_MS);
         gs_driver.cuEventDestroy_v2(event);
     }
-    gs_errand_end(errand);
+    gs_driver_scope_leave(scope);
     return result;
 }
 
@@ -251,12 +251,12 @@ CUresult gs_context_wait_like_free(gs_context *context)
 {
     uint64_t ticket = gs_context_before_wait(context);
     CUdeviceptr token;
-    gs_errand errand = gs_errand_begin(context->handle);
+    gs_driver_scope scope = gs_driver_scope_enter(context->handle);
     CUresult result = gs_driver.cuMemAlloc_v2(&token, 1);
     bool has_token = result == CUDA_SUCCESS;
     if (result == CUDA_ERROR_OUT_OF_MEMORY)
         result = gs_driver.cuCtxSynchronize();
-    gs_errand_end(errand);
+    gs_driver_scope_leave(scope);
     if (has_token)
         result = gs_driver.cuMemFree_v2(token);
     if (result == CUDA_SUCCESS) {
@@ -281,7 +281,7 @@ void gs_context_announce_objects(gs_context *context)
 {
     if (context->last_with_table <= context->last_finished)
         return;
-    gs_errand errand = gs_errand_begin(context->handle);
+    gs_driver_scope scope = gs_driver_scope_enter(context->handle);
     gs_table_publish(&context->table, context->stream);
-    gs_errand_end(errand);
+    gs_driver_scope_leave(scope);
 }

@@ -71,9 +71,9 @@ static bool is_behind_waiter(CUevent event, gs_waiter *waiter)
     gs_context *owner = gs_context_find(home);
     if (home != OTHER_PROCESS && !(owner && gs_waiters_exist(owner, &waiter->may_wait_for_host)))
         return false;
-    gs_errand errand = gs_errand_begin(NULL);
+    gs_driver_scope scope = gs_driver_scope_enter(NULL);
     bool is_pending = gs_driver.cuEventQuery(event) == CUDA_ERROR_NOT_READY;
-    gs_errand_end(errand);
+    gs_driver_scope_leave(scope);
     return is_pending;
 }
 
@@ -99,8 +99,8 @@ gs_waiter_queue *gs_event_begin_context_wait(CUcontext handle, CUevent event)
 {
     if (is_captured(event))
         return NULL;
-    gs_errand errand = gs_errand_begin(handle);
+    gs_driver_scope scope = gs_driver_scope_enter(handle);
     gs_context *context = gs_context_current();
-    gs_errand_end(errand);
+    gs_driver_scope_leave(scope);
     return context ? begin_wait(context, context->handle, context->stream, event) : NULL;
 }

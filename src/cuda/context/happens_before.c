@@ -327,10 +327,10 @@ static bool is_still_running(gs_moment moment)
     const gs_stream_order *record = record_at(moment);
     if (!record || !ends_with(record, moment))
         return false;
-    gs_errand errand = gs_errand_begin(NULL);
+    gs_driver_scope scope = gs_driver_scope_enter(NULL);
     bool is_running = !gs_driver_is_capturing(moment.stream) &&
                       gs_driver_await_stream(moment.stream, LAST_WORDS_MS + record->writing_ms) == CUDA_ERROR_NOT_READY;
-    gs_errand_end(errand);
+    gs_driver_scope_leave(scope);
     return is_running;
 }
 

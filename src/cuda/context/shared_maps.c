@@ -42,16 +42,15 @@ static void grow(shared_map *shared)
 {
     static atomic_bool gap_is_sent;
     size_t capacity_bytes = shared->map.capacity_bytes;
-    gs_errand errand = gs_errand_begin(shared->context);
+    gs_driver_scope scope = gs_driver_scope_enter(shared->context);
     bool is_whole = false;
     while (!is_whole && share_more(shared, &capacity_bytes))
         is_whole = gs_objects_fill_map(&shared->map, capacity_bytes);
-    gs_errand_end(errand);
+    gs_driver_scope_leave(scope);
     if (!is_whole && shared->address && !gs_objects_fill_map(&shared->map, capacity_bytes))
-        gs_notify_gap_once(&gap_is_sent,
-                           (gs_gap_event){.reason = "there are too many objects to tell whether an access "
-                                                    "that leaves its own lands in another",
-                                          .way = GS_WAY_CHECKED});
+        gs_send_gap_once(&gap_is_sent, (gs_gap_event){.reason = "there are too many objects to tell whether an access "
+                                                                "that leaves its own lands in another",
+                                                      .way = GS_WAY_CHECKED});
 }
 
 static void release(shared_map *shared)

@@ -105,7 +105,7 @@ void gs_unseen_module_adopt(CUmodule module, const char *name)
     const gs_context *context = gs_modules_know(module) ? NULL : gs_context_current();
     if (!context)
         return;
-    gs_errand errand = gs_errand_begin(NULL);
+    gs_driver_scope scope = gs_driver_scope_enter(NULL);
     pthread_mutex_lock(&lock);
     bool is_known = gs_modules_know(module);
     if (!is_known && gs_is_vendors_image(name))
@@ -113,5 +113,5 @@ void gs_unseen_module_adopt(CUmodule module, const char *name)
     else if (!is_known)
         adopt(module, name, context->device.capability);
     pthread_mutex_unlock(&lock);
-    gs_errand_end(errand);
+    gs_driver_scope_leave(scope);
 }

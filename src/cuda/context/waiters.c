@@ -181,9 +181,9 @@ static gs_waiter_queue *find_or_add(waiters *self, gs_context *context, CUcontex
     if (queue)
         return queue;
     if (++self->queues_made % QUEUES_BETWEEN_SWEEPS == 0) {
-        gs_errand errand = gs_errand_begin(NULL);
+        gs_driver_scope scope = gs_driver_scope_enter(NULL);
         sweep(self);
-        gs_errand_end(errand);
+        gs_driver_scope_leave(scope);
     }
     queue = malloc(sizeof *queue);
     if (queue) {
@@ -218,7 +218,7 @@ static bool has_any_waiter(waiters *self)
  * Drops the lock meanwhile. */
 static void await_large_twins(waiters *self, CUstream stream)
 {
-    gs_errand errand = gs_errand_begin(NULL);
+    gs_driver_scope scope = gs_driver_scope_enter(NULL);
     uint64_t start_us = gs_now_us();
     for (bool goes_on = true; goes_on && has_large_twin_elsewhere(self, stream);) {
         unsigned limit_ms = has_any_waiter(self) ? BRIEF_LIMIT_MS : LARGE_TWIN_LIMIT_MS;
@@ -227,7 +227,7 @@ static void await_large_twins(waiters *self, CUstream stream)
         goes_on = gs_keep_waiting(start_us, limit_ms);
         pthread_mutex_lock(&self->lock);
     }
-    gs_errand_end(errand);
+    gs_driver_scope_leave(scope);
 }
 
 static void end_last_span(gs_waiter_queue *queue)
@@ -241,12 +241,12 @@ static void open_span(gs_waiter_queue *queue, gs_waiter waiter, bool is_timed)
 {
     span added = {0};
     if (is_timed) {
-        gs_errand errand = gs_errand_begin(queue->home);
+        gs_driver_scope scope = gs_driver_scope_enter(queue->home);
         end_last_span(queue);
         /* The last place is kept for the waiters that find no other. */
         is_timed = queue->count < MAX_SPANS - 1 && record(&added.start, queue->stream);
         added.may_wait_for_host = is_timed && waiter.may_wait_for_host;
-        gs_errand_end(errand);
+        gs_driver_scope_leave(scope);
     }
     if (!queue->count || last_span(queue)->start || added.start)
         *span_at(queue, queue->count++) = added;
@@ -266,9 +266,9 @@ gs_waiter_queue *gs_waiter_begin(gs_context *context, CUstream stream, gs_waiter
     bool is_timed =
         waiter.kind == GS_WAITER_STREAM_WAIT || number < FIRST_TIMED_WAITERS || number % WAITERS_PER_TIMED == 0;
     if (queue && is_timed) {
-        gs_errand errand = gs_errand_begin(NULL);
+        gs_driver_scope scope = gs_driver_scope_enter(NULL);
         update(queue);
-        gs_errand_end(errand);
+        gs_driver_scope_leave(scope);
     }
     if (queue) {
         summary *sum = &queue->summary;
@@ -292,9 +292,9 @@ void gs_waiter_end(gs_waiter_queue *queue)
     if (!queue)
         return;
     if (queue->ends_with_event) {
-        gs_errand errand = gs_errand_begin(queue->home);
+        gs_driver_scope scope = gs_driver_scope_enter(queue->home);
         record(&last_span(queue)->end, queue->stream);
-        gs_errand_end(errand);
+        gs_driver_scope_leave(scope);
     }
     queue->last_launch = queue->context->launches_begun;
     pthread_mutex_unlock(&queue->lock);
@@ -340,12 +340,12 @@ static bool await_all(waiters *self, gs_patience patience)
 bool gs_waiters_exclude(gs_context *context, gs_patience patience)
 {
     waiters *self = &all_waiters[context->index];
-    gs_errand errand = gs_errand_begin(NULL);
+    gs_driver_scope scope = gs_driver_scope_enter(NULL);
     pthread_mutex_lock(&self->lock);
     self->excluders++;
     bool have_ended = await_all(self, patience);
     pthread_mutex_unlock(&self->lock);
-    gs_errand_end(errand);
+    gs_driver_scope_leave(scope);
     if (!have_ended) {
         self->timeouts += patience != GS_WAIT_NEVER;
         gs_waiters_admit(context);
@@ -378,9 +378,9 @@ gs_patience gs_waiters_first_patience(gs_context *context, CUstream stream)
     for (gs_waiter_queue *queue = self->queues; queue; queue = queue->next) {
         if (!queue->summary.has_resident_poller || is_queue_of(queue, stream))
             continue;
-        gs_errand errand = gs_errand_begin(NULL);
+        gs_driver_scope scope = gs_driver_scope_enter(NULL);
         patience = update(queue) == ENDED ? patience : GS_WAIT_BRIEFLY;
-        gs_errand_end(errand);
+        gs_driver_scope_leave(scope);
     }
     pthread_mutex_unlock(&self->lock);
     return patience;
@@ -390,7 +390,7 @@ bool gs_waiters_exist(gs_context *context, bool *may_wait_for_host)
 {
     waiters *self = &all_waiters[context->index];
     bool exist = false;
-    gs_errand errand = gs_errand_begin(context->handle);
+    gs_driver_scope scope = gs_driver_scope_enter(context->handle);
     pthread_mutex_lock(&self->lock);
     for (gs_waiter_queue *queue = self->queues; queue; queue = queue->next) {
         exist |= update(queue) != ENDED;
@@ -398,7 +398,7 @@ bool gs_waiters_exist(gs_context *context, bool *may_wait_for_host)
             *may_wait_for_host |= span_at(queue, i)->may_wait_for_host;
     }
     pthread_mutex_unlock(&self->lock);
-    gs_errand_end(errand);
+    gs_driver_scope_leave(scope);
     return exist;
 }
 
@@ -429,10 +429,10 @@ gs_room gs_waiters_room(gs_context *context, CUstream stream)
     pthread_mutex_lock(&self->lock);
     gs_room room = room_by_summaries(self, context, stream);
     if (room != GS_ROOM_AMPLE) {
-        gs_errand errand = gs_errand_begin(NULL);
+        gs_driver_scope scope = gs_driver_scope_enter(NULL);
         for (gs_waiter_queue *queue = self->queues; queue; queue = queue->next)
             update(queue);
-        gs_errand_end(errand);
+        gs_driver_scope_leave(scope);
         room = room_by_summaries(self, context, stream);
     }
     if (self->stays_scarce && room < GS_ROOM_SCARCE)
@@ -460,10 +460,10 @@ void gs_waiters_release_stream(CUstream stream)
         pthread_mutex_lock(&self->lock);
         gs_waiter_queue *queue = find(self, NULL, stream);
         if (queue && !queue->users) {
-            gs_errand errand = gs_errand_begin(queue->home);
+            gs_driver_scope scope = gs_driver_scope_enter(queue->home);
             if (update(queue) != HIDDEN)
                 end_last_span(queue);
-            gs_errand_end(errand);
+            gs_driver_scope_leave(scope);
             queue->stream = NULL;
         }
         pthread_mutex_unlock(&self->lock);
@@ -493,9 +493,9 @@ static void drop_streams_of(CUcontext home, bool is_gone)
 
 void gs_waiters_drop_green_context(CUcontext handle)
 {
-    gs_errand errand = gs_errand_begin(handle);
+    gs_driver_scope scope = gs_driver_scope_enter(handle);
     drop_streams_of(handle, false);
-    gs_errand_end(errand);
+    gs_driver_scope_leave(scope);
 }
 
 void gs_waiters_drop_context(const gs_context *context)

@@ -56,23 +56,23 @@ bool gs_driver_open(void)
     return library != NULL;
 }
 
-gs_errand gs_errand_begin(CUcontext context)
+gs_driver_scope gs_driver_scope_enter(CUcontext context)
 {
-    gs_errand errand = {.mode = CU_STREAM_CAPTURE_MODE_RELAXED, .saved_errno = errno};
+    gs_driver_scope scope = {.mode = CU_STREAM_CAPTURE_MODE_RELAXED, .saved_errno = errno};
     CUcontext current = NULL;
     if (context && gs_driver.cuCtxGetCurrent(&current) == CUDA_SUCCESS && current != context)
-        errand.pushed = gs_driver.cuCtxPushCurrent_v2(context) == CUDA_SUCCESS;
-    gs_driver.cuThreadExchangeStreamCaptureMode(&errand.mode);
-    return errand;
+        scope.pushed = gs_driver.cuCtxPushCurrent_v2(context) == CUDA_SUCCESS;
+    gs_driver.cuThreadExchangeStreamCaptureMode(&scope.mode);
+    return scope;
 }
 
-void gs_errand_end(gs_errand errand)
+void gs_driver_scope_leave(gs_driver_scope scope)
 {
     CUcontext popped;
-    gs_driver.cuThreadExchangeStreamCaptureMode(&errand.mode);
-    if (errand.pushed)
+    gs_driver.cuThreadExchangeStreamCaptureMode(&scope.mode);
+    if (scope.pushed)
         gs_driver.cuCtxPopCurrent_v2(&popped);
-    errno = errand.saved_errno;
+    errno = scope.saved_errno;
 }
 
 static CUresult await(CUstream stream, CUevent event, unsigned limit_ms)

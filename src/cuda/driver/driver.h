@@ -32,9 +32,9 @@ typedef struct {
     CUstreamCaptureMode mode;
     bool pushed;
     int saved_errno;
-} gs_errand;
-gs_errand gs_errand_begin(CUcontext context);
-void gs_errand_end(gs_errand errand);
+} gs_driver_scope;
+gs_driver_scope gs_driver_scope_enter(CUcontext context);
+void gs_driver_scope_leave(gs_driver_scope scope);
 
 /* These return CUDA_ERROR_NOT_READY if the work is not done in time. */
 CUresult gs_driver_await_stream(CUstream stream, unsigned limit_ms);

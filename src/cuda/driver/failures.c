@@ -17,12 +17,12 @@ static bool is_failure(CUresult result)
 
 CUresult gs_outcome_of(const char *call, CUresult result)
 {
-    if (!gs_is_failure_to_tell(is_failure(result)))
+    if (!gs_is_api_failure_to_send(is_failure(result)))
         return result;
     char plain_call[MAX_CALL_NAME_BYTES];
     (void)snprintf(plain_call, sizeof plain_call, "%.*s", (int)strcspn(call, "_"), call);
     const char *name = NULL;
     gs_driver.cuGetErrorName(result, &name);
-    gs_tell_failure((gs_error_event){.call = plain_call}, (int)result, name);
+    gs_send_api_failure((gs_error_event){.call = plain_call}, (int)result, name);
     return result;
 }

@@ -54,8 +54,8 @@ static bool create(const gs_context *context, heap *made)
         return false;
     }
     if (heap_bytes / GRANULE_BYTES > entries)
-        gs_notify_gap((gs_gap_event){.reason = "in a device heap of more than 128 MiB, some blocks may go unchecked",
-                                     .way = GS_WAY_CHECKED});
+        gs_send_gap((gs_gap_event){.reason = "in a device heap of more than 128 MiB, some blocks may go unchecked",
+                                   .way = GS_WAY_CHECKED});
     made->mask = entries - 1;
     made->address = address;
     return true;
@@ -133,13 +133,12 @@ void gs_device_heap_distrust(gs_context *context)
     heap *own = &heaps[context->index];
     if (!gs_device_heap_is_followed(context) || atomic_exchange(&own->is_off, true))
         return;
-    gs_errand errand = gs_errand_begin(context->handle);
+    gs_driver_scope scope = gs_driver_scope_enter(context->handle);
     write_now(context, own->address + offsetof(gs_device_heap, is_off), &is_off, sizeof is_off);
-    gs_errand_end(errand);
-    gs_notify_gap((gs_gap_event){.reason =
-                                     "memory from malloc or new in a kernel is not checked once any kernel has run "
-                                     "unchecked, since that one may have freed it",
-                                 .way = GS_WAY_CHECKED});
+    gs_driver_scope_leave(scope);
+    gs_send_gap((gs_gap_event){.reason = "memory from malloc or new in a kernel is not checked once any kernel has run "
+                                         "unchecked, since that one may have freed it",
+                               .way = GS_WAY_CHECKED});
 }
 
 void gs_device_heap_drop_context(const gs_context *context)

@@ -90,9 +90,9 @@ static void release_hits(const gs_context *context, CUdeviceptr hits)
 {
     if (!context || gs_context_owns_scratch(context, hits))
         return;
-    gs_errand errand = gs_errand_begin(context->handle);
+    gs_driver_scope scope = gs_driver_scope_enter(context->handle);
     gs_driver.cuMemFree_v2(hits);
-    gs_errand_end(errand);
+    gs_driver_scope_leave(scope);
 }
 
 bool gs_faults_enrol(gs_context *context, const char *kernel, const gs_plan *plan, const gs_bounds *variables,
@@ -138,7 +138,7 @@ static void report_fault(const enrolment *twin, const gs_fault_record *record)
     if (record->counter >= twin->plan->counter_count || !gs_plan_explain(twin->plan, record, &report.fault))
         return;
     if (report.fault.cause == GS_CAUSE_TOO_DEEP) {
-        gs_notify_gap(
+        gs_send_gap(
             (gs_gap_event){.subject = twin->kernel,
                            .reason = "its recursion went deeper than checks have stack for, and ran on unchecked",
                            .way = GS_WAY_CHECKED});
@@ -192,8 +192,8 @@ static void drain(mailbox *box)
         if (lead == 1)
             report(&record);
         else
-            gs_notify_gap_once(&gap_is_sent, (gs_gap_event){.reason = "more places failed at once than can be recorded",
-                                                            .way = GS_WAY_CHECKED});
+            gs_send_gap_once(&gap_is_sent, (gs_gap_event){.reason = "more places failed at once than can be recorded",
+                                                          .way = GS_WAY_CHECKED});
     }
 }
 
@@ -216,10 +216,10 @@ static void settle(unsettled *fault)
         return;
     CUdeviceptr word = fault->twin->hits + fault->counter * sizeof(uint32_t);
     uint32_t hits = 0;
-    gs_errand errand = gs_errand_begin(context->handle);
+    gs_driver_scope scope = gs_driver_scope_enter(context->handle);
     if (gs_driver.cuMemcpyDtoHAsync_v2(&hits, word, sizeof hits, context->stream) == CUDA_SUCCESS)
         gs_context_zero(context, word, sizeof hits);
-    gs_errand_end(errand);
+    gs_driver_scope_leave(scope);
     if (hits > 1) {
         fault->report.finding.error.count = hits - 1;
         gs_send_fault_report(&fault->report);
@@ -315,14 +315,14 @@ CUresult gs_faults_after_wait(const char *call, CUresult result)
 
 void gs_faults_before_end(gs_context *context, const char *call)
 {
-    gs_errand errand = gs_errand_begin(context->handle);
+    gs_driver_scope scope = gs_driver_scope_enter(context->handle);
     CUresult result = gs_faults_after_wait(call, gs_context_await_launches(context));
     gs_guard_before_end(context, result == CUDA_SUCCESS);
     if (result == CUDA_ERROR_NOT_READY)
-        gs_notify_gap((gs_gap_event){.reason = "kernels were still running when the process or its context ended",
-                                     .advice = "call cudaDeviceSynchronize first",
-                                     .way = GS_WAY_CHECKED});
-    gs_errand_end(errand);
+        gs_send_gap((gs_gap_event){.reason = "kernels were still running when the process or its context ended",
+                                   .advice = "call cudaDeviceSynchronize first",
+                                   .way = GS_WAY_CHECKED});
+    gs_driver_scope_leave(scope);
 }
 
 void gs_faults_drop_context(const gs_context *context)

@@ -44,7 +44,7 @@ static void judge_global(gs_finding *finding, const gs_fault *fault)
         error->kind = GS_WILD_ACCESS;
         return;
     }
-    if (gs_blocks_explain(bounds, &finding->object)) {
+    if (gs_suballocations_explain(bounds, &finding->object)) {
         finding->has_record = true;
         error->kind = bounds->size_bytes ? GS_OUT_OF_BOUNDS : GS_USE_AFTER_FREE;
         return;

@@ -5,7 +5,7 @@
 #include "plan/plan.h"
 
 typedef struct {
-    gs_error_event error; /* for gs_notify_error; it borrows from the fault's plan */
+    gs_error_event error; /* for gs_send_object_error; it borrows from the fault's plan */
     bool has_record;
     gs_object object;
 } gs_finding;

@@ -57,5 +57,5 @@ void gs_race_send(const gs_race *race, gs_error_event access)
     access.kind = GS_USE_AFTER_FREE;
     access.space = GS_SPACE_GLOBAL;
     access.note = race->note;
-    gs_notify_error(access, &race->object, race->used);
+    gs_send_object_error(access, &race->object, race->used);
 }

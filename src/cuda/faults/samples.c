@@ -30,10 +30,10 @@ static const gs_plan **place_of(const gs_plan *plan)
 static void name_in_summary(const gs_fault_report *report)
 {
     if (*place_of(report->plan) != report->plan)
-        gs_notify_gap((gs_gap_event){.subject = report->finding.error.kernel,
-                                     .reason = "it reaches an object through a pointer into another, which is taken to "
-                                               "be on purpose; those accesses need only lie in live memory",
-                                     .way = GS_WAY_CHECKED});
+        gs_send_gap((gs_gap_event){.subject = report->finding.error.kernel,
+                                   .reason = "it reaches an object through a pointer into another, which is taken to "
+                                             "be on purpose; those accesses need only lie in live memory",
+                                   .way = GS_WAY_CHECKED});
     *place_of(report->plan) = report->plan;
 }
 

@@ -108,8 +108,8 @@ void gs_watch_note_accesses(gs_watch accessed, const char *kernel, const gs_plan
     pthread_mutex_lock(&lock);
     watched_launch *launch = find_launch(accessed.serial);
     if (!(launch && add_accesses(launch, accessed.inputs, kernel, plan)) && has_dropped_races)
-        gs_notify_gap_once(&gap_is_sent, (gs_gap_event){.reason = "more launches raced with frees than can be followed",
-                                                        .way = GS_WAY_CHECKED});
+        gs_send_gap_once(&gap_is_sent, (gs_gap_event){.reason = "more launches raced with frees than can be followed",
+                                                      .way = GS_WAY_CHECKED});
     pthread_mutex_unlock(&lock);
 }
 

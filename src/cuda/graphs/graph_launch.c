@@ -88,13 +88,13 @@ static void refresh_kernel(gs_graph_exec *exec, gs_node *node)
         kernel->lowest_address = gs_lowest_address(has_pageable_access);
         kernel->plan = NULL;
         kernel->noted_until = 0;
-        gs_errand errand = gs_errand_begin(kernel->original.ctx);
+        gs_driver_scope scope = gs_driver_scope_enter(kernel->original.ctx);
         gs_way way = kernel->way = gs_launch_prepare(&launch, &kernel->is_lighter);
         if (!kernel->plan)
             gs_graph_exec_restore(exec, node);
         if (way == GS_WAY_GUARDED)
             kernel->way = way;
-        gs_errand_end(errand);
+        gs_driver_scope_leave(scope);
     }
     if (kernel->plan && gs_tensor_maps_exist && !node->is_conditional)
         gs_tensor_maps_check_launch(&launch, kernel->name, kernel->plan);
@@ -108,7 +108,7 @@ static void note_lost_kernel(gs_node *node)
         return;
     kernel->loss_is_noted = true;
     const gs_function *function = gs_modules_find_function(kernel->handle, &is_kernel_handle);
-    gs_notify_gap((gs_gap_event){function ? function->name : NULL, node->why_lost, .way = GS_WAY_UNCHECKED});
+    gs_send_gap((gs_gap_event){function ? function->name : NULL, node->why_lost, .way = GS_WAY_UNCHECKED});
 }
 
 /* A faulty one is left out, as it would be refused outside a graph. Returns whether it is safe. */
@@ -140,7 +140,7 @@ static void note_conditional_work(void)
 {
     static atomic_bool gap_is_sent;
     if (gs_order_is_followed && !gs_sender_settings()->ignores_racing_free)
-        gs_notify_gap_once(
+        gs_send_gap_once(
             &gap_is_sent,
             (gs_gap_event){.reason = "work in a conditional node is not compared with frees of stream-ordered memory",
                            .way = GS_WAY_CHECKED});
@@ -276,9 +276,9 @@ static CUresult launch_unknown(CUgraphExec handle, CUstream stream)
     if (result == CUDA_SUCCESS) {
         gs_order_give_up();
         gs_launch_count_unchecked();
-        gs_notify_gap_once(&gap_is_sent,
-                           (gs_gap_event){.reason = "the driver does not describe a graph that was launched",
-                                          .way = GS_WAY_UNCHECKED});
+        gs_send_gap_once(&gap_is_sent,
+                         (gs_gap_event){.reason = "the driver does not describe a graph that was launched",
+                                        .way = GS_WAY_UNCHECKED});
     }
     return result;
 }

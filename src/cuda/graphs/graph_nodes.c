@@ -95,11 +95,11 @@ void gs_node_set_kernel(gs_node *node, const CUDA_KERNEL_NODE_PARAMS_v2 *paramet
     else if (!kernel.original.ctx)
         gs_driver.cuCtxGetCurrent(&kernel.original.ctx);
     bool is_kernel;
-    gs_errand errand = gs_errand_begin(kernel.original.ctx);
+    gs_driver_scope scope = gs_driver_scope_enter(kernel.original.ctx);
     kernel.handle = known_handle(parameters, &is_kernel);
     kernel.original.kernelParams = kernel.handle ? copy_arguments(parameters, kernel.handle, is_kernel) : NULL;
     kernel.original.extra = NULL;
-    gs_errand_end(errand);
+    gs_driver_scope_leave(scope);
     if (!kernel.original.kernelParams)
         kernel.handle = NULL;
     release_kernel(&node->work.kernel);
@@ -270,8 +270,8 @@ static bool place(const reader *from, vertex *placed)
     static atomic_bool gap_is_sent;
     added->why_lost = "the driver does not describe its node";
     if (node.type != CU_GRAPH_NODE_TYPE_KERNEL)
-        gs_notify_gap_once(&gap_is_sent, (gs_gap_event){.reason = "a graph has a node that gpusan cannot read",
-                                                        .way = GS_WAY_UNCHECKED});
+        gs_send_gap_once(&gap_is_sent, (gs_gap_event){.reason = "a graph has a node that gpusan cannot read",
+                                                      .way = GS_WAY_UNCHECKED});
     return true;
 }
 

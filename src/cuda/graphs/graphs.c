@@ -82,9 +82,9 @@ static void preload(const gs_node *node)
 {
     if (node->type != CU_GRAPH_NODE_TYPE_KERNEL || node->why_lost || !node->work.kernel.handle)
         return;
-    gs_errand errand = gs_errand_begin(node->work.kernel.original.ctx);
+    gs_driver_scope scope = gs_driver_scope_enter(node->work.kernel.original.ctx);
     gs_kernel_preload(node->work.kernel.handle);
-    gs_errand_end(errand);
+    gs_driver_scope_leave(scope);
 }
 
 void gs_graphs_note_embedded(CUgraph graph)
@@ -121,8 +121,7 @@ void gs_graphs_add(CUgraphExec handle, CUgraph graph, bool is_for_device)
         preload(node);
     }
     if (is_for_device)
-        gs_notify_gap(
-            (gs_gap_event){.reason = "graphs that kernels can launch run unchanged", .way = GS_WAY_UNCHECKED});
+        gs_send_gap((gs_gap_event){.reason = "graphs that kernels can launch run unchanged", .way = GS_WAY_UNCHECKED});
     pthread_mutex_lock(&lock);
     is_known = is_known && gs_map_put(&execs, (uintptr_t)handle, exec);
     if (is_known && !keep_graph(graph))

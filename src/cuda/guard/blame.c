@@ -39,7 +39,7 @@ static void tell(gs_error_event error, const gs_object *object, gs_stack_id stac
     for (size_t i = 0; suspects->count > 1 && i < suspects->count; i++)
         listed[error.suspect_count++] = (gs_suspected_launch){name_of(suspects->launches[i]),
                                                               gs_stack_resolve(suspects->launches[i]->stack, &arena)};
-    gs_notify_error(error, object, stack);
+    gs_send_object_error(error, object, stack);
     gs_arena_release(&arena);
 }
 
@@ -71,9 +71,10 @@ static lineup given(const gs_inquiry *inquiry, uint64_t base)
 {
     lineup suspects = {0};
     for (uint32_t i = 0; i < inquiry->lanes->count; i++) {
-        const gs_lane *lane = &inquiry->lanes->all[i];
-        for (uint64_t number = gs_lane_first_kept(lane, lane->cleared); number < end_of(inquiry, i); number++) {
-            const gs_noted_launch *launch = gs_lane_launch(lane, number);
+        const gs_stream_history *lane = &inquiry->lanes->all[i];
+        for (uint64_t number = gs_stream_history_first_kept(lane, lane->cleared); number < end_of(inquiry, i);
+             number++) {
+            const gs_noted_launch *launch = gs_stream_history_launch(lane, number);
             if (launch->has_more_pointers || pointer_to(launch, base))
                 line_up(&suspects, launch);
         }
@@ -86,11 +87,11 @@ static lineup since_last_check(const gs_inquiry *inquiry, const gs_zoned *object
 {
     lineup suspects = {0};
     for (uint32_t i = 0; i < inquiry->lanes->count; i++) {
-        const gs_lane *lane = &inquiry->lanes->all[i];
+        const gs_stream_history *lane = &inquiry->lanes->all[i];
         uint64_t cleared = inquiry->cleared_launches - object->clean_at;
-        uint64_t first = gs_lane_first_kept(lane, (gs_mark){0});
+        uint64_t first = gs_stream_history_first_kept(lane, (gs_mark){0});
         for (uint64_t number = end_of(inquiry, i); number > first && (number > lane->cleared.launches || cleared);) {
-            const gs_noted_launch *launch = gs_lane_launch(lane, --number);
+            const gs_noted_launch *launch = gs_stream_history_launch(lane, --number);
             cleared -= number < lane->cleared.launches && launch->role == GS_ROLE_GUARDED;
             if (launch->role != GS_ROLE_TWIN)
                 line_up(&suspects, launch);
@@ -99,7 +100,7 @@ static lineup since_last_check(const gs_inquiry *inquiry, const gs_zoned *object
     return suspects;
 }
 
-static bool has_had_left_out(const gs_lanes *lanes)
+static bool has_had_left_out(const gs_stream_histories *lanes)
 {
     for (uint32_t i = 0; i < lanes->count; i++)
         if (lanes->all[i].has_had_left_out)
@@ -193,14 +194,14 @@ void gs_blame_damage(const gs_inquiry *inquiry, const gs_damaged *found, size_t 
 }
 
 /* A check that is queued in a stream, and never answered, shows that what follows it there has not started. */
-static lineup in_flight(const gs_lanes *lanes)
+static lineup in_flight(const gs_stream_histories *lanes)
 {
     lineup suspects = {0};
     for (uint32_t i = 0; i < lanes->count; i++) {
-        const gs_lane *lane = &lanes->all[i];
-        uint64_t first = gs_lane_first_kept(lane, lane->finished);
+        const gs_stream_history *lane = &lanes->all[i];
+        uint64_t first = gs_stream_history_first_kept(lane, lane->finished);
         for (uint64_t number = first; number < lane->issued.launches; number++) {
-            const gs_noted_launch *launch = gs_lane_launch(lane, number);
+            const gs_noted_launch *launch = gs_stream_history_launch(lane, number);
             if (launch->follows_check && number > first)
                 break;
             line_up(&suspects, launch);
@@ -220,7 +221,7 @@ static const gs_noted_pointer *freed_pointer_of(const gs_noted_launch *launch)
     return best;
 }
 
-static void report_fault(const gs_lanes *lanes, gs_error_event error)
+static void report_fault(const gs_stream_histories *lanes, gs_error_event error)
 {
     lineup suspects = in_flight(lanes);
     error.note = doubt_about(&suspects);
@@ -250,7 +251,7 @@ static void report_fault(const gs_lanes *lanes, gs_error_event error)
     tell(error, is_stale ? &freed : NULL, culprit->stack, &suspects);
 }
 
-uint64_t gs_blame_fault(const gs_lanes *lanes, gs_error_event error)
+uint64_t gs_blame_fault(const gs_stream_histories *lanes, gs_error_event error)
 {
     uint64_t count = 0;
     report_fault(lanes, error);

@@ -20,14 +20,14 @@ typedef struct {
 } gs_breach;
 
 typedef struct {
-    const gs_lanes *lanes;
-    uint64_t ends[GS_LANES];   /* each lane's first launch that cannot have come before the check */
-    uint64_t cleared_launches; /* before the check */
+    const gs_stream_histories *lanes;
+    uint64_t ends[GS_STREAM_HISTORIES]; /* each lane's first launch that cannot have come before the check */
+    uint64_t cleared_launches;          /* before the check */
     gs_breach *latest_breach;
 } gs_inquiry;
 
 void gs_blame_damage(const gs_inquiry *inquiry, const gs_damaged *found, size_t count);
 
 /* `error` has the kind, and the call that failed. Returns how many guarded launches were in flight. */
-uint64_t gs_blame_fault(const gs_lanes *lanes, gs_error_event error);
+uint64_t gs_blame_fault(const gs_stream_histories *lanes, gs_error_event error);
 #endif

@@ -9,9 +9,9 @@
 /* Zones that no argument points to are compared in turn, up to this many tasks in a check. */
 enum { TASKS_IN_TURN = 48 };
 
-static gs_check *obtain(gs_checks *checks, bool is_aside)
+static gs_zone_check *obtain(gs_checks *checks, bool is_aside)
 {
-    gs_check *check = TAILQ_FIRST(&checks->spare);
+    gs_zone_check *check = TAILQ_FIRST(&checks->spare);
     if (check) {
         TAILQ_REMOVE(&checks->spare, check, queue);
     } else if (checks->made_count < GS_BATCHES && (check = malloc(sizeof *check))) {
@@ -31,7 +31,7 @@ static gs_check *obtain(gs_checks *checks, bool is_aside)
     return check;
 }
 
-static void retire(gs_checks *checks, gs_check *check)
+static void retire(gs_checks *checks, gs_zone_check *check)
 {
     for (uint32_t i = 0; i < check->object_count; i++)
         check->objects[i]->holders--;
@@ -43,12 +43,12 @@ static void retire(gs_checks *checks, gs_check *check)
     TAILQ_INSERT_HEAD(&checks->spare, check, queue);
 }
 
-static bool is_filled_by(const gs_zoned *object, const gs_check *check)
+static bool is_filled_by(const gs_zoned *object, const gs_zone_check *check)
 {
     return object->state == GS_ZONES_FILLING && object->fill_ticket == check->ticket;
 }
 
-static void add_task(gs_checks *checks, gs_check *check, gs_zoned *object, gs_zone_side side)
+static void add_task(gs_checks *checks, gs_zone_check *check, gs_zoned *object, gs_zone_side side)
 {
     const gs_comparer *comparer = &checks->comparer;
     gs_zone zone = gs_zone_of(object, side);
@@ -68,7 +68,7 @@ static void add_task(gs_checks *checks, gs_check *check, gs_zoned *object, gs_zo
 }
 
 /* Returns false if the check is full. */
-static bool add_object(gs_checks *checks, gs_check *check, gs_zoned *object)
+static bool add_object(gs_checks *checks, gs_zone_check *check, gs_zoned *object)
 {
     if (object->last_ticket == check->ticket)
         return true;
@@ -88,7 +88,7 @@ static bool add_object(gs_checks *checks, gs_check *check, gs_zoned *object)
     return true;
 }
 
-static bool add_launch(gs_checks *checks, gs_check *check, const gs_noted_launch *launch)
+static bool add_launch(gs_checks *checks, gs_zone_check *check, const gs_noted_launch *launch)
 {
     for (uint32_t i = 0; i < launch->pointer_count; i++) {
         gs_zoned *object = gs_zones_find(&checks->zones, launch->pointers[i].base);
@@ -99,11 +99,11 @@ static bool add_launch(gs_checks *checks, gs_check *check, const gs_noted_launch
 }
 
 /* Returns false if the check is full first. */
-static bool cover(gs_checks *checks, gs_check *check, gs_lane *lane, gs_mark end)
+static bool cover(gs_checks *checks, gs_zone_check *check, gs_stream_history *lane, gs_mark end)
 {
-    gs_mark mark = {gs_lane_first_kept(lane, lane->covered), lane->covered.guarded};
+    gs_mark mark = {gs_stream_history_first_kept(lane, lane->covered), lane->covered.guarded};
     for (; mark.launches < end.launches; mark.launches++) {
-        const gs_noted_launch *launch = gs_lane_launch(lane, mark.launches);
+        const gs_noted_launch *launch = gs_stream_history_launch(lane, mark.launches);
         if (!add_launch(checks, check, launch)) {
             lane->covered = mark;
             return false;
@@ -123,7 +123,7 @@ static uint64_t covered_launches(const gs_checks *checks)
 }
 
 /* Returns false if some are left that have not been compared since the last launch that is covered. */
-static bool add_in_turn(gs_checks *checks, gs_check *check, uint32_t task_limit)
+static bool add_in_turn(gs_checks *checks, gs_zone_check *check, uint32_t task_limit)
 {
     uint64_t covered = covered_launches(checks);
     for (uint32_t i = 0; i < check->object_count; i++)
@@ -136,10 +136,10 @@ static bool add_in_turn(gs_checks *checks, gs_check *check, uint32_t task_limit)
     return true;
 }
 
-static void clear(gs_checks *checks, const gs_check *check)
+static void clear(gs_checks *checks, const gs_zone_check *check)
 {
     for (uint32_t i = 0; i < checks->lanes.count; i++) {
-        gs_lane *lane = &checks->lanes.all[i];
+        gs_stream_history *lane = &checks->lanes.all[i];
         uint64_t before = lane->cleared.guarded;
         gs_mark_advance(&lane->cleared, check->ends[i]);
         gs_mark_advance(&lane->finished, check->ends[i]);
@@ -152,27 +152,28 @@ static void clear(gs_checks *checks, const gs_check *check)
 }
 
 /* A check in one of the program's streams may be held up for long, so it leaves other streams to their own. */
-static bool can_cover(const gs_checks *checks, const gs_lane *lane, const gs_lane *own)
+static bool can_cover(const gs_checks *checks, const gs_stream_history *lane, const gs_stream_history *own)
 {
     if (lane == own)
         return true;
-    return lane->covered.launches < lane->finished.launches && (!own || gs_lane_is_shared(&checks->lanes, lane));
+    return lane->covered.launches < lane->finished.launches &&
+           (!own || gs_stream_history_is_shared(&checks->lanes, lane));
 }
 
-gs_check *gs_checks_prepare(gs_checks *checks, gs_check_request request, bool *is_enough)
+gs_zone_check *gs_checks_prepare(gs_checks *checks, gs_check_request request, bool *is_enough)
 {
-    gs_check *check = obtain(checks, !request.lane);
+    gs_zone_check *check = obtain(checks, !request.lane);
     *is_enough = true;
     if (!check)
         return NULL;
-    gs_lanes *lanes = &checks->lanes;
-    check->lane = request.lane && !gs_lane_is_shared(lanes, request.lane) ? request.lane : NULL;
+    gs_stream_histories *lanes = &checks->lanes;
+    check->lane = request.lane && !gs_stream_history_is_shared(lanes, request.lane) ? request.lane : NULL;
     check->place = check->lane ? check->lane->issued : (gs_mark){0};
     memset(check->ends, 0, sizeof check->ends);
     if (request.first && request.first->state >= GS_ZONES_FILLING)
         add_object(checks, check, request.first);
     for (uint32_t i = 0; i < lanes->count && *is_enough; i++) {
-        gs_lane *lane = &lanes->all[i];
+        gs_stream_history *lane = &lanes->all[i];
         if (!can_cover(checks, lane, check->lane))
             continue;
         *is_enough = cover(checks, check, lane, lane == check->lane ? lane->issued : lane->finished);
@@ -196,7 +197,7 @@ gs_check *gs_checks_prepare(gs_checks *checks, gs_check_request request, bool *i
     return check;
 }
 
-void gs_checks_withdraw(gs_checks *checks, gs_check *check)
+void gs_checks_withdraw(gs_checks *checks, gs_zone_check *check)
 {
     for (uint32_t i = 0; i < check->object_count; i++)
         if (is_filled_by(check->objects[i], check))
@@ -207,7 +208,7 @@ void gs_checks_withdraw(gs_checks *checks, gs_check *check)
     retire(checks, check);
 }
 
-static void judge(gs_checks *checks, gs_check *check)
+static void judge(gs_checks *checks, gs_zone_check *check)
 {
     gs_damaged found[GS_BATCH_TASKS];
     size_t count = 0;
@@ -228,7 +229,7 @@ static void judge(gs_checks *checks, gs_check *check)
     }
     if (count) {
         gs_inquiry inquiry = {&checks->lanes, .cleared_launches = checks->cleared_launches, &checks->latest_breach};
-        for (uint32_t i = 0; i < GS_LANES; i++)
+        for (uint32_t i = 0; i < GS_STREAM_HISTORIES; i++)
             inquiry.ends[i] = &checks->lanes.all[i] == check->lane ? check->place.launches : UINT64_MAX;
         gs_blame_damage(&inquiry, found, count);
     }
@@ -241,9 +242,10 @@ void gs_checks_collect(gs_checks *checks)
 {
     /* Those of one stream are judged in their order, even if the answers come while this looks. */
     uint64_t held_up = 0;
-    for (gs_check *check = TAILQ_FIRST(&checks->queued), *next; check; check = next) {
+    for (gs_zone_check *check = TAILQ_FIRST(&checks->queued), *next; check; check = next) {
         next = TAILQ_NEXT(check, queue);
-        uint64_t stream = UINT64_C(1) << (check->lane ? check->lane - checks->lanes.all : GS_LANES + check->is_aside);
+        uint64_t stream =
+            UINT64_C(1) << (check->lane ? check->lane - checks->lanes.all : GS_STREAM_HISTORIES + check->is_aside);
         if (held_up & stream ||
             !gs_comparer_is_done(&checks->comparer, check->batch, check->task_count, check->ticket)) {
             held_up |= stream;
@@ -276,6 +278,6 @@ void gs_checks_release(gs_checks *checks)
         free(checks->by_batch[i]);
     gs_comparer_abandon(&checks->comparer);
     gs_zones_release(&checks->zones);
-    gs_lanes_release(&checks->lanes);
+    gs_stream_histories_release(&checks->lanes);
     *checks = (gs_checks){.comparer = checks->comparer};
 }

@@ -8,22 +8,22 @@
 #include "cuda/guard/blame.h"
 #include "cuda/guard/comparer.h"
 
-typedef struct gs_check {
+typedef struct gs_zone_check {
     uint32_t batch, ticket, task_count, object_count;
-    gs_lane *lane; /* in whose stream it runs, or NULL */
+    gs_stream_history *lane; /* in whose stream it runs, or NULL */
     bool is_aside;
-    gs_mark place;          /* in that lane */
-    gs_mark ends[GS_LANES]; /* it covers each lane up to here */
+    gs_mark place;                     /* in that lane */
+    gs_mark ends[GS_STREAM_HISTORIES]; /* it covers each lane up to here */
     gs_zoned *objects[GS_BATCH_TASKS];
-    TAILQ_ENTRY(gs_check) queue;
-} gs_check;
+    TAILQ_ENTRY(gs_zone_check) queue;
+} gs_zone_check;
 
 typedef struct {
     gs_comparer comparer;
     gs_zones zones;
-    gs_lanes lanes;
-    gs_check *by_batch[GS_BATCHES];
-    TAILQ_HEAD(gs_check_queue, gs_check) queued, spare;
+    gs_stream_histories lanes;
+    gs_zone_check *by_batch[GS_BATCHES];
+    TAILQ_HEAD(gs_check_queue, gs_zone_check) queued, spare;
     uint32_t made_count, last_ticket;
     uint32_t queued_count, queued_aside_count; /* the second is of those in the comparer's own stream */
     uint64_t cleared_launches;                 /* that were guarded */
@@ -31,16 +31,16 @@ typedef struct {
 } gs_checks;
 
 typedef struct {
-    gs_lane *lane;   /* the check goes into its stream; NULL for the comparer's own */
-    bool fills;      /* a guarded launch follows */
-    bool takes_all;  /* of the zones that have not been compared since the last guarded launch */
-    gs_zoned *first; /* must be compared, or NULL */
+    gs_stream_history *lane; /* the check goes into its stream; NULL for the comparer's own */
+    bool fills;              /* a guarded launch follows */
+    bool takes_all;          /* of the zones that have not been compared since the last guarded launch */
+    gs_zoned *first;         /* must be compared, or NULL */
 } gs_check_request;
 
 /* Returns NULL if too many are queued, or there is no need for one. Else launch it, or withdraw it.
  * `is_enough` is false if another check is needed for the rest. */
-gs_check *gs_checks_prepare(gs_checks *checks, gs_check_request request, bool *is_enough);
-void gs_checks_withdraw(gs_checks *checks, gs_check *check);
+gs_zone_check *gs_checks_prepare(gs_checks *checks, gs_check_request request, bool *is_enough);
+void gs_checks_withdraw(gs_checks *checks, gs_zone_check *check);
 /* Judges the checks that have answered. Makes no driver call. */
 void gs_checks_collect(gs_checks *checks);
 /* Whether some guarded launch is known to have finished, and no check follows it yet. */

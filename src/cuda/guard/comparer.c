@@ -139,12 +139,12 @@ static bool upload_pattern(gs_comparer *comparer, gs_context *context)
 bool gs_comparer_load(gs_comparer *comparer, gs_context *context)
 {
     CUmodule module;
-    gs_errand errand = gs_errand_begin(NULL);
+    gs_driver_scope scope = gs_driver_scope_enter(NULL);
     bool is_loaded = gs_driver.cuStreamCreate(&comparer->stream, CU_STREAM_NON_BLOCKING) == CUDA_SUCCESS &&
                      share_tasks(comparer) && upload_pattern(comparer, context) &&
                      gs_driver.cuModuleLoadData(&module, source) == CUDA_SUCCESS &&
                      gs_driver.cuModuleGetFunction(&comparer->kernel, module, "gpusan_red_zones") == CUDA_SUCCESS;
-    gs_errand_end(errand);
+    gs_driver_scope_leave(scope);
     return is_loaded;
 }
 

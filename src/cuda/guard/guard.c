@@ -73,7 +73,7 @@ static void set_busy(guard *self, bool is_busy)
 
 static void unlock(guard *self)
 {
-    if (self->is_busy && gs_lanes_are_finished(&self->checks.lanes))
+    if (self->is_busy && gs_stream_histories_are_finished(&self->checks.lanes))
         set_busy(self, false);
     pthread_mutex_unlock(&self->lock);
 }
@@ -90,7 +90,7 @@ static bool queue_checks(guard *self, gs_context *context, gs_check_request requ
     bool has_queued = false;
     bool is_enough = false;
     for (unsigned round = 0; !is_enough && round < MAX_CHECKS_AT_ONCE; round++, request.first = NULL) {
-        gs_check *check = gs_checks_prepare(&self->checks, request, &is_enough);
+        gs_zone_check *check = gs_checks_prepare(&self->checks, request, &is_enough);
         if (!check)
             break;
         gs_comparer comparer = self->checks.comparer;
@@ -98,9 +98,9 @@ static bool queue_checks(guard *self, gs_context *context, gs_check_request requ
         uint32_t count = check->task_count;
         uint32_t ticket = check->ticket;
         unlock(self);
-        gs_errand errand = gs_errand_begin(context->handle);
+        gs_driver_scope scope = gs_driver_scope_enter(context->handle);
         bool is_queued = gs_comparer_launch(&comparer, stream ? *stream : comparer.stream, batch, count, ticket);
-        gs_errand_end(errand);
+        gs_driver_scope_leave(scope);
         pthread_mutex_lock(&self->lock);
         if (!is_queued) {
             gs_checks_withdraw(&self->checks, check);
@@ -132,7 +132,7 @@ static unsigned patience_ms(const guard *self)
 {
     if (self->checks.queued_aside_count)
         return 0;
-    return gs_lanes_are_finished(&self->checks.lanes) ? IDLE_LIMIT_MS : BUSY_LIMIT_MS;
+    return gs_stream_histories_are_finished(&self->checks.lanes) ? IDLE_LIMIT_MS : BUSY_LIMIT_MS;
 }
 
 /* For when more launches are known to have finished. Unlocks. */
@@ -225,8 +225,9 @@ bool gs_guard_before_launch(gs_context *context, CUstream stream, const gs_noted
         return false;
     gs_checks *checks = &self->checks;
     bool is_guarded = launch->role == GS_ROLE_GUARDED;
-    gs_check_request request = {.lane = self->comparer_state == LOADED ? gs_lanes_open(&checks->lanes, stream) : NULL,
-                                .fills = is_guarded && !TAILQ_EMPTY(&checks->zones.unfilled)};
+    gs_check_request request = {
+        .lane = self->comparer_state == LOADED ? gs_stream_histories_open(&checks->lanes, stream) : NULL,
+        .fills = is_guarded && !TAILQ_EMPTY(&checks->zones.unfilled)};
     bool has_queued = false;
     if (request.lane && (gs_pace_wants_check(&self->pace, request.lane, launch) || request.fills)) {
         gs_checks_collect(checks);
@@ -234,7 +235,7 @@ bool gs_guard_before_launch(gs_context *context, CUstream stream, const gs_noted
         /* The rest are kept for fills and waits. */
         if (request.fills || checks->queued_count < GS_BATCHES * 3 / 4)
             has_queued = queue_checks(self, context, request, &stream);
-        has_queued &= !gs_lane_is_shared(&checks->lanes, request.lane);
+        has_queued &= !gs_stream_history_is_shared(&checks->lanes, request.lane);
     }
     unlock(self);
     return has_queued;
@@ -257,12 +258,12 @@ static void note_weak_spots(const gs_noted_launch *launch)
     gs_gap_event gap = {.way = GS_WAY_GUARDED, .hides_nothing = true};
     gap.reason = "some small objects have little or no red zone, to save memory";
     if (launch->has_bare_object)
-        gs_notify_gap_once(&bare_gap_is_sent, gap);
+        gs_send_gap_once(&bare_gap_is_sent, gap);
     gap.reason = "an argument points to freed memory; that is harmless if it is not used, but a read may be missed";
     gap.subject = launch->kernel ? launch->kernel->name : NULL;
     for (uint32_t i = 0; i < launch->pointer_count; i++)
         if (launch->pointers[i].is_freed && launch->pointers[i].is_whole)
-            gs_notify_gap_once(&stale_gap_is_sent, gap);
+            gs_send_gap_once(&stale_gap_is_sent, gap);
 }
 
 static void state_limits(void)
@@ -271,13 +272,13 @@ static void state_limits(void)
     if (is_sent)
         return;
     bool has_pages = gs_sender_settings()->guard_pages;
-    gs_notify_gap_once(
-        &is_sent, (gs_gap_event){.reason = "guarded CUDA launches show only writes next to cudaMalloc objects, and "
-                                           "accesses that make the GPU fault; they can miss reads, long jumps, "
-                                           "overflows inside a pool, and errors in any other kind of memory",
-                                 .advice = has_pages ? NULL : "--guard-pages also catches reads past the end",
-                                 .way = GS_WAY_GUARDED,
-                                 .hides_nothing = true});
+    gs_send_gap_once(&is_sent,
+                     (gs_gap_event){.reason = "guarded CUDA launches show only writes next to cudaMalloc objects, and "
+                                              "accesses that make the GPU fault; they can miss reads, long jumps, "
+                                              "overflows inside a pool, and errors in any other kind of memory",
+                                    .advice = has_pages ? NULL : "--guard-pages also catches reads past the end",
+                                    .way = GS_WAY_GUARDED,
+                                    .hides_nothing = true});
 }
 
 /* A launch that blocks returns its own fault. Every later one is refused with the same result. */
@@ -291,9 +292,9 @@ bool gs_guard_note_launch(gs_context *context, CUstream stream, const gs_noted_l
     if (result != CUDA_SUCCESS && !is_own_fault(context, result))
         return false;
     guard *self = lock(context);
-    gs_lane *lane = self ? gs_lanes_open(&self->checks.lanes, stream) : NULL;
+    gs_stream_history *lane = self ? gs_stream_histories_open(&self->checks.lanes, stream) : NULL;
     if (lane)
-        gs_lane_add(lane, launch);
+        gs_stream_history_add(lane, launch);
     if (lane && launch->role == GS_ROLE_TWIN)
         set_busy(self, true);
     if (lane && !self->has_launches)
@@ -312,7 +313,7 @@ static void pass_stream(gs_context *context, CUstream stream)
     guard *self = lock_if_used(context);
     if (!self)
         return;
-    gs_lane *lane = gs_lanes_find(&self->checks.lanes, stream);
+    gs_stream_history *lane = gs_stream_histories_find(&self->checks.lanes, stream);
     if (lane)
         lane->finished = lane->issued;
     catch_up(self, context);
@@ -322,9 +323,9 @@ CUresult gs_guard_after_launch(gs_context *context, CUstream stream)
 {
     CUresult result = launches_block() ? CUDA_SUCCESS : CUDA_ERROR_NOT_READY;
     if (gs_sender_settings()->waits_for_launches) {
-        gs_errand errand = gs_errand_begin(NULL);
+        gs_driver_scope scope = gs_driver_scope_enter(NULL);
         result = gs_driver_await_stream(stream, SYNC_LIMIT_MS);
-        gs_errand_end(errand);
+        gs_driver_scope_leave(scope);
     }
     if (result == CUDA_SUCCESS)
         pass_stream(context, stream);
@@ -340,7 +341,7 @@ void gs_guard_record_event(CUevent event, CUstream stream)
 {
     guard *self = lock_if_used(current_context());
     if (self) {
-        gs_lanes_record_event(&self->checks.lanes, event, stream);
+        gs_stream_histories_record_event(&self->checks.lanes, event, stream);
         unlock(self);
     }
 }
@@ -350,7 +351,7 @@ void gs_guard_pass_event(CUevent event)
     gs_context *context = current_context();
     guard *self = lock_if_used(context);
     if (self) {
-        gs_lanes_pass_event(&self->checks.lanes, event);
+        gs_stream_histories_pass_event(&self->checks.lanes, event);
         catch_up(self, context);
     }
 }
@@ -366,14 +367,14 @@ void gs_guard_ask_stream(CUstream stream)
     guard *self = lock_if_used(context);
     if (!self)
         return;
-    const gs_lane *lane = gs_lanes_find(&self->checks.lanes, stream);
+    const gs_stream_history *lane = gs_stream_histories_find(&self->checks.lanes, stream);
     bool is_in_doubt = lane && lane->finished.launches < lane->issued.launches;
     unlock(self);
     if (!is_in_doubt)
         return;
-    gs_errand errand = gs_errand_begin(NULL);
+    gs_driver_scope scope = gs_driver_scope_enter(NULL);
     bool is_idle = !gs_driver_is_capturing(stream) && gs_driver.cuStreamQuery(stream) == CUDA_SUCCESS;
-    gs_errand_end(errand);
+    gs_driver_scope_leave(scope);
     if (is_idle)
         pass_stream(context, stream);
 }
@@ -384,7 +385,7 @@ void gs_guard_pass_all(gs_context *context)
     if (!self)
         return;
     if (gs_context_is_idle(context))
-        gs_lanes_finish(&self->checks.lanes);
+        gs_stream_histories_finish(&self->checks.lanes);
     catch_up(self, context);
 }
 
@@ -406,7 +407,7 @@ void gs_guard_before_end(gs_context *context, bool has_finished)
         return;
     set_busy(self, false); /* the caller tells of kernels that are still running */
     if (has_finished)
-        gs_lanes_finish(&self->checks.lanes);
+        gs_stream_histories_finish(&self->checks.lanes);
     gs_checks_collect(&self->checks);
     uint64_t end_us = gs_now_us() + LAST_LIMIT_MS * UINT64_C(1000);
     for (bool goes_on = self->comparer_state == LOADED; goes_on && gs_now_us() < end_us;)
@@ -423,7 +424,7 @@ void gs_guard_report_fault(gs_context *context, gs_error_event error)
         gs_count_compared(gs_blame_fault(&self->checks.lanes, error));
         unlock(self);
     } else {
-        gs_notify_error(error, NULL, gs_stack_capture());
+        gs_send_object_error(error, NULL, gs_stack_capture());
     }
 }
 

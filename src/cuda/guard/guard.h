@@ -10,7 +10,7 @@
 #include "cuda/guard/stream_history.h"
 #include "cuda/objects/objects.h"
 
-/* Each tagged object goes through these two. The second stands in for gs_heap_free. */
+/* Each tagged object goes through these two. The second stands in for gs_tagged_free. */
 bool gs_guard_adopt(const gs_object *object, gs_placement placement);
 void gs_guard_free(const gs_object *object);
 /* Grows with each of those frees. */

@@ -41,14 +41,14 @@ static bool is_new_place(gs_pace *pace, const gs_noted_launch *launch)
 }
 
 /* Most faulty code fails the first time that it runs, so such a launch gets a check on both sides. */
-bool gs_pace_wants_check(gs_pace *pace, gs_lane *lane, const gs_noted_launch *next)
+bool gs_pace_wants_check(gs_pace *pace, gs_stream_history *lane, const gs_noted_launch *next)
 {
     bool follows_new_place = lane->wants_check;
     lane->wants_check = is_new_place(pace, next);
     if (lane->covered.guarded == lane->issued.guarded && lane->finished.launches == lane->issued.launches)
         return false;
     bool may_lose_suspects = lane->last_with_pointers > lane->covered.launches &&
-                             lane->issued.launches - lane->covered.launches >= GS_LANE_LAUNCHES / 2;
+                             lane->issued.launches - lane->covered.launches >= GS_HISTORY_LAUNCHES / 2;
     if (follows_new_place || lane->wants_check || may_lose_suspects)
         return true;
     if (pace->launches_to_skip) {

@@ -60,9 +60,9 @@ __attribute__((noinline)) static const gs_signature *learn(void *handle, gs_func
     gs_parameter_place places[MAX_PARAMETERS];
     bool is_kernel;
     gs_modules_find_function(handle, &is_kernel);
-    gs_errand errand = gs_errand_begin(NULL);
+    gs_driver_scope scope = gs_driver_scope_enter(NULL);
     uint32_t count = read_parameters(handle, is_kernel, places);
-    gs_errand_end(errand);
+    gs_driver_scope_leave(scope);
     const gs_signature *signature = intern(function->name, places, count);
     function->signature = signature;
     return signature;

@@ -6,7 +6,7 @@
 
 #include "base/hash.h"
 
-enum { SHARED_LANE = GS_LANES - 1 };
+enum { SHARED_LANE = GS_STREAM_HISTORIES - 1 };
 
 static uint64_t key_of(CUstream stream)
 {
@@ -14,7 +14,7 @@ static uint64_t key_of(CUstream stream)
     return stream == CU_STREAM_PER_THREAD ? (uintptr_t)&own_stream : (uintptr_t)(stream ? stream : CU_STREAM_LEGACY);
 }
 
-gs_lane *gs_lanes_find(gs_lanes *lanes, CUstream stream)
+gs_stream_history *gs_stream_histories_find(gs_stream_histories *lanes, CUstream stream)
 {
     uint64_t key = key_of(stream);
     if (lanes->all[lanes->last_used].key == key)
@@ -25,14 +25,14 @@ gs_lane *gs_lanes_find(gs_lanes *lanes, CUstream stream)
     return NULL;
 }
 
-static bool is_idle(const gs_lane *lane)
+static bool is_idle(const gs_stream_history *lane)
 {
     return lane->finished.launches == lane->issued.launches && lane->cleared.guarded == lane->issued.guarded;
 }
 
-gs_lane *gs_lanes_open(gs_lanes *lanes, CUstream stream)
+gs_stream_history *gs_stream_histories_open(gs_stream_histories *lanes, CUstream stream)
 {
-    gs_lane *lane = gs_lanes_find(lanes, stream);
+    gs_stream_history *lane = gs_stream_histories_find(lanes, stream);
     if (lane)
         return lane;
     uint32_t index = 0;
@@ -40,7 +40,7 @@ gs_lane *gs_lanes_open(gs_lanes *lanes, CUstream stream)
         index++;
     lane = &lanes->all[index];
     if (index == lanes->count) {
-        lane->ring = calloc(GS_LANE_LAUNCHES, sizeof *lane->ring);
+        lane->ring = calloc(GS_HISTORY_LAUNCHES, sizeof *lane->ring);
         if (!lane->ring)
             return NULL;
         lanes->count++;
@@ -50,18 +50,18 @@ gs_lane *gs_lanes_open(gs_lanes *lanes, CUstream stream)
     return lane;
 }
 
-bool gs_lane_is_shared(const gs_lanes *lanes, const gs_lane *lane)
+bool gs_stream_history_is_shared(const gs_stream_histories *lanes, const gs_stream_history *lane)
 {
     return lane == &lanes->all[SHARED_LANE];
 }
 
-void gs_lanes_finish(gs_lanes *lanes)
+void gs_stream_histories_finish(gs_stream_histories *lanes)
 {
     for (uint32_t i = 0; i < lanes->count; i++)
         lanes->all[i].finished = lanes->all[i].issued;
 }
 
-bool gs_lanes_are_finished(const gs_lanes *lanes)
+bool gs_stream_histories_are_finished(const gs_stream_histories *lanes)
 {
     for (uint32_t i = 0; i < lanes->count; i++)
         if (lanes->all[i].finished.launches < lanes->all[i].issued.launches)
@@ -69,7 +69,7 @@ bool gs_lanes_are_finished(const gs_lanes *lanes)
     return true;
 }
 
-void gs_lanes_release(gs_lanes *lanes)
+void gs_stream_histories_release(gs_stream_histories *lanes)
 {
     for (uint32_t i = 0; i < lanes->count; i++)
         free(lanes->all[i].ring);
@@ -78,12 +78,12 @@ void gs_lanes_release(gs_lanes *lanes)
 
 static size_t slot_of(CUevent event)
 {
-    return gs_hash_word((uintptr_t)event) % GS_LANE_EVENTS;
+    return gs_hash_word((uintptr_t)event) % GS_HISTORY_EVENTS;
 }
 
-void gs_lanes_record_event(gs_lanes *lanes, CUevent event, CUstream stream)
+void gs_stream_histories_record_event(gs_stream_histories *lanes, CUevent event, CUstream stream)
 {
-    const gs_lane *lane = gs_lanes_find(lanes, stream);
+    const gs_stream_history *lane = gs_stream_histories_find(lanes, stream);
     size_t slot = slot_of(event);
     lanes->events[slot].event = lane ? event : NULL;
     if (lane) {
@@ -92,23 +92,23 @@ void gs_lanes_record_event(gs_lanes *lanes, CUevent event, CUstream stream)
     }
 }
 
-void gs_lanes_pass_event(gs_lanes *lanes, CUevent event)
+void gs_stream_histories_pass_event(gs_stream_histories *lanes, CUevent event)
 {
     size_t slot = slot_of(event);
     if (event && lanes->events[slot].event == event)
         gs_mark_advance(&lanes->all[lanes->events[slot].lane].finished, lanes->events[slot].mark);
 }
 
-void gs_lane_add(gs_lane *lane, const gs_noted_launch *launch)
+void gs_stream_history_add(gs_stream_history *lane, const gs_noted_launch *launch)
 {
     /* No check comes before a twin, so a long run of them would push out launches that are still suspects. */
     if (launch->role == GS_ROLE_TWIN && lane->covered.guarded < lane->issued.guarded &&
-        lane->issued.launches - lane->covered.launches > GS_LANE_LAUNCHES / 2 &&
-        gs_lane_launch(lane, lane->issued.launches - 1)->role == GS_ROLE_TWIN) {
+        lane->issued.launches - lane->covered.launches > GS_HISTORY_LAUNCHES / 2 &&
+        gs_stream_history_launch(lane, lane->issued.launches - 1)->role == GS_ROLE_TWIN) {
         lane->finished.launches -= lane->finished.launches == lane->issued.launches;
         lane->issued.launches--;
     }
-    memcpy(&lane->ring[lane->issued.launches++ % GS_LANE_LAUNCHES], launch,
+    memcpy(&lane->ring[lane->issued.launches++ % GS_HISTORY_LAUNCHES], launch,
            offsetof(gs_noted_launch, pointers) + launch->pointer_count * sizeof launch->pointers[0]);
     lane->issued.guarded += launch->role == GS_ROLE_GUARDED;
     if (launch->pointer_count)
@@ -116,8 +116,8 @@ void gs_lane_add(gs_lane *lane, const gs_noted_launch *launch)
     lane->has_had_left_out |= launch->role == GS_ROLE_LEFT_OUT;
 }
 
-uint64_t gs_lane_first_kept(const gs_lane *lane, gs_mark from)
+uint64_t gs_stream_history_first_kept(const gs_stream_history *lane, gs_mark from)
 {
-    bool has_lost_some = lane->issued.launches - from.launches > GS_LANE_LAUNCHES;
-    return has_lost_some ? lane->issued.launches - GS_LANE_LAUNCHES : from.launches;
+    bool has_lost_some = lane->issued.launches - from.launches > GS_HISTORY_LAUNCHES;
+    return has_lost_some ? lane->issued.launches - GS_HISTORY_LAUNCHES : from.launches;
 }

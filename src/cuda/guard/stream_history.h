@@ -5,7 +5,7 @@
 #include "cuda/guard/signatures.h"
 #include "runtime/stacks.h"
 
-enum { GS_LANES = 32, GS_LANE_LAUNCHES = 4096, GS_NOTED_POINTERS = 8, GS_LANE_EVENTS = 64 };
+enum { GS_STREAM_HISTORIES = 32, GS_HISTORY_LAUNCHES = 4096, GS_NOTED_POINTERS = 8, GS_HISTORY_EVENTS = 64 };
 
 typedef enum {
     GS_ROLE_GUARDED,
@@ -46,37 +46,37 @@ typedef struct {
     uint64_t last_with_pointers; /* the count of launches up to that one */
     bool has_had_left_out;
     gs_noted_launch *ring;
-} gs_lane;
+} gs_stream_history;
 
 typedef struct {
-    gs_lane all[GS_LANES];
+    gs_stream_history all[GS_STREAM_HISTORIES];
     uint32_t count, last_used;
     struct {
         CUevent event;
         uint32_t lane;
         gs_mark mark;
-    } events[GS_LANE_EVENTS];
-} gs_lanes;
+    } events[GS_HISTORY_EVENTS];
+} gs_stream_histories;
 
 /* Once all lanes are busy, further streams share the last one, whose order means nothing. NULL if memory runs out. */
-gs_lane *gs_lanes_open(gs_lanes *lanes, CUstream stream);
+gs_stream_history *gs_stream_histories_open(gs_stream_histories *lanes, CUstream stream);
 /* Returns NULL unless the stream has a lane to itself. */
-gs_lane *gs_lanes_find(gs_lanes *lanes, CUstream stream);
-bool gs_lane_is_shared(const gs_lanes *lanes, const gs_lane *lane);
-void gs_lanes_finish(gs_lanes *lanes);
-bool gs_lanes_are_finished(const gs_lanes *lanes);
-void gs_lanes_release(gs_lanes *lanes);
+gs_stream_history *gs_stream_histories_find(gs_stream_histories *lanes, CUstream stream);
+bool gs_stream_history_is_shared(const gs_stream_histories *lanes, const gs_stream_history *lane);
+void gs_stream_histories_finish(gs_stream_histories *lanes);
+bool gs_stream_histories_are_finished(const gs_stream_histories *lanes);
+void gs_stream_histories_release(gs_stream_histories *lanes);
 
-void gs_lanes_record_event(gs_lanes *lanes, CUevent event, CUstream stream);
-void gs_lanes_pass_event(gs_lanes *lanes, CUevent event);
+void gs_stream_histories_record_event(gs_stream_histories *lanes, CUevent event, CUstream stream);
+void gs_stream_histories_pass_event(gs_stream_histories *lanes, CUevent event);
 
-void gs_lane_add(gs_lane *lane, const gs_noted_launch *launch);
+void gs_stream_history_add(gs_stream_history *lane, const gs_noted_launch *launch);
 /* The number of the first launch from the mark on that is still remembered. */
-uint64_t gs_lane_first_kept(const gs_lane *lane, gs_mark from);
+uint64_t gs_stream_history_first_kept(const gs_stream_history *lane, gs_mark from);
 
-static inline const gs_noted_launch *gs_lane_launch(const gs_lane *lane, uint64_t number)
+static inline const gs_noted_launch *gs_stream_history_launch(const gs_stream_history *lane, uint64_t number)
 {
-    return &lane->ring[number % GS_LANE_LAUNCHES];
+    return &lane->ring[number % GS_HISTORY_LAUNCHES];
 }
 
 static inline void gs_mark_advance(gs_mark *mark, gs_mark to)

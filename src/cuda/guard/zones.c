@@ -95,7 +95,7 @@ bool gs_zones_give_back(gs_zones *zones, gs_mappings *heap)
         if (object->holders)
             continue;
         dequeue(zones, object);
-        (object->is_trap ? gs_heap_vacate : gs_heap_free)(heap, object->placement, object->range.size_bytes);
+        (object->is_trap ? gs_tagged_vacate : gs_tagged_free)(heap, object->placement, object->range.size_bytes);
         free(object);
         had_any = true;
     }
@@ -116,15 +116,15 @@ void gs_zones_release(gs_zones *zones)
 static void set_trap(gs_zones *zones, gs_context *context, const gs_object *freed)
 {
     gs_placement placement;
-    if (gs_heap_unmap_stale(&context->heap, freed->base) || freed->size_bytes > MAX_TRAP_BYTES ||
-        !gs_heap_reoccupy(&context->heap, freed->base, freed->size_bytes, &placement))
+    if (gs_tagged_unmap_stale(&context->heap, freed->base) || freed->size_bytes > MAX_TRAP_BYTES ||
+        !gs_tagged_reoccupy(&context->heap, freed->base, freed->size_bytes, &placement))
         return;
     gs_zoned **trap = &zones->traps[zones->next_trap++ % GS_TRAPS];
     if (*trap)
         gs_zones_remove(zones, *trap);
     *trap = add(zones, freed, placement);
     if (!*trap)
-        gs_heap_vacate(&context->heap, placement, freed->size_bytes);
+        gs_tagged_vacate(&context->heap, placement, freed->size_bytes);
 }
 
 static void note_pointer(gs_noted_launch *launch, gs_noted_pointer pointer)

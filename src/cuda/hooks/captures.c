@@ -16,7 +16,7 @@ static void expect_capture(CUstream stream)
 static CUresult note_beginning(CUresult result)
 {
     if (result == CUDA_SUCCESS)
-        gs_blocks_note_capture(true);
+        gs_suballocations_note_capture(true);
     return result;
 }
 
@@ -26,7 +26,7 @@ static CUresult note_graphics_capture(CUresult result)
     static atomic_bool gap_is_sent;
     if (result == CUDA_SUCCESS && gs_checking()) {
         gs_order_give_up();
-        gs_notify_gap_once(
+        gs_send_gap_once(
             &gap_is_sent,
             (gs_gap_event){.reason =
                                "work was captured into a command list of a graphics API, where gpusan cannot follow it",
@@ -41,7 +41,7 @@ static CUresult end_capture(__typeof__(cuStreamEndCapture) *end, CUstream stream
     bool was_capturing = gs_driver_is_capturing(meant);
     CUresult result = end(stream, graph);
     if (was_capturing && !gs_driver_is_capturing(meant))
-        gs_blocks_note_capture(false);
+        gs_suballocations_note_capture(false);
     return result;
 }
 

@@ -135,7 +135,7 @@ static CUresult release(CUresult (*const *real)(CUdevice), CUdevice device)
 {
     if (!gs_checking())
         return (*real)(device);
-    gs_chores_finish(GS_CHORE_COMPILATION);
+    gs_work_finish(GS_WORK_COMPILATION);
     gs_faults_settle();
     pthread_mutex_lock(&life_lock);
     CUresult result = (*real)(device);
@@ -162,10 +162,10 @@ static CUdevice note_green(CUgreenCtx green, CUcontext *context)
         return -1;
     CUdevice device = -1;
     CUcontext primary = NULL;
-    gs_errand errand = gs_errand_begin(*context);
+    gs_driver_scope scope = gs_driver_scope_enter(*context);
     if (gs_driver.cuCtxGetDevice(&device) == CUDA_SUCCESS && cuDevicePrimaryCtxRetain(&primary, device) == CUDA_SUCCESS)
         gs_driver.cuDevicePrimaryCtxRelease_v2(device);
-    gs_errand_end(errand);
+    gs_driver_scope_leave(scope);
     gs_context_note_green(*context, primary);
     return device;
 }
@@ -196,7 +196,7 @@ GS_EXPORT CUresult cuGreenCtxDestroy(CUgreenCtx green)
     if (device < 0)
         return gs_driver.cuGreenCtxDestroy(green);
     gs_waiters_drop_green_context(context);
-    gs_chores_finish(GS_CHORE_COMPILATION);
+    gs_work_finish(GS_WORK_COMPILATION);
     gs_faults_settle();
     pthread_mutex_lock(&life_lock);
     CUresult result = gs_driver.cuGreenCtxDestroy(green);

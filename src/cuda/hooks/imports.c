@@ -88,15 +88,15 @@ GS_EXPORT CUresult cuMemPoolImportPointer(CUdeviceptr *address, CUmemoryPool poo
 
 GS_EXPORT CUresult cuIpcOpenMemHandle(CUdeviceptr *address, CUipcMemHandle handle, unsigned flags)
 {
-    if (gs_checking() && gs_sharing_made(&handle))
-        return gs_sharing_open(&handle, address);
+    if (gs_checking() && gs_ipc_made(&handle))
+        return gs_ipc_open(&handle, address);
     return note_opened(gs_driver.cuIpcOpenMemHandle(address, handle, flags), address);
 }
 
 GS_EXPORT CUresult cuIpcOpenMemHandle_v2(CUdeviceptr *address, CUipcMemHandle handle, unsigned flags)
 {
-    if (gs_checking() && gs_sharing_made(&handle))
-        return gs_sharing_open(&handle, address);
+    if (gs_checking() && gs_ipc_made(&handle))
+        return gs_ipc_open(&handle, address);
     return note_opened(gs_driver.cuIpcOpenMemHandle_v2(address, handle, flags), address);
 }
 
@@ -105,7 +105,7 @@ GS_EXPORT CUresult cuIpcCloseMemHandle(CUdeviceptr address)
     gs_object object;
     bool is_known = gs_checking() && gs_objects_find(address, &object);
     if (is_known && object.kind == GS_OBJECT_BORROWED)
-        return gs_sharing_close(&object);
+        return gs_ipc_close(&object);
     if (is_known)
         forget(GS_OBJECT_IMPORTED, object.base);
     return gs_driver.cuIpcCloseMemHandle(address);

@@ -15,11 +15,11 @@ static CUresult note_launch(const char *call, CUresult result, CUfunction handle
         gs_select_launch(function ? function->name : NULL);
         gs_order_give_up();
         gs_launch_count_unchecked();
-        gs_notify_gap_once(function ? &function->gap_is_sent : &nameless_gap_is_sent,
-                           (gs_gap_event){.subject = function ? function->name : NULL,
-                                          .reason = "it was launched by a deprecated call",
-                                          .advice = "use cuLaunchKernel or cuLaunchCooperativeKernel",
-                                          .way = GS_WAY_UNCHECKED});
+        gs_send_gap_once(function ? &function->gap_is_sent : &nameless_gap_is_sent,
+                         (gs_gap_event){.subject = function ? function->name : NULL,
+                                        .reason = "it was launched by a deprecated call",
+                                        .advice = "use cuLaunchKernel or cuLaunchCooperativeKernel",
+                                        .way = GS_WAY_UNCHECKED});
     }
     return gs_outcome_of(call, result);
 }

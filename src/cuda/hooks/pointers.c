@@ -117,6 +117,6 @@ GS_EXPORT CUresult cuPointerSetAttribute(const void *value, CUpointer_attribute 
 GS_EXPORT CUresult cuIpcGetMemHandle(CUipcMemHandle *handle, CUdeviceptr address)
 {
     question asked = question_about(address);
-    return is_tagged_object(&asked) && handle ? gs_sharing_make_handle(&asked.object, handle)
+    return is_tagged_object(&asked) && handle ? gs_ipc_make_handle(&asked.object, handle)
                                               : gs_driver.cuIpcGetMemHandle(handle, asked.address);
 }

@@ -11,7 +11,7 @@ static CUresult after_wait(const char *call, CUresult result)
 {
     gs_faults_after_wait(call, result);
     if (result == CUDA_SUCCESS) {
-        gs_late_frees_finish();
+        gs_async_frees_finish();
         gs_memory_note_wait(true);
     }
     return gs_outcome_of(call, result);

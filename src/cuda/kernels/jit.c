@@ -72,12 +72,12 @@ static bool obtain(gs_twin_source *source, unsigned capability, bool may_compile
     return is_compiled;
 }
 
-bool gs_machine_code_find(gs_twin_source *source, unsigned capability)
+bool gs_jit_find(gs_twin_source *source, unsigned capability)
 {
     return obtain(source, capability, false);
 }
 
-bool gs_machine_code_compile(gs_twin_source *source, unsigned capability)
+bool gs_jit_compile(gs_twin_source *source, unsigned capability)
 {
     return obtain(source, capability, true);
 }
@@ -88,10 +88,10 @@ static bool driver_has_cache(void)
     return !is_disabled || strcmp(is_disabled, "1") != 0;
 }
 
-CUresult gs_machine_code_load(gs_twin_source *source, unsigned capability, CUmodule *module, gs_obstacle *obstacle)
+CUresult gs_jit_load(gs_twin_source *source, unsigned capability, CUmodule *module, gs_skip_reason *obstacle)
 {
     if (!source->cubin.length && !driver_has_cache())
-        gs_machine_code_compile(source, capability);
+        gs_jit_compile(source, capability);
     if (source->cubin.length && gs_driver.cuModuleLoadData(module, source->cubin.bytes) == CUDA_SUCCESS)
         return CUDA_SUCCESS;
     char log[sizeof obstacle->reason.message] = "";

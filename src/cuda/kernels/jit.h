@@ -8,9 +8,9 @@
 
 /* These two set source->cubin, and load nothing. The first only looks in the cache. The second returns false if this
  * PTX can only be compiled as it is loaded. */
-bool gs_machine_code_find(gs_twin_source *source, unsigned capability);
-bool gs_machine_code_compile(gs_twin_source *source, unsigned capability);
+bool gs_jit_find(gs_twin_source *source, unsigned capability);
+bool gs_jit_compile(gs_twin_source *source, unsigned capability);
 
 /* Like any module load, this may wait for running kernels. */
-CUresult gs_machine_code_load(gs_twin_source *source, unsigned capability, CUmodule *module, gs_obstacle *obstacle);
+CUresult gs_jit_load(gs_twin_source *source, unsigned capability, CUmodule *module, gs_skip_reason *obstacle);
 #endif

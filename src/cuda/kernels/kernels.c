@@ -45,12 +45,12 @@ static bool read_original(gs_kernel *kernel, void *handle, bool is_kernel_handle
     gs_lock_upgrade(&kernel->lock);
     CUfunction original = handle;
     int mode = 0;
-    gs_errand errand = gs_errand_begin(NULL);
+    gs_driver_scope scope = gs_driver_scope_enter(NULL);
     bool is_read = (!is_kernel_handle || !gs_driver.cuKernelGetFunction(&original, handle)) &&
                    gs_read_resources(original, &kernel->resources, &kernel->max_dynamic_shared_bytes);
     if (is_read && kernel->function->set_attributes >> SHARED_MEMORY_MODE_ATTRIBUTE & 1)
         gs_driver.cuFuncGetAttribute(&mode, (CUfunction_attribute)SHARED_MEMORY_MODE_ATTRIBUTE, original);
-    gs_errand_end(errand);
+    gs_driver_scope_leave(scope);
     if (is_read) {
         kernel->original = original;
         kernel->settings_version = version;
@@ -161,7 +161,7 @@ void gs_kernel_note_setback(gs_kernel *kernel)
 }
 
 /* Only the rewriter can tell whether a kernel polls. */
-static bool make_draft(const gs_kernel *kernel, gs_variant variant, gs_twin_draft *draft, gs_obstacle *obstacle)
+static bool make_draft(const gs_kernel *kernel, gs_variant variant, gs_twin_draft *draft, gs_skip_reason *obstacle)
 {
     if (!gs_twin_draft_make(kernel->context, kernel->function, variant, draft, obstacle))
         return false;
@@ -212,7 +212,7 @@ static gs_variant_entry *entry_for(gs_kernel *kernel, gs_variant variant, gs_pat
     return entry;
 }
 
-static gs_loaded_twin *twin_for(gs_kernel *kernel, gs_variant variant, gs_patience patience, gs_obstacle *obstacle)
+static gs_loaded_twin *twin_for(gs_kernel *kernel, gs_variant variant, gs_patience patience, gs_skip_reason *obstacle)
 {
     const gs_variant_entry *entry = entry_for(kernel, variant, patience);
     if (!entry) {
@@ -231,12 +231,12 @@ static gs_loaded_twin *twin_for(gs_kernel *kernel, gs_variant variant, gs_patien
     return NULL;
 }
 
-gs_loaded_twin *gs_kernel_twin(gs_kernel *kernel, gs_variant variant, gs_obstacle *obstacle)
+gs_loaded_twin *gs_kernel_twin(gs_kernel *kernel, gs_variant variant, gs_skip_reason *obstacle)
 {
     return twin_for(kernel, variant, GS_WAIT_BRIEFLY, obstacle);
 }
 
-gs_loaded_twin *gs_kernel_usual_twin(gs_kernel *kernel, CUstream stream, gs_obstacle *obstacle)
+gs_loaded_twin *gs_kernel_usual_twin(gs_kernel *kernel, CUstream stream, gs_skip_reason *obstacle)
 {
     const gs_variant_entry *entry = find_entry(kernel, (gs_variant){0});
     bool is_settled = entry && !entry->draft;
@@ -368,7 +368,7 @@ void gs_kernels_drop_context(const gs_context *context)
     gs_map_release(&orphans);
     has_register_bound[context->index] = false;
     counts_at_last_crowd[context->index] = 0;
-    gs_support_drop_context(context);
+    gs_twin_resources_drop_context(context);
     gs_stack_room_drop_context(context);
     gs_waiters_drop_context(context);
 }

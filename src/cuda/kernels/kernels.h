@@ -10,8 +10,8 @@ enum { GS_MAX_VARIANTS = 12 };
 typedef struct {
     gs_variant variant;
     gs_loaded_twin *twin;
-    gs_twin_draft *draft;  /* while a waiter keeps it from being loaded */
-    gs_obstacle *obstacle; /* if there is neither */
+    gs_twin_draft *draft;     /* while a waiter keeps it from being loaded */
+    gs_skip_reason *obstacle; /* if there is neither */
 } gs_variant_entry;
 
 bool gs_is_same_variant(const gs_variant *a, const gs_variant *b);
@@ -42,9 +42,9 @@ void gs_kernel_unlock(gs_kernel *kernel);
 
 /* Builds the twin if need be, and gives it the original's present attributes. It lives as long as the kernel.
  * Returns NULL with the obstacle. The kernel must be locked. */
-gs_loaded_twin *gs_kernel_twin(gs_kernel *kernel, gs_variant variant, gs_obstacle *obstacle);
+gs_loaded_twin *gs_kernel_twin(gs_kernel *kernel, gs_variant variant, gs_skip_reason *obstacle);
 /* The same for the twin that a launch in this stream needs first. */
-gs_loaded_twin *gs_kernel_usual_twin(gs_kernel *kernel, CUstream stream, gs_obstacle *obstacle);
+gs_loaded_twin *gs_kernel_usual_twin(gs_kernel *kernel, CUstream stream, gs_skip_reason *obstacle);
 /* Returns NULL unless it is loaded already. */
 gs_loaded_twin *gs_kernel_loaded_twin(gs_kernel *kernel, gs_variant variant);
 

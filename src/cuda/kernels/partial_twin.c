@@ -18,14 +18,14 @@ enum {
 
 typedef enum { UNWANTED, COMPILING, COMPILED, NOT_AHEAD, LOADED, FAILED } stage;
 
-struct gs_lighter {
+struct gs_partial_twin {
     gs_proved proved; /* first, so that it is its lighter */
     gs_kernel *kernel;
     const gs_prover *prover;
     _Atomic stage stage;
     _Atomic uint64_t checked_ns, launches_passed_up, loads_put_off;
     const gs_loaded_twin *full; /* what it is a form of, once it is wanted */
-    gs_chore chore;
+    gs_work_item chore;
     gs_twin_draft draft;
     gs_loaded_twin *twin;
     size_t doubt_count;
@@ -34,11 +34,11 @@ struct gs_lighter {
 
 static bool includes(const gs_proved *proved, const char *function, size_t statement)
 {
-    const gs_lighter *lighter = (const gs_lighter *)proved;
+    const gs_partial_twin *lighter = (const gs_partial_twin *)proved;
     return gs_is_proved(lighter->prover, lighter->doubts, function, statement);
 }
 
-static gs_variant variant_of(const gs_lighter *lighter)
+static gs_variant variant_of(const gs_partial_twin *lighter)
 {
     gs_variant variant = lighter->full->variant;
     variant.proved = &lighter->proved;
@@ -47,14 +47,14 @@ static gs_variant variant_of(const gs_lighter *lighter)
 
 static void compile(void *subject)
 {
-    gs_lighter *lighter = subject;
+    gs_partial_twin *lighter = subject;
     const gs_kernel *kernel = lighter->kernel;
     bool is_drafted =
         gs_twin_draft_ahead(kernel->context, kernel->function, variant_of(lighter), true, &lighter->draft);
     lighter->stage = is_drafted ? COMPILED : NOT_AHEAD;
 }
 
-static bool checks_enough(const gs_lighter *lighter, const gs_verdict *verdict)
+static bool checks_enough(const gs_partial_twin *lighter, const gs_verdict *verdict)
 {
     for (size_t i = 0; i < verdict->obligation_count; i++)
         if (verdict->doubts[i] && !lighter->doubts[i])
@@ -62,42 +62,43 @@ static bool checks_enough(const gs_lighter *lighter, const gs_verdict *verdict)
     return true;
 }
 
-gs_lighter *gs_lighter_for(gs_lighters *lighters, gs_kernel *kernel, const gs_prover *prover, const gs_verdict *verdict)
+gs_partial_twin *gs_partial_twin_for(gs_partial_twins *lighters, gs_kernel *kernel, const gs_prover *prover,
+                                     const gs_verdict *verdict)
 {
-    gs_lighter *best = NULL;
+    gs_partial_twin *best = NULL;
     for (size_t i = 0; i < lighters->count; i++)
         if ((!best || lighters->items[i]->doubt_count < best->doubt_count) &&
             checks_enough(lighters->items[i], verdict))
             best = lighters->items[i];
     bool is_new = verdict->doubt_count < (best ? best->doubt_count : verdict->obligation_count);
-    gs_lighter *made =
-        is_new && lighters->count < GS_MAX_LIGHTERS ? calloc(1, sizeof *made + verdict->obligation_count) : NULL;
+    gs_partial_twin *made =
+        is_new && lighters->count < GS_MAX_PARTIAL_TWINS ? calloc(1, sizeof *made + verdict->obligation_count) : NULL;
     if (!made)
         return best;
     made->proved.includes = includes;
     made->kernel = kernel;
     made->prover = prover;
-    made->chore = (gs_chore){compile, made, GS_CHORE_COMPILATION, NULL};
+    made->chore = (gs_work_item){compile, made, GS_WORK_COMPILATION, NULL};
     made->doubt_count = verdict->doubt_count;
     memcpy(made->doubts, verdict->doubts, verdict->obligation_count);
     return lighters->items[lighters->count++] = made;
 }
 
-static bool is_idle(gs_lighter *lighter, const gs_launch *launch)
+static bool is_idle(gs_partial_twin *lighter, const gs_launch *launch)
 {
     const gs_context *context = lighter->kernel->context;
     if (context->launches_begun == context->last_finished)
         return true;
     if (launch->node || lighter->launches_passed_up++ % LAUNCHES_PER_QUERY)
         return false;
-    gs_errand errand = gs_errand_begin(NULL);
+    gs_driver_scope scope = gs_driver_scope_enter(NULL);
     CUresult result = gs_driver.cuStreamQuery(gs_stream_of(launch));
-    gs_errand_end(errand);
+    gs_driver_scope_leave(scope);
     return result == CUDA_SUCCESS;
 }
 
 /* A launch never waits for a waiter on account of a lighter twin, and seldom asks again. */
-static bool begin_loading(gs_lighter *lighter)
+static bool begin_loading(gs_partial_twin *lighter)
 {
     if (lighter->loads_put_off % LAUNCHES_PER_QUERY == 0 && gs_waiters_exclude(lighter->kernel->context, GS_WAIT_NEVER))
         return true;
@@ -105,7 +106,7 @@ static bool begin_loading(gs_lighter *lighter)
     return false;
 }
 
-static bool may_wait(const gs_lighter *lighter, const gs_launch *launch, gs_urgency urgency)
+static bool may_wait(const gs_partial_twin *lighter, const gs_launch *launch, gs_urgency urgency)
 {
     return gs_sender_settings()->forces_proofs || launch->node ||
            (urgency.is_first && urgency.launch_ns >= SHORT_LAUNCH_NS) ||
@@ -113,24 +114,24 @@ static bool may_wait(const gs_lighter *lighter, const gs_launch *launch, gs_urge
 }
 
 /* Returns false if another thread has moved it on. */
-static bool take_charge(gs_lighter *lighter, const gs_loaded_twin *full, stage from)
+static bool take_charge(gs_partial_twin *lighter, const gs_loaded_twin *full, stage from)
 {
     gs_lock_upgrade(&lighter->kernel->lock);
     lighter->full = lighter->stage == UNWANTED ? full : lighter->full;
     return lighter->stage == from;
 }
 
-static void load(gs_lighter *lighter)
+static void load(gs_partial_twin *lighter)
 {
     gs_kernel *kernel = lighter->kernel;
-    gs_obstacle obstacle;
+    gs_skip_reason obstacle;
     if (lighter->draft.source.cubin.length ||
         gs_twin_draft_make(kernel->context, kernel->function, variant_of(lighter), &lighter->draft, &obstacle))
         lighter->twin = gs_twin_load(kernel->context, kernel->function, &lighter->draft, &obstacle);
     lighter->stage = lighter->twin ? LOADED : FAILED;
 }
 
-static void advance(gs_lighter *lighter, const gs_loaded_twin *full, const gs_launch *launch, gs_urgency urgency)
+static void advance(gs_partial_twin *lighter, const gs_loaded_twin *full, const gs_launch *launch, gs_urgency urgency)
 {
     const gs_kernel *kernel = lighter->kernel;
     stage now = lighter->stage;
@@ -147,13 +148,13 @@ static void advance(gs_lighter *lighter, const gs_loaded_twin *full, const gs_la
         gs_waiters_admit(kernel->context);
     } else if (now == UNWANTED && checked_ns >= WORTH_COMPILING_NS && take_charge(lighter, full, now)) {
         lighter->stage = COMPILING;
-        if (full->plan.sites.count > MOST_SITES_IN_BACKGROUND || !gs_chore_post(&lighter->chore))
+        if (full->plan.sites.count > MOST_SITES_IN_BACKGROUND || !gs_work_post(&lighter->chore))
             lighter->stage = NOT_AHEAD;
     }
 }
 
-gs_loaded_twin *gs_lighter_twin(gs_lighter *lighter, gs_loaded_twin *full, const gs_launch *launch,
-                                const gs_launch_needs *needs, gs_urgency urgency)
+gs_loaded_twin *gs_partial_twin_choose(gs_partial_twin *lighter, gs_loaded_twin *full, const gs_launch *launch,
+                                       const gs_launch_needs *needs, gs_urgency urgency)
 {
     if (lighter->stage < LOADED)
         advance(lighter, full, launch, urgency);
@@ -162,11 +163,11 @@ gs_loaded_twin *gs_lighter_twin(gs_lighter *lighter, gs_loaded_twin *full, const
     return will_do ? lighter->twin : full;
 }
 
-void gs_lighters_release(gs_lighters *lighters, gs_context *context)
+void gs_partial_twins_release(gs_partial_twins *lighters, gs_context *context)
 {
     for (size_t i = 0; i < lighters->count; i++) {
-        gs_lighter *lighter = lighters->items[i];
-        gs_chore_cancel(&lighter->chore);
+        gs_partial_twin *lighter = lighters->items[i];
+        gs_work_cancel(&lighter->chore);
         gs_twin_draft_release(&lighter->draft);
         if (lighter->twin)
             gs_twin_release(lighter->twin, context);

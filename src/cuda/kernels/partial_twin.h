@@ -8,15 +8,15 @@
 #include "cuda/launch/launch.h"
 #include "prove/prove.h"
 
-enum { GS_MAX_LIGHTERS = 6 };
+enum { GS_MAX_PARTIAL_TWINS = 6 };
 
-typedef struct gs_lighter gs_lighter;
+typedef struct gs_partial_twin gs_partial_twin;
 
 /* Valid when zeroed. */
 typedef struct {
-    gs_lighter *items[GS_MAX_LIGHTERS];
+    gs_partial_twin *items[GS_MAX_PARTIAL_TWINS];
     size_t count;
-} gs_lighters;
+} gs_partial_twins;
 
 typedef struct {
     uint64_t launch_ns; /* a rough guess */
@@ -24,13 +24,13 @@ typedef struct {
 } gs_urgency;
 
 /* One that checks at least what the verdict doubts, or NULL. Compiles nothing. The kernel must be locked to write. */
-gs_lighter *gs_lighter_for(gs_lighters *lighters, gs_kernel *kernel, const gs_prover *prover,
-                           const gs_verdict *verdict);
+gs_partial_twin *gs_partial_twin_for(gs_partial_twins *lighters, gs_kernel *kernel, const gs_prover *prover,
+                                     const gs_verdict *verdict);
 
 /* Returns the twin to run in place of `full`, which may be that one. */
-gs_loaded_twin *gs_lighter_twin(gs_lighter *lighter, gs_loaded_twin *full, const gs_launch *launch,
-                                const gs_launch_needs *needs, gs_urgency urgency);
+gs_loaded_twin *gs_partial_twin_choose(gs_partial_twin *lighter, gs_loaded_twin *full, const gs_launch *launch,
+                                       const gs_launch_needs *needs, gs_urgency urgency);
 
 /* The kernel must not be locked. `context` is as for gs_twin_release. */
-void gs_lighters_release(gs_lighters *lighters, gs_context *context);
+void gs_partial_twins_release(gs_partial_twins *lighters, gs_context *context);
 #endif

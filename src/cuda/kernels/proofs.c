@@ -31,7 +31,7 @@ struct gs_proofs {
     gs_prover *prover; /* NULL if no launch can be proved */
     int input_of[GS_MAX_LAUNCH_VALUES];
     gs_verdicts verdicts;
-    gs_lighters lighters;
+    gs_partial_twins lighters;
     uint64_t proof_ns, thread_instructions; /* of the last proof */
     gs_remembered *last_made, *last_wide;
 
@@ -39,7 +39,7 @@ struct gs_proofs {
     misses missed;
     atomic_bool chore_has_ended;
     atomic_bool chore_is_posted; /* then the rest is the chore's */
-    gs_chore chore;
+    gs_work_item chore;
     misses request;
     gs_widener widener;
     bool is_widening;
@@ -87,7 +87,7 @@ static gs_remembered *keep(gs_proofs *proofs, gs_verdict *verdict, gs_remembered
     }
     gs_remembered *kept = proofs->last_made = place ? place : gs_remember(&proofs->verdicts, verdict);
     kept->use =
-        verdict->doubt_count ? gs_lighter_for(&proofs->lighters, proofs->kernel, proofs->prover, verdict) : NULL;
+        verdict->doubt_count ? gs_partial_twin_for(&proofs->lighters, proofs->kernel, proofs->prover, verdict) : NULL;
     return kept;
 }
 
@@ -140,7 +140,7 @@ static void note_miss(gs_proofs *proofs, const gs_launch_value *values)
         memcpy(proofs->request.latest, values, size_bytes);
         memcpy(proofs->request.earlier, missed->earlier[GS_VALUE_GRID].number ? missed->earlier : values, size_bytes);
         proofs->chore_is_posted = true;
-        gs_chore_post(&proofs->chore);
+        gs_work_post(&proofs->chore);
     }
     atomic_flag_clear(&proofs->misses_are_in_use);
 }
@@ -168,7 +168,7 @@ static gs_proofs *start(gs_kernel *kernel, const gs_plan *plan)
     proofs->kernel = kernel;
     proofs->prover = prover;
     proofs->widener = (gs_widener){.prover = prover, .take = publish, .context = proofs};
-    proofs->chore = (gs_chore){prove_request, proofs, GS_CHORE_PROOF, NULL};
+    proofs->chore = (gs_work_item){prove_request, proofs, GS_WORK_PROOF, NULL};
     proofs->missed = (misses){.latest = proofs->values, .earlier = proofs->values + count};
     proofs->request = (misses){.latest = proofs->values + 2 * count, .earlier = proofs->values + 3 * count};
     for (size_t i = GS_VALUE_WORDS; i < count; i++)
@@ -262,8 +262,8 @@ void gs_proofs_release(gs_kernel *kernel, gs_context *context)
     gs_proofs *proofs = kernel->proofs;
     if (!proofs)
         return;
-    gs_chore_cancel(&proofs->chore);
-    gs_lighters_release(&proofs->lighters, context);
+    gs_work_cancel(&proofs->chore);
+    gs_partial_twins_release(&proofs->lighters, context);
     gs_verdicts_release(&proofs->verdicts);
     gs_prover_release(proofs->prover);
     free(proofs);

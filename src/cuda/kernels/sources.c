@@ -20,13 +20,13 @@ typedef struct {
     gs_ptx_module *ptx;    /* NULL if there is an obstacle */
     gs_ptx_source options; /* with its text for as long as it is only skimmed */
 
-    gs_obstacle obstacle;
+    gs_skip_reason obstacle;
 } parsed_module;
 
 static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
 static parsed_module recent[PARSED_MODULES]; /* the last used comes first */
 
-static bool lacks_ptx(const gs_module *module, gs_obstacle *obstacle)
+static bool lacks_ptx(const gs_module *module, gs_skip_reason *obstacle)
 {
     obstacle->advice = NULL;
     if (module->is_vendors)
@@ -78,7 +78,7 @@ static void read_kernel(parsed_module *parsed, const char *kernel)
 {
     gs_ptx_source *source = &parsed->options;
     const gs_ptx_function *known =
-        parsed->ptx ? gs_names_get(&parsed->ptx->function_by_name, kernel, strlen(kernel)) : NULL;
+        parsed->ptx ? gs_string_map_get(&parsed->ptx->function_by_name, kernel, strlen(kernel)) : NULL;
     if (!source->text || (known && known->has_body))
         return;
     gs_problem problem;
@@ -119,7 +119,7 @@ static const parsed_module *fetch(const gs_function *function, unsigned capabili
 }
 
 static bool rewrite(const gs_function *function, unsigned capability, gs_variant variant, gs_twin_source *source,
-                    gs_plan *plan, gs_obstacle *obstacle)
+                    gs_plan *plan, gs_skip_reason *obstacle)
 {
     gs_module *module = function->module;
     const parsed_module *parsed = fetch(function, capability);
@@ -150,7 +150,7 @@ static bool rewrite(const gs_function *function, unsigned capability, gs_variant
 }
 
 bool gs_sources_rewrite(const gs_function *function, unsigned capability, gs_variant variant, gs_twin_source *source,
-                        gs_plan *plan, gs_obstacle *obstacle)
+                        gs_plan *plan, gs_skip_reason *obstacle)
 {
     if (function->module->capability_without_ptx == capability)
         return lacks_ptx(function->module, obstacle);
@@ -200,7 +200,7 @@ void gs_sources_note_original(gs_function *function, unsigned capability)
     bool is_sanitized = module->is_sanitized;
     pthread_mutex_unlock(&lock);
     if (is_sanitized)
-        gs_notify_gap((gs_gap_event){
+        gs_send_gap((gs_gap_event){
             .subject = function->name,
             .reason = "it ran as built with -fdevice-sanitize, which is undefined outside compute-sanitizer",
             .advice = "build without that flag",

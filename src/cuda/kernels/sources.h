@@ -9,7 +9,7 @@
 typedef struct {
     gs_problem reason;
     const char *advice;
-} gs_obstacle;
+} gs_skip_reason;
 
 typedef struct {
     gs_text ptx;
@@ -21,7 +21,7 @@ typedef struct {
 
 /* On success the caller releases source->ptx and the plan. */
 bool gs_sources_rewrite(const gs_function *function, unsigned capability, gs_variant variant, gs_twin_source *source,
-                        gs_plan *plan, gs_obstacle *obstacle);
+                        gs_plan *plan, gs_skip_reason *obstacle);
 
 /* Returns NULL, with the reason, if no launch of the kernel can be proved. */
 gs_prover *gs_sources_prover(const gs_function *function, unsigned capability, gs_problem *problem);

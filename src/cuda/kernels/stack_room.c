@@ -123,9 +123,9 @@ const char *gs_stack_reserve(gs_context *context, const gs_loaded_twin *twin, ui
     own->sure_bytes = own_limit(own, now_bytes);
     size_t own_bytes = larger(own->sure_bytes, original_bytes);
     if ((twin->plan.recurs && !own->room_bytes) || needed_bytes(twin, own_bytes, own->room_bytes) > now_bytes) {
-        gs_errand errand = gs_errand_begin(NULL);
+        gs_driver_scope scope = gs_driver_scope_enter(NULL);
         reason = raise_limit(context, twin, own_bytes, now_bytes);
-        gs_errand_end(errand);
+        gs_driver_scope_leave(scope);
     }
     if (!reason && own->is_raised && needed_bytes(twin, own_bytes, own->room_bytes) > own_bytes) {
         own->own_bytes = own_bytes;
@@ -151,7 +151,7 @@ static bool give_back(gs_context *context, gs_patience patience)
     limit.tv_sec += patience == GS_WAIT_NEVER ? 0 : HOLD_LIMIT_S;
     if (!own->is_raised || pthread_rwlock_timedwrlock(&holders, &limit) != 0)
         return false;
-    gs_errand errand = gs_errand_begin(context->handle);
+    gs_driver_scope scope = gs_driver_scope_enter(context->handle);
     pthread_mutex_lock(&lock);
     size_t now_bytes = 0;
     bool is_given = own->is_raised && gs_waiters_exclude(context, patience);
@@ -163,7 +163,7 @@ static bool give_back(gs_context *context, gs_patience patience)
     if (is_given)
         end_loan(own);
     pthread_mutex_unlock(&lock);
-    gs_errand_end(errand);
+    gs_driver_scope_leave(scope);
     pthread_rwlock_unlock(&holders);
     return is_given;
 }
@@ -179,12 +179,12 @@ uint64_t gs_stack_give_back_if_idle(gs_context *context)
     if (!own->is_raised || (gs_context_is_idle(context) && give_back(context, GS_WAIT_NEVER)))
         return 0;
     size_t now_bytes = 0;
-    gs_errand errand = gs_errand_begin(context->handle);
+    gs_driver_scope scope = gs_driver_scope_enter(context->handle);
     pthread_mutex_lock(&lock);
     gs_driver.cuCtxGetLimit(&now_bytes, CU_LIMIT_STACK_SIZE);
     size_t borrowed_bytes = now_bytes - own_limit(own, now_bytes);
     pthread_mutex_unlock(&lock);
-    gs_errand_end(errand);
+    gs_driver_scope_leave(scope);
     return borrowed_bytes * resident_threads(&context->device);
 }
 

@@ -29,7 +29,7 @@ void gs_twin_draft_release(gs_twin_draft *draft)
 }
 
 bool gs_twin_draft_make(const gs_context *context, const gs_function *original, gs_variant variant,
-                        gs_twin_draft *draft, gs_obstacle *obstacle)
+                        gs_twin_draft *draft, gs_skip_reason *obstacle)
 {
     int saved_errno = errno;
     *draft = (gs_twin_draft){.variant = variant};
@@ -42,22 +42,21 @@ bool gs_twin_draft_make(const gs_context *context, const gs_function *original, 
 bool gs_twin_draft_ahead(const gs_context *context, const gs_function *original, gs_variant variant, bool may_compile,
                          gs_twin_draft *draft)
 {
-    gs_obstacle obstacle;
-    gs_errand errand = gs_errand_begin(context->handle);
-    bool is_compiled =
-        gs_twin_draft_make(context, original, variant, draft, &obstacle) &&
-        (may_compile ? gs_machine_code_compile : gs_machine_code_find)(&draft->source, context->device.capability);
-    gs_errand_end(errand);
+    gs_skip_reason obstacle;
+    gs_driver_scope scope = gs_driver_scope_enter(context->handle);
+    bool is_compiled = gs_twin_draft_make(context, original, variant, draft, &obstacle) &&
+                       (may_compile ? gs_jit_compile : gs_jit_find)(&draft->source, context->device.capability);
+    gs_driver_scope_leave(scope);
     if (!is_compiled)
         gs_twin_draft_release(draft);
     return is_compiled;
 }
 
 static bool load_module(gs_loaded_twin *twin, const gs_context *context, const gs_function *original,
-                        gs_twin_draft *draft, gs_obstacle *obstacle)
+                        gs_twin_draft *draft, gs_skip_reason *obstacle)
 {
     gs_variant variant = twin->variant = draft->variant;
-    CUresult result = gs_machine_code_load(&draft->source, context->device.capability, &twin->module, obstacle);
+    CUresult result = gs_jit_load(&draft->source, context->device.capability, &twin->module, obstacle);
     if (result == CUDA_SUCCESS) {
         twin->plan = draft->plan;
         draft->plan = (gs_plan){0};
@@ -89,14 +88,14 @@ bool gs_read_resources(CUfunction function, gs_resources *resources, uint32_t *m
     return true;
 }
 
-static bool find_function(gs_loaded_twin *twin, gs_obstacle *obstacle)
+static bool find_function(gs_loaded_twin *twin, gs_skip_reason *obstacle)
 {
     return (gs_driver.cuModuleGetFunction(&twin->function, twin->module, twin->name) == CUDA_SUCCESS &&
             gs_read_resources(twin->function, &twin->resources, &twin->max_dynamic_shared_bytes)) ||
            gs_fail(&obstacle->reason, "the driver could not load its checked form");
 }
 
-static bool find_variables(gs_loaded_twin *twin, const gs_module *original, gs_obstacle *obstacle)
+static bool find_variables(gs_loaded_twin *twin, const gs_module *original, gs_skip_reason *obstacle)
 {
     twin->variables = calloc(twin->plan.inputs.count + 1, sizeof *twin->variables);
     if (!twin->variables)
@@ -119,7 +118,7 @@ static bool find_variables(gs_loaded_twin *twin, const gs_module *original, gs_o
 }
 
 gs_loaded_twin *gs_twin_load(gs_context *context, const gs_function *original, gs_twin_draft *draft,
-                             gs_obstacle *obstacle)
+                             gs_skip_reason *obstacle)
 {
     gs_loaded_twin *twin = calloc(1, sizeof *twin);
     if (!twin) {
@@ -128,27 +127,27 @@ gs_loaded_twin *gs_twin_load(gs_context *context, const gs_function *original, g
         return NULL;
     }
     twin->name = original->name;
-    gs_errand errand = gs_errand_begin(NULL);
+    gs_driver_scope scope = gs_driver_scope_enter(NULL);
     bool is_built = load_module(twin, context, original, draft, obstacle) && find_function(twin, obstacle) &&
                     find_variables(twin, original->module, obstacle) &&
                     gs_find_function_addresses(context, original->module, &twin->plan, twin->variables, obstacle) &&
                     (gs_faults_enrol(context, twin->name, &twin->plan, twin->variables, &twin->header) ||
                      gs_fail(&obstacle->reason, "there was no memory for its reports")) &&
-                    gs_support_provide(context, &twin->plan, &twin->header, obstacle);
+                    gs_twin_resources_provide(context, &twin->plan, &twin->header, obstacle);
     if (is_built)
         gs_process_watch_faults();
     else
         gs_twin_release(twin, context);
-    gs_errand_end(errand);
+    gs_driver_scope_leave(scope);
     return is_built ? twin : NULL;
 }
 
 void gs_twin_release(gs_loaded_twin *twin, gs_context *context)
 {
     if (context && twin->module) {
-        gs_errand errand = gs_errand_begin(context->handle);
+        gs_driver_scope scope = gs_driver_scope_enter(context->handle);
         gs_driver.cuModuleUnload(twin->module);
-        gs_errand_end(errand);
+        gs_driver_scope_leave(scope);
     }
     if (twin->header.twin_id)
         gs_faults_withdraw(context, &twin->header);

@@ -39,13 +39,13 @@ typedef struct {
 /* These two wait for no kernel, on any thread. The second also finds the machine code in the cache, or may compile it.
  */
 bool gs_twin_draft_make(const gs_context *context, const gs_function *original, gs_variant variant,
-                        gs_twin_draft *draft, gs_obstacle *obstacle);
+                        gs_twin_draft *draft, gs_skip_reason *obstacle);
 bool gs_twin_draft_ahead(const gs_context *context, const gs_function *original, gs_variant variant, bool may_compile,
                          gs_twin_draft *draft);
 /* Loads it into the current context, and empties the draft. That waits for the device, so waiters must be excluded.
  * Returns NULL with the obstacle. */
 gs_loaded_twin *gs_twin_load(gs_context *context, const gs_function *original, gs_twin_draft *draft,
-                             gs_obstacle *obstacle);
+                             gs_skip_reason *obstacle);
 void gs_twin_draft_release(gs_twin_draft *draft);
 
 /* Reports the twin's last faults and frees it. `context` is NULL if it is gone, and took the twin's module along. */

@@ -21,7 +21,8 @@ static CUdeviceptr stored_bounds_of(const gs_context *context)
     return address;
 }
 
-bool gs_support_provide(gs_context *context, const gs_plan *plan, gs_launch_header *header, gs_obstacle *obstacle)
+bool gs_twin_resources_provide(gs_context *context, const gs_plan *plan, gs_launch_header *header,
+                               gs_skip_reason *obstacle)
 {
     header->stored_bounds = plan->stores_bounds ? stored_bounds_of(context) : 0;
     if ((plan->stores_bounds && !header->stored_bounds) ||
@@ -35,7 +36,7 @@ bool gs_support_provide(gs_context *context, const gs_plan *plan, gs_launch_head
     return true;
 }
 
-void gs_support_widen(const gs_context *context, const gs_plan *plan, gs_variant *variant)
+void gs_twin_resources_widen(const gs_context *context, const gs_plan *plan, gs_variant *variant)
 {
     bool looks_up = plan->uses_table || variant->by_address;
     variant->sees_heap = looks_up && !plan->uses_heap && gs_device_heap_is_followed(context);
@@ -43,7 +44,7 @@ void gs_support_widen(const gs_context *context, const gs_plan *plan, gs_variant
         plan->uses_table && !plan->has_stack_pointers && supports[context->index].has_stack_pointers;
 }
 
-void gs_support_drop_context(const gs_context *context)
+void gs_twin_resources_drop_context(const gs_context *context)
 {
     gs_device_heap_drop_context(context);
     pthread_mutex_lock(&lock);

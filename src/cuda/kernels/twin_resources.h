@@ -6,10 +6,11 @@
 #include "cuda/kernels/sources.h"
 
 /* Sets the header's fields for them. The context must be current. */
-bool gs_support_provide(gs_context *context, const gs_plan *plan, gs_launch_header *header, gs_obstacle *obstacle);
+bool gs_twin_resources_provide(gs_context *context, const gs_plan *plan, gs_launch_header *header,
+                               gs_skip_reason *obstacle);
 
 /* Makes the variant see what earlier twins of the context may have left in memory, if this usual plan can meet it. */
-void gs_support_widen(const gs_context *context, const gs_plan *plan, gs_variant *variant);
+void gs_twin_resources_widen(const gs_context *context, const gs_plan *plan, gs_variant *variant);
 
-void gs_support_drop_context(const gs_context *context);
+void gs_twin_resources_drop_context(const gs_context *context);
 #endif

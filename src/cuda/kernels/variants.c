@@ -82,11 +82,11 @@ static uint64_t affordable_mask(gs_kernel *kernel, const gs_plan *plan, uint64_t
     }
     if (others < EXACT_MASKS)
         return mask;
-    gs_notify_gap_once(&kernel->coarse_variant_is_noted,
-                       (gs_gap_event){.subject = kernel->function->name,
-                                      .reason = "its arguments often point outside any object, so a jump from one "
-                                                "object into another may be missed",
-                                      .way = GS_WAY_CHECKED});
+    gs_send_gap_once(&kernel->coarse_variant_is_noted,
+                     (gs_gap_event){.subject = kernel->function->name,
+                                    .reason = "its arguments often point outside any object, so a jump from one "
+                                              "object into another may be missed",
+                                    .way = GS_WAY_CHECKED});
     return all_parameters(plan);
 }
 
@@ -131,7 +131,7 @@ bool gs_variants_also_fits(gs_kernel *kernel, gs_loaded_twin *twin, const gs_lau
            (prefers_compact ? gs_kernel_is_compact(kernel, twin) : leaves_room(kernel, twin, needs, GS_WAIT_NEVER));
 }
 
-static gs_loaded_twin *give_up(gs_obstacle *obstacle, const char *reason)
+static gs_loaded_twin *give_up(gs_skip_reason *obstacle, const char *reason)
 {
     gs_fail(&obstacle->reason, "%s", reason);
     return NULL;
@@ -146,7 +146,7 @@ static bool exceeds_limits(const gs_kernel *kernel, const gs_launch_needs *needs
 }
 
 /* A compact twin does for any launch, though it is slower. So it stands in for one that cannot be loaded now. */
-static gs_loaded_twin *twin_or_compact(gs_kernel *kernel, gs_variant variant, gs_obstacle *obstacle)
+static gs_loaded_twin *twin_or_compact(gs_kernel *kernel, gs_variant variant, gs_skip_reason *obstacle)
 {
     gs_variant compact = gs_kernel_compact_variant(kernel, variant);
     bool stands_in = !gs_kernel_loaded_twin(kernel, variant) && gs_kernel_loaded_twin(kernel, compact) &&
@@ -160,7 +160,7 @@ static gs_variant first_variant(gs_kernel *kernel, const gs_loaded_twin *usual, 
     if (needs->by_address | needs->maybe_in_heap)
         variant.by_address = affordable_mask(kernel, &usual->plan, needs->by_address | needs->maybe_in_heap);
     variant.looks_up_arguments = needs->maybe_in_heap && !needs->by_address;
-    gs_support_widen(kernel->context, &usual->plan, &variant);
+    gs_twin_resources_widen(kernel->context, &usual->plan, &variant);
     if (usual->plan.polls || (needs->room == GS_ROOM_AMPLE && !needs->is_cooperative))
         return variant;
 
@@ -170,7 +170,7 @@ static gs_variant first_variant(gs_kernel *kernel, const gs_loaded_twin *usual, 
     return is_wanted && !(loaded && gs_kernel_is_compact(kernel, loaded)) ? compact : variant;
 }
 
-gs_loaded_twin *gs_variants_choose(gs_kernel *kernel, const gs_launch_needs *needs, gs_obstacle *obstacle)
+gs_loaded_twin *gs_variants_choose(gs_kernel *kernel, const gs_launch_needs *needs, gs_skip_reason *obstacle)
 {
     gs_loaded_twin *twin = gs_kernel_twin(kernel, (gs_variant){0}, obstacle);
     if (!twin)

@@ -16,7 +16,7 @@ typedef struct {
 
 /* Returns NULL with the obstacle, also for a launch that the original must be left to refuse.
  * The kernel must be locked. */
-gs_loaded_twin *gs_variants_choose(gs_kernel *kernel, const gs_launch_needs *needs, gs_obstacle *obstacle);
+gs_loaded_twin *gs_variants_choose(gs_kernel *kernel, const gs_launch_needs *needs, gs_skip_reason *obstacle);
 
 /* Whether a form of the chosen twin can run in its place. The kernel must be locked. */
 bool gs_variants_also_fits(gs_kernel *kernel, gs_loaded_twin *twin, const gs_launch_needs *needs);

@@ -49,9 +49,9 @@ static void note_loss(void)
 {
     static atomic_bool is_sent;
     if (!gs_sender_settings()->ignores_racing_free)
-        gs_notify_gap_once(&is_sent, (gs_gap_event){.reason = "stream-ordered memory had more uses than can be kept, "
-                                                              "so some were not compared with its free",
-                                                    .way = GS_WAY_CHECKED});
+        gs_send_gap_once(&is_sent, (gs_gap_event){.reason = "stream-ordered memory had more uses than can be kept, "
+                                                            "so some were not compared with its free",
+                                                  .way = GS_WAY_CHECKED});
 }
 
 /* Counts `size_bytes` against the limit, though it allocates only `own_bytes`. */
@@ -292,10 +292,10 @@ static void note_indirect_races(const CUstream *stream)
 {
     for (const dated_use *use = indirect.newest; use && !indirect_gap_is_sent; use = use->older)
         if (!use->followers && !(stream ? gs_order_precedes(use->moment, *stream) : gs_order_is_past(use->moment)))
-            gs_notify_gap_once(&indirect_gap_is_sent,
-                               (gs_gap_event){.reason = "a free did not wait for a kernel that reads pointers from "
-                                                        "memory, and races are found only through arguments",
-                                              .way = GS_WAY_CHECKED});
+            gs_send_gap_once(&indirect_gap_is_sent,
+                             (gs_gap_event){.reason = "a free did not wait for a kernel that reads pointers from "
+                                                      "memory, and races are found only through arguments",
+                                            .way = GS_WAY_CHECKED});
 }
 
 void gs_uses_note_free(const gs_object *object, const CUstream *stream, gs_stack_id stack)

@@ -36,7 +36,7 @@ typedef struct {
     bool is_lighter;      /* one with fewer runs in its place */
     gs_stack_id stack;    /* if a twin was launched */
     gs_watch watch;
-    gs_obstacle obstacle;
+    gs_skip_reason obstacle;
     bool is_left_out; /* by the user */
 } attempt;
 
@@ -54,16 +54,16 @@ static gs_way hindered(attempt *at, const char *reason)
 
 static void note_plan_gaps(gs_loaded_twin *twin)
 {
-    if (twin->plan.uses_table && gs_landmarks_have_gaps())
-        gs_notify_gap_once(&twin->untagged_gap_is_sent,
-                           (gs_gap_event){.subject = twin->name,
-                                          .reason = "pointers that it reads from memory are not all checked unless "
-                                                    "they are to memory from cudaMalloc",
-                                          .way = GS_WAY_CHECKED});
+    if (twin->plan.uses_table && gs_untagged_bounds_have_gaps())
+        gs_send_gap_once(&twin->untagged_gap_is_sent,
+                         (gs_gap_event){.subject = twin->name,
+                                        .reason = "pointers that it reads from memory are not all checked unless "
+                                                  "they are to memory from cudaMalloc",
+                                        .way = GS_WAY_CHECKED});
     if (twin->gaps_are_sent || atomic_exchange(&twin->gaps_are_sent, true))
         return;
     for (size_t i = 0; i < twin->plan.gaps.count; i++)
-        gs_notify_gap((gs_gap_event){.subject = twin->name, .reason = twin->plan.gaps.items[i], .way = GS_WAY_CHECKED});
+        gs_send_gap((gs_gap_event){.subject = twin->name, .reason = twin->plan.gaps.items[i], .way = GS_WAY_CHECKED});
 }
 
 static CUresult call_twin(attempt *at, const gs_loaded_twin *twin)
@@ -158,7 +158,7 @@ gs_waiter_queue *gs_launch_begin_waiter(gs_context *context, CUstream stream, gs
 {
     if (!context)
         return NULL;
-    gs_errand errand = waiter.home ? gs_errand_begin(context->handle) : (gs_errand){0};
+    gs_driver_scope scope = waiter.home ? gs_driver_scope_enter(context->handle) : (gs_driver_scope){0};
     if (waiter.kind == GS_WAITER_POLLING && !is_legacy(stream) && gs_blocks_crowd(&context->device, waiter.blocks))
         gs_kernels_expect_crowd(context);
     /* Frameworks preload many kernels, and launch libraries' among them. That is not worth a compilation for each. */
@@ -166,7 +166,7 @@ gs_waiter_queue *gs_launch_begin_waiter(gs_context *context, CUstream stream, gs
         gs_kernels_prepare(context);
     gs_waiter_queue *queue = gs_waiter_begin(context, stream, waiter);
     if (waiter.home)
-        gs_errand_end(errand);
+        gs_driver_scope_leave(scope);
     return queue;
 }
 
@@ -296,7 +296,7 @@ static gs_way choose_and_start(attempt *at, gs_kernel *kernel, gs_loaded_twin *u
         needs.room = room_of(at);
     gs_loaded_twin *twin = at->full = proof.is_whole ? usual : gs_variants_choose(kernel, &needs, &at->obstacle);
     if (twin && proof.lighter)
-        twin = gs_lighter_twin(proof.lighter, twin, at->launch, &needs, proof.urgency);
+        twin = gs_partial_twin_choose(proof.lighter, twin, at->launch, &needs, proof.urgency);
     at->is_lighter = twin != at->full;
     at->original = kernel->original;
     bool is_large = twin && !proof.is_whole && !gs_kernel_is_compact(kernel, twin);
@@ -388,11 +388,11 @@ static void note_obstacle(const attempt *at, gs_way way)
     gs_function *function = at->function;
     if (function && at->context)
         gs_sources_note_original(function, at->context->device.capability);
-    gs_notify_gap_once(function ? &function->gap_is_sent : &nameless_gap_is_sent,
-                       (gs_gap_event){.subject = function ? function->name : NULL,
-                                      .reason = at->obstacle.reason.message,
-                                      .advice = at->obstacle.advice,
-                                      .way = way});
+    gs_send_gap_once(function ? &function->gap_is_sent : &nameless_gap_is_sent,
+                     (gs_gap_event){.subject = function ? function->name : NULL,
+                                    .reason = at->obstacle.reason.message,
+                                    .advice = at->obstacle.advice,
+                                    .way = way});
 }
 
 void gs_launch_note_unchecked(gs_context *context)

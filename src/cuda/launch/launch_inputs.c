@@ -45,10 +45,10 @@ bool gs_list_parameters(const gs_launch *launch, const gs_plan *plan, void **par
 
 static void note_unseen_memory(gs_kernel *kernel)
 {
-    gs_notify_gap_once(&kernel->unseen_memory_is_noted,
-                       (gs_gap_event){.subject = kernel->function->name,
-                                      .reason = "an argument points to memory whose size is not known",
-                                      .way = GS_WAY_CHECKED});
+    gs_send_gap_once(&kernel->unseen_memory_is_noted,
+                     (gs_gap_event){.subject = kernel->function->name,
+                                    .reason = "an argument points to memory whose size is not known",
+                                    .way = GS_WAY_CHECKED});
 }
 
 uint64_t gs_resolve_inputs(gs_kernel *kernel, const gs_plan *plan, void *const *parameters, gs_bounds *bounds)

@@ -21,7 +21,7 @@ static void note_doubt(const char *kernel)
 {
     uint64_t hash = hash_of(kernel);
     if (atomic_exchange(&named[hash % REMEMBERED_KERNELS], hash) != hash)
-        gs_notify_gap((gs_gap_event){
+        gs_send_gap((gs_gap_event){
             .subject = kernel,
             .reason = "it was given memory whose free does not wait for it, and may or may not have accessed that",
             .advice = "make the free wait for the launch, or do not pass the pointer",
@@ -109,5 +109,5 @@ void gs_races_note_assumption(gs_ordering ordering)
     };
     static atomic_bool is_sent[GS_ORDERING_COUNT];
     if (reasons[ordering])
-        gs_notify_gap_once(&is_sent[ordering], (gs_gap_event){.reason = reasons[ordering], .way = GS_WAY_CHECKED});
+        gs_send_gap_once(&is_sent[ordering], (gs_gap_event){.reason = reasons[ordering], .way = GS_WAY_CHECKED});
 }

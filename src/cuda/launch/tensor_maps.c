@@ -107,7 +107,7 @@ static void report(gs_error_event error, const known_map *map, const gs_object *
     error.has_address = true;
     error.address = map->address;
     if (!is_vendors(stack))
-        gs_notify_error(error, object, stack);
+        gs_send_object_error(error, object, stack);
 }
 
 static void check_and_remember(const char *call, const CUtensorMap *map, uint64_t address, uint64_t extent_bytes)

@@ -49,14 +49,14 @@ static bool is_table_in_use(void)
 
 static CUresult mark_stream(CUcontext context, CUstream stream, CUevent *event)
 {
-    gs_errand errand = gs_errand_begin(context);
+    gs_driver_scope scope = gs_driver_scope_enter(context);
     CUresult result = gs_driver.cuEventCreate(event, CU_EVENT_DISABLE_TIMING);
     if (result == CUDA_SUCCESS) {
         result = gs_driver.cuEventRecord(*event, stream);
         if (result != CUDA_SUCCESS)
             gs_driver.cuEventDestroy_v2(*event);
     }
-    gs_errand_end(errand);
+    gs_driver_scope_leave(scope);
     return result;
 }
 
@@ -66,7 +66,7 @@ static void bury_in_stream(const late_free *entry, CUstream stream)
 {
     const gs_object *object = &entry->object;
     bool has_entry =
-        is_tagged(entry) || (object->is_held && object->padding_bytes && gs_landmarks_has_entry(object->base));
+        is_tagged(entry) || (object->is_held && object->padding_bytes && gs_untagged_bounds_has_entry(object->base));
     if (has_entry && entry->context && entry->context->last_with_table)
         gs_table_bury_in_stream(&entry->context->table, object->base, stream);
 }
@@ -88,7 +88,7 @@ static void enlist(late_free *entry)
 static CUresult free_in_stream(late_free *entry, CUcontext context, CUstream stream, bool needs_event)
 {
     if (!is_tagged(entry) && !entry->object.is_held) {
-        gs_landmarks_remove(entry->object.base);
+        gs_untagged_bounds_remove(entry->object.base);
         CUresult result = gs_driver.cuMemFreeAsync(entry->object.base, stream);
         if (result == CUDA_SUCCESS && needs_event && mark_stream(context, stream, &entry->event) != CUDA_SUCCESS)
             entry->event = NULL;
@@ -105,13 +105,13 @@ static bool can_hold(const gs_object *object, const gs_context *context)
            held_bytes + object->size_bytes <= GS_QUARANTINE_BYTES;
 }
 
-CUresult gs_late_frees_add(gs_object *object, CUstream stream)
+CUresult gs_async_frees_add(gs_object *object, CUstream stream)
 {
     CUcontext handle;
     CUresult result = gs_driver.cuStreamGetCtx(stream, &handle);
     if (result != CUDA_SUCCESS)
         return result;
-    gs_late_frees_finish();
+    gs_async_frees_finish();
     gs_order_start();
     late_free *entry = malloc(sizeof *entry);
     if (!entry)
@@ -133,7 +133,7 @@ CUresult gs_late_frees_add(gs_object *object, CUstream stream)
     else
         retire(entry);
     if (entry->object.is_held && !lives_on && !was_table_in_use)
-        gs_landmarks_bury(object->base);
+        gs_untagged_bounds_bury(object->base);
     if (entry->event)
         enlist(entry);
     else
@@ -163,7 +163,7 @@ static void dismiss(late_free *entry)
 static bool hand_over(late_free *entry)
 {
     CUstream stream;
-    gs_errand errand = gs_errand_begin(entry->context->handle);
+    gs_driver_scope scope = gs_driver_scope_enter(entry->context->handle);
     bool has_stream = gs_driver.cuStreamCreate(&stream, CU_STREAM_NON_BLOCKING) == CUDA_SUCCESS;
     bool waits = has_stream && gs_driver.cuStreamWaitEvent(stream, entry->event, 0) == CUDA_SUCCESS;
     if (waits) {
@@ -175,7 +175,7 @@ static bool hand_over(late_free *entry)
     }
     if (has_stream)
         gs_driver.cuStreamDestroy_v2(stream);
-    gs_errand_end(errand);
+    gs_driver_scope_leave(scope);
     return waits;
 }
 
@@ -185,7 +185,7 @@ static bool sweep(bool is_thorough)
         return false;
     bool made_room = false;
     unsigned unfinished = 0;
-    gs_errand errand = gs_errand_begin(NULL);
+    gs_driver_scope scope = gs_driver_scope_enter(NULL);
     pthread_mutex_lock(&lock);
     for (late_free *entry = TAILQ_FIRST(&waiting), *next; entry && unfinished < QUICK_LOOK; entry = next) {
         next = TAILQ_NEXT(entry, queue);
@@ -201,26 +201,26 @@ static bool sweep(bool is_thorough)
         }
     }
     pthread_mutex_unlock(&lock);
-    gs_errand_end(errand);
+    gs_driver_scope_leave(scope);
     return made_room;
 }
 
-bool gs_late_frees_finish(void)
+bool gs_async_frees_finish(void)
 {
     return sweep(false);
 }
 
-bool gs_late_frees_release(void)
+bool gs_async_frees_release(void)
 {
     return sweep(true);
 }
 
-bool gs_late_frees_may_be_reused(void)
+bool gs_async_frees_may_be_reused(void)
 {
     return reusable_count != 0;
 }
 
-void gs_late_frees_drop_context(const gs_context *context)
+void gs_async_frees_drop_context(const gs_context *context)
 {
     pthread_mutex_lock(&lock);
     for (late_free *entry = TAILQ_FIRST(&waiting), *next; entry; entry = next) {

@@ -6,14 +6,14 @@
 #include "cuda/objects/objects.h"
 
 /* The stream must not be capturing. Returns the driver's answer. */
-CUresult gs_late_frees_add(gs_object *object, CUstream stream);
+CUresult gs_async_frees_add(gs_object *object, CUstream stream);
 /* Ends some frees whose time has come, without waiting. Returns whether there were any. */
-bool gs_late_frees_finish(void);
+bool gs_async_frees_finish(void);
 /* Ends all that it can, and hands the rest of the untagged ones to the driver. */
-bool gs_late_frees_release(void);
+bool gs_async_frees_release(void);
 
 /* Whether a running kernel may hold a pointer to memory that the driver can already hand out again. The bounds of a
  * new object would then be taken for its own. */
-bool gs_late_frees_may_be_reused(void);
-void gs_late_frees_drop_context(const gs_context *context);
+bool gs_async_frees_may_be_reused(void);
+void gs_async_frees_drop_context(const gs_context *context);
 #endif

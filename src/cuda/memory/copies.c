@@ -22,7 +22,7 @@ static uint64_t multiply_add(uint64_t a, uint64_t b, uint64_t c)
 static bool refuse(gs_error_event error, gs_error_kind kind, const gs_object *object)
 {
     error.kind = kind;
-    gs_notify_error(error, object, gs_stack_capture());
+    gs_send_object_error(error, object, gs_stack_capture());
     return false;
 }
 

@@ -29,7 +29,7 @@ static CUresult report_bad_free(const char *call, uint64_t address)
                             .call = call};
     if (has_object && object.was_reset)
         error.note = "cudaDeviceReset, or the end of its context, had already freed it";
-    gs_notify_error(error, has_object ? &object : NULL, gs_stack_capture());
+    gs_send_object_error(error, has_object ? &object : NULL, gs_stack_capture());
     return CUDA_ERROR_INVALID_VALUE;
 }
 
@@ -64,7 +64,7 @@ static CUresult free_tagged(CUdeviceptr address)
         return report_bad_free("cuMemFree", address);
     gs_guard_pass_all(object.context);
     gs_guard_free(&object);
-    gs_late_frees_finish();
+    gs_async_frees_finish();
     return CUDA_SUCCESS;
 }
 
@@ -139,7 +139,7 @@ static CUresult free_untagged(CUdeviceptr address, void *host_pointer)
         return hold(call, &object, context);
 
     if (is_known)
-        gs_landmarks_remove(address);
+        gs_untagged_bounds_remove(address);
     CUresult result = host_pointer ? gs_driver.cuMemFreeHost(host_pointer) : gs_driver.cuMemFree_v2(address);
     gs_faults_after_wait(call, result);
     if (result == CUDA_ERROR_INVALID_VALUE && address)
@@ -173,7 +173,7 @@ CUresult gs_memory_free_async(CUdeviceptr address, CUstream stream)
     if (!is_known && (gs_is_tagged(address) || is_kept_by_gpusan(address)))
         return report_bad_free("cuMemFreeAsync", address);
 
-    CUresult result = is_known ? gs_late_frees_add(&object, stream) : gs_driver.cuMemFreeAsync(address, stream);
+    CUresult result = is_known ? gs_async_frees_add(&object, stream) : gs_driver.cuMemFreeAsync(address, stream);
     if (result == CUDA_ERROR_INVALID_VALUE && address)
         return report_bad_free("cuMemFreeAsync", address);
     if (is_known)

@@ -40,7 +40,7 @@ static LIST_HEAD(, opened) all_opened;
 /* The heap is locked, so the mapping of an object that is found alive stays. */
 static bool export_object(void *argument)
 {
-    gs_loan *loan = argument;
+    gs_passed_fd *loan = argument;
     gs_object object;
     if (!gs_objects_find(loan->details[BASE], &object) || object.serial != loan->details[SERIAL] ||
         object.kind != GS_OBJECT_TAGGED)
@@ -50,31 +50,31 @@ static bool export_object(void *argument)
     loan->details[BLOCK_BYTES] = block->size_bytes;
     loan->details[OFFSET] = object.base - object.mapping->address;
     loan->details[OBJECT_BYTES] = object.size_bytes;
-    gs_errand errand = gs_errand_begin(object.context->handle);
+    gs_driver_scope scope = gs_driver_scope_enter(object.context->handle);
     CUresult result =
         gs_driver.cuMemExportToShareableHandle(&loan->file, block->handle, CU_MEM_HANDLE_TYPE_POSIX_FILE_DESCRIPTOR, 0);
-    gs_errand_end(errand);
+    gs_driver_scope_leave(scope);
     return result == CUDA_SUCCESS;
 }
 
-static bool lend(const uint64_t subject[2], gs_loan *loan)
+static bool lend(const uint64_t subject[2], gs_passed_fd *loan)
 {
-    *loan = (gs_loan){-1, {subject[BASE], subject[SERIAL]}};
-    return gs_heap_while_locked(export_object, loan);
+    *loan = (gs_passed_fd){-1, {subject[BASE], subject[SERIAL]}};
+    return gs_tagged_while_locked(export_object, loan);
 }
 
-CUresult gs_sharing_make_handle(const gs_object *object, CUipcMemHandle *handle)
+CUresult gs_ipc_make_handle(const gs_object *object, CUipcMemHandle *handle)
 {
     static atomic_bool gaps_are_sent[2];
     handle_contents contents = {.mark = MARK};
     bool is_made = object->context->heap.properties.requestedHandleTypes &&
-                   gs_lending_offer(lend, gs_channel_folder(), &contents.ticket);
-    gs_notify_gap_once(&gaps_are_sent[is_made],
-                       (gs_gap_event){.reason = is_made ? "only processes under gpusan can open its CUDA IPC handles"
-                                                        : "cudaIpcGetMemHandle cannot share tagged memory here",
-                                      .advice = "run with --allocator=native",
-                                      .way = GS_WAY_CHECKED,
-                                      .hides_nothing = true});
+                   gs_fd_offer(lend, gs_channel_folder(), &contents.ticket);
+    gs_send_gap_once(&gaps_are_sent[is_made],
+                     (gs_gap_event){.reason = is_made ? "only processes under gpusan can open its CUDA IPC handles"
+                                                      : "cudaIpcGetMemHandle cannot share tagged memory here",
+                                    .advice = "run with --allocator=native",
+                                    .way = GS_WAY_CHECKED,
+                                    .hides_nothing = true});
     if (!is_made)
         return CUDA_ERROR_NOT_SUPPORTED;
     contents.ticket.subject[BASE] = object->base;
@@ -84,7 +84,7 @@ CUresult gs_sharing_make_handle(const gs_object *object, CUipcMemHandle *handle)
     return CUDA_SUCCESS;
 }
 
-bool gs_sharing_made(const CUipcMemHandle *handle)
+bool gs_ipc_made(const CUipcMemHandle *handle)
 {
     return memcmp(handle, MARK, sizeof MARK) == 0;
 }
@@ -101,7 +101,7 @@ static bool grant_access(opened *entry, uint64_t peer_devices)
                          peer_devices | gs_device_bit(entry->context->device.ordinal));
 }
 
-static CUresult map(opened *entry, const gs_loan *loan)
+static CUresult map(opened *entry, const gs_passed_fd *loan)
 {
     CUmemGenericAllocationHandle block;
     CUresult result = gs_driver.cuMemImportFromShareableHandle(&block, (void *)(intptr_t)loan->file,
@@ -126,8 +126,8 @@ static CUresult map(opened *entry, const gs_loan *loan)
 
 static CUresult borrow(const gs_ticket *ticket, const gs_context *context, opened **added)
 {
-    gs_loan loan;
-    if (!gs_lending_borrow(ticket, &loan))
+    gs_passed_fd loan;
+    if (!gs_fd_fetch(ticket, &loan))
         return CUDA_ERROR_INVALID_HANDLE;
     opened *entry = malloc(sizeof *entry);
     if (entry)
@@ -144,14 +144,14 @@ static CUresult borrow(const gs_ticket *ticket, const gs_context *context, opene
     return CUDA_SUCCESS;
 }
 
-CUresult gs_sharing_open(const CUipcMemHandle *handle, CUdeviceptr *address)
+CUresult gs_ipc_open(const CUipcMemHandle *handle, CUdeviceptr *address)
 {
     handle_contents contents;
     memcpy(&contents, handle, sizeof contents);
     const gs_context *context = gs_context_current();
     if (!address)
         return CUDA_ERROR_INVALID_VALUE;
-    if (!context || gs_lending_is_own(&contents.ticket))
+    if (!context || gs_fd_is_own(&contents.ticket))
         return CUDA_ERROR_INVALID_CONTEXT;
     pthread_mutex_lock(&lock);
     opened *entry = LIST_FIRST(&all_opened);
@@ -168,7 +168,7 @@ CUresult gs_sharing_open(const CUipcMemHandle *handle, CUdeviceptr *address)
 
 static void release(opened *entry)
 {
-    gs_landmarks_remove(entry->base);
+    gs_untagged_bounds_remove(entry->base);
     unmap(entry);
     free(entry);
 }
@@ -181,7 +181,7 @@ static opened *opened_at(uint64_t base)
     return entry;
 }
 
-bool gs_sharing_set_peers(const gs_context *context, uint64_t peer_devices)
+bool gs_ipc_set_peers(const gs_context *context, uint64_t peer_devices)
 {
     bool is_granted = true;
     pthread_mutex_lock(&lock);
@@ -191,7 +191,7 @@ bool gs_sharing_set_peers(const gs_context *context, uint64_t peer_devices)
     return is_granted;
 }
 
-bool gs_sharing_grant(uint64_t base, gs_grants added)
+bool gs_ipc_grant(uint64_t base, gs_grants added)
 {
     pthread_mutex_lock(&lock);
     opened *entry = opened_at(base);
@@ -200,7 +200,7 @@ bool gs_sharing_grant(uint64_t base, gs_grants added)
     return is_granted;
 }
 
-CUresult gs_sharing_close(const gs_object *object)
+CUresult gs_ipc_close(const gs_object *object)
 {
     pthread_mutex_lock(&lock);
     opened *entry = opened_at(object->base);
@@ -216,7 +216,7 @@ CUresult gs_sharing_close(const gs_object *object)
     return result;
 }
 
-void gs_sharing_drop_context(const gs_context *context)
+void gs_ipc_drop_context(const gs_context *context)
 {
     pthread_mutex_lock(&lock);
     for (opened *entry = LIST_FIRST(&all_opened), *next; entry; entry = next) {

@@ -10,17 +10,17 @@ static inline bool gs_is_mapped_by_gpusan(const gs_object *object)
     return object->kind == GS_OBJECT_TAGGED || object->kind == GS_OBJECT_BORROWED;
 }
 
-CUresult gs_sharing_make_handle(const gs_object *object, CUipcMemHandle *handle);
-bool gs_sharing_made(const CUipcMemHandle *handle);
+CUresult gs_ipc_make_handle(const gs_object *object, CUipcMemHandle *handle);
+bool gs_ipc_made(const CUipcMemHandle *handle);
 
 /* These stand in for cuIpcOpenMemHandle and cuIpcCloseMemHandle. */
-CUresult gs_sharing_open(const CUipcMemHandle *handle, CUdeviceptr *address);
-CUresult gs_sharing_close(const gs_object *object);
+CUresult gs_ipc_open(const CUipcMemHandle *handle, CUdeviceptr *address);
+CUresult gs_ipc_close(const gs_object *object);
 
 /* The functions of grants.h, for all that the context has opened, and for the opened object that starts there. */
-bool gs_sharing_set_peers(const gs_context *context, uint64_t peer_devices);
-bool gs_sharing_grant(uint64_t base, gs_grants added);
+bool gs_ipc_set_peers(const gs_context *context, uint64_t peer_devices);
+bool gs_ipc_grant(uint64_t base, gs_grants added);
 
 /* Precedes gs_memory_drop_context. */
-void gs_sharing_drop_context(const gs_context *context);
+void gs_ipc_drop_context(const gs_context *context);
 #endif

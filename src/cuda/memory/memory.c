@@ -46,7 +46,7 @@ static bool can_be_listed(const gs_object *object)
     case GS_OBJECT_PINNED:
     case GS_OBJECT_STREAM_ORDERED:
     case GS_OBJECT_BORROWED:
-        return !gs_late_frees_may_be_reused();
+        return !gs_async_frees_may_be_reused();
     default:
         return false;
     }
@@ -56,7 +56,7 @@ void gs_memory_note_object(gs_object object)
 {
     if (!gs_objects_add(object) || object.kind == GS_OBJECT_VARIABLE)
         return;
-    gs_landmarks_add(object.base, object.size_bytes, can_be_listed(&object));
+    gs_untagged_bounds_add(object.base, object.size_bytes, can_be_listed(&object));
     /* A kernel that is already queued has no right to what a stream allocates later. */
     if (object.kind == GS_OBJECT_STREAM_ORDERED || object.kind == GS_OBJECT_GRAPH)
         return;
@@ -94,7 +94,7 @@ void gs_memory_note_wait(bool has_waited)
 
 bool gs_memory_release_pooled(void)
 {
-    bool made_room = gs_late_frees_release();
+    bool made_room = gs_async_frees_release();
     for (gs_context *context = gs_context_next(NULL); context; context = gs_context_next(context))
         made_room |= gs_quarantine_release_stream_ordered(context, has_waited_since_free);
     return made_room;
@@ -105,7 +105,7 @@ uint64_t gs_memory_release_idle(void)
     gs_memory_release_pooled();
     for (gs_context *context = gs_context_next(NULL); context; context = gs_context_next(context)) {
         gs_guard_give_back(context);
-        gs_heap_trim(&context->heap);
+        gs_tagged_trim(&context->heap);
         if (gs_context_is_idle(context) && !gs_order_has_unseen_waits())
             gs_quarantine_release(context);
     }
@@ -123,7 +123,7 @@ bool gs_memory_made_room(CUresult result)
     bool made_room = gs_memory_release_pooled();
     for (gs_context *context = gs_context_next(NULL); context; context = gs_context_next(context)) {
         made_room |= gs_guard_give_back(context);
-        made_room |= gs_heap_trim(&context->heap);
+        made_room |= gs_tagged_trim(&context->heap);
         made_room |= gs_quarantine_release(context);
         made_room |= gs_stack_give_back(context);
     }
@@ -133,7 +133,7 @@ bool gs_memory_made_room(CUresult result)
 static bool allocate_tagged(gs_context *context, CUdeviceptr *address, size_t size_bytes)
 {
     gs_placement placement;
-    if (!gs_heap_allocate(&context->heap, size_bytes, &placement))
+    if (!gs_tagged_allocate(&context->heap, size_bytes, &placement))
         return false;
     gs_object object = {.base = placement.base,
                         .size_bytes = size_bytes,
@@ -142,7 +142,7 @@ static bool allocate_tagged(gs_context *context, CUdeviceptr *address, size_t si
                         .allocated = gs_stack_capture(),
                         .kind = GS_OBJECT_TAGGED};
     if (!gs_guard_adopt(&object, placement)) {
-        gs_heap_free(&context->heap, placement, size_bytes);
+        gs_tagged_free(&context->heap, placement, size_bytes);
         return false;
     }
     if (!gs_objects_add(object)) {
@@ -197,7 +197,7 @@ CUresult gs_memory_allocate(CUdeviceptr *address, size_t size_bytes)
         CUresult refusal = gs_driver_refuses_memory_calls();
         if (refusal != CUDA_SUCCESS)
             return gs_faults_after_wait("cuMemAlloc", refusal);
-        gs_late_frees_finish();
+        gs_async_frees_finish();
         if (allocate_tagged(context, address, size_bytes))
             return CUDA_SUCCESS;
     }
@@ -208,7 +208,7 @@ void gs_memory_drop_context(gs_context *context)
 {
     gs_stack_id stack = gs_stack_capture();
     gs_peers_drop_context(context);
-    gs_late_frees_drop_context(context);
+    gs_async_frees_drop_context(context);
     gs_quarantine_drop_context(context);
     for (gs_object object = {0}; gs_objects_above(object.base, &object);) {
         bool is_variable = object.kind == GS_OBJECT_VARIABLE;
@@ -222,6 +222,6 @@ void gs_memory_drop_context(gs_context *context)
         if (object.kind == GS_OBJECT_TAGGED)
             gs_table_bury(object.base);
         else
-            gs_landmarks_remove(object.base);
+            gs_untagged_bounds_remove(object.base);
     }
 }

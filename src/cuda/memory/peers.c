@@ -13,11 +13,10 @@ static atomic_bool has_access[GS_MAX_CONTEXTS][GS_MAX_CONTEXTS]; /* by the owner
 static void tell_refusal(void)
 {
     static atomic_bool gap_is_sent;
-    gs_notify_gap_once(&gap_is_sent,
-                       (gs_gap_event){.reason = "a peer device could not be given access to tagged memory",
-                                      .advice = "run with --allocator=native",
-                                      .way = GS_WAY_CHECKED,
-                                      .hides_nothing = true});
+    gs_send_gap_once(&gap_is_sent, (gs_gap_event){.reason = "a peer device could not be given access to tagged memory",
+                                                  .advice = "run with --allocator=native",
+                                                  .way = GS_WAY_CHECKED,
+                                                  .hides_nothing = true});
 }
 
 static uint64_t peers_of(const gs_context *owner)
@@ -33,9 +32,9 @@ static uint64_t peers_of(const gs_context *owner)
 static uint64_t device_of(CUcontext handle)
 {
     CUdevice device = -1;
-    gs_errand errand = gs_errand_begin(handle);
+    gs_driver_scope scope = gs_driver_scope_enter(handle);
     gs_driver.cuCtxGetDevice(&device);
-    gs_errand_end(errand);
+    gs_driver_scope_leave(scope);
     return gs_device_bit(device);
 }
 
@@ -43,7 +42,7 @@ void gs_peers_set_access(CUcontext owner_handle, bool is_enabled)
 {
     const gs_context *peer = gs_context_current();
     uint64_t device = device_of(NULL);
-    gs_errand errand = gs_errand_begin(owner_handle);
+    gs_driver_scope scope = gs_driver_scope_enter(owner_handle);
     gs_context *owner = gs_context_current();
     /* Work that is still queued was given its access in time, and would fault without. */
     bool can_change = is_enabled || (peer && gs_context_await_work(peer) == CUDA_SUCCESS);
@@ -54,12 +53,12 @@ void gs_peers_set_access(CUcontext owner_handle, bool is_enabled)
         /* A green context has no state, so only the owner's heap remembers its device. */
         uint64_t devices =
             is_enabled ? owner->heap.peer_devices | device : (owner->heap.peer_devices & ~device) | peers_of(owner);
-        bool is_shared = gs_heap_share(&owner->heap, devices);
-        if (!gs_sharing_set_peers(owner, devices) || !is_shared)
+        bool is_shared = gs_tagged_share(&owner->heap, devices);
+        if (!gs_ipc_set_peers(owner, devices) || !is_shared)
             tell_refusal();
         pthread_mutex_unlock(&lock);
     }
-    gs_errand_end(errand);
+    gs_driver_scope_leave(scope);
 }
 
 void gs_peers_await_launches(const gs_context *owner)
@@ -119,11 +118,11 @@ static void grant(const side *which, uint64_t devices, bool is_lasting)
     if (!is_mapped(which) || devices == which->device)
         return;
     grant_request request = {which->object.base, {devices, is_lasting ? devices : 0}};
-    gs_errand errand = gs_errand_begin(NULL);
-    if (which->object.kind == GS_OBJECT_TAGGED ? !gs_heap_while_locked(grant_tagged, &request)
-                                               : !gs_sharing_grant(request.base, request.added))
+    gs_driver_scope scope = gs_driver_scope_enter(NULL);
+    if (which->object.kind == GS_OBJECT_TAGGED ? !gs_tagged_while_locked(grant_tagged, &request)
+                                               : !gs_ipc_grant(request.base, request.added))
         tell_refusal();
-    gs_errand_end(errand);
+    gs_driver_scope_leave(scope);
 }
 
 /* The driver may have the device of either side do a copy, or the one that was asked. */
@@ -184,15 +183,15 @@ static CUresult copy_between(const gs_transfer *transfer, CUcontext to_context, 
 static void order_after(CUcontext later, CUcontext earlier, CUstream stream)
 {
     CUevent event;
-    gs_errand errand = gs_errand_begin(earlier);
+    gs_driver_scope scope = gs_driver_scope_enter(earlier);
     if (gs_driver.cuEventCreate(&event, CU_EVENT_DISABLE_TIMING) == CUDA_SUCCESS) {
         gs_driver.cuEventRecord(event, stream);
-        gs_errand inner = gs_errand_begin(later);
+        gs_driver_scope inner = gs_driver_scope_enter(later);
         gs_driver.cuStreamWaitEvent(stream, event, 0);
-        gs_errand_end(inner);
+        gs_driver_scope_leave(inner);
         gs_driver.cuEventDestroy_v2(event);
     }
-    gs_errand_end(errand);
+    gs_driver_scope_leave(scope);
 }
 
 /* Tries the ways that give no device more access than it has. Returns false if neither suits the transfer. */

@@ -41,7 +41,7 @@ bool gs_quarantine_takes(const gs_object *object)
 
 void gs_quarantine_discharge(gs_object object)
 {
-    gs_landmarks_remove(object.base);
+    gs_untagged_bounds_remove(object.base);
     object.is_held = false;
     gs_objects_update(&object);
 }
@@ -51,7 +51,7 @@ static void give_back(const held *entry, const gs_context *context, bool may_wai
 {
     const gs_object *object = &entry->object;
     gs_quarantine_discharge(*object);
-    gs_errand errand = gs_errand_begin(context ? context->handle : NULL);
+    gs_driver_scope scope = gs_driver_scope_enter(context ? context->handle : NULL);
     if (entry->is_only_addresses)
         munmap((void *)(uintptr_t)object->base, object->size_bytes);
     else if (context && !may_wait)
@@ -60,7 +60,7 @@ static void give_back(const held *entry, const gs_context *context, bool may_wai
         gs_driver.cuMemFreeHost((void *)(uintptr_t)object->base);
     else if (context || object->kind == GS_OBJECT_STREAM_ORDERED)
         gs_driver.cuMemFree_v2(object->base);
-    gs_errand_end(errand);
+    gs_driver_scope_leave(scope);
 }
 
 static held *take_excess(queue *from, uint32_t most_objects)
@@ -94,7 +94,7 @@ static void add(queue *to, held added, const gs_context *context, bool may_wait)
         return;
     }
     *entry = added;
-    gs_landmarks_bury(added.object.base);
+    gs_untagged_bounds_bury(added.object.base);
     pthread_mutex_lock(&lock);
     *(to->count++ ? &to->newest->next : &to->oldest) = entry;
     to->newest = entry;
@@ -128,7 +128,7 @@ void gs_quarantine_add_addresses(gs_context *context, const gs_object *object)
     held entry = {*object, .is_only_addresses = true};
     entry.object.is_held = true;
     gs_objects_update(&entry.object);
-    gs_landmarks_add(object->base, object->size_bytes, true);
+    gs_untagged_bounds_add(object->base, object->size_bytes, true);
     add(&waited[context->index], entry, context, true);
 }
 
@@ -141,9 +141,9 @@ bool gs_quarantine_release_stream_ordered(gs_context *context, bool lets_pools_s
 {
     bool had_any = shrink(&stream_ordered[context->index], 0, context, false);
     if (had_any && lets_pools_shrink) {
-        gs_errand errand = gs_errand_begin(context->handle);
+        gs_driver_scope scope = gs_driver_scope_enter(context->handle);
         gs_driver.cuStreamSynchronize(context->stream);
-        gs_errand_end(errand);
+        gs_driver_scope_leave(scope);
     }
     return had_any;
 }

@@ -19,10 +19,10 @@ void gs_sync_memops_set(gs_object object, bool is_wanted)
     if (!is_new || !(atomic_fetch_and(&unawaited_devices, ~device) & device))
         return;
     /* The driver waits only for the earlier transfers. This wait also covers kernels after them, so it must end. */
-    gs_errand errand = gs_errand_begin(object.context->handle);
+    gs_driver_scope scope = gs_driver_scope_enter(object.context->handle);
     if (!gs_driver_is_capturing(CU_STREAM_LEGACY))
         gs_driver_await_stream(CU_STREAM_LEGACY, WAIT_LIMIT_MS);
-    gs_errand_end(errand);
+    gs_driver_scope_leave(scope);
 }
 
 static bool wants_wait(const gs_box *box)

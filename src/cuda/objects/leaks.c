@@ -29,5 +29,5 @@ void gs_leaks_report(const struct gs_context *context)
         if (must_be_freed(&object) && (!context || object.context == context))
             gs_leak_list_add(&leaks, object.allocated, GS_SPACE_GLOBAL, object.base, object.size_bytes);
     /* NVIDIA's libraries keep memory for themselves until the process ends. */
-    gs_leak_list_tell(&leaks, gs_is_vendors_call);
+    gs_leak_list_send(&leaks, gs_is_vendors_call);
 }

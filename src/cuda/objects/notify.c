@@ -5,7 +5,7 @@
 
 enum { MAX_CALL_NAME_BYTES = 64 };
 
-void gs_notify_fault(gs_error_event error, const gs_object *object, gs_error_stacks stacks)
+void gs_send_object_error_with(gs_error_event error, const gs_object *object, gs_error_stacks stacks)
 {
     char call[MAX_CALL_NAME_BYTES];
     if (error.call && snprintf(call, sizeof call, "%.*s", (int)strcspn(error.call, "_"), error.call) > 0)
@@ -20,10 +20,10 @@ void gs_notify_fault(gs_error_event error, const gs_object *object, gs_error_sta
         stacks.allocated = object->allocated;
         stacks.freed = object->freed;
     }
-    gs_tell_error(error, stacks);
+    gs_send_error(error, stacks);
 }
 
-void gs_notify_error(gs_error_event error, const gs_object *object, gs_stack_id stack)
+void gs_send_object_error(gs_error_event error, const gs_object *object, gs_stack_id stack)
 {
-    gs_notify_fault(error, object, (gs_error_stacks){.erred = stack});
+    gs_send_object_error_with(error, object, (gs_error_stacks){.erred = stack});
 }

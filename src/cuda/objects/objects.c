@@ -63,7 +63,7 @@ static void unlink_record(record *entry)
 {
     note_change(&entry->object, false);
     if (!entry->object.is_freed)
-        gs_blocks_forget_range(entry->object.base, entry->object.size_bytes);
+        gs_suballocations_forget_range(entry->object.base, entry->object.size_bytes);
     gs_ranges_remove(entry->object.is_freed ? &freed : &live, &entry->range);
     if (entry->object.is_freed) {
         TAILQ_REMOVE(&history, entry, queue);

@@ -132,7 +132,7 @@ static bool renew(record block)
     return is_renewed;
 }
 
-void gs_blocks_add(uint64_t base, uint64_t size_bytes)
+void gs_suballocations_add(uint64_t base, uint64_t size_bytes)
 {
     if (!size_bytes || base + size_bytes < base)
         return;
@@ -158,7 +158,7 @@ void gs_blocks_add(uint64_t base, uint64_t size_bytes)
     pthread_mutex_unlock(&lock);
 }
 
-void gs_blocks_trim(uint64_t base, uint64_t size_bytes)
+void gs_suballocations_trim(uint64_t base, uint64_t size_bytes)
 {
     pthread_mutex_lock(&lock);
     record *block = holder_of(base);
@@ -170,16 +170,16 @@ void gs_blocks_trim(uint64_t base, uint64_t size_bytes)
     pthread_mutex_unlock(&lock);
 }
 
-void gs_blocks_resize(uint64_t base, uint64_t size_bytes)
+void gs_suballocations_resize(uint64_t base, uint64_t size_bytes)
 {
     pthread_mutex_lock(&lock);
     const record *block = holder_of(base);
     bool is_live = block && !block->is_freed && (block->is_kept || block->range.base == base);
     pthread_mutex_unlock(&lock);
     if (is_live && size_bytes)
-        gs_blocks_add(base, size_bytes);
+        gs_suballocations_add(base, size_bytes);
     else if (is_live)
-        gs_blocks_free(base);
+        gs_suballocations_free(base);
 }
 
 static void mark_freed(record *block, gs_stack_id freed)
@@ -193,7 +193,7 @@ static void mark_freed(record *block, gs_stack_id freed)
         discard(&blocks, &block->range);
 }
 
-void gs_blocks_free_range(uint64_t base, uint64_t size_bytes)
+void gs_suballocations_free_range(uint64_t base, uint64_t size_bytes)
 {
     gs_stack_id freed = gs_stack_capture_briefly();
     pthread_mutex_lock(&lock);
@@ -205,7 +205,7 @@ void gs_blocks_free_range(uint64_t base, uint64_t size_bytes)
     pthread_mutex_unlock(&lock);
 }
 
-void gs_blocks_free(uint64_t base)
+void gs_suballocations_free(uint64_t base)
 {
     gs_stack_id freed = gs_stack_capture_briefly();
     pthread_mutex_lock(&lock);
@@ -215,7 +215,7 @@ void gs_blocks_free(uint64_t base)
     pthread_mutex_unlock(&lock);
 }
 
-void gs_blocks_forget_range(uint64_t base, uint64_t size_bytes)
+void gs_suballocations_forget_range(uint64_t base, uint64_t size_bytes)
 {
     if (!have_existed)
         return;
@@ -227,12 +227,12 @@ void gs_blocks_forget_range(uint64_t base, uint64_t size_bytes)
     pthread_mutex_unlock(&lock);
 }
 
-void gs_blocks_trust_this_thread(void)
+void gs_suballocations_trust_this_thread(void)
 {
     need_trust = is_trusted = true;
 }
 
-void gs_blocks_note_capture(bool has_begun)
+void gs_suballocations_note_capture(bool has_begun)
 {
     open_captures += has_begun ? 1 : -1;
 }
@@ -243,15 +243,15 @@ static bool can_be_trusted(void)
     if (need_trust && !is_trusted)
         are_off = true;
     if (are_off)
-        gs_notify_gap_once(
-            &gap_is_sent, (gs_gap_event){.reason = "gpusan lost track of a memory pool, so an overflow from one of its "
-                                                   "arrays into the next may be missed",
-                                         .way = GS_WAY_CHECKED});
+        gs_send_gap_once(&gap_is_sent,
+                         (gs_gap_event){.reason = "gpusan lost track of a memory pool, so an overflow from one of its "
+                                                  "arrays into the next may be missed",
+                                        .way = GS_WAY_CHECKED});
     return !are_off;
 }
 
 /* A pointer to where one block ends and the next begins could belong to either. */
-void gs_blocks_narrow(gs_bounds *bounds)
+void gs_suballocations_narrow(gs_bounds *bounds)
 {
     uint64_t word = bounds->pointer;
     if (!have_existed || word - bounds->base > bounds->size_bytes || !bounds->size_bytes || !can_be_trusted())
@@ -271,7 +271,7 @@ void gs_blocks_narrow(gs_bounds *bounds)
 }
 
 /* The pool may have given the block out again since the launch. */
-bool gs_blocks_explain(const gs_bounds *bounds, gs_object *block)
+bool gs_suballocations_explain(const gs_bounds *bounds, gs_object *block)
 {
     gs_object whole;
     if (!have_existed || !gs_objects_find(bounds->base, &whole))
@@ -291,7 +291,7 @@ bool gs_blocks_explain(const gs_bounds *bounds, gs_object *block)
     return is_same || (bounds->size_bytes && bounds->size_bytes < whole.size_bytes);
 }
 
-bool gs_blocks_start_at(uint64_t address)
+bool gs_suballocations_start_at(uint64_t address)
 {
     if (!have_existed)
         return false;
@@ -308,7 +308,8 @@ static bool predates(const gs_range *range, uint32_t launch_serial)
 }
 
 /* A block is forgotten only when a newer one overlaps it. That one would be the next below or above. */
-gs_presence gs_blocks_presence(const gs_object *allocation, uint64_t address, uint32_t launch_serial, gs_object *block)
+gs_presence gs_suballocations_presence(const gs_object *allocation, uint64_t address, uint32_t launch_serial,
+                                       gs_object *block)
 {
     gs_presence presence = GS_IS_UNKNOWN;
     pthread_mutex_lock(&lock);

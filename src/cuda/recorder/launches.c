@@ -22,7 +22,7 @@ typedef struct {
     CUstream stream;
     gs_function *function;
     bool is_kernel_handle;
-    gs_obstacle obstacle;
+    gs_skip_reason obstacle;
     gs_loaded_twin *twin;
     CUdeviceptr control;
 } attempt;
@@ -121,7 +121,7 @@ static void tell_gaps(gs_loaded_twin *twin)
     if (atomic_exchange(&twin->gaps_are_sent, true))
         return;
     GS_EACH (const char *, gap, twin->plan.gaps)
-        gs_notify_gap((gs_gap_event){.subject = twin->name, .reason = *gap, .way = GS_WAY_CHECKED});
+        gs_send_gap((gs_gap_event){.subject = twin->name, .reason = *gap, .way = GS_WAY_CHECKED});
 }
 
 /* Loading a twin may wait for the stream's earlier work, so that must have ended. */
@@ -159,19 +159,19 @@ static void follow_unseen(const gs_context *context, CUstream stream, bool has_t
         gs_turn_note_work(context, stream);
 }
 
-static CUresult run_original(const attempt *failed, gs_errand *errand)
+static CUresult run_original(const attempt *failed, gs_driver_scope *scope)
 {
-    gs_errand_end(*errand);
+    gs_driver_scope_leave(*scope);
     CUresult result = failed->launch->launcher(failed->launch);
-    *errand = gs_errand_begin(NULL);
+    *scope = gs_driver_scope_enter(NULL);
     if (result != CUDA_SUCCESS)
         return result;
     send_unseen(failed->function ? failed->function->name : "", failed->obstacle.reason.message);
     if (failed->obstacle.advice && failed->function)
-        gs_notify_gap_once(&failed->function->gap_is_sent, (gs_gap_event){.subject = failed->function->name,
-                                                                          .reason = failed->obstacle.reason.message,
-                                                                          .advice = failed->obstacle.advice,
-                                                                          .way = GS_WAY_UNCHECKED});
+        gs_send_gap_once(&failed->function->gap_is_sent, (gs_gap_event){.subject = failed->function->name,
+                                                                        .reason = failed->obstacle.reason.message,
+                                                                        .advice = failed->obstacle.advice,
+                                                                        .way = GS_WAY_UNCHECKED});
     return result;
 }
 
@@ -187,7 +187,7 @@ CUresult gs_recorder_launch(const gs_launch *launch)
     CUstream stream = launch->is_per_thread ? gs_per_thread(launch->config.hStream) : launch->config.hStream;
     if (gs_driver_is_capturing(stream))
         return launch->launcher(launch);
-    gs_errand errand = gs_errand_begin(NULL);
+    gs_driver_scope scope = gs_driver_scope_enter(NULL);
     attempt next = {.launch = launch, .context = context_of(stream), .stream = stream};
     next.function = gs_modules_find_function(launch->function, &next.is_kernel_handle);
     const char *exclusion = exclusion_of(next.context);
@@ -197,13 +197,13 @@ CUresult gs_recorder_launch(const gs_launch *launch)
     gs_fail(&next.obstacle.reason, "%s", exclusion ? exclusion : overlaps);
     CUresult result = CUDA_SUCCESS;
     if (!has_turn || exclusion || !run_twin(&next)) {
-        result = run_original(&next, &errand);
+        result = run_original(&next, &scope);
         if (result == CUDA_SUCCESS && !exclusion)
             follow_unseen(next.context, stream, has_turn, next.function);
     }
     if (has_turn)
         gs_turn_give_back();
-    gs_errand_end(errand);
+    gs_driver_scope_leave(scope);
     return result;
 }
 
@@ -212,7 +212,7 @@ void gs_recorder_note_graph(CUstream stream)
     static const char name[] = "a graph";
     if (gs_driver_is_capturing(stream))
         return;
-    gs_errand errand = gs_errand_begin(NULL);
+    gs_driver_scope scope = gs_driver_scope_enter(NULL);
     const gs_context *context = context_of(stream);
     bool is_followed = !exclusion_of(context);
     bool has_turn = is_followed && gs_turn_take(context);
@@ -221,5 +221,5 @@ void gs_recorder_note_graph(CUstream stream)
         follow_unseen(context, stream, has_turn, name);
     if (has_turn)
         gs_turn_give_back();
-    gs_errand_end(errand);
+    gs_driver_scope_leave(scope);
 }

@@ -123,7 +123,7 @@ void gs_recorder_leave_context(const gs_context *context)
 {
     if (context != owner)
         return;
-    gs_errand errand = gs_errand_begin(context->handle);
+    gs_driver_scope scope = gs_driver_scope_enter(context->handle);
     bool has_turn = gs_turn_take(context);
     pthread_mutex_lock(&lock);
     while (mark_count)
@@ -133,5 +133,5 @@ void gs_recorder_leave_context(const gs_context *context)
     owner = NULL;
     if (has_turn)
         gs_turn_give_back();
-    gs_errand_end(errand);
+    gs_driver_scope_leave(scope);
 }

@@ -38,10 +38,10 @@ void gs_send_sizes(const gs_context *context, uint64_t address, uint64_t size_by
     uint64_t start = address / GS_LINE_BYTES * GS_LINE_BYTES;
     uint64_t end = gs_round_up(address + size_bytes, GS_LINE_BYTES);
     gs_object object;
-    gs_errand errand = gs_errand_begin(context->handle);
+    gs_driver_scope scope = gs_driver_scope_enter(context->handle);
     for (bool is_found = gs_objects_at_or_below(start, &object) || gs_objects_above(start, &object);
          is_found && object.base < end; is_found = gs_objects_above(object.base, &object))
         if (gs_is_traced_memory(&object))
             send_part_of(context, &object, start, end);
-    gs_errand_end(errand);
+    gs_driver_scope_leave(scope);
 }

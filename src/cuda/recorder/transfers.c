@@ -83,11 +83,11 @@ void gs_recorder_note_transfer(const gs_transfer *transfer)
 {
     if (gs_driver_is_capturing(transfer->stream))
         return;
-    gs_errand errand = gs_errand_begin(NULL);
+    gs_driver_scope scope = gs_driver_scope_enter(NULL);
     const gs_context *context = gs_context_current();
     for (size_t i = 0; i < gs_move_count(&transfer->moves) && gs_is_traced_process(context); i++)
         record(context, gs_move_at(&transfer->moves, i), transfer->stream);
     if (transfer->moves.failed)
         gs_send_loss();
-    gs_errand_end(errand);
+    gs_driver_scope_leave(scope);
 }

@@ -58,7 +58,7 @@ static void unregister_heap(nvtxDomainHandle_t domain, nvtxMemHeapHandle_t handl
     if (!gs_checking())
         return;
     if (find_pool(handle, &pool))
-        gs_blocks_forget_range(pool.base, pool.size_bytes);
+        gs_suballocations_forget_range(pool.base, pool.size_bytes);
     pthread_mutex_lock(&lock);
     free(gs_map_remove(&heaps, (uintptr_t)handle));
     pthread_mutex_unlock(&lock);
@@ -69,7 +69,7 @@ static void reset_heap(nvtxDomainHandle_t domain, nvtxMemHeapHandle_t handle)
     (void)domain;
     heap pool;
     if (gs_checking() && find_pool(handle, &pool))
-        gs_blocks_free_range(pool.base, pool.size_bytes);
+        gs_suballocations_free_range(pool.base, pool.size_bytes);
 }
 
 static const void *element(const void *elements, size_t index, size_t element_bytes)
@@ -89,7 +89,7 @@ static void register_regions(nvtxDomainHandle_t domain, const nvtxMemRegionsRegi
     for (size_t i = 0; i < batch->regionCount; i++) {
         const nvtxMemVirtualRangeDesc_t *range = element(batch->regionDescElements, i, batch->regionDescElementSize);
         if (are_blocks)
-            gs_blocks_add((uintptr_t)range->ptr, range->size);
+            gs_suballocations_add((uintptr_t)range->ptr, range->size);
         if (batch->regionHandleElementsOut)
             batch->regionHandleElementsOut[i] = (nvtxMemRegionHandle_t)(uintptr_t)range->ptr;
     }
@@ -103,7 +103,7 @@ static void resize_regions(nvtxDomainHandle_t domain, const nvtxMemRegionsResize
         return;
     for (size_t i = 0; i < batch->regionDescCount; i++) {
         const nvtxMemVirtualRangeDesc_t *range = element(batch->regionDescElements, i, batch->regionDescElementSize);
-        gs_blocks_resize((uintptr_t)range->ptr, range->size);
+        gs_suballocations_resize((uintptr_t)range->ptr, range->size);
     }
 }
 
@@ -114,7 +114,7 @@ static void unregister_regions(nvtxDomainHandle_t domain, const nvtxMemRegionsUn
         return;
     for (size_t i = 0; i < batch->refCount; i++) {
         const nvtxMemRegionRef_t *region = element(batch->refElements, i, batch->refElementSize);
-        gs_blocks_free((uintptr_t)region->pointer);
+        gs_suballocations_free((uintptr_t)region->pointer);
     }
 }
 

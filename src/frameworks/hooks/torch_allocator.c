@@ -36,9 +36,9 @@ void report_memory_usage(void *block, int64_t size_bytes, size_t allocated_bytes
 {
     if (where.type == CUDA_DEVICE && gs_checking()) {
         if (size_bytes > 0)
-            gs_blocks_add((uintptr_t)block, (uint64_t)size_bytes);
+            gs_suballocations_add((uintptr_t)block, (uint64_t)size_bytes);
         else
-            gs_blocks_free((uintptr_t)block);
+            gs_suballocations_free((uintptr_t)block);
     }
     reporter *real = real_reporter();
     if (real)

@@ -28,7 +28,7 @@ typedef struct {
     gs_arena arena;
     gs_arena working; /* emptied after each twin */
     jmp_buf on_exhausted;
-    gs_names declared;
+    gs_string_map declared;
     gs_text functions, scratch[2];
 } assembly;
 
@@ -37,7 +37,7 @@ static uint64_t aligned(uint64_t offset, uint32_t alignment)
     return (offset + alignment - 1) & -(uint64_t)alignment;
 }
 
-static void lay_out_parameters(gs_twin *twin, const gs_ptx_function *kernel)
+static void lay_out_parameters(gs_rewrite_state *twin, const gs_ptx_function *kernel)
 {
     gs_plan *plan = twin->plan;
     uint64_t end = 0;
@@ -51,7 +51,7 @@ static void lay_out_parameters(gs_twin *twin, const gs_ptx_function *kernel)
     plan->block_offset = (uint32_t)aligned(end, sizeof(uint64_t));
 }
 
-static void lay_out_block(gs_twin *twin)
+static void lay_out_block(gs_rewrite_state *twin)
 {
     gs_plan *plan = twin->plan;
     bool allows_large =
@@ -61,13 +61,13 @@ static void lay_out_block(gs_twin *twin)
         gs_refuse(twin, "its parameters leave no room for their bounds");
 }
 
-static void find_checks(gs_twin *twin)
+static void find_checks(gs_rewrite_state *twin)
 {
     gs_find_values(twin);
     gs_find_escapes(twin);
     GS_EACH (gs_unit *, unit, twin->units)
         gs_find_checks(twin, *unit);
-    gs_find_carriers(twin);
+    gs_propagate_bounds(twin);
 }
 
 static bool module_uses_heap(const gs_ptx_module *module)
@@ -78,7 +78,7 @@ static bool module_uses_heap(const gs_ptx_module *module)
     return false;
 }
 
-static bool may_meet_heap(const gs_twin *twin)
+static bool may_meet_heap(const gs_rewrite_state *twin)
 {
     if (twin->allocates || twin->frees)
         return true;
@@ -90,7 +90,7 @@ static bool may_meet_heap(const gs_twin *twin)
 }
 
 /* This comes before any check, so that a copy needs the launch block only for what the function did anyway. */
-static void copy_without_checks(gs_twin *twin, gs_unit *unit)
+static void copy_without_checks(gs_rewrite_state *twin, gs_unit *unit)
 {
     if (unit->plain)
         return;
@@ -106,12 +106,12 @@ static void copy_without_checks(gs_twin *twin, gs_unit *unit)
         copy_without_checks(twin, *callee);
 }
 
-static void plan_calls(gs_twin *twin)
+static void plan_calls(gs_rewrite_state *twin)
 {
     gs_plan *plan = twin->plan;
     GS_EACH (gs_unit *, unit, twin->units) {
         gs_find_mortal_slots(twin, *unit);
-        gs_find_notices(twin, *unit);
+        gs_find_call_sites(twin, *unit);
         if ((*unit)->plain)
             (*unit)->plain->notices = (*unit)->notices;
         (*unit)->needs_block |= (*unit)->sites.count || (*unit)->notes_uses || (*unit)->is_recursive;
@@ -122,7 +122,7 @@ static void plan_calls(gs_twin *twin)
 }
 
 /* The usual twin is planned first even for a variant, because that numbers the inputs. */
-static void check_by_address(gs_twin *twin)
+static void check_by_address(gs_rewrite_state *twin)
 {
     for (size_t i = 0; i < twin->origins.capacity; i++) {
         gs_origin *origin = twin->origins.entries[i].value;
@@ -134,9 +134,9 @@ static void check_by_address(gs_twin *twin)
     find_checks(twin);
 }
 
-static void plan_twin(gs_twin *twin, const gs_ptx_function *kernel)
+static void plan_twin(gs_rewrite_state *twin, const gs_ptx_function *kernel)
 {
-    gs_find_reach(twin, kernel);
+    gs_find_call_graph(twin, kernel);
     GS_EACH (gs_unit *, unit, twin->units)
         if ((*unit)->is_recursive)
             copy_without_checks(twin, *unit);
@@ -147,7 +147,7 @@ static void plan_twin(gs_twin *twin, const gs_ptx_function *kernel)
         check_by_address(twin);
     if (twin->variant.proved) {
         gs_drop_proved_checks(twin);
-        gs_find_carriers(twin);
+        gs_propagate_bounds(twin);
     }
     lay_out_block(twin);
     twin->sees_heap = may_meet_heap(twin);
@@ -156,7 +156,7 @@ static void plan_twin(gs_twin *twin, const gs_ptx_function *kernel)
         gs_find_distances(twin, *unit);
         gs_assign_sites(twin, *unit);
         gs_find_fusions(twin, *unit);
-        gs_find_pauses(twin, *unit);
+        gs_find_flush_points(twin, *unit);
         gs_find_unrollings(twin, *unit);
     }
     plan_calls(twin);
@@ -164,18 +164,20 @@ static void plan_twin(gs_twin *twin, const gs_ptx_function *kernel)
     gs_find_gaps(twin);
 }
 
-static void declare_module_items(assembly *whole, const gs_twin *twin)
+static void declare_module_items(assembly *whole, const gs_rewrite_state *twin)
 {
     gs_text_puts(whole->out, "\n");
-    if ((twin->allocates || twin->frees) && gs_names_add_address(&whole->arena, &whole->declared, gs_heap_functions))
+    if ((twin->allocates || twin->frees) &&
+        gs_string_map_add_address(&whole->arena, &whole->declared, gs_heap_functions))
         gs_text_puts(whole->out, gs_heap_functions);
     GS_EACH (const gs_ptx_function *, external, twin->externals)
-        if (!gs_service_named((*external)->name) && gs_names_add_address(&whole->arena, &whole->declared, *external)) {
+        if (!gs_service_named((*external)->name) &&
+            gs_string_map_add_address(&whole->arena, &whole->declared, *external)) {
             gs_ptx_print_signature(whole->out, *external);
             gs_text_puts(whole->out, ";\n");
         }
     GS_EACH (const gs_ptx_variable *, variable, twin->variables)
-        if (gs_names_add_address(&whole->arena, &whole->declared, *variable))
+        if (gs_string_map_add_address(&whole->arena, &whole->declared, *variable))
             gs_declare_copied_variable(whole->out, whole->module, *variable);
     if (twin->plan->sites.count)
         gs_declare_input_table(twin, whole->out);
@@ -185,7 +187,7 @@ static void declare_module_items(assembly *whole, const gs_twin *twin)
 }
 
 /* Nothing reaches the module's text until the twin can no longer be refused. */
-static void write_twin(assembly *whole, gs_twin *twin)
+static void write_twin(assembly *whole, gs_rewrite_state *twin)
 {
     whole->functions.length = whole->scratch[0].length = whole->scratch[1].length = 0;
     if (twin->has_immediate_sites && !twin->inlines_handlers)
@@ -206,7 +208,7 @@ static void write_twin(assembly *whole, gs_twin *twin)
     whole->out->failed |= whole->functions.failed;
 }
 
-static bool try_twin(assembly *whole, gs_twin *twin, const gs_ptx_function *kernel)
+static bool try_twin(assembly *whole, gs_rewrite_state *twin, const gs_ptx_function *kernel)
 {
     static const char no_memory[] = "there is not enough memory to rewrite it";
     twin->arena->on_exhausted = twin->plan->arena.on_exhausted = whole->arena.on_exhausted = &whole->on_exhausted;
@@ -219,7 +221,7 @@ static bool try_twin(assembly *whole, gs_twin *twin, const gs_ptx_function *kern
     return !whole->out->failed || gs_fail(twin->problem, no_memory);
 }
 
-static bool add_twin(assembly *whole, const gs_ptx_function *kernel, gs_twin *twin)
+static bool add_twin(assembly *whole, const gs_ptx_function *kernel, gs_rewrite_state *twin)
 {
     *twin->plan = (gs_plan){0};
     twin->module = whole->module;
@@ -254,11 +256,11 @@ static void release_assembly(assembly *whole)
 bool gs_rewrite_kernel(const gs_ptx_module *module, const char *kernel, const gs_variant *variant, gs_text *ptx,
                        gs_plan *plan, gs_problem *problem)
 {
-    const gs_ptx_function *function = gs_names_get(&module->function_by_name, kernel, strlen(kernel));
+    const gs_ptx_function *function = gs_string_map_get(&module->function_by_name, kernel, strlen(kernel));
     if (!function || !function->is_kernel || !function->has_body)
         return gs_fail(problem, "its module's PTX does not define it");
     assembly whole = start_assembly(module, variant->ptx_version, ptx);
-    gs_twin twin = {.variant = *variant, .suffix = "", .plan = plan, .problem = problem};
+    gs_rewrite_state twin = {.variant = *variant, .suffix = "", .plan = plan, .problem = problem};
     bool made = add_twin(&whole, function, &twin);
     release_assembly(&whole);
     return made;
@@ -283,10 +285,10 @@ bool gs_rewrite_module(const gs_ptx_module *module, bool no_fused_multiply_add, 
         char suffix[32];
         (void)snprintf(suffix, sizeof suffix, "$%zu", i);
         gs_plan plan;
-        gs_twin twin = {.variant.no_fused_multiply_add = no_fused_multiply_add,
-                        .suffix = suffix,
-                        .plan = &plan,
-                        .problem = problem};
+        gs_rewrite_state twin = {.variant.no_fused_multiply_add = no_fused_multiply_add,
+                                 .suffix = suffix,
+                                 .plan = &plan,
+                                 .problem = problem};
         if (add_twin(&whole, kernel, &twin)) {
             GS_EACH (const char *, gap, plan.gaps)
                 gs_text_printf(ptx, "// %s is checked in part: %s\n", kernel->name, *gap);

@@ -40,7 +40,7 @@ static void report_leaks(int status, void *unused)
     (void)unused;
     gs_leak_list leaks = {0};
     gs_cl_list_leaks(&leaks);
-    gs_leak_list_tell(&leaks, NULL);
+    gs_leak_list_send(&leaks, NULL);
 }
 
 /* Other libraries' destructors may still release objects. A handler registered now runs after all of them. */

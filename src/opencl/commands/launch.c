@@ -31,7 +31,7 @@ static cl_int launch_unchecked(const gs_cl_launch_call *call)
     cl_int result = enqueue(call, call->wait_count, call->waits, call->event);
     if (result == CL_SUCCESS) {
         gs_count_launch(GS_WAY_UNCHECKED);
-        gs_cl_notify_gap(gs_cl_is_checking() ? GS_CL_GAP_UNKNOWN_KERNEL : GS_CL_GAP_FORKED, NULL);
+        gs_cl_send_gap(gs_cl_is_checking() ? GS_CL_GAP_UNKNOWN_KERNEL : GS_CL_GAP_FORKED, NULL);
     }
     return result;
 }
@@ -50,7 +50,7 @@ static uint64_t hash_shape(const gs_cl_launch_call *call)
 static void prepare(gs_cl_plan *plan, gs_cl_chain *chain)
 {
     if (plan->needs_twins)
-        gs_cl_twins_choose(plan);
+        gs_cl_bounce_choose(plan);
     else
         plan->turn = gs_cl_share_queue(plan->queue->handle);
     gs_cl_guard_order(plan);
@@ -60,7 +60,7 @@ static void prepare(gs_cl_plan *plan, gs_cl_chain *chain)
     if (plan->has_freed)
         gs_cl_stale_fill(plan, chain);
     if (plan->needs_twins)
-        gs_cl_twins_enter(plan, chain);
+        gs_cl_bounce_enter(plan, chain);
     if (!chain->has_failed)
         return;
     plan->gap = GS_CL_GAP_NO_ZONES;
@@ -71,11 +71,11 @@ static void prepare(gs_cl_plan *plan, gs_cl_chain *chain)
 /* Returns the event after which the results are there, as a reference of the caller's. */
 static cl_event merge_twins(const gs_cl_plan *plan, gs_cl_chain *chain, cl_event launched, bool is_for_program)
 {
-    if (!plan->needs_twins || !gs_cl_twins_merge(plan, chain) || chain->has_failed)
+    if (!plan->needs_twins || !gs_cl_bounce_merge(plan, chain) || chain->has_failed)
         return launched;
     gs_cl.clRetainEvent(chain->last);
     if (is_for_program)
-        gs_cl_standin_add(chain->last, launched);
+        gs_cl_proxy_add(chain->last, launched);
     gs_cl.clReleaseEvent(launched);
     return chain->last;
 }
@@ -105,7 +105,7 @@ static cl_int launch_guarded(const gs_cl_launch_call *call, gs_cl_plan *plan)
     if (plan->has_freed)
         gs_cl_stale_check(plan, &after, end);
     if (plan->needs_twins)
-        gs_cl_twins_leave(plan, end);
+        gs_cl_bounce_leave(plan, end);
     if (result == CL_SUCCESS && call->event)
         *call->event = end;
     else if (end)

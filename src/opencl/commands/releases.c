@@ -18,7 +18,7 @@ void gs_cl_take_last_look(gs_cl_object *object, const char *call)
         gs_damage damage[GS_SIDES];
         gs_cl_zones_compare(&object->zones, damage);
         gs_cl_excuse_damage(object, damage);
-        gs_cl_notify_damage(object, damage, NULL, call);
+        gs_cl_send_damage(object, damage, NULL, call);
     }
 }
 
@@ -70,7 +70,7 @@ cl_int gs_cl_release(cl_mem handle)
     }
     gs_cl_unlock();
     if (is_surplus) {
-        gs_cl_notify_error((gs_error_event){.kind = GS_DOUBLE_FREE, .call = "clReleaseMemObject"}, object, stack);
+        gs_cl_send_error((gs_error_event){.kind = GS_DOUBLE_FREE, .call = "clReleaseMemObject"}, object, stack);
         gs_cl_object_unrefer(object);
         return CL_INVALID_MEM_OBJECT;
     }

@@ -127,7 +127,7 @@ static gs_cl_object *claim(const char *call, const void *pointer, bool *is_forei
                             .address = (uintptr_t)pointer,
                             .has_offset = block != NULL,
                             .offset = block ? (int64_t)((uintptr_t)pointer - block->address) : 0};
-    gs_cl_notify_error(error, block, stack);
+    gs_cl_send_error(error, block, stack);
     gs_cl_object_unrefer(block);
     return NULL;
 }

@@ -44,9 +44,10 @@ static const char *const names[] = {
 
 cl_int gs_cl_outcome_of(const char *call, cl_int result)
 {
-    if (gs_is_failure_to_tell(result != CL_SUCCESS)) {
+    if (gs_is_api_failure_to_send(result != CL_SUCCESS)) {
         bool is_listed = result < 0 && result > -(cl_int)GS_COUNT_OF(names);
-        gs_tell_failure((gs_error_event){.call = call, .is_opencl = true}, result, is_listed ? names[-result] : NULL);
+        gs_send_api_failure((gs_error_event){.call = call, .is_opencl = true}, result,
+                            is_listed ? names[-result] : NULL);
     }
     return result;
 }

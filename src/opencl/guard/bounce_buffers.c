@@ -110,8 +110,8 @@ static void choose(gs_cl_plan *plan, gs_cl_use *use)
     gs_cl_gap gap = find_obstacle_locked(plan, use);
     gs_cl_unlock();
     if (!gap)
-        gap = gs_cl_helpers_build(&object->context->helpers, object->context->handle) ? make_twin(object)
-                                                                                      : GS_CL_GAP_NO_ZONES;
+        gap = gs_cl_zone_kernels_build(&object->context->helpers, object->context->handle) ? make_twin(object)
+                                                                                           : GS_CL_GAP_NO_ZONES;
     bool takes_turn = (!gap || shadow->last_use_had_twin) && can_follow(plan, shadow);
     if (!follows_by_itself(plan, shadow) && !(takes_turn && gs_cl_plan_add_wait(plan, shadow->last_use))) {
         shadow->is_tangled = true;
@@ -127,7 +127,7 @@ static void choose(gs_cl_plan *plan, gs_cl_use *use)
     gs_cl_unlock();
 }
 
-void gs_cl_twins_choose(gs_cl_plan *plan)
+void gs_cl_bounce_choose(gs_cl_plan *plan)
 {
     pthread_mutex_lock(&lock);
     plan->turn = gs_cl_have_queue_alone(plan->queue->handle);
@@ -150,7 +150,7 @@ static bool set_arguments(const gs_cl_plan *plan, const gs_cl_use *use, cl_mem h
     return is_set;
 }
 
-void gs_cl_twins_enter(gs_cl_plan *plan, gs_cl_chain *chain)
+void gs_cl_bounce_enter(gs_cl_plan *plan, gs_cl_chain *chain)
 {
     for (gs_cl_use *use = plan->uses; use < plan->uses + plan->count; use++) {
         if (!use->has_twin)
@@ -168,7 +168,7 @@ void gs_cl_twins_enter(gs_cl_plan *plan, gs_cl_chain *chain)
     }
 }
 
-bool gs_cl_twins_merge(const gs_cl_plan *plan, gs_cl_chain *chain)
+bool gs_cl_bounce_merge(const gs_cl_plan *plan, gs_cl_chain *chain)
 {
     bool has_any = false;
     for (const gs_cl_use *use = plan->uses; use < plan->uses + plan->count; use++) {
@@ -179,7 +179,7 @@ bool gs_cl_twins_merge(const gs_cl_plan *plan, gs_cl_chain *chain)
         gs_cl_enqueue_merge(&object->context->helpers, chain, object->handle, object->shadow.snapshot,
                             object->shadow.twin->handle, object->size_bytes);
         if (chain->has_failed) {
-            gs_cl_helpers_give_up(&object->context->helpers);
+            gs_cl_zone_kernels_give_up(&object->context->helpers);
             chain->has_failed = false;
             GS_CL_STEP(chain, true, clEnqueueCopyBuffer, object->shadow.twin->handle, object->handle, 0, 0,
                        object->size_bytes);
@@ -190,7 +190,7 @@ bool gs_cl_twins_merge(const gs_cl_plan *plan, gs_cl_chain *chain)
     return has_any;
 }
 
-void gs_cl_twins_leave(const gs_cl_plan *plan, cl_event end)
+void gs_cl_bounce_leave(const gs_cl_plan *plan, cl_event end)
 {
     for (const gs_cl_use *use = plan->uses; use < plan->uses + plan->count; use++)
         if (use->has_twin)

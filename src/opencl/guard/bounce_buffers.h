@@ -7,11 +7,11 @@
 #include "opencl/guard/plan.h"
 
 /* These are called in this order, and the first and the last always both. The first takes the plan's turn. */
-void gs_cl_twins_choose(gs_cl_plan *plan);
+void gs_cl_bounce_choose(gs_cl_plan *plan);
 /* Sets the kernel's arguments to the twins, unless the chain has failed: then the launch has none. */
-void gs_cl_twins_enter(gs_cl_plan *plan, gs_cl_chain *chain);
+void gs_cl_bounce_enter(gs_cl_plan *plan, gs_cl_chain *chain);
 /* Returns whether there was a twin. If the chain fails, the kernel's results are lost. */
-bool gs_cl_twins_merge(const gs_cl_plan *plan, gs_cl_chain *chain);
+bool gs_cl_bounce_merge(const gs_cl_plan *plan, gs_cl_chain *chain);
 /* `end` is the event after which the buffers hold the results, or NULL if there was no launch. */
-void gs_cl_twins_leave(const gs_cl_plan *plan, cl_event end);
+void gs_cl_bounce_leave(const gs_cl_plan *plan, cl_event end);
 #endif

@@ -92,7 +92,7 @@ static void judge_zones(gs_cl_check *check, gs_cl_item *item, gs_damage damage[G
     gs_cl_suspect suspect = item->suspect;
     item->object->is_armed = true;
     gs_cl_unlock();
-    if (!gs_cl_notify_damage(item->object, damage, &suspect, NULL))
+    if (!gs_cl_send_damage(item->object, damage, &suspect, NULL))
         check->launches.guarded = 0;
 }
 
@@ -106,9 +106,9 @@ static void judge_freed(const gs_cl_item *item)
                             .offset = (int64_t)(item->freed_offset + damage.start),
                             .in_red_zone = true};
     if (damage.end)
-        gs_cl_notify_launch(error, item->object, &item->suspect);
+        gs_cl_send_launch(error, item->object, &item->suspect);
     else
-        gs_cl_notify_gap(GS_CL_GAP_FREED, item->suspect.kernel);
+        gs_cl_send_gap(GS_CL_GAP_FREED, item->suspect.kernel);
 }
 
 static void judge(gs_cl_check *check)
@@ -191,10 +191,11 @@ static bool prepare_device(gs_cl_check *check)
     if (wish == GS_COMPARE_ON_HOST || stays_on_host || context->has_several_devices || check->items[0].freed_bytes)
         return false;
     gs_cl_lock();
-    bool is_picked =
-        wish == GS_COMPARE_ON_DEVICE || context->has_overlaps || gs_race_picks_device(&context->race, check->count);
+    bool is_picked = wish == GS_COMPARE_ON_DEVICE || context->has_overlaps ||
+                     gs_compare_tuning_picks_device(&context->race, check->count);
     gs_cl_unlock();
-    if (!is_picked || context->helpers.refuses_comparisons || !gs_cl_helpers_build(&context->helpers, context->handle))
+    if (!is_picked || context->helpers.refuses_comparisons ||
+        !gs_cl_zone_kernels_build(&context->helpers, context->handle))
         return false;
     for (size_t first = 0; first < zoned_count(check); first += GS_BATCH_OBJECTS) {
         check->items[first].slot = gs_cl_staging_take(&context->staging);
@@ -237,7 +238,7 @@ void gs_cl_check_enqueue(gs_cl_check *check, gs_cl_chain *chain)
     uint64_t spent_us = gs_now_us() - check->enqueued_us;
     gs_cl_lock();
     if (zoned_count(check) && !check->items[0].freed_bytes)
-        gs_race_record(&check->context->race, check->count, tries_device, spent_us);
+        gs_compare_tuning_record(&check->context->race, check->count, tries_device, spent_us);
     add_to_queue_locked(check);
     gs_cl_unlock();
 }

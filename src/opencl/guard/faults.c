@@ -68,10 +68,10 @@ static gs_event_object describe(gs_clc_object object, gs_bytes manifest, gs_byte
     uint32_t index = object.tag >> GS_CLC_INDEX_SHIFT & GS_CLC_INDEX_MASK;
     gs_event_object described = {.has_size = true, .size_bytes = object.size_bytes};
     if ((object.tag & GS_CLC_ORIGIN_MASK) == GS_CLC_VARIABLE) {
-        described.name = gs_parcel_nth(manifest, "variable", index).start;
+        described.name = gs_message_nth(manifest, "variable", index).start;
     } else if (index) {
         described.argument = index;
-        described.argument_name = gs_parcel_nth(kernel, "parameter", index - 1).start;
+        described.argument_name = gs_message_nth(kernel, "parameter", index - 1).start;
     }
     return described;
 }
@@ -127,20 +127,20 @@ static void tell(const gs_clc_record *record, uint32_t count)
 {
     gs_cl_manifest *found = gs_cl_manifest_find((uint32_t)(record->who >> GS_CLC_MANIFEST_SHIFT));
     gs_bytes manifest = found ? found->parcel : (gs_bytes){0};
-    gs_bytes kernel = gs_parcel_nth(manifest, "kernel", (uint16_t)(record->who >> GS_CLC_KERNEL_SHIFT));
-    gs_bytes place = gs_parcel_nth(manifest, "place", record->site % GS_CLC_HAS_NO_ADDRESS >> GS_CLC_ACCESS_BITS);
-    gs_source_frame frame = {.function = gs_parcel_get(place, "function").start,
-                             .file = gs_parcel_get(place, "file").start,
-                             .line = (uint32_t)strtoul(gs_parcel_string(place, "line"), NULL, 10)};
+    gs_bytes kernel = gs_message_nth(manifest, "kernel", (uint16_t)(record->who >> GS_CLC_KERNEL_SHIFT));
+    gs_bytes place = gs_message_nth(manifest, "place", record->site % GS_CLC_HAS_NO_ADDRESS >> GS_CLC_ACCESS_BITS);
+    gs_source_frame frame = {.function = gs_message_get(place, "function").start,
+                             .file = gs_message_get(place, "file").start,
+                             .line = (uint32_t)strtoul(gs_message_string(place, "line"), NULL, 10)};
     gs_error_event error = {.kind = GS_OUT_OF_BOUNDS,
                             .space = (gs_space)((uint8_t)record->object.tag >> GS_CLC_SPACE_SHIFT),
                             .access = (gs_access)(record->site % (1U << GS_CLC_ACCESS_BITS)),
                             .count = count,
                             .has_thread = true,
-                            .kernel = kernel.start ? gs_parcel_string(kernel, "name") : "a kernel that is gone",
+                            .kernel = kernel.start ? gs_message_string(kernel, "name") : "a kernel that is gone",
                             .device_stack = &frame,
                             .device_depth = place.start != NULL,
-                            .source_line = gs_parcel_get(place, "text").start,
+                            .source_line = gs_message_get(place, "text").start,
                             .is_opencl = true};
     for (int axis = 0; axis < AXES; axis++) {
         error.block[axis] = (uint32_t)(record->ids[axis] >> ID_BITS);
@@ -159,7 +159,7 @@ static void tell(const gs_clc_record *record, uint32_t count)
         note_breach(record, record->hit);
     }
     has_seen_strays = true;
-    gs_tell_error(error, stacks);
+    gs_send_error(error, stacks);
     gs_cl_manifest_drop(found);
 }
 
@@ -190,10 +190,10 @@ void gs_cl_tell_faults(gs_cl_object *report, const unsigned char *copy)
             tell(&record, increase);
     }
     if (records[0].count)
-        gs_cl_notify_gap(GS_CL_GAP_REPORT_FULL, NULL);
+        gs_cl_send_gap(GS_CL_GAP_REPORT_FULL, NULL);
     if (records[0].site) {
         has_seen_strays = true;
-        gs_cl_notify_gap(GS_CL_GAP_DOUBT, NULL);
+        gs_cl_send_gap(GS_CL_GAP_DOUBT, NULL);
     }
 }
 

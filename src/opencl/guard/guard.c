@@ -239,25 +239,25 @@ static gs_cl_tally count_launch(const gs_cl_plan *plan)
     if (plan->omission) {
         gs_count_launch(GS_WAY_UNCHECKED);
         gs_stats_count(kernel->signature->name, GS_WAY_UNCHECKED, false);
-        gs_cl_notify_own_gap((gs_gap_event){.reason = plan->omission, .way = GS_WAY_UNCHECKED}, kernel->signature);
+        gs_cl_send_own_gap((gs_gap_event){.reason = plan->omission, .way = GS_WAY_UNCHECKED}, kernel->signature);
         return (gs_cl_tally){0};
     }
     if (plan->report) {
         gs_count_launch(GS_WAY_GUARDED);
         gs_stats_count(kernel->signature->name, GS_WAY_CHECKED, false);
         if (kernel->checked.is_partial)
-            gs_cl_notify_gap(GS_CL_GAP_LOST_POINTER, kernel->signature);
+            gs_cl_send_gap(GS_CL_GAP_LOST_POINTER, kernel->signature);
         if (plan->has_unknown_memory)
-            gs_cl_notify_gap(GS_CL_GAP_UNKNOWN_SIZE, kernel->signature);
+            gs_cl_send_gap(GS_CL_GAP_UNKNOWN_SIZE, kernel->signature);
         return (gs_cl_tally){.exact = 1};
     }
     bool is_guarded = plan->gap == GS_CL_NO_GAP && !plan->has_freed;
     gs_count_launch(is_guarded ? GS_WAY_GUARDED : GS_WAY_UNCHECKED);
     gs_stats_count(kernel->signature->name, is_guarded ? GS_WAY_GUARDED : GS_WAY_UNCHECKED, false);
     if (plan->gap != GS_CL_NO_GAP)
-        gs_cl_notify_gap(plan->gap, kernel->signature);
+        gs_cl_send_gap(plan->gap, kernel->signature);
     if (plan->hindrance != GS_CL_NO_GAP)
-        gs_cl_notify_gap(plan->hindrance, kernel->signature);
+        gs_cl_send_gap(plan->hindrance, kernel->signature);
     else if (gs_sender_settings()->rewrite_kernels)
         gs_cl_checked_explain(&kernel->checked, kernel->signature);
     return (gs_cl_tally){.guarded = is_guarded};

@@ -164,8 +164,8 @@ bool gs_cl_plan_make(gs_cl_plan *plan)
     }
     gs_cl_unlock();
     if (released)
-        gs_cl_notify_launch((gs_error_event){.kind = GS_USE_AFTER_FREE}, kernel->arguments[released - 1].object,
-                            &(gs_cl_suspect){.kernel = kernel->signature, .stack = plan->stack, .argument = released});
+        gs_cl_send_launch((gs_error_event){.kind = GS_USE_AFTER_FREE}, kernel->arguments[released - 1].object,
+                          &(gs_cl_suspect){.kernel = kernel->signature, .stack = plan->stack, .argument = released});
     return true;
 }
 

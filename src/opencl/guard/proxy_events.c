@@ -13,7 +13,7 @@ typedef struct {
 static gs_map by_standin;
 static atomic_bool has_any;
 
-void gs_cl_standin_add(cl_event standin, cl_event original)
+void gs_cl_proxy_add(cl_event standin, cl_event original)
 {
     record *entry = malloc(sizeof *entry);
     if (!entry)
@@ -45,12 +45,12 @@ static cl_event count_references(cl_event event, int change, bool *is_gone)
     return original;
 }
 
-void gs_cl_standin_note_retain(cl_event event)
+void gs_cl_proxy_note_retain(cl_event event)
 {
     count_references(event, 1, &(bool){false});
 }
 
-void gs_cl_standin_note_release(cl_event event)
+void gs_cl_proxy_note_release(cl_event event)
 {
     bool is_gone = false;
     cl_event original = count_references(event, -1, &is_gone);

@@ -5,10 +5,10 @@
 #include "opencl/driver/driver.h"
 
 /* Retains `original` for as long as the program has `standin`. */
-void gs_cl_standin_add(cl_event standin, cl_event original);
+void gs_cl_proxy_add(cl_event standin, cl_event original);
 
 /* These take any event. */
-void gs_cl_standin_note_retain(cl_event event);
-void gs_cl_standin_note_release(cl_event event);
+void gs_cl_proxy_note_retain(cl_event event);
+void gs_cl_proxy_note_release(cl_event event);
 cl_event gs_cl_original_of(cl_event event);
 #endif

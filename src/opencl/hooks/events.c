@@ -42,14 +42,14 @@ cl_int clSetUserEventStatus(cl_event event, cl_int status)
 cl_int clRetainEvent(cl_event event)
 {
     if (gs_cl_enter())
-        gs_cl_standin_note_retain(event);
+        gs_cl_proxy_note_retain(event);
     return gs_cl.clRetainEvent(event);
 }
 
 cl_int clReleaseEvent(cl_event event)
 {
     if (gs_cl_enter())
-        gs_cl_standin_note_release(event);
+        gs_cl_proxy_note_release(event);
     return gs_cl.clReleaseEvent(event);
 }
 

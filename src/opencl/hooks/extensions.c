@@ -19,7 +19,7 @@ static cl_int count_command_buffer(cl_uint queue_count, cl_command_queue *queues
     cl_int result = real_enqueue(queue_count, queues, commands, GS_CL_EVENTS);
     if (result == CL_SUCCESS) {
         gs_count_launch(GS_WAY_UNCHECKED);
-        gs_cl_notify_gap(GS_CL_GAP_COMMAND_BUFFER, NULL);
+        gs_cl_send_gap(GS_CL_GAP_COMMAND_BUFFER, NULL);
     }
     return result;
 }
@@ -97,7 +97,7 @@ static void *notice(const char *name, void *function)
         (void *)known == function)
         return (void *)count_command_buffer;
     /* A second driver's launches cannot be counted, so they are named in advance. */
-    gs_cl_notify_gap(GS_CL_GAP_COMMAND_BUFFER, NULL);
+    gs_cl_send_gap(GS_CL_GAP_COMMAND_BUFFER, NULL);
     return function;
 }
 

@@ -140,7 +140,7 @@ cl_int clEnqueueNativeKernel(cl_command_queue queue, void(CL_CALLBACK *function)
     if (record && result == CL_SUCCESS) {
         gs_cl_queue_note_launch(record, NULL);
         gs_count_launch(GS_WAY_UNCHECKED);
-        gs_cl_notify_gap(GS_CL_GAP_NATIVE, NULL);
+        gs_cl_send_gap(GS_CL_GAP_NATIVE, NULL);
     }
     return result;
 }

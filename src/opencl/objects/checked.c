@@ -29,14 +29,14 @@ static bool find_in_manifest(gs_cl_checked *checked, const gs_cl_signature *sign
     gs_bytes rest = manifest->parcel;
     gs_bytes entry;
     uint64_t index = 0;
-    while (gs_parcel_next(&rest, "kernel", &entry) && strcmp(gs_parcel_string(entry, "name"), signature->name) != 0)
+    while (gs_message_next(&rest, "kernel", &entry) && strcmp(gs_message_string(entry, "name"), signature->name) != 0)
         index++;
     checked->entry = entry;
-    checked->roles = gs_parcel_string(entry, "roles");
-    checked->is_partial = gs_parcel_get(entry, "partial").start != NULL;
-    checked->sees_groups = gs_parcel_get(entry, "sees_groups").start != NULL;
-    checked->polls = gs_parcel_get(entry, "polls").start != NULL;
-    checked->most_work_items = work_items_that_fit(strtoull(gs_parcel_string(entry, "private_bytes"), NULL, 10));
+    checked->roles = gs_message_string(entry, "roles");
+    checked->is_partial = gs_message_get(entry, "partial").start != NULL;
+    checked->sees_groups = gs_message_get(entry, "sees_groups").start != NULL;
+    checked->polls = gs_message_get(entry, "polls").start != NULL;
+    checked->most_work_items = work_items_that_fit(strtoull(gs_message_string(entry, "private_bytes"), NULL, 10));
     checked->who = (uint64_t)manifest->id << GS_CLC_MANIFEST_SHIFT | index << GS_CLC_KERNEL_SHIFT;
     size_t entries = 0;
     for (const char *role = checked->roles; *role; role++)
@@ -48,7 +48,7 @@ static bool find_in_manifest(gs_cl_checked *checked, const gs_cl_signature *sign
 
 static bool allocate(gs_cl_checked *checked)
 {
-    gs_bytes proof = gs_parcel_get(checked->entry, "proof");
+    gs_bytes proof = gs_message_get(checked->entry, "proof");
     checked->step_count = proof.length / sizeof(gs_proof_step);
     checked->launch = calloc(1, checked->launch_bytes);
     checked->bounds = calloc(2 * checked->entry_count, sizeof *checked->bounds);
@@ -75,7 +75,7 @@ void gs_cl_checked_make(gs_cl_checked *checked, cl_kernel original, const gs_cl_
     if (GS_CL_ASK(clGetKernelInfo, original, CL_KERNEL_PROGRAM, &program))
         checked->form = gs_cl_form_of(program);
     bool is_found = checked->form && gs_cl_form_build(checked->form) && find_in_manifest(checked, signature);
-    checked->hides_addresses = is_found && !gs_parcel_get(checked->entry, "reveals").start;
+    checked->hides_addresses = is_found && !gs_message_get(checked->entry, "reveals").start;
     checked->handle = is_found && allocate(checked) ? create_like(checked->form, original) : NULL;
     if (!checked->handle)
         return;
@@ -145,11 +145,11 @@ void gs_cl_checked_explain(gs_cl_checked *checked, const gs_cl_signature *signat
     if (checked->was_explained || atomic_exchange(&checked->was_explained, true))
         return;
     gs_bytes failure = checked->form ? gs_bytes_of(&checked->form->failure) : (gs_bytes){0};
-    gs_gap_event gap = {.reason = gs_parcel_get(failure, "refusal").start,
-                        .advice = gs_parcel_get(failure, "advice").start,
+    gs_gap_event gap = {.reason = gs_message_get(failure, "refusal").start,
+                        .advice = gs_message_get(failure, "advice").start,
                         .way = GS_WAY_GUARDED};
     if (gap.reason)
-        gs_cl_notify_own_gap(gap, signature);
+        gs_cl_send_own_gap(gap, signature);
     else
-        gs_cl_notify_gap(checked->form ? GS_CL_GAP_FORM_REFUSED : GS_CL_GAP_NO_SOURCE, signature);
+        gs_cl_send_gap(checked->form ? GS_CL_GAP_FORM_REFUSED : GS_CL_GAP_NO_SOURCE, signature);
 }

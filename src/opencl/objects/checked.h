@@ -29,7 +29,7 @@ typedef struct {
     bool is_launch_set;
     uint64_t launched_items; /* see exact.c */
     uint64_t queue_serial;   /* whose report is set */
-    gs_interval *values;
+    gs_cl_interval *values;
     uint64_t last_question; /* a hash of the arguments and the shape */
     bool last_verdict;
 } gs_cl_checked;

@@ -66,22 +66,22 @@ static void notify_once(gs_gap_event gap, uint64_t reason_key, const gs_cl_signa
     if (*place == key || atomic_exchange(place, key) == key)
         return;
     gap.subject = kernel ? kernel->name : NULL;
-    gs_notify_gap(gap);
+    gs_send_gap(gap);
 }
 
-void gs_cl_notify_gap(gs_cl_gap gap, const gs_cl_signature *kernel)
+void gs_cl_send_gap(gs_cl_gap gap, const gs_cl_signature *kernel)
 {
     gs_gap_event event = gaps[gap];
     event.way = event.way ? event.way : GS_WAY_UNCHECKED;
     notify_once(event, gap, kernel);
 }
 
-void gs_cl_notify_own_gap(gs_gap_event gap, const gs_cl_signature *kernel)
+void gs_cl_send_own_gap(gs_gap_event gap, const gs_cl_signature *kernel)
 {
     notify_once(gap, gs_hash_bytes(gap.reason, strlen(gap.reason)), kernel);
 }
 
-void gs_cl_notify_error(gs_error_event error, const gs_cl_object *object, gs_stack_id stack)
+void gs_cl_send_error(gs_error_event error, const gs_cl_object *object, gs_stack_id stack)
 {
     gs_error_stacks stacks = {.erred = stack};
     error.count = 1;
@@ -100,7 +100,7 @@ void gs_cl_notify_error(gs_error_event error, const gs_cl_object *object, gs_sta
         error.has_address = error.has_offset;
         error.address = object->address + error.offset;
     }
-    gs_tell_error(error, stacks);
+    gs_send_error(error, stacks);
 }
 
 static gs_cl_parameter parameter_of(const gs_cl_suspect *suspect, uint32_t argument)
@@ -109,7 +109,7 @@ static gs_cl_parameter parameter_of(const gs_cl_suspect *suspect, uint32_t argum
     return exists ? suspect->kernel->parameters[argument - 1] : (gs_cl_parameter){0};
 }
 
-void gs_cl_notify_launch(gs_error_event error, const gs_cl_object *object, const gs_cl_suspect *suspect)
+void gs_cl_send_launch(gs_error_event error, const gs_cl_object *object, const gs_cl_suspect *suspect)
 {
     if (suspect->stack == GS_CL_LEFT_OUT)
         return;
@@ -132,7 +132,7 @@ void gs_cl_notify_launch(gs_error_event error, const gs_cl_object *object, const
         gs_text_printf(&note, "%sa launch of %s may have used the object at the same time", note.length ? "; " : "",
                        suspect->rival->name);
     error.note = note.failed ? NULL : note.bytes;
-    gs_cl_notify_error(error, object, suspect->stack);
+    gs_cl_send_error(error, object, suspect->stack);
     gs_text_release(&note);
 }
 
@@ -147,11 +147,11 @@ static bool look_unfilled(const gs_cl_object *object, const gs_damage damage[GS_
     return was_moved || gs_cl_has_cancelled_commands();
 }
 
-bool gs_cl_notify_damage(const gs_cl_object *object, const gs_damage damage[GS_SIDES], const gs_cl_suspect *suspect,
-                         const char *finder)
+bool gs_cl_send_damage(const gs_cl_object *object, const gs_damage damage[GS_SIDES], const gs_cl_suspect *suspect,
+                       const char *finder)
 {
     if (look_unfilled(object, damage)) {
-        gs_cl_notify_gap(GS_CL_GAP_ZONES_LOST, suspect ? suspect->kernel : NULL);
+        gs_cl_send_gap(GS_CL_GAP_ZONES_LOST, suspect ? suspect->kernel : NULL);
         return false;
     }
     for (int side = 0; side < GS_SIDES; side++) {
@@ -165,11 +165,11 @@ bool gs_cl_notify_damage(const gs_cl_object *object, const gs_damage damage[GS_S
                                 .offset = zone_offset + (int64_t)damage[side].start,
                                 .in_red_zone = true};
         if (suspect) {
-            gs_cl_notify_launch(error, object, suspect);
+            gs_cl_send_launch(error, object, suspect);
         } else {
             error.call = finder;
             error.note = "this call only found it: the host wrote it, or a kernel that was not given the object";
-            gs_cl_notify_error(error, object, gs_stack_capture());
+            gs_cl_send_error(error, object, gs_stack_capture());
         }
     }
     return true;

@@ -4,14 +4,14 @@
 #include "opencl/objects/objects.h"
 
 /* Adds a count of 1, the object unless that is NULL, and the space and address that go with it. */
-void gs_cl_notify_error(gs_error_event error, const gs_cl_object *object, gs_stack_id stack);
+void gs_cl_send_error(gs_error_event error, const gs_cl_object *object, gs_stack_id stack);
 /* Adds the kernel, its argument and where it was launched. */
-void gs_cl_notify_launch(gs_error_event error, const gs_cl_object *object, const gs_cl_suspect *suspect);
+void gs_cl_send_launch(gs_error_event error, const gs_cl_object *object, const gs_cl_suspect *suspect);
 
 /* Reports each side that changed. `finder` names the call that found it if there is no suspect. Returns false, and
  * reports nothing, if the zones look as if the driver had lost their pattern. */
-bool gs_cl_notify_damage(const gs_cl_object *object, const gs_damage damage[GS_SIDES], const gs_cl_suspect *suspect,
-                         const char *finder);
+bool gs_cl_send_damage(const gs_cl_object *object, const gs_damage damage[GS_SIDES], const gs_cl_suspect *suspect,
+                       const char *finder);
 
 typedef enum {
     GS_CL_NO_GAP,
@@ -42,6 +42,6 @@ typedef enum {
 } gs_cl_gap;
 
 /* Seldom sends the same twice. `kernel` may be NULL. */
-void gs_cl_notify_gap(gs_cl_gap gap, const gs_cl_signature *kernel);
-void gs_cl_notify_own_gap(gs_gap_event gap, const gs_cl_signature *kernel);
+void gs_cl_send_gap(gs_cl_gap gap, const gs_cl_signature *kernel);
+void gs_cl_send_own_gap(gs_gap_event gap, const gs_cl_signature *kernel);
 #endif

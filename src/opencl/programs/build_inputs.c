@@ -31,7 +31,7 @@ static bool find_targets(cl_program program, gs_cl_device_list list, gs_cl_targe
 static bool add_source(gs_text *request, const char *name, cl_program program)
 {
     char *source = gs_cl_source_of(program);
-    gs_parcel_add_string(request, name, source);
+    gs_message_add_string(request, name, source);
     bool is_added = source != NULL;
     free(source);
     return is_added;
@@ -46,10 +46,10 @@ gs_cl_form *gs_cl_form_for_source(cl_program program, gs_cl_device_list devices,
         return NULL;
     if (!gs_cl_begin_request(&request, "prepare", targets.devices, targets.count))
         return gs_cl_form_new(&targets, gs_cl_refusal(UNLIKE_DEVICES));
-    gs_parcel_add_string(&request, "options", options);
+    gs_message_add_string(&request, "options", options);
     bool has_all = add_source(&request, "source", program);
     for (cl_uint i = 0; i < headers.count && has_all; i++) {
-        gs_parcel_add_string(&request, "header_name", headers.names[i]);
+        gs_message_add_string(&request, "header_name", headers.names[i]);
         has_all = add_source(&request, "header", headers.programs[i]);
     }
     if (has_all)
@@ -63,11 +63,11 @@ static void add_part(gs_text *recipe, cl_program part)
     gs_cl_form *form = gs_cl_form_of(part);
     gs_bytes rest = form ? gs_bytes_of(&form->recipe) : (gs_bytes){0};
     if (!form)
-        gs_parcel_add_string(recipe, "refusal", "a part of its program has no source");
+        gs_message_add_string(recipe, "refusal", "a part of its program has no source");
     else if (!gs_cl_form_has_recipe(form))
         gs_text_append(recipe, rest.start, rest.length);
-    for (gs_bytes unit; gs_parcel_next(&rest, "unit", &unit);)
-        gs_parcel_add(recipe, "unit", unit);
+    for (gs_bytes unit; gs_message_next(&rest, "unit", &unit);)
+        gs_message_add(recipe, "unit", unit);
     gs_cl_form_drop(form);
 }
 
@@ -80,7 +80,7 @@ gs_cl_form *gs_cl_form_for_link(cl_program linked, gs_cl_device_list devices, co
     gs_text recipe = {0};
     for (cl_uint i = 0; i < part_count; i++)
         add_part(&recipe, parts[i]);
-    gs_parcel_add_string(&recipe, "link", options && strstr(options, "-create-library") ? NULL : options);
+    gs_message_add_string(&recipe, "link", options && strstr(options, "-create-library") ? NULL : options);
     return gs_cl_form_new(&targets, recipe);
 }
 
@@ -98,8 +98,8 @@ void gs_cl_remember_binaries(cl_program program, unsigned char *const *binaries)
         if (!binaries[i] || !lengths[i] || !gs_cl_form_is_for(form, all.devices[i]) ||
             !gs_cl_begin_request(&request, "remember", &all.devices[i], 1))
             continue;
-        gs_parcel_add(&request, "binary", (gs_bytes){(const char *)binaries[i], lengths[i]});
-        gs_parcel_add(&request, "recipe", gs_bytes_of(&form->recipe));
+        gs_message_add(&request, "binary", (gs_bytes){(const char *)binaries[i], lengths[i]});
+        gs_message_add(&request, "recipe", gs_bytes_of(&form->recipe));
         gs_text reply = gs_cl_ask_rewriter(&request);
         gs_text_release(&reply);
     }
@@ -118,9 +118,9 @@ gs_cl_form *gs_cl_form_for_binaries(cl_program program, gs_cl_device_list device
     gs_text request = {0};
     if (!are_alike || !gs_cl_begin_request(&request, "recall", targets.devices, targets.count))
         return gs_cl_form_new(&targets, gs_cl_refusal(UNLIKE_DEVICES));
-    gs_parcel_add(&request, "binary", (gs_bytes){(const char *)binaries[0], lengths[0]});
+    gs_message_add(&request, "binary", (gs_bytes){(const char *)binaries[0], lengths[0]});
     gs_text reply = gs_cl_ask_rewriter(&request);
-    gs_bytes found = gs_parcel_get(gs_bytes_of(&reply), "recipe");
+    gs_bytes found = gs_message_get(gs_bytes_of(&reply), "recipe");
     if (!found.start)
         return gs_cl_form_new(&targets, reply);
     gs_text recipe = {0};

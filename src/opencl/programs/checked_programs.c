@@ -41,7 +41,7 @@ void gs_cl_form_drop(gs_cl_form *form)
 
 bool gs_cl_form_has_recipe(const gs_cl_form *form)
 {
-    return form && !gs_parcel_get(gs_bytes_of(&form->recipe), "refusal").start;
+    return form && !gs_message_get(gs_bytes_of(&form->recipe), "refusal").start;
 }
 
 bool gs_cl_form_is_for(const gs_cl_form *form, cl_device_id device)
@@ -72,7 +72,7 @@ static void note_failure(gs_cl_form *form, cl_program program)
     gs_text reason = {0};
     gs_text_printf(&reason, "the driver could not build the checked form of its program%s%.*s", error ? ": " : "",
                    (int)(length < SHOWN_LOG_BYTES ? length : SHOWN_LOG_BYTES), error ? error : "");
-    gs_parcel_add(&form->failure, "refusal", gs_bytes_of(&reason));
+    gs_message_add(&form->failure, "refusal", gs_bytes_of(&reason));
     gs_text_release(&reason);
     free(log);
 }
@@ -91,10 +91,11 @@ static cl_program build_part(gs_cl_form *form, gs_bytes part, bool is_whole)
 {
     const gs_cl_targets *targets = &form->targets;
     gs_cl_context *context = gs_cl_context_hold(targets->context, false);
-    const char *sources[] = {context && context->is_on_host ? GS_CLC_FOR_HOST : "\n", gs_parcel_string(part, "source")};
+    const char *sources[] = {context && context->is_on_host ? GS_CLC_FOR_HOST : "\n",
+                             gs_message_string(part, "source")};
     if (context)
         gs_cl_context_drop(context);
-    const char *options = gs_parcel_string(part, "options");
+    const char *options = gs_message_string(part, "options");
     cl_program program = gs_cl.clCreateProgramWithSource(targets->context, 2, sources, NULL, NULL);
     cl_int result = CL_INVALID_PROGRAM;
     if (program && is_whole)
@@ -107,7 +108,7 @@ static cl_program build_part(gs_cl_form *form, gs_bytes part, bool is_whole)
 static cl_program link_parts(gs_cl_form *form, gs_bytes reply, const char *options)
 {
     gs_text list = {0};
-    for (gs_bytes part; !list.failed && gs_parcel_next(&reply, "part", &part);) {
+    for (gs_bytes part; !list.failed && gs_message_next(&reply, "part", &part);) {
         cl_program compiled = build_part(form, part, false);
         list.failed = !compiled;
         gs_text_append(&list, &compiled, sizeof compiled);
@@ -138,22 +139,22 @@ static void build(gs_cl_form *form)
     }
     gs_text request = {0};
     gs_cl_begin_request(&request, "rewrite", NULL, 0);
-    gs_parcel_add(&request, "recipe", recipe);
+    gs_message_add(&request, "recipe", recipe);
     gs_bytes rules = gs_sender_settings()->rules;
-    for (gs_bytes text; gs_parcel_next(&rules, GS_RULE_SUPPRESSIONS, &text);)
-        gs_parcel_add(&request, GS_RULE_SUPPRESSIONS, text);
+    for (gs_bytes text; gs_message_next(&rules, GS_RULE_SUPPRESSIONS, &text);)
+        gs_message_add(&request, GS_RULE_SUPPRESSIONS, text);
     gs_text reply = gs_cl_ask_rewriter(&request);
-    gs_bytes manifest = gs_parcel_get(gs_bytes_of(&reply), "manifest");
+    gs_bytes manifest = gs_message_get(gs_bytes_of(&reply), "manifest");
     if (!manifest.start) {
         form->failure = reply;
         return;
     }
     form->manifest = gs_cl_manifest_add(manifest);
-    const char *link_options = gs_parcel_get(recipe, "link").start;
+    const char *link_options = gs_message_get(recipe, "link").start;
     if (form->manifest && link_options)
         form->checked = link_parts(form, gs_bytes_of(&reply), link_options);
     else if (form->manifest)
-        form->checked = build_part(form, gs_parcel_get(gs_bytes_of(&reply), "part"), true);
+        form->checked = build_part(form, gs_message_get(gs_bytes_of(&reply), "part"), true);
     gs_text_release(&reply);
 }
 

@@ -13,7 +13,7 @@ typedef struct {
 
 typedef struct {
     __extension__ __int128 low, high; /* empty if low > high */
-} gs_interval;
+} gs_cl_interval;
 
 typedef struct {
     gs_cl_shape shape;
@@ -22,5 +22,5 @@ typedef struct {
 } gs_proof_inputs;
 
 /* `values` has room for one interval a step. */
-bool gs_prove(const gs_proof_step *steps, size_t count, const gs_proof_inputs *inputs, gs_interval *values);
+bool gs_prove(const gs_proof_step *steps, size_t count, const gs_proof_inputs *inputs, gs_cl_interval *values);
 #endif

@@ -14,7 +14,7 @@ enum { MAX_PROBES = 12, PROBE_LIMIT_MS = 10000, MAX_INFO_BYTES = 16 << 10 };
 gs_text gs_cl_refusal(const char *reason)
 {
     gs_text reply = {0};
-    gs_parcel_add_string(&reply, "refusal", reason);
+    gs_message_add_string(&reply, "refusal", reason);
     return reply;
 }
 
@@ -49,8 +49,8 @@ bool gs_cl_begin_request(gs_text *request, const char *task, const cl_device_id 
         gs_text_release(&other);
     }
     if (are_alike) {
-        gs_parcel_add_string(request, "task", task);
-        gs_parcel_add(request, "device", gs_bytes_of(&first));
+        gs_message_add_string(request, "task", task);
+        gs_message_add(request, "device", gs_bytes_of(&first));
     }
     gs_text_release(&first);
     return are_alike;
@@ -67,7 +67,7 @@ static gs_text ask(const gs_text *request)
     if (outcome == GS_HELPER_FAILED)
         return gs_cl_refusal("gpusan's rewriter failed on its program");
     reply = gs_cl_refusal("this build of gpusan has no " GS_CLC_HELPER_NAME);
-    gs_parcel_add_string(&reply, "advice", "install the package libclang-dev, and build gpusan again");
+    gs_message_add_string(&reply, "advice", "install the package libclang-dev, and build gpusan again");
     return reply;
 }
 
@@ -104,12 +104,12 @@ static char *run_probe(cl_context context, cl_device_id device, cl_kernel kernel
 
 static bool answer_probe(gs_bytes reply, cl_context context, cl_device_id device, gs_text *answers)
 {
-    const char *source = gs_parcel_string(reply, "probe");
+    const char *source = gs_message_string(reply, "probe");
     cl_program program = gs_cl.clCreateProgramWithSource(context, 1, &source, NULL, NULL);
     if (!program)
         return false;
     cl_kernel kernel = NULL;
-    if (gs_cl.clBuildProgram(program, 1, &device, gs_parcel_string(reply, "options"), NULL, NULL) == CL_SUCCESS)
+    if (gs_cl.clBuildProgram(program, 1, &device, gs_message_string(reply, "options"), NULL, NULL) == CL_SUCCESS)
         kernel = gs_cl.clCreateKernel(program, GS_CLC_PROBE_KERNEL, NULL);
     char *text = kernel ? run_probe(context, device, kernel) : NULL;
     const char *last_end = text ? strrchr(text, '\n') : NULL;
@@ -128,11 +128,11 @@ gs_text gs_cl_ask_with_probes(gs_text *request, cl_context context, cl_device_id
     size_t own_length = request->length;
     gs_text answers = {0};
     gs_text reply = ask(request);
-    for (int round = 0; gs_parcel_get(gs_bytes_of(&reply), "probe").start; round++) {
+    for (int round = 0; gs_message_get(gs_bytes_of(&reply), "probe").start; round++) {
         bool is_answered = round < MAX_PROBES && answer_probe(gs_bytes_of(&reply), context, device, &answers);
         gs_text_release(&reply);
         request->length = own_length;
-        gs_parcel_add(request, "answers", gs_bytes_of(&answers));
+        gs_message_add(request, "answers", gs_bytes_of(&answers));
         reply = is_answered ? ask(request) : gs_cl_refusal("the driver did not tell which macros it defines");
     }
     gs_text_release(&answers);

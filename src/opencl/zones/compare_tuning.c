@@ -3,23 +3,23 @@
 static size_t class_of(size_t objects)
 {
     size_t class = 0;
-    while (class + 1 < GS_RACE_CLASSES && objects > (size_t)1 << class)
+    while (class + 1 < GS_TUNING_CLASSES && objects > (size_t)1 << class)
         class += 1;
     return class;
 }
 
-bool gs_race_picks_device(gs_race *race, size_t objects)
+bool gs_compare_tuning_picks_device(gs_compare_tuning *race, size_t objects)
 {
-    if (race->host_total_us < GS_RACE_ENTRY_US)
+    if (race->host_total_us < GS_TUNING_ENTRY_US)
         return false;
     __typeof__(race->classes[0]) *times = &race->classes[class_of(objects)];
-    if (times->device.trials < GS_RACE_TRIALS || times->host.trials < GS_RACE_TRIALS)
-        return times->device.trials < GS_RACE_TRIALS;
-    bool is_losers_turn = ++times->checks % GS_RACE_RETRY_PERIOD == 0;
+    if (times->device.trials < GS_TUNING_TRIALS || times->host.trials < GS_TUNING_TRIALS)
+        return times->device.trials < GS_TUNING_TRIALS;
+    bool is_losers_turn = ++times->checks % GS_TUNING_RETRY_PERIOD == 0;
     return (times->device.object_ns < times->host.object_ns) != is_losers_turn;
 }
 
-void gs_race_record(gs_race *race, size_t objects, bool was_on_device, uint64_t spent_us)
+void gs_compare_tuning_record(gs_compare_tuning *race, size_t objects, bool was_on_device, uint64_t spent_us)
 {
     __typeof__(race->classes[0]) *times = &race->classes[class_of(objects)];
     __typeof__(times->host) *time = was_on_device ? &times->device : &times->host;
@@ -27,7 +27,7 @@ void gs_race_record(gs_race *race, size_t objects, bool was_on_device, uint64_t 
     if (!was_on_device)
         race->host_total_us += spent_us;
     /* A first call and a lost time slice are both far too slow to learn from. */
-    if (time->trials++ < GS_RACE_TRIALS)
+    if (time->trials++ < GS_TUNING_TRIALS)
         time->object_ns = time->trials == 1 || object_ns < time->object_ns ? object_ns : time->object_ns;
     else
         time->object_ns =

@@ -6,7 +6,7 @@
 #include <stddef.h>
 #include <stdint.h>
 
-enum { GS_RACE_CLASSES = 5, GS_RACE_ENTRY_US = 100000, GS_RACE_TRIALS = 4, GS_RACE_RETRY_PERIOD = 64 };
+enum { GS_TUNING_CLASSES = 5, GS_TUNING_ENTRY_US = 100000, GS_TUNING_TRIALS = 4, GS_TUNING_RETRY_PERIOD = 64 };
 
 typedef struct {
     uint64_t host_total_us;
@@ -15,10 +15,10 @@ typedef struct {
         struct {
             uint64_t trials, object_ns; /* a moving average */
         } host, device;
-    } classes[GS_RACE_CLASSES]; /* by the number of objects, in powers of two */
-} gs_race;
+    } classes[GS_TUNING_CLASSES]; /* by the number of objects, in powers of two */
+} gs_compare_tuning;
 
 /* The device must compile a kernel first, so it does not enter until the host has spent about as long as that takes. */
-bool gs_race_picks_device(gs_race *race, size_t objects);
-void gs_race_record(gs_race *race, size_t objects, bool was_on_device, uint64_t spent_us);
+bool gs_compare_tuning_picks_device(gs_compare_tuning *race, size_t objects);
+void gs_compare_tuning_record(gs_compare_tuning *race, size_t objects, bool was_on_device, uint64_t spent_us);
 #endif

@@ -49,7 +49,7 @@ static const char *source =
     "            buffer[i] = after[i];\n"
     "}\n";
 
-static cl_kernel take_kernel(const gs_cl_helpers *helpers, _Atomic(cl_kernel) *spare, const char *name)
+static cl_kernel take_kernel(const gs_cl_zone_kernels *helpers, _Atomic(cl_kernel) *spare, const char *name)
 {
     cl_kernel kernel = atomic_exchange(spare, NULL);
     return kernel ? kernel : gs_cl.clCreateKernel(helpers->program, name, NULL);
@@ -62,7 +62,7 @@ static void keep_kernel(_Atomic(cl_kernel) *spare, cl_kernel kernel)
         gs_cl.clReleaseKernel(surplus);
 }
 
-static bool build(gs_cl_helpers *helpers, cl_context context)
+static bool build(gs_cl_zone_kernels *helpers, cl_context context)
 {
     helpers->program = gs_cl.clCreateProgramWithSource(context, 1, &source, NULL, NULL);
     if (!helpers->program || gs_cl.clBuildProgram(helpers->program, 0, NULL, "-w", NULL, NULL) != CL_SUCCESS)
@@ -74,19 +74,19 @@ static bool build(gs_cl_helpers *helpers, cl_context context)
     return helpers->pattern && helpers->verdicts;
 }
 
-bool gs_cl_helpers_build(gs_cl_helpers *helpers, cl_context context)
+bool gs_cl_zone_kernels_build(gs_cl_zone_kernels *helpers, cl_context context)
 {
     if (atomic_compare_exchange_strong(&helpers->state, &(int){NOT_BUILT}, BUILDING))
         helpers->state = build(helpers, context) ? BUILT : FAILED;
     return helpers->state == BUILT;
 }
 
-void gs_cl_helpers_give_up(gs_cl_helpers *helpers)
+void gs_cl_zone_kernels_give_up(gs_cl_zone_kernels *helpers)
 {
     helpers->state = FAILED;
 }
 
-void gs_cl_helpers_release(gs_cl_helpers *helpers)
+void gs_cl_zone_kernels_release(gs_cl_zone_kernels *helpers)
 {
     keep_kernel(&helpers->spare_comparer, NULL);
     keep_kernel(&helpers->spare_merger, NULL);
@@ -103,8 +103,8 @@ static bool set_buffer(cl_kernel kernel, cl_uint index, cl_mem buffer)
     return gs_cl.clSetKernelArg(kernel, index, sizeof buffer, &buffer) == CL_SUCCESS;
 }
 
-static bool set_batch(const gs_cl_helpers *helpers, cl_kernel kernel, const gs_cl_zones *const *batch, size_t count,
-                      size_t first_verdict)
+static bool set_batch(const gs_cl_zone_kernels *helpers, cl_kernel kernel, const gs_cl_zones *const *batch,
+                      size_t count, size_t first_verdict)
 {
     batch_layout layout = {.first_verdict = first_verdict};
     bool is_set = true;
@@ -130,8 +130,8 @@ static void enqueue(gs_cl_chain *chain, bool needs_event, cl_kernel kernel, size
     GS_CL_STEP(chain, needs_event, clEnqueueNDRangeKernel, kernel, 1, NULL, &global_size, &group_size);
 }
 
-bool gs_cl_enqueue_comparison(gs_cl_helpers *helpers, gs_cl_chain *chain, const gs_cl_zones *const *batch, size_t count,
-                              size_t slot_index, unsigned char *slot)
+bool gs_cl_enqueue_comparison(gs_cl_zone_kernels *helpers, gs_cl_chain *chain, const gs_cl_zones *const *batch,
+                              size_t count, size_t slot_index, unsigned char *slot)
 {
     size_t first_verdict = slot_index * GS_BATCH_OBJECTS * VERDICT_BYTES;
     cl_kernel kernel = take_kernel(helpers, &helpers->spare_comparer, "gpusan_compare");
@@ -160,7 +160,7 @@ void gs_cl_read_verdict(const unsigned char *slot, size_t place_in_batch, gs_dam
     }
 }
 
-void gs_cl_enqueue_merge(gs_cl_helpers *helpers, gs_cl_chain *chain, cl_mem buffer, cl_mem before, cl_mem after,
+void gs_cl_enqueue_merge(gs_cl_zone_kernels *helpers, gs_cl_chain *chain, cl_mem buffer, cl_mem before, cl_mem after,
                          size_t size_bytes)
 {
     cl_ulong size = size_bytes;

@@ -39,61 +39,62 @@ static bool is(const instruction *it, const char *stem)
     return strcmp(it->stem, stem) == 0;
 }
 
-static gs_source operand(const instruction *it, size_t position, uint32_t bits)
+static gs_proof_source operand(const instruction *it, size_t position, uint32_t bits)
 {
     return gs_number_source(it->at, gs_ptx_operand_at(it->statement, position), bits);
 }
 
-static gs_source truth(const instruction *it, size_t position)
+static gs_proof_source truth(const instruction *it, size_t position)
 {
     return gs_truth_source(it->at, gs_ptx_operand_at(it->statement, position));
 }
 
-static gs_source step(const instruction *it, gs_action action, uint32_t bits, gs_source a, gs_source b)
+static gs_proof_source step(const instruction *it, gs_action action, uint32_t bits, gs_proof_source a,
+                            gs_proof_source b)
 {
     return gs_lower_step(it->at, bits,
                          (gs_operation){action, (uint16_t)bits, .is_signed = it->type.family == 's', .a = a, .b = b});
 }
 
-static gs_source extended(const instruction *it, gs_source value, gs_ptx_type from, uint32_t to_bits)
+static gs_proof_source extended(const instruction *it, gs_proof_source value, gs_ptx_type from, uint32_t to_bits)
 {
     return gs_lower_step(
         it->at, to_bits,
         (gs_operation){GS_DO_EXTEND, (uint16_t)from.bits, .is_signed = from.family == 's', .a = value});
 }
 
-static gs_source negated(gs_source predicate)
+static gs_proof_source negated(gs_proof_source predicate)
 {
     predicate.is_negated = !predicate.is_negated;
     return predicate;
 }
 
-static gs_source both(const instruction *it, gs_source a, gs_source b)
+static gs_proof_source both(const instruction *it, gs_proof_source a, gs_proof_source b)
 {
     return step(it, GS_DO_BOTH, 1, a, b);
 }
 
 /* `name` is "and", "or" or "xor". */
-static gs_source combined(const instruction *it, const char *name, gs_source a, gs_source b)
+static gs_proof_source combined(const instruction *it, const char *name, gs_proof_source a, gs_proof_source b)
 {
     if (strcmp(name, "and") == 0)
         return both(it, a, b);
     if (strcmp(name, "or") == 0)
         return negated(both(it, negated(a), negated(b)));
     if (strcmp(name, "xor") != 0)
-        return (gs_source){0};
-    gs_source only_a = both(it, a, negated(b));
+        return (gs_proof_source){0};
+    gs_proof_source only_a = both(it, a, negated(b));
     return combined(it, "or", only_a, both(it, negated(a), b));
 }
 
-static gs_source logic(const instruction *it)
+static gs_proof_source logic(const instruction *it)
 {
     if (is(it, "mov") || is(it, "not"))
         return is(it, "mov") ? truth(it, 1) : negated(truth(it, 1));
     return combined(it, it->stem, truth(it, 1), truth(it, 2));
 }
 
-static gs_source comparison(const instruction *it)
+static gs_proof_source comparison(const instruction *it)
 {
     static const struct {
         char name[sizeof "setp.eq"];
@@ -114,15 +115,15 @@ static gs_source comparison(const instruction *it)
                              .is_signed = it->type.family == 's' && !tests[i].is_unsigned,
                              .a = operand(it, tests[i].swaps ? 2 : 1, it->type.bits)};
         test.b = operand(it, tests[i].swaps ? 1 : 2, it->type.bits);
-        gs_source result = gs_lower_step(it->at, 1, test);
+        gs_proof_source result = gs_lower_step(it->at, 1, test);
         result.is_negated = tests[i].negates;
         return *rest ? combined(it, rest + 1, result, truth(it, 3)) : result;
     }
-    return (gs_source){0};
+    return (gs_proof_source){0};
 }
 
 /* mul, mad, mul24 and mad24. */
-static gs_source product(const instruction *it)
+static gs_proof_source product(const instruction *it)
 {
     const char *mode = it->stem + strlen("mul");
     uint32_t bits = it->type.bits;
@@ -130,44 +131,45 @@ static gs_source product(const instruction *it)
     bool is_short = strcmp(mode, "24.lo") == 0;
     bool is_high = strcmp(mode, ".hi") == 0;
     if (result_bits != it->result_bits || !(result_bits > bits || is_short || is_high || strcmp(mode, ".lo") == 0))
-        return (gs_source){0};
-    gs_source factors[2];
+        return (gs_proof_source){0};
+    gs_proof_source factors[2];
     for (size_t i = 0; i < 2; i++) {
         factors[i] = operand(it, 1 + i, bits);
         if (result_bits > bits || is_short)
             factors[i] =
                 extended(it, factors[i], (gs_ptx_type){is_short ? MUL24_BITS : bits, it->type.family}, result_bits);
     }
-    gs_source result = step(it, is_high ? GS_DO_MULTIPLY_HIGH : GS_DO_MULTIPLY, result_bits, factors[0], factors[1]);
+    gs_proof_source result =
+        step(it, is_high ? GS_DO_MULTIPLY_HIGH : GS_DO_MULTIPLY, result_bits, factors[0], factors[1]);
     return it->stem[1] == 'a' ? step(it, GS_DO_ADD, result_bits, result, operand(it, 3, result_bits)) : result;
 }
 
-static gs_source conversion(const instruction *it)
+static gs_proof_source conversion(const instruction *it)
 {
     gs_ptx_type to = gs_ptx_first_type(it->statement->text);
     if (to.bits > it->result_bits || to.family == 'p')
-        return (gs_source){0};
-    gs_source value = operand(it, 1, it->type.bits);
+        return (gs_proof_source){0};
+    gs_proof_source value = operand(it, 1, it->type.bits);
     if (to.bits > it->type.bits)
         value = extended(it, value, it->type, to.bits);
     return it->result_bits > to.bits ? extended(it, value, to, it->result_bits) : value;
 }
 
-static gs_source space_conversion(const instruction *it)
+static gs_proof_source space_conversion(const instruction *it)
 {
     gs_operation operation = {gs_ptx_has_modifier(it->stem, ".to") ? GS_DO_FROM_GENERIC : GS_DO_TO_GENERIC, 64,
                               .space = gs_ptx_space_of(it->stem), .a = operand(it, 1, 64)};
     if (it->type.bits != 64)
-        return (gs_source){0};
+        return (gs_proof_source){0};
     return operation.space == GS_PTX_GLOBAL ? operation.a : gs_lower_step(it->at, 64, operation);
 }
 
 /* A stack object reaches up to the next one. */
-static gs_source frame_slot(const instruction *it, uint64_t offset)
+static gs_proof_source frame_slot(const instruction *it, uint64_t offset)
 {
     gs_lowering *at = it->at;
     if (!at->frame || offset >= at->frame->size_bytes)
-        return (gs_source){0};
+        return (gs_proof_source){0};
     uint64_t end = at->frame->size_bytes;
     GS_EACH (const uint64_t, start, at->frame_slots)
         if (*start > offset && *start < end)
@@ -178,19 +180,19 @@ static gs_source frame_slot(const instruction *it, uint64_t offset)
     return gs_lower_step(at, 64, start);
 }
 
-static gs_source bit_field(const instruction *it)
+static gs_proof_source bit_field(const instruction *it)
 {
-    gs_source position = operand(it, 2, 32);
-    gs_source length = operand(it, 3, 32);
+    gs_proof_source position = operand(it, 2, 32);
+    gs_proof_source length = operand(it, 3, 32);
     uint32_t bits = it->type.bits;
     if (position.kind != GS_FROM_CONSTANT || length.kind != GS_FROM_CONSTANT || position.constant < 0 ||
         length.constant < 1 || length.constant >= bits || position.constant + length.constant > bits)
-        return (gs_source){0};
-    gs_source shifted = step(it, GS_DO_SHIFT_RIGHT, bits, operand(it, 1, bits), position);
+        return (gs_proof_source){0};
+    gs_proof_source shifted = step(it, GS_DO_SHIFT_RIGHT, bits, operand(it, 1, bits), position);
     return extended(it, shifted, (gs_ptx_type){(uint32_t)length.constant, it->type.family}, bits);
 }
 
-static gs_source same_width(const instruction *it)
+static gs_proof_source same_width(const instruction *it)
 {
     static const struct {
         const char *stem;
@@ -199,7 +201,7 @@ static gs_source same_width(const instruction *it)
                   {"min", GS_DO_MIN}, {"max", GS_DO_MAX},        {"and", GS_DO_AND},        {"or", GS_DO_OR},
                   {"xor", GS_DO_XOR}, {"shl", GS_DO_SHIFT_LEFT}, {"shr", GS_DO_SHIFT_RIGHT}};
     uint32_t bits = it->type.bits;
-    gs_source a = operand(it, 1, bits);
+    gs_proof_source a = operand(it, 1, bits);
     for (size_t i = 0; i < GS_COUNT_OF(binary) && it->statement->operand_count == 3; i++)
         if (is(it, binary[i].stem))
             return step(it, binary[i].action, bits, a,
@@ -214,10 +216,10 @@ static gs_source same_width(const instruction *it)
             (gs_operation){GS_DO_SELECT, (uint16_t)bits, .a = a, .b = operand(it, 2, bits), .c = truth(it, 3)});
     if (is(it, "bfe"))
         return bit_field(it);
-    return is(it, "mov") ? a : (gs_source){0};
+    return is(it, "mov") ? a : (gs_proof_source){0};
 }
 
-static gs_source number(const instruction *it)
+static gs_proof_source number(const instruction *it)
 {
     uint64_t offset = 0;
     if (is(it, "cvt"))
@@ -225,9 +227,9 @@ static gs_source number(const instruction *it)
     if (strncmp(it->stem, "mul", 3) == 0 || strncmp(it->stem, "mad", 3) == 0)
         return product(it);
     if (is(it, "popc") || is(it, "clz"))
-        return step(it, GS_DO_UP_TO, it->result_bits, gs_constant_source(it->type.bits), (gs_source){0});
+        return step(it, GS_DO_UP_TO, it->result_bits, gs_constant_source(it->type.bits), (gs_proof_source){0});
     if (it->type.bits != it->result_bits)
-        return (gs_source){0};
+        return (gs_proof_source){0};
     if (it->statement->facts->operation == GS_PTX_CVTA)
         return space_conversion(it);
     return gs_starts_slot(it->statement, &offset) ? frame_slot(it, offset) : same_width(it);
@@ -241,7 +243,7 @@ bool gs_lower_arithmetic(gs_lowering *at)
     if (slot == GS_NO_SLOT || !find_stem(&it))
         return false;
     it.result_bits = destination->reg->bits;
-    gs_source value = {0};
+    gs_proof_source value = {0};
     if (it.result_bits == 1)
         value = it.type.family == 'p' ? logic(&it) : comparison(&it);
     else if (it.type.family != 'p')

@@ -38,13 +38,13 @@ const gs_ptx_function *gs_function_called(const gs_ptx_statement *call)
 uint32_t gs_routine_called(gs_lowering *at)
 {
     const gs_ptx_statement *call = gs_lowered_statement(at);
-    const visited *callee = gs_names_get_at(&at->routines, gs_function_called(call));
-    return callee && !gs_names_get_at(&at->calls_left_out, call) ? callee->routine : GS_NO_ROUTINE;
+    const visited *callee = gs_string_map_get_at(&at->routines, gs_function_called(call));
+    return callee && !gs_string_map_get_at(&at->calls_left_out, call) ? callee->routine : GS_NO_ROUTINE;
 }
 
 static const char *copy_of(gs_lowering *at, const char *text)
 {
-    gs_name *entry = gs_names_entry_at(&at->scratch, &at->files, text);
+    gs_string_map_item *entry = gs_string_map_entry_at(&at->scratch, &at->files, text);
     if (!entry->value)
         entry->value = gs_arena_strndup(at->arena, text, strlen(text));
     return entry->value;
@@ -122,7 +122,7 @@ static void lower_instruction(gs_lowering *at)
         gs_forget_results(at);
 }
 
-static void add_edge(gs_lowering *at, const gs_ptx_block *from, const gs_ptx_block *to, gs_source condition)
+static void add_edge(gs_lowering *at, const gs_ptx_block *from, const gs_ptx_block *to, gs_proof_source condition)
 {
     if (to && to->order <= from->order && from->tree_first - to->tree_first >= to->tree_size)
         make_partial(at, "it has a loop with several entries");
@@ -142,7 +142,7 @@ static void lower_edges(gs_lowering *at, const gs_ptx_block *block)
         return;
     }
     at->block->may_exit = operation == GS_PTX_EXIT;
-    gs_source guard = gs_guard_source(at, last);
+    gs_proof_source guard = gs_guard_source(at, last);
     size_t first_target = last->guard && next;
     if (jumps && block->successors.count <= first_target)
         gs_cannot_prove(at, "it has a branch with no known target");
@@ -209,7 +209,7 @@ static const char *obstacle_to_call(const gs_lowering *at, const gs_ptx_function
         return "it calls through a function pointer or a virtual function";
     if (callee->has_body ? callee->is_kernel : !is_harmless(callee))
         return "it calls malloc, free, or a function of another module";
-    const visited *known = gs_names_get_at(&at->routines, callee);
+    const visited *known = gs_string_map_get_at(&at->routines, callee);
     bool is_too_deep = (known && !known->is_lowered) || depth + (known ? known->height : 0) > MAX_CALL_DEPTH;
     return callee->has_body && is_too_deep ? "its calls are recursive, or nested too deeply" : NULL;
 }
@@ -229,20 +229,20 @@ static void leave_out(gs_lowering *at, const gs_ptx_statement *call, const char 
     if (at->may_be_partial && !at->calls_left_out.count && can_callees_exit(at->module))
         gs_cannot_prove(at, reason);
     make_partial(at, reason);
-    gs_names_add_address(&at->scratch, &at->calls_left_out, call);
+    gs_string_map_add_address(&at->scratch, &at->calls_left_out, call);
 }
 
 /* Returns the function's height. */
 static unsigned visit(gs_lowering *at, const gs_ptx_function *function, unsigned depth)
 {
-    const visited *known = gs_names_get_at(&at->routines, function);
+    const visited *known = gs_string_map_get_at(&at->routines, function);
     if (known)
         return known->height;
     at->statement_count += function->statements.count;
     if (at->statement_count > MAX_STATEMENTS)
         gs_cannot_prove(at, "it is too large");
     visited *own = GS_NEW(&at->scratch, visited, 1);
-    gs_names_entry_at(&at->scratch, &at->routines, function)->value = own;
+    gs_string_map_entry_at(&at->scratch, &at->routines, function)->value = own;
     GS_EACH (const gs_ptx_statement, statement, function->statements) {
         if (gs_ptx_operation_of(statement) != GS_PTX_CALL)
             continue;
@@ -291,7 +291,7 @@ static bool try_lowering(gs_lowering *at, const gs_ptx_function *kernel)
 
 static gs_prover *make_prover(const gs_ptx_module *module, const char *kernel, bool may_be_partial, gs_problem *problem)
 {
-    const gs_ptx_function *function = gs_names_get(&module->function_by_name, kernel, strlen(kernel));
+    const gs_ptx_function *function = gs_string_map_get(&module->function_by_name, kernel, strlen(kernel));
     if (!function || !function->is_kernel || !function->has_body || module->address_bits != 64) {
         gs_fail(problem, "its module has no 64-bit PTX for it");
         return NULL;

@@ -26,7 +26,7 @@ typedef struct {
     gs_arena scratch;
     gs_problem *problem;
     jmp_buf on_refusal, on_exhausted;
-    gs_names routines, objects, passed, files, calls_left_out;
+    gs_string_map routines, objects, passed, files, calls_left_out;
     size_t statement_count;
     bool may_be_partial;
 
@@ -47,14 +47,14 @@ static inline const gs_ptx_statement *gs_lowered_statement(const gs_lowering *at
     return &at->function->statements.items[at->statement];
 }
 
-static inline gs_source gs_constant_source(int64_t constant)
+static inline gs_proof_source gs_constant_source(int64_t constant)
 {
-    return (gs_source){.kind = GS_FROM_CONSTANT, .constant = constant};
+    return (gs_proof_source){.kind = GS_FROM_CONSTANT, .constant = constant};
 }
 
-static inline gs_source gs_slot_source(uint32_t slot)
+static inline gs_proof_source gs_slot_source(uint32_t slot)
 {
-    return (gs_source){.kind = GS_FROM_SLOT, .index = slot};
+    return (gs_proof_source){.kind = GS_FROM_SLOT, .index = slot};
 }
 
 /* lower.c */
@@ -68,14 +68,15 @@ uint32_t gs_routine_called(gs_lowering *at);
 uint32_t gs_new_slot(gs_lowering *at, uint32_t bits);
 /* The slot of a plain register, else GS_NO_SLOT. */
 uint32_t gs_slot_of(const gs_lowering *at, const gs_ptx_operand *operand);
-gs_source gs_number_source(gs_lowering *at, const gs_ptx_operand *operand, uint32_t bits);
-gs_source gs_truth_source(const gs_lowering *at, const gs_ptx_operand *operand);
-gs_source gs_guard_source(const gs_lowering *at, const gs_ptx_statement *statement);
-gs_source gs_object_source(gs_lowering *at, const gs_ptx_variable *variable, uint64_t offset, uint64_t size_bytes);
+gs_proof_source gs_number_source(gs_lowering *at, const gs_ptx_operand *operand, uint32_t bits);
+gs_proof_source gs_truth_source(const gs_lowering *at, const gs_ptx_operand *operand);
+gs_proof_source gs_guard_source(const gs_lowering *at, const gs_ptx_statement *statement);
+gs_proof_source gs_object_source(gs_lowering *at, const gs_ptx_variable *variable, uint64_t offset,
+                                 uint64_t size_bytes);
 /* Adds the operation with a new slot of that width as its result. */
-gs_source gs_lower_step(gs_lowering *at, uint32_t result_bits, gs_operation operation);
+gs_proof_source gs_lower_step(gs_lowering *at, uint32_t result_bits, gs_operation operation);
 /* Gives the value to a register of the statement's destination, under its guard. */
-void gs_lower_result(gs_lowering *at, uint32_t slot, gs_source value);
+void gs_lower_result(gs_lowering *at, uint32_t slot, gs_proof_source value);
 void gs_forget_results(gs_lowering *at);
 
 /* lower_arithmetic.c: returns false, with no result written, for what it does not model. */

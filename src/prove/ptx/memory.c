@@ -42,7 +42,7 @@ static const gs_ptx_variable *parameter_of(const gs_lowering *at, uint64_t *offs
 
 static gs_passed *passed_in(gs_lowering *at, const gs_ptx_variable *variable)
 {
-    gs_name *entry = gs_names_entry_at(&at->scratch, &at->passed, variable);
+    gs_string_map_item *entry = gs_string_map_entry_at(&at->scratch, &at->passed, variable);
     if (!entry->value)
         entry->value = GS_NEW(&at->scratch, gs_passed, 1);
     return entry->value;
@@ -123,7 +123,7 @@ bool gs_is_obligation(const gs_lowering *at)
     }
 }
 
-static gs_source kernel_word(gs_lowering *at, gs_parameter_word wanted)
+static gs_proof_source kernel_word(gs_lowering *at, gs_parameter_word wanted)
 {
     gs_prover *prover = at->prover;
     size_t index = 0;
@@ -133,16 +133,17 @@ static gs_source kernel_word(gs_lowering *at, gs_parameter_word wanted)
         index++;
     if (index == prover->words.count)
         *GS_PUSH(at->arena, prover->words) = wanted;
-    return (gs_source){.kind = GS_FROM_LAUNCH, .index = GS_VALUE_WORDS + (uint32_t)index};
+    return (gs_proof_source){.kind = GS_FROM_LAUNCH, .index = GS_VALUE_WORDS + (uint32_t)index};
 }
 
-static gs_source parameter_source(gs_lowering *at, const gs_ptx_variable *variable, uint64_t offset, uint32_t bits)
+static gs_proof_source parameter_source(gs_lowering *at, const gs_ptx_variable *variable, uint64_t offset,
+                                        uint32_t bits)
 {
     const gs_piece *piece = find_piece(passed_in(at, variable), (int64_t)offset, bits);
     for (size_t i = 0; at->function->is_kernel && i < at->function->parameters.count; i++)
         if (at->function->parameters.items[i] == variable)
             return kernel_word(at, (gs_parameter_word){(uint32_t)i, (uint32_t)offset, bits / 8});
-    return piece ? gs_slot_source(piece->slot) : (gs_source){0};
+    return piece ? gs_slot_source(piece->slot) : (gs_proof_source){0};
 }
 
 /* `variable` is NULL for a load from memory, or an atomic. */
@@ -177,12 +178,12 @@ static void lower_stored_lanes(gs_lowering *at, const gs_ptx_variable *variable,
         const gs_piece *piece = find_piece(passed_in(at, variable), (int64_t)offset + lane * type.bits / 8, type.bits);
         if (piece)
             gs_lower_result(at, piece->slot,
-                            type.family == 'f' ? (gs_source){0}
+                            type.family == 'f' ? (gs_proof_source){0}
                                                : gs_number_source(at, lane_of(store, lane), type.bits));
     }
 }
 
-static void add_access(gs_lowering *at, const gs_ptx_touch *touch, gs_source condition)
+static void add_access(gs_lowering *at, const gs_ptx_memory_operand *touch, gs_proof_source condition)
 {
     const gs_ptx_operand *address = gs_ptx_operand_at(gs_lowered_statement(at), touch->position);
     gs_operation access = {GS_DO_ACCESS, .space = touch->space, .result = GS_NO_SLOT,
@@ -203,28 +204,29 @@ static void add_access(gs_lowering *at, const gs_ptx_touch *touch, gs_source con
 }
 
 /* A masked copy reads selp(size, 0, mask) bytes. Returns the mask, if it is one. */
-static gs_source mask_of_copy(gs_lowering *at, const gs_ptx_touch *source)
+static gs_proof_source mask_of_copy(gs_lowering *at, const gs_ptx_memory_operand *source)
 {
     const gs_ptx_statement *choice = gs_ptx_sole_writer(&at->flow, source->count, at->statement);
     if (!choice || choice->facts->operation != GS_PTX_SELP || choice->operand_count != 4 ||
         choice->operands[1].kind != GS_PTX_INTEGER || (uint64_t)choice->operands[1].value > source->alignment_bytes ||
         choice->operands[2].kind != GS_PTX_INTEGER || choice->operands[2].value)
-        return (gs_source){0};
+        return (gs_proof_source){0};
     size_t position = (size_t)(choice - at->function->statements.items);
-    gs_source mask = gs_truth_source(at, &choice->operands[3]);
+    gs_proof_source mask = gs_truth_source(at, &choice->operands[3]);
     bool is_steady = mask.kind == GS_FROM_SLOT && gs_ptx_sole_writer(&at->flow, choice->operands[3].reg, position);
-    return is_steady ? mask : (gs_source){0};
+    return is_steady ? mask : (gs_proof_source){0};
 }
 
 /* A touch of no size is one that is not modelled. */
-static void lower_touch(gs_lowering *at, gs_ptx_touch touch)
+static void lower_touch(gs_lowering *at, gs_ptx_memory_operand touch)
 {
-    gs_source condition = gs_guard_source(at, gs_lowered_statement(at));
-    gs_source mask = touch.kind == GS_TOUCH_PIECE && touch.count ? mask_of_copy(at, &touch) : (gs_source){0};
+    gs_proof_source condition = gs_guard_source(at, gs_lowered_statement(at));
+    gs_proof_source mask =
+        touch.kind == GS_OPERAND_PIECE && touch.count ? mask_of_copy(at, &touch) : (gs_proof_source){0};
     if (mask.kind == GS_FROM_SLOT) {
         touch.size_bytes = touch.alignment_bytes;
         condition = gs_lower_step(at, 1, (gs_operation){GS_DO_BOTH, .a = condition, .b = mask});
-    } else if (touch.count || (touch.kind != GS_TOUCH_PIECE && touch.kind != GS_TOUCH_ROW)) {
+    } else if (touch.count || (touch.kind != GS_OPERAND_PIECE && touch.kind != GS_OPERAND_ROW)) {
         touch.size_bytes = 0;
     }
     add_access(at, &touch, condition);
@@ -233,13 +235,13 @@ static void lower_touch(gs_lowering *at, gs_ptx_touch touch)
 static void lower_access(gs_lowering *at)
 {
     const gs_ptx_statement *statement = gs_lowered_statement(at);
-    gs_ptx_touch touches[GS_PTX_MAX_TOUCHES] = {0};
-    size_t count = gs_ptx_touches_of(statement, touches);
+    gs_ptx_memory_operand touches[GS_PTX_MAX_MEMORY_OPERANDS] = {0};
+    size_t count = gs_ptx_memory_operands_of(statement, touches);
     if (!count)
-        touches[count++] = (gs_ptx_touch){.position = !statement->facts->has_no_result,
-                                          .space = gs_ptx_space_of(statement->text),
-                                          .alignment_bytes = width_of(statement),
-                                          .size_bytes = is_plain_access(statement) ? width_of(statement) : 0};
+        touches[count++] = (gs_ptx_memory_operand){.position = !statement->facts->has_no_result,
+                                                   .space = gs_ptx_space_of(statement->text),
+                                                   .alignment_bytes = width_of(statement),
+                                                   .size_bytes = is_plain_access(statement) ? width_of(statement) : 0};
     for (size_t i = 0; i < count; i++)
         lower_touch(at, touches[i]);
 }

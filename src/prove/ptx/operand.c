@@ -18,7 +18,7 @@ uint32_t gs_slot_of(const gs_lowering *at, const gs_ptx_operand *operand)
     return is_plain ? at->first_register + operand->reg->index : GS_NO_SLOT;
 }
 
-static gs_source special_register(gs_lowering *at, const gs_ptx_operand *operand)
+static gs_proof_source special_register(gs_lowering *at, const gs_ptx_operand *operand)
 {
     static const struct {
         const char *name;
@@ -31,12 +31,12 @@ static gs_source special_register(gs_lowering *at, const gs_ptx_operand *operand
     const char *suffix = operand->suffix;
     for (size_t i = 0; suffix && i < GS_COUNT_OF(vectors); i++)
         if (strcmp(operand->name, vectors[i].name) == 0 && suffix[1] >= 'x' && suffix[1] <= 'z' && !suffix[2])
-            return (gs_source){.kind = vectors[i].kind, .index = vectors[i].first + (uint32_t)(suffix[1] - 'x')};
+            return (gs_proof_source){.kind = vectors[i].kind, .index = vectors[i].first + (uint32_t)(suffix[1] - 'x')};
     if (strcmp(operand->name, "%dynamic_smem_size") == 0)
-        return (gs_source){.kind = GS_FROM_LAUNCH, .index = GS_VALUE_DYNAMIC_SHARED};
+        return (gs_proof_source){.kind = GS_FROM_LAUNCH, .index = GS_VALUE_DYNAMIC_SHARED};
     if (strcmp(operand->name, "%laneid") == 0)
         return gs_lower_step(at, 32, (gs_operation){GS_DO_UP_TO, 32, .a = gs_constant_source(WARP_THREADS - 1)});
-    return strcmp(operand->name, "WARP_SZ") == 0 ? gs_constant_source(WARP_THREADS) : (gs_source){0};
+    return strcmp(operand->name, "WARP_SZ") == 0 ? gs_constant_source(WARP_THREADS) : (gs_proof_source){0};
 }
 
 static bool has_known_size(const gs_lowering *at, const gs_ptx_variable *variable)
@@ -58,13 +58,13 @@ static bool has_known_size(const gs_lowering *at, const gs_ptx_variable *variabl
     }
 }
 
-gs_source gs_object_source(gs_lowering *at, const gs_ptx_variable *variable, uint64_t offset, uint64_t size_bytes)
+gs_proof_source gs_object_source(gs_lowering *at, const gs_ptx_variable *variable, uint64_t offset, uint64_t size_bytes)
 {
     if (!has_known_size(at, variable))
-        return (gs_source){0};
+        return (gs_proof_source){0};
     gs_program *program = at->program;
     uint64_t key[] = {(uintptr_t)variable, offset, size_bytes};
-    gs_name *entry = gs_names_entry(&at->scratch, &at->objects, key, sizeof key);
+    gs_string_map_item *entry = gs_string_map_entry(&at->scratch, &at->objects, key, sizeof key);
     if (!entry->value) {
         uint64_t placement = offset | (variable->alignment_bytes ? variable->alignment_bytes : 1);
         *GS_PUSH(at->arena, program->objects) = (gs_known_object){
@@ -72,13 +72,13 @@ gs_source gs_object_source(gs_lowering *at, const gs_ptx_variable *variable, uin
         entry->value = (void *)(uintptr_t)program->objects.count;
     }
     uint32_t object = (uint32_t)(uintptr_t)entry->value - 1;
-    return (gs_source){.kind = GS_FROM_OBJECT, .index = gs_address_of(object, variable->space == GS_PTX_GLOBAL)};
+    return (gs_proof_source){.kind = GS_FROM_OBJECT, .index = gs_address_of(object, variable->space == GS_PTX_GLOBAL)};
 }
 
-gs_source gs_number_source(gs_lowering *at, const gs_ptx_operand *operand, uint32_t bits)
+gs_proof_source gs_number_source(gs_lowering *at, const gs_ptx_operand *operand, uint32_t bits)
 {
     if (operand->prefix)
-        return (gs_source){0};
+        return (gs_proof_source){0};
     if (gs_slot_of(at, operand) != GS_NO_SLOT && operand->reg->bits >= bits)
         return gs_slot_source(gs_slot_of(at, operand));
     if (operand->kind == GS_PTX_INTEGER)
@@ -86,24 +86,25 @@ gs_source gs_number_source(gs_lowering *at, const gs_ptx_operand *operand, uint3
     if (operand->kind == GS_PTX_NAME && !operand->value)
         return special_register(at, operand);
     if (operand->kind != GS_PTX_VARIABLE || operand->suffix)
-        return (gs_source){0};
-    gs_source address = gs_object_source(at, operand->variable, 0, operand->variable->size_bytes);
+        return (gs_proof_source){0};
+    gs_proof_source address = gs_object_source(at, operand->variable, 0, operand->variable->size_bytes);
     address.constant = operand->value;
     return address;
 }
 
-gs_source gs_truth_source(const gs_lowering *at, const gs_ptx_operand *operand)
+gs_proof_source gs_truth_source(const gs_lowering *at, const gs_ptx_operand *operand)
 {
     gs_ptx_operand plain = *operand;
     plain.prefix = 0;
     if (operand->kind == GS_PTX_INTEGER && !operand->prefix && operand->value >= -1 && operand->value <= 1)
         return gs_constant_source(operand->value != 0);
     if (gs_slot_of(at, &plain) == GS_NO_SLOT || operand->reg->bits != 1 || operand->prefix == '-')
-        return (gs_source){0};
-    return (gs_source){.kind = GS_FROM_SLOT, .is_negated = operand->prefix == '!', .index = gs_slot_of(at, &plain)};
+        return (gs_proof_source){0};
+    return (gs_proof_source){
+        .kind = GS_FROM_SLOT, .is_negated = operand->prefix == '!', .index = gs_slot_of(at, &plain)};
 }
 
-gs_source gs_guard_source(const gs_lowering *at, const gs_ptx_statement *statement)
+gs_proof_source gs_guard_source(const gs_lowering *at, const gs_ptx_statement *statement)
 {
     if (!statement->guard)
         return gs_constant_source(1);
@@ -117,14 +118,14 @@ static void add_operation(gs_lowering *at, uint32_t result, gs_operation operati
     *GS_PUSH(at->arena, at->block->operations) = operation;
 }
 
-gs_source gs_lower_step(gs_lowering *at, uint32_t result_bits, gs_operation operation)
+gs_proof_source gs_lower_step(gs_lowering *at, uint32_t result_bits, gs_operation operation)
 {
     uint32_t slot = gs_new_slot(at, result_bits);
     add_operation(at, slot, operation);
     return gs_slot_source(slot);
 }
 
-void gs_lower_result(gs_lowering *at, uint32_t slot, gs_source value)
+void gs_lower_result(gs_lowering *at, uint32_t slot, gs_proof_source value)
 {
     const gs_ptx_statement *statement = gs_lowered_statement(at);
     uint16_t bits = at->program->slot_bits.items[slot];

@@ -8,14 +8,14 @@ struct gs_common_region {
     uint8_t entries[REGION_LINES / GS_PAGE_LINES]; /* for each segment: its register plus 1, or 0 */
 };
 
-void gs_common_init(gs_common_map *map, const gs_layout *layout, gs_pages *pages)
+void gs_common_init(gs_common_map *map, const gs_sim_layout *layout, gs_pages *pages)
 {
     *map = (gs_common_map){.layout = layout,
                            .pages = pages,
                            .values = gs_make_registers(pages->arena, (unsigned)layout->settings->common_values)};
 }
 
-static uint64_t region_key(gs_place place)
+static uint64_t region_key(gs_sim_place place)
 {
     return (uint64_t)place.domain << 32 | place.line / REGION_LINES;
 }
@@ -25,12 +25,12 @@ static uint32_t segment_lines(const gs_common_map *map)
     return (uint32_t)(map->layout->settings->segment_bytes / GS_LINE_BYTES);
 }
 
-static unsigned segment_of(const gs_common_map *map, gs_place place)
+static unsigned segment_of(const gs_common_map *map, gs_sim_place place)
 {
     return place.line % REGION_LINES / segment_lines(map);
 }
 
-bool gs_common_lookup(const gs_common_map *map, gs_place place, gs_counter *counter)
+bool gs_common_lookup(const gs_common_map *map, gs_sim_place place, gs_counter *counter)
 {
     const gs_common_region *region = gs_index_find(&map->regions, region_key(place));
     unsigned entry = region ? region->entries[segment_of(map, place)] : 0;
@@ -39,7 +39,7 @@ bool gs_common_lookup(const gs_common_map *map, gs_place place, gs_counter *coun
     return entry != 0;
 }
 
-void gs_common_invalidate(gs_common_map *map, gs_place place)
+void gs_common_invalidate(gs_common_map *map, gs_sim_place place)
 {
     gs_common_region *region = gs_index_get(&map->regions, map->pages->arena, region_key(place), sizeof *region);
     if (!region->is_written)
@@ -51,9 +51,9 @@ void gs_common_invalidate(gs_common_map *map, gs_place place)
     *entry = 0;
 }
 
-static bool is_uniform(const gs_common_map *map, gs_place first, gs_counter counter)
+static bool is_uniform(const gs_common_map *map, gs_sim_place first, gs_counter counter)
 {
-    for (gs_place at = first; at.line < first.line + segment_lines(map); at.line += GS_PAGE_LINES) {
+    for (gs_sim_place at = first; at.line < first.line + segment_lines(map); at.line += GS_PAGE_LINES) {
         const gs_page_counters *counters = &gs_page_to_read(map->pages, at)->counters;
         for (unsigned i = 0; i < GS_PAGE_LINES; i++)
             if (gs_make_counter(counters->majors[0], counters->minors[i]) != counter)
@@ -62,12 +62,12 @@ static bool is_uniform(const gs_common_map *map, gs_place first, gs_counter coun
     return true;
 }
 
-void gs_common_scan(gs_common_map *map, void (*read_page)(void *context, gs_place first), void *context)
+void gs_common_scan(gs_common_map *map, void (*read_page)(void *context, gs_sim_place first), void *context)
 {
     for (size_t i = 0; i < map->written.count; i++) {
         gs_common_region *region = map->written.items[i];
         region->is_written = false;
-        gs_place at = {(uint32_t)(region->keyed.key >> 32), (uint32_t)region->keyed.key * REGION_LINES};
+        gs_sim_place at = {(uint32_t)(region->keyed.key >> 32), (uint32_t)region->keyed.key * REGION_LINES};
         for (unsigned page = 0; page < REGION_LINES / GS_PAGE_LINES; page++, at.line += GS_PAGE_LINES) {
             if (at.line / GS_PAGE_LINES < map->layout->pages)
                 read_page(context, at);

@@ -8,17 +8,17 @@
 typedef struct gs_common_region gs_common_region;
 
 typedef struct {
-    const gs_layout *layout;
+    const gs_sim_layout *layout;
     gs_pages *pages;
     gs_registers values;
     gs_index regions;
     GS_VECTOR(gs_common_region *) written; /* since the last scan */
 } gs_common_map;
 
-void gs_common_init(gs_common_map *map, const gs_layout *layout, gs_pages *pages);
-bool gs_common_lookup(const gs_common_map *map, gs_place place, gs_counter *counter);
-void gs_common_invalidate(gs_common_map *map, gs_place place);
+void gs_common_init(gs_common_map *map, const gs_sim_layout *layout, gs_pages *pages);
+bool gs_common_lookup(const gs_common_map *map, gs_sim_place place, gs_counter *counter);
+void gs_common_invalidate(gs_common_map *map, gs_sim_place place);
 
 /* Refreshes the regions that were written, and calls `read_page` for each counter line that it needs. */
-void gs_common_scan(gs_common_map *map, void (*read_page)(void *context, gs_place first), void *context);
+void gs_common_scan(gs_common_map *map, void (*read_page)(void *context, gs_sim_place first), void *context);
 #endif

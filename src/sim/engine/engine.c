@@ -53,7 +53,7 @@ void gs_engine_await_idle(gs_engine *engine)
     gs_timeline_run(engine->world->timeline);
 }
 
-static void scan_page(void *context, gs_place first)
+static void scan_page(void *context, gs_sim_place first)
 {
     gs_engine *engine = context;
     bool is_local = engine->world->settings->address == GS_ADDRESS_LOCAL;
@@ -89,7 +89,7 @@ void gs_engine_announce_copy(gs_engine *engine, gs_location location)
 {
     if (!gs_uses_counters(engine, GS_COUNTERS_READ_ONLY))
         return;
-    gs_page *page = gs_page_to_write(&engine->pages, gs_to_place(&engine->layout, location));
+    gs_sim_page *page = gs_page_to_write(&engine->pages, gs_to_place(&engine->layout, location));
     page->announced_lines += !page->is_written;
 }
 
@@ -102,7 +102,7 @@ void gs_engine_set_copying(gs_engine *engine, bool is_copying)
 void gs_engine_set_compressed_size(gs_engine *engine, gs_location location, unsigned size_bytes)
 {
     enum { HEADER_BYTES = 1 };
-    gs_place place = gs_to_place(&engine->layout, location);
+    gs_sim_place place = gs_to_place(&engine->layout, location);
     bool fits = size_bytes && size_bytes + HEADER_BYTES + engine->world->settings->mac_bytes <= GS_LINE_BYTES;
     gs_mark_line(&gs_page_to_write(&engine->pages, place)->compressible, place.line, fits);
 }

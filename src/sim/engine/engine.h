@@ -17,7 +17,7 @@ typedef struct {
 
 typedef struct {
     gs_world *world;
-    gs_layout layout;
+    gs_sim_layout layout;
     gs_dram_image *image; /* NULL outside the functional mode */
     bool encrypts;        /* in hardware */
     gs_partition *partitions;

@@ -24,7 +24,7 @@ typedef struct {
 
 typedef struct {
     gs_world *world;
-    const gs_layout *layout;
+    const gs_sim_layout *layout;
     gs_dram *dram;
     gs_dram_image *image; /* NULL outside the functional mode */
     uint32_t domain;

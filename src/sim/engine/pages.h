@@ -17,7 +17,7 @@ typedef struct {
     uint8_t announced_lines; /* that the host copy under way has yet to write */
     uint64_t stale_chunks;   /* whose chunk MAC is older than a line */
     gs_line_set compressible, stored_inline;
-} gs_page;
+} gs_sim_page;
 
 /* Zero it, and set `arena`. */
 typedef struct {
@@ -25,21 +25,21 @@ typedef struct {
     gs_index index;
 } gs_pages;
 
-static inline uint64_t gs_page_key(gs_place place)
+static inline uint64_t gs_page_key(gs_sim_place place)
 {
     return (uint64_t)place.domain << 32 | place.line / GS_PAGE_LINES;
 }
 
-static inline const gs_page *gs_page_to_read(const gs_pages *pages, gs_place place)
+static inline const gs_sim_page *gs_page_to_read(const gs_pages *pages, gs_sim_place place)
 {
-    static const gs_page untouched;
-    const gs_page *page = gs_index_find(&pages->index, gs_page_key(place));
+    static const gs_sim_page untouched;
+    const gs_sim_page *page = gs_index_find(&pages->index, gs_page_key(place));
     return page ? page : &untouched;
 }
 
-static inline gs_page *gs_page_to_write(gs_pages *pages, gs_place place)
+static inline gs_sim_page *gs_page_to_write(gs_pages *pages, gs_sim_place place)
 {
-    return gs_index_get(&pages->index, pages->arena, gs_page_key(place), sizeof(gs_page));
+    return gs_index_get(&pages->index, pages->arena, gs_page_key(place), sizeof(gs_sim_page));
 }
 
 static inline bool gs_has_line(const gs_line_set *set, uint32_t line)

@@ -90,9 +90,9 @@ static void on_everything(gs_gate *gate)
         release(&job->timer);
 }
 
-static void use_summary(read_job *job, gs_place place)
+static void use_summary(read_job *job, gs_sim_place place)
 {
-    const gs_page *page = gs_page_to_read(&job->engine->pages, place);
+    const gs_sim_page *page = gs_page_to_read(&job->engine->pages, place);
     request(job, gs_summary_slot(place.line), &job->counter);
     job->falls_back_to_counter = page->summary.is_invalid;
     if (page->summary.is_invalid)
@@ -106,7 +106,7 @@ static void use_summary(read_job *job, gs_place place)
         request(job, gs_counter_slot(place.line), job->engine->world->settings->speculates ? NULL : &job->everything);
 }
 
-static gs_unsealing find_counter(read_job *job, gs_place place)
+static gs_unsealing find_counter(read_job *job, gs_sim_place place)
 {
     gs_engine *engine = job->engine;
     gs_unsealing how = {0};
@@ -126,9 +126,9 @@ static gs_unsealing find_counter(read_job *job, gs_place place)
 
 void gs_read_as(gs_engine *engine, gs_location location, unsigned sectors, gs_traffic_class traffic, gs_gate *gate)
 {
-    const gs_layout *layout = &engine->layout;
+    const gs_sim_layout *layout = &engine->layout;
     uint64_t mac = layout->settings->mac;
-    gs_place place = gs_to_place(layout, location);
+    gs_sim_place place = gs_to_place(layout, location);
     read_job *job = gs_pool_take(&engine->reads, engine->world->arena, sizeof *job);
     *job = (read_job){.timer.fire = release,
                       .counter = {1, on_counter},

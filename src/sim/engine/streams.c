@@ -19,9 +19,9 @@ static unsigned chunk_shift(const gs_streams *streams)
     return streams->metadata->layout->chunk_shift;
 }
 
-static gs_place place_of_line(const gs_streams *streams, uint32_t line)
+static gs_sim_place place_of_line(const gs_streams *streams, uint32_t line)
 {
-    return (gs_place){streams->metadata->domain, line};
+    return (gs_sim_place){streams->metadata->domain, line};
 }
 
 static uint64_t stale_bit(const gs_streams *streams, uint32_t line)
@@ -38,11 +38,11 @@ void gs_streams_init(gs_streams *streams, gs_metadata *metadata, gs_pages *pages
                             .predicts_random = GS_NEW(pages->arena, bool, settings->predictor_bits)};
 }
 
-static void check_lines_alone(gs_streams *streams, gs_place first, uint64_t lines)
+static void check_lines_alone(gs_streams *streams, gs_sim_place first, uint64_t lines)
 {
     gs_metadata *metadata = streams->metadata;
     for (; lines; lines &= lines - 1) {
-        gs_place place = {first.domain, first.line + (unsigned)__builtin_ctzll(lines)};
+        gs_sim_place place = {first.domain, first.line + (unsigned)__builtin_ctzll(lines)};
         gs_metadata_request(metadata, &(gs_metadata_access){.slot = gs_mac_slot(metadata->layout, place.line)});
         gs_check_tracked_line(metadata->image, place);
     }
@@ -51,7 +51,7 @@ static void check_lines_alone(gs_streams *streams, gs_place first, uint64_t line
 static void end_tracker(gs_streams *streams, gs_tracker *tracker)
 {
     gs_metadata *metadata = streams->metadata;
-    gs_place first = place_of_line(streams, tracker->chunk << chunk_shift(streams));
+    gs_sim_place first = place_of_line(streams, tracker->chunk << chunk_shift(streams));
     bool is_stream = tracker->seen == UINT64_MAX >> (64 - (1U << chunk_shift(streams)));
     bool is_stale = gs_page_to_read(streams->pages, first)->stale_chunks & stale_bit(streams, first.line);
     tracker->accesses = 0;

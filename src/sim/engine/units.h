@@ -17,7 +17,7 @@ static inline bool gs_uses_counters(const gs_engine *engine, uint64_t source)
 }
 
 /* Whether the line's MAC is fetched from a line of MACs. */
-static inline bool gs_has_separate_mac(const gs_engine *engine, gs_place place)
+static inline bool gs_has_separate_mac(const gs_engine *engine, gs_sim_place place)
 {
     uint64_t mac = engine->world->settings->mac;
     if (mac == GS_MAC_INLINE)

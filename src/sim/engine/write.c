@@ -62,7 +62,7 @@ static void change_metadata(write_job *job, gs_slot slot, gs_metadata_use use, g
                         &(gs_metadata_access){.slot = slot, .use = use, .arrived = arrived});
 }
 
-static void seal_and_send(write_job *job, gs_place place, gs_sealing how)
+static void seal_and_send(write_job *job, gs_sim_place place, gs_sealing how)
 {
     gs_engine *engine = job->engine;
     if (gs_has_separate_mac(engine, place))
@@ -72,14 +72,14 @@ static void seal_and_send(write_job *job, gs_place place, gs_sealing how)
 }
 
 /* Moves the line's group to the next major. The others are read under their old counters, and written under the new. */
-static void overflow(gs_engine *engine, gs_page *page, gs_place place)
+static void overflow(gs_engine *engine, gs_sim_page *page, gs_sim_place place)
 {
-    const gs_layout *layout = &engine->layout;
-    gs_place first = {place.domain, place.line - place.line % layout->major_lines};
+    const gs_sim_layout *layout = &engine->layout;
+    gs_sim_place first = {place.domain, place.line - place.line % layout->major_lines};
     write_job *jobs[GS_PAGE_LINES] = {0};
     engine->world->tally->overflows++;
     for (uint32_t i = 0; i < layout->major_lines; i++) {
-        gs_location location = gs_to_location(layout, (gs_place){first.domain, first.line + i});
+        gs_location location = gs_to_location(layout, (gs_sim_place){first.domain, first.line + i});
         if (layout->settings->mac == GS_MAC_CHUNK)
             gs_streams_spoil(&engine->partitions[location.partition].streams, first.line + i);
         if (first.line + i == place.line)
@@ -89,7 +89,7 @@ static void overflow(gs_engine *engine, gs_page *page, gs_place place)
     }
     gs_counter counter = gs_make_counter(++page->counters.majors[first.line % GS_PAGE_LINES / layout->major_lines], 0);
     for (uint32_t i = 0; i < layout->major_lines; i++) {
-        gs_place other = {first.domain, first.line + i};
+        gs_sim_place other = {first.domain, first.line + i};
         page->counters.minors[other.line % GS_PAGE_LINES] = 0;
         gs_store_counter(engine->image, other, counter);
         if (jobs[i])
@@ -99,7 +99,7 @@ static void overflow(gs_engine *engine, gs_page *page, gs_place place)
 }
 
 /* Returns whether this write is part of the host copy that makes its page read-only. */
-static bool loads_read_only(gs_page *page)
+static bool loads_read_only(gs_sim_page *page)
 {
     if (!page->is_written && page->announced_lines == GS_PAGE_LINES) {
         page->is_read_only = true;
@@ -113,16 +113,16 @@ static bool loads_read_only(gs_page *page)
     return true;
 }
 
-static void end_read_only(write_job *job, gs_page *page, gs_place place)
+static void end_read_only(write_job *job, gs_sim_page *page, gs_sim_place place)
 {
     page->is_read_only = false;
     change_metadata(job, gs_counter_slot(place.line), GS_METADATA_CREATE, NULL);
     for (uint32_t i = 0; i < GS_PAGE_LINES; i++)
-        gs_store_counter(job->engine->image, (gs_place){place.domain, place.line - place.line % GS_PAGE_LINES + i},
+        gs_store_counter(job->engine->image, (gs_sim_place){place.domain, place.line - place.line % GS_PAGE_LINES + i},
                          GS_READ_ONLY_COUNTER);
 }
 
-static void update_summary(write_job *job, gs_page *page, gs_place place)
+static void update_summary(write_job *job, gs_sim_page *page, gs_sim_place place)
 {
     gs_registers *majors = &partition_of(job)->majors;
     if (!page->summary.is_invalid)
@@ -140,7 +140,7 @@ static void update_summary(write_job *job, gs_page *page, gs_place place)
     gs_store_summary(job->engine->image, place, summary);
 }
 
-static gs_counter advance_counter(write_job *job, gs_page *page, gs_place place)
+static gs_counter advance_counter(write_job *job, gs_sim_page *page, gs_sim_place place)
 {
     gs_engine *engine = job->engine;
     if (loads_read_only(page))
@@ -165,7 +165,7 @@ static gs_counter advance_counter(write_job *job, gs_page *page, gs_place place)
 static void write_encrypted(gs_engine *engine, gs_location location, unsigned valid, unsigned dirty)
 {
     const gs_sim_settings *settings = engine->world->settings;
-    gs_place place = gs_to_place(&engine->layout, location);
+    gs_sim_place place = gs_to_place(&engine->layout, location);
     gs_sealing how = {.new_sectors = dirty, .stored_sectors = dirty};
     write_job *job = start_job(engine, location, dirty, GS_TRAFFIC_DATA);
     gs_streams *streams = settings->mac == GS_MAC_CHUNK ? &partition_of(job)->streams : NULL;
@@ -179,7 +179,7 @@ static void write_encrypted(gs_engine *engine, gs_location location, unsigned va
             gs_read_as(engine, location, gs_engine_read_unit(engine, missing), GS_TRAFFIC_RMW, &job->ready);
     }
     if (engine->layout.has_counters) {
-        gs_page *page = gs_page_to_write(&engine->pages, place);
+        gs_sim_page *page = gs_page_to_write(&engine->pages, place);
         how.counter = advance_counter(job, page, place);
         how.is_inline = settings->mac == GS_MAC_INLINE && gs_has_line(&page->compressible, place.line);
         gs_mark_line(&page->stored_inline, place.line, how.is_inline);

@@ -73,12 +73,12 @@ bool gs_crypto_destroy(gs_crypto *crypto)
     return worked;
 }
 
-static uint64_t address_word(gs_place place, unsigned part)
+static uint64_t address_word(gs_sim_place place, unsigned part)
 {
     return (uint64_t)part << 48 | (uint64_t)place.domain << 32 | place.line;
 }
 
-void gs_apply_pad(gs_crypto *crypto, gs_place place, gs_counter counter, uint8_t *bytes, size_t length)
+void gs_apply_pad(gs_crypto *crypto, gs_sim_place place, gs_counter counter, uint8_t *bytes, size_t length)
 {
     uint64_t inputs[GS_LINE_BYTES / BLOCK_BYTES][2];
     for (unsigned block = 0; block < GS_LINE_BYTES / BLOCK_BYTES; block++) {
@@ -92,7 +92,7 @@ void gs_apply_pad(gs_crypto *crypto, gs_place place, gs_counter counter, uint8_t
         bytes[i] ^= pad[i];
 }
 
-void gs_apply_xts(gs_crypto *crypto, gs_place place, bool encrypts, uint8_t bytes[GS_LINE_BYTES])
+void gs_apply_xts(gs_crypto *crypto, gs_sim_place place, bool encrypts, uint8_t bytes[GS_LINE_BYTES])
 {
     EVP_CIPHER_CTX *context = crypto->xts[encrypts];
     for (unsigned sector = 0; sector < GS_LINE_SECTORS; sector++, bytes += GS_SECTOR_BYTES) {

@@ -9,7 +9,7 @@ static uint64_t qualified(uint32_t domain, uint64_t key)
     return (uint64_t)domain << DOMAIN_SHIFT | key;
 }
 
-void gs_apply_cipher(gs_dram_image *image, gs_place place, gs_counter counter, bool encrypts, uint8_t *bytes)
+void gs_apply_cipher(gs_dram_image *image, gs_sim_place place, gs_counter counter, bool encrypts, uint8_t *bytes)
 {
     if (image->layout->has_counters)
         gs_apply_pad(image->crypto, place, counter, bytes, GS_LINE_BYTES);
@@ -17,7 +17,7 @@ void gs_apply_cipher(gs_dram_image *image, gs_place place, gs_counter counter, b
         gs_apply_xts(image->crypto, place, encrypts, bytes);
 }
 
-uint64_t gs_data_mac(gs_dram_image *image, gs_place place, gs_counter counter, const uint8_t *line, unsigned sector)
+uint64_t gs_data_mac(gs_dram_image *image, gs_sim_place place, gs_counter counter, const uint8_t *line, unsigned sector)
 {
     size_t kept_bytes = image->layout->settings->mac_bytes;
     if (image->layout->has_sector_macs)
@@ -27,13 +27,13 @@ uint64_t gs_data_mac(gs_dram_image *image, gs_place place, gs_counter counter, c
                           kept_bytes);
 }
 
-uint64_t gs_chunk_mac(gs_dram_image *image, gs_place first, const uint64_t *line_macs)
+uint64_t gs_chunk_mac(gs_dram_image *image, gs_sim_place first, const uint64_t *line_macs)
 {
     return gs_compute_mac(image->crypto, (gs_mac_context){GS_MAC_OF_CHUNK, first, 0}, line_macs,
                           sizeof *line_macs << image->layout->chunk_shift, image->layout->settings->mac_bytes);
 }
 
-static void make_untouched_macs(gs_dram_image *image, gs_place place, void *macs)
+static void make_untouched_macs(gs_dram_image *image, gs_sim_place place, void *macs)
 {
     uint8_t line[GS_LINE_BYTES] = {0};
     gs_apply_cipher(image, place, 0, true, line);
@@ -44,18 +44,18 @@ static void make_untouched_macs(gs_dram_image *image, gs_place place, void *macs
     }
 }
 
-static void make_untouched_chunk_mac(gs_dram_image *image, gs_place first, void *mac)
+static void make_untouched_chunk_mac(gs_dram_image *image, gs_sim_place first, void *mac)
 {
     uint64_t line_macs[GS_MAX_CHUNK_LINES] = {0};
     for (uint32_t i = 0; i < 1U << image->layout->chunk_shift; i++)
-        make_untouched_macs(image, (gs_place){first.domain, first.line + i}, &line_macs[i]);
+        make_untouched_macs(image, (gs_sim_place){first.domain, first.line + i}, &line_macs[i]);
     uint64_t whole = gs_chunk_mac(image, first, line_macs);
     memcpy(mac, &whole, image->layout->settings->mac_bytes);
 }
 
 static void make_untouched(gs_dram_image *image, uint32_t domain, uint64_t key, uint8_t *bytes)
 {
-    const gs_layout *layout = image->layout;
+    const gs_sim_layout *layout = image->layout;
     memset(bytes, 0, GS_LINE_BYTES);
     bool of_chunks = gs_kind_of_key(key) == GS_KEY_CHUNK_MACS;
     if (!of_chunks && gs_kind_of_key(key) != GS_KEY_MACS)
@@ -64,13 +64,13 @@ static void make_untouched(gs_dram_image *image, uint32_t domain, uint64_t key, 
     for (unsigned i = 0; i < GS_LINE_BYTES / size; i++) {
         uint32_t number = gs_number_of_key(key) * (GS_LINE_BYTES / size) + i;
         if (of_chunks)
-            make_untouched_chunk_mac(image, (gs_place){domain, number << layout->chunk_shift}, bytes + i * size);
+            make_untouched_chunk_mac(image, (gs_sim_place){domain, number << layout->chunk_shift}, bytes + i * size);
         else
-            make_untouched_macs(image, (gs_place){domain, number}, bytes + i * size);
+            make_untouched_macs(image, (gs_sim_place){domain, number}, bytes + i * size);
     }
 }
 
-gs_data_line *gs_data_at(gs_dram_image *image, gs_place place)
+gs_data_line *gs_data_at(gs_dram_image *image, gs_sim_place place)
 {
     size_t count = image->data.count;
     gs_data_line *line = gs_index_get(&image->data, image->arena, qualified(place.domain, place.line), sizeof *line);

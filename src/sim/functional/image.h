@@ -23,7 +23,7 @@ typedef struct {
 
 /* Zero it, and set the first three. */
 typedef struct {
-    const gs_layout *layout;
+    const gs_sim_layout *layout;
     gs_arena *arena;
     gs_crypto *crypto;
     gs_index data, metadata;
@@ -31,7 +31,7 @@ typedef struct {
     uint64_t wrong_reads; /* that differed from the shadow */
 } gs_dram_image;
 
-gs_data_line *gs_data_at(gs_dram_image *image, gs_place place);
+gs_data_line *gs_data_at(gs_dram_image *image, gs_sim_place place);
 gs_metadata_line *gs_metadata_at(gs_dram_image *image, uint32_t domain, uint64_t key);
 
 /* The chip's copy, which is first fetched and checked against the tree if need be. */
@@ -40,8 +40,9 @@ uint8_t *gs_trusted_bytes(gs_dram_image *image, uint32_t domain, gs_slot slot, b
 void gs_evict_trusted(gs_dram_image *image, uint32_t domain, uint64_t key);
 void gs_evict_all_trusted(gs_dram_image *image);
 
-void gs_apply_cipher(gs_dram_image *image, gs_place place, gs_counter counter, bool encrypts, uint8_t *bytes);
+void gs_apply_cipher(gs_dram_image *image, gs_sim_place place, gs_counter counter, bool encrypts, uint8_t *bytes);
 /* Of one sector, or of the line if the scheme has no sector MACs. */
-uint64_t gs_data_mac(gs_dram_image *image, gs_place place, gs_counter counter, const uint8_t *line, unsigned sector);
-uint64_t gs_chunk_mac(gs_dram_image *image, gs_place first, const uint64_t *line_macs);
+uint64_t gs_data_mac(gs_dram_image *image, gs_sim_place place, gs_counter counter, const uint8_t *line,
+                     unsigned sector);
+uint64_t gs_chunk_mac(gs_dram_image *image, gs_sim_place first, const uint64_t *line_macs);
 #endif

@@ -14,7 +14,7 @@ static bool equals_mac(const gs_dram_image *image, uint64_t mac, const uint8_t *
     return memcmp(&mac, stored, mac_size(image)) == 0;
 }
 
-static uint8_t *stored_macs(gs_dram_image *image, gs_place place, gs_data_line *line, bool will_write)
+static uint8_t *stored_macs(gs_dram_image *image, gs_sim_place place, gs_data_line *line, bool will_write)
 {
     if (image->layout->settings->mac == GS_MAC_ECC)
         return line->ecc;
@@ -27,7 +27,7 @@ static size_t inline_offset(const gs_dram_image *image)
     return GS_LINE_BYTES - mac_size(image);
 }
 
-static uint64_t inline_mac(gs_dram_image *image, gs_place place, gs_counter counter, const uint8_t *bytes)
+static uint64_t inline_mac(gs_dram_image *image, gs_sim_place place, gs_counter counter, const uint8_t *bytes)
 {
     return gs_compute_mac(image->crypto, (gs_mac_context){GS_MAC_OF_INLINE, place, counter}, bytes,
                           inline_offset(image), mac_size(image));
@@ -35,10 +35,10 @@ static uint64_t inline_mac(gs_dram_image *image, gs_place place, gs_counter coun
 
 typedef enum { FORGED, AUTHENTIC, AUTHENTIC_INLINE } verdict;
 
-static verdict authenticate(gs_dram_image *image, gs_place place, gs_data_line *line, unsigned sectors,
+static verdict authenticate(gs_dram_image *image, gs_sim_place place, gs_data_line *line, unsigned sectors,
                             gs_counter counter)
 {
-    const gs_layout *layout = image->layout;
+    const gs_sim_layout *layout = image->layout;
     if (layout->settings->mac == GS_MAC_NONE)
         return AUTHENTIC;
     if (layout->settings->mac == GS_MAC_INLINE &&
@@ -54,7 +54,7 @@ static verdict authenticate(gs_dram_image *image, gs_place place, gs_data_line *
     return AUTHENTIC;
 }
 
-static gs_counter stored_counter(gs_dram_image *image, gs_place place)
+static gs_counter stored_counter(gs_dram_image *image, gs_sim_place place)
 {
     if (!image->layout->has_counters)
         return 0;
@@ -63,7 +63,7 @@ static gs_counter stored_counter(gs_dram_image *image, gs_place place)
 }
 
 /* Tries each counter that the summary allows, and leaves the one that fits in `how`. */
-static verdict guess_counter(gs_dram_image *image, gs_place place, gs_data_line *line, unsigned sectors,
+static verdict guess_counter(gs_dram_image *image, gs_sim_place place, gs_data_line *line, unsigned sectors,
                              gs_unsealing *how)
 {
     uint16_t bits = 0;
@@ -82,7 +82,7 @@ static verdict guess_counter(gs_dram_image *image, gs_place place, gs_data_line 
     return FORGED;
 }
 
-void gs_unseal(gs_dram_image *image, gs_place place, unsigned sectors, gs_unsealing how)
+void gs_unseal(gs_dram_image *image, gs_sim_place place, unsigned sectors, gs_unsealing how)
 {
     if (!image)
         return;
@@ -118,7 +118,7 @@ static void invent_contents(gs_data_line *line, unsigned sectors)
     }
 }
 
-static void store_macs(gs_dram_image *image, gs_place place, gs_data_line *line, gs_sealing how)
+static void store_macs(gs_dram_image *image, gs_sim_place place, gs_data_line *line, gs_sealing how)
 {
     uint8_t *macs = stored_macs(image, place, line, true);
     for (unsigned left = image->layout->has_sector_macs ? how.stored_sectors : 1; left; left &= left - 1) {
@@ -128,7 +128,7 @@ static void store_macs(gs_dram_image *image, gs_place place, gs_data_line *line,
     }
 }
 
-void gs_seal(gs_dram_image *image, gs_place place, gs_sealing how)
+void gs_seal(gs_dram_image *image, gs_sim_place place, gs_sealing how)
 {
     if (!image)
         return;
@@ -152,7 +152,7 @@ void gs_seal(gs_dram_image *image, gs_place place, gs_sealing how)
     }
 }
 
-void gs_store_counter(gs_dram_image *image, gs_place place, gs_counter counter)
+void gs_store_counter(gs_dram_image *image, gs_sim_place place, gs_counter counter)
 {
     if (image)
         gs_pack_counter(image->layout,
@@ -160,33 +160,33 @@ void gs_store_counter(gs_dram_image *image, gs_place place, gs_counter counter)
                         place.line, counter);
 }
 
-void gs_store_summary(gs_dram_image *image, gs_place place, gs_delta_summary summary)
+void gs_store_summary(gs_dram_image *image, gs_sim_place place, gs_delta_summary summary)
 {
     uint16_t bits = gs_pack_summary(summary);
     if (image)
         memcpy(gs_trusted_bytes(image, place.domain, gs_summary_slot(place.line), true), &bits, sizeof bits);
 }
 
-static uint64_t tracked_chunk_mac(gs_dram_image *image, gs_place first)
+static uint64_t tracked_chunk_mac(gs_dram_image *image, gs_sim_place first)
 {
     uint64_t line_macs[GS_MAX_CHUNK_LINES];
     for (uint32_t i = 0; i < 1U << image->layout->chunk_shift; i++)
-        line_macs[i] = gs_data_at(image, (gs_place){first.domain, first.line + i})->tracked_mac;
+        line_macs[i] = gs_data_at(image, (gs_sim_place){first.domain, first.line + i})->tracked_mac;
     return gs_chunk_mac(image, first, line_macs);
 }
 
-static uint8_t *stored_chunk_mac(gs_dram_image *image, gs_place first, bool will_write)
+static uint8_t *stored_chunk_mac(gs_dram_image *image, gs_sim_place first, bool will_write)
 {
     gs_slot slot = gs_chunk_mac_slot(image->layout, first.line >> image->layout->chunk_shift);
     return gs_trusted_bytes(image, first.domain, slot, will_write);
 }
 
-bool gs_chunk_matches(gs_dram_image *image, gs_place first)
+bool gs_chunk_matches(gs_dram_image *image, gs_sim_place first)
 {
     return !image || equals_mac(image, tracked_chunk_mac(image, first), stored_chunk_mac(image, first, false));
 }
 
-void gs_check_tracked_line(gs_dram_image *image, gs_place place)
+void gs_check_tracked_line(gs_dram_image *image, gs_sim_place place)
 {
     if (!image)
         return;
@@ -194,7 +194,7 @@ void gs_check_tracked_line(gs_dram_image *image, gs_place place)
     image->alarms += !equals_mac(image, line->tracked_mac, stored_macs(image, place, line, false));
 }
 
-void gs_store_chunk_mac(gs_dram_image *image, gs_place first)
+void gs_store_chunk_mac(gs_dram_image *image, gs_sim_place first)
 {
     if (!image)
         return;

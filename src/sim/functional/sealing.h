@@ -12,7 +12,7 @@ typedef struct {
     bool defers_check;               /* to the chunk's tracker */
 } gs_unsealing;
 
-void gs_unseal(gs_dram_image *image, gs_place place, unsigned sectors, gs_unsealing how);
+void gs_unseal(gs_dram_image *image, gs_sim_place place, unsigned sectors, gs_unsealing how);
 
 /* How it chose to write one. */
 typedef struct {
@@ -22,12 +22,12 @@ typedef struct {
     bool is_inline;
 } gs_sealing;
 
-void gs_seal(gs_dram_image *image, gs_place place, gs_sealing how);
-void gs_store_counter(gs_dram_image *image, gs_place place, gs_counter counter);
-void gs_store_summary(gs_dram_image *image, gs_place place, gs_delta_summary summary);
+void gs_seal(gs_dram_image *image, gs_sim_place place, gs_sealing how);
+void gs_store_counter(gs_dram_image *image, gs_sim_place place, gs_counter counter);
+void gs_store_summary(gs_dram_image *image, gs_sim_place place, gs_delta_summary summary);
 
 /* The checks that a tracker owes. A chunk that does not match is no alarm: its lines' own MACs then decide. */
-bool gs_chunk_matches(gs_dram_image *image, gs_place first);
-void gs_check_tracked_line(gs_dram_image *image, gs_place place);
-void gs_store_chunk_mac(gs_dram_image *image, gs_place first);
+bool gs_chunk_matches(gs_dram_image *image, gs_sim_place first);
+void gs_check_tracked_line(gs_dram_image *image, gs_sim_place place);
+void gs_store_chunk_mac(gs_dram_image *image, gs_sim_place first);
 #endif

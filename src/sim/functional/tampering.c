@@ -7,14 +7,14 @@ static void exchange(uint8_t *dram, uint8_t *captured, size_t length, bool plant
     memcpy(plants ? dram : captured, plants ? captured : dram, length);
 }
 
-static uint8_t *dram_at(gs_dram_image *image, gs_place place, gs_slot slot)
+static uint8_t *dram_at(gs_dram_image *image, gs_sim_place place, gs_slot slot)
 {
     return gs_metadata_at(image, place.domain, slot.key)->dram + slot.offset;
 }
 
-static void exchange_all(gs_dram_image *image, gs_place place, gs_capture *capture, bool counters, bool plants)
+static void exchange_all(gs_dram_image *image, gs_sim_place place, gs_capture *capture, bool counters, bool plants)
 {
-    const gs_layout *layout = image->layout;
+    const gs_sim_layout *layout = image->layout;
     uint64_t mac = layout->settings->mac;
     gs_data_line *line = gs_data_at(image, place);
     exchange(line->dram, capture->data, sizeof line->dram, plants);
@@ -29,14 +29,14 @@ static void exchange_all(gs_dram_image *image, gs_place place, gs_capture *captu
                  plants);
 }
 
-gs_capture gs_capture_line(gs_dram_image *image, gs_place place)
+gs_capture gs_capture_line(gs_dram_image *image, gs_sim_place place)
 {
     gs_capture capture = {0};
     exchange_all(image, place, &capture, true, false);
     return capture;
 }
 
-void gs_plant_line(gs_dram_image *image, gs_place place, gs_capture capture, bool counters)
+void gs_plant_line(gs_dram_image *image, gs_sim_place place, gs_capture capture, bool counters)
 {
     exchange_all(image, place, &capture, counters, true);
 }

@@ -14,7 +14,7 @@ gs_attack_outcome gs_run_attack(gs_engine *engine, gs_attack attack, gs_location
     if (attack == GS_ATTACK_REPLAY_COUNTER && !engine->layout.has_counters)
         return GS_OUTCOME_NOT_APPLICABLE;
     gs_dram_image *image = engine->image;
-    gs_place place = gs_to_place(&engine->layout, target);
+    gs_sim_place place = gs_to_place(&engine->layout, target);
     gs_location neighbour = {target.partition, target.local_line ^ 1};
     /* Two untouched lines hold the same zeros, and swapping those would prove nothing. */
     if (attack == GS_ATTACK_SPLICE && !gs_data_at(image, place)->write_count)

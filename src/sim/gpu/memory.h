@@ -11,7 +11,7 @@ typedef struct {
     gs_l2 *l2;
     const gs_survey *survey;
     gs_step_count *progress;
-    gs_tally kernels, transfers;
+    gs_sim_tally kernels, transfers;
     GS_VECTOR(uint32_t) dirty_lines;
 } gs_gpu_memory;
 

@@ -20,7 +20,7 @@ static void learn_sizes(gs_gpu_memory *memory, gs_source *scout)
     }
 }
 
-uint64_t gs_play_program(gs_gpu_memory *memory, const gs_program *program)
+uint64_t gs_play_program(gs_gpu_memory *memory, const gs_sim_program *program)
 {
     gs_scheduler scheduler;
     gs_scheduler_init(&scheduler, memory, program->source);

@@ -8,8 +8,8 @@ typedef struct {
     gs_source *scout; /* a second reading of the same, which runs ahead for compressed sizes; NULL if none are needed */
     void (*after_kernel)(void *context); /* may be NULL */
     void *context;
-} gs_program;
+} gs_sim_program;
 
 /* Returns the bytes that crossed the link to the host. */
-uint64_t gs_play_program(gs_gpu_memory *memory, const gs_program *program);
+uint64_t gs_play_program(gs_gpu_memory *memory, const gs_sim_program *program);
 #endif

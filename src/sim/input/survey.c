@@ -77,7 +77,8 @@ static const char *keep_text(gs_survey *survey, gs_trace_bytes text)
 
 static void note_unseen(gs_survey *survey, const gs_trace_unseen *unseen)
 {
-    gs_name *entry = gs_names_entry(&survey->arena, &survey->unseen_by_name, unseen->name.start, unseen->name.length);
+    gs_string_map_item *entry =
+        gs_string_map_entry(&survey->arena, &survey->unseen_by_name, unseen->name.start, unseen->name.length);
     if (!entry->value) {
         gs_unseen_kernel *kernel = entry->value = GS_NEW(&survey->arena, gs_unseen_kernel, 1);
         *kernel = (gs_unseen_kernel){entry->key, keep_text(survey, unseen->reason), 0};

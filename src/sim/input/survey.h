@@ -40,7 +40,7 @@ typedef struct {
     uint64_t steps, launches, blocks, unrecorded_blocks, lost_records, host_touches, unseen_launches;
     bool has_sizes;
     GS_VECTOR(gs_unseen_kernel *) unseen;
-    gs_names unseen_by_name;
+    gs_string_map unseen_by_name;
 } gs_survey;
 
 /* `progress` counts records. The survey must be released even after a failure. */

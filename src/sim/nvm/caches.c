@@ -1,7 +1,7 @@
 #include "sim/nvm/caches.h"
 
 void gs_nvm_caches_init(gs_nvm_caches *caches, const gs_sim_settings *settings, uint64_t range_bytes, gs_arena *arena,
-                        gs_tally *tally)
+                        gs_sim_tally *tally)
 {
     *caches =
         (gs_nvm_caches){.tally = tally, .arity_shift = (unsigned)__builtin_ctzll(settings->nvm_arity), .levels = 1};
@@ -12,7 +12,7 @@ void gs_nvm_caches_init(gs_nvm_caches *caches, const gs_sim_settings *settings, 
                      (unsigned)settings->cache_ways);
 }
 
-void gs_nvm_count_line(gs_tally *tally, gs_traffic_class traffic, bool is_write)
+void gs_nvm_count_line(gs_sim_tally *tally, gs_traffic_class traffic, bool is_write)
 {
     (is_write ? tally->written_bytes : tally->read_bytes)[traffic] += GS_NVM_LINE_BYTES;
     tally->memory_bytes += GS_NVM_LINE_BYTES;

@@ -11,7 +11,7 @@ typedef struct {
     uint64_t now;              /* the core's time, which a full queue pushes on */
     uint64_t last_commit;
     uint64_t write_cycles;
-    gs_tally tally;
+    gs_sim_tally tally;
     uint64_t commits;
     gs_nvm_caches caches;
     gs_tree_updater updater;

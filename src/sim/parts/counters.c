@@ -3,17 +3,17 @@
 #include <string.h>
 
 /* Each group of lines has its major, then its minors: a whole counter line if split, else one sector. */
-static unsigned major_offset(const gs_layout *layout, uint32_t line)
+static unsigned major_offset(const gs_sim_layout *layout, uint32_t line)
 {
     return line % GS_PAGE_LINES / layout->major_lines * layout->major_lines;
 }
 
-static unsigned minor_bit(const gs_layout *layout, uint32_t line)
+static unsigned minor_bit(const gs_sim_layout *layout, uint32_t line)
 {
     return major_offset(layout, line) * 8 + layout->major_lines + line % layout->major_lines * GS_MINOR_BITS;
 }
 
-void gs_pack_counter(const gs_layout *layout, uint8_t bytes[GS_LINE_BYTES], uint32_t line, gs_counter counter)
+void gs_pack_counter(const gs_sim_layout *layout, uint8_t bytes[GS_LINE_BYTES], uint32_t line, gs_counter counter)
 {
     uint32_t major = (uint32_t)(counter >> GS_MINOR_BITS);
     memcpy(bytes + major_offset(layout, line), &major, sizeof major);
@@ -21,7 +21,7 @@ void gs_pack_counter(const gs_layout *layout, uint8_t bytes[GS_LINE_BYTES], uint
         bytes[bit / 8] = (uint8_t)((bytes[bit / 8] & ~(1U << bit % 8)) | (counter >> i & 1) << bit % 8);
 }
 
-gs_counter gs_unpack_counter(const gs_layout *layout, const uint8_t bytes[GS_LINE_BYTES], uint32_t line)
+gs_counter gs_unpack_counter(const gs_sim_layout *layout, const uint8_t bytes[GS_LINE_BYTES], uint32_t line)
 {
     uint32_t major = 0;
     memcpy(&major, bytes + major_offset(layout, line), sizeof major);

@@ -22,15 +22,15 @@ typedef struct {
     uint8_t minors[GS_PAGE_LINES];
 } gs_page_counters;
 
-static inline gs_counter gs_counter_in(const gs_page_counters *page, const gs_layout *layout, uint32_t line)
+static inline gs_counter gs_counter_in(const gs_page_counters *page, const gs_sim_layout *layout, uint32_t line)
 {
     return gs_make_counter(page->majors[line % GS_PAGE_LINES / layout->major_lines],
                            page->minors[line % GS_PAGE_LINES]);
 }
 
 /* Writes the line's minor and major into its page's counter line, or reads them from it. */
-void gs_pack_counter(const gs_layout *layout, uint8_t bytes[GS_LINE_BYTES], uint32_t line, gs_counter counter);
-gs_counter gs_unpack_counter(const gs_layout *layout, const uint8_t bytes[GS_LINE_BYTES], uint32_t line);
+void gs_pack_counter(const gs_sim_layout *layout, uint8_t bytes[GS_LINE_BYTES], uint32_t line, gs_counter counter);
+gs_counter gs_unpack_counter(const gs_sim_layout *layout, const uint8_t bytes[GS_LINE_BYTES], uint32_t line);
 
 /* A page's delta summary. When zeroed, it describes an untouched page. */
 typedef struct {

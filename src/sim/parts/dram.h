@@ -11,7 +11,7 @@ typedef struct {
     const gs_sim_settings *settings;
     gs_arena *arena;
     gs_timeline *timeline;
-    gs_tally *tally; /* the kernels' or the transfers' */
+    gs_sim_tally *tally; /* the kernels' or the transfers' */
     uint64_t cycle_ps, dram_clock_ps;
     gs_pool deliveries; /* the channels' own */
 } gs_world;

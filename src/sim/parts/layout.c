@@ -18,10 +18,10 @@ static gs_tree_shape tree_over(uint64_t leaves, uint64_t arity)
     return shape;
 }
 
-gs_layout gs_make_layout(const gs_sim_settings *settings, uint64_t protected_bytes)
+gs_sim_layout gs_make_layout(const gs_sim_settings *settings, uint64_t protected_bytes)
 {
     bool is_sectored = settings->counters != GS_COUNTERS_SPLIT && settings->counters != GS_COUNTERS_COMMON;
-    gs_layout layout = {
+    gs_sim_layout layout = {
         .settings = settings,
         .partitions = (uint32_t)settings->partitions,
         .domains = settings->address == GS_ADDRESS_LOCAL ? (uint32_t)settings->partitions : 1,
@@ -51,12 +51,12 @@ static uint32_t rotation(uint32_t round)
     return round ^ round >> 5 ^ round >> 10;
 }
 
-static uint32_t within_piece(const gs_layout *layout, uint32_t line)
+static uint32_t within_piece(const gs_sim_layout *layout, uint32_t line)
 {
     return line & ((1U << layout->interleave_shift) - 1);
 }
 
-gs_location gs_locate(const gs_layout *layout, uint32_t physical_line)
+gs_location gs_locate(const gs_sim_layout *layout, uint32_t physical_line)
 {
     uint32_t piece = physical_line >> layout->interleave_shift;
     uint32_t round = piece / layout->partitions;
@@ -64,7 +64,7 @@ gs_location gs_locate(const gs_layout *layout, uint32_t physical_line)
                          round << layout->interleave_shift | within_piece(layout, physical_line)};
 }
 
-uint32_t gs_physical_line(const gs_layout *layout, gs_location location)
+uint32_t gs_physical_line(const gs_sim_layout *layout, gs_location location)
 {
     uint32_t count = layout->partitions;
     uint32_t round = location.local_line >> layout->interleave_shift;
@@ -72,14 +72,14 @@ uint32_t gs_physical_line(const gs_layout *layout, gs_location location)
     return piece << layout->interleave_shift | within_piece(layout, location.local_line);
 }
 
-gs_place gs_to_place(const gs_layout *layout, gs_location location)
+gs_sim_place gs_to_place(const gs_sim_layout *layout, gs_location location)
 {
     if (layout->settings->address == GS_ADDRESS_LOCAL)
-        return (gs_place){location.partition, location.local_line};
-    return (gs_place){0, gs_physical_line(layout, location)};
+        return (gs_sim_place){location.partition, location.local_line};
+    return (gs_sim_place){0, gs_physical_line(layout, location)};
 }
 
-gs_location gs_to_location(const gs_layout *layout, gs_place place)
+gs_location gs_to_location(const gs_sim_layout *layout, gs_sim_place place)
 {
     if (layout->settings->address == GS_ADDRESS_LOCAL)
         return (gs_location){place.domain, place.line};
@@ -91,12 +91,12 @@ static gs_slot slot_at(gs_key_kind kind, uint64_t byte)
     return (gs_slot){gs_make_key(kind, 0, byte / GS_LINE_BYTES), byte % GS_LINE_BYTES};
 }
 
-gs_slot gs_mac_slot(const gs_layout *layout, uint32_t line)
+gs_slot gs_mac_slot(const gs_sim_layout *layout, uint32_t line)
 {
     return slot_at(GS_KEY_MACS, (uint64_t)line * layout->line_mac_bytes);
 }
 
-gs_slot gs_chunk_mac_slot(const gs_layout *layout, uint32_t chunk)
+gs_slot gs_chunk_mac_slot(const gs_sim_layout *layout, uint32_t chunk)
 {
     return slot_at(GS_KEY_CHUNK_MACS, chunk * layout->settings->mac_bytes);
 }
@@ -106,7 +106,7 @@ gs_slot gs_summary_slot(uint32_t line)
     return slot_at(GS_KEY_SUMMARIES, (uint64_t)(line / GS_PAGE_LINES) * (GS_LINE_BYTES / GS_SUMMARIES_PER_LINE));
 }
 
-gs_slot gs_hash_slot(const gs_layout *layout, uint64_t key)
+gs_slot gs_hash_slot(const gs_sim_layout *layout, uint64_t key)
 {
     gs_key_kind kind = gs_kind_of_key(key);
     bool in_summary_tree = kind == GS_KEY_SUMMARIES || kind == GS_KEY_SUMMARY_NODE;
@@ -120,7 +120,7 @@ gs_slot gs_hash_slot(const gs_layout *layout, uint64_t key)
                      number * (GS_LINE_BYTES >> layout->arity_shift) % GS_LINE_BYTES};
 }
 
-bool gs_is_top_node(const gs_layout *layout, uint64_t key)
+bool gs_is_top_node(const gs_sim_layout *layout, uint64_t key)
 {
     gs_key_kind kind = gs_kind_of_key(key);
     return kind >= GS_KEY_NODE &&

@@ -51,7 +51,7 @@ typedef struct {
 /* A line of data, as its metadata knows it. */
 typedef struct {
     uint32_t domain, line;
-} gs_place;
+} gs_sim_place;
 
 /* Some bytes of a line of metadata. */
 typedef struct {
@@ -72,17 +72,17 @@ typedef struct {
     bool has_counters, has_sector_macs;
     uint64_t pages, mac_lines, chunk_mac_lines, summary_lines; /* in each domain */
     gs_tree_shape tree, summary_tree;
-} gs_layout;
+} gs_sim_layout;
 
-gs_layout gs_make_layout(const gs_sim_settings *settings, uint64_t protected_bytes);
+gs_sim_layout gs_make_layout(const gs_sim_settings *settings, uint64_t protected_bytes);
 
-gs_location gs_locate(const gs_layout *layout, uint32_t physical_line);
-uint32_t gs_physical_line(const gs_layout *layout, gs_location location);
-gs_place gs_to_place(const gs_layout *layout, gs_location location);
-gs_location gs_to_location(const gs_layout *layout, gs_place place);
+gs_location gs_locate(const gs_sim_layout *layout, uint32_t physical_line);
+uint32_t gs_physical_line(const gs_sim_layout *layout, gs_location location);
+gs_sim_place gs_to_place(const gs_sim_layout *layout, gs_location location);
+gs_location gs_to_location(const gs_sim_layout *layout, gs_sim_place place);
 
-gs_slot gs_mac_slot(const gs_layout *layout, uint32_t line);
-gs_slot gs_chunk_mac_slot(const gs_layout *layout, uint32_t chunk);
+gs_slot gs_mac_slot(const gs_sim_layout *layout, uint32_t line);
+gs_slot gs_chunk_mac_slot(const gs_sim_layout *layout, uint32_t chunk);
 gs_slot gs_summary_slot(uint32_t line);
 
 static inline uint64_t gs_counter_key(uint32_t line)
@@ -91,6 +91,6 @@ static inline uint64_t gs_counter_key(uint32_t line)
 }
 
 /* Where the line's hash is kept. The key is 0 if no tree covers it. */
-gs_slot gs_hash_slot(const gs_layout *layout, uint64_t key);
-bool gs_is_top_node(const gs_layout *layout, uint64_t key);
+gs_slot gs_hash_slot(const gs_sim_layout *layout, uint64_t key);
+bool gs_is_top_node(const gs_sim_layout *layout, uint64_t key);
 #endif

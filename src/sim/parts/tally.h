@@ -28,5 +28,5 @@ typedef struct {
     gs_lookups lookups[GS_METADATA_CACHES];
     uint64_t sector_requests; /* that warps made */
     uint64_t overflows, mispredictions, trials, victim_hits, persists, hashes;
-} gs_tally;
+} gs_sim_tally;
 #endif

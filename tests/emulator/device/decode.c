@@ -37,7 +37,7 @@ static vm_operand of_variable(const decoder *at, const gs_ptx_variable *variable
     GS_EACH (const vm_slot, parameter, at->kernel->parameters)
         if (parameter->variable == variable)
             return constant(VM_PARAMETERS_START + parameter->offset, NULL);
-    const vm_object *object = gs_names_get_at(&at->kernel->shared_objects, variable);
+    const vm_object *object = gs_string_map_get_at(&at->kernel->shared_objects, variable);
     if (object)
         return constant(object->base - VM_WINDOW(GS_PTX_SHARED), object);
     object = vm_module_variable(at->kernel->module, variable->name);

@@ -27,14 +27,14 @@ static void reach(vm_kernel *kernel, const gs_ptx_function *function)
         return;
     vm_routine *routine = GS_NEW(arena, vm_routine, 1);
     routine->function = function;
-    gs_names_entry_at(arena, &kernel->routine_by_function, function)->value = routine;
+    gs_string_map_entry_at(arena, &kernel->routine_by_function, function)->value = routine;
     *GS_PUSH(arena, kernel->routines) = routine;
 }
 
 static void place_shared(survey *at, const gs_ptx_variable *variable)
 {
     vm_kernel *kernel = at->kernel;
-    gs_name *entry = gs_names_entry_at(&kernel->module->arena, &kernel->shared_objects, variable);
+    gs_string_map_item *entry = gs_string_map_entry_at(&kernel->module->arena, &kernel->shared_objects, variable);
     if (entry->value)
         return;
     if (!variable->size_bytes) {
@@ -112,10 +112,10 @@ static vm_kernel *build(vm_module *module, const gs_ptx_function *function)
 
 vm_kernel *vm_kernel_named(vm_module *module, const char *name)
 {
-    const gs_ptx_function *function = gs_names_get(&module->ir->function_by_name, name, strlen(name));
+    const gs_ptx_function *function = gs_string_map_get(&module->ir->function_by_name, name, strlen(name));
     if (!function || !function->is_kernel || !function->has_body)
         return NULL;
-    gs_name *entry = gs_names_entry(&module->arena, &module->kernels, name, strlen(name));
+    gs_string_map_item *entry = gs_string_map_entry(&module->arena, &module->kernels, name, strlen(name));
     if (!entry->value)
         entry->value = build(module, function);
     return entry->value;

@@ -78,9 +78,9 @@ typedef struct {
 
 typedef struct {
     vm_module *module;
-    GS_VECTOR(vm_routine *) routines; /* the kernel's own comes first */
-    gs_names routine_by_function;     /* a function's address on the device is that of its IR */
-    gs_names shared_objects;          /* by variable */
+    GS_VECTOR(vm_routine *) routines;  /* the kernel's own comes first */
+    gs_string_map routine_by_function; /* a function's address on the device is that of its IR */
+    gs_string_map shared_objects;      /* by variable */
     vm_object dynamic_shared;
     GS_VECTOR(vm_slot) parameters;
     uint32_t parameter_bytes, static_shared_bytes, all_frames_bytes;
@@ -92,6 +92,6 @@ vm_kernel *vm_kernel_named(vm_module *module, const char *name);
 /* Returns NULL for a function that the kernel cannot reach, or that has no body. */
 static inline vm_routine *vm_routine_of(const vm_kernel *kernel, const gs_ptx_function *function)
 {
-    return gs_names_get_at(&kernel->routine_by_function, function);
+    return gs_string_map_get_at(&kernel->routine_by_function, function);
 }
 #endif

@@ -20,7 +20,7 @@ uint64_t vm_float_literal(const char *text, uint32_t bits)
 
 const vm_object *vm_module_variable(const vm_module *module, const char *name)
 {
-    return gs_names_get(&module->variables, name, strlen(name));
+    return gs_string_map_get(&module->variables, name, strlen(name));
 }
 
 static vm_memory_kind kind_of(const gs_ptx_variable *variable)
@@ -34,7 +34,7 @@ static void place(vm_module *module, const gs_ptx_variable *variable)
     *object = (vm_object){.name = variable->name, .size_bytes = variable->size_bytes};
     object->base = vm_memory_allocate(kind_of(variable), variable->size_bytes, variable->alignment_bytes);
     memset(vm_memory_at(object->base, object->size_bytes), 0, object->size_bytes);
-    gs_names_entry(&module->arena, &module->variables, variable->name, strlen(variable->name))->value = object;
+    gs_string_map_entry(&module->arena, &module->variables, variable->name, strlen(variable->name))->value = object;
 }
 
 /* An item is a number, or a name with an offset, which may stand in "generic()". */
@@ -51,8 +51,8 @@ static uint64_t item_value(const vm_module *module, const gs_ptx_variable *varia
         item += strlen("generic(");
     size_t length = strcspn(item, " )+,}");
     uint64_t offset = strtoull(item + length + strspn(item + length, " )+"), NULL, 0);
-    const vm_object *object = gs_names_get(&module->variables, item, length);
-    const gs_ptx_function *function = gs_names_get(&module->ir->function_by_name, item, length);
+    const vm_object *object = gs_string_map_get(&module->variables, item, length);
+    const gs_ptx_function *function = gs_string_map_get(&module->ir->function_by_name, item, length);
     if (!object && !function)
         vm_stop("the initialiser of %s has an unknown item: %.*s", variable->name, (int)length, item);
     return object ? object->base + offset : vm_function_address(module, function);
@@ -102,21 +102,21 @@ vm_module *vm_module_load(const char *ptx, size_t length)
 void vm_module_number_function(const char *name, uint64_t number, void *module)
 {
     vm_module *own = module;
-    gs_ptx_function *function = gs_names_get(&own->ir->function_by_name, name, strlen(name));
-    gs_names_entry_at(&own->arena, &own->function_numbers, function)->value = (void *)(uintptr_t)number;
-    gs_names_entry(&own->arena, &own->numbered_functions, &number, sizeof number)->value = function;
+    gs_ptx_function *function = gs_string_map_get(&own->ir->function_by_name, name, strlen(name));
+    gs_string_map_entry_at(&own->arena, &own->function_numbers, function)->value = (void *)(uintptr_t)number;
+    gs_string_map_entry(&own->arena, &own->numbered_functions, &number, sizeof number)->value = function;
     each_variable(own, initialise);
 }
 
 uint64_t vm_function_address(const vm_module *module, const gs_ptx_function *function)
 {
-    const void *number = gs_names_get_at(&module->function_numbers, function);
+    const void *number = gs_string_map_get_at(&module->function_numbers, function);
     return (uintptr_t)(number ? number : (const void *)function);
 }
 
 const gs_ptx_function *vm_function_at(const vm_module *module, uint64_t address)
 {
-    const gs_ptx_function *numbered = gs_names_get(&module->numbered_functions, &address, sizeof address);
+    const gs_ptx_function *numbered = gs_string_map_get(&module->numbered_functions, &address, sizeof address);
     return numbered ? numbered : (const gs_ptx_function *)(uintptr_t)address;
 }
 

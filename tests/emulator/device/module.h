@@ -5,9 +5,9 @@
 
 typedef struct {
     gs_ptx_module *ir;
-    gs_names variables; /* the vm_object of each .global and .const variable, by name */
-    gs_names kernels;   /* those that have been decoded, by name */
-    gs_names function_numbers, numbered_functions;
+    gs_string_map variables; /* the vm_object of each .global and .const variable, by name */
+    gs_string_map kernels;   /* those that have been decoded, by name */
+    gs_string_map function_numbers, numbered_functions;
     gs_arena arena;
 } vm_module;
 

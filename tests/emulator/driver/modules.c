@@ -13,7 +13,7 @@ enum { REGISTERS_PER_THREAD = 32, BLOCKS_PER_MULTIPROCESSOR = 32, RESERVED_SHARE
 /* A CUlibrary is one of these too. */
 struct CUmod_st {
     vm_module *code;
-    gs_names functions;
+    gs_string_map functions;
 };
 
 CUresult cuModuleLoadData(CUmodule *module, const void *loaded)
@@ -102,7 +102,7 @@ CUresult cuModuleGetFunction(CUfunction *handle, CUmodule module, const char *na
     vm_kernel *code = vm_kernel_named(module->code, name);
     if (!code)
         return CUDA_ERROR_NOT_FOUND;
-    gs_name *entry = gs_names_entry_at(&module->code->arena, &module->functions, code);
+    gs_string_map_item *entry = gs_string_map_entry_at(&module->code->arena, &module->functions, code);
     if (!entry->value) {
         function *added = entry->value = GS_NEW(&module->code->arena, function, 1);
         *added = (function){added, added, code, max_threads_of(code->routines.items[0]->function),

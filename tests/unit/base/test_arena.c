@@ -66,14 +66,14 @@ static void names_are_bytes_and_survive_growth(void **state)
     (void)state;
     static char values[1000];
     gs_arena arena = {0};
-    gs_names names = {0};
-    assert_null(gs_names_get(&names, "a", 1));
+    gs_string_map names = {0};
+    assert_null(gs_string_map_get(&names, "a", 1));
     for (size_t key = 0; key < sizeof values; key++)
-        gs_names_entry(&arena, &names, &key, sizeof key)->value = &values[key];
+        gs_string_map_entry(&arena, &names, &key, sizeof key)->value = &values[key];
     for (size_t key = 0; key < sizeof values; key++) {
-        assert_ptr_equal(gs_names_get(&names, &key, sizeof key), &values[key]);
-        assert_ptr_equal(gs_names_entry(&arena, &names, &key, sizeof key)->value, &values[key]);
-        assert_null(gs_names_get(&names, &key, sizeof key - 1));
+        assert_ptr_equal(gs_string_map_get(&names, &key, sizeof key), &values[key]);
+        assert_ptr_equal(gs_string_map_entry(&arena, &names, &key, sizeof key)->value, &values[key]);
+        assert_null(gs_string_map_get(&names, &key, sizeof key - 1));
     }
     assert_int_equal(names.count, sizeof values);
     gs_arena_release(&arena);

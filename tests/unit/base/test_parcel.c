@@ -13,9 +13,9 @@
 static gs_text sample(void)
 {
     gs_text parcel = {0};
-    gs_parcel_add_string(&parcel, "a", "one");
-    gs_parcel_add(&parcel, "ab", (gs_bytes){"a 3\nx\0y", 7});
-    gs_parcel_add_string(&parcel, "a", NULL);
+    gs_message_add_string(&parcel, "a", "one");
+    gs_message_add(&parcel, "ab", (gs_bytes){"a 3\nx\0y", 7});
+    gs_message_add_string(&parcel, "a", NULL);
     return parcel;
 }
 
@@ -24,13 +24,13 @@ static void finds_fields_by_name_and_order(void **state)
     (void)state;
     gs_text parcel = sample();
     gs_bytes bytes = gs_bytes_of(&parcel);
-    assert_string_equal(gs_parcel_string(bytes, "a"), "one");
-    assert_int_equal(gs_parcel_get(bytes, "ab").length, 7);
-    assert_memory_equal(gs_parcel_get(bytes, "ab").start, "a 3\nx\0y", 8);
-    assert_string_equal(gs_parcel_nth(bytes, "a", 1).start, "");
-    assert_null(gs_parcel_nth(bytes, "a", 2).start);
-    assert_null(gs_parcel_get((gs_bytes){0}, "a").start);
-    assert_string_equal(gs_parcel_string(bytes, "b"), "");
+    assert_string_equal(gs_message_string(bytes, "a"), "one");
+    assert_int_equal(gs_message_get(bytes, "ab").length, 7);
+    assert_memory_equal(gs_message_get(bytes, "ab").start, "a 3\nx\0y", 8);
+    assert_string_equal(gs_message_nth(bytes, "a", 1).start, "");
+    assert_null(gs_message_nth(bytes, "a", 2).start);
+    assert_null(gs_message_get((gs_bytes){0}, "a").start);
+    assert_string_equal(gs_message_string(bytes, "b"), "");
     gs_text_release(&parcel);
 }
 
@@ -42,11 +42,11 @@ static void a_field_that_is_cut_short_or_too_long_is_absent(void **state)
         char *start = malloc(length);
         assert_non_null(start);
         gs_bytes cut = {memcpy(start, parcel.bytes, length), length};
-        assert_int_equal(gs_parcel_nth(cut, "a", 1).start != NULL, length == parcel.length);
+        assert_int_equal(gs_message_nth(cut, "a", 1).start != NULL, length == parcel.length);
         free(start);
     }
     const char wrapping[] = "a 18446744073709551617\nx";
-    assert_null(gs_parcel_get((gs_bytes){wrapping, sizeof wrapping}, "a").start);
+    assert_null(gs_message_get((gs_bytes){wrapping, sizeof wrapping}, "a").start);
     gs_text_release(&parcel);
 }
 

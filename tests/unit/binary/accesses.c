@@ -7,7 +7,7 @@
 
 typedef struct {
     gs_arena *arena;
-    gs_names meanings; /* of file numbers, of labels in .debug_str, and of the positions that .loc has announced */
+    gs_string_map meanings; /* of file numbers, of labels in .debug_str, and of the positions that .loc has announced */
     located_access current;
 } reader;
 
@@ -26,12 +26,12 @@ static word_list split(gs_arena *arena, const char *text, const char *separators
 
 static void define(reader *in, const char *key, char *meaning)
 {
-    gs_names_entry(in->arena, &in->meanings, key, strlen(key))->value = meaning;
+    gs_string_map_entry(in->arena, &in->meanings, key, strlen(key))->value = meaning;
 }
 
 static const char *meaning_of(const reader *in, const char *key)
 {
-    const char *meaning = gs_names_get(&in->meanings, key, strlen(key));
+    const char *meaning = gs_string_map_get(&in->meanings, key, strlen(key));
     return meaning ? meaning : "UNDEFINED";
 }
 

@@ -49,7 +49,7 @@ static void assert_sets_its_field(const gs_option *option, const char *separator
 
     const void *field = (const char *)&options + option->field;
     if (option->type == GS_OPTION_REPEATED)
-        assert_string_equal(gs_parcel_string(gs_bytes_of(field), option->name), "7");
+        assert_string_equal(gs_message_string(gs_bytes_of(field), option->name), "7");
     else if (option->type == GS_OPTION_PATH || option->type == GS_OPTION_OPTIONAL)
         assert_string_equal(*(const char *const *)field, value);
     else if (option->type == GS_OPTION_LIST)

@@ -16,8 +16,8 @@ static void assert_bounds(uint64_t word, uint64_t base, uint64_t size_bytes)
 
 static void add_rounded(uint64_t base, uint64_t size_bytes)
 {
-    gs_blocks_add(base, (size_bytes + 511) / 512 * 512);
-    gs_blocks_trim(base, size_bytes);
+    gs_suballocations_add(base, (size_bytes + 511) / 512 * 512);
+    gs_suballocations_trim(base, size_bytes);
 }
 
 static void a_block_limits_its_pointers(void **state)
@@ -33,13 +33,13 @@ static void a_block_limits_its_pointers(void **state)
     assert_bounds(pool + 512, pool + 512, 512);
     assert_bounds(pool + 1024, pool + 512, 612);
 
-    gs_blocks_free(pool + 1024);
+    gs_suballocations_free(pool + 1024);
     assert_bounds(pool + 1024, pool + 512, 512);
     assert_bounds(pool + 1028, pool + 1024, 0);
-    gs_blocks_free(pool + 512);
+    gs_suballocations_free(pool + 512);
     add_rounded(pool + 512, 2000);
     assert_bounds(pool + 1028, pool + 512, 2000);
-    gs_blocks_free(pool + 512);
+    gs_suballocations_free(pool + 512);
     add_rounded(pool + 512, 24);
     assert_bounds(pool + 516, pool + 512, 24);
     assert_bounds(pool + 1028, pool, POOL_BYTES);
@@ -53,13 +53,13 @@ static void a_fault_names_the_block_only_while_it_is_the_same(void **state)
     uint64_t pool = allocate(POOL_BYTES);
     gs_object block;
     add_rounded(pool, 40);
-    gs_blocks_free(pool);
-    assert_true(gs_blocks_explain(&(gs_bounds){pool, pool, 0}, &block));
+    gs_suballocations_free(pool);
+    assert_true(gs_suballocations_explain(&(gs_bounds){pool, pool, 0}, &block));
     assert_true(block.size_bytes == 40 && block.allocated && block.freed);
     add_rounded(pool, 80);
-    assert_true(gs_blocks_explain(&(gs_bounds){pool, pool, 40}, &block));
+    assert_true(gs_suballocations_explain(&(gs_bounds){pool, pool, 40}, &block));
     assert_true(block.size_bytes == 40 && !block.allocated);
-    assert_false(gs_blocks_explain(&(gs_bounds){pool + 4096, pool, POOL_BYTES}, &block));
+    assert_false(gs_suballocations_explain(&(gs_bounds){pool + 4096, pool, POOL_BYTES}, &block));
     release(pool);
 }
 
@@ -68,14 +68,14 @@ static void blocks_of_a_graph_keep_their_bounds(void **state)
     (void)state;
     uint64_t pool = allocate(POOL_BYTES);
     add_rounded(pool + 4096, 8);
-    gs_blocks_free(pool + 4096);
-    gs_blocks_note_capture(true);
+    gs_suballocations_free(pool + 4096);
+    gs_suballocations_note_capture(true);
     add_rounded(pool, 800);
-    gs_blocks_free(pool);
+    gs_suballocations_free(pool);
     add_rounded(pool, 12);
     add_rounded(pool + 512, 600);
-    gs_blocks_note_capture(false);
-    gs_blocks_free(pool);
+    gs_suballocations_note_capture(false);
+    gs_suballocations_free(pool);
     add_rounded(pool, 4);
     assert_bounds(pool, pool, 1112);
     assert_bounds(pool + 4096, pool + 4096, 8);

@@ -14,7 +14,7 @@ static void a_unit_without_ptx_may_have_more(void **state)
     const gs_module module = {.image.units = units};
     gs_site site = {.cause = GS_CAUSE_BAD_CALL};
     const gs_plan plan = {.sites = {&site, 1, 1}};
-    gs_obstacle obstacle;
+    gs_skip_reason obstacle;
     ((gs_context *)*state)->device.capability = 90;
     assert_true(gs_find_function_addresses(*state, &module, &plan, NULL, &obstacle));
 

@@ -166,7 +166,7 @@ static void idle_memory_is_given_back_before_failing(void **state)
 static void idle_memory_stays_within_a_margin_of_the_peak(void **state)
 {
     gs_context *context = *state;
-    gs_heap_yield_to_table(&context->heap);
+    gs_tagged_yield_to_table(&context->heap);
     uint64_t addresses[8] = {0};
     uint64_t sizes[8] = {0};
     uint64_t live = 0;
@@ -190,7 +190,7 @@ static void peers_reach_old_and_new_objects(void **state)
 {
     gs_context *context = *state;
     uint64_t old = allocate(100);
-    assert_true(gs_heap_share(&context->heap, 1 << 3));
+    assert_true(gs_tagged_share(&context->heap, 1 << 3));
     fake_physical_address(old, 100, 1 | 1 << 3);
     fake_physical_address(allocate(3 * MIB), 3 * MIB, 1 | 1 << 3);
 }

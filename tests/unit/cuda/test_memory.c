@@ -127,14 +127,14 @@ static void a_stream_ordered_free_waits_for_its_stream(void **state)
     gs_table_entry entry;
     fake.stream_is_busy = true;
     assert_int_equal(gs_memory_free_async(base, NULL), CUDA_SUCCESS);
-    assert_false(gs_late_frees_finish());
+    assert_false(gs_async_frees_finish());
     assert_false(gs_check_range(&transfer, base, 100, GS_ACCESS_READ));
     assert_reported(GS_USE_AFTER_FREE);
     assert_true(gs_table_find(base, &entry) && entry.size_bytes == 100);
     assert_int_equal(gs_memory_free(base), CUDA_ERROR_INVALID_VALUE);
     assert_reported(GS_DOUBLE_FREE);
     fake.stream_is_busy = false;
-    assert_true(gs_late_frees_finish());
+    assert_true(gs_async_frees_finish());
     assert_true(gs_table_find(base, &entry) && entry.size_bytes == 0);
 }
 

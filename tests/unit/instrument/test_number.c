@@ -6,7 +6,7 @@
 
 typedef struct {
     uint32_t bits;
-    gs_number known;
+    gs_value_range known;
 } sample;
 
 static uint64_t next(uint64_t *seed)
@@ -18,10 +18,10 @@ static sample leaf(uint64_t *seed)
 {
     static const int64_t centres[] = {0, 0, 4, 31, -16, 1024, INT32_MAX, INT32_MIN};
     int64_t value = centres[next(seed) % GS_COUNT_OF(centres)] + (int64_t)(next(seed) % 5) - 2;
-    gs_number known = gs_number_exactly(value);
+    gs_value_range known = gs_value_range_exactly(value);
     if (next(seed) % 2)
-        known = gs_number_join(known, gs_number_exactly(value + (int64_t)(next(seed) % 65) - 32));
-    return (sample){(uint32_t)value, next(seed) % 8 ? known : (gs_number){0}};
+        known = gs_value_range_join(known, gs_value_range_exactly(value + (int64_t)(next(seed) % 65) - 32));
+    return (sample){(uint32_t)value, next(seed) % 8 ? known : (gs_value_range){0}};
 }
 
 static uint32_t compute(gs_ptx_operation operation, bool is_signed, uint32_t a, uint32_t b)
@@ -58,15 +58,15 @@ static sample expression(uint64_t *seed, int depth)
     sample b = expression(seed, depth - 1);
     uint64_t choice = next(seed) % (GS_COUNT_OF(operations) + 3);
     if (choice == GS_COUNT_OF(operations))
-        return (sample){a.bits + b.bits, gs_number_add(a.known, b.known)};
+        return (sample){a.bits + b.bits, gs_value_range_add(a.known, b.known)};
     if (choice == GS_COUNT_OF(operations) + 1)
-        return (sample){a.bits - b.bits, gs_number_add(a.known, gs_number_negate(b.known))};
+        return (sample){a.bits - b.bits, gs_value_range_add(a.known, gs_value_range_negate(b.known))};
     if (choice > GS_COUNT_OF(operations))
-        return (sample){a.bits * b.bits, gs_number_multiply(a.known, b.known)};
+        return (sample){a.bits * b.bits, gs_value_range_multiply(a.known, b.known)};
     bool is_signed = next(seed) % 2;
     gs_ptx_type type = {32, is_signed ? 's' : 'u'};
     return (sample){compute(operations[choice], is_signed, a.bits, b.bits),
-                    gs_number_apply(operations[choice], type, a.known, b.known)};
+                    gs_value_range_apply(operations[choice], type, a.known, b.known)};
 }
 
 static void what_is_known_is_true(void **state)
@@ -76,8 +76,8 @@ static void what_is_known_is_true(void **state)
     int narrow = 0;
     for (int round = 0; round < 200000; round++) {
         sample result = expression(&seed, 3);
-        gs_number as_signed = gs_number_as(result.known, (gs_ptx_type){32, 's'});
-        gs_number as_unsigned = gs_number_as(result.known, (gs_ptx_type){32, 'u'});
+        gs_value_range as_signed = gs_value_range_as(result.known, (gs_ptx_type){32, 's'});
+        gs_value_range as_unsigned = gs_value_range_as(result.known, (gs_ptx_type){32, 'u'});
         assert_true(as_signed.low <= (int32_t)result.bits && (int32_t)result.bits <= as_signed.high);
         assert_true(as_unsigned.low <= result.bits && result.bits <= as_unsigned.high);
         assert_int_equal(result.bits & ((1U << result.known.known_bits) - 1), result.known.residue);

@@ -61,7 +61,7 @@ static void holds_every_result(gs_step_kind kind, bool is_signed)
         steps[i].bits = 8;
         steps[i].is_signed = is_signed;
     }
-    gs_interval values[RESULT + 1];
+    gs_cl_interval values[RESULT + 1];
     assert_true(gs_prove(steps, RESULT + 1, NULL, values));
     for (a = ends[0]; a <= ends[1]; a++) {
         for (b = ends[2]; b <= ends[3]; b++) {
@@ -86,7 +86,7 @@ static bool fits(gs_step_kind id, gs_cl_shape shape, uint64_t size_bytes)
                                    {.kind = id, .constant = 1, .bits = 64},
                                    {.kind = GS_STEP_OBJECT_SIZE, .bits = 64, .is_signed = true},
                                    {.kind = GS_STEP_TEST_ACCESS, .a = 1, .b = 2, .constant = 1}};
-    gs_interval values[4];
+    gs_cl_interval values[4];
     return gs_prove(steps, 4, &(gs_proof_inputs){shape, &(gs_clc_bounds){.size_bytes = size_bytes}, NULL}, values);
 }
 

@@ -7,15 +7,15 @@
 
 #include "opencl/zones/compare_tuning.h"
 
-enum { CHECKS = 10 * GS_RACE_RETRY_PERIOD };
+enum { CHECKS = 10 * GS_TUNING_RETRY_PERIOD };
 
 /* Returns how many of the checks went to the device. */
-static unsigned play(gs_race *race, size_t objects, uint64_t host_us, uint64_t device_us)
+static unsigned play(gs_compare_tuning *race, size_t objects, uint64_t host_us, uint64_t device_us)
 {
     unsigned on_device = 0;
     for (int i = 0; i < CHECKS; i++) {
-        bool picks_device = gs_race_picks_device(race, objects);
-        gs_race_record(race, objects, picks_device, picks_device ? device_us : host_us);
+        bool picks_device = gs_compare_tuning_picks_device(race, objects);
+        gs_compare_tuning_record(race, objects, picks_device, picks_device ? device_us : host_us);
         on_device += picks_device;
     }
     return on_device;
@@ -24,13 +24,13 @@ static unsigned play(gs_race *race, size_t objects, uint64_t host_us, uint64_t d
 static void a_program_with_few_checks_compiles_nothing(void **state)
 {
     (void)state;
-    assert_int_equal(play(&(gs_race){0}, 4, GS_RACE_ENTRY_US / CHECKS, 1), 0);
+    assert_int_equal(play(&(gs_compare_tuning){0}, 4, GS_TUNING_ENTRY_US / CHECKS, 1), 0);
 }
 
 static void each_size_has_its_own_winner(void **state)
 {
     (void)state;
-    gs_race race = {.host_total_us = GS_RACE_ENTRY_US};
+    gs_compare_tuning race = {.host_total_us = GS_TUNING_ENTRY_US};
     assert_in_range(play(&race, 1, 10, 20), 1, CHECKS / 20);
     assert_in_range(play(&race, 16, 160, 25), CHECKS - CHECKS / 20, CHECKS - 1);
     assert_in_range(play(&race, 1, 10, 20), 1, CHECKS / 20);
@@ -39,7 +39,7 @@ static void each_size_has_its_own_winner(void **state)
 static void the_loser_can_come_back(void **state)
 {
     (void)state;
-    gs_race race = {.host_total_us = GS_RACE_ENTRY_US};
+    gs_compare_tuning race = {.host_total_us = GS_TUNING_ENTRY_US};
     play(&race, 2, 20, 40);
     play(&race, 2, 20, 2);
     assert_true(play(&race, 2, 20, 2) > CHECKS - CHECKS / 20);
@@ -48,10 +48,10 @@ static void the_loser_can_come_back(void **state)
 static void one_lost_time_slice_changes_nothing(void **state)
 {
     (void)state;
-    gs_race race = {.host_total_us = GS_RACE_ENTRY_US};
+    gs_compare_tuning race = {.host_total_us = GS_TUNING_ENTRY_US};
     play(&race, 2, 20, 40);
-    gs_race_record(&race, 2, false, 1000000);
-    assert_in_range(play(&race, 2, 20, 40), 1, CHECKS / GS_RACE_RETRY_PERIOD);
+    gs_compare_tuning_record(&race, 2, false, 1000000);
+    assert_in_range(play(&race, 2, 20, 40), 1, CHECKS / GS_TUNING_RETRY_PERIOD);
 }
 
 int main(void)

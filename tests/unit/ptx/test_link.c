@@ -5,7 +5,7 @@
 
 static const gs_ptx_function *function_named(const gs_ptx_module *module, const char *name)
 {
-    const gs_ptx_function *function = gs_names_get(&module->function_by_name, name, strlen(name));
+    const gs_ptx_function *function = gs_string_map_get(&module->function_by_name, name, strlen(name));
     assert_non_null(function);
     return function;
 }

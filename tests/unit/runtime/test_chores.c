@@ -34,8 +34,8 @@ static void exit_waits_before_handlers_that_a_chore_registered(void **unused)
     (void)unused;
     int status = 0;
     if (fork() == 0) {
-        static gs_chore chore = {.run = load_compiler_and_compile, .kind = GS_CHORE_COMPILATION};
-        gs_chore_post(&chore);
+        static gs_work_item chore = {.run = load_compiler_and_compile, .kind = GS_WORK_COMPILATION};
+        gs_work_post(&chore);
         while (!has_begun)
             usleep(100);
         exit(2);
@@ -54,12 +54,12 @@ static void a_cancelled_chore_does_not_run_later(void **unused)
 {
     (void)unused;
     int counts[2] = {0};
-    gs_chore first = {count_slowly, &counts[0], GS_CHORE_PROOF, NULL};
-    gs_chore second = {count_slowly, &counts[1], GS_CHORE_PROOF, NULL};
-    assert_true(gs_chore_post(&first) && gs_chore_post(&second));
-    gs_chore_cancel(&second);
+    gs_work_item first = {count_slowly, &counts[0], GS_WORK_PROOF, NULL};
+    gs_work_item second = {count_slowly, &counts[1], GS_WORK_PROOF, NULL};
+    assert_true(gs_work_post(&first) && gs_work_post(&second));
+    gs_work_cancel(&second);
     int when_cancelled = counts[1];
-    gs_chores_finish(GS_CHORE_PROOF);
+    gs_work_finish(GS_WORK_PROOF);
     assert_int_equal(counts[0], 1);
     assert_int_equal(counts[1], when_cancelled);
 }

@@ -8,7 +8,7 @@ static gs_trace_writer script;
 static struct {
     gs_arena arena;
     gs_sim_settings settings;
-    gs_tally tally;
+    gs_sim_tally tally;
     gs_world world;
     gs_crypto *crypto;
     gs_engine engine;
@@ -54,7 +54,7 @@ gs_sim_result run_workload(const char *workload, const char *scheme, const char 
     return run_planned(gs_input_of_workload(found));
 }
 
-uint64_t class_sum(const gs_tally *tally)
+uint64_t class_sum(const gs_sim_tally *tally)
 {
     uint64_t sum = 0;
     for (unsigned i = 0; i < GS_TRAFFIC_CLASSES; i++)
@@ -118,7 +118,7 @@ gs_engine *make_engine(const char *scheme, gs_sim_mode mode)
     static bool is_registered;
     release_engine();
     alone.settings = settings_of(scheme);
-    alone.tally = (gs_tally){0};
+    alone.tally = (gs_sim_tally){0};
     alone.world = (gs_world){.settings = &alone.settings,
                              .arena = &alone.arena,
                              .timeline = GS_NEW(&alone.arena, gs_timeline, 1),
@@ -137,7 +137,7 @@ gs_engine *make_engine(const char *scheme, gs_sim_mode mode)
 
 gs_location location_at(const gs_engine *engine, uint32_t domain, uint32_t line)
 {
-    return gs_to_location(&engine->layout, (gs_place){domain, line});
+    return gs_to_location(&engine->layout, (gs_sim_place){domain, line});
 }
 
 void read_line(gs_engine *engine, gs_location location)
@@ -152,10 +152,10 @@ void write_line(gs_engine *engine, gs_location location)
     gs_engine_await_idle(engine);
 }
 
-const gs_tally *start_cold(gs_engine *engine)
+const gs_sim_tally *start_cold(gs_engine *engine)
 {
     gs_engine_end_phase(engine);
     gs_engine_empty_caches(engine);
-    *engine->world->tally = (gs_tally){0};
+    *engine->world->tally = (gs_sim_tally){0};
     return engine->world->tally;
 }

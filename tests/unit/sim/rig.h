@@ -20,7 +20,7 @@
 /* A scheme is written as for --scheme, and settings as for --set. */
 gs_sim_settings settings_of(const char *scheme);
 gs_sim_result run_workload(const char *workload, const char *scheme, const char *settings, gs_sim_mode mode);
-uint64_t class_sum(const gs_tally *tally);
+uint64_t class_sum(const gs_sim_tally *tally);
 
 /* The trace is written between these two calls. */
 gs_trace_writer *begin_script(void);
@@ -37,5 +37,5 @@ gs_location location_at(const gs_engine *engine, uint32_t domain, uint32_t line)
 void read_line(gs_engine *engine, gs_location location);
 void write_line(gs_engine *engine, gs_location location);
 /* Empties the caches and zeroes the tally. */
-const gs_tally *start_cold(gs_engine *engine);
+const gs_sim_tally *start_cold(gs_engine *engine);
 #endif

@@ -65,10 +65,10 @@ static void a_chunk_mac_alone_passes_a_stream_and_stops_a_forged_one(void **stat
     for (uint32_t line = 0; line < 32; line++)
         write_line(engine, location_at(engine, 0, line));
     gs_evict_all_trusted(engine->image);
-    gs_capture capture = gs_capture_line(engine->image, (gs_place){0, 9});
+    gs_capture capture = gs_capture_line(engine->image, (gs_sim_place){0, 9});
     for (uint64_t alarms = 0; alarms < 2; alarms++) {
         (alarms ? capture.data : capture.macs)[0] ^= 1; /* first the line's own MAC, which a stream never reads */
-        gs_plant_line(engine->image, (gs_place){0, 9}, capture, false);
+        gs_plant_line(engine->image, (gs_sim_place){0, 9}, capture, false);
         for (uint32_t line = 0; line < 32; line++)
             read_line(engine, location_at(engine, 0, line));
         assert_int_equal(engine->image->alarms, alarms);
@@ -120,7 +120,7 @@ static void no_pad_encrypts_twice(void **state)
         note_pads(engine, &owners);
         for (uint32_t line = 0; line < GS_PAGE_LINES; line++)
             write_line(engine, location_at(engine, 0, line));
-        assert_int_equal(gs_page_to_read(&engine->pages, (gs_place){0, 0})->is_read_only, i == 1);
+        assert_int_equal(gs_page_to_read(&engine->pages, (gs_sim_place){0, 0})->is_read_only, i == 1);
         for (uint64_t step = 0; step < 100; step++) {
             note_pads(engine, &owners);
             uint64_t dice = gs_hash_word(step);
@@ -190,7 +190,7 @@ static void runs_without_an_attack_are_clean_and_cost_the_same(void **state)
         gs_sim_result plain = run_random_program(scheme.bytes, i, (gs_sim_mode){.is_timed = i % 2});
         gs_sim_result real =
             run_random_program(scheme.bytes, i, (gs_sim_mode){.is_timed = i % 2, .is_functional = true});
-        assert_memory_equal(&plain.kernels, &real.kernels, sizeof(gs_tally));
+        assert_memory_equal(&plain.kernels, &real.kernels, sizeof(gs_sim_tally));
         assert_int_equal(plain.time_ps, real.time_ps);
         assert_true(real.kernels.overflows > 0 || !strstr(scheme.bytes, "minor-bits=2"));
         gs_text_release(&scheme);

@@ -104,7 +104,7 @@ static void the_partition_map_is_a_bijection_for_any_count(void **state)
     (void)state;
     gs_sim_settings settings = settings_of("pssm");
     for (settings.partitions = 1; settings.partitions <= 128; settings.partitions++) {
-        gs_layout layout = gs_make_layout(&settings, GS_MAX_PROTECTED_BYTES);
+        gs_sim_layout layout = gs_make_layout(&settings, GS_MAX_PROTECTED_BYTES);
         for (uint64_t i = 0; i < 500; i++) {
             uint64_t address = gs_hash_word(i) % GS_MAX_PROTECTED_BYTES;
             uint64_t piece = address / 256;
@@ -121,7 +121,7 @@ static void metadata_for_4_gib_has_the_published_size(void **state)
 {
     (void)state;
     gs_sim_settings settings = settings_of("ctr-bmt");
-    gs_layout layout = gs_make_layout(&settings, 4096 * MIB);
+    gs_sim_layout layout = gs_make_layout(&settings, 4096 * MIB);
     assert_int_equal(layout.pages * GS_LINE_BYTES, 32 * MIB);
     assert_int_equal(layout.mac_lines * GS_LINE_BYTES, 256 * MIB);
     assert_int_equal(layout.tree.node_count, 16384 + 1024 + 64 + 4 + 1);
@@ -148,7 +148,7 @@ static void a_counter_line_holds_all_of_its_counters(void **state)
     static const char *const schemes[] = {"ctr-bmt", "pssm"};
     for (size_t i = 0; i < GS_COUNT_OF(schemes); i++) {
         gs_sim_settings settings = settings_of(schemes[i]);
-        gs_layout layout = gs_make_layout(&settings, 4096 * MIB);
+        gs_sim_layout layout = gs_make_layout(&settings, 4096 * MIB);
         gs_page_counters page = {{UINT32_MAX, 7, 0, 1U << 31}, {0}};
         uint8_t bytes[GS_LINE_BYTES] = {0};
         for (uint32_t step = 0; step < 1000; step++) {

@@ -7,9 +7,9 @@ static void write_lines(gs_engine *engine, uint32_t first, uint32_t count, unsig
         write_line(engine, location_at(engine, 0, first + i % count));
 }
 
-static const gs_tally *read_lines_cold(gs_engine *engine, uint32_t first, uint32_t count)
+static const gs_sim_tally *read_lines_cold(gs_engine *engine, uint32_t first, uint32_t count)
 {
-    const gs_tally *tally = start_cold(engine);
+    const gs_sim_tally *tally = start_cold(engine);
     for (uint32_t i = 0; i < count; i++)
         read_line(engine, location_at(engine, 0, first + i));
     gs_engine_end_phase(engine);
@@ -18,7 +18,7 @@ static const gs_tally *read_lines_cold(gs_engine *engine, uint32_t first, uint32
 
 static gs_delta_summary summary_at(const gs_engine *engine, uint32_t line)
 {
-    return gs_page_to_read(&engine->pages, (gs_place){0, line})->summary;
+    return gs_page_to_read(&engine->pages, (gs_sim_place){0, line})->summary;
 }
 
 static void delta_summarises_a_page_and_tries_its_counters(void **state)
@@ -33,7 +33,7 @@ static void delta_summarises_a_page_and_tries_its_counters(void **state)
         assert_int_equal(summary.base, 5);
         assert_int_equal(summary.frequent, 0);
         assert_int_equal(summary.max, 1);
-        const gs_tally *tally = read_lines_cold(engine, 0, 128);
+        const gs_sim_tally *tally = read_lines_cold(engine, 0, 128);
         assert_int_equal(tally->trials, 156);
         assert_int_equal(tally->read_bytes[GS_TRAFFIC_COUNTER], strict * GS_LINE_BYTES);
 
@@ -81,7 +81,7 @@ static void a_mispredicted_stream_pays_for_both_macs_and_is_learnt(void **state)
     (void)state;
     gs_engine *engine = make_engine("shm", COUNTED);
     const bool *predicts_random = engine->partitions[0].streams.predicts_random;
-    const gs_tally *tally = read_lines_cold(engine, 0, 1);
+    const gs_sim_tally *tally = read_lines_cold(engine, 0, 1);
     assert_int_equal(tally->read_bytes[GS_TRAFFIC_MAC], 64);
     assert_int_equal(tally->mispredictions, 1);
     assert_true(predicts_random[0]);
@@ -157,9 +157,10 @@ static void the_victim_cache_saves_metadata_traffic_only_while_it_is_on(void **s
 {
     (void)state;
     const char *settings = "size=2M,partitions=2,writes=0,l2-sets=4";
-    gs_tally plain = run_workload("random", "shm:counters=sectored", settings, COUNTED).kernels;
-    gs_tally on = run_workload("random", "shm-l2:counters=sectored:victim-window=64", settings, COUNTED).kernels;
-    gs_tally off = run_workload("random", "shm-l2:counters=sectored:victim-miss-rate=100", settings, COUNTED).kernels;
+    gs_sim_tally plain = run_workload("random", "shm:counters=sectored", settings, COUNTED).kernels;
+    gs_sim_tally on = run_workload("random", "shm-l2:counters=sectored:victim-window=64", settings, COUNTED).kernels;
+    gs_sim_tally off =
+        run_workload("random", "shm-l2:counters=sectored:victim-miss-rate=100", settings, COUNTED).kernels;
     assert_int_equal(plain.victim_hits, 0);
     assert_true(on.victim_hits > 10 * off.victim_hits);
     assert_true(on.read_bytes[GS_TRAFFIC_COUNTER] < plain.read_bytes[GS_TRAFFIC_COUNTER] * 3 / 4);

@@ -136,7 +136,7 @@ static void bandwidth_never_passes_the_peak_and_runs_repeat(void **state)
             assert_true(result.kernels.memory_bytes > 0);
             assert_true(result.kernels.memory_bytes * 1000000 <= result.time_ps * 2 * 32 * 850);
             assert_int_equal(result.time_ps, again.time_ps);
-            assert_memory_equal(&result.kernels, &again.kernels, sizeof(gs_tally));
+            assert_memory_equal(&result.kernels, &again.kernels, sizeof(gs_sim_tally));
         }
     }
 }

@@ -26,7 +26,7 @@ static void one_pass_over_64_mib_reads_what_the_layout_implies(void **state)
         {"delta-inline:summary-cache=unbounded" BIG_COUNTERS, 0, 0, 4096, 8192},
     };
     for (size_t i = 0; i < GS_COUNT_OF(rows); i++) {
-        gs_tally tally = run_workload("stream", rows[i].scheme, "size=64M", COUNTED).kernels;
+        gs_sim_tally tally = run_workload("stream", rows[i].scheme, "size=64M", COUNTED).kernels;
         const uint64_t read[GS_TRAFFIC_CLASSES] = {[GS_TRAFFIC_DATA] = 64 * MIB,
                                                    [GS_TRAFFIC_COUNTER] = rows[i].counter,
                                                    [GS_TRAFFIC_MAC] = rows[i].mac,
@@ -44,7 +44,7 @@ static void four_sectors_make_one_fetch_with_mshrs_and_four_without(void **state
     (void)state;
     for (uint64_t fetches = 1; fetches <= 4; fetches += 3) {
         gs_engine *engine = make_engine(fetches == 1 ? "ctr-bmt" : "ctr-bmt:mshr=0", TIMED);
-        const gs_tally *tally = engine->world->tally;
+        const gs_sim_tally *tally = engine->world->tally;
         for (unsigned sector = 0; sector < GS_LINE_SECTORS; sector++)
             gs_engine_read(engine, location_at(engine, 0, 0), 1U << sector, NULL);
         gs_engine_await_idle(engine);
@@ -67,7 +67,7 @@ static void the_128th_write_back_encrypts_the_rest_of_its_major_anew(void **stat
     (void)state;
     for (uint64_t others = 31; others <= 127; others += 96) {
         gs_engine *engine = make_engine(others == 31 ? "pssm" : "ctr-bmt", COUNTED);
-        const gs_tally *tally = engine->world->tally;
+        const gs_sim_tally *tally = engine->world->tally;
         for (unsigned i = 0; i < 128; i++) {
             assert_int_equal(tally->overflows, 0);
             write_line(engine, location_at(engine, 0, 70));
@@ -83,7 +83,7 @@ static void a_parent_is_updated_only_when_its_child_leaves(void **state)
 {
     (void)state;
     gs_engine *engine = make_engine("pssm", COUNTED);
-    const gs_tally *tally = engine->world->tally;
+    const gs_sim_tally *tally = engine->world->tally;
     write_line(engine, location_at(engine, 0, 0));
     assert_int_equal(tally->memory_bytes - tally->written_bytes[GS_TRAFFIC_DATA], 128 + 3 * 128 + 32);
     gs_engine_empty_caches(engine);
@@ -107,7 +107,7 @@ static void a_partial_write_back_fetches_what_its_counter_or_mac_covers(void **s
         gs_trace_record store = access_of(GS_TRACE_STORE, 0, rows[i].stored_bytes);
         begin_script();
         script_kernel(&store, 1, 1);
-        gs_tally tally = run_script(rows[i].scheme, COUNTED).kernels;
+        gs_sim_tally tally = run_script(rows[i].scheme, COUNTED).kernels;
         assert_int_equal(tally.read_bytes[GS_TRAFFIC_RMW], rows[i].read);
         assert_int_equal(tally.written_bytes[GS_TRAFFIC_RMW], rows[i].written);
         assert_int_equal(tally.written_bytes[GS_TRAFFIC_DATA], gs_later(rows[i].stored_bytes, 32));
@@ -121,7 +121,7 @@ static void small_stores_that_fill_a_sector_need_no_fetch(void **state)
                                  access_of(GS_TRACE_LOAD, 0, 32), access_of(GS_TRACE_ATOMIC, 64, 4)};
     begin_script();
     script_kernel(records, GS_COUNT_OF(records), 1);
-    gs_tally tally = run_script("direct", COUNTED).kernels;
+    gs_sim_tally tally = run_script("direct", COUNTED).kernels;
     assert_int_equal(tally.read_bytes[GS_TRAFFIC_DATA], 32); /* for the atomic */
     assert_int_equal(tally.written_bytes[GS_TRAFFIC_DATA], 64);
     assert_int_equal(tally.memory_bytes, 96);

@@ -21,7 +21,8 @@ bool gs_is_used_bytes_pragma(const gs_ptx_statement *statement)
     return statement->kind == GS_PTX_DIRECTIVE && strstr(statement->text, used_bytes_pragma);
 }
 
-static uint64_t bytes_of_used_lanes(const gs_twin *twin, const gs_unit *unit, const gs_check *check, size_t load)
+static uint64_t bytes_of_used_lanes(const gs_rewrite_state *twin, const gs_unit *unit, const gs_check *check,
+                                    size_t load)
 {
     const gs_ptx_statement *instruction = gs_statement_of(unit, load);
     const gs_ptx_operand *lanes = gs_ptx_destination(instruction);
@@ -38,7 +39,8 @@ static uint64_t bytes_of_used_lanes(const gs_twin *twin, const gs_unit *unit, co
 }
 
 /* The compiler reads three floats, or seven shorts, with one 16-byte load. */
-static void drop_unused_bytes(const gs_twin *twin, const gs_unit *unit, const gs_check *check, gs_member *member)
+static void drop_unused_bytes(const gs_rewrite_state *twin, const gs_unit *unit, const gs_check *check,
+                              gs_member *member)
 {
     size_t load = member->statement;
     uint64_t mask = bytes_of_used_lanes(twin, unit, check, load);
@@ -54,13 +56,13 @@ static void drop_unused_bytes(const gs_twin *twin, const gs_unit *unit, const gs
 
 static const char unfamiliar[] = "some of its accesses have an unfamiliar form, and are not checked";
 
-static bool skip(gs_twin *twin, const char *reason)
+static bool skip(gs_rewrite_state *twin, const char *reason)
 {
     gs_note_gap(twin, reason);
     return false;
 }
 
-static bool choose_form(gs_twin *twin, gs_check *check)
+static bool choose_form(gs_rewrite_state *twin, gs_check *check)
 {
     gs_value *value = &check->value;
     bool wants_relative = gs_is_on_chip(check->space);
@@ -88,7 +90,7 @@ static bool choose_form(gs_twin *twin, gs_check *check)
 }
 
 /* A struct parameter that is indexed where it lies is one object. */
-static bool choose_parameter(gs_twin *twin, const gs_unit *unit, gs_check *check)
+static bool choose_parameter(gs_rewrite_state *twin, const gs_unit *unit, gs_check *check)
 {
     gs_origin *origin = gs_indexed_parameter(twin, unit, check->base);
     check->value = (gs_value){.kind = GS_FIXED, .origin = origin};
@@ -96,7 +98,7 @@ static bool choose_parameter(gs_twin *twin, const gs_unit *unit, gs_check *check
     return origin || skip(twin, "it indexes an array in one of its parameters, which is not checked");
 }
 
-static bool has_usual_address(gs_twin *twin, const gs_ptx_operand *address, gs_ptx_space space)
+static bool has_usual_address(gs_rewrite_state *twin, const gs_ptx_operand *address, gs_ptx_space space)
 {
     const gs_ptx_operand *base = gs_ptx_item_at(address, 0);
     if (address->kind != GS_PTX_ADDRESS || address->count != 1 || address->suffix || base->suffix || base->prefix ||
@@ -107,7 +109,8 @@ static bool has_usual_address(gs_twin *twin, const gs_ptx_operand *address, gs_p
     return base->kind == GS_PTX_INTEGER || (base->kind == GS_PTX_VARIABLE && gs_variable_origin(twin, base->variable));
 }
 
-bool gs_describe_access(gs_twin *twin, const gs_unit *unit, size_t statement, gs_check *check, gs_member *member)
+bool gs_describe_access(gs_rewrite_state *twin, const gs_unit *unit, size_t statement, gs_check *check,
+                        gs_member *member)
 {
     const gs_ptx_statement *instruction = gs_statement_of(unit, statement);
     gs_ptx_operation operation = gs_ptx_operation_of(instruction);
@@ -141,8 +144,8 @@ bool gs_describe_access(gs_twin *twin, const gs_unit *unit, size_t statement, gs
     return choose_form(twin, check);
 }
 
-bool gs_describe_touch(gs_twin *twin, const gs_unit *unit, size_t statement, const gs_ptx_touch *touch, gs_check *check,
-                       gs_member *member)
+bool gs_describe_touch(gs_rewrite_state *twin, const gs_unit *unit, size_t statement,
+                       const gs_ptx_memory_operand *touch, gs_check *check, gs_member *member)
 {
     const gs_ptx_operand *address = &gs_statement_of(unit, statement)->operands[touch->position];
     gs_ptx_space space = gs_space_of_objects(touch->space);
@@ -170,15 +173,15 @@ bool gs_is_always_safe(const gs_check *check, const gs_member *member)
     const gs_origin *origin = check->value.origin;
     uint32_t width = check->extent.width_bytes;
     uint32_t phase = 0;
-    gs_number start = gs_number_add(check->value.number, gs_number_exactly(member->offset));
-    gs_number used = gs_number_add(check->value.number, gs_number_exactly(member->used_offset));
-    return gs_number_is_within(used, 0, (int64_t)origin->size_bytes - member->used_bytes) &&
-           origin->alignment_bytes >= width && gs_number_residue(start, width, &phase) && !phase;
+    gs_value_range start = gs_value_range_add(check->value.number, gs_value_range_exactly(member->offset));
+    gs_value_range used = gs_value_range_add(check->value.number, gs_value_range_exactly(member->used_offset));
+    return gs_value_range_is_within(used, 0, (int64_t)origin->size_bytes - member->used_bytes) &&
+           origin->alignment_bytes >= width && gs_value_range_residue(start, width, &phase) && !phase;
 }
 
 /* A walk back from an address, through instructions that are sure to have made it. */
 typedef struct {
-    gs_twin *twin;
+    gs_rewrite_state *twin;
     const gs_unit *unit;
     size_t use;
     gs_indexing indexing;
@@ -228,8 +231,8 @@ static bool find_index(trail *walk, const gs_ptx_operand *offset)
 static bool take_fixed_pointer(trail *walk, const gs_ptx_operand *operand, const gs_origin *origin)
 {
     gs_value value = gs_value_of(walk->twin, walk->unit, operand);
-    if (value.kind != GS_FIXED || value.origin != origin || !gs_number_is_exact(value.number) ||
-        !gs_number_is_within(value.number, INT32_MIN, INT32_MAX))
+    if (value.kind != GS_FIXED || value.origin != origin || !gs_value_range_is_exact(value.number) ||
+        !gs_value_range_is_within(value.number, INT32_MIN, INT32_MAX))
         return false;
     walk->indexing.bias += value.number.low;
     return true;
@@ -258,7 +261,7 @@ static bool find_indexing(trail *walk, const gs_ptx_operand *address, const gs_o
     return false;
 }
 
-void gs_try_index_form(gs_twin *twin, const gs_unit *unit, gs_check *check)
+void gs_try_index_form(gs_rewrite_state *twin, const gs_unit *unit, gs_check *check)
 {
     trail walk = {twin, unit, check->members.items[0].statement, {.scale = 1}};
     if (!find_indexing(&walk, check->base, check->value.origin) || walk.indexing.scale % check->extent.width_bytes)

@@ -7,28 +7,29 @@ static bool is_virtual_table(const gs_ptx_variable *variable)
     return variable && strncmp(variable->name, "_ZTV", strlen("_ZTV")) == 0;
 }
 
-static gs_pointed *record_of(gs_twin *twin, const gs_ptx_function *function)
+static gs_address_taken *record_of(gs_rewrite_state *twin, const gs_ptx_function *function)
 {
     if (function->alias_of)
         function = function->alias_of;
-    gs_name *entry = gs_names_entry_at(twin->arena, &twin->pointed_by_function, function);
+    gs_string_map_item *entry = gs_string_map_entry_at(twin->arena, &twin->pointed_by_function, function);
     if (!entry->value) {
-        gs_pointed *record = entry->value = GS_NEW(twin->arena, gs_pointed, 1);
-        *record = (gs_pointed){.function = function, .input = GS_NONE};
+        gs_address_taken *record = entry->value = GS_NEW(twin->arena, gs_address_taken, 1);
+        *record = (gs_address_taken){.function = function, .input = GS_NONE};
         *GS_PUSH(twin->arena, twin->pointed) = record;
     }
     return entry->value;
 }
 
 /* An address that is spread over bytes is found at the first of them. */
-static void search_initialiser(gs_twin *twin, const gs_ptx_variable *variable)
+static void search_initialiser(gs_rewrite_state *twin, const gs_ptx_variable *variable)
 {
     static const char separators[] = " \t\r\n{}(),+";
     uint64_t offset = 0;
     for (const char *at = variable->initialiser; *at;) {
         size_t length = strcspn(at, separators);
-        const gs_ptx_function *function = length ? gs_names_get(&twin->module->function_by_name, at, length) : NULL;
-        gs_pointed *record = function && !function->is_kernel ? record_of(twin, function) : NULL;
+        const gs_ptx_function *function =
+            length ? gs_string_map_get(&twin->module->function_by_name, at, length) : NULL;
+        gs_address_taken *record = function && !function->is_kernel ? record_of(twin, function) : NULL;
         if (record && (!record->holder || (is_virtual_table(variable) && !is_virtual_table(record->holder)))) {
             record->holder = variable;
             record->holder_offset = offset;
@@ -38,7 +39,7 @@ static void search_initialiser(gs_twin *twin, const gs_ptx_variable *variable)
     }
 }
 
-static void search_code(gs_twin *twin, const gs_ptx_function *function)
+static void search_code(gs_rewrite_state *twin, const gs_ptx_function *function)
 {
     GS_EACH (const gs_ptx_statement, statement, function->statements)
         for (size_t i = 0; i < statement->operand_count; i++) {
@@ -49,7 +50,7 @@ static void search_code(gs_twin *twin, const gs_ptx_function *function)
         }
 }
 
-void gs_find_pointed_functions(gs_twin *twin)
+void gs_find_address_taken(gs_rewrite_state *twin)
 {
     if (twin->knows_pointed_functions)
         return;
@@ -61,10 +62,10 @@ void gs_find_pointed_functions(gs_twin *twin)
         search_code(twin, *function);
 }
 
-size_t gs_function_input(gs_twin *twin, const gs_ptx_function *function)
+size_t gs_function_input(gs_rewrite_state *twin, const gs_ptx_function *function)
 {
-    gs_find_pointed_functions(twin);
-    gs_pointed *record = record_of(twin, function);
+    gs_find_address_taken(twin);
+    gs_address_taken *record = record_of(twin, function);
     gs_plan *plan = twin->plan;
     if (record->input == GS_NONE) {
         record->input = (int)plan->inputs.count;

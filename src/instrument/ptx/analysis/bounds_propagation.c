@@ -12,7 +12,7 @@ typedef struct {
 } carrier;
 
 typedef struct {
-    gs_twin *twin;
+    gs_rewrite_state *twin;
     GS_VECTOR(carrier) pending;
     carrier current;
     size_t writer;
@@ -36,7 +36,7 @@ static void require_word(search *at, gs_word *word)
         return;
     word->needs_bounds = true;
     at->twin->uses_thread_memory |= word->is_result;
-    GS_EACH (const gs_place, place, word->suppliers) {
+    GS_EACH (const gs_lane_position, place, word->suppliers) {
         place->unit->needs_block = true;
         if (place->unit->flow.block_of[place->statement]->is_reachable)
             require_operand(at, place->unit, gs_lane_at(gs_statement_of(place->unit, place->statement), place->lane));
@@ -98,7 +98,7 @@ static void require_freed(search *at, gs_unit *unit)
     }
 }
 
-void gs_find_carriers(gs_twin *twin)
+void gs_propagate_bounds(gs_rewrite_state *twin)
 {
     search at = {.twin = twin};
     GS_EACH (gs_unit *, unit, twin->units) {

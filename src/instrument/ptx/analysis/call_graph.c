@@ -12,19 +12,19 @@ enum { MAX_CALL_DEPTH = 200 };
 
 /* Cycles are found by Tarjan's method. Until a function's is complete, `cycle` is the earliest that it can reach. */
 typedef struct {
-    gs_names seen;
+    gs_string_map seen;
     size_t visited_count;
     GS_VECTOR(gs_unit *) open;
 } search;
 
 typedef struct {
-    gs_twin *twin;
+    gs_rewrite_state *twin;
     gs_unit *unit;
     const gs_ptx_statement *statement;
     search *whole;
 } walk;
 
-static void visit(gs_twin *twin, search *whole, const gs_ptx_function *function, unsigned depth);
+static void visit(gs_rewrite_state *twin, search *whole, const gs_ptx_function *function, unsigned depth);
 
 bool gs_external_may_stop(const gs_ptx_function *function)
 {
@@ -45,7 +45,7 @@ static void visit_external(const walk *at, const gs_ptx_function *function)
     at->twin->frees |= service == GS_FREE;
     at->unit->needs_block |= service != GS_NO_SERVICE;
     at->unit->may_stop |= may_stop;
-    if (gs_names_add_address(at->twin->arena, &at->whole->seen, function))
+    if (gs_string_map_add_address(at->twin->arena, &at->whole->seen, function))
         *GS_PUSH(at->twin->arena, at->twin->externals) = function;
 }
 
@@ -80,7 +80,7 @@ static void visit_call(const walk *at, unsigned depth)
 
 static void visit_variable(const walk *at, const gs_ptx_variable *variable)
 {
-    gs_twin *twin = at->twin;
+    gs_rewrite_state *twin = at->twin;
     if (variable->space == GS_PTX_TEX)
         gs_refuse(twin, "it uses a texture or surface reference");
     if (gs_stays_in_original(variable)) {
@@ -93,7 +93,7 @@ static void visit_variable(const walk *at, const gs_ptx_variable *variable)
         gs_require_input(twin, gs_variable_origin(twin, variable));
         at->unit->needs_block = true;
     }
-    if (variable->is_module_level && gs_names_add_address(at->twin->arena, &at->whole->seen, variable))
+    if (variable->is_module_level && gs_string_map_add_address(at->twin->arena, &at->whole->seen, variable))
         *GS_PUSH(twin->arena, twin->variables) = variable;
 }
 
@@ -144,14 +144,14 @@ static void close_cycle(search *whole, gs_unit *first)
     }
 }
 
-static void visit(gs_twin *twin, search *whole, const gs_ptx_function *function, unsigned depth)
+static void visit(gs_rewrite_state *twin, search *whole, const gs_ptx_function *function, unsigned depth)
 {
     if (gs_unit_of(twin, function))
         return;
     if (depth > MAX_CALL_DEPTH)
         gs_refuse(twin, "its functions call each other too deeply");
     gs_unit *unit = GS_NEW(twin->arena, gs_unit, 1);
-    gs_names_entry_at(twin->arena, &twin->unit_by_function, function)->value = unit;
+    gs_string_map_entry_at(twin->arena, &twin->unit_by_function, function)->value = unit;
     if (twin->takes_any_call)
         function = gs_with_direct_calls(twin, function);
     size_t number = whole->visited_count++;
@@ -173,7 +173,7 @@ static void visit(gs_twin *twin, search *whole, const gs_ptx_function *function,
     *GS_PUSH(twin->arena, twin->units) = unit;
 }
 
-void gs_find_reach(gs_twin *twin, const gs_ptx_function *kernel)
+void gs_find_call_graph(gs_rewrite_state *twin, const gs_ptx_function *kernel)
 {
     if (twin->module->address_bits != 64)
         gs_refuse(twin, "its PTX has 32-bit addresses");

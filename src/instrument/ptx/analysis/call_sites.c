@@ -12,7 +12,7 @@ gs_service gs_service_named(const char *name)
     return strcmp(name, "free") == 0 ? GS_FREE : GS_NO_SERVICE;
 }
 
-static gs_device_stack stack_at(gs_twin *twin, const gs_unit *unit, const gs_ptx_statement *statement)
+static gs_device_stack stack_at(gs_rewrite_state *twin, const gs_unit *unit, const gs_ptx_statement *statement)
 {
     gs_site site = {0};
     if (!gs_is_dispatcher(twin, unit->function))
@@ -20,7 +20,7 @@ static gs_device_stack stack_at(gs_twin *twin, const gs_unit *unit, const gs_ptx
     return (gs_device_stack){site.device_stack, site.device_depth};
 }
 
-static uint32_t add_site(gs_twin *twin, const gs_unit *unit, const gs_ptx_statement *statement, gs_cause cause)
+static uint32_t add_site(gs_rewrite_state *twin, const gs_unit *unit, const gs_ptx_statement *statement, gs_cause cause)
 {
     gs_device_stack stack = stack_at(twin, unit, statement);
     *GS_PUSH(&twin->plan->arena, twin->plan->sites) = (gs_site){.cause = cause,
@@ -51,7 +51,7 @@ static const gs_ptx_operand *stored_into(const gs_unit *unit, size_t call, const
     return NULL;
 }
 
-const gs_ptx_operand *gs_freed_by(const gs_twin *twin, const gs_unit *unit, size_t statement)
+const gs_ptx_operand *gs_freed_by(const gs_rewrite_state *twin, const gs_unit *unit, size_t statement)
 {
     const gs_ptx_statement *call = gs_statement_of(unit, statement);
     if (gs_ptx_operation_of(call) != GS_PTX_CALL || gs_unit_called_by(twin, call) ||
@@ -60,7 +60,7 @@ const gs_ptx_operand *gs_freed_by(const gs_twin *twin, const gs_unit *unit, size
     return stored_into(unit, statement, gs_arguments_of(call)->items->variable);
 }
 
-static void note_service(gs_twin *twin, gs_unit *unit, size_t index, gs_notice *notice)
+static void note_service(gs_rewrite_state *twin, gs_unit *unit, size_t index, gs_call_site *notice)
 {
     const gs_ptx_statement *call = gs_statement_of(unit, index);
     const gs_ptx_operand *arguments = gs_arguments_of(call);
@@ -78,11 +78,11 @@ static void note_service(gs_twin *twin, gs_unit *unit, size_t index, gs_notice *
 }
 
 /* Calls that recur are left out, so that one faulty line is not another place at each depth. */
-static void note_call(gs_twin *twin, gs_unit *unit, size_t index)
+static void note_call(gs_rewrite_state *twin, gs_unit *unit, size_t index)
 {
     const gs_ptx_statement *call = gs_statement_of(unit, index);
     const gs_unit *callee = gs_unit_called_by(twin, call);
-    gs_notice *notice = &unit->notices[index];
+    gs_call_site *notice = &unit->notices[index];
     gs_plan *plan = twin->plan;
     if (!callee) {
         notice->service = gs_service_named(gs_ptx_callee(call)->function->name);
@@ -96,9 +96,9 @@ static void note_call(gs_twin *twin, gs_unit *unit, size_t index)
     }
 }
 
-void gs_find_notices(gs_twin *twin, gs_unit *unit)
+void gs_find_call_sites(gs_rewrite_state *twin, gs_unit *unit)
 {
-    unit->notices = GS_NEW(twin->arena, gs_notice, unit->function->statements.count + 1);
+    unit->notices = GS_NEW(twin->arena, gs_call_site, unit->function->statements.count + 1);
     for (size_t i = 0; i < unit->function->statements.count; i++) {
         const gs_ptx_statement *statement = gs_statement_of(unit, i);
         if (gs_ptx_operation_of(statement) == GS_PTX_CALL)

@@ -5,7 +5,7 @@
 
 typedef enum { GS_NO_SERVICE, GS_MALLOC, GS_FREE } gs_service;
 
-struct gs_notice {
+struct gs_call_site {
     /* From 1, in the plan's heap_calls for a service, and else in its calls. 0 for a call that stacks leave out. */
     uint32_t call;
     uint32_t site; /* of a dispatcher's dead end; or of an invalid free, with that of a double free after it */
@@ -16,8 +16,8 @@ struct gs_notice {
 gs_service gs_service_named(const char *name);
 
 /* Fills unit->notices. Its sites come after those of all checks. */
-void gs_find_notices(gs_twin *twin, gs_unit *unit);
+void gs_find_call_sites(gs_rewrite_state *twin, gs_unit *unit);
 
 /* The pointer that a statement frees, or NULL if it is no call of free. */
-const gs_ptx_operand *gs_freed_by(const gs_twin *twin, const gs_unit *unit, size_t statement);
+const gs_ptx_operand *gs_freed_by(const gs_rewrite_state *twin, const gs_unit *unit, size_t statement);
 #endif

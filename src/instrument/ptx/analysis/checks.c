@@ -16,12 +16,12 @@ enum {
 };
 
 typedef struct {
-    gs_twin *twin;
+    gs_rewrite_state *twin;
     gs_unit *unit;
     uint64_t *written_at; /* by register: 1 + the statement that last wrote it, in this walk */
     uint64_t stretch;     /* counts runs of code that execute together */
     size_t statement;
-    gs_names open_groups, done;
+    gs_string_map open_groups, done;
 } finder;
 
 static void note_write(const gs_ptx_operand *leaf, void *context)
@@ -105,7 +105,7 @@ static gs_check *join_or_start(finder *at, const gs_check *alone, const gs_membe
     gs_arena *arena = at->twin->arena;
     bool may_share = alone->access == GS_ACCESS_READ && !alone->value.masked_widths;
     access_key key = key_of(at, alone);
-    gs_name *open = may_share ? gs_names_entry(arena, &at->open_groups, &key, sizeof key) : NULL;
+    gs_string_map_item *open = may_share ? gs_string_map_entry(arena, &at->open_groups, &key, sizeof key) : NULL;
     gs_check *check = open ? open->value : NULL;
     if (!check || !can_join(at, check, member))
         check = start_check(at, alone);
@@ -117,7 +117,7 @@ static gs_check *join_or_start(finder *at, const gs_check *alone, const gs_membe
 }
 
 /* The entry holds the check that has made the same test before this statement, or NULL. */
-static gs_name *earlier_check(finder *at, const gs_check *alone, const gs_member *member)
+static gs_string_map_item *earlier_check(finder *at, const gs_check *alone, const gs_member *member)
 {
     const gs_ptx_flow *flow = &at->unit->flow;
     access_key key = key_of(at, alone);
@@ -130,7 +130,7 @@ static gs_name *earlier_check(finder *at, const gs_check *alone, const gs_member
     if (alone->base->kind == GS_PTX_REGISTER && !key.guard && !at->twin->frees &&
         gs_ptx_sole_writer(flow, alone->base->reg, at->statement))
         key.stretch = 0;
-    gs_name *earlier = gs_names_entry(at->twin->arena, &at->done, &key, sizeof key);
+    gs_string_map_item *earlier = gs_string_map_entry(at->twin->arena, &at->done, &key, sizeof key);
     const gs_check *check = earlier->value;
     if (check && !gs_ptx_dominates(flow, check->members.items[0].statement, at->statement))
         earlier->value = NULL;
@@ -143,21 +143,22 @@ static void visit_access(finder *at)
     gs_member member;
     if (!gs_describe_access(at->twin, at->unit, at->statement, &alone, &member) || gs_is_always_safe(&alone, &member))
         return;
-    gs_name *earlier = earlier_check(at, &alone, &member);
+    gs_string_map_item *earlier = earlier_check(at, &alone, &member);
     if (!earlier->value)
         earlier->value = join_or_start(at, &alone, &member);
     at->unit->notes[at->statement].check = earlier->value;
 }
 
 /* The compiler puts even a constant stride in a register. */
-static void settle_count(const finder *at, gs_ptx_touch *touch)
+static void settle_count(const finder *at, gs_ptx_memory_operand *touch)
 {
     gs_value count = touch->count ? at->unit->values[touch->count->index] : (gs_value){0};
-    if (count.kind == GS_NUMBER && gs_number_is_exact(count.number) && gs_number_is_within(count.number, 0, 1 << 20))
+    if (count.kind == GS_NUMBER && gs_value_range_is_exact(count.number) &&
+        gs_value_range_is_within(count.number, 0, 1 << 20))
         gs_ptx_fix_count(touch, (uint32_t)count.number.low);
 }
 
-static gs_check *check_touch(finder *at, const gs_ptx_touch *touch)
+static gs_check *check_touch(finder *at, const gs_ptx_memory_operand *touch)
 {
     gs_check alone;
     gs_member member;
@@ -165,15 +166,15 @@ static gs_check *check_touch(finder *at, const gs_ptx_touch *touch)
         gs_is_always_safe(&alone, &member))
         return NULL;
     /* An unrolled loop goes over the same tiles again and again. */
-    gs_name *earlier = NULL;
-    if (touch->kind <= GS_TOUCH_MATRIX && !touch->count && !touch->is_spared)
+    gs_string_map_item *earlier = NULL;
+    if (touch->kind <= GS_OPERAND_MATRIX && !touch->count && !touch->is_spared)
         earlier = earlier_check(at, &alone, &member);
     if (earlier && earlier->value)
         return earlier->value;
     gs_check *check = start_check(at, &alone);
     cover(check, &member);
     *GS_PUSH(at->twin->arena, check->members) = member;
-    if (touch->kind == GS_TOUCH_MATRIX)
+    if (touch->kind == GS_OPERAND_MATRIX)
         check->reach_bytes = touch->row_bytes;
     if (earlier)
         earlier->value = check;
@@ -183,7 +184,7 @@ static gs_check *check_touch(finder *at, const gs_ptx_touch *touch)
 static void visit_touches(finder *at)
 {
     gs_touches found = {0};
-    found.count = gs_ptx_touches_of(gs_statement_of(at->unit, at->statement), found.items);
+    found.count = gs_ptx_memory_operands_of(gs_statement_of(at->unit, at->statement), found.items);
     if (!found.count)
         return;
     gs_touches *touches = memcpy(GS_NEW(at->twin->arena, gs_touches, 1), &found, sizeof found);
@@ -194,7 +195,7 @@ static void visit_touches(finder *at)
     }
 }
 
-static bool has_room_for_limit(const gs_twin *twin)
+static bool has_room_for_limit(const gs_rewrite_state *twin)
 {
     size_t count = twin->plan->limits.count;
     size_t inputs_at_most = twin->origins.count;
@@ -204,7 +205,7 @@ static bool has_room_for_limit(const gs_twin *twin)
 }
 
 /* Only a kernel gets limits from the host, since only there is reading them free. */
-static int limit_for(gs_twin *twin, const gs_check *check, uint32_t phase)
+static int limit_for(gs_rewrite_state *twin, const gs_check *check, uint32_t phase)
 {
     gs_limit wanted = {.input = check->value.origin->input, .extent = check->extent, .indexing = check->indexing};
     wanted.extent.first_offset = phase;
@@ -223,13 +224,13 @@ static int limit_for(gs_twin *twin, const gs_check *check, uint32_t phase)
     return (int)plan->limits.count - 1;
 }
 
-static void finish_fixed(gs_twin *twin, gs_unit *unit, gs_check *check)
+static void finish_fixed(gs_rewrite_state *twin, gs_unit *unit, gs_check *check)
 {
     gs_origin *origin = check->value.origin;
     uint32_t width = check->extent.width_bytes;
     uint32_t phase = 0;
-    gs_number start = gs_number_add(check->value.number, gs_number_exactly(check->extent.first_offset));
-    bool knows_phase = gs_number_residue(start, width, &phase);
+    gs_value_range start = gs_value_range_add(check->value.number, gs_value_range_exactly(check->extent.first_offset));
+    bool knows_phase = gs_value_range_residue(start, width, &phase);
     gs_require_input(twin, origin);
     if (check->touch && check->touch->count)
         return;
@@ -251,7 +252,7 @@ static void finish_fixed(gs_twin *twin, gs_unit *unit, gs_check *check)
     }
 }
 
-static void finish(gs_twin *twin, gs_unit *unit, gs_check *check)
+static void finish(gs_rewrite_state *twin, gs_unit *unit, gs_check *check)
 {
     gs_extent *extent = &check->extent;
     check->tests_alignment = extent->width_bytes > 1;
@@ -265,7 +266,7 @@ static void finish(gs_twin *twin, gs_unit *unit, gs_check *check)
         unit->notes[check->index_statement].keeps_index = true;
 }
 
-void gs_find_checks(gs_twin *twin, gs_unit *unit)
+void gs_find_checks(gs_rewrite_state *twin, gs_unit *unit)
 {
     const gs_ptx_function *function = unit->function;
     unit->notes = GS_NEW(twin->arena, gs_note, function->statements.count);

@@ -8,7 +8,7 @@
 
 enum { SINK_ALIGNMENT = 16 };
 
-static const char *replaced(gs_twin *twin, const char *opcode, const char *at, size_t length, const char *with)
+static const char *replaced(gs_rewrite_state *twin, const char *opcode, const char *at, size_t length, const char *with)
 {
     return gs_arena_printf(twin->arena, "%.*s%s%s", (int)(at - opcode), opcode, with, at + length);
 }
@@ -23,12 +23,12 @@ bool gs_may_be_fused(const gs_ptx_statement *statement)
            !gs_ptx_has_modifier(opcode, ".rp");
 }
 
-const char *gs_rounded_opcode(gs_twin *twin, const char *opcode)
+const char *gs_rounded_opcode(gs_rewrite_state *twin, const char *opcode)
 {
     return replaced(twin, opcode, strchr(opcode, '.'), 0, ".rn");
 }
 
-const char *gs_copied_opcode(gs_twin *twin, const gs_ptx_statement *statement)
+const char *gs_copied_opcode(gs_rewrite_state *twin, const gs_ptx_statement *statement)
 {
     const char *opcode = statement->text;
     /* The twin has no view of the original's constant bank, but the same bytes have a global address. */
@@ -41,7 +41,7 @@ const char *gs_copied_opcode(gs_twin *twin, const gs_ptx_statement *statement)
     return opcode;
 }
 
-void gs_copy_tunings(gs_twin *twin, const gs_unit *unit, gs_ptx_function *signature)
+void gs_copy_tunings(gs_rewrite_state *twin, const gs_unit *unit, gs_ptx_function *signature)
 {
     unsigned long cap = unit == twin->kernel ? twin->variant.max_registers : 0;
     GS_EACH (const gs_ptx_tuning, tuning, unit->function->tunings) {

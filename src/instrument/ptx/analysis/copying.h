@@ -7,11 +7,11 @@
 /* A floating-point sum, difference or product that names no rounding. With one, as the second gives it, it is not
  * fused. */
 bool gs_may_be_fused(const gs_ptx_statement *statement);
-const char *gs_rounded_opcode(gs_twin *twin, const char *opcode);
+const char *gs_rounded_opcode(gs_rewrite_state *twin, const char *opcode);
 
-const char *gs_copied_opcode(gs_twin *twin, const gs_ptx_statement *statement);
+const char *gs_copied_opcode(gs_rewrite_state *twin, const gs_ptx_statement *statement);
 /* Adds the function's tunings to `signature`, with the variant's cap on registers. */
-void gs_copy_tunings(gs_twin *twin, const gs_unit *unit, gs_ptx_function *signature);
+void gs_copy_tunings(gs_rewrite_state *twin, const gs_unit *unit, gs_ptx_function *signature);
 
 /* Declares one of the module's variables, unless it stays in the original. */
 void gs_declare_copied_variable(gs_text *out, const gs_ptx_module *module, const gs_ptx_variable *variable);

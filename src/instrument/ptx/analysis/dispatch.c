@@ -9,7 +9,8 @@
 
 static const char dead_end[] = "$gs_no_function";
 
-static void add_formals(gs_twin *twin, const gs_ptx_operand *actuals, gs_ptx_variables *formals, const char *stem)
+static void add_formals(gs_rewrite_state *twin, const gs_ptx_operand *actuals, gs_ptx_variables *formals,
+                        const char *stem)
 {
     for (size_t i = 0; actuals && actuals->kind == GS_PTX_LIST && i < actuals->count; i++) {
         if (actuals->items[i].kind != GS_PTX_VARIABLE)
@@ -21,7 +22,7 @@ static void add_formals(gs_twin *twin, const gs_ptx_operand *actuals, gs_ptx_var
     }
 }
 
-static gs_ptx_function signature_for(gs_twin *twin, const gs_ptx_statement *call)
+static gs_ptx_function signature_for(gs_rewrite_state *twin, const gs_ptx_statement *call)
 {
     static const gs_ptx_variable pointer = {
         .linkage = "", .qualifiers = ".reg .b64", .name = GS_CALLED_POINTER, .dimensions = ""};
@@ -40,7 +41,7 @@ static void print_zero_result(gs_text *out, const gs_ptx_variable *result)
         gs_text_printf(out, "\tst.param.b%" PRIu64 " [%s+%" PRIu64 "], 0;\n", 8 * width, result->name, offset);
 }
 
-static void print_body(const gs_twin *twin, const gs_ptx_function *signature, gs_text *out)
+static void print_body(const gs_rewrite_state *twin, const gs_ptx_function *signature, gs_text *out)
 {
     gs_text_puts(out, "\n{\n\t.reg .b64 %gs_candidate;\n\t.reg .pred %gs_differs;\n");
     for (size_t i = 0; i < twin->pointed.count; i++) {
@@ -61,7 +62,7 @@ static void print_body(const gs_twin *twin, const gs_ptx_function *signature, gs
 }
 
 /* The dispatcher was parsed apart from the functions that it names. */
-static void bind_names(const gs_twin *twin, gs_ptx_function *dispatcher)
+static void bind_names(const gs_rewrite_state *twin, gs_ptx_function *dispatcher)
 {
     GS_EACH (gs_ptx_statement, statement, dispatcher->statements) {
         statement->ptx_line = 0;
@@ -69,7 +70,7 @@ static void bind_names(const gs_twin *twin, gs_ptx_function *dispatcher)
             gs_ptx_operand *operand = &statement->operands[i];
             const gs_ptx_function *function =
                 operand->kind == GS_PTX_NAME
-                    ? gs_names_get(&twin->module->function_by_name, operand->name, strlen(operand->name))
+                    ? gs_string_map_get(&twin->module->function_by_name, operand->name, strlen(operand->name))
                     : NULL;
             if (function)
                 *operand = (gs_ptx_operand){.kind = GS_PTX_FUNCTION, .function = function};
@@ -77,9 +78,9 @@ static void bind_names(const gs_twin *twin, gs_ptx_function *dispatcher)
     }
 }
 
-static gs_ptx_function *write_dispatcher(gs_twin *twin, gs_ptx_function signature)
+static gs_ptx_function *write_dispatcher(gs_rewrite_state *twin, gs_ptx_function signature)
 {
-    gs_find_pointed_functions(twin);
+    gs_find_address_taken(twin);
     signature.name = gs_arena_printf(twin->arena, "__gpusan_dispatch%zu", twin->dispatchers.count);
     gs_ptx_module **module = GS_PUSH(twin->arena, twin->dispatchers);
     gs_text text = {0};
@@ -95,18 +96,18 @@ static gs_ptx_function *write_dispatcher(gs_twin *twin, gs_ptx_function signatur
     return (*module)->functions.items[0];
 }
 
-static const char *spelling_of(gs_twin *twin, const gs_ptx_variables *formals, const char *so_far)
+static const char *spelling_of(gs_rewrite_state *twin, const gs_ptx_variables *formals, const char *so_far)
 {
     GS_EACH (const gs_ptx_variable *, formal, *formals)
         so_far = gs_arena_printf(twin->arena, "%s%s%s", so_far, (*formal)->qualifiers, (*formal)->dimensions);
     return gs_arena_printf(twin->arena, "%s;", so_far);
 }
 
-static const gs_ptx_function *dispatcher_for(gs_twin *twin, const gs_ptx_statement *call)
+static const gs_ptx_function *dispatcher_for(gs_rewrite_state *twin, const gs_ptx_statement *call)
 {
     gs_ptx_function signature = signature_for(twin, call);
     const char *key = spelling_of(twin, &signature.parameters, spelling_of(twin, &signature.results, ""));
-    gs_name *entry = gs_names_entry(twin->arena, &twin->dispatcher_by_signature, key, strlen(key));
+    gs_string_map_item *entry = gs_string_map_entry(twin->arena, &twin->dispatcher_by_signature, key, strlen(key));
     if (!entry->value)
         entry->value = write_dispatcher(twin, signature);
     return entry->value;
@@ -122,7 +123,7 @@ static void erase_prototype(gs_ptx_function *function, const gs_ptx_operand *pro
         label[0] = label[1] = (gs_ptx_statement){.kind = GS_PTX_DIRECTIVE, .text = ""};
 }
 
-static void make_direct(gs_twin *twin, gs_ptx_function *function, gs_ptx_statement *call)
+static void make_direct(gs_rewrite_state *twin, gs_ptx_function *function, gs_ptx_statement *call)
 {
     const gs_ptx_operand *pointer = gs_ptx_callee(call);
     if (pointer->kind != GS_PTX_REGISTER || pointer->reg->bits != 64)
@@ -149,7 +150,7 @@ static bool is_indirect_call(const gs_ptx_statement *statement)
     return gs_ptx_operation_of(statement) == GS_PTX_CALL && gs_ptx_callee(statement)->kind != GS_PTX_FUNCTION;
 }
 
-const gs_ptx_function *gs_with_direct_calls(gs_twin *twin, const gs_ptx_function *function)
+const gs_ptx_function *gs_with_direct_calls(gs_rewrite_state *twin, const gs_ptx_function *function)
 {
     gs_ptx_function *copy = NULL;
     size_t count = function->statements.count;
@@ -166,7 +167,7 @@ const gs_ptx_function *gs_with_direct_calls(gs_twin *twin, const gs_ptx_function
     return copy ? copy : function;
 }
 
-bool gs_is_dispatcher(const gs_twin *twin, const gs_ptx_function *function)
+bool gs_is_dispatcher(const gs_rewrite_state *twin, const gs_ptx_function *function)
 {
     GS_EACH (gs_ptx_module *, module, twin->dispatchers)
         if ((*module)->functions.items[0] == function)
@@ -174,13 +175,13 @@ bool gs_is_dispatcher(const gs_twin *twin, const gs_ptx_function *function)
     return false;
 }
 
-bool gs_is_dead_end(const gs_twin *twin, const gs_unit *unit, const gs_ptx_statement *statement)
+bool gs_is_dead_end(const gs_rewrite_state *twin, const gs_unit *unit, const gs_ptx_statement *statement)
 {
     return statement->kind == GS_PTX_LABEL_HERE && strcmp(statement->label->name, dead_end) == 0 &&
            gs_is_dispatcher(twin, unit->function);
 }
 
-void gs_release_dispatchers(gs_twin *twin)
+void gs_release_dispatchers(gs_rewrite_state *twin)
 {
     GS_EACH (gs_ptx_module *, module, twin->dispatchers)
         if (*module)

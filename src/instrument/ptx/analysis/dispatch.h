@@ -11,11 +11,11 @@
 #define GS_CALLED_POINTER "%gs_called"
 
 /* Returns the function itself, or a copy of it in which every call is direct. */
-const gs_ptx_function *gs_with_direct_calls(gs_twin *twin, const gs_ptx_function *function);
+const gs_ptx_function *gs_with_direct_calls(gs_rewrite_state *twin, const gs_ptx_function *function);
 
-bool gs_is_dispatcher(const gs_twin *twin, const gs_ptx_function *function);
+bool gs_is_dispatcher(const gs_rewrite_state *twin, const gs_ptx_function *function);
 /* The label that a dispatcher reaches if the pointer is none of its functions. */
-bool gs_is_dead_end(const gs_twin *twin, const gs_unit *unit, const gs_ptx_statement *statement);
+bool gs_is_dead_end(const gs_rewrite_state *twin, const gs_unit *unit, const gs_ptx_statement *statement);
 
-void gs_release_dispatchers(gs_twin *twin);
+void gs_release_dispatchers(gs_rewrite_state *twin);
 #endif

@@ -62,14 +62,14 @@ static void search_sum(distance_search *search, const gs_ptx_operand *operand, i
     }
 }
 
-static bool is_from_python(const gs_twin *twin, const gs_ptx_statement *statement)
+static bool is_from_python(const gs_rewrite_state *twin, const gs_ptx_statement *statement)
 {
     const char *file = statement->location ? gs_ptx_file_of(twin->module, statement->location) : NULL;
     const char *extension = file ? strrchr(file, '.') : NULL;
     return extension && strcmp(extension, ".py") == 0;
 }
 
-void gs_find_distances(gs_twin *twin, const gs_unit *unit)
+void gs_find_distances(gs_rewrite_state *twin, const gs_unit *unit)
 {
     bool is_python = false;
     for (size_t i = 0; i < unit->function->statements.count && !is_python; i++)

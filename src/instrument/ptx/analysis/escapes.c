@@ -9,7 +9,7 @@
 
 enum { MAX_MOVES = 4 };
 
-static bool has_location(gs_twin *twin, const gs_ptx_statement *statement)
+static bool has_location(gs_rewrite_state *twin, const gs_ptx_statement *statement)
 {
     gs_ptx_space space = gs_ptx_space_of(statement->text);
     const gs_ptx_operand *address = gs_ptx_operand_at(statement, gs_address_position(statement));
@@ -20,7 +20,7 @@ static bool has_location(gs_twin *twin, const gs_ptx_statement *statement)
            (space == GS_PTX_GENERIC || space == GS_PTX_GLOBAL || gs_is_on_chip(space));
 }
 
-bool gs_moves_pointers(gs_twin *twin, const gs_ptx_statement *statement)
+bool gs_moves_pointers(gs_rewrite_state *twin, const gs_ptx_statement *statement)
 {
     gs_ptx_operation operation = gs_ptx_operation_of(statement);
     if (operation != GS_PTX_LOAD && operation != GS_PTX_STORE)
@@ -41,7 +41,7 @@ static bool can_keep_bounds_of(const gs_ptx_variable *variable)
            strncmp(variable->name, "_ZT", strlen("_ZT")) != 0;
 }
 
-static bool may_point_to_variable(const gs_twin *twin, gs_value value)
+static bool may_point_to_variable(const gs_rewrite_state *twin, gs_value value)
 {
     if (value.kind == GS_FIXED)
         return value.origin->kind == GS_ORIGIN_ORIGINAL && can_keep_bounds_of(value.origin->variable);
@@ -53,7 +53,7 @@ static bool may_point_to_variable(const gs_twin *twin, gs_value value)
     return false;
 }
 
-bool gs_must_store_bounds(gs_twin *twin, const gs_unit *unit, size_t statement, size_t lane)
+bool gs_must_store_bounds(gs_rewrite_state *twin, const gs_unit *unit, size_t statement, size_t lane)
 {
     const gs_ptx_statement *store = gs_statement_of(unit, statement);
     if (!twin->plan->stores_bounds || gs_ptx_operation_of(store) != GS_PTX_STORE || !gs_moves_pointers(twin, store))
@@ -64,7 +64,7 @@ bool gs_must_store_bounds(gs_twin *twin, const gs_unit *unit, size_t statement, 
            (value.kind != GS_FIXED || value.may_be_on_chip || may_point_to_variable(twin, value));
 }
 
-static bool prepares_external_call(const gs_twin *twin, const gs_unit *unit, size_t statement)
+static bool prepares_external_call(const gs_rewrite_state *twin, const gs_unit *unit, size_t statement)
 {
     for (size_t i = statement; i < unit->flow.block_of[statement]->end; i++)
         if (gs_ptx_operation_of(gs_statement_of(unit, i)) == GS_PTX_CALL)
@@ -99,7 +99,7 @@ static bool may_be_loaded(const gs_unit *unit, const gs_ptx_operand *piece, int 
     return false;
 }
 
-static bool may_swap_pointer(gs_twin *twin, const gs_ptx_statement *statement)
+static bool may_swap_pointer(gs_rewrite_state *twin, const gs_ptx_statement *statement)
 {
     return gs_ptx_operation_of(statement) == GS_PTX_ATOMIC && gs_ptx_last_type(statement->text).bits >= 64 &&
            (gs_ptx_has_modifier(statement->text, ".exch") || gs_ptx_has_modifier(statement->text, ".cas")) &&
@@ -113,7 +113,7 @@ static bool is_small_float(const gs_ptx_statement *store)
 }
 
 /* memcpy moves bytes, a struct may move as words, and a union as a double. */
-bool gs_must_wipe_bounds(gs_twin *twin, const gs_unit *unit, size_t statement)
+bool gs_must_wipe_bounds(gs_rewrite_state *twin, const gs_unit *unit, size_t statement)
 {
     const gs_ptx_statement *store = gs_statement_of(unit, statement);
     if (twin->plan->stores_bounds && may_swap_pointer(twin, store))
@@ -134,7 +134,7 @@ bool gs_must_wipe_bounds(gs_twin *twin, const gs_unit *unit, size_t statement)
     return false;
 }
 
-static void visit_store(gs_twin *twin, const gs_unit *unit, size_t index)
+static void visit_store(gs_rewrite_state *twin, const gs_unit *unit, size_t index)
 {
     const gs_ptx_statement *store = gs_statement_of(unit, index);
     gs_ptx_space space = gs_ptx_space_of(store->text);
@@ -155,7 +155,7 @@ static void visit_store(gs_twin *twin, const gs_unit *unit, size_t index)
 }
 
 /* Shifts, shuffles, atomics and the like can carry a pointer where its bounds do not follow. */
-static bool takes_pointer_apart(gs_twin *twin, const gs_unit *unit, const gs_ptx_statement *statement)
+static bool takes_pointer_apart(gs_rewrite_state *twin, const gs_unit *unit, const gs_ptx_statement *statement)
 {
     gs_ptx_operation operation = gs_ptx_operation_of(statement);
     bool splits = operation == GS_PTX_MOV && gs_ptx_has_items(gs_ptx_operand_at(statement, 0));
@@ -174,7 +174,7 @@ static bool makes_stack_pointer(const gs_ptx_statement *statement)
            (gs_ptx_space_of(statement->text) == GS_PTX_LOCAL || gs_ptx_space_of(statement->text) == GS_PTX_PARAM);
 }
 
-void gs_find_escapes(gs_twin *twin)
+void gs_find_escapes(gs_rewrite_state *twin)
 {
     twin->escapes = (gs_escapes){0};
     GS_EACH (gs_unit *, each, twin->units) {
@@ -191,7 +191,7 @@ void gs_find_escapes(gs_twin *twin)
     }
 }
 
-void gs_find_mortal_slots(gs_twin *twin, gs_unit *unit)
+void gs_find_mortal_slots(gs_rewrite_state *twin, gs_unit *unit)
 {
     if (unit == twin->kernel || !twin->plan->stores_bounds)
         return;

@@ -86,7 +86,7 @@ static bool leaves_loop(const taint *at, const gs_ptx_block *block)
     return false;
 }
 
-static bool may_never_end(gs_twin *twin, taint *at)
+static bool may_never_end(gs_rewrite_state *twin, taint *at)
 {
     const gs_ptx_blocks *loop = &at->header->loop;
     GS_EACH (gs_ptx_block *, block, *loop)
@@ -125,7 +125,7 @@ static bool repeats_outside_loops(const gs_unit *unit)
     return unit->is_recursive;
 }
 
-static void mark_loops(gs_twin *twin, gs_unit *unit)
+static void mark_loops(gs_rewrite_state *twin, gs_unit *unit)
 {
     size_t registers = unit->function->registers.count;
     taint at = {.unit = unit,
@@ -167,7 +167,7 @@ static bool may_signal_host(const gs_ptx_statement *statement)
            gs_ptx_has_modifier(statement->text, ".sys");
 }
 
-void gs_find_pauses(gs_twin *twin, gs_unit *unit)
+void gs_find_flush_points(gs_rewrite_state *twin, gs_unit *unit)
 {
     mark_loops(twin, unit);
     if (repeats_outside_loops(unit) && gs_blocks_can_poll(twin, unit, &unit->flow.order))

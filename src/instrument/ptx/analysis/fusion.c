@@ -30,7 +30,7 @@ typedef struct {
 } addition;
 
 typedef struct {
-    gs_twin *twin;
+    gs_rewrite_state *twin;
     gs_unit *unit;
     term *held;                     /* by register, in the present block */
     size_t *written_in, *read_from; /* by register: 1 + the order of a block. The last that reads another's value. */
@@ -94,7 +94,8 @@ static bool splits_code(const gs_unit *unit, size_t index)
         return is_named(statement, "membar") || is_named(statement, "fence.acq_rel") || is_named(statement, "fence.sc");
     const gs_ptx_statement *test = gs_ptx_sole_writer(&unit->flow, statement->guard, index);
     const gs_ptx_operand *tested = test && gs_ptx_operation_of(test) == GS_PTX_SETP ? gs_ptx_operand_at(test, 1) : NULL;
-    return tested && tested->kind == GS_PTX_REGISTER && !gs_number_is_exact(unit->values[tested->reg->index].number);
+    return tested && tested->kind == GS_PTX_REGISTER &&
+           !gs_value_range_is_exact(unit->values[tested->reg->index].number);
 }
 
 static void each_read(const gs_ptx_statement *statement, gs_ptx_leaf_visitor *visit, tracker *at)
@@ -369,7 +370,7 @@ static void spell_block(tracker *at)
 }
 
 /* ptxas may unroll such a loop and fuse across its trips, and will do so in the twin too. */
-static const bool *find_unchecked_loops(gs_twin *twin, const gs_unit *unit)
+static const bool *find_unchecked_loops(gs_rewrite_state *twin, const gs_unit *unit)
 {
     bool *is_checked = GS_NEW(twin->arena, bool, unit->flow.blocks.count);
     bool *is_in_such_loop = GS_NEW(twin->arena, bool, unit->flow.blocks.count);
@@ -385,7 +386,7 @@ static const bool *find_unchecked_loops(gs_twin *twin, const gs_unit *unit)
     return is_in_such_loop;
 }
 
-void gs_find_fusions(gs_twin *twin, gs_unit *unit)
+void gs_find_fusions(gs_rewrite_state *twin, gs_unit *unit)
 {
     if (twin->variant.no_fused_multiply_add || unit->first_immediate_site == unit->sites.count)
         return;

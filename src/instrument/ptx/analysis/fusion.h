@@ -10,5 +10,5 @@ bool gs_is_fusible_product(const gs_ptx_statement *statement);
 bool gs_keeps_code_straight(const gs_ptx_statement *statement);
 
 /* Sets each note's `spelling` and `fusible_until`, in a function that has immediate sites. */
-void gs_find_fusions(gs_twin *twin, gs_unit *unit);
+void gs_find_fusions(gs_rewrite_state *twin, gs_unit *unit);
 #endif

@@ -11,11 +11,11 @@ static bool has_address(const gs_ptx_statement *statement)
     return false;
 }
 
-static void note_unchecked_instruction(gs_twin *twin, const gs_ptx_statement *statement)
+static void note_unchecked_instruction(gs_rewrite_state *twin, const gs_ptx_statement *statement)
 {
-    gs_ptx_touch touches[GS_PTX_MAX_TOUCHES];
-    if (gs_ptx_touches_of(statement, touches)) {
-        if (touches[0].kind == GS_TOUCH_BOX)
+    gs_ptx_memory_operand touches[GS_PTX_MAX_MEMORY_OPERANDS];
+    if (gs_ptx_memory_operands_of(statement, touches)) {
+        if (touches[0].kind == GS_OPERAND_BOX)
             gs_note_gap(twin, "its tensor copies are checked in shared memory only where they start");
         return;
     }
@@ -34,7 +34,7 @@ static bool takes_address_of_parameter(const gs_ptx_statement *statement)
     return gs_ptx_operation_of(statement) == GS_PTX_CVTA && gs_ptx_space_of(statement->text) == GS_PTX_PARAM;
 }
 
-void gs_find_gaps(gs_twin *twin)
+void gs_find_gaps(gs_rewrite_state *twin)
 {
     bool on_chip_pointers_travel = twin->escapes.untraced;
     bool looks_up_generic = false;

@@ -32,11 +32,11 @@ bool gs_has_own_copy(const gs_ptx_variable *variable)
     return variable->space == GS_PTX_CONST && variable->initialiser && !variable->names_symbols;
 }
 
-static gs_origin *intern(gs_twin *twin, gs_origin wanted)
+static gs_origin *intern(gs_rewrite_state *twin, gs_origin wanted)
 {
     uint64_t key[] = {wanted.kind == GS_ORIGIN_DYNAMIC_SHARED ? 0 : (uintptr_t)wanted.variable, wanted.offset,
                       wanted.size_bytes};
-    gs_name *entry = gs_names_entry(twin->arena, &twin->origins, key, sizeof key);
+    gs_string_map_item *entry = gs_string_map_entry(twin->arena, &twin->origins, key, sizeof key);
     if (!entry->value) {
         wanted.input = GS_NONE;
         entry->value = memcpy(GS_NEW(twin->arena, gs_origin, 1), &wanted, sizeof wanted);
@@ -44,7 +44,7 @@ static gs_origin *intern(gs_twin *twin, gs_origin wanted)
     return entry->value;
 }
 
-gs_origin *gs_variable_origin(gs_twin *twin, const gs_ptx_variable *variable)
+gs_origin *gs_variable_origin(gs_rewrite_state *twin, const gs_ptx_variable *variable)
 {
     gs_origin origin = {.kind = GS_ORIGIN_VARIABLE,
                         .space = variable->space,
@@ -60,7 +60,7 @@ gs_origin *gs_variable_origin(gs_twin *twin, const gs_ptx_variable *variable)
     return intern(twin, origin);
 }
 
-gs_origin *gs_argument_origin(gs_twin *twin, const gs_ptx_variable *parameter, uint64_t offset)
+gs_origin *gs_argument_origin(gs_rewrite_state *twin, const gs_ptx_variable *parameter, uint64_t offset)
 {
     return intern(twin, (gs_origin){.kind = GS_ORIGIN_ARGUMENT,
                                     .space = GS_PTX_GLOBAL,
@@ -69,7 +69,7 @@ gs_origin *gs_argument_origin(gs_twin *twin, const gs_ptx_variable *parameter, u
                                     .alignment_bytes = 1});
 }
 
-gs_origin *gs_slot_origin(gs_twin *twin, const gs_ptx_variable *frame, uint64_t offset, uint64_t size_bytes)
+gs_origin *gs_slot_origin(gs_rewrite_state *twin, const gs_ptx_variable *frame, uint64_t offset, uint64_t size_bytes)
 {
     uint64_t placement = offset | frame->alignment_bytes;
     return intern(twin, (gs_origin){.kind = GS_ORIGIN_VARIABLE,
@@ -93,7 +93,7 @@ bool gs_comes_from_host(const gs_origin *origin)
     return origin->kind == GS_ORIGIN_ARGUMENT || origin->kind == GS_ORIGIN_ORIGINAL;
 }
 
-void gs_require_input(gs_twin *twin, gs_origin *origin)
+void gs_require_input(gs_rewrite_state *twin, gs_origin *origin)
 {
     if (!gs_comes_from_host(origin) || origin->input != GS_NONE)
         return;

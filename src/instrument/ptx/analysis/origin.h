@@ -11,13 +11,13 @@ bool gs_is_dynamic_shared(const gs_ptx_variable *variable);
 bool gs_has_own_copy(const gs_ptx_variable *variable);
 
 /* Returns NULL for a variable in a space that is not checked. */
-gs_origin *gs_variable_origin(gs_twin *twin, const gs_ptx_variable *variable);
-gs_origin *gs_argument_origin(gs_twin *twin, const gs_ptx_variable *parameter, uint64_t offset);
-gs_origin *gs_slot_origin(gs_twin *twin, const gs_ptx_variable *frame, uint64_t offset, uint64_t size_bytes);
+gs_origin *gs_variable_origin(gs_rewrite_state *twin, const gs_ptx_variable *variable);
+gs_origin *gs_argument_origin(gs_rewrite_state *twin, const gs_ptx_variable *parameter, uint64_t offset);
+gs_origin *gs_slot_origin(gs_rewrite_state *twin, const gs_ptx_variable *frame, uint64_t offset, uint64_t size_bytes);
 
 bool gs_comes_from_host(const gs_origin *origin);
 /* Has the host supply the origin's bounds, if only it knows them. */
-void gs_require_input(gs_twin *twin, gs_origin *origin);
+void gs_require_input(gs_rewrite_state *twin, gs_origin *origin);
 
 /* A function that takes its parameter's address gets a copy on the stack. Returns that parameter, or NULL. */
 const gs_ptx_variable *gs_parameter_copied_by(const gs_unit *unit, const gs_ptx_statement *statement);

@@ -43,13 +43,13 @@ static void follow(search *at, const gs_ptx_operand *operand)
     }
 }
 
-gs_origin *gs_indexed_parameter(gs_twin *twin, const gs_unit *unit, const gs_ptx_operand *address)
+gs_origin *gs_indexed_parameter(gs_rewrite_state *twin, const gs_unit *unit, const gs_ptx_operand *address)
 {
     search at = {.unit = unit};
     follow(&at, address);
     if (unit != twin->kernel || at.is_unclear || !at.parameter || at.parameter->space != GS_PTX_PARAM)
         return NULL;
-    gs_name *entry = gs_names_entry_at(twin->arena, &twin->origins, at.parameter);
+    gs_string_map_item *entry = gs_string_map_entry_at(twin->arena, &twin->origins, at.parameter);
     if (!entry->value) {
         gs_origin *origin = entry->value = GS_NEW(twin->arena, gs_origin, 1);
         *origin = (gs_origin){.kind = GS_ORIGIN_VARIABLE,

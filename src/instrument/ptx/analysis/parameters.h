@@ -4,5 +4,5 @@
 #include "instrument/ptx/analysis/passes.h"
 
 /* The one parameter that this address of an ld.param comes from, or NULL. */
-gs_origin *gs_indexed_parameter(gs_twin *twin, const gs_unit *unit, const gs_ptx_operand *address);
+gs_origin *gs_indexed_parameter(gs_rewrite_state *twin, const gs_unit *unit, const gs_ptx_operand *address);
 #endif

@@ -2,13 +2,13 @@
 
 #include <string.h>
 
-void gs_refuse(gs_twin *twin, const char *reason)
+void gs_refuse(gs_rewrite_state *twin, const char *reason)
 {
     gs_fail(twin->problem, "%s", reason);
     longjmp(twin->on_refusal, 1);
 }
 
-void gs_note_gap(gs_twin *twin, const char *reason)
+void gs_note_gap(gs_rewrite_state *twin, const char *reason)
 {
     gs_plan *plan = twin->plan;
     GS_EACH (const char *, known, plan->gaps)
@@ -18,14 +18,14 @@ void gs_note_gap(gs_twin *twin, const char *reason)
     *GS_PUSH(&plan->arena, plan->gaps) = copy;
 }
 
-gs_unit *gs_unit_of(const gs_twin *twin, const gs_ptx_function *function)
+gs_unit *gs_unit_of(const gs_rewrite_state *twin, const gs_ptx_function *function)
 {
     if (function->alias_of)
         function = function->alias_of;
-    return gs_names_get_at(&twin->unit_by_function, function);
+    return gs_string_map_get_at(&twin->unit_by_function, function);
 }
 
-gs_unit *gs_unit_called_by(const gs_twin *twin, const gs_ptx_statement *call)
+gs_unit *gs_unit_called_by(const gs_rewrite_state *twin, const gs_ptx_statement *call)
 {
     return gs_unit_of(twin, gs_ptx_callee(call)->function);
 }
@@ -36,7 +36,7 @@ const gs_ptx_operand *gs_arguments_of(const gs_ptx_statement *call)
     return list->kind == GS_PTX_LIST ? list : NULL;
 }
 
-void gs_spread_needs(gs_twin *twin)
+void gs_spread_needs(gs_rewrite_state *twin)
 {
     for (bool changed = true; changed;) {
         changed = false;

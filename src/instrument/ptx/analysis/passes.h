@@ -67,9 +67,9 @@ typedef struct {
     gs_value_kind kind;
     gs_difference difference;
     gs_origin *origin;
-    gs_number number; /* the value of a number; the offset from its origin of a fixed pointer */
-    bool is_sure;     /* a pointer for certain, not a 64-bit integer that might be one */
-    bool is_relative; /* an address within shared or local space, not a generic one */
+    gs_value_range number; /* the value of a number; the offset from its origin of a fixed pointer */
+    bool is_sure;          /* a pointer for certain, not a 64-bit integer that might be one */
+    bool is_relative;      /* an address within shared or local space, not a generic one */
     bool may_be_on_chip, may_be_global, may_be_variable;
     uint8_t masked_widths; /* the sizes of word that it may have been rounded down to, or'ed together */
 } gs_value;
@@ -108,14 +108,15 @@ typedef struct {
     const gs_ptx_register *distance; /* or NULL: the address includes it, times distance_scale */
     int64_t distance_scale;
     gs_site_use *site;
-    const gs_ptx_touch *touch; /* NULL for a load, store or atomic. With a count, the extent is only its least */
+    const gs_ptx_memory_operand
+        *touch; /* NULL for a load, store or atomic. With a count, the extent is only its least */
 } gs_check;
 
 /* The addresses of an instruction that is no load, store or atomic. */
 typedef struct {
     size_t count;
-    gs_ptx_touch items[GS_PTX_MAX_TOUCHES];
-    gs_check *checks[GS_PTX_MAX_TOUCHES]; /* NULL for one that needs none */
+    gs_ptx_memory_operand items[GS_PTX_MAX_MEMORY_OPERANDS];
+    gs_check *checks[GS_PTX_MAX_MEMORY_OPERANDS]; /* NULL for one that needs none */
 } gs_touches;
 
 /* A loop of one block, whose `test` compares a counter that grows by `step`. */
@@ -139,14 +140,14 @@ typedef struct {
 
 typedef struct gs_unit gs_unit;
 typedef struct gs_word gs_word;
-typedef struct gs_pointed gs_pointed;
-typedef struct gs_notice gs_notice;
+typedef struct gs_address_taken gs_address_taken;
+typedef struct gs_call_site gs_call_site;
 
 /* One lane of a load or store. */
 typedef struct {
     gs_unit *unit;
     size_t statement, lane;
-} gs_place;
+} gs_lane_position;
 
 /* A function of the twin. */
 struct gs_unit {
@@ -160,9 +161,9 @@ struct gs_unit {
     bool is_stale;     /* a word that it reads has changed since its values were found */
     size_t call_count; /* of the places that call it */
     GS_VECTOR(gs_word *) words;
-    gs_names word_by_lane;
+    gs_string_map word_by_lane;
     GS_VECTOR(const gs_origin *) mortal_slots;
-    gs_notice *notices; /* by statement */
+    gs_call_site *notices; /* by statement */
     uint32_t too_deep_site;
     bool may_stop;    /* it or a callee may end the thread */
     bool needs_block; /* it or a callee reads the launch block */
@@ -195,14 +196,14 @@ typedef struct {
 
     gs_unit *kernel;
     GS_VECTOR(gs_unit *) units; /* callees before their callers */
-    gs_names unit_by_function;
+    gs_string_map unit_by_function;
     GS_VECTOR(const gs_ptx_function *) externals;
     gs_ptx_variables variables; /* the module's, that these functions name */
-    gs_names origins;
-    gs_names plan_strings;
+    gs_string_map origins;
+    gs_string_map plan_strings;
     bool takes_any_call; /* else reach refuses recursion and calls through pointers */
-    GS_VECTOR(gs_pointed *) pointed;
-    gs_names pointed_by_function, dispatcher_by_signature;
+    GS_VECTOR(gs_address_taken *) pointed;
+    gs_string_map pointed_by_function, dispatcher_by_signature;
     GS_VECTOR(gs_ptx_module *) dispatchers;
     uint32_t word_count;
     gs_escapes escapes;
@@ -215,7 +216,7 @@ typedef struct {
     bool has_immediate_sites, has_distances;
     bool inlines_handlers;                   /* ptxas cannot fit a call beside its warpgroup instructions */
     bool may_fail_on_chip, may_land_in_heap; /* at an immediate site */
-} gs_twin;
+} gs_rewrite_state;
 
 static inline const gs_ptx_statement *gs_statement_of(const gs_unit *unit, size_t index)
 {
@@ -252,25 +253,25 @@ static inline uint32_t gs_tag_of(const gs_origin *origin)
 }
 
 /* Gives up: the kernel gets no twin. */
-_Noreturn void gs_refuse(gs_twin *twin, const char *reason);
-void gs_note_gap(gs_twin *twin, const char *reason);
+_Noreturn void gs_refuse(gs_rewrite_state *twin, const char *reason);
+void gs_note_gap(gs_rewrite_state *twin, const char *reason);
 /* Returns NULL for a function of the driver's. */
-gs_unit *gs_unit_of(const gs_twin *twin, const gs_ptx_function *function);
-gs_unit *gs_unit_called_by(const gs_twin *twin, const gs_ptx_statement *call);
+gs_unit *gs_unit_of(const gs_rewrite_state *twin, const gs_ptx_function *function);
+gs_unit *gs_unit_called_by(const gs_rewrite_state *twin, const gs_ptx_statement *call);
 /* Returns NULL if there is no list. */
 const gs_ptx_operand *gs_arguments_of(const gs_ptx_statement *call);
 /* Gives each function the may_stop and needs_block of its callees. */
-void gs_spread_needs(gs_twin *twin);
+void gs_spread_needs(gs_rewrite_state *twin);
 bool gs_external_may_stop(const gs_ptx_function *function);
 
-void gs_find_reach(gs_twin *twin, const gs_ptx_function *kernel);
-void gs_find_values(gs_twin *twin);
-void gs_find_checks(gs_twin *twin, gs_unit *unit);
-void gs_find_carriers(gs_twin *twin);
-void gs_find_distances(gs_twin *twin, const gs_unit *unit);
-void gs_assign_sites(gs_twin *twin, gs_unit *unit);
-void gs_find_pauses(gs_twin *twin, gs_unit *unit);
-void gs_find_unrollings(gs_twin *twin, gs_unit *unit);
-void gs_find_suppressed(gs_twin *twin);
-void gs_find_gaps(gs_twin *twin);
+void gs_find_call_graph(gs_rewrite_state *twin, const gs_ptx_function *kernel);
+void gs_find_values(gs_rewrite_state *twin);
+void gs_find_checks(gs_rewrite_state *twin, gs_unit *unit);
+void gs_propagate_bounds(gs_rewrite_state *twin);
+void gs_find_distances(gs_rewrite_state *twin, const gs_unit *unit);
+void gs_assign_sites(gs_rewrite_state *twin, gs_unit *unit);
+void gs_find_flush_points(gs_rewrite_state *twin, gs_unit *unit);
+void gs_find_unrollings(gs_rewrite_state *twin, gs_unit *unit);
+void gs_find_suppressed(gs_rewrite_state *twin);
+void gs_find_gaps(gs_rewrite_state *twin);
 #endif

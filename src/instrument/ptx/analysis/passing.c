@@ -11,8 +11,8 @@ typedef struct {
 } role;
 
 typedef struct {
-    gs_twin *twin;
-    gs_names roles; /* by variable */
+    gs_rewrite_state *twin;
+    gs_string_map roles; /* by variable */
 } survey;
 
 static const gs_ptx_operand *moved_operand(const gs_ptx_statement *statement)
@@ -35,19 +35,19 @@ const gs_ptx_operand *gs_lane_at(const gs_ptx_statement *statement, size_t lane)
 gs_word *gs_word_at(const gs_unit *unit, size_t statement, size_t lane)
 {
     size_t key[] = {statement, lane};
-    gs_word *word = gs_names_get(&unit->word_by_lane, key, sizeof key);
+    gs_word *word = gs_string_map_get(&unit->word_by_lane, key, sizeof key);
     return word && !word->is_opaque ? word : NULL;
 }
 
-static void set_word_at(gs_twin *twin, gs_place place, gs_word *word)
+static void set_word_at(gs_rewrite_state *twin, gs_lane_position place, gs_word *word)
 {
     size_t key[] = {place.statement, place.lane};
-    gs_names_entry(twin->arena, &place.unit->word_by_lane, key, sizeof key)->value = word;
+    gs_string_map_entry(twin->arena, &place.unit->word_by_lane, key, sizeof key)->value = word;
 }
 
 static void assign_role(survey *at, const gs_ptx_variable *variable, gs_unit *owner, size_t position)
 {
-    gs_name *entry = gs_names_entry_at(at->twin->arena, &at->roles, variable);
+    gs_string_map_item *entry = gs_string_map_entry_at(at->twin->arena, &at->roles, variable);
     bool has_role = entry->value;
     if (!has_role)
         entry->value = GS_NEW(at->twin->arena, role, 1);
@@ -78,7 +78,7 @@ static void assign_roles(survey *at, gs_unit *unit)
     }
 }
 
-static gs_word *word_for(gs_twin *twin, const role *part, uint64_t offset, uint32_t bits)
+static gs_word *word_for(gs_rewrite_state *twin, const role *part, uint64_t offset, uint32_t bits)
 {
     gs_unit *owner = part->owner;
     uint32_t results = 0;
@@ -100,7 +100,8 @@ static gs_word *word_for(gs_twin *twin, const role *part, uint64_t offset, uint3
     return word;
 }
 
-static void note_read(gs_twin *twin, const role *part, gs_place place, uint64_t offset, gs_ptx_type type)
+static void note_read(gs_rewrite_state *twin, const role *part, gs_lane_position place, uint64_t offset,
+                      gs_ptx_type type)
 {
     if (part->is_ambiguous || type.family == 'f' || (type.bits != 32 && type.bits != 64))
         return;
@@ -110,7 +111,8 @@ static void note_read(gs_twin *twin, const role *part, gs_place place, uint64_t 
     set_word_at(twin, place, word);
 }
 
-static void note_write(gs_twin *twin, const role *part, gs_place place, uint64_t offset, gs_ptx_type type)
+static void note_write(gs_rewrite_state *twin, const role *part, gs_lane_position place, uint64_t offset,
+                       gs_ptx_type type)
 {
     GS_EACH (gs_word *, each, part->owner->words) {
         gs_word *word = *each;
@@ -134,15 +136,15 @@ static void visit_moves(survey *at, gs_unit *unit, gs_ptx_operation operation)
             continue;
         uint64_t offset = 0;
         const gs_ptx_variable *variable = gs_parameter_read_by(unit, i, &offset);
-        const role *part = variable ? gs_names_get_at(&at->roles, variable) : NULL;
+        const role *part = variable ? gs_string_map_get_at(&at->roles, variable) : NULL;
         gs_ptx_type type = gs_ptx_last_type(statement->text);
         for (size_t lane = 0; part && lane < gs_lane_count(statement); lane++)
-            (operation == GS_PTX_LOAD ? note_read : note_write)(at->twin, part, (gs_place){unit, i, lane},
+            (operation == GS_PTX_LOAD ? note_read : note_write)(at->twin, part, (gs_lane_position){unit, i, lane},
                                                                 offset + lane * type.bits / 8, type);
     }
 }
 
-void gs_find_words(gs_twin *twin)
+void gs_find_words(gs_rewrite_state *twin)
 {
     survey at = {.twin = twin};
     GS_EACH (gs_unit *, unit, twin->units)
@@ -165,11 +167,11 @@ static gs_value as_passed(gs_value value, uint32_t bits)
     if (value.kind == GS_FIXED)
         value.kind = GS_VARYING;
     value.origin = NULL;
-    value.number = (gs_number){0};
+    value.number = (gs_value_range){0};
     return value;
 }
 
-void gs_supply_words(gs_twin *twin, gs_unit *unit)
+void gs_supply_words(gs_rewrite_state *twin, gs_unit *unit)
 {
     for (size_t i = 0; i < unit->function->statements.count; i++) {
         const gs_ptx_statement *statement = gs_statement_of(unit, i);

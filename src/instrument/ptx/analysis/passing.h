@@ -18,17 +18,17 @@ struct gs_word {
     bool is_opaque; /* it is written in other pieces somewhere, so nothing is known of it */
     bool needs_bounds;
     gs_value value; /* of all that it is given */
-    GS_VECTOR(gs_place) suppliers;
+    GS_VECTOR(gs_lane_position) suppliers;
     GS_VECTOR(gs_unit *) readers;
 };
 
-void gs_find_words(gs_twin *twin);
+void gs_find_words(gs_rewrite_state *twin);
 
 /* The word that this lane of an ld.param or st.param moves. NULL if there is none, or it is opaque. */
 gs_word *gs_word_at(const gs_unit *unit, size_t statement, size_t lane);
 
 /* Joins what the function passes and returns into its words, and marks the readers of those that change as stale. */
-void gs_supply_words(gs_twin *twin, gs_unit *unit);
+void gs_supply_words(gs_rewrite_state *twin, gs_unit *unit);
 
 /* The lanes of a store's value, or of a load's result. */
 size_t gs_lane_count(const gs_ptx_statement *statement);

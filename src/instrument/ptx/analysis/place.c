@@ -16,17 +16,17 @@ uint64_t gs_place_of(const gs_ptx_statement *statement)
 }
 
 /* Templates have long names, and sites share most of them. */
-static const char *kept(gs_twin *twin, const char *text)
+static const char *kept(gs_rewrite_state *twin, const char *text)
 {
     if (!text)
         return NULL;
-    gs_name *entry = gs_names_entry_at(twin->arena, &twin->plan_strings, text);
+    gs_string_map_item *entry = gs_string_map_entry_at(twin->arena, &twin->plan_strings, text);
     if (!entry->value)
         entry->value = gs_arena_strndup(&twin->plan->arena, text, strlen(text));
     return entry->value;
 }
 
-void gs_locate_site(gs_twin *twin, const gs_unit *unit, const gs_ptx_statement *statement, gs_site *site)
+void gs_locate_site(gs_rewrite_state *twin, const gs_unit *unit, const gs_ptx_statement *statement, gs_site *site)
 {
     size_t depth = 1;
     for (const gs_ptx_location *at = statement->location; at && at->inlined_at && depth < MAX_INLINE_DEPTH;

@@ -7,5 +7,5 @@
 uint64_t gs_place_of(const gs_ptx_statement *statement);
 
 /* Gives the site the statement's chain of inlined calls, copied into the plan. */
-void gs_locate_site(gs_twin *twin, const gs_unit *unit, const gs_ptx_statement *statement, gs_site *site);
+void gs_locate_site(gs_rewrite_state *twin, const gs_unit *unit, const gs_ptx_statement *statement, gs_site *site);
 #endif

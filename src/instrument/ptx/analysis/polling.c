@@ -3,8 +3,8 @@
 #include <string.h>
 
 typedef struct {
-    gs_twin *twin;
-    gs_names visited;
+    gs_rewrite_state *twin;
+    gs_string_map visited;
     bool has_coherent_read, has_plain_read, has_fence;
 } survey;
 
@@ -49,7 +49,7 @@ static void survey_statement(survey *found, const gs_unit *unit, const gs_ptx_st
         survey_read(found, unit, statement);
     found->has_fence |= is_fence(statement->text);
     const gs_unit *callee = operation == GS_PTX_CALL ? gs_unit_called_by(found->twin, statement) : NULL;
-    if (callee && gs_names_add_address(found->twin->arena, &found->visited, callee))
+    if (callee && gs_string_map_add_address(found->twin->arena, &found->visited, callee))
         survey_blocks(found, callee, &callee->flow.order);
 }
 
@@ -61,7 +61,7 @@ static void survey_blocks(survey *found, const gs_unit *unit, const gs_ptx_block
                 survey_statement(found, unit, gs_statement_of(unit, i));
 }
 
-bool gs_blocks_can_poll(gs_twin *twin, const gs_unit *unit, const gs_ptx_blocks *blocks)
+bool gs_blocks_can_poll(gs_rewrite_state *twin, const gs_unit *unit, const gs_ptx_blocks *blocks)
 {
     survey found = {.twin = twin};
     survey_blocks(&found, unit, blocks);

@@ -4,5 +4,5 @@
 #include "instrument/ptx/analysis/passes.h"
 
 /* Whether these blocks of the unit have such a read, or call a function that does. */
-bool gs_blocks_can_poll(gs_twin *twin, const gs_unit *unit, const gs_ptx_blocks *blocks);
+bool gs_blocks_can_poll(gs_rewrite_state *twin, const gs_unit *unit, const gs_ptx_blocks *blocks);
 #endif

@@ -22,7 +22,7 @@ static void drop_if_needless(gs_check **check, bool *is_needed) // NOLINT(readab
         *check = NULL;
 }
 
-static void drop_checks(gs_twin *twin, gs_unit *unit)
+static void drop_checks(gs_rewrite_state *twin, gs_unit *unit)
 {
     const gs_proved *proved = twin->variant.proved;
     size_t statements = unit->function->statements.count;
@@ -46,7 +46,7 @@ static void drop_checks(gs_twin *twin, gs_unit *unit)
 }
 
 /* A proved access still shows that its pointer is no biased one, which matters to the checks that are left. */
-void gs_drop_proved_checks(gs_twin *twin)
+void gs_drop_proved_checks(gs_rewrite_state *twin)
 {
     uint32_t checked_tags = 0;
     GS_EACH (gs_unit *, unit, twin->units) {

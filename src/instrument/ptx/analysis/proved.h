@@ -4,5 +4,5 @@
 #include "instrument/ptx/analysis/passes.h"
 
 /* Accesses that share a check keep it unless all are proved, so what is left reports as it would have. */
-void gs_drop_proved_checks(gs_twin *twin);
+void gs_drop_proved_checks(gs_rewrite_state *twin);
 #endif

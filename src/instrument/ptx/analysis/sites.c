@@ -36,7 +36,7 @@ static unsigned words_to_keep(const gs_check *check)
     return words | 1U << GS_KEEP_BASE_LOW | 1U << GS_KEEP_BASE_HIGH | 1U << GS_KEEP_SIZE_LOW | 1U << GS_KEEP_SIZE_HIGH;
 }
 
-static gs_site describe(gs_twin *twin, const gs_check *check)
+static gs_site describe(gs_rewrite_state *twin, const gs_check *check)
 {
     const gs_origin *origin = check->value.origin;
     gs_site site = {.form = check->form,
@@ -74,7 +74,7 @@ static bool is_alike(const gs_site *a, const gs_site *b)
     return true;
 }
 
-static void move_into_plan(gs_twin *twin, const gs_unit *unit, const gs_check *check, gs_site *site)
+static void move_into_plan(gs_rewrite_state *twin, const gs_unit *unit, const gs_check *check, gs_site *site)
 {
     gs_arena *arena = &twin->plan->arena;
     gs_site drafted = *site;
@@ -90,11 +90,11 @@ static void move_into_plan(gs_twin *twin, const gs_unit *unit, const gs_check *c
 
 typedef GS_VECTOR(gs_site_use *) site_list;
 
-static void find_site(gs_twin *twin, gs_unit *unit, gs_names *by_place, site_list *all, gs_check *check)
+static void find_site(gs_rewrite_state *twin, gs_unit *unit, gs_string_map *by_place, site_list *all, gs_check *check)
 {
     size_t statement = check->members.items[0].statement;
     uint64_t key[] = {gs_place_of(gs_statement_of(unit, statement)), (uintptr_t)check->value.origin};
-    gs_name *entry = gs_names_entry(twin->arena, by_place, key, sizeof key);
+    gs_string_map_item *entry = gs_string_map_entry(twin->arena, by_place, key, sizeof key);
     if (!entry->value)
         entry->value = GS_NEW(twin->arena, site_list, 1);
     site_list *candidates = entry->value;
@@ -130,7 +130,7 @@ static void give_out_records(const site_list *all)
         }
 }
 
-static void number_sites(gs_twin *twin, gs_unit *unit, const site_list *all, bool pooled, bool immediate)
+static void number_sites(gs_rewrite_state *twin, gs_unit *unit, const site_list *all, bool pooled, bool immediate)
 {
     GS_EACH (gs_site_use *, use, *all)
         if ((*use)->is_pooled == pooled && (*use)->site.is_immediate == immediate) {
@@ -150,10 +150,10 @@ static bool has_warpgroup_code(const gs_unit *unit)
     return false;
 }
 
-void gs_assign_sites(gs_twin *twin, gs_unit *unit)
+void gs_assign_sites(gs_rewrite_state *twin, gs_unit *unit)
 {
     twin->inlines_handlers |= has_warpgroup_code(unit);
-    gs_names by_place = {0};
+    gs_string_map by_place = {0};
     site_list all = {0};
     GS_EACH (gs_check *, check, unit->checks)
         find_site(twin, unit, &by_place, &all, *check);

@@ -17,7 +17,7 @@ static size_t add_frames(gs_source_frame *frames, size_t count, gs_device_stack 
     return count;
 }
 
-static bool is_covered(const gs_twin *twin, const gs_site *site, const path *at)
+static bool is_covered(const gs_rewrite_state *twin, const gs_site *site, const path *at)
 {
     gs_source_frame frames[MAX_FRAMES];
     size_t count = add_frames(frames, 0, (gs_device_stack){site->device_stack, site->device_depth});
@@ -28,7 +28,7 @@ static bool is_covered(const gs_twin *twin, const gs_site *site, const path *at)
                                         count, site->ptx_line);
 }
 
-static void mark_sites(const gs_twin *twin, const path *at)
+static void mark_sites(const gs_rewrite_state *twin, const path *at)
 {
     GS_EACH (gs_site_use *, use, at->unit->sites)
         (*use)->is_suppressed = (*use)->is_suppressed || is_covered(twin, &(*use)->site, at);
@@ -42,7 +42,7 @@ static bool can_enter(const path *at, const gs_unit *callee)
     return true;
 }
 
-static void follow_calls(const gs_twin *twin, const path *at, size_t *tried)
+static void follow_calls(const gs_rewrite_state *twin, const path *at, size_t *tried)
 {
     const gs_unit *unit = at->unit;
     for (size_t i = 0; i < unit->function->statements.count && *tried < MAX_TRIED_SITES; i++) {
@@ -58,7 +58,7 @@ static void follow_calls(const gs_twin *twin, const path *at, size_t *tried)
     }
 }
 
-void gs_find_suppressed(gs_twin *twin)
+void gs_find_suppressed(gs_rewrite_state *twin)
 {
     if (!twin->variant.suppressions)
         return;

@@ -11,7 +11,7 @@
 enum { LARGEST_ALIGNMENT = 1 << 16, WORD_BYTES = 8 };
 
 typedef struct {
-    gs_twin *twin;
+    gs_rewrite_state *twin;
     const gs_unit *unit;
     size_t index;
     const gs_ptx_statement *statement;
@@ -31,23 +31,23 @@ static gs_difference divided(gs_difference difference)
 }
 
 /* What is scaled to an element's size was an index, as in a[end - start], unless it was divided first. */
-static gs_difference scaled(gs_difference difference, gs_number factor)
+static gs_difference scaled(gs_difference difference, gs_value_range factor)
 {
-    if (!gs_number_is_exact(factor) || !gs_number_is_within(factor, -LARGEST_ALIGNMENT, LARGEST_ALIGNMENT))
+    if (!gs_value_range_is_exact(factor) || !gs_value_range_is_within(factor, -LARGEST_ALIGNMENT, LARGEST_ALIGNMENT))
         return divided(difference); /* an exact division is a multiplication by a huge number */
     return factor.low > 1 && !(difference & GS_DIVIDED_DIFFERENCE) ? GS_NO_DIFFERENCE : difference;
 }
 
-static gs_step number(gs_number known, gs_difference difference)
+static gs_step number(gs_value_range known, gs_difference difference)
 {
-    if (gs_number_is_within(known, -WORD_BYTES * 32, WORD_BYTES * 32))
+    if (gs_value_range_is_within(known, -WORD_BYTES * 32, WORD_BYTES * 32))
         difference = GS_NO_DIFFERENCE; /* what is left of one, after masking, only aligns a pointer */
     return (gs_step){.value = {.kind = GS_NUMBER, .number = known, .difference = difference}};
 }
 
-static gs_number number_in(gs_value value)
+static gs_value_range number_in(gs_value value)
 {
-    return value.kind == GS_NUMBER ? value.number : (gs_number){0};
+    return value.kind == GS_NUMBER ? value.number : (gs_value_range){0};
 }
 
 static gs_step lost(gs_value a, gs_value b)
@@ -75,28 +75,28 @@ static gs_value negated(gs_value value)
     gs_difference difference = value.difference;
     if (gs_may_be_pointer(&value))
         difference |= value.may_be_on_chip || value.may_be_variable ? GS_SHORT_DIFFERENCE : GS_DIFFERENCE;
-    return number(gs_number_negate(number_in(value)), difference).value;
+    return number(gs_value_range_negate(number_in(value)), difference).value;
 }
 
 static gs_step moved(gs_value pointer, size_t carrier, gs_value distance)
 {
     if (distance.difference)
         return lost(pointer, distance);
-    gs_number by = number_in(distance);
+    gs_value_range by = number_in(distance);
     if (pointer.kind == GS_FIXED)
-        pointer.number = gs_number_add(pointer.number, by);
+        pointer.number = gs_value_range_add(pointer.number, by);
     /* p - (p & 3) rounds down as p & ~3 does. A step back by a whole word or more does not round to that word. */
-    if (!gs_number_is_within(by, 1 - WORD_BYTES, 0))
+    if (!gs_value_range_is_within(by, 1 - WORD_BYTES, 0))
         pointer.masked_widths = 0;
-    for (int width = 2; width <= WORD_BYTES && !gs_number_is_exact(by); width *= 2)
-        pointer.masked_widths |= gs_number_is_within(by, 1 - width, 0) ? width : 0;
+    for (int width = 2; width <= WORD_BYTES && !gs_value_range_is_exact(by); width *= 2)
+        pointer.masked_widths |= gs_value_range_is_within(by, 1 - width, 0) ? width : 0;
     return carried(pointer, carrier);
 }
 
 static gs_step sum(gs_value a, size_t a_operand, gs_value b, size_t b_operand)
 {
     if (a.kind == GS_NUMBER && b.kind == GS_NUMBER)
-        return number(gs_number_add(a.number, b.number), either_difference(a, b));
+        return number(gs_value_range_add(a.number, b.number), either_difference(a, b));
     if (b.kind == GS_NUMBER || (a.is_sure && !b.is_sure))
         return moved(a, a_operand, b);
     if (a.kind == GS_NUMBER || (b.is_sure && !a.is_sure))
@@ -109,29 +109,29 @@ static gs_step subtract(const instruction *at)
     gs_value a = at->a;
     gs_value b = at->b;
     if (a.kind == GS_FIXED && b.kind == GS_FIXED && a.origin == b.origin && a.is_relative == b.is_relative)
-        return number(gs_number_add(a.number, gs_number_negate(b.number)), GS_NO_DIFFERENCE);
+        return number(gs_value_range_add(a.number, gs_value_range_negate(b.number)), GS_NO_DIFFERENCE);
     return sum(a, 1, negated(b), 2);
 }
 
 static bool is_negative(gs_value value)
 {
-    return value.kind == GS_NUMBER && gs_number_is_within(value.number, INT64_MIN, -1);
+    return value.kind == GS_NUMBER && gs_value_range_is_within(value.number, INT64_MIN, -1);
 }
 
 static gs_value product(const instruction *at)
 {
-    gs_number a = number_in(at->a);
-    gs_number b = number_in(at->b);
+    gs_value_range a = number_in(at->a);
+    gs_value_range b = number_in(at->b);
     gs_difference difference = either_difference(at->a, at->b);
     if (is_negative(at->b) && !difference)
         difference = negated(at->a).difference;
     if (gs_ptx_has_modifier(at->statement->text, ".hi"))
-        return number((gs_number){0}, divided(difference)).value;
+        return number((gs_value_range){0}, divided(difference)).value;
     if (gs_ptx_has_modifier(at->statement->text, ".wide")) {
-        a = gs_number_as(a, at->type);
-        b = gs_number_as(b, at->type);
+        a = gs_value_range_as(a, at->type);
+        b = gs_value_range_as(b, at->type);
     }
-    return number(gs_number_multiply(a, b), scaled(difference, b)).value;
+    return number(gs_value_range_multiply(a, b), scaled(difference, b)).value;
 }
 
 static gs_step computed(const instruction *at)
@@ -139,10 +139,11 @@ static gs_step computed(const instruction *at)
     gs_ptx_operation operation = at->statement->facts->operation;
     gs_difference difference = either_difference(at->a, at->b);
     if (operation == GS_PTX_SHL)
-        difference = scaled(difference, gs_number_apply(operation, at->type, gs_number_exactly(1), number_in(at->b)));
+        difference =
+            scaled(difference, gs_value_range_apply(operation, at->type, gs_value_range_exactly(1), number_in(at->b)));
     else if (operation == GS_PTX_SHR)
         difference = divided(difference);
-    return number(gs_number_apply(operation, at->type, number_in(at->a), number_in(at->b)), difference);
+    return number(gs_value_range_apply(operation, at->type, number_in(at->a), number_in(at->b)), difference);
 }
 
 static gs_step bitwise(const instruction *at)
@@ -152,20 +153,20 @@ static gs_step bitwise(const instruction *at)
     size_t carrier = at->a.kind == GS_NUMBER ? 2 : 1;
     gs_value pointer = carrier == 1 ? at->a : at->b;
     gs_value other = carrier == 1 ? at->b : at->a;
-    gs_number mask = gs_number_as(number_in(other), (gs_ptx_type){at->type.bits, 's'});
+    gs_value_range mask = gs_value_range_as(number_in(other), (gs_ptx_type){at->type.bits, 's'});
     gs_ptx_operation operation = at->statement->facts->operation;
     bool is_and = operation == GS_PTX_AND;
 
-    if (is_and && gs_number_is_within(mask, 0, LARGEST_ALIGNMENT))
+    if (is_and && gs_value_range_is_within(mask, 0, LARGEST_ALIGNMENT))
         return computed(at);
-    if (is_and && gs_number_is_within(mask, -LARGEST_ALIGNMENT, -1)) {
-        pointer.number = (gs_number){0};
+    if (is_and && gs_value_range_is_within(mask, -LARGEST_ALIGNMENT, -1)) {
+        pointer.number = (gs_value_range){0};
         pointer.masked_widths = mask.low >= -WORD_BYTES ? GS_ANY_WORD : 0;
         return carried(pointer, carrier);
     }
-    if (operation == GS_PTX_OR && gs_number_is_within(mask, 0, LARGEST_ALIGNMENT)) {
-        gs_number added = gs_number_apply(GS_PTX_AND, at->type, (gs_number){0}, mask);
-        pointer.number = gs_number_add(pointer.number, added);
+    if (operation == GS_PTX_OR && gs_value_range_is_within(mask, 0, LARGEST_ALIGNMENT)) {
+        gs_value_range added = gs_value_range_apply(GS_PTX_AND, at->type, (gs_value_range){0}, mask);
+        pointer.number = gs_value_range_add(pointer.number, added);
         return carried(pointer, carrier);
     }
     return lost(at->a, at->b);
@@ -184,7 +185,7 @@ static gs_step convert(const instruction *at)
     gs_ptx_type to = gs_ptx_first_type(at->statement->text);
     gs_ptx_type from = gs_ptx_last_type(at->statement->text);
     if (to.family == 'f' || from.family == 'f')
-        return number((gs_number){0}, GS_NO_DIFFERENCE);
+        return number((gs_value_range){0}, GS_NO_DIFFERENCE);
     bool keeps_pointer = to.bits >= 32 && from.bits >= 32 && (to.bits == from.bits || at->a.is_relative);
     if (gs_may_be_pointer(&at->a) && keeps_pointer)
         return carried(at->a, 1);
@@ -196,7 +197,7 @@ static gs_step convert(const instruction *at)
     }
     bool is_cut_off = to.bits < 64 && !(at->a.difference & GS_SHORT_DIFFERENCE);
     gs_difference difference = is_cut_off ? GS_NO_DIFFERENCE : at->a.difference;
-    return number(gs_number_as(gs_number_as(number_in(at->a), from), to), difference);
+    return number(gs_value_range_as(gs_value_range_as(number_in(at->a), from), to), difference);
 }
 
 static gs_step convert_space(const instruction *at)
@@ -229,7 +230,7 @@ static gs_step map_address(const instruction *at)
         return lost(value, value);
     value.kind = GS_VARYING;
     value.origin = NULL;
-    value.number = (gs_number){0};
+    value.number = (gs_value_range){0};
     return carried(value, 1);
 }
 
@@ -271,7 +272,8 @@ static gs_step load(const instruction *at, size_t lane)
     const gs_word *word =
         gs_ptx_space_of(at->statement->text) == GS_PTX_PARAM ? gs_word_at(at->unit, at->index, lane) : NULL;
     if (at->type.bits != 64 || at->type.family == 'f')
-        return number(gs_number_as((gs_number){0}, at->type), word ? word->value.difference : GS_NO_DIFFERENCE);
+        return number(gs_value_range_as((gs_value_range){0}, at->type),
+                      word ? word->value.difference : GS_NO_DIFFERENCE);
     if (word)
         return (gs_step){.value = word->value, .source = GS_BOUNDS_PASSED};
     if (!at->unit->function->is_kernel || gs_ptx_space_of(at->statement->text) != GS_PTX_PARAM)
@@ -284,7 +286,7 @@ static gs_step load(const instruction *at, size_t lane)
         return opaque(at);
     gs_value value = {.kind = GS_FIXED,
                       .origin = gs_argument_origin(at->twin, parameter, offset),
-                      .number = gs_number_exactly(0),
+                      .number = gs_value_range_exactly(0),
                       .is_sure = parameter->is_pointer,
                       .may_be_global = true};
     if (value.origin->is_unreliable)
@@ -301,7 +303,7 @@ static gs_step move(const instruction *at)
         return gs_ptx_has_items(source) ? opaque(at) : carried(at->a, 1);
     return (gs_step){.value = {.kind = GS_FIXED,
                                .origin = copy,
-                               .number = gs_number_exactly(source->value),
+                               .number = gs_value_range_exactly(source->value),
                                .is_sure = true,
                                .is_relative = true,
                                .may_be_on_chip = true,
@@ -329,7 +331,7 @@ static gs_step integer_operation(const instruction *at)
     case GS_PTX_NEG:
         return (gs_step){.value = negated(at->a)};
     case GS_PTX_NOT:
-        return sum(negated(at->a), 0, number(gs_number_exactly(-1), GS_NO_DIFFERENCE).value, 0);
+        return sum(negated(at->a), 0, number(gs_value_range_exactly(-1), GS_NO_DIFFERENCE).value, 0);
     case GS_PTX_AND:
     case GS_PTX_OR:
     case GS_PTX_XOR:
@@ -342,7 +344,7 @@ static gs_step integer_operation(const instruction *at)
     case GS_PTX_REM:
         return computed(at);
     case GS_PTX_ARITHMETIC:
-        return number((gs_number){0}, divided(either_difference(at->a, at->b)));
+        return number((gs_value_range){0}, divided(either_difference(at->a, at->b)));
     case GS_PTX_MOV:
         return move(at);
     case GS_PTX_CVT:
@@ -363,7 +365,7 @@ static bool has_unmodelled_form(const gs_ptx_statement *statement)
            statement->operand_count > (is_ternary ? 4 : 3);
 }
 
-gs_step gs_transfer(gs_twin *twin, const gs_unit *unit, size_t statement, const gs_ptx_operand *result)
+gs_step gs_transfer(gs_rewrite_state *twin, const gs_unit *unit, size_t statement, const gs_ptx_operand *result)
 {
     instruction at = {twin, unit, statement, gs_statement_of(unit, statement), result->reg, {0}, {0}, {0}};
     at.type = gs_ptx_last_type(at.statement->text);
@@ -378,7 +380,7 @@ gs_step gs_transfer(gs_twin *twin, const gs_unit *unit, size_t statement, const 
         return step;
     }
     if (at.type.family == 'f' || at.type.family == 'p')
-        return number((gs_number){0}, GS_NO_DIFFERENCE);
+        return number((gs_value_range){0}, GS_NO_DIFFERENCE);
     if (result != destination || !at.type.bits || has_unmodelled_form(at.statement))
         return opaque(&at);
 

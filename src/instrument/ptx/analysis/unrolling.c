@@ -63,7 +63,7 @@ static uint32_t count_global_loads(const body *loop)
     return loads;
 }
 
-void gs_find_unrollings(gs_twin *twin, gs_unit *unit)
+void gs_find_unrollings(gs_rewrite_state *twin, gs_unit *unit)
 {
     GS_EACH (gs_ptx_block *, block, unit->flow.order) {
         body loop = {unit, *block};

@@ -12,9 +12,10 @@ bool gs_may_be_pointer(const gs_value *value)
 bool gs_same_value(const gs_value *a, const gs_value *b)
 {
     return a->kind == b->kind && a->difference == b->difference && a->origin == b->origin &&
-           gs_number_equals(a->number, b->number) && a->is_sure == b->is_sure && a->is_relative == b->is_relative &&
-           a->may_be_on_chip == b->may_be_on_chip && a->may_be_global == b->may_be_global &&
-           a->may_be_variable == b->may_be_variable && a->masked_widths == b->masked_widths;
+           gs_value_range_equals(a->number, b->number) && a->is_sure == b->is_sure &&
+           a->is_relative == b->is_relative && a->may_be_on_chip == b->may_be_on_chip &&
+           a->may_be_global == b->may_be_global && a->may_be_variable == b->may_be_variable &&
+           a->masked_widths == b->masked_widths;
 }
 
 gs_value gs_opaque_value(const gs_ptx_register *reg)
@@ -22,7 +23,7 @@ gs_value gs_opaque_value(const gs_ptx_register *reg)
     return reg->bits == 64 ? (gs_value){.kind = GS_VARYING, .may_be_global = true} : (gs_value){.kind = GS_NUMBER};
 }
 
-static gs_value address_of(gs_twin *twin, const gs_ptx_operand *variable)
+static gs_value address_of(gs_rewrite_state *twin, const gs_ptx_operand *variable)
 {
     gs_origin *origin = gs_variable_origin(twin, variable->variable);
     if (!origin || origin->is_unreliable)
@@ -33,7 +34,7 @@ static gs_value address_of(gs_twin *twin, const gs_ptx_operand *variable)
     bool is_on_chip = gs_is_on_chip(origin->space);
     return (gs_value){.kind = GS_FIXED,
                       .origin = origin,
-                      .number = gs_number_exactly(variable->value),
+                      .number = gs_value_range_exactly(variable->value),
                       .is_sure = true,
                       .is_relative = is_on_chip,
                       .may_be_on_chip = is_on_chip,
@@ -41,14 +42,14 @@ static gs_value address_of(gs_twin *twin, const gs_ptx_operand *variable)
                       .may_be_variable = true};
 }
 
-static gs_number special_register(const char *name)
+static gs_value_range special_register(const char *name)
 {
     if (strcmp(name, "%tid") == 0)
-        return gs_number_between(0, 1023);
-    return strcmp(name, "%laneid") == 0 ? gs_number_between(0, 31) : (gs_number){0};
+        return gs_value_range_between(0, 1023);
+    return strcmp(name, "%laneid") == 0 ? gs_value_range_between(0, 31) : (gs_value_range){0};
 }
 
-gs_value gs_value_of(gs_twin *twin, const gs_unit *unit, const gs_ptx_operand *operand)
+gs_value gs_value_of(gs_rewrite_state *twin, const gs_unit *unit, const gs_ptx_operand *operand)
 {
     gs_value unknown = {.kind = GS_NUMBER};
     if (operand->prefix)
@@ -59,7 +60,7 @@ gs_value gs_value_of(gs_twin *twin, const gs_unit *unit, const gs_ptx_operand *o
             return (gs_value){.kind = GS_LOST};
         return unit->values[operand->reg->index];
     case GS_PTX_INTEGER:
-        return (gs_value){.kind = GS_NUMBER, .number = gs_number_exactly(operand->value)};
+        return (gs_value){.kind = GS_NUMBER, .number = gs_value_range_exactly(operand->value)};
     case GS_PTX_VARIABLE:
         return address_of(twin, operand);
     case GS_PTX_NAME:
@@ -85,7 +86,7 @@ gs_value gs_join_values(gs_value a, gs_value b)
     } else if (a.kind == b.kind && a.kind != GS_VARYING && a.origin == b.origin) {
         joined.kind = a.kind;
         joined.origin = a.origin;
-        joined.number = gs_number_join(a.number, b.number);
+        joined.number = gs_value_range_join(a.number, b.number);
     } else {
         joined.kind = joined.difference ? GS_LOST : GS_VARYING;
         joined.may_be_global |= a.kind == GS_NUMBER || b.kind == GS_NUMBER;

@@ -1,6 +1,6 @@
 /* value_range.h: what is known about an integer before the kernel runs: a range, and its lowest bits.
- * A register equals a number in the range only modulo its own width, so gs_number_as must come before anything that
- * depends on the sign or on higher bits. Zeroed, it knows nothing. */
+ * A register equals a number in the range only modulo its own width, so gs_value_range_as must come before anything
+ * that depends on the sign or on higher bits. Zeroed, it knows nothing. */
 #ifndef GS_INSTRUMENT_PTX_ANALYSIS_VALUE_RANGE_H
 #define GS_INSTRUMENT_PTX_ANALYSIS_VALUE_RANGE_H
 #include "ptx/facts.h"
@@ -12,22 +12,22 @@ typedef struct {
     uint8_t known_bits; /* at most GS_NUMBER_LOW_BITS */
     uint8_t residue;    /* modulo 2^known_bits */
     int64_t low, high;
-} gs_number;
+} gs_value_range;
 
-gs_number gs_number_exactly(int64_t value);
-gs_number gs_number_between(int64_t low, int64_t high);
-bool gs_number_is_exact(gs_number number);
-bool gs_number_is_within(gs_number number, int64_t low, int64_t high);
-bool gs_number_equals(gs_number a, gs_number b);
+gs_value_range gs_value_range_exactly(int64_t value);
+gs_value_range gs_value_range_between(int64_t low, int64_t high);
+bool gs_value_range_is_exact(gs_value_range number);
+bool gs_value_range_is_within(gs_value_range number, int64_t low, int64_t high);
+bool gs_value_range_equals(gs_value_range a, gs_value_range b);
 /* Whether the number is `residue` modulo the power of two `modulus`, for some residue. */
-bool gs_number_residue(gs_number number, uint32_t modulus, uint32_t *residue);
+bool gs_value_range_residue(gs_value_range number, uint32_t modulus, uint32_t *residue);
 
 /* The register's bits, read as this type. */
-gs_number gs_number_as(gs_number number, gs_ptx_type type);
-gs_number gs_number_join(gs_number a, gs_number b);
-gs_number gs_number_add(gs_number a, gs_number b);
-gs_number gs_number_multiply(gs_number a, gs_number b);
-gs_number gs_number_negate(gs_number number);
+gs_value_range gs_value_range_as(gs_value_range number, gs_ptx_type type);
+gs_value_range gs_value_range_join(gs_value_range a, gs_value_range b);
+gs_value_range gs_value_range_add(gs_value_range a, gs_value_range b);
+gs_value_range gs_value_range_multiply(gs_value_range a, gs_value_range b);
+gs_value_range gs_value_range_negate(gs_value_range number);
 /* AND, OR, XOR, SHL, SHR, REM, MIN or MAX. */
-gs_number gs_number_apply(gs_ptx_operation operation, gs_ptx_type type, gs_number a, gs_number b);
+gs_value_range gs_value_range_apply(gs_ptx_operation operation, gs_ptx_type type, gs_value_range a, gs_value_range b);
 #endif

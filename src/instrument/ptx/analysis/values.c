@@ -13,7 +13,7 @@ enum { CHANGES_BEFORE_WIDENING = 4, CHANGES_BEFORE_GIVING_UP = 64 };
 enum { USUAL_ROUNDS = 200, MAX_VISITS = 20000000 };
 
 typedef struct {
-    gs_twin *twin;
+    gs_rewrite_state *twin;
     gs_unit *unit;
     size_t statement;
     uint8_t *changes; /* by register */
@@ -37,7 +37,7 @@ static void update(const gs_ptx_operand *result, void *context)
     if (gs_same_value(known, &value))
         return;
     if (accumulates && *changes >= CHANGES_BEFORE_WIDENING)
-        value.number = (gs_number){.known_bits = value.number.known_bits, .residue = value.number.residue};
+        value.number = (gs_value_range){.known_bits = value.number.known_bits, .residue = value.number.residue};
     if (++*changes > CHANGES_BEFORE_GIVING_UP)
         value = (gs_value){.kind = GS_LOST, .difference = GS_ANY_DIFFERENCE, .masked_widths = GS_ANY_WORD};
     *known = value;
@@ -59,7 +59,7 @@ static void seed_register_parameters(sweep *at)
     }
 }
 
-static void settle(gs_twin *twin, gs_unit *unit)
+static void settle(gs_rewrite_state *twin, gs_unit *unit)
 {
     size_t count = unit->function->registers.count;
     if (!unit->values)
@@ -89,11 +89,11 @@ static bool distrust_if_at_end(const gs_value *pointer, const gs_value *other)
         !gs_may_be_pointer(other) || other->origin == origin)
         return false;
     int64_t last = origin->size_bytes ? (int64_t)origin->size_bytes - 1 : 0;
-    origin->is_unreliable = !gs_number_is_within(pointer->number, 0, last);
+    origin->is_unreliable = !gs_value_range_is_within(pointer->number, 0, last);
     return origin->is_unreliable;
 }
 
-static bool distrust_compared_ends(gs_twin *twin, const gs_unit *unit)
+static bool distrust_compared_ends(gs_rewrite_state *twin, const gs_unit *unit)
 {
     bool found = false;
     GS_EACH (const gs_ptx_statement, statement, unit->function->statements) {
@@ -108,7 +108,7 @@ static bool distrust_compared_ends(gs_twin *twin, const gs_unit *unit)
     return found;
 }
 
-static void find_slots(gs_twin *twin, gs_unit *unit)
+static void find_slots(gs_rewrite_state *twin, gs_unit *unit)
 {
     unit->slot_offsets.count = 0;
     GS_EACH (const gs_ptx_statement, statement, unit->function->statements) {
@@ -124,21 +124,21 @@ static void note_if_masked(const gs_ptx_operand *stored, void *context)
     at->twin->travelling_masks |= gs_value_of(at->twin, at->unit, stored).masked_widths;
 }
 
-static void find_stored_masks(gs_twin *twin, gs_unit *unit)
+static void find_stored_masks(gs_rewrite_state *twin, gs_unit *unit)
 {
     GS_EACH (const gs_ptx_statement, statement, unit->function->statements)
         if (gs_ptx_operation_of(statement) == GS_PTX_STORE)
             gs_ptx_each_leaf(gs_ptx_operand_at(statement, 1), note_if_masked, &(sweep){.twin = twin, .unit = unit});
 }
 
-static void mark_all_stale(gs_twin *twin)
+static void mark_all_stale(gs_rewrite_state *twin)
 {
     GS_EACH (gs_unit *, unit, twin->units)
         (*unit)->is_stale = true;
 }
 
 /* Callers go first, since most words are arguments. */
-static gs_unit *next_stale(const gs_twin *twin)
+static gs_unit *next_stale(const gs_rewrite_state *twin)
 {
     for (size_t i = twin->units.count; i-- > 0;)
         if (twin->units.items[i]->is_stale)
@@ -147,7 +147,7 @@ static gs_unit *next_stale(const gs_twin *twin)
 }
 
 /* Functions share variables, so one that turns out unreliable sends them all round again. */
-void gs_find_values(gs_twin *twin)
+void gs_find_values(gs_rewrite_state *twin)
 {
     GS_EACH (gs_unit *, unit, twin->units) {
         find_slots(twin, *unit);

@@ -159,7 +159,7 @@ gs_bounds_text gs_look_up_in_table(gs_emitter *emitter, const char *address, gs_
 
 gs_bounds_text gs_look_up(gs_emitter *emitter, const char *address)
 {
-    const gs_twin *twin = emitter->twin;
+    const gs_rewrite_state *twin = emitter->twin;
     gs_bounds_text bounds = gs_look_up_in_table(emitter, address, gs_unknown_bounds_text(emitter));
     if (twin->sees_heap)
         bounds = gs_look_in_heap(emitter, address, bounds);
@@ -173,7 +173,7 @@ gs_bounds_text gs_look_up(gs_emitter *emitter, const char *address)
 static gs_bounds_text bounds_by_value(gs_emitter *emitter, gs_value value, const gs_ptx_operand *operand)
 {
     bool is_address = operand->kind == GS_PTX_REGISTER && operand->reg->bits == 64;
-    if (!is_address || value.kind == GS_UNSET || gs_number_is_exact(value.number))
+    if (!is_address || value.kind == GS_UNSET || gs_value_range_is_exact(value.number))
         return gs_unknown_bounds_text(emitter);
     gs_bounds_text bounds = gs_look_up(emitter, operand->reg->name);
     bounds.tag = tag_unless_equal(emitter, operand->reg->name, bounds.base);

@@ -17,13 +17,13 @@
 
 _Static_assert(GS_MAX_RETURNED_BOUNDS * 2 * sizeof(uint64_t) == GS_THREAD_EPOCH, "results come first");
 
-static gs_bounds_text word_registers(gs_twin *twin, const gs_word *word, const char *direction)
+static gs_bounds_text word_registers(gs_rewrite_state *twin, const gs_word *word, const char *direction)
 {
     return (gs_bounds_text){gs_arena_printf(twin->arena, "%%gs_%s%u", direction, 2 * word->number),
                             gs_arena_printf(twin->arena, "%%gs_%s%u", direction, 2 * word->number + 1), NULL};
 }
 
-static gs_register_list hidden_list(gs_twin *twin, const gs_unit *unit, const char *block, const char *callers,
+static gs_register_list hidden_list(gs_rewrite_state *twin, const gs_unit *unit, const char *block, const char *callers,
                                     const char *direction)
 {
     gs_register_list list = {0};
@@ -44,14 +44,14 @@ static gs_register_list hidden_list(gs_twin *twin, const gs_unit *unit, const ch
     return list;
 }
 
-gs_register_list gs_hidden_parameters(gs_twin *twin, const gs_unit *unit)
+gs_register_list gs_hidden_parameters(gs_rewrite_state *twin, const gs_unit *unit)
 {
     return hidden_list(twin, unit, GS_BLOCK_REGISTER, GS_CALLERS_REGISTER, "in");
 }
 
 void gs_declare_call_support(gs_emitter *emitter)
 {
-    const gs_twin *twin = emitter->twin;
+    const gs_rewrite_state *twin = emitter->twin;
     if (twin->word_count && emitter->unit->callees.count)
         gs_emit(emitter, ".reg .b64 %%gs_out<%u>", 2 * twin->word_count);
     if (emitter->unit->is_recursive)
@@ -79,7 +79,7 @@ void gs_prepare_call(gs_emitter *emitter, const gs_ptx_statement *call)
 {
     const gs_unit *callee = callee_of(emitter, call);
     if (callee ? callee->may_stop : gs_external_may_stop(gs_ptx_callee(call)->function))
-        gs_emit_pause(emitter);
+        gs_emit_flush(emitter);
     if (callee && callee->needs_block)
         emitter->block_for_call = gs_block_address(emitter);
 }
@@ -94,7 +94,7 @@ static const char *callers_for(gs_emitter *emitter, const gs_unit *callee, uint3
 
 static void call_twin_function(gs_emitter *emitter, size_t index, const gs_unit *callee, gs_ptx_statement *call)
 {
-    gs_twin *twin = emitter->twin;
+    gs_rewrite_state *twin = emitter->twin;
     const char *block = emitter->unit == twin->kernel ? emitter->block_for_call : GS_BLOCK_REGISTER;
     gs_register_list hidden =
         hidden_list(twin, callee, block, callers_for(emitter, callee, emitter->unit->notices[index].call), "out");
@@ -198,7 +198,7 @@ void gs_emit_dead_end(gs_emitter *emitter, size_t index)
  * calls that do not fit there run as they were written, in the stack that the program asked for. */
 void gs_emit_depth_guard(gs_emitter *emitter)
 {
-    gs_twin *twin = emitter->twin;
+    gs_rewrite_state *twin = emitter->twin;
     const gs_unit *unit = emitter->unit;
     if (!unit->is_recursive)
         return;

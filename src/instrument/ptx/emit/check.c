@@ -47,9 +47,9 @@ static bool can_read_own_start(const gs_check *check)
            origin->alignment_bytes >= check->extent.width_bytes && (int64_t)origin->size_bytes >= check->reach_bytes;
 }
 
-bool gs_is_predicated(const gs_twin *twin, const gs_check *check)
+bool gs_is_predicated(const gs_rewrite_state *twin, const gs_check *check)
 {
-    if (check->touch && check->touch->kind > GS_TOUCH_MATRIX)
+    if (check->touch && check->touch->kind > GS_OPERAND_MATRIX)
         return true;
     if (check->touch && check->access == GS_ACCESS_READ)
         return false;
@@ -236,7 +236,7 @@ static void find_way_ahead(draft *at)
     gs_emitter *emitter = at->emitter;
     const gs_check *check = at->check;
     at->goes_ahead = at->is_fine;
-    if (check->space == GS_PTX_PARAM || (check->touch && check->touch->kind == GS_TOUCH_BARRIER))
+    if (check->space == GS_PTX_PARAM || (check->touch && check->touch->kind == GS_OPERAND_BARRIER))
         return;
     const char *is_live = gs_and(emitter, lies_in_live_memory(at), at->is_aligned);
     bool is_in_own_block =
@@ -318,7 +318,7 @@ static void report_at_once(const draft *at)
 static void conclude_touch(draft *at, const char *is_skipped)
 {
     gs_emitter *emitter = at->emitter;
-    const gs_ptx_touch *touch = at->check->touch;
+    const gs_ptx_memory_operand *touch = at->check->touch;
     if (at->length) {
         const char *length = gs_compute(emitter, GS_DOUBLE, "min.u64", "%s, %u", at->length, UINT32_MAX);
         at->words[GS_KEEP_LENGTH] = gs_low_word(emitter, length);
@@ -328,7 +328,7 @@ static void conclude_touch(draft *at, const char *is_skipped)
     at->is_fine = gs_or(emitter, at->is_fine, is_skipped);
     gs_emit(emitter, "mov.pred %s, %s", gs_check_guard(emitter, at->check), gs_or(emitter, at->goes_ahead, is_skipped));
     /* The kernel may never end once a barrier has missed an arrival, or a tensor has been loaded all the same. */
-    if (touch->kind >= GS_TOUCH_BOX && touch->access != GS_ACCESS_READ)
+    if (touch->kind >= GS_OPERAND_BOX && touch->access != GS_ACCESS_READ)
         report_at_once(at);
     else
         gs_emit_record(emitter, at->check->site, at->is_fine, at->words);

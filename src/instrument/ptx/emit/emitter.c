@@ -148,7 +148,7 @@ const char *gs_block_field(gs_emitter *emitter, gs_register_kind kind, size_t of
     if (emitter->unit == emitter->twin->kernel || emitter->spills.count)
         return gs_load_block_field(emitter, kind, offset);
     /* In a callee this is a real load, which ptxas cannot move out of a loop that stores. */
-    gs_name *loaded = gs_names_entry(emitter->twin->arena, &emitter->fields, &offset, sizeof offset);
+    gs_string_map_item *loaded = gs_string_map_entry(emitter->twin->arena, &emitter->fields, &offset, sizeof offset);
     if (!loaded->value) {
         emitter->out = emitter->prologue;
         loaded->value = (void *)gs_load_block_field(emitter, kind, offset);
@@ -159,7 +159,7 @@ const char *gs_block_field(gs_emitter *emitter, gs_register_kind kind, size_t of
 
 const char *gs_block_address(gs_emitter *emitter)
 {
-    gs_twin *twin = emitter->twin;
+    gs_rewrite_state *twin = emitter->twin;
     if (emitter->unit != twin->kernel)
         return GS_BLOCK_REGISTER;
     if (twin->module->architecture >= GENERIC_PARAMETER_ARCHITECTURE && twin->version >= GENERIC_PARAMETER_VERSION) {

@@ -75,13 +75,13 @@ typedef struct {
 } gs_spill;
 
 typedef struct {
-    gs_twin *twin;
+    gs_rewrite_state *twin;
     const gs_unit *unit;
     gs_text *out; /* one of the two below */
     gs_text *prologue, *body;
     uint32_t register_counts[GS_REGISTER_KINDS];
     uint32_t label_count;
-    gs_names fields;                 /* of the launch block, that the prologue has loaded */
+    gs_string_map fields;            /* of the launch block, that the prologue has loaded */
     const char *block_for_call;      /* the launch block's address, for the call being prepared */
     const char *location;            /* generic, that the present statement moves pointers to or from; or NULL */
     const char **displaced_cells;    /* one for each of the function's mortal slots */
@@ -150,7 +150,7 @@ void gs_emit_carried_bounds(gs_emitter *emitter, size_t statement);
 /* emit_check.c: before a check's first access. Its accesses then use gs_checked_address as their base, and, if
  * gs_is_predicated, run only under gs_check_guard. For a touch, that says only whether it is fine. */
 void gs_emit_check(gs_emitter *emitter, const gs_check *check);
-bool gs_is_predicated(const gs_twin *twin, const gs_check *check);
+bool gs_is_predicated(const gs_rewrite_state *twin, const gs_check *check);
 const char *gs_checked_address(gs_emitter *emitter, const gs_check *check);
 const char *gs_check_guard(gs_emitter *emitter, const gs_check *check);
 const char *gs_kept_index(gs_emitter *emitter, size_t statement);
@@ -197,7 +197,7 @@ const char *gs_bounds_hold(gs_emitter *emitter, gs_bounds_text bounds, const cha
 gs_landing gs_find_landing(gs_emitter *emitter, const gs_failed_access *access, const char *passes);
 
 /* emit_handlers.c: `scratch` is as for gs_emit_function. */
-void gs_emit_handlers(gs_twin *twin, gs_text *out, gs_text *scratch);
+void gs_emit_handlers(gs_rewrite_state *twin, gs_text *out, gs_text *scratch);
 /* Their bodies. The first returns its result. */
 const char *gs_emit_failure_handler(gs_emitter *emitter, const gs_failed_access *access);
 void gs_emit_use_handler(gs_emitter *emitter, const char *tags);
@@ -224,14 +224,14 @@ void gs_emit_deferred(gs_emitter *emitter);
 void gs_emit_touching(gs_emitter *emitter, size_t index, gs_ptx_statement *changed);
 void gs_emit_mapping(gs_emitter *emitter, size_t index, const gs_ptx_statement *changed);
 /* 64 bits; NULL unless there is a touch and a register holds its count. */
-const char *gs_touch_length(gs_emitter *emitter, const gs_ptx_touch *touch);
+const char *gs_touch_length(gs_emitter *emitter, const gs_ptx_memory_operand *touch);
 /* A predicate, as `executes` is; NULL stands for always. */
-const char *gs_touch_happens(gs_emitter *emitter, const gs_ptx_touch *touch, const char *executes);
+const char *gs_touch_happens(gs_emitter *emitter, const gs_ptx_memory_operand *touch, const char *executes);
 
 /* emit_call.c */
 typedef GS_VECTOR(const char *) gs_register_list;
 
-gs_register_list gs_hidden_parameters(gs_twin *twin, const gs_unit *unit);
+gs_register_list gs_hidden_parameters(gs_rewrite_state *twin, const gs_unit *unit);
 void gs_declare_call_support(gs_emitter *emitter);
 const char *gs_callers_of(const gs_emitter *emitter);
 /* Before the first of a call's arguments is stored. */
@@ -267,7 +267,7 @@ void gs_emit_record(gs_emitter *emitter, const gs_site_use *site, const char *is
 /* Only a defused access can keep a loop from ending. */
 void gs_emit_defusal(gs_emitter *emitter, const char *goes_ahead);
 /* Reports and forgets the failures so far, if there are any. */
-void gs_emit_pause(gs_emitter *emitter);
+void gs_emit_flush(gs_emitter *emitter);
 void gs_emit_loop_pace(gs_emitter *emitter);
 /* In place of ret, exit or trap. */
 void gs_emit_leave(gs_emitter *emitter, gs_ptx_operation how);
@@ -283,11 +283,11 @@ bool gs_emit_loop_ahead(gs_emitter *emitter, const gs_ptx_block *header);
 const char *gs_block_label(gs_emitter *emitter, const gs_ptx_block *block);
 
 /* emit_function.c: `scratch` is two texts for its own use. */
-void gs_emit_function(gs_twin *twin, const gs_unit *unit, gs_text *out, gs_text *scratch);
+void gs_emit_function(gs_rewrite_state *twin, const gs_unit *unit, gs_text *out, gs_text *scratch);
 /* Follows the signature: the declarations that the emitter needs, its prologue and body, and the closing brace. */
 void gs_finish_function(gs_emitter *emitter, gs_text *out);
-void gs_declare_function(gs_twin *twin, const gs_unit *unit, gs_text *out);
-const char *gs_twin_name_of(gs_twin *twin, const gs_unit *unit);
+void gs_declare_function(gs_rewrite_state *twin, const gs_unit *unit, gs_text *out);
+const char *gs_twin_name_of(gs_rewrite_state *twin, const gs_unit *unit);
 
 /* emit_report.c */
 typedef struct {
@@ -298,10 +298,10 @@ typedef struct {
 void gs_split_into_words(gs_emitter *emitter, gs_failure *failure, gs_kept_word low, const char *wide);
 /* Returns the counter. Goes to `otherwise` unless this is the first failure there. */
 const char *gs_count_failure(gs_emitter *emitter, const char *site, const char *otherwise);
-void gs_send_failure(gs_emitter *emitter, const gs_failure *failure, const char *counter);
-void gs_send_use_notice(gs_emitter *emitter, const char *reported, const char *mixed);
+void gs_emit_mailbox_record(gs_emitter *emitter, const gs_failure *failure, const char *counter);
+void gs_emit_use_notice(gs_emitter *emitter, const char *reported, const char *mixed);
 
-void gs_declare_input_table(const gs_twin *twin, gs_text *out);
+void gs_declare_input_table(const gs_rewrite_state *twin, gs_text *out);
 /* Ends with a branch to the label `then`. */
 void gs_emit_report(gs_emitter *emitter, const gs_failure *failure, const char *then);
 /* The same for a site that is no access. */

@@ -89,7 +89,7 @@ static const char *anchor_of(gs_emitter *emitter, const gs_check *check)
 /* Its registers are its own, so they outlast the program's. */
 static gs_failed_access describe(gs_emitter *emitter, const gs_check *check, const gs_member *member, const char *base)
 {
-    const gs_ptx_touch *touch = check->touch;
+    const gs_ptx_memory_operand *touch = check->touch;
     gs_failed_access access = {
         .address = gs_compute(emitter, GS_DOUBLE, "add.s64", "%s, %" PRId64, base, member->used_offset)};
     const char *length = gs_touch_length(emitter, touch);
@@ -102,7 +102,7 @@ static gs_failed_access describe(gs_emitter *emitter, const gs_check *check, con
                                           (check->extent.width_bytes - 1) & GS_ACCESS_MISALIGNMENT);
     access.flags = gs_compute(emitter, GS_WORD, "or.b32", "%s, %u", misalignment,
                               check->site->number << GS_ACCESS_SITE_SHIFT |
-                                  (touch && touch->kind != GS_TOUCH_PIECE ? GS_ACCESS_IS_RANGE : 0));
+                                  (touch && touch->kind != GS_OPERAND_PIECE ? GS_ACCESS_IS_RANGE : 0));
     const char *lowest = check->extent.span_bytes > 0
                              ? access.address
                              : gs_compute(emitter, GS_DOUBLE, "add.s64", "%s, %" PRId64, base, check->extent.low);
@@ -118,7 +118,7 @@ static gs_failed_access describe(gs_emitter *emitter, const gs_check *check, con
 static const char *call_handler(gs_emitter *emitter, const gs_site_use *site, const gs_failed_access *access)
 {
     const gs_unit *unit = emitter->unit;
-    gs_twin *twin = emitter->twin;
+    gs_rewrite_state *twin = emitter->twin;
     uint32_t position = site->number - unit->sites.items[unit->first_immediate_site]->number;
     const char *counted = gs_arena_printf(twin->arena, "%s%u", GS_COUNTED_REGISTER, position / BITS_PER_WORD);
     uint32_t bit = 1U << position % BITS_PER_WORD;

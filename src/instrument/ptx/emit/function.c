@@ -3,7 +3,7 @@
 #include "instrument/ptx/emit/emitter.h"
 #include "ptx/print.h"
 
-const char *gs_twin_name_of(gs_twin *twin, const gs_unit *unit)
+const char *gs_twin_name_of(gs_rewrite_state *twin, const gs_unit *unit)
 {
     const char *name = unit->function->name;
     return unit == twin->kernel
@@ -11,7 +11,7 @@ const char *gs_twin_name_of(gs_twin *twin, const gs_unit *unit)
                : gs_arena_printf(twin->arena, "%s%s%s", name, unit->is_plain ? "$plain" : "", twin->suffix);
 }
 
-static void add_parameter(gs_twin *twin, gs_ptx_function *signature, const char *qualifiers, const char *name,
+static void add_parameter(gs_rewrite_state *twin, gs_ptx_function *signature, const char *qualifiers, const char *name,
                           const char *dimensions)
 {
     gs_ptx_variable *parameter = GS_NEW(twin->arena, gs_ptx_variable, 1);
@@ -19,7 +19,7 @@ static void add_parameter(gs_twin *twin, gs_ptx_function *signature, const char 
     *GS_PUSH(twin->arena, signature->parameters) = parameter;
 }
 
-static void print_signature(gs_twin *twin, const gs_unit *unit, gs_text *out)
+static void print_signature(gs_rewrite_state *twin, const gs_unit *unit, gs_text *out)
 {
     bool is_kernel = unit == twin->kernel;
     gs_ptx_function signature = {.name = gs_twin_name_of(twin, unit),
@@ -40,7 +40,7 @@ static void print_signature(gs_twin *twin, const gs_unit *unit, gs_text *out)
     gs_ptx_print_signature(out, &signature);
 }
 
-void gs_declare_function(gs_twin *twin, const gs_unit *unit, gs_text *out)
+void gs_declare_function(gs_rewrite_state *twin, const gs_unit *unit, gs_text *out)
 {
     print_signature(twin, unit, out);
     gs_text_puts(out, ";\n");
@@ -81,7 +81,7 @@ void gs_finish_function(gs_emitter *emitter, gs_text *out)
     gs_text_puts(out, "}\n");
 }
 
-void gs_emit_function(gs_twin *twin, const gs_unit *unit, gs_text *out, gs_text *scratch)
+void gs_emit_function(gs_rewrite_state *twin, const gs_unit *unit, gs_text *out, gs_text *scratch)
 {
     gs_emitter emitter = {.twin = twin, .unit = unit, .prologue = &scratch[0], .body = &scratch[1]};
     emitter.out = emitter.prologue;

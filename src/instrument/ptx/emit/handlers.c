@@ -73,7 +73,7 @@ void gs_emit_use_handler(gs_emitter *emitter, const char *tags)
     const char *told = gs_compute(emitter, GS_WORD, "atom.global.exch.b32", "[%s+%zu], %s", usage,
                                   offsetof(gs_usage, is_told), serial_of(emitter));
     branch_if(emitter, "eq.b32", told, serial_of(emitter), next);
-    gs_send_use_notice(emitter, reported, mixed);
+    gs_emit_use_notice(emitter, reported, mixed);
     gs_emit(emitter, "bra %s", next);
     gs_emit_label(emitter, done);
 }
@@ -225,12 +225,12 @@ const char *gs_emit_failure_handler(gs_emitter *emitter, const gs_failed_access 
               gs_compute(emitter, GS_DOUBLE, "sub.s64", "%s, %s", access->address, access->bounds.base));
     set_words(emitter, &failure, GS_KEEP_BASE_LOW, access->bounds.base);
     set_words(emitter, &failure, GS_KEEP_SIZE_LOW, access->bounds.size);
-    gs_send_failure(emitter, &failure, counter);
+    gs_emit_mailbox_record(emitter, &failure, counter);
     gs_emit_label(emitter, done);
     return result;
 }
 
-static gs_emitter start(gs_twin *twin, gs_text *scratch)
+static gs_emitter start(gs_rewrite_state *twin, gs_text *scratch)
 {
     static const gs_ptx_function no_function;
     static const gs_unit no_unit = {.function = &no_function};
@@ -244,7 +244,7 @@ static void finish(gs_emitter *emitter, gs_text *out)
     gs_finish_function(emitter, out);
 }
 
-void gs_emit_handlers(gs_twin *twin, gs_text *out, gs_text *scratch)
+void gs_emit_handlers(gs_rewrite_state *twin, gs_text *out, gs_text *scratch)
 {
     gs_failed_access access = {"%gs_address", "%gs_length", "%gs_flags", twin->has_distances ? "%gs_anchor" : NULL,
                                .bounds = {"%gs_own_base", "%gs_own_size", "%gs_own_tag"}};

@@ -216,7 +216,7 @@ static const char *free_block(gs_emitter *emitter, size_t index, const char *poi
 void gs_emit_free(gs_emitter *emitter, size_t index)
 {
     const gs_ptx_statement *call = gs_statement_of(emitter->unit, index);
-    const gs_notice *notice = &emitter->unit->notices[index];
+    const gs_call_site *notice = &emitter->unit->notices[index];
     const gs_ptx_operand *operand = notice->freed;
     const char *pointer =
         gs_compute(emitter, GS_DOUBLE, "mov.b64", "%s",

@@ -80,7 +80,7 @@ static bool can_be_copied(const gs_counted_loop *loop, size_t index)
     return (operation <= GS_PTX_ATOMIC && operation != GS_PTX_MAPA) || operation == GS_PTX_BRANCH;
 }
 
-static bool is_candidate(const gs_twin *twin, const gs_check *check, size_t statement)
+static bool is_candidate(const gs_rewrite_state *twin, const gs_check *check, size_t statement)
 {
     return check && check->members.items[0].statement == statement && check->base->kind == GS_PTX_REGISTER &&
            check->extent.span_bytes > 0 && check->space != GS_PTX_PARAM && !gs_is_predicated(twin, check) &&

@@ -202,7 +202,7 @@ static const char *any_failure_at_all(gs_emitter *emitter)
     return gs_or(emitter, any_failure(emitter), gs_has_counted_failure(emitter));
 }
 
-void gs_emit_pause(gs_emitter *emitter)
+void gs_emit_flush(gs_emitter *emitter)
 {
     if (!emitter->unit->sites.count)
         return;

@@ -6,7 +6,7 @@
 #define INPUT_TABLE "__gpusan_inputs"
 
 /* A vector that starts in the variable before it goes ahead, and must not reach it. */
-void gs_declare_input_table(const gs_twin *twin, gs_text *out)
+void gs_declare_input_table(const gs_rewrite_state *twin, gs_text *out)
 {
     const gs_plan *plan = twin->plan;
     gs_text_printf(
@@ -149,7 +149,7 @@ static void publish(gs_emitter *emitter, claim record)
     gs_emit(emitter, "membar.sys"); /* a trap may follow */
 }
 
-void gs_send_failure(gs_emitter *emitter, const gs_failure *failure, const char *counter)
+void gs_emit_mailbox_record(gs_emitter *emitter, const gs_failure *failure, const char *counter)
 {
     claim record = claim_record(emitter);
     store(emitter, GS_WORD, record.address, offsetof(gs_fault_record, counter), counter);
@@ -161,7 +161,7 @@ void gs_send_failure(gs_emitter *emitter, const gs_failure *failure, const char 
     publish(emitter, record);
 }
 
-void gs_send_use_notice(gs_emitter *emitter, const char *reported, const char *mixed)
+void gs_emit_use_notice(gs_emitter *emitter, const char *reported, const char *mixed)
 {
     claim record = claim_record(emitter);
     store(emitter, GS_WORD, record.address, offsetof(gs_fault_record, site),
@@ -173,7 +173,7 @@ void gs_send_use_notice(gs_emitter *emitter, const char *reported, const char *m
 
 void gs_emit_report(gs_emitter *emitter, const gs_failure *failure, const char *then)
 {
-    gs_send_failure(emitter, failure, gs_count_failure(emitter, failure->site, then));
+    gs_emit_mailbox_record(emitter, failure, gs_count_failure(emitter, failure->site, then));
     gs_emit(emitter, "bra %s", then);
 }
 

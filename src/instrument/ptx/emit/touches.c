@@ -13,7 +13,7 @@ static const char *predicate_of(gs_emitter *emitter, const gs_ptx_register *reg,
     return reg ? gs_compute(emitter, GS_PREDICATE, is_negated ? "not.pred" : "mov.pred", "%s", reg->name) : NULL;
 }
 
-const char *gs_touch_length(gs_emitter *emitter, const gs_ptx_touch *touch)
+const char *gs_touch_length(gs_emitter *emitter, const gs_ptx_memory_operand *touch)
 {
     if (!touch || !touch->count)
         return NULL;
@@ -27,7 +27,7 @@ const char *gs_touch_length(gs_emitter *emitter, const gs_ptx_touch *touch)
     return gs_compute(emitter, GS_DOUBLE, "add.s64", "%s, %" PRIu64, length, touch->size_bytes);
 }
 
-const char *gs_touch_happens(gs_emitter *emitter, const gs_ptx_touch *touch, const char *executes)
+const char *gs_touch_happens(gs_emitter *emitter, const gs_ptx_memory_operand *touch, const char *executes)
 {
     if (touch->is_spared)
         executes = gs_and(emitter, executes, predicate_of(emitter, touch->is_spared->reg, !touch->is_spared->prefix));
@@ -60,7 +60,7 @@ static const char *text_of(gs_emitter *emitter, const gs_ptx_operand *operand)
 }
 
 /* With no stride, all of a failed matrix's rows fall on the sink. */
-static void collapse_matrix(const defusal *at, const gs_ptx_touch *touch, const char *is_fine)
+static void collapse_matrix(const defusal *at, const gs_ptx_memory_operand *touch, const char *is_fine)
 {
     const char *stride = touch->count ? touch->count->name : gs_literal(at->emitter, touch->stride);
     at->changed->operands[2] = (gs_ptx_operand){
@@ -68,7 +68,7 @@ static void collapse_matrix(const defusal *at, const gs_ptx_touch *touch, const 
     at->changed->operand_count = 3;
 }
 
-static void check_touch(defusal *at, const gs_ptx_touch *touch, const gs_check *check)
+static void check_touch(defusal *at, const gs_ptx_memory_operand *touch, const gs_check *check)
 {
     gs_emitter *emitter = at->emitter;
     if (check->touch == touch) {
@@ -82,16 +82,16 @@ static void check_touch(defusal *at, const gs_ptx_touch *touch, const gs_check *
     if (!gs_is_predicated(emitter->twin, check)) {
         at->changed->operands[touch->position].items[0] =
             (gs_ptx_operand){.kind = GS_PTX_NAME, .name = gs_checked_address(emitter, check)};
-        if (touch->kind == GS_TOUCH_MATRIX)
+        if (touch->kind == GS_OPERAND_MATRIX)
             collapse_matrix(at, touch, is_fine);
         return;
     }
     /* Nothing else could tell its barrier how many bytes to count, so it runs. It has been reported already. */
-    if (touch->kind == GS_TOUCH_BOX && touch->access == GS_ACCESS_WRITE)
+    if (touch->kind == GS_OPERAND_BOX && touch->access == GS_ACCESS_WRITE)
         return;
-    if (touch->kind == GS_TOUCH_ROW || touch->kind == GS_TOUCH_MATRIX)
+    if (touch->kind == GS_OPERAND_ROW || touch->kind == GS_OPERAND_MATRIX)
         is_fine = gs_compute(emitter, GS_PREDICATE, "vote.sync.all.pred", "%s, -1", is_fine);
-    if (touch->kind == GS_TOUCH_BARRIER)
+    if (touch->kind == GS_OPERAND_BARRIER)
         at->barrier_is_fine = is_fine;
     at->is_fine = gs_and(emitter, at->is_fine, is_fine);
 }
@@ -113,7 +113,7 @@ static void complete_in_each_block(const defusal *at, const char *barrier, const
 }
 
 /* Its address among the cluster's shared memory. */
-static const char *barrier_address(const defusal *at, const gs_ptx_touch *barrier)
+static const char *barrier_address(const defusal *at, const gs_ptx_memory_operand *barrier)
 {
     gs_emitter *emitter = at->emitter;
     const gs_ptx_operand *operand = &at->original->operands[barrier->position];
@@ -128,10 +128,10 @@ static const char *barrier_address(const defusal *at, const gs_ptx_touch *barrie
     return gs_compute(emitter, GS_WORD, "add.s32", "%s, %d", address, (int32_t)operand->value);
 }
 
-static void complete_transfer(const defusal *at, const gs_ptx_touch *barrier, const char *is_skipped)
+static void complete_transfer(const defusal *at, const gs_ptx_memory_operand *barrier, const char *is_skipped)
 {
     gs_emitter *emitter = at->emitter;
-    const gs_ptx_touch *data = &at->touches->items[0];
+    const gs_ptx_memory_operand *data = &at->touches->items[0];
     const char *bytes = data->count ? data->count->name : gs_literal(emitter, (int64_t)data->size_bytes);
     const char *after = gs_new_label(emitter);
     gs_emit(emitter, "@!%s bra %s", gs_and(emitter, is_skipped, at->barrier_is_fine), after);
@@ -173,8 +173,8 @@ void gs_emit_touching(gs_emitter *emitter, size_t index, gs_ptx_statement *chang
     changed->guard = NULL;
 
     const char *is_skipped = gs_and(emitter, executes, gs_compute(emitter, GS_PREDICATE, "not.pred", "%s", at.is_fine));
-    const gs_ptx_touch *last = &touches->items[touches->count - 1];
-    if (last->kind == GS_TOUCH_BARRIER && touches->items[0].kind == GS_TOUCH_RANGE)
+    const gs_ptx_memory_operand *last = &touches->items[touches->count - 1];
+    if (last->kind == GS_OPERAND_BARRIER && touches->items[0].kind == GS_OPERAND_RANGE)
         complete_transfer(&at, last, is_skipped);
     give_result(&at, is_skipped);
 }

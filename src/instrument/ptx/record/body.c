@@ -15,10 +15,10 @@
 enum { MAX_FOLLOWED_BRANCHES = 8 };
 
 typedef struct {
-    gs_twin *twin;
+    gs_rewrite_state *twin;
     const gs_unit *unit;
     gs_text *out;
-    gs_step *steps;
+    gs_record_step *steps;
     gs_need *needs;
     size_t first;       /* statement of the straight code being written */
     uint32_t variables; /* registers that hold an address in the original module */
@@ -71,7 +71,7 @@ static void keep_address(const writer *to, size_t index, const gs_ptx_operand *a
 {
     static const gs_ptx_operand zero = {.kind = GS_PTX_INTEGER};
     const gs_ptx_statement *statement = gs_statement_of(to->unit, index);
-    const gs_step *step = &to->steps[index];
+    const gs_record_step *step = &to->steps[index];
     const gs_ptx_operand *base = address ? gs_ptx_item_at(address, 0) : &zero;
     bool is_short = base->kind == GS_PTX_REGISTER && base->reg->bits == 32;
     gs_text_printf(to->out, "\t%s %%gs_at%zu, ", is_short ? "cvt.u64.u32" : "mov.b64", index);
@@ -90,7 +90,7 @@ static void keep_address(const writer *to, size_t index, const gs_ptx_operand *a
 static void copy_instruction(writer *to, size_t index)
 {
     const gs_ptx_statement *original = gs_statement_of(to->unit, index);
-    const gs_step *step = &to->steps[index];
+    const gs_record_step *step = &to->steps[index];
     gs_ptx_statement copy = *original;
     copy.text = gs_copied_opcode(to->twin, original);
     copy.operands = relocated(to, original->operands, original->operand_count);
@@ -222,7 +222,7 @@ static void count_variable(const gs_ptx_operand *leaf, void *count)
     *(size_t *)count += leaf->kind == GS_PTX_VARIABLE;
 }
 
-void gs_print_recording_body(gs_twin *twin, const gs_unit *unit, gs_text *out)
+void gs_print_recording_body(gs_rewrite_state *twin, const gs_unit *unit, gs_text *out)
 {
     const gs_ptx_function *function = unit->function;
     size_t variables = 1;

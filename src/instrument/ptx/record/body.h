@@ -4,5 +4,5 @@
 #include "instrument/ptx/analysis/passes.h"
 
 /* From brace to brace. The unit's pauses must have been found. */
-void gs_print_recording_body(gs_twin *twin, const gs_unit *unit, gs_text *out);
+void gs_print_recording_body(gs_rewrite_state *twin, const gs_unit *unit, gs_text *out);
 #endif

@@ -40,21 +40,21 @@ static bool bypasses_l1(const char *opcode)
     return false;
 }
 
-static gs_step plain_step(unsigned kind)
+static gs_record_step plain_step(unsigned kind)
 {
-    return (gs_step){true, {.kind = (uint8_t)kind, .is_present = true}, NULL, NULL};
+    return (gs_record_step){true, {.kind = (uint8_t)kind, .is_present = true}, NULL, NULL};
 }
 
-static gs_step access_step(const char *opcode, gs_trace_operation operation, const gs_ptx_operand *address,
-                           gs_ptx_space space, uint64_t size_bytes)
+static gs_record_step access_step(const char *opcode, gs_trace_operation operation, const gs_ptx_operand *address,
+                                  gs_ptx_space space, uint64_t size_bytes)
 {
     if (address && space == GS_PTX_GENERIC && gs_ptx_item_at(address, 0)->kind == GS_PTX_VARIABLE)
         space = address->items[0].variable->space;
     if (space != GS_PTX_GENERIC && space != GS_PTX_GLOBAL && space != GS_PTX_LOCAL && space != GS_PTX_CONST)
-        return (gs_step){0};
+        return (gs_record_step){0};
     if (!address || !size_bytes || size_bytes > GS_SECTOR_BYTES)
         return plain_step(GS_RAW_UNKNOWN_ACCESS);
-    gs_step step = plain_step(operation);
+    gs_record_step step = plain_step(operation);
     step.address = address;
     step.instruction.size_bytes = (uint8_t)size_bytes;
     step.instruction.is_generic = space == GS_PTX_GENERIC;
@@ -66,11 +66,11 @@ static gs_step access_step(const char *opcode, gs_trace_operation operation, con
     return step;
 }
 
-static gs_step copy_step(const gs_ptx_statement *copy)
+static gs_record_step copy_step(const gs_ptx_statement *copy)
 {
     const gs_ptx_operand *size = gs_ptx_operand_at(copy, 2);
-    gs_step step = access_step(copy->text, GS_TRACE_LOAD, address_of(copy, 1), GS_PTX_GLOBAL,
-                               size->kind == GS_PTX_INTEGER ? (uint64_t)size->value : 0);
+    gs_record_step step = access_step(copy->text, GS_TRACE_LOAD, address_of(copy, 1), GS_PTX_GLOBAL,
+                                      size->kind == GS_PTX_INTEGER ? (uint64_t)size->value : 0);
     if (copy->operand_count > 3 + gs_ptx_has_modifier(copy->text, ".L2::cache_hint"))
         step.condition = &copy->operands[3];
     return step;
@@ -93,7 +93,7 @@ static bool is_fence(const char *opcode)
     return is_a(opcode, "cp.async.wait_group") || is_a(opcode, "cp.async.wait_all");
 }
 
-static gs_step other_step(gs_twin *twin, const gs_ptx_statement *statement)
+static gs_record_step other_step(gs_rewrite_state *twin, const gs_ptx_statement *statement)
 {
     const char *opcode = statement->text;
     bool may_leave_chip = gs_ptx_has_modifier(opcode, ".global") || gs_ptx_space_of(opcode) == GS_PTX_GENERIC;
@@ -105,10 +105,10 @@ static gs_step other_step(gs_twin *twin, const gs_ptx_statement *statement)
     }
     if (is_block_barrier(statement))
         return plain_step(GS_TRACE_BARRIER);
-    return is_fence(opcode) ? plain_step(GS_TRACE_FENCE) : (gs_step){0};
+    return is_fence(opcode) ? plain_step(GS_TRACE_FENCE) : (gs_record_step){0};
 }
 
-static gs_step step_of(gs_twin *twin, const gs_ptx_statement *statement)
+static gs_record_step step_of(gs_rewrite_state *twin, const gs_ptx_statement *statement)
 {
     const char *opcode = statement->text;
     gs_ptx_operation operation = statement->facts->operation;
@@ -124,10 +124,10 @@ static gs_step step_of(gs_twin *twin, const gs_ptx_statement *statement)
                        (uint64_t)gs_ptx_last_type(opcode).bits / 8 * gs_ptx_lanes_of(opcode));
 }
 
-gs_step *gs_find_steps(gs_twin *twin, const gs_unit *unit)
+gs_record_step *gs_find_steps(gs_rewrite_state *twin, const gs_unit *unit)
 {
     size_t count = unit->function->statements.count;
-    gs_step *steps = GS_NEW(twin->arena, gs_step, count + 1);
+    gs_record_step *steps = GS_NEW(twin->arena, gs_record_step, count + 1);
     for (size_t i = 0; i < count; i++)
         if (gs_statement_of(unit, i)->kind == GS_PTX_INSTRUCTION)
             steps[i] = step_of(twin, gs_statement_of(unit, i));

@@ -30,7 +30,7 @@ static void require(const gs_ptx_operand *leaf, void *context)
         *need = (gs_need){at->end, at->record};
 }
 
-void gs_find_uses(const gs_unit *unit, size_t first, size_t end, gs_step *steps, gs_need *needs)
+void gs_find_uses(const gs_unit *unit, size_t first, size_t end, gs_record_step *steps, gs_need *needs)
 {
     uint32_t records = 0;
     uint32_t barrier = 0;
