@@ -99,6 +99,7 @@ demo: packages all
 
 lint: configure
 	clang-format-14 --dry-run --Werror $(C_SOURCES)
+	python3 -B tests/layers/check_layers.py src
 	cmake/tidy $(BUILD) $(JOBS)
 	ruff check --config .ci/ruff.toml $(PYTHON_SOURCES)
 	ruff format --config .ci/ruff.toml --check $(PYTHON_SOURCES)
