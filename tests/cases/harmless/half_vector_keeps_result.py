@@ -1,7 +1,7 @@
 # expect: clean
 # needs: gpu, triton
 # options: --error-exitcode=0
-"""An unmasked vector store straddles the end. That is an error, but the lanes inside the tensor must still be written."""
+"""An unmasked vector store straddles the end. That is an error, but the lanes inside must still be written."""
 
 import torch
 import triton
