@@ -1,7 +1,7 @@
 #!/usr/bin/env python3
 """Draw the first table of a Markdown page as an SVG chart, so that its figures are typed only once.
 
-  chart.py docs/performance.md >docs/speed.svg
+  chart.py docs/reference/performance.md >docs/reference/speed.svg
 
 The first column names the rows, the second is the plain time, and each of the others is a tool's slowdown.
 """

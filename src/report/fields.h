@@ -1,5 +1,5 @@
-/* fields.h: reading and writing the fields of a record. A record is a JSON object, as docs/reports.md describes it,
- * and the text report is made from the same records. Every function here accepts a NULL record. */
+/* fields.h: reading and writing the fields of a record. A record is a JSON object, as docs/reference/json.md
+ * describes it, and the text report is made from the same records. Every function here accepts a NULL record. */
 #ifndef GS_REPORT_FIELDS_H
 #define GS_REPORT_FIELDS_H
 #include <jansson.h>

@@ -1,4 +1,4 @@
-/* suppressions.h: errors that the user has chosen to live with. docs/suppressions.md defines the format.
+/* suppressions.h: errors that the user has chosen to live with. docs/using/suppressions.md defines the format.
  * Never prints or exits, and is thread-safe once read. */
 #ifndef GS_RULES_SUPPRESSIONS_H
 #define GS_RULES_SUPPRESSIONS_H

@@ -1,4 +1,5 @@
-/* trace.h: what a trace says. docs/traces.md defines how it is stored, and the numbers here are part of that format. */
+/* trace.h: what a trace says. docs/reference/traces.md defines how it is stored, and the numbers here
+ * are part of that format. */
 #ifndef GS_TRACE_TRACE_H
 #define GS_TRACE_TRACE_H
 #include <stdbool.h>

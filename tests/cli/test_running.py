@@ -154,7 +154,7 @@ class Environment(CommandTest):
         self.assertRegex(self.gpusan_run("--version").stdout, r"^gpusan \d+\.\d+\.\d+\n$")
         result = self.gpusan_run("--help")
         self.assertEqual((result.returncode, result.stderr), (0, ""))
-        manual = (Path(__file__).resolve().parents[2] / "docs/usage.md").read_text()
+        manual = (Path(__file__).resolve().parents[2] / "docs/reference/commands.md").read_text()
         options = re.findall(r"^  (?:-., )?(--[\w-]+)", result.stdout, re.M)
         self.assertIn("--leak-check", options)
         self.assertEqual([option for option in options if f"`{option}" not in manual], [])

@@ -104,7 +104,7 @@ class Sim(CommandTest):
     def test_the_manual_names_every_workload_and_scheme(self):
         listing = self.gpusan_run("sim", "--list").stdout
         names = re.findall(r"^  ([a-z0-9-]+) ", listing, re.MULTILINE)
-        manual = (HERE.parents[1] / "docs" / "sim.md").read_text()
+        manual = (HERE.parents[1] / "docs/reference/simulator.md").read_text()
         self.assertIn("plp-coalesce", names)
         self.assertEqual([name for name in names if f"`{name}`" not in manual], [])
         self.assertIn("  sms=132 ", self.gpusan_run("sim", "--list", "--preset=h100").stdout)

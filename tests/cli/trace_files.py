@@ -1,4 +1,7 @@
-"""Version 1 of the trace format, written from docs/traces.md alone. If gpusan stops reading these, the format broke."""
+"""Version 1 of the trace format, written from docs/reference/traces.md alone.
+
+If gpusan stops reading these, the format broke.
+"""
 
 import struct
 import zlib

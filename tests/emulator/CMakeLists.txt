@@ -1,4 +1,4 @@
-# The stand-in for a GPU (docs/standin.md). The interpreter needs nothing of CUDA's.
+# The stand-in for a GPU (docs/how-it-works/emulator.md). The interpreter needs nothing of CUDA's.
 file(GLOB device_sources CONFIGURE_DEPENDS device/*.c)
 add_library(standin_device STATIC ${device_sources})
 target_include_directories(standin_device PUBLIC .)

@@ -67,7 +67,7 @@ def check_manual_and_completion(prefix):
     page = prefix / "share/man/man1/gpusan.1"
     assert all(name.replace("-", "\\-") in page.read_text() for name in names)
     assert not shutil.which("groff") or not output_of("groff", "-man", "-ww", "-z", page)
-    assert (prefix / "share/doc/gpusan/docs/usage.md").exists()
+    assert (prefix / "share/doc/gpusan/docs/reference/commands.md").exists()
 
     commands = [[], ["instrument"], ["report"], ["trace"], ["sim"]]
     assert {name for command in commands for name in completions(prefix, *command, "--")} == names

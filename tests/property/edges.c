@@ -5,7 +5,7 @@
 
 enum {
     NEAR_BYTES = 2048,
-    /* A pointer this far outside a buffer still names it (docs/allocator.md), even a little further on. */
+    /* A pointer this far outside a buffer still names it (docs/how-it-works/allocator.md), even a little further on. */
     ROOM_BEFORE_BYTES = 256,
     ROOM_AFTER_BYTES = 64,
 };

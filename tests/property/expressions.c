@@ -218,7 +218,7 @@ static reg moved_from_afar(writer *w, reg start, reg index, int32_t scale)
     return compute(w, 64, "add.s64 %s, %" PRId64, far, -widened * scale);
 }
 
-/* Rounds to more than a word, since a word that was rounded down may overhang its object (docs/checks.md). */
+/* Rounds to more than a word, since a word that was rounded down may overhang its object (docs/reference/cuda.md). */
 pointer rounded_pointer(writer *w, pointer start)
 {
     int bits = pointer_bits(start);

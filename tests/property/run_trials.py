@@ -21,7 +21,7 @@ KINDS = "clean", "out-of-bounds", "use-after-free", "misaligned"
 
 
 def describes(error, fault):
-    """What a record says must be true, but for the "Limits of a report" in docs/checks.md."""
+    """What a record says must be true, but for the "Limits of a report" in docs/reference/cuda.md."""
     said = {key: error.get(key) for key in fault} | {"object_size": error.get("object", {}).get("size")}
     if "offset" not in error:
         said["kind"] = said["space"] = None

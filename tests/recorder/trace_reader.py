@@ -1,4 +1,4 @@
-"""Reads version 1 of the trace format, as docs/traces.md defines it."""
+"""Reads version 1 of the trace format, as docs/reference/traces.md defines it."""
 
 import ctypes
 import io

@@ -1,4 +1,4 @@
-/* docs/sim.md describes these fields. Once released, a field keeps its name and meaning. */
+/* docs/reference/simulator.md describes these fields. Once released, a field keeps its name and meaning. */
 #include "cli/sim/formats.h"
 #include "report/demangle.h"
 #include "report/fields.h"

@@ -1,4 +1,5 @@
-/* slots.h: where in the tagged address ranges an object goes. docs/allocator.md has the picture. Thread-safe. */
+/* slots.h: where in the tagged address ranges an object goes. docs/how-it-works/allocator.md has the picture.
+ * Thread-safe. */
 #ifndef GS_CUDA_ALLOCATOR_SLOTS_H
 #define GS_CUDA_ALLOCATOR_SLOTS_H
 #include <stdbool.h>

@@ -1,4 +1,5 @@
-/* guard.h: launches that run unchanged, between red zones and unmapped pages. docs/guarded.md has the design.
+/* guard.h: launches that run unchanged, between red zones and unmapped pages.
+ * docs/how-it-works/red-zones.md has the design.
  *
  * Thread-safe. A check goes into the program's stream only just before one of its launches, which has the same
  * dependencies, or else into a stream of gpusan's. No lock is held while it is launched. */

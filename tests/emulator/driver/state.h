@@ -24,7 +24,7 @@ struct CUctx_st {
 
 /* One, unless STANDIN_DEVICES is 2. */
 int device_count(void);
-/* Whether the environment variable STANDIN_LACKS has this word. docs/standin.md lists them. */
+/* Whether the environment variable STANDIN_LACKS has this word. docs/how-it-works/emulator.md lists them. */
 bool lacks(const char *feature);
 CUcontext current_context(void);
 bool is_context(CUcontext context);

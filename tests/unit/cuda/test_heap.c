@@ -1,4 +1,4 @@
-/* The tagged allocator's promises: docs/allocator.md. */
+/* The tagged allocator's promises: docs/how-it-works/allocator.md. */
 #include "fake.h"
 
 #include "base/hash.h"
