@@ -1,5 +1,5 @@
-/* grants.h: which devices have access to one of gpusan's mappings. A set of devices has a bit for each.
- * Valid when zeroed. Not thread-safe. */
+/* grants.h: which devices have access to one of gpusan's mappings. A set of devices is a bit mask. Valid when
+ * zeroed. Not thread-safe. */
 #ifndef GS_CUDA_ALLOCATOR_GRANTS_H
 #define GS_CUDA_ALLOCATOR_GRANTS_H
 #include "cuda/driver/driver.h"
@@ -8,7 +8,7 @@ enum { GS_MAX_DEVICES = 64 };
 
 typedef struct {
     uint64_t devices;
-    uint64_t lasting_devices; /* those that a graph's copies need, which are never taken back */
+    uint64_t lasting_devices; /* devices that a graph's copies need; never revoked */
 } gs_grants;
 
 static inline uint64_t gs_device_bit(CUdevice device)

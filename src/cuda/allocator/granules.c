@@ -5,7 +5,7 @@ static uint32_t granules_in(uint64_t bytes)
     return (uint32_t)(gs_round_up(bytes, GS_GRANULE_BYTES) / GS_GRANULE_BYTES);
 }
 
-/* The first granule in that state from `at` on, or `limit` if none comes before it. */
+/* Returns the first granule from `at` on whose state is `is_taken`, or `limit` if there is none before it. */
 static uint32_t next(const gs_granules *granules, uint32_t at, uint32_t limit, bool is_taken)
 {
     while (at < limit) {

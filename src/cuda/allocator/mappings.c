@@ -6,7 +6,7 @@
 
 /* Idle memory beyond the margin is worth keeping only for a loop that allocates and frees. */
 enum { SURPLUS_LIFE_US = 50000 };
-/* A fill takes about a tenth of a turn of such a loop, so their rate is limited by a token bucket. */
+/* Zeroing takes about a tenth of an iteration of such a loop, so a token bucket limits its rate. */
 enum { FILL_INTERVAL_US = 1000, FILL_BURST = 32 };
 
 static gs_mapping **latest_of(gs_mappings *mappings, const gs_mapping *mapping)
@@ -204,7 +204,7 @@ gs_mapping *gs_mapping_create(gs_mappings *mappings, gs_block *block, unsigned s
             release_block(mappings, block);
         return NULL;
     }
-    /* Only now, so that the page tables which the two share are not torn down and built again. */
+    /* Unmapped only now, so that the page tables which the two mappings share are not torn down and rebuilt. */
     gs_mapping *previous = mappings->latest[size_class];
     if (previous && previous->objects == 0)
         unmap(mappings, previous);

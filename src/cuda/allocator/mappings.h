@@ -23,7 +23,7 @@ typedef struct gs_block {
     uint64_t needed_bytes; /* less than its size if it was reused for a smaller object; 0 while it is idle */
     uint64_t idle_since_us;
     uint32_t objects;
-    uint64_t used_from, used_to; /* all that objects and their margins have covered since it was last zero */
+    uint64_t used_from, used_to; /* the range that objects and red zones have used since it was last zeroed */
     bool is_zeroing;
     bool is_shared;   /* one page, for many objects */
     bool is_exported; /* another process may still use it after its objects are freed */
@@ -35,7 +35,7 @@ typedef struct gs_mapping {
     uint64_t region, address;
     gs_block *block;
     uint32_t objects;
-    uint32_t turns; /* slots of a slab that have been tried */
+    uint32_t turns; /* how many of the slab's slots have been tried */
     gs_grants grants;
     LIST_ENTRY(gs_mapping) all;
 } gs_mapping;
@@ -46,17 +46,17 @@ typedef struct gs_mappings {
     _Atomic uint64_t peer_devices;  /* a bit for each other device that has peer access */
     CUcontext context;
     CUstream stream;                                      /* for zeroing */
-    bool (*is_quiet)(const struct gs_mappings *mappings); /* whether nothing can hold that stream up */
-    uint64_t bucket_full_us;                              /* when its limit on fills will have recovered */
+    bool (*is_quiet)(const struct gs_mappings *mappings); /* whether nothing can delay that stream */
+    uint64_t bucket_full_us;                              /* when the rate limit on zeroing will have recovered */
     TAILQ_HEAD(gs_page_queue, gs_block) pages;
     LIST_HEAD(, gs_mapping) all;
     gs_mapping *latest[GS_LAST_CLASS + 1];
     gs_block *idle[GS_IDLE_LIMIT_BYTES / GS_PAGE_BYTES + 1]; /* oldest first */
     uint32_t idle_count;
     uint64_t held_bytes, needed_bytes, peak_needed_bytes;
-    uint64_t red_zone_bytes, guard_page_bytes; /* what those cost for the live objects */
-    _Atomic bool is_guarded;                   /* some launches are */
-    bool has_table;                            /* until then, the margin includes the table's share */
+    uint64_t red_zone_bytes, guard_page_bytes; /* what these cost for the live objects */
+    _Atomic bool is_guarded;                   /* some launches have been guarded */
+    bool has_table;                            /* until set, the margin includes room for the bounds table */
 } gs_mappings;
 
 /* Returns a block of at least this size with no objects, or NULL if the device has no room. Follow with
@@ -65,17 +65,18 @@ gs_block *gs_block_obtain(gs_mappings *mappings, uint64_t size_bytes, bool is_sh
 
 /* Maps the block `offset` bytes into a fresh region of the class. On failure, a block with no objects is released. */
 gs_mapping *gs_mapping_create(gs_mappings *mappings, gs_block *block, unsigned size_class, uint64_t offset);
-/* The object and its margins cover that part of the block. */
+/* `offset` and `size_bytes` give the part of the block that the object and its red zones cover. */
 void gs_mapping_add_object(gs_mappings *mappings, gs_mapping *mapping, uint64_t offset, uint64_t size_bytes);
 /* May release the mapping and its block. */
 void gs_mapping_remove_object(gs_mappings *mappings, gs_mapping *mapping);
 
-/* Returns NULL if nothing is mapped there. Takes time for each mapping. */
+/* Returns NULL if nothing is mapped there. Takes time linear in the number of mappings. */
 gs_mapping *gs_mapping_at(const gs_mappings *mappings, uint64_t address);
-/* Returns whether there was a mapping with no objects at the address. */
+/* Unmaps the mapping at the address if it has no objects, and returns whether it did. */
 bool gs_mapping_drop_unused(gs_mappings *mappings, uint64_t address);
 
-/* Lets just these other devices use all present and future mappings, besides those that a graph's copies need. */
+/* Gives exactly these other devices access to all present and future mappings. Devices that a graph's copies need
+ * keep theirs. */
 bool gs_mappings_share(gs_mappings *mappings, uint64_t peer_devices);
 /* Releases the idle blocks. Returns whether there were any. */
 bool gs_mappings_trim(gs_mappings *mappings);

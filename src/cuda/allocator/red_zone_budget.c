@@ -15,8 +15,8 @@ static uint32_t share_of_page(uint64_t footprint)
     return (uint32_t)(GS_PAGE_BYTES / (GS_PAGE_BYTES / footprint));
 }
 
-/* An object costs its share of a page that is full of its like. Where slots have wide room, it also spoils some of the
- * gaps between them. */
+/* An object costs its share of a page filled with objects of its size. Where slots are widely spaced, its red zones
+ * also make some of the space between them unusable. */
 static uint32_t cost_of(uint64_t size_bytes, uint64_t footprint, uint64_t width_bytes)
 {
     uint32_t cost_bytes = share_of_page(footprint + 2 * width_bytes) - share_of_page(footprint);

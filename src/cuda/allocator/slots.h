@@ -8,7 +8,7 @@
 enum {
     GS_PAGE_SHIFT = 21,
     GS_PAGE_BYTES = 1 << GS_PAGE_SHIFT,
-    /* The driver aligns to this too, though it promises half. A texture over linear memory needs all of it. */
+    /* The driver also aligns to 512, though it promises only 256. A texture over linear memory needs 512. */
     GS_GRANULE_BYTES = 512,
     GS_LAST_CLASS = 40,
 };
@@ -23,15 +23,16 @@ typedef struct {
     uint64_t before_bytes, after_bytes; /* the least room on either side */
 } gs_layout;
 
-/* For an object in a slab, which is a page's worth of slots. It is of use only if size_class < GS_PAGE_SHIFT. */
+/* The layout of an object in a slab, which is one page divided into slots. Usable only if size_class <
+ * GS_PAGE_SHIFT. */
 gs_layout gs_layout_in_slab(uint64_t size_bytes);
-/* For whole pages that have a slot to themselves. It is of use only if size_class <= GS_LAST_CLASS. */
+/* The layout of whole pages that have a slot to themselves. Usable only if size_class <= GS_LAST_CLASS. */
 gs_layout gs_layout_alone(uint64_t mapped_bytes);
 
-/* Which slot of a slab is handed out at that turn. Those of successive turns lie far apart. */
+/* Which slot of a slab is handed out at that turn. Successive turns give slots that lie far apart. */
 uint32_t gs_slab_slot(uint64_t slab_address, unsigned size_class, uint32_t turn);
 
-/* Claims the next vacant region of the class: one slot, or one page if slots are smaller. A good part of its slots
+/* Claims the next vacant region of the class: one slot, or one page if slots are smaller. At least half of its slots
  * have no live entry in the bounds table. Returns 0 if there is none, or the class's range cannot be reserved.
  * `may_adjoin` says that the class's previous region has no objects left. */
 uint64_t gs_region_claim(unsigned size_class, bool may_adjoin);

@@ -34,7 +34,7 @@ bool gs_table_mark(uint64_t granule, gs_table_entry entry)
     return is_vacant;
 }
 
-/* A tombstone's place may have been taken since. */
+/* If the entry was a tombstone, another object may have claimed it since. */
 void gs_table_unmark(uint64_t granule)
 {
     pthread_mutex_lock(&lock);

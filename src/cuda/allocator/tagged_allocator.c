@@ -66,7 +66,7 @@ static bool place(gs_mappings *heap, gs_mapping *mapping, uint64_t offset, const
     return true;
 }
 
-/* The object must lie between the two offsets. Its margins need only be in the page. */
+/* The object must lie between the two offsets. Its red zones need only be in the page. */
 static bool find_between(const gs_block *page, const request *wanted, uint64_t from, uint64_t to, uint64_t *offset)
 {
     uint64_t width = wanted->margins.before_bytes;
@@ -184,7 +184,7 @@ static bool place_in_page(gs_mappings *heap, uint64_t size_bytes, gs_placement *
                       place_in_new_slab(heap, find_page(heap, &wanted, suits_slab), &wanted, placement)))
         return true;
 
-    /* Slabs with wide margins leave half of a page unused. That half is worth a mapping for each object. */
+    /* Slabs with widely spaced slots leave half of a page unused. Using that half is worth one mapping per object. */
     bool has_wide_margins = wanted.in_slab.before_bytes > GS_GRANULE_BYTES;
     if (has_wide_margins && place_in_own_slot(heap, find_page(heap, &wanted, has_room), &wanted, placement))
         return true;

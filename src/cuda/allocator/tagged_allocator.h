@@ -18,14 +18,14 @@ void gs_tagged_free(gs_mappings *heap, gs_placement placement, uint64_t size_byt
 
 /* For a freed object. Unmaps its address if no live object shares the mapping, and returns whether it did. */
 bool gs_tagged_unmap_stale(gs_mappings *heap, uint64_t address);
-/* Keeps others out of a freed object's memory, if that is still mapped and vacant. It stays freed to kernels. */
+/* Reserves a freed object's memory, if it is still mapped and vacant. Kernels still see the object as freed. */
 bool gs_tagged_reoccupy(gs_mappings *heap, uint64_t base, uint64_t size_bytes, gs_placement *placement);
 void gs_tagged_vacate(gs_mappings *heap, gs_placement placement, uint64_t size_bytes);
 
-/* Gives up the part of the margin that the bounds table is about to take. */
+/* Releases idle memory to make room for the bounds table, which is about to be allocated. */
 void gs_tagged_yield_to_table(gs_mappings *heap);
 
-/* No mapping comes or goes during the work. Returns its answer. */
+/* Runs `work` while no mapping can be created or removed, and returns its result. */
 bool gs_tagged_while_locked(bool work(void *argument), void *argument);
 
 /* The functions of mappings.h, under this allocator's lock. */

@@ -29,7 +29,7 @@ static bool can_map_pages(CUdevice device, const CUmemAllocationProp *properties
            granularity && GS_PAGE_BYTES % granularity == 0;
 }
 
-/* A graph's copies and a batch's work on mapped memory only for a device that can be given access to it. */
+/* Graph copies and batched copies work on mapped memory only from a device that can be given access to it. */
 static bool can_all_devices_access(CUdevice device)
 {
     int count = 0;
@@ -71,7 +71,7 @@ bool gs_heap_is_supported(CUdevice device, CUmemAllocationProp *properties)
 {
     *properties = properties_for(device);
     gs_gap_event obstacle = find_obstacle(device, properties);
-    /* Each check that this costs has a gap of its own. */
+    /* Each check that is lost because of this reports its own gap. */
     obstacle.way = GS_WAY_CHECKED;
     obstacle.hides_nothing = true;
     if (obstacle.reason && !gs_sender_settings()->native_allocator)

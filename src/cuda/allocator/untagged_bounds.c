@@ -14,7 +14,7 @@ enum {
 };
 
 typedef struct {
-    gs_range range; /* first, so that a range is its landmark */
+    gs_range range; /* first, so that a gs_range pointer can be cast to this struct */
     bool is_listed, is_buried, is_widened;
     bool has_entry[LISTED_GRANULES];
 } landmark;
@@ -114,7 +114,7 @@ void gs_untagged_bounds_add(uint64_t base, uint64_t size_bytes, bool is_listed)
         discard((landmark *)stale);
     if (mark) {
         mark->range = (gs_range){.base = base, .size_bytes = size_bytes};
-        /* Addresses that look tagged would be taken for a whole slot. */
+        /* An address that looks tagged would be looked up as a whole slot, so it gets no entry. */
         mark->is_listed = is_listed && !gs_has_class(base) && !gs_has_class(base + LISTED_BYTES);
         gs_ranges_insert(&landmarks, &mark->range);
         write_entries((landmark *)gs_ranges_at_or_below(&landmarks, base - 1));

@@ -8,18 +8,19 @@
 #include <stdbool.h>
 #include <stdint.h>
 
-/* Entries are written only from now on, since most programs have no kernel that reads the table. */
+/* Starts writing entries. They are not written earlier, since most programs have no kernel that reads the table. */
 void gs_untagged_bounds_start(void);
 
-/* An object that is not `is_listed` only keeps its neighbours' entries in check, and need never be removed. */
+/* An object that is not `is_listed` gets no entries. It only limits its neighbours' entries, and need never be
+ * removed. */
 void gs_untagged_bounds_add(uint64_t base, uint64_t size_bytes, bool is_listed);
-/* No running kernel may still have a right to the object. */
+/* Marks the object as freed. No running kernel may still be allowed to use it. */
 void gs_untagged_bounds_bury(uint64_t base);
 /* Must come before the driver can hand the address out again. */
 void gs_untagged_bounds_remove(uint64_t base);
 
 /* Whether the table has an entry with the object's own base and size. */
 bool gs_untagged_bounds_has_entry(uint64_t base);
-/* Whether the program has had untagged memory with a part that no entry speaks for. */
+/* Whether any part of the program's untagged memory has been left without an entry. */
 bool gs_untagged_bounds_have_gaps(void);
 #endif

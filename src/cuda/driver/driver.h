@@ -45,11 +45,12 @@ uint32_t gs_device_attribute(CUdevice device, CUdevice_attribute attribute);
 
 /* Whether the address lies in memory that the driver allocated or registered. */
 bool gs_driver_knows(uint64_t address);
-/* The error with which allocating and freeing must fail just now, as during a capture that forbids them. */
+/* Returns the error that allocating or freeing would give right now, for example during a capture that forbids them. */
 CUresult gs_driver_refuses_memory_calls(void);
-/* True too if that cannot be told. */
+/* Also true if the driver cannot tell. */
 bool gs_driver_is_capturing(CUstream stream);
-/* Set before the program begins its first capture. Until then, a launch need not ask. */
+/* Set before the program begins its first capture. Until then, a launch need not ask whether its stream is
+ * capturing. */
 extern atomic_bool gs_captures_may_exist;
 
 /* The packed arguments in a launch's `extra`, which the driver has accepted, or NULL. */
@@ -61,13 +62,13 @@ static inline bool gs_driver_is_access_fault(CUresult result)
            result == CUDA_ERROR_MISALIGNED_ADDRESS;
 }
 
-/* Such a handle means another stream in each context. */
+/* A default stream's handle names a different stream in each context. */
 static inline bool gs_is_default_stream(CUstream stream)
 {
     return !stream || stream == CU_STREAM_LEGACY || stream == CU_STREAM_PER_THREAD;
 }
 
-/* Spells out what the null stream means in a call's per-thread variant. */
+/* In the per-thread variant of a call, the null stream means CU_STREAM_PER_THREAD. */
 static inline CUstream gs_per_thread(CUstream stream)
 {
     return stream ? stream : CU_STREAM_PER_THREAD;

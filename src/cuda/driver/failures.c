@@ -7,7 +7,8 @@
 
 enum { MAX_CALL_NAME_BYTES = 64 };
 
-/* "Not ready" is an answer, a fault of the GPU has a report of its own, and destructors run after the driver's end. */
+/* These are not reported: "not ready" is a normal answer, a GPU fault has its own report, and destructors may call
+ * the driver after it has shut down. */
 static bool is_failure(CUresult result)
 {
     return result != CUDA_SUCCESS && result != CUDA_ERROR_NOT_READY && result != CUDA_ERROR_ILLEGAL_ADDRESS &&

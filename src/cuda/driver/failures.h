@@ -3,7 +3,7 @@
 #define GS_CUDA_DRIVER_FAILURES_H
 #include "cuda/driver/driver.h"
 
-/* Returns the result, which the program is about to get from that call. */
+/* Reports the call if it failed. Returns `result`, which the hook then returns to the program. */
 CUresult gs_outcome_of(const char *call, CUresult result);
 #define GS_OUTCOME(result) gs_outcome_of(__func__, result)
 #endif

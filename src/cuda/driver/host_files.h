@@ -1,11 +1,12 @@
-/* host_files.h: the file of the program or of a loaded library, for the sections and symbols that are not loaded. */
+/* host_files.h: opens the program's file or a loaded library's, to read sections and symbols that are not in memory. */
 #ifndef GS_CUDA_DRIVER_HOST_FILES_H
 #define GS_CUDA_DRIVER_HOST_FILES_H
 #include "binary/elf_file.h"
 
 typedef struct {
     gs_elf elf;
-    /* Where the CUDA runtime's wrappers are loaded, one for each unit that nvcc or clang compiled; and its fatbins. */
+    /* The loaded addresses of the CUDA runtime's wrappers (one per unit that nvcc or clang compiled) and of the
+     * fatbins. */
     uint64_t wrappers, wrappers_bytes, fatbins, fatbins_bytes;
 } gs_host_file;
 

@@ -86,7 +86,8 @@ static bool is_entry_point(const char *name)
     return false;
 }
 
-/* NVIDIA strips its units of their local symbols, or renames those, or builds with --keep for several architectures. */
+/* NVIDIA's units can be recognised because their local symbols are stripped or renamed, or because they were built
+ * with --keep for several architectures. */
 static bool is_users_symbol(const char *name, const char *source)
 {
     bool is_kept = source && fnmatch("*.compute_*.cudafe1.cpp", source, 0) == 0 && fnmatch("tmpxft_*", source, 0) != 0;
@@ -108,7 +109,7 @@ static bool is_vendors_wrapper(const gs_elf *elf, uint64_t address, bool is_nccl
         else if (type == STT_FUNC && symbol.st_shndx != SHN_UNDEF && (name[0] == 'c' || name[0] == 'n'))
             has_library |= is_nccls_kernel ? strcmp(name, "ncclCommInitRank") == 0 : is_entry_point(name);
     }
-    /* If no source is named, the user's units have lost their local symbols too. */
+    /* With no STT_FILE symbol at all, the user's units were stripped too, and cannot be told from NVIDIA's. */
     return has_library && source;
 }
 
@@ -118,7 +119,7 @@ bool gs_is_vendors_unit(uint64_t wrapper, const char *kernel)
     gs_host_file file;
     if (!gs_host_find_segment(wrapper, &segment) || !gs_host_file_open(segment.path, segment.load_bias, &file))
         return false;
-    /* NCCL is built as users build. */
+    /* NCCL's symbols look like a user's, so its kernels are recognised by name. */
     bool is_nccls_kernel = fnmatch("_Z+([0-9])nccl?(Dev|Sym|SymkDev)Kernel_*", kernel, FNM_EXTMATCH) == 0;
     bool answer = wrapper - file.wrappers < file.wrappers_bytes &&
                   is_vendors_wrapper(&file.elf, wrapper - segment.load_bias, is_nccls_kernel);

@@ -1,4 +1,4 @@
-/* vendors.h: tells NVIDIA's own libraries, which the user cannot mend, from the program. Thread-safe. */
+/* vendors.h: tells NVIDIA's own libraries, which the user cannot fix, from the program. Thread-safe. */
 #ifndef GS_CUDA_DRIVER_VENDORS_H
 #define GS_CUDA_DRIVER_VENDORS_H
 #include "events/event.h"
@@ -6,10 +6,10 @@
 bool gs_is_vendors_library(const char *path);
 bool gs_is_vendors_call(gs_host_stack stack);
 
-/* For an image that is being loaded: whether it lies in such a library. One that lies in no library was unpacked or
- * compiled by whoever loads it, and so was a file, for which `image` is NULL. */
+/* Whether an image that is being loaded belongs to such a library. If it lies in no library, or is a file (`image`
+ * is NULL), it belongs to the code that is loading it. */
 bool gs_is_vendors_image(const void *image);
-/* Whether the CUDA runtime's wrapper at this address, which has that kernel, was linked in from a static library of
- * NVIDIA's. Reads the file's symbols, so it says no if the file is stripped. */
+/* Whether the CUDA runtime's wrapper at this address, which holds `kernel`, was linked in from one of NVIDIA's
+ * static libraries. Reads the file's symbols, so it returns false if the file is stripped. */
 bool gs_is_vendors_unit(uint64_t wrapper, const char *kernel);
 #endif

@@ -59,7 +59,7 @@ static const gs_noted_launch *describe(replay *at, gs_node *node, uint64_t free_
     return &kernel->noted;
 }
 
-/* The nodes outside the range are disabled. */
+/* Launches the graph. The caller has disabled the nodes outside the range. */
 static CUresult start_range(replay *at, gs_node *first, const gs_node *end)
 {
     uint64_t free_count = gs_guard_free_count();
@@ -81,7 +81,8 @@ static CUresult start_range(replay *at, gs_node *first, const gs_node *end)
     return result;
 }
 
-/* In a chain, no kernel can be waiting for another. Other kinds of node cannot be disabled. */
+/* Only a chain of kernels, copies and fills can be run node by node: in a chain no kernel can be waiting for
+ * another, and other kinds of node cannot be disabled. */
 static bool can_step(const gs_node_list *list)
 {
     bool has_guarded = false;
@@ -95,7 +96,7 @@ static bool can_step(const gs_node_list *list)
     return has_guarded && list->nodes.count > 1 && list->nodes.count <= MAX_STEPS;
 }
 
-/* Leaves alone those that are meant to be disabled. */
+/* Skips the nodes that the program or gpusan has disabled for other reasons. */
 static bool set_enabled(const replay *at, const gs_node *first, const gs_node *end, bool is_enabled)
 {
     bool is_set = true;

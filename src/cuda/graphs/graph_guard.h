@@ -4,8 +4,8 @@
 #include "cuda/context/context.h"
 #include "cuda/graphs/graphs.h"
 
-/* Calls the driver, making room if need be. */
+/* Calls cuGraphLaunch. If memory runs out, frees what gpusan holds and tries again. */
 CUresult gs_graph_start(CUgraphExec handle, CUstream stream);
-/* `exec` is locked, and its nodes are prepared. `context` is current, and the stream's. */
+/* `exec` must be locked, and its nodes prepared. `context` must be current, and own the stream. */
 CUresult gs_graph_start_guarded(gs_graph_exec *exec, gs_context *context, CUstream stream);
 #endif

@@ -111,7 +111,7 @@ static void note_lost_kernel(gs_node *node)
     gs_send_gap((gs_gap_event){function ? function->name : NULL, node->why_lost, .way = GS_WAY_UNCHECKED});
 }
 
-/* A faulty one is left out, as it would be refused outside a graph. Returns whether it is safe. */
+/* Returns whether the copy or fill is safe. A faulty one is disabled, since it would be refused outside a graph. */
 static bool check_transfer(const gs_graph_exec *exec, gs_node *node, CUstream stream)
 {
     gs_transfer transfer = {"cuGraphLaunch", .stream = stream};
@@ -122,7 +122,7 @@ static bool check_transfer(const gs_graph_exec *exec, gs_node *node, CUstream st
     return is_safe;
 }
 
-/* Returns whether the node must be prepared again: its watchpoints speak of just one launch. */
+/* Returns whether the node must be prepared again, because its watchpoints are valid for only one launch. */
 static bool note_uses(gs_kernel_node *kernel, CUstream stream)
 {
     if (!kernel->plan) {
@@ -146,7 +146,7 @@ static void note_conditional_work(void)
                            .way = GS_WAY_CHECKED});
 }
 
-/* Does to the objects what the launch will do, and checks each node at its turn. */
+/* Applies the graph's allocations and frees to the object table in node order, and checks each node on the way. */
 static void rehearse(gs_graph_exec *exec, CUstream stream)
 {
     uint64_t version = gs_objects_version();

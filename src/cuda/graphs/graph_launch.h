@@ -4,6 +4,6 @@
 #define GS_CUDA_GRAPHS_GRAPH_LAUNCH_H
 #include "cuda/driver/driver.h"
 
-/* Stands in for cuGraphLaunch. */
+/* Replaces cuGraphLaunch. */
 CUresult gs_graph_launch(CUgraphExec handle, CUstream stream);
 #endif

@@ -193,7 +193,7 @@ typedef struct vertex {
     size_t position;
     CUgraphNode *dependencies;
     size_t dependency_count, visited_count;
-    struct vertex *dependent; /* which the search came from */
+    struct vertex *dependent; /* the vertex that the search came from */
     bool is_found;
     size_t index; /* in the list */
 } vertex;
@@ -287,7 +287,7 @@ static bool read_dependencies(gs_arena *scratch, vertex *found)
                                                    GS_NEW(scratch, CUgraphEdgeData, *count), count) == CUDA_SUCCESS;
 }
 
-/* A search in depth, without recursion, since a chain can be as long as the graph. */
+/* A depth-first search. It does not recurse, since a chain can be as long as the graph. */
 static bool place_with_dependencies(const reader *from, vertex *at)
 {
     while (at) {

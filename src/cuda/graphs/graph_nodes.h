@@ -1,5 +1,5 @@
-/* graph_nodes.h: a copy of what a graph does, with nested graphs laid out in line. Each node comes after all that it
- * depends on. A list is for one thread at a time. */
+/* graph_nodes.h: a copy of what a graph does, with nested graphs flattened into it. Each node comes after all that
+ * it depends on. A list is for one thread at a time. */
 #ifndef GS_CUDA_GRAPHS_GRAPH_NODES_H
 #define GS_CUDA_GRAPHS_GRAPH_NODES_H
 #include "cuda/guard/stream_history.h"
@@ -12,7 +12,7 @@ typedef struct {
     CUDA_KERNEL_NODE_PARAMS_v2 original; /* with the node's own copy of the arguments, or none if it is unknown */
     void *handle;                        /* its function or its kernel, whichever gpusan knows */
     bool is_cooperative;
-    /* What the executable graph holds, which graph_launch.c decides. */
+    /* What the node holds in the executable graph. graph_launch.c sets these. */
     bool is_prepared, is_replaced, is_lighter, loss_is_noted;
     gs_way way;
     const char *name;
@@ -21,7 +21,7 @@ typedef struct {
     gs_watch watch;
     uint64_t lowest_address;
     gs_noted_launch noted;
-    uint64_t noted_until; /* that holds while gs_guard_free_count is below this */
+    uint64_t noted_until; /* `noted` is valid while gs_guard_free_count is below this */
 } gs_kernel_node;
 
 typedef union {
@@ -39,11 +39,11 @@ typedef struct {
     CUgraphNodeType type;
     uint64_t shape; /* a hash of its type, its place in its own graph, and its dependencies there */
     size_t *dependencies, dependency_count;
-    size_t first_nested;  /* its graphs' nodes lie from there up to itself */
+    size_t first_nested;  /* the nodes of its nested graphs run from this index up to its own */
     bool is_conditional;  /* it may not run */
     bool is_disabled;     /* by the program */
     bool is_defused;      /* by gpusan */
-    const char *why_lost; /* if set, what it does in the executable graph is not known, or must not be changed */
+    const char *why_lost; /* if set, why its work in the executable graph is unknown or must not be changed */
     gs_work work;
 } gs_node;
 
@@ -59,9 +59,9 @@ void gs_node_list_release(gs_node_list *list);
 /* The executable graph now holds this kernel, in the node's context. */
 void gs_node_set_kernel(gs_node *node, const CUDA_KERNEL_NODE_PARAMS_v2 *parameters);
 void gs_node_set_transfer(gs_node *node, const CUgraphNodeParams *parameters);
-/* Has no launcher, and borrows the arguments. */
+/* The launch has no launcher, and points to the node's arguments without copying them. */
 gs_launch gs_launch_of_node(const gs_kernel_node *kernel);
-/* Whether it can wait for other work, or signal to it, in a way that has no edge. */
+/* Whether the node can wait for or signal other work in a way that the graph's edges do not show. */
 bool gs_node_hides_order(const gs_node *node);
 
 static inline bool gs_node_is_running_kernel(const gs_node *node)
@@ -72,7 +72,7 @@ static inline bool gs_node_is_running_kernel(const gs_node *node)
 /* The driver names a conditional node's graphs only when it makes the node. Thread-safe. */
 void gs_node_note_bodies(CUgraphNode node, const CUgraph *graphs, unsigned count);
 
-/* What all versions of these parameters start with. */
+/* The leading fields that all versions of these parameter structs share. */
 #define GS_KERNEL_FIELDS(from)                                                                                         \
     (from)->func, (from)->gridDimX, (from)->gridDimY, (from)->gridDimZ, (from)->blockDimX, (from)->blockDimY,          \
         (from)->blockDimZ, (from)->sharedMemBytes, (from)->kernelParams, (from)->extra

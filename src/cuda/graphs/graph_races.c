@@ -8,7 +8,7 @@
 
 typedef struct {
     gs_object object;
-    bool may_wait_unseen; /* and so for nodes that it does not depend on */
+    bool may_wait_unseen; /* if so, it may also be ordered after nodes that it has no edge from */
 } freeing_node;
 
 static void report(const gs_use *use, const freeing_node *freeing)

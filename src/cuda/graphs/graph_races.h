@@ -1,4 +1,4 @@
-/* graph_races.h: nodes that use a graph's memory, and that the node which frees it does not depend on. */
+/* graph_races.h: finds nodes that use a graph's memory but are not ordered before the node that frees it. */
 #ifndef GS_CUDA_GRAPHS_GRAPH_RACES_H
 #define GS_CUDA_GRAPHS_GRAPH_RACES_H
 #include "cuda/graphs/graph_nodes.h"

@@ -67,7 +67,7 @@ static gs_room survey(gs_graph_waiting *waiting, const gs_node_list *list, const
     return !runs_in_turn && gs_blocks_crowd(&context->device, blocks) ? GS_ROOM_SCARCE : GS_ROOM_AMPLE;
 }
 
-/* Marks either the nodes that run a twin, or those that have no plan. */
+/* Marks nodes as not prepared: those that run a twin if `has_twin`, and otherwise those that have no plan. */
 static void unprepare(gs_node_list *list, bool has_twin, bool *is_changed)
 {
     GS_EACH (gs_node, node, list->nodes) {
@@ -82,7 +82,7 @@ static void unprepare(gs_node_list *list, bool has_twin, bool *is_changed)
 void gs_graph_waiting_begin(gs_graph_waiting *waiting, gs_node_list *list, bool *is_changed, gs_context *context,
                             CUstream stream)
 {
-    /* A node keeps the stack limit that there was when it was set. */
+    /* A node keeps the stack limit that was in force when its parameters were set. */
     gs_stack_hold();
     if (waiting->stack_generation != gs_stack_generation())
         unprepare(list, true, is_changed);
@@ -92,7 +92,7 @@ void gs_graph_waiting_begin(gs_graph_waiting *waiting, gs_node_list *list, bool 
     waiting->timeouts = gs_waiters_timeouts(context);
     gs_room inside = *is_changed ? survey(waiting, list, context) : GS_ROOM_AMPLE;
     gs_room room = waiting->room < GS_ROOM_SCARCE ? gs_waiters_room(context, stream) : GS_ROOM_AMPLE;
-    /* Whether registers are scarce is true only of one moment, and nodes are prepared for many launches. */
+    /* A shortage of registers lasts only a moment, but nodes are prepared for many launches. */
     room = inside == GS_ROOM_SCARCE || room > GS_ROOM_SCARCE ? GS_ROOM_SCARCE : room;
     if (room > waiting->room) {
         waiting->room = room;

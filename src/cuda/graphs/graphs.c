@@ -10,7 +10,7 @@ enum { MAX_EMBEDDED_GRAPHS = 1 << 16 };
 
 typedef struct {
     unsigned execs;
-    bool is_destroyed; /* as far as the program knows */
+    bool is_destroyed; /* the program has asked to destroy it */
 } kept_graph;
 
 static const char unpaired[] = "its graph was updated from one whose nodes were made in another order";
@@ -131,7 +131,8 @@ void gs_graphs_add(CUgraphExec handle, CUgraph graph, bool is_for_device)
         release(exec);
 }
 
-/* The driver pairs the nodes of two graphs by their edges. If both were built in one order, so does their order. */
+/* The driver pairs the nodes of two graphs by their edges. If both graphs were built in the same order, pairing by
+ * index gives the same result. */
 static bool has_shape(const gs_node *nodes, size_t count, const gs_node_list *list)
 {
     for (size_t i = 0; count == list->nodes.count && i < count; i++)
@@ -140,7 +141,7 @@ static bool has_shape(const gs_node *nodes, size_t count, const gs_node_list *li
     return count == list->nodes.count;
 }
 
-/* The source is left with the node's old work, to release. */
+/* Swaps the two nodes' work, so that releasing the source releases the old work. */
 static void take_work(gs_node *node, gs_node *source)
 {
     gs_work old = node->work;
@@ -152,7 +153,7 @@ static void take_work(gs_node *node, gs_node *source)
         preload(node);
 }
 
-/* The driver has put the graph's own kernels into these nodes. */
+/* Follows an update, in which the driver has replaced any twins in these nodes with the graph's own kernels. */
 static bool pair(gs_node *nodes, size_t count, gs_node_list *source, CUgraph graph)
 {
     bool is_paired = gs_node_list_read(source, graph) && has_shape(nodes, count, source);

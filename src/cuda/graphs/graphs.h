@@ -21,23 +21,24 @@ typedef struct {
     gs_graph_waiting waiting;
 } gs_graph_exec;
 
-/* A launch waits for the last of the same executable graph, in whichever stream. For order.h, that is an event. */
+/* A launch waits for the previous launch of the same executable graph, in any stream. happens_before.h models that
+ * as an event. */
 static inline CUevent gs_graph_last_launch(CUgraphExec handle)
 {
     return (CUevent)handle;
 }
 
-/* These two follow the driver's calls. */
+/* Call these two after the driver's call has succeeded. */
 void gs_graphs_add(CUgraphExec handle, CUgraph graph, bool is_for_device);
 void gs_graphs_update(CUgraphExec handle, CUgraph graph);
-/* Also follows the driver's call. `type` in `parameters` is the node's. */
+/* The same for these. `parameters->type` must be the node's type. */
 void gs_graphs_update_node(CUgraphExec handle, CUgraphNode node, const CUgraphNodeParams *parameters);
 void gs_graphs_enable_node(CUgraphExec handle, CUgraphNode node, bool is_enabled);
 
-/* These two stand in for the driver's calls. */
+/* These two replace the driver's calls. */
 CUresult gs_graphs_destroy_exec(CUgraphExec handle);
 CUresult gs_graphs_destroy(CUgraph graph);
-/* Such a graph goes with its parent, unseen, so its nodes cannot be relied on. */
+/* A child graph is destroyed with its parent, without a call that gpusan sees, so its nodes cannot be relied on. */
 void gs_graphs_note_embedded(CUgraph graph);
 /* Must come before the program destroys a node, or with `keeps_node`, just the graph inside it. */
 void gs_graphs_lose_node(CUgraphNode node, bool keeps_node);

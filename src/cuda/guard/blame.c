@@ -82,7 +82,8 @@ static lineup given(const gs_inquiry *inquiry, uint64_t base)
     return suspects;
 }
 
-/* The latest first. The launches that were cleared meanwhile could all be of any one lane. */
+/* Lists the launches since the object was last found clean, latest first. Those cleared since then could all belong
+ * to any one stream, so each stream is searched back by the full count. */
 static lineup since_last_check(const gs_inquiry *inquiry, const gs_zoned *object)
 {
     lineup suspects = {0};
@@ -148,7 +149,7 @@ static void report(const gs_inquiry *inquiry, const gs_damaged *found, gs_zone_s
     tell(error, &object, first->stack, &suspects);
 }
 
-/* A write that stores the pattern's own byte at the edge leaves it unchanged. */
+/* Allows some leeway, because a write that stores the pattern's own byte at the edge leaves no trace. */
 static bool reaches_far_edge(const gs_damaged *found, gs_zone_side side)
 {
     enum { LEEWAY_BYTES = 16 };
@@ -193,7 +194,7 @@ void gs_blame_damage(const gs_inquiry *inquiry, const gs_damaged *found, size_t 
     }
 }
 
-/* A check that is queued in a stream, and never answered, shows that what follows it there has not started. */
+/* If a check is queued in a stream and has not answered, the launches behind it there have not started. */
 static lineup in_flight(const gs_stream_histories *lanes)
 {
     lineup suspects = {0};

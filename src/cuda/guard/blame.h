@@ -11,18 +11,18 @@ typedef struct {
     gs_damage damage[GS_ZONE_SIDES];
 } gs_damaged;
 
-/* An overflow that crossed its whole zone. It goes on into the objects behind, which have no error of their own. */
+/* An overflow that crossed its whole red zone. Damage to the objects beyond it is not reported as a separate error. */
 typedef struct {
     const gs_block *page;
     uint64_t offset;
     gs_zone_side side;
-    uint64_t cleared_launches; /* when it was found */
+    uint64_t cleared_launches; /* the count of cleared launches when it was found */
 } gs_breach;
 
 typedef struct {
     const gs_stream_histories *lanes;
-    uint64_t ends[GS_STREAM_HISTORIES]; /* each lane's first launch that cannot have come before the check */
-    uint64_t cleared_launches;          /* before the check */
+    uint64_t ends[GS_STREAM_HISTORIES]; /* per stream, the first launch that cannot have run before the check */
+    uint64_t cleared_launches;          /* the count before the check */
     gs_breach *latest_breach;
 } gs_inquiry;
 

@@ -6,7 +6,7 @@
 #include "base/hash.h"
 #include "events/sender.h"
 
-/* Zones that no argument points to are compared in turn, up to this many tasks in a check. */
+/* Zones that no argument points to are compared in rotation, up to this many tasks in a check. */
 enum { TASKS_IN_TURN = 48 };
 
 static gs_zone_check *obtain(gs_checks *checks, bool is_aside)
@@ -98,7 +98,7 @@ static bool add_launch(gs_checks *checks, gs_zone_check *check, const gs_noted_l
     return true;
 }
 
-/* Returns false if the check is full first. */
+/* Adds the objects of the stream's launches up to `end`. Returns false if the check fills up first. */
 static bool cover(gs_checks *checks, gs_zone_check *check, gs_stream_history *lane, gs_mark end)
 {
     gs_mark mark = {gs_stream_history_first_kept(lane, lane->covered), lane->covered.guarded};
@@ -122,7 +122,8 @@ static uint64_t covered_launches(const gs_checks *checks)
     return count;
 }
 
-/* Returns false if some are left that have not been compared since the last launch that is covered. */
+/* Adds the objects that were compared longest ago. Returns false if some remain that have not been compared since
+ * the last covered launch. */
 static bool add_in_turn(gs_checks *checks, gs_zone_check *check, uint32_t task_limit)
 {
     uint64_t covered = covered_launches(checks);
@@ -151,7 +152,7 @@ static void clear(gs_checks *checks, const gs_zone_check *check)
         gs_mark_advance(&check->lane->finished, check->place);
 }
 
-/* A check in one of the program's streams may be held up for long, so it leaves other streams to their own. */
+/* A check in one of the program's streams may be delayed for long, so it leaves other streams to their own checks. */
 static bool can_cover(const gs_checks *checks, const gs_stream_history *lane, const gs_stream_history *own)
 {
     if (lane == own)
@@ -191,7 +192,7 @@ gs_zone_check *gs_checks_prepare(gs_checks *checks, gs_check_request request, bo
         retire(checks, check);
         return NULL;
     }
-    /* With no zone to compare, it still shows how far the stream has come. */
+    /* Even with no zone to compare, its answer shows how far the stream has run. */
     if (!check->task_count)
         checks->comparer.batches[check->batch][check->task_count++] = (gs_task){0};
     return check;
@@ -240,7 +241,7 @@ static void judge(gs_checks *checks, gs_zone_check *check)
 
 void gs_checks_collect(gs_checks *checks)
 {
-    /* Those of one stream are judged in their order, even if the answers come while this looks. */
+    /* The checks of one stream are judged in order, even if their answers arrive during this loop. */
     uint64_t held_up = 0;
     for (gs_zone_check *check = TAILQ_FIRST(&checks->queued), *next; check; check = next) {
         next = TAILQ_NEXT(check, queue);

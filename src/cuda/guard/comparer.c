@@ -8,10 +8,12 @@
 enum { THREADS = 32, TASKS_BYTES = sizeof(gs_task[GS_BATCHES][GS_BATCH_TASKS]), UPLOAD_LIMIT_MS = 2000 };
 _Static_assert(sizeof(gs_task) == 40 && GS_ZONE_BYTES == 4096, "the kernel has these numbers");
 
-/* A block does one task. Its first thread alone touches host memory, and shares what it needs. All compare aligned
- * words, and go through the bytes of those that differ: the first word may hold the object's last bytes.
- * It is one warp with no shared memory, so that it fits wherever any kernel does. One that found no room beside a
- * waiter would hold up every later kernel, in any stream. */
+/* Each block does one task. Only its first thread touches host memory, and shares what it reads. All threads compare
+ * aligned words, and go byte by byte through those that differ, since the first word may hold the object's last
+ * bytes.
+ *
+ * A block is one warp with no shared memory, so that it fits wherever any kernel does. If it found no room beside a
+ * waiter, it would hold up every later kernel, in any stream. */
 static const char source[] = ".version 6.0\n"
                              ".target sm_50\n"
                              ".address_size 64\n"

@@ -6,7 +6,7 @@
 
 enum { GS_BATCH_TASKS = 128, GS_BATCHES = 256 };
 
-/* The kernel leaves the pattern in every range that it is given, and says what it had to change. */
+/* One range to compare. The kernel restores the pattern there, and reports which bytes it had to change. */
 typedef struct {
     uint64_t address;
     uint32_t size_bytes, phase; /* the phase is a multiple of 8 */
@@ -19,7 +19,8 @@ typedef struct {
 
 typedef struct {
     CUfunction kernel;
-    CUstream stream; /* the context's own is for copies, which must not queue behind a kernel that waits for room */
+    /* separate from the context's stream, whose copies must not queue behind a kernel that waits for room */
+    CUstream stream;
     CUdeviceptr pattern, tasks_on_device;
     gs_task (*batches)[GS_BATCH_TASKS]; /* never unmapped */
 } gs_comparer;
@@ -29,7 +30,7 @@ bool gs_comparer_load(gs_comparer *comparer, gs_context *context);
 /* For when the context is gone. */
 void gs_comparer_abandon(gs_comparer *comparer);
 
-/* Where a task's `awaited` must point, for it to wait for this one. */
+/* The device address to put in another task's `awaited`, so that it depends on this task. */
 uint64_t gs_comparer_ticket_address(const gs_comparer *comparer, const gs_task *task);
 /* Blocks while the stream's queue is full. */
 bool gs_comparer_launch(const gs_comparer *comparer, CUstream stream, uint32_t batch, uint32_t count, uint32_t ticket);

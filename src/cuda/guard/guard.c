@@ -84,7 +84,7 @@ static gs_context *current_context(void)
     return has_any_launch && gs_driver.cuCtxGetCurrent(&handle) == CUDA_SUCCESS ? gs_context_find(handle) : NULL;
 }
 
-/* Drops the lock meanwhile. Returns whether a check was queued. */
+/* Releases the lock while it launches. Returns whether a check was queued. */
 static bool queue_checks(guard *self, gs_context *context, gs_check_request request, const CUstream *stream)
 {
     bool has_queued = false;
@@ -111,7 +111,7 @@ static bool queue_checks(guard *self, gs_context *context, gs_check_request requ
     return has_queued;
 }
 
-/* Drops the lock meanwhile. Returns whether a check was made, and has answered. */
+/* Releases the lock while it waits. Returns whether a check was made and has answered. */
 static bool check_now(guard *self, gs_context *context, gs_check_request request, unsigned limit_ms)
 {
     uint64_t start_us = gs_now_us();
@@ -135,7 +135,7 @@ static unsigned patience_ms(const guard *self)
     return gs_stream_histories_are_finished(&self->checks.lanes) ? IDLE_LIMIT_MS : BUSY_LIMIT_MS;
 }
 
-/* For when more launches are known to have finished. Unlocks. */
+/* Called when more launches are known to have finished. Checks them if the budget allows, and unlocks. */
 static void catch_up(guard *self, gs_context *context)
 {
     gs_checks *checks = &self->checks;
@@ -232,7 +232,7 @@ bool gs_guard_before_launch(gs_context *context, CUstream stream, const gs_noted
     if (request.lane && (gs_pace_wants_check(&self->pace, request.lane, launch) || request.fills)) {
         gs_checks_collect(checks);
         gs_zones_give_back(&checks->zones, &context->heap);
-        /* The rest are kept for fills and waits. */
+        /* The last quarter of the batches is reserved for filling zones and for checks at waits. */
         if (request.fills || checks->queued_count < GS_BATCHES * 3 / 4)
             has_queued = queue_checks(self, context, request, &stream);
         has_queued &= !gs_stream_history_is_shared(&checks->lanes, request.lane);
@@ -405,7 +405,7 @@ void gs_guard_before_end(gs_context *context, bool has_finished)
     guard *self = lock_if_used(context);
     if (!self)
         return;
-    set_busy(self, false); /* the caller tells of kernels that are still running */
+    set_busy(self, false); /* the caller reports kernels that are still running */
     if (has_finished)
         gs_stream_histories_finish(&self->checks.lanes);
     gs_checks_collect(&self->checks);

@@ -11,39 +11,41 @@
 #include "cuda/guard/stream_history.h"
 #include "cuda/objects/objects.h"
 
-/* Each tagged object goes through these two. The second stands in for gs_tagged_free. */
+/* Each tagged object goes through these two. gs_guard_free replaces gs_tagged_free. */
 bool gs_guard_adopt(const gs_object *object, gs_placement placement);
 void gs_guard_free(const gs_object *object);
-/* Grows with each of those frees. */
+/* How many times gs_guard_free has been called. */
 uint64_t gs_guard_free_count(void);
 /* Gives back freed memory that checks were holding. Returns whether there was any. */
 bool gs_guard_give_back(gs_context *context);
 
-/* Whether launches can be guarded in the current context. That takes a module, which a waiter can keep from loading. */
+/* Whether launches can be guarded in the current context. That needs the comparer's module, and a waiter can keep it
+ * from loading. */
 bool gs_guard_prepare(gs_context *context, gs_patience patience);
 
-/* Sets all but the stack. */
+/* Fills in all of `launch` except its stack. */
 void gs_guard_describe(gs_context *context, void *handle, gs_function *function, void *const *parameters,
                        void *const *extra, gs_role role, gs_noted_launch *launch);
-/* Goes before the launch of kernels that run unchanged, in the current context. `launch` is the first of them.
- * Returns their follows_check. */
+/* Call before launching kernels that run unchanged, in the current context. `launch` is the first of them. Returns
+ * the value for its `follows_check`. */
 bool gs_guard_before_launch(gs_context *context, CUstream stream, const gs_noted_launch *launch);
-/* Follows a launch that gave this result. Returns false if it cannot have run. */
+/* Call after a launch, with its result. Returns false if it cannot have run. */
 bool gs_guard_note_launch(gs_context *context, CUstream stream, const gs_noted_launch *launch, CUresult result);
-/* Follows the last of those for one call, or a launch that needs none. Under --sync it waits, and returns the result.
- */
+/* Call after the last gs_guard_note_launch of a driver call, or after a launch that needs none. Under --sync it
+ * waits for the stream, and returns the result. */
 CUresult gs_guard_after_launch(gs_context *context, CUstream stream);
-/* From now on a fault may be that of a launch which was not noted. */
+/* Notes that from now on a fault may come from a launch that was not recorded. */
 void gs_guard_lose_track(void);
 
 void gs_guard_record_event(CUevent event, CUstream stream);
-/* These follow a successful wait, or query. */
+/* Call these after a successful wait or query. */
 void gs_guard_pass_event(CUevent event);
 void gs_guard_pass_stream(CUstream stream);
-/* Follows a copy or a fill in a default stream, which may have waited for it. */
+/* Call after a copy or a fill in a default stream. That may have waited for the stream, so this asks whether it is
+ * idle. */
 void gs_guard_ask_stream(CUstream stream);
 
-/* Follows gs_context_after_wait. */
+/* Call after gs_context_after_wait. */
 void gs_guard_pass_all(gs_context *context);
 
 /* Reports what checks have found so far. Makes no driver call, and waits for no lock. */

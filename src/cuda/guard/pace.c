@@ -40,7 +40,8 @@ static bool is_new_place(gs_pace *pace, const gs_noted_launch *launch)
     return true;
 }
 
-/* Most faulty code fails the first time that it runs, so such a launch gets a check on both sides. */
+/* Most faulty code fails the first time that it runs, so the first launch from each call site gets a check before
+ * and after it. */
 bool gs_pace_wants_check(gs_pace *pace, gs_stream_history *lane, const gs_noted_launch *next)
 {
     bool follows_new_place = lane->wants_check;

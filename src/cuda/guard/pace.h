@@ -1,12 +1,12 @@
-/* pace.h: how often checks are made: promptly while that is cheap, and else for about a two-hundredth of the time.
- * Valid when zeroed. Not thread-safe. */
+/* pace.h: how often red zones are checked: promptly while that is cheap, and otherwise for about 0.5% of the run
+ * time. Valid when zeroed. Not thread-safe. */
 #ifndef GS_CUDA_GUARD_PACE_H
 #define GS_CUDA_GUARD_PACE_H
 #include "cuda/guard/stream_history.h"
 
 enum { GS_PLACE_BITS = 1 << 16 };
 
-/* Time that passes pays off what checks have cost. */
+/* A time budget for checks, which refills as time passes. */
 typedef struct {
     uint64_t spent_us, paid_at_us;
 } gs_allowance;
@@ -20,6 +20,6 @@ typedef struct {
 bool gs_allowance_remains(const gs_allowance *allowance);
 void gs_allowance_spend(gs_allowance *allowance, uint64_t cost_us);
 
-/* Whether a check should go between the lane's launches so far and this one. Asked once for each launch. */
+/* Whether a check should run between the stream's earlier launches and this one. Call once for each launch. */
 bool gs_pace_wants_check(gs_pace *pace, gs_stream_history *lane, const gs_noted_launch *next);
 #endif

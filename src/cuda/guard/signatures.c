@@ -45,7 +45,8 @@ static const gs_signature *intern(const char *name, const gs_parameter_place *pl
     return signature;
 }
 
-/* Nothing tells when such a handle is reused, so its parameters are not worth asking for at each launch. */
+/* For a handle that gpusan did not see created. It could be reused at any time, so nothing can be cached, and its
+ * parameters are not worth asking for at each launch. */
 static const gs_signature *of_stranger(void *handle)
 {
     const char *name = NULL;

@@ -101,7 +101,8 @@ void gs_stream_histories_pass_event(gs_stream_histories *lanes, CUevent event)
 
 void gs_stream_history_add(gs_stream_history *lane, const gs_noted_launch *launch)
 {
-    /* No check comes before a twin, so a long run of them would push out launches that are still suspects. */
+    /* No check is queued before a twin, so a long run of twins would push out launches that are still suspects.
+     * Overwrite the previous twin instead. */
     if (launch->role == GS_ROLE_TWIN && lane->covered.guarded < lane->issued.guarded &&
         lane->issued.launches - lane->covered.launches > GS_HISTORY_LAUNCHES / 2 &&
         gs_stream_history_launch(lane, lane->issued.launches - 1)->role == GS_ROLE_TWIN) {

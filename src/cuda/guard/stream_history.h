@@ -9,8 +9,8 @@ enum { GS_STREAM_HISTORIES = 32, GS_HISTORY_LAUNCHES = 4096, GS_NOTED_POINTERS =
 
 typedef enum {
     GS_ROLE_GUARDED,
-    GS_ROLE_TWIN,     /* or a kernel whose arguments are not known: a suspect only for a fault */
-    GS_ROLE_LEFT_OUT, /* by the user, who does not want to hear of its overflows */
+    GS_ROLE_TWIN,     /* also a kernel whose arguments are unknown; blamed only for faults */
+    GS_ROLE_LEFT_OUT, /* excluded by the user, so its overflows are not reported */
 } gs_role;
 
 typedef struct {
@@ -25,13 +25,13 @@ typedef struct {
     gs_stack_id stack;
     uint8_t role;
     bool is_in_graph, has_more_pointers;
-    bool has_bare_object; /* that could have had red zones, but for their cost */
-    bool follows_check;   /* in its own stream */
+    bool has_bare_object; /* an object that it was given has no red zones, to save memory */
+    bool follows_check;   /* a check was queued just before it, in its stream */
     uint8_t pointer_count;
     gs_noted_pointer pointers[GS_NOTED_POINTERS];
 } gs_noted_launch;
 
-/* A place in a lane: how many launches come before it, and how many of those are guarded. */
+/* A position in a stream's history: how many launches come before it, and how many of those are guarded. */
 typedef struct {
     uint64_t launches, guarded;
 } gs_mark;
@@ -40,10 +40,10 @@ typedef struct {
     uint64_t key;
     gs_mark issued;
     gs_mark finished;
-    gs_mark covered;             /* a check has been queued that comes after these */
-    gs_mark cleared;             /* and its answer has been judged */
-    bool wants_check;            /* its last launch is the first from its place */
-    uint64_t last_with_pointers; /* the count of launches up to that one */
+    gs_mark covered;             /* a check has been queued after the launches up to here */
+    gs_mark cleared;             /* that check's answer has also been judged */
+    bool wants_check;            /* its last launch was the first from its call site */
+    uint64_t last_with_pointers; /* the launch count at the last launch that had pointers */
     bool has_had_left_out;
     gs_noted_launch *ring;
 } gs_stream_history;
@@ -58,9 +58,10 @@ typedef struct {
     } events[GS_HISTORY_EVENTS];
 } gs_stream_histories;
 
-/* Once all lanes are busy, further streams share the last one, whose order means nothing. NULL if memory runs out. */
+/* Finds or creates the stream's history. Once all are busy, further streams share the last one, whose order means
+ * nothing. Returns NULL if memory runs out. */
 gs_stream_history *gs_stream_histories_open(gs_stream_histories *lanes, CUstream stream);
-/* Returns NULL unless the stream has a lane to itself. */
+/* Returns NULL unless the stream has a history to itself. */
 gs_stream_history *gs_stream_histories_find(gs_stream_histories *lanes, CUstream stream);
 bool gs_stream_history_is_shared(const gs_stream_histories *lanes, const gs_stream_history *lane);
 void gs_stream_histories_finish(gs_stream_histories *lanes);

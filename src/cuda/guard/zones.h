@@ -15,11 +15,11 @@ typedef enum { GS_BEFORE, GS_AFTER, GS_ZONE_SIDES } gs_zone_side;
 typedef enum { GS_ZONES_NONE, GS_ZONES_UNFILLED, GS_ZONES_FILLING, GS_ZONES_FILLED } gs_zones_state;
 
 typedef struct gs_zoned {
-    gs_range range; /* first, so that a range is its record */
+    gs_range range; /* first, so that a gs_range pointer can be cast to this struct */
     gs_placement placement;
     gs_stack_id allocated, freed;
-    bool is_trap;  /* freed before a launch was given it, so its zone is the object itself */
-    bool is_gone;  /* only checks keep it */
+    bool is_trap;  /* a freed object that a launch was given; its own bytes are the zone */
+    bool is_gone;  /* removed, but kept until no check holds it */
     uint8_t state; /* gs_zones_state */
     uint32_t holders, last_ticket;
     uint32_t fill_batch, fill_ticket, fill_tasks[GS_ZONE_SIDES];
@@ -38,7 +38,8 @@ typedef struct {
     gs_zoned_queue gone;
     gs_zoned *traps[GS_TRAPS];
     uint32_t next_trap;
-    /* By hash, some pages that lie wholly in a live object with no zones, as a pool's do. They need no search. */
+    /* A hash cache of pages that lie wholly inside a live object with no zones, such as a pool. A pointer into one
+     * needs no search. */
     uint64_t plain_pages[GS_PLAIN_PAGES];
 } gs_zones;
 

@@ -1,4 +1,4 @@
-/* The beginning and end of a stream capture, between which a pool's blocks go to a graph. */
+/* The beginning and end of a stream capture. In between, a pool's suballocations belong to the graph. */
 #include "cuda/context/happens_before.h"
 #include "cuda/context/waiters.h"
 #include "cuda/hooks/hook.h"
@@ -35,7 +35,7 @@ static CUresult note_graphics_capture(CUresult result)
     return result;
 }
 
-/* A capture that has failed ends too. */
+/* The capture also ends if the call fails, so ask the driver whether it has. */
 static CUresult end_capture(__typeof__(cuStreamEndCapture) *end, CUstream stream, CUstream meant, CUgraph *graph)
 {
     bool was_capturing = gs_driver_is_capturing(meant);

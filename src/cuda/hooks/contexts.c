@@ -1,4 +1,4 @@
-/* The start of the driver, and the life of contexts. */
+/* Calls that start the driver, and that create and destroy contexts. */
 #include <pthread.h>
 
 #include "base/map.h"
@@ -10,8 +10,8 @@
 #include "cuda/teardown.h"
 #include "runtime/work_queue.h"
 
-/* A new context can have the handle of the old one, so the primary one is not made again before the old one's state is
- * dropped. */
+/* A new context can reuse the old one's handle. This lock keeps the primary context from being created again before
+ * the old one's state is dropped. */
 static pthread_mutex_t life_lock = PTHREAD_RECURSIVE_MUTEX_INITIALIZER_NP;
 static _Atomic(CUcontext) primary_contexts[GS_MAX_DEVICES];
 
@@ -48,7 +48,7 @@ static bool is_primary(CUcontext context)
     return false;
 }
 
-/* Returns how many there were. The count stops at 0. */
+/* Changes the context's count of attachments, never below 0, and returns the old count. */
 static intptr_t count_attachments(CUcontext context, intptr_t change)
 {
     static gs_map attachments;
@@ -92,7 +92,7 @@ GS_EXPORT CUresult cuCtxAttach(CUcontext *context, unsigned flags)
     return result;
 }
 
-/* The last one destroys the context. PyCUDA ends its contexts this way. */
+/* The last detach destroys the context. PyCUDA ends its contexts this way. */
 GS_EXPORT CUresult cuCtxDetach(CUcontext context)
 {
     bool is_last = gs_checking() && !count_attachments(context, -1) && !is_primary(context);
@@ -155,7 +155,8 @@ GS_EXPORT CUresult cuDevicePrimaryCtxRelease_v2(CUdevice device)
     return release(&gs_driver.cuDevicePrimaryCtxRelease_v2, device);
 }
 
-/* Returns its device, or -1. A green context holds its primary context, so the release here is not the last. */
+/* Records a green context's primary context, and returns its device, or -1. A green context retains its primary
+ * context, so the release here is not the last. */
 static CUdevice note_green(CUgreenCtx green, CUcontext *context)
 {
     if (gs_driver.cuCtxFromGreenCtx(context, green) != CUDA_SUCCESS)

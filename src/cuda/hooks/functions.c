@@ -56,7 +56,8 @@ static gs_function *function_set(CUresult result, const void *handle)
     return result == CUDA_SUCCESS && gs_checking() ? gs_modules_find_function(handle, &is_kernel) : NULL;
 }
 
-/* The twins catch up at their next launch. That is slow, and many programs repeat a setting before each launch. */
+/* Twins copy the settings at their next launch. That is slow, and many programs repeat a setting before each launch,
+ * so only a changed value counts. */
 static CUresult note_attribute(CUresult result, const void *handle, CUdevice device, CUfunction_attribute attribute,
                                int value)
 {

@@ -13,7 +13,7 @@ static bool is_checking_graphs(void)
     return gs_checking() && !gs_sender_settings()->records;
 }
 
-/* `prelude` comes before the call, and `sequel` follows if that has succeeded. */
+/* `prelude` runs before the driver's call, and `sequel` after it if it succeeded. */
 #define NODE_HOOK(name, parameters, arguments, prelude, sequel)                                                        \
     GS_EXPORT CUresult name parameters                                                                                 \
     {                                                                                                                  \
@@ -119,7 +119,7 @@ GRAPH_HOOK(cuGraphExecEventWaitNodeSetEvent, (CUgraphExec exec, CUgraphNode node
            (exec, node, event), SET_NODE(CU_GRAPH_NODE_TYPE_WAIT_EVENT, .eventWait.event = event))
 /* clang-format on */
 
-/* The driver refuses some faulty copies and fills when they are added, and then no launch would tell of them. */
+/* The driver refuses some faulty copies and fills when they are added, so no launch would report them. */
 static CUresult explain_refusal(const char *call, CUresult result, const CUgraphNodeParams *refused)
 {
     if (result == CUDA_ERROR_INVALID_VALUE && refused && is_checking_graphs()) {

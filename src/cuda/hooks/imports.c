@@ -57,7 +57,7 @@ GS_EXPORT CUresult cuMemMap(CUdeviceptr address, size_t size_bytes, size_t offse
     return result;
 }
 
-/* These addresses stay the program's, so nothing is lost by looking afterwards. */
+/* The addresses stay reserved for the program, so it is safe to retire the objects after the call. */
 GS_EXPORT CUresult cuMemUnmap(CUdeviceptr address, size_t size_bytes)
 {
     bool is_checking = gs_checking();

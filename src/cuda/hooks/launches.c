@@ -1,4 +1,4 @@
-/* Every way to launch, brought into one form. */
+/* The launch calls. Each is turned into a gs_launch. */
 #include "cuda/hooks/hook.h"
 #include "cuda/launch/async_free_races.h"
 #include "cuda/launch/launch.h"
@@ -37,7 +37,7 @@ static void observe(const gs_launch *launch, const char *kernel, const gs_plan *
         gs_tensor_maps_check_launch(launch, kernel, plan);
 }
 
-/* A launch allocates its threads' stacks. */
+/* A launch can run out of memory, since it allocates its threads' stacks. */
 static CUresult run(gs_launch *launch)
 {
     if (!gs_checking())

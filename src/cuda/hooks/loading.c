@@ -157,7 +157,7 @@ GS_EXPORT CUresult cuLibraryEnumerateKernels(CUkernel *kernels, unsigned room, C
     return result;
 }
 
-/* The program may leave out either answer, but an object needs both. */
+/* The program may pass NULL for the address or the size, but recording the object needs both. */
 #define VARIABLE_HOOK(name, type, owner)                                                                               \
     GS_EXPORT CUresult name(CUdeviceptr *address, size_t *size_bytes, type container, const char *variable)            \
     {                                                                                                                  \

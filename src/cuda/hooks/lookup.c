@@ -1,5 +1,5 @@
 /* Programs find driver functions by linking to them, through dlsym, or through cuGetProcAddress. The first reaches
- * the hooks by their exported names; this file sees to the other two. */
+ * the hooks by their exported names; this file handles the other two. */
 #include "cuda/hooks/lookup.h"
 
 #include <dlfcn.h>
@@ -91,7 +91,8 @@ static void *look_up_hooked_name(void *handle, const char *name)
         return found == (void *)real_function(entry) ? (void *)entry->hook : found;
     if (found != (void *)entry->hook)
         return found;
-    /* Our export must not pass for a driver that is not there. A tail call would start RTLD_NEXT from our caller. */
+    /* Our own export must not be mistaken for a driver that is not loaded. The volatile prevents a tail call, which
+     * would make RTLD_NEXT start from our caller. */
     void *volatile next = gs_real_dlsym()(RTLD_NEXT, name);
     return next;
 }

@@ -1,4 +1,5 @@
-/* Questions about pointers. The driver would describe gpusan's mappings and padding; these describe the object. */
+/* Pointer queries. The driver would describe gpusan's mappings and padding; these hooks describe the program's
+ * object. */
 #include "cuda/hooks/hook.h"
 #include "cuda/memory/ipc.h"
 #include "cuda/memory/memory.h"
@@ -13,7 +14,7 @@ typedef struct {
     gs_object object;
 } question;
 
-/* Asking about this gets whatever the driver says of an address where nothing is allocated. */
+/* Returns an address that the driver does not know, to get its answer for unallocated memory. */
 static CUdeviceptr nowhere(void)
 {
     static const char unknown_to_the_driver;
@@ -58,7 +59,7 @@ static void correct(const question *asked, CUpointer_attribute attribute, void *
     else if (attribute == CU_POINTER_ATTRIBUTE_IS_LEGACY_CUDA_IPC_CAPABLE && is_tagged_object(asked))
         *(bool *)answer = object->context->heap.properties.requestedHandleTypes;
     else if (attribute == CU_POINTER_ATTRIBUTE_IS_HW_DECOMPRESS_CAPABLE && is_tagged_object(asked))
-        *(bool *)answer = true; /* as the driver says of its own, even on a device without that hardware */
+        *(bool *)answer = true; /* the driver says this of its own memory, even without that hardware */
     else if (attribute == CU_POINTER_ATTRIBUTE_ALLOWED_HANDLE_TYPES)
         *(unsigned *)answer = CU_MEM_HANDLE_TYPE_NONE;
 }

@@ -7,7 +7,7 @@
 #include "cuda/launch/launch.h"
 #include "cuda/objects/objects.h"
 
-/* `effect` comes before the driver's call, after which another thread could act on it. */
+/* `effect` runs before the driver's call, since afterwards another thread could already depend on it. */
 #define ORDER_HOOK(name, parameters, arguments, effect)                                                                \
     GS_EXPORT CUresult name parameters                                                                                 \
     {                                                                                                                  \
@@ -21,7 +21,7 @@
     ORDER_HOOK(name, parameters, arguments, effect)                                                                    \
     ORDER_HOOK(per_thread_name, parameters, arguments, (stream = gs_per_thread(stream), effect))
 
-/* The same, for a call after which the stream may stand still until the program does something more. */
+/* The same, for a call after which the stream may be blocked until the program does something more. */
 #define WAITING_HOOK(name, parameters, arguments, is_per_thread, effect, begin)                                        \
     GS_EXPORT CUresult name parameters                                                                                 \
     {                                                                                                                  \

@@ -1,5 +1,5 @@
 /* Copies and fills. One that would touch memory outside its object is reported and refused, as the driver refuses
- * those that it notices. Each row below is a call, its twin for per-thread streams, and the check for both. */
+ * those that it notices. Each row below is a call, its variant for per-thread streams, and the check for both. */
 #include "cuda/context/happens_before.h"
 #include "cuda/faults/faults.h"
 #include "cuda/guard/guard.h"

@@ -1,4 +1,5 @@
-/* Runs a kernel's recording twin in its place, or else the kernel itself, and then tells the trace what it lacks. */
+/* Runs a kernel's recording twin in its place. If that fails, runs the kernel itself, and notes in the trace that it
+ * was not recorded. */
 #include <stdlib.h>
 
 #include "cuda/kernels/variants.h"
@@ -10,7 +11,7 @@
 #include "runtime/send_error.h"
 
 enum { COPY_LIMIT_MS = 2000 };
-/* For so long a kernel waits for room in the ring, as when the trace goes to a pipe that nobody reads. */
+/* How long a kernel waits for room in the ring, for example when the trace goes to a pipe that nobody reads. */
 #define KERNELS_PATIENCE_NS UINT64_C(30000000000)
 
 static const char overlaps[] = "other work was still running, and a trace has one kernel at a time";
@@ -108,7 +109,7 @@ static bool fill_control(attempt *next)
 
 static uint64_t read_head(const attempt *ended)
 {
-    static uint64_t head; /* a copy that is late must still find it */
+    static uint64_t head; /* static, since a copy that timed out may still write here */
     CUstream stream = ended->context->stream;
     bool is_read =
         !gs_driver.cuMemcpyDtoHAsync_v2(&head, ended->control + offsetof(gs_raw_control, head), sizeof head, stream) &&

@@ -5,16 +5,17 @@
 #include "cuda/memory/copies.h"
 #include "cuda/objects/objects.h"
 
-/* Stands in for the program's launch. */
+/* Replaces the program's launch. */
 CUresult gs_recorder_launch(const gs_launch *launch);
 
-/* These two follow a call that has succeeded, even during a capture. A per-thread stream is spelled out. */
+/* Call these two after the driver's call has succeeded, even during a capture. A per-thread stream must be passed as
+ * CU_STREAM_PER_THREAD. */
 void gs_recorder_note_graph(CUstream stream);
 void gs_recorder_note_transfer(const gs_transfer *transfer);
 
-/* The object has come or gone. The objects may be locked. */
+/* Records that the object was allocated (`has_come`) or freed. The caller may hold the objects' lock. */
 void gs_recorder_note_object(const gs_object *object, bool has_come);
 
-/* For when the context is about to go. */
+/* Call before the context is destroyed. */
 void gs_recorder_leave_context(const struct gs_context *context);
 #endif

@@ -22,7 +22,7 @@ static pid_t process;
 static bool is_open;
 static gs_ring_launch current;
 static uint64_t next_record;
-static gs_map written_pieces; /* each number plus 1, by that number */
+static gs_map written_pieces; /* a set: each piece's number maps to that number plus 1 */
 static _Atomic uint64_t progress;
 static atomic_bool is_exiting;
 

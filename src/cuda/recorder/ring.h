@@ -1,20 +1,20 @@
-/* ring.h: the host's end of trace/raw.h. While a kernel is open, a thread passes its records on to gpusan. That thread
- * never calls the driver, so nothing that the program does can hold it up.
- * gs_ring_progress is for any thread, and the rest for the one that has the turn. */
+/* ring.h: the host's end of trace/raw.h. While a kernel is open, a thread passes its records on to gpusan. That
+ * thread never calls the driver, so nothing that the program does can hold it up. Any thread may call
+ * gs_ring_progress. The rest is only for the thread that has the turn (see serialise.h). */
 #ifndef GS_CUDA_RECORDER_RING_H
 #define GS_CUDA_RECORDER_RING_H
 #include "cuda/context/context.h"
 #include "trace/raw.h"
 
 typedef struct {
-    gs_trace_kernel kernel; /* its name must hold until it is announced or cancelled */
+    gs_trace_kernel kernel; /* its name must stay valid until it is announced or cancelled */
     uint32_t local_bytes, resident_blocks;
     bool polls;
 } gs_ring_launch;
 
 /* Maps the ring into the current context, and sets the control's `head`, `limit` and `ring`. */
 bool gs_ring_prepare(gs_raw_control *control);
-/* For when that context is about to go. */
+/* Call before that context is destroyed. */
 void gs_ring_unmap(void);
 
 /* Before the launch. After it, announce the kernel if the driver took it, and else cancel it. */
@@ -25,7 +25,7 @@ void gs_ring_cancel(void);
  * or 0 if that is not known. */
 void gs_ring_close(const gs_context *context, uint64_t head);
 
-/* Grows while a kernel gets nearer to its end. The records of one that polls do not show that, but its warps' ends do.
- */
+/* A counter that grows while a kernel makes progress. For a kernel that polls, only warps that end count, since its
+ * records keep coming even when it is stuck. */
 uint64_t gs_ring_progress(void);
 #endif

@@ -1,5 +1,5 @@
-/* sizes.h: tells the trace what the lines that were just written compress to. The bytes stay in the program.
- * Nothing may be running in the context, and only the thread that has the turn may call these. */
+/* sizes.h: records the compressed size of each line that was just written. The data itself never leaves the program.
+ * Nothing may be running in the context, and only the thread that has the turn may call this. */
 #ifndef GS_CUDA_RECORDER_SIZES_H
 #define GS_CUDA_RECORDER_SIZES_H
 #include "cuda/context/context.h"

@@ -23,7 +23,8 @@ static bool is_on_device(const gs_box *box)
     return type == CU_MEMORYTYPE_DEVICE;
 }
 
-/* Sends a range, and if `idle` is given, the sizes of what it wrote. */
+/* Sends a range. If `idle` gives a context with no work running, also sends the compressed sizes of what was
+ * written. */
 static void send_range(const gs_trace_transfer *range, const gs_context *idle)
 {
     if (!range->size_bytes)
