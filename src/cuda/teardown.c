@@ -3,7 +3,7 @@
 #include "cuda/faults/faults.h"
 #include "cuda/graphs/graphs.h"
 #include "cuda/guard/guard.h"
-#include "cuda/kernels/kernels.h"
+#include "cuda/kernels/kernel_table.h"
 #include "cuda/launch/async_free_races.h"
 #include "cuda/memory/ipc.h"
 #include "cuda/memory/memory.h"

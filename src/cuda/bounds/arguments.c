@@ -3,7 +3,6 @@
 #include "cuda/allocator/slots.h"
 #include "cuda/context/happens_before.h"
 #include "cuda/driver/driver.h"
-#include "cuda/memory/memory.h"
 #include "cuda/objects/reservations.h"
 #include "cuda/objects/suballocations.h"
 #include "runtime/host.h"
@@ -156,7 +155,7 @@ void gs_argument_allow_growth(gs_bounds *bounds)
 static bool is_end_pointer(uint64_t word, const gs_object *object)
 {
     gs_object freed;
-    return object->kind == GS_OBJECT_PADDED || object->padding_bytes || gs_memory_is_surely_freed(word, &freed) ||
+    return object->kind == GS_OBJECT_PADDED || object->padding_bytes || gs_objects_find_surely_freed(word, &freed) ||
            !gs_driver_knows(word);
 }
 
@@ -168,12 +167,12 @@ static gs_argument_verdict resolve_outside(uint64_t word, const gs_object *lower
     gs_object upper;
     uint64_t start;
     uint64_t end;
-    if (lower && gs_memory_pads(lower, word)) {
+    if (lower && gs_object_pads(lower, word)) {
         if (may_be_meant_for_upper(word, &upper))
             *bounds = span_around(word, lower);
     } else if (gs_reservations_find(word, &start, &end)) {
         resolve_unmapped(word, start, end, bounds);
-    } else if (gs_memory_is_surely_freed(word, &object)) {
+    } else if (gs_objects_find_surely_freed(word, &object)) {
         start = end = object.base;
         if (word != object.base && may_be_meant_for_upper(word, &upper))
             gs_objects_extent(&upper, &start, &end);

@@ -2,6 +2,7 @@
  * A gs_context is reused but never freed, so a pointer to one can always be read. */
 #ifndef GS_CUDA_CONTEXT_CONTEXT_H
 #define GS_CUDA_CONTEXT_CONTEXT_H
+#include "base/map.h"
 #include "cuda/allocator/mappings.h"
 #include "cuda/allocator/table.h"
 
@@ -25,6 +26,12 @@ typedef struct gs_context {
     _Atomic uint64_t scratch_taken_bytes;
     gs_mappings heap;
     gs_table_copy table;
+    struct {
+        gs_map by_function;
+        atomic_uint unprepared_count;
+        _Atomic size_t count_at_last_crowd;
+        atomic_bool has_register_bound;
+    } kernels;
     /* Launches are numbered from 1, to tell whether any can still be running. */
     _Atomic uint64_t launches_begun, launches_ended, last_finished, last_with_table;
 } gs_context;

@@ -7,7 +7,7 @@
 
 #include "base/map.h"
 #include "cuda/context/shared_maps.h"
-#include "cuda/faults/device_findings.h"
+#include "cuda/faults/findings.h"
 #include "cuda/faults/samples.h"
 #include "cuda/faults/watchpoints.h"
 #include "cuda/guard/guard.h"
@@ -144,7 +144,7 @@ static void report_fault(const enrolment *twin, const gs_fault_record *record)
                            .way = GS_WAY_CHECKED});
         return;
     }
-    report.finding = gs_finding_of_any(&report.fault);
+    report.finding = gs_finding_of(&report.fault);
     gs_error_event *error = &report.finding.error;
     error->kernel = twin->kernel;
     error->has_thread = true;

@@ -1,4 +1,4 @@
-/* findings.h: decides what a twin's fault amounts to, from the objects that the host knows. Thread-safe. */
+/* findings.h: decides what a twin's fault amounts to. Thread-safe. */
 #ifndef GS_CUDA_FAULTS_FINDINGS_H
 #define GS_CUDA_FAULTS_FINDINGS_H
 #include "cuda/objects/objects.h"
@@ -10,5 +10,6 @@ typedef struct {
     gs_object object;
 } gs_finding;
 
+/* For any fault but GS_CAUSE_TOO_DEEP. */
 gs_finding gs_finding_of(const gs_fault *fault);
 #endif

@@ -1,7 +1,7 @@
 #include "cuda/graphs/graph_waiters.h"
 
-#include "cuda/context/foreign_events.h"
 #include "cuda/kernels/stack_room.h"
+#include "cuda/launch/foreign_events.h"
 
 static bool is_chain(const gs_node_list *list)
 {

@@ -3,7 +3,7 @@
 #include <stdlib.h>
 
 #include "cuda/context/happens_before.h"
-#include "cuda/kernels/kernels.h"
+#include "cuda/kernels/kernel_table.h"
 #include "runtime/send_error.h"
 
 enum { MAX_EMBEDDED_GRAPHS = 1 << 16 };

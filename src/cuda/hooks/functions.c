@@ -1,7 +1,7 @@
 /* Calls that load a kernel ahead of its launch, or change its settings. Queries are answered by the original. */
 #include "base/hash.h"
 #include "cuda/hooks/hook.h"
-#include "cuda/kernels/kernels.h"
+#include "cuda/kernels/kernel_table.h"
 
 static CUresult preload(CUresult result, void *handle)
 {

@@ -1,7 +1,7 @@
 /* Calls that load or unload modules and libraries, or that find things in them. */
 #include "cuda/context/unseen_modules.h"
 #include "cuda/hooks/hook.h"
-#include "cuda/kernels/kernels.h"
+#include "cuda/kernels/kernel_table.h"
 #include "cuda/memory/memory.h"
 #include "cuda/teardown.h"
 

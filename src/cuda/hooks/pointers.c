@@ -30,7 +30,7 @@ static question question_about(CUdeviceptr address)
     gs_object freed;
     if (has_lower && gs_object_holds(&asked.object, address))
         asked.is_ours = gs_is_mapped_by_gpusan(&asked.object) || asked.object.padding_bytes;
-    else if (gs_is_tagged(address) || (has_lower && gs_memory_pads(&asked.object, address)) ||
+    else if (gs_is_tagged(address) || (has_lower && gs_object_pads(&asked.object, address)) ||
              (gs_objects_find_freed(address, &freed) && freed.is_held))
         asked.address = nowhere();
     return asked;

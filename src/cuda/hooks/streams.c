@@ -1,9 +1,9 @@
 /* Calls that put the work of streams in order, and those whose order cannot be followed. */
-#include "cuda/context/foreign_events.h"
 #include "cuda/context/happens_before.h"
 #include "cuda/context/waiters.h"
 #include "cuda/guard/guard.h"
 #include "cuda/hooks/hook.h"
+#include "cuda/launch/foreign_events.h"
 #include "cuda/launch/launch.h"
 #include "cuda/objects/objects.h"
 

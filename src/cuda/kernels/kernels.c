@@ -3,40 +3,11 @@
 #include <limits.h>
 #include <stdlib.h>
 
-#include "cuda/guard/guard.h"
-#include "cuda/kernels/proofs.h"
 #include "cuda/kernels/stack_room.h"
-#include "cuda/kernels/twin_resources.h"
-#include "events/sender.h"
-#include "runtime/selection.h"
 
-static gs_striped_lock lock;
-static gs_map kernels[GS_MAX_CONTEXTS]; /* by gs_function */
-static atomic_uint unprepared_counts[GS_MAX_CONTEXTS];
-static _Atomic size_t counts_at_last_crowd[GS_MAX_CONTEXTS];
-static atomic_bool has_register_bound[GS_MAX_CONTEXTS];
+enum { SHARED_UNIT_BYTES = 128, SHARED_MEMORY_MODE_ATTRIBUTE = 17 /* older headers lack it */ };
 
-enum { FEW_KERNELS = 16, SHARED_UNIT_BYTES = 128, SHARED_MEMORY_MODE_ATTRIBUTE = 17 /* older headers lack it */ };
-
-static gs_kernel *find_or_add(gs_context *context, gs_function *function)
-{
-    gs_map *map = &kernels[context->index];
-    gs_kernel *kernel = gs_map_get(map, (uintptr_t)function);
-    if (!kernel)
-        gs_lock_upgrade(&lock);
-    kernel = kernel ? kernel : gs_map_get(map, (uintptr_t)function);
-    if (kernel)
-        return kernel;
-    kernel = malloc(sizeof *kernel);
-    if (!kernel || !gs_map_put(map, (uintptr_t)function, kernel)) {
-        free(kernel);
-        return NULL;
-    }
-    *kernel = (gs_kernel){.context = context, .function = function};
-    return kernel;
-}
-
-static bool read_original(gs_kernel *kernel, void *handle, bool is_kernel_handle)
+bool gs_kernel_read_original(gs_kernel *kernel, void *handle, bool is_kernel_handle)
 {
     unsigned version = kernel->function->settings_version;
     if (kernel->original && kernel->settings_version == version)
@@ -56,23 +27,9 @@ static bool read_original(gs_kernel *kernel, void *handle, bool is_kernel_handle
         kernel->settings_version = version;
         kernel->has_shared_memory_mode = mode != 0;
         if (gs_is_register_bound(&kernel->context->device, kernel->resources.registers))
-            has_register_bound[kernel->context->index] = true;
+            kernel->context->kernels.has_register_bound = true;
     }
     return is_read;
-}
-
-gs_kernel *gs_kernel_lock(gs_context *context, gs_function *function, void *handle, bool is_kernel_handle)
-{
-    gs_lock_to_read(&lock);
-    gs_kernel *kernel = find_or_add(context, function);
-    gs_unlock(&lock);
-    if (!kernel)
-        return NULL;
-    gs_lock_to_read(&kernel->lock);
-    if (read_original(kernel, handle, is_kernel_handle))
-        return kernel;
-    gs_kernel_unlock(kernel);
-    return NULL;
 }
 
 void gs_kernel_unlock(gs_kernel *kernel)
@@ -139,14 +96,14 @@ bool gs_kernel_is_compact(const gs_kernel *kernel, const gs_loaded_twin *twin)
 
 bool gs_kernels_are_register_bound(const gs_context *context)
 {
-    return has_register_bound[context->index];
+    return context->kernels.has_register_bound;
 }
 
 static void set_unprepared(gs_kernel *kernel, bool is_unprepared)
 {
     if (kernel->is_unprepared != is_unprepared &&
         atomic_exchange(&kernel->is_unprepared, is_unprepared) != is_unprepared)
-        unprepared_counts[kernel->context->index] += is_unprepared ? 1 : UINT_MAX;
+        kernel->context->kernels.unprepared_count += is_unprepared ? 1 : UINT_MAX;
 }
 
 void gs_kernel_note_launch(gs_kernel *kernel)
@@ -244,27 +201,14 @@ gs_loaded_twin *gs_kernel_usual_twin(gs_kernel *kernel, CUstream stream, gs_skip
                     is_settled ? GS_WAIT_NEVER : gs_waiters_first_patience(kernel->context, stream), obstacle);
 }
 
-void gs_kernel_preload(void *handle)
+bool gs_kernel_preload_twin(gs_kernel *kernel)
 {
-    bool is_kernel_handle;
-    gs_function *function = gs_modules_find_function(handle, &is_kernel_handle);
-    const gs_settings *settings = gs_sender_settings();
-    gs_context *context =
-        function && !settings->records && gs_is_selected_kernel(function->name) ? gs_context_current() : NULL;
-    bool may_have_twin =
-        context && settings->rewrite_kernels && function->module->capability_without_ptx != context->device.capability;
-    gs_kernel *kernel = may_have_twin ? gs_kernel_lock(context, function, handle, is_kernel_handle) : NULL;
-    bool has_twin = false;
-    if (kernel) {
-        bool is_new = !kernel->variant_count;
-        const gs_variant_entry *entry = entry_for(kernel, (gs_variant){0}, GS_WAIT_NEVER);
-        has_twin = entry && (entry->twin || entry->draft);
-        if (has_twin && is_new)
-            set_unprepared(kernel, true);
-        gs_kernel_unlock(kernel);
-    }
-    if (context && !has_twin)
-        gs_guard_prepare(context, GS_WAIT_NEVER);
+    bool is_new = !kernel->variant_count;
+    const gs_variant_entry *entry = entry_for(kernel, (gs_variant){0}, GS_WAIT_NEVER);
+    bool has_twin = entry && (entry->twin || entry->draft);
+    if (has_twin && is_new)
+        set_unprepared(kernel, true);
+    return has_twin;
 }
 
 static bool lacks_compact_twin(gs_kernel *kernel)
@@ -274,25 +218,15 @@ static bool lacks_compact_twin(gs_kernel *kernel)
            !find_entry(kernel, gs_kernel_compact_variant(kernel, (gs_variant){0}));
 }
 
-void gs_kernels_expect_crowd(gs_context *context)
+void gs_kernel_expect_crowd(gs_kernel *kernel)
 {
-    gs_lock_to_read(&lock);
-    const gs_map *map = &kernels[context->index];
-    bool is_due =
-        map->count <= FEW_KERNELS && atomic_exchange(&counts_at_last_crowd[context->index], map->count) != map->count;
-    for (size_t i = 0; is_due && i < map->capacity; i++) {
-        gs_kernel *kernel = map->entries[i].value;
-        if (!kernel)
-            continue;
-        gs_lock_to_read(&kernel->lock);
-        if (lacks_compact_twin(kernel))
-            set_unprepared(kernel, true);
-        gs_kernel_unlock(kernel);
-    }
-    gs_unlock(&lock);
+    gs_lock_to_read(&kernel->lock);
+    if (lacks_compact_twin(kernel))
+        set_unprepared(kernel, true);
+    gs_kernel_unlock(kernel);
 }
 
-static void prepare(gs_kernel *kernel)
+void gs_kernel_prepare(gs_kernel *kernel)
 {
     gs_lock_to_write(&kernel->lock);
     for (uint32_t i = 0; i < kernel->variant_count; i++)
@@ -309,66 +243,13 @@ static void prepare(gs_kernel *kernel)
     gs_kernel_unlock(kernel);
 }
 
-void gs_kernels_prepare(gs_context *context)
-{
-    if (!unprepared_counts[context->index] || !gs_waiters_exclude(context, GS_WAIT_BRIEFLY))
-        return;
-    gs_lock_to_read(&lock);
-    const gs_map *map = &kernels[context->index];
-    for (size_t i = 0; i < map->capacity; i++) {
-        gs_kernel *kernel = map->entries[i].value;
-        if (kernel && kernel->is_unprepared)
-            prepare(kernel);
-    }
-    gs_unlock(&lock);
-    gs_waiters_admit(context);
-}
-
-static void release(gs_kernel *kernel, gs_context *context)
+void gs_kernel_release_twins(gs_kernel *kernel, gs_context *context)
 {
     set_unprepared(kernel, false);
-    gs_proofs_release(kernel, context);
     for (uint32_t i = 0; i < kernel->variant_count; i++) {
         if (kernel->variants[i].twin)
             gs_twin_release(kernel->variants[i].twin, context);
         drop_draft(&kernel->variants[i]);
         free(kernel->variants[i].obstacle);
     }
-    free(kernel);
-}
-
-void gs_kernels_drop_module(const gs_module *module)
-{
-    for (gs_context *context = gs_context_next(NULL); context; context = gs_context_next(context)) {
-        for (size_t i = 0; i < module->functions.capacity; i++) {
-            const gs_function *function = module->functions.entries[i].value;
-            gs_lock_to_write(&lock);
-            gs_kernel *kernel = gs_map_remove(&kernels[context->index], (uintptr_t)function);
-            gs_unlock(&lock);
-            if (kernel)
-                release(kernel, context);
-        }
-    }
-}
-
-static bool take_orphan(void *kernel, void *unused)
-{
-    (void)unused;
-    release(kernel, NULL);
-    return true;
-}
-
-void gs_kernels_drop_context(const gs_context *context)
-{
-    gs_lock_to_write(&lock);
-    gs_map orphans = kernels[context->index];
-    kernels[context->index] = (gs_map){0};
-    gs_unlock(&lock);
-    gs_map_sweep(&orphans, take_orphan, NULL);
-    gs_map_release(&orphans);
-    has_register_bound[context->index] = false;
-    counts_at_last_crowd[context->index] = 0;
-    gs_twin_resources_drop_context(context);
-    gs_stack_room_drop_context(context);
-    gs_waiters_drop_context(context);
 }

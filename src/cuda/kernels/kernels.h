@@ -35,9 +35,9 @@ typedef struct {
     atomic_bool unseen_memory_is_noted, coarse_variant_is_noted;
 } gs_kernel;
 
-/* Finds the kernel's state in the current context, or makes it, and locks it to read; whatever changes it upgrades the
- * lock. `handle` is as the program gave it. Returns NULL if the driver cannot load the original. */
-gs_kernel *gs_kernel_lock(gs_context *context, gs_function *function, void *handle, bool is_kernel_handle);
+/* Reads the original's resources and attributes, unless they are up to date. The kernel must be locked. */
+bool gs_kernel_read_original(gs_kernel *kernel, void *handle, bool is_kernel_handle);
+/* Follows gs_kernel_lock. */
 void gs_kernel_unlock(gs_kernel *kernel);
 
 /* Builds the twin if need be, and gives it the original's present attributes. It lives as long as the kernel.
@@ -58,19 +58,14 @@ bool gs_kernel_is_compact(const gs_kernel *kernel, const gs_loaded_twin *twin);
 /* Whether any kernel of the context that gpusan has seen is register-bound. */
 bool gs_kernels_are_register_bound(const gs_context *context);
 
-/* Programs load their kernels early so that no launch must load one behind a waiter. This loads the twin at the same
- * time, or else the kernel that guards it. */
-void gs_kernel_preload(void *handle);
 /* These two tell that a launch could have all that it needed, and that a waiter kept something from it. */
 void gs_kernel_note_launch(gs_kernel *kernel);
 void gs_kernel_note_setback(gs_kernel *kernel);
-/* Goes before a waiter, behind which nothing can be loaded. For each kernel that is preloaded but has not run, or that
- * had a setback, it loads what a launch is likely to need. No kernel may be locked. */
-void gs_kernels_prepare(gs_context *context);
-/* Adds the kernels that have run, if there are few, since a program may load its producer by running it once. */
-void gs_kernels_expect_crowd(gs_context *context);
 
-void gs_kernels_drop_module(const gs_module *module);
-/* For when the context is gone. */
-void gs_kernels_drop_context(const gs_context *context);
+/* What kernel_table.h does to each kernel. Only the first needs it locked; it returns whether there will be a twin. */
+bool gs_kernel_preload_twin(gs_kernel *kernel);
+void gs_kernel_expect_crowd(gs_kernel *kernel);
+void gs_kernel_prepare(gs_kernel *kernel);
+/* `context` is as for gs_twin_release. */
+void gs_kernel_release_twins(gs_kernel *kernel, gs_context *context);
 #endif

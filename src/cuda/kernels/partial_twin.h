@@ -4,8 +4,8 @@
  * These need the kernel locked, and may upgrade its lock. */
 #ifndef GS_CUDA_KERNELS_PARTIAL_TWIN_H
 #define GS_CUDA_KERNELS_PARTIAL_TWIN_H
+#include "cuda/kernels/launch_call.h"
 #include "cuda/kernels/variants.h"
-#include "cuda/launch/launch.h"
 #include "prove/prove.h"
 
 enum { GS_MAX_PARTIAL_TWINS = 6 };

@@ -178,19 +178,25 @@ static gs_proofs *start(gs_kernel *kernel, const gs_plan *plan)
     return proofs;
 }
 
-static void read_values(const gs_proofs *proofs, const CUlaunchConfig *config, void *const *parameters,
-                        const gs_bounds *bounds, gs_launch_value *values)
+void gs_read_launch_numbers(const gs_prover *prover, const CUlaunchConfig *config, void *const *parameters,
+                            gs_launch_value *values)
 {
     const unsigned shape[GS_VALUE_WORDS] = {config->gridDimX,      config->gridDimY,  config->gridDimZ,
                                             config->blockDimX,     config->blockDimY, config->blockDimZ,
                                             config->sharedMemBytes};
     for (size_t i = 0; i < GS_VALUE_WORDS; i++)
         values[i] = (gs_launch_value){.number = shape[i]};
-    for (size_t i = GS_VALUE_WORDS; i < gs_prover_value_count(proofs->prover); i++) {
-        const gs_parameter_word *word = &proofs->prover->words.items[i - GS_VALUE_WORDS];
-        const gs_bounds *object = proofs->input_of[i] < 0 ? NULL : &bounds[proofs->input_of[i]];
-        values[i] = (gs_launch_value){
+    for (size_t i = 0; i < prover->words.count; i++) {
+        const gs_parameter_word *word = &prover->words.items[i];
+        values[GS_VALUE_WORDS + i] = (gs_launch_value){
             .number = gs_number_in_word(word, (const char *)parameters[word->parameter] + word->offset)};
+    }
+}
+
+static void mark_pointers(const gs_proofs *proofs, const gs_bounds *bounds, gs_launch_value *values)
+{
+    for (size_t i = GS_VALUE_WORDS; i < gs_prover_value_count(proofs->prover); i++) {
+        const gs_bounds *object = proofs->input_of[i] < 0 ? NULL : &bounds[proofs->input_of[i]];
         if (!object || object->base + object->size_bytes == GS_ADDRESS_LIMIT)
             continue;
         values[i].is_pointer = true;
@@ -240,7 +246,8 @@ gs_proof_outcome gs_proofs_consult(gs_kernel *kernel, const gs_launch *launch, c
         return (gs_proof_outcome){0};
 
     gs_launch_value values[gs_prover_value_count(proofs->prover)];
-    read_values(proofs, &launch->config, parameters, bounds, values);
+    gs_read_launch_numbers(proofs->prover, &launch->config, parameters, values);
+    mark_pointers(proofs, bounds, values);
     const gs_remembered *known = settings->forces_proofs ? NULL : gs_recall(&proofs->verdicts, values);
     if (!known && !settings->forces_proofs && !launch->node)
         note_miss(proofs, values);

@@ -4,13 +4,16 @@
 #ifndef GS_CUDA_KERNELS_PROOFS_H
 #define GS_CUDA_KERNELS_PROOFS_H
 #include "cuda/kernels/partial_twin.h"
-#include "cuda/launch/launch.h"
 
 typedef struct {
     bool is_whole;
     gs_partial_twin *lighter; /* for a launch that is proved in part; or NULL */
     gs_urgency urgency;
 } gs_proof_outcome;
+
+/* Fills in the prover's values, taking each for a plain number. Needs no lock. */
+void gs_read_launch_numbers(const gs_prover *prover, const CUlaunchConfig *config, void *const *parameters,
+                            gs_launch_value *values);
 
 /* `bounds` has those of the plan's arguments. Allocates nothing for a launch that an earlier proof covers. */
 gs_proof_outcome gs_proofs_consult(gs_kernel *kernel, const gs_launch *launch, const gs_plan *plan,

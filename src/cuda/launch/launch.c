@@ -10,6 +10,7 @@
 #include "cuda/faults/faults.h"
 #include "cuda/faults/process.h"
 #include "cuda/guard/guard.h"
+#include "cuda/kernels/kernel_table.h"
 #include "cuda/kernels/proofs.h"
 #include "cuda/kernels/stack_room.h"
 #include "cuda/launch/launch_inputs.h"

@@ -5,6 +5,7 @@
 #include <string.h>
 
 #include "base/hash.h"
+#include "cuda/kernels/proofs.h"
 #include "cuda/kernels/sources.h"
 #include "cuda/launch/launch_inputs.h"
 #include "prove/witness.h"
@@ -15,8 +16,8 @@ struct gs_launch_copy {
     const gs_function *function;
     unsigned capability;
     gs_watch watch;
-    unsigned shape[GS_VALUE_WORDS];
-    char arguments[]; /* as in a packed parameter buffer */
+    CUlaunchConfig config; /* only its shape may be read */
+    char arguments[];      /* as in a packed parameter buffer */
 };
 
 typedef struct {
@@ -40,10 +41,7 @@ gs_launch_copy *gs_launch_copy_make(const gs_launch *launch, const gs_plan *plan
     gs_launch_copy *copy = malloc(sizeof *copy + plan->block_offset);
     if (!copy)
         return NULL;
-    const CUlaunchConfig *config = &launch->config;
-    *copy = (gs_launch_copy){function, context->device.capability, launch->watch,
-                             .shape = {config->gridDimX, config->gridDimY, config->gridDimZ, config->blockDimX,
-                                       config->blockDimY, config->blockDimZ, config->sharedMemBytes}};
+    *copy = (gs_launch_copy){function, context->device.capability, launch->watch, launch->config};
     for (size_t i = 0; i < plan->parameters.count; i++)
         memcpy(copy->arguments + plan->parameters.items[i].offset, parameters[i], plan->parameters.items[i].size_bytes);
     return copy;
@@ -96,24 +94,27 @@ static const gs_prover *prover_of(const gs_launch_copy *copy)
     return kept->prover;
 }
 
-/* Takes every value for a plain number. Returns memory for free(), or NULL. */
-static gs_launch_value *read_numbers(const gs_prover *prover, const gs_launch_copy *copy, const gs_plan *plan)
+static bool has_all_words(const gs_plan *plan, const gs_prover *prover)
 {
-    gs_launch_value *values = prover ? calloc(gs_prover_value_count(prover), sizeof *values) : NULL;
-    if (!values)
-        return NULL;
-    for (size_t i = 0; i < GS_VALUE_WORDS; i++)
-        values[i].number = copy->shape[i];
     for (size_t i = 0; i < prover->words.count; i++) {
         const gs_parameter_word *word = &prover->words.items[i];
         if (word->parameter >= plan->parameters.count ||
-            word->offset + word->size_bytes > plan->parameters.items[word->parameter].size_bytes) {
-            free(values);
-            return NULL;
-        }
-        const char *bytes = copy->arguments + plan->parameters.items[word->parameter].offset + word->offset;
-        values[GS_VALUE_WORDS + i].number = gs_number_in_word(word, bytes);
+            word->offset + word->size_bytes > plan->parameters.items[word->parameter].size_bytes)
+            return false;
     }
+    return true;
+}
+
+/* Returns memory for free(), or NULL. */
+static gs_launch_value *numbers_of(const gs_prover *prover, const gs_launch_copy *copy, const gs_plan *plan)
+{
+    void *parameters[plan->parameters.count + 1];
+    for (size_t i = 0; i < plan->parameters.count; i++)
+        parameters[i] = (void *)(copy->arguments + plan->parameters.items[i].offset);
+    gs_launch_value *values =
+        prover && has_all_words(plan, prover) ? calloc(gs_prover_value_count(prover), sizeof *values) : NULL;
+    if (values)
+        gs_read_launch_numbers(prover, &copy->config, parameters, values);
     return values;
 }
 
@@ -135,7 +136,7 @@ bool gs_launch_copy_find_access(const gs_launch_copy *copy, const gs_plan *plan,
 {
     pthread_mutex_lock(&lock);
     const gs_prover *prover = prover_of(copy);
-    gs_launch_value *values = read_numbers(prover, copy, plan);
+    gs_launch_value *values = numbers_of(prover, copy, plan);
     const gs_obligation *access = values ? gs_find_witness(prover, values, target_of(prover, values, object)) : NULL;
     if (access)
         *place = (gs_access_place){access->ptx_line, access->access, access->line};
@@ -182,7 +183,7 @@ bool gs_launch_copy_may_access(const gs_launch_copy *copy, const gs_plan *plan, 
         return true;
     pthread_mutex_lock(&lock);
     const gs_prover *prover = prover_of(copy);
-    gs_launch_value *values = prover && !prover->is_partial ? read_numbers(prover, copy, plan) : NULL;
+    gs_launch_value *values = prover && !prover->is_partial ? numbers_of(prover, copy, plan) : NULL;
     gs_verdict *as_numbers = values ? prove_with_pointers(prover, values, object, false) : NULL;
     gs_verdict *as_pointers = as_numbers ? prove_with_pointers(prover, values, object, true) : NULL;
     bool may_access = !as_pointers;

@@ -5,8 +5,8 @@
 
 #include "base/hash.h"
 #include "cuda/driver/vendors.h"
-#include "cuda/memory/memory.h"
 #include "cuda/objects/notify.h"
+#include "cuda/objects/objects.h"
 #include "cuda/objects/reservations.h"
 #include "events/sender.h"
 
@@ -156,7 +156,7 @@ void gs_tensor_maps_check_launch(const gs_launch *launch, const char *kernel, co
             known_map known;
             gs_object freed;
             if (recall(parameter_bytes(launch, plan, i) + at, &known) && known.extent_bytes < BOUNDLESS_BYTES &&
-                gs_memory_is_surely_freed(known.address, &freed))
+                gs_objects_find_surely_freed(known.address, &freed))
                 report((gs_error_event){.kernel = kernel,
                                         .object.argument = (uint32_t)i + 1,
                                         .note = "the kernel is given a tensor map of this object"},

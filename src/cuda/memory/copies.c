@@ -78,7 +78,7 @@ bool gs_check_range(gs_transfer *transfer, uint64_t address, uint64_t size_bytes
     transfer->is_synchronous = true;
     if (gs_is_tagged(address))
         return refuse_tagged(error);
-    if (has_lower && gs_memory_pads(&object, address))
+    if (has_lower && gs_object_pads(&object, address))
         return refuse(error, GS_OUT_OF_BOUNDS, &object);
     gs_object freed;
     bool was_freed = gs_objects_find_freed(address, &freed);
@@ -86,7 +86,7 @@ bool gs_check_range(gs_transfer *transfer, uint64_t address, uint64_t size_bytes
     /* By the time that a captured copy runs, a graph may have allocated its memory. Its launch checks it. */
     if ((was_freed ? freed.kind == GS_OBJECT_GRAPH : is_just_after) && gs_driver_is_capturing(transfer->stream))
         return true;
-    if (was_freed && gs_memory_is_surely_freed(address, &freed))
+    if (was_freed && gs_objects_find_surely_freed(address, &freed))
         return refuse(error, GS_USE_AFTER_FREE, &freed);
     if ((!was_freed && !is_just_after) || gs_driver_knows(address) || !gs_host_is_unreadable(address))
         return true;

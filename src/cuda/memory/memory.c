@@ -23,19 +23,6 @@ static uint16_t padding_after(gs_object_kind kind, uint64_t size_bytes)
     return is_cheap && size_bytes < GS_ADDRESS_LIMIT && !gs_sender_settings()->records ? PADDING_BYTES : 0;
 }
 
-bool gs_memory_pads(const gs_object *object, uint64_t address)
-{
-    return address - (object->base + object->size_bytes) < object->padding_bytes;
-}
-
-bool gs_memory_is_surely_freed(uint64_t address, gs_object *object)
-{
-    if (!gs_objects_find_freed(address, object))
-        return false;
-    bool is_pooled = object->kind == GS_OBJECT_STREAM_ORDERED || object->kind == GS_OBJECT_GRAPH;
-    return object->is_held || object->kind == GS_OBJECT_TAGGED || (is_pooled && gs_driver_knows(address));
-}
-
 /* The bounds table can speak only for an object whose end we see in time, and that no kernel takes for another. */
 static bool can_be_listed(const gs_object *object)
 {

@@ -29,11 +29,6 @@ bool gs_memory_release_pooled(void);
 /* Follows each wait for the GPU, and each free in a stream: pools shrink only at the first. */
 void gs_memory_note_wait(bool has_waited);
 
-/* Whether the address lies in the padding after this object. */
-bool gs_memory_pads(const gs_object *object, uint64_t address);
-/* Finds a freed object at the address, but only if nothing else can have come to lie there unseen. */
-bool gs_memory_is_surely_freed(uint64_t address, gs_object *object);
-
 /* For when a context is gone: frees what the driver has not, and drops the context's objects. */
 void gs_memory_drop_context(gs_context *context);
 #endif

@@ -5,11 +5,9 @@
 #include <sys/queue.h>
 
 #include "base/ranges.h"
+#include "cuda/driver/driver.h"
 #include "cuda/objects/reservations.h"
 #include "cuda/objects/serials.h"
-#include "cuda/objects/suballocations.h"
-#include "cuda/recorder/recorder.h"
-#include "events/sender.h"
 #include "runtime/striped_lock.h"
 
 typedef struct record {
@@ -53,17 +51,14 @@ static bool has_owner(const gs_object *object)
 
 static void note_change(const gs_object *object, bool has_come)
 {
-    const gs_settings *settings = gs_sender_settings();
     version++;
-    if (settings && settings->records && !object->is_freed)
-        gs_recorder_note_object(object, has_come);
+    for (size_t i = 0; !object->is_freed && gs_object_observers[i]; i++)
+        gs_object_observers[i](object, has_come);
 }
 
 static void unlink_record(record *entry)
 {
     note_change(&entry->object, false);
-    if (!entry->object.is_freed)
-        gs_suballocations_forget_range(entry->object.base, entry->object.size_bytes);
     gs_ranges_remove(entry->object.is_freed ? &freed : &live, &entry->range);
     if (entry->object.is_freed) {
         TAILQ_REMOVE(&history, entry, queue);
@@ -247,6 +242,14 @@ bool gs_objects_find(uint64_t address, gs_object *object)
 bool gs_objects_find_freed(uint64_t address, gs_object *object)
 {
     return look_up(gs_ranges_at_or_below, &freed, address, object) && gs_object_holds(object, address);
+}
+
+bool gs_objects_find_surely_freed(uint64_t address, gs_object *object)
+{
+    if (!gs_objects_find_freed(address, object))
+        return false;
+    bool is_pooled = object->kind == GS_OBJECT_STREAM_ORDERED || object->kind == GS_OBJECT_GRAPH;
+    return object->is_held || object->kind == GS_OBJECT_TAGGED || (is_pooled && gs_driver_knows(address));
 }
 
 void gs_objects_extent(const gs_object *object, uint64_t *start, uint64_t *end)

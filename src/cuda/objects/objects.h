@@ -46,6 +46,18 @@ static inline bool gs_object_holds(const gs_object *object, uint64_t address)
     return address - object->base < object->size_bytes;
 }
 
+/* Whether the address lies in the padding after this object. */
+static inline bool gs_object_pads(const gs_object *object, uint64_t address)
+{
+    return address - (object->base + object->size_bytes) < object->padding_bytes;
+}
+
+/* Told when a live object has come or gone. The objects are locked. */
+typedef void gs_object_observer(const gs_object *object, bool has_come);
+/* Ends with NULL. The top layer fills it in when gpusan is linked, since another library's constructor may allocate
+ * before any of gpusan's has run. */
+extern gs_object_observer *const gs_object_observers[];
+
 /* Whatever the new object overlaps is out of date, and is forgotten. Returns false if memory runs out. */
 bool gs_objects_add(gs_object object);
 /* Changes an object's flags to those of this copy, except is_freed. */
@@ -64,6 +76,8 @@ bool gs_objects_find(uint64_t address, gs_object *object);
 bool gs_objects_at_or_below(uint64_t address, gs_object *object);
 bool gs_objects_above(uint64_t address, gs_object *object);
 bool gs_objects_find_freed(uint64_t address, gs_object *object);
+/* Finds a freed object at the address, but only if nothing else can have come to lie there unseen. */
+bool gs_objects_find_surely_freed(uint64_t address, gs_object *object);
 
 /* Registrations that abut can be used as one array, and so can all that is mapped in a run of reservations. Gives the
  * ends of the whole that `object` is part of. */

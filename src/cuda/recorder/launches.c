@@ -2,6 +2,7 @@
  * was not recorded. */
 #include <stdlib.h>
 
+#include "cuda/kernels/kernel_table.h"
 #include "cuda/kernels/variants.h"
 #include "cuda/recorder/recorder.h"
 #include "cuda/recorder/ring.h"

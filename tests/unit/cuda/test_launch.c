@@ -5,7 +5,7 @@
 #include <string.h>
 
 #include "cuda/faults/faults.h"
-#include "cuda/kernels/kernels.h"
+#include "cuda/kernels/kernel_table.h"
 #include "cuda/launch/launch.h"
 #include "cuda/teardown.h"
 

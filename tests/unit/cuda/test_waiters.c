@@ -6,10 +6,10 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "cuda/context/foreign_events.h"
 #include "cuda/graphs/graph_waiters.h"
-#include "cuda/kernels/kernels.h"
+#include "cuda/kernels/kernel_table.h"
 #include "cuda/kernels/stack_room.h"
+#include "cuda/launch/foreign_events.h"
 #include "cuda/teardown.h"
 
 enum {

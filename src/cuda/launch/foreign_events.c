@@ -1,4 +1,4 @@
-#include "cuda/context/foreign_events.h"
+#include "cuda/launch/foreign_events.h"
 
 #include <pthread.h>
 

@@ -1,7 +1,7 @@
 /* foreign_events.h: a stream that waits for an event of another context or process may stand behind a waiter there.
  * It is then a waiter in its own context. Thread-safe. */
-#ifndef GS_CUDA_CONTEXT_FOREIGN_EVENTS_H
-#define GS_CUDA_CONTEXT_FOREIGN_EVENTS_H
+#ifndef GS_CUDA_LAUNCH_FOREIGN_EVENTS_H
+#define GS_CUDA_LAUNCH_FOREIGN_EVENTS_H
 #include "cuda/context/waiters.h"
 
 /* The first follows the event's making in the current context. The second is for one that other processes can record.

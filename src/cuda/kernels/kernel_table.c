@@ -1,0 +1,137 @@
+#include "cuda/kernels/kernel_table.h"
+
+#include <stdlib.h>
+
+#include "cuda/guard/guard.h"
+#include "cuda/kernels/proofs.h"
+#include "cuda/kernels/stack_room.h"
+#include "cuda/kernels/twin_resources.h"
+#include "events/sender.h"
+#include "runtime/selection.h"
+
+enum { FEW_KERNELS = 16 };
+
+static gs_striped_lock lock; /* for each context's map */
+
+static gs_kernel *find_or_add(gs_context *context, gs_function *function)
+{
+    gs_map *map = &context->kernels.by_function;
+    gs_kernel *kernel = gs_map_get(map, (uintptr_t)function);
+    if (!kernel)
+        gs_lock_upgrade(&lock);
+    kernel = kernel ? kernel : gs_map_get(map, (uintptr_t)function);
+    if (kernel)
+        return kernel;
+    kernel = malloc(sizeof *kernel);
+    if (!kernel || !gs_map_put(map, (uintptr_t)function, kernel)) {
+        free(kernel);
+        return NULL;
+    }
+    *kernel = (gs_kernel){.context = context, .function = function};
+    return kernel;
+}
+
+gs_kernel *gs_kernel_lock(gs_context *context, gs_function *function, void *handle, bool is_kernel_handle)
+{
+    gs_lock_to_read(&lock);
+    gs_kernel *kernel = find_or_add(context, function);
+    gs_unlock(&lock);
+    if (!kernel)
+        return NULL;
+    gs_lock_to_read(&kernel->lock);
+    if (gs_kernel_read_original(kernel, handle, is_kernel_handle))
+        return kernel;
+    gs_kernel_unlock(kernel);
+    return NULL;
+}
+
+void gs_kernel_preload(void *handle)
+{
+    bool is_kernel_handle;
+    gs_function *function = gs_modules_find_function(handle, &is_kernel_handle);
+    const gs_settings *settings = gs_sender_settings();
+    gs_context *context =
+        function && !settings->records && gs_is_selected_kernel(function->name) ? gs_context_current() : NULL;
+    bool may_have_twin =
+        context && settings->rewrite_kernels && function->module->capability_without_ptx != context->device.capability;
+    gs_kernel *kernel = may_have_twin ? gs_kernel_lock(context, function, handle, is_kernel_handle) : NULL;
+    bool has_twin = false;
+    if (kernel) {
+        has_twin = gs_kernel_preload_twin(kernel);
+        gs_kernel_unlock(kernel);
+    }
+    if (context && !has_twin)
+        gs_guard_prepare(context, GS_WAIT_NEVER);
+}
+
+void gs_kernels_expect_crowd(gs_context *context)
+{
+    gs_lock_to_read(&lock);
+    const gs_map *map = &context->kernels.by_function;
+    bool is_due =
+        map->count <= FEW_KERNELS && atomic_exchange(&context->kernels.count_at_last_crowd, map->count) != map->count;
+    for (size_t i = 0; is_due && i < map->capacity; i++) {
+        gs_kernel *kernel = map->entries[i].value;
+        if (kernel)
+            gs_kernel_expect_crowd(kernel);
+    }
+    gs_unlock(&lock);
+}
+
+void gs_kernels_prepare(gs_context *context)
+{
+    if (!context->kernels.unprepared_count || !gs_waiters_exclude(context, GS_WAIT_BRIEFLY))
+        return;
+    gs_lock_to_read(&lock);
+    const gs_map *map = &context->kernels.by_function;
+    for (size_t i = 0; i < map->capacity; i++) {
+        gs_kernel *kernel = map->entries[i].value;
+        if (kernel && kernel->is_unprepared)
+            gs_kernel_prepare(kernel);
+    }
+    gs_unlock(&lock);
+    gs_waiters_admit(context);
+}
+
+static void release(gs_kernel *kernel, gs_context *context)
+{
+    gs_proofs_release(kernel, context);
+    gs_kernel_release_twins(kernel, context);
+    free(kernel);
+}
+
+void gs_kernels_drop_module(const gs_module *module)
+{
+    for (gs_context *context = gs_context_next(NULL); context; context = gs_context_next(context)) {
+        for (size_t i = 0; i < module->functions.capacity; i++) {
+            const gs_function *function = module->functions.entries[i].value;
+            gs_lock_to_write(&lock);
+            gs_kernel *kernel = gs_map_remove(&context->kernels.by_function, (uintptr_t)function);
+            gs_unlock(&lock);
+            if (kernel)
+                release(kernel, context);
+        }
+    }
+}
+
+static bool take_orphan(void *kernel, void *unused)
+{
+    (void)unused;
+    release(kernel, NULL);
+    return true;
+}
+
+void gs_kernels_drop_context(gs_context *context)
+{
+    gs_lock_to_write(&lock);
+    gs_map orphans = context->kernels.by_function;
+    context->kernels.by_function = (gs_map){0};
+    gs_unlock(&lock);
+    gs_map_sweep(&orphans, take_orphan, NULL);
+    gs_map_release(&orphans);
+    context->kernels.has_register_bound = false;
+    context->kernels.count_at_last_crowd = 0;
+    gs_twin_resources_drop_context(context);
+    gs_stack_room_drop_context(context);
+    gs_waiters_drop_context(context);
+}

@@ -1,0 +1,35 @@
+/* launch_call.h: one launch as the program asked for it, whichever of the driver's calls it used. */
+#ifndef GS_CUDA_KERNELS_LAUNCH_CALL_H
+#define GS_CUDA_KERNELS_LAUNCH_CALL_H
+#include "cuda/context/waiters.h"
+#include "cuda/faults/watchpoints.h"
+#include "plan/plan.h"
+
+typedef struct gs_launch gs_launch;
+
+/* Makes the driver call that the program made, with the values in `launch`. */
+typedef CUresult gs_launcher(const gs_launch *launch);
+
+/* Told of each launch that has a plan, once its launcher has succeeded. There are bounds for each of the plan's inputs.
+ */
+typedef void gs_launch_observer(const gs_launch *launch, const char *kernel, const gs_plan *plan,
+                                const gs_bounds *bounds);
+
+struct gs_launch {
+    gs_launcher *launcher;
+    bool is_per_thread; /* a _ptsz call */
+    bool is_cooperative;
+    CUlaunchConfig config;
+    CUfunction function; /* or a CUkernel */
+    void **parameters, **extra;
+    gs_launch_observer *observer; /* or NULL */
+    void *node;     /* for the launcher and the observer: set for a node of a graph, which has no stream */
+    gs_room room;   /* for a node */
+    gs_watch watch; /* for the observer */
+};
+
+static inline CUstream gs_stream_of(const gs_launch *launch)
+{
+    return launch->is_per_thread ? gs_per_thread(launch->config.hStream) : launch->config.hStream;
+}
+#endif
