@@ -14,8 +14,6 @@ typedef struct {
     gs_skip_reason *obstacle; /* if there is neither */
 } gs_variant_entry;
 
-bool gs_is_same_variant(const gs_variant *a, const gs_variant *b);
-
 typedef struct gs_proofs gs_proofs;
 
 typedef struct {

@@ -1,4 +1,6 @@
 /* Runs the passes of twin.h for one kernel, and puts twins together into a module. */
+#include "instrument/ptx/rewrite.h"
+
 #include <stdio.h>
 #include <string.h>
 

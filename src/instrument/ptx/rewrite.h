@@ -5,30 +5,8 @@
 #include "base/problem.h"
 #include "base/text.h"
 #include "plan/plan.h"
+#include "plan/variant.h"
 #include "ptx/parse.h"
-#include "rules/suppressions.h"
-
-/* The accesses that need no check, in the launches that a twin is for. */
-typedef struct gs_proved {
-    bool (*includes)(const struct gs_proved *proved, const char *function, size_t statement);
-} gs_proved;
-
-/* All zero is the usual twin. A kernel's inputs are the same in every variant. */
-typedef struct {
-    /* Bit i: input i names no object for certain, so its accesses are checked by their own addresses.
-     * Bit 63 stands for input 63 and all later ones. */
-    uint64_t by_address;
-    uint32_t max_registers;     /* 0: no cap */
-    uint32_t ptx_version;       /* 0: the module's own; else such as 84 for 8.4, for a driver that is too old */
-    bool looks_up_arguments;    /* those inputs get their bounds as a pointer read from memory does */
-    bool sees_heap;             /* pointers read from memory may be to the device heap of another module's kernels */
-    bool sees_ended_frames;     /* or to the stack of an earlier kernel */
-    bool no_shared_sink;        /* the launch has no shared memory to spare */
-    bool no_fused_multiply_add; /* the original was assembled with -fmad=false, or with -O0 */
-    bool allows_cross_object;   /* --cross-object=allow */
-    const gs_suppressions *suppressions; /* or NULL. The accesses that they cover are checked, but never defused */
-    const gs_proved *proved;             /* or NULL */
-} gs_variant;
 
 /* Appends a PTX module that holds the kernel's twin, under the kernel's own name, and its callees.
  * On failure `problem` has a gs_gap_event reason, and there is no plan to release. */

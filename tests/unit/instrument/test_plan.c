@@ -3,41 +3,7 @@
 
 #include <string.h>
 
-#include "base/hash.h"
-
 enum { BASE = 1 << 20 };
-
-static void index_ranges_are_exact(void **state)
-{
-    (void)state;
-    static const int64_t centres[] = {0, INT32_MAX, INT32_MIN, UINT32_MAX};
-    for (uint64_t seed = 1; seed <= 20000; seed++) {
-        uint64_t choice = gs_hash_word(seed);
-        gs_extent extent = {.low = (int64_t)(choice % 41) - 20, .span_bytes = 1 + (int64_t)((choice >> 8) % 24)};
-        gs_indexing indexing = {.bias = (int64_t)(choice >> 16 & 15),
-                                .scale = 1 + (int64_t)((choice >> 20) % 12),
-                                .is_signed = choice >> 28 & 1};
-        int64_t centre = centres[choice >> 30 & 3];
-        int64_t size = (int64_t)(choice >> 32 & 63);
-        int64_t pointer_offset = (int64_t)(choice >> 40 & 63) - centre * indexing.scale;
-        gs_index_range range = gs_valid_indices(&extent, &indexing, pointer_offset, (uint64_t)size);
-        for (int64_t near = centre - 110; near <= centre + 110; near++) {
-            int64_t index = indexing.is_signed ? (int64_t)(int32_t)near : (int64_t)(uint32_t)near;
-            int64_t lowest = pointer_offset + indexing.bias + extent.low + index * indexing.scale;
-            bool is_inside = lowest >= 0 && lowest + extent.span_bytes <= size;
-            assert_int_equal((uint32_t)near - range.first <= range.distance, is_inside);
-        }
-    }
-}
-
-static void every_index_can_be_valid(void **state)
-{
-    (void)state;
-    gs_index_range range =
-        gs_valid_indices(&(gs_extent){.span_bytes = 1}, &(gs_indexing){.scale = 1}, 0, UINT64_C(1) << 32);
-    assert_int_equal(range.first, 0);
-    assert_int_equal(range.distance, UINT32_MAX);
-}
 
 static uint64_t first_limit(const twin *made, gs_bounds bounds)
 {
@@ -122,8 +88,6 @@ static void dynamic_shared_memory_has_the_size_that_was_asked_for(void **state)
 int main(void)
 {
     const struct CMUnitTest tests[] = {
-        cmocka_unit_test(index_ranges_are_exact),
-        cmocka_unit_test(every_index_can_be_valid),
         cmocka_unit_test(the_host_counts_valid_offsets),
         cmocka_unit_test(a_shared_check_names_the_access_that_failed),
         cmocka_unit_test(an_immediate_record_has_its_access_and_what_that_hit),

@@ -18,9 +18,12 @@
  */
 #ifndef GS_INSTRUMENT_PTX_ANALYSIS_PASSES_H
 #define GS_INSTRUMENT_PTX_ANALYSIS_PASSES_H
+#include "base/problem.h"
+#include "base/text.h"
 #include "instrument/ptx/analysis/value_range.h"
-#include "instrument/ptx/rewrite.h"
+#include "plan/plan.h"
 #include "plan/site.h"
+#include "plan/variant.h"
 #include "ptx/flow.h"
 #include "ptx/memory_operands.h"
 

@@ -1,7 +1,7 @@
 /* Pairs each ld.param of an argument or result with the st.param instructions that can have written it. */
 #include "instrument/ptx/analysis/passing.h"
 
-#include "instrument/ptx/analysis/transfer.h"
+#include "instrument/ptx/analysis/value.h"
 
 /* What a .param variable is to a function. */
 typedef struct {

@@ -252,13 +252,6 @@ static gs_step add(const instruction *at)
     return (gs_step){.value = slot, .source = GS_BOUNDS_OF_ORIGIN};
 }
 
-const gs_ptx_variable *gs_parameter_read_by(const gs_unit *unit, size_t load, uint64_t *offset)
-{
-    const gs_ptx_statement *statement = gs_statement_of(unit, load);
-    const gs_ptx_operand *address = gs_ptx_operand_at(statement, gs_ptx_operation_of(statement) != GS_PTX_STORE);
-    return gs_ptx_variable_at(&unit->flow, load, address, offset);
-}
-
 static bool is_kernel_parameter(const gs_unit *unit, const gs_ptx_variable *variable)
 {
     GS_EACH (const gs_ptx_variable *, parameter, unit->function->parameters)

@@ -1,7 +1,7 @@
 /* transfer.h: what one instruction makes of its operands' values. */
 #ifndef GS_INSTRUMENT_PTX_ANALYSIS_TRANSFER_H
 #define GS_INSTRUMENT_PTX_ANALYSIS_TRANSFER_H
-#include "instrument/ptx/analysis/passes.h"
+#include "instrument/ptx/analysis/value.h"
 #include "ptx/idioms.h"
 
 /* Where the result's bounds come from, should they be needed at run time. */
@@ -19,16 +19,6 @@ typedef struct {
     size_t carrier, lane;
 } gs_step;
 
-gs_value gs_value_of(gs_rewrite_state *twin, const gs_unit *unit, const gs_ptx_operand *operand);
-/* A register whose bits come from where they cannot be followed, such as memory. */
-gs_value gs_opaque_value(const gs_ptx_register *reg);
-gs_value gs_join_values(gs_value a, gs_value b);
-bool gs_same_value(const gs_value *a, const gs_value *b);
-bool gs_may_be_pointer(const gs_value *value);
-
 /* `result` is one of the registers in the statement's destination. */
 gs_step gs_transfer(gs_rewrite_state *twin, const gs_unit *unit, size_t statement, const gs_ptx_operand *result);
-
-/* Follows the address of an ld.param or st.param back to its variable. Returns NULL unless the offset is constant. */
-const gs_ptx_variable *gs_parameter_read_by(const gs_unit *unit, size_t load, uint64_t *offset);
 #endif

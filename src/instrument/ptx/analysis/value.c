@@ -1,8 +1,9 @@
-/* The values of operands, and how two values meet. */
+#include "instrument/ptx/analysis/value.h"
+
 #include <string.h>
 
 #include "instrument/ptx/analysis/origin.h"
-#include "instrument/ptx/analysis/transfer.h"
+#include "ptx/idioms.h"
 
 bool gs_may_be_pointer(const gs_value *value)
 {
@@ -92,4 +93,11 @@ gs_value gs_join_values(gs_value a, gs_value b)
         joined.may_be_global |= a.kind == GS_NUMBER || b.kind == GS_NUMBER;
     }
     return joined;
+}
+
+const gs_ptx_variable *gs_parameter_read_by(const gs_unit *unit, size_t load, uint64_t *offset)
+{
+    const gs_ptx_statement *statement = gs_statement_of(unit, load);
+    const gs_ptx_operand *address = gs_ptx_operand_at(statement, gs_ptx_operation_of(statement) != GS_PTX_STORE);
+    return gs_ptx_variable_at(&unit->flow, load, address, offset);
 }

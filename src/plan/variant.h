@@ -1,0 +1,35 @@
+/* variant.h: which twin of a kernel a rewriter is asked for. */
+#ifndef GS_PLAN_VARIANT_H
+#define GS_PLAN_VARIANT_H
+#include <stdbool.h>
+#include <stddef.h>
+#include <stdint.h>
+
+#include "rules/suppressions.h"
+
+/* The accesses that need no check, in the launches that a twin is for. */
+typedef struct gs_proved {
+    bool (*includes)(const struct gs_proved *proved, const char *function, size_t statement);
+} gs_proved;
+
+/* All zero is the usual twin. A kernel's inputs are the same in every variant. */
+typedef struct {
+    /* Bit i: input i names no object for certain, so its accesses are checked by their own addresses.
+     * Bit 63 stands for input 63 and all later ones. */
+    uint64_t by_address;
+    uint32_t max_registers;     /* 0: no cap */
+    uint32_t ptx_version;       /* 0: the module's own; else such as 84 for 8.4, for a driver that is too old */
+    bool looks_up_arguments;    /* those inputs get their bounds as a pointer read from memory does */
+    bool sees_heap;             /* pointers read from memory may be to the device heap of another module's kernels */
+    bool sees_ended_frames;     /* or to the stack of an earlier kernel */
+    bool no_shared_sink;        /* the launch has no shared memory to spare */
+    bool no_fused_multiply_add; /* the original was assembled with -fmad=false, or with -O0 */
+    bool allows_cross_object;   /* --cross-object=allow */
+    const gs_suppressions *suppressions; /* or NULL. The accesses that they cover are checked, but never defused */
+    const gs_proved *proved;             /* or NULL */
+} gs_variant;
+
+/* Compares only the fields that a launch chooses. The rest are the same for all of a kernel's twins, but for `proved`,
+ * whose twins are kept apart. */
+bool gs_is_same_variant(const gs_variant *a, const gs_variant *b);
+#endif
