@@ -114,6 +114,18 @@ static void fusion_is_spelt_out(void **state)
     }
 }
 
+/* ptxas unrolls the first loop away, and then fuses across it. It cannot do that to the second. */
+static void a_product_stays_open_across_a_loop_of_known_length(void **state)
+{
+    (void)state;
+#define ACROSS(limit)                                                                                                  \
+    KERNEL(PRODUCT "mov.u32 %r1, " limit "; again: sub.u32 %r1, %r1, 1; setp.ne.u32 %p1, %r1, 0; @%p1 bra "            \
+                                         "again;" LATER)
+    assert_count(ACROSS("WARP_SZ"), (gs_variant){0}, "mul.f32", 1);
+    assert_count(ACROSS("WARP_SZ"), (gs_variant){0}, "mul.rn.f32", 0);
+    assert_count(ACROSS("%n"), (gs_variant){0}, "mul.rn.f32", 1);
+}
+
 static void no_branch_parts_what_is_left_to_ptxas(void **state)
 {
     (void)state;
@@ -269,6 +281,7 @@ int main(void)
         cmocka_unit_test(only_used_bytes_must_be_inside),
         cmocka_unit_test(an_on_chip_check_neither_branches_nor_predicates),
         cmocka_unit_test(fusion_is_spelt_out),
+        cmocka_unit_test(a_product_stays_open_across_a_loop_of_known_length),
         cmocka_unit_test(no_branch_parts_what_is_left_to_ptxas),
         cmocka_unit_test(warpgroup_code_makes_no_call),
         cmocka_unit_test(variants_change_what_they_name),

@@ -7,6 +7,7 @@
 #include <string.h>
 
 #include "instrument/ptx/analysis/copying.h"
+#include "ptx/folding.h"
 
 typedef enum { MAY_FUSE, LEFT_TO_PTXAS, UNFUSED } fate;
 
@@ -15,6 +16,7 @@ typedef struct {
     size_t uses;
     size_t splits, doubts; /* of its block, before it */
     fate fate;
+    bool is_inside_span;
     const gs_ptx_operand *factors; /* two, once they are needed */
 } product;
 
@@ -39,6 +41,7 @@ typedef struct {
     GS_VECTOR(addition) additions;
     const gs_ptx_block *block;
     size_t splits, doubts;
+    bool is_inside_span; /* the block is neither the first nor the last of one */
 } tracker;
 
 static bool is_named(const gs_ptx_statement *statement, const char *name)
@@ -132,9 +135,10 @@ static void find_foreign_reads(tracker *at)
     }
 }
 
+/* Once a loop is unrolled, each trip's product has a fate of its own. */
 static void worsen(product *which, fate to)
 {
-    if (which && which->fate < to)
+    if (which && which->fate < to && !which->is_inside_span)
         which->fate = to;
 }
 
@@ -190,7 +194,9 @@ static product *start_product(tracker *at, size_t index)
     bool is_plain = statement->facts->operation == GS_PTX_MUL && !statement->guard && statement->operand_count == 3 &&
                     !gs_ptx_has_modifier(statement->text, ".sat") && (!strcmp(type, ".f32") || !strcmp(type, ".f64"));
     product *made = GS_NEW(at->twin->arena, product, 1);
-    *made = (product){index, .splits = at->splits, .doubts = at->doubts, .fate = is_plain ? MAY_FUSE : LEFT_TO_PTXAS};
+    *made = (product){index, .splits = at->splits, .doubts = at->doubts,
+                      .fate = is_plain && !at->is_inside_span ? MAY_FUSE : LEFT_TO_PTXAS};
+    made->is_inside_span = at->is_inside_span;
     return *GS_PUSH(at->twin->arena, at->products) = made;
 }
 
@@ -228,11 +234,11 @@ static void visit(tracker *at, size_t index)
         ++*(splits_code(at->unit, index) ? &at->splits : &at->doubts);
 }
 
-static void end_block(tracker *at)
+static void end_span(tracker *at, const gs_ptx_block *first)
 {
     GS_EACH (const gs_ptx_register *, reg, at->holders) {
         size_t read_from = at->read_from[(*reg)->index];
-        if (read_from > at->block->order + 1 || (read_from && at->block->loop_depth))
+        if (read_from > at->block->order + 1 || (read_from && read_from <= first->order + 1 && first->loop_depth))
             worsen(at->held[(*reg)->index].product, UNFUSED);
         at->held[(*reg)->index] = (term){0};
     }
@@ -353,12 +359,17 @@ static void spell(const tracker *at, const addition *sum)
         spell_unfused(at, sum->statement);
 }
 
-static void spell_block(tracker *at)
+/* A span is one block, or several that ptxas may make into one. */
+static void spell_span(tracker *at, size_t first, size_t last)
 {
     at->additions.count = at->products.count = 0;
-    for (size_t i = at->block->first; i < at->block->end; i++)
-        visit(at, i);
-    end_block(at);
+    for (size_t k = first; k <= last; k++, at->doubts++) {
+        at->block = at->unit->flow.blocks.items[k];
+        at->is_inside_span = first < k && k < last;
+        for (size_t i = at->block->first; i < at->block->end; i++)
+            visit(at, i);
+    }
+    end_span(at, at->unit->flow.blocks.items[first]);
     spread_doubts(at);
     choose_among(at, 1);
     choose_among(at, SIZE_MAX);
@@ -370,12 +381,9 @@ static void spell_block(tracker *at)
 }
 
 /* ptxas may unroll such a loop and fuse across its trips, and will do so in the twin too. */
-static const bool *find_unchecked_loops(gs_rewrite_state *twin, const gs_unit *unit)
+static const bool *find_unchecked_loops(gs_rewrite_state *twin, const gs_unit *unit, const bool *is_checked)
 {
-    bool *is_checked = GS_NEW(twin->arena, bool, unit->flow.blocks.count);
     bool *is_in_such_loop = GS_NEW(twin->arena, bool, unit->flow.blocks.count);
-    GS_EACH (gs_check *, check, unit->checks)
-        is_checked[unit->flow.block_of[(*check)->members.items[0].statement]->index] |= gs_is_immediate(*check);
     GS_EACH (gs_ptx_block *, header, unit->flow.order) {
         bool has_check = false;
         GS_EACH (gs_ptx_block *, block, (*header)->loop)
@@ -394,10 +402,18 @@ void gs_find_fusions(gs_rewrite_state *twin, gs_unit *unit)
     tracker at = {twin, unit, GS_NEW(twin->arena, term, registers), GS_NEW(twin->arena, size_t, registers),
                   .read_from = GS_NEW(twin->arena, size_t, registers)};
     find_foreign_reads(&at);
-    const bool *is_left_alone = find_unchecked_loops(twin, unit);
-    GS_EACH (gs_ptx_block *, block, unit->flow.order) {
-        at.block = *block;
-        if (!is_left_alone[at.block->index])
-            spell_block(&at);
+    bool *is_checked = GS_NEW(twin->arena, bool, unit->flow.blocks.count);
+    GS_EACH (gs_check *, check, unit->checks)
+        is_checked[unit->flow.block_of[(*check)->members.items[0].statement]->index] |= gs_is_immediate(*check);
+    const bool *is_left_alone = find_unchecked_loops(twin, unit, is_checked);
+    const size_t *lasts = gs_ptx_find_foldable_spans(twin->arena, &unit->flow);
+    for (size_t first = 0, last = 0; first < unit->flow.blocks.count; first = last + 1) {
+        last = is_left_alone[first] ? first : lasts[first];
+        /* A check in between is likely to be in a loop, where it must be free to branch. */
+        for (size_t i = first + 1; i < last; i++)
+            if (is_checked[i])
+                last = first;
+        if (!is_left_alone[first] && unit->flow.blocks.items[first]->is_reachable)
+            spell_span(&at, first, last);
     }
 }
