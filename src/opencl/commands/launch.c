@@ -10,8 +10,8 @@
 #include "opencl/guard/guard.h"
 #include "opencl/guard/proxy_events.h"
 #include "opencl/guard/stale.h"
+#include "opencl/guard/table_upload.h"
 #include "opencl/objects/exposure.h"
-#include "opencl/objects/live_table.h"
 #include "runtime/selection.h"
 #include "runtime/stats.h"
 
@@ -135,7 +135,7 @@ static bool launch_checked(gs_cl_launch_call call, gs_cl_plan *plan)
 {
     call.kernel = plan->kernel->checked.handle;
     bool is_launched = gs_cl_plan_make(plan);
-    if (is_launched && !gs_cl_table_send(plan)) {
+    if (is_launched && !gs_cl_table_upload(plan)) {
         gs_cl_plan_release(plan);
         is_launched = false;
     }

@@ -5,6 +5,7 @@
 #include <sys/resource.h>
 
 #include "clc/protocol.h"
+#include "opencl/objects/checked_build.h"
 #include "opencl/objects/notify.h"
 #include "opencl/programs/programs.h"
 

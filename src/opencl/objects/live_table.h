@@ -3,7 +3,7 @@
 #ifndef GS_OPENCL_OBJECTS_LIVE_TABLE_H
 #define GS_OPENCL_OBJECTS_LIVE_TABLE_H
 #include "clc/abi.h"
-#include "opencl/guard/plan.h"
+#include "opencl/objects/objects.h"
 
 /* Passes over an object whose address is not known. A buffer leaves the table by itself, when the driver destroys it.
  */
@@ -14,6 +14,6 @@ bool gs_cl_table_is_complete_locked(void);
 /* For a live object, with no argument's index. */
 uint64_t gs_cl_tag_of(const gs_cl_object *object, gs_space space);
 
-/* Brings the copy in the plan's report up to date for its launch. Returns false if that fails. */
-bool gs_cl_table_send(gs_cl_plan *plan);
+/* The table never moves. Its version grows with every change. */
+const gs_clc_table *gs_cl_table_locked(uint64_t *current_version);
 #endif

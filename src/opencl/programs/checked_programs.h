@@ -35,6 +35,4 @@ void gs_cl_form_drop(gs_cl_form *form);
 
 bool gs_cl_form_has_recipe(const gs_cl_form *form);
 bool gs_cl_form_is_for(const gs_cl_form *form, cl_device_id device);
-/* The first call rewrites and compiles, and the others wait for it. Returns whether there is a checked program. */
-bool gs_cl_form_build(gs_cl_form *form);
 #endif

@@ -1,0 +1,8 @@
+/* checked_build.h: has a program's source rewritten with checks, and compiles the result. Thread-safe. */
+#ifndef GS_OPENCL_CHECKED_BUILD_H
+#define GS_OPENCL_CHECKED_BUILD_H
+#include "opencl/programs/checked_programs.h"
+
+/* The first call rewrites and compiles, and the others wait for it. Returns whether the build succeeded. */
+bool gs_cl_form_build(gs_cl_form *form);
+#endif
