@@ -20,8 +20,7 @@ set(tools ${CMAKE_CURRENT_SOURCE_DIR}/tools)
 add_test(NAME tools.scoring COMMAND Python3::Interpreter -B ${tools}/test_scoring.py)
 add_test(NAME tools.layers COMMAND Python3::Interpreter -B ${CMAKE_CURRENT_SOURCE_DIR}/layers/test_check_layers.py)
 add_test(NAME install.configure COMMAND Python3::Interpreter -B ${CMAKE_CURRENT_SOURCE_DIR}/install/test_configure.py)
-add_test(NAME gpu.cases COMMAND Python3::Interpreter -B ${tools}/score_cases.py
-         --tool "'$<TARGET_FILE:gpusan>'" --known-misses ${tools}/not_detected_yet.txt)
+add_test(NAME gpu.cases COMMAND Python3::Interpreter -B ${tools}/score_cases.py --tool "'$<TARGET_FILE:gpusan>'")
 add_test(NAME gpu.harmless COMMAND Python3::Interpreter -B ${tools}/score_cases.py
          --tool "'$<TARGET_FILE:gpusan>'" ${CMAKE_CURRENT_SOURCE_DIR}/cases/harmless)
 set_tests_properties(gpu.cases gpu.harmless PROPERTIES LABELS gpu SKIP_RETURN_CODE 77 RUN_SERIAL ON)

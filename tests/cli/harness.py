@@ -1,6 +1,5 @@
 """What the tests of the command share. CTest names the built programs in the environment."""
 
-import json
 import os
 import select
 import shutil
@@ -8,6 +7,8 @@ import subprocess
 import tempfile
 import unittest
 from pathlib import Path
+
+from reports import read_records
 
 HERE = Path(__file__).resolve().parent
 ACTOR = os.environ["ACTOR"]
@@ -69,7 +70,7 @@ class CommandTest(unittest.TestCase):
         return line.decode().rstrip()
 
     def records(self, name="report.jsonl"):
-        return [json.loads(line) for line in (self.folder / name).read_bytes().splitlines()]
+        return read_records(self.folder / name)
 
     def assert_result(self, result, status, stderr_part=""):
         self.assertEqual(result.returncode, status, result.stderr)

@@ -1,20 +1,20 @@
 """The built clarmor, with its real library, on OpenCL programs on PoCL."""
 
 import os
-import subprocess
 import sys
 import unittest
 from pathlib import Path
 
 import opencl
 from harness import HERE, SKIPPED, CommandTest
+from programs import run
 
 
 class OnPoCL(CommandTest):
     def build(self, case):
         self.gpusan = Path(os.environ["GPUSAN"]).with_name("clarmor")
         source = HERE.parent / "cases/opencl" / f"{case}.c"
-        subprocess.run([os.environ["CC"], "-g", source, "-lOpenCL", "-o", self.folder / "app"], check=True)
+        run(os.environ["CC"], "-g", source, "-lOpenCL", "-o", self.folder / "app", status=0)
 
     def logged_total(self, *arguments):
         self.assert_result(self.gpusan_run("-l", *arguments), 0)

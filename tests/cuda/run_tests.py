@@ -11,7 +11,6 @@ import re
 import shutil
 import subprocess
 import sys
-import tempfile
 import time
 from collections.abc import Iterator
 from concurrent.futures import ThreadPoolExecutor
@@ -22,7 +21,9 @@ import expectations
 import gpu
 import guarded_expectations
 from expectations import MIB, SOLITARY_TESTS, Test
+from programs import run, run_gpusan
 from reports import check_errors, matches
+from tally import conclude
 
 HERE = Path(__file__).resolve().parent
 FOUND = 66
@@ -38,16 +39,11 @@ def build(name: str, folder: Path, architecture: str) -> None:
         return
     flags = flags.format(cc=architecture.removeprefix("sm_"), here=HERE).split()
     stubs = Path(shutil.which("nvcc")).resolve().parents[1] / "lib64" / "stubs"
-    subprocess.run(["nvcc", "-g", *flags, HERE / source, f"-L{stubs}", "-lcuda", "-o", program], check=True)
+    run("nvcc", "-g", *flags, HERE / source, f"-L{stubs}", "-lcuda", "-o", program, status=0)
 
 
-def run(*command: str | Path) -> subprocess.CompletedProcess:
-    return subprocess.run(["timeout", "-k1", str(TIME_LIMIT_SECONDS), *command], capture_output=True, text=True)
-
-
-def check_report(test: Test, records: list[dict]) -> Iterator[str]:
-    yield from check_errors(test.errors, [record for record in records if record["type"] == "error"])
-    summary = next((record for record in records if record["type"] == "summary"), {})
+def check_report(test: Test, errors: list[dict], summary: dict) -> Iterator[str]:
+    yield from check_errors(test.errors, errors)
     ways = {"checked": test.checked, "guarded": test.guarded, "unchecked": test.unchecked}
     launches = {way: count for way, count in ways.items() if count is not None}
     counts = summary.get("launches", {})
@@ -73,27 +69,38 @@ def check_output(test: Test, plain: subprocess.CompletedProcess, output: str) ->
         yield from (f"line {n}: '{b}' instead of '{a}'" for n, (a, b) in enumerate(pairs, 1) if a != b)
 
 
-def passes(test: Test, gpusan: Path, folder: Path) -> bool:
+def judge(test: Test, gpusan: Path, folder: Path) -> str:
     command = *test.wrapper, folder / test.program, test.scenario
     started = time.monotonic()
-    with tempfile.NamedTemporaryFile("r") as report:
-        checked = run(gpusan, f"--json={report.name}", *test.options.split(), *command)
-        failures = list(check_report(test, [json.loads(line) for line in Path(report.name).read_text().splitlines()]))
+    checked, errors, summary = run_gpusan(
+        gpusan, *test.options.split(), *command, timeout=TIME_LIMIT_SECONDS, may_break=True
+    )
+    failures = list(check_report(test, errors, summary))
     seconds = time.monotonic() - started
     if checked.returncode != (FOUND if test.errors else 0) or " failed: " in checked.stderr:
         failures.append(f"status {checked.returncode}")
     if test.most_bytes or (not test.errors if test.same_output is None else test.same_output):
-        failures += check_output(test, run(*command), checked.stdout)
+        failures += check_output(test, run(*command, timeout=TIME_LIMIT_SECONDS, may_time_out=True), checked.stdout)
     details = "".join(f"\n    {line}" for line in [*failures, *checked.stderr.splitlines()]) if failures else ""
     print(f"{'FAILED' if failures else 'passed'} in {seconds:.1f} s: {test}{details}", flush=True)
-    return not failures
+    return "failed" if failures else "passed"
+
+
+def reason_to_skip(test: Test, leave_out: str | None, architecture: str) -> str | None:
+    if leave_out and re.search(leave_out, str(test)):
+        return "--leave-out names it"
+    if test.wrapper and not shutil.which(test.wrapper[0]):
+        return f"it needs {test.wrapper[0]}"
+    if "sm_90a" in PROGRAMS[test.program][1] and architecture != "sm_90":
+        return "it needs an sm_90 GPU"
+    return None
 
 
 def main() -> int:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--gpusan", type=Path, required=True)
     parser.add_argument("--programs", type=Path, required=True, help="build folder")
-    parser.add_argument("--leave-out", help="do not run the tests whose names match this regular expression")
+    parser.add_argument("--leave-out", help="skip the tests whose names match this regular expression")
     parser.add_argument("pattern", nargs="?", default="", help="run only the tests whose names match this")
     args = parser.parse_args()
     architecture = gpu.architecture()
@@ -101,27 +108,23 @@ def main() -> int:
         print("Skipped: these tests need an NVIDIA GPU and nvcc.")
         return gpu.SKIPPED
 
-    def is_chosen(test: Test) -> bool:
-        is_left_out = args.leave_out and re.search(args.leave_out, str(test))
-        needs_hopper = "sm_90a" in PROGRAMS[test.program][1]
-        lacks_wrapper = test.wrapper and not shutil.which(test.wrapper[0])
-        return (
-            re.search(args.pattern, str(test))
-            and not is_left_out
-            and not lacks_wrapper
-            and (architecture == "sm_90" or not needs_hopper)
-        )
+    verdicts, together, alone = [], [], []
+    for tests, chosen in (TESTS, together), (SOLITARY_TESTS, alone):
+        for test in (test for test in tests if re.search(args.pattern, str(test))):
+            if reason := reason_to_skip(test, args.leave_out, architecture):
+                print(f"skipped: {test}: {reason}")
+                verdicts.append("skipped")
+            else:
+                chosen.append(test)
 
     args.programs.mkdir(parents=True, exist_ok=True)
-    programs = {test.program for test in filter(is_chosen, TESTS + SOLITARY_TESTS)}
+    programs = {test.program for test in together + alone}
     with ThreadPoolExecutor(os.cpu_count()) as pool:
         list(pool.map(lambda name: build(name, args.programs, architecture), sorted(programs)))
-    verdicts = []
-    for tests, workers in (TESTS, 4), (SOLITARY_TESTS, 1):
+    for tests, workers in (together, 4), (alone, 1):
         with ThreadPoolExecutor(workers) as pool:
-            verdicts += pool.map(lambda test: passes(test, args.gpusan, args.programs), filter(is_chosen, tests))
-    print(f"{verdicts.count(True)} passed, {verdicts.count(False)} failed")
-    return 0 if verdicts and all(verdicts) else 1
+            verdicts += pool.map(lambda test: judge(test, args.gpusan, args.programs), tests)
+    return conclude(verdicts)
 
 
 if __name__ == "__main__":

@@ -8,12 +8,12 @@ sums, accesses and whatever else ends such code. Exits with 77 where there is no
 import argparse
 import random
 import shutil
-import subprocess
 import sys
 import tempfile
 from pathlib import Path
 
 import gpu
+from programs import run
 
 # nvcc would fuse most of these itself, and other compilers leave that to ptxas.
 PRELUDE = """
@@ -96,9 +96,9 @@ def main() -> int:
     with tempfile.TemporaryDirectory() as folder:
         source, built = Path(folder, "rounding.cu"), Path(folder, "rounding")
         source.write_text(program(range(args.first_seed, args.first_seed + args.kernels)))
-        subprocess.run(["nvcc", "-w", f"-arch={architecture}", "-lineinfo", source, "-o", built], check=True)
+        run("nvcc", "-w", f"-arch={architecture}", "-lineinfo", source, "-o", built, status=0)
         plain, checked = (
-            subprocess.run([*tool, built], check=True, stdout=subprocess.PIPE, text=True).stdout.splitlines()
+            run(*tool, built, status=0).stdout.splitlines()
             for tool in ([], [args.gpusan, "--no-proofs", "--require-exact"])
         )
     changed = [a.split()[0] for a, b in zip(plain, checked, strict=True) if a != b]

@@ -3,11 +3,10 @@
 
 import json
 import os
-import subprocess
 import sys
-import tempfile
 import unittest
-from pathlib import Path
+
+from programs import run, run_gpusan
 
 NATIVE = "the driver's allocator was used"
 
@@ -16,11 +15,7 @@ class Devices(unittest.TestCase):
     def check(self, scenario, *options, **variables):
         """Returns the errors. The scenario must get to its end."""
         self.environment = os.environ | {"STANDIN_DEVICES": "2"} | variables
-        with tempfile.TemporaryDirectory() as folder:
-            report = Path(folder, "report.jsonl")
-            command = [GPUSAN, f"--json={report}", *options, PROGRAM, scenario]
-            self.result = subprocess.run(command, capture_output=True, text=True, env=self.environment, timeout=60)
-            *errors, summary = map(json.loads, report.read_text().splitlines())
+        self.result, errors, summary = run_gpusan(GPUSAN, *options, PROGRAM, scenario, env=self.environment, timeout=60)
         self.gaps = json.dumps(summary.get("gaps", []))
         self.assertEqual(self.result.returncode, 66 if errors else 0, self.result.stderr)
         self.assertNotRegex(self.result.stderr, " failed: |stand-in: ")
@@ -28,7 +23,7 @@ class Devices(unittest.TestCase):
 
     def check_like_plain(self, scenario, *options, **variables):
         errors = self.check(scenario, *options, **variables)
-        plain = subprocess.run([PROGRAM, scenario], capture_output=True, text=True, env=self.environment, check=True)
+        plain = run(PROGRAM, scenario, env=self.environment, status=0)
         self.assertEqual(self.result.stdout, plain.stdout)
         return errors
 

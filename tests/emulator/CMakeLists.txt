@@ -73,8 +73,7 @@ if(NOT GPUSAN_NVCC_ON_PATH)
 endif()
 
 standin_test(cases tools/score_cases.py --tool "'$<TARGET_FILE:gpusan>'" --programs ${CMAKE_CURRENT_BINARY_DIR}/cases
-             --known-misses ${tools}/not_detected_yet.txt --leave-out ${CMAKE_CURRENT_SOURCE_DIR}/gpu_only.txt
-             --same-with=--no-proofs --same-with=--force-proofs)
+             --leave-out ${CMAKE_CURRENT_SOURCE_DIR}/gpu_only.txt --same-with=--no-proofs --same-with=--force-proofs)
 standin_test(harmless tools/score_cases.py --tool "'$<TARGET_FILE:gpusan>'" --programs ${CMAKE_CURRENT_BINARY_DIR}/cases
              --lacks gpu --same-with=--no-proofs ${PROJECT_SOURCE_DIR}/tests/cases/harmless)
 # The scenario "flood" has 64 million threads.

@@ -1,8 +1,9 @@
 """The stand-in's driver must stop at what it does not model. A made-up answer could pass for a GPU's."""
 
-import subprocess
 import sys
 import unittest
+
+from programs import run
 
 STOPPED = 70
 
@@ -10,8 +11,8 @@ STOPPED = 70
 class UnknownCalls(unittest.TestCase):
     def assert_stops(self, call, message):
         script = f"from ctypes import *; driver = CDLL('libcuda.so.1'); out = byref(c_void_p()); driver.{call}"
-        run = subprocess.run([sys.executable, "-c", script], capture_output=True, text=True)
-        self.assertEqual((run.returncode, run.stderr), (STOPPED, f"stand-in: {message}\n"))
+        result = run(sys.executable, "-c", script)
+        self.assertEqual((result.returncode, result.stderr), (STOPPED, f"stand-in: {message}\n"))
 
     def test_a_call_that_gpusan_hooks(self):
         self.assert_stops("cuIpcGetMemHandle(out, c_uint64(0))", "unknown driver call cuIpcGetMemHandle")

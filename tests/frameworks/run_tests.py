@@ -6,15 +6,14 @@ Exits with 77 where there is no GPU, or this Python has no PyTorch, Triton, CuPy
 
 import argparse
 import importlib.util
-import json
 import os
-import subprocess
 import sys
 import tempfile
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 import gpu
+from programs import run, run_gpusan
 from reports import check_errors
 
 SCENARIOS = Path(__file__).resolve().with_name("scenarios.py")
@@ -22,6 +21,7 @@ BENCH = SCENARIOS.parents[2] / "bench" / "python" / "bench.py"
 WORKLOADS = "transformer", "resnet", "generate", "compiled", "nccl", "cupy", "jax"
 CACHES = "TRITON_CACHE_DIR", "TORCHINDUCTOR_CACHE_DIR", "CUPY_CACHE_DIR"
 FOUND = 66
+TIME_LIMIT_SECONDS = 300
 
 
 def marked(mark):
@@ -55,16 +55,16 @@ class Trial:
         self.environment |= {"XDG_CACHE_HOME": f"{folder}/home", "TORCH_EXTENSIONS_DIR": f"{folder}/extensions"}
         self.log = ""
 
-    def run(self, *command):
-        ended = subprocess.run(command, env=self.environment, capture_output=True, text=True, timeout=300)
+    def run_plain(self, script, name):
+        ended = run(sys.executable, script, name, env=self.environment, timeout=TIME_LIMIT_SECONDS)
         self.log = ended.stderr
         return ended
 
     def run_checked(self, script, name):
-        report = self.folder / "report.jsonl"
-        ended = self.run(self.gpusan, f"--json={report}", sys.executable, script, name)
-        records = [json.loads(line) for line in report.read_text().splitlines()]
-        return ended, [record for record in records if record["type"] == "error"]
+        command = self.gpusan, sys.executable, script, name
+        ended, errors, _ = run_gpusan(*command, env=self.environment, timeout=TIME_LIMIT_SECONDS, may_break=True)
+        self.log = ended.stderr
+        return ended, errors
 
     def cached_files(self):
         return {path: path.read_bytes() for path in (self.folder / "usual").rglob("*") if path.is_file()}
@@ -72,7 +72,7 @@ class Trial:
     def check_scenario(self, name):
         wanted, marks = EXPECTED[name]
         if name in RUN_WARM:
-            self.run(sys.executable, SCENARIOS, name)
+            self.run_plain(SCENARIOS, name)
         before = self.cached_files()
         for _ in range(1 + (name in RUN_WARM)):
             ended, errors = self.run_checked(SCENARIOS, name)
@@ -86,7 +86,7 @@ class Trial:
             yield "the framework's own caches are not as a plain run left them"
 
     def check_workload(self, name):
-        plain = self.run(sys.executable, BENCH, name)
+        plain = self.run_plain(BENCH, name)
         ended, errors = self.run_checked(BENCH, name)
         yield from check_errors([], errors)
         if plain.returncode or ended.returncode or plain.stdout.split()[-1] != ended.stdout.split()[-1]:

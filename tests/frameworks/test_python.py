@@ -4,15 +4,15 @@
 test_python.py GPUSAN LIBNVRTC [PYTHON]
 """
 
-import json
 import os
 import runpy
-import subprocess
 import sys
 import tempfile
 import unittest
 from pathlib import Path
 from unittest import mock
+
+from programs import run, run_gpusan
 
 GPUSAN, NVRTC, *OTHER_PYTHON = sys.argv[1:]
 SCRIPT = Path(__file__).resolve().parents[2] / "src" / "frameworks" / "on_import.py"
@@ -56,12 +56,11 @@ class Python(unittest.TestCase):
         self.folder = Path(scratch.name)
 
     def test_a_kernel_from_nvrtc_is_checked_and_python_lines_are_named(self):
-        script, report = self.folder / "träin 🐍.py", self.folder / "report.jsonl"
+        script = self.folder / "träin 🐍.py"
         script.write_text(PROGRAM)
-        command = [GPUSAN, f"--json={report}", *(OTHER_PYTHON or [sys.executable]), script, NVRTC]
-        ended = subprocess.run(command, capture_output=True, text=True)
+        ended, errors, _ = run_gpusan(GPUSAN, *(OTHER_PYTHON or [sys.executable]), script, NVRTC)
         self.assertEqual(ended.returncode, 66, ended.stderr)
-        error = json.loads(report.read_text().splitlines()[0])
+        error = errors[0]
         self.assertEqual((error["line"], error["offset"]), (3, 40))
 
         def own_frames(stack):
@@ -75,11 +74,8 @@ class Python(unittest.TestCase):
     def test_a_python_that_cannot_be_read_is_named_and_is_no_reason_to_fail(self):
         future = self.folder / "future"
         driver = Path(os.environ["LD_LIBRARY_PATH"]) / "libcuda.so.1"
-        subprocess.run(
-            ["cc", "-rdynamic", "-xc", "-", "-xnone", driver, "-o", future], input=FUTURE, text=True, check=True
-        )
-        command = [GPUSAN, "--require-exact", future]
-        ended = subprocess.run(command, capture_output=True, text=True)
+        run("cc", "-rdynamic", "-xc", "-", "-xnone", driver, "-o", future, input=FUTURE, status=0)
+        ended = run(GPUSAN, "--require-exact", future)
         self.assertIn("failed: --require-exact: no kernel was launched", ended.stderr)
         self.assertIn("cannot read the frames of Python 3.99.1, free-threaded", ended.stderr)
 

@@ -12,14 +12,13 @@ from pathlib import Path
 
 import gpu
 import opencl
+from programs import run
 
 ROOT = Path(__file__).resolve().parents[2]
 
 
 def output_of(*command, status=0, **options):
-    result = subprocess.run(command, stdout=subprocess.PIPE, stderr=subprocess.STDOUT, text=True, **options)
-    assert result.returncode == status, f"{command} gave status {result.returncode}:\n{result.stdout}"
-    return result.stdout
+    return run(*command, status=status, stderr=subprocess.STDOUT, **options).stdout
 
 
 def install_package(build, folder):

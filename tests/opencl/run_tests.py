@@ -8,9 +8,7 @@ import argparse
 import json
 import os
 import shlex
-import subprocess
 import sys
-import tempfile
 from collections import Counter
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
@@ -19,7 +17,9 @@ from pathlib import Path
 import gpu
 import opencl
 from expectations import MANY_RIVALS, TESTS, Test
+from programs import run, run_gpusan
 from reports import check_errors
+from tally import conclude
 
 FOUND = 66
 TIME_LIMIT_SECONDS = 120
@@ -34,17 +34,20 @@ class Setting:
     device: str
     mode: str
 
-    def run(self, *command):
+    def options(self):
         layers = {"OPENCL_LAYERS": str(self.programs / "disguise.so")} if self.device == "disguised" else {}
-        limited = ["timeout", "-k1", str(TIME_LIMIT_SECONDS), *(word for word in command if word)]
-        return subprocess.run(limited, capture_output=True, text=True, cwd=self.programs, env=os.environ | layers)
+        return {"cwd": self.programs, "env": os.environ | layers, "timeout": TIME_LIMIT_SECONDS}
+
+    def run_plain(self, test):
+        return run(*command_of(test), may_time_out=True, **self.options())
 
     def run_checked(self, test):
-        with tempfile.NamedTemporaryFile("r") as report:
-            options = *self.mode.split(), f"--json={report.name}", *test.options.split()
-            result = self.run(self.gpusan, *options, *shlex.split(test.wrapper), f"./{test.program}", test.scenario)
-            *errors, summary = [json.loads(line) for line in Path(report.name).read_text().splitlines()] or [{}]
-        return result, errors, summary
+        before = *self.mode.split(), *test.options.split(), *shlex.split(test.wrapper)
+        return run_gpusan(self.gpusan, *filter(None, before), *command_of(test), may_break=True, **self.options())
+
+
+def command_of(test):
+    return filter(None, (f"./{test.program}", test.scenario))
 
 
 def is_guard(mode):
@@ -70,8 +73,14 @@ def check_model(output, errors, summary):
         is_named = any(kernel in suspect or suspect == MANY_RIVALS for suspect in suspects)
         return is_named and is_within and error["object"]["size"] == size
 
-    is_exact = not summary["launches"]["unchecked"] and not any("note" in error for error in errors)
-    yield from (f"missed {one}" for one in wanted if is_exact and not any(tells_of(error, *one) for error in errors))
+    # A red zone may lose the overflow of a launch that went unchecked, but then the summary must name its kernel.
+    unchecked = {kernel for gap in summary.get("gaps", []) if gap["way"] == "unchecked" for kernel in gap["kernels"]}
+    for one in wanted:
+        if not any(tells_of(error, *one) for error in errors):
+            if one[0] in unchecked:
+                print(f"not reported: {one}; the summary says that a launch of this kernel went unchecked")
+            else:
+                yield f"missed {one}"
     for error in errors:
         if not any(tells_of(error, *one) for one in wanted):
             yield f"false report of {error['kernel']} at {error['offset']}; the overflows are {wanted}"
@@ -98,17 +107,24 @@ def find_failures(setting, test, result, errors, summary):
     if not test.launches.items() <= summary.get("launches", {}).items():
         yield f"wanted {test.launches}, not {summary.get('launches')}"
     if test.same_output:
-        plain = setting.run(f"./{test.program}", test.scenario)
+        plain = setting.run_plain(test)
         if plain.returncode or plain.stdout.count("\n") != result.stdout.count("\n"):
             yield f"the plain run ended differently: status {plain.returncode} {plain.stderr}"
         pairs = zip(plain.stdout.splitlines(), result.stdout.splitlines(), strict=False)
         yield from [f"'{found}'\n      instead of '{wanted}'" for wanted, found in pairs if wanted != found][:8]
 
 
+def skip(setting, test, reason):
+    print(f"skipped on {setting.device}, {setting.mode}: {test}: {reason}", flush=True)
+    return "skipped"
+
+
 def judge(setting, test):
+    if test.only and setting.device not in test.only:
+        return skip(setting, test, f"it is only for {' and '.join(test.only)}")
     result, errors, summary = setting.run_checked(test)
     if result.returncode == gpu.SKIPPED:
-        return "skipped"
+        return skip(setting, test, "the driver lacks what it needs")
     failures = list(find_failures(setting, test, result, errors, summary))
     if failures:
         details = "".join(f"\n    {line}" for line in [*failures, *result.stderr.splitlines()[:6]])
@@ -136,12 +152,11 @@ def main():
         for device in (("cpu", "disguised") if args.opencl == "pocl" else (args.opencl,))
         for test in tests
         for mode in modes_for(test)
-        if args.pattern in f"{mode} {test}" and device in (test.only or (device,))
+        if args.pattern in f"{mode} {test}"
     ]
     with opencl.only(args.opencl), ThreadPoolExecutor(min(os.cpu_count(), 8)) as pool:
-        verdicts = list(pool.map(lambda run: judge(*run), runs))
-    print(", ".join(f"{verdicts.count(verdict)} {verdict}" for verdict in ("passed", "failed", "skipped")))
-    return 0 if "passed" in verdicts and "failed" not in verdicts else 1
+        verdicts = list(pool.map(lambda pair: judge(*pair), runs))
+    return conclude(verdicts)
 
 
 if __name__ == "__main__":

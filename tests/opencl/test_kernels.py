@@ -4,16 +4,17 @@
 import argparse
 import json
 import re
-import subprocess
 import sys
-import tempfile
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 import gpu
 import opencl
+from programs import run, run_gpusan
+from tally import conclude
 
 KERNELS = Path(__file__).resolve().with_name("kernels")
+TIME_LIMIT_SECONDS = 200
 FILES = [
     ("pointers", ""),
     ("builtins", ""),
@@ -27,14 +28,10 @@ FILES = [
 ]
 
 
-def run(args, path, numbers, build_options="", options=None):
-    """Without `options`, the run is a plain one. Returns the process, the errors and the summary."""
-    with tempfile.NamedTemporaryFile("r") as report:
-        tool = [] if options is None else [args.gpusan, f"--json={report.name}", *options]
-        command = ["timeout", "-k1", "200", *tool, args.programs / "run_kernels", path, numbers, build_options]
-        result = subprocess.run(command, capture_output=True, text=True)
-        *errors, summary = [json.loads(line) for line in Path(report.name).read_text().splitlines()] or [{}]
-    return result, errors, summary
+def check_kernels(args, path, numbers, build_options, option):
+    """Returns the process, the errors and the summary."""
+    command = args.programs / "run_kernels", path, numbers, build_options
+    return run_gpusan(args.gpusan, option, *command, timeout=TIME_LIMIT_SECONDS, may_break=True)
 
 
 def expectations(source):
@@ -72,27 +69,32 @@ def compare_gaps(source, summary):
         yield f"gaps: {gaps}"
 
 
-def find_failures(args, name, build_options):
-    path = KERNELS / f"{name}.cl"
+def find_failures(args, path, build_options, plain):
     source = path.read_text()
-    plain, _, _ = run(args, path, "15", build_options)
-    if plain.returncode and name == "generic":
-        print("left out: the driver has no generic address space")
-        return
     if plain.returncode:
         yield f"the plain run failed: {plain.stderr}"
-    checked, _, summary = run(args, path, "15", build_options, ["--no-proofs"])
+    checked, _, summary = check_kernels(args, path, "15", build_options, "--no-proofs")
     if checked.returncode:
         yield f"the correct run gave {checked.returncode}: {checked.stderr[:1500]}"
     pairs = zip(plain.stdout.splitlines(), checked.stdout.splitlines(), strict=False)
     yield from (f"'{found}' instead of '{wanted}'" for wanted, found in pairs if found != wanted)
     yield from compare_gaps(source, summary)
     if "// BAD" in source:
-        faulty, errors, _ = run(args, path, "16", build_options, ["--error-exitcode=0"])
+        faulty, errors, _ = check_kernels(args, path, "16", build_options, "--error-exitcode=0")
         if faulty.returncode:
             yield f"the faulty run gave {faulty.returncode}"
         yield from compare_errors(source, errors)
         yield from compare_results(source, faulty.stdout)
+
+
+def judge(args, name, build_options):
+    """Returns the verdict, and the reasons for it."""
+    path = KERNELS / f"{name}.cl"
+    plain = run(args.programs / "run_kernels", path, "15", build_options, timeout=TIME_LIMIT_SECONDS, may_time_out=True)
+    if plain.returncode and name == "generic":
+        return "skipped", ["the driver has no generic address space"]
+    failures = list(find_failures(args, path, build_options, plain))
+    return "failed" if failures else "passed", failures
 
 
 def parse_arguments(description, add_more=lambda parser: None):
@@ -111,10 +113,10 @@ def parse_arguments(description, add_more=lambda parser: None):
 def main():
     args = parse_arguments(__doc__)
     with opencl.only(args.opencl), ThreadPoolExecutor() as pool:
-        failures = list(pool.map(lambda file: list(find_failures(args, *file)), FILES))
-    for file, lines in zip(FILES, failures, strict=True):
-        print("FAILED" if lines else "passed", *file, *(f"\n    {line}" for line in lines))
-    return any(failures)
+        results = list(pool.map(lambda file: judge(args, *file), FILES))
+    for file, (verdict, lines) in zip(FILES, results, strict=True):
+        print(verdict, *file, *(f"\n    {line}" for line in lines))
+    return conclude([verdict for verdict, _ in results])
 
 
 if __name__ == "__main__":

@@ -6,14 +6,14 @@ proved safe lowers a count, so this covers the prover too.
 """
 
 import random
-import subprocess
 import sys
 import tempfile
 from collections import Counter
 from pathlib import Path
 
 import opencl
-from test_kernels import parse_arguments, run
+from programs import run
+from test_kernels import check_kernels, parse_arguments
 
 KERNELS_PER_FILE, MOST_ACCESSES = 28, 3  # a queue has records for 92 places
 NUMBERS = "-1,0,1,2,3,4,5,7,8,9,15,16,17,33"
@@ -149,8 +149,8 @@ class Generator:
 
 def count_by_oracle(folder, text, names):
     (folder / "oracle.c").write_text(ORACLE_PRELUDE + text + ORACLE_MAIN % (NUMBERS, ", ".join(names)))
-    subprocess.run(["cc", "-w", "-fwrapv", folder / "oracle.c", "-o", folder / "oracle"], check=True)
-    return Counter(map(int, subprocess.check_output([folder / "oracle"]).split()))
+    run("cc", "-w", "-fwrapv", folder / "oracle.c", "-o", folder / "oracle", status=0)
+    return Counter(map(int, run(folder / "oracle", status=0).stdout.split()))
 
 
 def try_seed(args, folder, seed):
@@ -162,7 +162,7 @@ def try_seed(args, folder, seed):
     text = "\n".join(generator.lines) + "\n"
     (folder / "kernels.cl").write_text(DEVICE_PRELUDE + text)
     wanted = count_by_oracle(folder, text, names)
-    result, errors, summary = run(args, folder / "kernels.cl", NUMBERS, options=["--error-exitcode=0"])
+    result, errors, summary = check_kernels(args, folder / "kernels.cl", NUMBERS, "", "--error-exitcode=0")
     found = sum((Counter({error["line"]: error["count"]}) for error in errors), Counter())
     faults = [f"{result.stderr[-1000:]}"] if result.returncode or summary.get("gaps") else []
     for line in sorted(line for line in wanted | found if wanted[line] != found[line]):

@@ -6,6 +6,7 @@ endif()
 add_executable(starter starter.c)
 add_test(NAME processes.children COMMAND Python3::Interpreter -B ${CMAKE_CURRENT_SOURCE_DIR}/test_children.py
          $<TARGET_FILE:gpusan> $<TARGET_FILE:starter> ${CMAKE_C_COMPILER})
+set_tests_properties(processes.children PROPERTIES ENVIRONMENT PYTHONPATH=${PROJECT_SOURCE_DIR}/tests/tools)
 
 add_test(NAME opencl.endings COMMAND Python3::Interpreter -B ${CMAKE_CURRENT_SOURCE_DIR}/test_endings.py
          $<TARGET_FILE:gpusan> opencl libOpenCL.so.1)

@@ -6,11 +6,13 @@ test_children.py GPUSAN STARTER CC
 
 import os
 import shutil
-import subprocess
 import sys
 import tempfile
 import unittest
+from functools import partial
 from pathlib import Path
+
+from programs import run
 
 GPUSAN, STARTER, CC = sys.argv[1:]
 LIBRARY = str(Path(GPUSAN).resolve().parents[1] / "lib/libgpusan.so")
@@ -37,12 +39,11 @@ int main(void) { try(); return failures; }
 """
 
 
-def run(*command, **options):
-    return subprocess.run([GPUSAN, *command], capture_output=True, text=True, timeout=60, **options)
+under_gpusan = partial(run, GPUSAN, timeout=60)
 
 
 def variables_of(*command):
-    return dict(line.split("=", 1) for line in run(*command).stdout.splitlines())
+    return dict(line.split("=", 1) for line in under_gpusan(*command).stdout.splitlines())
 
 
 class Children(unittest.TestCase):
@@ -55,14 +56,13 @@ class Children(unittest.TestCase):
 
     @classmethod
     def build(cls, name, *flags, source="int main(void) { return 7; }"):
-        command = [CC, *flags, "-xc", "-", "-o", cls.folder / name]
-        subprocess.run(command, input=source, text=True, check=True)
+        run(CC, *flags, "-xc", "-", "-o", cls.folder / name, input=source, status=0)
         return cls.folder / name
 
     def test_every_call_brings_the_library_into_an_empty_environment(self):
         for call in CALLS:
             with self.subTest(call):
-                result = run(STARTER, call, CAT, "/proc/self/maps")
+                result = under_gpusan(STARTER, call, CAT, "/proc/self/maps")
                 self.assertEqual(result.returncode, 0, result.stderr)
                 self.assertIn(LIBRARY, result.stdout)
                 self.assertNotIn("incomplete", result.stderr)
@@ -95,20 +95,20 @@ class Children(unittest.TestCase):
         self.assertNotEqual(variables["inner"], variables["outer"])
 
     def test_outside_gpusan_the_library_changes_nothing(self):
-        result = subprocess.run([STARTER, "execve", ENV, "--", "A=1"], env={"LD_PRELOAD": LIBRARY}, capture_output=True)
-        self.assertEqual(result.stdout, b"A=1\n")
+        result = run(STARTER, "execve", ENV, "--", "A=1", env={"LD_PRELOAD": LIBRARY})
+        self.assertEqual(result.stdout, "A=1\n")
 
     def test_system_calls_work_before_the_librarys_constructors_and_after(self):
         program = self.build("early", source=EARLY_CALLS)
-        self.assertEqual(run(program).returncode, 0)
+        self.assertEqual(under_gpusan(program).returncode, 0)
 
     def test_a_static_child_is_named_and_fails_only_require_exact(self):
         for call in CALLS:
             with self.subTest(call):
-                result = run(STARTER, call, self.static, "--")
+                result = under_gpusan(STARTER, call, self.static, "--")
                 self.assertEqual(result.returncode, 7)
                 self.assertRegex(result.stderr, "unchecked: tool is statically linked.* incomplete")
-        result = run("--require-exact", STARTER, "vfork", self.static, "--")
+        result = under_gpusan("--require-exact", STARTER, "vfork", self.static, "--")
         self.assertEqual(result.returncode, 125)
         self.assertIn("failed: --require-exact: tool is statically linked", result.stderr)
 
@@ -116,7 +116,7 @@ class Children(unittest.TestCase):
         script = self.folder / "script"
         script.write_text(f"#! {self.static} -x\n")
         script.chmod(0o700)
-        self.assertIn("script is statically linked", run(ENV, f"PATH=/absent:{self.folder}", "script").stderr)
+        self.assertIn("script is statically linked", under_gpusan(ENV, f"PATH=/absent:{self.folder}", "script").stderr)
 
     def test_what_is_left_out_or_never_starts_is_not_named(self):
         too_long = f"import os; os.execv('{self.static}', ['x' * (1 << 20)])"
@@ -126,20 +126,20 @@ class Children(unittest.TestCase):
             [sys.executable, "-c", too_long],
             ["sh", "-c", f"/sbin/ldconfig -p; ldd {CAT}"],
         ):
-            self.assertNotIn("incomplete", run(*command).stderr)
+            self.assertNotIn("incomplete", under_gpusan(*command).stderr)
 
     def test_another_c_librarys_loader_is_not_given_the_library(self):
         loader = self.folder / "ld-musl.so.1"
         loader.symlink_to(next(word for word in Path("/proc/self/maps").read_text().split() if "/ld-" in word))
         program = self.build("other", f"-Wl,--dynamic-linker={loader}")
-        result = run(ENV, "LD_DEBUG=files", program)
+        result = under_gpusan(ENV, "LD_DEBUG=files", program)
         self.assertEqual(result.returncode, 7)
         self.assertNotIn("libgpusan.so", result.stderr)
         self.assertIn("other is 32-bit or built for another C library", result.stderr)
 
     @unittest.skipUnless(os.getuid() == 0, "only root can change its user")
     def test_a_child_of_another_user_is_named(self):
-        result = run(sys.executable, "-c", "import subprocess; subprocess.run(['/bin/true'], user=1)")
+        result = under_gpusan(sys.executable, "-c", "import subprocess; subprocess.run(['/bin/true'], user=1)")
         self.assertIn("true was started as another user", result.stderr)
         self.assertNotIn("ld.so", result.stderr)
 

@@ -5,16 +5,14 @@ test_endings.py GPUSAN cuda|opencl LIBRARY
 """
 
 import contextlib
-import json
 import os
-import subprocess
 import sys
-import tempfile
 import unittest
 from pathlib import Path
 
 import gpu
 import opencl
+from programs import run_gpusan
 
 GPUSAN, API, LIBRARY = sys.argv[1:]
 KERNELS = [sys.executable, str(Path(__file__).with_name("kernels.py")), API, LIBRARY]
@@ -24,12 +22,7 @@ FOUND, FAILED = 66, 125
 
 class Endings(unittest.TestCase):
     def check(self, status, *command):
-        with tempfile.NamedTemporaryFile("r") as report:
-            ended = subprocess.run(
-                [GPUSAN, f"--json={report.name}", *command], capture_output=True, text=True, timeout=60
-            )
-            self.assertEqual(ended.returncode, status, f"{command}\n{ended.stderr}")
-            *errors, summary = map(json.loads, Path(report.name).read_text().splitlines())
+        _, errors, summary = run_gpusan(GPUSAN, *command, status=status, timeout=60)
         self.assertEqual([error["offset"] for error in errors], [40] * (status == FOUND))
         return " ".join(gap["reason"] for gap in summary.get("gaps", []))
 

@@ -1,16 +1,16 @@
 #!/usr/bin/env python3
 """test_proofs.py GPUSAN: what is proved of proofs.cu, and that no proof hides one of its errors."""
 
-import json
 import os
 import shutil
-import subprocess
 import sys
 import tempfile
 import unittest
 from pathlib import Path
 
 import gpu
+from programs import run
+from reports import read_report
 
 SOURCE = Path(__file__).with_name("proofs.cu")
 MODES = [], ["--no-proofs"], ["--force-proofs"]
@@ -27,16 +27,14 @@ class Proofs(unittest.TestCase):
         cls.folder = Path(tempfile.mkdtemp())
         cls.addClassCleanup(shutil.rmtree, cls.folder)
         cls.program, cls.report = cls.folder / "proofs", cls.folder / "report.jsonl"
-        subprocess.run(
-            ["nvcc", "-O2", f"-arch={gpu.architecture()}", "-lineinfo", SOURCE, "-o", cls.program], check=True
-        )
+        run("nvcc", "-O2", f"-arch={gpu.architecture()}", "-lineinfo", SOURCE, "-o", cls.program, status=0)
 
     def check(self, scenario, *options, **variables):
         """Returns the errors, and what --stats says by kernel."""
         command = [GPUSAN, "--stats", f"--json={self.report}", *options, self.program, scenario]
         environment = os.environ | {"XDG_CACHE_HOME": str(self.folder / self.id())} | variables
-        self.result = subprocess.run(command, capture_output=True, text=True, env=environment, timeout=120)
-        *errors, self.summary = map(json.loads, self.report.read_text().splitlines())
+        self.result = run(*command, env=environment, timeout=120)
+        errors, self.summary = read_report(self.report)
         self.assertEqual(self.result.returncode, 66 if errors else 0, self.result.stderr)
         self.assertEqual(self.summary["launches"]["unchecked"], 0, self.result.stderr)
         return errors, {kernel["kernel"]: kernel for kernel in self.summary["kernels"]}
@@ -91,7 +89,7 @@ class Proofs(unittest.TestCase):
         self.assertIn("1 launch: 1 checked; 1 proved in part; 3 sites: 2 proved, 1 checked\n", self.result.stderr)
         self.assertIn(f"proofs.cu:{line_of('gathers')}: {reason}\n", self.result.stderr)
         copy = shutil.copy(self.report, self.folder / "copy.jsonl")
-        merged = subprocess.run([GPUSAN, "report", self.report, copy], capture_output=True, text=True)
+        merged = run(GPUSAN, "report", self.report, copy)
         self.assertIn(
             "2 launches: 2 checked; 2 proved in part; 3 sites: 2 proved, 1 checked\n", merged.stdout + merged.stderr
         )

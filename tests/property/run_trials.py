@@ -8,11 +8,11 @@ end up with the same bytes, unless a read, or a write on the chip, was bad.
 
 import argparse
 import json
-import subprocess
 import sys
-import tempfile
 from collections import Counter, defaultdict
 from pathlib import Path
+
+from programs import run_gpusan
 
 FOUND = 66
 BATCH = 500  # a run of gpusan lists only so many places
@@ -47,11 +47,8 @@ def complaints(trial, errors):
 
 def run_batch(args, first, count, tally):
     """Yields what went wrong."""
-    with tempfile.NamedTemporaryFile("r") as report:
-        options = [f"--json={report.name}", "--log-file=/dev/null", PROOF_MODES[first // BATCH % len(PROOF_MODES)]]
-        command = [args.gpusan, *options, args.trials, str(first), str(count)]
-        run = subprocess.run(command, capture_output=True, text=True)
-        *errors, summary = [json.loads(line) for line in Path(report.name).read_text().splitlines()]
+    options = "--log-file=/dev/null", PROOF_MODES[first // BATCH % len(PROOF_MODES)]
+    run, errors, summary = run_gpusan(args.gpusan, *options, args.trials, str(first), str(count))
     exact = summary["launches"]["proved"] + summary["launches"]["checked"]
     if run.returncode not in (0, FOUND) or run.stderr or exact != count or summary.get("gaps"):
         yield f"the {count} seeds from {first} ended with status {run.returncode} and {summary}\n{run.stderr}"

@@ -14,5 +14,5 @@ if(GPUSAN_PTXAS)
     file(GLOB fixtures CONFIGURE_DEPENDS ../corpus/fixtures/*.ptx)
     add_test(NAME corpus.recording_twins COMMAND Python3::Interpreter -B ${CMAKE_CURRENT_SOURCE_DIR}/test_assembling.py
              $<TARGET_FILE:print_twins> ${GPUSAN_PTXAS} ${fixtures})
-    set_tests_properties(corpus.recording_twins PROPERTIES LABELS corpus)
+    set_tests_properties(corpus.recording_twins PROPERTIES LABELS corpus ENVIRONMENT PYTHONPATH=${tools})
 endif()

@@ -5,23 +5,23 @@ ptxas must accept every recording twin, and only its calls may keep a kernel fro
 """
 
 import re
-import subprocess
 import sys
 import tempfile
 from pathlib import Path
+
+from programs import run
 
 print_twins, ptxas, *files = sys.argv[1:]
 failures, count = [], 0
 for file in files:
     with tempfile.TemporaryDirectory() as folder:
-        refusals = subprocess.run([print_twins, file, folder], capture_output=True, text=True, check=True).stdout
+        refusals = run(print_twins, file, folder, status=0).stdout
         failures += [
             f"{file}: {line}" for line in refusals.splitlines() if not re.search(": it (calls|takes|launches)", line)
         ]
         for twin in Path(folder).glob("*.ptx"):
             target = "sm_90a" if ".target sm_90a" in twin.read_text() else "sm_90"
-            command = [ptxas, f"-arch={target}", twin, "-o", f"{folder}/twin.cubin"]
-            result = subprocess.run(command, capture_output=True, text=True)
+            result = run(ptxas, f"-arch={target}", twin, "-o", f"{folder}/twin.cubin")
             failures += [f"{file}: {result.stderr}"] if result.returncode else []
             count += 1
 print(*failures, f"{count} twins assembled", sep="\n")

@@ -18,16 +18,13 @@ from collections import defaultdict
 from pathlib import Path
 
 import gpu
+import programs
 import trace_reader as t
 
 GPUSAN, FOLDER, ON_GPU = sys.argv[1], Path(sys.argv[2]), sys.argv[3] == "gpu"
 PROGRAM = FOLDER / "traffic"
 SOURCE = Path(__file__).with_name("traffic.cu")
-TIME_LIMIT_SECONDS = 120
-
-
-def run(*command):
-    return subprocess.run(command, capture_output=True, text=True, timeout=TIME_LIMIT_SECONDS)
+run = functools.partial(programs.run, timeout=120)
 
 
 class Recording:
@@ -247,7 +244,7 @@ def build(architecture):
     virtual = architecture.replace("sm", "compute")
     target = f"-gencode=arch={virtual},code=[{architecture},{virtual}]"
     flags = ["--keep", f"--keep-dir={FOLDER}", *(["-DREAL_GPU"] if ON_GPU else [])]
-    subprocess.run(["nvcc", target, *flags, SOURCE, "-o", PROGRAM], check=True)
+    programs.run("nvcc", target, *flags, SOURCE, "-o", PROGRAM, status=0)
 
 
 if __name__ == "__main__":

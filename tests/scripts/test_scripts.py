@@ -3,7 +3,6 @@
 
 import argparse
 import contextlib
-import json
 import os
 import re
 import shutil
@@ -15,6 +14,8 @@ from pathlib import Path
 
 import gpu
 import opencl
+from programs import run
+from reports import read_report
 
 HERE = Path(__file__).resolve().parent
 FOUND, FAILED = 66, 125
@@ -33,10 +34,10 @@ class ScriptTest(unittest.TestCase):
         shutil.copy(HERE / "steps.cl", self.folder)
 
     def run_here(self, *command):
-        return subprocess.run(command, cwd=self.folder, capture_output=True, text=True, timeout=120)
+        return run(*command, cwd=self.folder, timeout=120)
 
-    def read_report(self, name="report.jsonl"):
-        *self.errors, self.summary = map(json.loads, (self.folder / name).read_text().splitlines())
+    def load_report(self):
+        self.errors, self.summary = read_report(self.folder / "report.jsonl")
 
     def check(self, flags, steps, status, suppressions=None):
         if suppressions is not None:
@@ -44,7 +45,7 @@ class ScriptTest(unittest.TestCase):
             flags += " --suppressions known.supp"
         result = self.run_here(options.gpusan, "--json=report.jsonl", *flags.split(), options.program, *steps.split())
         self.assertEqual(result.returncode, status, result.stderr)
-        self.read_report()
+        self.load_report()
         return result
 
     def kernels(self):
@@ -203,14 +204,14 @@ class Launchers(ScriptTest):
         files = [f"each.rank{rank}.jsonl" for rank in range(4)]
         merged = self.run_here(options.gpusan, "report", "--json=report.jsonl", *files)
         self.assertEqual((merged.returncode, merged.stdout.count("memory, on ranks 0-3\n")), (FOUND, 2))
-        self.read_report()
+        self.load_report()
         self.assertEqual([(error["count"], error["ranks"]) for error in self.errors], [(4, [0, 1, 2, 3])] * 2)
         self.assertEqual(self.run_here(*mpirun, options.gpusan, *command).returncode, FOUND)
 
     def assert_one_report_for_all(self, workers, *launcher):
         result = self.run_here(options.gpusan, "--json=report.jsonl", *launcher)
         self.assertEqual(result.returncode, FOUND, result.stderr)
-        self.read_report()
+        self.load_report()
         self.assertEqual([error["ranks"] for error in self.errors], [list(range(workers))] * 2)
 
     def test_pytest_with_workers(self):
@@ -230,7 +231,7 @@ class Launchers(ScriptTest):
 def build_for_cuda(architecture):
     source = HERE / "steps.cu"
     if not options.program.exists() or options.program.stat().st_mtime < source.stat().st_mtime:
-        subprocess.run(["nvcc", "-g", "-lineinfo", f"-arch={architecture}", source, "-o", options.program], check=True)
+        run("nvcc", "-g", "-lineinfo", f"-arch={architecture}", source, "-o", options.program, status=0)
 
 
 def main():

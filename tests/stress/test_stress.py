@@ -3,39 +3,34 @@
 
 import argparse
 import contextlib
-import json
 import os
-import subprocess
 import sys
-import tempfile
 
 import gpu
 import opencl
+from programs import run_gpusan
 
 THREADS = 16
 MOST_GROWTH_BYTES = 4 << 20
 
 
-def run(options, status, *arguments):
-    with tempfile.NamedTemporaryFile("r") as report:
-        command = [options.gpusan, "--require-exact=stamp", f"--json={report.name}", options.program, *arguments]
-        if arguments[0] == "allocations":
-            del command[1]
-        result = subprocess.run(command, capture_output=True, text=True)
-        assert result.returncode == status and "ThreadSanitizer" not in result.stderr, result.stderr
-        with open(report.name) as final:
-            return result.stdout, [json.loads(line) for line in final]
+def stress(options, status, work, rounds):
+    """Returns the program's output, the errors and the summary."""
+    exact = [] if work == "allocations" else ["--require-exact=stamp"]
+    result, errors, summary = run_gpusan(options.gpusan, *exact, options.program, work, str(rounds), status=status)
+    assert "ThreadSanitizer" not in result.stderr, result.stderr
+    return result.stdout, errors, summary
 
 
 def check_threads(options):
-    _, (*errors, summary) = run(options, 66, "threads", str(options.rounds_each))
+    _, errors, summary = stress(options, 66, "threads", options.rounds_each)
     assert [(error["offset"], error["count"]) for error in errors] == [(256, THREADS)], errors
     assert summary["launches"]["proved"] + summary["launches"]["checked"] == 2 * THREADS * options.rounds_each, summary
 
 
 def check_memory(options, rounds):
     for work in ("launches", "allocations"):
-        host, device = map(int, run(options, 0, work, rounds)[0].split())
+        host, device = map(int, stress(options, 0, work, rounds)[0].split())
         print(f"{rounds} more {work}: host memory grew by {host >> 10} KiB, device memory by {device >> 10} KiB")
         assert host < MOST_GROWTH_BYTES and device < MOST_GROWTH_BYTES
 

@@ -3,11 +3,12 @@
 
 import json
 import shutil
-import subprocess
 import sys
 import tempfile
 import unittest
 from pathlib import Path
+
+from programs import run, run_gpusan
 
 UNIT = Path(__file__).with_name("unit.c")
 VENDORS = "NVIDIA's libraries"
@@ -24,8 +25,8 @@ int main(int argc, char **argv)
 """
 
 
-def run(*command):
-    subprocess.run(command, check=True)
+def build(*command):
+    run(*command, status=0)
 
 
 class Origins(unittest.TestCase):
@@ -38,24 +39,21 @@ class Origins(unittest.TestCase):
     def unit(self, name="unit.o", function="launch", **strings):
         defines = [f'-D{key}="{value}"' for key, value in strings.items()]
         path = self.folder / name
-        run("cc", "-c", "-fPIC", "-D_GNU_SOURCE", f"-I{INCLUDE}", f"-DLAUNCH={function}", *defines, UNIT, "-o", path)
+        build("cc", "-c", "-fPIC", "-D_GNU_SOURCE", f"-I{INCLUDE}", f"-DLAUNCH={function}", *defines, UNIT, "-o", path)
         return path
 
     def link(self, *parts):
-        run("cc", self.folder / "main.c", "-Wl,--no-as-needed", *parts, DRIVER, "-o", self.program)
+        build("cc", self.folder / "main.c", "-Wl,--no-as-needed", *parts, DRIVER, "-o", self.program)
 
     def link_library(self, name, *units):
         library = self.folder / name
         library.parent.mkdir(parents=True, exist_ok=True)
-        run("cc", "-shared", *units, DRIVER, "-o", library)
+        build("cc", "-shared", *units, DRIVER, "-o", library)
         self.link(library)
 
     def check(self, how, index, *options):
         """Returns the numbers of launches that were proved, checked and guarded."""
-        report = self.folder / "report.jsonl"
-        command = [GPUSAN, f"--json={report}", *options, self.program, how, str(index)]
-        result = subprocess.run(command, capture_output=True, text=True, timeout=60)
-        *self.errors, summary = map(json.loads, report.read_text().splitlines())
+        result, self.errors, summary = run_gpusan(GPUSAN, *options, self.program, how, str(index), timeout=60)
         self.assertEqual(result.returncode, 66 if self.errors else 0, result.stderr)
         self.assertEqual(len(self.errors), index >= 16, result.stderr)
         self.output, self.gaps = result.stdout, json.dumps(summary.get("gaps"))
@@ -90,7 +88,7 @@ class Origins(unittest.TestCase):
             "int own(const char *, unsigned); int launch(const char *how, unsigned i) { return own(how, i); }"
         )
         library = self.folder / "libcufft.so.12"
-        run("cc", "-shared", "-fPIC", source, "-o", library)
+        build("cc", "-shared", "-fPIC", source, "-o", library)
         self.link(self.unit(function="own"), library)
         for how in "wrapper", "heap":
             self.assertEqual(self.check(how, 16), (0, 1, 0))
@@ -100,9 +98,9 @@ class Origins(unittest.TestCase):
         entry.write_text("int cusparseCreate(void) { return 0; }")
         own, stripped = self.unit(), self.unit("stripped.o", "second", KERNEL="theirs")
         kept, renamed = self.folder / "kept.o", self.folder / "renamed.o"
-        run("objcopy", "--redefine-sym", "wrapper=libcusparse_static_3ca28a0d", stripped, renamed)
-        run("objcopy", "--redefine-sym", "unit.c=spmv.compute_120.cudafe1.cpp", stripped, kept)
-        run("strip", "--strip-unneeded", stripped)
+        build("objcopy", "--redefine-sym", "wrapper=libcusparse_static_3ca28a0d", stripped, renamed)
+        build("objcopy", "--redefine-sym", "unit.c=spmv.compute_120.cudafe1.cpp", stripped, kept)
+        build("strip", "--strip-unneeded", stripped)
         for theirs in stripped, kept, renamed:
             self.link(own, theirs, entry)
             self.assertEqual(self.check("wrapper", 16), (0, 1, 1))
@@ -133,11 +131,11 @@ class Origins(unittest.TestCase):
 
     @unittest.skipUnless(shutil.which("nvcc") and shutil.which("ptxas"), "this needs nvcc")
     def test_a_cubin_for_compute_sanitizer(self):
-        if "--sanitize" not in subprocess.run(["ptxas", "--help"], capture_output=True, text=True).stdout:
+        if "--sanitize" not in run("ptxas", "--help").stdout:
             self.skipTest("this ptxas is too old")
         source, cubin = self.folder / "write.cu", self.folder / "write.cubin"
         source.write_text('extern "C" __global__ void write_one(int *p, unsigned i) { p[i] = 7; }')
-        run("nvcc", "-cubin", "-arch=sm_90", "-lineinfo", "-Xptxas=--sanitize=memcheck", source, "-o", cubin)
+        build("nvcc", "-cubin", "-arch=sm_90", "-lineinfo", "-Xptxas=--sanitize=memcheck", source, "-o", cubin)
         self.link(self.unit(KERNEL="write_one"))
         self.assert_own_code_never_runs_unnoticed(cubin)
 

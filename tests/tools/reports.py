@@ -1,6 +1,21 @@
-"""Holds gpusan's JSON records to what a test expects."""
+"""Reads gpusan's JSON report, and holds its records to what a test expects."""
 
 import json
+from pathlib import Path
+
+
+def read_records(path):
+    return [json.loads(line) for line in Path(path).read_bytes().splitlines()]
+
+
+def read_report(path, may_be_cut=False):
+    """Returns the errors and the summary. Only a report that `may_be_cut` can lack the summary, which is then empty."""
+    records = [] if may_be_cut and not Path(path).exists() else read_records(path)
+    if records and records[-1]["type"] == "summary":
+        return records[:-1], records[-1]
+    if not may_be_cut:
+        raise ValueError(f"{path} does not end with a summary")
+    return records, {}
 
 
 def matches(wanted, found):

@@ -1,7 +1,7 @@
 #!/usr/bin/env python3
 """Build the acceptance cases and score a checker on them.
 
-  score_cases.py --tool build/bin/gpusan --known-misses tests/tools/not_detected_yet.txt
+  score_cases.py --tool build/bin/gpusan
   score_cases.py --tool compute-sanitizer tests/cases/cuda/uaf_immediate.cu
   score_cases.py --tool "build/bin/gpusan --mode=guard" --opencl pocl --needs canary
 
@@ -13,7 +13,6 @@ Exits with 77 where there is no GPU or no nvcc, or for OpenCL no such driver.
 """
 
 import argparse
-import json
 import os
 import re
 import shlex
@@ -22,13 +21,15 @@ import subprocess
 import sys
 import tempfile
 from concurrent.futures import ThreadPoolExecutor
-from fnmatch import fnmatchcase
 from functools import partial
 from importlib.util import find_spec
 from pathlib import Path
 
 import gpu
 import opencl
+from programs import TIMED_OUT, run
+from reports import read_report
+from tally import conclude
 
 CASES = Path(__file__).resolve().parents[1] / "cases" / "cuda"
 OPENCL_CASES = CASES.with_name("opencl")
@@ -38,7 +39,7 @@ PASSED, SKIPPED = "passed", "skipped"
 
 
 class Case:
-    def __init__(self, path, folder, known_misses=()):
+    def __init__(self, path, folder):
         lines = path.read_text().splitlines()
         header = dict(re.findall(r"^(?://|#) (expect|flags|needs|options): (.*)", "\n".join(lines[:5]), re.M))
         self.path = path
@@ -48,7 +49,7 @@ class Case:
         self.needs = header.get("needs", "").replace(",", " ").split()
         self.expect = dict(word.split("=") for word in header["expect"].split() if "=" in word)
         self.bug_line = next((n for n, line in enumerate(lines, 1) if line.rstrip().endswith("// BUG")), None)
-        self.is_known_miss = any(fnmatchcase(path.stem, pattern) for pattern in known_misses)
+        self.skips_bug = False
 
     def build(self, architecture):
         if self.path.suffix == ".py":
@@ -57,20 +58,20 @@ class Case:
         if self.program.exists() and self.program.stat().st_mtime > newest_source:
             return
         command = ["nvcc", "-O2", f"-arch={architecture}", "-lineinfo", f"-I{CASES}", self.path, *self.flags]
-        subprocess.run([*command, "-o", self.program], check=True)
+        run(*command, "-o", self.program, status=0)
 
 
 class OpenCLCase(Case):
-    def __init__(self, path, folder, known_misses=(), needs=None):
-        super().__init__(path, folder, known_misses)
+    def __init__(self, path, folder, needs=None):
+        super().__init__(path, folder)
         self.program = folder / f"opencl-{path.stem}"
         self.command = [self.program]
         self.needs_exact = "exact" in self.needs
-        self.is_known_miss |= self.needs_exact and needs == "canary"
+        self.skips_bug = self.needs_exact and needs == "canary"
 
     def build(self, architecture):
         command = ["cc", "-O1", "-g", "-pthread", f"-I{OPENCL_CASES}", self.path, "-lOpenCL", "-lm", *self.flags]
-        subprocess.run([*command, "-o", self.program], check=True)
+        run(*command, "-o", self.program, status=0)
 
 
 def lines_named(value, file):
@@ -87,7 +88,7 @@ def is_peer(tool):
     return tool[0].endswith("compute-sanitizer")
 
 
-def run(tool, case, mode):
+def run_case(tool, case, mode):
     """Returns the exit status and gpusan's error records."""
     with tempfile.TemporaryDirectory() as folder:
         report = Path(folder, "report.jsonl")
@@ -97,18 +98,15 @@ def run(tool, case, mode):
         else:
             options += [f"--json={report}", *case.options]
         command = [*tool, *options, *case.command, mode]
-        log = Path(folder, "stderr")
-        with log.open("w") as stderr, subprocess.Popen(command, stdout=subprocess.DEVNULL, stderr=stderr) as process:
-            try:
-                status = process.wait(TIME_LIMIT_SECONDS)
-            except subprocess.TimeoutExpired:
-                process.terminate()  # unlike a kill, this reaches the program too
-                return "time-out", []
-        if status not in (0, FOUND, gpu.SKIPPED):
-            print(f"{case.path.stem} {mode}: {log.read_text(errors='replace')[-1000:]}", end="")
-        records = [json.loads(line) for line in report.read_text().splitlines()] if report.exists() else []
-    is_judged = "--error-exitcode=0" not in case.options
-    return status, [record for record in records if is_judged and record["type"] == "error"]
+        result = run(
+            *command, stdout=subprocess.DEVNULL, errors="replace", timeout=TIME_LIMIT_SECONDS, may_time_out=True
+        )
+        if result.returncode == TIMED_OUT:
+            return "time-out", []
+        if result.returncode not in (0, FOUND, gpu.SKIPPED):
+            print(f"{case.path.stem} {mode}: {result.stderr[-1000:]}", end="")
+        errors, _ = read_report(report, may_be_cut=True)
+    return result.returncode, [] if "--error-exitcode=0" in case.options else errors
 
 
 def judge_report(case, errors):
@@ -122,12 +120,6 @@ def judge_report(case, errors):
     return PASSED
 
 
-def judge_known_miss(case, status, errors):
-    if status == FOUND and judge_report(case, errors) == PASSED:
-        return "is caught, so take it off the list of known misses"
-    return PASSED if status in (0, FOUND, "time-out") else f"faulty run gave status {status}"
-
-
 def essence(status, errors):
     """What a report says, less what depends on which thread came first."""
     keys = "kind", "space", "access", "size", "kernel", "file", "line"
@@ -139,47 +131,44 @@ def essence(status, errors):
 def judge_with_options(tool, case, options):
     verdict = judge(tool, case)
     for mode in ("ok", "bug")[: 1 + bool(case.expect)] if verdict == PASSED and options else ():
-        usual = essence(*run(tool, case, mode)) if mode == "bug" else (0, [])
+        usual = essence(*run_case(tool, case, mode)) if mode == "bug" else (0, [])
         for option in options:
-            if (found := essence(*run([*tool, option], case, mode))) != usual:
+            if (found := essence(*run_case([*tool, option], case, mode))) != usual:
                 return f"{mode} gives {found} with {option}, but {usual} without"
     return verdict
 
 
 def judge(tool, case):
     """Returns PASSED, SKIPPED, or what went wrong."""
-    status, errors = run(tool, case, "ok")
+    status, errors = run_case(tool, case, "ok")
     if status == gpu.SKIPPED:
         return SKIPPED
     if status != 0 or errors:
         return f"correct run gave status {status} and {len(errors)} reports"
-    if not case.expect or (case.is_known_miss and isinstance(case, OpenCLCase)):
+    if not case.expect or case.skips_bug:
         return PASSED
-    status, errors = run(tool, case, "bug")
-    if case.is_known_miss:
-        return judge_known_miss(case, status, errors)
+    status, errors = run_case(tool, case, "bug")
     if status != FOUND:
         return f"missed (status {status})"
     return PASSED if is_peer(tool) else judge_report(case, errors)
 
 
-def read_patterns(path):
+def read_names(path):
     lines = (line.strip() for line in path.read_text().splitlines())
     return [line for line in lines if line and not line.startswith("#")]
 
 
 def score(args, folder, architecture):
-    known_misses = read_patterns(args.known_misses) if args.known_misses else []
     suffixes, everything = ((".c",), OPENCL_CASES) if args.opencl else ((".cu", ".py"), CASES)
     paths = args.paths or [everything]
     files = [file for path in paths for file in (sorted(path.iterdir()) if path.is_dir() else [path])]
-    left_out = read_patterns(args.leave_out) if args.leave_out else []
-    files = [file for file in files if file.suffix in suffixes and file.stem not in left_out]
+    left_out = read_names(args.leave_out) if args.leave_out else []
+    files = [file for file in files if file.suffix in suffixes]
     make_case = partial(OpenCLCase, needs=args.needs) if args.opencl else Case
-    cases = [make_case(file, folder, known_misses) for file in files]
+    cases = [make_case(file, folder) for file in files]
     judge_one = partial(judge_with_options, shlex.split(args.tool), options=args.same_with)
     lacking = set(args.lacks) | (set() if find_spec("triton") else {"triton"})
-    runnable = [case for case in cases if not lacking & set(case.needs)]
+    runnable = [case for case in cases if not lacking & set(case.needs) and case.path.stem not in left_out]
     together = [case for case in runnable if "alone" not in case.needs]
     with ThreadPoolExecutor(os.cpu_count()) as pool:
         list(pool.map(lambda case: case.build(architecture), runnable))
@@ -189,11 +178,9 @@ def score(args, folder, architecture):
     for case, verdict in zip(cases, verdicts, strict=True):
         if verdict != PASSED:
             print(f"{case.path.stem}: {verdict}")
-    passed, skipped = verdicts.count(PASSED), verdicts.count(SKIPPED)
-    failed = len(cases) - passed - skipped
-    missed = sum(case.is_known_miss for case in cases)
-    print(f"{passed} passed, {failed} failed, {skipped} skipped; {missed} of them are known misses")
-    return 1 if failed or not passed else 0
+        elif case.skips_bug:
+            print(f"{case.path.stem}: only the correct run was judged, since the bug needs exact checks")
+    return conclude([verdict if verdict in (PASSED, SKIPPED) else "failed" for verdict in verdicts])
 
 
 def score_opencl(args):
@@ -209,8 +196,7 @@ def score_opencl(args):
 def main():
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
     parser.add_argument("--tool", required=True, help="the command line of gpusan or compute-sanitizer")
-    parser.add_argument("--known-misses", type=Path, help="a list of the cases whose bug must go unreported")
-    parser.add_argument("--leave-out", type=Path, help="a list of the cases not to run")
+    parser.add_argument("--leave-out", type=Path, help="a list of the cases to skip")
     parser.add_argument("--programs", type=Path, help="keep the built cases in this folder for the next run")
     parser.add_argument("--opencl", choices=opencl.LIBRARIES, help="score the OpenCL cases on this driver")
     parser.add_argument("--needs", choices=["canary"], help="run the cases that need exact checks only in ok mode")

@@ -1,19 +1,18 @@
 """The two scoring scripts must fail what deserves to fail. Shell scripts stand in for GPU programs."""
 
-import subprocess
 import sys
 import unittest
 from pathlib import Path
 
 import score_cases
+from programs import run
 
 TOOLS = Path(__file__).resolve().parent
 PROGRAM = ["sh", "-c", 'echo "first ${FIRST:-1.0} ${SUM:-aa}"; echo "second ${SECOND:-2.0} bb"']
 
 
 def score_speed(*options):
-    command = [sys.executable, TOOLS.parents[1] / "bench/score_speed.py", *options, *PROGRAM]
-    result = subprocess.run(command, capture_output=True, text=True)
+    result = run(sys.executable, TOOLS.parents[1] / "bench/score_speed.py", *options, *PROGRAM)
     return result.returncode, [" ".join(line.split()) for line in (result.stdout + result.stderr).splitlines()]
 
 
@@ -49,21 +48,9 @@ class Cases(unittest.TestCase):
         canary, exact = score_cases.OPENCL_CASES / "underflow.c", score_cases.OPENCL_CASES / "far_jump.c"
         right = {"kind": "out-of-bounds", "space": "global", "access": "write"}
         cases = [score_cases.OpenCLCase(path, Path(), needs="canary") for path in (canary, exact)]
-        self.assertEqual([case.is_known_miss for case in cases], [False, True])
+        self.assertEqual([case.skips_bug for case in cases], [False, True])
         self.assertEqual([score_cases.judge_report(case, [right]) for case in cases], ["passed", "no line is named"])
         self.assertIn("wanted", score_cases.judge_report(cases[0], [right | {"access": "read"}]))
-
-    def test_a_known_miss_must_be_missed_and_still_run(self):
-        case = score_cases.Case(score_cases.CASES / "host_leak.cu", Path(), ["host_*"])
-        caught = {"kind": "leak", "space": "global", "file": "host_leak.cu", "line": case.bug_line}
-        self.assertEqual(score_cases.judge_known_miss(case, 0, []), score_cases.PASSED)
-        self.assertIn("take it off", score_cases.judge_known_miss(case, score_cases.FOUND, [caught]))
-        self.assertIn("status 70", score_cases.judge_known_miss(case, 70, []))
-
-    def test_every_known_miss_names_a_bug_case(self):
-        for pattern in score_cases.read_patterns(TOOLS / "not_detected_yet.txt"):
-            cases = [score_cases.Case(path, Path(), [pattern]) for path in score_cases.CASES.glob(f"{pattern}.cu")]
-            self.assertTrue(cases and all(case.is_known_miss and case.expect for case in cases), pattern)
 
 
 if __name__ == "__main__":

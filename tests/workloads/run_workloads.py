@@ -7,7 +7,6 @@ Exits with 77 if none failed but some were not installed.
 """
 
 import argparse
-import json
 import os
 import shlex
 import shutil
@@ -21,6 +20,7 @@ sys.path.append(str(Path(__file__).resolve().parents[1] / "tools"))
 
 import gpu
 import opencl
+from reports import read_report
 from verdicts import Run, problems
 from workloads import WORKLOADS
 
@@ -70,7 +70,7 @@ def run(workload, folder, home, gpusan=None, mode=None):
     status = execute([*tool, *shlex.split(workload.command)], folder, home)
     try:
         outcomes = workload.read_results(folder, (folder / "stdout").read_text(errors="replace"))
-        *errors, summary = map(json.loads, report.read_text().splitlines()) if gpusan else [{}]
+        errors, summary = read_report(report) if gpusan else ([], {})
     except (OSError, ValueError) as error:
         ending = (folder / "stderr").read_text(errors="replace").splitlines()[-SHOWN_OUTPUT_LINES:]
         raise RunFailed("\n    ".join([f"the {folder.name} run ended with {status}: {error}", *ending])) from error
