@@ -124,6 +124,15 @@ bool vm_memory_free(vm_memory_kind kind, uint64_t address)
     return true;
 }
 
+void vm_memory_free_all(vm_memory_kind kind)
+{
+    uint64_t address = 0;
+    for (const gs_range *next; (next = gs_ranges_above(&allocations, address));) {
+        address = next->base;
+        vm_memory_free(kind, address);
+    }
+}
+
 const vm_allocation *vm_memory_find(uint64_t address)
 {
     const gs_range *range = gs_ranges_at_or_below(&allocations, address);

@@ -34,6 +34,7 @@ uint64_t vm_memory_allocate(vm_memory_kind kind, uint64_t size_bytes, uint64_t a
 bool vm_memory_map(vm_memory_kind kind, uint64_t address, uint64_t size_bytes, void *bytes);
 /* Undoes either of the two. Fails unless an allocation of this kind starts at the address. */
 bool vm_memory_free(vm_memory_kind kind, uint64_t address);
+void vm_memory_free_all(vm_memory_kind kind);
 
 /* The allocation that holds the address, or NULL. */
 const vm_allocation *vm_memory_find(uint64_t address);

@@ -5,12 +5,14 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "device/memory.h"
 #include "driver/state.h"
 
-enum { MAX_PUSHED_CONTEXTS = 16 };
+enum { MAX_PUSHED_CONTEXTS = 16, USUAL_STACK_BYTES = 1024, USUAL_HEAP_BYTES = 8 << 20 };
 
-static struct CUctx_st primary_contexts[MAX_DEVICES] = {{0, .stack_limit_bytes = 1024, .heap_limit_bytes = 8 << 20},
-                                                        {1, .stack_limit_bytes = 1024, .heap_limit_bytes = 8 << 20}};
+static struct CUctx_st primary_contexts[MAX_DEVICES] = {
+    {0, .stack_limit_bytes = USUAL_STACK_BYTES, .heap_limit_bytes = USUAL_HEAP_BYTES},
+    {1, .stack_limit_bytes = USUAL_STACK_BYTES, .heap_limit_bytes = USUAL_HEAP_BYTES}};
 
 static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
 static atomic_bool is_initialised;
@@ -134,6 +136,23 @@ CUresult cuDevicePrimaryCtxRetain(CUcontext *context, CUdevice device)
 {
     *context = check_device(device) ? NULL : &primary_contexts[device];
     return check_device(device);
+}
+
+/* As with the driver, stream-ordered and mapped memory survive. Modules and streams are not destroyed. */
+CUresult cuDevicePrimaryCtxReset(CUdevice device)
+{
+    LOCKED();
+    if (devices > 1)
+        vm_stop("resetting one of several devices is not modelled");
+    if (check_device(device))
+        return check_device(device);
+    vm_memory_free_all(VM_DEVICE);
+    vm_memory_free_all(VM_MANAGED);
+    vm_memory_free_all(VM_PINNED);
+    vm_memory_free_all(VM_REGISTERED);
+    primary_contexts[device] =
+        (struct CUctx_st){device, .stack_limit_bytes = USUAL_STACK_BYTES, .heap_limit_bytes = USUAL_HEAP_BYTES};
+    return CUDA_SUCCESS;
 }
 
 CUresult cuCtxGetCurrent(CUcontext *context)
