@@ -7,18 +7,16 @@
 /* Longer strings, and the outer frames of deeper stacks, are cut off. */
 enum { GS_MAX_STRING_BYTES = 32768, GS_MAX_FRAMES = 256, GS_MAX_SUSPECT_FRAMES = 48, GS_MAX_EVENT_BYTES = 1 << 19 };
 
-typedef struct {
-    gs_host_frame allocated[GS_MAX_FRAMES], freed[GS_MAX_FRAMES];
-    gs_source_frame allocated_in_kernel[GS_MAX_FRAMES], freed_in_kernel[GS_MAX_FRAMES];
-} gs_object_frames;
+/* Of each kind, host and device: the error's own, and where each of its two objects was allocated and freed. */
+enum { GS_STACKS_PER_EVENT = 5 };
 
 typedef struct {
     gs_event event;
-    gs_host_frame stack[GS_MAX_FRAMES];
-    gs_source_frame device_stack[GS_MAX_FRAMES];
-    gs_object_frames object_frames, hit_frames;
-    gs_suspected_launch suspects[GS_MAX_SUSPECTS];
-    gs_host_frame suspect_stacks[GS_MAX_SUSPECTS][GS_MAX_SUSPECT_FRAMES];
+    /* The event's stacks and suspects, one after another. */
+    _Alignas(
+        uint64_t) char lists[(sizeof(gs_host_frame) + sizeof(gs_source_frame)) * GS_MAX_FRAMES * GS_STACKS_PER_EVENT +
+                             (sizeof(gs_suspected_launch) + sizeof(gs_host_frame) * GS_MAX_SUSPECT_FRAMES) *
+                                 GS_MAX_SUSPECTS];
 } gs_decoded_event;
 
 /* Returns false if memory ran out or the event takes more than GS_MAX_EVENT_BYTES. */

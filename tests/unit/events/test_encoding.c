@@ -141,6 +141,31 @@ static void long_strings_and_deep_stacks_are_cut(void **state)
     gs_text_release(&bytes);
 }
 
+static void every_list_can_be_full_at_once(void **state)
+{
+    (void)state;
+    static gs_host_frame on_host[GS_MAX_FRAMES];
+    static gs_source_frame on_device[GS_MAX_FRAMES];
+    gs_host_stack host = {on_host, GS_MAX_FRAMES};
+    gs_device_stack device = {on_device, GS_MAX_FRAMES};
+    gs_event_object object = {
+        .allocated = host, .freed = host, .allocated_in_kernel = device, .freed_in_kernel = device};
+    gs_suspected_launch suspects[GS_MAX_SUSPECTS];
+    for (size_t i = 0; i < GS_MAX_SUSPECTS; i++)
+        suspects[i] = (gs_suspected_launch){"k", host};
+    gs_text bytes = encode(&(gs_event){.error = {.object = object,
+                                                 .hit = object,
+                                                 .stack = host,
+                                                 .device_stack = on_device,
+                                                 .device_depth = GS_MAX_FRAMES,
+                                                 .suspects = suspects,
+                                                 .suspect_count = GS_MAX_SUSPECTS}});
+    assert_true(gs_event_decode(bytes.bytes, bytes.length, &decoded));
+    assert_int_equal(decoded.event.error.suspects[GS_MAX_SUSPECTS - 1].stack.count, GS_MAX_SUSPECT_FRAMES);
+    assert_encodes_back_to(bytes.bytes, bytes.length);
+    gs_text_release(&bytes);
+}
+
 static void traffic_keeps_its_bytes(void **state)
 {
     (void)state;
@@ -167,6 +192,7 @@ int main(void)
         cmocka_unit_test(a_wrong_length_is_rejected),
         cmocka_unit_test(a_flipped_bit_is_rejected_or_is_another_valid_event),
         cmocka_unit_test(long_strings_and_deep_stacks_are_cut),
+        cmocka_unit_test(every_list_can_be_full_at_once),
         cmocka_unit_test(traffic_keeps_its_bytes),
         cmocka_unit_test(a_gap_needs_a_reason),
     };
