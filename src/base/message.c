@@ -2,16 +2,16 @@
 
 #include <string.h>
 
-void gs_message_add(gs_text *parcel, const char *name, gs_bytes value)
+void gs_message_add(gs_text *message, const char *name, gs_bytes value)
 {
-    gs_text_printf(parcel, "%s %zu\n", name, value.length);
-    gs_text_append(parcel, value.start, value.length);
-    gs_text_append(parcel, "", 1);
+    gs_text_printf(message, "%s %zu\n", name, value.length);
+    gs_text_append(message, value.start, value.length);
+    gs_text_append(message, "", 1);
 }
 
-void gs_message_add_string(gs_text *parcel, const char *name, const char *value)
+void gs_message_add_string(gs_text *message, const char *name, const char *value)
 {
-    gs_message_add(parcel, name, (gs_bytes){value, value ? strlen(value) : 0});
+    gs_message_add(message, name, (gs_bytes){value, value ? strlen(value) : 0});
 }
 
 static bool take_field(gs_bytes *rest, gs_bytes *name, gs_bytes *value)
@@ -41,21 +41,21 @@ bool gs_message_next(gs_bytes *rest, const char *name, gs_bytes *value)
     return false;
 }
 
-gs_bytes gs_message_nth(gs_bytes parcel, const char *name, size_t index)
+gs_bytes gs_message_nth(gs_bytes message, const char *name, size_t index)
 {
     gs_bytes value;
-    while (gs_message_next(&parcel, name, &value) && index > 0)
+    while (gs_message_next(&message, name, &value) && index > 0)
         index--;
     return value;
 }
 
-gs_bytes gs_message_get(gs_bytes parcel, const char *name)
+gs_bytes gs_message_get(gs_bytes message, const char *name)
 {
-    return gs_message_nth(parcel, name, 0);
+    return gs_message_nth(message, name, 0);
 }
 
-const char *gs_message_string(gs_bytes parcel, const char *name)
+const char *gs_message_string(gs_bytes message, const char *name)
 {
-    gs_bytes value = gs_message_get(parcel, name);
+    gs_bytes value = gs_message_get(message, name);
     return value.start ? value.start : "";
 }

@@ -32,19 +32,19 @@ static gs_bytes rewrite_once(gs_bytes request)
     gs_text kept = {0};
     if (gs_cache_get(key, &kept))
         return gs_clc_keep(&kept);
-    gs_bytes reply = gs_clc_rewrite(gs_message_get(request, "recipe"), request);
+    gs_bytes reply = gs_clc_rewrite(gs_message_get(request, "inputs"), request);
     gs_cache_put(key, reply, GS_CACHE_BYTES);
     return reply;
 }
 
 static gs_bytes recall(gs_bytes key)
 {
-    gs_text recipe = {0};
-    if (!gs_cache_get(key, &recipe))
+    gs_text inputs = {0};
+    if (!gs_cache_get(key, &inputs))
         gs_clc_refuse("if the program caches its binaries, clear that cache once",
                       "its program was built from a binary whose source gpusan has not seen");
     gs_text reply = {0};
-    gs_message_add(&reply, "recipe", gs_clc_keep(&recipe));
+    gs_message_add(&reply, "inputs", gs_clc_keep(&inputs));
     return gs_clc_keep(&reply);
 }
 
@@ -60,7 +60,7 @@ static gs_bytes answer(gs_bytes request)
         return recall(key);
     if (strcmp(task, "remember") != 0)
         gs_clc_refuse(NULL, "the rewriter has no task '%s'", task);
-    gs_cache_put(key, gs_message_get(request, "recipe"), GS_CACHE_BYTES);
+    gs_cache_put(key, gs_message_get(request, "inputs"), GS_CACHE_BYTES);
     return (gs_bytes){0};
 }
 

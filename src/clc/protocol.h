@@ -1,4 +1,4 @@
-/* protocol.h: what the library and the rewriter's process say to each other. The request is a parcel on standard
+/* protocol.h: what the library and the rewriter's process say to each other. The request is a message on standard
  * input, and the reply one on standard output. Any reply may be "refusal", a clause that says why, with "advice".
  *
  *   "task"     Other fields of the request                    Reply
@@ -6,7 +6,7 @@
  *              of header_name and header                      Or "probe" and its "options": see GS_CLC_PROBE_KERNEL.
  *   rewrite    recipe, and suppressions as in rules/rules.h   "manifest", and a "part" for each unit
  *   remember   device, binary, recipe                         nothing
- *   recall     device, binary                                 "recipe"
+ *   recall     device, binary                                 "inputs"
  *
  * A recipe has a "unit" for each source, and "link" with the options if the parts are to be compiled and linked.
  * A part has "source" and "options". A manifest has:

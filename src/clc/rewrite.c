@@ -85,12 +85,12 @@ static gs_bytes write_source(gs_clc_unit *unit)
     return gs_clc_keep(&source);
 }
 
-gs_bytes gs_clc_rewrite(gs_bytes recipe, gs_bytes rules)
+gs_bytes gs_clc_rewrite(gs_bytes inputs, gs_bytes rules)
 {
     rewriting work = {0};
     if (!gs_suppressions_read_rules(&work.program.suppressions, rules))
         gs_clc_refuse(NULL, "the rewriter could not read the suppressions");
-    for (gs_bytes prepared; gs_message_next(&recipe, "unit", &prepared);)
+    for (gs_bytes prepared; gs_message_next(&inputs, "unit", &prepared);)
         add_unit(&work, prepared);
     GS_EACH (gs_clc_function *, function, work.functions) {
         (*function)->routine = gs_routine_of(&work.program, (*function)->node->cursor);

@@ -3,5 +3,5 @@
 #define GS_CLC_REWRITE_H
 #include "clc/task.h"
 
-gs_bytes gs_clc_rewrite(gs_bytes recipe, gs_bytes rules);
+gs_bytes gs_clc_rewrite(gs_bytes inputs, gs_bytes rules);
 #endif

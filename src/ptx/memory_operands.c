@@ -15,7 +15,7 @@ enum {
 
 typedef struct {
     const gs_ptx_statement *statement;
-    gs_ptx_memory_operand *touches;
+    gs_ptx_memory_operand *accesses;
     size_t count;
 } survey;
 
@@ -42,13 +42,13 @@ static gs_ptx_space space_of_side(const survey *at, size_t side)
 static gs_ptx_memory_operand *add(survey *at, gs_ptx_memory_operand_kind kind, size_t position, gs_access access,
                                   uint32_t size_bytes)
 {
-    at->touches[at->count] = (gs_ptx_memory_operand){.kind = kind,
-                                                     .position = position,
-                                                     .space = space_of_side(at, 0),
-                                                     .access = access,
-                                                     .alignment_bytes = size_bytes,
-                                                     .size_bytes = size_bytes};
-    return &at->touches[at->count++];
+    at->accesses[at->count] = (gs_ptx_memory_operand){.kind = kind,
+                                                      .position = position,
+                                                      .space = space_of_side(at, 0),
+                                                      .access = access,
+                                                      .alignment_bytes = size_bytes,
+                                                      .size_bytes = size_bytes};
+    return &at->accesses[at->count++];
 }
 
 static gs_ptx_memory_operand *add_source(survey *at, gs_ptx_memory_operand_kind kind, uint32_t size_bytes)
@@ -63,30 +63,30 @@ static bool is_plain_register(const gs_ptx_operand *operand)
     return operand->kind == GS_PTX_REGISTER && !operand->prefix && !operand->suffix && !operand->value;
 }
 
-void gs_ptx_fix_count(gs_ptx_memory_operand *touch, uint32_t count)
+void gs_ptx_fix_count(gs_ptx_memory_operand *access, uint32_t count)
 {
-    touch->size_bytes += (uint64_t)count * touch->bits_per_count / 8;
-    touch->stride = count;
-    touch->count = NULL;
+    access->size_bytes += (uint64_t)count * access->bits_per_count / 8;
+    access->stride = count;
+    access->count = NULL;
 }
 
-static bool take_count(gs_ptx_memory_operand *touch, const gs_ptx_operand *count, uint32_t bits_per_count)
+static bool take_count(gs_ptx_memory_operand *access, const gs_ptx_operand *count, uint32_t bits_per_count)
 {
-    touch->bits_per_count = bits_per_count;
+    access->bits_per_count = bits_per_count;
     if (count->kind == GS_PTX_INTEGER) {
-        gs_ptx_fix_count(touch, (uint32_t)count->value);
+        gs_ptx_fix_count(access, (uint32_t)count->value);
         return true;
     }
     if (!is_plain_register(count) || count->reg->bits < 32 || count->reg->bits > 64)
         return false;
-    touch->count = count->reg;
+    access->count = count->reg;
     return true;
 }
 
-static bool take_size(gs_ptx_memory_operand *touch, const gs_ptx_operand *size)
+static bool take_size(gs_ptx_memory_operand *access, const gs_ptx_operand *size)
 {
-    touch->size_bytes = 0;
-    return take_count(touch, size, 8);
+    access->size_bytes = 0;
+    return take_count(access, size, 8);
 }
 
 static bool add_completion(survey *at, size_t position)
@@ -246,16 +246,16 @@ static const struct {
 };
 
 size_t gs_ptx_memory_operands_of(const gs_ptx_statement *statement,
-                                 gs_ptx_memory_operand touches[GS_PTX_MAX_MEMORY_OPERANDS])
+                                 gs_ptx_memory_operand accesses[GS_PTX_MAX_MEMORY_OPERANDS])
 {
     if (gs_ptx_operation_of(statement) != GS_PTX_SPECIAL_ACCESS)
         return 0;
-    survey at = {statement, touches, 0};
+    survey at = {statement, accesses, 0};
     for (size_t i = 0; i < GS_COUNT_OF(surveyors); i++)
         if (strcmp(surveyors[i].name, statement->facts->name) == 0 && !surveyors[i].survey(&at))
             return 0;
     for (size_t i = 0; i < at.count; i++)
-        if (operand(&at, touches[i].position)->kind != GS_PTX_ADDRESS)
+        if (operand(&at, accesses[i].position)->kind != GS_PTX_ADDRESS)
             return 0;
     return at.count;
 }

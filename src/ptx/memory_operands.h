@@ -32,9 +32,9 @@ typedef struct {
 } gs_ptx_memory_operand;
 
 /* For a count that is known after all. */
-void gs_ptx_fix_count(gs_ptx_memory_operand *touch, uint32_t count);
+void gs_ptx_fix_count(gs_ptx_memory_operand *access, uint32_t count);
 
 /* Returns how many there are: none for an instruction, or a form of one, whose reach is not known. */
 size_t gs_ptx_memory_operands_of(const gs_ptx_statement *statement,
-                                 gs_ptx_memory_operand touches[GS_PTX_MAX_MEMORY_OPERANDS]);
+                                 gs_ptx_memory_operand accesses[GS_PTX_MAX_MEMORY_OPERANDS]);
 #endif

@@ -49,17 +49,17 @@ static uint64_t hash_shape(const gs_cl_launch_call *call)
 /* If this fails, the kernel runs as it is. If the program's wait list is to blame, the driver will say so again. */
 static void prepare(gs_cl_plan *plan, gs_cl_chain *chain)
 {
-    if (plan->needs_twins)
+    if (plan->needs_bounce)
         gs_cl_bounce_choose(plan);
     else
-        plan->turn = gs_cl_share_queue(plan->queue->handle);
+        plan->queue_lock = gs_cl_share_queue(plan->queue->handle);
     gs_cl_guard_order(plan);
     chain->has_failed = !gs_cl_guard_arm(plan);
     chain->wait_count = plan->wait_count;
     chain->waits = plan->waits;
     if (plan->has_freed)
         gs_cl_stale_fill(plan, chain);
-    if (plan->needs_twins)
+    if (plan->needs_bounce)
         gs_cl_bounce_enter(plan, chain);
     if (!chain->has_failed)
         return;
@@ -69,9 +69,9 @@ static void prepare(gs_cl_plan *plan, gs_cl_chain *chain)
 }
 
 /* Returns the event after which the results are there, as a reference of the caller's. */
-static cl_event merge_twins(const gs_cl_plan *plan, gs_cl_chain *chain, cl_event launched, bool is_for_program)
+static cl_event merge_bounce_buffers(const gs_cl_plan *plan, gs_cl_chain *chain, cl_event launched, bool is_for_program)
 {
-    if (!plan->needs_twins || !gs_cl_bounce_merge(plan, chain) || chain->has_failed)
+    if (!plan->needs_bounce || !gs_cl_bounce_merge(plan, chain) || chain->has_failed)
         return launched;
     gs_cl.clRetainEvent(chain->last);
     if (is_for_program)
@@ -87,7 +87,7 @@ static cl_int launch_guarded(const gs_cl_launch_call *call, gs_cl_plan *plan)
     prepare(plan, &before);
 
     cl_event end = NULL;
-    bool needs_event = call->event || !after.is_in_order || plan->needs_twins || gs_cl_has_open_user_events();
+    bool needs_event = call->event || !after.is_in_order || plan->needs_bounce || gs_cl_has_open_user_events();
     cl_int result = before.last && !after.is_in_order
                         ? enqueue(call, 1, &before.last, needs_event ? &end : NULL)
                         : enqueue(call, plan->wait_count, plan->waits, needs_event ? &end : NULL);
@@ -97,14 +97,14 @@ static cl_int launch_guarded(const gs_cl_launch_call *call, gs_cl_plan *plan)
     after.wait_count = predecessor != NULL;
     after.waits = predecessor ? &predecessor : NULL;
     if (result == CL_SUCCESS) {
-        end = merge_twins(plan, &after, end, call->event != NULL);
+        end = merge_bounce_buffers(plan, &after, end, call->event != NULL);
         result = after.has_failed ? CL_OUT_OF_RESOURCES : CL_SUCCESS;
         gs_cl_guard_finish(plan, &after, end);
     }
     after.has_failed |= before.has_failed;
     if (plan->has_freed)
         gs_cl_stale_check(plan, &after, end);
-    if (plan->needs_twins)
+    if (plan->needs_bounce)
         gs_cl_bounce_leave(plan, end);
     if (result == CL_SUCCESS && call->event)
         *call->event = end;

@@ -9,8 +9,8 @@
 void gs_cl_take_last_look(gs_cl_object *object, const char *call)
 {
     gs_cl_settle_object(object);
-    if (object->shadow.twin)
-        gs_cl_settle_object(object->shadow.twin);
+    if (object->bounce.buffer)
+        gs_cl_settle_object(object->bounce.buffer);
     gs_cl_lock();
     bool is_at_rest = object->zones.is_visible && !object->deferred_on && !object->last_check;
     gs_cl_unlock();

@@ -156,7 +156,7 @@ typedef struct {
     } entries[];
 } queued_free;
 
-static void CL_CALLBACK free_in_turn(cl_command_queue queue, cl_uint count, void *pointers[], void *context)
+static void CL_CALLBACK free_from_queue(cl_command_queue queue, cl_uint count, void *pointers[], void *context)
 {
     (void)queue;
     (void)count;
@@ -205,7 +205,7 @@ cl_int gs_cl_svm_enqueue_free(cl_command_queue queue, cl_uint count, void *point
             gs_cl_take_last_look(order->entries[i].block, "clEnqueueSVMFree");
     }
     mark_queued(order, record->is_in_order ? record->serial : 0, true);
-    cl_int result = gs_cl.clEnqueueSVMFree(queue, count, pointers, free_in_turn, order, wait_count, waits, event);
+    cl_int result = gs_cl.clEnqueueSVMFree(queue, count, pointers, free_from_queue, order, wait_count, waits, event);
     if (result != CL_SUCCESS) {
         mark_queued(order, 0, false);
         free(order);

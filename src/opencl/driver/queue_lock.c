@@ -14,19 +14,19 @@ static pthread_rwlock_t *lock_of(cl_command_queue queue)
     return &locks[gs_hash_word(gs_cl_key(queue)) % LOCK_COUNT].lock;
 }
 
-gs_cl_turn gs_cl_share_queue(cl_command_queue queue)
+gs_cl_queue_lock gs_cl_share_queue(cl_command_queue queue)
 {
     /* This fails in a callback that the driver makes while this very thread has the queue. */
     return gs_cl_is_checking() && pthread_rwlock_rdlock(lock_of(queue)) == 0 ? lock_of(queue) : NULL;
 }
 
-gs_cl_turn gs_cl_have_queue_alone(cl_command_queue queue)
+gs_cl_queue_lock gs_cl_try_lock_queue(cl_command_queue queue)
 {
     return pthread_rwlock_trywrlock(lock_of(queue)) == 0 ? lock_of(queue) : NULL;
 }
 
-void gs_cl_end_turn(const gs_cl_turn *turn)
+void gs_cl_unlock_queue(const gs_cl_queue_lock *queue_lock)
 {
-    if (*turn)
-        pthread_rwlock_unlock(*turn);
+    if (*queue_lock)
+        pthread_rwlock_unlock(*queue_lock);
 }

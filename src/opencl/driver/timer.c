@@ -19,7 +19,7 @@ static void *serve(void *unused)
     for (;;) {
         if (sem_wait(&requests) != 0)
             continue;
-        usleep(GS_REMINDER_DELAY_US);
+        usleep(GS_TIMER_DELAY_US);
         is_running = true;
         void (*task)(void) = atomic_exchange(&due_task, NULL);
         if (is_open)
@@ -36,7 +36,7 @@ static void start(void)
     is_open = sem_init(&requests, 0, 0) == 0 && gs_start_background_thread(serve);
 }
 
-bool gs_cl_remind(void (*task)(void))
+bool gs_cl_timer_schedule(void (*task)(void))
 {
     pthread_once(&start_once, start);
     if (is_open && !atomic_exchange(&due_task, task))
@@ -48,7 +48,7 @@ static void never_start(void)
 {
 }
 
-void gs_cl_stop_reminders(void)
+void gs_cl_timer_stop(void)
 {
     pthread_once(&start_once, never_start);
     is_open = false;

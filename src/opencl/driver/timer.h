@@ -3,10 +3,10 @@
 #define GS_OPENCL_DRIVER_TIMER_H
 #include <stdbool.h>
 
-enum { GS_REMINDER_DELAY_US = 50000 };
+enum { GS_TIMER_DELAY_US = 50000 };
 
 /* All callers have the same task. It will start after this call, and within the delay. Returns false if it will not. */
-bool gs_cl_remind(void (*task)(void));
+bool gs_cl_timer_schedule(void (*task)(void));
 /* For the end of the program, when the driver is about to be torn down. Waits a while for a task that is running. */
-void gs_cl_stop_reminders(void);
+void gs_cl_timer_stop(void);
 #endif

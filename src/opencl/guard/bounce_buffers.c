@@ -6,7 +6,7 @@
 /* Copying is limited to a burst, and then to a rate. */
 enum { BURST_BYTES = 1 << 30, BYTES_PER_US = 256 };
 
-/* Launches that need twins are enqueued one at a time. This guards every object's shadow. */
+/* Launches that need bounce buffers are enqueued one at a time. This guards every object's shadow. */
 static pthread_mutex_t lock = PTHREAD_RECURSIVE_MUTEX_INITIALIZER_NP;
 
 /* Where an object's bytes are: at an address, or else at an offset in their owner. */
@@ -45,20 +45,20 @@ static bool afford_locked(size_t size_bytes)
     return true;
 }
 
-static bool follows_by_itself(const gs_cl_plan *plan, const struct gs_cl_shadow *shadow)
+static bool follows_by_itself(const gs_cl_plan *plan, const struct gs_cl_bounce *bounce)
 {
-    return !shadow->last_use || shadow->last_use_on == plan->queue->serial ||
-           gs_cl_lists_event(plan->program_wait_count, plan->waits, shadow->last_use);
+    return !bounce->last_use || bounce->last_use_on == plan->queue->serial ||
+           gs_cl_lists_event(plan->program_wait_count, plan->waits, bounce->last_use);
 }
 
-/* Atomic operations of two launches would not add up across a twin, so launches on the buffer are made to take turns.
- * That must not tie a launch to a user event that it did not wait for. */
-static bool can_follow(const gs_cl_plan *plan, const struct gs_cl_shadow *shadow)
+/* Atomic operations of two launches would not add up across a bounce buffer, so launches on the buffer are made to take
+ * turns. That must not tie a launch to a user event that it did not wait for. */
+static bool can_follow(const gs_cl_plan *plan, const struct gs_cl_bounce *bounce)
 {
-    return follows_by_itself(plan, shadow) || !shadow->last_use_may_be_gated || !gs_cl_has_open_user_events();
+    return follows_by_itself(plan, bounce) || !bounce->last_use_may_be_gated || !gs_cl_has_open_user_events();
 }
 
-static gs_cl_gap find_obstacle_locked(const gs_cl_plan *plan, const gs_cl_use *use)
+static gs_cl_gap find_gap_locked(const gs_cl_plan *plan, const gs_cl_use *use)
 {
     const gs_cl_object *object = use->object;
     bool is_only_queue = plan->queue->is_in_order && object->context->queue_count == 1;
@@ -69,31 +69,32 @@ static gs_cl_gap find_obstacle_locked(const gs_cl_plan *plan, const gs_cl_use *u
     /* If the driver refused the launch, the copies would be left to wait for a user event that may never be set. */
     if (gs_cl_has_open_user_events() && (!is_only_queue || plan->program_wait_count))
         return GS_CL_GAP_CONCURRENT;
-    if (!plan->has_queue_alone || object->shadow.is_tangled || !can_follow(plan, &object->shadow))
+    if (!plan->has_queue_alone || object->bounce.is_tangled || !can_follow(plan, &object->bounce))
         return GS_CL_GAP_CONCURRENT;
     return afford_locked(object->size_bytes) ? GS_CL_NO_GAP : GS_CL_GAP_TOO_LARGE;
 }
 
-static gs_cl_gap make_twin(gs_cl_object *object)
+static gs_cl_gap make_bounce_buffer(gs_cl_object *object)
 {
     gs_cl_context *context = object->context;
-    if (object->shadow.twin)
+    if (object->bounce.buffer)
         return GS_CL_NO_GAP;
-    if (!gs_cl_claim_twin(object->size_bytes))
+    if (!gs_cl_claim_bounce(object->size_bytes))
         return GS_CL_GAP_TOO_LARGE;
-    gs_cl_object *twin = gs_cl_object_new(GS_CL_BUFFER, gs_cl_context_hold(context->handle, false), object->size_bytes);
-    if (!object->shadow.snapshot)
-        object->shadow.snapshot =
+    gs_cl_object *buffer =
+        gs_cl_object_new(GS_CL_BUFFER, gs_cl_context_hold(context->handle, false), object->size_bytes);
+    if (!object->bounce.snapshot)
+        object->bounce.snapshot =
             gs_cl.clCreateBuffer(context->handle, CL_MEM_READ_WRITE, object->size_bytes, NULL, NULL);
-    if (!twin || !object->shadow.snapshot || !gs_cl_pad_buffer(twin, CL_MEM_READ_WRITE, NULL)) {
-        gs_cl_unclaim_twin(object->size_bytes);
-        gs_cl_object_unpin(twin);
+    if (!buffer || !object->bounce.snapshot || !gs_cl_pad_buffer(buffer, CL_MEM_READ_WRITE, NULL)) {
+        gs_cl_unclaim_bounce(object->size_bytes);
+        gs_cl_object_unpin(buffer);
         return GS_CL_GAP_NO_ZONES;
     }
-    twin->is_twin = true;
-    twin->allocated = object->allocated;
+    buffer->is_bounce_buffer = true;
+    buffer->allocated = object->allocated;
     gs_cl_lock();
-    object->shadow.twin = twin;
+    object->bounce.buffer = buffer;
     gs_cl_unlock();
     return GS_CL_NO_GAP;
 }
@@ -101,20 +102,21 @@ static gs_cl_gap make_twin(gs_cl_object *object)
 static void choose(gs_cl_plan *plan, gs_cl_use *use)
 {
     gs_cl_object *object = use->object;
-    struct gs_cl_shadow *shadow = &object->shadow;
-    if (!follows_by_itself(plan, shadow) && gs_cl_has_ended(shadow->last_use)) {
-        gs_cl.clReleaseEvent(shadow->last_use);
-        shadow->last_use = NULL;
+    struct gs_cl_bounce *bounce = &object->bounce;
+    if (!follows_by_itself(plan, bounce) && gs_cl_has_ended(bounce->last_use)) {
+        gs_cl.clReleaseEvent(bounce->last_use);
+        bounce->last_use = NULL;
     }
     gs_cl_lock();
-    gs_cl_gap gap = find_obstacle_locked(plan, use);
+    gs_cl_gap gap = find_gap_locked(plan, use);
     gs_cl_unlock();
     if (!gap)
-        gap = gs_cl_zone_kernels_build(&object->context->helpers, object->context->handle) ? make_twin(object)
-                                                                                           : GS_CL_GAP_NO_ZONES;
-    bool takes_turn = (!gap || shadow->last_use_had_twin) && can_follow(plan, shadow);
-    if (!follows_by_itself(plan, shadow) && !(takes_turn && gs_cl_plan_add_wait(plan, shadow->last_use))) {
-        shadow->is_tangled = true;
+        gap = gs_cl_zone_kernels_build(&object->context->zone_kernels, object->context->handle)
+                  ? make_bounce_buffer(object)
+                  : GS_CL_GAP_NO_ZONES;
+    bool must_follow = (!gap || bounce->last_use_had_bounce) && can_follow(plan, bounce);
+    if (!follows_by_itself(plan, bounce) && !(must_follow && gs_cl_plan_add_wait(plan, bounce->last_use))) {
+        bounce->is_tangled = true;
         gap = gap ? gap : GS_CL_GAP_CONCURRENT;
     }
     if (gap) {
@@ -122,20 +124,20 @@ static void choose(gs_cl_plan *plan, gs_cl_use *use)
         return;
     }
     gs_cl_lock();
-    gs_cl_plan_guard_locked(plan, use, shadow->twin);
-    use->has_twin = use->guarded == shadow->twin;
+    gs_cl_plan_guard_locked(plan, use, bounce->buffer);
+    use->has_bounce = use->guarded == bounce->buffer;
     gs_cl_unlock();
 }
 
 void gs_cl_bounce_choose(gs_cl_plan *plan)
 {
     pthread_mutex_lock(&lock);
-    plan->turn = gs_cl_have_queue_alone(plan->queue->handle);
-    plan->has_queue_alone = plan->turn != NULL;
-    if (!plan->turn)
-        plan->turn = gs_cl_share_queue(plan->queue->handle);
+    plan->queue_lock = gs_cl_try_lock_queue(plan->queue->handle);
+    plan->has_queue_alone = plan->queue_lock != NULL;
+    if (!plan->queue_lock)
+        plan->queue_lock = gs_cl_share_queue(plan->queue->handle);
     for (gs_cl_use *use = plan->uses; use < plan->uses + plan->count; use++)
-        if (use->needs_twin)
+        if (use->needs_bounce)
             choose(plan, use);
     pthread_mutex_lock(&plan->kernel->swap_lock);
 }
@@ -153,18 +155,19 @@ static bool set_arguments(const gs_cl_plan *plan, const gs_cl_use *use, cl_mem h
 void gs_cl_bounce_enter(gs_cl_plan *plan, gs_cl_chain *chain)
 {
     for (gs_cl_use *use = plan->uses; use < plan->uses + plan->count; use++) {
-        if (!use->has_twin)
+        if (!use->has_bounce)
             continue;
         const gs_cl_object *object = use->object;
-        cl_mem snapshot = object->shadow.snapshot;
+        cl_mem snapshot = object->bounce.snapshot;
         GS_CL_STEP(chain, false, clEnqueueCopyBuffer, object->handle, snapshot, 0, 0, object->size_bytes);
-        GS_CL_STEP(chain, false, clEnqueueCopyBuffer, snapshot, object->shadow.twin->handle, 0, 0, object->size_bytes);
-        chain->has_failed = chain->has_failed || !set_arguments(plan, use, object->shadow.twin->handle);
+        GS_CL_STEP(chain, false, clEnqueueCopyBuffer, snapshot, object->bounce.buffer->handle, 0, 0,
+                   object->size_bytes);
+        chain->has_failed = chain->has_failed || !set_arguments(plan, use, object->bounce.buffer->handle);
     }
     for (gs_cl_use *use = plan->uses; chain->has_failed && use < plan->uses + plan->count; use++) {
-        if (use->has_twin)
+        if (use->has_bounce)
             set_arguments(plan, use, use->object->handle);
-        use->has_twin = false;
+        use->has_bounce = false;
     }
 }
 
@@ -172,16 +175,16 @@ bool gs_cl_bounce_merge(const gs_cl_plan *plan, gs_cl_chain *chain)
 {
     bool has_any = false;
     for (const gs_cl_use *use = plan->uses; use < plan->uses + plan->count; use++) {
-        if (!use->has_twin)
+        if (!use->has_bounce)
             continue;
         const gs_cl_object *object = use->object;
         has_any = true;
-        gs_cl_enqueue_merge(&object->context->helpers, chain, object->handle, object->shadow.snapshot,
-                            object->shadow.twin->handle, object->size_bytes);
+        gs_cl_enqueue_merge(&object->context->zone_kernels, chain, object->handle, object->bounce.snapshot,
+                            object->bounce.buffer->handle, object->size_bytes);
         if (chain->has_failed) {
-            gs_cl_zone_kernels_give_up(&object->context->helpers);
+            gs_cl_zone_kernels_give_up(&object->context->zone_kernels);
             chain->has_failed = false;
-            GS_CL_STEP(chain, true, clEnqueueCopyBuffer, object->shadow.twin->handle, object->handle, 0, 0,
+            GS_CL_STEP(chain, true, clEnqueueCopyBuffer, object->bounce.buffer->handle, object->handle, 0, 0,
                        object->size_bytes);
         }
         if (chain->has_failed)
@@ -193,21 +196,21 @@ bool gs_cl_bounce_merge(const gs_cl_plan *plan, gs_cl_chain *chain)
 void gs_cl_bounce_leave(const gs_cl_plan *plan, cl_event end)
 {
     for (const gs_cl_use *use = plan->uses; use < plan->uses + plan->count; use++)
-        if (use->has_twin)
+        if (use->has_bounce)
             set_arguments(plan, use, use->object->handle);
     pthread_mutex_unlock(&plan->kernel->swap_lock);
     if (end)
         gs_cl.clFlush(plan->queue->handle); /* another queue may be made to wait for it */
 
     for (const gs_cl_use *use = plan->uses; use < plan->uses + plan->count; use++) {
-        struct gs_cl_shadow *shadow = &use->object->shadow;
-        if (use->needs_twin && end && gs_cl.clRetainEvent(end) == CL_SUCCESS) {
-            if (shadow->last_use)
-                gs_cl.clReleaseEvent(shadow->last_use);
-            shadow->last_use = end;
-            shadow->last_use_on = plan->queue->is_in_order ? plan->queue->serial : 0;
-            shadow->last_use_had_twin = use->has_twin;
-            shadow->last_use_may_be_gated = gs_cl_has_open_user_events();
+        struct gs_cl_bounce *bounce = &use->object->bounce;
+        if (use->needs_bounce && end && gs_cl.clRetainEvent(end) == CL_SUCCESS) {
+            if (bounce->last_use)
+                gs_cl.clReleaseEvent(bounce->last_use);
+            bounce->last_use = end;
+            bounce->last_use_on = plan->queue->is_in_order ? plan->queue->serial : 0;
+            bounce->last_use_had_bounce = use->has_bounce;
+            bounce->last_use_may_be_gated = gs_cl_has_open_user_events();
         }
     }
     pthread_mutex_unlock(&lock);

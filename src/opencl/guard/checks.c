@@ -114,7 +114,7 @@ static void judge_freed(const gs_cl_item *item)
 static void judge(gs_cl_check *check)
 {
     if (check->has_report)
-        gs_cl_tell_faults(check->items[check->count - 1].object, check->items[check->count - 1].slot);
+        gs_cl_send_faults(check->items[check->count - 1].object, check->items[check->count - 1].slot);
     for (size_t i = 0; i < zoned_count(check); i++) {
         gs_cl_item *item = &check->items[i];
         gs_damage damage[GS_SIDES];
@@ -135,7 +135,7 @@ static void judge(gs_cl_check *check)
 void gs_cl_check_directly(gs_cl_check *check)
 {
     if (check->has_report)
-        gs_cl_tell_faults(check->items[check->count - 1].object, NULL);
+        gs_cl_send_faults(check->items[check->count - 1].object, NULL);
     for (gs_cl_item *item = check->items; item < check->items + zoned_count(check); item++) {
         gs_damage damage[GS_SIDES];
         gs_cl_zones_compare(&item->object->zones, damage);
@@ -177,7 +177,7 @@ static void enqueue_on_device(gs_cl_check *check, gs_cl_chain *chain)
         for (; count < GS_BATCH_OBJECTS && first + count < zoned_count(check); count++)
             batch[count] = &check->items[first + count].object->zones;
         unsigned char *slot = check->items[first].slot;
-        if (!gs_cl_enqueue_comparison(&check->context->helpers, chain, batch, count,
+        if (!gs_cl_enqueue_comparison(&check->context->zone_kernels, chain, batch, count,
                                       gs_cl_staging_index(&check->context->staging, slot), slot))
             return;
         check->items_on_device += count;
@@ -192,10 +192,10 @@ static bool prepare_device(gs_cl_check *check)
         return false;
     gs_cl_lock();
     bool is_picked = wish == GS_COMPARE_ON_DEVICE || context->has_overlaps ||
-                     gs_compare_tuning_picks_device(&context->race, check->count);
+                     gs_compare_tuning_picks_device(&context->tuning, check->count);
     gs_cl_unlock();
-    if (!is_picked || context->helpers.refuses_comparisons ||
-        !gs_cl_zone_kernels_build(&context->helpers, context->handle))
+    if (!is_picked || context->zone_kernels.refuses_comparisons ||
+        !gs_cl_zone_kernels_build(&context->zone_kernels, context->handle))
         return false;
     for (size_t first = 0; first < zoned_count(check); first += GS_BATCH_OBJECTS) {
         check->items[first].slot = gs_cl_staging_take(&context->staging);
@@ -238,7 +238,7 @@ void gs_cl_check_enqueue(gs_cl_check *check, gs_cl_chain *chain)
     uint64_t spent_us = gs_now_us() - check->enqueued_us;
     gs_cl_lock();
     if (zoned_count(check) && !check->items[0].freed_bytes)
-        gs_compare_tuning_record(&check->context->race, check->count, tries_device, spent_us);
+        gs_compare_tuning_record(&check->context->tuning, check->count, tries_device, spent_us);
     add_to_queue_locked(check);
     gs_cl_unlock();
 }
@@ -246,7 +246,7 @@ void gs_cl_check_enqueue(gs_cl_check *check, gs_cl_chain *chain)
 void gs_cl_checks_prepare_for_exit(void)
 {
     stays_on_host = true;
-    gs_cl_stop_reminders();
+    gs_cl_timer_stop();
 }
 
 /* Only the thread that is collecting takes checks off the queue's list. Out of order, any of thousands may have
@@ -295,20 +295,20 @@ static void CL_CALLBACK on_check_done(cl_event event, cl_int status, void *conte
     gs_cl_unlock();
 }
 
-static void collect_if_reminded(gs_cl_queue *queue, void *unused)
+static void collect_if_timer_set(gs_cl_queue *queue, void *unused)
 {
     (void)unused;
     gs_cl_lock();
-    bool had_reminder = queue->has_reminder;
-    queue->has_reminder = false;
+    bool had_timer = queue->has_timer;
+    queue->has_timer = false;
     gs_cl_unlock();
-    if (had_reminder)
+    if (had_timer)
         gs_cl_checks_collect(queue);
 }
 
-static void collect_reminded_queues(void)
+static void collect_on_timer(void)
 {
-    gs_cl_queues_visit(collect_if_reminded, NULL);
+    gs_cl_queues_visit(collect_if_timer_set, NULL);
 }
 
 /* After a callback, NVIDIA's driver takes a third longer over launches for many milliseconds. So a queue has one at a
@@ -318,9 +318,9 @@ static void set_callback_locked(gs_cl_queue *queue)
     const gs_cl_check *oldest = queue->oldest_check;
     if (!oldest || queue->has_callback)
         return;
-    bool is_young = !oldest->context->is_on_host && gs_now_us() - oldest->enqueued_us < GS_REMINDER_DELAY_US;
-    queue->has_reminder = is_young && gs_cl_remind(collect_reminded_queues);
-    if (queue->has_reminder)
+    bool is_young = !oldest->context->is_on_host && gs_now_us() - oldest->enqueued_us < GS_TIMER_DELAY_US;
+    queue->has_timer = is_young && gs_cl_timer_schedule(collect_on_timer);
+    if (queue->has_timer)
         return;
     cl_event event = oldest->done;
     queue->has_callback = true;
@@ -360,7 +360,7 @@ void gs_cl_checks_collect(gs_cl_queue *queue)
 void gs_cl_checks_watch(gs_cl_queue *queue)
 {
     gs_cl_lock();
-    bool is_needed = (!queue->has_callback && !queue->has_reminder) || queue->context->staging.free_count < LOW_SLOTS;
+    bool is_needed = (!queue->has_callback && !queue->has_timer) || queue->context->staging.free_count < LOW_SLOTS;
     gs_cl_unlock();
     if (is_needed)
         collect(queue, AT_A_GLANCE);

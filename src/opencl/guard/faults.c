@@ -25,8 +25,8 @@ static gs_cl_object *make_report(gs_cl_context *context)
     if (!report)
         return NULL;
     cl_mem_flags flags = CL_MEM_READ_WRITE | CL_MEM_COPY_HOST_PTR;
-    report->told_counts = calloc(GS_CLC_RECORD_COUNT, sizeof *report->told_counts);
-    if (report->told_counts && !(context->is_on_host && gs_cl_pad_buffer(report, flags, zeros)))
+    report->sent_counts = calloc(GS_CLC_RECORD_COUNT, sizeof *report->sent_counts);
+    if (report->sent_counts && !(context->is_on_host && gs_cl_pad_buffer(report, flags, zeros)))
         report->handle = gs_cl.clCreateBuffer(context->handle, flags, sizeof zeros, zeros, NULL);
     if (report->handle)
         return report;
@@ -126,7 +126,7 @@ static void describe_object(gs_error_event *error, const gs_clc_record *record, 
 static void tell(const gs_clc_record *record, uint32_t count)
 {
     gs_cl_manifest *found = gs_cl_manifest_find((uint32_t)(record->who >> GS_CLC_MANIFEST_SHIFT));
-    gs_bytes manifest = found ? found->parcel : (gs_bytes){0};
+    gs_bytes manifest = found ? found->message : (gs_bytes){0};
     gs_bytes kernel = gs_message_nth(manifest, "kernel", (uint16_t)(record->who >> GS_CLC_KERNEL_SHIFT));
     gs_bytes place = gs_message_nth(manifest, "place", record->site % GS_CLC_HAS_NO_ADDRESS >> GS_CLC_ACCESS_BITS);
     gs_source_frame frame = {.function = gs_message_get(place, "function").start,
@@ -167,16 +167,16 @@ static void tell(const gs_clc_record *record, uint32_t count)
 static uint32_t take_increase(gs_cl_object *report, size_t index, uint32_t count)
 {
     gs_cl_lock();
-    int32_t increase = (int32_t)(count - report->told_counts[index]);
-    if (increase > 0 || !report->told_counts[index])
-        report->told_counts[index] = count;
+    int32_t increase = (int32_t)(count - report->sent_counts[index]);
+    if (increase > 0 || !report->sent_counts[index])
+        report->sent_counts[index] = count;
     else
         increase = 0;
     gs_cl_unlock();
     return (uint32_t)increase;
 }
 
-void gs_cl_tell_faults(gs_cl_object *report, const unsigned char *copy)
+void gs_cl_send_faults(gs_cl_object *report, const unsigned char *copy)
 {
     const gs_clc_record *records =
         (const gs_clc_record *)(copy ? copy : report->zones.memory + report->context->front_bytes);
@@ -211,7 +211,7 @@ static void tell_if_visible(gs_cl_queue *queue, void *unused)
         report->pins++;
     gs_cl_unlock();
     if (report && report->zones.is_visible)
-        gs_cl_tell_faults(report, NULL);
+        gs_cl_send_faults(report, NULL);
     gs_cl_object_unpin(report);
 }
 

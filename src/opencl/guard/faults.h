@@ -10,7 +10,7 @@ gs_cl_object *gs_cl_report_of(gs_cl_queue *queue);
 /* `copy` gets the records, and has room for GS_SLOT_BYTES. */
 void gs_cl_enqueue_read_report(const gs_cl_object *report, gs_cl_chain *chain, unsigned char *copy);
 /* Tells what is new in a copy of the records; or, if that is NULL, in a visible report itself. */
-void gs_cl_tell_faults(gs_cl_object *report, const unsigned char *copy);
+void gs_cl_send_faults(gs_cl_object *report, const unsigned char *copy);
 /* Whether a report has shown any access outside the object that its pointer came from. */
 bool gs_cl_has_seen_strays(void);
 

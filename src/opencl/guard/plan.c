@@ -100,14 +100,14 @@ static void classify(gs_cl_plan *plan, gs_cl_use *use)
         return;
     if (object->kind == GS_CL_HOST_BUFFER && use->suspect.is_writer && object->size_bytes < owner->size_bytes)
         plan->gap = GS_CL_GAP_NO_ZONES;
-    use->needs_twin = is_part && !plan->omission && use->suspect.is_writer && !(object->flags & CL_MEM_READ_ONLY);
-    /* A twin has red zones where the object has live neighbours, and hides a kernel's writes until it ends. */
+    use->needs_bounce = is_part && !plan->omission && use->suspect.is_writer && !(object->flags & CL_MEM_READ_ONLY);
+    /* A bounce buffer has red zones where the object has live neighbours, and hides a kernel's writes until it ends. */
     const gs_settings *settings = gs_sender_settings();
-    if (use->needs_twin && (settings->rewrite_kernels || settings->allows_cross_object)) {
-        use->needs_twin = false;
-        plan->gap = GS_CL_GAP_NO_TWIN;
+    if (use->needs_bounce && (settings->rewrite_kernels || settings->allows_cross_object)) {
+        use->needs_bounce = false;
+        plan->gap = GS_CL_GAP_NO_BOUNCE;
     }
-    plan->needs_twins |= use->needs_twin;
+    plan->needs_bounce |= use->needs_bounce;
     /* Through a part or an image too, a write past the owner must not be blamed on a later launch. */
     bool may_damage_owner = use->suspect.is_writer && owner->has_zones && !owner->context->has_several_devices;
     if ((!is_part && object->kind != GS_CL_IMAGE) || may_damage_owner)
@@ -188,7 +188,7 @@ bool gs_cl_plan_add_wait(gs_cl_plan *plan, cl_event event)
 
 void gs_cl_plan_release(gs_cl_plan *plan)
 {
-    gs_cl_end_turn(&plan->turn);
+    gs_cl_unlock_queue(&plan->queue_lock);
     for (cl_uint i = plan->program_wait_count; i < plan->wait_count; i++)
         gs_cl.clReleaseEvent(plan->waits[i]);
     free(plan->own_waits);

@@ -10,11 +10,11 @@ enum { GS_PLAN_USUAL_USES = 24 };
 
 typedef struct {
     gs_cl_object *object;  /* pinned */
-    gs_cl_object *guarded; /* whose zones are checked: the object, its owner, its twin, or NULL */
+    gs_cl_object *guarded; /* whose zones are checked: the object, its owner, its bounce buffer, or NULL */
     gs_cl_suspect suspect;
     bool is_freed;
-    bool needs_twin; /* it cannot have zones of its own */
-    bool has_twin;
+    bool needs_bounce; /* it cannot have zones of its own */
+    bool has_bounce;
     bool follows_arming;      /* by another queue */
     uintptr_t pointer;        /* into SVM */
     gs_cl_check *freed_check; /* begun before the launch */
@@ -32,8 +32,8 @@ typedef struct {
     gs_cl_gap gap;
     bool is_first; /* of this kernel from this place */
     bool is_new;   /* no launch has had the same arguments and sizes since the host last wrote to device memory */
-    bool needs_twins, has_freed;
-    gs_cl_turn turn;
+    bool needs_bounce, has_freed;
+    gs_cl_queue_lock queue_lock;
     bool has_queue_alone;
 
     cl_uint wait_count; /* the program's, then gpusan's */

@@ -10,18 +10,18 @@ typedef struct {
     unsigned program_references;
 } record;
 
-static gs_map by_standin;
+static gs_map by_proxy;
 static atomic_bool has_any;
 
-void gs_cl_proxy_add(cl_event standin, cl_event original)
+void gs_cl_proxy_add(cl_event proxy, cl_event original)
 {
     record *entry = malloc(sizeof *entry);
     if (!entry)
         return;
     *entry = (record){original, 1};
     gs_cl_lock();
-    bool is_added = gs_map_put(&by_standin, gs_cl_key(standin), entry);
-    has_any = by_standin.count != 0;
+    bool is_added = gs_map_put(&by_proxy, gs_cl_key(proxy), entry);
+    has_any = by_proxy.count != 0;
     gs_cl_unlock();
     if (is_added)
         gs_cl.clRetainEvent(original);
@@ -35,12 +35,12 @@ static cl_event count_references(cl_event event, int change, bool *is_gone)
     if (!has_any)
         return NULL;
     gs_cl_lock();
-    record *entry = gs_map_get(&by_standin, gs_cl_key(event));
+    record *entry = gs_map_get(&by_proxy, gs_cl_key(event));
     cl_event original = entry ? entry->original : NULL;
     *is_gone = entry && (entry->program_references += change) == 0;
     if (*is_gone)
-        free(gs_map_remove(&by_standin, gs_cl_key(event)));
-    has_any = by_standin.count != 0;
+        free(gs_map_remove(&by_proxy, gs_cl_key(event)));
+    has_any = by_proxy.count != 0;
     gs_cl_unlock();
     return original;
 }

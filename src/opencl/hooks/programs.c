@@ -32,8 +32,8 @@ cl_program clCreateProgramWithBinary(cl_context context, cl_uint device_count, c
     cl_program program =
         gs_cl.clCreateProgramWithBinary(context, device_count, devices, lengths, binaries, statuses, result);
     if (has_record)
-        gs_cl_program_add(
-            program, gs_cl_form_for_binaries(program, (gs_cl_device_list){device_count, devices}, lengths, binaries));
+        gs_cl_program_add(program, gs_cl_checked_program_for_binaries(
+                                       program, (gs_cl_device_list){device_count, devices}, lengths, binaries));
     return program;
 }
 
@@ -52,48 +52,50 @@ cl_int clReleaseProgram(cl_program program)
 }
 
 /* Before the driver's call, whose callback may make kernels. Returns the form that the program had, held. */
-static gs_cl_form *begin_form(cl_program program, gs_cl_device_list devices, const char *options, gs_cl_headers headers)
+static gs_cl_checked_program *begin_checked(cl_program program, gs_cl_device_list devices, const char *options,
+                                            gs_cl_headers headers)
 {
     if (!is_exact())
         return NULL;
-    gs_cl_form *previous = gs_cl_form_of(program);
+    gs_cl_checked_program *previous = gs_cl_checked_program_of(program);
     if (gs_cl_program_was_given_source(program))
-        gs_cl_program_set_form(program, gs_cl_form_for_source(program, devices, options, headers));
+        gs_cl_program_set_checked(program, gs_cl_checked_program_for_source(program, devices, options, headers));
     return previous;
 }
 
 /* A call that the driver refuses leaves the last build as it was. */
-static cl_int end_form(cl_program program, gs_cl_form *previous, cl_int result)
+static cl_int end_checked(cl_program program, gs_cl_checked_program *previous, cl_int result)
 {
     if (result != CL_SUCCESS && is_exact())
-        gs_cl_program_set_form(program, previous);
+        gs_cl_program_set_checked(program, previous);
     else
-        gs_cl_form_drop(previous);
+        gs_cl_checked_program_drop(previous);
     return result;
 }
 
 cl_int clBuildProgram(cl_program program, cl_uint device_count, const cl_device_id *devices, const char *options,
                       build_callback on_built, void *context)
 {
-    gs_cl_form *previous = begin_form(program, (gs_cl_device_list){device_count, devices}, options, (gs_cl_headers){0});
+    gs_cl_checked_program *previous =
+        begin_checked(program, (gs_cl_device_list){device_count, devices}, options, (gs_cl_headers){0});
     char *amended = gs_cl_enter() ? gs_cl_begin_build(program, options) : NULL;
     cl_int result =
         gs_cl.clBuildProgram(program, device_count, devices, amended ? amended : options, on_built, context);
     free(amended);
-    return end_form(program, previous, result);
+    return end_checked(program, previous, result);
 }
 
 cl_int clCompileProgram(cl_program program, cl_uint device_count, const cl_device_id *devices, const char *options,
                         cl_uint header_count, const cl_program *headers, const char **header_names,
                         build_callback on_built, void *context)
 {
-    gs_cl_form *previous = begin_form(program, (gs_cl_device_list){device_count, devices}, options,
-                                      (gs_cl_headers){header_count, headers, header_names});
+    gs_cl_checked_program *previous = begin_checked(program, (gs_cl_device_list){device_count, devices}, options,
+                                                    (gs_cl_headers){header_count, headers, header_names});
     char *amended = gs_cl_enter() ? gs_cl_begin_build(program, options) : NULL;
     cl_int result = gs_cl.clCompileProgram(program, device_count, devices, amended ? amended : options, header_count,
                                            headers, header_names, on_built, context);
     free(amended);
-    return end_form(program, previous, result);
+    return end_checked(program, previous, result);
 }
 
 cl_program clLinkProgram(cl_context context, cl_uint device_count, const cl_device_id *devices, const char *options,
@@ -106,8 +108,8 @@ cl_program clLinkProgram(cl_context context, cl_uint device_count, const cl_devi
     if (gs_cl_is_checking())
         gs_cl_forget_build(program);
     if (has_record)
-        gs_cl_program_add(program, gs_cl_form_for_link(program, (gs_cl_device_list){device_count, devices}, options,
-                                                       part_count, parts));
+        gs_cl_program_add(program, gs_cl_checked_program_for_link(program, (gs_cl_device_list){device_count, devices},
+                                                                  options, part_count, parts));
     return program;
 }
 

@@ -26,8 +26,8 @@ static uint64_t work_items_that_fit(uint64_t private_bytes)
 
 static bool find_in_manifest(gs_cl_checked *checked, const gs_cl_signature *signature)
 {
-    const gs_cl_manifest *manifest = checked->form->manifest;
-    gs_bytes rest = manifest->parcel;
+    const gs_cl_manifest *manifest = checked->program->manifest;
+    gs_bytes rest = manifest->message;
     gs_bytes entry;
     uint64_t index = 0;
     while (gs_message_next(&rest, "kernel", &entry) && strcmp(gs_message_string(entry, "name"), signature->name) != 0)
@@ -62,11 +62,11 @@ static bool allocate(gs_cl_checked *checked)
 }
 
 /* PoCL's name for a kernel may differ from the source's, which the manifest has. */
-static cl_kernel create_like(const gs_cl_form *form, cl_kernel original)
+static cl_kernel create_like(const gs_cl_checked_program *program, cl_kernel original)
 {
     char name[GS_MAX_NAME_BYTES];
     return GS_CL_ASK(clGetKernelInfo, original, CL_KERNEL_FUNCTION_NAME, &name)
-               ? gs_cl.clCreateKernel(form->checked, name, NULL)
+               ? gs_cl.clCreateKernel(program->handle, name, NULL)
                : NULL;
 }
 
@@ -74,13 +74,14 @@ void gs_cl_checked_make(gs_cl_checked *checked, cl_kernel original, const gs_cl_
 {
     cl_program program = NULL;
     if (GS_CL_ASK(clGetKernelInfo, original, CL_KERNEL_PROGRAM, &program))
-        checked->form = gs_cl_form_of(program);
-    bool is_found = checked->form && gs_cl_form_build(checked->form) && find_in_manifest(checked, signature);
+        checked->program = gs_cl_checked_program_of(program);
+    bool is_found =
+        checked->program && gs_cl_checked_program_build(checked->program) && find_in_manifest(checked, signature);
     checked->hides_addresses = is_found && !gs_message_get(checked->entry, "reveals").start;
-    checked->handle = is_found && allocate(checked) ? create_like(checked->form, original) : NULL;
+    checked->handle = is_found && allocate(checked) ? create_like(checked->program, original) : NULL;
     if (!checked->handle)
         return;
-    cl_device_id device = checked->form->targets.devices[0];
+    cl_device_id device = checked->program->targets.devices[0];
     gs_cl.clGetKernelWorkGroupInfo(checked->handle, device, CL_KERNEL_LOCAL_MEM_SIZE, sizeof checked->own_local_bytes,
                                    &checked->own_local_bytes, NULL);
     size_t required[3] = {0};
@@ -92,7 +93,7 @@ void gs_cl_checked_make(gs_cl_checked *checked, cl_kernel original, const gs_cl_
 void gs_cl_checked_clone(gs_cl_checked *clone, const gs_cl_checked *original)
 {
     gs_cl_checked_release(clone);
-    *clone = (gs_cl_checked){.form = gs_cl_form_hold(original->form),
+    *clone = (gs_cl_checked){.program = gs_cl_checked_program_hold(original->program),
                              .roles = original->roles,
                              .who = original->who,
                              .is_partial = original->is_partial,
@@ -115,7 +116,7 @@ void gs_cl_checked_release(gs_cl_checked *checked)
 {
     if (checked->handle)
         gs_cl.clReleaseKernel(checked->handle);
-    gs_cl_form_drop(checked->form);
+    gs_cl_checked_program_drop(checked->program);
     free(checked->launch);
     free(checked->bounds);
     free(checked->scalars);
@@ -138,19 +139,19 @@ void gs_cl_checked_expect_unseen_arguments(void)
 
 bool gs_cl_checked_can_run(const gs_cl_checked *checked, cl_device_id device)
 {
-    return checked->handle && !may_miss_arguments && gs_cl_form_is_for(checked->form, device);
+    return checked->handle && !may_miss_arguments && gs_cl_checked_program_is_for(checked->program, device);
 }
 
 void gs_cl_checked_explain(gs_cl_checked *checked, const gs_cl_signature *signature)
 {
     if (checked->was_explained || atomic_exchange(&checked->was_explained, true))
         return;
-    gs_bytes failure = checked->form ? gs_bytes_of(&checked->form->failure) : (gs_bytes){0};
+    gs_bytes failure = checked->program ? gs_bytes_of(&checked->program->failure) : (gs_bytes){0};
     gs_gap_event gap = {.reason = gs_message_get(failure, "refusal").start,
                         .advice = gs_message_get(failure, "advice").start,
                         .way = GS_WAY_GUARDED};
     if (gap.reason)
         gs_cl_send_own_gap(gap, signature);
     else
-        gs_cl_send_gap(checked->form ? GS_CL_GAP_FORM_REFUSED : GS_CL_GAP_NO_SOURCE, signature);
+        gs_cl_send_gap(checked->program ? GS_CL_GAP_CHECKED_REFUSED : GS_CL_GAP_NO_SOURCE, signature);
 }

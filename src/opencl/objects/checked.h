@@ -1,5 +1,5 @@
-/* checked.h: the kernel of a checked form that is launched in place of the program's. It is given every argument that
- * the program's kernel accepts. Valid when zeroed. As thread-safe as the calls that it mirrors. */
+/* checked.h: the kernel of a checked program that is launched in place of the program's. It is given every argument
+ * that the program's kernel accepts. Valid when zeroed. As thread-safe as the calls that it mirrors. */
 #ifndef GS_OPENCL_OBJECTS_CHECKED_H
 #define GS_OPENCL_OBJECTS_CHECKED_H
 #include "opencl/programs/checked_programs.h"
@@ -7,7 +7,7 @@
 #include "opencl/programs/signatures.h"
 
 typedef struct {
-    gs_cl_form *form;
+    gs_cl_checked_program *program;
     cl_kernel handle;  /* NULL if the program's own must run */
     const char *roles; /* a gs_clc_role for each parameter */
     uint64_t who;      /* without the stack */
@@ -34,7 +34,7 @@ typedef struct {
     bool last_verdict;
 } gs_cl_checked;
 
-/* The first for a program compiles its checked form. */
+/* The first for a program compiles its checked program. */
 void gs_cl_checked_make(gs_cl_checked *checked, cl_kernel original, const gs_cl_signature *signature);
 void gs_cl_checked_clone(gs_cl_checked *clone, const gs_cl_checked *original);
 void gs_cl_checked_release(gs_cl_checked *checked);

@@ -11,10 +11,10 @@
 enum { SHOWN_LOG_BYTES = 200 };
 
 /* Keeps the first error of the log, without its place: that is in a text that the user has never seen. */
-static void note_failure(gs_cl_form *form, cl_program program)
+static void note_failure(gs_cl_checked_program *checked, cl_program program)
 {
     size_t bytes = 0;
-    cl_device_id device = form->targets.devices[0];
+    cl_device_id device = checked->targets.devices[0];
     char *log = NULL;
     if (program && gs_cl.clGetProgramBuildInfo(program, device, CL_PROGRAM_BUILD_LOG, 0, NULL, &bytes) == CL_SUCCESS)
         log = calloc(bytes + 1, 1);
@@ -30,24 +30,24 @@ static void note_failure(gs_cl_form *form, cl_program program)
     gs_text reason = {0};
     gs_text_printf(&reason, "the driver could not build the checked form of its program%s%.*s", error ? ": " : "",
                    (int)(length < SHOWN_LOG_BYTES ? length : SHOWN_LOG_BYTES), error ? error : "");
-    gs_message_add(&form->failure, "refusal", gs_bytes_of(&reason));
+    gs_message_add(&checked->failure, "refusal", gs_bytes_of(&reason));
     gs_text_release(&reason);
     free(log);
 }
 
-static cl_program keep_if_built(gs_cl_form *form, cl_program program, cl_int result)
+static cl_program keep_if_built(gs_cl_checked_program *checked, cl_program program, cl_int result)
 {
     if (program && result == CL_SUCCESS)
         return program;
-    note_failure(form, program);
+    note_failure(checked, program);
     if (program)
         gs_cl.clReleaseProgram(program);
     return NULL;
 }
 
-static cl_program build_part(gs_cl_form *form, gs_bytes part, bool is_whole)
+static cl_program build_part(gs_cl_checked_program *checked, gs_bytes part, bool is_whole)
 {
-    const gs_cl_targets *targets = &form->targets;
+    const gs_cl_targets *targets = &checked->targets;
     gs_cl_context *context = gs_cl_context_hold(targets->context, false);
     const char *sources[] = {context && context->is_on_host ? GS_CLC_FOR_HOST : "\n",
                              gs_message_string(part, "source")};
@@ -60,14 +60,14 @@ static cl_program build_part(gs_cl_form *form, gs_bytes part, bool is_whole)
         result = gs_cl.clBuildProgram(program, targets->count, targets->devices, options, NULL, NULL);
     else if (program)
         result = gs_cl.clCompileProgram(program, targets->count, targets->devices, options, 0, NULL, NULL, NULL, NULL);
-    return keep_if_built(form, program, result);
+    return keep_if_built(checked, program, result);
 }
 
-static cl_program link_parts(gs_cl_form *form, gs_bytes reply, const char *options)
+static cl_program link_parts(gs_cl_checked_program *checked, gs_bytes reply, const char *options)
 {
     gs_text list = {0};
     for (gs_bytes part; !list.failed && gs_message_next(&reply, "part", &part);) {
-        cl_program compiled = build_part(form, part, false);
+        cl_program compiled = build_part(checked, part, false);
         list.failed = !compiled;
         gs_text_append(&list, &compiled, sizeof compiled);
         if (compiled && list.failed)
@@ -78,9 +78,9 @@ static cl_program link_parts(gs_cl_form *form, gs_bytes reply, const char *optio
     cl_program linked = NULL;
     if (!list.failed) {
         cl_int result = CL_SUCCESS;
-        linked = gs_cl.clLinkProgram(form->targets.context, form->targets.count, form->targets.devices, options, count,
-                                     parts, NULL, NULL, &result);
-        linked = keep_if_built(form, linked, result);
+        linked = gs_cl.clLinkProgram(checked->targets.context, checked->targets.count, checked->targets.devices,
+                                     options, count, parts, NULL, NULL, &result);
+        linked = keep_if_built(checked, linked, result);
     }
     for (size_t i = 0; i < count; i++)
         gs_cl.clReleaseProgram(parts[i]);
@@ -88,40 +88,40 @@ static cl_program link_parts(gs_cl_form *form, gs_bytes reply, const char *optio
     return linked;
 }
 
-static void build(gs_cl_form *form)
+static void build(gs_cl_checked_program *checked)
 {
-    gs_bytes recipe = gs_bytes_of(&form->recipe);
-    if (!gs_cl_form_has_recipe(form)) {
-        gs_text_append(&form->failure, recipe.start, recipe.length);
+    gs_bytes inputs = gs_bytes_of(&checked->inputs);
+    if (!gs_cl_checked_program_has_inputs(checked)) {
+        gs_text_append(&checked->failure, inputs.start, inputs.length);
         return;
     }
     gs_text request = {0};
     gs_cl_begin_request(&request, "rewrite", NULL, 0);
-    gs_message_add(&request, "recipe", recipe);
+    gs_message_add(&request, "inputs", inputs);
     gs_bytes rules = gs_sender_settings()->rules;
     for (gs_bytes text; gs_message_next(&rules, GS_RULE_SUPPRESSIONS, &text);)
         gs_message_add(&request, GS_RULE_SUPPRESSIONS, text);
     gs_text reply = gs_cl_ask_rewriter(&request);
     gs_bytes manifest = gs_message_get(gs_bytes_of(&reply), "manifest");
     if (!manifest.start) {
-        form->failure = reply;
+        checked->failure = reply;
         return;
     }
-    form->manifest = gs_cl_manifest_add(manifest);
-    const char *link_options = gs_message_get(recipe, "link").start;
-    if (form->manifest && link_options)
-        form->checked = link_parts(form, gs_bytes_of(&reply), link_options);
-    else if (form->manifest)
-        form->checked = build_part(form, gs_message_get(gs_bytes_of(&reply), "part"), true);
+    checked->manifest = gs_cl_manifest_add(manifest);
+    const char *link_options = gs_message_get(inputs, "link").start;
+    if (checked->manifest && link_options)
+        checked->handle = link_parts(checked, gs_bytes_of(&reply), link_options);
+    else if (checked->manifest)
+        checked->handle = build_part(checked, gs_message_get(gs_bytes_of(&reply), "part"), true);
     gs_text_release(&reply);
 }
 
-bool gs_cl_form_build(gs_cl_form *form)
+bool gs_cl_checked_program_build(gs_cl_checked_program *checked)
 {
-    pthread_mutex_lock(&form->lock);
-    if (!form->was_tried)
-        build(form);
-    form->was_tried = true;
-    pthread_mutex_unlock(&form->lock);
-    return form->checked != NULL;
+    pthread_mutex_lock(&checked->lock);
+    if (!checked->was_tried)
+        build(checked);
+    checked->was_tried = true;
+    pthread_mutex_unlock(&checked->lock);
+    return checked->handle != NULL;
 }

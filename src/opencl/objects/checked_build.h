@@ -4,5 +4,5 @@
 #include "opencl/programs/checked_programs.h"
 
 /* The first call rewrites and compiles, and the others wait for it. Returns whether the build succeeded. */
-bool gs_cl_form_build(gs_cl_form *form);
+bool gs_cl_checked_program_build(gs_cl_checked_program *checked);
 #endif

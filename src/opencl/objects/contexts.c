@@ -139,7 +139,7 @@ static gs_cl_context *describe(cl_context handle)
 
 static void destroy(gs_cl_context *context)
 {
-    gs_cl_zone_kernels_release(&context->helpers);
+    gs_cl_zone_kernels_release(&context->zone_kernels);
     if (context->spare_buffer)
         gs_cl.clReleaseMemObject(context->spare_buffer);
     gs_cl_staging_close(&context->staging, context->handle, context->first_device);

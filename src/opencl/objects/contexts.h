@@ -21,12 +21,12 @@ typedef struct gs_cl_context {
     cl_mem_flags no_flags;      /* what the driver reports for a buffer made with flags of 0 */
     cl_mem_flags implied_flags; /* what it adds to other flags that say nothing of kernels' access */
     bool counts_sub_buffers;    /* in their parent's reference count */
-    gs_cl_zone_kernels helpers;
+    gs_cl_zone_kernels zone_kernels;
     _Atomic(cl_mem) spare_buffer; /* see residence.h */
 
     /* Under the lock. */
     gs_cl_staging staging;
-    gs_compare_tuning race;
+    gs_compare_tuning tuning;
     bool has_overlaps; /* a kernel may run beside another's check, and the host's refill would wipe out what it wrote */
     unsigned program_references; /* never more than the program has */
     unsigned holds;

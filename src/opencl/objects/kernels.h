@@ -17,8 +17,8 @@ typedef struct {
 typedef struct {
     cl_kernel handle;
     const gs_cl_signature *signature;
-    pthread_mutex_t
-        swap_lock; /* recursive; held while a twin may stand in for an argument, or the checked kernel is launched */
+    pthread_mutex_t swap_lock; /* recursive; held while a bounce buffer may stand in for an argument, or the checked
+                                  kernel is launched */
     gs_cl_checked checked;
 
     /* Under the lock. */

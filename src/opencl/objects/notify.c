@@ -31,9 +31,9 @@ static const gs_gap_event gaps[] = {
     [GS_CL_GAP_COMMAND_BUFFER] = {.reason =
                                       "it is a command buffer; an overflow there may be blamed on a later launch"},
     [GS_CL_GAP_NO_SOURCE] = {.reason = "gpusan has no source for its program", .way = GS_WAY_GUARDED},
-    [GS_CL_GAP_FORM_REFUSED] = {.reason =
-                                    "its checked form cannot take this launch's arguments, work-group size or device",
-                                .way = GS_WAY_GUARDED},
+    [GS_CL_GAP_CHECKED_REFUSED] =
+        {.reason = "its checked form cannot take this launch's arguments, work-group size or device",
+         .way = GS_WAY_GUARDED},
     [GS_CL_GAP_LOST_POINTER] = {.reason =
                                     "it has a pointer that gpusan cannot follow, such as one that is kept in a struct",
                                 .way = GS_WAY_CHECKED},
@@ -45,7 +45,7 @@ static const gs_gap_event gaps[] = {
                              "a pointer was used outside the object that it points into, and gpusan could not tell "
                              "whether the program meant that",
                          .way = GS_WAY_CHECKED},
-    [GS_CL_GAP_NO_TWIN] =
+    [GS_CL_GAP_NO_BOUNCE] =
         {.reason = "it writes to a sub-buffer or host-pointer buffer, whose neighbours leave no room for red zones",
          .advice = "--mode=guard runs it on a padded copy"},
     [GS_CL_GAP_GROUP_SIZE] =

@@ -2,10 +2,10 @@
 
 #include <stdlib.h>
 
-enum { MAX_OBJECTS_WITH_ZONES = 1 << 16, MAX_TWINNED_BYTES = 256 << 20 };
+enum { MAX_OBJECTS_WITH_ZONES = 1 << 16, MAX_BOUNCE_BYTES = 256 << 20 };
 
 static _Atomic(gs_cl_object *) unpinned;
-static atomic_size_t objects_with_zones, twinned_bytes;
+static atomic_size_t objects_with_zones, bounce_bytes;
 
 static bool claim(atomic_size_t *total, size_t amount, size_t limit)
 {
@@ -27,14 +27,14 @@ void gs_cl_unclaim_zones(void)
     objects_with_zones--;
 }
 
-bool gs_cl_claim_twin(size_t size_bytes)
+bool gs_cl_claim_bounce(size_t size_bytes)
 {
-    return claim(&twinned_bytes, size_bytes, MAX_TWINNED_BYTES);
+    return claim(&bounce_bytes, size_bytes, MAX_BOUNCE_BYTES);
 }
 
-void gs_cl_unclaim_twin(size_t size_bytes)
+void gs_cl_unclaim_bounce(size_t size_bytes)
 {
-    twinned_bytes -= size_bytes;
+    bounce_bytes -= size_bytes;
 }
 
 gs_cl_object *gs_cl_object_new(gs_cl_kind kind, gs_cl_context *context, size_t size_bytes)
@@ -52,7 +52,7 @@ void gs_cl_object_unrefer_locked(gs_cl_object *object)
 {
     if (!object || --object->references)
         return;
-    free(object->told_counts);
+    free(object->sent_counts);
     free(object);
 }
 
@@ -97,9 +97,9 @@ size_t gs_cl_origin_in_owner(const gs_cl_object *object)
 
 static void release_storage(const gs_cl_object *object)
 {
-    if (object->is_twin && object->handle) {
+    if (object->is_bounce_buffer && object->handle) {
         gs_cl.clReleaseMemObject(object->handle);
-        gs_cl_unclaim_twin(object->size_bytes);
+        gs_cl_unclaim_bounce(object->size_bytes);
     }
     if (object->kind == GS_CL_REPORT && object->handle)
         gs_cl.clReleaseMemObject(object->handle);
@@ -113,10 +113,10 @@ static void release_storage(const gs_cl_object *object)
         gs_cl.clReleaseEvent(object->arming);
     if (object->table_write)
         gs_cl.clReleaseEvent(object->table_write);
-    if (object->shadow.snapshot)
-        gs_cl.clReleaseMemObject(object->shadow.snapshot);
-    if (object->shadow.last_use)
-        gs_cl.clReleaseEvent(object->shadow.last_use);
+    if (object->bounce.snapshot)
+        gs_cl.clReleaseMemObject(object->bounce.snapshot);
+    if (object->bounce.last_use)
+        gs_cl.clReleaseEvent(object->bounce.last_use);
 }
 
 void gs_cl_objects_tidy(void)
@@ -131,7 +131,7 @@ void gs_cl_objects_tidy(void)
             break;
         release_storage(object);
         gs_cl_lock();
-        gs_cl_object_unpin_locked(object->shadow.twin);
+        gs_cl_object_unpin_locked(object->bounce.buffer);
         gs_cl_object_unpin_locked(object->parent);
         gs_cl_context_drop_locked(object->context);
         gs_cl_object_unrefer_locked(object);

@@ -44,7 +44,7 @@ typedef struct gs_cl_object {
     cl_mem_flags flags; /* as the program would be told them */
     size_t pixels[3];   /* of an image, along each axis that it has; else 0 */
     bool has_empty_properties;
-    bool is_twin;
+    bool is_bounce_buffer;
     bool has_zones;
     gs_cl_zones zones;
     gs_stack_id allocated;
@@ -58,7 +58,7 @@ typedef struct gs_cl_object {
     gs_stack_id freed;
     bool was_launched;
     bool is_exposed;         /* see exposure.h */
-    uint32_t *told_counts;   /* of a report, for each record */
+    uint32_t *sent_counts;   /* of a report, for each record */
     uint64_t table_version;  /* of a report's copy of the table of live objects */
     cl_event table_write;    /* the last, on an out-of-order queue */
     uint32_t place_in_table; /* from 1 */
@@ -77,14 +77,14 @@ typedef struct gs_cl_object {
     struct gs_cl_queue *deferred_on;
     struct gs_cl_object *next_deferred;
     struct gs_cl_check *last_check; /* until it is collected */
-    struct gs_cl_shadow {
-        struct gs_cl_object *twin; /* pinned */
+    struct gs_cl_bounce {
+        struct gs_cl_object *buffer; /* pinned */
         cl_mem snapshot;
         cl_event last_use;
         uint64_t last_use_on; /* the serial of an in-order queue, or 0 */
-        bool last_use_had_twin, last_use_may_be_gated;
+        bool last_use_had_bounce, last_use_may_be_gated;
         bool is_tangled; /* launches before the last may still run, so there is no one event to wait for */
-    } shadow;
+    } bounce;
     size_t place_in_plan; /* in the last that had it; for finding an object that a launch has twice */
     struct gs_cl_object *next_unpinned;
 } gs_cl_object;
@@ -105,9 +105,9 @@ gs_cl_object *gs_cl_owner(gs_cl_object *object);
 /* NVIDIA's driver allows sub-buffers of sub-buffers. */
 size_t gs_cl_origin_in_owner(const gs_cl_object *object);
 
-/* Zones and twins are limited in total. A claim lasts until the storage is given back. */
+/* Zones and bounce buffers are limited in total. A claim lasts until the storage is given back. */
 bool gs_cl_claim_zones(void);
 void gs_cl_unclaim_zones(void);
-bool gs_cl_claim_twin(size_t size_bytes);
-void gs_cl_unclaim_twin(size_t size_bytes);
+bool gs_cl_claim_bounce(size_t size_bytes);
+void gs_cl_unclaim_bounce(size_t size_bytes);
 #endif

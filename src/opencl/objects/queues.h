@@ -29,7 +29,7 @@ typedef struct gs_cl_queue {
     uint64_t next_check_us;
 
     struct gs_cl_check *oldest_check, *newest_check; /* enqueued, but not collected */
-    bool has_callback, has_reminder, is_collecting, must_collect_again, must_collect_all;
+    bool has_callback, has_timer, is_collecting, must_collect_again, must_collect_all;
     struct gs_cl_queue *next;
 } gs_cl_queue;
 

@@ -37,15 +37,15 @@ static bool add_source(gs_text *request, const char *name, cl_program program)
     return is_added;
 }
 
-gs_cl_form *gs_cl_form_for_source(cl_program program, gs_cl_device_list devices, const char *options,
-                                  gs_cl_headers headers)
+gs_cl_checked_program *gs_cl_checked_program_for_source(cl_program program, gs_cl_device_list devices,
+                                                        const char *options, gs_cl_headers headers)
 {
     gs_cl_targets targets;
     gs_text request = {0};
     if (!find_targets(program, devices, &targets) || (headers.count && !(headers.programs && headers.names)))
         return NULL;
     if (!gs_cl_begin_request(&request, "prepare", targets.devices, targets.count))
-        return gs_cl_form_new(&targets, gs_cl_refusal(UNLIKE_DEVICES));
+        return gs_cl_checked_program_new(&targets, gs_cl_refusal(UNLIKE_DEVICES));
     gs_message_add_string(&request, "options", options);
     bool has_all = add_source(&request, "source", program);
     for (cl_uint i = 0; i < headers.count && has_all; i++) {
@@ -53,61 +53,62 @@ gs_cl_form *gs_cl_form_for_source(cl_program program, gs_cl_device_list devices,
         has_all = add_source(&request, "header", headers.programs[i]);
     }
     if (has_all)
-        return gs_cl_form_new(&targets, gs_cl_ask_with_probes(&request, targets.context, targets.devices[0]));
+        return gs_cl_checked_program_new(&targets,
+                                         gs_cl_ask_with_probes(&request, targets.context, targets.devices[0]));
     gs_text_release(&request);
     return NULL;
 }
 
-static void add_part(gs_text *recipe, cl_program part)
+static void add_part(gs_text *inputs, cl_program part)
 {
-    gs_cl_form *form = gs_cl_form_of(part);
-    gs_bytes rest = form ? gs_bytes_of(&form->recipe) : (gs_bytes){0};
-    if (!form)
-        gs_message_add_string(recipe, "refusal", "a part of its program has no source");
-    else if (!gs_cl_form_has_recipe(form))
-        gs_text_append(recipe, rest.start, rest.length);
+    gs_cl_checked_program *checked = gs_cl_checked_program_of(part);
+    gs_bytes rest = checked ? gs_bytes_of(&checked->inputs) : (gs_bytes){0};
+    if (!checked)
+        gs_message_add_string(inputs, "refusal", "a part of its program has no source");
+    else if (!gs_cl_checked_program_has_inputs(checked))
+        gs_text_append(inputs, rest.start, rest.length);
     for (gs_bytes unit; gs_message_next(&rest, "unit", &unit);)
-        gs_message_add(recipe, "unit", unit);
-    gs_cl_form_drop(form);
+        gs_message_add(inputs, "unit", unit);
+    gs_cl_checked_program_drop(checked);
 }
 
-gs_cl_form *gs_cl_form_for_link(cl_program linked, gs_cl_device_list devices, const char *options, cl_uint part_count,
-                                const cl_program *parts)
+gs_cl_checked_program *gs_cl_checked_program_for_link(cl_program linked, gs_cl_device_list devices, const char *options,
+                                                      cl_uint part_count, const cl_program *parts)
 {
     gs_cl_targets targets;
     if (!find_targets(linked, devices, &targets))
         return NULL;
-    gs_text recipe = {0};
+    gs_text inputs = {0};
     for (cl_uint i = 0; i < part_count; i++)
-        add_part(&recipe, parts[i]);
-    gs_message_add_string(&recipe, "link", options && strstr(options, "-create-library") ? NULL : options);
-    return gs_cl_form_new(&targets, recipe);
+        add_part(&inputs, parts[i]);
+    gs_message_add_string(&inputs, "link", options && strstr(options, "-create-library") ? NULL : options);
+    return gs_cl_checked_program_new(&targets, inputs);
 }
 
 void gs_cl_remember_binaries(cl_program program, unsigned char *const *binaries)
 {
-    gs_cl_form *form = gs_cl_form_of(program);
+    gs_cl_checked_program *checked = gs_cl_checked_program_of(program);
     gs_cl_targets all;
     size_t lengths[GS_CL_MAX_DEVICES];
-    if (!gs_cl_form_has_recipe(form) || !find_targets(program, (gs_cl_device_list){0}, &all) ||
+    if (!gs_cl_checked_program_has_inputs(checked) || !find_targets(program, (gs_cl_device_list){0}, &all) ||
         gs_cl.clGetProgramInfo(program, CL_PROGRAM_BINARY_SIZES, all.count * sizeof *lengths, lengths, NULL) !=
             CL_SUCCESS)
         all.count = 0;
     for (size_t i = 0; i < all.count; i++) {
         gs_text request = {0};
-        if (!binaries[i] || !lengths[i] || !gs_cl_form_is_for(form, all.devices[i]) ||
+        if (!binaries[i] || !lengths[i] || !gs_cl_checked_program_is_for(checked, all.devices[i]) ||
             !gs_cl_begin_request(&request, "remember", &all.devices[i], 1))
             continue;
         gs_message_add(&request, "binary", (gs_bytes){(const char *)binaries[i], lengths[i]});
-        gs_message_add(&request, "recipe", gs_bytes_of(&form->recipe));
+        gs_message_add(&request, "inputs", gs_bytes_of(&checked->inputs));
         gs_text reply = gs_cl_ask_rewriter(&request);
         gs_text_release(&reply);
     }
-    gs_cl_form_drop(form);
+    gs_cl_checked_program_drop(checked);
 }
 
-gs_cl_form *gs_cl_form_for_binaries(cl_program program, gs_cl_device_list devices, const size_t *lengths,
-                                    const unsigned char **binaries)
+gs_cl_checked_program *gs_cl_checked_program_for_binaries(cl_program program, gs_cl_device_list devices,
+                                                          const size_t *lengths, const unsigned char **binaries)
 {
     gs_cl_targets targets;
     if (!find_targets(program, devices, &targets))
@@ -117,14 +118,14 @@ gs_cl_form *gs_cl_form_for_binaries(cl_program program, gs_cl_device_list device
         are_alike &= lengths[i] == lengths[0] && memcmp(binaries[i], binaries[0], lengths[0]) == 0;
     gs_text request = {0};
     if (!are_alike || !gs_cl_begin_request(&request, "recall", targets.devices, targets.count))
-        return gs_cl_form_new(&targets, gs_cl_refusal(UNLIKE_DEVICES));
+        return gs_cl_checked_program_new(&targets, gs_cl_refusal(UNLIKE_DEVICES));
     gs_message_add(&request, "binary", (gs_bytes){(const char *)binaries[0], lengths[0]});
     gs_text reply = gs_cl_ask_rewriter(&request);
-    gs_bytes found = gs_message_get(gs_bytes_of(&reply), "recipe");
+    gs_bytes found = gs_message_get(gs_bytes_of(&reply), "inputs");
     if (!found.start)
-        return gs_cl_form_new(&targets, reply);
-    gs_text recipe = {0};
-    gs_text_append(&recipe, found.start, found.length);
+        return gs_cl_checked_program_new(&targets, reply);
+    gs_text inputs = {0};
+    gs_text_append(&inputs, found.start, found.length);
     gs_text_release(&reply);
-    return gs_cl_form_new(&targets, recipe);
+    return gs_cl_checked_program_new(&targets, inputs);
 }

@@ -2,44 +2,45 @@
 
 #include <stdlib.h>
 
-gs_cl_form *gs_cl_form_new(const gs_cl_targets *targets, gs_text recipe)
+gs_cl_checked_program *gs_cl_checked_program_new(const gs_cl_targets *targets, gs_text inputs)
 {
-    gs_cl_form *form = recipe.failed ? NULL : malloc(sizeof *form);
-    if (form)
-        *form = (gs_cl_form){.references = 1, .targets = *targets, .recipe = recipe, .lock = PTHREAD_MUTEX_INITIALIZER};
+    gs_cl_checked_program *checked = inputs.failed ? NULL : malloc(sizeof *checked);
+    if (checked)
+        *checked = (gs_cl_checked_program){
+            .references = 1, .targets = *targets, .inputs = inputs, .lock = PTHREAD_MUTEX_INITIALIZER};
     else
-        gs_text_release(&recipe);
-    return form;
+        gs_text_release(&inputs);
+    return checked;
 }
 
-gs_cl_form *gs_cl_form_hold(gs_cl_form *form)
+gs_cl_checked_program *gs_cl_checked_program_hold(gs_cl_checked_program *checked)
 {
-    if (form)
-        form->references++;
-    return form;
+    if (checked)
+        checked->references++;
+    return checked;
 }
 
-void gs_cl_form_drop(gs_cl_form *form)
+void gs_cl_checked_program_drop(gs_cl_checked_program *checked)
 {
-    if (!form || --form->references)
+    if (!checked || --checked->references)
         return;
-    if (form->checked)
-        gs_cl.clReleaseProgram(form->checked);
-    gs_cl_manifest_drop(form->manifest);
-    gs_text_release(&form->recipe);
-    gs_text_release(&form->failure);
-    free(form);
+    if (checked->handle)
+        gs_cl.clReleaseProgram(checked->handle);
+    gs_cl_manifest_drop(checked->manifest);
+    gs_text_release(&checked->inputs);
+    gs_text_release(&checked->failure);
+    free(checked);
 }
 
-bool gs_cl_form_has_recipe(const gs_cl_form *form)
+bool gs_cl_checked_program_has_inputs(const gs_cl_checked_program *checked)
 {
-    return form && !gs_message_get(gs_bytes_of(&form->recipe), "refusal").start;
+    return checked && !gs_message_get(gs_bytes_of(&checked->inputs), "refusal").start;
 }
 
-bool gs_cl_form_is_for(const gs_cl_form *form, cl_device_id device)
+bool gs_cl_checked_program_is_for(const gs_cl_checked_program *checked, cl_device_id device)
 {
-    for (size_t i = 0; i < form->targets.count; i++)
-        if (form->targets.devices[i] == device)
+    for (size_t i = 0; i < checked->targets.count; i++)
+        if (checked->targets.devices[i] == device)
             return true;
     return false;
 }

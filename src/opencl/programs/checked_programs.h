@@ -1,4 +1,4 @@
-/* checked_programs.h: the checked form of one build of a program. It is a second program, made when the first kernel
+/* checked_programs.h: the checked program of one build of a program. It is a second program, made when the first kernel
  * is, so the program's own source, log, kernels and binaries are never touched. Thread-safe. */
 #ifndef GS_OPENCL_PROGRAMS_CHECKED_PROGRAMS_H
 #define GS_OPENCL_PROGRAMS_CHECKED_PROGRAMS_H
@@ -17,22 +17,22 @@ typedef struct {
 typedef struct {
     atomic_uint references;
     gs_cl_targets targets;
-    gs_text recipe; /* a parcel: the recipe of clc/protocol.h, or a refusal */
+    gs_text inputs; /* a message: the recipe of clc/protocol.h, or a refusal */
 
-    /* These never change after gs_cl_form_build. */
+    /* These never change after gs_cl_checked_program_build. */
     pthread_mutex_t lock;
     bool was_tried;
-    cl_program checked;
+    cl_program handle;
     gs_cl_manifest *manifest;
-    gs_text failure; /* a refusal, if there is no `checked` */
-} gs_cl_form;
+    gs_text failure; /* a refusal, if there is no `handle` */
+} gs_cl_checked_program;
 
 /* Takes over the recipe. The form has one reference; it is NULL without memory. */
-gs_cl_form *gs_cl_form_new(const gs_cl_targets *targets, gs_text recipe);
+gs_cl_checked_program *gs_cl_checked_program_new(const gs_cl_targets *targets, gs_text inputs);
 /* These two take NULL too. */
-gs_cl_form *gs_cl_form_hold(gs_cl_form *form);
-void gs_cl_form_drop(gs_cl_form *form);
+gs_cl_checked_program *gs_cl_checked_program_hold(gs_cl_checked_program *checked);
+void gs_cl_checked_program_drop(gs_cl_checked_program *checked);
 
-bool gs_cl_form_has_recipe(const gs_cl_form *form);
-bool gs_cl_form_is_for(const gs_cl_form *form, cl_device_id device);
+bool gs_cl_checked_program_has_inputs(const gs_cl_checked_program *checked);
+bool gs_cl_checked_program_is_for(const gs_cl_checked_program *checked, cl_device_id device);
 #endif

@@ -18,36 +18,36 @@ static bool free_if_unused(void *value, void *unused)
     gs_cl_manifest *manifest = value;
     if (manifest->references)
         return false;
-    total_bytes -= manifest->parcel.length;
+    total_bytes -= manifest->message.length;
     free(manifest);
     return true;
 }
 
-static gs_cl_manifest *add_locked(uint32_t id, gs_bytes parcel)
+static gs_cl_manifest *add_locked(uint32_t id, gs_bytes message)
 {
     if (total_bytes > KEPT_BYTES)
         gs_map_sweep(&by_id, free_if_unused, NULL);
-    gs_cl_manifest *manifest = malloc(sizeof *manifest + parcel.length);
+    gs_cl_manifest *manifest = malloc(sizeof *manifest + message.length);
     if (!manifest || !gs_map_put(&by_id, id, manifest)) {
         free(manifest);
         return NULL;
     }
     *manifest =
-        (gs_cl_manifest){.id = id, .parcel = {memcpy(manifest + 1, parcel.start, parcel.length), parcel.length}};
-    total_bytes += parcel.length;
+        (gs_cl_manifest){.id = id, .message = {memcpy(manifest + 1, message.start, message.length), message.length}};
+    total_bytes += message.length;
     return manifest;
 }
 
-gs_cl_manifest *gs_cl_manifest_add(gs_bytes parcel)
+gs_cl_manifest *gs_cl_manifest_add(gs_bytes message)
 {
-    uint32_t id = (uint32_t)gs_hash_bytes(parcel.start, parcel.length);
+    uint32_t id = (uint32_t)gs_hash_bytes(message.start, message.length);
     gs_cl_lock();
     gs_cl_manifest *manifest = gs_map_get(&by_id, id);
-    while (manifest && (manifest->parcel.length != parcel.length ||
-                        memcmp(manifest->parcel.start, parcel.start, parcel.length) != 0))
+    while (manifest && (manifest->message.length != message.length ||
+                        memcmp(manifest->message.start, message.start, message.length) != 0))
         manifest = gs_map_get(&by_id, ++id);
     if (!manifest)
-        manifest = add_locked(id, parcel);
+        manifest = add_locked(id, message);
     if (manifest)
         manifest->references++;
     gs_cl_unlock();

@@ -9,11 +9,11 @@
 typedef struct {
     uint32_t id;
     unsigned references;
-    gs_bytes parcel;
+    gs_bytes message;
 } gs_cl_manifest;
 
 /* Both give a reference, or NULL. Equal manifests are one. */
-gs_cl_manifest *gs_cl_manifest_add(gs_bytes parcel);
+gs_cl_manifest *gs_cl_manifest_add(gs_bytes message);
 gs_cl_manifest *gs_cl_manifest_find(uint32_t id);
 /* Takes NULL too. */
 void gs_cl_manifest_drop(gs_cl_manifest *manifest);

@@ -7,7 +7,7 @@
 typedef struct {
     unsigned references;
     bool was_given_source;
-    gs_cl_form *form;
+    gs_cl_checked_program *checked;
 } record;
 
 static gs_map by_handle;
@@ -15,7 +15,7 @@ static gs_map by_handle;
 static void discard(record *program)
 {
     if (program)
-        gs_cl_form_drop(program->form);
+        gs_cl_checked_program_drop(program->checked);
     free(program);
 }
 
@@ -32,10 +32,10 @@ static void add(cl_program program, bool was_given_source)
     discard(stale);
 }
 
-void gs_cl_program_add(cl_program program, gs_cl_form *form)
+void gs_cl_program_add(cl_program program, gs_cl_checked_program *checked)
 {
     add(program, false);
-    gs_cl_program_set_form(program, form);
+    gs_cl_program_set_checked(program, checked);
 }
 
 void gs_cl_program_add_source(cl_program program)
@@ -52,24 +52,24 @@ bool gs_cl_program_was_given_source(cl_program program)
     return was_given;
 }
 
-void gs_cl_program_set_form(cl_program program, gs_cl_form *form)
+void gs_cl_program_set_checked(cl_program program, gs_cl_checked_program *checked)
 {
     gs_cl_lock();
     record *found = gs_map_get(&by_handle, gs_cl_key(program));
-    gs_cl_form *unwanted = found ? found->form : form;
+    gs_cl_checked_program *unwanted = found ? found->checked : checked;
     if (found)
-        found->form = form;
+        found->checked = checked;
     gs_cl_unlock();
-    gs_cl_form_drop(unwanted);
+    gs_cl_checked_program_drop(unwanted);
 }
 
-gs_cl_form *gs_cl_form_of(cl_program program)
+gs_cl_checked_program *gs_cl_checked_program_of(cl_program program)
 {
     gs_cl_lock();
     const record *found = gs_map_get(&by_handle, gs_cl_key(program));
-    gs_cl_form *form = found ? gs_cl_form_hold(found->form) : NULL;
+    gs_cl_checked_program *checked = found ? gs_cl_checked_program_hold(found->checked) : NULL;
     gs_cl_unlock();
-    return form;
+    return checked;
 }
 
 void gs_cl_program_note_retain(cl_program program)

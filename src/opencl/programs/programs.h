@@ -1,16 +1,16 @@
-/* programs.h: which checked form each program has. A program that has none runs guarded. Thread-safe. */
+/* programs.h: which checked program each program has. A program that has none runs guarded. Thread-safe. */
 #ifndef GS_OPENCL_PROGRAMS_PROGRAMS_H
 #define GS_OPENCL_PROGRAMS_PROGRAMS_H
 #include "opencl/programs/checked_programs.h"
 
 /* Starts to count the program's references. These two take over the form, which may be NULL. */
-void gs_cl_program_add(cl_program program, gs_cl_form *form);
-void gs_cl_program_set_form(cl_program program, gs_cl_form *form);
+void gs_cl_program_add(cl_program program, gs_cl_checked_program *checked);
+void gs_cl_program_set_checked(cl_program program, gs_cl_checked_program *checked);
 /* A driver may also show the source that a binary holds, but not the options that it was compiled with. */
 void gs_cl_program_add_source(cl_program program);
 bool gs_cl_program_was_given_source(cl_program program);
 /* Gives a reference, or NULL. */
-gs_cl_form *gs_cl_form_of(cl_program program);
+gs_cl_checked_program *gs_cl_checked_program_of(cl_program program);
 
 void gs_cl_program_note_retain(cl_program program);
 void gs_cl_program_note_release(cl_program program);

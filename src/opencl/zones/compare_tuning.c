@@ -8,24 +8,24 @@ static size_t class_of(size_t objects)
     return class;
 }
 
-bool gs_compare_tuning_picks_device(gs_compare_tuning *race, size_t objects)
+bool gs_compare_tuning_picks_device(gs_compare_tuning *tuning, size_t objects)
 {
-    if (race->host_total_us < GS_TUNING_ENTRY_US)
+    if (tuning->host_total_us < GS_TUNING_ENTRY_US)
         return false;
-    __typeof__(race->classes[0]) *times = &race->classes[class_of(objects)];
+    __typeof__(tuning->classes[0]) *times = &tuning->classes[class_of(objects)];
     if (times->device.trials < GS_TUNING_TRIALS || times->host.trials < GS_TUNING_TRIALS)
         return times->device.trials < GS_TUNING_TRIALS;
-    bool is_losers_turn = ++times->checks % GS_TUNING_RETRY_PERIOD == 0;
-    return (times->device.object_ns < times->host.object_ns) != is_losers_turn;
+    bool retries_slower = ++times->checks % GS_TUNING_RETRY_PERIOD == 0;
+    return (times->device.object_ns < times->host.object_ns) != retries_slower;
 }
 
-void gs_compare_tuning_record(gs_compare_tuning *race, size_t objects, bool was_on_device, uint64_t spent_us)
+void gs_compare_tuning_record(gs_compare_tuning *tuning, size_t objects, bool was_on_device, uint64_t spent_us)
 {
-    __typeof__(race->classes[0]) *times = &race->classes[class_of(objects)];
+    __typeof__(tuning->classes[0]) *times = &tuning->classes[class_of(objects)];
     __typeof__(times->host) *time = was_on_device ? &times->device : &times->host;
     uint64_t object_ns = spent_us * 1000 / objects;
     if (!was_on_device)
-        race->host_total_us += spent_us;
+        tuning->host_total_us += spent_us;
     /* A first call and a lost time slice are both far too slow to learn from. */
     if (time->trials++ < GS_TUNING_TRIALS)
         time->object_ns = time->trials == 1 || object_ns < time->object_ns ? object_ns : time->object_ns;

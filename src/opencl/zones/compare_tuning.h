@@ -19,6 +19,6 @@ typedef struct {
 } gs_compare_tuning;
 
 /* The device must compile a kernel first, so it does not enter until the host has spent about as long as that takes. */
-bool gs_compare_tuning_picks_device(gs_compare_tuning *race, size_t objects);
-void gs_compare_tuning_record(gs_compare_tuning *race, size_t objects, bool was_on_device, uint64_t spent_us);
+bool gs_compare_tuning_picks_device(gs_compare_tuning *tuning, size_t objects);
+void gs_compare_tuning_record(gs_compare_tuning *tuning, size_t objects, bool was_on_device, uint64_t spent_us);
 #endif

@@ -49,10 +49,10 @@ static const char *source =
     "            buffer[i] = after[i];\n"
     "}\n";
 
-static cl_kernel take_kernel(const gs_cl_zone_kernels *helpers, _Atomic(cl_kernel) *spare, const char *name)
+static cl_kernel take_kernel(const gs_cl_zone_kernels *zone_kernels, _Atomic(cl_kernel) *spare, const char *name)
 {
     cl_kernel kernel = atomic_exchange(spare, NULL);
-    return kernel ? kernel : gs_cl.clCreateKernel(helpers->program, name, NULL);
+    return kernel ? kernel : gs_cl.clCreateKernel(zone_kernels->program, name, NULL);
 }
 
 static void keep_kernel(_Atomic(cl_kernel) *spare, cl_kernel kernel)
@@ -62,40 +62,40 @@ static void keep_kernel(_Atomic(cl_kernel) *spare, cl_kernel kernel)
         gs_cl.clReleaseKernel(surplus);
 }
 
-static bool build(gs_cl_zone_kernels *helpers, cl_context context)
+static bool build(gs_cl_zone_kernels *zone_kernels, cl_context context)
 {
-    helpers->program = gs_cl.clCreateProgramWithSource(context, 1, &source, NULL, NULL);
-    if (!helpers->program || gs_cl.clBuildProgram(helpers->program, 0, NULL, "-w", NULL, NULL) != CL_SUCCESS)
+    zone_kernels->program = gs_cl.clCreateProgramWithSource(context, 1, &source, NULL, NULL);
+    if (!zone_kernels->program || gs_cl.clBuildProgram(zone_kernels->program, 0, NULL, "-w", NULL, NULL) != CL_SUCCESS)
         return false;
-    helpers->pattern = gs_cl.clCreateBuffer(context, CL_MEM_READ_ONLY | CL_MEM_COPY_HOST_PTR, GS_PATTERN_BYTES,
-                                            (void *)gs_pattern(), NULL);
-    helpers->verdicts =
+    zone_kernels->pattern = gs_cl.clCreateBuffer(context, CL_MEM_READ_ONLY | CL_MEM_COPY_HOST_PTR, GS_PATTERN_BYTES,
+                                                 (void *)gs_pattern(), NULL);
+    zone_kernels->verdicts =
         gs_cl.clCreateBuffer(context, CL_MEM_READ_WRITE, GS_SLOT_COUNT * GS_BATCH_OBJECTS * VERDICT_BYTES, NULL, NULL);
-    return helpers->pattern && helpers->verdicts;
+    return zone_kernels->pattern && zone_kernels->verdicts;
 }
 
-bool gs_cl_zone_kernels_build(gs_cl_zone_kernels *helpers, cl_context context)
+bool gs_cl_zone_kernels_build(gs_cl_zone_kernels *zone_kernels, cl_context context)
 {
-    if (atomic_compare_exchange_strong(&helpers->state, &(int){NOT_BUILT}, BUILDING))
-        helpers->state = build(helpers, context) ? BUILT : FAILED;
-    return helpers->state == BUILT;
+    if (atomic_compare_exchange_strong(&zone_kernels->state, &(int){NOT_BUILT}, BUILDING))
+        zone_kernels->state = build(zone_kernels, context) ? BUILT : FAILED;
+    return zone_kernels->state == BUILT;
 }
 
-void gs_cl_zone_kernels_give_up(gs_cl_zone_kernels *helpers)
+void gs_cl_zone_kernels_give_up(gs_cl_zone_kernels *zone_kernels)
 {
-    helpers->state = FAILED;
+    zone_kernels->state = FAILED;
 }
 
-void gs_cl_zone_kernels_release(gs_cl_zone_kernels *helpers)
+void gs_cl_zone_kernels_release(gs_cl_zone_kernels *zone_kernels)
 {
-    keep_kernel(&helpers->spare_comparer, NULL);
-    keep_kernel(&helpers->spare_merger, NULL);
-    if (helpers->program)
-        gs_cl.clReleaseProgram(helpers->program);
-    if (helpers->pattern)
-        gs_cl.clReleaseMemObject(helpers->pattern);
-    if (helpers->verdicts)
-        gs_cl.clReleaseMemObject(helpers->verdicts);
+    keep_kernel(&zone_kernels->spare_comparer, NULL);
+    keep_kernel(&zone_kernels->spare_merger, NULL);
+    if (zone_kernels->program)
+        gs_cl.clReleaseProgram(zone_kernels->program);
+    if (zone_kernels->pattern)
+        gs_cl.clReleaseMemObject(zone_kernels->pattern);
+    if (zone_kernels->verdicts)
+        gs_cl.clReleaseMemObject(zone_kernels->verdicts);
 }
 
 static bool set_buffer(cl_kernel kernel, cl_uint index, cl_mem buffer)
@@ -103,7 +103,7 @@ static bool set_buffer(cl_kernel kernel, cl_uint index, cl_mem buffer)
     return gs_cl.clSetKernelArg(kernel, index, sizeof buffer, &buffer) == CL_SUCCESS;
 }
 
-static bool set_batch(const gs_cl_zone_kernels *helpers, cl_kernel kernel, const gs_cl_zones *const *batch,
+static bool set_batch(const gs_cl_zone_kernels *zone_kernels, cl_kernel kernel, const gs_cl_zones *const *batch,
                       size_t count, size_t first_verdict)
 {
     batch_layout layout = {.first_verdict = first_verdict};
@@ -118,8 +118,8 @@ static bool set_batch(const gs_cl_zone_kernels *helpers, cl_kernel kernel, const
                                : gs_cl.clSetKernelArgSVMPointer(kernel, i, zones->memory) == CL_SUCCESS;
     }
     return is_set && gs_cl.clSetKernelArg(kernel, GS_BATCH_OBJECTS, sizeof layout, &layout) == CL_SUCCESS &&
-           set_buffer(kernel, GS_BATCH_OBJECTS + 1, helpers->pattern) &&
-           set_buffer(kernel, GS_BATCH_OBJECTS + 2, helpers->verdicts);
+           set_buffer(kernel, GS_BATCH_OBJECTS + 1, zone_kernels->pattern) &&
+           set_buffer(kernel, GS_BATCH_OBJECTS + 2, zone_kernels->verdicts);
 }
 
 /* The group size is fixed, because PoCL compiles a kernel again for each. */
@@ -130,21 +130,21 @@ static void enqueue(gs_cl_chain *chain, bool needs_event, cl_kernel kernel, size
     GS_CL_STEP(chain, needs_event, clEnqueueNDRangeKernel, kernel, 1, NULL, &global_size, &group_size);
 }
 
-bool gs_cl_enqueue_comparison(gs_cl_zone_kernels *helpers, gs_cl_chain *chain, const gs_cl_zones *const *batch,
+bool gs_cl_enqueue_comparison(gs_cl_zone_kernels *zone_kernels, gs_cl_chain *chain, const gs_cl_zones *const *batch,
                               size_t count, size_t slot_index, unsigned char *slot)
 {
     size_t first_verdict = slot_index * GS_BATCH_OBJECTS * VERDICT_BYTES;
-    cl_kernel kernel = take_kernel(helpers, &helpers->spare_comparer, "gpusan_compare");
+    cl_kernel kernel = take_kernel(zone_kernels, &zone_kernels->spare_comparer, "gpusan_compare");
     bool had_failed = chain->has_failed;
-    chain->has_failed |= !kernel || !set_batch(helpers, kernel, batch, count, first_verdict);
+    chain->has_failed |= !kernel || !set_batch(zone_kernels, kernel, batch, count, first_verdict);
     enqueue(chain, false, kernel, count * GS_SIDES * GROUP_SIZE);
-    keep_kernel(&helpers->spare_comparer, kernel);
+    keep_kernel(&zone_kernels->spare_comparer, kernel);
     if (chain->has_failed) {
-        helpers->refuses_comparisons = true;
+        zone_kernels->refuses_comparisons = true;
         chain->has_failed = had_failed;
         return false;
     }
-    GS_CL_STEP(chain, true, clEnqueueReadBuffer, helpers->verdicts, CL_FALSE, first_verdict, count * VERDICT_BYTES,
+    GS_CL_STEP(chain, true, clEnqueueReadBuffer, zone_kernels->verdicts, CL_FALSE, first_verdict, count * VERDICT_BYTES,
                slot);
     return true;
 }
@@ -160,14 +160,14 @@ void gs_cl_read_verdict(const unsigned char *slot, size_t place_in_batch, gs_dam
     }
 }
 
-void gs_cl_enqueue_merge(gs_cl_zone_kernels *helpers, gs_cl_chain *chain, cl_mem buffer, cl_mem before, cl_mem after,
-                         size_t size_bytes)
+void gs_cl_enqueue_merge(gs_cl_zone_kernels *zone_kernels, gs_cl_chain *chain, cl_mem buffer, cl_mem before,
+                         cl_mem after, size_t size_bytes)
 {
     cl_ulong size = size_bytes;
-    cl_kernel kernel = take_kernel(helpers, &helpers->spare_merger, "gpusan_merge");
+    cl_kernel kernel = take_kernel(zone_kernels, &zone_kernels->spare_merger, "gpusan_merge");
     chain->has_failed |= !kernel || !set_buffer(kernel, 0, buffer) || !set_buffer(kernel, 1, before) ||
                          !set_buffer(kernel, 2, after) ||
                          gs_cl.clSetKernelArg(kernel, 3, sizeof size, &size) != CL_SUCCESS;
     enqueue(chain, true, kernel, (size_bytes + MERGED_BYTES - 1) / MERGED_BYTES);
-    keep_kernel(&helpers->spare_merger, kernel);
+    keep_kernel(&zone_kernels->spare_merger, kernel);
 }

@@ -17,18 +17,18 @@ typedef struct {
 } gs_cl_zone_kernels;
 
 /* The first call compiles. Returns false if that failed, or if another thread is still at it. */
-bool gs_cl_zone_kernels_build(gs_cl_zone_kernels *helpers, cl_context context);
+bool gs_cl_zone_kernels_build(gs_cl_zone_kernels *zone_kernels, cl_context context);
 /* For a device that turns out not to run them. */
-void gs_cl_zone_kernels_give_up(gs_cl_zone_kernels *helpers);
-void gs_cl_zone_kernels_release(gs_cl_zone_kernels *helpers);
+void gs_cl_zone_kernels_give_up(gs_cl_zone_kernels *zone_kernels);
+void gs_cl_zone_kernels_release(gs_cl_zone_kernels *zone_kernels);
 
 /* Compares and repairs the zones of up to GS_BATCH_OBJECTS objects, and reads the verdicts into a staging slot.
  * Returns false, leaving the chain as it was, if the driver refuses the kernel. */
-bool gs_cl_enqueue_comparison(gs_cl_zone_kernels *helpers, gs_cl_chain *chain, const gs_cl_zones *const *batch,
+bool gs_cl_enqueue_comparison(gs_cl_zone_kernels *zone_kernels, gs_cl_chain *chain, const gs_cl_zones *const *batch,
                               size_t count, size_t slot_index, unsigned char *slot);
 void gs_cl_read_verdict(const unsigned char *slot, size_t place_in_batch, gs_damage damage[GS_SIDES]);
 
 /* Stores into `buffer` only the bytes in which `after` differs from `before`, so that others' writes survive. */
-void gs_cl_enqueue_merge(gs_cl_zone_kernels *helpers, gs_cl_chain *chain, cl_mem buffer, cl_mem before, cl_mem after,
-                         size_t size_bytes);
+void gs_cl_enqueue_merge(gs_cl_zone_kernels *zone_kernels, gs_cl_chain *chain, cl_mem buffer, cl_mem before,
+                         cl_mem after, size_t size_bytes);
 #endif

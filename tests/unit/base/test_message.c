@@ -12,18 +12,18 @@
 
 static gs_text sample(void)
 {
-    gs_text parcel = {0};
-    gs_message_add_string(&parcel, "a", "one");
-    gs_message_add(&parcel, "ab", (gs_bytes){"a 3\nx\0y", 7});
-    gs_message_add_string(&parcel, "a", NULL);
-    return parcel;
+    gs_text message = {0};
+    gs_message_add_string(&message, "a", "one");
+    gs_message_add(&message, "ab", (gs_bytes){"a 3\nx\0y", 7});
+    gs_message_add_string(&message, "a", NULL);
+    return message;
 }
 
 static void finds_fields_by_name_and_order(void **state)
 {
     (void)state;
-    gs_text parcel = sample();
-    gs_bytes bytes = gs_bytes_of(&parcel);
+    gs_text message = sample();
+    gs_bytes bytes = gs_bytes_of(&message);
     assert_string_equal(gs_message_string(bytes, "a"), "one");
     assert_int_equal(gs_message_get(bytes, "ab").length, 7);
     assert_memory_equal(gs_message_get(bytes, "ab").start, "a 3\nx\0y", 8);
@@ -31,23 +31,23 @@ static void finds_fields_by_name_and_order(void **state)
     assert_null(gs_message_nth(bytes, "a", 2).start);
     assert_null(gs_message_get((gs_bytes){0}, "a").start);
     assert_string_equal(gs_message_string(bytes, "b"), "");
-    gs_text_release(&parcel);
+    gs_text_release(&message);
 }
 
 static void a_field_that_is_cut_short_or_too_long_is_absent(void **state)
 {
     (void)state;
-    gs_text parcel = sample();
-    for (size_t length = 1; length <= parcel.length; length++) {
+    gs_text message = sample();
+    for (size_t length = 1; length <= message.length; length++) {
         char *start = malloc(length);
         assert_non_null(start);
-        gs_bytes cut = {memcpy(start, parcel.bytes, length), length};
-        assert_int_equal(gs_message_nth(cut, "a", 1).start != NULL, length == parcel.length);
+        gs_bytes cut = {memcpy(start, message.bytes, length), length};
+        assert_int_equal(gs_message_nth(cut, "a", 1).start != NULL, length == message.length);
         free(start);
     }
     const char wrapping[] = "a 18446744073709551617\nx";
     assert_null(gs_message_get((gs_bytes){wrapping, sizeof wrapping}, "a").start);
-    gs_text_release(&parcel);
+    gs_text_release(&message);
 }
 
 int main(void)
