@@ -6,7 +6,8 @@
 /* Goes before the driver's call, after which another thread could be given the same handles. */
 void gs_teardown_module(const void *handle);
 
-/* These go before a call that will destroy the context, and after one that did. They accept any handle. */
+/* Call the first before a call that will destroy the context, and the second after one that did. They accept any
+ * handle. */
 void gs_teardown_prepare(CUcontext handle);
 void gs_teardown_context(CUcontext handle);
 #endif

@@ -7,12 +7,13 @@
 
 typedef struct gs_child {
     const char *program; /* a path, or a name to look for in PATH */
-    const char *name;    /* for the summary; NULL: the program's */
+    const char *name;    /* for the summary; NULL means `program` */
     bool searches_path;
     bool replaces_process; /* exec, not posix_spawn */
     char *const *arguments;
     char *const *environment;
-    /* Makes the C library's call, with this environment in place of the other. Returns 0 if the program started. */
+    /* Makes the C library's call, with this environment in place of the child's own. Returns 0 if the program
+     * started. */
     int (*start)(const struct gs_child *child, char *const *environment);
     const void *context;
 } gs_child;

@@ -1,4 +1,4 @@
-/* clock.h: time, for waits that must end. */
+/* clock.h: a clock, for waits that have a time limit. */
 #ifndef GS_RUNTIME_CLOCK_H
 #define GS_RUNTIME_CLOCK_H
 #include <stdbool.h>
@@ -7,6 +7,6 @@
 /* A monotonic clock. */
 uint64_t gs_now_us(void);
 
-/* For a loop that polls. Returns false once the limit has passed, and naps if the wait has proved a long one. */
+/* For a loop that polls. Returns false once the limit has passed, and sleeps briefly once the wait has grown long. */
 bool gs_keep_waiting(uint64_t start_us, unsigned limit_ms);
 #endif

@@ -5,10 +5,10 @@
 #include <stdint.h>
 
 typedef struct {
-    uint64_t lender;    /* names its sockets */
-    uint64_t secret[2]; /* since anyone can find that name */
+    uint64_t lender;    /* identifies the providing process, and names its sockets */
+    uint64_t secret[2]; /* needed because anyone can find the sockets' names */
     uint64_t subject[2];
-    char folder[8]; /* the end of the name of its run's folder in shared memory, or empty */
+    char folder[8]; /* the suffix of the run's folder in shared memory, or empty */
 } gs_ticket;
 
 typedef struct {
@@ -16,10 +16,10 @@ typedef struct {
     uint64_t details[3];
 } gs_passed_fd;
 
-/* Runs on a thread of its own. The loan's file is closed once it is sent. */
+/* Called on a background thread. The file that it provides is closed once it is sent. */
 typedef bool gs_fd_provider(const uint64_t subject[2], gs_passed_fd *loan);
 
-/* Fills in all but the ticket's subject. A process has one lender, which the first call starts. Through the
+/* Fills in all but the ticket's subject. A process has one provider, which the first call starts. Through the
  * channel's folder, which may be NULL, it also serves this user's processes in other network namespaces. */
 bool gs_fd_offer(gs_fd_provider *lender, const char *channel_folder, gs_ticket *ticket);
 bool gs_fd_is_own(const gs_ticket *ticket);

@@ -23,7 +23,8 @@
 
 enum { STACK_BYTES = 256 << 10, FIRST_OWN_DESCRIPTOR = 3 };
 
-/* Not LD_PRELOAD, nor what would change the preprocessor's search or its messages. */
+/* The helper gets only these variables: not LD_PRELOAD, and nothing that would change the preprocessor's search or
+ * its messages. */
 static const char *const passed_variables[] = {"PATH",           "HOME", "XDG_CACHE_HOME", "TMPDIR", "LD_LIBRARY_PATH",
                                                "GPUSAN_LIBCLANG"};
 
@@ -53,8 +54,8 @@ static void choose_environment(scope *work)
     }
 }
 
-/* A process that ends with no signal, which an exec would undo. So it stays, as the helper's parent. It borrows the
- * memory of the calling thread, which sleeps meanwhile. */
+/* This process sends no SIGCHLD when it ends, but an exec would restore that. So it does not exec, and stays as the
+ * helper's parent. It shares the memory of the calling thread, which sleeps meanwhile. */
 static int supervise(void *context)
 {
     scope *work = context;

@@ -14,9 +14,9 @@ typedef struct {
 /* Finds the segment of the program or of a loaded library that holds the address. */
 bool gs_host_find_segment(uint64_t address, gs_segment *segment);
 
-/* Makes a system call. Says no if that call is forbidden. */
+/* Makes a system call. Returns false if that call is forbidden. */
 bool gs_host_is_unreadable(uint64_t address);
-/* Says no if the call is forbidden, too. Remembers its answers, so that it seldom makes a system call, and may be out
+/* Also returns false if the call is forbidden. Caches its answers, so it seldom makes a system call, but may be out
  * of date. */
 bool gs_host_was_readable(uint64_t address);
 #endif

@@ -11,7 +11,8 @@
 #include "runtime/background.h"
 #include "runtime/clock.h"
 
-/* The checks have shorter limits of their own. This one is for a lock that the caller interrupted. */
+/* The checks have shorter limits of their own. This one applies if they block on a lock that the interrupted caller
+ * holds. */
 enum { MAX_CHECKS = 2, LIMIT_MS = 6000 };
 
 static _Atomic(gs_last_check *) checks[MAX_CHECKS];
@@ -83,7 +84,8 @@ static void request_checks(void)
         continue;
 }
 
-/* Without gpusan the process would be gone by now, so no handler of the program's runs on this thread meanwhile. */
+/* Without gpusan the process would be gone by now, so signals are blocked, to keep the program's handlers from
+ * running on this thread meanwhile. */
 void gs_last_checks_run(void)
 {
     if (owner != getpid())

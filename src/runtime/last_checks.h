@@ -1,7 +1,7 @@
 /* last_checks.h: collects the reports of kernels in flight when the process ends or is replaced. Thread-safe.
  *
- * _exit and exec may be called from a signal handler, or under any lock. So there the checks run on a thread of
- * gpusan's, and the caller only waits for them, and not for ever. */
+ * _exit and exec may be called from a signal handler, or under any lock. So there the checks run on a background
+ * thread, and the caller only waits for them, with a time limit. */
 #ifndef GS_RUNTIME_LAST_CHECKS_H
 #define GS_RUNTIME_LAST_CHECKS_H
 #include <stdbool.h>

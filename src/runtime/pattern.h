@@ -1,8 +1,8 @@
 /* pattern.h: what red zones are filled with. Thread-safe.
  *
- * Every byte is one of 41 that no text, small number or customary filler has. Read as a float of any width, the
- * pattern is tiny, so that adding to it changes it. Each object starts at its own phase, so that a copy from one
- * object's red zone into another's shows too. */
+ * Every byte is one of 41 values that are not found in text, small numbers or common fill patterns. Read as a float
+ * of any width, the pattern is tiny, so that adding to it changes it. Each object starts at its own phase, so that a
+ * copy from one object's red zone into another's shows too. */
 #ifndef GS_RUNTIME_PATTERN_H
 #define GS_RUNTIME_PATTERN_H
 #include <stddef.h>
@@ -15,7 +15,8 @@ enum { GS_PATTERN_WINDOW = 32 };
 /* GS_PATTERN_BYTES that never change or move. A zone holds GS_ZONE_BYTES of them, from its phase on. */
 const unsigned char *gs_pattern(void);
 
-/* The bytes from `start` up to `end` include all that changed. Nothing changed if `end` is 0. */
+/* The range of a zone that was overwritten. The bytes from `start` up to `end` include all that changed. Nothing
+ * changed if `end` is 0. */
 typedef struct {
     size_t start, end;
 } gs_damage;

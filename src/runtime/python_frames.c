@@ -53,7 +53,7 @@ static struct {
 typedef struct {
     const char *code;
     intptr_t offset;         /* of the present instruction, in bytes */
-    const char *file, *name; /* which also tell a code object from an earlier one at its address */
+    const char *file, *name; /* these also distinguish a code object from an earlier one at its address */
 } place;
 
 static pthread_once_t once = PTHREAD_ONCE_INIT;
@@ -141,7 +141,8 @@ static const char *top_frame(void)
     return holder ? pointer_at(holder, python.layout->top_frame) : NULL;
 }
 
-/* Calls from C have frames of their own, with no code object. Newer versions keep flags in the low bits of that. */
+/* Calls from C have frames of their own, with no code object. Newer versions keep flags in the low bits of the code
+ * pointer. */
 static inline bool next_place(const char **frame, place *found)
 {
     for (const char *own; (own = *frame);) {
@@ -156,7 +157,7 @@ static inline bool next_place(const char **frame, place *found)
     return false;
 }
 
-/* PyTorch comes here three times for each operation. */
+/* This must be fast: PyTorch captures the stack three times for each operation. */
 static uint64_t hash_of_stack(const char *frame)
 {
     uint64_t hash = 0;
@@ -167,7 +168,7 @@ static uint64_t hash_of_stack(const char *frame)
     return gs_hash_word(hash);
 }
 
-/* Python spells a byte of a path that is no UTF-8 as a lone surrogate. */
+/* Python represents a path's byte that is not valid UTF-8 as a lone surrogate. */
 static char *put_character(char *out, uint32_t character)
 {
     if (character < 0x80 || (character >= 0xdc80 && character <= 0xdcff)) {

@@ -12,7 +12,8 @@ typedef struct {
 
 void gs_send_error(gs_error_event error, gs_error_stacks stacks);
 
-/* Ask at the end of each call that --report-api-errors covers. Says no if the call has had an error of its own told. */
+/* Call at the end of each call that --report-api-errors covers. Returns false if an error has already been reported
+ * for this call. */
 bool gs_is_api_failure_to_send(bool has_failed);
 /* `error` names the call. `name` is that of its result, or NULL. */
 void gs_send_api_failure(gs_error_event error, int result, const char *name);
@@ -27,7 +28,7 @@ typedef struct {
     struct gs_leak_group *groups;
 } gs_leak_list;
 
-/* The first object of a group stands for it. A `base` of 0 is unknown. */
+/* The first object of a group represents it in the report. A `base` of 0 means unknown. */
 void gs_leak_list_add(gs_leak_list *list, gs_stack_id allocated, gs_space space, uint64_t base, uint64_t size_bytes);
 /* Sends an error for each group that `is_excused`, if given, does not excuse. Releases the list. */
 void gs_leak_list_send(gs_leak_list *list, bool (*is_excused)(gs_host_stack allocated));

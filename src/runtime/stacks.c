@@ -1,7 +1,8 @@
 /* The system unwinder takes longer than a launch, so it runs only the first time that a stack is met. It shows where
- * on the stack each return address is kept, and every frame pointer that a frame's size depends on. Those places and
- * their words are a trail. While a stack has a trail's words it also has its places, so it is safe to compare them in
- * order, and a stack that has them all is the one that the unwinder would find. */
+ * on the stack each return address is kept, and every frame pointer that a frame's size depends on. Those stack
+ * addresses and the words in them form a "trail", which is cached. Each word that matches proves that the next
+ * address is valid, so it is safe to compare them in order. A stack that matches them all is the one that the
+ * unwinder would find. */
 #include "runtime/stacks.h"
 
 #include <errno.h>
@@ -46,7 +47,8 @@ typedef struct {
 static gs_striped_lock lock;
 static stored_stack *stacks[MAX_STACKS];
 static gs_map stacks_by_hash;
-/* The first trail to try is under the stack pointer. The next is under a hash of how the stack differed from that. */
+/* The first trail to try is keyed by the stack pointer. If it does not match, the next is keyed by a hash of where
+ * and how the stack differed. */
 static gs_map trails;
 static gs_arena trail_memory;
 
@@ -55,7 +57,7 @@ __attribute__((no_sanitize("address"))) static uintptr_t word_at(uintptr_t place
     return *(const uintptr_t *)place;
 }
 
-/* If there is no such trail, `key` is where it belongs. */
+/* If no trail matches, `key` is where a new one belongs. */
 static const trail *find_trail(uintptr_t origin, uint64_t *key)
 {
     *key = origin;

@@ -11,7 +11,7 @@ gs_stack_id gs_stack_capture(void);
 /* Under Python, this takes only the Python frames, which is quicker. */
 gs_stack_id gs_stack_capture_briefly(void);
 
-/* Names each frame's module, and leaves out the preloaded library's own frames. Python's frames stand in
- * place of its interpreter's. The result lives in the arena. */
+/* Names each frame's module, and leaves out the preloaded library's own frames. Python's frames replace those of the
+ * interpreter. The result lives in the arena. */
 gs_host_stack gs_stack_resolve(gs_stack_id id, gs_arena *arena);
 #endif

@@ -3,7 +3,7 @@
 #define GS_RUNTIME_STATS_H
 #include "events/event.h"
 
-/* `kernel` is mangled, or NULL if it is not known. `is_lighter`: a checked launch that was proved in part. */
+/* `kernel` is mangled, or NULL if it is not known. The last argument is true if a partial twin ran. */
 void gs_stats_count(const char *kernel, gs_way way, bool is_lighter);
 
 /* Fills in the event's id. */

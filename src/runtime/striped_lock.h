@@ -1,5 +1,6 @@
-/* striped_lock.h: a lock for what launches read all the time, and seldom change. Each thread reads under a mutex of its
- * own, as long as there are no more threads than stripes, so readers do not wait for each other. Valid when zeroed. */
+/* striped_lock.h: a reader-writer lock for data that every launch reads and few change. Each thread reads under a
+ * mutex of its own, as long as there are no more threads than stripes, so readers do not wait for each other. Valid
+ * when zeroed. */
 #ifndef GS_RUNTIME_STRIPED_LOCK_H
 #define GS_RUNTIME_STRIPED_LOCK_H
 #include <pthread.h>
@@ -20,7 +21,8 @@ typedef struct {
 
 void gs_lock_to_read(gs_striped_lock *lock);
 void gs_lock_to_write(gs_striped_lock *lock);
-/* For a thread that holds the lock either way. Others may write in between, so it must look again at what it read. */
+/* Takes the lock for writing, in a thread that holds it either way. Others may write in between, so the caller must
+ * read its data again. */
 void gs_lock_upgrade(gs_striped_lock *lock);
 void gs_unlock(gs_striped_lock *lock);
 #endif

@@ -1,4 +1,4 @@
-/* symbols.h: standing in for other libraries' functions, and finding the real ones. */
+/* symbols.h: interposing other libraries' functions, and finding the real ones. */
 #ifndef GS_RUNTIME_SYMBOLS_H
 #define GS_RUNTIME_SYMBOLS_H
 

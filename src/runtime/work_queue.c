@@ -53,8 +53,8 @@ static void *serve_compilations(void *unused)
     return serve(&queues[GS_WORK_COMPILATION]);
 }
 
-/* The driver must not be shut down under a compilation. Those that are waiting get a moment too, so that the next run
- * finds them in the cache. */
+/* The driver must not be shut down during a compilation. Queued compilations get a moment to run too, so that the
+ * next run finds them in the cache. */
 static void stop_at_exit(void)
 {
     if (getpid() != owner)

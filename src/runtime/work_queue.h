@@ -1,5 +1,5 @@
-/* work_queue.h: work that no launch should wait for, done in order on a thread of gpusan's. Thread-safe.
- * Not for a forked child. */
+/* work_queue.h: work that no launch should wait for, done in order on a background thread. Thread-safe. Not for a
+ * forked child. */
 #ifndef GS_RUNTIME_WORK_QUEUE_H
 #define GS_RUNTIME_WORK_QUEUE_H
 #include <stdbool.h>
@@ -14,10 +14,10 @@ typedef struct gs_work_item {
     struct gs_work_item *next;
 } gs_work_item;
 
-/* The chore must not be waiting already. Returns false if it will never run, as once the process is exiting. */
+/* The item must not be queued already. Returns false if it will never run, for example once the process is exiting. */
 bool gs_work_post(gs_work_item *chore);
-/* Returns when the chore is neither waiting nor running. */
+/* Removes the item from the queue, and waits for it if it is running. */
 void gs_work_cancel(gs_work_item *chore);
-/* Returns when no chore of that kind is waiting or running. */
+/* Waits until no item of that kind is queued or running. */
 void gs_work_finish(gs_work_kind kind);
 #endif

@@ -1,9 +1,9 @@
 /* mappings.h: one context's blocks of physical memory, and their mappings into the tagged ranges.
  *
- * Mapping is slow, so the latest mapping of each class stays when its objects are gone, and so do a few idle blocks.
- * Those never take the process more than a fixed margin above the most that it has needed at once.
- * An idle block is zeroed, as the driver's fresh pages are, except in a fast loop.
- * Valid when zeroed, once `device`, `properties`, `context`, `stream` and `is_quiet` are set. Not thread-safe. */
+ * Mapping is slow, so the latest mapping of each size class is kept after its objects are freed, and so are a few
+ * idle blocks. They never raise the process's memory use by more than a fixed margin above its peak need. An idle
+ * block is zeroed, like the driver's fresh pages, except in a fast allocate-and-free loop. Valid when zeroed, once
+ * `device`, `properties`, `context`, `stream` and `is_quiet` are set. Not thread-safe. */
 #ifndef GS_CUDA_ALLOCATOR_MAPPINGS_H
 #define GS_CUDA_ALLOCATOR_MAPPINGS_H
 #include <sys/queue.h>

@@ -33,7 +33,8 @@ static uint64_t end_of(const gs_object *object)
     return object->base + object->size_bytes;
 }
 
-/* The tagged objects that a thread has passed last. Most launches then need no lock for their arguments. */
+/* The tagged objects that this thread passed most recently. With this cache, most launches need no lock for their
+ * arguments. */
 static _Thread_local struct {
     uint64_t objects_version;
     size_t count;
@@ -151,7 +152,7 @@ void gs_argument_allow_growth(gs_bounds *bounds)
     bounds->size_bytes = (end > old_end ? end : old_end) - bounds->base;
 }
 
-/* An end pointer could also be the start of something that we never saw. */
+/* A pointer to an object's end could also be the start of memory that gpusan never saw allocated. */
 static bool is_end_pointer(uint64_t word, const gs_object *object)
 {
     gs_object freed;
@@ -197,7 +198,7 @@ static gs_argument_verdict resolve_allocation(uint64_t word, bool has_pageable_a
     gs_argument_verdict verdict = GS_ARGUMENT_RESOLVED;
     bool has_lower = gs_objects_at_or_below(word, &object);
     bool has_object = has_lower && word <= end_of(&object);
-    /* Where the device can use all host memory, a registered range is no limit. */
+    /* If the device can access all host memory, leaving a registered range is not an error. */
     if (has_object && has_pageable_access && object.kind == GS_OBJECT_REGISTERED)
         return GS_ARGUMENT_RESOLVED;
     if (has_object && (word < end_of(&object) || is_end_pointer(word, &object)))

@@ -17,7 +17,8 @@ static struct bias {
 } biases[KNOWN_BIASES];
 static atomic_bool has_biases;
 
-/* Bounds that cover two objects that abut start below the pointer even so. */
+/* Bounds that span two adjacent objects start below the pointer even if it points to the start of one, so look the
+ * object up. */
 static bool is_loose(const gs_bounds *bounds)
 {
     uint64_t pointer = bounds->pointer;
@@ -74,7 +75,7 @@ void gs_note_reachable_variable(const gs_bounds *variable, const void *module)
         gs_objects_add((gs_object){variable->base, variable->size_bytes, .owner = module, .kind = GS_OBJECT_VARIABLE});
 }
 
-/* The record comes late, so the program may have freed the object since, and even given its address out again. */
+/* Fault records arrive late, so the program may have freed the object since, and its address may have been reused. */
 static gs_presence find_hit(const gs_fault *fault, uint32_t launch_serial, gs_object *hit)
 {
     uint64_t address = fault->hit.address;
@@ -95,7 +96,7 @@ gs_crossing gs_judge_crossing(const gs_fault *fault, uint32_t launch_serial, gs_
     gs_presence presence = find_hit(fault, launch_serial, hit);
     if (presence != GS_WAS_LIVE)
         *hit = (gs_object){0};
-    /* A pool gives a freed block out again at once, so that is the likely reason for not knowing. */
+    /* A pool reuses a freed block at once, which is the likely reason that the block is unknown. */
     bool is_use_after_free = presence == GS_IS_UNKNOWN && !fault->bounds.size_bytes;
     if (!fault->hit.is_sample || presence == GS_WAS_VACANT || is_use_after_free)
         return GS_CROSSING_IS_ERROR;

@@ -4,22 +4,24 @@
 #include "cuda/objects/objects.h"
 #include "plan/plan.h"
 
-/* gs_launch_header's loose_inputs. */
+/* The value for gs_launch_header's loose_inputs: a bit for each argument that does not point to the start of an
+ * object, and so may be biased. */
 uint32_t gs_loose_inputs(const gs_plan *plan, const gs_bounds *bounds);
 
-/* Makes a variable that a twin names an object, so that an access which lands in it goes ahead. */
+/* Registers a variable that a twin names as an object, so that an access which lands in it goes ahead. */
 void gs_note_reachable_variable(const gs_bounds *variable, const void *module);
 
-/* Notes that an argument has led into just one other object, which holds `address`. With 0, it has not. */
+/* Notes that accesses through an argument landed in just one other object, which holds `address`. An address of 0
+ * withdraws the note. */
 void gs_learn_bias(uint64_t pointer, uint64_t address);
 /* Gives such an argument that object's bounds, so that it passes its checks. If the program means the object that it
- * points into after all, that will be learnt in the same way. */
+ * points into after all, that is learnt in the same way. */
 void gs_apply_bias(gs_bounds *bounds, bool has_pageable_access);
 
 typedef enum {
     GS_CROSSING_IS_ERROR,
     GS_CROSSING_IS_ALLOWED,
-    GS_CROSSING_MAY_BE_BIASED, /* it is an error only if its input leads somewhere else too */
+    GS_CROSSING_MAY_BE_BIASED, /* an error only if the same input also reaches somewhere else */
 } gs_crossing;
 
 /* `hit` gets the object or block that the access landed in. Its size is 0 if none is known. */

@@ -13,8 +13,8 @@ enum { ZEROING_LIMIT_MS = 2000, LAUNCH_WAIT_LIMIT_MS = 3000, SCRATCH_BYTES = 1 <
 static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
 static gs_context contexts[GS_MAX_CONTEXTS];
 static atomic_uint used_count;
-static gs_map ignored_ids; /* by handle, each plus one */
-static gs_map primaries;   /* of the same green contexts */
+static gs_map ignored_ids; /* green contexts' ids plus one, by handle */
+static gs_map primaries;   /* their primary contexts, by handle */
 
 atomic_bool gs_has_several_devices;
 
@@ -168,7 +168,7 @@ gs_context *gs_context_of_stream(CUstream stream, CUcontext *home)
     return context;
 }
 
-/* By copies, since a fill is a kernel, and would have to wait for room on the GPU. */
+/* Uses copies, since a fill is a kernel, and would have to wait for room on the GPU. */
 bool gs_context_zero(const gs_context *context, CUdeviceptr address, size_t size_bytes)
 {
     static const char zeros[4096];
@@ -196,7 +196,7 @@ bool gs_context_begin_launch(gs_context *context, bool uses_table)
         gs_tagged_yield_to_table(&context->heap);
         gs_untagged_bounds_start();
     }
-    /* In this order, an allocation on another thread is published either here or by that thread. */
+    /* Raising the number first ensures that another thread's allocation is published, either here or by that thread. */
     raise_to(&context->last_with_table, number);
     return gs_table_publish(&context->table, context->stream);
 }

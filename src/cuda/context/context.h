@@ -32,20 +32,20 @@ typedef struct gs_context {
         _Atomic size_t count_at_last_crowd;
         atomic_bool has_register_bound;
     } kernels;
-    /* Launches are numbered from 1, to tell whether any can still be running. */
+    /* Launch numbers, from 1. They show whether any launch can still be running. */
     _Atomic uint64_t launches_begun, launches_ended, last_finished, last_with_table;
 } gs_context;
 
 enum { GS_MAILBOX_HEAD_END = GS_SINK_BYTES + sizeof(uint32_t) };
 
-/* Set with the first context's state. */
+/* Set when the first context's state is created. */
 extern atomic_bool gs_has_several_devices;
 
 /* Sets the state up on first use. Returns NULL if no context is current, or it is one that gpusan leaves alone. */
 gs_context *gs_context_current(void);
 /* Returns NULL if the context has no state. */
 gs_context *gs_context_find(CUcontext handle);
-/* To visit all contexts: the first one after `previous`, or after NULL. */
+/* Iterates over the contexts: returns the one after `previous`, or the first if that is NULL. */
 gs_context *gs_context_next(const gs_context *previous);
 void gs_context_vacate(gs_context *context);
 
@@ -53,8 +53,8 @@ void gs_context_vacate(gs_context *context);
 void gs_context_note_green(CUcontext handle, CUcontext primary);
 /* The primary context of a green context. Any other handle is returned as it is. */
 CUcontext gs_context_primary_of(CUcontext handle);
-/* The state that work in the stream bears on, whichever context is current, or NULL. Sets it up on first use.
- * `home` gets the stream's context, or NULL if that is current and the state is its own. */
+/* Returns the state for the stream's context, whichever context is current, or NULL. Sets it up on first use. `home`
+ * gets the stream's context, or NULL if that is current and is not a green context. */
 gs_context *gs_context_of_stream(CUstream stream, CUcontext *home);
 
 /* Zeroes device memory of the current context, without waiting for the program's work. */
@@ -68,7 +68,7 @@ void gs_context_end_launch(gs_context *context);
 uint64_t gs_context_before_wait(gs_context *context);
 void gs_context_after_wait(gs_context *context, uint64_t ticket);
 
-/* Waits for kernels that may still be running, but not for ever: then it returns CUDA_ERROR_NOT_READY. */
+/* Waits for kernels that may still be running. Returns CUDA_ERROR_NOT_READY if that times out. */
 CUresult gs_context_await_launches(gs_context *context);
 /* The same for work of every kind. */
 CUresult gs_context_await_work(const gs_context *context);
@@ -77,11 +77,12 @@ CUresult gs_context_wait_like_free(gs_context *context);
 /* Whether the program has waited for all its launches. */
 bool gs_context_is_idle(const gs_context *context);
 
-/* Device memory that was set aside at the start, since a later allocation could take the address of what the program
- * has just freed, and hide its use. It is never given back. Returns 0 once it has run out. */
+/* Takes device memory from a block that was set aside at the start. A later allocation could get the address of
+ * something that the program has just freed, and hide its use. The memory is never given back. Returns 0 once it has
+ * run out. */
 CUdeviceptr gs_context_take_scratch(gs_context *context, size_t size_bytes);
 bool gs_context_owns_scratch(const gs_context *context, CUdeviceptr address);
 
-/* Shows a new object to kernels that are already launched. Later ones see it in any case. */
+/* Makes new objects visible to kernels that are already launched. Later launches see them anyway. */
 void gs_context_announce_objects(gs_context *context);
 #endif

@@ -12,11 +12,11 @@ static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
 static gs_vector_clock passed, signalled, written_to_host, signalled_to_host, before_opaque_kernel;
 static struct {
     uint64_t stream_number, first_tick;
-} lane_users[GS_CLOCK_LANES]; /* the latest of each */
+} lane_users[GS_CLOCK_LANES]; /* the latest stream to use each clock entry */
 static _Atomic uint64_t last_tick;
 static uint64_t passed_tick; /* all work up to this comes before all that follows */
-/* The last ticks before a wait for a stream that itself waits unseen, a wait for any context, and any legacy stream's
- * work. */
+/* The value of last_tick at the latest of these: the host's wait for a stream that has an unseen wait, its wait for
+ * any context, and work in any legacy stream. */
 static uint64_t unseen_pass_tick, context_pass_tick, legacy_work_tick;
 static _Atomic uint64_t finished_tick; /* no unseen wait up to this is still pending */
 static _Atomic uint64_t last_unseen_wait, last_unattributed_wait;
@@ -270,7 +270,7 @@ static bool has_reached(const gs_vector_clock *clock, gs_moment moment)
     return moment.tick <= clock->lanes[moment.stream_number % GS_CLOCK_LANES];
 }
 
-/* Once another stream has used the lane, a later tick may be that stream's. */
+/* Streams share clock entries. Once another stream has used this one, a later tick may be that stream's. */
 static bool has_surely_reached(const gs_vector_clock *clock, gs_moment moment)
 {
     unsigned lane = moment.stream_number % GS_CLOCK_LANES;
@@ -314,14 +314,14 @@ bool gs_order_is_past(gs_moment moment)
     return answer;
 }
 
-/* Whether the stream ends with the moment, or with the first work that tells the host of it. Otherwise a busy stream
- * may be busy with something else. */
+/* Whether the stream's last work is the moment, or the first write to the host after it. If not, a busy stream may
+ * be busy with something else. */
 static bool ends_with(const gs_stream_order *record, gs_moment moment)
 {
     return moment.tick > (record->latest_writes_to_host ? record->told_before_latest : record->tick_before_latest);
 }
 
-/* Needs the lock, which keeps the stream from being destroyed. A kernel may tell the host just before it ends. */
+/* Needs the lock, which keeps the stream from being destroyed. A kernel may write to the host just before it ends. */
 static bool is_still_running(gs_moment moment)
 {
     const gs_stream_order *record = record_at(moment);

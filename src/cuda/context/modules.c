@@ -15,7 +15,7 @@
 typedef struct {
     gs_module *module;
     gs_function *function; /* NULL for the first two */
-    CUcontext context;     /* NULL for those that belong to none */
+    CUcontext context;     /* NULL for handles that belong to no context */
 } meaning;
 
 static gs_striped_lock lock;
@@ -179,7 +179,8 @@ static bool is_instance(const void *handle, const void *general, CUcontext conte
     return known && own && own->module == known->module && own->function == known->function && own->context == context;
 }
 
-/* Makes `handle` mean in the current context what `general` means in all. Libraries ask again at each launch. */
+/* Records `handle` as the current context's instance of `general`. Libraries repeat this at each launch, so a known
+ * instance takes only the read lock. */
 static void add_instance(const void *handle, const void *general)
 {
     CUcontext context = current_context();

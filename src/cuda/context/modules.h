@@ -28,7 +28,7 @@ typedef struct {
     int optimisation_level;                           /* -1: not given */
     unsigned max_registers;
     bool bypasses_l1;
-    atomic_uint capability_without_ptx; /* spares a search for each of a closed library's kernels */
+    atomic_uint capability_without_ptx; /* saves a search for each kernel of a library that has no PTX */
     gs_map functions;                   /* by the hash of their names */
 } gs_module;
 
@@ -51,9 +51,9 @@ void gs_modules_add_file(void *handle, bool is_library, const char *path, gs_jit
 /* With no `problem`, the module is NVIDIA's own. */
 void gs_modules_add_without_image(CUmodule handle, const char *problem);
 bool gs_modules_know(const void *handle);
-/* A library's module in the current context stands for the library. */
+/* Records that `view` is the library's module in the current context. */
 void gs_modules_add_view(CUmodule view, CUlibrary library);
-/* The handle of the library that the module stands for, or else the module's own. */
+/* If the module belongs to a library, returns the library's handle, and otherwise the module's own. */
 const void *gs_modules_owner(CUmodule handle);
 
 /* Finds a variable in the current context. */
@@ -65,7 +65,7 @@ void gs_modules_add_instance(CUfunction instance, CUkernel kernel);
 /* Returns NULL for a handle that gpusan did not see being made. */
 gs_function *gs_modules_find_function(const void *handle, bool *is_kernel);
 
-/* Forgets the module's handles and hands it over, or returns NULL if it is unknown. */
+/* Forgets the module's handles and returns it for the caller to release, or NULL if it is unknown. */
 gs_module *gs_modules_detach(const void *handle);
 void gs_module_release(gs_module *module);
 void gs_modules_drop_context(CUcontext context);

@@ -78,7 +78,8 @@ gs_stream_order *gs_stream_order_of(CUstream stream)
         record->is_blocking = true;
         record->awaits_flags = stream != CU_STREAM_PER_THREAD;
     }
-    /* Asking would invalidate a capture. Until then the stream counts as blocking, which only adds order. */
+    /* Asking for the flags would invalidate a capture. Until they are known the stream counts as blocking, which
+     * only adds order. */
     if (record->awaits_flags && !gs_driver_is_capturing(stream)) {
         unsigned flags = 0;
         CUcontext handle;

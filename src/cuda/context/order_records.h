@@ -1,14 +1,15 @@
-/* order_records.h: what order.c keeps for each stream, event and context. Not thread-safe. */
+/* order_records.h: what happens_before.c keeps for each stream, event and context. Not thread-safe. */
 #ifndef GS_CUDA_CONTEXT_ORDER_RECORDS_H
 #define GS_CUDA_CONTEXT_ORDER_RECORDS_H
 #include "cuda/driver/driver.h"
 
-/* Streams share the lanes of a clock. Ticks are counted over all streams, so sharing only ever adds order. */
+/* Streams share the entries (`lanes`) of a clock. Ticks are counted over all streams, so sharing can add order but
+ * never lose it. */
 enum { GS_CLOCK_LANES = 64 };
 
 typedef struct {
     uint64_t lanes[GS_CLOCK_LANES];
-    uint64_t unseen_wait, opaque_kernel; /* the ticks of the latest */
+    uint64_t unseen_wait, opaque_kernel; /* the tick of the latest of each */
 } gs_vector_clock;
 
 typedef struct gs_context_order gs_context_order;
@@ -18,10 +19,11 @@ typedef struct {
     gs_context_order *context;
     uint64_t number;
     uint64_t passed_tick; /* its own work up to this has been waited for */
-    /* When the stream's latest work was queued: the last tick, and its own last that a write to the host followed. */
+    /* Saved when the stream's latest work was queued: the last tick overall, and the stream's last tick that a write
+     * to the host had followed. */
     uint64_t tick_before_latest, told_before_latest;
     bool latest_writes_to_host;
-    unsigned writing_ms; /* how long that may take, once it has begun */
+    unsigned writing_ms; /* how long that write may take, once it has begun */
     bool is_blocking, awaits_flags;
 } gs_stream_order;
 
@@ -35,7 +37,7 @@ struct gs_context_order {
     gs_stream_order legacy;
     gs_vector_clock all_blocking;
     uint64_t passed_tick, last_unseen_wait;
-    uint64_t flag_read_tick, flag_reader; /* the last tick before the latest, and its stream's number */
+    uint64_t flag_read_tick, flag_reader; /* last_tick at the latest read of a flag, and its stream's number */
     gs_context_order *next;
 };
 

@@ -7,7 +7,7 @@
 #include "cuda/objects/objects.h"
 #include "runtime/send_error.h"
 
-/* The first is room for about 4,000 objects, and the last for two million. Only what is in use takes memory. */
+/* Room for about 4,000 objects at first, and two million at most. Only the part in use takes memory. */
 enum { FIRST_BYTES = 256 << 10, MOST_BYTES = 128 << 20 };
 
 typedef struct {

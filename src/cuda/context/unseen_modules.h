@@ -1,9 +1,10 @@
 /* unseen_modules.h: finds the image of a module that was loaded without any hooked call, as the runtime of CUDA 11
- * loads all of a program's. It is the one fatbin of the program that has just the module's kernels. Thread-safe. */
+ * loads all of a program's. The image is the one fatbin in the program that has exactly the module's kernels.
+ * Thread-safe. */
 #ifndef GS_CUDA_CONTEXT_UNSEEN_MODULES_H
 #define GS_CUDA_CONTEXT_UNSEEN_MODULES_H
 #include "cuda/driver/driver.h"
 
-/* Adds the module to modules.h if it is not known there. The program has just asked it for the kernel of this name. */
+/* Registers the module with modules.h if it is unknown. The program has just looked up the kernel `name` in it. */
 void gs_unseen_module_adopt(CUmodule module, const char *name);
 #endif

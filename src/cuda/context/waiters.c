@@ -10,16 +10,17 @@ enum {
     WARP_THREADS = 32,
     MOST_THREADS_PER_MULTIPROCESSOR = 2048,
     MAX_SPANS = 64,
-    /* Events slow a launch down, and most modules are loaded early. So later waiters seldom get their own. */
+    /* Events slow a launch down, and most modules are loaded early. So only the first waiters, and a sample of later
+     * ones, get events of their own. */
     FIRST_TIMED_WAITERS = 256,
     WAITERS_PER_TIMED = 128,
     QUEUES_BETWEEN_SWEEPS = 64,
 };
 
-/* One waiter between two events, or several with whatever lies among them. */
+/* A stretch of a stream: one waiter between two events, or several waiters and the work among them. */
 typedef struct {
     CUevent start; /* NULL for several */
-    CUevent end;   /* NULL: the stream's end. Only the last span can be so. */
+    CUevent end;   /* NULL: up to the stream's end; only for the last span */
     bool may_wait_for_host;
 } span;
 
@@ -40,7 +41,8 @@ struct gs_waiter_queue {
     uint64_t waited_us, running_us; /* for the first span: in all, and since it started */
     unsigned users;                 /* threads that are queuing a waiter */
 
-    /* The rest belongs to this lock while there are users, and like the above to the context's otherwise. */
+    /* While there are users, this lock guards the fields below. Otherwise the context's lock does, as for those
+     * above. */
     pthread_mutex_t lock;
     uint64_t last_launch;
     bool ends_with_event;
@@ -52,7 +54,7 @@ typedef struct {
     pthread_mutex_t lock;
     pthread_cond_t is_admitting;
     unsigned excluders, queues_made;
-    bool stays_scarce; /* a crowd has met a large twin */
+    bool stays_scarce; /* a kernel that polls and crowds the device has had to wait for a large twin */
     gs_waiter_queue *queues;
     uint64_t counts[GS_WAITER_KINDS];
     _Atomic uint64_t timeouts;
@@ -113,7 +115,8 @@ static bool is_queue_of(const gs_waiter_queue *queue, CUstream stream)
 
 typedef enum { ENDED, QUEUED, RUNNING, HIDDEN } stage;
 
-/* A query would invalidate a capture, and another thread's own stream has no name here. */
+/* A stream cannot be queried during a capture, which that would invalidate, or if it is another thread's per-thread
+ * stream. */
 static stage stage_of_stream(const gs_waiter_queue *queue, uint64_t launch)
 {
     if (launch <= queue->context->last_finished || !is_queue_of(queue, queue->stream))
@@ -153,7 +156,7 @@ static stage update(gs_waiter_queue *queue)
     return now;
 }
 
-/* Nothing tells of the end of a thread's own stream. */
+/* Frees the finished queues of released and per-thread streams. No call announces the end of a per-thread stream. */
 static void sweep(waiters *self)
 {
     for (gs_waiter_queue **link = &self->queues; *link;) {
@@ -214,8 +217,8 @@ static bool has_any_waiter(waiters *self)
     return false;
 }
 
-/* Doing this for every crowd would keep streams from overlapping, so later twins are compact instead.
- * Drops the lock meanwhile. */
+/* Waiting here at every such launch would keep streams from overlapping, so later twins are made compact instead.
+ * Releases the lock while it waits. */
 static void await_large_twins(waiters *self, CUstream stream)
 {
     gs_driver_scope scope = gs_driver_scope_enter(NULL);
@@ -243,7 +246,7 @@ static void open_span(gs_waiter_queue *queue, gs_waiter waiter, bool is_timed)
     if (is_timed) {
         gs_driver_scope scope = gs_driver_scope_enter(queue->home);
         end_last_span(queue);
-        /* The last place is kept for the waiters that find no other. */
+        /* The last span is reserved for the waiters that get none of their own. */
         is_timed = queue->count < MAX_SPANS - 1 && record(&added.start, queue->stream);
         added.may_wait_for_host = is_timed && waiter.may_wait_for_host;
         gs_driver_scope_leave(scope);
@@ -282,7 +285,7 @@ gs_waiter_queue *gs_waiter_begin(gs_context *context, CUstream stream, gs_waiter
     if (queue) {
         pthread_mutex_lock(&queue->lock);
         open_span(queue, waiter, is_timed);
-        queue->ends_with_event |= waiter.kind == GS_WAITER_STREAM_WAIT || waiter.home; /* no launch number */
+        queue->ends_with_event |= waiter.kind == GS_WAITER_STREAM_WAIT || waiter.home; /* these have no launch number */
     }
     return queue;
 }
@@ -311,7 +314,8 @@ static bool has_used_up(gs_waiter_queue *queue, gs_patience patience)
            (is_brief && queue->running_us >= BRIEF_LIMIT_MS * UINT64_C(1000));
 }
 
-/* The time is charged to each waiter that is still there, so none is waited for twice. Drops the lock meanwhile. */
+/* The time spent is charged to each waiter that has not ended, so none gets its limit twice. Releases the lock while
+ * it waits. */
 static bool await_all(waiters *self, gs_patience patience)
 {
     uint64_t start_us = gs_now_us();
@@ -470,7 +474,7 @@ void gs_waiters_release_stream(CUstream stream)
     }
 }
 
-/* Other contexts may follow the streams of this one, by events that go with it. */
+/* Other contexts may track this context's streams, through events that are destroyed with it. */
 static void drop_streams_of(CUcontext home, bool is_gone)
 {
     for (gs_context *context = gs_context_next(NULL); context; context = gs_context_next(context)) {

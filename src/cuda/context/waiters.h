@@ -12,28 +12,29 @@ typedef enum { GS_WAITER_OPAQUE, GS_WAITER_POLLING, GS_WAITER_STREAM_WAIT, GS_WA
 typedef struct {
     gs_waiter_kind kind;
     uint32_t blocks;        /* from gs_waiter_blocks */
-    bool may_wait_for_host; /* there is a sign of that */
+    bool may_wait_for_host; /* something suggests that it may be waiting for the host */
     bool is_register_bound; /* it is known to poll, and can use up a multiprocessor's registers before its threads */
-    CUcontext home;         /* its stream's context, if that is a green one, another one, or not current; or NULL */
+    CUcontext home;         /* its stream's context if that is green, another one, or not current; else NULL */
 } gs_waiter;
 
-/* The grid's blocks, or 0 if they cannot all be resident with a thread to spare, so that no kernel can join them. */
+/* Returns the grid's block count, or 0 if the grid fills the device, so that no other kernel can run beside it. */
 uint32_t gs_waiter_blocks(const gs_device *device, uint64_t blocks, uint64_t threads_per_block);
 /* Whether so many blocks may leave too few multiprocessors empty. */
 bool gs_blocks_crowd(const gs_device *device, uint64_t blocks);
 bool gs_is_register_bound(const gs_device *device, uint32_t registers_per_thread);
 
-/* These two go around the call that queues a waiter, outside any capture. The second also takes NULL. */
+/* These two go around the call that queues a waiter, outside any capture. The second accepts NULL. */
 typedef struct gs_waiter_queue gs_waiter_queue;
 gs_waiter_queue *gs_waiter_begin(gs_context *context, CUstream stream, gs_waiter waiter);
 void gs_waiter_end(gs_waiter_queue *queue);
 
-/* How long to give waiters. Most of them, such as scans, end by themselves; one that runs on is taken to be waiting. */
+/* How long to wait for waiters to end. Most, such as scans, end by themselves. One that keeps running is assumed to
+ * be waiting for the program. */
 typedef enum {
     GS_WAIT_NEVER,
     GS_WAIT_BRIEFLY,
-    /* For when the program's own call holds up later kernels, as a kernel's lazy load does. Then only the host could
-     * end a wait, so this is brief only for waiters that show a sign of that. */
+    /* For when the program's own call would hold up later kernels anyway, as a kernel's lazy load does. Then only
+     * the host could end a wait, so the limit is brief only for waiters that seem to wait for the host. */
     GS_WAIT_LONG,
 } gs_patience;
 
@@ -41,17 +42,17 @@ typedef enum {
  * Otherwise no thread can queue one until the second. */
 bool gs_waiters_exclude(gs_context *context, gs_patience patience);
 void gs_waiters_admit(gs_context *context);
-/* Both at once. */
+/* gs_waiters_exclude, followed at once by gs_waiters_admit. */
 bool gs_waiters_have_ended(gs_context *context, gs_patience patience);
-/* For what a kernel's first launch loads. The original may have been loaded unseen, which matters if it could be the
- * producer for another stream. */
+/* How long a kernel's first launch may wait in order to load its twin. The original may have been loaded without
+ * gpusan seeing it, so the wait is brief if a kernel that polls in another stream could be waiting for this one. */
 gs_patience gs_waiters_first_patience(gs_context *context, CUstream stream);
 /* Whether the context has a waiter now. It need not be current. */
 bool gs_waiters_exist(gs_context *context, bool *may_wait_for_host);
-/* Grows each time that patience runs out. */
+/* Counts the waits for waiters that have timed out. */
 uint64_t gs_waiters_timeouts(const gs_context *context);
 
-/* What a launch may find when it starts. */
+/* How much room a launch may find on the device when it starts. */
 typedef enum {
     GS_ROOM_AMPLE,
     GS_ROOM_UNKNOWN, /* its stream is held up, so waiters that are launched later can start first */
@@ -60,8 +61,9 @@ typedef enum {
 } gs_room;
 gs_room gs_waiters_room(gs_context *context, CUstream stream);
 
-/* Follows the launch of a twin that takes more room than its original. A kernel that polls and crowds the device first
- * lets those of other streams end, since it could be waiting for one that has not started. Room then stays scarce. */
+/* Call after launching a twin that takes more room than its original. A later kernel that polls and crowds the
+ * device first waits for such twins in other streams to end, since it could be waiting for one that has not started.
+ * Room then counts as scarce from there on. */
 void gs_waiters_note_large_twin(gs_context *context, CUstream stream);
 
 /* Must come before a stream is destroyed or captured, after which it cannot be queried. Needs no current context. */

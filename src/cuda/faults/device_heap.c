@@ -23,7 +23,7 @@ typedef struct {
 static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
 static heap heaps[GS_MAX_CONTEXTS];
 
-/* Reports need this one while the other is held across a driver call. */
+/* A separate lock, since reports need it while `lock` is held across a driver call. */
 static pthread_mutex_t calls_lock = PTHREAD_MUTEX_INITIALIZER;
 static gs_arena call_arena = {.limit_bytes = MAX_PLACE_BYTES};
 static gs_device_stack calls[GS_MAX_HEAP_CALLS + 1];
@@ -77,7 +77,7 @@ static gs_device_stack copy_of(gs_device_stack stack)
     return (gs_device_stack){frames, frames ? stack.depth : 0};
 }
 
-/* A block can outlive the twin that allocated it, so the places are copied. */
+/* A block can outlive the twin that allocated it, so the source positions are copied. */
 static uint32_t number_calls(const gs_plan *plan)
 {
     pthread_mutex_lock(&calls_lock);

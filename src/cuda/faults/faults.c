@@ -30,7 +30,7 @@ typedef struct {
     CUdeviceptr hits;
 } enrolment;
 
-/* A fault that was reported with a count of 1, and whose place is silent until it is settled. */
+/* A fault that was reported with a count of 1. Its site stays silent until gs_faults_settle. */
 typedef struct unsettled {
     const enrolment *twin;
     uint32_t counter;
@@ -174,7 +174,7 @@ static void report(const gs_fault_record *record)
     }
 }
 
-/* 1 if the next record has arrived, more if a later one has overwritten it, and less if there is none. */
+/* Returns 1 if the next record has arrived, more if a later one has overwritten it, and less if there is none. */
 static int32_t lead_of(const mailbox *box)
 {
     const gs_fault_record *records = box->records;
@@ -266,7 +266,7 @@ void gs_faults_withdraw(gs_context *context, const gs_launch_header *header)
     release_hits(context, header->hits);
 }
 
-/* A fault that killed the context happened where there was no check, so nothing else will speak of it. */
+/* A fault that killed the context happened where there was no check, so nothing else will report it. */
 static void report_fatal_fault(const char *call, gs_error_kind kind)
 {
     CUcontext handle = NULL;

@@ -5,15 +5,15 @@
 #include "plan/plan.h"
 
 /* Prepares the current context for a twin's reports, and fills in the header's sink, mailbox, mailbox_head, hits and
- * twin_id. The name and the plan are borrowed until the twin is withdrawn. */
+ * twin_id. The name and the plan are borrowed until gs_faults_withdraw. */
 bool gs_faults_enrol(gs_context *context, const char *kernel, const gs_plan *plan, const gs_bounds *variables,
                      gs_launch_header *header);
 /* Reports the twin's last faults, and forgets it. `context` is NULL if it is gone. */
 void gs_faults_withdraw(gs_context *context, const gs_launch_header *header);
 
-/* Reports the first fault at each place. Makes no driver call, and only one read a context if there is none. */
+/* Reports the first fault at each site. Makes no driver call, and costs one read per context if there is no fault. */
 void gs_faults_drain(void);
-/* Also reports how many more threads failed at those places, and lets the places report again. */
+/* Also reports how many more threads failed at those sites, and lets the sites report again. */
 void gs_faults_settle(void);
 /* Follows any call that waits for the GPU or asks about its progress. Returns `result`. */
 CUresult gs_faults_after_wait(const char *call, CUresult result);

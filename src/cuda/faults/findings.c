@@ -24,8 +24,8 @@ static bool find_object(const gs_bounds *bounds, gs_object *object)
            object->base == bounds->base;
 }
 
-/* Bounds do not tell of a freed object beside them that the argument points into, or of a part of a reservation that
- * was unmapped. */
+/* Finds a freed object that the bounds do not show: one beside them that the argument points into, or a part of a
+ * reservation that was unmapped. */
 static bool find_freed_object(const gs_fault *fault, uint64_t address, gs_object *object)
 {
     uint64_t pointer = fault->bounds.pointer;
@@ -65,7 +65,7 @@ static void judge_global(gs_finding *finding, const gs_fault *fault)
             finding->object.base = bounds->base;
             finding->object.size_bytes = bounds->size_bytes;
         }
-        /* Bounds with a size are from before the free. */
+        /* If the bounds have a size, the launch came before the free. */
         error->kind = finding->object.is_freed && !bounds->size_bytes ? GS_USE_AFTER_FREE : GS_OUT_OF_BOUNDS;
     } else if (!bounds->size_bytes && gs_is_tagged(bounds->base)) {
         error->kind = GS_USE_AFTER_FREE;

@@ -1,4 +1,4 @@
-/* process.h: when gpusan is at work in this process, and what it does as the process ends. Thread-safe. */
+/* process.h: whether gpusan is active in this process, and what it does as the process ends. Thread-safe. */
 #ifndef GS_CUDA_FAULTS_PROCESS_H
 #define GS_CUDA_FAULTS_PROCESS_H
 #include <stdbool.h>

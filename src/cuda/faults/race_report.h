@@ -6,14 +6,15 @@
 #include "events/event.h"
 #include "plan/input_access.h"
 
-/* A use that nothing puts before its object's free. */
+/* A use that is not ordered before its object's free. */
 typedef struct {
     gs_object object; /* as freed */
     gs_stack_id used;
     const char *note; /* static */
 } gs_race;
 
-/* The kernel's access at that place, as an error that outlives the plan. One block of memory, for free(), or NULL. */
+/* Describes the kernel's access at that place as an error that outlives the plan. Returns one block for the caller
+ * to free(), or NULL. */
 gs_error_event *gs_kernel_access_make(const char *kernel, const gs_plan *plan, size_t input,
                                       const gs_access_place *place);
 

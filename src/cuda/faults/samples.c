@@ -9,8 +9,8 @@
 enum { KEPT = 256 };
 
 typedef struct {
-    gs_fault_report report; /* with no plan, the place is vacant */
-    bool is_accepted;       /* it stays, since its kernel may still have been running */
+    gs_fault_report report; /* the slot is vacant if this has no plan */
+    bool is_accepted;       /* kept anyway, since its kernel may still have been running */
 } sample;
 
 static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
@@ -18,7 +18,7 @@ static sample samples[KEPT];
 static struct {
     uint32_t launch_serial, inputs;
 } refutations[KEPT];
-static const gs_plan *named_plans[KEPT]; /* some of those that the summary has */
+static const gs_plan *named_plans[KEPT]; /* a cache of plans that the summary already names */
 static size_t sample_count, refutation_count;
 static atomic_bool has_news;
 

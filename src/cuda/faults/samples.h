@@ -1,15 +1,18 @@
-/* samples.h: accesses that landed in another object, and may be those of a biased pointer. One is an error if the same
- * input of the same launch leads anywhere else, and the host can hear of that before or after it. Thread-safe. */
+/* samples.h: accesses that landed in another object, and may come from a biased pointer: one that points outside its
+ * object on purpose. Such an access is an error if the same input of the same launch also reaches somewhere else.
+ * The host may learn that before or after it sees the access. Thread-safe. */
 #ifndef GS_CUDA_FAULTS_SAMPLES_H
 #define GS_CUDA_FAULTS_SAMPLES_H
 #include "cuda/faults/fault_report.h"
 
-/* For an access with a hit, which it describes. Returns true for an error. Otherwise it may send the report later. */
+/* Judges an access that hit another object, and adds that object to the report. Returns true if it is an error now.
+ * Otherwise the report may still be sent later. */
 bool gs_samples_judge(gs_fault_report *report);
-/* These inputs of the launch are no biased pointers. */
+/* Notes that these inputs of the launch are not biased pointers, and reports their kept accesses. */
 void gs_samples_refute(uint32_t launch_serial, uint32_t inputs);
 
-/* After a wait: takes those that are left for biased pointers, and names their kernels in the summary. */
+/* Call after a wait. Accepts the remaining accesses as those of biased pointers, and names their kernels in the
+ * summary. */
 void gs_samples_accept(void);
 /* Must precede the plan's release. */
 void gs_samples_forget(const gs_plan *plan);

@@ -8,7 +8,7 @@
 
 enum { KEPT_LAUNCHES = 4096, MAX_ENTRIES_OF_LAUNCH = 2 * GS_WATCHABLE_INPUTS };
 
-/* An access that was made, or else a race that waits for one. */
+/* Either an access that was made, or a race that is reported if one is made. */
 typedef struct entry {
     uint32_t inputs;
     gs_error_event *access;
@@ -66,7 +66,7 @@ static bool add_entry(watched_launch *launch, entry value)
     return true;
 }
 
-/* Takes the access over. Returns false if it cannot be kept for later races. */
+/* Takes ownership of `access`. Returns false if it cannot be kept for later races. */
 static bool add_access(watched_launch *launch, uint32_t input_bit, gs_error_event *access)
 {
     bool is_known = false;
@@ -86,7 +86,7 @@ static bool add_access(watched_launch *launch, uint32_t input_bit, gs_error_even
     return is_known;
 }
 
-/* The twin does not say where, so the first access through each input stands for the one that was made. */
+/* The twin does not say which access it made, so the report names the kernel's first access through each input. */
 static bool add_accesses(watched_launch *launch, uint32_t inputs, const char *kernel, const gs_plan *plan)
 {
     for (; inputs; inputs &= inputs - 1) {

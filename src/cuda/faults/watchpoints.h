@@ -1,5 +1,5 @@
-/* watchpoints.h: launches whose twins tell the host of their first access through some inputs. A race is reported once
- * both it and such an access are known, in either order. Thread-safe, and makes no driver call. */
+/* watchpoints.h: launches whose twins report their first access through some inputs. A race is reported once both it
+ * and such an access are known, in either order. Thread-safe, and makes no driver call. */
 #ifndef GS_CUDA_FAULTS_WATCHPOINTS_H
 #define GS_CUDA_FAULTS_WATCHPOINTS_H
 #include "cuda/faults/race_report.h"
@@ -9,7 +9,7 @@ enum { GS_WATCHABLE_INPUTS = GS_TAGGED_INPUTS };
 /* Zeroed for a launch that is not watched. */
 typedef struct {
     uint32_t serial;
-    uint32_t inputs; /* a bit for each */
+    uint32_t inputs; /* a bit mask */
 } gs_watch;
 
 /* Gives the launch its serial. */

@@ -1,8 +1,8 @@
 /* graphs.h: the program's executable graphs, and what each of their nodes holds after all its updates. Thread-safe.
  *
- * The program's graphs are never changed, so their queries and updates work as ever. Twins go into the executable graph
- * alone, node by node. The driver names those by the nodes of the graph that was instantiated, so that graph is kept
- * for as long as its executable graphs are. */
+ * The program's graphs are never changed, so their queries and updates work as usual. Twins go into the executable
+ * graph alone, node by node. The driver identifies its nodes by those of the graph that was instantiated, so that
+ * graph is kept for as long as its executable graphs are. */
 #ifndef GS_CUDA_GRAPHS_GRAPHS_H
 #define GS_CUDA_GRAPHS_GRAPHS_H
 #include <pthread.h>

@@ -1,8 +1,7 @@
 /* zones.h: a context's tagged objects, with the red zones that the allocator left around them.
  *
- * Zones are filled only when a guarded launch comes, so other programs pay nothing for them. A check that is queued
- * holds its objects' memory, which must neither be unmapped nor get a new owner under it.
- * Valid when zeroed. Not thread-safe. */
+ * Zones are filled only when a guarded launch comes, so other programs pay nothing for them. A queued check keeps
+ * its objects' memory from being unmapped or reused. Valid when zeroed. Not thread-safe. */
 #ifndef GS_CUDA_GUARD_ZONES_H
 #define GS_CUDA_GUARD_ZONES_H
 #include "base/ranges.h"

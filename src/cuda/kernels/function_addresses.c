@@ -88,7 +88,7 @@ static bool has_unit_without_ptx(gs_image linked, unsigned capability)
 bool gs_find_function_addresses(const gs_context *context, const gs_module *module, const gs_plan *plan,
                                 gs_bounds *bounds, gs_skip_reason *obstacle)
 {
-    /* The twin would take a pointer to one of that unit's functions for a wild one. */
+    /* The twin would mistake a pointer to one of that unit's functions for a wild pointer. */
     if (calls_through_pointers(plan) && has_unit_without_ptx(module->image, context->device.capability)) {
         obstacle->advice = "build all its units with -lineinfo, or with a code=compute_XX target";
         return gs_fail(&obstacle->reason, "it calls through pointers, and is linked with a unit that has no PTX");

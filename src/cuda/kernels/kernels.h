@@ -11,7 +11,7 @@ typedef struct {
     gs_variant variant;
     gs_loaded_twin *twin;
     gs_twin_draft *draft;     /* while a waiter keeps it from being loaded */
-    gs_skip_reason *obstacle; /* if there is neither */
+    gs_skip_reason *obstacle; /* why there is neither */
 } gs_variant_entry;
 
 typedef struct gs_proofs gs_proofs;
@@ -38,10 +38,10 @@ bool gs_kernel_read_original(gs_kernel *kernel, void *handle, bool is_kernel_han
 /* Follows gs_kernel_lock. */
 void gs_kernel_unlock(gs_kernel *kernel);
 
-/* Builds the twin if need be, and gives it the original's present attributes. It lives as long as the kernel.
- * Returns NULL with the obstacle. The kernel must be locked. */
+/* Builds the twin if need be, and gives it the original's present attributes. It lives as long as the kernel. On
+ * failure, returns NULL and gives the reason. The kernel must be locked. */
 gs_loaded_twin *gs_kernel_twin(gs_kernel *kernel, gs_variant variant, gs_skip_reason *obstacle);
-/* The same for the twin that a launch in this stream needs first. */
+/* The same for the default variant, which every launch needs first. */
 gs_loaded_twin *gs_kernel_usual_twin(gs_kernel *kernel, CUstream stream, gs_skip_reason *obstacle);
 /* Returns NULL unless it is loaded already. */
 gs_loaded_twin *gs_kernel_loaded_twin(gs_kernel *kernel, gs_variant variant);
@@ -56,7 +56,8 @@ bool gs_kernel_is_compact(const gs_kernel *kernel, const gs_loaded_twin *twin);
 /* Whether any kernel of the context that gpusan has seen is register-bound. */
 bool gs_kernels_are_register_bound(const gs_context *context);
 
-/* These two tell that a launch could have all that it needed, and that a waiter kept something from it. */
+/* Call the first when a launch got all that it needed, and the second when a waiter kept something from being
+ * loaded. */
 void gs_kernel_note_launch(gs_kernel *kernel);
 void gs_kernel_note_setback(gs_kernel *kernel);
 

@@ -12,19 +12,19 @@ enum {
     WORTH_EMPTYING_QUEUE_NS = 20000000,
     LONGER_THAN_COMPILING_NS = 200000000,
     LAUNCHES_PER_QUERY = 16,
-    /* The end of the process waits for a compilation that has begun. */
+    /* Larger kernels are not compiled in the background, since the process cannot exit until a compilation ends. */
     MOST_SITES_IN_BACKGROUND = 200,
 };
 
 typedef enum { UNWANTED, COMPILING, COMPILED, NOT_AHEAD, LOADED, FAILED } stage;
 
 struct gs_partial_twin {
-    gs_proved proved; /* first, so that it is its lighter */
+    gs_proved proved; /* first, so that a gs_proved pointer can be cast to this struct */
     gs_kernel *kernel;
     const gs_prover *prover;
     _Atomic stage stage;
     _Atomic uint64_t checked_ns, launches_passed_up, loads_put_off;
-    const gs_loaded_twin *full; /* what it is a form of, once it is wanted */
+    const gs_loaded_twin *full; /* the full twin that it replaces; set once it is wanted */
     gs_work_item chore;
     gs_twin_draft draft;
     gs_loaded_twin *twin;
@@ -97,7 +97,8 @@ static bool is_idle(gs_partial_twin *lighter, const gs_launch *launch)
     return result == CUDA_SUCCESS;
 }
 
-/* A launch never waits for a waiter on account of a lighter twin, and seldom asks again. */
+/* A launch never waits for a waiter just to load a partial twin. After a failure, only an occasional launch tries
+ * again. */
 static bool begin_loading(gs_partial_twin *lighter)
 {
     if (lighter->loads_put_off % LAUNCHES_PER_QUERY == 0 && gs_waiters_exclude(lighter->kernel->context, GS_WAIT_NEVER))
@@ -113,7 +114,7 @@ static bool may_wait(const gs_partial_twin *lighter, const gs_launch *launch, gs
            (lighter->stage == NOT_AHEAD ? lighter->checked_ns : urgency.launch_ns) >= LONGER_THAN_COMPILING_NS;
 }
 
-/* Returns false if another thread has moved it on. */
+/* Locks the kernel for writing. Returns false if another thread has changed the stage meanwhile. */
 static bool take_charge(gs_partial_twin *lighter, const gs_loaded_twin *full, stage from)
 {
     gs_lock_upgrade(&lighter->kernel->lock);

@@ -1,7 +1,7 @@
-/* partial_twin.h: twins that have only the checks which a proof left in doubt.
- * One is a second compilation, and loading it waits for running kernels. So a short launch waits for neither: the twin
- * is compiled on a thread of gpusan's once it would have saved some time, and loaded when the GPU is idle.
- * These need the kernel locked, and may upgrade its lock. */
+/* partial_twin.h: twins that have only the checks which a proof left in doubt. One is a second compilation, and
+ * loading it waits for running kernels. So a short launch waits for neither: the twin is compiled on a background
+ * thread once it would have saved some time, and loaded when the GPU is idle. These need the kernel locked, and may
+ * upgrade its lock. */
 #ifndef GS_CUDA_KERNELS_PARTIAL_TWIN_H
 #define GS_CUDA_KERNELS_PARTIAL_TWIN_H
 #include "cuda/kernels/launch_call.h"
@@ -20,14 +20,15 @@ typedef struct {
 
 typedef struct {
     uint64_t launch_ns; /* a rough guess */
-    bool is_first;      /* the kernel's first launch, which waits for a compilation in any case */
+    bool is_first;      /* the kernel's first launch, which waits for a compilation anyway */
 } gs_urgency;
 
-/* One that checks at least what the verdict doubts, or NULL. Compiles nothing. The kernel must be locked to write. */
+/* Finds or adds a partial twin that checks at least what the verdict leaves in doubt, or returns NULL. Compiles
+ * nothing. The kernel must be locked for writing. */
 gs_partial_twin *gs_partial_twin_for(gs_partial_twins *lighters, gs_kernel *kernel, const gs_prover *prover,
                                      const gs_verdict *verdict);
 
-/* Returns the twin to run in place of `full`, which may be that one. */
+/* Returns the partial twin if it is loaded and fits the launch, and otherwise `full`. */
 gs_loaded_twin *gs_partial_twin_choose(gs_partial_twin *lighter, gs_loaded_twin *full, const gs_launch *launch,
                                        const gs_launch_needs *needs, gs_urgency urgency);
 

@@ -11,8 +11,8 @@
 #include "runtime/work_queue.h"
 
 enum {
-    /* For a rough guess at a launch's time: what one thread takes for an instruction, and what a multiprocessor does.
-     */
+    /* For a rough guess at a launch's duration: one thread's time per instruction, and a multiprocessor's
+     * throughput. */
     INSTRUCTION_NS = 6,
     INSTRUCTIONS_PER_NS = 64,
     LONG_LAUNCH_IN_PROOFS = 4,
@@ -22,8 +22,8 @@ enum {
 /* The last two different launches that no verdict covered. */
 typedef struct {
     gs_launch_value *latest, *earlier;
-    unsigned news;          /* different ones since the last request */
-    unsigned pause, waited; /* in launches: proofs that no later launch could use are made ever more seldom */
+    unsigned news;          /* how many different launches have missed since the last request */
+    unsigned pause, waited; /* in launches; proofs back off while no later launch can use them */
 } misses;
 
 struct gs_proofs {
@@ -38,7 +38,7 @@ struct gs_proofs {
     atomic_flag misses_are_in_use;
     misses missed;
     atomic_bool chore_has_ended;
-    atomic_bool chore_is_posted; /* then the rest is the chore's */
+    atomic_bool chore_is_posted; /* while set, the background thread owns the fields below */
     gs_work_item chore;
     misses request;
     gs_widener widener;
@@ -256,7 +256,8 @@ gs_proof_outcome gs_proofs_consult(gs_kernel *kernel, const gs_launch *launch, c
         known = prove_now(proofs, values, is_first);
     if (!known)
         return (gs_proof_outcome){0};
-    /* Only a twin tells later kernels that a stack has ended. */
+    /* A kernel that leaves pointers to its stack needs a twin even when proved, to mark that stack as ended for
+     * later kernels. */
     if (!known->verdict->doubt_count)
         return (gs_proof_outcome){.is_whole = !plan->leaves_stack_pointers};
     return (gs_proof_outcome){

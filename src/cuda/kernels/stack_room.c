@@ -26,7 +26,7 @@ typedef struct {
     uint64_t last_use_us;
 } stack;
 
-/* In this order. The first is read by those who hold the stack. */
+/* Lock order: `holders`, then `lock`. gs_stack_hold takes `holders` for reading. */
 static pthread_rwlock_t holders = PTHREAD_RWLOCK_INITIALIZER;
 static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
 static stack stacks[GS_MAX_CONTEXTS];
@@ -64,7 +64,7 @@ static size_t own_limit(const stack *own, size_t limit_bytes)
     return limit_bytes == own->raised_bytes ? own->own_bytes : limit_bytes;
 }
 
-/* Frames without checks can still double, where calls through pointers go by way of a dispatcher. */
+/* Even frames without checks can double in size, where calls through pointers go through a dispatcher. */
 static size_t needed_bytes(const gs_loaded_twin *twin, size_t own_bytes, uint32_t room_bytes)
 {
     return twin->resources.local_bytes + (twin->plan.recurs ? 2 * own_bytes + room_bytes + SLACK_BYTES : 0);
@@ -77,7 +77,7 @@ static uint64_t resident_threads(const gs_device *device)
     return larger((size_t)threads * device->multiprocessors, 1);
 }
 
-/* Returns 0 if not even the least is affordable. */
+/* Returns 0 if even LEAST_ROOM_BYTES would take too much memory. */
 static uint32_t affordable_room(const gs_device *device, const gs_loaded_twin *twin, size_t own_bytes, size_t now_bytes)
 {
     size_t free_bytes = 0;
@@ -90,7 +90,8 @@ static uint32_t affordable_room(const gs_device *device, const gs_loaded_twin *t
     return room_bytes >= LEAST_ROOM_BYTES ? room_bytes : 0;
 }
 
-/* The driver would do this for a large frame by itself, but would wait for the device as it did. */
+/* The driver would raise the limit for a large frame by itself, but it would wait for the device, and so could
+ * deadlock with a waiter. */
 static const char *raise_limit(gs_context *context, const gs_loaded_twin *twin, size_t own_bytes, size_t now_bytes)
 {
     static const char no_memory[] = "there was no device memory for the larger stack that its checks need";
@@ -145,7 +146,7 @@ static void end_loan(stack *own)
 static bool give_back(gs_context *context, gs_patience patience)
 {
     stack *own = &stacks[context->index];
-    /* The holder may be this very thread. */
+    /* The wait for the lock has a limit, since this very thread may be holding the stack. */
     struct timespec limit;
     clock_gettime(CLOCK_REALTIME, &limit);
     limit.tv_sec += patience == GS_WAIT_NEVER ? 0 : HOLD_LIMIT_S;

@@ -28,7 +28,8 @@ bool gs_twin_resources_provide(gs_context *context, const gs_plan *plan, gs_laun
     if ((plan->stores_bounds && !header->stored_bounds) ||
         (plan->uses_heap && !gs_device_heap_provide(context, plan, header)))
         return gs_fail(&obstacle->reason, "there was no device memory for the bounds of its pointers");
-    /* Zeroing it is a kernel, which could find no room at a launch. If this fails, the launch tries again. */
+    /* Creates the table now, because zeroing it is a kernel, which might find no room at launch time. If this fails,
+     * the launch tries again. */
     if (plan->uses_table && !context->table.address)
         gs_table_publish(&context->table, context->stream);
     if (plan->leaves_stack_pointers)

@@ -9,11 +9,11 @@
 #include "runtime/send_error.h"
 
 /* A use is dropped once KEPT_IN_SEQUENCE others have followed it: a free that races with it races with those too.
- * One would not do, since a launch may leave alone what it is given. */
+ * Keeping one is not enough, since a launch may never access an object that it is given. */
 enum { KEPT_IN_SEQUENCE = 4, MAX_USES_OF_OBJECT = 256, MAX_KEPT_BYTES = 128 << 20, MAX_EXAMINED_AT_ONCE = 4096 };
 enum { MAX_FLAG_BYTES = 16 };
 
-/* One launch, for all the objects that it is given. */
+/* One launch, shared by the uses of all the objects that it is given. */
 typedef struct {
     gs_launch_copy *copy;
     size_t size_bytes;
@@ -26,8 +26,7 @@ typedef struct dated_use {
     shared_launch *launch;
     gs_launch_finding finding; /* once it is detached */
     gs_moment moment;
-    gs_moment
-        dropped; /* all dropped uses that came before this one came before that; its tick is 0 if there are none */
+    gs_moment dropped; /* no earlier than any dropped use before this one; tick 0 if there is none */
     unsigned followers;
     struct dated_use *older;
 } dated_use;
@@ -35,7 +34,7 @@ typedef struct dated_use {
 typedef struct {
     uint64_t serial, base, size_bytes;
     dated_use *newest;
-    gs_moment free; /* its tick is 0 until there is one */
+    gs_moment free; /* its tick is 0 until the object is freed */
     gs_stack_id freed;
 } history;
 
@@ -189,7 +188,7 @@ static bool is_first_in(const gs_object *object, const gs_plan *plan, const gs_b
     return true;
 }
 
-/* Managed memory mostly gets results, and pinned memory flags. */
+/* Kernels mostly write results to managed memory, and flags to pinned memory. */
 typedef struct {
     bool writes_managed, writes_pinned;
 } host_writes;
@@ -319,7 +318,8 @@ void gs_uses_note_free(const gs_object *object, const CUstream *stream, gs_stack
     pthread_mutex_unlock(&lock);
 }
 
-/* The free's stream waited unseen, so the uses that other streams have queued since may have come before it. */
+/* The free's stream had a wait that cannot be followed, so uses that other streams queued since may still have come
+ * before the free. */
 void gs_uses_forget(const gs_object *object)
 {
     pthread_mutex_lock(&lock);

@@ -21,7 +21,7 @@
 #include "runtime/selection.h"
 #include "runtime/stats.h"
 
-/* One launch on its way. */
+/* The state of one launch while it is being prepared. */
 typedef struct {
     const gs_launch *launch;
     gs_function *function; /* or NULL */
@@ -34,7 +34,7 @@ typedef struct {
     void **parameters; /* with room for the launch block */
     gs_bounds *bounds;
     gs_loaded_twin *full; /* the twin with every check */
-    bool is_lighter;      /* one with fewer runs in its place */
+    bool is_lighter;      /* a partial twin runs in its place */
     gs_stack_id stack;    /* if a twin was launched */
     gs_watch watch;
     gs_skip_reason obstacle;
@@ -92,7 +92,7 @@ static CUresult call_twin(attempt *at, const gs_loaded_twin *twin)
     return result;
 }
 
-/* The driver takes longer over a CUkernel than over its function. */
+/* Launching by CUfunction is faster than by CUkernel. */
 static CUresult call_original(const attempt *at)
 {
     gs_launch proved = *at->launch;
@@ -140,7 +140,7 @@ static bool is_waiter(const attempt *at)
     return !at->plan || at->plan->polls;
 }
 
-/* A grid that leaves most of the device empty is seldom there for its own work. */
+/* A polling grid that leaves most of the device empty is probably there to wait, and not to compute. */
 static gs_waiter waiter_of(const attempt *at)
 {
     const gs_device *device = &at->context->device;
@@ -162,7 +162,8 @@ gs_waiter_queue *gs_launch_begin_waiter(gs_context *context, CUstream stream, gs
     gs_driver_scope scope = waiter.home ? gs_driver_scope_enter(context->handle) : (gs_driver_scope){0};
     if (waiter.kind == GS_WAITER_POLLING && !is_legacy(stream) && gs_blocks_crowd(&context->device, waiter.blocks))
         gs_kernels_expect_crowd(context);
-    /* Frameworks preload many kernels, and launch libraries' among them. That is not worth a compilation for each. */
+    /* Frameworks preload many kernels, and launch library kernels in between. Those do not justify compiling every
+     * preloaded kernel. */
     if (waiter.kind != GS_WAITER_OPAQUE || !is_legacy(stream))
         gs_kernels_prepare(context);
     gs_waiter_queue *queue = gs_waiter_begin(context, stream, waiter);
@@ -189,7 +190,7 @@ gs_waiter_queue *gs_launch_begin_stream_wait(CUstream stream)
     return gs_launch_begin_waiter(context, stream, waiter);
 }
 
-/* A graph is one waiter as a whole. */
+/* A graph's nodes are skipped here, since the whole graph counts as one waiter. */
 static gs_waiter_queue *begin_if_waiter(const attempt *at)
 {
     return is_waiter(at) && !at->launch->node
@@ -259,7 +260,8 @@ static gs_room room_of(const attempt *at)
     return at->launch->node ? at->launch->room : gs_waiters_room(at->context, gs_stream_of(at->launch));
 }
 
-/* Only the full twin has watchpoints. They are not worth a risk to kernels that wait, or the loss of a proof. */
+/* Only the full twin has watchpoints. A proved launch uses it only if that cannot stall kernels that wait, and the
+ * twin is available. */
 static bool can_replace_original(attempt *at, gs_launch_needs *needs)
 {
     needs->room = room_of(at);
@@ -401,7 +403,7 @@ void gs_launch_note_unchecked(gs_context *context)
     gs_device_heap_distrust(context);
 }
 
-/* The GPU may still fault in it, so the end of the process waits for it too. */
+/* The GPU may still fault in an unchecked launch, so the process waits for it at exit too. */
 void gs_launch_count_unchecked(void)
 {
     gs_count_launch(GS_WAY_UNCHECKED);
@@ -456,7 +458,8 @@ static CUresult launch_original(const attempt *at, gs_way way)
 CUresult gs_launch_checked(const gs_launch *launch)
 {
     gs_faults_drain();
-    /* A twin in a graph would show in its queries and break its updates. It goes into the executable graph. */
+    /* A captured twin would show in the graph's queries and break its updates. So the original is captured, and the
+     * twin goes into the executable graph. */
     if (gs_captures_may_exist && gs_driver_is_capturing(gs_stream_of(launch)))
         return gs_faults_after_wait("cuLaunchKernel", launch->launcher(launch));
 

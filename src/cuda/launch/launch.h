@@ -1,6 +1,6 @@
-/* launch.h: runs a kernel itself if the launch is proved safe, else its twin, or if that cannot be done, the kernel
- * guarded. Thread-safe. Once a kernel's twins and proofs are made, launching it allocates nothing, makes no system
- * call, and takes only locks that other launches do not. */
+/* launch.h: runs the original kernel if the launch is proved safe, and otherwise its twin. If there is no twin, it
+ * runs the original guarded. Thread-safe. Once a kernel's twins and proofs are made, launching it allocates nothing,
+ * makes no system call, and takes only locks that other launches do not. */
 #ifndef GS_CUDA_LAUNCH_LAUNCH_H
 #define GS_CUDA_LAUNCH_LAUNCH_H
 #include "cuda/kernels/launch_call.h"
@@ -8,16 +8,16 @@
 
 CUresult gs_launch_checked(const gs_launch *launch);
 
-/* For a node of a graph, whose launcher only stores what it is given, to be run many times. That must stay right for as
- * long as the arguments have the same bounds. Counts no launch, and returns the way in which to count them.
- * With GS_WAY_GUARDED or GS_WAY_UNCHECKED, the launcher has not succeeded, and is not given the original. The caller
- * holds the stack. `is_lighter`: the launch is checked, but proved in part. */
+/* Prepares a node of a graph. Its launcher only stores what it is given, to be run many times, so the choice must
+ * stay right for as long as the arguments have the same bounds. Counts no launch, and returns the way in which to
+ * count them. With GS_WAY_GUARDED or GS_WAY_UNCHECKED, the launcher has not succeeded, and is never given the
+ * original. The caller must have called gs_stack_hold. The last argument is set if a partial twin runs. */
 gs_way gs_launch_prepare(const gs_launch *launch, bool *is_lighter);
 
 /* Whether a node's kernel may wait for other work, as far as is known without loading anything. */
 bool gs_launch_is_waiter(const gs_launch *launch, gs_waiter *waiter);
-/* gs_waiter_begin, once later launches are prepared for. `context` may be NULL, and is the current one unless the
- * waiter has a home. */
+/* Loads what later launches may need, and then calls gs_waiter_begin. `context` may be NULL. It must be current
+ * unless the waiter has a `home`. */
 gs_waiter_queue *gs_launch_begin_waiter(gs_context *context, CUstream stream, gs_waiter waiter);
 /* The same for kernels that gpusan has not read, in a stream of any context. `config` is NULL for a graph. */
 gs_waiter_queue *gs_launch_begin_unread(CUstream stream, const CUlaunchConfig *config);

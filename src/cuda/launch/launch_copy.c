@@ -81,7 +81,7 @@ uint32_t gs_launch_copy_inputs_in(const gs_launch_copy *copy, const gs_plan *pla
     return inputs;
 }
 
-/* The prover holds for as long as the lock does. */
+/* The prover stays valid only while the lock is held. */
 static const gs_prover *prover_of(const gs_launch_copy *copy)
 {
     const gs_function *function = copy->function;
@@ -118,7 +118,8 @@ static gs_launch_value *numbers_of(const gs_prover *prover, const gs_launch_copy
     return values;
 }
 
-/* A pointer into the middle of an object may be a neighbour's, less a bias. So only a known index shows which it is. */
+/* A pointer into the middle of an object may be a biased pointer to a neighbour. Then only an access with a known
+ * index shows which object is meant. */
 static gs_witness_target target_of(const gs_prover *prover, const gs_launch_value *values, const gs_object *object)
 {
     gs_witness_target target = {object->base, object->size_bytes, false};
@@ -145,7 +146,8 @@ bool gs_launch_copy_find_access(const gs_launch_copy *copy, const gs_plan *plan,
     return access;
 }
 
-/* Takes the values that point into other objects for pointers, and if it is asked to, those into this one. */
+/* Proves the launch, treating values that point into other objects as pointers. With `includes_object`, so are those
+ * that point into this one. */
 static gs_verdict *prove_with_pointers(const gs_prover *prover, gs_launch_value *values, const gs_object *object,
                                        bool includes_object)
 {
@@ -175,8 +177,9 @@ static bool points_into(const gs_launch_copy *copy, const gs_plan *plan, const g
     return false;
 }
 
-/* While the object has no pointers, each access to it that is reached is in doubt. They are the ones whose doubt
- * changes once it has, and those of which the plan says so. */
+/* Proves the launch twice: with pointers into the object treated as numbers, and as pointers. As numbers, every
+ * reachable access to the object is in doubt. Those accesses are the ones whose doubt differs in the second proof,
+ * and those that the plan says may use such an input. */
 bool gs_launch_copy_may_access(const gs_launch_copy *copy, const gs_plan *plan, const gs_object *object)
 {
     if (!points_into(copy, plan, object))

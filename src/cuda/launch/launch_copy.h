@@ -1,5 +1,5 @@
-/* launch_copy.h: a launch's shape and arguments, kept to tell later whether it accesses an object. Thread-safe.
- * A copy may be asked for as long as its plan and its kernel's module last. */
+/* launch_copy.h: a launch's shape and arguments, kept to tell later whether it accesses an object. Thread-safe. A
+ * copy can be queried for as long as its plan and its kernel's module last. */
 #ifndef GS_CUDA_LAUNCH_LAUNCH_COPY_H
 #define GS_CUDA_LAUNCH_LAUNCH_COPY_H
 #include "cuda/context/modules.h"
@@ -8,7 +8,7 @@
 
 typedef struct gs_launch_copy gs_launch_copy;
 
-/* One block of memory, for free(), or NULL. The launch's context must be current. */
+/* Returns one block for the caller to free(), or NULL. The launch's context must be current. */
 gs_launch_copy *gs_launch_copy_make(const gs_launch *launch, const gs_plan *plan);
 const gs_function *gs_launch_copy_function(const gs_launch_copy *copy);
 

@@ -4,7 +4,8 @@
 #include "cuda/kernels/kernels.h"
 #include "cuda/launch/launch.h"
 
-/* Finds each parameter's bytes. Fails for anything irregular, which is for the driver to judge against the original. */
+/* Finds each parameter's bytes. Fails for anything irregular, so that the original is launched and the driver judges
+ * it. */
 bool gs_list_parameters(const gs_launch *launch, const gs_plan *plan, void **parameters);
 
 /* Sets the bounds of the plan's inputs, other than its variables. Returns the by_address mask. */

@@ -50,7 +50,7 @@ gs_launch_finding gs_races_examine(const gs_use *use, const gs_object *object)
     return finding;
 }
 
-/* A sure access counts as one that a watchpoint has seen. */
+/* A certain access is reported at once, as if a watchpoint had seen it. */
 static gs_watch_state settle(const gs_launch_finding *finding, const gs_race *race)
 {
     if (!finding->is_sure || !finding->access)

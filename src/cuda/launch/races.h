@@ -1,5 +1,6 @@
-/* races.h: decides whether a use that does not come before its object's free is an error. Thread-safe.
- * A kernel's is one only if it accessed the object, or surely would. Where that stays unknown, the summary says so. */
+/* races.h: decides whether a use that does not come before its object's free is an error. Thread-safe. A kernel's
+ * use is an error only if the kernel accessed the object, or certainly would. Where that stays unknown, the summary
+ * says so. */
 #ifndef GS_CUDA_LAUNCH_RACES_H
 #define GS_CUDA_LAUNCH_RACES_H
 #include "cuda/context/happens_before.h"
@@ -9,7 +10,7 @@
 typedef struct {
     const char *kernel;
     const gs_plan *plan;
-    size_t input; /* the first that is for the object */
+    size_t input; /* the first input that points to the object */
     const char *call;
     gs_access access;
     uint64_t address, size_bytes;
@@ -17,22 +18,24 @@ typedef struct {
     gs_launch_copy *launch; /* or NULL */
 } gs_use;
 
-/* An address in the object that an input is for. A biased pointer, or one to the end, lies outside it. */
+/* Returns an address inside the object that an input refers to. The pointer itself may lie outside it, if it is
+ * biased or points to the end. */
 static inline uint64_t gs_address_meant(const gs_bounds *bounds)
 {
     return bounds->pointer - bounds->base < bounds->size_bytes || !bounds->size_bytes ? bounds->pointer : bounds->base;
 }
 
-/* What a launch's shape and arguments say of one object. It needs neither the plan nor the module. */
+/* What a launch's shape and arguments show about its use of one object. It stays valid without the plan and the
+ * module. */
 typedef struct {
-    gs_error_event *access; /* for free(); NULL if memory ran out */
-    bool is_sure;           /* else only the kernel's name counts */
+    gs_error_event *access; /* the owner must free() it; NULL if memory ran out */
+    bool is_sure;           /* if not, only the kernel's name in `access` is meaningful */
     gs_watch watch;
 } gs_launch_finding;
 
 gs_launch_finding gs_races_examine(const gs_use *use, const gs_object *object);
 
-/* These two return whether the race has been reported. A watched launch's may still be later. */
+/* These two return whether the race has been reported. A race of a watched launch may still be reported later. */
 bool gs_races_report(const gs_use *use, const gs_object *object, const char *note);
 bool gs_races_report_finding(const gs_launch_finding *finding, const gs_race *race);
 

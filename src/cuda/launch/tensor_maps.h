@@ -1,6 +1,5 @@
 /* tensor_maps.h: the hardware keeps a tensor copy inside the extent that its map states, so it is the map that is
- * checked: against its object when it is made, and for that object's life when it is passed to a kernel.
- * Thread-safe. */
+ * checked: against its object when it is made, and for use after free when it is passed to a kernel. Thread-safe. */
 #ifndef GS_CUDA_LAUNCH_TENSOR_MAPS_H
 #define GS_CUDA_LAUNCH_TENSOR_MAPS_H
 #include <stdatomic.h>

@@ -77,7 +77,7 @@ typedef struct {
     uint32_t other_stream, same_stream, suspect;
 } candidates;
 
-/* Takes what it finds out of the kernel's allowance. */
+/* Charges what it finds to the kernel's allowance. */
 static candidates find_candidates(const gs_launch *launch, const gs_plan *plan, const gs_bounds *bounds,
                                   allowance *left)
 {

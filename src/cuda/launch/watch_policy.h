@@ -1,12 +1,13 @@
-/* watch_policy.h: which launches get watchpoints. Thread-safe.
- * A watched launch runs with every check even if it is proved, so each kernel has only a few, unless it races. */
+/* watch_policy.h: which launches get watchpoints. Thread-safe. A watched launch runs with every check even if it is
+ * proved, so only a few launches of each kernel are watched, unless it has raced with a free. */
 #ifndef GS_CUDA_LAUNCH_WATCH_POLICY_H
 #define GS_CUDA_LAUNCH_WATCH_POLICY_H
 #include "cuda/launch/launch_copy.h"
 
 void gs_watch_note_allocation(uint64_t base, CUstream stream);
 
-/* Goes before the launch. Picks the inputs that point to stream-ordered memory which it may or may not access. */
+/* Call before the launch. Picks the inputs that point to stream-ordered memory, where it is not certain that the
+ * launch accesses it. */
 gs_watch gs_watch_choose(const gs_launch *launch, const gs_plan *plan, const gs_bounds *bounds);
 
 /* A launch of the kernel raced with a free of what these inputs point to, so the next ones are watched. */

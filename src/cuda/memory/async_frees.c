@@ -60,8 +60,8 @@ static CUresult mark_stream(CUcontext context, CUstream stream, CUevent *event)
     return result;
 }
 
-/* Lets the kernels that follow in the stream find a tombstone, and those before it the object. The entry must not
- * change hands meanwhile, which padding and holding see to. */
+/* Queues a tombstone, so that kernels after the free in the stream find it, and those before still find the object.
+ * No other object may claim the entry meanwhile; padding and holding the memory ensure that. */
 static void bury_in_stream(const late_free *entry, CUstream stream)
 {
     const gs_object *object = &entry->object;
@@ -159,7 +159,8 @@ static void dismiss(late_free *entry)
     free(entry);
 }
 
-/* The program's stream may be gone, and gpusan's own must never wait for it. */
+/* Passes the free to the driver in a temporary stream. The program's stream may be gone, and gpusan's own must never
+ * wait for it. */
 static bool hand_over(late_free *entry)
 {
     CUstream stream;

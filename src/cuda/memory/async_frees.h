@@ -1,5 +1,5 @@
-/* async_frees.h: cuMemFreeAsync. No later work has a right to the object, but its memory and its entry in the bounds
- * table stay until its stream has come that far. Thread-safe. */
+/* async_frees.h: cuMemFreeAsync. Later work may not use the object, but its memory and its entry in the bounds table
+ * stay until its stream has reached the free. Thread-safe. */
 #ifndef GS_CUDA_MEMORY_ASYNC_FREES_H
 #define GS_CUDA_MEMORY_ASYNC_FREES_H
 #include "cuda/context/context.h"
@@ -7,9 +7,9 @@
 
 /* The stream must not be capturing. Returns the driver's answer. */
 CUresult gs_async_frees_add(gs_object *object, CUstream stream);
-/* Ends some frees whose time has come, without waiting. Returns whether there were any. */
+/* Completes some frees that their streams have reached, without waiting. Returns whether there were any. */
 bool gs_async_frees_finish(void);
-/* Ends all that it can, and hands the rest of the untagged ones to the driver. */
+/* Completes all the frees that it can, and hands the remaining untagged ones to the driver. */
 bool gs_async_frees_release(void);
 
 /* Whether a running kernel may hold a pointer to memory that the driver can already hand out again. The bounds of a

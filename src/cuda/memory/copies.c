@@ -39,7 +39,7 @@ static bool refuse_tagged(gs_error_event error)
     return refuse(error, GS_USE_AFTER_FREE, gs_objects_find_freed(entry.base, &object) ? &object : NULL);
 }
 
-/* A copy to the host can still tell it that earlier work is over. */
+/* Even an unchecked copy to the host can tell the host that earlier work is over. */
 static bool pass_unchecked(const gs_transfer *transfer, uint64_t address, gs_access access)
 {
     if (access == GS_ACCESS_WRITE && !gs_is_tagged(address))
@@ -83,7 +83,8 @@ bool gs_check_range(gs_transfer *transfer, uint64_t address, uint64_t size_bytes
     gs_object freed;
     bool was_freed = gs_objects_find_freed(address, &freed);
     bool is_just_after = has_lower && address - (object.base + object.size_bytes) < NEARBY_BYTES;
-    /* By the time that a captured copy runs, a graph may have allocated its memory. Its launch checks it. */
+    /* By the time that a captured copy runs, a graph may have allocated its memory. The graph's launch checks it
+     * then. */
     if ((was_freed ? freed.kind == GS_OBJECT_GRAPH : is_just_after) && gs_driver_is_capturing(transfer->stream))
         return true;
     if (was_freed && gs_objects_find_surely_freed(address, &freed))

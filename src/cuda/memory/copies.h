@@ -13,7 +13,7 @@ typedef struct {
     uint64_t width_bytes, height, depth;
 } gs_box;
 
-/* A side whose `array` is 0 is opaque, or that of a fill. */
+/* A side whose `array` is 0 is a CUDA array, or the source of a fill. */
 typedef struct {
     gs_box to, from;
     bool is_fill;
@@ -35,7 +35,7 @@ static inline uint64_t gs_box_start(const gs_box *box)
     return box->array + (box->z * box->slice_rows + box->y) * box->pitch_bytes + box->x_bytes;
 }
 
-/* One call, or one node of a graph. The checks tell uses.h what it touches. */
+/* One call, or one node of a graph. The checks pass what it touches to async_free_races.h. */
 typedef struct {
     const char *call;
     CUstream stream;
@@ -43,9 +43,9 @@ typedef struct {
     bool is_synchronous; /* the checks set this too, for pageable memory, which the driver may wait to copy */
     bool is_batch;
     bool names_contexts; /* it is a form of cuMemcpyPeer */
-    bool skips_checks;   /* it only wants the moves */
+    bool skips_checks;   /* only collect the moves */
     bool keeps_moves;
-    gs_text moves; /* then the checks append a gs_move for each copy or fill, and the caller releases them */
+    gs_text moves; /* with keeps_moves, one gs_move for each copy or fill; the caller releases it */
 } gs_transfer;
 
 bool gs_check_range(gs_transfer *transfer, uint64_t address, uint64_t size_bytes, gs_access access);

@@ -68,7 +68,8 @@ static CUresult free_tagged(CUdeviceptr address)
     return CUDA_SUCCESS;
 }
 
-/* The driver would free these, but they are not the program's. A stale pointer can come to name gpusan's own memory. */
+/* The driver would free these, but they are not the program's. A stale pointer can even point to gpusan's own
+ * memory. */
 static bool is_kept_by_gpusan(uint64_t address)
 {
     gs_object object;
@@ -87,7 +88,7 @@ static bool is_pooled(const gs_object *object)
     return object->kind == GS_OBJECT_STREAM_ORDERED || object->kind == GS_OBJECT_GRAPH;
 }
 
-/* A tombstone is there for all kernels to see, and the free waits only for those of its own context. */
+/* All kernels can see a tombstone, but the free waits only for those of its own context. */
 static bool may_others_use_table(const gs_context *own)
 {
     for (const gs_context *context = gs_context_next(NULL); context; context = gs_context_next(context))
@@ -133,7 +134,7 @@ static CUresult free_untagged(CUdeviceptr address, void *host_pointer)
     gs_object object;
     bool is_known = find_by_base(address, &object) && (object.kind == GS_OBJECT_PINNED) == (host_pointer != NULL);
     gs_context *context = !is_known ? NULL : object.context ? object.context : gs_context_current();
-    /* Pinned memory that kernels see elsewhere than the host does is rare enough to be freed at once. */
+    /* Pinned memory whose device address differs from its host address is rare, so it skips the quarantine. */
     if (context && gs_quarantine_takes(&object) && (!host_pointer || (uintptr_t)host_pointer == address) &&
         !may_others_use_table(context) && gs_driver_refuses_memory_calls() == CUDA_SUCCESS)
         return hold(call, &object, context);

@@ -1,5 +1,5 @@
-/* frees.h: stand-ins for cuMemFree, cuMemFreeAsync and cuMemFreeHost, with the driver's own answers and waits.
- * Thread-safe. */
+/* frees.h: replacements for cuMemFree, cuMemFreeAsync and cuMemFreeHost, which return the same results and wait for
+ * the same work as the driver's. Thread-safe. */
 #ifndef GS_CUDA_MEMORY_FREES_H
 #define GS_CUDA_MEMORY_FREES_H
 #include "cuda/driver/driver.h"

@@ -5,11 +5,11 @@
 #include "cuda/driver/driver.h"
 #include "runtime/stacks.h"
 
-/* These follow the making of a node, which is the place that a report names. */
+/* Call these when a node is created. Reports name the host stack of that call. */
 void gs_graph_memory_declare(uint64_t base, uint64_t size_bytes);
 void gs_graph_memory_declare_free(uint64_t base);
 
-/* These stand for the nodes of a graph that is being launched. */
+/* Call these for the allocation and free nodes of a graph that is being launched. */
 void gs_graph_memory_allocate(uint64_t base, uint64_t size_bytes);
 void gs_graph_memory_free(uint64_t base, CUstream stream);
 gs_stack_id gs_graph_memory_freed_at(uint64_t base);

@@ -15,8 +15,8 @@
 
 #define MARK "gpusan shared 1"
 
-enum { BASE, SERIAL };                      /* a ticket's subject */
-enum { BLOCK_BYTES, OFFSET, OBJECT_BYTES }; /* a loan's details */
+enum { BASE, SERIAL };                      /* indices into a ticket's subject */
+enum { BLOCK_BYTES, OFFSET, OBJECT_BYTES }; /* indices into a gs_passed_fd's details */
 
 typedef struct {
     char mark[sizeof MARK];
@@ -37,7 +37,7 @@ typedef struct opened {
 static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
 static LIST_HEAD(, opened) all_opened;
 
-/* The heap is locked, so the mapping of an object that is found alive stays. */
+/* The allocator is locked, so the mapping of a live object cannot go away. */
 static bool export_object(void *argument)
 {
     gs_passed_fd *loan = argument;

@@ -13,11 +13,12 @@ static inline bool gs_is_mapped_by_gpusan(const gs_object *object)
 CUresult gs_ipc_make_handle(const gs_object *object, CUipcMemHandle *handle);
 bool gs_ipc_made(const CUipcMemHandle *handle);
 
-/* These stand in for cuIpcOpenMemHandle and cuIpcCloseMemHandle. */
+/* These replace cuIpcOpenMemHandle and cuIpcCloseMemHandle. */
 CUresult gs_ipc_open(const CUipcMemHandle *handle, CUdeviceptr *address);
 CUresult gs_ipc_close(const gs_object *object);
 
-/* The functions of grants.h, for all that the context has opened, and for the opened object that starts there. */
+/* The functions of grants.h: the first for all objects that the context has opened, the second for the opened object
+ * at `base`. */
 bool gs_ipc_set_peers(const gs_context *context, uint64_t peer_devices);
 bool gs_ipc_grant(uint64_t base, gs_grants added);
 

@@ -23,7 +23,8 @@ static uint16_t padding_after(gs_object_kind kind, uint64_t size_bytes)
     return is_cheap && size_bytes < GS_ADDRESS_LIMIT && !gs_sender_settings()->records ? PADDING_BYTES : 0;
 }
 
-/* The bounds table can speak only for an object whose end we see in time, and that no kernel takes for another. */
+/* An object can be in the bounds table only if gpusan sees its free in time, and no running kernel could mistake it
+ * for an earlier object. */
 static bool can_be_listed(const gs_object *object)
 {
     switch (object->kind) {
@@ -44,7 +45,7 @@ void gs_memory_note_object(gs_object object)
     if (!gs_objects_add(object) || object.kind == GS_OBJECT_VARIABLE)
         return;
     gs_untagged_bounds_add(object.base, object.size_bytes, can_be_listed(&object));
-    /* A kernel that is already queued has no right to what a stream allocates later. */
+    /* A kernel that is already queued may not use what a stream allocates later, so it need not be told. */
     if (object.kind == GS_OBJECT_STREAM_ORDERED || object.kind == GS_OBJECT_GRAPH)
         return;
     for (gs_context *context = gs_context_next(NULL); context; context = gs_context_next(context))

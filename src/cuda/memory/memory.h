@@ -1,10 +1,10 @@
-/* memory.h: allocating, with the driver's own answers. Thread-safe. */
+/* memory.h: allocates memory for the program, and returns the same results as the driver would. Thread-safe. */
 #ifndef GS_CUDA_MEMORY_MEMORY_H
 #define GS_CUDA_MEMORY_MEMORY_H
 #include "cuda/context/context.h"
 #include "cuda/objects/objects.h"
 
-/* Stands in for cuMemAlloc. */
+/* Replaces cuMemAlloc. */
 CUresult gs_memory_allocate(CUdeviceptr *address, size_t size_bytes);
 
 /* Makes one of the driver's allocating calls, for this size, with the rest of its arguments in `request`. */
@@ -26,7 +26,8 @@ bool gs_memory_made_room(CUresult result);
 uint64_t gs_memory_release_idle(void);
 /* Gives back all that came from pools. */
 bool gs_memory_release_pooled(void);
-/* Follows each wait for the GPU, and each free in a stream: pools shrink only at the first. */
+/* Call after each wait for the GPU, with true, and after each free in a stream, with false. Pools shrink only at a
+ * wait. */
 void gs_memory_note_wait(bool has_waited);
 
 /* For when a context is gone: frees what the driver has not, and drops the context's objects. */

@@ -44,7 +44,7 @@ void gs_peers_set_access(CUcontext owner_handle, bool is_enabled)
     uint64_t device = device_of(NULL);
     gs_driver_scope scope = gs_driver_scope_enter(owner_handle);
     gs_context *owner = gs_context_current();
-    /* Work that is still queued was given its access in time, and would fault without. */
+    /* Before access is revoked, wait for queued work. It was queued with access, and would fault without it. */
     bool can_change = is_enabled || (peer && gs_context_await_work(peer) == CUDA_SUCCESS);
     if (owner && can_change) {
         pthread_mutex_lock(&lock);
@@ -77,7 +77,7 @@ void gs_peers_drop_context(const gs_context *context)
 /* One side of a move. */
 typedef struct {
     gs_object object;
-    CUcontext context; /* these two are 0 unless the memory lies on the device of the object's context */
+    CUcontext context; /* these two are 0 unless the memory is on its context's device */
     uint64_t device;
 } side;
 
@@ -103,7 +103,7 @@ typedef struct {
     gs_grants added;
 } grant_request;
 
-/* The heap is locked, so the mapping of an object that is found alive stays. */
+/* The allocator is locked, so the mapping of a live object cannot go away. */
 static bool grant_tagged(void *argument)
 {
     const grant_request *request = argument;
@@ -125,7 +125,8 @@ static void grant(const side *which, uint64_t devices, bool is_lasting)
     gs_driver_scope_leave(scope);
 }
 
-/* The driver may have the device of either side do a copy, or the one that was asked. */
+/* The driver may run a copy on the device of either side, or on the one that the program chose, so all three get
+ * access. */
 static void admit(const gs_text *moves, uint64_t asked_device, bool is_lasting)
 {
     for (size_t i = 0; i < gs_move_count(moves); i++) {
@@ -194,7 +195,8 @@ static void order_after(CUcontext later, CUcontext earlier, CUstream stream)
     gs_driver_scope_leave(scope);
 }
 
-/* Tries the ways that give no device more access than it has. Returns false if neither suits the transfer. */
+/* Tries two ways to do the transfer without granting any access: a peer copy, or a switch to the memory's own
+ * context. Returns false if neither applies. */
 static bool reroute(const gs_transfer *transfer, CUcontext asked, uint64_t asked_device, gs_route *route)
 {
     side to = side_at(&gs_move_at(&transfer->moves, 0)->to);
@@ -224,7 +226,7 @@ gs_route gs_peers_begin_transfer(const gs_transfer *transfer)
     CUcontext asked;
     if (!gs_has_several_devices || !gs_move_count(&transfer->moves))
         return route;
-    /* A graph cannot hold a form of cuMemcpyPeer as such. */
+    /* A captured cuMemcpyPeer becomes an ordinary copy node, so it needs access too. */
     bool is_captured = gs_captures_may_exist && gs_driver_is_capturing(transfer->stream);
     if ((transfer->names_contexts && !is_captured) ||
         gs_driver.cuStreamGetCtx(transfer->stream, &asked) != CUDA_SUCCESS)

@@ -13,9 +13,9 @@ void gs_peers_set_access(CUcontext owner, bool is_enabled);
 void gs_peers_await_launches(const gs_context *owner);
 
 typedef struct {
-    bool is_done; /* by another call than the program's, with this result */
+    bool is_done; /* another call has done the transfer, with this result */
     CUresult result;
-    CUcontext left; /* if set, the memory's own context is current in place of this one */
+    CUcontext left; /* if set, the context to return to; the memory's own is current meanwhile */
 } gs_route;
 
 /* These two go around the driver's call for a transfer, which must keep its moves if there are several devices. */

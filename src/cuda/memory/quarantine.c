@@ -8,7 +8,7 @@
 #include "cuda/allocator/untagged_bounds.h"
 #include "events/sender.h"
 
-/* Addresses alone are not free either: this many of them count as a byte. */
+/* Reserving only addresses still has a cost: this many count as one byte of the quarantine. */
 enum { ADDRESSES_PER_BYTE = 4096 };
 
 typedef struct held {

@@ -5,7 +5,7 @@
 #include "cuda/context/context.h"
 #include "cuda/objects/objects.h"
 
-/* Each context holds this much that was freed with a wait, and as much again that was freed in a stream. */
+/* Each context has two quarantines of this size: one for frees that wait, and one for frees in a stream. */
 enum { GS_QUARANTINE_BYTES = 32 << 20, GS_QUARANTINE_OBJECTS = 4096 };
 
 bool gs_quarantine_takes(const gs_object *object);
@@ -17,12 +17,12 @@ void gs_quarantine_add_stream_ordered(gs_context *context, const gs_object *obje
 /* Keeps just the addresses of an object that the driver has freed, if it has given them back to the system. */
 void gs_quarantine_add_addresses(gs_context *context, const gs_object *object);
 
-/* Ends the holding of a retired object, just before its real free. */
+/* Marks a retired object as no longer held. Call it just before the real free. */
 void gs_quarantine_discharge(gs_object object);
 
 /* These return whether there was anything to give back. The first waits for the context's work. */
 bool gs_quarantine_release(gs_context *context);
-/* With `lets_pools_shrink`, the pools see the frees as they do after a wait. */
+/* With `lets_pools_shrink`, it waits for the frees, so that pools can release the memory as they do after a wait. */
 bool gs_quarantine_release_stream_ordered(gs_context *context, bool lets_pools_shrink);
 
 /* Device memory that gs_quarantine_release would give back, at least. */

@@ -18,7 +18,8 @@ void gs_sync_memops_set(gs_object object, bool is_wanted)
     uint64_t device = gs_device_bit(object.context->device.ordinal);
     if (!is_new || !(atomic_fetch_and(&unawaited_devices, ~device) & device))
         return;
-    /* The driver waits only for the earlier transfers. This wait also covers kernels after them, so it must end. */
+    /* The driver would wait only for the earlier transfers. This wait also covers later kernels, so it has a time
+     * limit. */
     gs_driver_scope scope = gs_driver_scope_enter(object.context->handle);
     if (!gs_driver_is_capturing(CU_STREAM_LEGACY))
         gs_driver_await_stream(CU_STREAM_LEGACY, WAIT_LIMIT_MS);

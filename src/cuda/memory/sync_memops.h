@@ -6,7 +6,7 @@
 #include "cuda/memory/copies.h"
 #include "cuda/objects/objects.h"
 
-/* From then on, transfers must keep their moves. */
+/* Once this is set, transfers must keep their moves. */
 extern atomic_bool gs_sync_memops_are_used;
 
 void gs_sync_memops_set(gs_object object, bool is_wanted);

@@ -3,6 +3,6 @@
 #define GS_CUDA_OBJECTS_LEAKS_H
 #include "cuda/objects/objects.h"
 
-/* Those of one context, or with NULL, all. Does nothing unless leak checking is on. */
+/* Reports the leaks of one context, or of all if it is NULL. Does nothing unless leak checking is on. */
 void gs_leaks_report(const struct gs_context *context);
 #endif

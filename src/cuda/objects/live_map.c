@@ -48,8 +48,8 @@ static void set(uint32_t *cell, uint32_t value) // NOLINT(readability-non-const-
     __atomic_store_n(cell, value, __ATOMIC_RELEASE);
 }
 
-/* A node never becomes a leaf, so a kernel that still has an old cell reads only cells. Returns 0 if there is no room.
- */
+/* A node's memory is never reused for a leaf, so a kernel that follows a stale cell still reads only cells. Returns
+ * 0 if there is no room. */
 static uint32_t take(gs_live_map *map, bool wants_node)
 {
     gs_spare_units *spares = wants_node ? &map->spare_nodes : &map->spare_leaves;
@@ -80,7 +80,7 @@ static void give_back(gs_live_map *map, uint32_t cell)
     spares->words[spares->count++] = cell;
 }
 
-/* Gives the leaf's share of the cell to a node of its own. */
+/* Replaces the leaf in this cell by a new node, whose cells point to the leaf wherever it overlaps them. */
 static bool split(gs_live_map *map, uint32_t *cell, uint64_t start, int shift)
 {
     uint32_t node = take(map, true);
@@ -167,7 +167,7 @@ void gs_live_map_add_part(gs_live_map *map, uint64_t base, uint64_t size_bytes)
     add(map, base, size_bytes, true);
 }
 
-/* The ring gives a freed leaf back. */
+/* An expired leaf is not recycled here, but when it leaves the `freed` ring. */
 void gs_live_map_remove(gs_live_map *map, uint64_t base, uint64_t size_bytes)
 {
     uint32_t leaf = leaf_for(map, base, size_bytes);

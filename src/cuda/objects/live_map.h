@@ -1,5 +1,5 @@
-/* live_map.h: the host's side of the live map of abi.h. Not thread-safe, but kernels may read it while it changes: an
- * allocation that stays is found at any time, and a walk never leaves the memory. */
+/* live_map.h: the host's side of the live map of abi.h. Not thread-safe, but kernels may read it while it changes:
+ * they always find an allocation that stays live, and a lookup never reads outside the map. */
 #ifndef GS_CUDA_OBJECTS_LIVE_MAP_H
 #define GS_CUDA_OBJECTS_LIVE_MAP_H
 #include <stdatomic.h>
@@ -14,7 +14,7 @@ typedef struct {
     size_t count, capacity;
 } gs_spare_units;
 
-/* Valid when zeroed, once it has zeroed memory. Its owner may raise capacity_bytes. */
+/* Valid when zeroed, once `words` points to zeroed memory. Its owner may raise capacity_bytes. */
 typedef struct gs_live_map {
     uint32_t *words;
     size_t capacity_bytes;
@@ -32,11 +32,12 @@ void gs_live_map_add(gs_live_map *map, uint64_t base, uint64_t size_bytes);
 /* The same for one of the mappings or registrations that an array may span. */
 void gs_live_map_add_part(gs_live_map *map, uint64_t base, uint64_t size_bytes);
 void gs_live_map_remove(gs_live_map *map, uint64_t base, uint64_t size_bytes);
-/* For a free in a stream. The allocation stays until it is removed, overlapped, or many others have followed it. */
+/* For a free in a stream. The allocation stays until it is removed, overlapped, or GS_LIVE_MAP_FREED_KEPT others
+ * have expired after it. */
 void gs_live_map_expire(gs_live_map *map, uint64_t base, uint64_t size_bytes);
 
-/* As a kernel walks it. The leaf may be empty, or not hold the address. */
+/* Looks the address up as a kernel does. The leaf may be empty, or may not hold the address. */
 const gs_live_leaf *gs_live_map_find(const gs_live_map *map, uint64_t address);
-/* Leaves its memory to the owner. */
+/* Does not free `words`, which belongs to the owner. */
 void gs_live_map_release(gs_live_map *map);
 #endif

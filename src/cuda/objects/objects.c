@@ -11,7 +11,7 @@
 #include "runtime/striped_lock.h"
 
 typedef struct record {
-    gs_range range; /* first, so that a range is its record */
+    gs_range range; /* first, so that a gs_range pointer can be cast to this struct */
     gs_object object;
     TAILQ_ENTRY(record) queue; /* `history` if freed, else `owned` if it has an owner */
 } record;

@@ -64,7 +64,7 @@ bool gs_objects_add(gs_object object);
 void gs_objects_update(const gs_object *object);
 /* Moves a live object to the history, with this copy's flags. Returns false if it is no longer live. */
 bool gs_objects_retire(const gs_object *object, gs_stack_id freed);
-/* The same, where kernels that are already queued may still use it. Once they have ended, call the second. */
+/* The same, for an object that queued kernels may still use. Call gs_objects_end_in_stream once they have ended. */
 bool gs_objects_retire_in_stream(const gs_object *object, gs_stack_id freed);
 void gs_objects_end_in_stream(const gs_object *object);
 void gs_objects_forget(const gs_object *object);
@@ -79,8 +79,8 @@ bool gs_objects_find_freed(uint64_t address, gs_object *object);
 /* Finds a freed object at the address, but only if nothing else can have come to lie there unseen. */
 bool gs_objects_find_surely_freed(uint64_t address, gs_object *object);
 
-/* Registrations that abut can be used as one array, and so can all that is mapped in a run of reservations. Gives the
- * ends of the whole that `object` is part of. */
+/* Registrations that abut can be used as one array, and so can all that is mapped in a run of reservations. Gives
+ * the start and end of the whole array that `object` is part of. */
 void gs_objects_extent(const gs_object *object, uint64_t *start, uint64_t *end);
 
 /* Gives the map this much room and all live objects, and keeps it up to date from now on. Returns whether all fit. */
@@ -89,7 +89,7 @@ void gs_objects_leave_map(gs_live_map *map);
 /* Whether any map wants room. Takes no lock. */
 bool gs_objects_crowd_maps(void);
 
-/* Grows whenever an object comes or goes. Bounds that were found after reading it hold until it changes. */
+/* Grows whenever an object is added or removed. Bounds looked up after reading it stay valid until it changes. */
 uint64_t gs_objects_version(void);
 /* No object has ever started below this. */
 uint64_t gs_objects_lowest(void);

@@ -12,8 +12,8 @@
 enum { MAX_RECORDS = 1 << 22, SHORTCUTS = 1024 };
 
 typedef struct record {
-    gs_range range;       /* first, so that a range is its record */
-    uint64_t least_bytes; /* that earlier blocks of a graph's pool need */
+    gs_range range;       /* first, so that a gs_range pointer can be cast to this struct */
+    uint64_t least_bytes; /* the size that earlier blocks of a graph's pool still need */
     gs_stack_id allocated, freed;
     uint32_t allocated_date, freed_date;
     bool is_freed, is_kept;
@@ -23,10 +23,11 @@ typedef struct record {
 /* Taken inside the objects' lock, so never the other way round. */
 static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
 static gs_ranges blocks, graph_pools;
-/* Close together, since a framework leaves little of them in the caches. */
+/* An arena keeps the records close together, since a framework evicts most of them from the CPU's caches between
+ * uses. */
 static gs_arena records = {.limit_bytes = MAX_RECORDS * sizeof(record)};
 static record *spares;
-static record *shortcuts[SHORTCUTS]; /* to some of the blocks, by their bases */
+static record *shortcuts[SHORTCUTS]; /* a cache of blocks, by base */
 static atomic_bool have_existed, need_trust, are_off;
 static atomic_int open_captures;
 static _Thread_local bool is_trusted;
@@ -81,7 +82,7 @@ static record *holder_of(uint64_t address)
     return range && address - range->base < range->size_bytes ? (record *)range : NULL;
 }
 
-/* Blocks that were freed before may still be the graph's. */
+/* Marks the range as a graph's pool. Blocks that were freed earlier are revived, since the graph may still use them. */
 static void give_to_graphs(uint64_t base, uint64_t end)
 {
     const gs_range *known = gs_ranges_at_or_below(&graph_pools, base);
@@ -112,7 +113,7 @@ static void add_kept(record block)
     are_off |= !insert(&blocks, block);
 }
 
-/* Pools mostly give out an address again. Unless the block grows, that needs no search. */
+/* Pools mostly reuse an address. Unless the block grows, updating its record needs no search. */
 static bool renew(record block)
 {
     uint64_t base = block.range.base;
@@ -307,7 +308,7 @@ static bool predates(const gs_range *range, uint32_t launch_serial)
     return !range || gs_precedes_launch(((const record *)range)->allocated_date, launch_serial);
 }
 
-/* A block is forgotten only when a newer one overlaps it. That one would be the next below or above. */
+/* A block is forgotten only when a newer one overlaps it. The newer one would then be the next block below or above. */
 gs_presence gs_suballocations_presence(const gs_object *allocation, uint64_t address, uint32_t launch_serial,
                                        gs_object *block)
 {

@@ -15,26 +15,28 @@ void gs_suballocations_trim(uint64_t base, uint64_t size_bytes);
 /* Does nothing unless a live block starts there. */
 void gs_suballocations_resize(uint64_t base, uint64_t size_bytes);
 void gs_suballocations_free(uint64_t base);
-/* Those that start in the range. */
+/* Frees the blocks that start in the range. */
 void gs_suballocations_free_range(uint64_t base, uint64_t size_bytes);
-/* Those in the range, freed or not, no longer limit anything. */
+/* Forgets the blocks in the range, freed or not, so that they no longer narrow any bounds. */
 void gs_suballocations_forget_range(uint64_t base, uint64_t size_bytes);
 
-/* For a pool that tells of its blocks only on some threads. A launch from any other then ends the use of all blocks. */
+/* For a pool that reports its blocks only on some threads. A launch from any other thread then turns all
+ * suballocations off. */
 void gs_suballocations_trust_this_thread(void);
 
 void gs_suballocations_note_capture(bool has_begun);
 
 /* Narrows an argument's bounds from its allocation to its block, if it has one. */
 void gs_suballocations_narrow(gs_bounds *bounds);
-/* Whether bounds are narrower than the allocation that they lie in. Then `block` has as much as is still known. */
+/* Whether the bounds are narrower than the allocation that they lie in. If so, `block` gets whatever is still known
+ * about their block. */
 bool gs_suballocations_explain(const gs_bounds *bounds, gs_object *block);
 
 bool gs_suballocations_start_at(uint64_t address);
 
 typedef enum { GS_WAS_LIVE, GS_WAS_VACANT, GS_IS_UNKNOWN } gs_presence;
 
-/* What was at an address in the allocation when a launch was made. Sets `block` if a block was. In an
+/* What was at an address in the allocation when a launch was made. Sets `block` if a block was there. In an
  * allocation with no blocks, every address is live. */
 gs_presence gs_suballocations_presence(const gs_object *allocation, uint64_t address, uint32_t launch_serial,
                                        gs_object *block);
