@@ -7,11 +7,11 @@ enum { MOST_HELD = 256 };
 
 static _Thread_local struct {
     const void *lock;
-    gs_rank rank;
+    gs_lock_rank rank;
 } held[MOST_HELD];
 static _Thread_local unsigned held_count;
 
-static void require(bool holds, const char *breach, gs_rank rank, gs_rank other)
+static void require(bool holds, const char *breach, gs_lock_rank rank, gs_lock_rank other)
 {
     if (holds)
         return;
@@ -28,7 +28,7 @@ static unsigned place_of(const void *lock)
     return place;
 }
 
-void gs_lock_order_enter(const void *lock, gs_rank rank, gs_taking taking)
+void gs_lock_order_enter(const void *lock, gs_lock_rank rank, gs_taking taking)
 {
     require(rank != GS_RANK_NONE, "a lock has no rank", rank, rank);
     require(held_count < MOST_HELD, "too many locks are held", rank, rank);

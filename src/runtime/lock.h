@@ -81,7 +81,7 @@ typedef enum {
     GS_RANK_PYTHON_FRAMES,
     GS_RANK_STACKS,
     GS_RANK_DRIVER,
-} gs_rank;
+} gs_lock_rank;
 
 typedef enum {
     GS_TAKE_WAITING,
@@ -98,12 +98,12 @@ typedef enum {
 #define GS_NOTE_LOCK(lock, rank, taking) ((void)0)
 #define GS_NOTE_UNLOCK(lock) ((void)0)
 #endif
-void gs_lock_order_enter(const void *lock, gs_rank rank, gs_taking taking);
+void gs_lock_order_enter(const void *lock, gs_lock_rank rank, gs_taking taking);
 void gs_lock_order_leave(const void *lock);
 
 typedef struct {
     pthread_mutex_t plain;
-    gs_rank rank;
+    gs_lock_rank rank;
     gs_taking taking;
 } gs_mutex;
 
