@@ -329,8 +329,9 @@ void gs_faults_drop_context(const gs_context *context)
 {
     mailbox *box = &mailboxes[context->index];
     pthread_mutex_lock(&lock);
-    if (box->records)
-        memset(box->records, 0, MAILBOX_BYTES);
+    /* Only its sequence number tells that a record is there, and the watcher reads that without the lock. */
+    for (size_t i = 0; box->records && i < GS_MAILBOX_RECORDS; i++)
+        __atomic_store_n(&box->records[i].sequence, 0, __ATOMIC_RELAXED);
     box->device_address = 0;
     box->tail = 0;
     pthread_mutex_unlock(&lock);
