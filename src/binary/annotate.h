@@ -5,6 +5,7 @@
 #include "binary/line_table.h"
 #include "binary/listing.h"
 
-/* `places` is indexed by paragraph. Sets `ptx->failed` rather than pass 1 GiB. The arena needs a jump target. */
+/* `places` is indexed by paragraph. Sets `ptx->failed` if the text would exceed 1 GiB. The arena must have
+ * on_exhausted set. */
 void gs_annotate(gs_arena *arena, const gs_listing *listing, const gs_source_position *const *places, gs_text *ptx);
 #endif

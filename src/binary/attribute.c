@@ -6,8 +6,8 @@
 
 #include "base/string_map.h"
 
-/* An instruction without a location of its own, such as a register copy, falls under the row before it. So a row that
- * starts at the very address is the better evidence. */
+/* An instruction without a location of its own, such as a register copy, falls under the row before it. So a row
+ * that starts at exactly that address is the better evidence. */
 enum { VOTE_OF_INHERITED_ROW = 1, VOTE_OF_OWN_ROW = 4 };
 enum { NEIGHBOURHOOD_LINES = 1024 };
 
@@ -103,8 +103,9 @@ static bool may_have_absorbed(const attribution *work, size_t other, size_t line
            same_text(work->accesses[other].instruction, work->accesses[line].instruction);
 }
 
-/* The line with code that speaks best for an access without any: the like access through the same pointer that it was
- * merged into, else the next one, which most likely uses the value, else the one before. Else the line itself. */
+/* Picks a line with code to give its location to an access that has none. The first choice is a similar access
+ * through the same pointer, which it was merged into. Then comes the next line with code, which most likely uses the
+ * value, and then the previous one. If there is none, returns the line itself. */
 static size_t stand_in_for(const attribution *work, size_t line)
 {
     for (size_t distance = 1; distance <= NEIGHBOURHOOD_LINES && !work->accesses[line].is_operand; distance++) {
@@ -135,7 +136,7 @@ const gs_source_position **gs_attribute_paragraphs(gs_arena *arena, const gs_lis
     for (size_t i = 0; i < listing->lines.count; i++)
         if (lines[i].takes_loc && !gs_span_starts_with(lines[i].text, "."))
             work.accesses[i] = access_in(lines[i].text);
-    /* Only paragraphs with code stand in, so one guess never feeds another. */
+    /* Locations are copied only from paragraphs with code, so one guess never feeds another. */
     for (size_t i = 0; i < listing->lines.count; i++)
         if (work.accesses[i].base.size && !work.places[lines[i].paragraph])
             work.places[lines[i].paragraph] = work.places[lines[stand_in_for(&work, i)].paragraph];

@@ -9,7 +9,7 @@ typedef struct {
     const char *listing_name; /* in a linked cubin, `to_ptx` names each unit's listing as a file */
 } gs_line_evidence;
 
-/* Returns an array indexed by paragraph, with NULL for no location. The arena needs a jump target. */
+/* Returns an array indexed by paragraph, with NULL for no location. The arena must have on_exhausted set. */
 const gs_source_position **gs_attribute_paragraphs(gs_arena *arena, const gs_listing *listing,
                                                    const gs_line_evidence *evidence);
 #endif

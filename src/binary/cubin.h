@@ -7,7 +7,7 @@ typedef struct {
     gs_elf elf;
     unsigned virtual_architecture; /* the .target of the PTX that it was built from; 0 if it does not say */
     gs_span options;               /* ptxas's command line, which CUDA 12 mostly does not record */
-    size_t unit_count;             /* of ptxas runs that left a trace: more than one only after linking */
+    size_t unit_count;             /* how many ptxas runs it shows; more than one only after linking */
 } gs_cubin;
 
 bool gs_cubin_open(gs_span bytes, gs_cubin *cubin, gs_problem *problem);

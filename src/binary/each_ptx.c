@@ -1,5 +1,5 @@
-/* Walks a file down to its PTX: archive, host ELF file, fatbin, cubin.
- * Each step returns false to end the walk, be it for a problem or at the visitor's wish. */
+/* Walks a file down to its PTX: archive, host ELF file, fatbin, cubin. Each step returns false to end the walk,
+ * either for a problem or because the visitor asks. */
 #include <elf.h>
 #include <stdlib.h>
 #include <string.h>

@@ -35,7 +35,7 @@ static bool find_section_table(const Elf64_Ehdr *header, gs_elf *elf, gs_problem
         return gs_fail(problem, "byte %zu: ELF section headers of %u bytes, not %zu",
                        elf->file.position + offsetof(Elf64_Ehdr, e_shentsize), header->e_shentsize, sizeof(Elf64_Shdr));
     if (gs_span_slice(elf->file, header->e_shoff, sizeof(Elf64_Shdr), &first)) {
-        /* A count that does not fit the file's header is kept in the first section's. */
+        /* A section count that does not fit in the file's header is kept in the first section's header. */
         elf->section_count = header->e_shnum ? header->e_shnum : section_header(first.bytes, 0).sh_size;
         if (elf->section_count > 0 && elf->section_count <= elf->file.size &&
             gs_span_slice(elf->file, header->e_shoff, elf->section_count * sizeof(Elf64_Shdr), &elf->section_table))

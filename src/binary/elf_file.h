@@ -1,4 +1,4 @@
-/* elf_file.h: the sections of a 64-bit little-endian ELF file, be it a host's or a cubin. */
+/* elf_file.h: the sections of a 64-bit little-endian ELF file, either a host file or a cubin. */
 #ifndef GS_BINARY_ELF_FILE_H
 #define GS_BINARY_ELF_FILE_H
 #include <elf.h>
@@ -37,6 +37,6 @@ gs_elf_symbols gs_elf_symbols_of(const gs_elf *elf);
 /* Removes the first symbol, and returns its name, or NULL when none is left. */
 const char *gs_elf_next_symbol(gs_elf_symbols *symbols, Elf64_Sym *symbol);
 
-/* The size of a sound file in memory, from its headers alone. */
+/* The size of a valid file in memory, from its headers alone. */
 size_t gs_elf_measure(const unsigned char *bytes);
 #endif

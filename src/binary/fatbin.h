@@ -33,6 +33,6 @@ uint64_t gs_fatbin_measure(gs_span header);
 /* Opens the container at the front of `rest`, and moves `rest` past it and its padding.
  * Checks every entry's header, so that walking them cannot fail later. */
 bool gs_fatbin_open(gs_span *rest, gs_fatbin *fatbin, gs_problem *problem);
-/* Removes the first entry: walk a copy. Returns false when none is left. */
+/* Removes the first entry, so call it on a copy. Returns false when none is left. */
 bool gs_fatbin_next(gs_fatbin *fatbin, gs_fatbin_entry *entry);
 #endif

@@ -101,7 +101,7 @@ static gs_ptx_search take_options(gs_ptx_source *all, const gs_ptx_source *unit,
     return GS_PTX_FOUND;
 }
 
-/* A unit with no PTX is left out, which costs only the kernels that need it. */
+/* A unit with no PTX is left out, which affects only the kernels that need it. */
 static gs_ptx_search ptx_of_units(const unsigned char *const *units, unsigned capability, gs_ptx_source *source,
                                   gs_problem *problem)
 {

@@ -31,7 +31,7 @@ typedef struct {
 typedef enum {
     GS_PTX_FOUND,
     GS_PTX_ABSENT,    /* machine code only, or only PTX that the running code was not built from */
-    GS_PTX_UNUSABLE,  /* `problem` says why, in the words of a gs_gap_event */
+    GS_PTX_UNUSABLE,  /* `problem` says why, worded as a gap's reason */
     GS_PTX_MALFORMED, /* `problem` names the place */
 } gs_ptx_search;
 

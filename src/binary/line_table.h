@@ -21,7 +21,7 @@ typedef struct {
 /* Sorted by address. */
 typedef GS_VECTOR(gs_code_stretch) gs_line_table;
 
-/* The arena needs a jump target. A missing section gives an empty table. */
+/* The arena must have on_exhausted set. A missing section gives an empty table. */
 bool gs_line_table_read(gs_arena *arena, const gs_elf *elf, const char *section_name, gs_line_table *table,
                         gs_problem *problem);
 /* Returns NULL for an address that no row covers. */

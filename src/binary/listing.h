@@ -1,7 +1,8 @@
 /* listing.h: the PTX text that ptxas keeps in a cubin, line by line.
  *
- * ptxas blanks the lines that held a .loc, a .file, debug data or only a comment, but keeps the numbering. So between
- * two blank lines there was no .loc: such a paragraph has one source location, whichever of its lines reveals it. */
+ * ptxas blanks the lines that held a .loc, a .file, debug data or only a comment, but keeps the numbering. So
+ * between two blank lines there was no .loc: such a run of lines, a "paragraph", has one source location, and any of
+ * its lines can reveal it. */
 #ifndef GS_BINARY_LISTING_H
 #define GS_BINARY_LISTING_H
 #include "base/arena.h"
@@ -20,6 +21,6 @@ typedef struct {
     size_t paragraph_count;
 } gs_listing;
 
-/* The arena needs a jump target. Any bytes are accepted: whether they are sound PTX is for the parser to say. */
+/* The arena must have on_exhausted set. Any bytes are accepted; the parser decides whether they are valid PTX. */
 gs_listing gs_listing_read(gs_arena *arena, gs_span section);
 #endif

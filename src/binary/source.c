@@ -75,7 +75,7 @@ bool gs_source_from_entry(const gs_fatbin_entry *entry, gs_ptx_source *source, g
     return is_read;
 }
 
-/* `=` parts words too, so that `-fmad=false` and `-fmad false` read alike. */
+/* `=` separates words too, so that `-fmad=false` and `-fmad false` are read alike. */
 static gs_span take_word(gs_span *line)
 {
     while (line->size && (line->bytes[0] == ' ' || line->bytes[0] == '='))

@@ -4,7 +4,7 @@
 #include "binary/fatbin.h"
 #include "binary/image.h"
 
-/* Copies the text, which may be padded with NULs. Whether it is sound PTX is for the parser to say. */
+/* Copies the text, which may be padded with NULs. The parser decides whether it is valid PTX. */
 bool gs_source_from_text(gs_span text, gs_ptx_source *source, gs_problem *problem);
 /* The text of a fatbin's PTX entry, with the options in its header. */
 bool gs_source_from_entry(const gs_fatbin_entry *entry, gs_ptx_source *source, gs_problem *problem);

@@ -1,4 +1,4 @@
-/* span.h: bounds-checked reading of little-endian bytes that nobody vouches for. */
+/* span.h: bounds-checked reading of untrusted little-endian bytes. */
 #ifndef GS_BINARY_SPAN_H
 #define GS_BINARY_SPAN_H
 #include <stdbool.h>

@@ -11,7 +11,8 @@ typedef struct {
 
 /* On failure there is nothing to release. */
 bool gs_unpack(const gs_fatbin_entry *entry, gs_unpacked *unpacked, gs_problem *problem);
-/* A position within decompressed contents is no position in the input: adds where they came from. */
+/* Adds the compressed data's position to the message, since a position in decompressed contents is not one in the
+ * input. */
 void gs_unpacked_place_problem(const gs_unpacked *unpacked, gs_problem *problem);
 void gs_unpacked_release(gs_unpacked *unpacked);
 #endif

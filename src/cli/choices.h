@@ -10,7 +10,8 @@ typedef struct {
     gs_suppressions suppressions;
 } gs_choices;
 
-/* Complains of what is wrong, and adds to the notes. The choices borrow from the options; release them either way. */
+/* Prints an error for an invalid option, and adds to the notes. The choices borrow from the options; release them
+ * even after a failure. */
 bool gs_choices_read(gs_choices *choices, const gs_options *options, gs_text *notes);
 void gs_choices_release(gs_choices *choices);
 #endif

@@ -3,7 +3,7 @@
 #define GS_CLI_COMMANDS_H
 #include "cli/options.h"
 
-/* These two do not return if the program's death by a signal is the outcome. */
+/* If the program died by a signal and that is the outcome, these two raise it and do not return. */
 int gs_command_run(const gs_options *options);
 int gs_command_trace(const gs_options *options);
 int gs_command_instrument(const gs_options *options);

@@ -55,7 +55,7 @@ bool gs_apply_to_environment(const gs_options *options)
            (!options->blocking_launches || setenv("CUDA_LAUNCH_BLOCKING", "1", 1) == 0);
 }
 
-/* The new environment is kept for good. */
+/* The new environment is never freed. */
 static bool inject(const gs_injection *injection)
 {
     static char **room;

@@ -57,7 +57,7 @@ int gs_family_start(gs_family *family, char **command)
     *family = (gs_family){.strangers = list_children(&none)};
     prctl(PR_SET_CHILD_SUBREAPER, 1);
 
-    /* A successful exec closes the pipe, which tells its failure from a program that exits with 126 or 127. */
+    /* A successful exec closes the pipe. That distinguishes a failed exec from a program that exits with 126 or 127. */
     int error_pipe[2];
     if (pipe2(error_pipe, O_CLOEXEC) != 0)
         return gs_complain("cannot start %s: %s", command[0], strerror(errno));

@@ -16,7 +16,7 @@ typedef struct {
 typedef struct {
     pid_t program; /* 0 once it has ended */
     int wait_status;
-    gs_children strangers; /* children that gpusan was born with, such as the tee of `2> >(tee log)` */
+    gs_children strangers; /* children that gpusan had when it started, such as the tee of `2> >(tee log)` */
 } gs_family;
 
 /* Call gs_signals_take_over first. Returns 0, or complains and returns gpusan's exit status. */

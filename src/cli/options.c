@@ -93,7 +93,7 @@ static const char *take_yes_or_no(parser *in)
     return follows ? *in->next++ : "yes";
 }
 
-/* Stands for each of the options that have no effect. */
+/* Returned for every option that has no effect. */
 static const gs_option ignored_option = {.commands = ~0U};
 
 static const gs_option *take_sanitizer_flag(parser *in, const char *word, size_t length)
@@ -151,7 +151,7 @@ static const gs_option *take_option(parser *in)
     return set_value(in, option, value) && gs_check_tool(in->options->tool, in->problem) ? option : NULL;
 }
 
-/* The variable serves every command, so options that do not apply to this one are no mistake there. */
+/* The variable serves every command, so it may hold options that do not apply to this one. */
 bool gs_options_parse_variable(gs_options *options, const char *variable, gs_problem *problem)
 {
     options->variable_words = strdup(variable);

@@ -40,7 +40,7 @@ typedef struct {
     const char *json_path, *log_path, *sarif_path;
     const char *tool, *prefix;
     const char *required_kernels, *generated_suppressions; /* empty if the option has no value */
-    bool is_json_path_apart;                               /* it was a word of its own */
+    bool is_json_path_apart;                               /* --json's value was a separate word, with no = */
     const char *copy_path, *line_prefix;                   /* only clarmor sets these; see gs_report_options */
     const char *time_path;                                 /* clarmor's too */
     int mode, allocator, color, leak_check, halt_on_error, skip_host_calls, comparison, help, version;
@@ -49,7 +49,7 @@ typedef struct {
     int waits_for_launches, guard_pages, guards_start, guard_alignment_halvings;
     int launch_skip, launch_count, print_limit, skips_children, api_errors, stream_races;
     int quiet, requires_gpu, blocking_launches;
-    gs_text repeated; /* a parcel of the values of such options, by their names */
+    gs_text repeated; /* the values of repeatable options, as a message keyed by option name */
     gs_text notes;    /* see gs_add_note */
     int error_exit_code;
     int module; /* from 1; 0: all */
@@ -65,7 +65,7 @@ typedef enum {
     GS_OPTION_PATH,     /* or any other string */
     GS_OPTION_OPTIONAL, /* a string that may be left out, and so must follow an = */
     GS_OPTION_LIST,     /* may be given again, and gathers its values with commas between them */
-    GS_OPTION_REPEATED, /* may be given again, and keeps its values apart in a parcel */
+    GS_OPTION_REPEATED, /* may be given again, and keeps its values as separate fields of a message */
 } gs_option_type;
 
 typedef struct {
@@ -98,7 +98,7 @@ bool gs_options_parse(gs_options *options, char **arguments, const char *variabl
 bool gs_options_parse_variable(gs_options *options, const char *variable, gs_problem *problem);
 void gs_options_release(gs_options *options);
 
-/* Notes are for the top of the report. They are kept as the GS_NOTE fields of a parcel. */
+/* Notes are for the top of the report. They are kept as the GS_NOTE fields of a message (base/message.h). */
 #define GS_NOTE "note"
 void gs_add_note(gs_text *notes, const char *format, ...) __attribute__((format(printf, 2, 3)));
 

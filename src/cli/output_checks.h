@@ -1,5 +1,5 @@
-/* output_checks.h: what every command makes sure of before it touches a file, so that a slip on the command line
- * loses nothing. */
+/* output_checks.h: the checks that every command makes before it writes a file, so that a mistake on the command
+ * line loses nothing. */
 #ifndef GS_CLI_OUTPUT_CHECKS_H
 #define GS_CLI_OUTPUT_CHECKS_H
 #include "base/problem.h"

@@ -93,7 +93,7 @@ static bool is_text_report(gs_bytes rest, const char *const *prefixes)
     return !has_other_line;
 }
 
-/* A script that moves to gpusan finds compute-sanitizer's last log in place. */
+/* Also accepts compute-sanitizer's log, which a script that moves to gpusan may have left at this path. */
 static bool is_log(gs_bytes contents, const char *line_prefix)
 {
     return starts_with(contents, GS_SANITIZER_PREFIX " COMPUTE-SANITIZER") ||

@@ -79,7 +79,8 @@ bool gs_output_name_make(gs_output_name *name, const char *pattern, gs_rank rank
     return true;
 }
 
-/* Returns false only if another process has the file. Whatever else fails is for the real opening to report. */
+/* Returns false only if another process has the file locked. Other failures are reported when the file is really
+ * opened. */
 static bool lock(gs_output_name *name)
 {
     name->is_new = access(name->path.bytes, F_OK) != 0;

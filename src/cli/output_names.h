@@ -16,8 +16,9 @@ typedef struct {
 /* Expands %p, %r, %q{VARIABLE} and %%. In a job of several ranks, a name that would be the same for all gets the rank.
  */
 bool gs_output_name_make(gs_output_name *name, const char *pattern, gs_rank rank, gs_problem *problem);
-/* Creates the file if need be, and keeps other processes off it. If one has it, the name gets this process's id. */
+/* Creates the file if need be, and locks it. If another process has it locked, this process's id is added to the
+ * name. */
 void gs_output_name_claim(gs_output_name *name);
-/* Unless it was used, a file that the claim created goes again. */
+/* Removes a file that the claim created, unless it was used. */
 void gs_output_name_release(gs_output_name *name, bool was_used);
 #endif

@@ -69,7 +69,8 @@ static bool spares_inputs(const gs_output_file *files, const gs_options *options
     return true;
 }
 
-/* In `gpusan report --json run-*.jsonl`, the first report is of the output's own kind. */
+/* In `gpusan report --json run-*.jsonl`, the first report becomes the output. It is a JSON report, so the other
+ * checks would let it be overwritten. */
 static bool spares_first_report(const gs_options *options, gs_problem *problem)
 {
     const char *path = options->json_path;

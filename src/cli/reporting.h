@@ -15,8 +15,8 @@ typedef struct {
     bool has_begun;
 } gs_reporting;
 
-/* Prepare, open and close complain of what fails. The first touches no output file. Release the reporting whatever
- * happens. */
+/* Prepare, open and close print their own errors. Prepare touches no output file. Always release the reporting, even
+ * after a failure. */
 bool gs_reporting_prepare(gs_reporting *self, const gs_options *options);
 bool gs_reporting_open(gs_reporting *self, const gs_options *options);
 /* Once the command is known to be valid: only now are the files emptied. */

@@ -26,7 +26,7 @@ static void fail_exactness(gs_requirements *self, const char *kernel, const char
     self->is_unmet = true;
 }
 
-/* A gap that names no kernel may hide any. */
+/* A gap that names no kernel could apply to any of them. */
 void gs_requirements_add_gap(gs_requirements *self, const gs_gap_event *gap)
 {
     if (self->options->required_kernels && !gap->hides_nothing &&

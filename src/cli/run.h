@@ -13,6 +13,6 @@ typedef struct {
 /* Starts the program and reports its events until it ends. Complains of whatever fails. */
 gs_outcome gs_run(const gs_options *options);
 
-/* Does not return if the program's death by a signal is the outcome. */
+/* If the program died by a signal and that is the outcome, this raises it and does not return. */
 int gs_settle_status(const gs_outcome *outcome, int error_exit_code);
 #endif

@@ -15,8 +15,8 @@
 #include "base/files.h"
 #include "cli/stopwatch.h"
 
-/* A scheduler signals a job's processes one by one, so the witness's turn may come a little later. A signal that gpusan
- * has not asked about within a second was not sent to it. */
+/* A scheduler signals a job's processes one by one, so the witness may get the signal a little later. A signal that
+ * gpusan has not asked about within a second was not sent to it. */
 enum { LATENESS_MS = 10, MEMORY_MS = 1000, ANSWER_LIMIT_MS = 1000, REMEMBERED_SIGNALS = 64 };
 
 typedef struct {
@@ -55,7 +55,7 @@ static bool take_sighting(signal_witness *self, const sighting *wanted)
     return false;
 }
 
-/* Or else `pkill -f gpusan` would look like a signal to the group. */
+/* The witness changes its name, or else `pkill -f gpusan` would look like a signal to the group. */
 static void change_name(void)
 {
     static const char name[] = "signal-witness";
@@ -94,7 +94,7 @@ void gs_signal_witness_start(const sigset_t *signals)
     int ends[2];
     if (socketpair(AF_UNIX, SOCK_SEQPACKET | SOCK_CLOEXEC, 0, ends) != 0)
         return;
-    /* A fork that ends with no signal is left out of waits for the program's family. */
+    /* A child that sends no SIGCHLD is not seen by the waits for the program's processes. */
     witness_id = (pid_t)syscall(SYS_clone, 0, NULL, NULL, NULL, NULL);
     if (witness_id == 0) {
         close(ends[0]);
@@ -118,7 +118,7 @@ gs_signal_target gs_signal_witness_ask(int number, pid_t sender)
 {
     sighting wanted = {number, sender, gs_now_ms()};
     bool has_seen = false;
-    /* An answer that came too late for its own question. */
+    /* Discards an answer that came too late for an earlier question. */
     recv(line, &has_seen, sizeof has_seen, MSG_DONTWAIT);
     if (send(line, &wanted, sizeof wanted, MSG_NOSIGNAL | MSG_DONTWAIT) != sizeof wanted ||
         poll(&(struct pollfd){line, POLLIN, 0}, 1, ANSWER_LIMIT_MS) != 1 ||

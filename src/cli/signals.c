@@ -15,7 +15,7 @@ static const int handled_signals[] = {SIGHUP,  SIGINT,  SIGQUIT, SIGABRT,  SIGUS
 
 static sigset_t handled, original_mask;
 static struct sigaction original_actions[NSIG];
-static sigset_t missed; /* came before there was a program to share them */
+static sigset_t missed; /* arrived before the program existed, so it did not get them */
 static pid_t original_parent;
 static _Atomic pid_t target;
 static gs_receiver *_Atomic sleeper;
@@ -31,7 +31,7 @@ static bool program_has_it_too(int number, const siginfo_t *info, pid_t program)
     return number == SIGINT || number == SIGQUIT || number == SIGTSTP || number == SIGWINCH;
 }
 
-/* Returns who would have had the signal without gpusan, and has not got it, or 0. */
+/* Returns the process that would have got the signal without gpusan and has not got it, or 0. */
 static pid_t choose_recipient(int number, const siginfo_t *info, pid_t program)
 {
     if (number == SIGCONT)

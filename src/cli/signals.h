@@ -1,4 +1,4 @@
-/* signals.h: gpusan stands where the program would, so signals that are sent to it are meant for the program. */
+/* signals.h: gpusan runs in the program's place, so it forwards the signals that are sent to it. */
 #ifndef GS_CLI_SIGNALS_H
 #define GS_CLI_SIGNALS_H
 #include <sys/types.h>
@@ -8,7 +8,7 @@
 /* Installs the handlers and starts the witness, but holds signals back until there is a program to give them to. */
 void gs_signals_take_over(void);
 
-/* Notes the signals that the program is too late for. */
+/* Notes the signals that arrived before the program existed. */
 void gs_signals_before_fork(void);
 /* For the child: the dispositions and the mask that gpusan was started with. */
 void gs_signals_restore(void);

@@ -1,4 +1,4 @@
-/* status.h: how gpusan ends, and how it speaks of its own troubles. */
+/* status.h: gpusan's exit statuses and error messages. */
 #ifndef GS_CLI_STATUS_H
 #define GS_CLI_STATUS_H
 #include "base/text.h"

@@ -10,7 +10,7 @@
 #include "rules/filter.h"
 #include "rules/rules.h"
 
-/* The idle wait only covers a sender that dies between writing an event and ringing for it. */
+/* The idle wait's limit matters only if a sender dies between writing an event and waking the receiver. */
 enum { IDLE_WAIT_MS = 1000, ORPHAN_WAIT_MS = 1000, ORPHAN_POLL_MS = 10, EVENTS_PER_ROUND = 1000 };
 
 typedef struct {

@@ -74,7 +74,7 @@ static object *tell(object *self, object *arguments)
     return python.Py_BuildValue("");
 }
 
-/* The few objects that are made here are kept for good. Returns NULL on any error. */
+/* The few objects that are made here are never freed. Returns NULL on any error. */
 static object *run_script(const char *package)
 {
     static const struct {

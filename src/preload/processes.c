@@ -1,5 +1,5 @@
-/* The C library's calls that start, replace or end a process. It calls its own without passing through these hooks,
- * so each has one. All but system and popen are async-signal-safe. */
+/* The C library's calls that start, replace or end a process. Its internal calls bypass these hooks, so each
+ * function needs its own. All but system and popen are async-signal-safe. */
 #include <errno.h>
 #include <fcntl.h>
 #include <limits.h>

@@ -13,7 +13,7 @@ static const gs_linear *recall(gs_proof *proof, const gs_known *known, const gs_
     return NULL;
 }
 
-/* The operation is a divisor, or less than zero for a type. */
+/* Caches a result. `operation` is a divisor, or negative for a conversion to a type. */
 static const gs_linear *name(gs_proof *proof, gs_known *known, const gs_linear *operand, gs_wide operation,
                              const gs_linear *result)
 {
@@ -81,7 +81,7 @@ static const gs_linear *new_quotient(gs_proof *proof, gs_known *known, const gs_
     return name(proof, known, dividend, divisor, quotient);
 }
 
-/* Whole multiples of the divisor are taken out first, so that 32 * block + thread and thread share a variable. */
+/* is a dummy */
 const gs_linear *gs_quotient(gs_proof *proof, gs_known *known, const gs_linear *dividend, gs_wide divisor)
 {
     gs_solver *solver = &proof->solver;

@@ -73,14 +73,15 @@ static gs_held common_bits(const word *at, gs_held a, gs_held b)
     if (form || (possible >> (at->bits - 1) && (gs_has_address(solver, a.form) || gs_has_address(solver, b.form))))
         return (gs_held){.form = form, .zeros = ~possible};
     form = any_of(at, possible, (gs_doubt)gs_max(gs_cause_of(solver, a.form), gs_cause_of(solver, b.form)));
-    /* Whatever the register holds is at most a form that is not negative. */
+    /* The result is at most either operand, if that operand is not negative. */
     for (int i = 0; i < 2 && form && form->count; i++)
         if (gs_is_not_negative(solver, at->known->facts, i ? a.form : b.form))
             gs_define(solver, form, gs_subtract(solver, i ? a.form : b.form, form));
     return (gs_held){.form = form, .zeros = ~possible};
 }
 
-/* Bits that only one operand can have pass through. Those from the lowest to the highest that both can have do not. */
+/* Bits that only one operand can have pass through unchanged. Those up to the highest that both can have become
+ * unknown. */
 static const gs_linear *mixed_bits(const word *at, gs_held a, gs_held b, uint64_t in_a, uint64_t in_b)
 {
     gs_solver *solver = &at->proof->solver;
@@ -182,7 +183,7 @@ gs_held gs_bitwise(gs_proof *proof, gs_known *known, gs_action action, gs_intege
     if (gs_is_constant(a.form))
         return gs_bitwise(proof, known, action, type, b, a);
     gs_held result = action == GS_DO_AND ? common_bits(&at, a, b) : either_bits(&at, action, a, b);
-    /* A swizzle of many bits is better known by which of them can be set. */
+    /* For a swizzle of many bits, the set of bits that can be set says more than its form does. */
     uint64_t possible = ~result.zeros & at.all;
     if ((!result.form || result.form->count > GS_MAX_TERMS / 2) && possible < MOST_SWIZZLED)
         result.form = any_of(&at, possible, GS_DOUBT_ARITHMETIC);

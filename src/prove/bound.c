@@ -68,7 +68,8 @@ static gs_interval range_in_box(const gs_elimination *at, const row *one)
     return sum;
 }
 
-/* No term may take the row further below its highest value than that is above zero. */
+/* Narrows each variable's range. The row must stay at least 0, so no term can fall more than `highest` below its own
+ * maximum. */
 static void narrow_box(gs_elimination *at, const row *one, gs_wide highest)
 {
     for (uint32_t c = 0; c < at->column_count; c++) {
@@ -83,7 +84,7 @@ static void narrow_box(gs_elimination *at, const row *one, gs_wide highest)
     }
 }
 
-/* Returns whether the row says more than the box then does. */
+/* Tightens the bound or the box with the row. Returns whether the row still says more than the box does. */
 static bool learn_from(gs_elimination *at, const row *one)
 {
     gs_interval range = range_in_box(at, one);
@@ -273,8 +274,8 @@ static bool is_related(const gs_elimination *at, const gs_linear *form, uint64_t
     return false;
 }
 
-/* The nearest facts first: those that share a variable with the rows so far, and then those whose variables are
- * defined by such a one. */
+/* Gathers the most relevant facts first: those that share a variable with the rows so far, and then those whose
+ * variables are defined by such a one. */
 static void gather_facts(gs_elimination *at, const gs_fact *facts)
 {
     bool is_taken[MAX_FACTS_READ] = {false};
@@ -346,7 +347,7 @@ gs_interval gs_range_within(gs_solver *solver, const gs_fact *facts, const gs_li
         narrowed.high = gs_min(range.high, gs_upper_bound(solver, facts, form));
     if (range.low < wanted.low)
         narrowed.low = gs_max(range.low, -gs_upper_bound(solver, facts, gs_scale(solver, -1, form)));
-    /* The path cannot happen, so the answer that is most welcome is as true as any. */
+    /* The facts contradict each other, so the path cannot happen and any answer is valid. Pick one inside `wanted`. */
     gs_wide any = wanted.low > wanted.high ? 0 : gs_max(gs_min(0, wanted.high), wanted.low);
     return narrowed.low <= narrowed.high ? narrowed : (gs_interval){any, any};
 }

@@ -1,4 +1,5 @@
-/* Predicates. One keeps its comparisons as they were made, and becomes facts only where a path depends on it. */
+/* Predicates. A predicate keeps its comparisons as they were made, and is turned into facts only where a path
+ * depends on it. */
 #include "prove/proof.h"
 
 enum { MAX_COMPARISONS = 32 };
@@ -108,7 +109,7 @@ static bool assume_order(gs_proof *proof, gs_known *known, const gs_condition *t
     return assume_not_negative(proof, known, gs_shift(solver, gs_subtract(solver, greater, lesser), -is_less));
 }
 
-/* Of two things that are not both true, nothing follows unless one must be. */
+/* From "not (a and b)", nothing follows unless one of the two must be true. Then the other is false. */
 static bool assume_not_both(gs_proof *proof, gs_known *known, const gs_condition *both)
 {
     gs_known without_first = *known;

@@ -1,5 +1,6 @@
-/* Proofs for launches whose offsets and grid are not known yet. Such a number is a variable, and where it only shifts
- * an address, the room that the access needs is a linear function of it, which each launch is then held to. */
+/* Proofs for launches whose offsets and grid are not known yet. Such a number is a variable, and where it only
+ * shifts an address, the room that the access needs is a linear function of it, called a demand, which each launch
+ * must then meet. */
 #include <string.h>
 
 #include "prove/proof.h"
@@ -30,7 +31,7 @@ bool gs_is_met(const gs_demand *demand, const gs_launch_value *launch)
     return bytes <= (demand->is_before ? launch[demand->pointer].bytes_before : launch[demand->pointer].bytes_after);
 }
 
-/* Demands room for the highest value of `bytes`. Returns whether the sample has it. */
+/* Builds a demand for room for the highest value of `bytes`. Returns whether the sample launch meets it. */
 static bool demand_for(gs_proof *proof, const gs_known *known, const gs_linear *bytes, gs_demand *demand)
 {
     const gs_linear *varying = launch_part(proof, bytes);
@@ -99,7 +100,7 @@ void gs_note_pivotal(gs_proof *proof, const gs_linear *form)
             proof->goal->is_pivotal[value_of(proof, form->terms[i].variable)] = true;
 }
 
-/* Its size in the sample, or -1 unless it is made of launch values alone. */
+/* The form's absolute value in the sample launch, or -1 unless it is made of launch values alone. */
 static gs_wide weight_of(const gs_proof *proof, const gs_linear *form)
 {
     if (!gs_is_number(&proof->solver, form) || !gs_is_below(form, proof->first_thread_variable))

@@ -1,4 +1,4 @@
-/* Probes one trip with a variable in each carried slot, and sees what became of them and what was tested. */
+/* Probes one trip with a variable in each carried slot, and sees how they changed and what was tested. */
 #include "prove/guess.h"
 
 #include "base/hash.h"
@@ -107,7 +107,8 @@ static void follow_counters(const probe *at, size_t index)
     }
 }
 
-/* It only rises, or only falls; it stays positive; it stays a flag; it gains no more in a trip than it can. */
+/* Guesses about one slot: that it only rises, only falls, stays positive, stays 0 or 1, stays below a limit, or
+ * changes by a bounded amount in each trip. */
 static void guess_about_slot(const probe *at, size_t index)
 {
     gs_solver *solver = at->solver;
@@ -161,7 +162,7 @@ static const gs_linear *one_trip_later(const probe *at, const gs_linear *form)
     return form;
 }
 
-/* A counter that has not met its end yet is still on the side that it came from. */
+/* For a != test, guesses that the counter is still on the side of its end value that it started from. */
 static void guess_from_test(const probe *at, const gs_fact *test)
 {
     const gs_linear *form = one_trip_later(at, test->form);

@@ -1,5 +1,5 @@
-/* guess.h: what may be true at the start of every trip round a loop. Nothing here need be right: loop.c keeps only what
- * it can show by induction. */
+/* guess.h: candidate loop invariants, which may hold at the start of every iteration ("trip"). They need not be
+ * right: loop.c keeps only those that it can show by induction. */
 #ifndef GS_PROVE_GUESS_H
 #define GS_PROVE_GUESS_H
 #include "prove/proof.h"
@@ -20,8 +20,8 @@ typedef struct {
 } gs_carried;
 
 typedef struct {
-    const gs_linear *form; /* is not negative */
-    bool is_from_test;     /* it is what let the last trip go round again */
+    const gs_linear *form; /* the guess is that this is not negative */
+    bool is_from_test;     /* it comes from the test that continued the loop */
     uint64_t habit;        /* a bit in failed_guesses, or 0 */
 } gs_guess;
 

@@ -1,4 +1,4 @@
-/* Where paths part and meet. States are kept apart while there is room, since an unrolled loop and the loop for its
+/* Forking and joining paths. States are kept apart while there is room, since an unrolled loop and the loop for its
  * remainder are safe only path by path. Any more are merged, never dropped. */
 #include <string.h>
 
@@ -52,7 +52,8 @@ static gs_held join_numbers(gs_solver *solver, const gs_held *values, const gs_f
     return result;
 }
 
-/* Each fact that the condition gives holds in full when `flag` is 1, and as far as it does anyway when that is 0. */
+/* Ties the condition's facts to `flag`: each holds in full when the flag is 1, and is loosened to what holds anyway
+ * when it is 0. */
 static void tie_to_flag(gs_solver *solver, const gs_linear *made, const gs_linear *flag, const gs_fact *const *facts,
                         const gs_fact *before, uint32_t common)
 {
@@ -64,8 +65,8 @@ static void tie_to_flag(gs_solver *solver, const gs_linear *made, const gs_linea
         }
 }
 
-/* For a probe: what is set back to 0 at a limit, as a pipeline's stage is, probably stays below it. Returns 0 if not.
- */
+/* For a probe: a value that is reset to 0 at a limit, like a pipeline's stage, probably stays below that limit.
+ * Returns the limit, or 0 if this is no such value. */
 static gs_wide limit_of_cycle(const gs_condition *condition, const gs_linear *a, const gs_linear *b)
 {
     const gs_linear *start = gs_is_constant(a) ? a : b;

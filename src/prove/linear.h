@@ -1,5 +1,5 @@
-/* linear.h: linear forms over bounded integer variables, and what is known about them on one path.
- * Forms never change. NULL is the form that nothing is known about: it is what overflow gives, and it spreads. */
+/* linear.h: linear forms over bounded integer variables, and what is known about them on one path. Forms never
+ * change. NULL is the unknown form: overflow gives it, and so does any operation on it. */
 #ifndef GS_PROVE_LINEAR_H
 #define GS_PROVE_LINEAR_H
 #include "prove/prove.h"
@@ -63,7 +63,7 @@ typedef struct {
     gs_arena arena;
     GS_VECTOR(gs_variable) variables;
     uint32_t address_count; /* the first variables stand for objects' addresses, and appear in no fact */
-    /* A probe looks at a loop only to guess about it, so it takes for granted that nothing wraps around. */
+    /* A probe looks at a loop only to guess about it, so it assumes that nothing wraps around. */
     bool is_probing;
     int64_t effort_left;
     jmp_buf *on_giving_up;
@@ -87,7 +87,7 @@ const gs_linear *gs_substitute(gs_solver *solver, const gs_linear *form, uint32_
 const gs_linear *gs_terms_below(gs_solver *solver, const gs_linear *form, uint32_t end);
 int64_t gs_factor_of(const gs_linear *form, uint32_t variable);
 bool gs_same_form(const gs_linear *a, const gs_linear *b);
-/* Of the factors and the constant; 0 for the form 0. */
+/* The gcd of the factors and the constant; 0 for the form 0. */
 int64_t gs_content(const gs_linear *form);
 gs_doubt gs_cause_of(const gs_solver *solver, const gs_linear *form);
 
@@ -104,7 +104,7 @@ gs_interval gs_rough_range(const gs_solver *solver, const gs_linear *form);
 /* May be -GS_UNBOUNDED, if the facts contradict each other. */
 gs_wide gs_upper_bound(gs_solver *solver, const gs_fact *facts, const gs_linear *form);
 gs_interval gs_range(gs_solver *solver, const gs_fact *facts, const gs_linear *form);
-/* Works only as hard as it must to show that the form is within `wanted`. */
+/* Like gs_range, but works only as hard as it must to show that the form is within `wanted`. */
 gs_interval gs_range_within(gs_solver *solver, const gs_fact *facts, const gs_linear *form, gs_interval wanted);
 bool gs_is_not_negative(gs_solver *solver, const gs_fact *facts, const gs_linear *form);
 

@@ -23,7 +23,8 @@ static bool has_own_variable(const gs_carried *carried)
     return carried->motion == GS_STRIDES || carried->motion == GS_WANDERS;
 }
 
-/* The guess, about this state after that many trips. Its wandering slots must hold signed numbers. */
+/* Instantiates the guess for this state, after that many trips. The state's GS_WANDERS slots must hold signed
+ * numbers. */
 static const gs_linear *claim(const induction *at, const gs_guess *guess, const gs_state *state, const gs_linear *trips)
 {
     const gs_linear *form = gs_substitute(at->solver, guess->form, at->held.trips->terms[0].variable, trips);
@@ -96,7 +97,7 @@ static bool refute(induction *at, gs_state *state, const gs_linear *trips)
     return drop_false_guesses(at, state, trips, false) || is_refuted;
 }
 
-/* The state at the start of any trip. No loop makes 2^63 of them. */
+/* Builds the state at the start of an arbitrary trip. No loop makes 2^63 trips. */
 static gs_state *any_trip(const induction *at, gs_state *entry, const gs_linear **trips)
 {
     gs_solver *solver = at->solver;

@@ -1,5 +1,5 @@
-/* memory.h: the verdicts on one kernel's launches.
- * Not thread-safe, but gs_recall may run on several threads at once. */
+/* memory.h: a cache of the verdicts on one kernel's launches. Not thread-safe, but gs_recall may run on several
+ * threads at once. */
 #ifndef GS_PROVE_MEMORY_H
 #define GS_PROVE_MEMORY_H
 #include <stdatomic.h>
@@ -10,7 +10,7 @@ enum { GS_REMEMBERED_VERDICTS = 32 };
 
 typedef struct {
     gs_verdict *verdict; /* or NULL */
-    void *use;           /* the caller's */
+    void *use;           /* for the caller's own use */
     atomic_bool was_recalled;
 } gs_remembered;
 
@@ -22,7 +22,7 @@ typedef struct {
 
 /* The verdict that covers the launch and leaves least in doubt, or NULL. Allocates nothing. */
 gs_remembered *gs_recall(gs_verdicts *verdicts, const gs_launch_value *launch);
-/* Takes the verdict over. If there is no room, one goes that has not been recalled lately. */
+/* Takes ownership of the verdict. If the cache is full, evicts one that has not been recalled lately. */
 gs_remembered *gs_remember(gs_verdicts *verdicts, gs_verdict *verdict);
 void gs_verdicts_release(gs_verdicts *verdicts);
 #endif

@@ -86,7 +86,7 @@ typedef GS_VECTOR(uint32_t) gs_indices;
 typedef struct {
     GS_VECTOR(gs_operation) operations;
     GS_VECTOR(gs_edge) edges;
-    uint32_t instruction_count; /* before it was cut down */
+    uint32_t instruction_count; /* before slicing */
     uint32_t loop;              /* the header of the innermost loop around it, which may be itself; or GS_NO_LOOP */
     bool may_exit;              /* the thread may end here, other than by a trap */
     gs_indices live;            /* slots, at its start */
@@ -107,7 +107,7 @@ typedef struct {
     gs_ptx_space space;
     uint64_t size_bytes; /* 0 in shared space: what the launch asks for */
     uint32_t alignment_bytes;
-    uint32_t routine; /* that a local one dies with */
+    uint32_t routine; /* for a local object, the routine whose frame holds it */
 } gs_known_object;
 
 struct gs_program {
@@ -120,7 +120,7 @@ struct gs_program {
     uint32_t state_slots;       /* the others never outlive a block */
 };
 
-/* An object has an address within its space, and a generic one. In global space they are one. */
+/* An object has an address within its space, and a generic one. In global space they are the same. */
 static inline uint32_t gs_address_of(uint32_t object, bool is_generic)
 {
     return 2 * object + is_generic;
@@ -134,6 +134,6 @@ static inline bool gs_is_in_loop(const gs_program *program, uint32_t block, uint
     return loop == header;
 }
 
-/* Drops what no address or branch depends on, and renumbers slots and words. Both arenas need a jump target. */
+/* Drops what no address or branch depends on, and renumbers slots and words. Both arenas must have on_exhausted set. */
 void gs_slice(gs_prover *prover, gs_arena *scratch);
 #endif

@@ -20,7 +20,7 @@ typedef struct gs_condition {
     const struct gs_condition *first, *second;
 } gs_condition;
 
-/* Zeroed, it knows nothing. */
+/* The value in a slot. Zeroed, it is unknown. */
 typedef struct {
     union {
         const gs_linear *form;
@@ -29,7 +29,7 @@ typedef struct {
     uint64_t zeros; /* bits that are known to be clear */
 } gs_held;
 
-/* Where paths parted. Those that meet again have only the variables made before that in common. */
+/* A point where paths forked. Paths that join again share only the variables made before it. */
 typedef struct gs_fork {
     const struct gs_fork *parent;
     uint32_t depth, variable_count;
@@ -69,9 +69,11 @@ typedef struct {
     const gs_prover *prover;
     const gs_premise *premises;
     int64_t last_t;
-    /* If this is set, an access that is safe in it may be proved on demand of room that varies with the numbers. */
+    /* If this launch is given, an access that is safe in it may be proved subject to a demand: room that varies with
+     * the launch's numbers. */
     const gs_launch_value *sample;
-    bool *is_pivotal; /* then by value: set for those that are multiplied or tested, which had better be constants */
+    /* with `sample`, by value: set for those that are multiplied or tested, and so should stay constant */
+    bool *is_pivotal;
     int64_t effort_left;
 } gs_goal;
 
@@ -130,13 +132,13 @@ const gs_condition *gs_negation(gs_proof *proof, const gs_condition *condition);
 const gs_condition *gs_both(gs_proof *proof, const gs_condition *first, const gs_condition *second);
 const gs_condition *gs_comparison_of(gs_proof *proof, int kind, gs_integer_type type, const gs_linear *a,
                                      const gs_linear *b);
-/* Adds what follows from the condition's having this value. Returns false if it cannot have. */
+/* Adds the facts that follow if the condition has this value. Returns false if it cannot have that value. */
 bool gs_assume(gs_proof *proof, gs_known *known, const gs_condition *condition, bool value);
 
 /* join.c */
 gs_held gs_select(gs_proof *proof, gs_known *known, const gs_condition *condition, gs_held a, gs_held b);
 gs_state *gs_fork_state(gs_proof *proof, gs_state *state);
-/* Keeps at most `most` states apart. Only the `live` slots matter from here on. */
+/* Adds a state, merging it if more than `most` would be kept apart. Only the `live` slots matter from here on. */
 void gs_admit(gs_proof *proof, gs_states *states, gs_state *state, const gs_indices *live, uint32_t most);
 
 /* objects.c */
@@ -172,6 +174,6 @@ bool gs_is_met(const gs_demand *demand, const gs_launch_value *launch);
 /* Returns false if there is no room for it. */
 bool gs_add_demand(gs_verdict *verdict, const gs_demand *demand);
 void gs_note_pivotal(gs_proof *proof, const gs_linear *form);
-/* Notes the factor that is the likelier to stay the same from launch to launch. */
+/* Marks as pivotal the factor that is likelier to stay the same from launch to launch. */
 void gs_note_pivotal_factor(gs_proof *proof, const gs_linear *a, const gs_linear *b);
 #endif

@@ -89,8 +89,8 @@ static gs_verdict *new_verdict(const gs_goal *goal)
     return verdict;
 }
 
-/* What was never read may be anything, some of the threads may be left out, and an object need only be as large as the
- * accesses that were proved. */
+/* Weakens the premises, so that the verdict covers more launches: a value that was never read may be anything, there
+ * may be fewer threads, and an object need only be large enough for the accesses that were proved. */
 static void weaken_premises(const gs_proof *proof, gs_verdict *verdict)
 {
     const gs_program *program = proof->program;

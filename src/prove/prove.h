@@ -103,14 +103,15 @@ typedef enum {
 
 const char *gs_doubt_text(gs_doubt doubt);
 
-/* What a proof takes for granted about one value. */
+/* What a proof assumes about one value. */
 typedef struct {
     enum { GS_ANYTHING, GS_A_NUMBER, GS_A_POINTER, GS_AN_END } kind;
     /* A number is x + step * t, for an x from low to high. All numbers share t. With a step, low equals high. */
     int64_t low, high, step;
-    /* A pointer has at least these. */
+    /* For a pointer: the least room and alignment that it must have. */
     uint64_t bytes_before, bytes_after, alignment_bytes;
-    /* An end is `low` bytes after this pointer. It is a number, since nothing is accessed through it. */
+    /* For GS_AN_END: the value is `low` bytes after the pointer with this index. It counts as a number, since
+     * nothing is accessed through it. */
     size_t start;
 } gs_premise;
 
@@ -123,7 +124,7 @@ typedef struct {
     bool is_before;
 } gs_demand;
 
-/* One block of memory, for free(). */
+/* One block of memory, which the owner frees with free(). */
 typedef struct {
     size_t value_count, obligation_count;
     gs_premise *premises;
@@ -141,6 +142,6 @@ gs_verdict *gs_prove_launch(const gs_prover *prover, const gs_launch_value *laun
 /* Whether the launch meets the premises. Allocates nothing. */
 bool gs_verdict_covers(const gs_verdict *verdict, const gs_launch_value *launch);
 
-/* Whether the statement is an obligation that `doubts` leaves no doubt about. */
+/* Whether the statement is an obligation with no doubt in `doubts`. */
 bool gs_is_proved(const gs_prover *prover, const uint8_t *doubts, const char *function, size_t statement);
 #endif

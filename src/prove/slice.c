@@ -129,7 +129,7 @@ static void renumber_words(slicer *at)
     memset(&prover->words, 0, sizeof prover->words);
     GS_EACH (gs_basic_block, block, at->program->blocks)
         GS_EACH (gs_operation, operation, block->operations) {
-            gs_proof_source *word = &operation->a; /* no other source is ever one */
+            gs_proof_source *word = &operation->a; /* only `a` is ever a parameter word */
             if (word->kind != GS_FROM_LAUNCH || word->index < GS_VALUE_WORDS)
                 continue;
             if (!numbers[word->index]) {

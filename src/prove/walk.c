@@ -25,7 +25,7 @@ static void send(const region *at, uint32_t target, gs_state *state)
     gs_admit(proof, &proof->waiting[target], state, &block->live, most);
 }
 
-/* Nothing is left to prove where a kernel only ends. */
+/* Whether the edge leads straight to the kernel's end, so that nothing is left to prove there. */
 static bool only_ends(const gs_program *program, uint32_t from, uint32_t target)
 {
     if (target == GS_TO_CALLER)

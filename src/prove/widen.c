@@ -1,5 +1,5 @@
-/* The numbers that have changed are tried as anything at all, then as staying where they have been, and then as going
- * on in step with each other. Each try is a whole proof. */
+/* The numbers that have changed between launches are tried three ways: as any value, as staying within the range
+ * seen so far, and as moving on in step with each other. Each try is a whole proof. */
 #include "prove/widen.h"
 
 #include <stdlib.h>

@@ -3,10 +3,10 @@
 #define GS_PROVE_WIDEN_H
 #include "prove/prove.h"
 
-/* One for each kernel. Zeroed but for its first three fields, it has seen nothing. Not thread-safe. */
+/* One for each kernel. Set its first three fields and zero the rest. Not thread-safe. */
 typedef struct {
     const gs_prover *prover;
-    /* Takes a verdict over. Each covers the launches of those that the same search found before it. */
+    /* Takes ownership of a verdict. Each verdict covers all the launches that earlier ones of the same search did. */
     void (*take)(gs_verdict *verdict, void *context);
     void *context;
     bool has_seen;
@@ -15,13 +15,13 @@ typedef struct {
     } seen[GS_MAX_LAUNCH_VALUES];
 } gs_widener;
 
-/* Looks for verdicts that cover `launch` and more, and leave no more in doubt than `exact`, which is on it alone.
- * `earlier` is the launch before. Takes many proofs, and returns whether it found any. */
+/* Looks for verdicts that cover `launch` and more, and leave no more in doubt than `exact`, which covers only
+ * `launch`. `earlier` is the launch before. Takes many proofs, and returns whether it found any. */
 bool gs_prove_widely(gs_widener *widener, const gs_launch_value *launch, const gs_launch_value *earlier,
                      const gs_verdict *exact);
 
-/* The same from one launch, for little work: the grid may be any, and so may each argument that only shifts addresses.
- * Returns NULL if there is no such argument, or more would be left in doubt. */
+/* A cheap form that needs only one launch. The verdict covers other grids, and other values of each argument that
+ * only shifts addresses. Returns NULL if there is no such argument, or more would be left in doubt. */
 gs_verdict *gs_prove_for_any_offset(const gs_prover *prover, const gs_launch_value *launch, const gs_verdict *exact);
 
 /* Whether the launches differ in their pointers at most. */

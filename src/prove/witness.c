@@ -1,5 +1,5 @@
-/* Runs a few threads, each alone. Where a thread cannot tell which way a branch goes, it skips to where the ways meet
- * again, and forgets all that it could have written in between. So it runs only what it surely would. */
+/* Runs a few threads, each alone. Where a thread cannot tell which way a branch goes, it skips to where the paths
+ * meet again, and forgets all that it could have written in between. So it runs only what it surely would. */
 #include "prove/witness.h"
 
 #include "prove/concrete.h"
@@ -72,7 +72,7 @@ static void forget_results(walker *at, const gs_basic_block *block)
     at->effort_left -= 1 + (int64_t)block->operations.count;
 }
 
-/* Returns the block where the ways from this one meet, unless the thread may end first. */
+/* Returns the block where the paths from this one meet, unless the thread may end first. */
 static uint32_t skip_branch(walker *at, uint32_t branch)
 {
     const gs_basic_block *block = &at->program->blocks.items[branch];
@@ -161,7 +161,7 @@ static bool run_routine(walker *at, const gs_routine *routine)
     return true;
 }
 
-/* Its block, and its place in that, are each given in halves of the way from the first to the last. */
+/* `halves` picks the block, and the thread in it: 0 for the first, 1 for the middle and 2 for the last. */
 static void run_thread(walker *at, const uint8_t halves[2])
 {
     const gs_program *program = at->program;

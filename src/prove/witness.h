@@ -1,6 +1,5 @@
-/* witness.h: finds an access to an object that some thread of a launch is sure to make, whatever memory holds.
- * It takes for granted that loops end, and that no thread traps. Whatever is too much work is not found. Thread-safe.
- */
+/* witness.h: finds an access to an object that some thread of a launch is sure to make, whatever memory holds. It
+ * assumes that loops end, and that no thread traps. Whatever is too much work is not found. Thread-safe. */
 #ifndef GS_PROVE_WITNESS_H
 #define GS_PROVE_WITNESS_H
 #include "prove/prove.h"

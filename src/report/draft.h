@@ -6,8 +6,8 @@
 #include "base/problem.h"
 #include "base/text.h"
 
-/* A file that takes its name only when it is whole, so that a failure leaves the old one as it was.
- * The standard streams ("-" among them), devices and pipes are written directly. */
+/* A file that is renamed into place only when it is complete, so that a failure leaves the old one as it was. The
+ * standard streams ("-" among them), devices and pipes are written directly. */
 typedef struct {
     FILE *stream;
     const char *path;
@@ -16,7 +16,7 @@ typedef struct {
 } gs_draft;
 
 bool gs_open_draft(gs_draft *draft, const char *path, gs_problem *problem);
-/* Closes it, and with `keeps`, gives it its name. Returns false if that fails. */
+/* Closes the draft, and with `keeps`, renames it into place. Returns false if that fails. */
 bool gs_close_draft(gs_draft *draft, bool keeps, gs_problem *problem);
 
 /* Finds out early, and leaving nothing behind, whether a draft could be opened. */
@@ -26,7 +26,7 @@ bool gs_is_stream(const char *path, int descriptor);
 bool gs_is_standard_output(const char *path);
 /* Whether it is a standard stream, a pipe or a device. */
 bool gs_is_written_directly(const char *path);
-/* Takes back the creation of a file. A link to it stays. */
+/* Removes the file if it is empty, to undo its creation. A symbolic link to it stays. */
 void gs_remove_if_empty(const char *path);
 /* Whether both paths exist and are one regular file. */
 bool gs_same_regular_file(const char *path, const char *other);

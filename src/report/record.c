@@ -159,7 +159,8 @@ static void append_key_place(gs_text *key, const json_t *frame)
     }
 }
 
-/* With no place in the kernel to go by, its errors are told apart by the object, and by the side. */
+/* These errors have no position in the kernel, so they are told apart by the object, and by which side of it was
+ * hit. */
 static void append_key_object(gs_text *key, const json_t *record)
 {
     const json_t *object = json_object_get(record, "object");

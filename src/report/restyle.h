@@ -1,4 +1,4 @@
-/* restyle.h: a rendered page in another dress, for readers that expect clARMOR's. */
+/* restyle.h: reformats a rendered page, for readers that expect clARMOR's format. */
 #ifndef GS_REPORT_RESTYLE_H
 #define GS_REPORT_RESTYLE_H
 #include "base/text.h"

@@ -66,8 +66,8 @@ static bool is_in_file(const json_t *frame)
     return file && *file && *file != '<';
 }
 
-/* GitHub also refuses a file in which a result has no physical location, so a frame with no source shows at the top of
- * its program or library. */
+/* GitHub also refuses a file in which a result has no physical location, so a frame with no source is placed on line
+ * 1 of its program or library. */
 static json_t *physical_location(const json_t *frame, const char *root)
 {
     const char *file = gs_field_string(frame, is_in_file(frame) ? "file" : "module");

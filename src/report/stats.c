@@ -81,7 +81,7 @@ static long long checked_sites(const json_t *kernel)
     return gs_has_field(kernel, "sites") ? gs_field_number(json_object_get(kernel, "sites"), "checked") : -1;
 }
 
-/* Of two runs' accounts of a kernel's sites, the one with more checked stands. */
+/* When two runs disagree about a kernel's sites, the one with more checked sites wins. */
 static void merge_kernel(json_t *summary, json_t *other)
 {
     json_t *kernels = gs_array_field(summary, "kernels");

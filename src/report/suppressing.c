@@ -90,7 +90,7 @@ void gs_merge_suppression_uses(json_t *summary, const json_t *other)
     }
 }
 
-/* A star takes the place of whatever could not stand for itself in a pattern, between quotes or on a terminal. */
+/* A star replaces any character that could not appear literally in a pattern, between quotes or on a terminal. */
 static void append_part(gs_text *out, const char *key, const char *value)
 {
     if (!value || !*value)

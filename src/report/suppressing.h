@@ -1,4 +1,4 @@
-/* suppressing.h: holds error records to suppressions, and writes the suppression that would match one. */
+/* suppressing.h: matches error records against suppressions, and writes the suppression that would match a record. */
 #ifndef GS_REPORT_SUPPRESSING_H
 #define GS_REPORT_SUPPRESSING_H
 #include <jansson.h>

@@ -31,7 +31,7 @@ static void open_module(gs_symbol_module *module)
 {
     static const Dwfl_Callbacks callbacks = {.find_debuginfo = dwfl_standard_find_debuginfo,
                                              .section_address = dwfl_offline_section_address};
-    /* libdw has no other switch against downloads. The program was started earlier, and keeps the variable. */
+    /* libdw has no other way to turn downloads off. The program was started earlier, so it keeps the variable. */
     unsetenv("DEBUGINFOD_URLS");
     module->session = dwfl_begin(&callbacks);
     int file = module->session ? gs_open_regular_file(module->path) : -1;

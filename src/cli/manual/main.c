@@ -1,5 +1,5 @@
-/* Fills in the manual page or the completion script from the tables of commands and options. It runs during the build,
- * as a filter: a line that is a marker gives way to its text. */
+/* Fills in the manual page or the completion script from the tables of commands and options. It runs during the
+ * build, as a filter: a line that is a marker is replaced by its text. */
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>

@@ -51,7 +51,7 @@ static int write_export(const gs_output_file *wanted, const json_t *records)
     return is_written ? 0 : gs_complain("%s", problem.message);
 }
 
-/* One output that fails does not cost the others. An export to the standard output takes the table's place. */
+/* If one output fails, the others are still written. An export to the standard output replaces the table. */
 static int write_results(const gs_output_file *exports, const json_t *records)
 {
     int status = 0;

@@ -53,7 +53,7 @@ static void append_text_cell(gs_text *out, const char *text)
     gs_text_release(&printable);
 }
 
-/* Without a row, the headings. */
+/* With a NULL row, writes the headings. */
 static void append_line(gs_text *out, json_t *columns, const json_t *row)
 {
     for (void *next = json_object_iter(columns); next;) {

@@ -10,7 +10,7 @@ extern const char *const gs_traffic_class_names[GS_TRAFFIC_CLASSES];
 /* `input_name` is the workload's name or the trace's path. Returns an array, or NULL if memory runs out. */
 json_t *gs_make_sim_records(const gs_study *study, const char *input_name, gs_sim_preset preset);
 
-/* What the records say, for those who draw them. A number that is absent is 0. */
+/* Accessors for the code that formats the records. A number that is absent is 0. */
 const char *gs_sim_text(const json_t *object, const char *key);
 double gs_sim_number(const json_t *object, const char *key);
 /* The bytes that the kernels read and wrote, of one class. */

@@ -17,7 +17,7 @@ typedef struct {
     gs_omissions omissions;
 } session;
 
-/* The library also tells of what would limit its checks. */
+/* The library also sends gaps that concern only its checks. Those do not matter to a recording. */
 static bool is_about_recording(const gs_gap_event *gap)
 {
     return gap->way == GS_WAY_UNCHECKED || (gap->way == GS_WAY_CHECKED && gap->subject);

@@ -24,7 +24,7 @@ static void add_kernel(gs_arena *arena, omission *to, gs_trace_bytes kernel)
         to->first_kernels[known] = entry->key;
 }
 
-/* If memory runs out, the trace still has them all. */
+/* If memory runs out here, the trace itself still lists every omission. */
 void gs_omissions_add(gs_omissions *omissions, gs_trace_bytes reason, gs_trace_bytes kernel, const char *advice,
                       uint64_t launches)
 {

@@ -1,4 +1,4 @@
-/* recording.h: makes a sound trace of the traffic that a program sends, even if the program dies amid a kernel. */
+/* recording.h: builds a valid trace from the traffic that a program sends, even if the program dies during a kernel. */
 #ifndef GS_CLI_TRACE_RECORDING_H
 #define GS_CLI_TRACE_RECORDING_H
 #include "events/event.h"

@@ -121,7 +121,7 @@ static gs_finding of_access(const gs_fault *fault)
     gs_finding finding = of_host_object(fault);
     if (fault->has_ended) {
         finding.error.kind = GS_USE_AFTER_SCOPE;
-        /* Of an earlier kernel's stack, nothing is known. */
+        /* Nothing is known about an earlier kernel's stack. */
         finding.error.has_object = finding.error.has_offset = fault->bounds.size_bytes > 0;
     }
     return finding;

@@ -10,8 +10,8 @@ typedef struct gs_launch gs_launch;
 /* Makes the driver call that the program made, with the values in `launch`. */
 typedef CUresult gs_launcher(const gs_launch *launch);
 
-/* Told of each launch that has a plan, once its launcher has succeeded. There are bounds for each of the plan's inputs.
- */
+/* Called for each launch that has a plan, after its launcher has succeeded. `bounds` has one entry for each of the
+ * plan's inputs. */
 typedef void gs_launch_observer(const gs_launch *launch, const char *kernel, const gs_plan *plan,
                                 const gs_bounds *bounds);
 

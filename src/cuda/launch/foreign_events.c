@@ -9,7 +9,7 @@
 
 static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
 static gs_map homes;    /* each event's context */
-static gs_map captured; /* a query of such an event, or a wait for it, bears on its capture */
+static gs_map captured; /* events recorded in a capture, which a query or a wait would affect */
 
 static void set(gs_map *map, CUevent event, void *value)
 {
@@ -94,7 +94,8 @@ gs_waiter_queue *gs_event_begin_stream_wait(CUstream stream, CUevent event)
     return begin_wait(context, home, stream, event);
 }
 
-/* All streams wait, so gpusan's own stands for them. An event in the legacy stream would put the others in order. */
+/* All streams wait, so gpusan's own stream represents them. Recording an event in the legacy stream would order the
+ * others. */
 gs_waiter_queue *gs_event_begin_context_wait(CUcontext handle, CUevent event)
 {
     if (is_captured(event))

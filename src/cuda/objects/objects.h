@@ -76,7 +76,7 @@ bool gs_objects_find(uint64_t address, gs_object *object);
 bool gs_objects_at_or_below(uint64_t address, gs_object *object);
 bool gs_objects_above(uint64_t address, gs_object *object);
 bool gs_objects_find_freed(uint64_t address, gs_object *object);
-/* Finds a freed object at the address, but only if nothing else can have come to lie there unseen. */
+/* Finds a freed object at the address, but only if the address cannot have been reused without gpusan seeing it. */
 bool gs_objects_find_surely_freed(uint64_t address, gs_object *object);
 
 /* Registrations that abut can be used as one array, and so can all that is mapped in a run of reservations. Gives

@@ -33,7 +33,7 @@ static bool rules_out_lines(const char *option)
     return !option;
 }
 
-/* The user cannot mend the kernels that NVIDIA's libraries compile for themselves. */
+/* The user cannot fix the kernels that NVIDIA's libraries compile for themselves. */
 static bool wants_lines(const void *caller, int count, const char *const *options)
 {
     const gs_settings *settings = gs_sender_settings();
@@ -70,7 +70,8 @@ static bool is_own(const void *function)
            own.path == other.path;
 }
 
-/* What the caller would have been linked to. An extension module's libraries are where RTLD_NEXT does not look. */
+/* Finds the function that the caller would have been linked to. RTLD_NEXT does not search a Python extension
+ * module's libraries. */
 static compiler *linked_to(const void *caller, const char *name)
 {
     gs_segment segment;
@@ -132,7 +133,7 @@ static void *look_up_compiler(void *handle, const char *name)
 {
     static compiler *const hooks[SLOT_COUNT] = {hook_0, hook_1, hook_2, hook_3};
     void *volatile found = gs_real_dlsym()(handle, name);
-    /* Our export must not pass for a compiler that is not there. */
+    /* Our own export must not be mistaken for a compiler that is not loaded. */
     if (found && is_own(found))
         found = gs_real_dlsym()(RTLD_NEXT, name);
     for (size_t slot = 0; found && slot < SLOT_COUNT; slot++) {

@@ -1,5 +1,5 @@
-/* PyTorch's caching allocator tells its profiler of each block that it gives out or takes back, by a call from one of
- * its libraries to another: c10::reportMemoryUsageToProfiler. */
+/* PyTorch's caching allocator notifies its profiler of each block that it gives out or takes back, by a call from
+ * one of its libraries to another: c10::reportMemoryUsageToProfiler. */
 #include <dlfcn.h>
 #include <stdatomic.h>
 

@@ -155,7 +155,7 @@ static void lower_edges(gs_lowering *at, const gs_ptx_block *block)
         add_edge(at, block, next, guard);
 }
 
-/* An outer loop's header comes before an inner one's, so the innermost loop has the last word. */
+/* An outer loop's header comes before an inner one's, so each block ends up marked with its innermost loop. */
 static void mark_loops(gs_lowering *at, uint32_t first_block)
 {
     gs_basic_block *blocks = at->program->blocks.items + first_block;
@@ -201,8 +201,8 @@ static bool is_harmless(const gs_ptx_function *external)
     return strcmp(external->name, "vprintf") == 0 || strcmp(external->name, "__assertfail") == 0;
 }
 
-/* Returns why a call that far down cannot be followed, or NULL. A proof recurses at each call, so the limit holds for
- * every way to a function. */
+/* Returns why a call that far down cannot be followed, or NULL. A proof recurses at each call, so the limit holds
+ * for every call path to a function. */
 static const char *obstacle_to_call(const gs_lowering *at, const gs_ptx_function *callee, unsigned depth)
 {
     if (!callee)

@@ -64,7 +64,7 @@ const gs_ptx_function *gs_function_called(const gs_ptx_statement *call);
 /* The routine that the present statement calls, or GS_NO_ROUTINE if the call is left out. */
 uint32_t gs_routine_called(gs_lowering *at);
 
-/* lower_operand.c */
+/* operand.c */
 uint32_t gs_new_slot(gs_lowering *at, uint32_t bits);
 /* The slot of a plain register, else GS_NO_SLOT. */
 uint32_t gs_slot_of(const gs_lowering *at, const gs_ptx_operand *operand);
@@ -79,10 +79,10 @@ gs_proof_source gs_lower_step(gs_lowering *at, uint32_t result_bits, gs_operatio
 void gs_lower_result(gs_lowering *at, uint32_t slot, gs_proof_source value);
 void gs_forget_results(gs_lowering *at);
 
-/* lower_arithmetic.c: returns false, with no result written, for what it does not model. */
+/* arithmetic.c: returns false, with no result written, for what it does not model. */
 bool gs_lower_arithmetic(gs_lowering *at);
 
-/* lower_memory.c */
+/* memory.c */
 void gs_find_passed_pieces(gs_lowering *at);
 bool gs_is_obligation(const gs_lowering *at);
 void gs_lower_memory(gs_lowering *at);

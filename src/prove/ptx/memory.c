@@ -217,7 +217,7 @@ static gs_proof_source mask_of_copy(gs_lowering *at, const gs_ptx_memory_operand
     return is_steady ? mask : (gs_proof_source){0};
 }
 
-/* A touch of no size is one that is not modelled. */
+/* An operand with a size of 0 is one that is not modelled. */
 static void lower_touch(gs_lowering *at, gs_ptx_memory_operand touch)
 {
     gs_proof_source condition = gs_guard_source(at, gs_lowered_statement(at));
