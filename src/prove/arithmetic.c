@@ -81,7 +81,7 @@ static const gs_linear *new_quotient(gs_proof *proof, gs_known *known, const gs_
     return name(proof, known, dividend, divisor, quotient);
 }
 
-/* is a dummy */
+/* Whole multiples of the divisor are taken out first, so that 32 * block + thread and thread share a variable. */
 const gs_linear *gs_quotient(gs_proof *proof, gs_known *known, const gs_linear *dividend, gs_wide divisor)
 {
     gs_solver *solver = &proof->solver;
