@@ -58,7 +58,8 @@ static bool is_plumbing(const json_t *frame)
            strncmp(function, "cudart::", strlen("cudart::")) == 0;
 }
 
-/* Debug information gives some functions without their parameters. With them, a user's overload is told apart. */
+/* Debug information gives some functions without their parameters. When parameters are known, comparing them
+ * distinguishes a user's overload. */
 static bool is_kernel_stub(const json_t *frame, const char *kernel)
 {
     const char *function = function_of(frame);
@@ -79,13 +80,13 @@ static json_t *trim_inner_frames(json_t *stack, const char *kernel)
         } else if (is_plumbing(frame)) {
             first_kept = i + 1;
         } else if (gs_has_field(frame, "function") && !is_in_c_library(frame)) {
-            /* A nameless frame is passed over: it goes only if more of the runtime follows it. */
+            /* A nameless frame is skipped here, and is removed only if more of the runtime follows it. */
             break;
         }
     }
     if (kernel && is_kernel_stub(json_array_get(stack, first_kept), kernel))
         first_kept++;
-    /* The runtime's per-thread-stream variants, which the user never wrote. */
+    /* Drops the suffix of the runtime's per-thread-stream variants, which the user never wrote. */
     const char *variant = call.length ? memmem(call.start, call.length, "_pt", strlen("_pt")) : NULL;
     if (variant)
         call.length = (size_t)(variant - call.start);

@@ -87,7 +87,7 @@ static bool may_be_meant_for_upper(uint64_t word, gs_object *upper)
            (upper->base - word <= ONE_BASED_BYTES || upper->base - word <= upper->size_bytes / 2);
 }
 
-/* Untagged objects may abut, and then a pointer at or near the boundary could belong to either. */
+/* Untagged objects may be adjacent, and then a pointer at or near the boundary could belong to either. */
 static gs_bounds span_around(uint64_t word, const gs_object *object)
 {
     uint64_t start;

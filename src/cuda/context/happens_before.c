@@ -348,7 +348,7 @@ static bool may_meet_in_opaque_kernels(gs_moment moment, const gs_stream_order *
            (passed.opaque_kernel > moment.tick || (next && next->clock.opaque_kernel > next->context->passed_tick));
 }
 
-/* `next` is NULL for the present. */
+/* `next` is the stream whose next work is compared, or NULL to compare with the present. */
 static gs_ordering ordering_of(gs_moment moment, const gs_stream_order *next)
 {
     if (gs_order_records_ran_out())

@@ -62,7 +62,7 @@ bool gs_order_is_past(gs_moment moment);
 typedef enum {
     GS_UNORDERED,
     GS_ORDERED,
-    /* The rest are assumed to be ordered. */
+    /* The values below mean that the order is only assumed. */
     GS_ORDER_GIVEN_UP,
     GS_ORDER_UNSEEN,       /* by a wait or a signal that cannot be followed */
     GS_ORDER_THROUGH_HOST, /* the host could have seen in memory that the moment is over */

@@ -23,7 +23,7 @@ typedef struct {
     bool owns_image;
     gs_problem *problem;
     uint64_t loaded_from;   /* the address that the program gave the driver, or 0 */
-    atomic_bool is_vendors; /* NVIDIA's own: known at once for a shared library, and to sources.h for a static one */
+    atomic_bool is_vendors; /* it is NVIDIA's: set at load for a shared library, and by sources.c for a static one */
     bool origin_is_known, was_searched, is_sanitized; /* these belong to sources.c */
     int optimisation_level;                           /* -1: not given */
     unsigned max_registers;

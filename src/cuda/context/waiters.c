@@ -38,7 +38,7 @@ struct gs_waiter_queue {
     gs_waiter_queue *next;
     summary summary;
     uint64_t last_large_twin;       /* its launch's number, or 0 */
-    uint64_t waited_us, running_us; /* for the first span: in all, and since it started */
+    uint64_t waited_us, running_us; /* time spent waiting for the first span: in all, and since it started to run */
     unsigned users;                 /* threads that are queuing a waiter */
 
     /* While there are users, this lock guards the fields below. Otherwise the context's lock does, as for those

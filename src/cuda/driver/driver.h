@@ -36,7 +36,7 @@ typedef struct {
 gs_driver_scope gs_driver_scope_enter(CUcontext context);
 void gs_driver_scope_leave(gs_driver_scope scope);
 
-/* These return CUDA_ERROR_NOT_READY if the work is not done in time. */
+/* These return CUDA_ERROR_NOT_READY if the work is not done within the limit. */
 CUresult gs_driver_await_stream(CUstream stream, unsigned limit_ms);
 CUresult gs_driver_await_event(CUevent event, unsigned limit_ms);
 

@@ -70,7 +70,7 @@ typedef struct {
     unsigned flags;
 } gs_fabric_copy;
 
-/* These two lie in the union of a CUgraphNodeParams. */
+/* These two are stored in the union of a CUgraphNodeParams. */
 typedef struct {
     size_t count;
     CUdeviceptr *to, *from;

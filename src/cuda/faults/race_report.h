@@ -10,7 +10,7 @@
 typedef struct {
     gs_object object; /* as freed */
     gs_stack_id used;
-    const char *note; /* static */
+    const char *note; /* a static string */
 } gs_race;
 
 /* Describes the kernel's access at that place as an error that outlives the plan. Returns one block for the caller

@@ -16,7 +16,7 @@ typedef struct {
     CUgraph graph;
     gs_node_list list;
     gs_map nodes_by_handle;
-    bool is_changed; /* since its last launch */
+    bool is_changed; /* changed since its last launch */
     uint64_t objects_version;
     gs_graph_waiting waiting;
 } gs_graph_exec;

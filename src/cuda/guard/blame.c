@@ -7,7 +7,7 @@
 
 enum { NOTE_BYTES = 256 };
 
-/* Launches of one kernel from one place count once. */
+/* The suspected launches. Launches of one kernel from one call site count once. */
 typedef struct {
     const gs_noted_launch *launches[GS_MAX_SUSPECTS];
     size_t count;

@@ -41,7 +41,7 @@ typedef struct {
  * check. `is_enough` is false if another check is needed for the rest. */
 gs_zone_check *gs_checks_prepare(gs_checks *checks, gs_check_request request, bool *is_enough);
 void gs_checks_withdraw(gs_checks *checks, gs_zone_check *check);
-/* Judges the checks that have answered. Makes no driver call. */
+/* Processes the checks that have answered, and reports any damage. Makes no driver call. */
 void gs_checks_collect(gs_checks *checks);
 /* Whether some guarded launch is known to have finished, and no check follows it yet. */
 bool gs_checks_are_due(const gs_checks *checks);

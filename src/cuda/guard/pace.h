@@ -13,7 +13,7 @@ typedef struct {
 
 typedef struct {
     gs_allowance in_streams, at_waits;
-    uint32_t launches_to_skip; /* before the clock is read again */
+    uint32_t launches_to_skip; /* launches to skip before the clock is read again */
     uint64_t seen_places[GS_PLACE_BITS / 64];
 } gs_pace;
 

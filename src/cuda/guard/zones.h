@@ -22,8 +22,8 @@ typedef struct gs_zoned {
     uint8_t state; /* gs_zones_state */
     uint32_t holders, last_ticket;
     uint32_t fill_batch, fill_ticket, fill_tasks[GS_ZONE_SIDES];
-    uint64_t compared_at; /* the context's count of covered launches when a check of it was last queued */
-    uint64_t clean_at;    /* its count of cleared launches when one was last judged */
+    uint64_t compared_at; /* the context's count of covered launches when it was last queued for a check */
+    uint64_t clean_at;    /* its count of cleared launches when such a check was last judged */
     TAILQ_ENTRY(gs_zoned) queue;
 } gs_zoned;
 

@@ -10,7 +10,7 @@ enum { GS_MAX_VARIANTS = 12 };
 typedef struct {
     gs_variant variant;
     gs_loaded_twin *twin;
-    gs_twin_draft *draft;     /* while a waiter keeps it from being loaded */
+    gs_twin_draft *draft;     /* kept while a waiter prevents the twin from being loaded */
     gs_skip_reason *obstacle; /* why there is neither */
 } gs_variant_entry;
 

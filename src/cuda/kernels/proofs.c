@@ -32,7 +32,7 @@ struct gs_proofs {
     int input_of[GS_MAX_LAUNCH_VALUES];
     gs_verdicts verdicts;
     gs_partial_twins lighters;
-    uint64_t proof_ns, thread_instructions; /* of the last proof */
+    uint64_t proof_ns, thread_instructions; /* both from the last proof */
     gs_remembered *last_made, *last_wide;
 
     atomic_flag misses_are_in_use;
@@ -95,7 +95,7 @@ static void publish(gs_verdict *verdict, void *subject)
 {
     gs_proofs *proofs = subject;
     gs_lock_to_write(&proofs->kernel->lock);
-    /* Each wider verdict of one search covers the one before. */
+    /* Each wider verdict of one search covers the one before, and so can replace it. */
     bool replaces = proofs->is_widening && proofs->last_wide == proofs->last_made;
     proofs->last_wide = keep(proofs, verdict, replaces ? proofs->last_wide : NULL);
     proofs->is_widening = true;

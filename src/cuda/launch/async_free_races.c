@@ -24,7 +24,7 @@ typedef struct {
 typedef struct dated_use {
     gs_use use;
     shared_launch *launch;
-    gs_launch_finding finding; /* once it is detached */
+    gs_launch_finding finding; /* set once the use is detached */
     gs_moment moment;
     gs_moment dropped; /* no earlier than any dropped use before this one; tick 0 if there is none */
     unsigned followers;
@@ -40,7 +40,7 @@ typedef struct {
 
 static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
 static gs_map histories; /* by base */
-static history indirect; /* of launches that read pointers from memory, and so may use any object */
+static history indirect; /* uses by launches that read pointers from memory, and so may use any object */
 static atomic_bool indirect_gap_is_sent;
 static size_t kept_bytes;
 

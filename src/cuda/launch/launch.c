@@ -38,7 +38,7 @@ typedef struct {
     gs_stack_id stack;    /* if a twin was launched */
     gs_watch watch;
     gs_skip_reason obstacle;
-    bool is_left_out; /* by the user */
+    bool is_left_out; /* the user has excluded it */
 } attempt;
 
 static bool is_explained(const attempt *at)

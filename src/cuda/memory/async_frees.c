@@ -13,7 +13,7 @@
 enum { QUICK_LOOK = 4 };
 
 typedef struct late_free {
-    gs_object object; /* if it is untagged and not held, the driver has it already */
+    gs_object object; /* if it is untagged and not held, the driver's free is already queued */
     gs_stack_id stack;
     gs_context *context; /* the stream's, or NULL */
     CUevent event;

@@ -40,7 +40,7 @@ typedef struct {
     const char *call;
     CUstream stream;
     bool is_synchronous_call;
-    bool is_synchronous; /* the checks set this too, for pageable memory, which the driver may wait to copy */
+    bool is_synchronous; /* also set by the checks for pageable memory, which the driver may copy synchronously */
     bool is_batch;
     bool names_contexts; /* it is a form of cuMemcpyPeer */
     bool skips_checks;   /* only collect the moves */

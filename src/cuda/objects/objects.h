@@ -28,10 +28,11 @@ typedef struct {
     struct gs_context *context;
     union {
         struct gs_mapping *mapping; /* of a tagged object */
-        const void *owner;          /* of a variable or an imported object; the pool of a stream-ordered one; or NULL */
+        /* the module or resource of a variable or an imported object; the pool of a stream-ordered one; or NULL */
+        const void *owner;
     };
     gs_stack_id allocated, freed;
-    uint32_t freed_date; /* as in serials.h */
+    uint32_t freed_date; /* the latest launch's number when it was freed; see serials.h */
     gs_object_kind kind;
     uint16_t padding_bytes;
     bool is_freed;
