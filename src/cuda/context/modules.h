@@ -28,8 +28,8 @@ typedef struct {
     int optimisation_level;                           /* -1: not given */
     unsigned max_registers;
     bool bypasses_l1;
-    atomic_uint capability_without_ptx; /* saves a search for each kernel of a library that has no PTX */
-    gs_map functions;                   /* by the hash of their names */
+    atomic_uint capability_without_rewriter; /* no rewriter applies on such a GPU; 0 until that is found */
+    gs_map functions;                        /* by the hash of their names */
 } gs_module;
 
 enum { GS_REMEMBERED_SETTINGS = 8 };

@@ -2,7 +2,7 @@
 #ifndef GS_CUDA_KERNELS_FUNCTION_ADDRESSES_H
 #define GS_CUDA_KERNELS_FUNCTION_ADDRESSES_H
 #include "cuda/context/context.h"
-#include "cuda/kernels/sources.h"
+#include "cuda/kernels/twin_code.h"
 
 /* Sets the pointer in `bounds` for each of the plan's inputs that is a function. The context must be current. */
 bool gs_find_function_addresses(const gs_context *context, const gs_module *module, const gs_plan *plan,

@@ -4,6 +4,7 @@
 
 #include "cuda/guard/guard.h"
 #include "cuda/kernels/proofs.h"
+#include "cuda/kernels/rewriters.h"
 #include "cuda/kernels/stack_room.h"
 #include "cuda/kernels/twin_resources.h"
 #include "events/sender.h"
@@ -53,7 +54,7 @@ void gs_kernel_preload(void *handle)
     gs_context *context =
         function && !settings->records && gs_is_selected_kernel(function->name) ? gs_context_current() : NULL;
     bool may_have_twin =
-        context && settings->rewrite_kernels && function->module->capability_without_ptx != context->device.capability;
+        context && settings->rewrite_kernels && gs_rewriters_may_apply(function->module, context->device.capability);
     gs_kernel *kernel = may_have_twin ? gs_kernel_lock(context, function, handle, is_kernel_handle) : NULL;
     bool has_twin = false;
     if (kernel) {

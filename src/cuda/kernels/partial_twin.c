@@ -126,7 +126,7 @@ static void load(gs_partial_twin *lighter)
 {
     gs_kernel *kernel = lighter->kernel;
     gs_skip_reason obstacle;
-    if (lighter->draft.source.cubin.length ||
+    if (lighter->draft.code.cubin.length ||
         gs_twin_draft_make(kernel->context, kernel->function, variant_of(lighter), &lighter->draft, &obstacle))
         lighter->twin = gs_twin_load(kernel->context, kernel->function, &lighter->draft, &obstacle);
     lighter->stage = lighter->twin ? LOADED : FAILED;

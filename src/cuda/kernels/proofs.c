@@ -4,6 +4,7 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "cuda/kernels/sources.h"
 #include "events/sender.h"
 #include "prove/memory.h"
 #include "prove/widen.h"

@@ -4,37 +4,25 @@
 #include <string.h>
 
 #include "cuda/driver/vendors.h"
-#include "events/sender.h"
 #include "instrument/ptx/record/rewrite.h"
 #include "ptx/ir.h"
 #include "runtime/host.h"
-#include "runtime/selection.h"
 #include "runtime/send_error.h"
 
-/* A large module is skimmed for each of the first few kernels, which takes a tenth of the time of reading it all. */
+/* To skim is to parse only what one kernel needs, which takes a tenth of the time of parsing a large module.
+ * That is done for the module's first few kernels. */
 enum { PARSED_MODULES = 4, LARGE_MODULE_BYTES = 256 << 10, MOST_SKIMS = 8 };
 
 typedef struct {
     uint64_t serial; /* of the gs_module; 0: vacant */
     unsigned capability, skims;
-    gs_ptx_module *ptx;    /* NULL if there is an obstacle */
-    gs_ptx_source options; /* with its text for as long as it is only skimmed */
-
-    gs_skip_reason obstacle;
+    gs_ptx_module *ptx;    /* NULL if it cannot be read; then `skip` says why */
+    gs_ptx_source options; /* keeps its text until the whole module has been parsed */
+    gs_skip_reason skip;
 } parsed_module;
 
 static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
 static parsed_module recent[PARSED_MODULES]; /* the last used comes first */
-
-static bool lacks_ptx(const gs_module *module, gs_skip_reason *obstacle)
-{
-    obstacle->advice = NULL;
-    if (module->is_vendors)
-        return gs_fail(&obstacle->reason, "it belongs to one of NVIDIA's libraries, which are never rewritten");
-    obstacle->advice = "build with -lineinfo (NVCC_APPEND_FLAGS=-lineinfo works with any build system), "
-                       "or add a code=compute_XX target";
-    return gs_fail(&obstacle->reason, "it has no PTX for this GPU");
-}
 
 static gs_ptx_search find_ptx(gs_module *module, parsed_module *parsed, gs_problem *problem)
 {
@@ -61,9 +49,9 @@ static bool find_text(gs_module *module, parsed_module *parsed)
     gs_problem problem;
     gs_ptx_search search = find_ptx(module, parsed, &problem);
     if (search == GS_PTX_MALFORMED)
-        gs_fail(&parsed->obstacle.reason, "its module cannot be read: %s", problem.message);
+        gs_fail(&parsed->skip.reason, "its module cannot be read: %s", problem.message);
     if (search == GS_PTX_UNUSABLE)
-        parsed->obstacle.reason = problem;
+        parsed->skip.reason = problem;
     if (search != GS_PTX_FOUND)
         return search != GS_PTX_ABSENT;
 
@@ -86,7 +74,7 @@ static void read_kernel(parsed_module *parsed, const char *kernel)
     gs_ptx_release(parsed->ptx);
     parsed->ptx = gs_ptx_parse_for(skims ? kernel : NULL, source->text, source->length, &problem);
     if (!parsed->ptx)
-        gs_fail(&parsed->obstacle.reason, "its PTX cannot be read: %s", problem.message);
+        gs_fail(&parsed->skip.reason, "its PTX cannot be read: %s", problem.message);
     if (!skims) {
         gs_ptx_source_release(&(gs_ptx_source){.text = source->text});
         source->text = NULL;
@@ -118,46 +106,54 @@ static const parsed_module *fetch(const gs_function *function, unsigned capabili
     return &recent[0];
 }
 
-static bool rewrite(const gs_function *function, unsigned capability, gs_variant variant, gs_twin_source *source,
-                    gs_plan *plan, gs_skip_reason *obstacle)
+typedef __typeof__(gs_rewrite_kernel) ptx_rewriter;
+
+static bool rewrite_parsed(ptx_rewriter *rewriter, const parsed_module *parsed, const gs_function *function,
+                           gs_variant variant, gs_twin_code *code, gs_plan *plan, gs_skip_reason *skip)
 {
-    gs_module *module = function->module;
-    const parsed_module *parsed = fetch(function, capability);
-    if (!parsed) {
-        module->capability_without_ptx = capability;
-        return lacks_ptx(module, obstacle);
-    }
     if (!parsed->ptx) {
-        *obstacle = parsed->obstacle;
+        *skip = parsed->skip;
         return false;
     }
+    const gs_module *module = function->module;
     const gs_ptx_source *options = &parsed->options;
-    *source = (gs_twin_source){
+    *code = (gs_twin_code){
         .optimisation_level = module->optimisation_level < 0 ? options->optimisation_level : module->optimisation_level,
         .max_registers = module->max_registers ? module->max_registers : options->max_registers,
         .bypasses_l1 = module->bypasses_l1 || options->bypasses_l1,
     };
-    variant.suppressions = gs_process_suppressions();
-    variant.allows_cross_object = gs_sender_settings()->allows_cross_object;
-    if (variant.max_registers && source->max_registers >= variant.max_registers)
-        source->max_registers = 0;
-    variant.no_fused_multiply_add = options->no_fused_multiply_add || source->optimisation_level == 0;
-    if ((gs_sender_settings()->records ? gs_rewrite_for_recording : gs_rewrite_kernel)(
-            parsed->ptx, function->name, &variant, &source->ptx, plan, &obstacle->reason))
+    if (variant.max_registers && code->max_registers >= variant.max_registers)
+        code->max_registers = 0;
+    variant.no_fused_multiply_add = options->no_fused_multiply_add || code->optimisation_level == 0;
+    if (rewriter(parsed->ptx, function->name, &variant, &code->ptx, plan, &skip->reason))
         return true;
-    gs_text_release(&source->ptx);
+    gs_text_release(&code->ptx);
     return false;
 }
 
-bool gs_sources_rewrite(const gs_function *function, unsigned capability, gs_variant variant, gs_twin_source *source,
-                        gs_plan *plan, gs_skip_reason *obstacle)
+static gs_rewrite_result rewrite(ptx_rewriter *rewriter, const gs_function *function, unsigned capability,
+                                 gs_variant variant, gs_twin_code *code, gs_plan *plan, gs_skip_reason *skip)
 {
-    if (function->module->capability_without_ptx == capability)
-        return lacks_ptx(function->module, obstacle);
+    gs_rewrite_result result = GS_REWRITE_INAPPLICABLE;
     pthread_mutex_lock(&lock);
-    bool is_rewritten = rewrite(function, capability, variant, source, plan, obstacle);
+    const parsed_module *parsed = fetch(function, capability);
+    if (parsed)
+        result = rewrite_parsed(rewriter, parsed, function, variant, code, plan, skip) ? GS_REWRITE_MADE
+                                                                                       : GS_REWRITE_REFUSED;
     pthread_mutex_unlock(&lock);
-    return is_rewritten;
+    return result;
+}
+
+gs_rewrite_result gs_sources_add_checks(const gs_function *function, unsigned capability, gs_variant variant,
+                                        gs_twin_code *code, gs_plan *plan, gs_skip_reason *skip)
+{
+    return rewrite(gs_rewrite_kernel, function, capability, variant, code, plan, skip);
+}
+
+gs_rewrite_result gs_sources_add_recording(const gs_function *function, unsigned capability, gs_variant variant,
+                                           gs_twin_code *code, gs_plan *plan, gs_skip_reason *skip)
+{
+    return rewrite(gs_rewrite_for_recording, function, capability, variant, code, plan, skip);
 }
 
 gs_prover *gs_sources_prover(const gs_function *function, unsigned capability, gs_problem *problem)

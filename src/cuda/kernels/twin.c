@@ -8,6 +8,7 @@
 #include "cuda/faults/process.h"
 #include "cuda/kernels/function_addresses.h"
 #include "cuda/kernels/jit.h"
+#include "cuda/kernels/rewriters.h"
 #include "cuda/kernels/twin_resources.h"
 
 /* The newest PTX that the driver reads, such as 84 for 8.4. */
@@ -23,18 +24,17 @@ static uint32_t drivers_ptx_version(void)
 
 void gs_twin_draft_release(gs_twin_draft *draft)
 {
-    gs_text_release(&draft->source.ptx);
-    gs_text_release(&draft->source.cubin);
+    gs_text_release(&draft->code.ptx);
+    gs_text_release(&draft->code.cubin);
     gs_plan_release(&draft->plan);
 }
 
 bool gs_twin_draft_make(const gs_context *context, const gs_function *original, gs_variant variant,
-                        gs_twin_draft *draft, gs_skip_reason *obstacle)
+                        gs_twin_draft *draft, gs_skip_reason *skip)
 {
     int saved_errno = errno;
     *draft = (gs_twin_draft){.variant = variant};
-    bool is_made =
-        gs_sources_rewrite(original, context->device.capability, variant, &draft->source, &draft->plan, obstacle);
+    bool is_made = gs_rewriters_run(original, context->device.capability, variant, &draft->code, &draft->plan, skip);
     errno = saved_errno;
     return is_made;
 }
@@ -42,10 +42,10 @@ bool gs_twin_draft_make(const gs_context *context, const gs_function *original, 
 bool gs_twin_draft_ahead(const gs_context *context, const gs_function *original, gs_variant variant, bool may_compile,
                          gs_twin_draft *draft)
 {
-    gs_skip_reason obstacle;
+    gs_skip_reason skip;
     gs_driver_scope scope = gs_driver_scope_enter(context->handle);
-    bool is_compiled = gs_twin_draft_make(context, original, variant, draft, &obstacle) &&
-                       (may_compile ? gs_jit_compile : gs_jit_find)(&draft->source, context->device.capability);
+    bool is_compiled = gs_twin_draft_make(context, original, variant, draft, &skip) &&
+                       (may_compile ? gs_jit_compile : gs_jit_find)(&draft->code, context->device.capability);
     gs_driver_scope_leave(scope);
     if (!is_compiled)
         gs_twin_draft_release(draft);
@@ -53,10 +53,10 @@ bool gs_twin_draft_ahead(const gs_context *context, const gs_function *original,
 }
 
 static bool load_module(gs_loaded_twin *twin, const gs_context *context, const gs_function *original,
-                        gs_twin_draft *draft, gs_skip_reason *obstacle)
+                        gs_twin_draft *draft, gs_skip_reason *skip)
 {
     gs_variant variant = twin->variant = draft->variant;
-    CUresult result = gs_jit_load(&draft->source, context->device.capability, &twin->module, obstacle);
+    CUresult result = gs_jit_load(&draft->code, context->device.capability, &twin->module, skip);
     if (result == CUDA_SUCCESS) {
         twin->plan = draft->plan;
         draft->plan = (gs_plan){0};
@@ -65,8 +65,8 @@ static bool load_module(gs_loaded_twin *twin, const gs_context *context, const g
     if (result != CUDA_ERROR_UNSUPPORTED_PTX_VERSION || variant.ptx_version)
         return result == CUDA_SUCCESS;
     variant.ptx_version = drivers_ptx_version();
-    return variant.ptx_version && gs_twin_draft_make(context, original, variant, draft, obstacle) &&
-           load_module(twin, context, original, draft, obstacle);
+    return variant.ptx_version && gs_twin_draft_make(context, original, variant, draft, skip) &&
+           load_module(twin, context, original, draft, skip);
 }
 
 static bool read_attribute(uint32_t *value, CUfunction_attribute attribute, CUfunction function)
@@ -88,18 +88,18 @@ bool gs_read_resources(CUfunction function, gs_resources *resources, uint32_t *m
     return true;
 }
 
-static bool find_function(gs_loaded_twin *twin, gs_skip_reason *obstacle)
+static bool find_function(gs_loaded_twin *twin, gs_skip_reason *skip)
 {
     return (gs_driver.cuModuleGetFunction(&twin->function, twin->module, twin->name) == CUDA_SUCCESS &&
             gs_read_resources(twin->function, &twin->resources, &twin->max_dynamic_shared_bytes)) ||
-           gs_fail(&obstacle->reason, "the driver could not load its checked form");
+           gs_fail(&skip->reason, "the driver could not load its checked form");
 }
 
-static bool find_variables(gs_loaded_twin *twin, const gs_module *original, gs_skip_reason *obstacle)
+static bool find_variables(gs_loaded_twin *twin, const gs_module *original, gs_skip_reason *skip)
 {
     twin->variables = calloc(twin->plan.inputs.count + 1, sizeof *twin->variables);
     if (!twin->variables)
-        return gs_fail(&obstacle->reason, "host memory ran out");
+        return gs_fail(&skip->reason, "host memory ran out");
     for (size_t i = 0; i < twin->plan.inputs.count; i++) {
         const gs_plan_input *input = &twin->plan.inputs.items[i];
         CUdeviceptr address;
@@ -109,8 +109,7 @@ static bool find_variables(gs_loaded_twin *twin, const gs_module *original, gs_s
         if (!gs_module_variable(original, input->variable, &address, &size_bytes) &&
             (!input->has_own_copy ||
              gs_driver.cuModuleGetGlobal_v2(&address, &size_bytes, twin->module, input->variable) != CUDA_SUCCESS))
-            return gs_fail(&obstacle->reason, "the driver does not give the address of its variable %s",
-                           input->variable);
+            return gs_fail(&skip->reason, "the driver does not give the address of its variable %s", input->variable);
         twin->variables[i] = (gs_bounds){address, address, input->variable_bytes ? input->variable_bytes : size_bytes};
         gs_note_reachable_variable(&twin->variables[i], original->handle);
     }
@@ -118,22 +117,22 @@ static bool find_variables(gs_loaded_twin *twin, const gs_module *original, gs_s
 }
 
 gs_loaded_twin *gs_twin_load(gs_context *context, const gs_function *original, gs_twin_draft *draft,
-                             gs_skip_reason *obstacle)
+                             gs_skip_reason *skip)
 {
     gs_loaded_twin *twin = calloc(1, sizeof *twin);
     if (!twin) {
         gs_twin_draft_release(draft);
-        gs_fail(&obstacle->reason, "host memory ran out");
+        gs_fail(&skip->reason, "host memory ran out");
         return NULL;
     }
     twin->name = original->name;
     gs_driver_scope scope = gs_driver_scope_enter(NULL);
-    bool is_built = load_module(twin, context, original, draft, obstacle) && find_function(twin, obstacle) &&
-                    find_variables(twin, original->module, obstacle) &&
-                    gs_find_function_addresses(context, original->module, &twin->plan, twin->variables, obstacle) &&
+    bool is_built = load_module(twin, context, original, draft, skip) && find_function(twin, skip) &&
+                    find_variables(twin, original->module, skip) &&
+                    gs_find_function_addresses(context, original->module, &twin->plan, twin->variables, skip) &&
                     (gs_faults_enrol(context, twin->name, &twin->plan, twin->variables, &twin->header) ||
-                     gs_fail(&obstacle->reason, "there was no memory for its reports")) &&
-                    gs_twin_resources_provide(context, &twin->plan, &twin->header, obstacle);
+                     gs_fail(&skip->reason, "there was no memory for its reports")) &&
+                    gs_twin_resources_provide(context, &twin->plan, &twin->header, skip);
     if (is_built)
         gs_process_watch_faults();
     else

@@ -2,7 +2,7 @@
 #ifndef GS_CUDA_KERNELS_TWIN_H
 #define GS_CUDA_KERNELS_TWIN_H
 #include "cuda/context/context.h"
-#include "cuda/kernels/sources.h"
+#include "cuda/kernels/twin_code.h"
 
 enum { GS_REGISTER_UNIT = 8, GS_MAX_REGISTERS = 255 };
 
@@ -23,7 +23,7 @@ typedef struct {
     gs_bounds *variables;    /* one for each of the plan's inputs; set for those that are variables */
     gs_launch_header header; /* all but what differs from launch to launch */
     gs_resources resources;
-    /* These two belong to the kernel's lock. */
+    /* The kernel's lock protects these two. */
     uint32_t max_dynamic_shared_bytes;
     unsigned settings_version;
     atomic_bool gaps_are_sent, untagged_gap_is_sent;
@@ -32,22 +32,22 @@ typedef struct {
 /* A twin that has been rewritten, but not loaded. Valid when zeroed. */
 typedef struct {
     gs_variant variant;
-    gs_twin_source source;
+    gs_twin_code code;
     gs_plan plan;
 } gs_twin_draft;
 
-/* These two wait for no kernel, on any thread. The second also finds the machine code in the cache, or may compile it.
- */
+/* Neither of these waits for a running kernel, and any thread may call them. The second also takes the machine code
+ * from the cache, or compiles it if `may_compile`. */
 bool gs_twin_draft_make(const gs_context *context, const gs_function *original, gs_variant variant,
-                        gs_twin_draft *draft, gs_skip_reason *obstacle);
+                        gs_twin_draft *draft, gs_skip_reason *skip);
 bool gs_twin_draft_ahead(const gs_context *context, const gs_function *original, gs_variant variant, bool may_compile,
                          gs_twin_draft *draft);
 /* Loads it into the current context, and empties the draft. That waits for the device, so waiters must be excluded.
- * Returns NULL with the obstacle. */
+ * Returns NULL with the reason in `skip`. */
 gs_loaded_twin *gs_twin_load(gs_context *context, const gs_function *original, gs_twin_draft *draft,
-                             gs_skip_reason *obstacle);
+                             gs_skip_reason *skip);
 void gs_twin_draft_release(gs_twin_draft *draft);
 
-/* Reports the twin's last faults and frees it. `context` is NULL if it is gone, and took the twin's module along. */
+/* Reports the twin's last faults and frees it. `context` is NULL if it was destroyed, and the module with it. */
 void gs_twin_release(gs_loaded_twin *twin, gs_context *context);
 #endif

@@ -3,7 +3,7 @@
 #ifndef GS_CUDA_KERNELS_TWIN_RESOURCES_H
 #define GS_CUDA_KERNELS_TWIN_RESOURCES_H
 #include "cuda/context/context.h"
-#include "cuda/kernels/sources.h"
+#include "cuda/kernels/twin_code.h"
 
 /* Sets the header's fields for them. The context must be current. */
 bool gs_twin_resources_provide(gs_context *context, const gs_plan *plan, gs_launch_header *header,

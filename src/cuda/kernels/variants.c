@@ -19,8 +19,8 @@ static uint32_t registers_that_fit(uint32_t available, uint64_t threads_per_bloc
     return each < GS_MAX_REGISTERS ? (uint32_t)each : GS_MAX_REGISTERS;
 }
 
-/* The mode, not the function's limit, then decides what the driver accepts. It does the same for a twin with no sink.
- */
+/* With a shared memory mode, the driver ignores the function's limit on dynamic shared memory. It then accepts a twin
+ * with no shared sink wherever it accepts the original. */
 static bool has_shared_memory_mode(const gs_kernel *kernel, const gs_launch_needs *needs)
 {
     return kernel->has_shared_memory_mode || needs->has_shared_memory_mode;
@@ -107,7 +107,8 @@ static bool must_be_compact(const gs_plan *plan, const gs_launch_needs *needs)
     return plan->polls || needs->is_cooperative || needs->room >= GS_ROOM_SCARCE;
 }
 
-/* A twin that could not be made compact will do if it has the same occupancy, and what more it takes is not missed. */
+/* A twin that could not be made compact will do if it has the original's occupancy, and no kernel that runs beside it
+ * needs the extra registers. */
 static bool leaves_room(const gs_kernel *kernel, const gs_loaded_twin *twin, const gs_launch_needs *needs,
                         gs_patience patience)
 {
@@ -131,9 +132,9 @@ bool gs_variants_also_fits(gs_kernel *kernel, gs_loaded_twin *twin, const gs_lau
            (prefers_compact ? gs_kernel_is_compact(kernel, twin) : leaves_room(kernel, twin, needs, GS_WAIT_NEVER));
 }
 
-static gs_loaded_twin *give_up(gs_skip_reason *obstacle, const char *reason)
+static gs_loaded_twin *give_up(gs_skip_reason *skip, const char *reason)
 {
-    gs_fail(&obstacle->reason, "%s", reason);
+    gs_fail(&skip->reason, "%s", reason);
     return NULL;
 }
 
@@ -145,13 +146,13 @@ static bool exceeds_limits(const gs_kernel *kernel, const gs_launch_needs *needs
                                                          kernel->context->device.multiprocessors);
 }
 
-/* A compact twin does for any launch, though it is slower. So it stands in for one that cannot be loaded now. */
-static gs_loaded_twin *twin_or_compact(gs_kernel *kernel, gs_variant variant, gs_skip_reason *obstacle)
+/* A compact twin is slower, but suits any launch. So it replaces a twin that cannot be loaded now. */
+static gs_loaded_twin *twin_or_compact(gs_kernel *kernel, gs_variant variant, gs_skip_reason *skip)
 {
     gs_variant compact = gs_kernel_compact_variant(kernel, variant);
     bool stands_in = !gs_kernel_loaded_twin(kernel, variant) && gs_kernel_loaded_twin(kernel, compact) &&
                      !gs_waiters_have_ended(kernel->context, GS_WAIT_NEVER);
-    return gs_kernel_twin(kernel, stands_in ? compact : variant, obstacle);
+    return gs_kernel_twin(kernel, stands_in ? compact : variant, skip);
 }
 
 static gs_variant first_variant(gs_kernel *kernel, const gs_loaded_twin *usual, const gs_launch_needs *needs)
@@ -170,24 +171,24 @@ static gs_variant first_variant(gs_kernel *kernel, const gs_loaded_twin *usual, 
     return is_wanted && !(loaded && gs_kernel_is_compact(kernel, loaded)) ? compact : variant;
 }
 
-gs_loaded_twin *gs_variants_choose(gs_kernel *kernel, const gs_launch_needs *needs, gs_skip_reason *obstacle)
+gs_loaded_twin *gs_variants_choose(gs_kernel *kernel, const gs_launch_needs *needs, gs_skip_reason *skip)
 {
-    gs_loaded_twin *twin = gs_kernel_twin(kernel, (gs_variant){0}, obstacle);
+    gs_loaded_twin *twin = gs_kernel_twin(kernel, (gs_variant){0}, skip);
     if (!twin)
         return NULL;
     if (exceeds_limits(kernel, needs))
-        return give_up(obstacle, "a launch of it exceeds the limits that the driver states");
+        return give_up(skip, "a launch of it exceeds the limits that the driver states");
 
     gs_variant variant = first_variant(kernel, twin, needs);
     if (!gs_is_same_variant(&variant, &(gs_variant){0}))
-        twin = twin_or_compact(kernel, variant, obstacle);
+        twin = twin_or_compact(kernel, variant, skip);
     for (gs_variant tried = variant; twin && !fits(kernel, twin, needs, &variant); tried = variant) {
         if (variant.max_registers == tried.max_registers && variant.no_shared_sink == tried.no_shared_sink)
-            return give_up(obstacle, "a launch of it leaves no registers or shared memory for checks");
-        twin = twin_or_compact(kernel, variant, obstacle);
+            return give_up(skip, "a launch of it leaves no registers or shared memory for checks");
+        twin = twin_or_compact(kernel, variant, skip);
     }
     if (twin && !leaves_room(kernel, twin, needs, GS_WAIT_BRIEFLY))
-        return give_up(obstacle, "its checks would take registers or shared memory that kernels which wait for each "
-                                 "other may need");
+        return give_up(skip, "its checks would take registers or shared memory that kernels which wait for each "
+                             "other may need");
     return twin;
 }

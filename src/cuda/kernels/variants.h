@@ -8,16 +8,16 @@ typedef struct {
     uint32_t dynamic_shared_bytes;
     bool is_cooperative;
     bool has_shared_memory_mode; /* among the launch's attributes */
-    bool may_be_joined;          /* by later launches, which the legacy stream mostly keeps waiting */
+    bool may_be_joined;          /* later launches may run beside it; the legacy stream mostly prevents that */
     gs_room room;
     uint64_t by_address;    /* as in gs_variant */
     uint64_t maybe_in_heap; /* the same, for inputs that could point into the device heap */
 } gs_launch_needs;
 
-/* Returns NULL with the obstacle, also for a launch that the original must be left to refuse.
+/* Returns NULL with the reason in `skip`. An invalid launch gets NULL too, so that the driver refuses the original.
  * The kernel must be locked. */
-gs_loaded_twin *gs_variants_choose(gs_kernel *kernel, const gs_launch_needs *needs, gs_skip_reason *obstacle);
+gs_loaded_twin *gs_variants_choose(gs_kernel *kernel, const gs_launch_needs *needs, gs_skip_reason *skip);
 
-/* Whether a form of the chosen twin can run in its place. The kernel must be locked. */
+/* Whether a partial twin can run in place of the chosen one. The kernel must be locked. */
 bool gs_variants_also_fits(gs_kernel *kernel, gs_loaded_twin *twin, const gs_launch_needs *needs);
 #endif

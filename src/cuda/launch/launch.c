@@ -12,6 +12,8 @@
 #include "cuda/guard/guard.h"
 #include "cuda/kernels/kernel_table.h"
 #include "cuda/kernels/proofs.h"
+#include "cuda/kernels/rewriters.h"
+#include "cuda/kernels/sources.h"
 #include "cuda/kernels/stack_room.h"
 #include "cuda/launch/launch_inputs.h"
 #include "cuda/launch/watch_policy.h"
@@ -370,7 +372,7 @@ static gs_way try_checked(attempt *at, const gs_launch *launch)
         return hindered(at, "--mode=guard rewrites no kernel");
     if (!at->function)
         return hindered(at, "it was loaded in a way that gpusan does not see");
-    if (is_explained(at) && at->function->module->capability_without_ptx == at->context->device.capability)
+    if (is_explained(at) && !gs_rewriters_may_apply(at->function->module, at->context->device.capability))
         return GS_WAY_UNCHECKED;
     gs_kernel *kernel = gs_kernel_lock(at->context, at->function, launch->function, is_kernel_handle);
     return kernel ? run_kernel(at, kernel) : hindered(at, "the driver does not state its attributes");
@@ -500,7 +502,7 @@ bool gs_launch_is_waiter(const gs_launch *launch, gs_waiter *waiter)
     if (!at.context)
         return false;
     bool may_have_twin = at.function && gs_sender_settings()->rewrite_kernels &&
-                         at.function->module->capability_without_ptx != at.context->device.capability;
+                         gs_rewriters_may_apply(at.function->module, at.context->device.capability);
     gs_kernel *kernel =
         may_have_twin ? gs_kernel_lock(at.context, at.function, launch->function, is_kernel_handle) : NULL;
     if (kernel) {

@@ -1,4 +1,4 @@
-/* Runs the passes of twin.h for one kernel, and puts twins together into a module. */
+/* Runs the passes of analysis/passes.h for one kernel, and puts twins together into a module. */
 #include "instrument/ptx/rewrite.h"
 
 #include <stdio.h>
@@ -6,12 +6,12 @@
 
 #include "instrument/ptx/analysis/call_sites.h"
 #include "instrument/ptx/analysis/copying.h"
-#include "instrument/ptx/analysis/dispatch.h"
 #include "instrument/ptx/analysis/escapes.h"
 #include "instrument/ptx/analysis/fusion.h"
 #include "instrument/ptx/analysis/origin.h"
 #include "instrument/ptx/analysis/passing.h"
 #include "instrument/ptx/analysis/proved.h"
+#include "instrument/ptx/attempt.h"
 #include "instrument/ptx/emit/emitter.h"
 #include "ptx/print.h"
 
@@ -20,7 +20,6 @@ enum {
     LARGE_PARAMETER_ARCHITECTURE = 70,
     LEAST_VERSION = 50, /* has every instruction that a check uses */
 };
-#define MAX_WORKING_BYTES ((size_t)2 << 30)
 
 /* What a module's twins have in common. */
 typedef struct {
@@ -28,8 +27,6 @@ typedef struct {
     uint32_t version;
     gs_text *out;
     gs_arena arena;
-    gs_arena working; /* emptied after each twin */
-    jmp_buf on_exhausted;
     gs_string_map declared;
     gs_text functions, scratch[2];
 } assembly;
@@ -210,41 +207,28 @@ static void write_twin(assembly *whole, gs_rewrite_state *twin)
     whole->out->failed |= whole->functions.failed;
 }
 
-static bool try_twin(assembly *whole, gs_rewrite_state *twin, const gs_ptx_function *kernel)
+static void plan_and_write(gs_rewrite_state *twin, const gs_ptx_function *kernel, gs_text *out, void *context)
 {
-    static const char no_memory[] = "there is not enough memory to rewrite it";
-    twin->arena->on_exhausted = twin->plan->arena.on_exhausted = whole->arena.on_exhausted = &whole->on_exhausted;
-    if (setjmp(twin->on_refusal))
-        return false;
-    if (setjmp(whole->on_exhausted))
-        return gs_fail(twin->problem, no_memory);
+    (void)out; /* it is whole->out */
+    assembly *whole = context;
+    whole->arena.on_exhausted = twin->arena->on_exhausted;
     plan_twin(twin, kernel);
     write_twin(whole, twin);
-    return !whole->out->failed || gs_fail(twin->problem, no_memory);
 }
 
 static bool add_twin(assembly *whole, const gs_ptx_function *kernel, gs_rewrite_state *twin)
 {
-    *twin->plan = (gs_plan){0};
     twin->module = whole->module;
     twin->version = whole->version;
-    twin->arena = &whole->working;
     twin->takes_any_call = true;
-    bool made = try_twin(whole, twin, kernel);
-    gs_release_dispatchers(twin);
-    gs_arena_release(&whole->working);
-    twin->plan->arena.on_exhausted = NULL;
-    if (!made)
-        gs_plan_release(twin->plan);
-    return made;
+    return gs_attempt_twin(twin, kernel, whole->out, plan_and_write, whole);
 }
 
-static assembly start_assembly(const gs_ptx_module *module, uint32_t version, gs_text *out)
+static assembly start_assembly(const gs_ptx_module *module, uint32_t wanted_version, gs_text *out)
 {
-    if (!version)
-        version = module->version > LEAST_VERSION ? module->version : LEAST_VERSION;
+    uint32_t version = gs_version_to_write(module, wanted_version, LEAST_VERSION);
     gs_ptx_print_header(out, module, version);
-    return (assembly){.module = module, .version = version, .out = out, .working.limit_bytes = MAX_WORKING_BYTES};
+    return (assembly){.module = module, .version = version, .out = out};
 }
 
 static void release_assembly(assembly *whole)
@@ -258,9 +242,9 @@ static void release_assembly(assembly *whole)
 bool gs_rewrite_kernel(const gs_ptx_module *module, const char *kernel, const gs_variant *variant, gs_text *ptx,
                        gs_plan *plan, gs_problem *problem)
 {
-    const gs_ptx_function *function = gs_string_map_get(&module->function_by_name, kernel, strlen(kernel));
-    if (!function || !function->is_kernel || !function->has_body)
-        return gs_fail(problem, "its module's PTX does not define it");
+    const gs_ptx_function *function = gs_kernel_named(module, kernel, problem);
+    if (!function)
+        return false;
     assembly whole = start_assembly(module, variant->ptx_version, ptx);
     gs_rewrite_state twin = {.variant = *variant, .suffix = "", .plan = plan, .problem = problem};
     bool made = add_twin(&whole, function, &twin);

@@ -1,0 +1,15 @@
+/* rewriters.h: makes a twin with the first rewriter that can. Nothing above this knows which one ran. Thread-safe. */
+#ifndef GS_CUDA_KERNELS_REWRITERS_H
+#define GS_CUDA_KERNELS_REWRITERS_H
+#include "cuda/kernels/twin_code.h"
+
+/* On success the caller releases the code and the plan. */
+bool gs_rewriters_run(const gs_function *function, unsigned capability, gs_variant variant, gs_twin_code *code,
+                      gs_plan *plan, gs_skip_reason *skip);
+
+/* False once gs_rewriters_run has found that no rewriter applies to the module. */
+static inline bool gs_rewriters_may_apply(const gs_module *module, unsigned capability)
+{
+    return module->capability_without_rewriter != capability;
+}
+#endif

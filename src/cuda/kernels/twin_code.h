@@ -1,0 +1,33 @@
+/* twin_code.h: what a rewriter is given, and what it gives back. */
+#ifndef GS_CUDA_KERNELS_TWIN_CODE_H
+#define GS_CUDA_KERNELS_TWIN_CODE_H
+#include "base/text.h"
+#include "cuda/context/modules.h"
+#include "plan/plan.h"
+#include "plan/variant.h"
+
+/* Why a kernel cannot be checked, in the words of a gs_gap_event. */
+typedef struct {
+    gs_problem reason;
+    const char *advice;
+} gs_skip_reason;
+
+/* A rewriter gives either PTX, with the options to compile it by, or a cubin. */
+typedef struct {
+    gs_text ptx;
+    gs_text cubin;          /* jit.h also fills this, when it compiles the PTX ahead of loading */
+    int optimisation_level; /* the original's, or -1 */
+    unsigned max_registers; /* the original's, if that is below the variant's; or 0 */
+    bool bypasses_l1;
+} gs_twin_code;
+
+typedef enum {
+    GS_REWRITE_MADE,         /* the caller releases the code and the plan */
+    GS_REWRITE_REFUSED,      /* for this kernel or variant, and `skip` says why */
+    GS_REWRITE_INAPPLICABLE, /* to every kernel of the module, on a GPU of this capability */
+} gs_rewrite_result;
+
+/* Makes a twin of a kernel of function->module. It is thread-safe, and leaves nothing to release unless it succeeds. */
+typedef gs_rewrite_result gs_rewriter(const gs_function *function, unsigned capability, gs_variant variant,
+                                      gs_twin_code *code, gs_plan *plan, gs_skip_reason *skip);
+#endif
