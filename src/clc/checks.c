@@ -64,7 +64,7 @@ static CXType record_of(const gs_clc_node *member)
     return !whole->is_pointer ? type : type.kind == CXType_Pointer ? gs_clang.getPointeeType(type) : gs_pointee(whole);
 }
 
-/* A member's address forgets that it lies in a union or a packed struct. These attributes of its type say so again. */
+/* A pointer to a member loses the fact that it lies in a union or a packed struct. These type attributes restore it. */
 static const char *forgotten_attributes(const gs_clc_node *lvalue)
 {
     long long alignment = gs_clang.Type_getAlignOf(gs_clang.getCursorType(lvalue->cursor));

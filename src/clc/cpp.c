@@ -57,7 +57,7 @@ void gs_clc_lay_out(gs_bytes request)
         gs_message_next(&request, "header", &header);
         if (name.start[0] == '/' || strstr(name.start, ".."))
             gs_clc_refuse(NULL, "its program has a header named %s, which is not a plain relative path", name.start);
-        /* The first of a name counts. */
+        /* Of several headers with one name, the first wins. */
         if (access(name.start, F_OK) != 0)
             put_file(name.start, header);
     }

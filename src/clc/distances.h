@@ -4,7 +4,7 @@
 #define GS_CLC_DISTANCES_H
 #include "clc/steps.h"
 
-/* So many items lie between two pointers. An address is a distance in bytes from no object. */
+/* The number of items between two pointers. A plain address is a distance in bytes from no object. */
 typedef struct gs_distance {
     gs_clc_value to, from;
     long long item_bytes;

@@ -30,7 +30,7 @@ static void list(gs_clc_variable *variable)
 {
     gs_clc_function *function = variable->function;
     const gs_clc_node *declaration = variable->declaration;
-    /* Its entry is filled by a second variable in the same declaration, which could not be a static one. */
+    /* The entry is filled by a second variable in the same declaration, which is not possible for a static one. */
     bool is_static = gs_clang.Cursor_getStorageClass(declaration->cursor) != CX_SC_None;
     if (variable->place_in_list || is_static || !(is_argument(variable) || has_extent(declaration->type)))
         return;

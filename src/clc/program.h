@@ -21,11 +21,11 @@ enum {
 /* What addresses a value is made of: see provenance.h. */
 typedef struct gs_provenance {
     struct gs_clc_variable *plus,
-        *minus;       /* it is one's address less the other's, and a plain number; each may be NULL */
+        *minus;       /* the value is one object's address minus the other's, plus a number; each may be NULL */
     bool is_set;      /* false until a value is known to get here */
     bool is_null;     /* a null pointer */
     bool is_mixed;    /* it is made of addresses in some other way */
-    bool has_unknown; /* one of which is in an object that gpusan does not know */
+    bool has_unknown; /* one of those addresses is in an object that gpusan does not know */
     bool is_moved;    /* a distance has been added to an address */
 } gs_provenance;
 
@@ -44,9 +44,9 @@ typedef struct gs_clc_routine {
     bool has_effects; /* these two are for scheduling.c */
     unsigned effects;
     uint64_t private_bytes; /* that checks keep in memory */
-    bool has_callees_bytes; /* among those */
+    bool has_callees_bytes; /* `private_bytes` already includes its callees' */
     GS_VECTOR(struct gs_clc_routine *) callees;
-    GS_VECTOR(gs_clc_call) calls; /* of it */
+    GS_VECTOR(gs_clc_call) calls; /* the calls to it */
 } gs_clc_routine;
 
 typedef struct {

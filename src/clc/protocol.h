@@ -4,11 +4,11 @@
  *   "task"     Other fields of the request                    Reply
  *   prepare    device, source, options, answers, and pairs    "unit": all that a later rewrite needs of this build.
  *              of header_name and header                      Or "probe" and its "options": see GS_CLC_PROBE_KERNEL.
- *   rewrite    recipe, and suppressions as in rules/rules.h   "manifest", and a "part" for each unit
- *   remember   device, binary, recipe                         nothing
+ *   rewrite    inputs, and suppressions as in rules/rules.h   "manifest", and a "part" for each unit
+ *   remember   device, binary, inputs                         nothing
  *   recall     device, binary                                 "inputs"
  *
- * A recipe has a "unit" for each source, and "link" with the options if the parts are to be compiled and linked.
+ * The inputs have a "unit" for each source, and "link" with the options if the parts are to be compiled and linked.
  * A part has "source" and "options". A manifest has:
  *
  *   kernel     name, roles (a letter for each parameter), a "parameter" with the name of each, "proof" (the steps of

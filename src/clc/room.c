@@ -4,7 +4,7 @@
 
 #include "clc/survey.h"
 
-/* Room is how many bytes of its object surely lie at and after a place. */
+/* A pointer's room is the number of bytes from it to the end of its object, at the least. */
 enum { NONE = -1 };
 
 static long long room_at_pointer(const gs_clc_function *function, const gs_clc_node *pointer);

@@ -1,6 +1,6 @@
 #include "clc/scheduling.h"
 
-/* What a piece of code does that a loop around it could be waiting with. */
+/* The effects that suggest that a loop around a piece of code is waiting for another work-group. */
 enum { READS_FLAG = 1, RETRIES = 2, LEAVES = 4 };
 
 static bool is_about_groups(const char *name)
@@ -19,8 +19,8 @@ static bool is_constant(const gs_clc_node *node, long long *value)
     return gs_evaluate(node->cursor, value);
 }
 
-/* An atomic that changes its word each time, as a work queue's does, gets on by itself. So does a compare-and-swap that
- * tries again with the value that it found. */
+/* An atomic that changes its word each time, as a work queue's does, makes progress by itself. So does a
+ * compare-and-swap that retries with the value that it found. */
 static unsigned effects_of_atomic(const gs_clc_node *call, const char *name)
 {
     long long operand = 0;
@@ -97,7 +97,7 @@ static unsigned effects_of(gs_clc_function *function, const gs_clc_node *node)
         return effects;
     if ((effects & (READS_FLAG | RETRIES)) == READS_FLAG)
         function->routine->needs |= GS_POLLS;
-    /* What this loop reads is its own affair, and hides no wait in a loop around it. */
+    /* This loop's reads are not counted for a loop around it. */
     return effects & LEAVES;
 }
 

@@ -1,4 +1,5 @@
-/* scheduling.h: finds the kernels that can tell how the driver runs them, which may differ for the checked form. */
+/* scheduling.h: finds the kernels whose results depend on how the driver schedules them, which may differ for a
+ * twin. */
 #ifndef GS_CLC_SCHEDULING_H
 #define GS_CLC_SCHEDULING_H
 #include "clc/program.h"

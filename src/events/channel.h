@@ -41,9 +41,9 @@ typedef struct {
     sem_t doorbell;
     atomic_bool closed, saw_gpu, saw_required_launch, saw_left_out_process, trace_is_claimed;
     _Atomic uint64_t launches[GS_WAY_COUNT];
-    _Atomic uint64_t compared_launches; /* of the guarded ones */
+    _Atomic uint64_t compared_launches; /* guarded launches whose red zones have been compared */
     atomic_int busy_contexts;
-    _Atomic uint64_t events_begun; /* counted first, so that an event lost in any way is missed */
+    _Atomic uint64_t events_begun; /* counted before sending, so that any lost event is noticed */
     _Atomic uint64_t written_bytes, read_bytes;
     _Atomic uint64_t handled_bytes;               /* of the events that gpusan has acted on */
     gs_kernel_counts kernels[GS_COUNTED_KERNELS]; /* for --stats: a hash table */

@@ -12,7 +12,7 @@
 typedef struct {
     const char *module;     /* absolute path of the program or library */
     uint64_t address;       /* a return address minus the module's load bias */
-    gs_source_frame source; /* with a file, a frame of Python, which has neither of those */
+    gs_source_frame source; /* for a Python frame, which has a file and no module or address */
 } gs_host_frame;
 
 /* Innermost first, from the caller of the driver outwards. It still holds the CUDA runtime's own frames. */
@@ -29,7 +29,7 @@ typedef struct {
     uint32_t argument; /* the kernel argument that it came in, from 1; 0 if none */
     const char *argument_name;
     gs_host_stack allocated, freed;
-    gs_device_stack allocated_in_kernel, freed_in_kernel; /* in place of those, for the device heap */
+    gs_device_stack allocated_in_kernel, freed_in_kernel; /* used instead of the host stacks for the device heap */
 } gs_event_object;
 
 /* One of several launches that may have made an error. */
@@ -90,14 +90,15 @@ typedef struct {
     size_t length;
 } gs_traffic_event;
 
-/* For --stats: something about a kernel. Its launches are counted in the channel, and come last, with only its id. */
+/* For --stats: a fact about a kernel. Its launches are counted in the channel, and arrive last in an event that has
+ * only its id. */
 typedef struct {
     uint64_t id;
     const char *kernel; /* mangled */
     uint64_t launches[GS_WAY_COUNT];
     uint64_t lighter_launches; /* of the checked ones, those that were proved in part */
-    uint32_t site_count;       /* of its accesses; 0 if this is not about a proof */
-    uint32_t site;             /* from 1: one that was not proved. 0: the reason is the whole kernel's */
+    uint32_t site_count;       /* how many accesses the kernel has; 0 if this is not about a proof */
+    uint32_t site;             /* an access that was not proved, from 1; 0 if the reason applies to the whole kernel */
     const char *reason, *file;
     uint32_t line; /* in the PTX, if there is no file */
 } gs_kernel_event;

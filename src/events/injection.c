@@ -60,7 +60,7 @@ static bool has_only(const char *list, const char *separators, const char *libra
     return is_found;
 }
 
-/* The user's libraries stay. An outer gpusan's goes, since two would each check the other's work. */
+/* The user's libraries stay. An outer gpusan's library is removed, since the two would check each other's work. */
 static void put_users_entries(string_writer *out, const char *list, const char *separators, const char *before,
                               const char *after)
 {

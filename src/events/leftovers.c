@@ -8,7 +8,7 @@
 #include <time.h>
 #include <unistd.h>
 
-/* A folder is locked only just after it is made. */
+/* A new folder is unlocked for a moment after it is made, so young ones are left alone. */
 enum { LEAST_AGE_SECONDS = 60 };
 
 void gs_empty_channel_folder(int descriptor)

@@ -1,4 +1,4 @@
-/* leftovers.h: a gpusan that is killed leaves its channel behind, which on a cluster's node is memory. */
+/* leftovers.h: removes the channel folders that killed gpusan processes left behind. In /dev/shm they use up memory. */
 #ifndef GS_EVENTS_LEFTOVERS_H
 #define GS_EVENTS_LEFTOVERS_H
 

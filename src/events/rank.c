@@ -7,7 +7,7 @@
 
 enum { MAX_DIGITS = 9 };
 
-/* Those that are usually started by another come first. */
+/* A launcher that is usually started by another launcher comes first. */
 static const struct {
     const char *rank, *size;
     bool needs_size; /* the rank's variable alone may mean something else */

@@ -28,14 +28,14 @@ void gs_receiver_wait(gs_receiver *receiver, unsigned timeout_ms);
 /* May be called from a signal handler. */
 void gs_receiver_wake(gs_receiver *receiver);
 
-/* Turns senders away from now on. What they have sent can still be read. */
+/* Refuses new events from now on. Those already sent can still be read. */
 void gs_receiver_stop(gs_receiver *receiver);
 /* Exact once the receiver is stopped and every event has been read. */
 gs_tally gs_receiver_tally(const gs_receiver *receiver);
 
 typedef struct {
     char name[NAME_MAX + 1];      /* empty for those that were too many to name */
-    gs_preload_obstacle obstacle; /* 0 for those */
+    gs_preload_obstacle obstacle; /* 0 if the name is empty */
 } gs_escape;
 
 /* Once the receiver is stopped, visits the programs that were started outside gpusan. `position` starts at 0. */

@@ -22,7 +22,7 @@ typedef struct {
     bool stats;
     bool waits_for_launches; /* --sync */
     bool guard_pages, guards_start;
-    uint8_t guard_alignment_halvings; /* from the usual alignment */
+    uint8_t guard_alignment_halvings; /* how many times the usual alignment is halved */
     bool halt_on_error;
     bool skip_host_calls;     /* the ranges of copies, fills and maps are not checked */
     gs_comparison comparison; /* where red zones are compared with their pattern */
@@ -32,7 +32,7 @@ typedef struct {
     bool ignores_racing_free;           /* a use that races with a stream-ordered free is not reported */
     bool reports_api_errors;
     bool skips_children;                /* only the program's own process is checked */
-    uint64_t launch_skip, launch_count; /* see process/selection.h */
+    uint64_t launch_skip, launch_count; /* see runtime/selection.h */
     gs_bytes rules;                     /* see rules/rules.h */
 } gs_settings;
 
@@ -49,13 +49,13 @@ void gs_count_launch(gs_way way);
 bool gs_count_kernel_launch(uint64_t id, gs_way way, bool is_lighter);
 /* A guarded launch counts as unchecked until its red zones have been compared. */
 void gs_count_compared(uint64_t launches);
-/* So does a checked OpenCL launch, until its records have been read. It is first counted as a guarded one. */
+/* A checked OpenCL launch also counts as unchecked until its records have been read. It is first counted as guarded. */
 void gs_count_as_checked(uint64_t launches);
 /* Adds 1 when a CUDA context gets checked launches that nobody has seen finish, and -1 when it has none again.
  * Whatever is left when the run ends, as after a fatal signal, makes the report incomplete. */
 void gs_count_busy_context(int change);
 void gs_note_gpu_use(void);
-/* Of a kernel that --require-exact names. */
+/* Notes a launch of a kernel that --require-exact names. */
 void gs_note_required_launch(void);
 
 /* The next four are async-signal-safe, for a process between vfork and exec, and may change errno. */
@@ -64,7 +64,8 @@ void gs_note_required_launch(void);
 const char *gs_channel_folder(void);
 /* Whether a program that this process starts could open a channel in the folder. */
 bool gs_can_reach_channel(const char *folder);
-/* Notes that a program is about to start outside gpusan. The ticket withdraws that if it does not; 0 is none. */
+/* Notes that a program is about to start outside gpusan. If it then fails to start, the ticket withdraws the note. A
+ * ticket of 0 is none. */
 typedef unsigned gs_escape_ticket;
 gs_escape_ticket gs_note_escape(const char *name, gs_preload_obstacle obstacle, bool replaces_process);
 void gs_withdraw_escape(gs_escape_ticket ticket);

@@ -22,7 +22,7 @@ static bool is_checked(gs_access access)
     return gs_cl_is_checking() && !gs_sender_settings()->skip_host_calls;
 }
 
-/* Returns the object, referred to, or NULL. */
+/* Returns a reference to the object, or NULL. */
 static gs_cl_object *refer(cl_mem handle, const void *pointer, bool *is_freed)
 {
     gs_cl_lock();

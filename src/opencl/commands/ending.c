@@ -8,8 +8,8 @@
 #include "opencl/objects/registry.h"
 #include "runtime/last_checks.h"
 
-/* The first is short, since a kernel that nobody waited for may never run, or be compiled by a driver that is being
- * torn down. */
+/* The short limit is for kernels that nobody waited for. They may never run, or may need compiling by a driver that is
+ * being torn down. */
 enum { SHORT_LIMIT_MS = 100, LONG_LIMIT_MS = 3000 };
 
 static void drain(gs_cl_queue *queue, void *limit_ms)

@@ -17,7 +17,8 @@ _Static_assert((int)GS_CLC_ZONE_BYTES == (int)GS_ZONE_BYTES, "judge.cl searches 
 enum { THOROUGH_ITEMS = 1 << 20, LEAST_COUNTED_ITEMS = 1 << 12 };
 /* A driver has no reason to split a launch of at most this many work-items, whatever the kernel. */
 enum { ONE_GROUP_ITEMS = 32 };
-/* A polling kernel may have one in so many compute units, which leaves room for the kernels that it waits for. */
+/* A polling kernel may use 1 / POLLING_SHARE of the compute units. That leaves room for the kernels that it waits
+ * for. */
 enum { POLLING_SHARE = 4 };
 
 static uint64_t rule_of_sampler(const void *value)
@@ -94,7 +95,7 @@ typedef struct {
     bool are_alive; /* none has been released */
     bool have_changed;
     uint64_t local_bytes;
-    uint32_t mode; /* that they call for */
+    uint32_t mode; /* the bits of gs_clc_launch's mode that the arguments need */
 } argument_facts;
 
 static argument_facts describe_arguments(gs_cl_plan *plan)

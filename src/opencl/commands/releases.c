@@ -22,7 +22,7 @@ void gs_cl_take_last_look(gs_cl_object *object, const char *call)
     }
 }
 
-/* An object is buried before the driver lets go of it, since from then on its handle may be a new object's. */
+/* An object is marked as freed before the driver releases it, since a new object may then get the same handle. */
 static bool bury_if_unused_locked(gs_cl_object *object)
 {
     bool is_unused = !object->program_references && !object->children;

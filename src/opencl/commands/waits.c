@@ -10,7 +10,7 @@ typedef struct {
     const cl_event *events;
 } event_list;
 
-/* Visible zones are compared after the wait, for free. Launches that only repeat earlier ones can wait their turn. */
+/* Visible zones are compared after the wait, at no cost. Checks of repeated launches can stay deferred until due. */
 static bool settles_before_wait_locked(const gs_cl_queue *queue)
 {
     return queue->deferred && !gs_cl_deferred_are_visible_locked(queue) &&

@@ -29,7 +29,7 @@ static inline cl_event *gs_cl_chain_next_event(gs_cl_chain *chain, bool needs_ev
 bool gs_cl_chain_advance(gs_cl_chain *chain, cl_int result);
 void gs_cl_chain_release(gs_cl_chain *chain);
 
-/* Also if it failed. */
+/* An event whose command failed has ended too. */
 bool gs_cl_has_ended(cl_event event);
 bool gs_cl_lists_event(cl_uint count, const cl_event *events, cl_event event);
 #endif

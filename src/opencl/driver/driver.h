@@ -17,10 +17,11 @@ typedef struct {
 #undef GS_CALL
 } gs_cl_calls;
 
-/* These never lead back to a hook. One that the loader lacks is NULL. */
+/* The real OpenCL functions, which never call back into a hook. One that the loader lacks is NULL. */
 extern gs_cl_calls gs_cl;
 
-/* Only the first table is taken. Any loader will do for all of them, since an object's driver is in the object. */
+/* Only the first call has an effect. Any loader's functions serve all loaders, because each OpenCL object points to its
+ * own driver. */
 void gs_cl_use_calls(const gs_cl_calls *calls);
 bool gs_cl_has_calls(void);
 

@@ -5,7 +5,7 @@
 
 #define NAMED(result) [-(result)] = #result
 
-/* Those that commands and allocations can return. */
+/* The error codes that commands and allocations can return. */
 static const char *const names[] = {
     NAMED(CL_MEM_OBJECT_ALLOCATION_FAILURE),
     NAMED(CL_OUT_OF_RESOURCES),

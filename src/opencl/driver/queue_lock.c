@@ -16,7 +16,7 @@ static pthread_rwlock_t *lock_of(cl_command_queue queue)
 
 gs_cl_queue_lock gs_cl_share_queue(cl_command_queue queue)
 {
-    /* This fails in a callback that the driver makes while this very thread has the queue. */
+    /* Locking fails in a callback that the driver makes while this thread holds the lock exclusively. */
     return gs_cl_is_checking() && pthread_rwlock_rdlock(lock_of(queue)) == 0 ? lock_of(queue) : NULL;
 }
 

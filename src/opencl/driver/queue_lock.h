@@ -1,5 +1,5 @@
-/* queue_lock.h: a launch on a bounce buffer is several commands, and no other thread's write or launch may come between
- * them. Thread-safe. */
+/* queue_lock.h: a reader-writer lock for each command queue. A launch with bounce buffers is several commands, and no
+ * other thread's write or launch may come between them. Thread-safe. */
 #ifndef GS_OPENCL_DRIVER_QUEUE_LOCK_H
 #define GS_OPENCL_DRIVER_QUEUE_LOCK_H
 #include <pthread.h>
@@ -8,11 +8,11 @@
 
 typedef pthread_rwlock_t *gs_cl_queue_lock;
 
-/* Waits while another thread has the queue to itself, which is never for longer than it takes to enqueue. */
+/* Takes the lock shared. Waits while another thread has it exclusively, which lasts only while that one enqueues. */
 gs_cl_queue_lock gs_cl_share_queue(cl_command_queue queue);
-/* Returns NULL if another thread is in a call that shares the queue: that one may block for any time. */
+/* Takes the lock exclusively. Returns NULL if another thread holds it, since that thread may block for any time. */
 gs_cl_queue_lock gs_cl_try_lock_queue(cl_command_queue queue);
-/* Takes a turn that is NULL, too. */
+/* Does nothing if the lock is NULL. */
 void gs_cl_unlock_queue(const gs_cl_queue_lock *queue_lock);
 
 /* Shares the queue until the end of the enclosing block. */

@@ -5,7 +5,7 @@
 
 enum { GS_TIMER_DELAY_US = 50000 };
 
-/* All callers have the same task. It will start after this call, and within the delay. Returns false if it will not. */
+/* Starts the task within GS_TIMER_DELAY_US. Every caller must pass the same task. Returns false if it will not run. */
 bool gs_cl_timer_schedule(void (*task)(void));
 /* For the end of the program, when the driver is about to be torn down. Waits a while for a task that is running. */
 void gs_cl_timer_stop(void);

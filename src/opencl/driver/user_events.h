@@ -5,14 +5,15 @@
 #include "opencl/driver/driver.h"
 
 void gs_cl_note_user_event_made(void);
-/* The first goes before the driver's call, and the second after it, if it succeeded. */
+/* When the program sets a user event, the first notes an error status before the driver's call. The second follows the
+ * driver's call, if that succeeded. */
 void gs_cl_note_cancellation(void);
 void gs_cl_note_user_event_set(void);
 
 bool gs_cl_has_open_user_events(void);
 bool gs_cl_has_cancelled_commands(void);
 
-/* PoCL aborts when it cancels a run of commands whose events nobody holds. So this holds one of gpusan's commands' for
- * as long as user events are open. Takes NULL too. */
+/* PoCL aborts when it cancels a run of commands whose events nobody holds. So this retains the event of one of gpusan's
+ * commands for as long as any user event is unset. The event may be NULL. */
 void gs_cl_hold_while_cancellable(cl_event event);
 #endif

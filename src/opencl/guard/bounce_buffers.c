@@ -6,7 +6,7 @@
 /* Copying is limited to a burst, and then to a rate. */
 enum { BURST_BYTES = 1 << 30, BYTES_PER_US = 256 };
 
-/* Launches that need bounce buffers are enqueued one at a time. This guards every object's shadow. */
+/* Launches that need bounce buffers are enqueued one at a time. This lock guards every object's `bounce`. */
 static pthread_mutex_t lock = PTHREAD_RECURSIVE_MUTEX_INITIALIZER_NP;
 
 /* Where an object's bytes are: at an address, or else at an offset in their owner. */
@@ -51,8 +51,8 @@ static bool follows_by_itself(const gs_cl_plan *plan, const struct gs_cl_bounce 
            gs_cl_lists_event(plan->program_wait_count, plan->waits, bounce->last_use);
 }
 
-/* Atomic operations of two launches would not add up across a bounce buffer, so launches on the buffer are made to take
- * turns. That must not tie a launch to a user event that it did not wait for. */
+/* Two launches' atomic operations would not add up across bounce buffers, so launches on the buffer are serialised.
+ * That must not make a launch depend on a user event that it did not already wait for. */
 static bool can_follow(const gs_cl_plan *plan, const struct gs_cl_bounce *bounce)
 {
     return follows_by_itself(plan, bounce) || !bounce->last_use_may_be_gated || !gs_cl_has_open_user_events();

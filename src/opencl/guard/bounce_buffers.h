@@ -1,12 +1,12 @@
 /* bounce_buffers.h: red zones for sub-buffers and host-pointer buffers, whose neighbours are live data.
  *
- * For one launch, a padded bounce buffer takes the buffer's place. The buffer is copied into it and into a snapshot,
+ * For one launch, a padded bounce buffer replaces the buffer. The contents are copied into it and into a snapshot,
  * and afterwards only the bytes that the kernel changed go back, so that what others wrote meanwhile is not lost. */
 #ifndef GS_OPENCL_GUARD_BOUNCE_BUFFERS_H
 #define GS_OPENCL_GUARD_BOUNCE_BUFFERS_H
 #include "opencl/guard/plan.h"
 
-/* These are called in this order, and the first and the last always both. The first takes the plan's turn. */
+/* These four are called in this order. The first takes the plan's queue lock, and must be paired with the last. */
 void gs_cl_bounce_choose(gs_cl_plan *plan);
 /* Sets the kernel's arguments to the bounce buffers, unless the chain has failed: then the launch has none. */
 void gs_cl_bounce_enter(gs_cl_plan *plan, gs_cl_chain *chain);

@@ -144,7 +144,7 @@ void gs_cl_check_directly(gs_cl_check *check)
     finish(check, true);
 }
 
-/* Zones are refilled every time. By when the host has seen damage, the next kernel and its check may have run. */
+/* Zones are refilled every time: by the time the host sees damage, the next kernel and its check may have run. */
 static void enqueue_on_host(gs_cl_check *check, gs_cl_chain *chain)
 {
     for (size_t i = check->items_on_device; i < check->count && !chain->has_failed; i++) {
@@ -168,7 +168,7 @@ static void enqueue_on_host(gs_cl_check *check, gs_cl_chain *chain)
     }
 }
 
-/* Leaves to the host what the device refuses. */
+/* The host compares whatever the device refuses to. */
 static void enqueue_on_device(gs_cl_check *check, gs_cl_chain *chain)
 {
     for (size_t first = 0; first < zoned_count(check); first += GS_BATCH_OBJECTS) {
@@ -205,8 +205,9 @@ static bool prepare_device(gs_cl_check *check)
     return true;
 }
 
-/* Enqueued commands keep a buffer by themselves, so its memory need not wait for the check to be collected. But
- * NVIDIA's driver may wait for them when it is released, and SVM is not kept at all. */
+/* The driver keeps a buffer alive for enqueued commands, so it can be unpinned before the check is collected. Two cases
+ * stay pinned: SVM, which the driver does not keep alive, and buffers while a user event is unset, since NVIDIA's
+ * driver may block in the release until those commands end. */
 static void add_to_queue_locked(gs_cl_check *check)
 {
     for (gs_cl_item *item = check->items; item < check->items + check->count; item++) {
@@ -228,7 +229,8 @@ void gs_cl_check_enqueue(gs_cl_check *check, gs_cl_chain *chain)
         enqueue_on_device(check, chain);
     enqueue_on_host(check, chain);
     if (chain->has_failed || gs_cl.clRetainEvent(chain->last) != CL_SUCCESS) {
-        /* Some commands may be on their way, and nothing will tell when they have let go of the slots. */
+        /* Some commands may be enqueued, and nothing tells when they stop writing to the slots. So the slots are
+         * leaked. */
         for (size_t i = 0; i < check->count; i++)
             check->items[i].slot = NULL;
         finish(check, false);
@@ -311,8 +313,8 @@ static void collect_on_timer(void)
     gs_cl_queues_visit(collect_if_timer_set, NULL);
 }
 
-/* After a callback, NVIDIA's driver takes a third longer over launches for many milliseconds. So a queue has one at a
- * time, which sets the next, and on a GPU only for a check that no wait has collected for a while. */
+/* After a callback, NVIDIA's driver launches a third more slowly for many milliseconds. So a queue has one callback at
+ * a time, which sets the next. On a GPU it is set only for a check that no wait has collected for a while. */
 static void set_callback_locked(gs_cl_queue *queue)
 {
     const gs_cl_check *oldest = queue->oldest_check;

@@ -1,7 +1,6 @@
-/* checks.h: a check compares the zones of some objects with their pattern, and repairs them, and reads
- * the queue's report. It is enqueued behind
- * the kernels, and collected by a callback or by a wait, whichever comes first. Nothing here blocks on the program's
- * commands, except gs_cl_checks_await. */
+/* checks.h: a check compares the red zones of some objects with their pattern, repairs them, and reads the queue's
+ * report buffer. It is enqueued behind the kernels. Its results are collected by a callback or by a wait, whichever
+ * comes first. Only gs_cl_checks_await blocks on the program's commands. */
 #ifndef GS_OPENCL_GUARD_CHECKS_H
 #define GS_OPENCL_GUARD_CHECKS_H
 #include "opencl/objects/objects.h"
@@ -23,7 +22,7 @@ typedef struct gs_cl_check {
     cl_event follows;       /* the event of the last launch before it, or NULL; only ever compared */
     bool is_adjacent;       /* no other command lies between that launch and the check */
     bool was_idle;          /* every launch before it had finished */
-    size_t items_on_device; /* the first so many; the host compares the others */
+    size_t items_on_device; /* the device compares this many items from the start, and the host the rest */
     gs_cl_tally launches;
     uint64_t enqueued_us;
 
@@ -32,7 +31,7 @@ typedef struct gs_cl_check {
     bool is_awaited;
     struct gs_cl_check *next;
 
-    bool has_report; /* as the last item */
+    bool has_report; /* the last item is the queue's report buffer */
     size_t count;
     gs_cl_item items[];
 } gs_cl_check;
@@ -43,13 +42,14 @@ gs_cl_check *gs_cl_check_new_locked(gs_cl_queue *queue, size_t capacity);
 gs_cl_item *gs_cl_check_add_locked(gs_cl_check *check, gs_cl_object *object, gs_cl_suspect suspect);
 void gs_cl_check_unrefer(gs_cl_check *check);
 
-/* Each of these two takes over the check. The second is for visible objects that no kernel is using. */
+/* Both take ownership of the check. The second compares at once on the host, so the zones must be visible and no kernel
+ * may be using the objects. */
 void gs_cl_check_enqueue(gs_cl_check *check, gs_cl_chain *chain);
 void gs_cl_check_directly(gs_cl_check *check);
 
 /* Reports what the queue's finished checks found, and sees to it that a callback will do so for the others. */
 void gs_cl_checks_collect(gs_cl_queue *queue);
-/* The same if there is no callback yet, or if staging is running out. */
+/* Collects only if no callback is pending, or if staging slots are running out. */
 void gs_cl_checks_watch(gs_cl_queue *queue);
 /* Collects until no check that is marked as awaited is left, or the time is up. */
 void gs_cl_checks_await(gs_cl_queue *queue, unsigned limit_ms);

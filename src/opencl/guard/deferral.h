@@ -22,7 +22,7 @@ typedef enum {
     GS_SETTLE_FOR_GOOD,    /* the same, and the list is dropped if it cannot be checked */
 } gs_cl_occasion;
 
-/* Checks what is listed. Any thread may call this for a queue that is held. */
+/* Checks the queue's deferred objects. Any thread may call this for a queue that is held. */
 void gs_cl_settle(gs_cl_queue *queue, gs_cl_occasion occasion);
 /* Settles the queue that lists the object, if there is one. */
 void gs_cl_settle_object(gs_cl_object *object);

@@ -13,7 +13,7 @@
 enum { RECORDS_BYTES = GS_CLC_RECORD_COUNT * sizeof(gs_clc_record), NOTE_BYTES = 120, AXES = 3, ID_BITS = 32 };
 _Static_assert((int)RECORDS_BYTES <= (int)GS_SLOT_BYTES, "the records fit in a staging slot");
 
-/* By where their objects were allocated, which is all that a record says of one. */
+/* Indexed by the stack that allocated an object, since that is all that a fault record says about it. */
 static atomic_uchar breaches[UINT16_MAX + 1];
 enum { AT_THE_EDGE = 1, ANYWHERE = 2 };
 static atomic_bool has_seen_strays;

@@ -9,11 +9,12 @@ gs_cl_object *gs_cl_report_of(gs_cl_queue *queue);
 
 /* `copy` gets the records, and has room for GS_SLOT_BYTES. */
 void gs_cl_enqueue_read_report(const gs_cl_object *report, gs_cl_chain *chain, unsigned char *copy);
-/* Tells what is new in a copy of the records; or, if that is NULL, in a visible report itself. */
+/* Reports the faults that are new in a copy of the records. If `copy` is NULL, reads a visible report buffer
+ * directly. */
 void gs_cl_send_faults(gs_cl_object *report, const unsigned char *copy);
 /* Whether a report has shown any access outside the object that its pointer came from. */
 bool gs_cl_has_seen_strays(void);
 
-/* A write that began inside its object was let through, and reported. This clears the damage that it may explain. */
+/* Clears zone damage that an already reported write may explain: one that began inside its object and went ahead. */
 void gs_cl_excuse_damage(const gs_cl_object *object, gs_damage damage[GS_SIDES]);
 #endif

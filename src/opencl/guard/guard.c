@@ -32,8 +32,8 @@ static void note_rivals(gs_cl_check *check, gs_cl_use *use)
     }
 }
 
-/* Returns a check, referred to, that the launch is to wait for. It is never made to wait for a kernel that the
- * program has not put before it: the two may need to run side by side. */
+/* Returns a reference to a check that the launch must wait for, or NULL. The launch never waits for a kernel that the
+ * program has not ordered before it, since the two may need to run concurrently. */
 static gs_cl_check *find_predecessor(gs_cl_plan *plan, gs_cl_use *use)
 {
     gs_cl_check *check = use->guarded->last_check;
@@ -67,8 +67,9 @@ static void settle_first_locked(const gs_cl_plan *plan, gs_cl_queue *queue)
     gs_cl_queue_drop_locked(queue);
 }
 
-/* Filling the zones again could wipe out what the first queue's kernel wrote. But that queue's earlier kernels may be
- * waiting for this one. */
+/* Another queue has enqueued the fill of these zones. A second fill could erase what that queue's kernel wrote, so the
+ * launch waits for the first. If that could deadlock, because the other queue's earlier kernels may wait for this one,
+ * the object goes unguarded. */
 static void follow_arming_locked(gs_cl_plan *plan, gs_cl_use *use, bool is_ordered)
 {
     gs_cl_object *object = use->guarded;
@@ -137,7 +138,7 @@ static void arm(const gs_cl_plan *plan, gs_cl_object *object, gs_cl_chain *chain
 
 bool gs_cl_guard_arm(gs_cl_plan *plan)
 {
-    /* Not the program's events: if the driver refuses the launch, the program need not ever complete them. */
+    /* The fill does not wait for the program's events: if the driver refuses the launch, they may never complete. */
     gs_cl_chain chain = {.queue = plan->queue->handle,
                          .is_in_order = plan->queue->is_in_order,
                          .wait_count = plan->wait_count - plan->program_wait_count,
@@ -195,7 +196,8 @@ static void finish_in_order(const gs_cl_plan *plan, cl_event event, gs_cl_tally 
         gs_cl_settle(queue, GS_SETTLE_AFTER_LAUNCH);
 }
 
-/* A reader is checked only at first: that may overlap a writer, which would then escape the blame. */
+/* An object that is only read is checked only on the first launch from a place. Its check may overlap a writer, whose
+ * damage would then be blamed on the reader. */
 static bool is_checked_out_of_order(const gs_cl_plan *plan, const gs_cl_use *use)
 {
     const gs_cl_object *object = use->guarded;

@@ -3,7 +3,7 @@
 #define GS_OPENCL_GUARD_GUARD_H
 #include "opencl/guard/plan.h"
 
-/* Gets earlier launches' checks out of the way, so that this one is not blamed for them, nor they for it. */
+/* Orders earlier launches' checks before this launch, so that damage is blamed on the right one. */
 void gs_cl_guard_order(gs_cl_plan *plan);
 
 /* Fills the zones that may not hold their pattern yet, and makes the launch follow that. Returns false if it fails. */

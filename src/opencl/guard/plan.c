@@ -27,7 +27,7 @@ void gs_cl_plan_guard_locked(gs_cl_plan *plan, gs_cl_use *use, gs_cl_object *obj
 {
     if (!object->device)
         object->device = plan->queue->device;
-    /* A command on the whole of it could move it between devices while the program uses its parts on both. */
+    /* A command on the padded buffer could move it between devices while the program uses its sub-buffers on both. */
     object->has_roamed |= object->device != plan->queue->device && !object->zones.is_visible;
     if (!object->has_zones)
         plan->gap = GS_CL_GAP_NO_ZONES;
@@ -108,7 +108,7 @@ static void classify(gs_cl_plan *plan, gs_cl_use *use)
         plan->gap = GS_CL_GAP_NO_BOUNCE;
     }
     plan->needs_bounce |= use->needs_bounce;
-    /* Through a part or an image too, a write past the owner must not be blamed on a later launch. */
+    /* A write through a sub-buffer or image can reach the owner's zones, and must not be blamed on a later launch. */
     bool may_damage_owner = use->suspect.is_writer && owner->has_zones && !owner->context->has_several_devices;
     if ((!is_part && object->kind != GS_CL_IMAGE) || may_damage_owner)
         gs_cl_plan_guard_locked(plan, use, owner);
@@ -157,7 +157,7 @@ bool gs_cl_plan_make(gs_cl_plan *plan)
     uint64_t launch = gs_hash_word(gs_hash_word(place + host_writes) + kernel->fingerprint) ^ plan->shape_hash;
     plan->is_first = remember(seen_places, place);
     plan->is_new = remember(seen_launches, launch);
-    /* Its handle may be that of a buffer that an earlier launch had. */
+    /* A new buffer may have the same handle as one in an earlier launch, so the hash alone cannot tell. */
     for (size_t i = 0; i < plan->count; i++) {
         plan->is_new |= !plan->uses[i].object->was_launched;
         plan->uses[i].object->was_launched = true;

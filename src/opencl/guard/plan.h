@@ -15,7 +15,7 @@ typedef struct {
     bool is_freed;
     bool needs_bounce; /* it cannot have zones of its own */
     bool has_bounce;
-    bool follows_arming;      /* by another queue */
+    bool follows_arming;      /* it waits for another queue's fill of the zones */
     uintptr_t pointer;        /* into SVM */
     gs_cl_check *freed_check; /* begun before the launch */
 } gs_cl_use;
@@ -27,10 +27,10 @@ typedef struct {
     gs_stack_id stack;
     gs_cl_object *report;    /* the queue's, if the checked kernel runs */
     const char *omission;    /* why the user has left the launch out, or NULL */
-    bool has_unknown_memory; /* among the arguments of that kernel */
-    gs_cl_gap hindrance;     /* why that kernel is not to run, though it could */
+    bool has_unknown_memory; /* an argument of the checked kernel has unknown bounds */
+    gs_cl_gap hindrance;     /* why the checked kernel must not run, although it exists */
     gs_cl_gap gap;
-    bool is_first; /* of this kernel from this place */
+    bool is_first; /* the first launch of this kernel from this call stack */
     bool is_new;   /* no launch has had the same arguments and sizes since the host last wrote to device memory */
     bool needs_bounce, has_freed;
     gs_cl_queue_lock queue_lock;

@@ -29,7 +29,7 @@ void gs_cl_proxy_add(cl_event proxy, cl_event original)
         free(entry);
 }
 
-/* Returns the original, or NULL, and whether the program has let go. */
+/* Returns the original event, or NULL. `is_gone` says whether the program has released its last reference. */
 static cl_event count_references(cl_event event, int change, bool *is_gone)
 {
     if (!has_any)

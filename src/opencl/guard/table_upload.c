@@ -5,7 +5,7 @@
 
 #include "opencl/objects/live_table.h"
 
-/* Out of order, every launch must follow the last write of the table. That waits for nothing of the program's. */
+/* On an out-of-order queue, every launch must wait for the last upload, which waits for no command of the program. */
 static bool enqueue_write(gs_cl_plan *plan, const gs_clc_table *table, size_t size_bytes, uint64_t sent_version)
 {
     gs_cl_object *report = plan->report;

@@ -58,7 +58,7 @@ static cl_mem make_padded(gs_cl_object *object, cl_mem_flags flags, void *host, 
     return handle;
 }
 
-/* Without a record, nothing would answer for the padding, so a buffer that could not be registered is made again. */
+/* gpusan cannot hide the padding of a buffer that has no record. If registering fails, it is made again unpadded. */
 static cl_mem adopt_bare(gs_cl_object *object, cl_mem handle, cl_mem_flags flags, void *host)
 {
     if (object && object->has_zones) {
@@ -116,7 +116,7 @@ static gs_cl_object *new_part(gs_cl_kind kind, gs_cl_object *parent, cl_mem hand
     object->parent = parent;
     object->origin_bytes = origin_bytes;
     object->address = parent->address ? parent->address + origin_bytes : 0;
-    /* Only a driver that passes these flags on to an image has passed on gpusan's. */
+    /* An image has inherited gpusan's host flags only if the driver passes such flags on to images. */
     if (gs_cl_owner(parent)->zones.whole && (kind != GS_CL_IMAGE || flags & GS_CL_HOST_FLAGS))
         flags = (flags & ~GS_CL_HOST_FLAGS) | (gs_cl_owner(parent)->flags & GS_CL_HOST_FLAGS);
     object->flags = flags;

@@ -96,7 +96,7 @@ static void *notice(const char *name, void *function)
     if (atomic_compare_exchange_strong(&real_enqueue, &known, (enqueue_command_buffer *)function) ||
         (void *)known == function)
         return (void *)count_command_buffer;
-    /* A second driver's launches cannot be counted, so they are named in advance. */
+    /* A second driver's launches cannot be counted, so the gap is reported in advance. */
     gs_cl_send_gap(GS_CL_GAP_COMMAND_BUFFER, NULL);
     return function;
 }

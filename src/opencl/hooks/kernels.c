@@ -16,7 +16,7 @@ static gs_cl_kernel *record_of(cl_kernel kernel)
     return gs_cl_enter() ? gs_cl_kernel_of(kernel) : NULL;
 }
 
-/* The record is made now, while the program that has the checked program is sure to be there. */
+/* The record is made now, since the user may release the program, and so its checked program, at any later time. */
 cl_kernel clCreateKernel(cl_program program, const char *name, cl_int *result)
 {
     gs_cl_enter();

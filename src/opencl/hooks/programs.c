@@ -51,7 +51,8 @@ cl_int clReleaseProgram(cl_program program)
     return gs_cl.clReleaseProgram(program);
 }
 
-/* Before the driver's call, whose callback may make kernels. Returns the form that the program had, held. */
+/* Runs before the driver's call, whose callback may create kernels. Returns a reference to the previous checked
+ * program. */
 static gs_cl_checked_program *begin_checked(cl_program program, gs_cl_device_list devices, const char *options,
                                             gs_cl_headers headers)
 {

@@ -5,7 +5,7 @@
 #include "opencl/objects/padding.h"
 #include "opencl/objects/registry.h"
 
-/* They are gpusan's: see gs_cl_make_nested_sub_buffer. */
+/* Subtracts the references that gpusan holds for sub-buffers: see gs_cl_make_nested_sub_buffer. */
 static void hide_references_of_parts(const gs_cl_object *object, void *value)
 {
     cl_uint references = 0;

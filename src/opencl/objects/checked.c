@@ -9,7 +9,7 @@
 #include "opencl/objects/notify.h"
 #include "opencl/programs/programs.h"
 
-/* What a thread gets where there is no limit. */
+/* A thread's stack size when RLIMIT_STACK is unlimited. */
 enum { SMALL_STACK_BYTES = 2 << 20 };
 
 static atomic_bool may_miss_arguments;

@@ -1,5 +1,6 @@
-/* checked.h: the kernel of a checked program that is launched in place of the program's. It is given every argument
- * that the program's kernel accepts. Valid when zeroed. As thread-safe as the calls that it mirrors. */
+/* checked.h: the twin of one of the program's kernels, which comes from the checked program and is launched in its
+ * place. It gets every argument that the original accepts. Valid when zeroed. As thread-safe as the OpenCL calls that
+ * it mirrors. */
 #ifndef GS_OPENCL_OBJECTS_CHECKED_H
 #define GS_OPENCL_OBJECTS_CHECKED_H
 #include "opencl/programs/checked_programs.h"
@@ -8,40 +9,40 @@
 
 typedef struct {
     gs_cl_checked_program *program;
-    cl_kernel handle;  /* NULL if the program's own must run */
+    cl_kernel handle;  /* NULL if the original must run */
     const char *roles; /* a gs_clc_role for each parameter */
-    uint64_t who;      /* without the stack */
+    uint64_t who;      /* gs_clc_launch's `who`, without the launch's stack */
     bool is_partial, sees_groups, polls;
-    bool hides_addresses;  /* it is known to tell the program none */
+    bool hides_addresses;  /* it is known never to reveal an address to the program */
     size_t required_items; /* in a group; 0 unless the source gives a size */
     atomic_bool was_explained;
     cl_ulong own_local_bytes;
     uint64_t most_work_items; /* in a group, on a CPU */
-    gs_bytes entry;           /* in the manifest */
-    size_t entry_count;       /* in each half of a launch */
+    gs_bytes entry;           /* this kernel's entry in the manifest */
+    size_t entry_count;       /* of bounds, in each half of gs_clc_launch's array */
     size_t launch_bytes, step_count;
     gs_proof_step *steps;
     uint64_t *scalars; /* for each parameter: its value, the size of a __local one, or a sampler's rule */
 
     /* Under the kernel's swap_lock. */
-    gs_clc_bounds *bounds; /* of the arguments, and then of their wholes */
+    gs_clc_bounds *bounds; /* of each argument, and then of each one's parent buffer */
     gs_clc_launch *launch; /* as it was last set */
     bool is_launch_set;
     uint64_t launched_items; /* see exact.c */
-    uint64_t queue_serial;   /* whose report is set */
+    uint64_t queue_serial;   /* of the queue whose report buffer is set as an argument */
     gs_cl_interval *values;
     uint64_t last_question; /* a hash of the arguments and the shape */
     bool last_verdict;
 } gs_cl_checked;
 
-/* The first for a program compiles its checked program. */
+/* The first call for a program compiles its checked program. */
 void gs_cl_checked_make(gs_cl_checked *checked, cl_kernel original, const gs_cl_signature *signature);
 void gs_cl_checked_clone(gs_cl_checked *clone, const gs_cl_checked *original);
 void gs_cl_checked_release(gs_cl_checked *checked);
 
 /* Takes the result of passing an argument on. After a failure, the program's own kernel runs. */
 void gs_cl_checked_note_result(gs_cl_checked *checked, cl_int result);
-/* The program has a function for setting up kernels that gpusan cannot pass on. No checked kernel runs from now on. */
+/* Call when the program fetches an extension that sets arguments behind gpusan's back. No twin runs from then on. */
 void gs_cl_checked_expect_unseen_arguments(void);
 bool gs_cl_checked_can_run(const gs_cl_checked *checked, cl_device_id device);
 

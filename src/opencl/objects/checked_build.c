@@ -10,7 +10,7 @@
 
 enum { SHOWN_LOG_BYTES = 200 };
 
-/* Keeps the first error of the log, without its place: that is in a text that the user has never seen. */
+/* Keeps the log's first error, without its file and line: they refer to rewritten source that the user never sees. */
 static void note_failure(gs_cl_checked_program *checked, cl_program program)
 {
     size_t bytes = 0;

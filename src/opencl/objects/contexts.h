@@ -19,15 +19,15 @@ typedef struct gs_cl_context {
     cl_ulong local_bytes;       /* for a work-group, on the device with the least */
     size_t largest_bytes;       /* of a buffer */
     cl_mem_flags no_flags;      /* what the driver reports for a buffer made with flags of 0 */
-    cl_mem_flags implied_flags; /* what it adds to other flags that say nothing of kernels' access */
-    bool counts_sub_buffers;    /* in their parent's reference count */
+    cl_mem_flags implied_flags; /* what the driver adds to flags that do not say how kernels may access the buffer */
+    bool counts_sub_buffers;    /* the driver counts sub-buffers in their parent's reference count */
     gs_cl_zone_kernels zone_kernels;
     _Atomic(cl_mem) spare_buffer; /* see residence.h */
 
     /* Under the lock. */
     gs_cl_staging staging;
     gs_compare_tuning tuning;
-    bool has_overlaps; /* a kernel may run beside another's check, and the host's refill would wipe out what it wrote */
+    bool has_overlaps; /* a kernel may overlap another's check, so a refill by the host could erase its damage */
     unsigned program_references; /* never more than the program has */
     unsigned holds;
     unsigned queue_count;
@@ -44,7 +44,7 @@ void gs_cl_context_note_retain(cl_context handle);
 /* Returns the record, held, if that was the program's last reference. */
 gs_cl_context *gs_cl_context_note_release(cl_context handle);
 
-/* Gives back what was kept in contexts that nothing holds any more. Not for callbacks. */
+/* Frees the resources of contexts that nothing holds any more. Must not be called from a driver callback. */
 void gs_cl_contexts_tidy(void);
 
 /* Whether the program may have memory objects that no hook has seen. Their handles may be those of released ones. */

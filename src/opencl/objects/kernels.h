@@ -7,7 +7,7 @@
 #include "opencl/objects/objects.h"
 
 typedef struct {
-    gs_cl_object *object; /* referred to */
+    gs_cl_object *object; /* holds a reference */
     const void *svm;
     bool is_foreign; /* a memory object with no record */
     bool is_null;
@@ -17,8 +17,8 @@ typedef struct {
 typedef struct {
     cl_kernel handle;
     const gs_cl_signature *signature;
-    pthread_mutex_t swap_lock; /* recursive; held while a bounce buffer may stand in for an argument, or the checked
-                                  kernel is launched */
+    /* Recursive. Held while a bounce buffer replaces an argument, or while the twin is set up and launched. */
+    pthread_mutex_t swap_lock;
     gs_cl_checked checked;
 
     /* Under the lock. */
@@ -30,8 +30,7 @@ typedef struct {
     gs_cl_argument arguments[];
 } gs_cl_kernel;
 
-/* Returns the record, which is made on first sight and lasts while the program has the kernel; NULL if it is invalid.
- */
+/* Returns the record, which is made on first sight and lasts while the program has the kernel; or NULL. */
 gs_cl_kernel *gs_cl_kernel_of(cl_kernel handle);
 void gs_cl_kernel_note_release(cl_kernel handle);
 void gs_cl_kernel_copy(gs_cl_kernel *clone, const gs_cl_kernel *original);

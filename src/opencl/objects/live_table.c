@@ -1,6 +1,6 @@
 #include "opencl/objects/live_table.h"
 
-/* An entry never moves, so a command that reads the table late finds a newer one that is just as good. */
+/* An entry never moves, so an upload that runs late copies a newer table that is just as valid. */
 static gs_clc_table table;
 static uint32_t unused_entries[GS_CLC_TABLE_OBJECTS];
 static size_t unused_count, left_out_count;

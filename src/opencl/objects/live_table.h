@@ -5,13 +5,12 @@
 #include "clc/abi.h"
 #include "opencl/objects/objects.h"
 
-/* Passes over an object whose address is not known. A buffer leaves the table by itself, when the driver destroys it.
- */
+/* Skips an object whose address is not known. A buffer is removed automatically when the driver destroys it. */
 void gs_cl_table_add(gs_cl_object *object);
 void gs_cl_table_remove_block_locked(gs_cl_object *block);
 bool gs_cl_table_is_complete_locked(void);
 
-/* For a live object, with no argument's index. */
+/* The tag of clc/abi.h for a live object, without an argument index. */
 uint64_t gs_cl_tag_of(const gs_cl_object *object, gs_space space);
 
 /* The table never moves. Its version grows with every change. */

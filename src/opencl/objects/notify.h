@@ -41,7 +41,7 @@ typedef enum {
     GS_CL_GAP_POLLS,
 } gs_cl_gap;
 
-/* Seldom sends the same twice. `kernel` may be NULL. */
+/* Most repeats of a gap are not sent. `kernel` may be NULL. */
 void gs_cl_send_gap(gs_cl_gap gap, const gs_cl_signature *kernel);
 void gs_cl_send_own_gap(gs_gap_event gap, const gs_cl_signature *kernel);
 #endif

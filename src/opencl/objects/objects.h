@@ -21,8 +21,8 @@ typedef struct {
     bool has_many_rivals;
 } gs_cl_suspect;
 
-/* In place of the stack of a launch that the user has left out. Its zones are compared all the same, so that what it
- * writes there is not blamed on another. */
+/* Replaces the stack of a launch that the user has excluded from checking. Its zones are still compared, so that what
+ * it writes there is not blamed on another launch. */
 #define GS_CL_LEFT_OUT UINT32_MAX
 
 static inline void gs_cl_add_rival(gs_cl_suspect *suspect, const gs_cl_signature *kernel)
@@ -52,28 +52,28 @@ typedef struct gs_cl_object {
     /* Under the lock. */
     unsigned references, pins;
     unsigned program_references;
-    unsigned children, sub_buffers; /* the former include images */
+    unsigned children, sub_buffers; /* `children` also counts images */
     bool is_freed;
-    uint64_t freed_on; /* the serial of a queue in which clEnqueueSVMFree waits its turn */
+    uint64_t freed_on; /* the serial of a queue in which its clEnqueueSVMFree is pending */
     gs_stack_id freed;
     bool was_launched;
     bool is_exposed;         /* see exposure.h */
-    uint32_t *sent_counts;   /* of a report, for each record */
+    uint32_t *sent_counts;   /* for a report buffer: each record's count when it was last sent */
     uint64_t table_version;  /* of a report's copy of the table of live objects */
-    cl_event table_write;    /* the last, on an out-of-order queue */
+    cl_event table_write;    /* the last upload of that table, on an out-of-order queue */
     uint32_t place_in_table; /* from 1 */
     unsigned maps;
-    cl_device_id device;   /* the first that a kernel used it on */
-    bool has_roamed;       /* to another */
-    bool was_filled;       /* a command for that has been enqueued, on any queue */
+    cl_device_id device;   /* the first device that a kernel used it on */
+    bool has_roamed;       /* a kernel has used it on another device too */
+    bool was_filled;       /* a fill of its zones has been enqueued, on any queue */
     bool is_armed;         /* the zones surely hold the pattern */
-    uint64_t armed_on;     /* or will, for later commands of the in-order queue with this serial */
-    cl_event arming;       /* or will after this event, which waits for no user event; never replaced */
-    bool is_arming_prompt; /* and for no kernel */
+    uint64_t armed_on;     /* the serial of an in-order queue whose later commands will find the pattern there */
+    cl_event arming;       /* the pattern is there after this event, which waits for no user event; set once */
+    bool is_arming_prompt; /* `arming` does not wait for a kernel either */
     bool must_refill;
     bool was_moved; /* by a map or a migration, in which a driver may discard what lies around a sub-buffer */
     gs_cl_suspect suspect;
-    gs_cl_suspect unchecked; /* only its rivals: the kernels that could write to it with no check after them */
+    gs_cl_suspect unchecked; /* only the rivals are set: kernels that may have written to it with no check after them */
     struct gs_cl_queue *deferred_on;
     struct gs_cl_object *next_deferred;
     struct gs_cl_check *last_check; /* until it is collected */
@@ -85,19 +85,20 @@ typedef struct gs_cl_object {
         bool last_use_had_bounce, last_use_may_be_gated;
         bool is_tangled; /* launches before the last may still run, so there is no one event to wait for */
     } bounce;
-    size_t place_in_plan; /* in the last that had it; for finding an object that a launch has twice */
+    size_t place_in_plan; /* its index in the last plan that used it; detects an object passed twice */
     struct gs_cl_object *next_unpinned;
 } gs_cl_object;
 
-/* The new record has one pin, and takes over a hold on the context. Returns NULL, dropping that, without memory. */
+/* The new record has one pin, and takes over a hold on the context. If memory runs out, this drops that hold and
+ * returns NULL. */
 gs_cl_object *gs_cl_object_new(gs_cl_kind kind, gs_cl_context *context, size_t size_bytes);
-/* These four take NULL too. */
+/* These four accept NULL. */
 void gs_cl_object_unrefer(gs_cl_object *object);
 void gs_cl_object_unrefer_locked(gs_cl_object *object);
 void gs_cl_object_unpin(gs_cl_object *object);
 void gs_cl_object_unpin_locked(gs_cl_object *object);
 
-/* Gives back the storage of objects that have lost their last pin. Not for callbacks. */
+/* Frees the storage of objects that have lost their last pin. Must not be called from a driver callback. */
 void gs_cl_objects_tidy(void);
 
 /* The object that owns the storage. */
@@ -105,7 +106,7 @@ gs_cl_object *gs_cl_owner(gs_cl_object *object);
 /* NVIDIA's driver allows sub-buffers of sub-buffers. */
 size_t gs_cl_origin_in_owner(const gs_cl_object *object);
 
-/* Zones and bounce buffers are limited in total. A claim lasts until the storage is given back. */
+/* The total memory for zones, and for bounce buffers, is limited. A claim lasts until the storage is freed. */
 bool gs_cl_claim_zones(void);
 void gs_cl_unclaim_zones(void);
 bool gs_cl_claim_bounce(size_t size_bytes);

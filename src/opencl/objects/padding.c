@@ -131,7 +131,8 @@ static bool narrows(cl_mem_flags flags, cl_mem_flags parent_flags, cl_mem_flags 
     return !limit || !(flags & group & ~limit & ~always_allowed);
 }
 
-/* The whole buffer would allow what the parent does not, so the driver is shown a buffer that is like the parent. */
+/* The padded buffer would allow sub-buffers that the parent does not. So the driver is asked about a temporary buffer
+ * like the parent. */
 static cl_int refusal_for(const gs_cl_object *parent, cl_mem_flags flags, const cl_buffer_region *region)
 {
     cl_int result = CL_SUCCESS;

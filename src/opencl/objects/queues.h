@@ -3,7 +3,7 @@
 #define GS_OPENCL_OBJECTS_QUEUES_H
 #include "opencl/objects/contexts.h"
 
-/* Launches that count as unchecked until a check has been collected. */
+/* Numbers of launches that count as unchecked until their check has been collected. */
 typedef struct {
     uint64_t guarded, exact;
 } gs_cl_tally;
@@ -25,7 +25,7 @@ typedef struct gs_cl_queue {
 
     struct gs_cl_object *deferred; /* objects whose check has not been enqueued */
     gs_cl_tally deferred_launches;
-    bool has_new_launch; /* among those, one that has not been seen before */
+    bool has_new_launch; /* one of the deferred launches is no repeat of an earlier launch */
     uint64_t next_check_us;
 
     struct gs_cl_check *oldest_check, *newest_check; /* enqueued, but not collected */

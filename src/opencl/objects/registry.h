@@ -11,7 +11,7 @@ bool gs_cl_register(gs_cl_object *object);
 gs_cl_object *gs_cl_find_locked(cl_mem handle);
 /* Pins and returns an object that is alive, or returns NULL. */
 gs_cl_object *gs_cl_pin(cl_mem handle);
-/* Marks an object that the program can no longer use, and keeps it for a while to be found. It keeps its pin. */
+/* Marks an object as freed, and keeps its record for a while so that later uses are reported. It keeps its pin. */
 void gs_cl_bury_locked(gs_cl_object *object);
 
 /* Finds freed blocks too, until they are forgotten, and addresses in a block's zones. */

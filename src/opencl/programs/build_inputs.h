@@ -1,5 +1,6 @@
-/* build_inputs.h: makes a checked program for each way to build a program. Each gives NULL for a call that the driver
- * is going to refuse. `devices` may be NULL, for all. Thread-safe. */
+/* build_inputs.h: collects what the rewriter needs from each way to build a program: from source, by linking, or from
+ * binaries. Each function returns NULL for a call that the driver will refuse. `devices` may be NULL, for all.
+ * Thread-safe. */
 #ifndef GS_OPENCL_PROGRAMS_BUILD_INPUTS_H
 #define GS_OPENCL_PROGRAMS_BUILD_INPUTS_H
 #include "opencl/programs/checked_programs.h"
@@ -20,7 +21,8 @@ gs_cl_checked_program *gs_cl_checked_program_for_source(cl_program program, gs_c
 gs_cl_checked_program *gs_cl_checked_program_for_link(cl_program linked, gs_cl_device_list devices, const char *options,
                                                       cl_uint part_count, const cl_program *parts);
 
-/* A binary that a program fetches is its own, unchanged. gpusan's cache remembers what it was made from. */
+/* The program gets its binaries unchanged. gpusan's cache maps each to its build inputs, for when it is loaded
+ * again. */
 void gs_cl_remember_binaries(cl_program program, unsigned char *const *binaries);
 gs_cl_checked_program *gs_cl_checked_program_for_binaries(cl_program program, gs_cl_device_list devices,
                                                           const size_t *lengths, const unsigned char **binaries);

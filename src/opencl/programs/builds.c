@@ -51,7 +51,7 @@ char *gs_cl_begin_build(cl_program program, const char *options)
 {
     gs_cl_forget_build(program);
     char *longer = NULL;
-    /* It goes first, where an unfinished option cannot take it for its value. */
+    /* gpusan's option goes first, so that an incomplete option of the program's cannot take it as its value. */
     if ((options && strstr(options, OPTION)) || !gs_cl_is_from_source(program) || !knows_option(program) ||
         asprintf(&longer, OPTION " %s", options ? options : "") < 0)
         return NULL;

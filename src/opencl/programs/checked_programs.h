@@ -1,5 +1,6 @@
-/* checked_programs.h: the checked program of one build of a program. It is a second program, made when the first kernel
- * is, so the program's own source, log, kernels and binaries are never touched. Thread-safe. */
+/* checked_programs.h: a checked program is a second cl_program, built from the user's source with checks added. It is
+ * compiled when the first kernel is created. The user's own source, log, kernels and binaries never change.
+ * Thread-safe. */
 #ifndef GS_OPENCL_PROGRAMS_CHECKED_PROGRAMS_H
 #define GS_OPENCL_PROGRAMS_CHECKED_PROGRAMS_H
 #include <pthread.h>
@@ -17,7 +18,7 @@ typedef struct {
 typedef struct {
     atomic_uint references;
     gs_cl_targets targets;
-    gs_text inputs; /* a message: the recipe of clc/protocol.h, or a refusal */
+    gs_text inputs; /* a message: the build inputs of clc/protocol.h, or a refusal */
 
     /* These never change after gs_cl_checked_program_build. */
     pthread_mutex_t lock;
@@ -27,9 +28,9 @@ typedef struct {
     gs_text failure; /* a refusal, if there is no `handle` */
 } gs_cl_checked_program;
 
-/* Takes over the recipe. The form has one reference; it is NULL without memory. */
+/* Takes ownership of `inputs`. The result has one reference, or is NULL if memory runs out. */
 gs_cl_checked_program *gs_cl_checked_program_new(const gs_cl_targets *targets, gs_text inputs);
-/* These two take NULL too. */
+/* These two accept NULL. */
 gs_cl_checked_program *gs_cl_checked_program_hold(gs_cl_checked_program *checked);
 void gs_cl_checked_program_drop(gs_cl_checked_program *checked);
 

@@ -1,5 +1,5 @@
-/* manifests.h: the manifests of clc/protocol.h, by the ids that records name them with. One is kept for a good while
- * after its last use, since its records may be read later. Thread-safe. */
+/* manifests.h: stores the manifests of clc/protocol.h by id, which is how fault records refer to them. A manifest is
+ * kept for a while after its last use, since its records may be read later. Thread-safe. */
 #ifndef GS_OPENCL_PROGRAMS_MANIFESTS_H
 #define GS_OPENCL_PROGRAMS_MANIFESTS_H
 #include <stdint.h>
@@ -12,9 +12,9 @@ typedef struct {
     gs_bytes message;
 } gs_cl_manifest;
 
-/* Both give a reference, or NULL. Equal manifests are one. */
+/* Both return a new reference, or NULL. Equal manifests share one record. */
 gs_cl_manifest *gs_cl_manifest_add(gs_bytes message);
 gs_cl_manifest *gs_cl_manifest_find(uint32_t id);
-/* Takes NULL too. */
+/* Accepts NULL. */
 void gs_cl_manifest_drop(gs_cl_manifest *manifest);
 #endif

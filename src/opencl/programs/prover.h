@@ -1,4 +1,4 @@
-/* prover.h: evaluates a proof of clc/proof.h for one launch. It knows no driver. */
+/* prover.h: evaluates a proof of clc/proof.h for one launch. It makes no OpenCL call. */
 #ifndef GS_OPENCL_PROGRAMS_PROVER_H
 #define GS_OPENCL_PROGRAMS_PROVER_H
 #include <stddef.h>

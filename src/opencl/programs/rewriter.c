@@ -78,8 +78,8 @@ gs_text gs_cl_ask_rewriter(gs_text *request)
     return reply;
 }
 
-/* On a queue of its own, so that it waits for nothing of the program's. But this may be a callback on the very thread
- * that would run it, so the wait is limited. Returns the answers, to be freed, or NULL. */
+/* Uses a private queue, so it does not wait for the program's commands. The wait has a time limit, because this may be
+ * a callback on the driver thread that would run the probe. Returns the answers, to be freed, or NULL. */
 static char *run_probe(cl_context context, cl_device_id device, cl_kernel kernel)
 {
     char *answers = calloc(GS_CLC_ANSWER_BYTES + 1, 1);
@@ -93,7 +93,7 @@ static char *run_probe(cl_context context, cl_device_id device, cl_kernel kernel
         gs_cl.clFlush(chain.queue);
     for (uint64_t start_us = gs_now_us(); answers && !chain.has_failed && !gs_cl_has_ended(chain.last);)
         if (!gs_keep_waiting(start_us, PROBE_LIMIT_MS))
-            answers = NULL; /* the read may yet write there */
+            answers = NULL; /* leaked, since the pending read may still write there */
     gs_cl_chain_release(&chain);
     if (buffer)
         gs_cl.clReleaseMemObject(buffer);

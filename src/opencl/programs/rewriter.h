@@ -1,5 +1,5 @@
-/* rewriter.h: the library's end of clc/protocol.h. Each call runs the rewriter's process, and gives a reply that the
- * caller releases. If anything goes wrong, that is a refusal. Thread-safe. */
+/* rewriter.h: the library's end of clc/protocol.h. Each call runs the rewriter's process, and returns a reply that the
+ * caller releases. Any failure comes back as a reply with a "refusal". Thread-safe. */
 #ifndef GS_OPENCL_PROGRAMS_REWRITER_H
 #define GS_OPENCL_PROGRAMS_REWRITER_H
 #include "base/message.h"

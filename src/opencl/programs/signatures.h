@@ -12,7 +12,7 @@ typedef struct {
     bool is_atomic;    /* changed by atomic functions alone */
 } gs_cl_parameter;
 
-/* Lives for ever, since a report may come after the kernel is gone. Equal signatures are one. */
+/* Never freed, since a report may come after the kernel is gone. Equal signatures share one record. */
 typedef struct {
     const char *name;
     cl_uint parameter_count;

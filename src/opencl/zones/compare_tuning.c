@@ -26,7 +26,8 @@ void gs_compare_tuning_record(gs_compare_tuning *tuning, size_t objects, bool wa
     uint64_t object_ns = spent_us * 1000 / objects;
     if (!was_on_device)
         tuning->host_total_us += spent_us;
-    /* A first call and a lost time slice are both far too slow to learn from. */
+    /* A first call, or one in which the thread was preempted, is far slower than usual and must not skew the
+     * average. */
     if (time->trials++ < GS_TUNING_TRIALS)
         time->object_ns = time->trials == 1 || object_ns < time->object_ns ? object_ns : time->object_ns;
     else

@@ -18,7 +18,8 @@ typedef struct {
     } classes[GS_TUNING_CLASSES]; /* by the number of objects, in powers of two */
 } gs_compare_tuning;
 
-/* The device must compile a kernel first, so it does not enter until the host has spent about as long as that takes. */
+/* The device must compile a kernel first. So it is not tried until the host has spent about that long on
+ * comparisons. */
 bool gs_compare_tuning_picks_device(gs_compare_tuning *tuning, size_t objects);
 void gs_compare_tuning_record(gs_compare_tuning *tuning, size_t objects, bool was_on_device, uint64_t spent_us);
 #endif

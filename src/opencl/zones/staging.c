@@ -4,7 +4,7 @@
 
 enum { STAGING_BYTES = GS_SLOT_BYTES * GS_SLOT_COUNT };
 
-/* The map is on a queue of its own, so it waits for nothing of the program's. */
+/* The map uses a private queue, so it does not wait for the program's commands. */
 static void pin(gs_cl_staging *staging, cl_context context, cl_device_id device)
 {
     cl_command_queue queue = gs_cl.clCreateCommandQueue(context, device, 0, NULL);

@@ -21,6 +21,6 @@ void gs_cl_staging_close(gs_cl_staging *staging, cl_context context, cl_device_i
 /* Returns NULL if every slot is taken. */
 unsigned char *gs_cl_staging_take(gs_cl_staging *staging);
 size_t gs_cl_staging_index(const gs_cl_staging *staging, const unsigned char *slot);
-/* Takes NULL, and memory from malloc, too. */
+/* The slot may also be NULL, or memory from malloc. */
 void gs_cl_staging_give_back_locked(gs_cl_staging *staging, unsigned char *slot);
 #endif

@@ -14,7 +14,7 @@ typedef struct {
     uint32_t phase;
 } gs_cl_zones;
 
-/* For an object that starts `front_bytes` into its memory. Takes the next phase. */
+/* Describes the zones of an object that starts `front_bytes` into its memory, and gives it the next pattern phase. */
 gs_cl_zones gs_cl_zones_around(size_t front_bytes, size_t size_bytes);
 
 void gs_cl_zones_enqueue_fill(const gs_cl_zones *zones, gs_cl_chain *chain, bool needs_event);
@@ -23,6 +23,6 @@ void gs_cl_zones_enqueue_read(const gs_cl_zones *zones, gs_cl_chain *chain, unsi
 
 /* `memory` holds the object with its zones. */
 void gs_cl_zones_fill(const gs_cl_zones *zones, unsigned char *memory);
-/* For visible zones. Repairs what it finds. */
+/* Only for zones that are `is_visible`. Restores the pattern where it is damaged. */
 void gs_cl_zones_compare(const gs_cl_zones *zones, gs_damage damage[GS_SIDES]);
 #endif
