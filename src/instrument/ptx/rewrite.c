@@ -4,6 +4,7 @@
 #include <stdio.h>
 #include <string.h>
 
+#include "instrument/ptx/analysis/accesses.h"
 #include "instrument/ptx/analysis/call_sites.h"
 #include "instrument/ptx/analysis/copying.h"
 #include "instrument/ptx/analysis/escapes.h"
@@ -64,8 +65,10 @@ static void find_checks(gs_rewrite_state *twin)
 {
     gs_find_values(twin);
     gs_find_escapes(twin);
-    GS_EACH (gs_unit *, unit, twin->units)
+    GS_EACH (gs_unit *, unit, twin->units) {
+        gs_find_accesses(twin, *unit);
         gs_find_checks(twin, *unit);
+    }
     gs_propagate_bounds(twin);
 }
 

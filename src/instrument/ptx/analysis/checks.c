@@ -1,14 +1,15 @@
-/* Decides which accesses get a check. Those that are safe in every launch get none. An access that repeats an earlier
- * one reuses its check, and loads from one base share a check of their lowest and highest bytes.
+/* Decides which of the listed accesses get a bounds check. Those that are safe in every launch get none. An access that
+ * repeats an earlier one reuses its check, and loads from one base share a check of their lowest and highest bytes.
  *
  * Only accesses on one source line share, so that every faulty line is reported. When a shared check fails, each load
  * from global memory is judged alone, and those from shared memory go ahead unless the GPU would fault. */
 #include <string.h>
 
-#include "instrument/ptx/analysis/access.h"
+#include "instrument/ptx/analysis/accesses.h"
+#include "instrument/ptx/analysis/check_form.h"
 #include "instrument/ptx/analysis/origin.h"
 #include "instrument/ptx/analysis/place.h"
-#include "instrument/ptx/analysis/transfer.h"
+#include "instrument/ptx/analysis/value.h"
 
 enum {
     ON_CHIP_SINK_BYTES = 128,
@@ -137,43 +138,26 @@ static gs_string_map_item *earlier_check(finder *at, const gs_check *alone, cons
     return earlier;
 }
 
-static void visit_access(finder *at)
+static gs_check *check_plain_access(finder *at, const gs_check *alone, const gs_member *member)
 {
-    gs_check alone;
-    gs_member member;
-    if (!gs_describe_access(at->twin, at->unit, at->statement, &alone, &member) || gs_is_always_safe(&alone, &member))
-        return;
-    gs_string_map_item *earlier = earlier_check(at, &alone, &member);
+    gs_string_map_item *earlier = earlier_check(at, alone, member);
     if (!earlier->value)
-        earlier->value = join_or_start(at, &alone, &member);
-    at->unit->notes[at->statement].check = earlier->value;
+        earlier->value = join_or_start(at, alone, member);
+    return earlier->value;
 }
 
-/* The compiler puts even a constant stride in a register. */
-static void settle_count(const finder *at, gs_ptx_memory_operand *touch)
+static gs_check *check_touch(finder *at, const gs_check *alone, const gs_member *member)
 {
-    gs_value count = touch->count ? at->unit->values[touch->count->index] : (gs_value){0};
-    if (count.kind == GS_NUMBER && gs_value_range_is_exact(count.number) &&
-        gs_value_range_is_within(count.number, 0, 1 << 20))
-        gs_ptx_fix_count(touch, (uint32_t)count.number.low);
-}
-
-static gs_check *check_touch(finder *at, const gs_ptx_memory_operand *touch)
-{
-    gs_check alone;
-    gs_member member;
-    if (!gs_describe_touch(at->twin, at->unit, at->statement, touch, &alone, &member) ||
-        gs_is_always_safe(&alone, &member))
-        return NULL;
+    const gs_ptx_memory_operand *touch = alone->touch;
     /* An unrolled loop goes over the same tiles again and again. */
     gs_string_map_item *earlier = NULL;
     if (touch->kind <= GS_OPERAND_MATRIX && !touch->count && !touch->is_spared)
-        earlier = earlier_check(at, &alone, &member);
+        earlier = earlier_check(at, alone, member);
     if (earlier && earlier->value)
         return earlier->value;
-    gs_check *check = start_check(at, &alone);
-    cover(check, &member);
-    *GS_PUSH(at->twin->arena, check->members) = member;
+    gs_check *check = start_check(at, alone);
+    cover(check, member);
+    *GS_PUSH(at->twin->arena, check->members) = *member;
     if (touch->kind == GS_OPERAND_MATRIX)
         check->reach_bytes = touch->row_bytes;
     if (earlier)
@@ -181,18 +165,16 @@ static gs_check *check_touch(finder *at, const gs_ptx_memory_operand *touch)
     return check;
 }
 
-static void visit_touches(finder *at)
+static void visit_access(finder *at, const gs_memory_access *access)
 {
-    gs_touches found = {0};
-    found.count = gs_ptx_memory_operands_of(gs_statement_of(at->unit, at->statement), found.items);
-    if (!found.count)
+    gs_check alone;
+    if (!gs_choose_check_form(at->twin, at->unit, access, &alone) || gs_is_always_safe(&alone, &access->bytes))
         return;
-    gs_touches *touches = memcpy(GS_NEW(at->twin->arena, gs_touches, 1), &found, sizeof found);
-    at->unit->notes[at->statement].touches = touches;
-    for (size_t i = 0; i < touches->count; i++) {
-        settle_count(at, &touches->items[i]);
-        touches->checks[i] = check_touch(at, &touches->items[i]);
-    }
+    gs_note *note = &at->unit->notes[at->statement];
+    if (access->touch)
+        note->touches->checks[access->touch - note->touches->items] = check_touch(at, &alone, &access->bytes);
+    else
+        note->check = check_plain_access(at, &alone, &access->bytes);
 }
 
 static bool has_room_for_limit(const gs_rewrite_state *twin)
@@ -269,15 +251,14 @@ static void finish(gs_rewrite_state *twin, gs_unit *unit, gs_check *check)
 void gs_find_checks(gs_rewrite_state *twin, gs_unit *unit)
 {
     const gs_ptx_function *function = unit->function;
-    unit->notes = GS_NEW(twin->arena, gs_note, function->statements.count);
     unit->checks.count = 0;
     finder at = {.twin = twin, .unit = unit, .written_at = GS_NEW(twin->arena, uint64_t, function->registers.count)};
     GS_EACH (gs_ptx_block *, block, unit->flow.order) {
         at.stretch++;
         for (at.statement = (*block)->first; at.statement < (*block)->end; at.statement++) {
             const gs_ptx_statement *statement = gs_statement_of(unit, at.statement);
-            visit_access(&at);
-            visit_touches(&at);
+            for (uint32_t i = 0; i < unit->notes[at.statement].access_count; i++)
+                visit_access(&at, &gs_accesses_of(unit, at.statement)[i]);
             if (gs_ptx_destination(statement))
                 gs_ptx_each_leaf(gs_ptx_destination(statement), note_write, &at);
             if (gs_ptx_operation_of(statement) == GS_PTX_CALL)

@@ -2,7 +2,7 @@
 
 #include <string.h>
 
-#include "instrument/ptx/analysis/access.h"
+#include "instrument/ptx/analysis/accesses.h"
 #include "instrument/ptx/analysis/origin.h"
 #include "instrument/ptx/analysis/passing.h"
 #include "instrument/ptx/analysis/transfer.h"

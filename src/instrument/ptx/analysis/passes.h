@@ -1,20 +1,23 @@
 /* passes.h: the state of rewriting one kernel. The passes run in this order:
  *
- *   reach     which functions and variables the kernel needs, and whether it can have a twin at all
- *   passing   which words its functions pass to each other
- *   values    where each register's pointer comes from
- *   escapes   how pointers to shared and local memory leave the registers
- *   checks    which accesses need a check, and which can share one
- *   carriers  which registers need bounds beside them
- *   distances which pointers may be carried to another array on purpose
- *   sites     how a thread remembers a failure until it can report it
- *   fusion    which products the original has fused
- *   pauses    where it must report before its end
- *   unrolling which loops need their loads in flight together
- *   notices   what a report can say of calls
- *   suppress  which accesses must run as they are
- *   gaps      what is left unchecked
- *   emit      the text
+ *   call_graph          which functions and variables the kernel needs, and whether it can have a twin at all
+ *   passing             which words its functions pass to each other
+ *   values              where each register's pointer comes from
+ *   escapes             how pointers to shared and local memory leave the registers
+ *   accesses            every access that it makes
+ *   checks              which accesses need a bounds check, and which can share one
+ *   proved              which of those checks a proof has made needless
+ *   bounds_propagation  which registers need bounds beside them
+ *   distances           which pointers may be moved to another array on purpose
+ *   sites               how a thread remembers a failure until it can report it
+ *   fusion              which products the original has fused
+ *   flush_points        where a thread must report its failures before it ends
+ *   unrolling           which loops need their loads in flight together
+ *   call_sites          what a report can say of calls
+ *   suppress            which accesses must run as they are
+ *   gaps                what is left unchecked
+ *
+ * Then ../emit writes the text.
  */
 #ifndef GS_INSTRUMENT_PTX_ANALYSIS_PASSES_H
 #define GS_INSTRUMENT_PTX_ANALYSIS_PASSES_H
@@ -77,12 +80,24 @@ typedef struct {
     uint8_t masked_widths; /* the sizes of word that it may have been rounded down to, or'ed together */
 } gs_value;
 
+/* The bytes of one access. */
 typedef struct {
     size_t statement;
     int64_t offset;      /* from the address register */
     int64_t used_offset; /* of the first lane that is used */
     uint32_t used_bytes;
 } gs_member;
+
+/* One address that an instruction reads or writes, whether or not it gets a check. */
+typedef struct {
+    gs_member bytes;
+    const gs_ptx_operand *base; /* NULL if the address has an unfamiliar form; then `bytes` has only its statement */
+    gs_value value;             /* of `base` */
+    gs_ptx_space space;
+    gs_access kind;
+    uint32_t width_bytes;               /* the address must be a multiple of this */
+    const gs_ptx_memory_operand *touch; /* NULL for a load, store or atomic */
+} gs_memory_access;
 
 /* A site while its function is being rewritten. */
 typedef struct {
@@ -129,7 +144,9 @@ typedef struct {
     uint32_t copies;
 } gs_unrolling;
 
+/* What the passes have found out about one statement. */
 typedef struct {
+    uint32_t first_access, access_count; /* in its unit's accesses */
     gs_check *check;
     gs_touches *touches;
     gs_unrolling *unrolling;               /* on the loop's label */
@@ -174,6 +191,7 @@ struct gs_unit {
     gs_value *values;   /* by register */
     bool *needs_bounds; /* by register */
     gs_note *notes;     /* by statement */
+    GS_VECTOR(gs_memory_access) accesses;
     GS_VECTOR(gs_check *) checks;
     GS_VECTOR(gs_site_use *) sites; /* those with their own record, then the pooled ones, then the immediate ones */
     size_t first_pooled_site, first_immediate_site;

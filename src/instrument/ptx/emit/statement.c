@@ -3,7 +3,7 @@
 #include <stddef.h>
 #include <string.h>
 
-#include "instrument/ptx/analysis/access.h"
+#include "instrument/ptx/analysis/accesses.h"
 #include "instrument/ptx/analysis/address_taken.h"
 #include "instrument/ptx/analysis/copying.h"
 #include "instrument/ptx/analysis/dispatch.h"
@@ -95,11 +95,8 @@ static void emit_check_of(gs_emitter *emitter, size_t index, const gs_check *che
     }
     if (is_first)
         gs_emit_check(emitter, check);
-    if (gs_is_immediate(check) && (is_first || check->members.count > 1)) {
-        gs_member member;
-        gs_describe_access(emitter->twin, emitter->unit, index, &(gs_check){0}, &member);
-        gs_emit_failure(emitter, check, &member);
-    }
+    if (gs_is_immediate(check) && (is_first || check->members.count > 1))
+        gs_emit_failure(emitter, check, &gs_accesses_of(emitter->unit, index)->bytes);
 }
 
 static void emit_instruction(gs_emitter *emitter, size_t index)

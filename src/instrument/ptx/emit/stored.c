@@ -7,7 +7,7 @@
 #include <inttypes.h>
 #include <stddef.h>
 
-#include "instrument/ptx/analysis/access.h"
+#include "instrument/ptx/analysis/accesses.h"
 #include "instrument/ptx/analysis/escapes.h"
 #include "instrument/ptx/analysis/origin.h"
 #include "instrument/ptx/analysis/passing.h"

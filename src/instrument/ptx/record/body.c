@@ -5,7 +5,7 @@
 #include <inttypes.h>
 #include <string.h>
 
-#include "instrument/ptx/analysis/access.h"
+#include "instrument/ptx/analysis/accesses.h"
 #include "instrument/ptx/analysis/copying.h"
 #include "instrument/ptx/analysis/origin.h"
 #include "instrument/ptx/record/reporter.h"

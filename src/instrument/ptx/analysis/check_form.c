@@ -1,60 +1,10 @@
-#include "instrument/ptx/analysis/access.h"
+#include "instrument/ptx/analysis/check_form.h"
 
-#include <stdlib.h>
-#include <string.h>
-
-#include "instrument/ptx/analysis/origin.h"
 #include "instrument/ptx/analysis/parameters.h"
-#include "instrument/ptx/analysis/transfer.h"
+#include "instrument/ptx/analysis/value.h"
+#include "ptx/idioms.h"
 
-enum { MAX_CHAIN = 16, MAX_SCALE = 1 << 30, MAX_WIDTH_BYTES = 32, USED_BYTES_VERSION = 83 };
-
-static bool is_unused(const gs_unit *unit, const gs_ptx_operand *lane)
-{
-    return lane->kind != GS_PTX_REGISTER || !unit->flow.usage[lane->reg->index].read_count;
-}
-
-static const char used_bytes_pragma[] = "used_bytes_mask";
-
-bool gs_is_used_bytes_pragma(const gs_ptx_statement *statement)
-{
-    return statement->kind == GS_PTX_DIRECTIVE && strstr(statement->text, used_bytes_pragma);
-}
-
-static uint64_t bytes_of_used_lanes(const gs_rewrite_state *twin, const gs_unit *unit, const gs_check *check,
-                                    size_t load)
-{
-    const gs_ptx_statement *instruction = gs_statement_of(unit, load);
-    const gs_ptx_operand *lanes = gs_ptx_destination(instruction);
-    if (!lanes || lanes->kind != GS_PTX_VECTOR || lanes->count != gs_ptx_lanes_of(instruction->text))
-        return UINT64_MAX;
-    uint32_t lane_bytes = check->extent.width_bytes / lanes->count;
-    /* Before the pragma, nothing told that the last lane from a variable was used only in part. */
-    bool may_be_partial = twin->module->version < USED_BYTES_VERSION && check->value.may_be_variable;
-    uint64_t mask = 0;
-    for (uint32_t lane = 0; lane < lanes->count; lane++)
-        if (!is_unused(unit, &lanes->items[lane]))
-            mask |= ((UINT64_C(1) << (may_be_partial ? 1 : lane_bytes)) - 1) << lane * lane_bytes;
-    return mask ? mask : 1;
-}
-
-/* The compiler reads three floats, or seven shorts, with one 16-byte load. */
-static void drop_unused_bytes(const gs_rewrite_state *twin, const gs_unit *unit, const gs_check *check,
-                              gs_member *member)
-{
-    size_t load = member->statement;
-    uint64_t mask = bytes_of_used_lanes(twin, unit, check, load);
-    if (load && gs_is_used_bytes_pragma(gs_statement_of(unit, load - 1)))
-        mask = strtoull(strstr(gs_statement_of(unit, load - 1)->text, used_bytes_pragma) + strlen(used_bytes_pragma),
-                        NULL, 0);
-    mask &= (UINT64_C(1) << member->used_bytes) - 1;
-    if (mask) {
-        member->used_offset += __builtin_ctzll(mask);
-        member->used_bytes = (uint32_t)(64 - __builtin_clzll(mask) - __builtin_ctzll(mask));
-    }
-}
-
-static const char unfamiliar[] = "some of its accesses have an unfamiliar form, and are not checked";
+enum { MAX_CHAIN = 16, MAX_SCALE = 1 << 30 };
 
 static bool skip(gs_rewrite_state *twin, const char *reason)
 {
@@ -98,71 +48,22 @@ static bool choose_parameter(gs_rewrite_state *twin, const gs_unit *unit, gs_che
     return origin || skip(twin, "it indexes an array in one of its parameters, which is not checked");
 }
 
-static bool has_usual_address(gs_rewrite_state *twin, const gs_ptx_operand *address, gs_ptx_space space)
+bool gs_choose_check_form(gs_rewrite_state *twin, const gs_unit *unit, const gs_memory_access *access, gs_check *check)
 {
-    const gs_ptx_operand *base = gs_ptx_item_at(address, 0);
-    if (address->kind != GS_PTX_ADDRESS || address->count != 1 || address->suffix || base->suffix || base->prefix ||
-        address->value < INT32_MIN || address->value > INT32_MAX)
-        return false;
-    if (base->kind == GS_PTX_REGISTER)
-        return base->reg->bits == 64 || (base->reg->bits == 32 && gs_is_on_chip(space));
-    return base->kind == GS_PTX_INTEGER || (base->kind == GS_PTX_VARIABLE && gs_variable_origin(twin, base->variable));
-}
-
-bool gs_describe_access(gs_rewrite_state *twin, const gs_unit *unit, size_t statement, gs_check *check,
-                        gs_member *member)
-{
-    const gs_ptx_statement *instruction = gs_statement_of(unit, statement);
-    gs_ptx_operation operation = gs_ptx_operation_of(instruction);
-    if (operation != GS_PTX_LOAD && operation != GS_PTX_STORE && operation != GS_PTX_ATOMIC)
-        return false;
-    gs_ptx_space space = gs_space_of_objects(gs_ptx_space_of(instruction->text));
-    uint64_t offset = 0;
-    if (space == GS_PTX_PARAM && (operation != GS_PTX_LOAD || gs_parameter_read_by(unit, statement, &offset)))
-        return false;
-    const gs_ptx_operand *address = gs_ptx_operand_at(instruction, gs_address_position(instruction));
-    uint32_t width = gs_ptx_last_type(instruction->text).bits / 8 * gs_ptx_lanes_of(instruction->text);
-    if (!width || width > MAX_WIDTH_BYTES || space > GS_PTX_PARAM || !has_usual_address(twin, address, space))
-        return skip(twin, unfamiliar);
-
-    *check = (gs_check){.base = address->items,
-                        .value = gs_value_of(twin, unit, address->items),
-                        .space = space,
-                        .access = operation == GS_PTX_STORE ? GS_ACCESS_WRITE : GS_ACCESS_ATOMIC,
-                        .extent.width_bytes = width,
-                        .limit = GS_NONE};
-    *member = (gs_member){statement, address->value, address->value, width};
-    if (operation == GS_PTX_LOAD) {
-        check->access = GS_ACCESS_READ;
-        drop_unused_bytes(twin, unit, check, member);
-    }
-    if (space == GS_PTX_PARAM)
+    if (!access->base)
+        return skip(twin, "some of its accesses have an unfamiliar form, and are not checked");
+    *check = (gs_check){.base = access->base,
+                        .value = access->value,
+                        .space = access->space,
+                        .access = access->kind,
+                        .extent.width_bytes = access->width_bytes,
+                        .limit = GS_NONE,
+                        .touch = access->touch};
+    if (access->space == GS_PTX_PARAM)
         return choose_parameter(twin, unit, check);
     if (check->value.kind != GS_FIXED)
         check->value.masked_widths |= twin->travelling_masks;
-    check->value.masked_widths &= address->value ? 0 : width;
-    return choose_form(twin, check);
-}
-
-bool gs_describe_touch(gs_rewrite_state *twin, const gs_unit *unit, size_t statement,
-                       const gs_ptx_memory_operand *touch, gs_check *check, gs_member *member)
-{
-    const gs_ptx_operand *address = &gs_statement_of(unit, statement)->operands[touch->position];
-    gs_ptx_space space = gs_space_of_objects(touch->space);
-    if (!touch->size_bytes && !touch->count)
-        return false;
-    if (touch->size_bytes > MAX_SCALE || space > GS_PTX_SHARED || !has_usual_address(twin, address, space))
-        return skip(twin, unfamiliar);
-    *check = (gs_check){.base = address->items,
-                        .value = gs_value_of(twin, unit, address->items),
-                        .space = space,
-                        .access = touch->access,
-                        .extent.width_bytes = touch->alignment_bytes,
-                        .limit = GS_NONE,
-                        .touch = touch};
-    check->value.masked_widths = 0;
-    uint32_t least_bytes = touch->size_bytes ? (uint32_t)touch->size_bytes : 1;
-    *member = (gs_member){statement, address->value, address->value, least_bytes};
+    check->value.masked_widths &= access->touch || access->bytes.offset ? 0 : access->width_bytes;
     return choose_form(twin, check);
 }
 
