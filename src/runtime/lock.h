@@ -72,6 +72,14 @@ typedef enum {
     GS_RANK_RING_ANNOUNCING,
     GS_RANK_SUBJECT,
 
+    /* OpenCL. */
+    GS_RANK_CL_BOUNCE_BUFFERS,
+    GS_RANK_CL_ONE_KERNEL,
+    GS_RANK_CL_TABLE_UPLOAD,
+    GS_RANK_CL_QUEUE_LOCK,
+    GS_RANK_CL_ONE_CHECKED_PROGRAM,
+    GS_RANK_CL_RECORDS, /* gs_cl_lock */
+
     /* What any part may call. */
     GS_RANK_NVTX,
     GS_RANK_TORCH,
