@@ -2,12 +2,12 @@
 #include "frameworks/torch.h"
 
 #include <dlfcn.h>
-#include <pthread.h>
 #include <string.h>
 
 #include "cuda/faults/process.h"
 #include "cuda/objects/suballocations.h"
 #include "runtime/host.h"
+#include "runtime/lock.h"
 
 /* A virtual table has the offset of its object and its type before it. Two destructors come before allocate. */
 enum { TABLE_PREFIX = 2, ALLOCATE_SLOT = 2, MAX_SLOTS = 256 };
@@ -48,12 +48,12 @@ static bool is_native_allocator(void *const *table)
 
 void gs_follow_torch(void)
 {
-    static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
+    static gs_mutex lock = GS_MUTEX(GS_RANK_TORCH);
     static void *own_table[TABLE_PREFIX + MAX_SLOTS];
     void ***const *current = gs_find_in_library("libc10_cuda.so", "_ZN3c104cuda20CUDACachingAllocator9allocatorE");
     void ***object = current ? *current : NULL;
     gs_segment segment;
-    pthread_mutex_lock(&lock);
+    gs_mutex_lock(&lock);
     if (object && !real_allocate && is_native_allocator(*object) &&
         gs_host_find_segment((uintptr_t)*object, &segment)) {
         size_t bytes = segment.end - (uintptr_t)(*object - TABLE_PREFIX);
@@ -62,5 +62,5 @@ void gs_follow_torch(void)
         own_table[TABLE_PREFIX + ALLOCATE_SLOT] = (void *)allocate;
         __atomic_store_n(object, own_table + TABLE_PREFIX, __ATOMIC_RELEASE);
     }
-    pthread_mutex_unlock(&lock);
+    gs_mutex_unlock(&lock);
 }

@@ -3,7 +3,6 @@
 #include <errno.h>
 #include <inttypes.h>
 #include <poll.h>
-#include <pthread.h>
 #include <stddef.h>
 #include <stdio.h>
 #include <string.h>
@@ -14,6 +13,7 @@
 
 #include "events/leftovers.h"
 #include "runtime/background.h"
+#include "runtime/lock.h"
 
 #define FOLDER_START GS_SHARED_MEMORY_FOLDER "/" GS_CHANNEL_FOLDER_PREFIX
 
@@ -23,7 +23,7 @@ enum { REQUEST_LIMIT_SECONDS = 2, ANSWER_LIMIT_SECONDS = 30, RETRY_US = 10000 };
  * there, so other users need the abstract name. */
 typedef enum { IN_FOLDER, ABSTRACT, SOCKET_KINDS } socket_kind;
 
-static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
+static gs_mutex lock = GS_MUTEX(GS_RANK_FD_PASSING);
 static gs_ticket own;
 static gs_fd_provider *own_lender;
 static bool is_serving;
@@ -141,18 +141,18 @@ static bool start(gs_fd_provider *lender, const char *channel_folder)
 
 bool gs_fd_offer(gs_fd_provider *lender, const char *channel_folder, gs_ticket *ticket)
 {
-    pthread_mutex_lock(&lock);
+    gs_mutex_lock(&lock);
     bool is_offered = is_serving = is_serving || start(lender, channel_folder);
     *ticket = own;
-    pthread_mutex_unlock(&lock);
+    gs_mutex_unlock(&lock);
     return is_offered;
 }
 
 bool gs_fd_is_own(const gs_ticket *ticket)
 {
-    pthread_mutex_lock(&lock);
+    gs_mutex_lock(&lock);
     bool is_own = is_serving && ticket->lender == own.lender;
-    pthread_mutex_unlock(&lock);
+    gs_mutex_unlock(&lock);
     return is_own;
 }
 

@@ -10,6 +10,7 @@
 
 #include "runtime/background.h"
 #include "runtime/clock.h"
+#include "runtime/lock.h"
 
 /* The checks have shorter limits of their own. This one applies if they block on a lock that the interrupted caller
  * holds. */
@@ -57,10 +58,10 @@ static void check_at_exit(int status, void *place)
 
 void gs_last_checks_add(gs_last_check *check)
 {
-    static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
+    static gs_mutex lock = GS_MUTEX(GS_RANK_LAST_CHECKS);
     static size_t count;
     int saved_errno = errno;
-    pthread_mutex_lock(&lock);
+    gs_mutex_lock(&lock);
     if (count < MAX_CHECKS) {
         checks[count] = check;
         (void)on_exit(check_at_exit, (void *)&checks[count++]);
@@ -70,7 +71,7 @@ void gs_last_checks_add(gs_last_check *check)
         owner = getpid();
         (void)at_quick_exit(gs_last_checks_run);
     }
-    pthread_mutex_unlock(&lock);
+    gs_mutex_unlock(&lock);
     errno = saved_errno;
 }
 

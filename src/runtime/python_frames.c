@@ -14,6 +14,7 @@
 #include "base/map.h"
 #include "base/string_map.h"
 #include "events/sender.h"
+#include "runtime/lock.h"
 
 enum { MAX_DEPTH = 24, MAX_DEPOT_BYTES = 64 << 20, MAX_NAME_CHARACTERS = 1024, NONE = -1 };
 enum { RECENT_STACKS = 4096 };
@@ -57,7 +58,7 @@ typedef struct {
 } place;
 
 static pthread_once_t once = PTHREAD_ONCE_INIT;
-static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
+static gs_mutex lock = GS_MUTEX(GS_RANK_PYTHON_FRAMES);
 static gs_arena depot = {.limit_bytes = MAX_DEPOT_BYTES};
 static gs_device_stack stacks[GS_MAX_PYTHON_STACKS];
 static gs_map numbers, texts; /* both by hash */
@@ -238,20 +239,20 @@ uint32_t gs_python_stack_capture(void)
     uint64_t known = *memo;
     if ((known ^ hash) < GS_MAX_PYTHON_STACKS)
         return known % GS_MAX_PYTHON_STACKS;
-    pthread_mutex_lock(&lock);
+    gs_mutex_lock(&lock);
     uint32_t number = (uint32_t)(uintptr_t)gs_map_get(&numbers, hash);
     if (!number)
         number = intern(hash, frame);
-    pthread_mutex_unlock(&lock);
+    gs_mutex_unlock(&lock);
     *memo = hash - hash % GS_MAX_PYTHON_STACKS + number;
     return number;
 }
 
 gs_device_stack gs_python_stack(uint32_t number)
 {
-    pthread_mutex_lock(&lock);
+    gs_mutex_lock(&lock);
     gs_device_stack stack = stacks[number < GS_MAX_PYTHON_STACKS ? number : 0];
-    pthread_mutex_unlock(&lock);
+    gs_mutex_unlock(&lock);
     return stack;
 }
 

@@ -44,7 +44,7 @@ typedef struct {
     step steps[];
 } trail;
 
-static gs_striped_lock lock;
+static gs_striped_lock lock = {.rank = GS_RANK_STACKS};
 static stored_stack *stacks[MAX_STACKS];
 static gs_map stacks_by_hash;
 /* The first trail to try is keyed by the stack pointer. If it does not match, the next is keyed by a hash of where

@@ -13,11 +13,13 @@ static pthread_mutex_t *own_stripe(gs_striped_lock *lock)
 
 void gs_lock_to_read(gs_striped_lock *lock)
 {
+    GS_NOTE_LOCK(lock, lock->rank, GS_TAKE_WAITING);
     pthread_mutex_lock(own_stripe(lock));
 }
 
 void gs_lock_to_write(gs_striped_lock *lock)
 {
+    GS_NOTE_LOCK(lock, lock->rank, GS_TAKE_WAITING);
     for (int i = 0; i < GS_STRIPES; i++)
         pthread_mutex_lock(&lock->stripes[i].mutex);
     lock->is_exclusive = true;
@@ -27,12 +29,13 @@ void gs_lock_upgrade(gs_striped_lock *lock)
 {
     if (lock->is_exclusive)
         return;
-    pthread_mutex_unlock(own_stripe(lock));
+    gs_unlock(lock);
     gs_lock_to_write(lock);
 }
 
 void gs_unlock(gs_striped_lock *lock)
 {
+    GS_NOTE_UNLOCK(lock);
     if (!lock->is_exclusive) {
         pthread_mutex_unlock(own_stripe(lock));
         return;

@@ -1,10 +1,9 @@
 /* striped_lock.h: a reader-writer lock for data that every launch reads and few change. Each thread reads under a
  * mutex of its own, as long as there are no more threads than stripes, so readers do not wait for each other. Valid
- * when zeroed. */
+ * when all but its rank is zero. */
 #ifndef GS_RUNTIME_STRIPED_LOCK_H
 #define GS_RUNTIME_STRIPED_LOCK_H
-#include <pthread.h>
-#include <stdbool.h>
+#include "runtime/lock.h"
 
 /* For thread-local variables that each launch reads. The loader keeps only 512 bytes of these for a late dlopen. */
 #define GS_QUICK_TLS __attribute__((tls_model("initial-exec")))
@@ -17,6 +16,7 @@ typedef struct {
         char apart[GS_STRIPE_BYTES];
     } stripes[GS_STRIPES];
     bool is_exclusive;
+    gs_lock_rank rank;
 } gs_striped_lock;
 
 void gs_lock_to_read(gs_striped_lock *lock);

@@ -7,6 +7,7 @@
 
 #include "runtime/background.h"
 #include "runtime/clock.h"
+#include "runtime/lock.h"
 
 enum { LAST_CHORES_US = 300000 };
 
@@ -15,7 +16,7 @@ typedef struct {
     bool has_thread;
 } queue;
 
-static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
+static gs_mutex lock = GS_MUTEX(GS_RANK_WORK_QUEUE);
 static pthread_cond_t changed = PTHREAD_COND_INITIALIZER;
 static queue queues[GS_WORK_KINDS];
 static pid_t owner;
@@ -23,21 +24,21 @@ static bool is_exiting;
 
 static void *serve(queue *own)
 {
-    pthread_mutex_lock(&lock);
+    gs_mutex_lock(&lock);
     while (!is_exiting) {
         gs_work_item *chore = own->running = own->first;
         if (!chore) {
-            pthread_cond_wait(&changed, &lock);
+            gs_mutex_wait(&lock, &changed);
             continue;
         }
         own->first = chore->next;
-        pthread_mutex_unlock(&lock);
+        gs_mutex_unlock(&lock);
         chore->run(chore->subject);
-        pthread_mutex_lock(&lock);
+        gs_mutex_lock(&lock);
         own->running = NULL;
         pthread_cond_broadcast(&changed);
     }
-    pthread_mutex_unlock(&lock);
+    gs_mutex_unlock(&lock);
     return NULL;
 }
 
@@ -61,13 +62,13 @@ static void stop_at_exit(void)
         return;
     queue *compilations = &queues[GS_WORK_COMPILATION];
     uint64_t start_us = gs_now_us();
-    pthread_mutex_lock(&lock);
+    gs_mutex_lock(&lock);
     while (compilations->first && gs_now_us() - start_us < LAST_CHORES_US)
-        pthread_cond_wait(&changed, &lock);
+        gs_mutex_wait(&lock, &changed);
     is_exiting = true;
     for (int kind = 0; kind < GS_WORK_KINDS; kind++)
         queues[kind].first = NULL;
-    pthread_mutex_unlock(&lock);
+    gs_mutex_unlock(&lock);
     gs_work_finish(GS_WORK_COMPILATION);
 }
 
@@ -115,7 +116,7 @@ bool gs_work_post(gs_work_item *chore)
     queue *own = &queues[chore->kind];
     if (chore->kind == GS_WORK_COMPILATION)
         watch_this_thread();
-    pthread_mutex_lock(&lock);
+    gs_mutex_lock(&lock);
     own->has_thread = own->has_thread || (!is_exiting && start_thread(chore->kind));
     bool will_run = own->has_thread && !is_exiting;
     if (will_run) {
@@ -123,26 +124,26 @@ bool gs_work_post(gs_work_item *chore)
         *place_of(own, NULL) = chore;
         pthread_cond_broadcast(&changed);
     }
-    pthread_mutex_unlock(&lock);
+    gs_mutex_unlock(&lock);
     return will_run;
 }
 
 void gs_work_cancel(gs_work_item *chore)
 {
     queue *own = &queues[chore->kind];
-    pthread_mutex_lock(&lock);
+    gs_mutex_lock(&lock);
     gs_work_item **place = place_of(own, chore);
     if (*place)
         *place = chore->next;
     while (own->running == chore)
-        pthread_cond_wait(&changed, &lock);
-    pthread_mutex_unlock(&lock);
+        gs_mutex_wait(&lock, &changed);
+    gs_mutex_unlock(&lock);
 }
 
 void gs_work_finish(gs_work_kind kind)
 {
-    pthread_mutex_lock(&lock);
+    gs_mutex_lock(&lock);
     while (queues[kind].first || queues[kind].running)
-        pthread_cond_wait(&changed, &lock);
-    pthread_mutex_unlock(&lock);
+        gs_mutex_wait(&lock, &changed);
+    gs_mutex_unlock(&lock);
 }

@@ -1,6 +1,5 @@
 #include "cuda/allocator/slots.h"
 
-#include <pthread.h>
 #include <stdatomic.h>
 #include <time.h>
 #include <unistd.h>
@@ -9,6 +8,7 @@
 #include "base/map.h"
 #include "cuda/allocator/table.h"
 #include "cuda/driver/driver.h"
+#include "runtime/lock.h"
 
 enum {
     SMALL_BYTES = 64 << 10,
@@ -26,7 +26,7 @@ enum {
 };
 #define RANGE_BYTES (UINT64_C(1) << GS_CLASS_SHIFT)
 
-static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
+static gs_mutex lock = GS_MUTEX(GS_RANK_SLOTS);
 static _Atomic uint64_t reserved_classes;
 static uint64_t refused_classes;
 static uint64_t cursors[GS_LAST_CLASS + 1];
@@ -115,17 +115,17 @@ static uint64_t claim(unsigned size_class, bool may_adjoin)
 
 uint64_t gs_region_claim(unsigned size_class, bool may_adjoin)
 {
-    pthread_mutex_lock(&lock);
+    gs_mutex_lock(&lock);
     uint64_t address = size_class <= GS_LAST_CLASS && reserve(size_class) ? claim(size_class, may_adjoin) : 0;
-    pthread_mutex_unlock(&lock);
+    gs_mutex_unlock(&lock);
     return address;
 }
 
 void gs_region_release(uint64_t address)
 {
-    pthread_mutex_lock(&lock);
+    gs_mutex_lock(&lock);
     gs_map_remove(&claimed_regions, address);
-    pthread_mutex_unlock(&lock);
+    gs_mutex_unlock(&lock);
 }
 
 bool gs_is_tagged(uint64_t address)

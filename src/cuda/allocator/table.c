@@ -1,12 +1,13 @@
 #include "cuda/allocator/table.h"
 
-#include <pthread.h>
 #include <stddef.h>
 #include <string.h>
 
+#include "runtime/lock.h"
+
 enum { CHUNK_ENTRIES = GS_TABLE_ENTRIES / GS_TABLE_CHUNKS, UPLOAD_LIMIT_MS = 2000 };
 
-static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
+static gs_mutex lock = GS_MUTEX(GS_RANK_TABLE);
 static gs_table_entry entries[GS_TABLE_ENTRIES]; /* takes memory only where it is written */
 static uint64_t used_chunks[GS_TABLE_CHUNKS / 64];
 static gs_table_copy *copies;
@@ -26,22 +27,22 @@ static void write_entry(uint64_t address, gs_table_entry entry)
 
 bool gs_table_mark(uint64_t granule, gs_table_entry entry)
 {
-    pthread_mutex_lock(&lock);
+    gs_mutex_lock(&lock);
     bool is_vacant = entries[gs_table_index(granule)].size_bytes == 0;
     if (is_vacant)
         write_entry(granule, entry);
-    pthread_mutex_unlock(&lock);
+    gs_mutex_unlock(&lock);
     return is_vacant;
 }
 
 /* If the entry was a tombstone, another object may have claimed it since. */
 void gs_table_unmark(uint64_t granule)
 {
-    pthread_mutex_lock(&lock);
+    gs_mutex_lock(&lock);
     const gs_table_entry *entry = &entries[gs_table_index(granule)];
     if (granule - entry->base <= entry->size_bytes)
         write_entry(granule, (gs_table_entry){0});
-    pthread_mutex_unlock(&lock);
+    gs_mutex_unlock(&lock);
 }
 
 bool gs_table_claim(uint64_t base, uint64_t size_bytes)
@@ -51,16 +52,16 @@ bool gs_table_claim(uint64_t base, uint64_t size_bytes)
 
 void gs_table_bury(uint64_t base)
 {
-    pthread_mutex_lock(&lock);
+    gs_mutex_lock(&lock);
     write_entry(base, (gs_table_entry){base, 0});
-    pthread_mutex_unlock(&lock);
+    gs_mutex_unlock(&lock);
 }
 
 bool gs_table_find(uint64_t address, gs_table_entry *entry)
 {
-    pthread_mutex_lock(&lock);
+    gs_mutex_lock(&lock);
     *entry = entries[gs_table_index(address)];
-    pthread_mutex_unlock(&lock);
+    gs_mutex_unlock(&lock);
     return (entry->base ^ address) >> (address >> GS_CLASS_SHIFT) == 0;
 }
 
@@ -68,10 +69,10 @@ uint32_t gs_table_count_vacant(uint64_t address, uint32_t slots)
 {
     uint32_t first = gs_table_index(address);
     uint32_t vacant = 0;
-    pthread_mutex_lock(&lock);
+    gs_mutex_lock(&lock);
     for (uint32_t i = 0; i < slots; i++)
         vacant += entries[(first + i) % GS_TABLE_ENTRIES].size_bytes == 0;
-    pthread_mutex_unlock(&lock);
+    gs_mutex_unlock(&lock);
     return vacant;
 }
 
@@ -120,13 +121,13 @@ bool gs_table_publish(gs_table_copy *copy, CUstream stream)
         return true;
 
     gs_driver_scope scope = gs_driver_scope_enter(NULL);
-    pthread_mutex_lock(&lock);
+    gs_mutex_lock(&lock);
     if ((copy->address || create(copy, stream)) && upload(copy, stream)) {
         copy->is_lagging = gs_driver_await_stream(stream, copy->is_lagging ? 0 : UPLOAD_LIMIT_MS) != CUDA_SUCCESS;
         copy->is_current = !copy->is_lagging;
     }
     bool is_current = copy->is_current;
-    pthread_mutex_unlock(&lock);
+    gs_mutex_unlock(&lock);
     gs_driver_scope_leave(scope);
     return is_current;
 }
@@ -141,7 +142,7 @@ void gs_table_bury_in_stream(const gs_table_copy *copy, uint64_t base, CUstream 
 
 void gs_table_abandon(gs_table_copy *copy)
 {
-    pthread_mutex_lock(&lock);
+    gs_mutex_lock(&lock);
     for (gs_table_copy **link = &copies; *link; link = &(*link)->next) {
         if (*link == copy) {
             *link = copy->next;
@@ -149,5 +150,5 @@ void gs_table_abandon(gs_table_copy *copy)
         }
     }
     *copy = (gs_table_copy){0};
-    pthread_mutex_unlock(&lock);
+    gs_mutex_unlock(&lock);
 }

@@ -1,17 +1,16 @@
 #include "cuda/allocator/tagged_allocator.h"
 
-#include <pthread.h>
-
 #include "cuda/allocator/table.h"
 #include "events/sender.h"
 #include "plan/abi.h"
+#include "runtime/lock.h"
 #include "runtime/send_error.h"
 
 enum { PAGES_TO_TRY = 16 };
 #define GUARD_PAGE_BUDGET_BYTES (UINT64_C(8) << 30)
 
 /* One lock for all contexts, so that a table entry found vacant stays so until it is claimed. */
-static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
+static gs_mutex lock = GS_MUTEX(GS_RANK_TAGGED_ALLOCATOR);
 
 typedef struct {
     uint64_t size_bytes;
@@ -204,32 +203,32 @@ static bool allocate(gs_mappings *heap, uint64_t size_bytes, gs_placement *place
 
 bool gs_tagged_allocate(gs_mappings *heap, uint64_t size_bytes, gs_placement *placement)
 {
-    pthread_mutex_lock(&lock);
+    gs_mutex_lock(&lock);
     bool is_placed =
         allocate(heap, size_bytes, placement) || (gs_mappings_trim(heap) && allocate(heap, size_bytes, placement));
-    pthread_mutex_unlock(&lock);
+    gs_mutex_unlock(&lock);
     return is_placed;
 }
 
 void gs_tagged_free(gs_mappings *heap, gs_placement placement, uint64_t size_bytes)
 {
-    pthread_mutex_lock(&lock);
+    gs_mutex_lock(&lock);
     gs_table_bury(placement.base);
     vacate(heap, placement, size_bytes);
-    pthread_mutex_unlock(&lock);
+    gs_mutex_unlock(&lock);
 }
 
 bool gs_tagged_unmap_stale(gs_mappings *heap, uint64_t address)
 {
-    pthread_mutex_lock(&lock);
+    gs_mutex_lock(&lock);
     bool is_unmapped = gs_mapping_drop_unused(heap, address);
-    pthread_mutex_unlock(&lock);
+    gs_mutex_unlock(&lock);
     return is_unmapped;
 }
 
 bool gs_tagged_reoccupy(gs_mappings *heap, uint64_t base, uint64_t size_bytes, gs_placement *placement)
 {
-    pthread_mutex_lock(&lock);
+    gs_mutex_lock(&lock);
     gs_mapping *mapping = gs_mapping_at(heap, base);
     uint64_t offset = base % GS_PAGE_BYTES;
     bool is_vacant = mapping && mapping->block->is_shared &&
@@ -237,52 +236,52 @@ bool gs_tagged_reoccupy(gs_mappings *heap, uint64_t base, uint64_t size_bytes, g
     *placement = (gs_placement){.base = base, .mapping = mapping};
     if (is_vacant)
         occupy(heap, *placement, size_bytes);
-    pthread_mutex_unlock(&lock);
+    gs_mutex_unlock(&lock);
     return is_vacant;
 }
 
 void gs_tagged_vacate(gs_mappings *heap, gs_placement placement, uint64_t size_bytes)
 {
-    pthread_mutex_lock(&lock);
+    gs_mutex_lock(&lock);
     vacate(heap, placement, size_bytes);
-    pthread_mutex_unlock(&lock);
+    gs_mutex_unlock(&lock);
 }
 
 void gs_tagged_yield_to_table(gs_mappings *heap)
 {
-    pthread_mutex_lock(&lock);
+    gs_mutex_lock(&lock);
     heap->has_table = true;
     gs_mappings_trim(heap);
-    pthread_mutex_unlock(&lock);
+    gs_mutex_unlock(&lock);
 }
 
 bool gs_tagged_while_locked(bool work(void *argument), void *argument)
 {
-    pthread_mutex_lock(&lock);
+    gs_mutex_lock(&lock);
     bool answer = work(argument);
-    pthread_mutex_unlock(&lock);
+    gs_mutex_unlock(&lock);
     return answer;
 }
 
 bool gs_tagged_share(gs_mappings *heap, uint64_t peer_devices)
 {
-    pthread_mutex_lock(&lock);
+    gs_mutex_lock(&lock);
     bool is_shared = gs_mappings_share(heap, peer_devices);
-    pthread_mutex_unlock(&lock);
+    gs_mutex_unlock(&lock);
     return is_shared;
 }
 
 bool gs_tagged_trim(gs_mappings *heap)
 {
-    pthread_mutex_lock(&lock);
+    gs_mutex_lock(&lock);
     bool had_idle = gs_mappings_trim(heap);
-    pthread_mutex_unlock(&lock);
+    gs_mutex_unlock(&lock);
     return had_idle;
 }
 
 void gs_tagged_release(gs_mappings *heap)
 {
-    pthread_mutex_lock(&lock);
+    gs_mutex_lock(&lock);
     gs_mappings_release(heap);
-    pthread_mutex_unlock(&lock);
+    gs_mutex_unlock(&lock);
 }

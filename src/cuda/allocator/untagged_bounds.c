@@ -1,10 +1,10 @@
 #include "cuda/allocator/untagged_bounds.h"
 
-#include <pthread.h>
 #include <stdlib.h>
 
 #include "base/ranges.h"
 #include "cuda/allocator/table.h"
+#include "runtime/lock.h"
 
 enum {
     GRANULE_BYTES = 1 << GS_UNTAGGED_SHIFT,
@@ -19,7 +19,7 @@ typedef struct {
     bool has_entry[LISTED_GRANULES];
 } landmark;
 
-static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
+static gs_mutex lock = GS_MUTEX(GS_RANK_UNTAGGED_BOUNDS);
 static gs_ranges landmarks;
 static bool is_started;
 static atomic_bool has_gaps;
@@ -99,17 +99,17 @@ static landmark *starting_at(uint64_t base)
 
 void gs_untagged_bounds_start(void)
 {
-    pthread_mutex_lock(&lock);
+    gs_mutex_lock(&lock);
     is_started = true;
     for (gs_range *range = gs_ranges_above(&landmarks, 0); range; range = gs_ranges_above(&landmarks, range->base))
         write_entries((landmark *)range);
-    pthread_mutex_unlock(&lock);
+    gs_mutex_unlock(&lock);
 }
 
 void gs_untagged_bounds_add(uint64_t base, uint64_t size_bytes, bool is_listed)
 {
     landmark *mark = calloc(1, sizeof *mark);
-    pthread_mutex_lock(&lock);
+    gs_mutex_lock(&lock);
     for (gs_range *stale; (stale = gs_ranges_overlapping(&landmarks, base, size_bytes));)
         discard((landmark *)stale);
     if (mark) {
@@ -123,36 +123,36 @@ void gs_untagged_bounds_add(uint64_t base, uint64_t size_bytes, bool is_listed)
     }
     if (!mark || (uint64_t)granules_to_list(mark) * GRANULE_BYTES < size_bytes)
         has_gaps = true;
-    pthread_mutex_unlock(&lock);
+    gs_mutex_unlock(&lock);
 }
 
 void gs_untagged_bounds_bury(uint64_t base)
 {
-    pthread_mutex_lock(&lock);
+    gs_mutex_lock(&lock);
     landmark *mark = starting_at(base);
     if (mark && !mark->is_buried) {
         clear_entries(mark);
         mark->is_buried = true;
         write_entries(mark);
     }
-    pthread_mutex_unlock(&lock);
+    gs_mutex_unlock(&lock);
 }
 
 void gs_untagged_bounds_remove(uint64_t base)
 {
-    pthread_mutex_lock(&lock);
+    gs_mutex_lock(&lock);
     landmark *mark = starting_at(base);
     if (mark)
         discard(mark);
-    pthread_mutex_unlock(&lock);
+    gs_mutex_unlock(&lock);
 }
 
 bool gs_untagged_bounds_has_entry(uint64_t base)
 {
-    pthread_mutex_lock(&lock);
+    gs_mutex_lock(&lock);
     const landmark *mark = starting_at(base);
     bool has_entry = mark && mark->has_entry[0] && !mark->is_widened;
-    pthread_mutex_unlock(&lock);
+    gs_mutex_unlock(&lock);
     return has_entry;
 }
 

@@ -1,17 +1,16 @@
 #include "cuda/bounds/crossings.h"
 
-#include <pthread.h>
-
 #include "base/hash.h"
 #include "cuda/allocator/slots.h"
 #include "cuda/bounds/arguments.h"
 #include "cuda/objects/serials.h"
 #include "cuda/objects/suballocations.h"
 #include "events/sender.h"
+#include "runtime/lock.h"
 
 enum { KNOWN_BIASES = 1024 };
 
-static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
+static gs_mutex lock = GS_MUTEX(GS_RANK_CROSSINGS);
 static struct bias {
     uint64_t pointer, address;
 } biases[KNOWN_BIASES];
@@ -47,19 +46,19 @@ static struct bias *bias_of(uint64_t pointer)
 
 void gs_learn_bias(uint64_t pointer, uint64_t address)
 {
-    pthread_mutex_lock(&lock);
+    gs_mutex_lock(&lock);
     *bias_of(pointer) = (struct bias){pointer, address};
     has_biases = true;
-    pthread_mutex_unlock(&lock);
+    gs_mutex_unlock(&lock);
 }
 
 void gs_apply_bias(gs_bounds *bounds, bool has_pageable_access)
 {
     if (!has_biases)
         return;
-    pthread_mutex_lock(&lock);
+    gs_mutex_lock(&lock);
     struct bias known = *bias_of(bounds->pointer);
-    pthread_mutex_unlock(&lock);
+    gs_mutex_unlock(&lock);
     gs_bounds target;
     if (known.pointer == bounds->pointer && is_loose(bounds) &&
         gs_argument_resolve(known.address, has_pageable_access, &target) == GS_ARGUMENT_RESOLVED && target.size_bytes &&

@@ -1,16 +1,15 @@
 #include "cuda/context/context.h"
 
-#include <pthread.h>
-
 #include "base/map.h"
 #include "cuda/allocator/tagged_allocator.h"
 #include "cuda/allocator/tagging_support.h"
 #include "cuda/allocator/untagged_bounds.h"
 #include "cuda/context/happens_before.h"
+#include "runtime/lock.h"
 
 enum { ZEROING_LIMIT_MS = 2000, LAUNCH_WAIT_LIMIT_MS = 3000, SCRATCH_BYTES = 1 << 20 };
 
-static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
+static gs_mutex lock = GS_MUTEX(GS_RANK_CONTEXT);
 static gs_context contexts[GS_MAX_CONTEXTS];
 static atomic_uint used_count;
 static gs_map ignored_ids; /* green contexts' ids plus one, by handle */
@@ -104,11 +103,11 @@ gs_context *gs_context_current(void)
         return context;
 
     gs_driver_scope scope = gs_driver_scope_enter(NULL);
-    pthread_mutex_lock(&lock);
+    gs_mutex_lock(&lock);
     context = gs_context_find(handle);
     if (!context)
         context = create(handle);
-    pthread_mutex_unlock(&lock);
+    gs_mutex_unlock(&lock);
     gs_driver_scope_leave(scope);
     return context;
 }
@@ -132,20 +131,20 @@ void gs_context_note_green(CUcontext handle, CUcontext primary)
 {
     unsigned long long id = 0;
     gs_driver.cuCtxGetId(handle, &id);
-    pthread_mutex_lock(&lock);
+    gs_mutex_lock(&lock);
     gs_map_put(&ignored_ids, (uintptr_t)handle, (void *)(uintptr_t)(id + 1));
     if (primary)
         gs_map_put(&primaries, (uintptr_t)handle, primary);
-    pthread_mutex_unlock(&lock);
+    gs_mutex_unlock(&lock);
 }
 
 CUcontext gs_context_primary_of(CUcontext handle)
 {
     if (gs_context_find(handle))
         return handle;
-    pthread_mutex_lock(&lock);
+    gs_mutex_lock(&lock);
     CUcontext primary = is_ignored(handle) ? gs_map_get(&primaries, (uintptr_t)handle) : NULL;
-    pthread_mutex_unlock(&lock);
+    gs_mutex_unlock(&lock);
     return primary ? primary : handle;
 }
 

@@ -1,14 +1,13 @@
 #include "cuda/context/happens_before.h"
 
-#include <pthread.h>
-
 #include "cuda/context/order_records.h"
+#include "runtime/lock.h"
 
 enum { LAST_WORDS_MS = 2, COPIED_BYTES_PER_MS = 4 << 20 };
 
 atomic_bool gs_order_is_followed;
 
-static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
+static gs_mutex lock = GS_MUTEX(GS_RANK_HAPPENS_BEFORE);
 static gs_vector_clock passed, signalled, written_to_host, signalled_to_host, before_opaque_kernel;
 static struct {
     uint64_t stream_number, first_tick;
@@ -25,7 +24,7 @@ static atomic_bool has_given_up;
 /* Takes the lock. The record's clock is that of the stream's next work. */
 static gs_stream_order *open_stream(CUstream stream)
 {
-    pthread_mutex_lock(&lock);
+    gs_mutex_lock(&lock);
     gs_stream_order *record = gs_stream_order_of(stream);
     const gs_context_order *context = record->context;
     if (record->is_blocking)
@@ -39,7 +38,7 @@ static void close_stream(const gs_stream_order *record)
 {
     if (record->is_blocking)
         gs_join_clock(&record->context->all_blocking, &record->clock);
-    pthread_mutex_unlock(&lock);
+    gs_mutex_unlock(&lock);
 }
 
 void gs_order_start(void)
@@ -61,11 +60,11 @@ void gs_order_enqueue(CUstream stream)
         return;
     if (gs_is_legacy_stream(stream))
         close_stream(open_stream(stream));
-    pthread_mutex_lock(&lock);
+    gs_mutex_lock(&lock);
     gs_stream_order *record = gs_known_stream_order(stream);
     if (record)
         begin_work(record);
-    pthread_mutex_unlock(&lock);
+    gs_mutex_unlock(&lock);
 }
 
 void gs_order_record(CUevent event, CUstream stream)
@@ -101,9 +100,9 @@ static uint64_t add_unseen_wait(gs_context_order *context)
 void gs_order_wait_unseen(CUstream stream)
 {
     if (!gs_order_is_followed) {
-        pthread_mutex_lock(&lock);
+        gs_mutex_lock(&lock);
         last_unattributed_wait = add_unseen_wait(gs_current_context_order());
-        pthread_mutex_unlock(&lock);
+        gs_mutex_unlock(&lock);
         return;
     }
     gs_stream_order *record = open_stream(stream);
@@ -188,11 +187,11 @@ void gs_order_pass_event(CUevent event)
 {
     if (!gs_order_is_followed)
         return;
-    pthread_mutex_lock(&lock);
+    gs_mutex_lock(&lock);
     const gs_event_order *recorded = gs_known_event_order(event);
     if (recorded)
         pass_into(&passed, &recorded->clock);
-    pthread_mutex_unlock(&lock);
+    gs_mutex_unlock(&lock);
 }
 
 static void pass_context(gs_context_order *context)
@@ -208,47 +207,47 @@ void gs_order_pass_all(void)
 {
     if (!gs_order_is_followed && finished_tick == last_tick)
         return;
-    pthread_mutex_lock(&lock);
+    gs_mutex_lock(&lock);
     pass_context(gs_current_context_order());
     context_pass_tick = last_tick;
-    pthread_mutex_unlock(&lock);
+    gs_mutex_unlock(&lock);
 }
 
 void gs_order_pass_queued(void)
 {
-    pthread_mutex_lock(&lock);
+    gs_mutex_lock(&lock);
     passed_tick = last_tick;
-    pthread_mutex_unlock(&lock);
+    gs_mutex_unlock(&lock);
 }
 
 void gs_order_forget_stream(CUstream stream)
 {
     if (!gs_order_is_followed)
         return;
-    pthread_mutex_lock(&lock);
+    gs_mutex_lock(&lock);
     gs_drop_stream_order(stream);
-    pthread_mutex_unlock(&lock);
+    gs_mutex_unlock(&lock);
 }
 
 void gs_order_forget_event(CUevent event)
 {
     if (!gs_order_is_followed)
         return;
-    pthread_mutex_lock(&lock);
+    gs_mutex_lock(&lock);
     gs_drop_event_order(event);
-    pthread_mutex_unlock(&lock);
+    gs_mutex_unlock(&lock);
 }
 
 void gs_order_forget_context(CUcontext handle)
 {
-    pthread_mutex_lock(&lock);
+    gs_mutex_lock(&lock);
     gs_vector_clock work;
     gs_context_order *context = gs_empty_context_order(handle, &work);
     if (context) {
         pass_into(&passed, &work);
         pass_context(context);
     }
-    pthread_mutex_unlock(&lock);
+    gs_mutex_unlock(&lock);
 }
 
 gs_moment gs_order_now(CUstream stream)
@@ -308,9 +307,9 @@ bool gs_order_precedes(gs_moment moment, CUstream stream)
 
 bool gs_order_is_past(gs_moment moment)
 {
-    pthread_mutex_lock(&lock);
+    gs_mutex_lock(&lock);
     bool answer = is_past(moment);
-    pthread_mutex_unlock(&lock);
+    gs_mutex_unlock(&lock);
     return answer;
 }
 
@@ -377,9 +376,9 @@ gs_ordering gs_order_of(gs_moment moment, const CUstream *stream)
         close_stream(record);
         return ordering;
     }
-    pthread_mutex_lock(&lock);
+    gs_mutex_lock(&lock);
     gs_ordering ordering = ordering_of(moment, NULL);
-    pthread_mutex_unlock(&lock);
+    gs_mutex_unlock(&lock);
     return ordering;
 }
 

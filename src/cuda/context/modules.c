@@ -18,7 +18,7 @@ typedef struct {
     CUcontext context;     /* NULL for handles that belong to no context */
 } meaning;
 
-static gs_striped_lock lock;
+static gs_striped_lock lock = {.rank = GS_RANK_MODULES};
 static gs_map modules, meanings; /* both by handle */
 static uint64_t last_serial;
 

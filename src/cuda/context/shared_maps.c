@@ -1,10 +1,10 @@
 #include "cuda/context/shared_maps.h"
 
-#include <pthread.h>
 #include <stdlib.h>
 #include <sys/mman.h>
 
 #include "cuda/objects/objects.h"
+#include "runtime/lock.h"
 #include "runtime/send_error.h"
 
 /* Room for about 4,000 objects at first, and two million at most. Only the part in use takes memory. */
@@ -16,7 +16,7 @@ typedef struct {
     CUdeviceptr address;
 } shared_map;
 
-static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
+static gs_mutex lock = GS_MUTEX(GS_RANK_SHARED_MAPS);
 static shared_map *maps[GS_MAX_CONTEXTS];
 
 /* Kernels have the address already, so the new part must follow the old on the device too. */
@@ -81,12 +81,12 @@ static shared_map *make(const gs_context *context)
 
 uint64_t gs_shared_map_of(const gs_context *context)
 {
-    pthread_mutex_lock(&lock);
+    gs_mutex_lock(&lock);
     shared_map **shared = &maps[context->index];
     if (!*shared)
         *shared = make(context);
     uint64_t address = *shared ? (*shared)->address : 0;
-    pthread_mutex_unlock(&lock);
+    gs_mutex_unlock(&lock);
     return address;
 }
 
@@ -94,18 +94,18 @@ void gs_shared_maps_grow(void)
 {
     if (!gs_objects_crowd_maps())
         return;
-    pthread_mutex_lock(&lock);
+    gs_mutex_lock(&lock);
     for (size_t i = 0; i < GS_MAX_CONTEXTS; i++)
         if (maps[i] && maps[i]->map.wants_room)
             grow(maps[i]);
-    pthread_mutex_unlock(&lock);
+    gs_mutex_unlock(&lock);
 }
 
 void gs_shared_map_drop(const gs_context *context)
 {
-    pthread_mutex_lock(&lock);
+    gs_mutex_lock(&lock);
     if (maps[context->index])
         release(maps[context->index]);
     maps[context->index] = NULL;
-    pthread_mutex_unlock(&lock);
+    gs_mutex_unlock(&lock);
 }

@@ -1,7 +1,6 @@
 #include "cuda/context/unseen_modules.h"
 
 #include <link.h>
-#include <pthread.h>
 #include <stdlib.h>
 #include <string.h>
 
@@ -10,10 +9,11 @@
 #include "cuda/driver/host_files.h"
 #include "cuda/driver/vendors.h"
 #include "runtime/host.h"
+#include "runtime/lock.h"
 
 enum { WRAPPER_BYTES = 24, WRAPPER_MAGIC = 0x466243b1 };
 
-static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
+static gs_mutex lock = GS_MUTEX(GS_RANK_UNSEEN_MODULES);
 static gs_map known_hashes; /* by wrapper; each with its lowest bit set */
 static unsigned long long known_closings;
 static unsigned known_capability;
@@ -106,12 +106,12 @@ void gs_unseen_module_adopt(CUmodule module, const char *name)
     if (!context)
         return;
     gs_driver_scope scope = gs_driver_scope_enter(NULL);
-    pthread_mutex_lock(&lock);
+    gs_mutex_lock(&lock);
     bool is_known = gs_modules_know(module);
     if (!is_known && gs_is_vendors_image(name))
         gs_modules_add_without_image(module, NULL);
     else if (!is_known)
         adopt(module, name, context->device.capability);
-    pthread_mutex_unlock(&lock);
+    gs_mutex_unlock(&lock);
     gs_driver_scope_leave(scope);
 }

@@ -3,6 +3,8 @@
 #include <pthread.h>
 #include <stdlib.h>
 
+#include "runtime/lock.h"
+
 enum {
     BRIEF_LIMIT_MS = 500,
     LONG_LIMIT_MS = 20000,
@@ -42,8 +44,8 @@ struct gs_waiter_queue {
     unsigned users;                 /* threads that are queuing a waiter */
 
     /* While there are users, this lock guards the fields below. Otherwise the context's lock does, as for those
-     * above. */
-    pthread_mutex_t lock;
+     * above. A graph's launch holds its stream's queue in several contexts, always in the stream's own first. */
+    gs_mutex lock;
     uint64_t last_launch;
     bool ends_with_event;
     unsigned first, count;
@@ -51,7 +53,7 @@ struct gs_waiter_queue {
 };
 
 typedef struct {
-    pthread_mutex_t lock;
+    gs_mutex lock;
     pthread_cond_t is_admitting;
     unsigned excluders, queues_made;
     bool stays_scarce; /* a kernel that polls and crowds the device has had to wait for a large twin */
@@ -191,7 +193,7 @@ static gs_waiter_queue *find_or_add(waiters *self, gs_context *context, CUcontex
     queue = malloc(sizeof *queue);
     if (queue) {
         *queue = (gs_waiter_queue){context,        home,         stream ? stream : CU_STREAM_LEGACY,
-                                   pthread_self(), self->queues, .lock = PTHREAD_MUTEX_INITIALIZER};
+                                   pthread_self(), self->queues, .lock = GS_NESTING_MUTEX(GS_RANK_ONE_WAITER_QUEUE)};
         self->queues = queue;
     }
     return queue;
@@ -226,9 +228,9 @@ static void await_large_twins(waiters *self, CUstream stream)
     for (bool goes_on = true; goes_on && has_large_twin_elsewhere(self, stream);) {
         unsigned limit_ms = has_any_waiter(self) ? BRIEF_LIMIT_MS : LARGE_TWIN_LIMIT_MS;
         self->stays_scarce = true;
-        pthread_mutex_unlock(&self->lock);
+        gs_mutex_unlock(&self->lock);
         goes_on = gs_keep_waiting(start_us, limit_ms);
-        pthread_mutex_lock(&self->lock);
+        gs_mutex_lock(&self->lock);
     }
     gs_driver_scope_leave(scope);
 }
@@ -259,11 +261,11 @@ static void open_span(gs_waiter_queue *queue, gs_waiter waiter, bool is_timed)
 gs_waiter_queue *gs_waiter_begin(gs_context *context, CUstream stream, gs_waiter waiter)
 {
     waiters *self = &all_waiters[context->index];
-    pthread_mutex_lock(&self->lock);
+    gs_mutex_lock(&self->lock);
     if (waiter.kind == GS_WAITER_POLLING && !self->stays_scarce && gs_blocks_crowd(&context->device, waiter.blocks))
         await_large_twins(self, stream);
     while (self->excluders)
-        pthread_cond_wait(&self->is_admitting, &self->lock);
+        gs_mutex_wait(&self->lock, &self->is_admitting);
     gs_waiter_queue *queue = find_or_add(self, context, waiter.home ? waiter.home : context->handle, stream);
     uint64_t number = self->counts[waiter.kind]++;
     bool is_timed =
@@ -281,9 +283,9 @@ gs_waiter_queue *gs_waiter_begin(gs_context *context, CUstream stream, gs_waiter
         sum->has_stream_wait |= waiter.kind == GS_WAITER_STREAM_WAIT;
         queue->users++;
     }
-    pthread_mutex_unlock(&self->lock);
+    gs_mutex_unlock(&self->lock);
     if (queue) {
-        pthread_mutex_lock(&queue->lock);
+        gs_mutex_lock(&queue->lock);
         open_span(queue, waiter, is_timed);
         queue->ends_with_event |= waiter.kind == GS_WAITER_STREAM_WAIT || waiter.home; /* these have no launch number */
     }
@@ -300,11 +302,11 @@ void gs_waiter_end(gs_waiter_queue *queue)
         gs_driver_scope_leave(scope);
     }
     queue->last_launch = queue->context->launches_begun;
-    pthread_mutex_unlock(&queue->lock);
+    gs_mutex_unlock(&queue->lock);
     waiters *self = &all_waiters[queue->context->index];
-    pthread_mutex_lock(&self->lock);
+    gs_mutex_lock(&self->lock);
     queue->users--;
-    pthread_mutex_unlock(&self->lock);
+    gs_mutex_unlock(&self->lock);
 }
 
 static bool has_used_up(gs_waiter_queue *queue, gs_patience patience)
@@ -335,9 +337,9 @@ static bool await_all(waiters *self, gs_patience patience)
         if (have_ended || gives_up)
             return have_ended;
         last_us = now_us;
-        pthread_mutex_unlock(&self->lock);
+        gs_mutex_unlock(&self->lock);
         gs_keep_waiting(start_us, UINT32_MAX);
-        pthread_mutex_lock(&self->lock);
+        gs_mutex_lock(&self->lock);
     }
 }
 
@@ -345,10 +347,10 @@ bool gs_waiters_exclude(gs_context *context, gs_patience patience)
 {
     waiters *self = &all_waiters[context->index];
     gs_driver_scope scope = gs_driver_scope_enter(NULL);
-    pthread_mutex_lock(&self->lock);
+    gs_mutex_lock(&self->lock);
     self->excluders++;
     bool have_ended = await_all(self, patience);
-    pthread_mutex_unlock(&self->lock);
+    gs_mutex_unlock(&self->lock);
     gs_driver_scope_leave(scope);
     if (!have_ended) {
         self->timeouts += patience != GS_WAIT_NEVER;
@@ -360,10 +362,10 @@ bool gs_waiters_exclude(gs_context *context, gs_patience patience)
 void gs_waiters_admit(gs_context *context)
 {
     waiters *self = &all_waiters[context->index];
-    pthread_mutex_lock(&self->lock);
+    gs_mutex_lock(&self->lock);
     if (--self->excluders == 0)
         pthread_cond_broadcast(&self->is_admitting);
-    pthread_mutex_unlock(&self->lock);
+    gs_mutex_unlock(&self->lock);
 }
 
 bool gs_waiters_have_ended(gs_context *context, gs_patience patience)
@@ -378,7 +380,7 @@ gs_patience gs_waiters_first_patience(gs_context *context, CUstream stream)
 {
     waiters *self = &all_waiters[context->index];
     gs_patience patience = GS_WAIT_LONG;
-    pthread_mutex_lock(&self->lock);
+    gs_mutex_lock(&self->lock);
     for (gs_waiter_queue *queue = self->queues; queue; queue = queue->next) {
         if (!queue->summary.has_resident_poller || is_queue_of(queue, stream))
             continue;
@@ -386,7 +388,7 @@ gs_patience gs_waiters_first_patience(gs_context *context, CUstream stream)
         patience = update(queue) == ENDED ? patience : GS_WAIT_BRIEFLY;
         gs_driver_scope_leave(scope);
     }
-    pthread_mutex_unlock(&self->lock);
+    gs_mutex_unlock(&self->lock);
     return patience;
 }
 
@@ -395,13 +397,13 @@ bool gs_waiters_exist(gs_context *context, bool *may_wait_for_host)
     waiters *self = &all_waiters[context->index];
     bool exist = false;
     gs_driver_scope scope = gs_driver_scope_enter(context->handle);
-    pthread_mutex_lock(&self->lock);
+    gs_mutex_lock(&self->lock);
     for (gs_waiter_queue *queue = self->queues; queue; queue = queue->next) {
         exist |= update(queue) != ENDED;
         for (unsigned i = 0; !queue->users && i < queue->count; i++)
             *may_wait_for_host |= span_at(queue, i)->may_wait_for_host;
     }
-    pthread_mutex_unlock(&self->lock);
+    gs_mutex_unlock(&self->lock);
     gs_driver_scope_leave(scope);
     return exist;
 }
@@ -430,7 +432,7 @@ static gs_room room_by_summaries(const waiters *self, const gs_context *context,
 gs_room gs_waiters_room(gs_context *context, CUstream stream)
 {
     waiters *self = &all_waiters[context->index];
-    pthread_mutex_lock(&self->lock);
+    gs_mutex_lock(&self->lock);
     gs_room room = room_by_summaries(self, context, stream);
     if (room != GS_ROOM_AMPLE) {
         gs_driver_scope scope = gs_driver_scope_enter(NULL);
@@ -441,18 +443,18 @@ gs_room gs_waiters_room(gs_context *context, CUstream stream)
     }
     if (self->stays_scarce && room < GS_ROOM_SCARCE)
         room = GS_ROOM_SCARCE;
-    pthread_mutex_unlock(&self->lock);
+    gs_mutex_unlock(&self->lock);
     return room;
 }
 
 void gs_waiters_note_large_twin(gs_context *context, CUstream stream)
 {
     waiters *self = &all_waiters[context->index];
-    pthread_mutex_lock(&self->lock);
+    gs_mutex_lock(&self->lock);
     gs_waiter_queue *queue = find_or_add(self, context, context->handle, stream);
     if (queue)
         queue->last_large_twin = context->launches_begun;
-    pthread_mutex_unlock(&self->lock);
+    gs_mutex_unlock(&self->lock);
 }
 
 void gs_waiters_release_stream(CUstream stream)
@@ -461,7 +463,7 @@ void gs_waiters_release_stream(CUstream stream)
         return;
     for (gs_context *context = gs_context_next(NULL); context; context = gs_context_next(context)) {
         waiters *self = &all_waiters[context->index];
-        pthread_mutex_lock(&self->lock);
+        gs_mutex_lock(&self->lock);
         gs_waiter_queue *queue = find(self, NULL, stream);
         if (queue && !queue->users) {
             gs_driver_scope scope = gs_driver_scope_enter(queue->home);
@@ -470,7 +472,7 @@ void gs_waiters_release_stream(CUstream stream)
             gs_driver_scope_leave(scope);
             queue->stream = NULL;
         }
-        pthread_mutex_unlock(&self->lock);
+        gs_mutex_unlock(&self->lock);
     }
 }
 
@@ -479,7 +481,7 @@ static void drop_streams_of(CUcontext home, bool is_gone)
 {
     for (gs_context *context = gs_context_next(NULL); context; context = gs_context_next(context)) {
         waiters *self = &all_waiters[context->index];
-        pthread_mutex_lock(&self->lock);
+        gs_mutex_lock(&self->lock);
         for (gs_waiter_queue **link = &self->queues; *link;) {
             gs_waiter_queue *queue = *link;
             if (queue->home != home || queue->users) {
@@ -491,7 +493,7 @@ static void drop_streams_of(CUcontext home, bool is_gone)
             *link = queue->next;
             free(queue);
         }
-        pthread_mutex_unlock(&self->lock);
+        gs_mutex_unlock(&self->lock);
     }
 }
 
@@ -506,7 +508,7 @@ void gs_waiters_drop_context(const gs_context *context)
 {
     drop_streams_of(context->handle, true);
     waiters *self = &all_waiters[context->index];
-    pthread_mutex_lock(&self->lock);
+    gs_mutex_lock(&self->lock);
     while (self->queues) {
         gs_waiter_queue *queue = self->queues;
         self->queues = queue->next;
@@ -515,5 +517,5 @@ void gs_waiters_drop_context(const gs_context *context)
     for (size_t i = 0; i < GS_WAITER_KINDS; i++)
         self->counts[i] = 0;
     self->stays_scarce = false;
-    pthread_mutex_unlock(&self->lock);
+    gs_mutex_unlock(&self->lock);
 }

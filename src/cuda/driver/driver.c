@@ -1,8 +1,8 @@
 #include "cuda/driver/driver.h"
+#include "runtime/lock.h"
 
 #include <dlfcn.h>
 #include <errno.h>
-#include <pthread.h>
 #include <stdatomic.h>
 
 static CUresult unsupported(void)
@@ -31,7 +31,7 @@ static gs_any_function find(void *library, const char *name)
 
 bool gs_driver_open(void)
 {
-    static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
+    static gs_mutex lock = GS_MUTEX(GS_RANK_DRIVER);
     static atomic_bool is_open;
     if (is_open)
         return true;
@@ -45,11 +45,11 @@ bool gs_driver_open(void)
 #include "cuda/driver/calls.def"
 #undef GS_CALL
         };
-        pthread_mutex_lock(&lock);
+        gs_mutex_lock(&lock);
         if (!is_open)
             gs_driver = calls;
         is_open = true;
-        pthread_mutex_unlock(&lock);
+        gs_mutex_unlock(&lock);
     }
     (void)dlerror();
     errno = saved_errno;

@@ -1,9 +1,9 @@
 #include "cuda/faults/device_heap.h"
 
-#include <pthread.h>
 #include <string.h>
 
 #include "cuda/objects/notify.h"
+#include "runtime/lock.h"
 
 enum {
     GRANULE_BYTES = 16,
@@ -20,11 +20,11 @@ typedef struct {
     atomic_bool is_followed, is_off;
 } heap;
 
-static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
+static gs_mutex lock = GS_MUTEX(GS_RANK_DEVICE_HEAP);
 static heap heaps[GS_MAX_CONTEXTS];
 
 /* A separate lock, since reports need it while `lock` is held across a driver call. */
-static pthread_mutex_t calls_lock = PTHREAD_MUTEX_INITIALIZER;
+static gs_mutex calls_lock = GS_MUTEX(GS_RANK_DEVICE_HEAP_CALLS);
 static gs_arena call_arena = {.limit_bytes = MAX_PLACE_BYTES};
 static gs_device_stack calls[GS_MAX_HEAP_CALLS + 1];
 static uint32_t call_count = 1;
@@ -80,28 +80,28 @@ static gs_device_stack copy_of(gs_device_stack stack)
 /* A block can outlive the twin that allocated it, so the source positions are copied. */
 static uint32_t number_calls(const gs_plan *plan)
 {
-    pthread_mutex_lock(&calls_lock);
+    gs_mutex_lock(&calls_lock);
     uint32_t first = plan->heap_calls.count <= GS_COUNT_OF(calls) - call_count ? call_count : 0;
     for (size_t i = 0; first && i < plan->heap_calls.count; i++)
         calls[call_count++] = copy_of(plan->heap_calls.items[i]);
-    pthread_mutex_unlock(&calls_lock);
+    gs_mutex_unlock(&calls_lock);
     return first;
 }
 
 gs_device_stack gs_device_heap_call(uint32_t number)
 {
-    pthread_mutex_lock(&calls_lock);
+    gs_mutex_lock(&calls_lock);
     gs_device_stack stack = calls[number < call_count ? number : 0];
-    pthread_mutex_unlock(&calls_lock);
+    gs_mutex_unlock(&calls_lock);
     return stack;
 }
 
 bool gs_device_heap_provide(gs_context *context, const gs_plan *plan, gs_launch_header *header)
 {
     heap *own = &heaps[context->index];
-    pthread_mutex_lock(&lock);
+    gs_mutex_lock(&lock);
     bool exists = own->address || create(context, own);
-    pthread_mutex_unlock(&lock);
+    gs_mutex_unlock(&lock);
     if (!exists)
         return false;
     if (plan->heap_calls.count)

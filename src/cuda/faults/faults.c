@@ -1,6 +1,5 @@
 #include "cuda/faults/faults.h"
 
-#include <pthread.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/mman.h>
@@ -12,6 +11,7 @@
 #include "cuda/faults/watchpoints.h"
 #include "cuda/guard/guard.h"
 #include "cuda/objects/notify.h"
+#include "runtime/lock.h"
 
 enum { MAILBOX_BYTES = GS_MAILBOX_RECORDS * sizeof(gs_fault_record) };
 
@@ -39,8 +39,8 @@ typedef struct unsettled {
 } unsettled;
 
 /* The first lock is never held across a driver call, so that the watcher can report while the driver hangs. */
-static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
-static pthread_mutex_t driver_work_lock = PTHREAD_MUTEX_INITIALIZER;
+static gs_mutex lock = GS_MUTEX(GS_RANK_FAULTS);
+static gs_mutex driver_work_lock = GS_MUTEX(GS_RANK_FAULTS_DRIVER_WORK);
 static mailbox mailboxes[GS_MAX_CONTEXTS];
 static atomic_uint mailbox_count;
 static gs_map enrolments; /* by twin_id */
@@ -78,9 +78,9 @@ static uint32_t add_enrolment(enrolment value)
     if (!twin)
         return 0;
     *twin = value;
-    pthread_mutex_lock(&lock);
+    gs_mutex_lock(&lock);
     uint32_t id = gs_map_put(&enrolments, last_twin_id + 1, twin) ? ++last_twin_id : 0;
-    pthread_mutex_unlock(&lock);
+    gs_mutex_unlock(&lock);
     if (!id)
         free(twin);
     return id;
@@ -98,9 +98,9 @@ static void release_hits(const gs_context *context, CUdeviceptr hits)
 bool gs_faults_enrol(gs_context *context, const char *kernel, const gs_plan *plan, const gs_bounds *variables,
                      gs_launch_header *header)
 {
-    pthread_mutex_lock(&driver_work_lock);
+    gs_mutex_lock(&driver_work_lock);
     bool is_open = open_mailbox(context);
-    pthread_mutex_unlock(&driver_work_lock);
+    gs_mutex_unlock(&driver_work_lock);
     size_t hits_bytes = (plan->counter_count + plan->sites.count + 1) * sizeof(uint32_t);
     uint64_t live_map = is_open ? gs_shared_map_of(context) : 0;
     CUdeviceptr hits = gs_context_take_scratch(context, hits_bytes);
@@ -202,9 +202,9 @@ void gs_faults_drain(void)
     gs_shared_maps_grow();
     for (unsigned i = 0; i < mailbox_count; i++) {
         if (lead_of(&mailboxes[i]) > 0) {
-            pthread_mutex_lock(&lock);
+            gs_mutex_lock(&lock);
             drain(&mailboxes[i]);
-            pthread_mutex_unlock(&lock);
+            gs_mutex_unlock(&lock);
         }
     }
 }
@@ -229,9 +229,9 @@ static void settle(unsettled *fault)
 /* Needs driver_work_lock, which keeps the faults' twins enrolled. */
 static void settle_all(void)
 {
-    pthread_mutex_lock(&lock);
+    gs_mutex_lock(&lock);
     unsettled *faults = atomic_exchange(&unsettled_faults, NULL);
-    pthread_mutex_unlock(&lock);
+    gs_mutex_unlock(&lock);
     while (faults) {
         unsettled *next = faults->next;
         settle(faults);
@@ -246,22 +246,22 @@ void gs_faults_settle(void)
     gs_samples_accept();
     if (!unsettled_faults)
         return;
-    pthread_mutex_lock(&driver_work_lock);
+    gs_mutex_lock(&driver_work_lock);
     settle_all();
-    pthread_mutex_unlock(&driver_work_lock);
+    gs_mutex_unlock(&driver_work_lock);
 }
 
 void gs_faults_withdraw(gs_context *context, const gs_launch_header *header)
 {
     gs_faults_drain();
-    pthread_mutex_lock(&driver_work_lock);
-    pthread_mutex_lock(&lock);
+    gs_mutex_lock(&driver_work_lock);
+    gs_mutex_lock(&lock);
     enrolment *twin = gs_map_remove(&enrolments, header->twin_id);
-    pthread_mutex_unlock(&lock);
+    gs_mutex_unlock(&lock);
     if (twin)
         gs_samples_forget(twin->plan);
     settle_all();
-    pthread_mutex_unlock(&driver_work_lock);
+    gs_mutex_unlock(&driver_work_lock);
     free(twin);
     release_hits(context, header->hits);
 }
@@ -280,7 +280,7 @@ static void report_fatal_fault(const char *call, gs_error_kind kind)
 /* A trap can kill a thread between claiming a record and finishing it, which would hide all later ones. */
 static void skip_unfinished_records(mailbox *box)
 {
-    pthread_mutex_lock(&lock);
+    gs_mutex_lock(&lock);
     drain(box);
     for (uint32_t ahead = 1; box->records && ahead < GS_MAILBOX_RECORDS; ahead++) {
         uint32_t number = box->tail + ahead;
@@ -290,7 +290,7 @@ static void skip_unfinished_records(mailbox *box)
             ahead = 0;
         }
     }
-    pthread_mutex_unlock(&lock);
+    gs_mutex_unlock(&lock);
 }
 
 static bool has_killed_kernels(CUresult result)
@@ -328,12 +328,12 @@ void gs_faults_before_end(gs_context *context, const char *call)
 void gs_faults_drop_context(const gs_context *context)
 {
     mailbox *box = &mailboxes[context->index];
-    pthread_mutex_lock(&lock);
+    gs_mutex_lock(&lock);
     /* Only its sequence number tells that a record is there, and the watcher reads that without the lock. */
     for (size_t i = 0; box->records && i < GS_MAILBOX_RECORDS; i++)
         __atomic_store_n(&box->records[i].sequence, 0, __ATOMIC_RELAXED);
     box->device_address = 0;
     box->tail = 0;
-    pthread_mutex_unlock(&lock);
+    gs_mutex_unlock(&lock);
     gs_shared_map_drop(context);
 }

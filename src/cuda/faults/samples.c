@@ -1,9 +1,8 @@
 #include "cuda/faults/samples.h"
 
-#include <pthread.h>
-
 #include "base/hash.h"
 #include "cuda/bounds/crossings.h"
+#include "runtime/lock.h"
 #include "runtime/send_error.h"
 
 enum { KEPT = 256 };
@@ -13,7 +12,7 @@ typedef struct {
     bool is_accepted;       /* kept anyway, since its kernel may still have been running */
 } sample;
 
-static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
+static gs_mutex lock = GS_MUTEX(GS_RANK_SAMPLES);
 static sample samples[KEPT];
 static struct {
     uint32_t launch_serial, inputs;
@@ -60,7 +59,7 @@ void gs_samples_refute(uint32_t launch_serial, uint32_t inputs)
 {
     if (!inputs)
         return;
-    pthread_mutex_lock(&lock);
+    gs_mutex_lock(&lock);
     size_t place = refutation_count++ % KEPT;
     refutations[place].launch_serial = launch_serial;
     refutations[place].inputs = inputs;
@@ -73,7 +72,7 @@ void gs_samples_refute(uint32_t launch_serial, uint32_t inputs)
         gs_send_fault_report(report);
         report->plan = NULL;
     }
-    pthread_mutex_unlock(&lock);
+    gs_mutex_unlock(&lock);
 }
 
 bool gs_samples_judge(gs_fault_report *report)
@@ -92,7 +91,7 @@ bool gs_samples_judge(gs_fault_report *report)
     if (crossing == GS_CROSSING_IS_ERROR)
         return true;
 
-    pthread_mutex_lock(&lock);
+    gs_mutex_lock(&lock);
     bool is_error = crossing == GS_CROSSING_MAY_BE_BIASED && is_refuted(report);
     if (crossing == GS_CROSSING_IS_ALLOWED || fault->hit.tag == GS_LOOSE_TAG) {
         name_in_summary(report);
@@ -102,7 +101,7 @@ bool gs_samples_judge(gs_fault_report *report)
         *oldest = (sample){.report = *report};
         has_news = true;
     }
-    pthread_mutex_unlock(&lock);
+    gs_mutex_unlock(&lock);
     return is_error;
 }
 
@@ -110,20 +109,20 @@ void gs_samples_accept(void)
 {
     if (!has_news)
         return;
-    pthread_mutex_lock(&lock);
+    gs_mutex_lock(&lock);
     has_news = false;
     for (size_t i = 0; i < KEPT; i++)
         accept(&samples[i]);
-    pthread_mutex_unlock(&lock);
+    gs_mutex_unlock(&lock);
 }
 
 void gs_samples_forget(const gs_plan *plan)
 {
     gs_samples_accept();
-    pthread_mutex_lock(&lock);
+    gs_mutex_lock(&lock);
     for (size_t i = 0; i < KEPT && i < sample_count; i++)
         if (samples[i].report.plan == plan)
             samples[i].report.plan = NULL;
     *place_of(plan) = NULL;
-    pthread_mutex_unlock(&lock);
+    gs_mutex_unlock(&lock);
 }

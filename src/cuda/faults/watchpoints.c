@@ -1,9 +1,9 @@
 #include "cuda/faults/watchpoints.h"
 
-#include <pthread.h>
 #include <stdlib.h>
 
 #include "cuda/objects/serials.h"
+#include "runtime/lock.h"
 #include "runtime/send_error.h"
 
 enum { KEPT_LAUNCHES = 4096, MAX_ENTRIES_OF_LAUNCH = 2 * GS_WATCHABLE_INPUTS };
@@ -22,7 +22,7 @@ typedef struct {
     entry *entries;
 } watched_launch;
 
-static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
+static gs_mutex lock = GS_MUTEX(GS_RANK_WATCHPOINTS);
 static watched_launch launches[KEPT_LAUNCHES];
 static bool has_dropped_races;
 
@@ -41,10 +41,10 @@ static void forget(watched_launch *launch)
 gs_watch gs_watch_begin(uint32_t inputs)
 {
     gs_watch watch = {gs_next_launch_serial(), inputs};
-    pthread_mutex_lock(&lock);
+    gs_mutex_lock(&lock);
     forget(&launches[watch.serial % KEPT_LAUNCHES]);
     launches[watch.serial % KEPT_LAUNCHES].serial = watch.serial;
-    pthread_mutex_unlock(&lock);
+    gs_mutex_unlock(&lock);
     return watch;
 }
 
@@ -105,12 +105,12 @@ void gs_watch_note_accesses(gs_watch accessed, const char *kernel, const gs_plan
     static atomic_bool gap_is_sent;
     if (!accessed.inputs)
         return;
-    pthread_mutex_lock(&lock);
+    gs_mutex_lock(&lock);
     watched_launch *launch = find_launch(accessed.serial);
     if (!(launch && add_accesses(launch, accessed.inputs, kernel, plan)) && has_dropped_races)
         gs_send_gap_once(&gap_is_sent, (gs_gap_event){.reason = "more launches raced with frees than can be followed",
                                                       .way = GS_WAY_CHECKED});
-    pthread_mutex_unlock(&lock);
+    gs_mutex_unlock(&lock);
 }
 
 static gs_watch_state add_race(watched_launch *launch, uint32_t inputs, const gs_race *race)
@@ -126,9 +126,9 @@ static gs_watch_state add_race(watched_launch *launch, uint32_t inputs, const gs
 
 gs_watch_state gs_watch_note_race(gs_watch watch, const gs_race *race)
 {
-    pthread_mutex_lock(&lock);
+    gs_mutex_lock(&lock);
     watched_launch *launch = find_launch(watch.serial);
     gs_watch_state state = launch ? add_race(launch, watch.inputs, race) : GS_WATCH_LOST;
-    pthread_mutex_unlock(&lock);
+    gs_mutex_unlock(&lock);
     return state;
 }

@@ -1,12 +1,12 @@
 #include "cuda/graphs/graph_nodes.h"
 
-#include <pthread.h>
 #include <stdlib.h>
 #include <string.h>
 
 #include "base/hash.h"
 #include "base/map.h"
 #include "cuda/context/modules.h"
+#include "runtime/lock.h"
 #include "runtime/send_error.h"
 
 enum { MAX_CONDITIONALS = 1 << 16 };
@@ -16,7 +16,7 @@ typedef struct {
     CUgraph graphs[];
 } bodies;
 
-static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
+static gs_mutex lock = GS_MUTEX(GS_RANK_GRAPH_NODES);
 static gs_map conditionals; /* by node. An entry that outlives its node is replaced before it can be read. */
 
 void gs_node_note_bodies(CUgraphNode node, const CUgraph *graphs, unsigned count)
@@ -26,19 +26,19 @@ void gs_node_note_bodies(CUgraphNode node, const CUgraph *graphs, unsigned count
         noted->count = count;
         memcpy(noted->graphs, graphs, count * sizeof(CUgraph));
     }
-    pthread_mutex_lock(&lock);
+    gs_mutex_lock(&lock);
     free(gs_map_remove(&conditionals, (uintptr_t)node));
     if (noted && (conditionals.count >= MAX_CONDITIONALS || !gs_map_put(&conditionals, (uintptr_t)node, noted)))
         free(noted);
-    pthread_mutex_unlock(&lock);
+    gs_mutex_unlock(&lock);
 }
 
 static CUgraph body_of(CUgraphNode node, unsigned index)
 {
-    pthread_mutex_lock(&lock);
+    gs_mutex_lock(&lock);
     const bodies *noted = gs_map_get(&conditionals, (uintptr_t)node);
     CUgraph body = noted && index < noted->count ? noted->graphs[index] : NULL;
-    pthread_mutex_unlock(&lock);
+    gs_mutex_unlock(&lock);
     return body;
 }
 

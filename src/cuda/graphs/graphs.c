@@ -4,6 +4,7 @@
 
 #include "cuda/context/happens_before.h"
 #include "cuda/kernels/kernel_table.h"
+#include "runtime/lock.h"
 #include "runtime/send_error.h"
 
 enum { MAX_EMBEDDED_GRAPHS = 1 << 16 };
@@ -15,22 +16,22 @@ typedef struct {
 
 static const char unpaired[] = "its graph was updated from one whose nodes were made in another order";
 
-static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
+static gs_mutex lock = GS_MUTEX(GS_RANK_GRAPHS);
 static gs_map execs, kept_graphs, embedded_graphs;
 
 gs_graph_exec *gs_graph_exec_lock(CUgraphExec handle)
 {
-    pthread_mutex_lock(&lock);
+    gs_mutex_lock(&lock);
     gs_graph_exec *exec = gs_map_get(&execs, (uintptr_t)handle);
-    pthread_mutex_unlock(&lock);
+    gs_mutex_unlock(&lock);
     if (exec)
-        pthread_mutex_lock(&exec->lock);
+        gs_mutex_lock(&exec->lock);
     return exec;
 }
 
 void gs_graph_exec_unlock(gs_graph_exec *exec)
 {
-    pthread_mutex_unlock(&exec->lock);
+    gs_mutex_unlock(&exec->lock);
 }
 
 void gs_graph_exec_restore(const gs_graph_exec *exec, gs_node *node)
@@ -63,7 +64,7 @@ static bool keep_graph(CUgraph graph)
 /* Returns the graph that is now due to be destroyed, or NULL. */
 static CUgraph remove_exec(CUgraphExec handle)
 {
-    pthread_mutex_lock(&lock);
+    gs_mutex_lock(&lock);
     gs_graph_exec *exec = gs_map_remove(&execs, (uintptr_t)handle);
     kept_graph *kept = exec ? gs_map_get(&kept_graphs, (uintptr_t)exec->graph) : NULL;
     CUgraph due = NULL;
@@ -71,7 +72,7 @@ static CUgraph remove_exec(CUgraphExec handle)
         due = kept->is_destroyed ? exec->graph : NULL;
         free(gs_map_remove(&kept_graphs, (uintptr_t)exec->graph));
     }
-    pthread_mutex_unlock(&lock);
+    gs_mutex_unlock(&lock);
     if (exec)
         release(exec);
     return due;
@@ -89,18 +90,18 @@ static void preload(const gs_node *node)
 
 void gs_graphs_note_embedded(CUgraph graph)
 {
-    pthread_mutex_lock(&lock);
+    gs_mutex_lock(&lock);
     if (embedded_graphs.count == MAX_EMBEDDED_GRAPHS)
         gs_map_release(&embedded_graphs);
     gs_map_put(&embedded_graphs, (uintptr_t)graph, graph);
-    pthread_mutex_unlock(&lock);
+    gs_mutex_unlock(&lock);
 }
 
 static bool is_embedded(CUgraph graph)
 {
-    pthread_mutex_lock(&lock);
+    gs_mutex_lock(&lock);
     bool is_found = gs_map_get(&embedded_graphs, (uintptr_t)graph);
-    pthread_mutex_unlock(&lock);
+    gs_mutex_unlock(&lock);
     return is_found;
 }
 
@@ -110,7 +111,7 @@ void gs_graphs_add(CUgraphExec handle, CUgraph graph, bool is_for_device)
     gs_graph_exec *exec = malloc(sizeof *exec);
     if (!exec)
         return;
-    *exec = (gs_graph_exec){PTHREAD_MUTEX_INITIALIZER, handle, graph, .is_changed = true};
+    *exec = (gs_graph_exec){GS_MUTEX(GS_RANK_ONE_GRAPH), handle, graph, .is_changed = true};
     bool is_known = gs_node_list_read(&exec->list, graph);
     GS_EACH (gs_node, node, exec->list.nodes) {
         is_known = is_known && gs_map_put(&exec->nodes_by_handle, (uintptr_t)node->handle, node);
@@ -122,11 +123,11 @@ void gs_graphs_add(CUgraphExec handle, CUgraph graph, bool is_for_device)
     }
     if (is_for_device)
         gs_send_gap((gs_gap_event){.reason = "graphs that kernels can launch run unchanged", .way = GS_WAY_UNCHECKED});
-    pthread_mutex_lock(&lock);
+    gs_mutex_lock(&lock);
     is_known = is_known && gs_map_put(&execs, (uintptr_t)handle, exec);
     if (is_known && !keep_graph(graph))
         is_known = !gs_map_remove(&execs, (uintptr_t)handle);
-    pthread_mutex_unlock(&lock);
+    gs_mutex_unlock(&lock);
     if (!is_known)
         release(exec);
 }
@@ -251,27 +252,27 @@ CUresult gs_graphs_destroy_exec(CUgraphExec handle)
 
 CUresult gs_graphs_destroy(CUgraph graph)
 {
-    pthread_mutex_lock(&lock);
+    gs_mutex_lock(&lock);
     kept_graph *kept = gs_map_get(&kept_graphs, (uintptr_t)graph);
     gs_map_remove(&embedded_graphs, (uintptr_t)graph);
     if (kept)
         kept->is_destroyed = true;
-    pthread_mutex_unlock(&lock);
+    gs_mutex_unlock(&lock);
     return kept ? CUDA_SUCCESS : gs_driver.cuGraphDestroy(graph);
 }
 
 static void visit_execs(void visit(gs_graph_exec *, const void *), const void *argument)
 {
-    pthread_mutex_lock(&lock);
+    gs_mutex_lock(&lock);
     for (size_t i = 0; i < execs.capacity; i++) {
         gs_graph_exec *exec = execs.entries[i].value;
         if (exec) {
-            pthread_mutex_lock(&exec->lock);
+            gs_mutex_lock(&exec->lock);
             visit(exec, argument);
             gs_graph_exec_unlock(exec);
         }
     }
-    pthread_mutex_unlock(&lock);
+    gs_mutex_unlock(&lock);
 }
 
 typedef struct {

@@ -5,13 +5,13 @@
  * graph is kept for as long as its executable graphs are. */
 #ifndef GS_CUDA_GRAPHS_GRAPHS_H
 #define GS_CUDA_GRAPHS_GRAPHS_H
-#include <pthread.h>
 
 #include "base/map.h"
 #include "cuda/graphs/graph_waiters.h"
+#include "runtime/lock.h"
 
 typedef struct {
-    pthread_mutex_t lock;
+    gs_mutex lock;
     CUgraphExec handle;
     CUgraph graph;
     gs_node_list list;

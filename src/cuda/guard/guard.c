@@ -1,6 +1,5 @@
 #include "cuda/guard/guard.h"
 
-#include <pthread.h>
 #include <stdlib.h>
 #include <string.h>
 
@@ -9,6 +8,7 @@
 #include "cuda/guard/pace.h"
 #include "cuda/objects/notify.h"
 #include "events/sender.h"
+#include "runtime/lock.h"
 
 enum {
     MAX_CHECKS_AT_ONCE = 16,
@@ -22,7 +22,7 @@ enum {
 enum { NOT_LOADED, LOADED, FAILED };
 
 typedef struct {
-    pthread_mutex_t lock;
+    gs_mutex lock;
     atomic_int comparer_state;
     atomic_bool has_launches;
     bool is_busy; /* see gs_count_busy_context */
@@ -30,8 +30,8 @@ typedef struct {
     gs_pace pace;
 } guard;
 
-static pthread_mutex_t setup_lock = PTHREAD_MUTEX_INITIALIZER;
-static pthread_mutex_t loading_lock = PTHREAD_MUTEX_INITIALIZER;
+static gs_mutex setup_lock = GS_MUTEX(GS_RANK_GUARD_SETUP);
+static gs_mutex loading_lock = GS_MUTEX(GS_RANK_GUARD_LOADING);
 static _Atomic(guard *) guards[GS_MAX_CONTEXTS]; /* never freed */
 static _Atomic uint64_t free_count;
 static atomic_bool has_any_launch, has_lost_track;
@@ -40,13 +40,13 @@ static guard *guard_of(const gs_context *context)
 {
     if (guards[context->index])
         return guards[context->index];
-    pthread_mutex_lock(&setup_lock);
+    gs_mutex_lock(&setup_lock);
     guard *self = guards[context->index];
     if (!self && (self = calloc(1, sizeof *self))) {
-        pthread_mutex_init(&self->lock, NULL);
+        self->lock = (gs_mutex)GS_MUTEX(GS_RANK_ONE_GUARD);
         guards[context->index] = self;
     }
-    pthread_mutex_unlock(&setup_lock);
+    gs_mutex_unlock(&setup_lock);
     return self;
 }
 
@@ -54,7 +54,7 @@ static guard *lock(const gs_context *context)
 {
     guard *self = guard_of(context);
     if (self)
-        pthread_mutex_lock(&self->lock);
+        gs_mutex_lock(&self->lock);
     return self;
 }
 
@@ -75,7 +75,7 @@ static void unlock(guard *self)
 {
     if (self->is_busy && gs_stream_histories_are_finished(&self->checks.lanes))
         set_busy(self, false);
-    pthread_mutex_unlock(&self->lock);
+    gs_mutex_unlock(&self->lock);
 }
 
 static gs_context *current_context(void)
@@ -101,7 +101,7 @@ static bool queue_checks(guard *self, gs_context *context, gs_check_request requ
         gs_driver_scope scope = gs_driver_scope_enter(context->handle);
         bool is_queued = gs_comparer_launch(&comparer, stream ? *stream : comparer.stream, batch, count, ticket);
         gs_driver_scope_leave(scope);
-        pthread_mutex_lock(&self->lock);
+        gs_mutex_lock(&self->lock);
         if (!is_queued) {
             gs_checks_withdraw(&self->checks, check);
             break;
@@ -121,7 +121,7 @@ static bool check_now(guard *self, gs_context *context, gs_check_request request
     for (bool goes_on = true; goes_on && self->checks.queued_aside_count;) {
         unlock(self);
         goes_on = gs_keep_waiting(start_us, limit_ms);
-        pthread_mutex_lock(&self->lock);
+        gs_mutex_lock(&self->lock);
         gs_checks_collect(&self->checks);
     }
     gs_allowance_spend(&self->pace.at_waits, gs_now_us() - start_us);
@@ -194,11 +194,11 @@ bool gs_guard_prepare(gs_context *context, gs_patience patience)
     if (!self || !context->device.can_tag || gs_sender_settings()->native_allocator)
         return false;
     if (self->comparer_state == NOT_LOADED && gs_waiters_exclude(context, patience)) {
-        pthread_mutex_lock(&loading_lock);
+        gs_mutex_lock(&loading_lock);
         if (self->comparer_state == NOT_LOADED)
             self->comparer_state = gs_comparer_load(&self->checks.comparer, context) ? LOADED : FAILED;
         context->heap.is_guarded = self->comparer_state == LOADED;
-        pthread_mutex_unlock(&loading_lock);
+        gs_mutex_unlock(&loading_lock);
         gs_waiters_admit(context);
     }
     return self->comparer_state == LOADED;
@@ -393,7 +393,7 @@ void gs_guard_drain(void)
 {
     for (unsigned i = 0; i < GS_MAX_CONTEXTS; i++) {
         guard *self = guards[i];
-        if (self && self->has_launches && pthread_mutex_trylock(&self->lock) == 0) {
+        if (self && self->has_launches && gs_mutex_try(&self->lock)) {
             gs_checks_collect(&self->checks);
             unlock(self);
         }

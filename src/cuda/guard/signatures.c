@@ -1,14 +1,14 @@
 #include "cuda/guard/signatures.h"
 
-#include <pthread.h>
 #include <stdlib.h>
 #include <string.h>
 
 #include "base/hash.h"
+#include "runtime/lock.h"
 
 enum { MAX_SIGNATURES = 1 << 16, MAX_PARAMETERS = 1024 };
 
-static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
+static gs_mutex lock = GS_MUTEX(GS_RANK_SIGNATURES);
 static gs_map by_contents;
 
 static uint32_t read_parameters(void *handle, bool is_kernel, gs_parameter_place *places)
@@ -28,7 +28,7 @@ static const gs_signature *intern(const char *name, const gs_parameter_place *pl
     size_t places_bytes = count * sizeof *places;
     size_t name_bytes = strlen(name) + 1;
     uint64_t key = gs_hash_word(gs_hash_bytes(name, name_bytes)) ^ gs_hash_bytes(places, places_bytes);
-    pthread_mutex_lock(&lock);
+    gs_mutex_lock(&lock);
     gs_signature *signature = gs_map_get(&by_contents, key);
     if (!signature && by_contents.count < MAX_SIGNATURES) {
         signature = malloc(sizeof *signature + places_bytes + name_bytes);
@@ -41,7 +41,7 @@ static const gs_signature *intern(const char *name, const gs_parameter_place *pl
             signature = NULL;
         }
     }
-    pthread_mutex_unlock(&lock);
+    gs_mutex_unlock(&lock);
     return signature;
 }
 

@@ -12,7 +12,7 @@
 
 enum { FEW_KERNELS = 16 };
 
-static gs_striped_lock lock; /* for each context's map */
+static gs_striped_lock lock = {.rank = GS_RANK_KERNEL_TABLE}; /* for each context's map */
 
 static gs_kernel *find_or_add(gs_context *context, gs_function *function)
 {
@@ -28,7 +28,7 @@ static gs_kernel *find_or_add(gs_context *context, gs_function *function)
         free(kernel);
         return NULL;
     }
-    *kernel = (gs_kernel){.context = context, .function = function};
+    *kernel = (gs_kernel){.lock.rank = GS_RANK_ONE_KERNEL, .context = context, .function = function};
     return kernel;
 }
 

@@ -1,12 +1,12 @@
 #include "cuda/kernels/sources.h"
 
-#include <pthread.h>
 #include <string.h>
 
 #include "cuda/driver/vendors.h"
 #include "instrument/ptx/record/rewrite.h"
 #include "ptx/ir.h"
 #include "runtime/host.h"
+#include "runtime/lock.h"
 #include "runtime/send_error.h"
 
 /* To skim is to parse only what one kernel needs, which takes a tenth of the time of parsing a large module.
@@ -21,7 +21,7 @@ typedef struct {
     gs_skip_reason skip;
 } parsed_module;
 
-static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
+static gs_mutex lock = GS_MUTEX(GS_RANK_SOURCES);
 static parsed_module recent[PARSED_MODULES]; /* the last used comes first */
 
 static gs_ptx_search find_ptx(gs_module *module, parsed_module *parsed, gs_problem *problem)
@@ -135,12 +135,12 @@ static gs_rewrite_result rewrite(ptx_rewriter *rewriter, const gs_function *func
                                  gs_variant variant, gs_twin_code *code, gs_plan *plan, gs_skip_reason *skip)
 {
     gs_rewrite_result result = GS_REWRITE_INAPPLICABLE;
-    pthread_mutex_lock(&lock);
+    gs_mutex_lock(&lock);
     const parsed_module *parsed = fetch(function, capability);
     if (parsed)
         result = rewrite_parsed(rewriter, parsed, function, variant, code, plan, skip) ? GS_REWRITE_MADE
                                                                                        : GS_REWRITE_REFUSED;
-    pthread_mutex_unlock(&lock);
+    gs_mutex_unlock(&lock);
     return result;
 }
 
@@ -159,7 +159,7 @@ gs_rewrite_result gs_sources_add_recording(const gs_function *function, unsigned
 gs_prover *gs_sources_prover(const gs_function *function, unsigned capability, gs_problem *problem)
 {
     gs_fail(problem, "its PTX is no longer at hand");
-    pthread_mutex_lock(&lock);
+    gs_mutex_lock(&lock);
     const parsed_module *parsed = fetch(function, capability);
     /* A proved launch would run the original. */
     if (function->module->is_sanitized) {
@@ -167,17 +167,17 @@ gs_prover *gs_sources_prover(const gs_function *function, unsigned capability, g
         parsed = NULL;
     }
     gs_prover *prover = parsed && parsed->ptx ? gs_prover_make(parsed->ptx, function->name, problem) : NULL;
-    pthread_mutex_unlock(&lock);
+    gs_mutex_unlock(&lock);
     return prover;
 }
 
 gs_prover *gs_sources_any_prover(const gs_function *function, unsigned capability)
 {
     gs_problem unused;
-    pthread_mutex_lock(&lock);
+    gs_mutex_lock(&lock);
     const parsed_module *parsed = fetch(function, capability);
     gs_prover *prover = parsed && parsed->ptx ? gs_prover_make_any(parsed->ptx, function->name, &unused) : NULL;
-    pthread_mutex_unlock(&lock);
+    gs_mutex_unlock(&lock);
     return prover;
 }
 
@@ -186,7 +186,7 @@ void gs_sources_note_original(gs_function *function, unsigned capability)
     gs_module *module = function->module;
     if (function->original_has_run || atomic_exchange(&function->original_has_run, true))
         return;
-    pthread_mutex_lock(&lock);
+    gs_mutex_lock(&lock);
     if (!module->was_searched) {
         parsed_module parsed = {.capability = capability};
         gs_problem unused;
@@ -194,7 +194,7 @@ void gs_sources_note_original(gs_function *function, unsigned capability)
             gs_ptx_source_release(&parsed.options);
     }
     bool is_sanitized = module->is_sanitized;
-    pthread_mutex_unlock(&lock);
+    gs_mutex_unlock(&lock);
     if (is_sanitized)
         gs_send_gap((gs_gap_event){
             .subject = function->name,

@@ -4,6 +4,7 @@
 #include <time.h>
 
 #include "cuda/context/waiters.h"
+#include "runtime/lock.h"
 
 enum {
     MOST_ROOM_BYTES = 8192,
@@ -26,9 +27,9 @@ typedef struct {
     uint64_t last_use_us;
 } stack;
 
-/* Lock order: `holders`, then `lock`. gs_stack_hold takes `holders` for reading. */
+/* gs_stack_hold takes `holders` for reading. */
 static pthread_rwlock_t holders = PTHREAD_RWLOCK_INITIALIZER;
-static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
+static gs_mutex lock = GS_MUTEX(GS_RANK_STACK_ROOM);
 static stack stacks[GS_MAX_CONTEXTS];
 static _Atomic uint64_t generation;
 
@@ -40,11 +41,13 @@ bool gs_stack_is_needed(const gs_context *context, const gs_loaded_twin *twin, u
 
 void gs_stack_hold(void)
 {
+    GS_NOTE_LOCK(&holders, GS_RANK_STACK_HOLDERS, GS_TAKE_RECURSIVE);
     pthread_rwlock_rdlock(&holders);
 }
 
 void gs_stack_unhold(void)
 {
+    GS_NOTE_UNLOCK(&holders);
     pthread_rwlock_unlock(&holders);
 }
 
@@ -119,7 +122,7 @@ const char *gs_stack_reserve(gs_context *context, const gs_loaded_twin *twin, ui
     stack *own = &stacks[context->index];
     const char *reason = NULL;
     size_t now_bytes = 0;
-    pthread_mutex_lock(&lock);
+    gs_mutex_lock(&lock);
     gs_driver.cuCtxGetLimit(&now_bytes, CU_LIMIT_STACK_SIZE);
     own->sure_bytes = own_limit(own, now_bytes);
     size_t own_bytes = larger(own->sure_bytes, original_bytes);
@@ -133,7 +136,7 @@ const char *gs_stack_reserve(gs_context *context, const gs_loaded_twin *twin, ui
         own->last_use_us = gs_now_us();
     }
     *room_bytes = own->room_bytes;
-    pthread_mutex_unlock(&lock);
+    gs_mutex_unlock(&lock);
     return reason;
 }
 
@@ -152,8 +155,9 @@ static bool give_back(gs_context *context, gs_patience patience)
     limit.tv_sec += patience == GS_WAIT_NEVER ? 0 : HOLD_LIMIT_S;
     if (!own->is_raised || pthread_rwlock_timedwrlock(&holders, &limit) != 0)
         return false;
+    GS_NOTE_LOCK(&holders, GS_RANK_STACK_HOLDERS, GS_TAKE_TRYING);
     gs_driver_scope scope = gs_driver_scope_enter(context->handle);
-    pthread_mutex_lock(&lock);
+    gs_mutex_lock(&lock);
     size_t now_bytes = 0;
     bool is_given = own->is_raised && gs_waiters_exclude(context, patience);
     if (is_given) {
@@ -163,9 +167,9 @@ static bool give_back(gs_context *context, gs_patience patience)
     }
     if (is_given)
         end_loan(own);
-    pthread_mutex_unlock(&lock);
+    gs_mutex_unlock(&lock);
     gs_driver_scope_leave(scope);
-    pthread_rwlock_unlock(&holders);
+    gs_stack_unhold();
     return is_given;
 }
 
@@ -181,10 +185,10 @@ uint64_t gs_stack_give_back_if_idle(gs_context *context)
         return 0;
     size_t now_bytes = 0;
     gs_driver_scope scope = gs_driver_scope_enter(context->handle);
-    pthread_mutex_lock(&lock);
+    gs_mutex_lock(&lock);
     gs_driver.cuCtxGetLimit(&now_bytes, CU_LIMIT_STACK_SIZE);
     size_t borrowed_bytes = now_bytes - own_limit(own, now_bytes);
-    pthread_mutex_unlock(&lock);
+    gs_mutex_unlock(&lock);
     gs_driver_scope_leave(scope);
     return borrowed_bytes * resident_threads(&context->device);
 }
@@ -194,10 +198,10 @@ void gs_stack_note_wait(gs_context *context)
     stack *own = &stacks[context->index];
     if (!own->is_raised || !gs_context_is_idle(context))
         return;
-    pthread_mutex_lock(&lock);
+    gs_mutex_lock(&lock);
     bool is_due = own->returns < PROMPT_RETURNS || gs_now_us() - own->last_use_us > UNUSED_US;
     own->returns += is_due;
-    pthread_mutex_unlock(&lock);
+    gs_mutex_unlock(&lock);
     if (is_due)
         give_back(context, GS_WAIT_NEVER);
 }
@@ -218,33 +222,34 @@ CUresult gs_stack_limit_set(size_t limit_bytes)
     if (own && gs_stack_limit_get(&shown_bytes) == CUDA_SUCCESS &&
         shown_bytes == gs_round_up(limit_bytes, LIMIT_UNIT_BYTES))
         return CUDA_SUCCESS;
+    GS_NOTE_LOCK(&holders, GS_RANK_STACK_HOLDERS, GS_TAKE_WAITING);
     pthread_rwlock_wrlock(&holders);
-    pthread_mutex_lock(&lock);
+    gs_mutex_lock(&lock);
     CUresult result = gs_driver.cuCtxSetLimit(CU_LIMIT_STACK_SIZE, limit_bytes);
     if (own && result == CUDA_SUCCESS) {
         own->raised_bytes = own->own_bytes = 0;
         own->sure_bytes = 0;
         end_loan(own);
     }
-    pthread_mutex_unlock(&lock);
-    pthread_rwlock_unlock(&holders);
+    gs_mutex_unlock(&lock);
+    gs_stack_unhold();
     return result;
 }
 
 CUresult gs_stack_limit_get(size_t *limit_bytes)
 {
     const stack *own = current_stack();
-    pthread_mutex_lock(&lock);
+    gs_mutex_lock(&lock);
     CUresult result = gs_driver.cuCtxGetLimit(limit_bytes, CU_LIMIT_STACK_SIZE);
     if (own && result == CUDA_SUCCESS)
         *limit_bytes = own_limit(own, *limit_bytes);
-    pthread_mutex_unlock(&lock);
+    gs_mutex_unlock(&lock);
     return result;
 }
 
 void gs_stack_room_drop_context(const gs_context *context)
 {
-    pthread_mutex_lock(&lock);
+    gs_mutex_lock(&lock);
     stacks[context->index] = (stack){0};
-    pthread_mutex_unlock(&lock);
+    gs_mutex_unlock(&lock);
 }

@@ -1,10 +1,9 @@
 #include "cuda/kernels/twin_resources.h"
 
-#include <pthread.h>
-
 #include "cuda/faults/device_heap.h"
+#include "runtime/lock.h"
 
-static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
+static gs_mutex lock = GS_MUTEX(GS_RANK_TWIN_RESOURCES);
 static struct {
     CUdeviceptr stored_bounds;
     atomic_bool has_stack_pointers;
@@ -13,11 +12,11 @@ static struct {
 static CUdeviceptr stored_bounds_of(const gs_context *context)
 {
     CUdeviceptr *table = &supports[context->index].stored_bounds;
-    pthread_mutex_lock(&lock);
+    gs_mutex_lock(&lock);
     if (!*table && gs_driver.cuMemAlloc_v2(table, GS_STORED_BOUNDS_BYTES) != CUDA_SUCCESS)
         *table = 0;
     CUdeviceptr address = *table;
-    pthread_mutex_unlock(&lock);
+    gs_mutex_unlock(&lock);
     return address;
 }
 
@@ -48,8 +47,8 @@ void gs_twin_resources_widen(const gs_context *context, const gs_plan *plan, gs_
 void gs_twin_resources_drop_context(const gs_context *context)
 {
     gs_device_heap_drop_context(context);
-    pthread_mutex_lock(&lock);
+    gs_mutex_lock(&lock);
     supports[context->index].stored_bounds = 0;
     supports[context->index].has_stack_pointers = false;
-    pthread_mutex_unlock(&lock);
+    gs_mutex_unlock(&lock);
 }

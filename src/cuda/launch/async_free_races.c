@@ -1,11 +1,11 @@
 #include "cuda/launch/async_free_races.h"
 
-#include <pthread.h>
 #include <stdlib.h>
 
 #include "cuda/allocator/slots.h"
 #include "cuda/launch/watch_policy.h"
 #include "events/sender.h"
+#include "runtime/lock.h"
 #include "runtime/send_error.h"
 
 /* A use is dropped once KEPT_IN_SEQUENCE others have followed it: a free that races with it races with those too.
@@ -38,7 +38,7 @@ typedef struct {
     gs_stack_id freed;
 } history;
 
-static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
+static gs_mutex lock = GS_MUTEX(GS_RANK_ASYNC_FREE_RACES);
 static gs_map histories; /* by base */
 static history indirect; /* uses by launches that read pointers from memory, and so may use any object */
 static atomic_bool indirect_gap_is_sent;
@@ -210,13 +210,13 @@ static host_writes note_arguments(CUstream stream, const gs_launch *launch, cons
             latest->moment = gs_order_now(stream);
             latest->use.stack = gs_stack_capture();
         }
-        pthread_mutex_lock(&lock);
+        gs_mutex_lock(&lock);
         if (latest->launch || (latest->launch = share(launch, plan))) {
             latest->use.input = i;
             latest->use.launch = latest->launch->copy;
             note(object, latest);
         }
-        pthread_mutex_unlock(&lock);
+        gs_mutex_unlock(&lock);
     }
     return writes;
 }
@@ -228,11 +228,11 @@ void gs_uses_note_launch(CUstream stream, const gs_launch *launch, const char *k
     host_writes writes = note_arguments(stream, launch, bounds, &latest);
     bool is_indirect = plan->uses_table && !indirect_gap_is_sent;
     if (latest.launch || is_indirect) {
-        pthread_mutex_lock(&lock);
+        gs_mutex_lock(&lock);
         release_launch(latest.launch);
         if (is_indirect)
             add_use(&indirect, (dated_use){.moment = latest.moment.tick ? latest.moment : gs_order_now(stream)});
-        pthread_mutex_unlock(&lock);
+        gs_mutex_unlock(&lock);
     }
     if (writes.writes_pinned || plan->may_signal_host)
         gs_order_signal_host(stream);
@@ -255,9 +255,9 @@ void gs_uses_note_transfer(CUstream stream, const gs_object *object, gs_use use)
     if (!gs_is_freed_in_streams(object))
         return;
     use.stack = gs_stack_capture();
-    pthread_mutex_lock(&lock);
+    gs_mutex_lock(&lock);
     note(*object, &(dated_use){.use = use, .moment = gs_order_now(stream)});
-    pthread_mutex_unlock(&lock);
+    gs_mutex_unlock(&lock);
 }
 
 static bool report(const dated_use *racing, const gs_object *freed)
@@ -303,7 +303,7 @@ void gs_uses_note_free(const gs_object *object, const CUstream *stream, gs_stack
         return;
     gs_object freed = *object;
     freed.freed = stack;
-    pthread_mutex_lock(&lock);
+    gs_mutex_lock(&lock);
     history *past = known_history(object);
     if (!gs_sender_settings()->ignores_racing_free) {
         note_indirect_races(stream);
@@ -315,20 +315,20 @@ void gs_uses_note_free(const gs_object *object, const CUstream *stream, gs_stack
         past->free = gs_order_now(*stream);
         past->freed = stack;
     }
-    pthread_mutex_unlock(&lock);
+    gs_mutex_unlock(&lock);
 }
 
 /* The free's stream had a wait that cannot be followed, so uses that other streams queued since may still have come
  * before the free. */
 void gs_uses_forget(const gs_object *object)
 {
-    pthread_mutex_lock(&lock);
+    gs_mutex_lock(&lock);
     const history *past = known_history(object);
     if (past && past->free.tick && past->newest && !gs_sender_settings()->ignores_racing_free)
         gs_races_note_assumption(GS_ORDER_UNSEEN);
     if (past)
         release(gs_map_remove(&histories, object->base));
-    pthread_mutex_unlock(&lock);
+    gs_mutex_unlock(&lock);
 }
 
 typedef struct {
@@ -369,7 +369,7 @@ static bool detach_history(void *item, void *context)
 
 void gs_uses_detach(const gs_module *module)
 {
-    pthread_mutex_lock(&lock);
+    gs_mutex_lock(&lock);
     gs_map_sweep(&histories, detach_history, &(detachment){.module = module});
-    pthread_mutex_unlock(&lock);
+    gs_mutex_unlock(&lock);
 }

@@ -1,31 +1,30 @@
 #include "cuda/launch/foreign_events.h"
 
-#include <pthread.h>
-
 #include "base/map.h"
 #include "cuda/launch/launch.h"
+#include "runtime/lock.h"
 
 #define OTHER_PROCESS ((CUcontext)&homes)
 
-static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
+static gs_mutex lock = GS_MUTEX(GS_RANK_FOREIGN_EVENTS);
 static gs_map homes;    /* each event's context */
 static gs_map captured; /* events recorded in a capture, which a query or a wait would affect */
 
 static void set(gs_map *map, CUevent event, void *value)
 {
-    pthread_mutex_lock(&lock);
+    gs_mutex_lock(&lock);
     if (value)
         gs_map_put(map, (uintptr_t)event, value);
     else
         gs_map_remove(map, (uintptr_t)event);
-    pthread_mutex_unlock(&lock);
+    gs_mutex_unlock(&lock);
 }
 
 static void *get(const gs_map *map, CUevent event)
 {
-    pthread_mutex_lock(&lock);
+    gs_mutex_lock(&lock);
     void *value = gs_map_get(map, (uintptr_t)event);
-    pthread_mutex_unlock(&lock);
+    gs_mutex_unlock(&lock);
     return value;
 }
 

@@ -1,6 +1,5 @@
 #include "cuda/launch/launch_copy.h"
 
-#include <pthread.h>
 #include <stdlib.h>
 #include <string.h>
 
@@ -9,6 +8,7 @@
 #include "cuda/kernels/sources.h"
 #include "cuda/launch/launch_inputs.h"
 #include "prove/witness.h"
+#include "runtime/lock.h"
 
 enum { KEPT_PROVERS = 16 };
 
@@ -25,7 +25,7 @@ typedef struct {
     gs_prover *prover; /* NULL if the kernel has none */
 } kept_prover;
 
-static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
+static gs_mutex lock = GS_MUTEX(GS_RANK_LAUNCH_COPY);
 static kept_prover provers[KEPT_PROVERS];
 
 gs_launch_copy *gs_launch_copy_make(const gs_launch *launch, const gs_plan *plan)
@@ -135,13 +135,13 @@ static gs_witness_target target_of(const gs_prover *prover, const gs_launch_valu
 bool gs_launch_copy_find_access(const gs_launch_copy *copy, const gs_plan *plan, const gs_object *object,
                                 gs_access_place *place)
 {
-    pthread_mutex_lock(&lock);
+    gs_mutex_lock(&lock);
     const gs_prover *prover = prover_of(copy);
     gs_launch_value *values = numbers_of(prover, copy, plan);
     const gs_obligation *access = values ? gs_find_witness(prover, values, target_of(prover, values, object)) : NULL;
     if (access)
         *place = (gs_access_place){access->ptx_line, access->access, access->line};
-    pthread_mutex_unlock(&lock);
+    gs_mutex_unlock(&lock);
     free(values);
     return access;
 }
@@ -184,7 +184,7 @@ bool gs_launch_copy_may_access(const gs_launch_copy *copy, const gs_plan *plan, 
 {
     if (!points_into(copy, plan, object))
         return true;
-    pthread_mutex_lock(&lock);
+    gs_mutex_lock(&lock);
     const gs_prover *prover = prover_of(copy);
     gs_launch_value *values = prover && !prover->is_partial ? numbers_of(prover, copy, plan) : NULL;
     gs_verdict *as_numbers = values ? prove_with_pointers(prover, values, object, false) : NULL;
@@ -195,7 +195,7 @@ bool gs_launch_copy_may_access(const gs_launch_copy *copy, const gs_plan *plan, 
         may_access = doubt && (doubt == GS_DOUBT_EFFORT || doubt != as_pointers->doubts[i] ||
                                may_use_at(copy, plan, object, prover->obligations.items[i].ptx_line));
     }
-    pthread_mutex_unlock(&lock);
+    gs_mutex_unlock(&lock);
     free(as_pointers);
     free(as_numbers);
     free(values);

@@ -1,6 +1,5 @@
 #include "cuda/launch/tensor_maps.h"
 
-#include <pthread.h>
 #include <string.h>
 
 #include "base/hash.h"
@@ -9,6 +8,7 @@
 #include "cuda/objects/objects.h"
 #include "cuda/objects/reservations.h"
 #include "events/sender.h"
+#include "runtime/lock.h"
 
 enum { REMEMBERED_MAPS = 4096, REMEMBERED_STACKS = 1024, MAP_ALIGNMENT = 64 };
 
@@ -22,7 +22,7 @@ typedef struct {
 
 atomic_bool gs_tensor_maps_exist;
 
-static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
+static gs_mutex lock = GS_MUTEX(GS_RANK_TENSOR_MAPS);
 static known_map known_maps[REMEMBERED_MAPS];
 
 /* Leaves out the second word, in which CUTLASS changes a flag after the encoding. */
@@ -40,9 +40,9 @@ static uint64_t fingerprint_of(const void *map)
 static bool recall(const void *map, known_map *known)
 {
     uint64_t fingerprint = fingerprint_of(map);
-    pthread_mutex_lock(&lock);
+    gs_mutex_lock(&lock);
     *known = known_maps[fingerprint % REMEMBERED_MAPS];
-    pthread_mutex_unlock(&lock);
+    gs_mutex_unlock(&lock);
     return known->fingerprint == fingerprint;
 }
 
@@ -113,9 +113,9 @@ static void report(gs_error_event error, const known_map *map, const gs_object *
 static void check_and_remember(const char *call, const CUtensorMap *map, uint64_t address, uint64_t extent_bytes)
 {
     known_map known = {fingerprint_of(map), address, extent_bytes};
-    pthread_mutex_lock(&lock);
+    gs_mutex_lock(&lock);
     known_maps[known.fingerprint % REMEMBERED_MAPS] = known;
-    pthread_mutex_unlock(&lock);
+    gs_mutex_unlock(&lock);
     gs_tensor_maps_exist = true;
 
     gs_object object;

@@ -1,11 +1,11 @@
 #include "cuda/launch/watch_policy.h"
 
-#include <pthread.h>
 #include <stdlib.h>
 
 #include "base/hash.h"
 #include "cuda/allocator/slots.h"
 #include "events/sender.h"
+#include "runtime/lock.h"
 
 enum { MAX_KERNELS = 1 << 16, REMEMBERED_ALLOCATIONS = 1 << 14 };
 
@@ -20,7 +20,7 @@ typedef struct {
 
 static const allowance first_allowance = {.other_stream = OTHER_STREAM_LAUNCHES, .same_stream = SAME_STREAM_LAUNCHES};
 
-static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
+static gs_mutex lock = GS_MUTEX(GS_RANK_WATCH_POLICY);
 static gs_map allowances;
 static _Atomic uint64_t allocations[REMEMBERED_ALLOCATIONS]; /* hashes of base and stream, by the base */
 
@@ -58,13 +58,13 @@ static allowance *allowance_of(const gs_function *function)
 
 void gs_watch_note_suspect(const gs_function *function, uint32_t inputs)
 {
-    pthread_mutex_lock(&lock);
+    gs_mutex_lock(&lock);
     allowance *left = allowance_of(function);
     if (left) {
         left->suspect_inputs |= inputs;
         left->after_race = LAUNCHES_AFTER_RACE;
     }
-    pthread_mutex_unlock(&lock);
+    gs_mutex_unlock(&lock);
 }
 
 static bool has_pooled_object(const gs_bounds *bounds, gs_object *object)
@@ -123,10 +123,10 @@ gs_watch gs_watch_choose(const gs_launch *launch, const gs_plan *plan, const gs_
     const gs_function *function = gs_modules_find_function(launch->function, &is_kernel_handle);
     if (!function || gs_sender_settings()->ignores_racing_free)
         return (gs_watch){0};
-    pthread_mutex_lock(&lock);
+    gs_mutex_lock(&lock);
     allowance *left = allowance_of(function);
     candidates found = left ? find_candidates(launch, plan, bounds, left) : (candidates){0};
-    pthread_mutex_unlock(&lock);
+    gs_mutex_unlock(&lock);
     uint32_t inputs = found.suspect | those_in_doubt(found.other_stream | found.same_stream, launch, plan, bounds);
     return inputs ? gs_watch_begin(inputs) : (gs_watch){0};
 }

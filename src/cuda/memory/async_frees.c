@@ -1,6 +1,5 @@
 #include "cuda/memory/async_frees.h"
 
-#include <pthread.h>
 #include <stdlib.h>
 
 #include "cuda/allocator/untagged_bounds.h"
@@ -8,6 +7,7 @@
 #include "cuda/launch/async_free_races.h"
 #include "cuda/memory/quarantine.h"
 #include "cuda/objects/pools.h"
+#include "runtime/lock.h"
 
 /* Most frees end in the order of their calls, so a quick look gives up after a few that have not. */
 enum { QUICK_LOOK = 4 };
@@ -20,7 +20,7 @@ typedef struct late_free {
     TAILQ_ENTRY(late_free) queue;
 } late_free;
 
-static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
+static gs_mutex lock = GS_MUTEX(GS_RANK_ASYNC_FREES);
 static TAILQ_HEAD(, late_free) waiting = TAILQ_HEAD_INITIALIZER(waiting);
 static atomic_uint waiting_count, reusable_count;
 static _Atomic uint64_t held_bytes;
@@ -79,10 +79,10 @@ static void retire(const late_free *entry)
 
 static void enlist(late_free *entry)
 {
-    pthread_mutex_lock(&lock);
+    gs_mutex_lock(&lock);
     TAILQ_INSERT_TAIL(&waiting, entry, queue);
     count(entry, 1);
-    pthread_mutex_unlock(&lock);
+    gs_mutex_unlock(&lock);
 }
 
 static CUresult free_in_stream(late_free *entry, CUcontext context, CUstream stream, bool needs_event)
@@ -187,7 +187,7 @@ static bool sweep(bool is_thorough)
     bool made_room = false;
     unsigned unfinished = 0;
     gs_driver_scope scope = gs_driver_scope_enter(NULL);
-    pthread_mutex_lock(&lock);
+    gs_mutex_lock(&lock);
     for (late_free *entry = TAILQ_FIRST(&waiting), *next; entry && unfinished < QUICK_LOOK; entry = next) {
         next = TAILQ_NEXT(entry, queue);
         if (gs_driver.cuEventQuery(entry->event) == CUDA_SUCCESS) {
@@ -201,7 +201,7 @@ static bool sweep(bool is_thorough)
             made_room |= hand_over(entry);
         }
     }
-    pthread_mutex_unlock(&lock);
+    gs_mutex_unlock(&lock);
     gs_driver_scope_leave(scope);
     return made_room;
 }
@@ -223,7 +223,7 @@ bool gs_async_frees_may_be_reused(void)
 
 void gs_async_frees_drop_context(const gs_context *context)
 {
-    pthread_mutex_lock(&lock);
+    gs_mutex_lock(&lock);
     for (late_free *entry = TAILQ_FIRST(&waiting), *next; entry; entry = next) {
         next = TAILQ_NEXT(entry, queue);
         bool has_lost_memory = entry->object.context == context;
@@ -241,5 +241,5 @@ void gs_async_frees_drop_context(const gs_context *context)
         }
         dismiss(entry);
     }
-    pthread_mutex_unlock(&lock);
+    gs_mutex_unlock(&lock);
 }

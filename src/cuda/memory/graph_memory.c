@@ -1,10 +1,9 @@
 #include "cuda/memory/graph_memory.h"
 
-#include <pthread.h>
-
 #include "base/hash.h"
 #include "cuda/launch/async_free_races.h"
 #include "cuda/memory/memory.h"
+#include "runtime/lock.h"
 
 enum { REMEMBERED_PLACES = 4096 };
 
@@ -13,7 +12,7 @@ typedef struct {
     gs_stack_id allocated, freed;
 } places;
 
-static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
+static gs_mutex lock = GS_MUTEX(GS_RANK_GRAPH_MEMORY);
 static places declared[REMEMBERED_PLACES];
 
 static places *slot_of(uint64_t base)
@@ -23,17 +22,17 @@ static places *slot_of(uint64_t base)
 
 static places recall(uint64_t base)
 {
-    pthread_mutex_lock(&lock);
+    gs_mutex_lock(&lock);
     places known = *slot_of(base);
-    pthread_mutex_unlock(&lock);
+    gs_mutex_unlock(&lock);
     return known.base == base ? known : (places){.base = base};
 }
 
 static void remember(places known)
 {
-    pthread_mutex_lock(&lock);
+    gs_mutex_lock(&lock);
     *slot_of(known.base) = known;
-    pthread_mutex_unlock(&lock);
+    gs_mutex_unlock(&lock);
 }
 
 void gs_graph_memory_declare(uint64_t base, uint64_t size_bytes)

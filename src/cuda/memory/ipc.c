@@ -1,6 +1,5 @@
 #include "cuda/memory/ipc.h"
 
-#include <pthread.h>
 #include <stdlib.h>
 #include <string.h>
 #include <unistd.h>
@@ -11,6 +10,7 @@
 #include "cuda/memory/memory.h"
 #include "events/sender.h"
 #include "runtime/fd_passing.h"
+#include "runtime/lock.h"
 #include "runtime/send_error.h"
 
 #define MARK "gpusan shared 1"
@@ -34,7 +34,7 @@ typedef struct opened {
     LIST_ENTRY(opened) all;
 } opened;
 
-static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
+static gs_mutex lock = GS_MUTEX(GS_RANK_IPC);
 static LIST_HEAD(, opened) all_opened;
 
 /* The allocator is locked, so the mapping of a live object cannot go away. */
@@ -153,7 +153,7 @@ CUresult gs_ipc_open(const CUipcMemHandle *handle, CUdeviceptr *address)
         return CUDA_ERROR_INVALID_VALUE;
     if (!context || gs_fd_is_own(&contents.ticket))
         return CUDA_ERROR_INVALID_CONTEXT;
-    pthread_mutex_lock(&lock);
+    gs_mutex_lock(&lock);
     opened *entry = LIST_FIRST(&all_opened);
     while (entry && (entry->context != context || memcmp(&entry->ticket, &contents.ticket, sizeof entry->ticket) != 0))
         entry = LIST_NEXT(entry, all);
@@ -162,7 +162,7 @@ CUresult gs_ipc_open(const CUipcMemHandle *handle, CUdeviceptr *address)
         entry->openings++;
         *address = entry->base;
     }
-    pthread_mutex_unlock(&lock);
+    gs_mutex_unlock(&lock);
     return result;
 }
 
@@ -184,30 +184,30 @@ static opened *opened_at(uint64_t base)
 bool gs_ipc_set_peers(const gs_context *context, uint64_t peer_devices)
 {
     bool is_granted = true;
-    pthread_mutex_lock(&lock);
+    gs_mutex_lock(&lock);
     for (opened *entry = LIST_FIRST(&all_opened); entry; entry = LIST_NEXT(entry, all))
         is_granted &= entry->context != context || grant_access(entry, peer_devices);
-    pthread_mutex_unlock(&lock);
+    gs_mutex_unlock(&lock);
     return is_granted;
 }
 
 bool gs_ipc_grant(uint64_t base, gs_grants added)
 {
-    pthread_mutex_lock(&lock);
+    gs_mutex_lock(&lock);
     opened *entry = opened_at(base);
     bool is_granted = !entry || gs_grants_add(&entry->grants, entry->pages, entry->mapped_bytes, added);
-    pthread_mutex_unlock(&lock);
+    gs_mutex_unlock(&lock);
     return is_granted;
 }
 
 CUresult gs_ipc_close(const gs_object *object)
 {
-    pthread_mutex_lock(&lock);
+    gs_mutex_lock(&lock);
     opened *entry = opened_at(object->base);
     bool is_last = entry && --entry->openings == 0;
     if (is_last)
         LIST_REMOVE(entry, all);
-    pthread_mutex_unlock(&lock);
+    gs_mutex_unlock(&lock);
     if (!is_last)
         return entry ? CUDA_SUCCESS : CUDA_ERROR_INVALID_VALUE;
     CUresult result = gs_faults_after_wait("cuIpcCloseMemHandle", gs_context_wait_like_free(object->context));
@@ -218,7 +218,7 @@ CUresult gs_ipc_close(const gs_object *object)
 
 void gs_ipc_drop_context(const gs_context *context)
 {
-    pthread_mutex_lock(&lock);
+    gs_mutex_lock(&lock);
     for (opened *entry = LIST_FIRST(&all_opened), *next; entry; entry = next) {
         next = LIST_NEXT(entry, all);
         if (entry->context == context) {
@@ -226,5 +226,5 @@ void gs_ipc_drop_context(const gs_context *context)
             release(entry);
         }
     }
-    pthread_mutex_unlock(&lock);
+    gs_mutex_unlock(&lock);
 }

@@ -1,13 +1,12 @@
 #include "cuda/memory/peers.h"
 
-#include <pthread.h>
-
 #include "cuda/allocator/tagged_allocator.h"
 #include "cuda/context/happens_before.h"
 #include "cuda/memory/ipc.h"
+#include "runtime/lock.h"
 #include "runtime/send_error.h"
 
-static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
+static gs_mutex lock = GS_MUTEX(GS_RANK_PEERS);
 static atomic_bool has_access[GS_MAX_CONTEXTS][GS_MAX_CONTEXTS]; /* by the owner's index, then the peer's */
 
 static void tell_refusal(void)
@@ -47,7 +46,7 @@ void gs_peers_set_access(CUcontext owner_handle, bool is_enabled)
     /* Before access is revoked, wait for queued work. It was queued with access, and would fault without it. */
     bool can_change = is_enabled || (peer && gs_context_await_work(peer) == CUDA_SUCCESS);
     if (owner && can_change) {
-        pthread_mutex_lock(&lock);
+        gs_mutex_lock(&lock);
         if (peer)
             has_access[owner->index][peer->index] = is_enabled;
         /* A green context has no state, so only the owner's heap remembers its device. */
@@ -56,7 +55,7 @@ void gs_peers_set_access(CUcontext owner_handle, bool is_enabled)
         bool is_shared = gs_tagged_share(&owner->heap, devices);
         if (!gs_ipc_set_peers(owner, devices) || !is_shared)
             tell_refusal();
-        pthread_mutex_unlock(&lock);
+        gs_mutex_unlock(&lock);
     }
     gs_driver_scope_leave(scope);
 }

@@ -1,12 +1,12 @@
 #include "cuda/memory/quarantine.h"
 
-#include <pthread.h>
 #include <stdlib.h>
 #include <sys/mman.h>
 #include <sys/resource.h>
 
 #include "cuda/allocator/untagged_bounds.h"
 #include "events/sender.h"
+#include "runtime/lock.h"
 
 /* Reserving only addresses still has a cost: this many count as one byte of the quarantine. */
 enum { ADDRESSES_PER_BYTE = 4096 };
@@ -23,7 +23,7 @@ typedef struct {
     uint32_t count;
 } queue;
 
-static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
+static gs_mutex lock = GS_MUTEX(GS_RANK_QUARANTINE);
 static queue waited[GS_MAX_CONTEXTS], stream_ordered[GS_MAX_CONTEXTS];
 
 static uint64_t weight_of(const held *entry)
@@ -65,14 +65,14 @@ static void give_back(const held *entry, const gs_context *context, bool may_wai
 
 static held *take_excess(queue *from, uint32_t most_objects)
 {
-    pthread_mutex_lock(&lock);
+    gs_mutex_lock(&lock);
     held *entry = from->count > most_objects || from->weight_bytes > GS_QUARANTINE_BYTES ? from->oldest : NULL;
     if (entry) {
         from->oldest = entry->next;
         from->count--;
         from->weight_bytes -= weight_of(entry);
     }
-    pthread_mutex_unlock(&lock);
+    gs_mutex_unlock(&lock);
     return entry;
 }
 
@@ -95,11 +95,11 @@ static void add(queue *to, held added, const gs_context *context, bool may_wait)
     }
     *entry = added;
     gs_untagged_bounds_bury(added.object.base);
-    pthread_mutex_lock(&lock);
+    gs_mutex_lock(&lock);
     *(to->count++ ? &to->newest->next : &to->oldest) = entry;
     to->newest = entry;
     to->weight_bytes += weight_of(entry);
-    pthread_mutex_unlock(&lock);
+    gs_mutex_unlock(&lock);
     shrink(to, GS_QUARANTINE_OBJECTS, context, may_wait);
 }
 
@@ -151,12 +151,12 @@ bool gs_quarantine_release_stream_ordered(gs_context *context, bool lets_pools_s
 uint64_t gs_quarantine_device_bytes(const gs_context *context)
 {
     uint64_t bytes = 0;
-    pthread_mutex_lock(&lock);
+    gs_mutex_lock(&lock);
     for (const held *entry = waited[context->index].oldest; entry; entry = entry->next)
         if (!entry->is_only_addresses &&
             (entry->object.kind == GS_OBJECT_PADDED || entry->object.kind == GS_OBJECT_PITCHED))
             bytes += entry->object.size_bytes;
-    pthread_mutex_unlock(&lock);
+    gs_mutex_unlock(&lock);
     return bytes;
 }
 

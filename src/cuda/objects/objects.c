@@ -16,7 +16,7 @@ typedef struct record {
     TAILQ_ENTRY(record) queue; /* `history` if freed, else `owned` if it has an owner */
 } record;
 
-static gs_striped_lock lock;
+static gs_striped_lock lock = {.rank = GS_RANK_OBJECTS};
 static gs_ranges live, freed;
 static TAILQ_HEAD(, record) history = TAILQ_HEAD_INITIALIZER(history);
 static TAILQ_HEAD(, record) owned = TAILQ_HEAD_INITIALIZER(owned);

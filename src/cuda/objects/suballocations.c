@@ -1,12 +1,12 @@
 #include "cuda/objects/suballocations.h"
 
-#include <pthread.h>
 #include <stdatomic.h>
 
 #include "base/arena.h"
 #include "base/hash.h"
 #include "base/ranges.h"
 #include "cuda/objects/serials.h"
+#include "runtime/lock.h"
 #include "runtime/send_error.h"
 
 enum { MAX_RECORDS = 1 << 22, SHORTCUTS = 1024 };
@@ -21,7 +21,7 @@ typedef struct record {
 } record;
 
 /* Taken inside the objects' lock, so never the other way round. */
-static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
+static gs_mutex lock = GS_MUTEX(GS_RANK_SUBALLOCATIONS);
 static gs_ranges blocks, graph_pools;
 /* An arena keeps the records close together, since a framework evicts most of them from the CPU's caches between
  * uses. */
@@ -118,7 +118,7 @@ static bool renew(record block)
 {
     uint64_t base = block.range.base;
     uint64_t size_bytes = block.range.size_bytes;
-    pthread_mutex_lock(&lock);
+    gs_mutex_lock(&lock);
     record *last = holder_of(base);
     bool is_renewed =
         last && last->range.base == base && !last->is_kept && !gs_ranges_overlapping(&graph_pools, base, size_bytes);
@@ -129,7 +129,7 @@ static bool renew(record block)
         block.range = last->range;
         *last = block;
     }
-    pthread_mutex_unlock(&lock);
+    gs_mutex_unlock(&lock);
     return is_renewed;
 }
 
@@ -146,7 +146,7 @@ void gs_suballocations_add(uint64_t base, uint64_t size_bytes)
     gs_object last = first;
     if (is_captured && !gs_objects_find(base + size_bytes - 1, &last))
         last = first;
-    pthread_mutex_lock(&lock);
+    gs_mutex_lock(&lock);
     have_existed = true;
     if (is_captured)
         give_to_graphs(first.base, last.base + last.size_bytes);
@@ -156,27 +156,27 @@ void gs_suballocations_add(uint64_t base, uint64_t size_bytes)
         discard_range(&blocks, base, size_bytes);
         insert(&blocks, block);
     }
-    pthread_mutex_unlock(&lock);
+    gs_mutex_unlock(&lock);
 }
 
 void gs_suballocations_trim(uint64_t base, uint64_t size_bytes)
 {
-    pthread_mutex_lock(&lock);
+    gs_mutex_lock(&lock);
     record *block = holder_of(base);
     if (block && !block->is_freed && size_bytes && (block->is_kept || block->range.base == base)) {
         size_bytes += base - block->range.base;
         size_bytes = size_bytes > block->least_bytes ? size_bytes : block->least_bytes;
         block->range.size_bytes = size_bytes < block->range.size_bytes ? size_bytes : block->range.size_bytes;
     }
-    pthread_mutex_unlock(&lock);
+    gs_mutex_unlock(&lock);
 }
 
 void gs_suballocations_resize(uint64_t base, uint64_t size_bytes)
 {
-    pthread_mutex_lock(&lock);
+    gs_mutex_lock(&lock);
     const record *block = holder_of(base);
     bool is_live = block && !block->is_freed && (block->is_kept || block->range.base == base);
-    pthread_mutex_unlock(&lock);
+    gs_mutex_unlock(&lock);
     if (is_live && size_bytes)
         gs_suballocations_add(base, size_bytes);
     else if (is_live)
@@ -197,35 +197,35 @@ static void mark_freed(record *block, gs_stack_id freed)
 void gs_suballocations_free_range(uint64_t base, uint64_t size_bytes)
 {
     gs_stack_id freed = gs_stack_capture_briefly();
-    pthread_mutex_lock(&lock);
+    gs_mutex_lock(&lock);
     for (gs_range *range = gs_ranges_above(&blocks, base - 1), *next; range && range->base - base < size_bytes;
          range = next) {
         next = gs_ranges_above(&blocks, range->base);
         mark_freed((record *)range, freed);
     }
-    pthread_mutex_unlock(&lock);
+    gs_mutex_unlock(&lock);
 }
 
 void gs_suballocations_free(uint64_t base)
 {
     gs_stack_id freed = gs_stack_capture_briefly();
-    pthread_mutex_lock(&lock);
+    gs_mutex_lock(&lock);
     record *block = holder_of(base);
     if (block && block->range.base == base)
         mark_freed(block, freed);
-    pthread_mutex_unlock(&lock);
+    gs_mutex_unlock(&lock);
 }
 
 void gs_suballocations_forget_range(uint64_t base, uint64_t size_bytes)
 {
     if (!have_existed)
         return;
-    pthread_mutex_lock(&lock);
+    gs_mutex_lock(&lock);
     discard_range(&blocks, base, size_bytes);
     const gs_range *pool = gs_ranges_at_or_below(&graph_pools, base);
     if (pool && pool->base == base && pool->size_bytes <= size_bytes)
         discard_range(&graph_pools, base, size_bytes);
-    pthread_mutex_unlock(&lock);
+    gs_mutex_unlock(&lock);
 }
 
 void gs_suballocations_trust_this_thread(void)
@@ -257,7 +257,7 @@ void gs_suballocations_narrow(gs_bounds *bounds)
     uint64_t word = bounds->pointer;
     if (!have_existed || word - bounds->base > bounds->size_bytes || !bounds->size_bytes || !can_be_trusted())
         return;
-    pthread_mutex_lock(&lock);
+    gs_mutex_lock(&lock);
     const record *own = holder_of(word);
     const record *lower = own && own->range.base != word ? NULL : holder_of(word - 1);
     if (lower && lower->is_freed)
@@ -268,7 +268,7 @@ void gs_suballocations_narrow(gs_bounds *bounds)
         bounds->base = (lower ? lower : own)->range.base;
         bounds->size_bytes = own && own->is_freed ? 0 : end_of(&(own ? own : lower)->range) - bounds->base;
     }
-    pthread_mutex_unlock(&lock);
+    gs_mutex_unlock(&lock);
 }
 
 /* The pool may have given the block out again since the launch. */
@@ -277,7 +277,7 @@ bool gs_suballocations_explain(const gs_bounds *bounds, gs_object *block)
     gs_object whole;
     if (!have_existed || !gs_objects_find(bounds->base, &whole))
         return false;
-    pthread_mutex_lock(&lock);
+    gs_mutex_lock(&lock);
     const record *found = holder_of(bounds->pointer);
     found = found ? found : holder_of(bounds->base);
     bool is_same = found && (bounds->size_bytes ? end_of(&found->range) == bounds->base + bounds->size_bytes
@@ -288,7 +288,7 @@ bool gs_suballocations_explain(const gs_bounds *bounds, gs_object *block)
                              .size_bytes = found->range.size_bytes,
                              .allocated = found->allocated,
                              .freed = bounds->size_bytes ? 0 : found->freed};
-    pthread_mutex_unlock(&lock);
+    gs_mutex_unlock(&lock);
     return is_same || (bounds->size_bytes && bounds->size_bytes < whole.size_bytes);
 }
 
@@ -296,10 +296,10 @@ bool gs_suballocations_start_at(uint64_t address)
 {
     if (!have_existed)
         return false;
-    pthread_mutex_lock(&lock);
+    gs_mutex_lock(&lock);
     const record *block = holder_of(address);
     bool is_start = block && block->range.base == address;
-    pthread_mutex_unlock(&lock);
+    gs_mutex_unlock(&lock);
     return is_start;
 }
 
@@ -313,7 +313,7 @@ gs_presence gs_suballocations_presence(const gs_object *allocation, uint64_t add
                                        gs_object *block)
 {
     gs_presence presence = GS_IS_UNKNOWN;
-    pthread_mutex_lock(&lock);
+    gs_mutex_lock(&lock);
     const record *holder = holder_of(address);
     if (are_off || !gs_ranges_overlapping(&blocks, allocation->base, allocation->size_bytes)) {
         presence = GS_WAS_LIVE;
@@ -326,6 +326,6 @@ gs_presence gs_suballocations_presence(const gs_object *allocation, uint64_t add
                predates(gs_ranges_above(&blocks, address), launch_serial)) {
         presence = GS_WAS_VACANT;
     }
-    pthread_mutex_unlock(&lock);
+    gs_mutex_unlock(&lock);
     return presence;
 }

@@ -11,10 +11,11 @@
 #include "cuda/recorder/subject.h"
 #include "events/sender.h"
 #include "runtime/background.h"
+#include "runtime/lock.h"
 
 enum { BATCH_RECORDS = 256, NAP_NS = 50000 };
 
-static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
+static gs_mutex lock = GS_MUTEX(GS_RANK_RING);
 static pthread_cond_t opened = PTHREAD_COND_INITIALIZER;
 static gs_raw_ring *ring;
 static CUdeviceptr device_address;
@@ -27,16 +28,16 @@ static _Atomic uint64_t progress;
 static atomic_bool is_exiting;
 
 /* A lock of its own, since the other is hard to get while records pour in. */
-static pthread_mutex_t announcing = PTHREAD_MUTEX_INITIALIZER;
+static gs_mutex announcing = GS_MUTEX(GS_RANK_RING_ANNOUNCING);
 static bool is_announced;
 
 void gs_ring_announce(void)
 {
-    pthread_mutex_lock(&announcing);
+    gs_mutex_lock(&announcing);
     if (!is_announced)
         gs_send_item(&(gs_trace_item){.type = GS_TRACE_KERNEL, .kernel = current.kernel});
     is_announced = true;
-    pthread_mutex_unlock(&announcing);
+    gs_mutex_unlock(&announcing);
 }
 
 static uint64_t word_at(const void *address)
@@ -99,11 +100,11 @@ static size_t send_batch(void)
 static void *drain(void *unused)
 {
     while (!is_exiting) {
-        pthread_mutex_lock(&lock);
+        gs_mutex_lock(&lock);
         while (!is_open)
-            pthread_cond_wait(&opened, &lock);
+            gs_mutex_wait(&lock, &opened);
         size_t count = send_batch();
-        pthread_mutex_unlock(&lock);
+        gs_mutex_unlock(&lock);
         if (!count)
             nanosleep(&(struct timespec){.tv_nsec = NAP_NS}, NULL);
     }
@@ -116,10 +117,10 @@ static void send_last_records(void)
     if (getpid() != process)
         return;
     is_exiting = true;
-    pthread_mutex_lock(&lock);
+    gs_mutex_lock(&lock);
     for (uint64_t end = next_record + GS_RAW_RING_RECORDS; is_open && next_record < end && send_batch();)
         continue;
-    pthread_mutex_unlock(&lock);
+    gs_mutex_unlock(&lock);
 }
 
 /* The memory is gpusan's own and never freed, so that a context's end cannot take it from under the thread. */
@@ -162,31 +163,31 @@ void gs_ring_unmap(void)
 
 void gs_ring_open(const gs_ring_launch *launch)
 {
-    pthread_mutex_lock(&lock);
+    gs_mutex_lock(&lock);
     current = *launch;
     is_announced = false;
     is_open = true;
     pthread_cond_signal(&opened);
-    pthread_mutex_unlock(&lock);
+    gs_mutex_unlock(&lock);
 }
 
 void gs_ring_cancel(void)
 {
-    pthread_mutex_lock(&lock);
+    gs_mutex_lock(&lock);
     is_open = false;
-    pthread_mutex_unlock(&lock);
+    gs_mutex_unlock(&lock);
 }
 
 void gs_ring_close(const gs_context *context, uint64_t head)
 {
-    pthread_mutex_lock(&lock);
+    gs_mutex_lock(&lock);
     while (send_batch())
         continue;
     /* A fault can leave records half written. */
     if (head != next_record)
         memset(ring->records, 0, sizeof ring->records);
     is_open = false;
-    pthread_mutex_unlock(&lock);
+    gs_mutex_unlock(&lock);
 
     gs_send_item(&(gs_trace_item){.type = GS_TRACE_KERNEL_END, .lost_records = head ? head - next_record : 0});
     for (size_t i = 0; i < written_pieces.capacity; i++)

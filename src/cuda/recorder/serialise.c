@@ -1,16 +1,16 @@
 #include "cuda/recorder/serialise.h"
 
-#include <pthread.h>
 #include <time.h>
 
 #include "base/map.h"
 #include "cuda/recorder/recorder.h"
 #include "cuda/recorder/ring.h"
+#include "runtime/lock.h"
 
 /* Counted in naps, so that the time for which a process is stopped does not count. */
 enum { NAP_MS = 1, PATIENT_NAPS = 10000, IMPATIENT_NAPS = 50, MAX_MARKS = 4096 };
 
-static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
+static gs_mutex lock = GS_MUTEX(GS_RANK_SERIALISE);
 static _Atomic(const gs_context *) owner;
 static atomic_bool is_taken, holder_is_stuck;
 static bool ring_is_open;
@@ -35,7 +35,7 @@ static bool nap(patience *left)
 /* Work that has failed has ended too. */
 static bool all_work_has_ended(void)
 {
-    pthread_mutex_lock(&lock);
+    gs_mutex_lock(&lock);
     for (size_t i = mark_count; i-- > 0;) {
         if (gs_driver.cuEventQuery(marks[i]) != CUDA_ERROR_NOT_READY) {
             gs_driver.cuEventDestroy_v2(marks[i]);
@@ -43,7 +43,7 @@ static bool all_work_has_ended(void)
         }
     }
     bool has_ended = mark_count == 0;
-    pthread_mutex_unlock(&lock);
+    gs_mutex_unlock(&lock);
     return has_ended;
 }
 
@@ -97,11 +97,11 @@ void gs_turn_note_work(const gs_context *context, CUstream stream)
     if (context != owner || gs_driver.cuEventCreate(&mark, CU_EVENT_DISABLE_TIMING) != CUDA_SUCCESS)
         return;
     bool is_kept = gs_driver.cuEventRecord(mark, stream) == CUDA_SUCCESS;
-    pthread_mutex_lock(&lock);
+    gs_mutex_lock(&lock);
     is_kept &= mark_count < MAX_MARKS;
     if (is_kept)
         marks[mark_count++] = mark;
-    pthread_mutex_unlock(&lock);
+    gs_mutex_unlock(&lock);
     if (!is_kept)
         gs_driver.cuEventDestroy_v2(mark);
 }
@@ -125,10 +125,10 @@ void gs_recorder_leave_context(const gs_context *context)
         return;
     gs_driver_scope scope = gs_driver_scope_enter(context->handle);
     bool has_turn = gs_turn_take(context);
-    pthread_mutex_lock(&lock);
+    gs_mutex_lock(&lock);
     while (mark_count)
         gs_driver.cuEventDestroy_v2(marks[--mark_count]);
-    pthread_mutex_unlock(&lock);
+    gs_mutex_unlock(&lock);
     gs_ring_unmap();
     owner = NULL;
     if (has_turn)

@@ -1,15 +1,15 @@
 #include "cuda/recorder/subject.h"
 
 #include <errno.h>
-#include <pthread.h>
 
 #include "cuda/recorder/recorder.h"
 #include "events/sender.h"
+#include "runtime/lock.h"
 #include "trace/items.h"
 
 enum { UNDECIDED, TRACED, NOT_TRACED };
 
-static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
+static gs_mutex lock = GS_MUTEX(GS_RANK_SUBJECT);
 static atomic_int verdict;
 static CUdevice device;
 
@@ -43,14 +43,14 @@ static void begin_trace(const gs_context *context)
 bool gs_is_traced_process(const gs_context *context)
 {
     if (verdict == UNDECIDED && context) {
-        pthread_mutex_lock(&lock);
+        gs_mutex_lock(&lock);
         if (verdict == UNDECIDED) {
             bool is_first = gs_claim_trace();
             if (is_first)
                 begin_trace(context);
             verdict = is_first ? TRACED : NOT_TRACED;
         }
-        pthread_mutex_unlock(&lock);
+        gs_mutex_unlock(&lock);
     }
     return verdict == TRACED;
 }

@@ -3,12 +3,12 @@
 #if __has_include(<nvtx3/nvToolsExtMem.h>)
 #define NVTX_NO_IMPL
 #include <nvtx3/nvToolsExtMem.h>
-#include <pthread.h>
 #include <stdlib.h>
 
 #include "base/map.h"
 #include "cuda/faults/process.h"
 #include "cuda/objects/suballocations.h"
+#include "runtime/lock.h"
 #include "runtime/symbols.h"
 
 enum { MAX_HEAPS = 1 << 16 };
@@ -18,7 +18,7 @@ typedef struct {
     bool is_pool; /* the regions of any other heap only describe its layout */
 } heap;
 
-static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
+static gs_mutex lock = GS_MUTEX(GS_RANK_NVTX);
 static gs_map heaps; /* by handle */
 static uintptr_t last_handle;
 
@@ -30,12 +30,12 @@ static nvtxMemHeapHandle_t register_heap(nvtxDomainHandle_t domain, const nvtxMe
         return NVTX_MEM_HEAP_HANDLE_NO_TOOL;
     const nvtxMemVirtualRangeDesc_t *range = description->typeSpecificDesc;
     heap *added = malloc(sizeof *added);
-    pthread_mutex_lock(&lock);
+    gs_mutex_lock(&lock);
     uintptr_t handle = ++last_handle;
     bool is_added = added && heaps.count < MAX_HEAPS && gs_map_put(&heaps, handle, added);
     if (is_added)
         *added = (heap){(uintptr_t)range->ptr, range->size, description->usage != NVTX_MEM_HEAP_USAGE_TYPE_LAYOUT};
-    pthread_mutex_unlock(&lock);
+    gs_mutex_unlock(&lock);
     if (is_added)
         return (nvtxMemHeapHandle_t)handle;
     free(added);
@@ -44,10 +44,10 @@ static nvtxMemHeapHandle_t register_heap(nvtxDomainHandle_t domain, const nvtxMe
 
 static bool find_pool(nvtxMemHeapHandle_t handle, heap *pool)
 {
-    pthread_mutex_lock(&lock);
+    gs_mutex_lock(&lock);
     const heap *known = gs_map_get(&heaps, (uintptr_t)handle);
     *pool = known ? *known : (heap){0};
-    pthread_mutex_unlock(&lock);
+    gs_mutex_unlock(&lock);
     return pool->is_pool;
 }
 
@@ -59,9 +59,9 @@ static void unregister_heap(nvtxDomainHandle_t domain, nvtxMemHeapHandle_t handl
         return;
     if (find_pool(handle, &pool))
         gs_suballocations_forget_range(pool.base, pool.size_bytes);
-    pthread_mutex_lock(&lock);
+    gs_mutex_lock(&lock);
     free(gs_map_remove(&heaps, (uintptr_t)handle));
-    pthread_mutex_unlock(&lock);
+    gs_mutex_unlock(&lock);
 }
 
 static void reset_heap(nvtxDomainHandle_t domain, nvtxMemHeapHandle_t handle)

@@ -64,7 +64,7 @@ static void a_cancelled_chore_does_not_run_later(void **unused)
     assert_int_equal(counts[1], when_cancelled);
 }
 
-static gs_striped_lock lock;
+static gs_striped_lock lock = {.rank = GS_RANK_OBJECTS};
 static volatile long pair[2];
 static atomic_bool saw_half_a_write;
 
