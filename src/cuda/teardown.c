@@ -1,5 +1,6 @@
 #include "cuda/teardown.h"
 
+#include "cuda/context/shared_maps.h"
 #include "cuda/faults/faults.h"
 #include "cuda/graphs/graphs.h"
 #include "cuda/guard/guard.h"
@@ -46,7 +47,9 @@ void gs_teardown_context(CUcontext handle)
         gs_uses_detach(NULL);
         gs_graphs_forget_plans();
         gs_kernels_drop_context(context);
+        gs_waiters_drop_context(context);
         gs_faults_drop_context(context);
+        gs_shared_map_drop(context);
         gs_guard_drop_context(context);
         gs_leaks_report(context);
         gs_ipc_drop_context(context);

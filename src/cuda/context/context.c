@@ -1,5 +1,7 @@
 #include "cuda/context/context.h"
 
+#include <string.h>
+
 #include "base/map.h"
 #include "cuda/allocator/tagged_allocator.h"
 #include "cuda/allocator/tagging_support.h"
@@ -66,6 +68,8 @@ static gs_context *create(CUcontext handle)
         gs_driver.cuMemFree_v2(context->scratch);
         return NULL;
     }
+    if (index == used_count)
+        context->visited.waiters.lock = (gs_mutex)GS_MUTEX(GS_RANK_WAITERS);
     context->index = index;
     context->is_gone = false;
     context->has_faulted = false;
@@ -120,10 +124,16 @@ gs_context *gs_context_next(const gs_context *previous)
     return NULL;
 }
 
+gs_context *gs_context_at(unsigned index)
+{
+    return index < used_count ? &contexts[index] : NULL;
+}
+
 void gs_context_vacate(gs_context *context)
 {
     gs_table_abandon(&context->table);
     gs_tagged_release(&context->heap);
+    memset(&context->state, 0, sizeof context->state);
     context->handle = NULL;
 }
 

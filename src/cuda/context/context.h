@@ -2,11 +2,9 @@
  * A gs_context is reused but never freed, so a pointer to one can always be read. */
 #ifndef GS_CUDA_CONTEXT_CONTEXT_H
 #define GS_CUDA_CONTEXT_CONTEXT_H
-#include "base/map.h"
 #include "cuda/allocator/mappings.h"
 #include "cuda/allocator/table.h"
-
-enum { GS_MAX_CONTEXTS = 128 };
+#include "cuda/context/context_state.h"
 
 typedef struct {
     CUdevice ordinal;
@@ -26,14 +24,10 @@ typedef struct gs_context {
     _Atomic uint64_t scratch_taken_bytes;
     gs_mappings heap;
     gs_table_copy table;
-    struct {
-        gs_map by_function;
-        atomic_uint unprepared_count;
-        _Atomic size_t count_at_last_crowd;
-        atomic_bool has_register_bound;
-    } kernels;
     /* Launch numbers, from 1. They show whether any launch can still be running. */
     _Atomic uint64_t launches_begun, launches_ended, last_finished, last_with_table;
+    gs_context_state state;
+    gs_visited_state visited;
 } gs_context;
 
 enum { GS_MAILBOX_HEAD_END = GS_SINK_BYTES + sizeof(uint32_t) };
@@ -47,6 +41,9 @@ gs_context *gs_context_current(void);
 gs_context *gs_context_find(CUcontext handle);
 /* Iterates over the contexts: returns the one after `previous`, or the first if that is NULL. */
 gs_context *gs_context_next(const gs_context *previous);
+/* To visit those that are going or vacant too. Returns NULL after the last that has ever been used. */
+gs_context *gs_context_at(unsigned index);
+/* The last step of teardown.h. */
 void gs_context_vacate(gs_context *context);
 
 /* A green context shares its memory and modules with its primary context, so it must have no state of its own. */

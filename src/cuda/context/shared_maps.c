@@ -10,14 +10,13 @@
 /* Room for about 4,000 objects at first, and two million at most. Only the part in use takes memory. */
 enum { FIRST_BYTES = 256 << 10, MOST_BYTES = 128 << 20 };
 
-typedef struct {
+typedef struct gs_shared_map {
     gs_live_map map;
     CUcontext context;
     CUdeviceptr address;
 } shared_map;
 
 static gs_mutex lock = GS_MUTEX(GS_RANK_SHARED_MAPS);
-static shared_map *maps[GS_MAX_CONTEXTS];
 
 /* Kernels have the address already, so the new part must follow the old on the device too. */
 static bool share_more(shared_map *shared, size_t *capacity_bytes)
@@ -79,10 +78,10 @@ static shared_map *make(const gs_context *context)
     return NULL;
 }
 
-uint64_t gs_shared_map_of(const gs_context *context)
+uint64_t gs_shared_map_of(gs_context *context)
 {
     gs_mutex_lock(&lock);
-    shared_map **shared = &maps[context->index];
+    shared_map **shared = &context->visited.shared_map;
     if (!*shared)
         *shared = make(context);
     uint64_t address = *shared ? (*shared)->address : 0;
@@ -95,17 +94,18 @@ void gs_shared_maps_grow(void)
     if (!gs_objects_crowd_maps())
         return;
     gs_mutex_lock(&lock);
-    for (size_t i = 0; i < GS_MAX_CONTEXTS; i++)
-        if (maps[i] && maps[i]->map.wants_room)
-            grow(maps[i]);
+    gs_context *context;
+    for (unsigned i = 0; (context = gs_context_at(i)); i++)
+        if (context->visited.shared_map && context->visited.shared_map->map.wants_room)
+            grow(context->visited.shared_map);
     gs_mutex_unlock(&lock);
 }
 
-void gs_shared_map_drop(const gs_context *context)
+void gs_shared_map_drop(gs_context *context)
 {
     gs_mutex_lock(&lock);
-    if (maps[context->index])
-        release(maps[context->index]);
-    maps[context->index] = NULL;
+    if (context->visited.shared_map)
+        release(context->visited.shared_map);
+    context->visited.shared_map = NULL;
     gs_mutex_unlock(&lock);
 }

@@ -5,9 +5,9 @@
 #include "cuda/context/context.h"
 
 /* Makes the current context's map if need be. Returns its address on the device, or 0. */
-uint64_t gs_shared_map_of(const gs_context *context);
+uint64_t gs_shared_map_of(gs_context *context);
 /* Before a launch: enlarges the maps that are filling up. */
 void gs_shared_maps_grow(void);
 /* For when the context is gone. */
-void gs_shared_map_drop(const gs_context *context);
+void gs_shared_map_drop(gs_context *context);
 #endif

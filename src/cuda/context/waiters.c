@@ -52,19 +52,6 @@ struct gs_waiter_queue {
     span spans[MAX_SPANS];
 };
 
-typedef struct {
-    gs_mutex lock;
-    pthread_cond_t is_admitting;
-    unsigned excluders, queues_made;
-    bool stays_scarce; /* a kernel that polls and crowds the device has had to wait for a large twin */
-    gs_waiter_queue *queues;
-    uint64_t counts[GS_WAITER_KINDS];
-    _Atomic uint64_t timeouts;
-} waiters;
-
-/* Zeroed locks are valid. */
-static waiters all_waiters[GS_MAX_CONTEXTS];
-
 uint32_t gs_waiter_blocks(const gs_device *device, uint64_t blocks, uint64_t threads_per_block)
 {
     uint64_t capacity = (uint64_t)device->multiprocessors * MOST_THREADS_PER_MULTIPROCESSOR;
@@ -159,7 +146,7 @@ static stage update(gs_waiter_queue *queue)
 }
 
 /* Frees the finished queues of released and per-thread streams. No call announces the end of a per-thread stream. */
-static void sweep(waiters *self)
+static void sweep(gs_waiters *self)
 {
     for (gs_waiter_queue **link = &self->queues; *link;) {
         gs_waiter_queue *queue = *link;
@@ -172,7 +159,7 @@ static void sweep(waiters *self)
     }
 }
 
-static gs_waiter_queue *find(const waiters *self, CUcontext home, CUstream stream)
+static gs_waiter_queue *find(const gs_waiters *self, CUcontext home, CUstream stream)
 {
     gs_waiter_queue *queue = self->queues;
     while (queue && !is_queue_in(queue, home, stream))
@@ -180,7 +167,7 @@ static gs_waiter_queue *find(const waiters *self, CUcontext home, CUstream strea
     return queue;
 }
 
-static gs_waiter_queue *find_or_add(waiters *self, gs_context *context, CUcontext home, CUstream stream)
+static gs_waiter_queue *find_or_add(gs_waiters *self, gs_context *context, CUcontext home, CUstream stream)
 {
     gs_waiter_queue *queue = find(self, home, stream);
     if (queue)
@@ -199,7 +186,7 @@ static gs_waiter_queue *find_or_add(waiters *self, gs_context *context, CUcontex
     return queue;
 }
 
-static bool has_large_twin_elsewhere(waiters *self, CUstream stream)
+static bool has_large_twin_elsewhere(gs_waiters *self, CUstream stream)
 {
     for (gs_waiter_queue *queue = self->queues; queue; queue = queue->next) {
         if (!queue->last_large_twin || is_queue_of(queue, stream))
@@ -211,7 +198,7 @@ static bool has_large_twin_elsewhere(waiters *self, CUstream stream)
     return false;
 }
 
-static bool has_any_waiter(waiters *self)
+static bool has_any_waiter(gs_waiters *self)
 {
     for (gs_waiter_queue *queue = self->queues; queue; queue = queue->next)
         if (update(queue) != ENDED)
@@ -221,7 +208,7 @@ static bool has_any_waiter(waiters *self)
 
 /* Waiting here at every such launch would keep streams from overlapping, so later twins are made compact instead.
  * Releases the lock while it waits. */
-static void await_large_twins(waiters *self, CUstream stream)
+static void await_large_twins(gs_waiters *self, CUstream stream)
 {
     gs_driver_scope scope = gs_driver_scope_enter(NULL);
     uint64_t start_us = gs_now_us();
@@ -260,7 +247,7 @@ static void open_span(gs_waiter_queue *queue, gs_waiter waiter, bool is_timed)
 
 gs_waiter_queue *gs_waiter_begin(gs_context *context, CUstream stream, gs_waiter waiter)
 {
-    waiters *self = &all_waiters[context->index];
+    gs_waiters *self = &context->visited.waiters;
     gs_mutex_lock(&self->lock);
     if (waiter.kind == GS_WAITER_POLLING && !self->stays_scarce && gs_blocks_crowd(&context->device, waiter.blocks))
         await_large_twins(self, stream);
@@ -303,7 +290,7 @@ void gs_waiter_end(gs_waiter_queue *queue)
     }
     queue->last_launch = queue->context->launches_begun;
     gs_mutex_unlock(&queue->lock);
-    waiters *self = &all_waiters[queue->context->index];
+    gs_waiters *self = &queue->context->visited.waiters;
     gs_mutex_lock(&self->lock);
     queue->users--;
     gs_mutex_unlock(&self->lock);
@@ -318,7 +305,7 @@ static bool has_used_up(gs_waiter_queue *queue, gs_patience patience)
 
 /* The time spent is charged to each waiter that has not ended, so none gets its limit twice. Releases the lock while
  * it waits. */
-static bool await_all(waiters *self, gs_patience patience)
+static bool await_all(gs_waiters *self, gs_patience patience)
 {
     uint64_t start_us = gs_now_us();
     for (uint64_t last_us = start_us;;) {
@@ -345,7 +332,7 @@ static bool await_all(waiters *self, gs_patience patience)
 
 bool gs_waiters_exclude(gs_context *context, gs_patience patience)
 {
-    waiters *self = &all_waiters[context->index];
+    gs_waiters *self = &context->visited.waiters;
     gs_driver_scope scope = gs_driver_scope_enter(NULL);
     gs_mutex_lock(&self->lock);
     self->excluders++;
@@ -361,7 +348,7 @@ bool gs_waiters_exclude(gs_context *context, gs_patience patience)
 
 void gs_waiters_admit(gs_context *context)
 {
-    waiters *self = &all_waiters[context->index];
+    gs_waiters *self = &context->visited.waiters;
     gs_mutex_lock(&self->lock);
     if (--self->excluders == 0)
         pthread_cond_broadcast(&self->is_admitting);
@@ -378,7 +365,7 @@ bool gs_waiters_have_ended(gs_context *context, gs_patience patience)
 
 gs_patience gs_waiters_first_patience(gs_context *context, CUstream stream)
 {
-    waiters *self = &all_waiters[context->index];
+    gs_waiters *self = &context->visited.waiters;
     gs_patience patience = GS_WAIT_LONG;
     gs_mutex_lock(&self->lock);
     for (gs_waiter_queue *queue = self->queues; queue; queue = queue->next) {
@@ -394,7 +381,7 @@ gs_patience gs_waiters_first_patience(gs_context *context, CUstream stream)
 
 bool gs_waiters_exist(gs_context *context, bool *may_wait_for_host)
 {
-    waiters *self = &all_waiters[context->index];
+    gs_waiters *self = &context->visited.waiters;
     bool exist = false;
     gs_driver_scope scope = gs_driver_scope_enter(context->handle);
     gs_mutex_lock(&self->lock);
@@ -410,10 +397,10 @@ bool gs_waiters_exist(gs_context *context, bool *may_wait_for_host)
 
 uint64_t gs_waiters_timeouts(const gs_context *context)
 {
-    return all_waiters[context->index].timeouts;
+    return context->visited.waiters.timeouts;
 }
 
-static gs_room room_by_summaries(const waiters *self, const gs_context *context, CUstream stream)
+static gs_room room_by_summaries(const gs_waiters *self, const gs_context *context, CUstream stream)
 {
     uint64_t blocks = 0;
     bool is_register_bound = false;
@@ -431,7 +418,7 @@ static gs_room room_by_summaries(const waiters *self, const gs_context *context,
 
 gs_room gs_waiters_room(gs_context *context, CUstream stream)
 {
-    waiters *self = &all_waiters[context->index];
+    gs_waiters *self = &context->visited.waiters;
     gs_mutex_lock(&self->lock);
     gs_room room = room_by_summaries(self, context, stream);
     if (room != GS_ROOM_AMPLE) {
@@ -449,7 +436,7 @@ gs_room gs_waiters_room(gs_context *context, CUstream stream)
 
 void gs_waiters_note_large_twin(gs_context *context, CUstream stream)
 {
-    waiters *self = &all_waiters[context->index];
+    gs_waiters *self = &context->visited.waiters;
     gs_mutex_lock(&self->lock);
     gs_waiter_queue *queue = find_or_add(self, context, context->handle, stream);
     if (queue)
@@ -462,7 +449,7 @@ void gs_waiters_release_stream(CUstream stream)
     if (gs_is_default_stream(stream))
         return;
     for (gs_context *context = gs_context_next(NULL); context; context = gs_context_next(context)) {
-        waiters *self = &all_waiters[context->index];
+        gs_waiters *self = &context->visited.waiters;
         gs_mutex_lock(&self->lock);
         gs_waiter_queue *queue = find(self, NULL, stream);
         if (queue && !queue->users) {
@@ -480,7 +467,7 @@ void gs_waiters_release_stream(CUstream stream)
 static void drop_streams_of(CUcontext home, bool is_gone)
 {
     for (gs_context *context = gs_context_next(NULL); context; context = gs_context_next(context)) {
-        waiters *self = &all_waiters[context->index];
+        gs_waiters *self = &context->visited.waiters;
         gs_mutex_lock(&self->lock);
         for (gs_waiter_queue **link = &self->queues; *link;) {
             gs_waiter_queue *queue = *link;
@@ -504,10 +491,10 @@ void gs_waiters_drop_green_context(CUcontext handle)
     gs_driver_scope_leave(scope);
 }
 
-void gs_waiters_drop_context(const gs_context *context)
+void gs_waiters_drop_context(gs_context *context)
 {
     drop_streams_of(context->handle, true);
-    waiters *self = &all_waiters[context->index];
+    gs_waiters *self = &context->visited.waiters;
     gs_mutex_lock(&self->lock);
     while (self->queues) {
         gs_waiter_queue *queue = self->queues;

@@ -7,8 +7,6 @@
 #define GS_CUDA_CONTEXT_WAITERS_H
 #include "cuda/context/context.h"
 
-typedef enum { GS_WAITER_OPAQUE, GS_WAITER_POLLING, GS_WAITER_STREAM_WAIT, GS_WAITER_KINDS } gs_waiter_kind;
-
 typedef struct {
     gs_waiter_kind kind;
     uint32_t blocks;        /* from gs_waiter_blocks */
@@ -71,5 +69,5 @@ void gs_waiters_release_stream(CUstream stream);
 /* Must come before a green context is destroyed. Needs no current context. */
 void gs_waiters_drop_green_context(CUcontext handle);
 /* For when the context is gone. */
-void gs_waiters_drop_context(const gs_context *context);
+void gs_waiters_drop_context(gs_context *context);
 #endif

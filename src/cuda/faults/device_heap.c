@@ -14,14 +14,7 @@ enum {
     MAX_PLACE_BYTES = 16 << 20,
 };
 
-typedef struct {
-    _Atomic CUdeviceptr address;
-    uint32_t mask;
-    atomic_bool is_followed, is_off;
-} heap;
-
 static gs_mutex lock = GS_MUTEX(GS_RANK_DEVICE_HEAP);
-static heap heaps[GS_MAX_CONTEXTS];
 
 /* A separate lock, since reports need it while `lock` is held across a driver call. */
 static gs_mutex calls_lock = GS_MUTEX(GS_RANK_DEVICE_HEAP_CALLS);
@@ -35,7 +28,7 @@ static bool write_now(const gs_context *context, CUdeviceptr address, const void
            gs_driver_await_stream(context->stream, WAIT_LIMIT_MS) == CUDA_SUCCESS;
 }
 
-static bool create(const gs_context *context, heap *made)
+static bool create(const gs_context *context, gs_heap_tracking *made)
 {
     size_t heap_bytes = 0;
     gs_driver.cuCtxGetLimit(&heap_bytes, CU_LIMIT_MALLOC_HEAP_SIZE);
@@ -98,7 +91,7 @@ gs_device_stack gs_device_heap_call(uint32_t number)
 
 bool gs_device_heap_provide(gs_context *context, const gs_plan *plan, gs_launch_header *header)
 {
-    heap *own = &heaps[context->index];
+    gs_heap_tracking *own = &context->state.device_heap;
     gs_mutex_lock(&lock);
     bool exists = own->address || create(context, own);
     gs_mutex_unlock(&lock);
@@ -114,7 +107,7 @@ bool gs_device_heap_provide(gs_context *context, const gs_plan *plan, gs_launch_
 
 bool gs_device_heap_is_followed(const gs_context *context)
 {
-    return heaps[context->index].is_followed && !heaps[context->index].is_off;
+    return context->state.device_heap.is_followed && !context->state.device_heap.is_off;
 }
 
 uint64_t gs_device_heap_candidates(const gs_context *context, const gs_plan *plan, const gs_bounds *bounds)
@@ -130,7 +123,7 @@ uint64_t gs_device_heap_candidates(const gs_context *context, const gs_plan *pla
 void gs_device_heap_distrust(gs_context *context)
 {
     static const uint32_t is_off = 1;
-    heap *own = &heaps[context->index];
+    gs_heap_tracking *own = &context->state.device_heap;
     if (!gs_device_heap_is_followed(context) || atomic_exchange(&own->is_off, true))
         return;
     gs_driver_scope scope = gs_driver_scope_enter(context->handle);
@@ -139,11 +132,4 @@ void gs_device_heap_distrust(gs_context *context)
     gs_send_gap((gs_gap_event){.reason = "memory from malloc or new in a kernel is not checked once any kernel has run "
                                          "unchecked, since that one may have freed it",
                                .way = GS_WAY_CHECKED});
-}
-
-void gs_device_heap_drop_context(const gs_context *context)
-{
-    heap *own = &heaps[context->index];
-    own->address = 0;
-    own->is_followed = own->is_off = false;
 }

@@ -21,6 +21,4 @@ void gs_device_heap_distrust(gs_context *context);
 /* The source position of the call with this number from a gs_fault, or an empty stack. It lives as long as the
  * process. */
 gs_device_stack gs_device_heap_call(uint32_t number);
-
-void gs_device_heap_drop_context(const gs_context *context);
 #endif

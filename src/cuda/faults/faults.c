@@ -16,13 +16,6 @@
 enum { MAILBOX_BYTES = GS_MAILBOX_RECORDS * sizeof(gs_fault_record) };
 
 typedef struct {
-    _Atomic(gs_fault_record *) records; /* never unmapped, so that it can be read at any time */
-    CUdeviceptr device_address;         /* 0 until the context has a twin */
-    CUdeviceptr usage;
-    _Atomic uint32_t tail;
-} mailbox;
-
-typedef struct {
     gs_context *context;
     const char *kernel;
     const gs_plan *plan;
@@ -41,15 +34,13 @@ typedef struct unsettled {
 /* The first lock is never held across a driver call, so that the watcher can report while the driver hangs. */
 static gs_mutex lock = GS_MUTEX(GS_RANK_FAULTS);
 static gs_mutex driver_work_lock = GS_MUTEX(GS_RANK_FAULTS_DRIVER_WORK);
-static mailbox mailboxes[GS_MAX_CONTEXTS];
-static atomic_uint mailbox_count;
 static gs_map enrolments; /* by twin_id */
 static uint32_t last_twin_id;
 static _Atomic(unsettled *) unsettled_faults;
 
 static bool open_mailbox(gs_context *context)
 {
-    mailbox *box = &mailboxes[context->index];
+    gs_mailbox *box = &context->visited.mailbox;
     if (box->device_address)
         return true;
     if (!box->records) {
@@ -58,8 +49,6 @@ static bool open_mailbox(gs_context *context)
             return false;
         box->records = records;
     }
-    if (mailbox_count <= context->index)
-        mailbox_count = context->index + 1;
     /* Scratch is aligned only to a word. */
     size_t usage_bytes = GS_USAGE_SLOTS * sizeof(gs_usage);
     box->usage = gs_context_take_scratch(context, usage_bytes + sizeof(uint64_t)) + sizeof(uint32_t);
@@ -115,11 +104,11 @@ bool gs_faults_enrol(gs_context *context, const char *kernel, const gs_plan *pla
         return false;
     }
     *header = (gs_launch_header){.sink = context->scratch,
-                                 .mailbox = mailboxes[context->index].device_address,
+                                 .mailbox = context->visited.mailbox.device_address,
                                  .mailbox_head = context->scratch + GS_SINK_BYTES,
                                  .hits = hits,
                                  .live_map = live_map,
-                                 .usage = mailboxes[context->index].usage,
+                                 .usage = context->visited.mailbox.usage,
                                  .twin_id = id};
     return true;
 }
@@ -175,7 +164,7 @@ static void report(const gs_fault_record *record)
 }
 
 /* Returns 1 if the next record has arrived, more if a later one has overwritten it, and less if there is none. */
-static int32_t lead_of(const mailbox *box)
+static int32_t lead_of(const gs_mailbox *box)
 {
     const gs_fault_record *records = box->records;
     uint32_t tail = box->tail;
@@ -183,7 +172,7 @@ static int32_t lead_of(const mailbox *box)
                    : 0;
 }
 
-static void drain(mailbox *box)
+static void drain(gs_mailbox *box)
 {
     static atomic_bool gap_is_sent;
     /* The tail moves last, so that a thread which finds the mailbox empty knows that all is sent. */
@@ -200,10 +189,11 @@ static void drain(mailbox *box)
 void gs_faults_drain(void)
 {
     gs_shared_maps_grow();
-    for (unsigned i = 0; i < mailbox_count; i++) {
-        if (lead_of(&mailboxes[i]) > 0) {
+    gs_context *context;
+    for (unsigned i = 0; (context = gs_context_at(i)); i++) {
+        if (lead_of(&context->visited.mailbox) > 0) {
             gs_mutex_lock(&lock);
-            drain(&mailboxes[i]);
+            drain(&context->visited.mailbox);
             gs_mutex_unlock(&lock);
         }
     }
@@ -278,7 +268,7 @@ static void report_fatal_fault(const char *call, gs_error_kind kind)
 }
 
 /* A trap can kill a thread between claiming a record and finishing it, which would hide all later ones. */
-static void skip_unfinished_records(mailbox *box)
+static void skip_unfinished_records(gs_mailbox *box)
 {
     gs_mutex_lock(&lock);
     drain(box);
@@ -303,9 +293,9 @@ static bool has_killed_kernels(CUresult result)
 CUresult gs_faults_after_wait(const char *call, CUresult result)
 {
     if (has_killed_kernels(result)) {
-        const gs_context *context = gs_context_current();
+        gs_context *context = gs_context_current();
         if (context)
-            skip_unfinished_records(&mailboxes[context->index]);
+            skip_unfinished_records(&context->visited.mailbox);
     }
     gs_faults_settle();
     if (gs_driver_is_access_fault(result))
@@ -325,9 +315,9 @@ void gs_faults_before_end(gs_context *context, const char *call)
     gs_driver_scope_leave(scope);
 }
 
-void gs_faults_drop_context(const gs_context *context)
+void gs_faults_drop_context(gs_context *context)
 {
-    mailbox *box = &mailboxes[context->index];
+    gs_mailbox *box = &context->visited.mailbox;
     gs_mutex_lock(&lock);
     /* Only its sequence number tells that a record is there, and the watcher reads that without the lock. */
     for (size_t i = 0; box->records && i < GS_MAILBOX_RECORDS; i++)
@@ -335,5 +325,4 @@ void gs_faults_drop_context(const gs_context *context)
     box->device_address = 0;
     box->tail = 0;
     gs_mutex_unlock(&lock);
-    gs_shared_map_drop(context);
 }

@@ -22,5 +22,5 @@ CUresult gs_faults_after_wait(const char *call, CUresult result);
 void gs_faults_before_end(gs_context *context, const char *call);
 
 /* For when the context is gone, and its twins are withdrawn. */
-void gs_faults_drop_context(const gs_context *context);
+void gs_faults_drop_context(gs_context *context);
 #endif

@@ -21,7 +21,7 @@ enum {
 };
 enum { NOT_LOADED, LOADED, FAILED };
 
-typedef struct {
+typedef struct gs_guard {
     gs_mutex lock;
     atomic_int comparer_state;
     atomic_bool has_launches;
@@ -32,25 +32,24 @@ typedef struct {
 
 static gs_mutex setup_lock = GS_MUTEX(GS_RANK_GUARD_SETUP);
 static gs_mutex loading_lock = GS_MUTEX(GS_RANK_GUARD_LOADING);
-static _Atomic(guard *) guards[GS_MAX_CONTEXTS]; /* never freed */
 static _Atomic uint64_t free_count;
 static atomic_bool has_any_launch, has_lost_track;
 
-static guard *guard_of(const gs_context *context)
+static guard *guard_of(gs_context *context)
 {
-    if (guards[context->index])
-        return guards[context->index];
+    if (context->visited.guard)
+        return context->visited.guard;
     gs_mutex_lock(&setup_lock);
-    guard *self = guards[context->index];
+    guard *self = context->visited.guard;
     if (!self && (self = calloc(1, sizeof *self))) {
         self->lock = (gs_mutex)GS_MUTEX(GS_RANK_ONE_GUARD);
-        guards[context->index] = self;
+        context->visited.guard = self;
     }
     gs_mutex_unlock(&setup_lock);
     return self;
 }
 
-static guard *lock(const gs_context *context)
+static guard *lock(gs_context *context)
 {
     guard *self = guard_of(context);
     if (self)
@@ -58,9 +57,9 @@ static guard *lock(const gs_context *context)
     return self;
 }
 
-static guard *lock_if_used(const gs_context *context)
+static guard *lock_if_used(gs_context *context)
 {
-    const guard *self = context ? guards[context->index] : NULL;
+    const guard *self = context ? context->visited.guard : NULL;
     return self && self->has_launches ? lock(context) : NULL;
 }
 
@@ -391,8 +390,9 @@ void gs_guard_pass_all(gs_context *context)
 
 void gs_guard_drain(void)
 {
-    for (unsigned i = 0; i < GS_MAX_CONTEXTS; i++) {
-        guard *self = guards[i];
+    gs_context *context;
+    for (unsigned i = 0; (context = gs_context_at(i)); i++) {
+        guard *self = context->visited.guard;
         if (self && self->has_launches && gs_mutex_try(&self->lock)) {
             gs_checks_collect(&self->checks);
             unlock(self);
@@ -428,9 +428,9 @@ void gs_guard_report_fault(gs_context *context, gs_error_event error)
     }
 }
 
-void gs_guard_drop_context(const gs_context *context)
+void gs_guard_drop_context(gs_context *context)
 {
-    guard *self = guards[context->index] ? lock(context) : NULL;
+    guard *self = context->visited.guard ? lock(context) : NULL;
     if (!self)
         return;
     gs_checks_release(&self->checks);

@@ -5,8 +5,6 @@
 #include "cuda/guard/guard.h"
 #include "cuda/kernels/proofs.h"
 #include "cuda/kernels/rewriters.h"
-#include "cuda/kernels/stack_room.h"
-#include "cuda/kernels/twin_resources.h"
 #include "events/sender.h"
 #include "runtime/selection.h"
 
@@ -16,7 +14,7 @@ static gs_striped_lock lock = {.rank = GS_RANK_KERNEL_TABLE}; /* for each contex
 
 static gs_kernel *find_or_add(gs_context *context, gs_function *function)
 {
-    gs_map *map = &context->kernels.by_function;
+    gs_map *map = &context->visited.kernels;
     gs_kernel *kernel = gs_map_get(map, (uintptr_t)function);
     if (!kernel)
         gs_lock_upgrade(&lock);
@@ -68,9 +66,9 @@ void gs_kernel_preload(void *handle)
 void gs_kernels_expect_crowd(gs_context *context)
 {
     gs_lock_to_read(&lock);
-    const gs_map *map = &context->kernels.by_function;
+    const gs_map *map = &context->visited.kernels;
     bool is_due =
-        map->count <= FEW_KERNELS && atomic_exchange(&context->kernels.count_at_last_crowd, map->count) != map->count;
+        map->count <= FEW_KERNELS && atomic_exchange(&context->state.kernels_at_last_crowd, map->count) != map->count;
     for (size_t i = 0; is_due && i < map->capacity; i++) {
         gs_kernel *kernel = map->entries[i].value;
         if (kernel)
@@ -81,10 +79,10 @@ void gs_kernels_expect_crowd(gs_context *context)
 
 void gs_kernels_prepare(gs_context *context)
 {
-    if (!context->kernels.unprepared_count || !gs_waiters_exclude(context, GS_WAIT_BRIEFLY))
+    if (!context->visited.unprepared_kernels || !gs_waiters_exclude(context, GS_WAIT_BRIEFLY))
         return;
     gs_lock_to_read(&lock);
-    const gs_map *map = &context->kernels.by_function;
+    const gs_map *map = &context->visited.kernels;
     for (size_t i = 0; i < map->capacity; i++) {
         gs_kernel *kernel = map->entries[i].value;
         if (kernel && kernel->is_unprepared)
@@ -107,7 +105,7 @@ void gs_kernels_drop_module(const gs_module *module)
         for (size_t i = 0; i < module->functions.capacity; i++) {
             const gs_function *function = module->functions.entries[i].value;
             gs_lock_to_write(&lock);
-            gs_kernel *kernel = gs_map_remove(&context->kernels.by_function, (uintptr_t)function);
+            gs_kernel *kernel = gs_map_remove(&context->visited.kernels, (uintptr_t)function);
             gs_unlock(&lock);
             if (kernel)
                 release(kernel, context);
@@ -125,14 +123,9 @@ static bool take_orphan(void *kernel, void *unused)
 void gs_kernels_drop_context(gs_context *context)
 {
     gs_lock_to_write(&lock);
-    gs_map orphans = context->kernels.by_function;
-    context->kernels.by_function = (gs_map){0};
+    gs_map orphans = context->visited.kernels;
+    context->visited.kernels = (gs_map){0};
     gs_unlock(&lock);
     gs_map_sweep(&orphans, take_orphan, NULL);
     gs_map_release(&orphans);
-    context->kernels.has_register_bound = false;
-    context->kernels.count_at_last_crowd = 0;
-    gs_twin_resources_drop_context(context);
-    gs_stack_room_drop_context(context);
-    gs_waiters_drop_context(context);
 }

@@ -27,7 +27,7 @@ bool gs_kernel_read_original(gs_kernel *kernel, void *handle, bool is_kernel_han
         kernel->settings_version = version;
         kernel->has_shared_memory_mode = mode != 0;
         if (gs_is_register_bound(&kernel->context->device, kernel->resources.registers))
-            kernel->context->kernels.has_register_bound = true;
+            kernel->context->state.has_register_bound_kernel = true;
     }
     return is_read;
 }
@@ -89,14 +89,14 @@ bool gs_kernel_is_compact(const gs_kernel *kernel, const gs_loaded_twin *twin)
 
 bool gs_kernels_are_register_bound(const gs_context *context)
 {
-    return context->kernels.has_register_bound;
+    return context->state.has_register_bound_kernel;
 }
 
 static void set_unprepared(gs_kernel *kernel, bool is_unprepared)
 {
     if (kernel->is_unprepared != is_unprepared &&
         atomic_exchange(&kernel->is_unprepared, is_unprepared) != is_unprepared)
-        kernel->context->kernels.unprepared_count += is_unprepared ? 1 : UINT_MAX;
+        kernel->context->visited.unprepared_kernels += is_unprepared ? 1 : UINT_MAX;
 }
 
 void gs_kernel_note_launch(gs_kernel *kernel)

@@ -18,25 +18,15 @@ enum {
     HOLD_LIMIT_S = 1,
 };
 
-typedef struct {
-    size_t own_bytes, raised_bytes; /* the limit as it would be without gpusan, and as gpusan last set it */
-    _Atomic size_t sure_bytes;      /* the limit stays at least this until the program sets it */
-    uint32_t room_bytes;
-    atomic_bool is_raised;
-    unsigned returns;
-    uint64_t last_use_us;
-} stack;
-
 /* gs_stack_hold takes `holders` for reading. */
 static pthread_rwlock_t holders = PTHREAD_RWLOCK_INITIALIZER;
 static gs_mutex lock = GS_MUTEX(GS_RANK_STACK_ROOM);
-static stack stacks[GS_MAX_CONTEXTS];
 static _Atomic uint64_t generation;
 
 bool gs_stack_is_needed(const gs_context *context, const gs_loaded_twin *twin, uint32_t original_bytes)
 {
     uint32_t bytes = twin->resources.local_bytes;
-    return twin->plan.recurs || (bytes > original_bytes && bytes > stacks[context->index].sure_bytes);
+    return twin->plan.recurs || (bytes > original_bytes && bytes > context->state.stack.sure_bytes);
 }
 
 void gs_stack_hold(void)
@@ -62,7 +52,7 @@ static size_t larger(size_t a, size_t b)
 }
 
 /* The driver raises the limit by itself for a kernel with a larger frame. */
-static size_t own_limit(const stack *own, size_t limit_bytes)
+static size_t own_limit(const gs_stack_loan *own, size_t limit_bytes)
 {
     return limit_bytes == own->raised_bytes ? own->own_bytes : limit_bytes;
 }
@@ -98,7 +88,7 @@ static uint32_t affordable_room(const gs_device *device, const gs_loaded_twin *t
 static const char *raise_limit(gs_context *context, const gs_loaded_twin *twin, size_t own_bytes, size_t now_bytes)
 {
     static const char no_memory[] = "there was no device memory for the larger stack that its checks need";
-    stack *own = &stacks[context->index];
+    gs_stack_loan *own = &context->state.stack;
     uint32_t room_bytes =
         twin->plan.recurs ? affordable_room(&context->device, twin, own_bytes, now_bytes) : own->room_bytes;
     if (twin->plan.recurs && !room_bytes)
@@ -119,7 +109,7 @@ static const char *raise_limit(gs_context *context, const gs_loaded_twin *twin, 
 const char *gs_stack_reserve(gs_context *context, const gs_loaded_twin *twin, uint32_t original_bytes,
                              uint32_t *room_bytes)
 {
-    stack *own = &stacks[context->index];
+    gs_stack_loan *own = &context->state.stack;
     const char *reason = NULL;
     size_t now_bytes = 0;
     gs_mutex_lock(&lock);
@@ -140,7 +130,7 @@ const char *gs_stack_reserve(gs_context *context, const gs_loaded_twin *twin, ui
     return reason;
 }
 
-static void end_loan(stack *own)
+static void end_loan(gs_stack_loan *own)
 {
     generation += atomic_exchange(&own->is_raised, false);
     own->room_bytes = 0;
@@ -148,7 +138,7 @@ static void end_loan(stack *own)
 
 static bool give_back(gs_context *context, gs_patience patience)
 {
-    stack *own = &stacks[context->index];
+    gs_stack_loan *own = &context->state.stack;
     /* The wait for the lock has a limit, since this very thread may be holding the stack. */
     struct timespec limit;
     clock_gettime(CLOCK_REALTIME, &limit);
@@ -180,7 +170,7 @@ bool gs_stack_give_back(gs_context *context)
 
 uint64_t gs_stack_give_back_if_idle(gs_context *context)
 {
-    const stack *own = &stacks[context->index];
+    const gs_stack_loan *own = &context->state.stack;
     if (!own->is_raised || (gs_context_is_idle(context) && give_back(context, GS_WAIT_NEVER)))
         return 0;
     size_t now_bytes = 0;
@@ -195,7 +185,7 @@ uint64_t gs_stack_give_back_if_idle(gs_context *context)
 
 void gs_stack_note_wait(gs_context *context)
 {
-    stack *own = &stacks[context->index];
+    gs_stack_loan *own = &context->state.stack;
     if (!own->is_raised || !gs_context_is_idle(context))
         return;
     gs_mutex_lock(&lock);
@@ -206,17 +196,17 @@ void gs_stack_note_wait(gs_context *context)
         give_back(context, GS_WAIT_NEVER);
 }
 
-static stack *current_stack(void)
+static gs_stack_loan *current_stack(void)
 {
     CUcontext handle = NULL;
     gs_driver.cuCtxGetCurrent(&handle);
-    const gs_context *context = gs_context_find(handle);
-    return context ? &stacks[context->index] : NULL;
+    gs_context *context = gs_context_find(handle);
+    return context ? &context->state.stack : NULL;
 }
 
 CUresult gs_stack_limit_set(size_t limit_bytes)
 {
-    stack *own = current_stack();
+    gs_stack_loan *own = current_stack();
     size_t shown_bytes = 0;
     /* The driver does not wait for the device if the limit stays the same. */
     if (own && gs_stack_limit_get(&shown_bytes) == CUDA_SUCCESS &&
@@ -238,18 +228,11 @@ CUresult gs_stack_limit_set(size_t limit_bytes)
 
 CUresult gs_stack_limit_get(size_t *limit_bytes)
 {
-    const stack *own = current_stack();
+    const gs_stack_loan *own = current_stack();
     gs_mutex_lock(&lock);
     CUresult result = gs_driver.cuCtxGetLimit(limit_bytes, CU_LIMIT_STACK_SIZE);
     if (own && result == CUDA_SUCCESS)
         *limit_bytes = own_limit(own, *limit_bytes);
     gs_mutex_unlock(&lock);
     return result;
-}
-
-void gs_stack_room_drop_context(const gs_context *context)
-{
-    gs_mutex_lock(&lock);
-    stacks[context->index] = (stack){0};
-    gs_mutex_unlock(&lock);
 }

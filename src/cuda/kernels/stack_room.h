@@ -31,6 +31,4 @@ void gs_stack_note_wait(gs_context *context);
 /* cuCtxSetLimit and cuCtxGetLimit, for CU_LIMIT_STACK_SIZE. */
 CUresult gs_stack_limit_set(size_t limit_bytes);
 CUresult gs_stack_limit_get(size_t *limit_bytes);
-
-void gs_stack_room_drop_context(const gs_context *context);
 #endif

@@ -4,14 +4,10 @@
 #include "runtime/lock.h"
 
 static gs_mutex lock = GS_MUTEX(GS_RANK_TWIN_RESOURCES);
-static struct {
-    CUdeviceptr stored_bounds;
-    atomic_bool has_stack_pointers;
-} supports[GS_MAX_CONTEXTS];
 
-static CUdeviceptr stored_bounds_of(const gs_context *context)
+static CUdeviceptr stored_bounds_of(gs_context *context)
 {
-    CUdeviceptr *table = &supports[context->index].stored_bounds;
+    CUdeviceptr *table = &context->state.stored_bounds;
     gs_mutex_lock(&lock);
     if (!*table && gs_driver.cuMemAlloc_v2(table, GS_STORED_BOUNDS_BYTES) != CUDA_SUCCESS)
         *table = 0;
@@ -32,7 +28,7 @@ bool gs_twin_resources_provide(gs_context *context, const gs_plan *plan, gs_laun
     if (plan->uses_table && !context->table.address)
         gs_table_publish(&context->table, context->stream);
     if (plan->leaves_stack_pointers)
-        supports[context->index].has_stack_pointers = true;
+        context->state.has_stack_pointers = true;
     return true;
 }
 
@@ -40,15 +36,5 @@ void gs_twin_resources_widen(const gs_context *context, const gs_plan *plan, gs_
 {
     bool looks_up = plan->uses_table || variant->by_address;
     variant->sees_heap = looks_up && !plan->uses_heap && gs_device_heap_is_followed(context);
-    variant->sees_ended_frames =
-        plan->uses_table && !plan->has_stack_pointers && supports[context->index].has_stack_pointers;
-}
-
-void gs_twin_resources_drop_context(const gs_context *context)
-{
-    gs_device_heap_drop_context(context);
-    gs_mutex_lock(&lock);
-    supports[context->index].stored_bounds = 0;
-    supports[context->index].has_stack_pointers = false;
-    gs_mutex_unlock(&lock);
+    variant->sees_ended_frames = plan->uses_table && !plan->has_stack_pointers && context->state.has_stack_pointers;
 }

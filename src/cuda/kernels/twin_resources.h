@@ -12,6 +12,4 @@ bool gs_twin_resources_provide(gs_context *context, const gs_plan *plan, gs_laun
 /* Makes the variant recognise heap blocks and ended stack frames that earlier twins of the context may have left
  * pointers to, if the default variant's plan could read such a pointer. */
 void gs_twin_resources_widen(const gs_context *context, const gs_plan *plan, gs_variant *variant);
-
-void gs_twin_resources_drop_context(const gs_context *context);
 #endif

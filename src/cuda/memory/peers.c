@@ -7,7 +7,6 @@
 #include "runtime/send_error.h"
 
 static gs_mutex lock = GS_MUTEX(GS_RANK_PEERS);
-static atomic_bool has_access[GS_MAX_CONTEXTS][GS_MAX_CONTEXTS]; /* by the owner's index, then the peer's */
 
 static void tell_refusal(void)
 {
@@ -22,7 +21,7 @@ static uint64_t peers_of(const gs_context *owner)
 {
     uint64_t devices = 0;
     for (const gs_context *peer = gs_context_next(NULL); peer; peer = gs_context_next(peer))
-        if (has_access[owner->index][peer->index])
+        if (owner->state.peer_has_access[peer->index])
             devices |= gs_device_bit(peer->device.ordinal);
     return devices;
 }
@@ -48,7 +47,7 @@ void gs_peers_set_access(CUcontext owner_handle, bool is_enabled)
     if (owner && can_change) {
         gs_mutex_lock(&lock);
         if (peer)
-            has_access[owner->index][peer->index] = is_enabled;
+            owner->state.peer_has_access[peer->index] = is_enabled;
         /* A green context has no state, so only the owner's heap remembers its device. */
         uint64_t devices =
             is_enabled ? owner->heap.peer_devices | device : (owner->heap.peer_devices & ~device) | peers_of(owner);
@@ -63,14 +62,14 @@ void gs_peers_set_access(CUcontext owner_handle, bool is_enabled)
 void gs_peers_await_launches(const gs_context *owner)
 {
     for (gs_context *peer = gs_context_next(NULL); peer; peer = gs_context_next(peer))
-        if (has_access[owner->index][peer->index])
+        if (owner->state.peer_has_access[peer->index])
             gs_context_await_launches(peer);
 }
 
 void gs_peers_drop_context(const gs_context *context)
 {
-    for (unsigned other = 0; other < GS_MAX_CONTEXTS; other++)
-        has_access[context->index][other] = has_access[other][context->index] = false;
+    for (gs_context *owner = gs_context_next(NULL); owner; owner = gs_context_next(owner))
+        owner->state.peer_has_access[context->index] = false;
 }
 
 /* One side of a move. */

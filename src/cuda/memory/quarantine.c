@@ -11,20 +11,13 @@
 /* Reserving only addresses still has a cost: this many count as one byte of the quarantine. */
 enum { ADDRESSES_PER_BYTE = 4096 };
 
-typedef struct held {
+typedef struct gs_held {
     gs_object object;
     bool is_only_addresses;
-    struct held *next;
+    struct gs_held *next;
 } held;
 
-typedef struct {
-    held *oldest, *newest;
-    uint64_t weight_bytes;
-    uint32_t count;
-} queue;
-
 static gs_mutex lock = GS_MUTEX(GS_RANK_QUARANTINE);
-static queue waited[GS_MAX_CONTEXTS], stream_ordered[GS_MAX_CONTEXTS];
 
 static uint64_t weight_of(const held *entry)
 {
@@ -63,7 +56,7 @@ static void give_back(const held *entry, const gs_context *context, bool may_wai
     gs_driver_scope_leave(scope);
 }
 
-static held *take_excess(queue *from, uint32_t most_objects)
+static held *take_excess(gs_quarantine_queue *from, uint32_t most_objects)
 {
     gs_mutex_lock(&lock);
     held *entry = from->count > most_objects || from->weight_bytes > GS_QUARANTINE_BYTES ? from->oldest : NULL;
@@ -76,7 +69,7 @@ static held *take_excess(queue *from, uint32_t most_objects)
     return entry;
 }
 
-static bool shrink(queue *from, uint32_t most_objects, const gs_context *context, bool may_wait)
+static bool shrink(gs_quarantine_queue *from, uint32_t most_objects, const gs_context *context, bool may_wait)
 {
     bool had_any = false;
     for (held *entry; (entry = take_excess(from, most_objects)); had_any = true) {
@@ -86,7 +79,7 @@ static bool shrink(queue *from, uint32_t most_objects, const gs_context *context
     return had_any;
 }
 
-static void add(queue *to, held added, const gs_context *context, bool may_wait)
+static void add(gs_quarantine_queue *to, held added, const gs_context *context, bool may_wait)
 {
     held *entry = malloc(sizeof *entry);
     if (!entry) {
@@ -105,12 +98,12 @@ static void add(queue *to, held added, const gs_context *context, bool may_wait)
 
 void gs_quarantine_add(gs_context *context, const gs_object *object)
 {
-    add(&waited[context->index], (held){.object = *object}, context, true);
+    add(&context->visited.quarantine, (held){.object = *object}, context, true);
 }
 
 void gs_quarantine_add_stream_ordered(gs_context *context, const gs_object *object)
 {
-    add(&stream_ordered[context->index], (held){.object = *object}, context, false);
+    add(&context->visited.stream_ordered_quarantine, (held){.object = *object}, context, false);
 }
 
 void gs_quarantine_add_addresses(gs_context *context, const gs_object *object)
@@ -129,17 +122,17 @@ void gs_quarantine_add_addresses(gs_context *context, const gs_object *object)
     entry.object.is_held = true;
     gs_objects_update(&entry.object);
     gs_untagged_bounds_add(object->base, object->size_bytes, true);
-    add(&waited[context->index], entry, context, true);
+    add(&context->visited.quarantine, entry, context, true);
 }
 
 bool gs_quarantine_release(gs_context *context)
 {
-    return shrink(&waited[context->index], 0, context, true);
+    return shrink(&context->visited.quarantine, 0, context, true);
 }
 
 bool gs_quarantine_release_stream_ordered(gs_context *context, bool lets_pools_shrink)
 {
-    bool had_any = shrink(&stream_ordered[context->index], 0, context, false);
+    bool had_any = shrink(&context->visited.stream_ordered_quarantine, 0, context, false);
     if (had_any && lets_pools_shrink) {
         gs_driver_scope scope = gs_driver_scope_enter(context->handle);
         gs_driver.cuStreamSynchronize(context->stream);
@@ -152,7 +145,7 @@ uint64_t gs_quarantine_device_bytes(const gs_context *context)
 {
     uint64_t bytes = 0;
     gs_mutex_lock(&lock);
-    for (const held *entry = waited[context->index].oldest; entry; entry = entry->next)
+    for (const held *entry = context->visited.quarantine.oldest; entry; entry = entry->next)
         if (!entry->is_only_addresses &&
             (entry->object.kind == GS_OBJECT_PADDED || entry->object.kind == GS_OBJECT_PITCHED))
             bytes += entry->object.size_bytes;
@@ -160,8 +153,8 @@ uint64_t gs_quarantine_device_bytes(const gs_context *context)
     return bytes;
 }
 
-void gs_quarantine_drop_context(const gs_context *context)
+void gs_quarantine_drop_context(gs_context *context)
 {
-    shrink(&waited[context->index], 0, NULL, true);
-    shrink(&stream_ordered[context->index], 0, NULL, true);
+    shrink(&context->visited.quarantine, 0, NULL, true);
+    shrink(&context->visited.stream_ordered_quarantine, 0, NULL, true);
 }

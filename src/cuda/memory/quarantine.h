@@ -27,5 +27,5 @@ bool gs_quarantine_release_stream_ordered(gs_context *context, bool lets_pools_s
 
 /* Device memory that gs_quarantine_release would give back, at least. */
 uint64_t gs_quarantine_device_bytes(const gs_context *context);
-void gs_quarantine_drop_context(const gs_context *context);
+void gs_quarantine_drop_context(gs_context *context);
 #endif

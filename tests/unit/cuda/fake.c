@@ -318,13 +318,25 @@ int fake_start(void **state)
     return 0;
 }
 
+/* The next context takes the same place. */
+static void assert_is_vacant(const gs_context *context)
+{
+    static const gs_context_state zeroed;
+    const gs_visited_state *visited = &context->visited;
+    assert_memory_equal(&context->state, &zeroed, sizeof zeroed);
+    assert_true(!visited->kernels.count && !visited->unprepared_kernels);
+    assert_true(!visited->mailbox.device_address && !visited->mailbox.tail && !visited->shared_map);
+    assert_true(!visited->quarantine.count && !visited->stream_ordered_quarantine.count);
+    assert_true(!visited->waiters.queues && !visited->waiters.excluders && !visited->waiters.stays_scarce);
+}
+
 int fake_finish(void **state)
 {
-    (void)state;
     assert_int_equal(fake.errors, errors_seen);
     fake.settings.leak_check = false;
     fake.sticky_error = CUDA_SUCCESS;
     gs_teardown_context(CONTEXT);
+    assert_is_vacant(*state);
     gs_objects_forget_range(1, GS_ADDRESS_LIMIT);
     while (plain_allocations.root)
         free_plain(plain_allocations.root->base);

@@ -506,9 +506,38 @@ static void a_reset_forgets_all_waiters(void **state)
 {
     start_waiter(OPAQUE, CROWD);
     assert_false(gs_waiters_have_ended(*state, GS_WAIT_NEVER));
-    gs_kernels_drop_context(*state);
+    gs_teardown_context(((gs_context *)*state)->handle);
     assert_true(gs_waiters_have_ended(*state, GS_WAIT_NEVER));
     assert_int_equal(gs_waiters_room(*state, (CUstream)&gpu.second), GS_ROOM_AMPLE);
+}
+
+static unsigned twins_loaded_by_launch(void)
+{
+    size_t before = gpu.function_count;
+    assert_runs(WORK, 1, 256, &gpu.second, GS_WAY_CHECKED);
+    return (unsigned)(gpu.function_count - before);
+}
+
+static void a_reset_forgets_that_a_partial_twin_was_put_off(void **state)
+{
+    for (int round = 0; round < 2; round++) {
+        fake.settings.no_proofs = false;
+        fake.settings.forces_proofs = true;
+        gs_kernel_preload(&gpu.functions[WORK]);
+        if (round == 0) {
+            start_waiter(OPAQUE, 1);
+            assert_int_equal(twins_loaded_by_launch(), 0);
+            end_waiter();
+        }
+        /* Once it is put off, the next few launches do not try again. */
+        assert_int_equal(twins_loaded_by_launch(), round);
+        if (round == 0) {
+            const void *old = *state;
+            fake_finish(state);
+            start(state);
+            assert_ptr_equal(*state, old);
+        }
+    }
 }
 
 /* From here on there are several contexts. The first stream belongs to `other`, and is its legacy stream too. */
@@ -721,6 +750,7 @@ int main(void)
         WAITER_TEST(the_stack_for_recursion_is_only_borrowed),
         WAITER_TEST(a_graphs_branches_may_wait_for_each_other),
         WAITER_TEST(a_reset_forgets_all_waiters),
+        WAITER_TEST(a_reset_forgets_that_a_partial_twin_was_put_off),
         CONTEXTS_TEST(a_green_contexts_waiter_holds_up_its_primary_context),
         CONTEXTS_TEST(a_wait_behind_another_contexts_waiter_is_a_waiter),
         CONTEXTS_TEST(another_process_may_have_a_waiter),
