@@ -14,8 +14,8 @@ static inline bool gs_has_class(uint64_t address)
     return (address >> GS_CLASS_SHIFT) - 1 < GS_CLASS_SHIFT - 1;
 }
 
-/* The bounds table has 2^GS_TABLE_INDEX_BITS entries. One speaks for a pointer with a class only if `base` lies in the
- * pointer's own slot, and for one without only if it lies within the bounds or at their end. Any other pointer is
+/* The bounds table has 2^GS_TABLE_INDEX_BITS entries. An entry applies to a pointer with a class only if `base` lies in
+ * the pointer's own slot, and to one without only if it lies within the bounds or at their end. Any other pointer is
  * unknown, and may go anywhere from `lowest_address` up. */
 typedef struct {
     uint64_t base;       /* 0: never used */
@@ -38,8 +38,8 @@ static inline uint32_t gs_table_index(uint64_t address)
 enum { GS_SINK_HALF_BYTES = 4096, GS_SINK_BYTES = 2 * GS_SINK_HALF_BYTES };
 
 /* The bounds of shared and local pointers that are in memory: a hash table with this many index bits and 16-byte
- * entries, keyed by the location, the pointer and the thread. An entry proves itself, so it may start with any bytes.
- */
+ * entries, keyed by the location, the pointer and the thread. Each entry has a checksum, so the table need not be
+ * zeroed. */
 enum { GS_STORED_BOUNDS_BITS = 19, GS_STORED_BOUNDS_BYTES = 16 << GS_STORED_BOUNDS_BITS };
 
 /* What twins know of the device heap. After this come `heap_mask` + 1 entries for 16 bytes of it each, indexed by the
@@ -68,7 +68,7 @@ enum {
 
 typedef struct {
     uint32_t cell;
-    uint32_t is_freed; /* in a stream, so only kernels that were queued earlier have a right to it */
+    uint32_t is_freed; /* in stream order, so only kernels that were queued earlier may use it */
     uint32_t is_part;  /* of an array that may go on in the next allocation */
     uint32_t unused;
     uint64_t base, size_bytes;
@@ -80,12 +80,12 @@ enum { GS_TAGGED_INPUTS = 31 };
 #define GS_LOOSE_TAG (UINT32_C(1) << GS_TAGGED_INPUTS)
 
 /* Where the accesses through one input have landed. There is one of these for each input of each of the last launches,
- * indexed by the serial. A field that lacks the launch's serial says no. */
+ * indexed by the serial. A flag is set if it holds the launch's serial. */
 enum { GS_USAGE_LAUNCHES = 64, GS_USAGE_SLOTS = GS_USAGE_LAUNCHES * (GS_TAGGED_INPUTS + 1) };
 
 typedef struct {
     uint32_t is_inside;    /* one was in the input's own object */
-    uint32_t is_told;      /* and the host has been sent a notice of that */
+    uint32_t is_told;      /* and a GS_USE_NOTICE record has said so */
     uint32_t home;         /* a hash of the last other object that one was in; */
     uint32_t is_elsewhere; /* these two change together */
 } gs_usage;

@@ -9,7 +9,7 @@ static bool may_go_through(const gs_site *site, size_t input)
     return site->input == (int)input || (site->form == GS_FORM_VARYING && site->space == GS_SPACE_GLOBAL);
 }
 
-/* Checks of one source line may share a site, which is named after just one of their instructions. */
+/* Checks of one source line may share a site, which has the PTX line of just one of their instructions. */
 static const gs_site *site_of(const gs_plan *plan, size_t input, const gs_access_place *place)
 {
     const gs_site *best = NULL;

@@ -92,7 +92,7 @@ static void take_size(int64_t size, gs_fault *fault)
     fault->bounds.size_bytes = (uint64_t)(size < 0 ? ~size : size);
 }
 
-static void explain_notice(const gs_fault_record *record, gs_fault *fault)
+static void explain_call_failure(const gs_fault_record *record, gs_fault *fault)
 {
     fault->space = GS_SPACE_GLOBAL;
     take_base(record, fault);
@@ -189,7 +189,7 @@ bool gs_plan_explain(const gs_plan *plan, const gs_fault_record *record, gs_faul
                         .device_depth = site->device_depth,
                         .ptx_line = site->ptx_line};
     if (site->cause != GS_CAUSE_ACCESS) {
-        explain_notice(record, fault);
+        explain_call_failure(record, fault);
         return true;
     }
     if (site->is_immediate && record->flags & GS_HAS_EVIDENCE) {

@@ -1,4 +1,5 @@
-/* site.h: the parts of a plan that only this module reads. */
+/* site.h: the parts of a plan that only this folder and the rewriters use. A site is a place in a kernel that can fail
+ * and be reported. */
 #ifndef GS_PLAN_SITE_H
 #define GS_PLAN_SITE_H
 #include "plan/plan.h"

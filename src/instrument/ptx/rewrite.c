@@ -115,7 +115,7 @@ static void plan_calls(gs_rewrite_state *twin)
         gs_find_mortal_slots(twin, *unit);
         gs_find_call_sites(twin, *unit);
         if ((*unit)->plain)
-            (*unit)->plain->notices = (*unit)->notices;
+            (*unit)->plain->call_sites = (*unit)->call_sites;
         (*unit)->needs_block |= (*unit)->sites.count || (*unit)->notes_uses || (*unit)->is_recursive;
     }
     gs_spread_needs(twin);

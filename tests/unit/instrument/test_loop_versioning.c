@@ -65,12 +65,12 @@ static void a_proof_takes_out_checks_and_leaves_the_inputs(void **unused)
     (void)unused;
     const char *text = KERNEL("st.global.u32 [%a], 0; st.global.u32 [%b], 0;");
     twin full = twin_of(text, (gs_variant){0});
-    twin lighter = twin_of(text, (gs_variant){.proved = &(gs_proved){all_but_the_first}});
+    twin partial = twin_of(text, (gs_variant){.proved = &(gs_proved){all_but_the_first}});
     assert_int_equal(full.plan.sites.count, 2);
-    assert_int_equal(lighter.plan.sites.count, 1);
-    assert_int_equal(lighter.plan.inputs.count, full.plan.inputs.count);
+    assert_int_equal(partial.plan.sites.count, 1);
+    assert_int_equal(partial.plan.inputs.count, full.plan.inputs.count);
     release_twin(&full);
-    release_twin(&lighter);
+    release_twin(&partial);
 }
 
 int main(void)

@@ -28,7 +28,7 @@ static uint64_t bytes_of_used_lanes(const gs_rewrite_state *twin, const gs_unit 
     if (!lanes || lanes->kind != GS_PTX_VECTOR || lanes->count != gs_ptx_lanes_of(instruction->text))
         return UINT64_MAX;
     uint32_t lane_bytes = access->width_bytes / lanes->count;
-    /* Before the pragma, nothing told that the last lane from a variable was used only in part. */
+    /* Older PTX has no pragma to say that the last lane of a load from a variable is used only in part. */
     bool may_be_partial = twin->module->version < USED_BYTES_VERSION && access->value.may_be_variable;
     uint64_t mask = 0;
     for (uint32_t lane = 0; lane < lanes->count; lane++)
@@ -110,34 +110,35 @@ static void list_plain_access(gs_rewrite_state *twin, gs_unit *unit, size_t stat
 }
 
 /* The compiler puts even a constant stride in a register. */
-static void settle_count(const gs_unit *unit, gs_ptx_memory_operand *touch)
+static void settle_count(const gs_unit *unit, gs_ptx_memory_operand *memory_operand)
 {
-    gs_value count = touch->count ? unit->values[touch->count->index] : (gs_value){0};
+    gs_value count = memory_operand->count ? unit->values[memory_operand->count->index] : (gs_value){0};
     if (count.kind == GS_NUMBER && gs_value_range_is_exact(count.number) &&
         gs_value_range_is_within(count.number, 0, 1 << 20))
-        gs_ptx_fix_count(touch, (uint32_t)count.number.low);
+        gs_ptx_fix_count(memory_operand, (uint32_t)count.number.low);
 }
 
-static void list_touches(gs_rewrite_state *twin, gs_unit *unit, size_t statement)
+static void list_memory_operands(gs_rewrite_state *twin, gs_unit *unit, size_t statement)
 {
     const gs_ptx_statement *instruction = gs_statement_of(unit, statement);
-    gs_touches found = {0};
+    gs_memory_operands found = {0};
     found.count = gs_ptx_memory_operands_of(instruction, found.items);
     if (!found.count)
         return;
-    gs_touches *touches = memcpy(GS_NEW(twin->arena, gs_touches, 1), &found, sizeof found);
-    unit->notes[statement].touches = touches;
-    for (size_t i = 0; i < touches->count; i++) {
-        gs_ptx_memory_operand *touch = &touches->items[i];
-        settle_count(unit, touch);
-        if (!touch->size_bytes && !touch->count)
+    gs_memory_operands *memory_operands = memcpy(GS_NEW(twin->arena, gs_memory_operands, 1), &found, sizeof found);
+    unit->notes[statement].memory_operands = memory_operands;
+    for (size_t i = 0; i < memory_operands->count; i++) {
+        gs_ptx_memory_operand *memory_operand = &memory_operands->items[i];
+        settle_count(unit, memory_operand);
+        if (!memory_operand->size_bytes && !memory_operand->count)
             continue;
-        gs_memory_access *access = add_access(twin, unit, statement, gs_space_of_objects(touch->space), touch->access);
-        access->touch = touch;
-        access->width_bytes = touch->alignment_bytes;
-        uint32_t least_bytes = touch->size_bytes ? (uint32_t)touch->size_bytes : 1;
-        if (touch->size_bytes <= MAX_OPERAND_BYTES && access->space <= GS_PTX_SHARED)
-            read_address(twin, unit, access, &instruction->operands[touch->position], least_bytes);
+        gs_memory_access *access =
+            add_access(twin, unit, statement, gs_space_of_objects(memory_operand->space), memory_operand->access);
+        access->memory_operand = memory_operand;
+        access->width_bytes = memory_operand->alignment_bytes;
+        uint32_t least_bytes = memory_operand->size_bytes ? (uint32_t)memory_operand->size_bytes : 1;
+        if (memory_operand->size_bytes <= MAX_OPERAND_BYTES && access->space <= GS_PTX_SHARED)
+            read_address(twin, unit, access, &instruction->operands[memory_operand->position], least_bytes);
     }
 }
 
@@ -148,7 +149,7 @@ void gs_find_accesses(gs_rewrite_state *twin, gs_unit *unit)
     GS_EACH (gs_ptx_block *, block, unit->flow.order) {
         for (size_t statement = (*block)->first; statement < (*block)->end; statement++) {
             list_plain_access(twin, unit, statement);
-            list_touches(twin, unit, statement);
+            list_memory_operands(twin, unit, statement);
         }
     }
 }

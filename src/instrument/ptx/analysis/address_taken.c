@@ -11,11 +11,11 @@ static gs_address_taken *record_of(gs_rewrite_state *twin, const gs_ptx_function
 {
     if (function->alias_of)
         function = function->alias_of;
-    gs_string_map_item *entry = gs_string_map_entry_at(twin->arena, &twin->pointed_by_function, function);
+    gs_string_map_item *entry = gs_string_map_entry_at(twin->arena, &twin->address_taken_by_function, function);
     if (!entry->value) {
         gs_address_taken *record = entry->value = GS_NEW(twin->arena, gs_address_taken, 1);
         *record = (gs_address_taken){.function = function, .input = GS_NONE};
-        *GS_PUSH(twin->arena, twin->pointed) = record;
+        *GS_PUSH(twin->arena, twin->address_taken) = record;
     }
     return entry->value;
 }
@@ -52,9 +52,9 @@ static void search_code(gs_rewrite_state *twin, const gs_ptx_function *function)
 
 void gs_find_address_taken(gs_rewrite_state *twin)
 {
-    if (twin->knows_pointed_functions)
+    if (twin->knows_address_taken)
         return;
-    twin->knows_pointed_functions = true;
+    twin->knows_address_taken = true;
     GS_EACH (const gs_ptx_variable *, variable, twin->module->variables)
         if ((*variable)->names_symbols)
             search_initialiser(twin, *variable);

@@ -9,14 +9,14 @@
 typedef struct {
     gs_unit *unit;
     const gs_ptx_register *reg;
-} carrier;
+} bounded_register;
 
 typedef struct {
     gs_rewrite_state *twin;
-    GS_VECTOR(carrier) pending;
-    carrier current;
+    GS_VECTOR(bounded_register) pending;
+    bounded_register current;
     size_t writer;
-    bool reads_pointers; /* from where a store can have left their bounds */
+    bool reads_pointers; /* from memory whose stores may have saved their bounds */
 } search;
 
 static void require_operand(search *at, gs_unit *unit, const gs_ptx_operand *operand)
@@ -26,7 +26,7 @@ static void require_operand(search *at, gs_unit *unit, const gs_ptx_operand *ope
         gs_require_input(at->twin, value.origin);
     if (value.kind == GS_VARYING && operand->kind == GS_PTX_REGISTER && !unit->needs_bounds[operand->reg->index]) {
         unit->needs_bounds[operand->reg->index] = unit->needs_block = true;
-        *GS_PUSH(at->twin->arena, at->pending) = (carrier){unit, operand->reg};
+        *GS_PUSH(at->twin->arena, at->pending) = (bounded_register){unit, operand->reg};
     }
 }
 
@@ -54,7 +54,7 @@ static void require_sources(const gs_ptx_operand *result, void *context)
     if (step.value.kind == GS_FIXED) {
         gs_require_input(at->twin, step.value.origin);
     } else if (step.source == GS_BOUNDS_CARRIED) {
-        require_operand(at, unit, gs_ptx_operand_at(writer, step.carrier));
+        require_operand(at, unit, gs_ptx_operand_at(writer, step.pointer_operand));
     } else if (step.source == GS_BOUNDS_SELECTED) {
         require_operand(at, unit, gs_ptx_operand_at(writer, 1));
         require_operand(at, unit, gs_ptx_operand_at(writer, 2));

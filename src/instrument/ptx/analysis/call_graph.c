@@ -10,7 +10,8 @@
 
 enum { MAX_CALL_DEPTH = 200 };
 
-/* Cycles are found by Tarjan's method. Until a function's is complete, `cycle` is the earliest that it can reach. */
+/* Cycles are found by Tarjan's method. Until a function's cycle is complete, `cycle` is its low link: the earliest
+ * visited function that it can reach. */
 typedef struct {
     gs_string_map seen;
     size_t visited_count;
@@ -115,7 +116,7 @@ static void visit_leaf(const gs_ptx_operand *leaf, void *context)
     bool is_called = gs_ptx_operation_of(at->statement) == GS_PTX_CALL && leaf == gs_ptx_callee(at->statement);
     if (leaf->kind == GS_PTX_FUNCTION && !is_called)
         visit_address(at, leaf->function);
-    /* %dynamic_smem_size and its kin would show the sink. */
+    /* %dynamic_smem_size and the like would count the shared sink. */
     if (leaf->kind == GS_PTX_NAME && strstr(leaf->name, "_smem_size"))
         at->twin->variant.no_shared_sink = true;
 }
@@ -128,7 +129,7 @@ static void visit_statement(walk *at, unsigned depth)
         visit_call(at, depth);
     if (operation == GS_PTX_ISSPACEP && gs_ptx_space_of(statement->text) == GS_PTX_CONST)
         gs_refuse(at->twin, "it asks whether a pointer is in constant memory");
-    /* Its stack is sized by the limit alone, as with recursion, and checks would eat into that. */
+    /* The stack limit alone sizes such a kernel's stack, as with recursion, and checks would use up some of it. */
     if (statement->kind == GS_PTX_INSTRUCTION && strncmp(statement->text, "alloca", strlen("alloca")) == 0)
         at->twin->plan->recurs = true;
     at->unit->may_stop |= operation == GS_PTX_EXIT || operation == GS_PTX_TRAP;

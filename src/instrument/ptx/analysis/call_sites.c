@@ -60,51 +60,51 @@ const gs_ptx_operand *gs_freed_by(const gs_rewrite_state *twin, const gs_unit *u
     return stored_into(unit, statement, gs_arguments_of(call)->items->variable);
 }
 
-static void note_service(gs_rewrite_state *twin, gs_unit *unit, size_t index, gs_call_site *notice)
+static void note_service(gs_rewrite_state *twin, gs_unit *unit, size_t index, gs_call_site *call_site)
 {
     const gs_ptx_statement *call = gs_statement_of(unit, index);
     const gs_ptx_operand *arguments = gs_arguments_of(call);
-    notice->freed = gs_freed_by(twin, unit, index);
+    call_site->freed = gs_freed_by(twin, unit, index);
     if (!is_one_word(arguments) ||
-        (notice->service == GS_FREE ? !notice->freed : !is_one_word(gs_ptx_destination(call))))
+        (call_site->service == GS_FREE ? !call_site->freed : !is_one_word(gs_ptx_destination(call))))
         gs_refuse(twin, "it calls malloc or free in an unfamiliar way");
     gs_device_stack stack = stack_at(twin, unit, call);
     *GS_PUSH(&twin->plan->arena, twin->plan->heap_calls) = stack;
-    notice->call = (uint32_t)twin->plan->heap_calls.count;
-    if (notice->service == GS_FREE) {
-        notice->site = add_site(twin, unit, call, GS_CAUSE_INVALID_FREE);
+    call_site->call = (uint32_t)twin->plan->heap_calls.count;
+    if (call_site->service == GS_FREE) {
+        call_site->site = add_site(twin, unit, call, GS_CAUSE_INVALID_FREE);
         add_site(twin, unit, call, GS_CAUSE_DOUBLE_FREE);
     }
 }
 
-/* Calls that recur are left out, so that one faulty line is not another place at each depth. */
+/* Recursive calls are left out of stacks, so that one faulty line is not reported again at each depth. */
 static void note_call(gs_rewrite_state *twin, gs_unit *unit, size_t index)
 {
     const gs_ptx_statement *call = gs_statement_of(unit, index);
     const gs_unit *callee = gs_unit_called_by(twin, call);
-    gs_call_site *notice = &unit->notices[index];
+    gs_call_site *call_site = &unit->call_sites[index];
     gs_plan *plan = twin->plan;
     if (!callee) {
-        notice->service = gs_service_named(gs_ptx_callee(call)->function->name);
-        if (notice->service)
-            note_service(twin, unit, index, notice);
+        call_site->service = gs_service_named(gs_ptx_callee(call)->function->name);
+        if (call_site->service)
+            note_service(twin, unit, index, call_site);
     } else if (callee->cycle != unit->cycle && !gs_is_dispatcher(twin, unit->function) &&
                plan->calls.count < GS_MAX_CALLS) {
         gs_device_stack stack = stack_at(twin, unit, call);
         *GS_PUSH(&plan->arena, plan->calls) = stack;
-        notice->call = (uint32_t)plan->calls.count;
+        call_site->call = (uint32_t)plan->calls.count;
     }
 }
 
 void gs_find_call_sites(gs_rewrite_state *twin, gs_unit *unit)
 {
-    unit->notices = GS_NEW(twin->arena, gs_call_site, unit->function->statements.count + 1);
+    unit->call_sites = GS_NEW(twin->arena, gs_call_site, unit->function->statements.count + 1);
     for (size_t i = 0; i < unit->function->statements.count; i++) {
         const gs_ptx_statement *statement = gs_statement_of(unit, i);
         if (gs_ptx_operation_of(statement) == GS_PTX_CALL)
             note_call(twin, unit, i);
         else if (gs_is_dead_end(twin, unit, statement))
-            unit->notices[i].site = add_site(twin, unit, statement, GS_CAUSE_BAD_CALL);
+            unit->call_sites[i].site = add_site(twin, unit, statement, GS_CAUSE_BAD_CALL);
     }
     if (unit->is_recursive)
         unit->too_deep_site = add_site(twin, unit, gs_statement_of(unit, 0), GS_CAUSE_TOO_DEEP);

@@ -6,16 +6,17 @@
 typedef enum { GS_NO_SERVICE, GS_MALLOC, GS_FREE } gs_service;
 
 struct gs_call_site {
-    /* From 1, in the plan's heap_calls for a service, and else in its calls. 0 for a call that stacks leave out. */
+    /* The call's number, from 1: in the plan's heap_calls for malloc and free, and else in its calls. 0 for a call that
+     * stacks leave out. */
     uint32_t call;
-    uint32_t site; /* of a dispatcher's dead end; or of an invalid free, with that of a double free after it */
+    uint32_t site; /* of a bad call through a pointer; or of an invalid free, and then site + 1 is a double free */
     gs_service service;
     const gs_ptx_operand *freed;
 };
 
 gs_service gs_service_named(const char *name);
 
-/* Fills unit->notices. Its sites come after those of all checks. */
+/* Fills unit->call_sites. Its sites come after those of all checks. */
 void gs_find_call_sites(gs_rewrite_state *twin, gs_unit *unit);
 
 /* The pointer that a statement frees, or NULL if it is no call of free. */

@@ -58,18 +58,18 @@ bool gs_choose_check_form(gs_rewrite_state *twin, const gs_unit *unit, const gs_
                         .access = access->kind,
                         .extent.width_bytes = access->width_bytes,
                         .limit = GS_NONE,
-                        .touch = access->touch};
+                        .memory_operand = access->memory_operand};
     if (access->space == GS_PTX_PARAM)
         return choose_parameter(twin, unit, check);
     if (check->value.kind != GS_FIXED)
         check->value.masked_widths |= twin->travelling_masks;
-    check->value.masked_widths &= access->touch || access->bytes.offset ? 0 : access->width_bytes;
+    check->value.masked_widths &= access->memory_operand || access->bytes.offset ? 0 : access->width_bytes;
     return choose_form(twin, check);
 }
 
 bool gs_is_always_safe(const gs_check *check, const gs_member *member)
 {
-    if (check->form != GS_FORM_OFFSET || (check->touch && check->touch->count))
+    if (check->form != GS_FORM_OFFSET || (check->memory_operand && check->memory_operand->count))
         return false;
     const gs_origin *origin = check->value.origin;
     uint32_t width = check->extent.width_bytes;
@@ -80,7 +80,7 @@ bool gs_is_always_safe(const gs_check *check, const gs_member *member)
            origin->alignment_bytes >= width && gs_value_range_residue(start, width, &phase) && !phase;
 }
 
-/* A walk back from an address, through instructions that are sure to have made it. */
+/* A walk back from an address, through registers that have only one writer. */
 typedef struct {
     gs_rewrite_state *twin;
     const gs_unit *unit;

@@ -34,7 +34,7 @@ static void note_write(const gs_ptx_operand *leaf, void *context)
 
 /* Accesses with equal keys have the same address register, with the same contents, under the same guard. */
 typedef struct {
-    uint64_t base, base_version, guard, guard_version, stretch, place, shape, touch;
+    uint64_t base, base_version, guard, guard_version, stretch, place, shape, memory_operand;
     int64_t offset, used_offset, used_bytes;
 } access_key;
 
@@ -53,8 +53,8 @@ static access_key key_of(const finder *at, const gs_check *check)
     };
 }
 
-/* Where a failed load is sent must be as wide as all that it shares a check with. */
-static int64_t widest_reach(const finder *at, const gs_check *check)
+/* A failed load is redirected, and its target must hold all the bytes of the loads that share its check. */
+static int64_t widest_cover(const finder *at, const gs_check *check)
 {
     const gs_origin *origin = check->value.origin;
     if (check->space == GS_PTX_PARAM)
@@ -75,14 +75,14 @@ static void cover(gs_check *check, const gs_member *member)
     int64_t end = member->offset + extent->width_bytes;
     if (check->members.count) {
         used_end = used_end > extent->low + extent->span_bytes ? used_end : extent->low + extent->span_bytes;
-        end = end > extent->first_offset + check->reach_bytes ? end : extent->first_offset + check->reach_bytes;
+        end = end > extent->first_offset + check->covered_bytes ? end : extent->first_offset + check->covered_bytes;
     }
     if (!check->members.count || member->used_offset < extent->low)
         extent->low = member->used_offset;
     if (!check->members.count || member->offset < extent->first_offset)
         extent->first_offset = member->offset;
     extent->span_bytes = used_end - extent->low;
-    check->reach_bytes = end - extent->first_offset;
+    check->covered_bytes = end - extent->first_offset;
 }
 
 static bool can_join(const finder *at, const gs_check *group, const gs_member *member)
@@ -90,7 +90,7 @@ static bool can_join(const finder *at, const gs_check *group, const gs_member *m
     gs_check wider = *group;
     cover(&wider, member);
     return (member->offset - group->extent.first_offset) % group->extent.width_bytes == 0 &&
-           wider.reach_bytes <= widest_reach(at, group);
+           wider.covered_bytes <= widest_cover(at, group);
 }
 
 static gs_check *start_check(const finder *at, const gs_check *alone)
@@ -125,8 +125,9 @@ static gs_string_map_item *earlier_check(finder *at, const gs_check *alone, cons
     key.offset = member->offset;
     key.used_offset = member->used_offset;
     key.used_bytes = member->used_bytes;
-    if (alone->touch)
-        key.touch = (uint64_t)alone->touch->row_bytes << 16 | alone->touch->lanes << 8 | (alone->touch->kind + 1);
+    if (alone->memory_operand)
+        key.memory_operand = (uint64_t)alone->memory_operand->row_bytes << 16 | alone->memory_operand->lanes << 8 |
+                             (alone->memory_operand->kind + 1);
     /* A register that is written once still holds what a dominating check saw, but its object may be freed since. */
     if (alone->base->kind == GS_PTX_REGISTER && !key.guard && !at->twin->frees &&
         gs_ptx_sole_writer(flow, alone->base->reg, at->statement))
@@ -146,20 +147,20 @@ static gs_check *check_plain_access(finder *at, const gs_check *alone, const gs_
     return earlier->value;
 }
 
-static gs_check *check_touch(finder *at, const gs_check *alone, const gs_member *member)
+static gs_check *check_memory_operand(finder *at, const gs_check *alone, const gs_member *member)
 {
-    const gs_ptx_memory_operand *touch = alone->touch;
+    const gs_ptx_memory_operand *memory_operand = alone->memory_operand;
     /* An unrolled loop goes over the same tiles again and again. */
     gs_string_map_item *earlier = NULL;
-    if (touch->kind <= GS_OPERAND_MATRIX && !touch->count && !touch->is_spared)
+    if (memory_operand->kind <= GS_OPERAND_MATRIX && !memory_operand->count && !memory_operand->is_spared)
         earlier = earlier_check(at, alone, member);
     if (earlier && earlier->value)
         return earlier->value;
     gs_check *check = start_check(at, alone);
     cover(check, member);
     *GS_PUSH(at->twin->arena, check->members) = *member;
-    if (touch->kind == GS_OPERAND_MATRIX)
-        check->reach_bytes = touch->row_bytes;
+    if (memory_operand->kind == GS_OPERAND_MATRIX)
+        check->covered_bytes = memory_operand->row_bytes;
     if (earlier)
         earlier->value = check;
     return check;
@@ -171,8 +172,9 @@ static void visit_access(finder *at, const gs_memory_access *access)
     if (!gs_choose_check_form(at->twin, at->unit, access, &alone) || gs_is_always_safe(&alone, &access->bytes))
         return;
     gs_note *note = &at->unit->notes[at->statement];
-    if (access->touch)
-        note->touches->checks[access->touch - note->touches->items] = check_touch(at, &alone, &access->bytes);
+    if (access->memory_operand)
+        note->memory_operands->checks[access->memory_operand - note->memory_operands->items] =
+            check_memory_operand(at, &alone, &access->bytes);
     else
         note->check = check_plain_access(at, &alone, &access->bytes);
 }
@@ -214,7 +216,7 @@ static void finish_fixed(gs_rewrite_state *twin, gs_unit *unit, gs_check *check)
     gs_value_range start = gs_value_range_add(check->value.number, gs_value_range_exactly(check->extent.first_offset));
     bool knows_phase = gs_value_range_residue(start, width, &phase);
     gs_require_input(twin, origin);
-    if (check->touch && check->touch->count)
+    if (check->memory_operand && check->memory_operand->count)
         return;
     if (gs_comes_from_host(origin) && unit == twin->kernel) {
         gs_check by_host = *check;

@@ -31,7 +31,7 @@ const char *gs_rounded_opcode(gs_rewrite_state *twin, const char *opcode)
 const char *gs_copied_opcode(gs_rewrite_state *twin, const gs_ptx_statement *statement)
 {
     const char *opcode = statement->text;
-    /* The twin has no view of the original's constant bank, but the same bytes have a global address. */
+    /* The twin cannot read the original's constant bank, so it reads the same bytes by their global address. */
     if (gs_ptx_space_of(opcode) == GS_PTX_CONST) {
         bool can_cache = statement->facts->operation == GS_PTX_LOAD && strncmp(opcode, "ld.const", 8) == 0;
         return replaced(twin, opcode, strstr(opcode, ".const"), strlen(".const"), can_cache ? ".global.nc" : ".global");

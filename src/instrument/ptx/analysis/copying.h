@@ -4,8 +4,8 @@
 #include "instrument/ptx/analysis/passes.h"
 
 /* The instruction's opcode, made to do in the twin what it did in the original. */
-/* A floating-point sum, difference or product that names no rounding. With one, as the second gives it, it is not
- * fused. */
+/* The first tells whether this is a floating-point add, sub or mul with no rounding mode, which ptxas may fuse. The
+ * second gives its opcode with a rounding mode, which prevents that. */
 bool gs_may_be_fused(const gs_ptx_statement *statement);
 const char *gs_rounded_opcode(gs_rewrite_state *twin, const char *opcode);
 

@@ -44,8 +44,8 @@ static void print_zero_result(gs_text *out, const gs_ptx_variable *result)
 static void print_body(const gs_rewrite_state *twin, const gs_ptx_function *signature, gs_text *out)
 {
     gs_text_puts(out, "\n{\n\t.reg .b64 %gs_candidate;\n\t.reg .pred %gs_differs;\n");
-    for (size_t i = 0; i < twin->pointed.count; i++) {
-        const gs_ptx_function *candidate = twin->pointed.items[i]->function;
+    for (size_t i = 0; i < twin->address_taken.count; i++) {
+        const gs_ptx_function *candidate = twin->address_taken.items[i]->function;
         if (!gs_can_forward(signature, signature->parameters.count - 1, candidate))
             continue;
         gs_text_printf(out,
@@ -113,7 +113,7 @@ static const gs_ptx_function *dispatcher_for(gs_rewrite_state *twin, const gs_pt
     return entry->value;
 }
 
-/* A prototype has a label, which would part the call from its arguments. */
+/* A prototype has a label, which would separate the call from its arguments. */
 static void erase_prototype(gs_ptx_function *function, const gs_ptx_operand *prototype)
 {
     if (prototype->kind != GS_PTX_LABEL || prototype->label->statement + 1 >= function->statements.count)

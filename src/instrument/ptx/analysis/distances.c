@@ -31,7 +31,7 @@ static void search_writer(distance_search *search, const gs_ptx_register *reg, s
     bool is_own_pointer = unit->values[reg->index].origin == search->check->value.origin;
     if (operation == GS_PTX_LOAD && !is_own_pointer && reg->bits >= 32 &&
         gs_ptx_dominates(&unit->flow, index, search->check->members.items[0].statement)) {
-        /* A wide one is more likely the distance than a narrow one, which may be an index. */
+        /* A wide register is more likely to be the distance than a narrow one, which may be an index. */
         if (!search->check->distance || search->check->distance->bits < reg->bits) {
             search->check->distance = reg;
             search->check->distance_scale = scale;

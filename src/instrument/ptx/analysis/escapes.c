@@ -34,7 +34,7 @@ static bool is_generic_on_chip(gs_value value)
     return gs_may_be_pointer(&value) && value.may_be_on_chip && !value.is_relative;
 }
 
-/* Leaves out virtual tables, which every constructor would pay for. */
+/* Leaves out virtual tables, since every constructor would then store bounds. */
 static bool can_keep_bounds_of(const gs_ptx_variable *variable)
 {
     return gs_stays_in_original(variable) && variable->size_bytes < GS_STORED_OBJECT_BYTES &&
@@ -184,7 +184,7 @@ void gs_find_escapes(gs_rewrite_state *twin)
             if (gs_ptx_operation_of(statement) == GS_PTX_STORE)
                 visit_store(twin, unit, i);
             twin->escapes.untraced |= takes_pointer_apart(twin, unit, statement);
-            /* No store makes the copy of a parameter, so none wipes out the bounds that were kept there. */
+            /* A parameter is copied to the stack without a store, so nothing clears stale bounds at that location. */
             twin->escapes.untraced |= gs_parameter_copied_by(unit, statement) != NULL;
             twin->plan->has_stack_pointers |= makes_stack_pointer(statement);
         }

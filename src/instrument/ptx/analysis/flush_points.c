@@ -1,9 +1,9 @@
-/* Finds where a thread must report before its end, which it might never reach: before a call that can stop it, and
- * in a loop that only what it reads from memory can end. A defused load gives such a loop the same value for ever.
- * Such a loop also polls, if it can read what others write. */
+/* A thread normally reports the failures that it keeps in registers when it ends, but it may never end. This pass finds
+ * where it must report sooner: before a call that can stop it, and in a loop whose exit depends on memory, since a
+ * defused load gives the same value for ever. Such a loop also polls, if it can read what others write. */
 #include "instrument/ptx/analysis/polling.h"
 
-/* INDIRECT: memory has a say, as through a branch, but a defused load is not known to fix the value. */
+/* INDIRECT: the value depends on memory, as through a branch, but a defused load is not known to fix it. */
 typedef enum { FROM_REGISTERS, INDIRECT, FROM_MEMORY } dependence;
 
 typedef struct {

@@ -13,9 +13,9 @@ static bool has_address(const gs_ptx_statement *statement)
 
 static void note_unchecked_instruction(gs_rewrite_state *twin, const gs_ptx_statement *statement)
 {
-    gs_ptx_memory_operand touches[GS_PTX_MAX_MEMORY_OPERANDS];
-    if (gs_ptx_memory_operands_of(statement, touches)) {
-        if (touches[0].kind == GS_OPERAND_BOX)
+    gs_ptx_memory_operand memory_operands[GS_PTX_MAX_MEMORY_OPERANDS];
+    if (gs_ptx_memory_operands_of(statement, memory_operands)) {
+        if (memory_operands[0].kind == GS_OPERAND_BOX)
             gs_note_gap(twin, "its tensor copies are checked in shared memory only where they start");
         return;
     }

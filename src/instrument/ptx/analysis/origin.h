@@ -16,7 +16,7 @@ gs_origin *gs_argument_origin(gs_rewrite_state *twin, const gs_ptx_variable *par
 gs_origin *gs_slot_origin(gs_rewrite_state *twin, const gs_ptx_variable *frame, uint64_t offset, uint64_t size_bytes);
 
 bool gs_comes_from_host(const gs_origin *origin);
-/* Has the host supply the origin's bounds, if only it knows them. */
+/* Adds an input to the plan for this origin, if only the host knows its bounds. */
 void gs_require_input(gs_rewrite_state *twin, gs_origin *origin);
 
 /* A function that takes its parameter's address gets a copy on the stack. Returns that parameter, or NULL. */

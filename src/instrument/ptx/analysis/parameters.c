@@ -1,5 +1,5 @@
-/* Such an address never leaves its kernel, and is made only by moves, additions and choices. So a short search
- * backwards finds it, and the values need not know about it. */
+/* An address in a parameter never leaves its kernel, and is made only by moves, additions and selections. So a short
+ * search backwards finds the parameter, and the values pass need not track it. */
 #include "instrument/ptx/analysis/parameters.h"
 
 enum { MAX_STEPS = 64 };
@@ -36,7 +36,7 @@ static void follow(search *at, const gs_ptx_operand *operand)
     at->visited[at->visited_count++] = operand->reg;
     GS_EACH (const size_t, index, at->unit->flow.usage[operand->reg->index].writers) {
         const gs_ptx_statement *writer = gs_statement_of(at->unit, *index);
-        /* A generic address that is turned back could be any parameter's. */
+        /* A generic address that is converted back could be any parameter's. */
         at->is_unclear |= writer->facts->operation == GS_PTX_CVTA;
         for (size_t i = 1; passes_address_on(writer) && i < writer->operand_count; i++)
             follow(at, &writer->operands[i]);

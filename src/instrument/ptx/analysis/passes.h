@@ -95,11 +95,11 @@ typedef struct {
     gs_value value;             /* of `base` */
     gs_ptx_space space;
     gs_access kind;
-    uint32_t width_bytes;               /* the address must be a multiple of this */
-    const gs_ptx_memory_operand *touch; /* NULL for a load, store or atomic */
+    uint32_t width_bytes;                        /* the address must be a multiple of this */
+    const gs_ptx_memory_operand *memory_operand; /* NULL for a load, store or atomic */
 } gs_memory_access;
 
-/* A site while its function is being rewritten. */
+/* A site (plan/site.h) while its function is being rewritten. */
 typedef struct {
     gs_site site;
     uint32_t weight;    /* its checks' greatest loop depth */
@@ -118,7 +118,7 @@ typedef struct {
     gs_access access;
     gs_form form;
     gs_extent extent;
-    int64_t reach_bytes; /* from first_offset to the end of the highest access */
+    int64_t covered_bytes; /* from first_offset to the end of the highest access */
     gs_indexing indexing;
     size_t index_statement; /* which widens the index */
     int limit;              /* or GS_NONE */
@@ -127,15 +127,15 @@ typedef struct {
     int64_t distance_scale;
     gs_site_use *site;
     const gs_ptx_memory_operand
-        *touch; /* NULL for a load, store or atomic. With a count, the extent is only its least */
+        *memory_operand; /* NULL for a load, store or atomic. With a count, the extent is only its least */
 } gs_check;
 
-/* The addresses of an instruction that is no load, store or atomic. */
+/* The memory operands of an instruction that is no load, store or atomic. */
 typedef struct {
     size_t count;
     gs_ptx_memory_operand items[GS_PTX_MAX_MEMORY_OPERANDS];
     gs_check *checks[GS_PTX_MAX_MEMORY_OPERANDS]; /* NULL for one that needs none */
-} gs_touches;
+} gs_memory_operands;
 
 /* A loop of one block, whose `test` compares a counter that grows by `step`. */
 typedef struct {
@@ -148,7 +148,7 @@ typedef struct {
 typedef struct {
     uint32_t first_access, access_count; /* in its unit's accesses */
     gs_check *check;
-    gs_touches *touches;
+    gs_memory_operands *memory_operands;
     gs_unrolling *unrolling;               /* on the loop's label */
     GS_VECTOR(gs_ptx_statement) spelling;  /* what to write in its place, so that it is fused as the original is */
     size_t fusible_until;                  /* the last use of a product whose fusion is left to ptxas, or 0 */
@@ -169,7 +169,7 @@ typedef struct {
     size_t statement, lane;
 } gs_lane_position;
 
-/* A function of the twin. */
+/* One function of the twin: the kernel, or a function that it calls. */
 struct gs_unit {
     const gs_ptx_function *function;
     gs_ptx_flow flow;
@@ -183,7 +183,7 @@ struct gs_unit {
     GS_VECTOR(gs_word *) words;
     gs_string_map word_by_lane;
     GS_VECTOR(const gs_origin *) mortal_slots;
-    gs_call_site *notices; /* by statement */
+    gs_call_site *call_sites; /* by statement */
     uint32_t too_deep_site;
     bool may_stop;    /* it or a callee may end the thread */
     bool needs_block; /* it or a callee reads the launch block */
@@ -222,13 +222,13 @@ typedef struct {
     gs_ptx_variables variables; /* the module's, that these functions name */
     gs_string_map origins;
     gs_string_map plan_strings;
-    bool takes_any_call; /* else reach refuses recursion and calls through pointers */
-    GS_VECTOR(gs_address_taken *) pointed;
-    gs_string_map pointed_by_function, dispatcher_by_signature;
+    bool takes_any_call; /* else call_graph.c refuses recursion and calls through pointers */
+    GS_VECTOR(gs_address_taken *) address_taken;
+    gs_string_map address_taken_by_function, dispatcher_by_signature;
     GS_VECTOR(gs_ptx_module *) dispatchers;
     uint32_t word_count;
     gs_escapes escapes;
-    bool knows_pointed_functions;
+    bool knows_address_taken;
     bool allocates, frees, sees_heap;
     bool tracks_frames, uses_thread_memory;
     uint8_t travelling_masks; /* masked_widths of all that is stored or passed, and so of whatever is read back */

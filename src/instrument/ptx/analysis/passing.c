@@ -159,7 +159,8 @@ void gs_find_words(gs_rewrite_state *twin)
                 (*word)->is_result ? !(*word)->suppliers.count : (*word)->suppliers.count != (*unit)->call_count;
 }
 
-/* An origin means nothing to the other function, so its bounds go along. Of 32 bits, only a number does. */
+/* Another function cannot use this one's origins, so a pointer is passed with its bounds. A 32-bit word is passed only
+ * as a number. */
 static gs_value as_passed(gs_value value, uint32_t bits)
 {
     if (bits < 64 && value.kind != GS_UNSET)

@@ -6,9 +6,9 @@ static void each_check_of(gs_note *note, check_visitor *visit, bool *is_needed)
 {
     if (note->check)
         visit(&note->check, is_needed);
-    for (size_t i = 0; note->touches && i < note->touches->count; i++)
-        if (note->touches->checks[i])
-            visit(&note->touches->checks[i], is_needed);
+    for (size_t i = 0; note->memory_operands && i < note->memory_operands->count; i++)
+        if (note->memory_operands->checks[i])
+            visit(&note->memory_operands->checks[i], is_needed);
 }
 
 static void keep(gs_check **check, bool *is_needed)
@@ -28,7 +28,8 @@ static void drop_checks(gs_rewrite_state *twin, gs_unit *unit)
     size_t statements = unit->function->statements.count;
     bool *is_needed = GS_NEW(twin->arena, bool, unit->checks.count);
     for (size_t i = 0; i < statements; i++)
-        if ((unit->notes[i].check || unit->notes[i].touches) && !proved->includes(proved, unit->function->name, i))
+        if ((unit->notes[i].check || unit->notes[i].memory_operands) &&
+            !proved->includes(proved, unit->function->name, i))
             each_check_of(&unit->notes[i], keep, is_needed);
     for (size_t i = 0; i < statements; i++) {
         gs_note *note = &unit->notes[i];
@@ -45,7 +46,8 @@ static void drop_checks(gs_rewrite_state *twin, gs_unit *unit)
     unit->checks.count = kept;
 }
 
-/* A proved access still shows that its pointer is no biased one, which matters to the checks that are left. */
+/* A proved access still shows that its pointer leads into its own object. The remaining checks need that to tell an
+ * overflow from a biased pointer, so the access keeps its tag. */
 void gs_drop_proved_checks(gs_rewrite_state *twin)
 {
     uint32_t checked_tags = 0;

@@ -1,7 +1,7 @@
-/* Checks that would give the same report share a site. A failure in global memory is reported at once. Near any other
- * access a thread does not branch, so it keeps the failure in registers until it ends.
- * Sites get a record each while registers last, those in loops first, because a
- * record of one's own is also the cheapest to update. The rest have one bit each, and share one record. */
+/* Checks that would give the same report share a site. A failure in global memory is reported at once. For any other
+ * access the thread must not branch, so it keeps the failure in registers until it ends. Each site gets its own record
+ * while registers last. Those in loops come first, since such a record is also the cheapest to update. The rest have
+ * one bit each, and share one record. */
 #include <string.h>
 
 #include "instrument/ptx/analysis/origin.h"
@@ -28,7 +28,7 @@ static unsigned words_to_keep(const gs_check *check)
 {
     bool is_wide = check->form != GS_FORM_INDEX && !gs_is_on_chip(check->space);
     unsigned words = 1U << GS_KEEP_EVIDENCE_LOW | (unsigned)is_wide << GS_KEEP_EVIDENCE_HIGH;
-    words |= (unsigned)(check->touch && check->touch->count) << GS_KEEP_LENGTH;
+    words |= (unsigned)(check->memory_operand && check->memory_operand->count) << GS_KEEP_LENGTH;
     if (check->form != GS_FORM_VARYING && check->form != GS_FORM_LOOKUP)
         return words;
     if (!is_wide)

@@ -6,7 +6,7 @@ enum { REPORTED_CALLS = 4, MAX_FRAMES = 256, MAX_PATH_CALLS = 64, MAX_TRIED_SITE
 
 typedef struct path {
     const gs_unit *unit;
-    uint32_t call; /* that led to the unit, as a notice numbers it */
+    uint32_t call; /* that led to the unit, numbered as in gs_call_site */
     const struct path *caller;
 } path;
 
@@ -51,7 +51,7 @@ static void follow_calls(const gs_rewrite_state *twin, const path *at, size_t *t
             gs_ptx_operation_of(statement) == GS_PTX_CALL ? gs_unit_called_by(twin, statement) : NULL;
         if (!callee || !can_enter(at, callee))
             continue;
-        path further = {callee, unit->notices[i].call, at};
+        path further = {callee, unit->call_sites[i].call, at};
         *tried += callee->sites.count + 1;
         mark_sites(twin, &further);
         follow_calls(twin, &further, tried);

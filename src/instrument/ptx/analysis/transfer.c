@@ -30,7 +30,7 @@ static gs_difference divided(gs_difference difference)
     return difference ? difference | GS_DIVIDED_DIFFERENCE : GS_NO_DIFFERENCE;
 }
 
-/* What is scaled to an element's size was an index, as in a[end - start], unless it was divided first. */
+/* A difference that is scaled by an element's size is an index, as in a[end - start], unless it was divided first. */
 static gs_difference scaled(gs_difference difference, gs_value_range factor)
 {
     if (!gs_value_range_is_exact(factor) || !gs_value_range_is_within(factor, -LARGEST_ALIGNMENT, LARGEST_ALIGNMENT))
@@ -41,11 +41,11 @@ static gs_difference scaled(gs_difference difference, gs_value_range factor)
 static gs_step number(gs_value_range known, gs_difference difference)
 {
     if (gs_value_range_is_within(known, -WORD_BYTES * 32, WORD_BYTES * 32))
-        difference = GS_NO_DIFFERENCE; /* what is left of one, after masking, only aligns a pointer */
+        difference = GS_NO_DIFFERENCE; /* a masked difference only aligns a pointer */
     return (gs_step){.value = {.kind = GS_NUMBER, .number = known, .difference = difference}};
 }
 
-static gs_value_range number_in(gs_value value)
+static gs_value_range range_in(gs_value value)
 {
     return value.kind == GS_NUMBER ? value.number : (gs_value_range){0};
 }
@@ -60,9 +60,9 @@ static gs_step lost(gs_value a, gs_value b)
                                .masked_widths = a.masked_widths | b.masked_widths}};
 }
 
-static gs_step carried(gs_value value, size_t carrier)
+static gs_step carried(gs_value value, size_t pointer_operand)
 {
-    return (gs_step){.value = value, .source = GS_BOUNDS_CARRIED, .carrier = carrier};
+    return (gs_step){.value = value, .source = GS_BOUNDS_CARRIED, .pointer_operand = pointer_operand};
 }
 
 static gs_step opaque(const instruction *at)
@@ -75,14 +75,14 @@ static gs_value negated(gs_value value)
     gs_difference difference = value.difference;
     if (gs_may_be_pointer(&value))
         difference |= value.may_be_on_chip || value.may_be_variable ? GS_SHORT_DIFFERENCE : GS_DIFFERENCE;
-    return number(gs_value_range_negate(number_in(value)), difference).value;
+    return number(gs_value_range_negate(range_in(value)), difference).value;
 }
 
-static gs_step moved(gs_value pointer, size_t carrier, gs_value distance)
+static gs_step moved(gs_value pointer, size_t pointer_operand, gs_value distance)
 {
     if (distance.difference)
         return lost(pointer, distance);
-    gs_value_range by = number_in(distance);
+    gs_value_range by = range_in(distance);
     if (pointer.kind == GS_FIXED)
         pointer.number = gs_value_range_add(pointer.number, by);
     /* p - (p & 3) rounds down as p & ~3 does. A step back by a whole word or more does not round to that word. */
@@ -90,7 +90,7 @@ static gs_step moved(gs_value pointer, size_t carrier, gs_value distance)
         pointer.masked_widths = 0;
     for (int width = 2; width <= WORD_BYTES && !gs_value_range_is_exact(by); width *= 2)
         pointer.masked_widths |= gs_value_range_is_within(by, 1 - width, 0) ? width : 0;
-    return carried(pointer, carrier);
+    return carried(pointer, pointer_operand);
 }
 
 static gs_step sum(gs_value a, size_t a_operand, gs_value b, size_t b_operand)
@@ -120,8 +120,8 @@ static bool is_negative(gs_value value)
 
 static gs_value product(const instruction *at)
 {
-    gs_value_range a = number_in(at->a);
-    gs_value_range b = number_in(at->b);
+    gs_value_range a = range_in(at->a);
+    gs_value_range b = range_in(at->b);
     gs_difference difference = either_difference(at->a, at->b);
     if (is_negative(at->b) && !difference)
         difference = negated(at->a).difference;
@@ -140,20 +140,20 @@ static gs_step computed(const instruction *at)
     gs_difference difference = either_difference(at->a, at->b);
     if (operation == GS_PTX_SHL)
         difference =
-            scaled(difference, gs_value_range_apply(operation, at->type, gs_value_range_exactly(1), number_in(at->b)));
+            scaled(difference, gs_value_range_apply(operation, at->type, gs_value_range_exactly(1), range_in(at->b)));
     else if (operation == GS_PTX_SHR)
         difference = divided(difference);
-    return number(gs_value_range_apply(operation, at->type, number_in(at->a), number_in(at->b)), difference);
+    return number(gs_value_range_apply(operation, at->type, range_in(at->a), range_in(at->b)), difference);
 }
 
 static gs_step bitwise(const instruction *at)
 {
     if (at->a.kind == GS_NUMBER && at->b.kind == GS_NUMBER)
         return computed(at);
-    size_t carrier = at->a.kind == GS_NUMBER ? 2 : 1;
-    gs_value pointer = carrier == 1 ? at->a : at->b;
-    gs_value other = carrier == 1 ? at->b : at->a;
-    gs_value_range mask = gs_value_range_as(number_in(other), (gs_ptx_type){at->type.bits, 's'});
+    size_t pointer_operand = at->a.kind == GS_NUMBER ? 2 : 1;
+    gs_value pointer = pointer_operand == 1 ? at->a : at->b;
+    gs_value other = pointer_operand == 1 ? at->b : at->a;
+    gs_value_range mask = gs_value_range_as(range_in(other), (gs_ptx_type){at->type.bits, 's'});
     gs_ptx_operation operation = at->statement->facts->operation;
     bool is_and = operation == GS_PTX_AND;
 
@@ -162,12 +162,12 @@ static gs_step bitwise(const instruction *at)
     if (is_and && gs_value_range_is_within(mask, -LARGEST_ALIGNMENT, -1)) {
         pointer.number = (gs_value_range){0};
         pointer.masked_widths = mask.low >= -WORD_BYTES ? GS_ANY_WORD : 0;
-        return carried(pointer, carrier);
+        return carried(pointer, pointer_operand);
     }
     if (operation == GS_PTX_OR && gs_value_range_is_within(mask, 0, LARGEST_ALIGNMENT)) {
         gs_value_range added = gs_value_range_apply(GS_PTX_AND, at->type, (gs_value_range){0}, mask);
         pointer.number = gs_value_range_add(pointer.number, added);
-        return carried(pointer, carrier);
+        return carried(pointer, pointer_operand);
     }
     return lost(at->a, at->b);
 }
@@ -189,7 +189,7 @@ static gs_step convert(const instruction *at)
     bool keeps_pointer = to.bits >= 32 && from.bits >= 32 && (to.bits == from.bits || at->a.is_relative);
     if (gs_may_be_pointer(&at->a) && keeps_pointer)
         return carried(at->a, 1);
-    /* The low half of a variable's address points nowhere, but may be subtracted from another. */
+    /* The low half of a variable's address is no pointer, but may be subtracted from another such half. */
     if (gs_may_be_pointer(&at->a) && (at->a.may_be_on_chip || at->a.may_be_variable)) {
         gs_value half = at->a;
         half.is_sure = false;
@@ -197,7 +197,7 @@ static gs_step convert(const instruction *at)
     }
     bool is_cut_off = to.bits < 64 && !(at->a.difference & GS_SHORT_DIFFERENCE);
     gs_difference difference = is_cut_off ? GS_NO_DIFFERENCE : at->a.difference;
-    return number(gs_value_range_as(gs_value_range_as(number_in(at->a), from), to), difference);
+    return number(gs_value_range_as(gs_value_range_as(range_in(at->a), from), to), difference);
 }
 
 static gs_step convert_space(const instruction *at)

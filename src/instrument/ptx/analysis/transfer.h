@@ -7,7 +7,7 @@
 /* Where the result's bounds come from, should they be needed at run time. */
 typedef enum {
     GS_BOUNDS_LOOKED_UP, /* from the table, by the result itself */
-    GS_BOUNDS_CARRIED,   /* from operand `carrier` */
+    GS_BOUNDS_CARRIED,   /* from operand `pointer_operand` */
     GS_BOUNDS_SELECTED,  /* from the operand that selp chose */
     GS_BOUNDS_OF_ORIGIN, /* from the result's own origin */
     GS_BOUNDS_PASSED,    /* from the word that `lane` of an ld.param reads */
@@ -16,7 +16,7 @@ typedef enum {
 typedef struct {
     gs_value value;
     gs_bounds_source source;
-    size_t carrier, lane;
+    size_t pointer_operand, lane;
 } gs_step;
 
 /* `result` is one of the registers in the statement's destination. */

@@ -13,39 +13,39 @@ static int64_t larger(int64_t a, int64_t b)
     return a > b ? a : b;
 }
 
-static gs_value_range with_low_bits(gs_value_range number, int64_t known_bits, uint64_t residue)
+static gs_value_range with_low_bits(gs_value_range range, int64_t known_bits, uint64_t residue)
 {
-    number.known_bits = (uint8_t)smaller(known_bits, GS_NUMBER_LOW_BITS);
-    number.residue = (uint8_t)(residue & ((1U << number.known_bits) - 1));
-    return number;
+    range.known_bits = (uint8_t)smaller(known_bits, GS_RANGE_LOW_BITS);
+    range.residue = (uint8_t)(residue & ((1U << range.known_bits) - 1));
+    return range;
 }
 
-static int zero_bits(gs_value_range number)
+static int zero_bits(gs_value_range range)
 {
-    return number.residue ? __builtin_ctz(number.residue) : number.known_bits;
+    return range.residue ? __builtin_ctz(range.residue) : range.known_bits;
 }
 
 gs_value_range gs_value_range_between(int64_t low, int64_t high)
 {
     if (low < -LARGEST || high > LARGEST)
         return (gs_value_range){0};
-    gs_value_range number = {.is_bounded = true, .low = low, .high = high};
-    return low == high ? with_low_bits(number, GS_NUMBER_LOW_BITS, (uint64_t)low) : number;
+    gs_value_range range = {.is_bounded = true, .low = low, .high = high};
+    return low == high ? with_low_bits(range, GS_RANGE_LOW_BITS, (uint64_t)low) : range;
 }
 
 gs_value_range gs_value_range_exactly(int64_t value)
 {
-    return with_low_bits(gs_value_range_between(value, value), GS_NUMBER_LOW_BITS, (uint64_t)value);
+    return with_low_bits(gs_value_range_between(value, value), GS_RANGE_LOW_BITS, (uint64_t)value);
 }
 
-bool gs_value_range_is_exact(gs_value_range number)
+bool gs_value_range_is_exact(gs_value_range range)
 {
-    return number.is_bounded && number.low == number.high;
+    return range.is_bounded && range.low == range.high;
 }
 
-bool gs_value_range_is_within(gs_value_range number, int64_t low, int64_t high)
+bool gs_value_range_is_within(gs_value_range range, int64_t low, int64_t high)
 {
-    return number.is_bounded && number.low >= low && number.high <= high;
+    return range.is_bounded && range.low >= low && range.high <= high;
 }
 
 bool gs_value_range_equals(gs_value_range a, gs_value_range b)
@@ -54,36 +54,36 @@ bool gs_value_range_equals(gs_value_range a, gs_value_range b)
            a.high == b.high;
 }
 
-bool gs_value_range_residue(gs_value_range number, uint32_t modulus, uint32_t *residue)
+bool gs_value_range_residue(gs_value_range range, uint32_t modulus, uint32_t *residue)
 {
-    *residue = number.residue & (modulus - 1);
-    return modulus <= 1U << number.known_bits;
+    *residue = range.residue & (modulus - 1);
+    return modulus <= 1U << range.known_bits;
 }
 
-gs_value_range gs_value_range_as(gs_value_range number, gs_ptx_type type)
+gs_value_range gs_value_range_as(gs_value_range range, gs_ptx_type type)
 {
     if (type.bits < 8 || type.bits > 64 || type.family == 'f')
         return (gs_value_range){0};
     bool is_signed = type.family == 's';
     gs_value_range fitted = {0};
     if (type.bits == 64) {
-        if (is_signed || number.low >= 0)
-            return number;
+        if (is_signed || range.low >= 0)
+            return range;
     } else {
         int64_t values = INT64_C(1) << type.bits;
         int64_t least = is_signed ? -values / 2 : 0;
-        if (gs_value_range_is_within(number, least, least + values - 1))
-            return number;
-        if (gs_value_range_is_exact(number))
-            return gs_value_range_exactly(((number.low - least) & (values - 1)) + least);
+        if (gs_value_range_is_within(range, least, least + values - 1))
+            return range;
+        if (gs_value_range_is_exact(range))
+            return gs_value_range_exactly(((range.low - least) & (values - 1)) + least);
         fitted = gs_value_range_between(least, least + values - 1);
     }
-    return with_low_bits(fitted, number.known_bits, number.residue);
+    return with_low_bits(fitted, range.known_bits, range.residue);
 }
 
 static gs_value_range with_common_low_bits(gs_value_range range, gs_value_range a, gs_value_range b)
 {
-    int agreeing = __builtin_ctz((unsigned)(a.residue ^ b.residue) | 1U << GS_NUMBER_LOW_BITS);
+    int agreeing = __builtin_ctz((unsigned)(a.residue ^ b.residue) | 1U << GS_RANGE_LOW_BITS);
     return with_low_bits(range, smaller(agreeing, smaller(a.known_bits, b.known_bits)), a.residue);
 }
 
@@ -124,9 +124,9 @@ gs_value_range gs_value_range_multiply(gs_value_range a, gs_value_range b)
     return with_low_bits(range, known_bits, (uint64_t)a.residue * b.residue);
 }
 
-gs_value_range gs_value_range_negate(gs_value_range number)
+gs_value_range gs_value_range_negate(gs_value_range range)
 {
-    return gs_value_range_multiply(number, gs_value_range_exactly(-1));
+    return gs_value_range_multiply(range, gs_value_range_exactly(-1));
 }
 
 static gs_value_range bitwise_and(gs_value_range a, gs_value_range b)

@@ -5,29 +5,29 @@
 #define GS_INSTRUMENT_PTX_ANALYSIS_VALUE_RANGE_H
 #include "ptx/facts.h"
 
-enum { GS_NUMBER_LOW_BITS = 8 };
+enum { GS_RANGE_LOW_BITS = 8 };
 
 typedef struct {
     bool is_bounded;
-    uint8_t known_bits; /* at most GS_NUMBER_LOW_BITS */
+    uint8_t known_bits; /* at most GS_RANGE_LOW_BITS */
     uint8_t residue;    /* modulo 2^known_bits */
     int64_t low, high;
 } gs_value_range;
 
 gs_value_range gs_value_range_exactly(int64_t value);
 gs_value_range gs_value_range_between(int64_t low, int64_t high);
-bool gs_value_range_is_exact(gs_value_range number);
-bool gs_value_range_is_within(gs_value_range number, int64_t low, int64_t high);
+bool gs_value_range_is_exact(gs_value_range range);
+bool gs_value_range_is_within(gs_value_range range, int64_t low, int64_t high);
 bool gs_value_range_equals(gs_value_range a, gs_value_range b);
 /* Whether the number is `residue` modulo the power of two `modulus`, for some residue. */
-bool gs_value_range_residue(gs_value_range number, uint32_t modulus, uint32_t *residue);
+bool gs_value_range_residue(gs_value_range range, uint32_t modulus, uint32_t *residue);
 
 /* The register's bits, read as this type. */
-gs_value_range gs_value_range_as(gs_value_range number, gs_ptx_type type);
+gs_value_range gs_value_range_as(gs_value_range range, gs_ptx_type type);
 gs_value_range gs_value_range_join(gs_value_range a, gs_value_range b);
 gs_value_range gs_value_range_add(gs_value_range a, gs_value_range b);
 gs_value_range gs_value_range_multiply(gs_value_range a, gs_value_range b);
-gs_value_range gs_value_range_negate(gs_value_range number);
+gs_value_range gs_value_range_negate(gs_value_range range);
 /* AND, OR, XOR, SHL, SHR, REM, MIN or MAX. */
 gs_value_range gs_value_range_apply(gs_ptx_operation operation, gs_ptx_type type, gs_value_range a, gs_value_range b);
 #endif

@@ -44,7 +44,7 @@ static void update(const gs_ptx_operand *result, void *context)
     at->changed = true;
 }
 
-/* What arrives in a .reg parameter has no writer here to give it bounds. */
+/* No instruction of this function writes a .reg parameter, so none can give it bounds. */
 static void seed_register_parameters(sweep *at)
 {
     const gs_ptx_function *function = at->unit->function;
@@ -146,7 +146,7 @@ static gs_unit *next_stale(const gs_rewrite_state *twin)
     return NULL;
 }
 
-/* Functions share variables, so one that turns out unreliable sends them all round again. */
+/* Functions share variables, so when a variable turns out unreliable, all functions are analysed again. */
 void gs_find_values(gs_rewrite_state *twin)
 {
     GS_EACH (gs_unit *, unit, twin->units) {

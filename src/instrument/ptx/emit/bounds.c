@@ -123,7 +123,7 @@ void gs_move_bounds(gs_emitter *emitter, const char *guard, gs_bounds_text to, g
     gs_emit(emitter, "%smov.b64 %s, %s", guard, to.size, from.size);
 }
 
-/* This is gs_table_index, and the rule for when an entry speaks for a pointer. */
+/* The device's form of gs_table_index, and of the rule in abi.h for when an entry applies to a pointer. */
 gs_bounds_text gs_look_up_in_table(gs_emitter *emitter, const char *address, gs_bounds_text otherwise)
 {
     emitter->twin->plan->uses_table = true;
@@ -189,7 +189,7 @@ gs_bounds_text gs_bounds_of(gs_emitter *emitter, const gs_ptx_operand *operand)
                                     : bounds_by_value(emitter, value, operand);
 }
 
-/* A pointer that has come from afar may have no bounds in this space. Then it has the whole space. */
+/* A pointer's bounds may lie in another space than the one it is converted to. Then it gets all of the new space. */
 static gs_bounds_text converted(gs_emitter *emitter, const gs_ptx_statement *cvta, const gs_step *step,
                                 gs_bounds_text bounds)
 {
@@ -238,7 +238,7 @@ static gs_bounds_text bounds_of_result(gs_emitter *emitter, size_t index, const 
         return gs_select_bounds(emitter, first, gs_bounds_of(emitter, gs_ptx_operand_at(statement, 2)),
                                 condition->reg->name);
     }
-    gs_bounds_text bounds = gs_bounds_of(emitter, gs_ptx_operand_at(statement, step.carrier));
+    gs_bounds_text bounds = gs_bounds_of(emitter, gs_ptx_operand_at(statement, step.pointer_operand));
     bool changes_terms = statement->facts->operation == GS_PTX_CVTA &&
                          gs_is_on_chip(gs_space_of_objects(gs_ptx_space_of(statement->text)));
     return changes_terms ? converted(emitter, statement, &step, bounds) : bounds;

@@ -97,7 +97,7 @@ static void call_twin_function(gs_emitter *emitter, size_t index, const gs_unit 
     gs_rewrite_state *twin = emitter->twin;
     const char *block = emitter->unit == twin->kernel ? emitter->block_for_call : GS_BLOCK_REGISTER;
     gs_register_list hidden =
-        hidden_list(twin, callee, block, callers_for(emitter, callee, emitter->unit->notices[index].call), "out");
+        hidden_list(twin, callee, block, callers_for(emitter, callee, emitter->unit->call_sites[index].call), "out");
     const gs_ptx_operand *given = gs_arguments_of(call);
     size_t count = given ? given->count : 0;
     if (count + hidden.count > UINT16_MAX)
@@ -117,7 +117,7 @@ static void call_twin_function(gs_emitter *emitter, size_t index, const gs_unit 
 void gs_emit_call(gs_emitter *emitter, size_t index, gs_ptx_statement *call)
 {
     const gs_unit *callee = callee_of(emitter, call);
-    gs_service service = emitter->unit->notices[index].service;
+    gs_service service = emitter->unit->call_sites[index].service;
     for (size_t i = 0; gs_arguments_of(call) && i < gs_arguments_of(call)->count; i++) {
         const gs_ptx_operand *argument = &gs_arguments_of(call)->items[i];
         if (argument->kind == GS_PTX_VARIABLE && gs_stays_in_original(argument->variable))
@@ -189,13 +189,13 @@ gs_bounds_text gs_received_bounds(gs_emitter *emitter, const gs_word *word)
 void gs_emit_dead_end(gs_emitter *emitter, size_t index)
 {
     const char *go_on = gs_new_label(emitter);
-    const char *site = gs_compute(emitter, GS_WORD, "mov.b32", "%u", emitter->unit->notices[index].site);
-    gs_emit_notice(emitter, site, GS_CALLED_POINTER, (gs_bounds_text){"0", "0", NULL}, go_on);
+    const char *site = gs_compute(emitter, GS_WORD, "mov.b32", "%u", emitter->unit->call_sites[index].site);
+    gs_emit_call_failure(emitter, site, GS_CALLED_POINTER, (gs_bounds_text){"0", "0", NULL}, go_on);
     gs_emit_label(emitter, go_on);
 }
 
-/* Checks make frames larger, by no factor that can be known. So they get a part of the stack of their own, and the
- * calls that do not fit there run as they were written, in the stack that the program asked for. */
+/* Checks make frames larger by an unknown factor. So checked calls get extra stack of their own. Calls that do not fit
+ * there run without checks, in the stack that the program asked for. */
 void gs_emit_depth_guard(gs_emitter *emitter)
 {
     gs_rewrite_state *twin = emitter->twin;
@@ -210,8 +210,8 @@ void gs_emit_depth_guard(gs_emitter *emitter)
     used = gs_compute(emitter, GS_WORD, "abs.s32", "%s", used);
     const char *room = gs_load_block_field(emitter, GS_WORD, offsetof(gs_launch_header, stack_room_bytes));
     gs_emit(emitter, "@%s bra %s", gs_compute(emitter, GS_PREDICATE, "setp.lt.u32", "%s, %s", used, room), has_room);
-    gs_emit_notice(emitter, gs_compute(emitter, GS_WORD, "mov.b32", "%u", unit->too_deep_site), "0",
-                   (gs_bounds_text){"0", "0", NULL}, is_told);
+    gs_emit_call_failure(emitter, gs_compute(emitter, GS_WORD, "mov.b32", "%u", unit->too_deep_site), "0",
+                         (gs_bounds_text){"0", "0", NULL}, is_told);
     gs_emit_label(emitter, is_told);
     GS_EACH (gs_word *, word, unit->words)
         if ((*word)->needs_bounds && (*word)->is_result)

@@ -1,4 +1,4 @@
-/* One check: a test, and unless emit_failure.c takes over, the address that its accesses use and the record of a
+/* One check: a test, and unless failure.c takes over, the address that its accesses use and the record of a
  * failure.
  *
  * It has no branch and no predicated access. Either would split the block, which slows tight loops and can stop
@@ -43,15 +43,15 @@ const char *gs_kept_index(gs_emitter *emitter, size_t statement)
 static bool can_read_own_start(const gs_check *check)
 {
     const gs_origin *origin = check->value.origin;
-    return check->access == GS_ACCESS_READ && !check->touch && origin && gs_is_on_chip(origin->space) &&
-           origin->alignment_bytes >= check->extent.width_bytes && (int64_t)origin->size_bytes >= check->reach_bytes;
+    return check->access == GS_ACCESS_READ && !check->memory_operand && origin && gs_is_on_chip(origin->space) &&
+           origin->alignment_bytes >= check->extent.width_bytes && (int64_t)origin->size_bytes >= check->covered_bytes;
 }
 
 bool gs_is_predicated(const gs_rewrite_state *twin, const gs_check *check)
 {
-    if (check->touch && check->touch->kind > GS_OPERAND_MATRIX)
+    if (check->memory_operand && check->memory_operand->kind > GS_OPERAND_MATRIX)
         return true;
-    if (check->touch && check->access == GS_ACCESS_READ)
+    if (check->memory_operand && check->access == GS_ACCESS_READ)
         return false;
     return twin->variant.no_shared_sink && gs_space_of_object(check) == GS_PTX_SHARED && !can_read_own_start(check);
 }
@@ -215,28 +215,29 @@ static const char *lies_in_live_memory(const draft *at)
     const gs_origin *origin = check->value.origin;
     bool is_generic = check->space == GS_PTX_GENERIC;
     const char *bytes =
-        at->length ? at->length : gs_literal(emitter, check->touch ? check->extent.span_bytes : check->reach_bytes);
+        at->length ? at->length
+                   : gs_literal(emitter, check->memory_operand ? check->extent.span_bytes : check->covered_bytes);
     if (gs_space_of_object(check) == GS_PTX_SHARED)
         return lies_within(at, gs_shared_window(emitter, is_generic), bytes);
     bool has_frame = origin && origin->variable->space == GS_PTX_LOCAL;
     gs_bounds_text frame =
         has_frame ? gs_origin_bounds(emitter, gs_variable_origin(emitter->twin, origin->variable), !is_generic)
                   : gs_checked_bounds(emitter, check, NULL);
-    const char *is_inside = lies_within(at, frame, check->touch ? bytes : "1");
-    if (has_frame || check->touch || !at->address_is_wide)
+    const char *is_inside = lies_within(at, frame, check->memory_operand ? bytes : "1");
+    if (has_frame || check->memory_operand || !at->address_is_wide)
         return is_inside;
     const char *first =
         gs_compute(emitter, GS_DOUBLE, "add.s64", "%s, %" PRId64, at->address, check->extent.first_offset);
     return gs_or(emitter, is_inside, gs_is_in_own_frame(emitter, first, is_generic));
 }
 
-/* A wait at a barrier that was never set up would not end, so one that is out of bounds is always left alone. */
+/* A wait at a barrier that was never set up would not end, so an out-of-bounds barrier operation never goes ahead. */
 static void find_way_ahead(draft *at)
 {
     gs_emitter *emitter = at->emitter;
     const gs_check *check = at->check;
     at->goes_ahead = at->is_fine;
-    if (check->space == GS_PTX_PARAM || (check->touch && check->touch->kind == GS_OPERAND_BARRIER))
+    if (check->space == GS_PTX_PARAM || (check->memory_operand && check->memory_operand->kind == GS_OPERAND_BARRIER))
         return;
     const char *is_live = gs_and(emitter, lies_in_live_memory(at), at->is_aligned);
     bool is_in_own_block =
@@ -248,9 +249,9 @@ static void find_way_ahead(draft *at)
     at->is_fine = gs_or(emitter, at->is_fine, gs_and(emitter, is_live, gs_not(emitter, starts_inside)));
 }
 
-static void widen(uint32_t *sink_bytes, int64_t reach_bytes)
+static void widen(uint32_t *sink_bytes, int64_t covered_bytes)
 {
-    uint32_t needed = ((uint32_t)reach_bytes + SINK_GRANULE_BYTES - 1) & -SINK_GRANULE_BYTES;
+    uint32_t needed = ((uint32_t)covered_bytes + SINK_GRANULE_BYTES - 1) & -SINK_GRANULE_BYTES;
     if (*sink_bytes < needed)
         *sink_bytes = needed;
 }
@@ -262,13 +263,13 @@ static const char *on_chip_sink(gs_emitter *emitter, const gs_check *check)
     if (can_read_own_start(check))
         return gs_origin_base(emitter, check->value.origin, !is_generic);
     /* A warp cannot leave lanes out of a matrix, so with no sink they read the start of the block's shared memory. */
-    if (check->touch && gs_space_of_object(check) == GS_PTX_SHARED && emitter->twin->variant.no_shared_sink)
+    if (check->memory_operand && gs_space_of_object(check) == GS_PTX_SHARED && emitter->twin->variant.no_shared_sink)
         return gs_shared_window(emitter, is_generic).base;
     if (gs_space_of_object(check) == GS_PTX_LOCAL) {
-        widen(&emitter->local_sink_bytes, check->reach_bytes);
+        widen(&emitter->local_sink_bytes, check->covered_bytes);
         return gs_compute(emitter, GS_DOUBLE, is_generic ? "cvta.local.u64" : "mov.u64", "%s", GS_LOCAL_SINK);
     }
-    widen(&emitter->twin->plan->shared_sink_bytes, check->reach_bytes);
+    widen(&emitter->twin->plan->shared_sink_bytes, check->covered_bytes);
     const char *offset = gs_block_field(emitter, GS_WORD, offsetof(gs_launch_header, shared_sink_offset));
     /* The mask changes nothing, but shows ptxas the alignment, so that it can still pair up accesses. */
     offset = gs_compute(emitter, GS_WORD, "and.b32", "%s, %d", offset, -SINK_GRANULE_BYTES);
@@ -315,10 +316,10 @@ static void report_at_once(const draft *at)
     gs_emit_label(emitter, go_on);
 }
 
-static void conclude_touch(draft *at, const char *is_skipped)
+static void conclude_memory_operand(draft *at, const char *is_skipped)
 {
     gs_emitter *emitter = at->emitter;
-    const gs_ptx_memory_operand *touch = at->check->touch;
+    const gs_ptx_memory_operand *memory_operand = at->check->memory_operand;
     if (at->length) {
         const char *length = gs_compute(emitter, GS_DOUBLE, "min.u64", "%s, %u", at->length, UINT32_MAX);
         at->words[GS_KEEP_LENGTH] = gs_low_word(emitter, length);
@@ -327,8 +328,8 @@ static void conclude_touch(draft *at, const char *is_skipped)
         redirect(at);
     at->is_fine = gs_or(emitter, at->is_fine, is_skipped);
     gs_emit(emitter, "mov.pred %s, %s", gs_check_guard(emitter, at->check), gs_or(emitter, at->goes_ahead, is_skipped));
-    /* The kernel may never end once a barrier has missed an arrival, or a tensor has been loaded all the same. */
-    if (touch->kind >= GS_OPERAND_BOX && touch->access != GS_ACCESS_READ)
+    /* The kernel may hang once a barrier has missed an arrival, or a faulty tensor load has run. */
+    if (memory_operand->kind >= GS_OPERAND_BOX && memory_operand->access != GS_ACCESS_READ)
         report_at_once(at);
     else
         gs_emit_record(emitter, at->check->site, at->is_fine, at->words);
@@ -343,7 +344,7 @@ void gs_emit_check(gs_emitter *emitter, const gs_check *check)
                    check->members.count == 1 ? "" : "es");
     draft at = {.emitter = emitter, .check = check, .address = gs_address_of(emitter, check)};
     at.address_is_wide = check->base->kind != GS_PTX_REGISTER || check->base->reg->bits == 64;
-    at.length = gs_touch_length(emitter, check->touch);
+    at.length = gs_operand_length(emitter, check->memory_operand);
     if (check->form == GS_FORM_INDEX)
         test_index(&at);
     else if (check->form == GS_FORM_WINDOW)
@@ -357,8 +358,8 @@ void gs_emit_check(gs_emitter *emitter, const gs_check *check)
     if (first->guard)
         executes = gs_compute(emitter, GS_PREDICATE, first->guard_is_negated ? "not.pred" : "mov.pred", "%s",
                               first->guard->name);
-    if (check->touch)
-        executes = gs_touch_happens(emitter, check->touch, executes);
+    if (check->memory_operand)
+        executes = gs_operand_is_accessed(emitter, check->memory_operand, executes);
     const char *is_skipped = gs_not(emitter, executes);
     if (gs_is_immediate(check)) {
         gs_emit_use(emitter, gs_arena_printf(emitter->twin->arena, "@%s ", gs_and(emitter, at.is_fine, executes)),
@@ -368,8 +369,8 @@ void gs_emit_check(gs_emitter *emitter, const gs_check *check)
     }
     find_way_ahead(&at);
     gs_emit_defusal(emitter, gs_or(emitter, at.goes_ahead, is_skipped));
-    if (check->touch) {
-        conclude_touch(&at, is_skipped);
+    if (check->memory_operand) {
+        conclude_memory_operand(&at, is_skipped);
         return;
     }
     if (gs_is_predicated(emitter->twin, check))

@@ -45,7 +45,7 @@ typedef struct {
 /* The handler's flags. Above them is the site. */
 enum { GS_ACCESS_MISALIGNMENT = 0xff, GS_ACCESS_IS_COUNTED = 0x100, GS_ACCESS_IS_RANGE = 0x200 };
 enum { GS_ACCESS_SITE_SHIFT = 10 };
-/* Its result. */
+/* The handler's result. */
 enum { GS_GOES_AHEAD = 1, GS_WAS_COUNTED = 2 };
 
 typedef struct {
@@ -130,7 +130,7 @@ const char *gs_load_block_field(gs_emitter *emitter, gs_register_kind kind, size
 /* A generic pointer to the launch block, for a callee. */
 const char *gs_block_address(gs_emitter *emitter);
 
-/* emit_bounds.c */
+/* bounds.c */
 const char *gs_origin_base(gs_emitter *emitter, const gs_origin *origin, bool is_relative);
 gs_bounds_text gs_origin_bounds(gs_emitter *emitter, const gs_origin *origin, bool is_relative);
 gs_bounds_text gs_bounds_beside(gs_emitter *emitter, const gs_ptx_register *reg);
@@ -148,8 +148,8 @@ gs_bounds_text gs_look_up(gs_emitter *emitter, const char *address);
 /* After a statement: updates the bounds beside the registers that it wrote. */
 void gs_emit_carried_bounds(gs_emitter *emitter, size_t statement);
 
-/* emit_check.c: before a check's first access. Its accesses then use gs_checked_address as their base, and, if
- * gs_is_predicated, run only under gs_check_guard. For a touch, that says only whether it is fine. */
+/* check.c: before a check's first access. Its accesses then use gs_checked_address as their base, and, if
+ * gs_is_predicated, run only under gs_check_guard. For a memory operand, the guard says only whether it passed. */
 void gs_emit_check(gs_emitter *emitter, const gs_check *check);
 bool gs_is_predicated(const gs_rewrite_state *twin, const gs_check *check);
 const char *gs_checked_address(gs_emitter *emitter, const gs_check *check);
@@ -160,7 +160,7 @@ const char *gs_address_of(gs_emitter *emitter, const gs_check *check);
 /* `lowest` is the lowest byte that the check covers. */
 gs_bounds_text gs_checked_bounds(gs_emitter *emitter, const gs_check *check, const char *lowest);
 
-/* emit_window.c */
+/* window.c */
 /* A predicate: whether the address is in the function's own stack frame. NULL if it has none. */
 const char *gs_is_in_own_frame(gs_emitter *emitter, const char *address, bool is_generic);
 const char *gs_dynamic_shared_base(gs_emitter *emitter);
@@ -169,9 +169,9 @@ const char *gs_shared_window_bytes(gs_emitter *emitter);
 /* All the shared memory that the block can touch without a fault. */
 gs_bounds_text gs_shared_window(gs_emitter *emitter, bool is_generic);
 
-/* emit_failure.c: for an immediate check. This goes after the check, and before each access that it covers. */
+/* failure.c: for an immediate check. This goes after the check, and before each access that it covers. */
 void gs_emit_failure(gs_emitter *emitter, const gs_check *check, const gs_member *member);
-/* Calls the handler for the accesses that could not. */
+/* Calls the handler for the failed accesses at which the thread could not branch. */
 void gs_emit_late_reports(gs_emitter *emitter);
 void gs_declare_failure_state(gs_emitter *emitter);
 /* A predicate; NULL if the function has no immediate site. */
@@ -179,12 +179,12 @@ const char *gs_has_counted_failure(gs_emitter *emitter);
 /* `guard` is as gs_guard_of gives it. */
 void gs_emit_use(gs_emitter *emitter, const char *guard, const gs_check *check);
 void gs_emit_use_of_tag(gs_emitter *emitter, const char *guard, const char *tag);
-/* The tags that the host wants to hear of, among those that the function has used. */
+/* The tags that the function has used and that the host has asked to have reported. */
 const char *gs_watched_uses(gs_emitter *emitter);
 /* As the function ends. */
 void gs_emit_last_reports(gs_emitter *emitter);
 
-/* emit_live.c */
+/* live.c */
 typedef struct {
     const char *goes_ahead;
     const char *is_part;   /* as in gs_live_leaf */
@@ -197,19 +197,19 @@ const char *gs_bounds_hold(gs_emitter *emitter, gs_bounds_text bounds, const cha
 /* If `passes` is a predicate, this makes no branch, and the answer counts only where that is false. */
 gs_landing gs_find_landing(gs_emitter *emitter, const gs_failed_access *access, const char *passes);
 
-/* emit_handlers.c: `scratch` is as for gs_emit_function. */
+/* handlers.c: `scratch` is as for gs_emit_function. */
 void gs_emit_handlers(gs_rewrite_state *twin, gs_text *out, gs_text *scratch);
-/* Their bodies. The first returns its result. */
+/* The bodies of the two handlers. The first returns the register with its result. */
 const char *gs_emit_failure_handler(gs_emitter *emitter, const gs_failed_access *access);
 void gs_emit_use_handler(gs_emitter *emitter, const char *tags);
 
-/* emit_queue.c: for a twin that inlines its handlers. */
+/* queue.c: for a twin that inlines its handlers. */
 void gs_queue_failure(gs_emitter *emitter, const gs_site_use *site, const gs_failed_access *access,
                       const char *goes_ahead);
 void gs_declare_queue(gs_emitter *emitter);
 void gs_report_queue(gs_emitter *emitter);
 
-/* emit_schedule.c */
+/* schedule.c */
 /* Writes floating-point arithmetic, now or later. Returns false if it leaves the instruction to the caller. */
 bool gs_emit_arithmetic(gs_emitter *emitter, size_t index);
 /* Before a statement is written, and after its checks: writes the deferred instructions that must come first. */
@@ -221,15 +221,16 @@ void gs_start_next_trip(gs_emitter *emitter);
 /* At the end of a block. */
 void gs_emit_deferred(gs_emitter *emitter);
 
-/* emit_touches.c: the first two write the statement, given as `changed`, with all that goes around it. */
-void gs_emit_touching(gs_emitter *emitter, size_t index, gs_ptx_statement *changed);
+/* memory_operands.c: the first two write the statement, given as `changed`, with all that goes around it. */
+void gs_emit_special_access(gs_emitter *emitter, size_t index, gs_ptx_statement *changed);
 void gs_emit_mapping(gs_emitter *emitter, size_t index, const gs_ptx_statement *changed);
-/* 64 bits; NULL unless there is a touch and a register holds its count. */
-const char *gs_touch_length(gs_emitter *emitter, const gs_ptx_memory_operand *touch);
+/* 64 bits; NULL unless the check has a memory operand whose count is in a register. */
+const char *gs_operand_length(gs_emitter *emitter, const gs_ptx_memory_operand *memory_operand);
 /* A predicate, as `executes` is; NULL stands for always. */
-const char *gs_touch_happens(gs_emitter *emitter, const gs_ptx_memory_operand *touch, const char *executes);
+const char *gs_operand_is_accessed(gs_emitter *emitter, const gs_ptx_memory_operand *memory_operand,
+                                   const char *executes);
 
-/* emit_call.c */
+/* call.c */
 typedef GS_VECTOR(const char *) gs_register_list;
 
 gs_register_list gs_hidden_parameters(gs_rewrite_state *twin, const gs_unit *unit);
@@ -245,14 +246,14 @@ gs_bounds_text gs_received_bounds(gs_emitter *emitter, const gs_word *word);
 void gs_emit_dead_end(gs_emitter *emitter, size_t index);
 void gs_emit_depth_guard(gs_emitter *emitter);
 
-/* emit_stored.c */
+/* stored.c */
 void gs_emit_frame_entry(gs_emitter *emitter);
 void gs_emit_frame_exit(gs_emitter *emitter);
 /* Before a statement: sets the emitter's location, and if it stores pointers, stores their bounds. */
 void gs_emit_stored_bounds(gs_emitter *emitter, size_t index);
 gs_bounds_text gs_recall_bounds(gs_emitter *emitter, const char *pointer, size_t lane, gs_bounds_text otherwise);
 
-/* emit_heap.c */
+/* heap.c */
 extern const char gs_heap_functions[];
 gs_bounds_text gs_look_in_heap(gs_emitter *emitter, const char *address, gs_bounds_text otherwise);
 gs_bounds_text gs_unless_freed(gs_emitter *emitter, gs_bounds_text bounds);
@@ -261,7 +262,7 @@ const char *gs_heap_calls_of(gs_emitter *emitter, const char *base, const char *
 void gs_emit_malloc(gs_emitter *emitter, size_t index);
 void gs_emit_free(gs_emitter *emitter, size_t index);
 
-/* emit_record.c */
+/* record.c */
 void gs_emit_record_declarations(gs_emitter *emitter);
 /* `words` has an operand for each word that the site keeps. */
 void gs_emit_record(gs_emitter *emitter, const gs_site_use *site, const char *is_fine, const char *const *words);
@@ -274,23 +275,23 @@ void gs_emit_loop_pace(gs_emitter *emitter);
 void gs_emit_leave(gs_emitter *emitter, gs_ptx_operation how);
 void gs_emit_reporting_exits(gs_emitter *emitter);
 
-/* emit_statement.c */
+/* statement.c */
 void gs_emit_statement(gs_emitter *emitter, size_t index);
 void gs_emit_statements(gs_emitter *emitter);
 
-/* emit_ahead.c: writes the loop's label, a test and a copy with fewer checks; or nothing, and returns false. */
-bool gs_emit_loop_ahead(gs_emitter *emitter, const gs_ptx_block *header);
+/* loop_versioning.c: writes the loop's label, a test and a copy with fewer checks; or nothing, and returns false. */
+bool gs_emit_versioned_loop(gs_emitter *emitter, const gs_ptx_block *header);
 /* Inside a copy, the loop's own blocks are the copy's. */
 const char *gs_block_label(gs_emitter *emitter, const gs_ptx_block *block);
 
-/* emit_function.c: `scratch` is two texts for its own use. */
+/* function.c: `scratch` is two texts for its own use. */
 void gs_emit_function(gs_rewrite_state *twin, const gs_unit *unit, gs_text *out, gs_text *scratch);
 /* Follows the signature: the declarations that the emitter needs, its prologue and body, and the closing brace. */
 void gs_finish_function(gs_emitter *emitter, gs_text *out);
 void gs_declare_function(gs_rewrite_state *twin, const gs_unit *unit, gs_text *out);
 const char *gs_twin_name_of(gs_rewrite_state *twin, const gs_unit *unit);
 
-/* emit_report.c */
+/* report.c */
 typedef struct {
     const char *site, *flags, *words[GS_KEEP_COUNT];
     const char *tag, *hit_base, *hit_bytes, *anchor; /* or NULL */
@@ -305,7 +306,7 @@ void gs_emit_use_notice(gs_emitter *emitter, const char *reported, const char *m
 void gs_declare_input_table(const gs_rewrite_state *twin, gs_text *out);
 /* Ends with a branch to the label `then`. */
 void gs_emit_report(gs_emitter *emitter, const gs_failure *failure, const char *then);
-/* The same for a site that is no access. */
-void gs_emit_notice(gs_emitter *emitter, const char *site, const char *pointer, gs_bounds_text bounds,
-                    const char *then);
+/* The same for a site that is no access: a bad free, a bad call, or calls that recur too deeply. */
+void gs_emit_call_failure(gs_emitter *emitter, const char *site, const char *pointer, gs_bounds_text bounds,
+                          const char *then);
 #endif

@@ -1,4 +1,4 @@
-/* What follows a failed check of global memory. The thread branches to a call of the handler (emit_handlers.c), which
+/* What follows a failed check of global memory. The thread branches to a call of the handler (handlers.c), which
  * reports the access and says whether it goes ahead. If not, it goes to a sink.
  *
  * Where a branch could change a result, the thread finds that out in line, and calls the handler later. */
@@ -86,13 +86,13 @@ static const char *anchor_of(gs_emitter *emitter, const gs_check *check)
                       distance->name, check->distance_scale, pointer);
 }
 
-/* Its registers are its own, so they outlast the program's. */
+/* Copies the access into new registers, so that it stays valid when the program overwrites its own. */
 static gs_failed_access describe(gs_emitter *emitter, const gs_check *check, const gs_member *member, const char *base)
 {
-    const gs_ptx_memory_operand *touch = check->touch;
+    const gs_ptx_memory_operand *memory_operand = check->memory_operand;
     gs_failed_access access = {
         .address = gs_compute(emitter, GS_DOUBLE, "add.s64", "%s, %" PRId64, base, member->used_offset)};
-    const char *length = gs_touch_length(emitter, touch);
+    const char *length = gs_operand_length(emitter, memory_operand);
     access.length = length
                         ? gs_low_word(emitter, gs_compute(emitter, GS_DOUBLE, "min.u64", "%s, %u", length, UINT32_MAX))
                         : copy_of(emitter, GS_WORD, gs_literal(emitter, member->used_bytes));
@@ -100,9 +100,10 @@ static gs_failed_access describe(gs_emitter *emitter, const gs_check *check, con
         gs_compute(emitter, GS_WORD, "add.s32", "%s, %d", gs_low_word(emitter, base), (int32_t)member->offset);
     const char *misalignment = gs_compute(emitter, GS_WORD, "and.b32", "%s, %u", start,
                                           (check->extent.width_bytes - 1) & GS_ACCESS_MISALIGNMENT);
-    access.flags = gs_compute(emitter, GS_WORD, "or.b32", "%s, %u", misalignment,
-                              check->site->number << GS_ACCESS_SITE_SHIFT |
-                                  (touch && touch->kind != GS_OPERAND_PIECE ? GS_ACCESS_IS_RANGE : 0));
+    access.flags =
+        gs_compute(emitter, GS_WORD, "or.b32", "%s, %u", misalignment,
+                   check->site->number << GS_ACCESS_SITE_SHIFT |
+                       (memory_operand && memory_operand->kind != GS_OPERAND_PIECE ? GS_ACCESS_IS_RANGE : 0));
     const char *lowest = check->extent.span_bytes > 0
                              ? access.address
                              : gs_compute(emitter, GS_DOUBLE, "add.s64", "%s, %" PRId64, base, check->extent.low);
@@ -148,8 +149,8 @@ void gs_emit_late_reports(gs_emitter *emitter)
     emitter->schedule.late_reports.count = 0;
 }
 
-/* Adds what only this function can tell: a load that shared a failed check may be inside its object, and a pointer to
- * its stack may have led to another of its arrays. */
+/* Adds what the handler cannot know: a load that shared a failed check may be inside its object, and a pointer to this
+ * function's stack may have led to another of its arrays. */
 static const char *complete(gs_emitter *emitter, const gs_check *check, const gs_failed_access *access,
                             const char *goes_ahead)
 {
@@ -160,8 +161,9 @@ static const char *complete(gs_emitter *emitter, const gs_check *check, const gs
             is_inside = gs_and(emitter, is_inside, gs_not(emitter, gs_check_guard(emitter, check)));
         gs_emit_use(emitter, gs_arena_printf(emitter->twin->arena, "@%s ", is_inside), check);
     }
-    const char *is_in_frame =
-        check->value.may_be_on_chip && !check->touch ? gs_is_in_own_frame(emitter, access->address, true) : NULL;
+    const char *is_in_frame = check->value.may_be_on_chip && !check->memory_operand
+                                  ? gs_is_in_own_frame(emitter, access->address, true)
+                                  : NULL;
     if (!is_in_frame)
         return goes_ahead;
     is_in_frame =
@@ -174,7 +176,7 @@ static void redirect(gs_emitter *emitter, const gs_check *check, const gs_member
                      const char *goes_ahead)
 {
     gs_emit_defusal(emitter, goes_ahead);
-    if (check->touch)
+    if (check->memory_operand)
         gs_emit(emitter, "mov.pred %s, %s", gs_check_guard(emitter, check), goes_ahead);
     const char *sink = gs_load_block_field(emitter, GS_DOUBLE, offsetof(gs_launch_header, sink));
     sink = gs_compute(emitter, GS_DOUBLE, "add.s64", "%s, %" PRId64, sink,

@@ -1,9 +1,11 @@
 /* The two functions that a twin with immediate sites has besides the program's own.
  *
- * One handles an access that has failed its check. An access that lands in another live object is an error, unless its
- * pointer is loose, or was carried there by an anchor, or the user allows it. The host judges a sample of those.
- * The other notes that inputs have led into their own objects. A loose input that has done both, or has led into two
- * other objects, is no biased pointer. Whichever thread finds that out tells the host. */
+ * The failure handler takes an access that has failed its check. One that lands in another live object is an error,
+ * unless its pointer is loose (abi.h), or was moved there by a distance (distances.c), or the user allows it. The host
+ * judges a sample of those.
+ *
+ * The use handler notes that an input has led into its own object. A loose input that has also led into another, or
+ * into two others, cannot be a biased pointer. Whichever thread finds that out tells the host. */
 #include <stddef.h>
 
 #include "instrument/ptx/emit/emitter.h"
@@ -41,15 +43,17 @@ static void branch_if(gs_emitter *emitter, const char *test, const char *a, cons
     gs_emit(emitter, "@%s bra %s", gs_compute(emitter, GS_PREDICATE, opcode, "%s, %s", a, b), label);
 }
 
-/* A predicate. Nearly every thread finds its work done, so a first look may come from the cache. */
-static const char *says_yes(gs_emitter *emitter, const char *usage, size_t field, bool may_be_cached)
+/* A predicate: whether this field of the gs_usage is set for this launch. It nearly always is, so the first read may
+ * come from the cache. */
+static const char *is_flag_set(gs_emitter *emitter, const char *usage, size_t field, bool may_be_cached)
 {
     const char *word = gs_compute(emitter, GS_WORD, may_be_cached ? "ld.global.u32" : "ld.volatile.global.u32",
                                   "[%s+%zu]", usage, field);
     return gs_compute(emitter, GS_PREDICATE, "setp.eq.b32", "%s, %s", word, serial_of(emitter));
 }
 
-/* All the first threads of a launch come here together, so they only store, unless there is something to tell. */
+/* Many threads come here at once when a launch starts. So they use plain stores, and an atomic only if there is a
+ * record to send. */
 void gs_emit_use_handler(gs_emitter *emitter, const char *tags)
 {
     const char *next = gs_new_label(emitter);
@@ -61,15 +65,15 @@ void gs_emit_use_handler(gs_emitter *emitter, const char *tags)
     const char *tag =
         gs_compute(emitter, GS_WORD, "shl.b32", "1, %s", gs_compute(emitter, GS_WORD, "bfind.u32", "%s", left));
     gs_emit(emitter, "xor.b32 %s, %s, %s", left, left, tag);
-    gs_emit(emitter, "@%s bra %s", says_yes(emitter, usage, offsetof(gs_usage, is_inside), true), next);
+    gs_emit(emitter, "@%s bra %s", is_flag_set(emitter, usage, offsetof(gs_usage, is_inside), true), next);
     gs_emit(emitter, "st.global.u32 [%s+%zu], %s", usage, offsetof(gs_usage, is_inside), serial_of(emitter));
     gs_emit(emitter, "membar.gl");
     const char *mixed = gs_compute(emitter, GS_WORD, "selp.b32", "%s, 0, %s", tag,
-                                   says_yes(emitter, usage, offsetof(gs_usage, is_elsewhere), false));
+                                   is_flag_set(emitter, usage, offsetof(gs_usage, is_elsewhere), false));
     const char *reported = gs_compute(emitter, GS_WORD, "and.b32", "%s, %s", tag,
                                       header_word(emitter, offsetof(gs_launch_header, reported_inputs)));
     branch_if(emitter, "eq.b32", gs_compute(emitter, GS_WORD, "or.b32", "%s, %s", mixed, reported), "0", next);
-    gs_emit(emitter, "@%s bra %s", says_yes(emitter, usage, offsetof(gs_usage, is_told), false), next);
+    gs_emit(emitter, "@%s bra %s", is_flag_set(emitter, usage, offsetof(gs_usage, is_told), false), next);
     const char *told = gs_compute(emitter, GS_WORD, "atom.global.exch.b32", "[%s+%zu], %s", usage,
                                   offsetof(gs_usage, is_told), serial_of(emitter));
     branch_if(emitter, "eq.b32", told, serial_of(emitter), next);
@@ -100,7 +104,7 @@ static void note_landing(gs_emitter *emitter, const char *tag, const gs_landing 
         is_error);
     gs_emit(emitter, "membar.gl");
     gs_emit_label(emitter, is_known);
-    gs_emit(emitter, "@%s bra %s", says_yes(emitter, usage, offsetof(gs_usage, is_inside), false), is_error);
+    gs_emit(emitter, "@%s bra %s", is_flag_set(emitter, usage, offsetof(gs_usage, is_inside), false), is_error);
 }
 
 /* Goes to `otherwise` if the site has sent a sample in this launch or a later one. */
@@ -179,8 +183,8 @@ static void set_words(gs_emitter *emitter, gs_failure *failure, gs_kept_word low
     gs_set_aside(emitter, GS_WORD, failure->words[low + 1]);
 }
 
-/* A kernel needs registers for all that it holds at a check, and for the handler's besides. So the handler keeps its
- * values on the stack. ptxas would take them back into registers if it could tell where the address leads. */
+/* A kernel needs registers for all that is live at a check, plus those of the handler. So the handler keeps its values
+ * on the stack. Their address is hidden from ptxas, which would move them back into registers. */
 static void spill_parameters(gs_emitter *emitter, const gs_failed_access *access)
 {
     const char *frame = gs_compute(emitter, GS_DOUBLE, "cvta.local.u64", "%s", FRAME);

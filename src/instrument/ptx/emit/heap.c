@@ -104,11 +104,12 @@ const char *gs_heap_calls_of(gs_emitter *emitter, const char *base, const char *
                       gs_compute(emitter, GS_DOUBLE, "mad.lo.u64", "%s, 65536, %s", freed, allocated));
 }
 
-/* A twin for which the host had no numbers left has 0 for the first, and so for all. */
+/* If the host has run out of call numbers, first_heap_call is 0, and then every call gets 0. */
 static const char *number_of_call(gs_emitter *emitter, size_t index)
 {
     const char *first = gs_block_field(emitter, GS_WORD, offsetof(gs_launch_header, first_heap_call));
-    const char *own = gs_compute(emitter, GS_WORD, "add.s32", "%s, %u", first, emitter->unit->notices[index].call - 1);
+    const char *own =
+        gs_compute(emitter, GS_WORD, "add.s32", "%s, %u", first, emitter->unit->call_sites[index].call - 1);
     own = gs_compute(emitter, GS_WORD, "selp.b32", "%s, 0, %s", own,
                      gs_compute(emitter, GS_PREDICATE, "setp.ne.u32", "%s, 0", first));
     return gs_compute(emitter, GS_DOUBLE, "shl.b64", "%s, %d", gs_compute(emitter, GS_DOUBLE, "cvt.u64.u32", "%s", own),
@@ -138,7 +139,7 @@ static const char *are_known(gs_emitter *emitter, gs_bounds_text bounds)
                       gs_literal(emitter, (int64_t)(GS_ADDRESS_LIMIT / 2)));
 }
 
-/* Whether the pointer is into some other kind of object, or is askew. */
+/* Whether the pointer is into some other kind of object than a heap block, or is misaligned for one. */
 static const char *is_foreign(gs_emitter *emitter, gs_value value, const char *pointer, gs_bounds_text *bounds)
 {
     static const char *const tests[] = {"isspacep.shared", "isspacep.local"};
@@ -216,8 +217,8 @@ static const char *free_block(gs_emitter *emitter, size_t index, const char *poi
 void gs_emit_free(gs_emitter *emitter, size_t index)
 {
     const gs_ptx_statement *call = gs_statement_of(emitter->unit, index);
-    const gs_call_site *notice = &emitter->unit->notices[index];
-    const gs_ptx_operand *operand = notice->freed;
+    const gs_call_site *call_site = &emitter->unit->call_sites[index];
+    const gs_ptx_operand *operand = call_site->freed;
     const char *pointer =
         gs_compute(emitter, GS_DOUBLE, "mov.b64", "%s",
                    operand->kind == GS_PTX_REGISTER ? operand->reg->name : gs_literal(emitter, operand->value));
@@ -239,7 +240,7 @@ void gs_emit_free(gs_emitter *emitter, size_t index)
     gs_emit(emitter, "@!%s bra %s", gs_compute(emitter, GS_PREDICATE, "setp.ne.or.u32", "%s, 0, %s", was_freed, is_bad),
             go_on);
     const char *site =
-        gs_compute(emitter, GS_WORD, "selp.b32", "%u, %u, %s", notice->site, notice->site + 1, found.is_invalid);
-    gs_emit_notice(emitter, site, pointer, found.bounds, go_on);
+        gs_compute(emitter, GS_WORD, "selp.b32", "%u, %u, %s", call_site->site, call_site->site + 1, found.is_invalid);
+    gs_emit_call_failure(emitter, site, pointer, found.bounds, go_on);
     gs_emit_label(emitter, go_on);
 }

@@ -47,7 +47,7 @@ static bool is_in_every_trip(const gs_counted_loop *loop, size_t statement)
     return statement == loop->latch->end - 1 || gs_ptx_dominates(flow_of(loop), statement, loop->latch->end - 1);
 }
 
-/* Whether `use` sees what the trip before has written. */
+/* Whether `use` reads what the previous trip wrote. */
 static bool is_carried_to(const gs_counted_loop *loop, size_t writer, size_t use)
 {
     const gs_ptx_block *written = flow_of(loop)->block_of[writer];
@@ -108,8 +108,8 @@ static gs_progression sum(const gs_counted_loop *loop, const char *stem, uint32_
         return (gs_progression){0};
     bool adds = strcmp(stem, "add.s") == 0;
     const char *step = !b.step ? a.step : !a.step && adds ? b.step : calculate(loop, stem, bits, a.step, b.step);
-    return (gs_progression){calculate(loop, stem, bits, a.first, b.first), step, a.carrier ? a.carrier : b.carrier,
-                            a.carrier_count + b.carrier_count * (adds ? 1 : 2)};
+    return (gs_progression){calculate(loop, stem, bits, a.first, b.first), step, a.pointer ? a.pointer : b.pointer,
+                            a.pointer_count + b.pointer_count * (adds ? 1 : 2)};
 }
 
 static gs_progression scaled(const gs_counted_loop *loop, const char *stem, uint32_t bits, gs_progression value,

@@ -17,8 +17,8 @@ typedef struct {
 typedef struct {
     const char *first;              /* NULL if the value is not like that */
     const char *step;               /* NULL for 0 */
-    const gs_ptx_register *carrier; /* the one register with bounds beside it that it comes from, or NULL */
-    unsigned carrier_count;
+    const gs_ptx_register *pointer; /* the one register with bounds beside it that it comes from, or NULL */
+    unsigned pointer_count;
 } gs_progression;
 
 bool gs_is_in_counted_loop(const gs_counted_loop *loop, const gs_ptx_block *block);

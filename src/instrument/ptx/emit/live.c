@@ -59,7 +59,7 @@ static gs_bounds_text set_aside(gs_emitter *emitter, gs_bounds_text bounds)
     return bounds;
 }
 
-/* A pointer that was freed before the launch has no right to what its stream has not yet given back. */
+/* Memory whose free is still queued in a stream does not count as live for a pointer freed before the launch. */
 static gs_bounds_text allocation_at(gs_emitter *emitter, const gs_failed_access *access, const char *leaf)
 {
     gs_bounds_text found = {.base = gs_new_register(emitter, GS_DOUBLE)};

@@ -1,6 +1,6 @@
-/* Loops that are checked ahead. Where a loop's trips can be counted and an address grows evenly, its first and last
- * values are tested before the loop, and if they pass, a copy of the loop runs without that check. If not, one trip
- * runs with every check, and the test is made again. So the test itself reports nothing, and a loop may leave early. */
+/* Loop versioning. Where a loop's trips can be counted and an address grows evenly, its first and last values are
+ * tested before the loop, and if they pass, a copy of the loop runs without that check. If not, one trip runs with
+ * every check, and the test is made again. So the test itself reports nothing, and a loop may leave early. */
 #include <string.h>
 
 #include "instrument/ptx/analysis/fusion.h"
@@ -116,7 +116,7 @@ static bool is_simple(gs_counted_loop *loop)
     return latches == 1 && has_candidate && !search_reads(loop, NULL, true).reads_outer_product;
 }
 
-/* What is left over from unrolling has too few trips to gain. */
+/* The remainder loop of an unrolled one has too few trips to gain from a copy. */
 static bool is_remainder(const gs_counted_loop *loop)
 {
     const gs_unit *unit = loop->emitter->unit;
@@ -162,9 +162,9 @@ static bool test_ahead(gs_counted_loop *loop, const gs_check *check, size_t stat
     gs_progression address = gs_progression_of(loop, check->base, statement);
     bool is_varying = check->form == GS_FORM_VARYING;
     if (!address.first ||
-        (is_varying && (address.carrier_count != 1 || !emitter->unit->needs_bounds[address.carrier->index])))
+        (is_varying && (address.pointer_count != 1 || !emitter->unit->needs_bounds[address.pointer->index])))
         return false;
-    gs_bounds_text bounds = is_varying ? gs_bounds_beside(emitter, address.carrier)
+    gs_bounds_text bounds = is_varying ? gs_bounds_beside(emitter, address.pointer)
                                        : gs_origin_bounds(emitter, check->value.origin, gs_is_on_chip(check->space));
     gs_progression offset = offset_of(loop, check, address, bounds.base);
     const char *size = gs_is_on_chip(check->space)
@@ -240,7 +240,7 @@ static void emit_block_copy(gs_emitter *emitter, const gs_ptx_block *block)
         gs_emit(emitter, "bra %s", gs_block_label(emitter, unit->flow.blocks.items[block->index + 1]));
 }
 
-bool gs_emit_loop_ahead(gs_emitter *emitter, const gs_ptx_block *header)
+bool gs_emit_versioned_loop(gs_emitter *emitter, const gs_ptx_block *header)
 {
     const gs_unit *unit = emitter->unit;
     gs_counted_loop loop = {.emitter = emitter, .header = header, .steps_left = MOST_STEPS};

@@ -1,4 +1,4 @@
-/* Code that keeps failures in registers, and reports them when the thread leaves or pauses.
+/* Code that keeps failures in registers, and reports them when the thread ends or comes to a flush point.
  *
  * A site's own record is empty while its marker word holds GS_NO_EVIDENCE. The pool has a bit for each of its sites,
  * and one record for the first that failed, whose marker is that site's number. */
@@ -7,8 +7,8 @@
 enum {
     BITS_PER_WORD = 32,
     CYCLES_BEFORE_TRAP = 400000,
-    TRIPS_BETWEEN_PAUSES = 1 << 16,
-    FAILING_PAUSES_BEFORE_EXIT = 16, /* a thread that still fails after all these trips would spin for ever */
+    TRIPS_BETWEEN_FLUSHES = 1 << 16,
+    FAILING_FLUSHES_BEFORE_EXIT = 16, /* a thread that still fails after all these trips would spin for ever */
 };
 
 static const struct {
@@ -221,18 +221,19 @@ void gs_emit_loop_pace(gs_emitter *emitter)
         return;
     const char *go_on = gs_new_label(emitter);
     gs_emit(emitter, "add.s32 %%gs_trips, %%gs_trips, 1");
-    const char *phase = gs_compute(emitter, GS_WORD, "and.b32", "%%gs_trips, %d", TRIPS_BETWEEN_PAUSES - 1);
+    const char *phase = gs_compute(emitter, GS_WORD, "and.b32", "%%gs_trips, %d", TRIPS_BETWEEN_FLUSHES - 1);
     gs_emit(emitter, "@%s bra %s", gs_compute(emitter, GS_PREDICATE, "setp.ne.b32", "%s, 0", phase), go_on);
     const char *is_reported = gs_new_label(emitter);
     report_and_forget_or_go_to(emitter, is_reported);
     gs_emit_label(emitter, is_reported);
-    /* The lowest bit says that an access was defused since the last pause. Adding it to itself counts that above it. */
+    /* The lowest bit says that an access was defused since the last flush. The bits above it count such flushes, so the
+     * addition counts this one and clears the bit. */
     gs_emit(emitter, "add.s32 %s, %s, %s", GS_DEFUSED_REGISTER, GS_DEFUSED_REGISTER,
             gs_compute(emitter, GS_WORD, "and.b32", "%s, 1", GS_DEFUSED_REGISTER));
-    gs_emit(
-        emitter, "@%s bra %s",
-        gs_compute(emitter, GS_PREDICATE, "setp.lt.u32", "%s, %d", GS_DEFUSED_REGISTER, 2 * FAILING_PAUSES_BEFORE_EXIT),
-        go_on);
+    gs_emit(emitter, "@%s bra %s",
+            gs_compute(emitter, GS_PREDICATE, "setp.lt.u32", "%s, %d", GS_DEFUSED_REGISTER,
+                       2 * FAILING_FLUSHES_BEFORE_EXIT),
+            go_on);
     if (emitter->twin->inlines_handlers)
         gs_emit_leave(emitter, GS_PTX_EXIT);
     else

@@ -5,7 +5,8 @@
 
 #define INPUT_TABLE "__gpusan_inputs"
 
-/* A vector that starts in the variable before it goes ahead, and must not reach it. */
+/* The table is aligned so that a vector access which starts in the variable before it, and goes ahead, ends short of
+ * it. */
 void gs_declare_input_table(const gs_rewrite_state *twin, gs_text *out)
 {
     const gs_plan *plan = twin->plan;
@@ -185,7 +186,8 @@ void gs_split_into_words(gs_emitter *emitter, gs_failure *failure, gs_kept_word 
             gs_compute(emitter, GS_DOUBLE, "mov.b64", "%s", wide));
 }
 
-void gs_emit_notice(gs_emitter *emitter, const char *site, const char *pointer, gs_bounds_text bounds, const char *then)
+void gs_emit_call_failure(gs_emitter *emitter, const char *site, const char *pointer, gs_bounds_text bounds,
+                          const char *then)
 {
     gs_failure failure = {.site = site, .flags = gs_literal(emitter, GS_HAS_EVIDENCE)};
     failure.words[GS_KEEP_LENGTH] = gs_compute(emitter, GS_WORD, "mov.b32", "0");

@@ -164,7 +164,7 @@ void gs_make_way(gs_emitter *emitter, size_t index)
         schedule->passes_arguments = operation == GS_PTX_STORE;
 }
 
-/* The same statements are about to come round again, and a product's last use is known only by its number. */
+/* A product's last use is kept as a statement's index, and the next trip repeats those indices. */
 void gs_start_next_trip(gs_emitter *emitter)
 {
     gs_schedule *schedule = &emitter->schedule;

@@ -79,7 +79,7 @@ static void emit_ending(gs_emitter *emitter, const gs_ptx_statement *statement, 
         gs_emit_label(emitter, go_on);
 }
 
-/* An access that repeats a check's only one takes the address that was chosen for that. */
+/* An access that repeats its check's only member reuses the address that was chosen for that member. */
 static void emit_check_of(gs_emitter *emitter, size_t index, const gs_check *check)
 {
     const gs_ptx_statement *access = gs_statement_of(emitter->unit, index);
@@ -107,7 +107,7 @@ static void emit_instruction(gs_emitter *emitter, size_t index)
         return;
     if (note->check)
         emit_check_of(emitter, index, note->check);
-    if (!note->touches)
+    if (!note->memory_operands)
         gs_make_way(emitter, index);
     if (note->keeps_index)
         gs_emit(emitter, "mov.b32 %s, %s", gs_kept_index(emitter, index), original->operands[1].reg->name);
@@ -129,8 +129,8 @@ static void emit_instruction(gs_emitter *emitter, size_t index)
     if (emitter->copied_loop && original->facts->operation == GS_PTX_BRANCH)
         changed.operands[0] =
             named(gs_block_label(emitter, emitter->unit->flow.block_of[original->operands[0].label->statement]));
-    if (note->touches) {
-        gs_emit_touching(emitter, index, &changed);
+    if (note->memory_operands) {
+        gs_emit_special_access(emitter, index, &changed);
         gs_emit_carried_bounds(emitter, index);
         return;
     }
@@ -253,7 +253,7 @@ void gs_emit_statements(gs_emitter *emitter)
         const gs_ptx_block *block = unit->flow.block_of[i];
         if (i == block->first && gs_statement_of(unit, i)->kind != GS_PTX_LABEL_HERE && follows_loop(unit, block))
             gs_emit_label(emitter, gs_block_label(emitter, block));
-        if (i == block->first && block->loop.count && gs_emit_loop_ahead(emitter, block))
+        if (i == block->first && block->loop.count && gs_emit_versioned_loop(emitter, block))
             continue;
         if (unit->notes[i].unrolling) {
             emit_unrolled_loop(emitter, block);

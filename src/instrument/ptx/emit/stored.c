@@ -41,7 +41,8 @@ static const char *is_local(gs_emitter *emitter, const char *address)
     return gs_compute(emitter, GS_PREDICATE, "isspacep.local", "%s", address);
 }
 
-/* Shared addresses mean something only to one block, and local ones only to one thread. NULL is private. */
+/* Shared addresses are valid only in one block, and local ones in one thread, so the hash includes the owner. A NULL
+ * predicate means the thread. */
 static const char *hash_of(gs_emitter *emitter, const char *location, const char *is_private)
 {
     const char *thread = coordinates(emitter, "%tid");
@@ -59,8 +60,8 @@ static const char *hash_for(gs_emitter *emitter, const char *location, const cha
                    gs_compute(emitter, GS_PREDICATE, "or.pred", "%s, %s", is_own, is_local(emitter, location)));
 }
 
-/* What an entry's two words differ by. Only the upper half depends on the pointer. */
-static const char *proof_of(gs_emitter *emitter, const char *hash, const char *pointer)
+/* The xor of a valid entry's two words, which serves as its checksum. Only the upper half depends on the pointer. */
+static const char *checksum_of(gs_emitter *emitter, const char *hash, const char *pointer)
 {
     const char *both = mixed(emitter, mixed(emitter, hash, pointer, 3), "0", 0);
     return gs_compute(emitter, GS_DOUBLE, "xor.b64", "%s, %s", hash,
@@ -85,7 +86,7 @@ static const char *entry_at(gs_emitter *emitter, const char *offset)
                       gs_block_field(emitter, GS_DOUBLE, offsetof(gs_launch_header, stored_bounds)), offset);
 }
 
-/* Any other pointer goes to that half of the sink. */
+/* A pointer without an entry uses the half of the sink at `sink_offset`. */
 static const char *entry_for(gs_emitter *emitter, const char *hash, const char *has_entry, int sink_offset)
 {
     const char *offset = offset_of_entry(emitter, hash);
@@ -162,7 +163,7 @@ static const char *epoch_of(gs_emitter *emitter, const char *base)
                       gs_compute(emitter, GS_WORD, "selp.b32", "%s, 0, %s", epoch, is_own));
 }
 
-/* An earlier epoch in the cell has outlasted this one. A later one ends it only by having its address. */
+/* The object has ended if its cell has an earlier epoch, or a later one for the same address. */
 static const char *has_ended(gs_emitter *emitter, const char *base, const char *epoch)
 {
     const char *is_own;
@@ -205,7 +206,7 @@ static void store_bounds(gs_emitter *emitter, const gs_ptx_statement *store, siz
                       size, fits);
 
     const char *hash = hash_for(emitter, location_of_lane(emitter, lane), pointer);
-    const char *seal = gs_compute(emitter, GS_DOUBLE, "xor.b64", "%s, %s", proof_of(emitter, hash, pointer), packed);
+    const char *seal = gs_compute(emitter, GS_DOUBLE, "xor.b64", "%s, %s", checksum_of(emitter, hash, pointer), packed);
     seal = gs_compute(emitter, GS_DOUBLE, "selp.b64", "%s, 0, %s", seal, fits);
     const char *entry = emitter->twin->escapes.of_variables
                             ? entry_at(emitter, offset_of_entry(emitter, hash))
@@ -214,12 +215,12 @@ static void store_bounds(gs_emitter *emitter, const gs_ptx_statement *store, siz
 }
 
 /* Returns the second word. */
-static const char *read_entry(gs_emitter *emitter, const char *entry, const char **proof)
+static const char *read_entry(gs_emitter *emitter, const char *entry, const char **checksum)
 {
     const char *seal = gs_new_register(emitter, GS_DOUBLE);
     const char *packed = gs_new_register(emitter, GS_DOUBLE);
     gs_emit(emitter, "ld.global.v2.u64 {%s, %s}, [%s]", seal, packed, entry);
-    *proof = gs_compute(emitter, GS_DOUBLE, "xor.b64", "%s, %s", seal, packed);
+    *checksum = gs_compute(emitter, GS_DOUBLE, "xor.b64", "%s, %s", seal, packed);
     return packed;
 }
 
@@ -232,8 +233,8 @@ gs_bounds_text gs_recall_bounds(gs_emitter *emitter, const char *pointer, size_t
         has_entry = gs_compute(emitter, GS_PREDICATE, "setp.eq.or.u64", "%s, %s, %s",
                                gs_compute(emitter, GS_DOUBLE, "mov.b64", "%s", otherwise.size),
                                gs_unknown_bounds_text(emitter).size, has_entry);
-    const char *proof;
-    const char *packed = read_entry(emitter, entry_for(emitter, hash, has_entry, 0), &proof);
+    const char *checksum;
+    const char *packed = read_entry(emitter, entry_for(emitter, hash, has_entry, 0), &checksum);
     gs_bounds_text bounds = {
         .base = gs_compute(emitter, GS_DOUBLE, "sub.s64", "%s, %s", pointer, field_at(emitter, packed, 0))};
     bounds.size = field_at(emitter, packed, FIELD_BITS);
@@ -242,8 +243,8 @@ gs_bounds_text gs_recall_bounds(gs_emitter *emitter, const char *pointer, size_t
         epoch = gs_compute(emitter, GS_WORD, "cvt.u32.u64", "%s", epoch);
         bounds = gs_ended_if(emitter, bounds, has_ended(emitter, bounds.base, epoch));
     }
-    const char *is_known = gs_compute(emitter, GS_PREDICATE, "setp.eq.and.u64", "%s, %s, %s", proof,
-                                      proof_of(emitter, hash, pointer), has_entry);
+    const char *is_known = gs_compute(emitter, GS_PREDICATE, "setp.eq.and.u64", "%s, %s, %s", checksum,
+                                      checksum_of(emitter, hash, pointer), has_entry);
     if (emitter->twin->escapes.untraced)
         is_known = gs_compute(emitter, GS_PREDICATE, "setp.ge.and.s64", "%s, 0, %s", bounds.size, is_known);
     return gs_select_bounds(emitter, bounds, otherwise, is_known);
@@ -253,16 +254,16 @@ gs_bounds_text gs_recall_bounds(gs_emitter *emitter, const char *pointer, size_t
 static void wipe_entry(gs_emitter *emitter, const char *hash)
 {
     const char *entry = entry_at(emitter, offset_of_entry(emitter, hash));
-    const char *proof;
-    read_entry(emitter, entry, &proof);
+    const char *checksum;
+    read_entry(emitter, entry, &checksum);
     const char *difference = gs_compute(emitter, GS_WORD, "cvt.u32.u64", "%s",
-                                        gs_compute(emitter, GS_DOUBLE, "xor.b64", "%s, %s", proof, hash));
+                                        gs_compute(emitter, GS_DOUBLE, "xor.b64", "%s, %s", checksum, hash));
     gs_emit(emitter, "@%s st.global.v2.u64 [%s], {0, 0}",
             gs_compute(emitter, GS_PREDICATE, "setp.eq.u32", "%s, 0", difference), entry);
 }
 
-/* A pointer that is copied in pieces leaves no entry, and must not come to lie under that of another with its bits:
- * a dead one, or the end of the object before. */
+/* A pointer that is copied in pieces gets no entry. So the location's old entry is cleared: it may be for a dead
+ * pointer with the same bits, or for the end of the previous object. */
 static void wipe_bounds(gs_emitter *emitter, const gs_ptx_statement *store, const char *location)
 {
     size_t width_bytes = gs_ptx_last_type(store->text).bits / 8 * gs_lane_count(store);

@@ -3,6 +3,6 @@
 #define GS_INSTRUMENT_PTX_RECORD_BODY_H
 #include "instrument/ptx/analysis/passes.h"
 
-/* From brace to brace. The unit's pauses must have been found. */
+/* Writes the body with its braces. The unit's flush points must have been found. */
 void gs_print_recording_body(gs_rewrite_state *twin, const gs_unit *unit, gs_text *out);
 #endif

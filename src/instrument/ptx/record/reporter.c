@@ -41,7 +41,7 @@ static void find_block(gs_text *out)
                    CONTROL(block_count));
 }
 
-/* The first lane takes a number, and waits until the host has read the record that lay in its place. */
+/* The first lane claims a place in the ring, and waits until the host has read the record that was there. */
 static void take_place(gs_text *out, const char *nap)
 {
     gs_text_printf(out,

@@ -1,5 +1,5 @@
-/* rewrite.h: PTX in, PTX that records its memory traffic out. Knows no driver, keeps no state, never prints or exits.
- */
+/* rewrite.h: PTX in, PTX that records its memory traffic out.
+ * Knows no driver, keeps no state, never prints or exits. */
 #ifndef GS_INSTRUMENT_PTX_RECORD_REWRITE_H
 #define GS_INSTRUMENT_PTX_RECORD_REWRITE_H
 #include "instrument/ptx/rewrite.h"

@@ -1,4 +1,4 @@
-/* steps.h: which instructions a trace tells of, and what it says about each. */
+/* steps.h: which instructions a trace records, and what it says about each. */
 #ifndef GS_INSTRUMENT_PTX_RECORD_STEPS_H
 #define GS_INSTRUMENT_PTX_RECORD_STEPS_H
 #include "instrument/ptx/analysis/passes.h"

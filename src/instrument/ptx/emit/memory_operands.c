@@ -1,8 +1,8 @@
-/* Instructions that touch memory in special ways (ptx/touches.h), with a check for each address.
+/* Instructions that access memory in special ways (ptx/memory_operands.h), with a check for each address.
  *
- * Small copies and matrices sit in tight loops, so a failed one goes to a sink, as loads and stores do. The others
- * are too large for a sink, or would fault in one, and are skipped. Whoever waits for them is then told that they
- * are done. */
+ * Small copies and matrices sit in tight loops, so a failed one goes to a sink, as loads and stores do. The others are
+ * too large for a sink, or would fault in one, and are skipped. Whoever waits for them is then told that they are
+ * done. */
 #include <inttypes.h>
 
 #include "instrument/ptx/emit/emitter.h"
@@ -13,39 +13,43 @@ static const char *predicate_of(gs_emitter *emitter, const gs_ptx_register *reg,
     return reg ? gs_compute(emitter, GS_PREDICATE, is_negated ? "not.pred" : "mov.pred", "%s", reg->name) : NULL;
 }
 
-const char *gs_touch_length(gs_emitter *emitter, const gs_ptx_memory_operand *touch)
+const char *gs_operand_length(gs_emitter *emitter, const gs_ptx_memory_operand *memory_operand)
 {
-    if (!touch || !touch->count)
+    if (!memory_operand || !memory_operand->count)
         return NULL;
-    if (touch->count->bits == 64)
-        return touch->count->name;
-    bool is_in_bytes = touch->bits_per_count % 8 == 0;
-    const char *length = gs_compute(emitter, GS_DOUBLE, "mul.wide.u32", "%s, %u", touch->count->name,
-                                    touch->bits_per_count / (is_in_bytes ? 8 : 1));
+    if (memory_operand->count->bits == 64)
+        return memory_operand->count->name;
+    bool is_in_bytes = memory_operand->bits_per_count % 8 == 0;
+    const char *length = gs_compute(emitter, GS_DOUBLE, "mul.wide.u32", "%s, %u", memory_operand->count->name,
+                                    memory_operand->bits_per_count / (is_in_bytes ? 8 : 1));
     if (!is_in_bytes)
         length = gs_compute(emitter, GS_DOUBLE, "shr.u64", "%s, 3", length);
-    return gs_compute(emitter, GS_DOUBLE, "add.s64", "%s, %" PRIu64, length, touch->size_bytes);
+    return gs_compute(emitter, GS_DOUBLE, "add.s64", "%s, %" PRIu64, length, memory_operand->size_bytes);
 }
 
-const char *gs_touch_happens(gs_emitter *emitter, const gs_ptx_memory_operand *touch, const char *executes)
+const char *gs_operand_is_accessed(gs_emitter *emitter, const gs_ptx_memory_operand *memory_operand,
+                                   const char *executes)
 {
-    if (touch->is_spared)
-        executes = gs_and(emitter, executes, predicate_of(emitter, touch->is_spared->reg, !touch->is_spared->prefix));
-    if (touch->count && !touch->size_bytes)
+    if (memory_operand->is_spared)
         executes = gs_and(emitter, executes,
-                          gs_compute(emitter, GS_PREDICATE, touch->count->bits == 64 ? "setp.ne.b64" : "setp.ne.b32",
-                                     "%s, 0", touch->count->name));
-    if (!touch->lanes)
+                          predicate_of(emitter, memory_operand->is_spared->reg, !memory_operand->is_spared->prefix));
+    if (memory_operand->count && !memory_operand->size_bytes)
+        executes =
+            gs_and(emitter, executes,
+                   gs_compute(emitter, GS_PREDICATE, memory_operand->count->bits == 64 ? "setp.ne.b64" : "setp.ne.b32",
+                              "%s, 0", memory_operand->count->name));
+    if (!memory_operand->lanes)
         return executes;
     const char *lane = gs_compute(emitter, GS_WORD, "mov.u32", "%%laneid");
-    return gs_and(emitter, executes, gs_compute(emitter, GS_PREDICATE, "setp.lt.u32", "%s, %u", lane, touch->lanes));
+    return gs_and(emitter, executes,
+                  gs_compute(emitter, GS_PREDICATE, "setp.lt.u32", "%s, %u", lane, memory_operand->lanes));
 }
 
 typedef struct {
     gs_emitter *emitter;
     const gs_ptx_statement *original;
     gs_ptx_statement *changed;
-    const gs_touches *touches;
+    const gs_memory_operands *memory_operands;
     const char *is_fine;         /* of all the checks that can stop the instruction; NULL if there are none */
     const char *barrier_is_fine; /* NULL if it is in every launch */
 } defusal;
@@ -60,18 +64,19 @@ static const char *text_of(gs_emitter *emitter, const gs_ptx_operand *operand)
 }
 
 /* With no stride, all of a failed matrix's rows fall on the sink. */
-static void collapse_matrix(const defusal *at, const gs_ptx_memory_operand *touch, const char *is_fine)
+static void collapse_matrix(const defusal *at, const gs_ptx_memory_operand *memory_operand, const char *is_fine)
 {
-    const char *stride = touch->count ? touch->count->name : gs_literal(at->emitter, touch->stride);
+    const char *stride =
+        memory_operand->count ? memory_operand->count->name : gs_literal(at->emitter, memory_operand->stride);
     at->changed->operands[2] = (gs_ptx_operand){
         .kind = GS_PTX_NAME, .name = gs_compute(at->emitter, GS_WORD, "selp.b32", "%s, 0, %s", stride, is_fine)};
     at->changed->operand_count = 3;
 }
 
-static void check_touch(defusal *at, const gs_ptx_memory_operand *touch, const gs_check *check)
+static void check_memory_operand(defusal *at, const gs_ptx_memory_operand *memory_operand, const gs_check *check)
 {
     gs_emitter *emitter = at->emitter;
-    if (check->touch == touch) {
+    if (check->memory_operand == memory_operand) {
         gs_emit_check(emitter, check);
         if (gs_is_immediate(check))
             gs_emit_failure(emitter, check, check->members.items);
@@ -80,18 +85,19 @@ static void check_touch(defusal *at, const gs_ptx_memory_operand *touch, const g
         return;
     const char *is_fine = gs_check_guard(emitter, check);
     if (!gs_is_predicated(emitter->twin, check)) {
-        at->changed->operands[touch->position].items[0] =
+        at->changed->operands[memory_operand->position].items[0] =
             (gs_ptx_operand){.kind = GS_PTX_NAME, .name = gs_checked_address(emitter, check)};
-        if (touch->kind == GS_OPERAND_MATRIX)
-            collapse_matrix(at, touch, is_fine);
+        if (memory_operand->kind == GS_OPERAND_MATRIX)
+            collapse_matrix(at, memory_operand, is_fine);
         return;
     }
-    /* Nothing else could tell its barrier how many bytes to count, so it runs. It has been reported already. */
-    if (touch->kind == GS_OPERAND_BOX && touch->access == GS_ACCESS_WRITE)
+    /* A faulty tensor load still runs, since only the tensor map knows how many bytes its barrier waits for. It has
+     * been reported already. */
+    if (memory_operand->kind == GS_OPERAND_BOX && memory_operand->access == GS_ACCESS_WRITE)
         return;
-    if (touch->kind == GS_OPERAND_ROW || touch->kind == GS_OPERAND_MATRIX)
+    if (memory_operand->kind == GS_OPERAND_ROW || memory_operand->kind == GS_OPERAND_MATRIX)
         is_fine = gs_compute(emitter, GS_PREDICATE, "vote.sync.all.pred", "%s, -1", is_fine);
-    if (touch->kind == GS_OPERAND_BARRIER)
+    if (memory_operand->kind == GS_OPERAND_BARRIER)
         at->barrier_is_fine = is_fine;
     at->is_fine = gs_and(emitter, at->is_fine, is_fine);
 }
@@ -131,7 +137,7 @@ static const char *barrier_address(const defusal *at, const gs_ptx_memory_operan
 static void complete_transfer(const defusal *at, const gs_ptx_memory_operand *barrier, const char *is_skipped)
 {
     gs_emitter *emitter = at->emitter;
-    const gs_ptx_memory_operand *data = &at->touches->items[0];
+    const gs_ptx_memory_operand *data = &at->memory_operands->items[0];
     const char *bytes = data->count ? data->count->name : gs_literal(emitter, (int64_t)data->size_bytes);
     const char *after = gs_new_label(emitter);
     gs_emit(emitter, "@!%s bra %s", gs_and(emitter, is_skipped, at->barrier_is_fine), after);
@@ -152,14 +158,14 @@ static void give_result(const defusal *at, const char *is_skipped)
         gs_emit(at->emitter, "or.pred %s, %s, %s", result->reg->name, result->reg->name, is_skipped);
 }
 
-void gs_emit_touching(gs_emitter *emitter, size_t index, gs_ptx_statement *changed)
+void gs_emit_special_access(gs_emitter *emitter, size_t index, gs_ptx_statement *changed)
 {
     const gs_ptx_statement *original = gs_statement_of(emitter->unit, index);
-    const gs_touches *touches = emitter->unit->notes[index].touches;
-    defusal at = {.emitter = emitter, .original = original, .changed = changed, .touches = touches};
-    for (size_t i = 0; i < touches->count; i++)
-        if (touches->checks[i])
-            check_touch(&at, &touches->items[i], touches->checks[i]);
+    const gs_memory_operands *memory_operands = emitter->unit->notes[index].memory_operands;
+    defusal at = {.emitter = emitter, .original = original, .changed = changed, .memory_operands = memory_operands};
+    for (size_t i = 0; i < memory_operands->count; i++)
+        if (memory_operands->checks[i])
+            check_memory_operand(&at, &memory_operands->items[i], memory_operands->checks[i]);
     gs_make_way(emitter, index);
     if (!at.is_fine) {
         gs_ptx_print_statement(emitter->out, changed);
@@ -173,8 +179,8 @@ void gs_emit_touching(gs_emitter *emitter, size_t index, gs_ptx_statement *chang
     changed->guard = NULL;
 
     const char *is_skipped = gs_and(emitter, executes, gs_compute(emitter, GS_PREDICATE, "not.pred", "%s", at.is_fine));
-    const gs_ptx_memory_operand *last = &touches->items[touches->count - 1];
-    if (last->kind == GS_OPERAND_BARRIER && touches->items[0].kind == GS_OPERAND_RANGE)
+    const gs_ptx_memory_operand *last = &memory_operands->items[memory_operands->count - 1];
+    if (last->kind == GS_OPERAND_BARRIER && memory_operands->items[0].kind == GS_OPERAND_RANGE)
         complete_transfer(&at, last, is_skipped);
     give_result(&at, is_skipped);
 }
