@@ -15,9 +15,9 @@ static uint64_t id_of(const char *kernel)
     return gs_hash_word(gs_hash_bytes(name_of(kernel), strlen(name_of(kernel)))) | 1;
 }
 
-void gs_stats_count(const char *kernel, gs_way way, bool is_lighter)
+void gs_stats_count(const char *kernel, gs_way way, bool is_partial)
 {
-    if (gs_sender_settings()->stats && gs_count_kernel_launch(id_of(kernel), way, is_lighter))
+    if (gs_sender_settings()->stats && gs_count_kernel_launch(id_of(kernel), way, is_partial))
         gs_stats_send((gs_kernel_event){.kernel = kernel});
 }
 

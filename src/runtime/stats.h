@@ -4,7 +4,7 @@
 #include "events/event.h"
 
 /* `kernel` is mangled, or NULL if it is not known. The last argument is true if a partial twin ran. */
-void gs_stats_count(const char *kernel, gs_way way, bool is_lighter);
+void gs_stats_count(const char *kernel, gs_way way, bool is_partial);
 
 /* Fills in the event's id. */
 void gs_stats_send(gs_kernel_event event);

@@ -9,7 +9,7 @@
 #include "runtime/clock.h"
 #include "runtime/lock.h"
 
-enum { LAST_CHORES_US = 300000 };
+enum { LAST_WORK_US = 300000 };
 
 typedef struct {
     gs_work_item *first, *running;
@@ -26,14 +26,14 @@ static void *serve(queue *own)
 {
     gs_mutex_lock(&lock);
     while (!is_exiting) {
-        gs_work_item *chore = own->running = own->first;
-        if (!chore) {
+        gs_work_item *work = own->running = own->first;
+        if (!work) {
             gs_mutex_wait(&lock, &changed);
             continue;
         }
-        own->first = chore->next;
+        own->first = work->next;
         gs_mutex_unlock(&lock);
-        chore->run(chore->subject);
+        work->run(work->subject);
         gs_mutex_lock(&lock);
         own->running = NULL;
         pthread_cond_broadcast(&changed);
@@ -63,7 +63,7 @@ static void stop_at_exit(void)
     queue *compilations = &queues[GS_WORK_COMPILATION];
     uint64_t start_us = gs_now_us();
     gs_mutex_lock(&lock);
-    while (compilations->first && gs_now_us() - start_us < LAST_CHORES_US)
+    while (compilations->first && gs_now_us() - start_us < LAST_WORK_US)
         gs_mutex_wait(&lock, &changed);
     is_exiting = true;
     for (int kind = 0; kind < GS_WORK_KINDS; kind++)
@@ -103,39 +103,39 @@ static bool start_thread(gs_work_kind kind)
     return has_started;
 }
 
-static gs_work_item **place_of(queue *own, const gs_work_item *chore)
+static gs_work_item **place_of(queue *own, const gs_work_item *work)
 {
     gs_work_item **place = &own->first;
-    while (*place && *place != chore)
+    while (*place && *place != work)
         place = &(*place)->next;
     return place;
 }
 
-bool gs_work_post(gs_work_item *chore)
+bool gs_work_post(gs_work_item *work)
 {
-    queue *own = &queues[chore->kind];
-    if (chore->kind == GS_WORK_COMPILATION)
+    queue *own = &queues[work->kind];
+    if (work->kind == GS_WORK_COMPILATION)
         watch_this_thread();
     gs_mutex_lock(&lock);
-    own->has_thread = own->has_thread || (!is_exiting && start_thread(chore->kind));
+    own->has_thread = own->has_thread || (!is_exiting && start_thread(work->kind));
     bool will_run = own->has_thread && !is_exiting;
     if (will_run) {
-        chore->next = NULL;
-        *place_of(own, NULL) = chore;
+        work->next = NULL;
+        *place_of(own, NULL) = work;
         pthread_cond_broadcast(&changed);
     }
     gs_mutex_unlock(&lock);
     return will_run;
 }
 
-void gs_work_cancel(gs_work_item *chore)
+void gs_work_cancel(gs_work_item *work)
 {
-    queue *own = &queues[chore->kind];
+    queue *own = &queues[work->kind];
     gs_mutex_lock(&lock);
-    gs_work_item **place = place_of(own, chore);
+    gs_work_item **place = place_of(own, work);
     if (*place)
-        *place = chore->next;
-    while (own->running == chore)
+        *place = work->next;
+    while (own->running == work)
         gs_mutex_wait(&lock, &changed);
     gs_mutex_unlock(&lock);
 }

@@ -15,9 +15,9 @@ typedef struct gs_work_item {
 } gs_work_item;
 
 /* The item must not be queued already. Returns false if it will never run, for example once the process is exiting. */
-bool gs_work_post(gs_work_item *chore);
+bool gs_work_post(gs_work_item *work);
 /* Removes the item from the queue, and waits for it if it is running. */
-void gs_work_cancel(gs_work_item *chore);
+void gs_work_cancel(gs_work_item *work);
 /* Waits until no item of that kind is queued or running. */
 void gs_work_finish(gs_work_kind kind);
 #endif

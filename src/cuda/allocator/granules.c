@@ -27,10 +27,10 @@ bool gs_granules_find(const gs_granules *granules, uint64_t from, uint64_t to, u
         *offset = (uint64_t)at * GS_GRANULE_BYTES;
         if (*offset + size_bytes > to)
             return false;
-        uint32_t obstacle = next(granules, at, at + count, true);
-        if (obstacle == at + count)
+        uint32_t taken = next(granules, at, at + count, true);
+        if (taken == at + count)
             return true;
-        at = obstacle;
+        at = taken;
     }
 }
 

@@ -15,20 +15,20 @@ static gs_mutex lock = GS_MUTEX(GS_RANK_TAGGED_ALLOCATOR);
 typedef struct {
     uint64_t size_bytes;
     gs_layout in_slab;
-    gs_margins margins;
+    gs_red_zones red_zones;
 } request;
 
-static uint64_t with_margins(uint64_t size_bytes, gs_margins margins)
+static uint64_t with_red_zones(uint64_t size_bytes, gs_red_zones red_zones)
 {
-    return margins.before_bytes + size_bytes + margins.after_bytes;
+    return red_zones.before_bytes + size_bytes + red_zones.after_bytes;
 }
 
 static uint64_t start_in_block(gs_placement placement)
 {
-    return placement.base - placement.margins.before_bytes - placement.mapping->address;
+    return placement.base - placement.red_zones.before_bytes - placement.mapping->address;
 }
 
-static uint64_t *cost_of_margins(gs_mappings *heap, const gs_block *block)
+static uint64_t *cost_of_red_zones(gs_mappings *heap, const gs_block *block)
 {
     return block->is_shared ? &heap->red_zone_bytes : &heap->guard_page_bytes;
 }
@@ -37,21 +37,22 @@ static void occupy(gs_mappings *heap, gs_placement placement, uint64_t size_byte
 {
     gs_block *block = placement.mapping->block;
     if (block->is_shared)
-        gs_granules_take(&block->granules, start_in_block(placement), with_margins(size_bytes, placement.margins));
-    *cost_of_margins(heap, block) += placement.margins.cost_bytes;
+        gs_granules_take(&block->granules, start_in_block(placement), with_red_zones(size_bytes, placement.red_zones));
+    *cost_of_red_zones(heap, block) += placement.red_zones.cost_bytes;
     gs_mapping_add_object(heap, placement.mapping, start_in_block(placement),
-                          with_margins(size_bytes, placement.margins));
+                          with_red_zones(size_bytes, placement.red_zones));
 }
 
 static void vacate(gs_mappings *heap, gs_placement placement, uint64_t size_bytes)
 {
     gs_block *block = placement.mapping->block;
     if (block->is_shared) {
-        gs_granules_give_back(&block->granules, start_in_block(placement), with_margins(size_bytes, placement.margins));
+        gs_granules_give_back(&block->granules, start_in_block(placement),
+                              with_red_zones(size_bytes, placement.red_zones));
         TAILQ_REMOVE(&heap->pages, block, pages);
         TAILQ_INSERT_HEAD(&heap->pages, block, pages);
     }
-    *cost_of_margins(heap, block) -= placement.margins.cost_bytes;
+    *cost_of_red_zones(heap, block) -= placement.red_zones.cost_bytes;
     gs_mapping_remove_object(heap, placement.mapping);
 }
 
@@ -60,7 +61,7 @@ static bool place(gs_mappings *heap, gs_mapping *mapping, uint64_t offset, const
 {
     if (!gs_table_claim(mapping->address + offset, wanted->size_bytes))
         return false;
-    *placement = (gs_placement){mapping->address + offset, mapping, wanted->margins};
+    *placement = (gs_placement){mapping->address + offset, mapping, wanted->red_zones};
     occupy(heap, *placement, wanted->size_bytes);
     return true;
 }
@@ -68,7 +69,7 @@ static bool place(gs_mappings *heap, gs_mapping *mapping, uint64_t offset, const
 /* The object must lie between the two offsets. Its red zones need only be in the page. */
 static bool find_between(const gs_block *page, const request *wanted, uint64_t from, uint64_t to, uint64_t *offset)
 {
-    uint64_t width = wanted->margins.before_bytes;
+    uint64_t width = wanted->red_zones.before_bytes;
     uint64_t end = to + width;
     bool is_found = gs_granules_find(&page->granules, from > width ? from - width : 0,
                                      end < GS_PAGE_BYTES ? end : GS_PAGE_BYTES, wanted->size_bytes + 2 * width, offset);
@@ -158,7 +159,7 @@ static bool place_in_own_pages(gs_mappings *heap, uint64_t size_bytes, gs_placem
     uint64_t alignment = GS_GRANULE_BYTES >> settings->guard_alignment_halvings;
     uint64_t offset =
         settings->guard_pages && !settings->guards_start ? block->size_bytes - gs_round_up(size_bytes, alignment) : 0;
-    request wanted = {size_bytes, .margins = gs_margins_alone(size_bytes, offset, block->size_bytes)};
+    request wanted = {size_bytes, .red_zones = gs_red_zones_alone(size_bytes, offset, block->size_bytes)};
     return place(heap, mapping, offset, &wanted, placement);
 }
 
@@ -176,16 +177,16 @@ static bool place_against_guard_page(gs_mappings *heap, uint64_t size_bytes, gs_
 static bool place_in_page(gs_mappings *heap, uint64_t size_bytes, gs_placement *placement)
 {
     request wanted = {size_bytes, gs_layout_in_slab(size_bytes),
-                      gs_margins_in_page(size_bytes, heap->red_zone_bytes, heap->needed_bytes,
-                                         heap->is_guarded || !gs_sender_settings()->rewrite_kernels)};
+                      gs_red_zones_in_page(size_bytes, heap->red_zone_bytes, heap->needed_bytes,
+                                           heap->is_guarded || !gs_sender_settings()->rewrite_kernels)};
     bool fits_slab = wanted.in_slab.size_class < GS_PAGE_SHIFT;
     if (fits_slab && (place_in_slab(heap, heap->latest[wanted.in_slab.size_class], &wanted, placement) ||
                       place_in_new_slab(heap, find_page(heap, &wanted, suits_slab), &wanted, placement)))
         return true;
 
     /* Slabs with widely spaced slots leave half of a page unused. Using that half is worth one mapping per object. */
-    bool has_wide_margins = wanted.in_slab.before_bytes > GS_GRANULE_BYTES;
-    if (has_wide_margins && place_in_own_slot(heap, find_page(heap, &wanted, has_room), &wanted, placement))
+    bool has_wide_red_zones = wanted.in_slab.before_bytes > GS_GRANULE_BYTES;
+    if (has_wide_red_zones && place_in_own_slot(heap, find_page(heap, &wanted, has_room), &wanted, placement))
         return true;
 
     gs_block *page = gs_block_obtain(heap, GS_PAGE_BYTES, true);

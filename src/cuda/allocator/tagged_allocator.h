@@ -8,7 +8,7 @@
 typedef struct {
     uint64_t base;
     gs_mapping *mapping;
-    gs_margins margins;
+    gs_red_zones red_zones;
 } gs_placement;
 
 /* Returns false if memory, addresses or table entries have run out. The size must not be 0. */

@@ -50,7 +50,7 @@ static bool is_in_job_of_several_commands(void)
 
 #define NATIVE_BECAUSE(text) .reason = "the driver's allocator was used, because " text
 
-static gs_gap_event find_obstacle(CUdevice device, const CUmemAllocationProp *properties)
+static gs_gap_event why_unsupported(CUdevice device, const CUmemAllocationProp *properties)
 {
     if (!can_map_pages(device, properties))
         return (gs_gap_event){NATIVE_BECAUSE("the GPU cannot map memory as gpusan's needs")};
@@ -70,11 +70,11 @@ static gs_gap_event find_obstacle(CUdevice device, const CUmemAllocationProp *pr
 bool gs_heap_is_supported(CUdevice device, CUmemAllocationProp *properties)
 {
     *properties = properties_for(device);
-    gs_gap_event obstacle = find_obstacle(device, properties);
+    gs_gap_event gap = why_unsupported(device, properties);
     /* Each check that is lost because of this reports its own gap. */
-    obstacle.way = GS_WAY_CHECKED;
-    obstacle.hides_nothing = true;
-    if (obstacle.reason && !gs_sender_settings()->native_allocator)
-        gs_send_gap(obstacle);
-    return !obstacle.reason;
+    gap.way = GS_WAY_CHECKED;
+    gap.hides_nothing = true;
+    if (gap.reason && !gs_sender_settings()->native_allocator)
+        gs_send_gap(gap);
+    return !gap.reason;
 }

@@ -17,10 +17,10 @@ typedef struct {
     gs_range range; /* first, so that a gs_range pointer can be cast to this struct */
     bool is_listed, is_buried, is_widened;
     bool has_entry[LISTED_GRANULES];
-} landmark;
+} tracked_range;
 
 static gs_mutex lock = GS_MUTEX(GS_RANK_UNTAGGED_BOUNDS);
-static gs_ranges landmarks;
+static gs_ranges tracked;
 static bool is_started;
 static atomic_bool has_gaps;
 
@@ -35,10 +35,10 @@ static uint64_t least(uint64_t a, uint64_t b)
 }
 
 /* As with arguments, a pointer within half an object's size below it may be meant for it. */
-static unsigned granules_to_list(const landmark *mark)
+static unsigned granules_to_list(const tracked_range *mark)
 {
     const gs_range *range = &mark->range;
-    const gs_range *upper = gs_ranges_above(&landmarks, range->base);
+    const gs_range *upper = gs_ranges_above(&tracked, range->base);
     uint64_t bytes = least(range->size_bytes, LISTED_BYTES);
     if (!mark->is_listed || range->base % GRANULE_BYTES)
         return 0;
@@ -52,12 +52,12 @@ static unsigned granules_to_list(const landmark *mark)
     return (unsigned)least((bytes + GRANULE_BYTES - 1) / GRANULE_BYTES, clear ? clear : 1);
 }
 
-static void write_entries(landmark *mark)
+static void write_entries(tracked_range *mark)
 {
     if (!mark || !is_started)
         return;
     const gs_range *range = &mark->range;
-    const gs_range *lower = gs_ranges_at_or_below(&landmarks, range->base - 1);
+    const gs_range *lower = gs_ranges_at_or_below(&tracked, range->base - 1);
     bool abuts = lower && end_of(lower) == range->base;
     bool was_widened = mark->is_widened;
     unsigned count = abuts && mark->is_buried ? 0 : granules_to_list(mark);
@@ -76,7 +76,7 @@ static void write_entries(landmark *mark)
     }
 }
 
-static void clear_entries(landmark *mark)
+static void clear_entries(tracked_range *mark)
 {
     bool is_listed = mark->is_listed;
     mark->is_listed = false;
@@ -84,41 +84,41 @@ static void clear_entries(landmark *mark)
     mark->is_listed = is_listed;
 }
 
-static void discard(landmark *mark)
+static void discard(tracked_range *mark)
 {
     clear_entries(mark);
-    gs_ranges_remove(&landmarks, &mark->range);
+    gs_ranges_remove(&tracked, &mark->range);
     free(mark);
 }
 
-static landmark *starting_at(uint64_t base)
+static tracked_range *starting_at(uint64_t base)
 {
-    gs_range *range = gs_ranges_at_or_below(&landmarks, base);
-    return range && range->base == base ? (landmark *)range : NULL;
+    gs_range *range = gs_ranges_at_or_below(&tracked, base);
+    return range && range->base == base ? (tracked_range *)range : NULL;
 }
 
 void gs_untagged_bounds_start(void)
 {
     gs_mutex_lock(&lock);
     is_started = true;
-    for (gs_range *range = gs_ranges_above(&landmarks, 0); range; range = gs_ranges_above(&landmarks, range->base))
-        write_entries((landmark *)range);
+    for (gs_range *range = gs_ranges_above(&tracked, 0); range; range = gs_ranges_above(&tracked, range->base))
+        write_entries((tracked_range *)range);
     gs_mutex_unlock(&lock);
 }
 
 void gs_untagged_bounds_add(uint64_t base, uint64_t size_bytes, bool is_listed)
 {
-    landmark *mark = calloc(1, sizeof *mark);
+    tracked_range *mark = calloc(1, sizeof *mark);
     gs_mutex_lock(&lock);
-    for (gs_range *stale; (stale = gs_ranges_overlapping(&landmarks, base, size_bytes));)
-        discard((landmark *)stale);
+    for (gs_range *stale; (stale = gs_ranges_overlapping(&tracked, base, size_bytes));)
+        discard((tracked_range *)stale);
     if (mark) {
         mark->range = (gs_range){.base = base, .size_bytes = size_bytes};
         /* An address that looks tagged would be looked up as a whole slot, so it gets no entry. */
         mark->is_listed = is_listed && !gs_has_class(base) && !gs_has_class(base + LISTED_BYTES);
-        gs_ranges_insert(&landmarks, &mark->range);
-        write_entries((landmark *)gs_ranges_at_or_below(&landmarks, base - 1));
-        write_entries((landmark *)gs_ranges_above(&landmarks, base));
+        gs_ranges_insert(&tracked, &mark->range);
+        write_entries((tracked_range *)gs_ranges_at_or_below(&tracked, base - 1));
+        write_entries((tracked_range *)gs_ranges_above(&tracked, base));
         write_entries(mark);
     }
     if (!mark || (uint64_t)granules_to_list(mark) * GRANULE_BYTES < size_bytes)
@@ -129,7 +129,7 @@ void gs_untagged_bounds_add(uint64_t base, uint64_t size_bytes, bool is_listed)
 void gs_untagged_bounds_bury(uint64_t base)
 {
     gs_mutex_lock(&lock);
-    landmark *mark = starting_at(base);
+    tracked_range *mark = starting_at(base);
     if (mark && !mark->is_buried) {
         clear_entries(mark);
         mark->is_buried = true;
@@ -141,7 +141,7 @@ void gs_untagged_bounds_bury(uint64_t base)
 void gs_untagged_bounds_remove(uint64_t base)
 {
     gs_mutex_lock(&lock);
-    landmark *mark = starting_at(base);
+    tracked_range *mark = starting_at(base);
     if (mark)
         discard(mark);
     gs_mutex_unlock(&lock);
@@ -150,7 +150,7 @@ void gs_untagged_bounds_remove(uint64_t base)
 bool gs_untagged_bounds_has_entry(uint64_t base)
 {
     gs_mutex_lock(&lock);
-    const landmark *mark = starting_at(base);
+    const tracked_range *mark = starting_at(base);
     bool has_entry = mark && mark->has_entry[0] && !mark->is_widened;
     gs_mutex_unlock(&lock);
     return has_entry;

@@ -11,7 +11,7 @@ static gs_mutex lock = GS_MUTEX(GS_RANK_HAPPENS_BEFORE);
 static gs_vector_clock passed, signalled, written_to_host, signalled_to_host, before_opaque_kernel;
 static struct {
     uint64_t stream_number, first_tick;
-} lane_users[GS_CLOCK_LANES]; /* the latest stream to use each clock entry */
+} entry_users[GS_CLOCK_ENTRIES]; /* the latest stream to use each clock entry */
 static _Atomic uint64_t last_tick;
 static uint64_t passed_tick; /* all work up to this comes before all that follows */
 /* The value of last_tick at the latest of these: the host's wait for a stream that has an unseen wait, its wait for
@@ -49,7 +49,7 @@ void gs_order_start(void)
 static void begin_work(gs_stream_order *record)
 {
     record->tick_before_latest = last_tick;
-    record->told_before_latest = written_to_host.lanes[record->number % GS_CLOCK_LANES];
+    record->told_before_latest = written_to_host.entries[record->number % GS_CLOCK_ENTRIES];
     record->latest_writes_to_host = false;
     record->writing_ms = 0;
 }
@@ -254,11 +254,11 @@ gs_moment gs_order_now(CUstream stream)
 {
     gs_stream_order *record = open_stream(stream);
     gs_moment moment = {++last_tick, record->number, stream, record->context};
-    unsigned lane = record->number % GS_CLOCK_LANES;
-    record->clock.lanes[lane] = moment.tick;
-    if (lane_users[lane].stream_number != record->number) {
-        lane_users[lane].stream_number = record->number;
-        lane_users[lane].first_tick = moment.tick;
+    unsigned entry = record->number % GS_CLOCK_ENTRIES;
+    record->clock.entries[entry] = moment.tick;
+    if (entry_users[entry].stream_number != record->number) {
+        entry_users[entry].stream_number = record->number;
+        entry_users[entry].first_tick = moment.tick;
     }
     close_stream(record);
     return moment;
@@ -266,15 +266,15 @@ gs_moment gs_order_now(CUstream stream)
 
 static bool has_reached(const gs_vector_clock *clock, gs_moment moment)
 {
-    return moment.tick <= clock->lanes[moment.stream_number % GS_CLOCK_LANES];
+    return moment.tick <= clock->entries[moment.stream_number % GS_CLOCK_ENTRIES];
 }
 
 /* Streams share clock entries. Once another stream has used this one, a later tick may be that stream's. */
 static bool has_surely_reached(const gs_vector_clock *clock, gs_moment moment)
 {
-    unsigned lane = moment.stream_number % GS_CLOCK_LANES;
+    unsigned entry = moment.stream_number % GS_CLOCK_ENTRIES;
     return has_reached(clock, moment) &&
-           (moment.tick == clock->lanes[lane] || moment.tick >= lane_users[lane].first_tick);
+           (moment.tick == clock->entries[entry] || moment.tick >= entry_users[entry].first_tick);
 }
 
 static const gs_stream_order *record_at(gs_moment moment)

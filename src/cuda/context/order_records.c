@@ -15,9 +15,9 @@ static bool has_run_out;
 
 void gs_join_clock(gs_vector_clock *clock, const gs_vector_clock *other)
 {
-    for (unsigned i = 0; i < GS_CLOCK_LANES; i++)
-        if (clock->lanes[i] < other->lanes[i])
-            clock->lanes[i] = other->lanes[i];
+    for (unsigned i = 0; i < GS_CLOCK_ENTRIES; i++)
+        if (clock->entries[i] < other->entries[i])
+            clock->entries[i] = other->entries[i];
     if (clock->unseen_wait < other->unseen_wait)
         clock->unseen_wait = other->unseen_wait;
     if (clock->opaque_kernel < other->opaque_kernel)

@@ -3,12 +3,12 @@
 #define GS_CUDA_CONTEXT_ORDER_RECORDS_H
 #include "cuda/driver/driver.h"
 
-/* Streams share the entries (`lanes`) of a clock. Ticks are counted over all streams, so sharing can add order but
+/* Streams share the entries of a clock. Ticks are counted over all streams, so sharing can add order but
  * never lose it. */
-enum { GS_CLOCK_LANES = 64 };
+enum { GS_CLOCK_ENTRIES = 64 };
 
 typedef struct {
-    uint64_t lanes[GS_CLOCK_LANES];
+    uint64_t entries[GS_CLOCK_ENTRIES];
     uint64_t unseen_wait, opaque_kernel; /* the tick of the latest of each */
 } gs_vector_clock;
 

@@ -89,7 +89,7 @@ static void refresh_kernel(gs_graph_exec *exec, gs_node *node)
         kernel->plan = NULL;
         kernel->noted_until = 0;
         gs_driver_scope scope = gs_driver_scope_enter(kernel->original.ctx);
-        gs_way way = kernel->way = gs_launch_prepare(&launch, &kernel->is_lighter);
+        gs_way way = kernel->way = gs_launch_prepare(&launch, &kernel->is_partial);
         if (!kernel->plan)
             gs_graph_exec_restore(exec, node);
         if (way == GS_WAY_GUARDED)
@@ -242,7 +242,7 @@ static void count_launch(const gs_node *node)
     gs_count_launch(way);
     if (gs_sender_settings()->stats) {
         const gs_function *function = gs_modules_find_function(kernel->handle, &is_kernel_handle);
-        gs_stats_count(function ? function->name : NULL, way, way == GS_WAY_CHECKED && kernel->is_lighter);
+        gs_stats_count(function ? function->name : NULL, way, way == GS_WAY_CHECKED && kernel->is_partial);
     }
 }
 

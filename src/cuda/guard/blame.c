@@ -61,20 +61,20 @@ static const gs_noted_pointer *pointer_to(const gs_noted_launch *launch, uint64_
     return NULL;
 }
 
-static uint64_t end_of(const gs_inquiry *inquiry, uint32_t lane)
+static uint64_t end_of(const gs_inquiry *inquiry, uint32_t history)
 {
-    uint64_t issued = inquiry->lanes->all[lane].issued.launches;
-    return inquiry->ends[lane] < issued ? inquiry->ends[lane] : issued;
+    uint64_t issued = inquiry->histories->all[history].issued.launches;
+    return inquiry->ends[history] < issued ? inquiry->ends[history] : issued;
 }
 
 static lineup given(const gs_inquiry *inquiry, uint64_t base)
 {
     lineup suspects = {0};
-    for (uint32_t i = 0; i < inquiry->lanes->count; i++) {
-        const gs_stream_history *lane = &inquiry->lanes->all[i];
-        for (uint64_t number = gs_stream_history_first_kept(lane, lane->cleared); number < end_of(inquiry, i);
+    for (uint32_t i = 0; i < inquiry->histories->count; i++) {
+        const gs_stream_history *history = &inquiry->histories->all[i];
+        for (uint64_t number = gs_stream_history_first_kept(history, history->cleared); number < end_of(inquiry, i);
              number++) {
-            const gs_noted_launch *launch = gs_stream_history_launch(lane, number);
+            const gs_noted_launch *launch = gs_stream_history_launch(history, number);
             if (launch->has_more_pointers || pointer_to(launch, base))
                 line_up(&suspects, launch);
         }
@@ -87,13 +87,13 @@ static lineup given(const gs_inquiry *inquiry, uint64_t base)
 static lineup since_last_check(const gs_inquiry *inquiry, const gs_zoned *object)
 {
     lineup suspects = {0};
-    for (uint32_t i = 0; i < inquiry->lanes->count; i++) {
-        const gs_stream_history *lane = &inquiry->lanes->all[i];
+    for (uint32_t i = 0; i < inquiry->histories->count; i++) {
+        const gs_stream_history *history = &inquiry->histories->all[i];
         uint64_t cleared = inquiry->cleared_launches - object->clean_at;
-        uint64_t first = gs_stream_history_first_kept(lane, (gs_mark){0});
-        for (uint64_t number = end_of(inquiry, i); number > first && (number > lane->cleared.launches || cleared);) {
-            const gs_noted_launch *launch = gs_stream_history_launch(lane, --number);
-            cleared -= number < lane->cleared.launches && launch->role == GS_ROLE_GUARDED;
+        uint64_t first = gs_stream_history_first_kept(history, (gs_mark){0});
+        for (uint64_t number = end_of(inquiry, i); number > first && (number > history->cleared.launches || cleared);) {
+            const gs_noted_launch *launch = gs_stream_history_launch(history, --number);
+            cleared -= number < history->cleared.launches && launch->role == GS_ROLE_GUARDED;
             if (launch->role != GS_ROLE_TWIN)
                 line_up(&suspects, launch);
         }
@@ -101,10 +101,10 @@ static lineup since_last_check(const gs_inquiry *inquiry, const gs_zoned *object
     return suspects;
 }
 
-static bool has_had_left_out(const gs_stream_histories *lanes)
+static bool has_had_left_out(const gs_stream_histories *histories)
 {
-    for (uint32_t i = 0; i < lanes->count; i++)
-        if (lanes->all[i].has_had_left_out)
+    for (uint32_t i = 0; i < histories->count; i++)
+        if (histories->all[i].has_had_left_out)
             return true;
     return false;
 }
@@ -129,7 +129,7 @@ static void report(const gs_inquiry *inquiry, const gs_damaged *found, gs_zone_s
     bool was_given = suspects.count > 0;
     if (!was_given)
         suspects = since_last_check(inquiry, zoned);
-    if (suspects.has_left_out || (!was_given && suspects.count != 1 && has_had_left_out(inquiry->lanes)))
+    if (suspects.has_left_out || (!was_given && suspects.count != 1 && has_had_left_out(inquiry->histories)))
         return;
     if (!was_given && suspects.count != 1) {
         error.kernel = "an unknown kernel";
@@ -195,14 +195,14 @@ void gs_blame_damage(const gs_inquiry *inquiry, const gs_damaged *found, size_t 
 }
 
 /* If a check is queued in a stream and has not answered, the launches behind it there have not started. */
-static lineup in_flight(const gs_stream_histories *lanes)
+static lineup in_flight(const gs_stream_histories *histories)
 {
     lineup suspects = {0};
-    for (uint32_t i = 0; i < lanes->count; i++) {
-        const gs_stream_history *lane = &lanes->all[i];
-        uint64_t first = gs_stream_history_first_kept(lane, lane->finished);
-        for (uint64_t number = first; number < lane->issued.launches; number++) {
-            const gs_noted_launch *launch = gs_stream_history_launch(lane, number);
+    for (uint32_t i = 0; i < histories->count; i++) {
+        const gs_stream_history *history = &histories->all[i];
+        uint64_t first = gs_stream_history_first_kept(history, history->finished);
+        for (uint64_t number = first; number < history->issued.launches; number++) {
+            const gs_noted_launch *launch = gs_stream_history_launch(history, number);
             if (launch->follows_check && number > first)
                 break;
             line_up(&suspects, launch);
@@ -222,9 +222,9 @@ static const gs_noted_pointer *freed_pointer_of(const gs_noted_launch *launch)
     return best;
 }
 
-static void report_fault(const gs_stream_histories *lanes, gs_error_event error)
+static void report_fault(const gs_stream_histories *histories, gs_error_event error)
 {
-    lineup suspects = in_flight(lanes);
+    lineup suspects = in_flight(histories);
     error.note = doubt_about(&suspects);
     if (suspects.count != 1) {
         tell(error, NULL, gs_stack_capture(), &suspects);
@@ -252,11 +252,11 @@ static void report_fault(const gs_stream_histories *lanes, gs_error_event error)
     tell(error, is_stale ? &freed : NULL, culprit->stack, &suspects);
 }
 
-uint64_t gs_blame_fault(const gs_stream_histories *lanes, gs_error_event error)
+uint64_t gs_blame_fault(const gs_stream_histories *histories, gs_error_event error)
 {
     uint64_t count = 0;
-    report_fault(lanes, error);
-    for (uint32_t i = 0; i < lanes->count; i++)
-        count += lanes->all[i].issued.guarded - lanes->all[i].finished.guarded;
+    report_fault(histories, error);
+    for (uint32_t i = 0; i < histories->count; i++)
+        count += histories->all[i].issued.guarded - histories->all[i].finished.guarded;
     return count;
 }

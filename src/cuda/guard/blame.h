@@ -20,7 +20,7 @@ typedef struct {
 } gs_breach;
 
 typedef struct {
-    const gs_stream_histories *lanes;
+    const gs_stream_histories *histories;
     uint64_t ends[GS_STREAM_HISTORIES]; /* per stream, the first launch that cannot have run before the check */
     uint64_t cleared_launches;          /* the count before the check */
     gs_breach *latest_breach;
@@ -29,5 +29,5 @@ typedef struct {
 void gs_blame_damage(const gs_inquiry *inquiry, const gs_damaged *found, size_t count);
 
 /* `error` has the kind, and the call that failed. Returns how many guarded launches were in flight. */
-uint64_t gs_blame_fault(const gs_stream_histories *lanes, gs_error_event error);
+uint64_t gs_blame_fault(const gs_stream_histories *histories, gs_error_event error);
 #endif

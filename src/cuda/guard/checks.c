@@ -99,26 +99,26 @@ static bool add_launch(gs_checks *checks, gs_zone_check *check, const gs_noted_l
 }
 
 /* Adds the objects of the stream's launches up to `end`. Returns false if the check fills up first. */
-static bool cover(gs_checks *checks, gs_zone_check *check, gs_stream_history *lane, gs_mark end)
+static bool cover(gs_checks *checks, gs_zone_check *check, gs_stream_history *history, gs_mark end)
 {
-    gs_mark mark = {gs_stream_history_first_kept(lane, lane->covered), lane->covered.guarded};
+    gs_mark mark = {gs_stream_history_first_kept(history, history->covered), history->covered.guarded};
     for (; mark.launches < end.launches; mark.launches++) {
-        const gs_noted_launch *launch = gs_stream_history_launch(lane, mark.launches);
+        const gs_noted_launch *launch = gs_stream_history_launch(history, mark.launches);
         if (!add_launch(checks, check, launch)) {
-            lane->covered = mark;
+            history->covered = mark;
             return false;
         }
         mark.guarded += launch->role == GS_ROLE_GUARDED;
     }
-    gs_mark_advance(&lane->covered, end);
+    gs_mark_advance(&history->covered, end);
     return true;
 }
 
 static uint64_t covered_launches(const gs_checks *checks)
 {
     uint64_t count = 0;
-    for (uint32_t i = 0; i < checks->lanes.count; i++)
-        count += checks->lanes.all[i].covered.guarded;
+    for (uint32_t i = 0; i < checks->histories.count; i++)
+        count += checks->histories.all[i].covered.guarded;
     return count;
 }
 
@@ -139,46 +139,47 @@ static bool add_in_turn(gs_checks *checks, gs_zone_check *check, uint32_t task_l
 
 static void clear(gs_checks *checks, const gs_zone_check *check)
 {
-    for (uint32_t i = 0; i < checks->lanes.count; i++) {
-        gs_stream_history *lane = &checks->lanes.all[i];
-        uint64_t before = lane->cleared.guarded;
-        gs_mark_advance(&lane->cleared, check->ends[i]);
-        gs_mark_advance(&lane->finished, check->ends[i]);
-        if (lane->cleared.guarded > before)
-            gs_count_compared(lane->cleared.guarded - before);
-        checks->cleared_launches += lane->cleared.guarded - before;
+    for (uint32_t i = 0; i < checks->histories.count; i++) {
+        gs_stream_history *history = &checks->histories.all[i];
+        uint64_t before = history->cleared.guarded;
+        gs_mark_advance(&history->cleared, check->ends[i]);
+        gs_mark_advance(&history->finished, check->ends[i]);
+        if (history->cleared.guarded > before)
+            gs_count_compared(history->cleared.guarded - before);
+        checks->cleared_launches += history->cleared.guarded - before;
     }
-    if (check->lane)
-        gs_mark_advance(&check->lane->finished, check->place);
+    if (check->history)
+        gs_mark_advance(&check->history->finished, check->place);
 }
 
 /* A check in one of the program's streams may be delayed for long, so it leaves other streams to their own checks. */
-static bool can_cover(const gs_checks *checks, const gs_stream_history *lane, const gs_stream_history *own)
+static bool can_cover(const gs_checks *checks, const gs_stream_history *history, const gs_stream_history *own)
 {
-    if (lane == own)
+    if (history == own)
         return true;
-    return lane->covered.launches < lane->finished.launches &&
-           (!own || gs_stream_history_is_shared(&checks->lanes, lane));
+    return history->covered.launches < history->finished.launches &&
+           (!own || gs_stream_history_is_shared(&checks->histories, history));
 }
 
 gs_zone_check *gs_checks_prepare(gs_checks *checks, gs_check_request request, bool *is_enough)
 {
-    gs_zone_check *check = obtain(checks, !request.lane);
+    gs_zone_check *check = obtain(checks, !request.history);
     *is_enough = true;
     if (!check)
         return NULL;
-    gs_stream_histories *lanes = &checks->lanes;
-    check->lane = request.lane && !gs_stream_history_is_shared(lanes, request.lane) ? request.lane : NULL;
-    check->place = check->lane ? check->lane->issued : (gs_mark){0};
+    gs_stream_histories *histories = &checks->histories;
+    check->history =
+        request.history && !gs_stream_history_is_shared(histories, request.history) ? request.history : NULL;
+    check->place = check->history ? check->history->issued : (gs_mark){0};
     memset(check->ends, 0, sizeof check->ends);
     if (request.first && request.first->state >= GS_ZONES_FILLING)
         add_object(checks, check, request.first);
-    for (uint32_t i = 0; i < lanes->count && *is_enough; i++) {
-        gs_stream_history *lane = &lanes->all[i];
-        if (!can_cover(checks, lane, check->lane))
+    for (uint32_t i = 0; i < histories->count && *is_enough; i++) {
+        gs_stream_history *history = &histories->all[i];
+        if (!can_cover(checks, history, check->history))
             continue;
-        *is_enough = cover(checks, check, lane, lane == check->lane ? lane->issued : lane->finished);
-        check->ends[i] = lane->covered;
+        *is_enough = cover(checks, check, history, history == check->history ? history->issued : history->finished);
+        check->ends[i] = history->covered;
     }
     bool has_all = add_in_turn(checks, check, request.takes_all ? GS_BATCH_TASKS : TASKS_IN_TURN);
     *is_enough &= has_all || !request.takes_all;
@@ -187,7 +188,7 @@ gs_zone_check *gs_checks_prepare(gs_checks *checks, gs_check_request request, bo
         object->compared_at = covered_launches(checks);
     }
 
-    if (!check->task_count && !check->lane) {
+    if (!check->task_count && !check->history) {
         clear(checks, check);
         retire(checks, check);
         return NULL;
@@ -203,9 +204,9 @@ void gs_checks_withdraw(gs_checks *checks, gs_zone_check *check)
     for (uint32_t i = 0; i < check->object_count; i++)
         if (is_filled_by(check->objects[i], check))
             gs_zones_set_state(&checks->zones, check->objects[i], GS_ZONES_UNFILLED);
-    for (uint32_t i = 0; i < checks->lanes.count; i++)
+    for (uint32_t i = 0; i < checks->histories.count; i++)
         if (check->ends[i].launches)
-            checks->lanes.all[i].covered = checks->lanes.all[i].cleared;
+            checks->histories.all[i].covered = checks->histories.all[i].cleared;
     retire(checks, check);
 }
 
@@ -229,9 +230,9 @@ static void judge(gs_checks *checks, gs_zone_check *check)
             count++;
     }
     if (count) {
-        gs_inquiry inquiry = {&checks->lanes, .cleared_launches = checks->cleared_launches, &checks->latest_breach};
+        gs_inquiry inquiry = {&checks->histories, .cleared_launches = checks->cleared_launches, &checks->latest_breach};
         for (uint32_t i = 0; i < GS_STREAM_HISTORIES; i++)
-            inquiry.ends[i] = &checks->lanes.all[i] == check->lane ? check->place.launches : UINT64_MAX;
+            inquiry.ends[i] = &checks->histories.all[i] == check->history ? check->place.launches : UINT64_MAX;
         gs_blame_damage(&inquiry, found, count);
     }
     clear(checks, check);
@@ -245,8 +246,8 @@ void gs_checks_collect(gs_checks *checks)
     uint64_t held_up = 0;
     for (gs_zone_check *check = TAILQ_FIRST(&checks->queued), *next; check; check = next) {
         next = TAILQ_NEXT(check, queue);
-        uint64_t stream =
-            UINT64_C(1) << (check->lane ? check->lane - checks->lanes.all : GS_STREAM_HISTORIES + check->is_aside);
+        uint64_t stream = UINT64_C(1) << (check->history ? check->history - checks->histories.all
+                                                         : GS_STREAM_HISTORIES + check->is_aside);
         if (held_up & stream ||
             !gs_comparer_is_done(&checks->comparer, check->batch, check->task_count, check->ticket)) {
             held_up |= stream;
@@ -259,8 +260,8 @@ void gs_checks_collect(gs_checks *checks)
 
 bool gs_checks_are_due(const gs_checks *checks)
 {
-    for (uint32_t i = 0; i < checks->lanes.count; i++)
-        if (checks->lanes.all[i].covered.guarded < checks->lanes.all[i].finished.guarded)
+    for (uint32_t i = 0; i < checks->histories.count; i++)
+        if (checks->histories.all[i].covered.guarded < checks->histories.all[i].finished.guarded)
             return true;
     return false;
 }
@@ -268,8 +269,8 @@ bool gs_checks_are_due(const gs_checks *checks)
 bool gs_checks_may_find(const gs_checks *checks, const gs_zoned *object)
 {
     uint64_t issued = 0;
-    for (uint32_t i = 0; i < checks->lanes.count; i++)
-        issued += checks->lanes.all[i].issued.guarded;
+    for (uint32_t i = 0; i < checks->histories.count; i++)
+        issued += checks->histories.all[i].issued.guarded;
     return object->state >= GS_ZONES_FILLING && object->compared_at < issued;
 }
 
@@ -279,6 +280,6 @@ void gs_checks_release(gs_checks *checks)
         free(checks->by_batch[i]);
     gs_comparer_abandon(&checks->comparer);
     gs_zones_release(&checks->zones);
-    gs_stream_histories_release(&checks->lanes);
+    gs_stream_histories_release(&checks->histories);
     *checks = (gs_checks){.comparer = checks->comparer};
 }

@@ -10,7 +10,7 @@
 
 typedef struct gs_zone_check {
     uint32_t batch, ticket, task_count, object_count;
-    gs_stream_history *lane; /* the history of the stream that it runs in, or NULL */
+    gs_stream_history *history; /* the history of the stream that it runs in, or NULL */
     bool is_aside;
     gs_mark place;                     /* its position in that history */
     gs_mark ends[GS_STREAM_HISTORIES]; /* it covers each stream's launches up to here */
@@ -21,7 +21,7 @@ typedef struct gs_zone_check {
 typedef struct {
     gs_comparer comparer;
     gs_zones zones;
-    gs_stream_histories lanes;
+    gs_stream_histories histories;
     gs_zone_check *by_batch[GS_BATCHES];
     TAILQ_HEAD(gs_check_queue, gs_zone_check) queued, spare;
     uint32_t made_count, last_ticket;
@@ -31,10 +31,10 @@ typedef struct {
 } gs_checks;
 
 typedef struct {
-    gs_stream_history *lane; /* the stream to run in; NULL for the comparer's own */
-    bool fills;              /* fill new zones, since a guarded launch follows */
-    bool takes_all;          /* compare every zone not compared since the last guarded launch */
-    gs_zoned *first;         /* an object that must be compared, or NULL */
+    gs_stream_history *history; /* the stream to run in; NULL for the comparer's own */
+    bool fills;                 /* fill new zones, since a guarded launch follows */
+    bool takes_all;             /* compare every zone not compared since the last guarded launch */
+    gs_zoned *first;            /* an object that must be compared, or NULL */
 } gs_check_request;
 
 /* Returns NULL if too many are queued, or there is no need for one. Otherwise the caller must launch or withdraw the

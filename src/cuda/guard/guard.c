@@ -72,7 +72,7 @@ static void set_busy(guard *self, bool is_busy)
 
 static void unlock(guard *self)
 {
-    if (self->is_busy && gs_stream_histories_are_finished(&self->checks.lanes))
+    if (self->is_busy && gs_stream_histories_are_finished(&self->checks.histories))
         set_busy(self, false);
     gs_mutex_unlock(&self->lock);
 }
@@ -131,7 +131,7 @@ static unsigned patience_ms(const guard *self)
 {
     if (self->checks.queued_aside_count)
         return 0;
-    return gs_stream_histories_are_finished(&self->checks.lanes) ? IDLE_LIMIT_MS : BUSY_LIMIT_MS;
+    return gs_stream_histories_are_finished(&self->checks.histories) ? IDLE_LIMIT_MS : BUSY_LIMIT_MS;
 }
 
 /* Called when more launches are known to have finished. Checks them if the budget allows, and unlocks. */
@@ -225,16 +225,16 @@ bool gs_guard_before_launch(gs_context *context, CUstream stream, const gs_noted
     gs_checks *checks = &self->checks;
     bool is_guarded = launch->role == GS_ROLE_GUARDED;
     gs_check_request request = {
-        .lane = self->comparer_state == LOADED ? gs_stream_histories_open(&checks->lanes, stream) : NULL,
+        .history = self->comparer_state == LOADED ? gs_stream_histories_open(&checks->histories, stream) : NULL,
         .fills = is_guarded && !TAILQ_EMPTY(&checks->zones.unfilled)};
     bool has_queued = false;
-    if (request.lane && (gs_pace_wants_check(&self->pace, request.lane, launch) || request.fills)) {
+    if (request.history && (gs_pace_wants_check(&self->pace, request.history, launch) || request.fills)) {
         gs_checks_collect(checks);
         gs_zones_give_back(&checks->zones, &context->heap);
         /* The last quarter of the batches is reserved for filling zones and for checks at waits. */
         if (request.fills || checks->queued_count < GS_BATCHES * 3 / 4)
             has_queued = queue_checks(self, context, request, &stream);
-        has_queued &= !gs_stream_history_is_shared(&checks->lanes, request.lane);
+        has_queued &= !gs_stream_history_is_shared(&checks->histories, request.history);
     }
     unlock(self);
     return has_queued;
@@ -291,12 +291,12 @@ bool gs_guard_note_launch(gs_context *context, CUstream stream, const gs_noted_l
     if (result != CUDA_SUCCESS && !is_own_fault(context, result))
         return false;
     guard *self = lock(context);
-    gs_stream_history *lane = self ? gs_stream_histories_open(&self->checks.lanes, stream) : NULL;
-    if (lane)
-        gs_stream_history_add(lane, launch);
-    if (lane && launch->role == GS_ROLE_TWIN)
+    gs_stream_history *history = self ? gs_stream_histories_open(&self->checks.histories, stream) : NULL;
+    if (history)
+        gs_stream_history_add(history, launch);
+    if (history && launch->role == GS_ROLE_TWIN)
         set_busy(self, true);
-    if (lane && !self->has_launches)
+    if (history && !self->has_launches)
         has_any_launch = self->has_launches = true;
     if (self)
         unlock(self);
@@ -312,9 +312,9 @@ static void pass_stream(gs_context *context, CUstream stream)
     guard *self = lock_if_used(context);
     if (!self)
         return;
-    gs_stream_history *lane = gs_stream_histories_find(&self->checks.lanes, stream);
-    if (lane)
-        lane->finished = lane->issued;
+    gs_stream_history *history = gs_stream_histories_find(&self->checks.histories, stream);
+    if (history)
+        history->finished = history->issued;
     catch_up(self, context);
 }
 
@@ -340,7 +340,7 @@ void gs_guard_record_event(CUevent event, CUstream stream)
 {
     guard *self = lock_if_used(current_context());
     if (self) {
-        gs_stream_histories_record_event(&self->checks.lanes, event, stream);
+        gs_stream_histories_record_event(&self->checks.histories, event, stream);
         unlock(self);
     }
 }
@@ -350,7 +350,7 @@ void gs_guard_pass_event(CUevent event)
     gs_context *context = current_context();
     guard *self = lock_if_used(context);
     if (self) {
-        gs_stream_histories_pass_event(&self->checks.lanes, event);
+        gs_stream_histories_pass_event(&self->checks.histories, event);
         catch_up(self, context);
     }
 }
@@ -366,8 +366,8 @@ void gs_guard_ask_stream(CUstream stream)
     guard *self = lock_if_used(context);
     if (!self)
         return;
-    const gs_stream_history *lane = gs_stream_histories_find(&self->checks.lanes, stream);
-    bool is_in_doubt = lane && lane->finished.launches < lane->issued.launches;
+    const gs_stream_history *history = gs_stream_histories_find(&self->checks.histories, stream);
+    bool is_in_doubt = history && history->finished.launches < history->issued.launches;
     unlock(self);
     if (!is_in_doubt)
         return;
@@ -384,7 +384,7 @@ void gs_guard_pass_all(gs_context *context)
     if (!self)
         return;
     if (gs_context_is_idle(context))
-        gs_stream_histories_finish(&self->checks.lanes);
+        gs_stream_histories_finish(&self->checks.histories);
     catch_up(self, context);
 }
 
@@ -407,7 +407,7 @@ void gs_guard_before_end(gs_context *context, bool has_finished)
         return;
     set_busy(self, false); /* the caller reports kernels that are still running */
     if (has_finished)
-        gs_stream_histories_finish(&self->checks.lanes);
+        gs_stream_histories_finish(&self->checks.histories);
     gs_checks_collect(&self->checks);
     uint64_t end_us = gs_now_us() + LAST_LIMIT_MS * UINT64_C(1000);
     for (bool goes_on = self->comparer_state == LOADED; goes_on && gs_now_us() < end_us;)
@@ -421,7 +421,7 @@ void gs_guard_report_fault(gs_context *context, gs_error_event error)
     guard *self = has_lost_track ? NULL : lock_if_used(context);
     if (self) {
         gs_checks_collect(&self->checks);
-        gs_count_compared(gs_blame_fault(&self->checks.lanes, error));
+        gs_count_compared(gs_blame_fault(&self->checks.histories, error));
         unlock(self);
     } else {
         gs_send_object_error(error, NULL, gs_stack_capture());

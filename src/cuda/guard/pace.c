@@ -42,15 +42,15 @@ static bool is_new_place(gs_pace *pace, const gs_noted_launch *launch)
 
 /* Most faulty code fails the first time that it runs, so the first launch from each call site gets a check before
  * and after it. */
-bool gs_pace_wants_check(gs_pace *pace, gs_stream_history *lane, const gs_noted_launch *next)
+bool gs_pace_wants_check(gs_pace *pace, gs_stream_history *history, const gs_noted_launch *next)
 {
-    bool follows_new_place = lane->wants_check;
-    lane->wants_check = is_new_place(pace, next);
-    if (lane->covered.guarded == lane->issued.guarded && lane->finished.launches == lane->issued.launches)
+    bool follows_new_place = history->wants_check;
+    history->wants_check = is_new_place(pace, next);
+    if (history->covered.guarded == history->issued.guarded && history->finished.launches == history->issued.launches)
         return false;
-    bool may_lose_suspects = lane->last_with_pointers > lane->covered.launches &&
-                             lane->issued.launches - lane->covered.launches >= GS_HISTORY_LAUNCHES / 2;
-    if (follows_new_place || lane->wants_check || may_lose_suspects)
+    bool may_lose_suspects = history->last_with_pointers > history->covered.launches &&
+                             history->issued.launches - history->covered.launches >= GS_HISTORY_LAUNCHES / 2;
+    if (follows_new_place || history->wants_check || may_lose_suspects)
         return true;
     if (pace->launches_to_skip) {
         pace->launches_to_skip--;

@@ -21,5 +21,5 @@ bool gs_allowance_remains(const gs_allowance *allowance);
 void gs_allowance_spend(gs_allowance *allowance, uint64_t cost_us);
 
 /* Whether a check should run between the stream's earlier launches and this one. Call once for each launch. */
-bool gs_pace_wants_check(gs_pace *pace, gs_stream_history *lane, const gs_noted_launch *next);
+bool gs_pace_wants_check(gs_pace *pace, gs_stream_history *history, const gs_noted_launch *next);
 #endif

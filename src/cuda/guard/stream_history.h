@@ -53,31 +53,31 @@ typedef struct {
     uint32_t count, last_used;
     struct {
         CUevent event;
-        uint32_t lane;
+        uint32_t history;
         gs_mark mark;
     } events[GS_HISTORY_EVENTS];
 } gs_stream_histories;
 
 /* Finds or creates the stream's history. Once all are busy, further streams share the last one, whose order means
  * nothing. Returns NULL if memory runs out. */
-gs_stream_history *gs_stream_histories_open(gs_stream_histories *lanes, CUstream stream);
+gs_stream_history *gs_stream_histories_open(gs_stream_histories *histories, CUstream stream);
 /* Returns NULL unless the stream has a history to itself. */
-gs_stream_history *gs_stream_histories_find(gs_stream_histories *lanes, CUstream stream);
-bool gs_stream_history_is_shared(const gs_stream_histories *lanes, const gs_stream_history *lane);
-void gs_stream_histories_finish(gs_stream_histories *lanes);
-bool gs_stream_histories_are_finished(const gs_stream_histories *lanes);
-void gs_stream_histories_release(gs_stream_histories *lanes);
+gs_stream_history *gs_stream_histories_find(gs_stream_histories *histories, CUstream stream);
+bool gs_stream_history_is_shared(const gs_stream_histories *histories, const gs_stream_history *history);
+void gs_stream_histories_finish(gs_stream_histories *histories);
+bool gs_stream_histories_are_finished(const gs_stream_histories *histories);
+void gs_stream_histories_release(gs_stream_histories *histories);
 
-void gs_stream_histories_record_event(gs_stream_histories *lanes, CUevent event, CUstream stream);
-void gs_stream_histories_pass_event(gs_stream_histories *lanes, CUevent event);
+void gs_stream_histories_record_event(gs_stream_histories *histories, CUevent event, CUstream stream);
+void gs_stream_histories_pass_event(gs_stream_histories *histories, CUevent event);
 
-void gs_stream_history_add(gs_stream_history *lane, const gs_noted_launch *launch);
+void gs_stream_history_add(gs_stream_history *history, const gs_noted_launch *launch);
 /* The number of the first launch from the mark on that is still remembered. */
-uint64_t gs_stream_history_first_kept(const gs_stream_history *lane, gs_mark from);
+uint64_t gs_stream_history_first_kept(const gs_stream_history *history, gs_mark from);
 
-static inline const gs_noted_launch *gs_stream_history_launch(const gs_stream_history *lane, uint64_t number)
+static inline const gs_noted_launch *gs_stream_history_launch(const gs_stream_history *history, uint64_t number)
 {
-    return &lane->ring[number % GS_HISTORY_LAUNCHES];
+    return &history->ring[number % GS_HISTORY_LAUNCHES];
 }
 
 static inline void gs_mark_advance(gs_mark *mark, gs_mark to)

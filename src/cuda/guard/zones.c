@@ -42,11 +42,11 @@ void gs_zones_set_state(gs_zones *zones, gs_zoned *object, gs_zones_state state)
 gs_zone gs_zone_of(const gs_zoned *object, gs_zone_side side)
 {
     const gs_range *range = &object->range;
-    const gs_margins *margins = &object->placement.margins;
+    const gs_red_zones *red_zones = &object->placement.red_zones;
     if (object->is_trap)
         return (gs_zone){range->base, side == GS_AFTER ? (uint32_t)range->size_bytes : 0};
-    return side == GS_BEFORE ? (gs_zone){range->base - margins->before_bytes, margins->before_bytes}
-                             : (gs_zone){range->base + range->size_bytes, margins->after_bytes};
+    return side == GS_BEFORE ? (gs_zone){range->base - red_zones->before_bytes, red_zones->before_bytes}
+                             : (gs_zone){range->base + range->size_bytes, red_zones->after_bytes};
 }
 
 static gs_zoned *add(gs_zones *zones, const gs_object *object, gs_placement placement)
@@ -54,7 +54,7 @@ static gs_zoned *add(gs_zones *zones, const gs_object *object, gs_placement plac
     gs_zoned *added = malloc(sizeof *added);
     if (!added)
         return NULL;
-    bool has_zone = object->is_freed || placement.margins.before_bytes || placement.margins.after_bytes;
+    bool has_zone = object->is_freed || placement.red_zones.before_bytes || placement.red_zones.after_bytes;
     *added = (gs_zoned){.range = {.base = object->base, .size_bytes = object->size_bytes},
                         .placement = placement,
                         .allocated = object->allocated,
@@ -148,8 +148,8 @@ static void note_word(gs_zones *zones, gs_context *context, uint64_t word, gs_no
     gs_zoned *object = (gs_zoned *)gs_ranges_at_or_below(&zones->objects, word);
     gs_object freed;
     if (object && word - object->range.base <= object->range.size_bytes) {
-        launch->has_bare_object |=
-            !object->is_trap && !object->placement.margins.before_bytes && object->placement.mapping->block->is_shared;
+        launch->has_bare_object |= !object->is_trap && !object->placement.red_zones.before_bytes &&
+                                   object->placement.mapping->block->is_shared;
         if (object->state == GS_ZONES_NONE) {
             if (page >= object->range.base && page - object->range.base + GS_PAGE_BYTES <= object->range.size_bytes)
                 *plain_page = page;

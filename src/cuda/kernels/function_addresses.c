@@ -86,12 +86,12 @@ static bool has_unit_without_ptx(gs_image linked, unsigned capability)
 }
 
 bool gs_find_function_addresses(const gs_context *context, const gs_module *module, const gs_plan *plan,
-                                gs_bounds *bounds, gs_skip_reason *obstacle)
+                                gs_bounds *bounds, gs_skip_reason *skip)
 {
     /* The twin would mistake a pointer to one of that unit's functions for a wild pointer. */
     if (calls_through_pointers(plan) && has_unit_without_ptx(module->image, context->device.capability)) {
-        obstacle->advice = "build all its units with -lineinfo, or with a code=compute_XX target";
-        return gs_fail(&obstacle->reason, "it calls through pointers, and is linked with a unit that has no PTX");
+        skip->advice = "build all its units with -lineinfo, or with a code=compute_XX target";
+        return gs_fail(&skip->reason, "it calls through pointers, and is linked with a unit that has no PTX");
     }
     search at = {.context = context, .module = module, .plan = plan, .bounds = bounds};
     bool has_read_table = false;
@@ -108,6 +108,6 @@ bool gs_find_function_addresses(const gs_context *context, const gs_module *modu
         gs_driver.cuModuleUnload(at.copy);
     if (are_known)
         return true;
-    obstacle->advice = "build for this GPU's own architecture, without -G or -rdc";
-    return gs_fail(&obstacle->reason, "it uses pointers to functions whose addresses its module does not show");
+    skip->advice = "build for this GPU's own architecture, without -G or -rdc";
+    return gs_fail(&skip->reason, "it uses pointers to functions whose addresses its module does not show");
 }

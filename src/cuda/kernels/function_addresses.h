@@ -6,5 +6,5 @@
 
 /* Sets the pointer in `bounds` for each of the plan's inputs that is a function. The context must be current. */
 bool gs_find_function_addresses(const gs_context *context, const gs_module *module, const gs_plan *plan,
-                                gs_bounds *bounds, gs_skip_reason *obstacle);
+                                gs_bounds *bounds, gs_skip_reason *skip);
 #endif

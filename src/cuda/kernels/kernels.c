@@ -111,15 +111,15 @@ void gs_kernel_note_setback(gs_kernel *kernel)
 }
 
 /* Only the rewriter can tell whether a kernel polls. */
-static bool make_draft(const gs_kernel *kernel, gs_variant variant, gs_twin_draft *draft, gs_skip_reason *obstacle)
+static bool make_draft(const gs_kernel *kernel, gs_variant variant, gs_twin_draft *draft, gs_skip_reason *skip)
 {
-    if (!gs_twin_draft_make(kernel->context, kernel->function, variant, draft, obstacle))
+    if (!gs_twin_draft_make(kernel->context, kernel->function, variant, draft, skip))
         return false;
     gs_variant compact = gs_kernel_compact_variant(kernel, variant);
     if (!draft->plan.polls || gs_is_same_variant(&variant, &compact))
         return true;
     gs_twin_draft_release(draft);
-    return gs_twin_draft_make(kernel->context, kernel->function, compact, draft, obstacle);
+    return gs_twin_draft_make(kernel->context, kernel->function, compact, draft, skip);
 }
 
 static void drop_draft(gs_variant_entry *entry)
@@ -132,13 +132,13 @@ static void drop_draft(gs_variant_entry *entry)
 
 static gs_variant_entry *add_entry(gs_kernel *kernel, gs_variant variant)
 {
-    gs_variant_entry entry = {variant, NULL, calloc(1, sizeof *entry.draft), calloc(1, sizeof *entry.obstacle)};
-    if (kernel->variant_count == GS_MAX_VARIANTS || !entry.draft || !entry.obstacle) {
+    gs_variant_entry entry = {variant, NULL, calloc(1, sizeof *entry.draft), calloc(1, sizeof *entry.skip)};
+    if (kernel->variant_count == GS_MAX_VARIANTS || !entry.draft || !entry.skip) {
         free(entry.draft);
-        free(entry.obstacle);
+        free(entry.skip);
         return NULL;
     }
-    if (!make_draft(kernel, variant, entry.draft, entry.obstacle)) {
+    if (!make_draft(kernel, variant, entry.draft, entry.skip)) {
         free(entry.draft);
         entry.draft = NULL;
     }
@@ -155,43 +155,42 @@ static gs_variant_entry *entry_for(gs_kernel *kernel, gs_variant variant, gs_pat
     entry = find_entry(kernel, variant);
     entry = entry ? entry : add_entry(kernel, variant);
     if (entry && entry->draft && gs_waiters_exclude(kernel->context, patience)) {
-        entry->twin = gs_twin_load(kernel->context, kernel->function, entry->draft, entry->obstacle);
+        entry->twin = gs_twin_load(kernel->context, kernel->function, entry->draft, entry->skip);
         gs_waiters_admit(kernel->context);
         drop_draft(entry);
     }
     return entry;
 }
 
-static gs_loaded_twin *twin_for(gs_kernel *kernel, gs_variant variant, gs_patience patience, gs_skip_reason *obstacle)
+static gs_loaded_twin *twin_for(gs_kernel *kernel, gs_variant variant, gs_patience patience, gs_skip_reason *skip)
 {
     const gs_variant_entry *entry = entry_for(kernel, variant, patience);
     if (!entry) {
-        gs_fail(&obstacle->reason, "its launches need too many different checked forms");
+        gs_fail(&skip->reason, "its launches need too many different checked forms");
     } else if (entry->draft) {
         gs_kernel_note_setback(kernel);
-        gs_fail(&obstacle->reason,
-                "loading its checked form could have waited for work that was waiting for the program");
+        gs_fail(&skip->reason, "loading its checked form could have waited for work that was waiting for the program");
     } else if (!entry->twin) {
-        *obstacle = *entry->obstacle;
+        *skip = *entry->skip;
     } else if (!gs_kernel_mirror_settings(kernel, entry->twin)) {
-        gs_fail(&obstacle->reason, "its checked form cannot take its function attributes");
+        gs_fail(&skip->reason, "its checked form cannot take its function attributes");
     } else {
         return entry->twin;
     }
     return NULL;
 }
 
-gs_loaded_twin *gs_kernel_twin(gs_kernel *kernel, gs_variant variant, gs_skip_reason *obstacle)
+gs_loaded_twin *gs_kernel_twin(gs_kernel *kernel, gs_variant variant, gs_skip_reason *skip)
 {
-    return twin_for(kernel, variant, GS_WAIT_BRIEFLY, obstacle);
+    return twin_for(kernel, variant, GS_WAIT_BRIEFLY, skip);
 }
 
-gs_loaded_twin *gs_kernel_usual_twin(gs_kernel *kernel, CUstream stream, gs_skip_reason *obstacle)
+gs_loaded_twin *gs_kernel_usual_twin(gs_kernel *kernel, CUstream stream, gs_skip_reason *skip)
 {
     const gs_variant_entry *entry = find_entry(kernel, (gs_variant){0});
     bool is_settled = entry && !entry->draft;
     return twin_for(kernel, (gs_variant){0},
-                    is_settled ? GS_WAIT_NEVER : gs_waiters_first_patience(kernel->context, stream), obstacle);
+                    is_settled ? GS_WAIT_NEVER : gs_waiters_first_patience(kernel->context, stream), skip);
 }
 
 bool gs_kernel_preload_twin(gs_kernel *kernel)
@@ -243,6 +242,6 @@ void gs_kernel_release_twins(gs_kernel *kernel, gs_context *context)
         if (kernel->variants[i].twin)
             gs_twin_release(kernel->variants[i].twin, context);
         drop_draft(&kernel->variants[i]);
-        free(kernel->variants[i].obstacle);
+        free(kernel->variants[i].skip);
     }
 }

@@ -25,7 +25,7 @@ struct gs_partial_twin {
     _Atomic stage stage;
     _Atomic uint64_t checked_ns, launches_passed_up, loads_put_off;
     const gs_loaded_twin *full; /* the full twin that it replaces; set once it is wanted */
-    gs_work_item chore;
+    gs_work_item work;
     gs_twin_draft draft;
     gs_loaded_twin *twin;
     size_t doubt_count;
@@ -34,62 +34,62 @@ struct gs_partial_twin {
 
 static bool includes(const gs_proved *proved, const char *function, size_t statement)
 {
-    const gs_partial_twin *lighter = (const gs_partial_twin *)proved;
-    return gs_is_proved(lighter->prover, lighter->doubts, function, statement);
+    const gs_partial_twin *partial = (const gs_partial_twin *)proved;
+    return gs_is_proved(partial->prover, partial->doubts, function, statement);
 }
 
-static gs_variant variant_of(const gs_partial_twin *lighter)
+static gs_variant variant_of(const gs_partial_twin *partial)
 {
-    gs_variant variant = lighter->full->variant;
-    variant.proved = &lighter->proved;
+    gs_variant variant = partial->full->variant;
+    variant.proved = &partial->proved;
     return variant;
 }
 
 static void compile(void *subject)
 {
-    gs_partial_twin *lighter = subject;
-    const gs_kernel *kernel = lighter->kernel;
+    gs_partial_twin *partial = subject;
+    const gs_kernel *kernel = partial->kernel;
     bool is_drafted =
-        gs_twin_draft_ahead(kernel->context, kernel->function, variant_of(lighter), true, &lighter->draft);
-    lighter->stage = is_drafted ? COMPILED : NOT_AHEAD;
+        gs_twin_draft_ahead(kernel->context, kernel->function, variant_of(partial), true, &partial->draft);
+    partial->stage = is_drafted ? COMPILED : NOT_AHEAD;
 }
 
-static bool checks_enough(const gs_partial_twin *lighter, const gs_verdict *verdict)
+static bool checks_enough(const gs_partial_twin *partial, const gs_verdict *verdict)
 {
     for (size_t i = 0; i < verdict->obligation_count; i++)
-        if (verdict->doubts[i] && !lighter->doubts[i])
+        if (verdict->doubts[i] && !partial->doubts[i])
             return false;
     return true;
 }
 
-gs_partial_twin *gs_partial_twin_for(gs_partial_twins *lighters, gs_kernel *kernel, const gs_prover *prover,
+gs_partial_twin *gs_partial_twin_for(gs_partial_twins *partials, gs_kernel *kernel, const gs_prover *prover,
                                      const gs_verdict *verdict)
 {
     gs_partial_twin *best = NULL;
-    for (size_t i = 0; i < lighters->count; i++)
-        if ((!best || lighters->items[i]->doubt_count < best->doubt_count) &&
-            checks_enough(lighters->items[i], verdict))
-            best = lighters->items[i];
+    for (size_t i = 0; i < partials->count; i++)
+        if ((!best || partials->items[i]->doubt_count < best->doubt_count) &&
+            checks_enough(partials->items[i], verdict))
+            best = partials->items[i];
     bool is_new = verdict->doubt_count < (best ? best->doubt_count : verdict->obligation_count);
     gs_partial_twin *made =
-        is_new && lighters->count < GS_MAX_PARTIAL_TWINS ? calloc(1, sizeof *made + verdict->obligation_count) : NULL;
+        is_new && partials->count < GS_MAX_PARTIAL_TWINS ? calloc(1, sizeof *made + verdict->obligation_count) : NULL;
     if (!made)
         return best;
     made->proved.includes = includes;
     made->kernel = kernel;
     made->prover = prover;
-    made->chore = (gs_work_item){compile, made, GS_WORK_COMPILATION, NULL};
+    made->work = (gs_work_item){compile, made, GS_WORK_COMPILATION, NULL};
     made->doubt_count = verdict->doubt_count;
     memcpy(made->doubts, verdict->doubts, verdict->obligation_count);
-    return lighters->items[lighters->count++] = made;
+    return partials->items[partials->count++] = made;
 }
 
-static bool is_idle(gs_partial_twin *lighter, const gs_launch *launch)
+static bool is_idle(gs_partial_twin *partial, const gs_launch *launch)
 {
-    const gs_context *context = lighter->kernel->context;
+    const gs_context *context = partial->kernel->context;
     if (context->launches_begun == context->last_finished)
         return true;
-    if (launch->node || lighter->launches_passed_up++ % LAUNCHES_PER_QUERY)
+    if (launch->node || partial->launches_passed_up++ % LAUNCHES_PER_QUERY)
         return false;
     gs_driver_scope scope = gs_driver_scope_enter(NULL);
     CUresult result = gs_driver.cuStreamQuery(gs_stream_of(launch));
@@ -99,80 +99,80 @@ static bool is_idle(gs_partial_twin *lighter, const gs_launch *launch)
 
 /* A launch never waits for a waiter just to load a partial twin. After a failure, only an occasional launch tries
  * again. */
-static bool begin_loading(gs_partial_twin *lighter)
+static bool begin_loading(gs_partial_twin *partial)
 {
-    if (lighter->loads_put_off % LAUNCHES_PER_QUERY == 0 && gs_waiters_exclude(lighter->kernel->context, GS_WAIT_NEVER))
+    if (partial->loads_put_off % LAUNCHES_PER_QUERY == 0 && gs_waiters_exclude(partial->kernel->context, GS_WAIT_NEVER))
         return true;
-    lighter->loads_put_off++;
+    partial->loads_put_off++;
     return false;
 }
 
-static bool may_wait(const gs_partial_twin *lighter, const gs_launch *launch, gs_urgency urgency)
+static bool may_wait(const gs_partial_twin *partial, const gs_launch *launch, gs_urgency urgency)
 {
     return gs_sender_settings()->forces_proofs || launch->node ||
            (urgency.is_first && urgency.launch_ns >= SHORT_LAUNCH_NS) ||
-           (lighter->stage == NOT_AHEAD ? lighter->checked_ns : urgency.launch_ns) >= LONGER_THAN_COMPILING_NS;
+           (partial->stage == NOT_AHEAD ? partial->checked_ns : urgency.launch_ns) >= LONGER_THAN_COMPILING_NS;
 }
 
 /* Locks the kernel for writing. Returns false if another thread has changed the stage meanwhile. */
-static bool take_charge(gs_partial_twin *lighter, const gs_loaded_twin *full, stage from)
+static bool take_charge(gs_partial_twin *partial, const gs_loaded_twin *full, stage from)
 {
-    gs_lock_upgrade(&lighter->kernel->lock);
-    lighter->full = lighter->stage == UNWANTED ? full : lighter->full;
-    return lighter->stage == from;
+    gs_lock_upgrade(&partial->kernel->lock);
+    partial->full = partial->stage == UNWANTED ? full : partial->full;
+    return partial->stage == from;
 }
 
-static void load(gs_partial_twin *lighter)
+static void load(gs_partial_twin *partial)
 {
-    gs_kernel *kernel = lighter->kernel;
-    gs_skip_reason obstacle;
-    if (lighter->draft.code.cubin.length ||
-        gs_twin_draft_make(kernel->context, kernel->function, variant_of(lighter), &lighter->draft, &obstacle))
-        lighter->twin = gs_twin_load(kernel->context, kernel->function, &lighter->draft, &obstacle);
-    lighter->stage = lighter->twin ? LOADED : FAILED;
+    gs_kernel *kernel = partial->kernel;
+    gs_skip_reason skip;
+    if (partial->draft.code.cubin.length ||
+        gs_twin_draft_make(kernel->context, kernel->function, variant_of(partial), &partial->draft, &skip))
+        partial->twin = gs_twin_load(kernel->context, kernel->function, &partial->draft, &skip);
+    partial->stage = partial->twin ? LOADED : FAILED;
 }
 
-static void advance(gs_partial_twin *lighter, const gs_loaded_twin *full, const gs_launch *launch, gs_urgency urgency)
+static void advance(gs_partial_twin *partial, const gs_loaded_twin *full, const gs_launch *launch, gs_urgency urgency)
 {
-    const gs_kernel *kernel = lighter->kernel;
-    stage now = lighter->stage;
-    uint64_t checked_ns = atomic_fetch_add(&lighter->checked_ns, urgency.launch_ns) + urgency.launch_ns;
-    bool is_due = may_wait(lighter, launch, urgency) || (now == COMPILED && checked_ns >= WORTH_EMPTYING_QUEUE_NS);
+    const gs_kernel *kernel = partial->kernel;
+    stage now = partial->stage;
+    uint64_t checked_ns = atomic_fetch_add(&partial->checked_ns, urgency.launch_ns) + urgency.launch_ns;
+    bool is_due = may_wait(partial, launch, urgency) || (now == COMPILED && checked_ns >= WORTH_EMPTYING_QUEUE_NS);
     if (now == COMPILING)
         return;
-    bool is_wanted_now = is_due || (now == COMPILED && is_idle(lighter, launch));
-    if ((is_wanted_now || (now == UNWANTED && urgency.is_first)) && begin_loading(lighter)) {
-        if (take_charge(lighter, full, now) &&
+    bool is_wanted_now = is_due || (now == COMPILED && is_idle(partial, launch));
+    if ((is_wanted_now || (now == UNWANTED && urgency.is_first)) && begin_loading(partial)) {
+        if (take_charge(partial, full, now) &&
             (is_wanted_now ||
-             gs_twin_draft_ahead(kernel->context, kernel->function, variant_of(lighter), false, &lighter->draft)))
-            load(lighter);
+             gs_twin_draft_ahead(kernel->context, kernel->function, variant_of(partial), false, &partial->draft)))
+            load(partial);
         gs_waiters_admit(kernel->context);
-    } else if (now == UNWANTED && checked_ns >= WORTH_COMPILING_NS && take_charge(lighter, full, now)) {
-        lighter->stage = COMPILING;
-        if (full->plan.sites.count > MOST_SITES_IN_BACKGROUND || !gs_work_post(&lighter->chore))
-            lighter->stage = NOT_AHEAD;
+    } else if (now == UNWANTED && checked_ns >= WORTH_COMPILING_NS && take_charge(partial, full, now)) {
+        partial->stage = COMPILING;
+        if (full->plan.sites.count > MOST_SITES_IN_BACKGROUND || !gs_work_post(&partial->work))
+            partial->stage = NOT_AHEAD;
     }
 }
 
-gs_loaded_twin *gs_partial_twin_choose(gs_partial_twin *lighter, gs_loaded_twin *full, const gs_launch *launch,
+gs_loaded_twin *gs_partial_twin_choose(gs_partial_twin *partial, gs_loaded_twin *full, const gs_launch *launch,
                                        const gs_launch_needs *needs, gs_urgency urgency)
 {
-    if (lighter->stage < LOADED)
-        advance(lighter, full, launch, urgency);
-    bool will_do = lighter->stage == LOADED && lighter->full == full &&
-                   gs_variants_also_fits(lighter->kernel, lighter->twin, needs);
-    return will_do ? lighter->twin : full;
+    if (partial->stage < LOADED)
+        advance(partial, full, launch, urgency);
+    bool will_do = partial->stage == LOADED && partial->full == full &&
+                   gs_variants_also_fits(partial->kernel, partial->twin, needs);
+    return will_do ? partial->twin : full;
 }
 
-void gs_partial_twins_release(gs_partial_twins *lighters, gs_context *context)
+void gs_partial_twins_release(gs_partial_twins *partials, gs_context *context)
 {
-    for (size_t i = 0; i < lighters->count; i++) {
-        gs_partial_twin *lighter = lighters->items[i];
-        gs_work_cancel(&lighter->chore);
-        gs_twin_draft_release(&lighter->draft);
-        if (lighter->twin)
-            gs_twin_release(lighter->twin, context);
-        free(lighter);
+    for (size_t i = 0; i < partials->count; i++) {
+        gs_partial_twin *partial = partials->items[i];
+        gs_work_cancel(&partial->work);
+        gs_twin_draft_release(&partial->draft);
+        if (partial->twin)
+            gs_twin_release(partial->twin, context);
+        free(partial);
     }
-    lighters->count = 0;
+    partials->count = 0;
 }

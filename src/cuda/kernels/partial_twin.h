@@ -25,13 +25,13 @@ typedef struct {
 
 /* Finds or adds a partial twin that checks at least what the verdict leaves in doubt, or returns NULL. Compiles
  * nothing. The kernel must be locked for writing. */
-gs_partial_twin *gs_partial_twin_for(gs_partial_twins *lighters, gs_kernel *kernel, const gs_prover *prover,
+gs_partial_twin *gs_partial_twin_for(gs_partial_twins *partials, gs_kernel *kernel, const gs_prover *prover,
                                      const gs_verdict *verdict);
 
 /* Returns the partial twin if it is loaded and fits the launch, and otherwise `full`. */
-gs_loaded_twin *gs_partial_twin_choose(gs_partial_twin *lighter, gs_loaded_twin *full, const gs_launch *launch,
+gs_loaded_twin *gs_partial_twin_choose(gs_partial_twin *partial, gs_loaded_twin *full, const gs_launch *launch,
                                        const gs_launch_needs *needs, gs_urgency urgency);
 
 /* The kernel must not be locked. `context` is as for gs_twin_release. */
-void gs_partial_twins_release(gs_partial_twins *lighters, gs_context *context);
+void gs_partial_twins_release(gs_partial_twins *partials, gs_context *context);
 #endif

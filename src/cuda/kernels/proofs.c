@@ -32,15 +32,15 @@ struct gs_proofs {
     gs_prover *prover; /* NULL if no launch can be proved */
     int input_of[GS_MAX_LAUNCH_VALUES];
     gs_verdicts verdicts;
-    gs_partial_twins lighters;
+    gs_partial_twins partials;
     uint64_t proof_ns, thread_instructions; /* both from the last proof */
     gs_remembered *last_made, *last_wide;
 
     atomic_flag misses_are_in_use;
     misses missed;
-    atomic_bool chore_has_ended;
-    atomic_bool chore_is_posted; /* while set, the background thread owns the fields below */
-    gs_work_item chore;
+    atomic_bool work_has_ended;
+    atomic_bool work_is_posted; /* while set, the background thread owns the fields below */
+    gs_work_item work;
     misses request;
     gs_widener widener;
     bool is_widening;
@@ -88,7 +88,7 @@ static gs_remembered *keep(gs_proofs *proofs, gs_verdict *verdict, gs_remembered
     }
     gs_remembered *kept = proofs->last_made = place ? place : gs_remember(&proofs->verdicts, verdict);
     kept->use =
-        verdict->doubt_count ? gs_partial_twin_for(&proofs->lighters, proofs->kernel, proofs->prover, verdict) : NULL;
+        verdict->doubt_count ? gs_partial_twin_for(&proofs->partials, proofs->kernel, proofs->prover, verdict) : NULL;
     return kept;
 }
 
@@ -113,8 +113,8 @@ static void prove_request(void *subject)
         publish(exact, proofs);
     else
         free(exact);
-    proofs->chore_has_ended = true;
-    proofs->chore_is_posted = false;
+    proofs->work_has_ended = true;
+    proofs->work_is_posted = false;
 }
 
 static void note_miss(gs_proofs *proofs, const gs_launch_value *values)
@@ -123,7 +123,7 @@ static void note_miss(gs_proofs *proofs, const gs_launch_value *values)
     size_t size_bytes = bytes_of_values(proofs);
     if (atomic_flag_test_and_set(&proofs->misses_are_in_use))
         return;
-    if (atomic_exchange(&proofs->chore_has_ended, false)) {
+    if (atomic_exchange(&proofs->work_has_ended, false)) {
         missed->news = 0;
         missed->waited = 0;
     }
@@ -136,12 +136,12 @@ static void note_miss(gs_proofs *proofs, const gs_launch_value *values)
     }
     memcpy(missed->latest, values, size_bytes);
     bool was_useful = !proofs->last_wide || proofs->last_wide->was_recalled;
-    if (!proofs->chore_is_posted && (repeats || missed->news > 1) && (was_useful || ++missed->waited > missed->pause)) {
+    if (!proofs->work_is_posted && (repeats || missed->news > 1) && (was_useful || ++missed->waited > missed->pause)) {
         missed->pause = was_useful ? 0 : 2 * missed->pause % LONGEST_PAUSE + 1;
         memcpy(proofs->request.latest, values, size_bytes);
         memcpy(proofs->request.earlier, missed->earlier[GS_VALUE_GRID].number ? missed->earlier : values, size_bytes);
-        proofs->chore_is_posted = true;
-        gs_work_post(&proofs->chore);
+        proofs->work_is_posted = true;
+        gs_work_post(&proofs->work);
     }
     atomic_flag_clear(&proofs->misses_are_in_use);
 }
@@ -169,7 +169,7 @@ static gs_proofs *start(gs_kernel *kernel, const gs_plan *plan)
     proofs->kernel = kernel;
     proofs->prover = prover;
     proofs->widener = (gs_widener){.prover = prover, .take = publish, .context = proofs};
-    proofs->chore = (gs_work_item){prove_request, proofs, GS_WORK_PROOF, NULL};
+    proofs->work = (gs_work_item){prove_request, proofs, GS_WORK_PROOF, NULL};
     proofs->missed = (misses){.latest = proofs->values, .earlier = proofs->values + count};
     proofs->request = (misses){.latest = proofs->values + 2 * count, .earlier = proofs->values + 3 * count};
     for (size_t i = GS_VALUE_WORDS; i < count; i++)
@@ -262,7 +262,7 @@ gs_proof_outcome gs_proofs_consult(gs_kernel *kernel, const gs_launch *launch, c
     if (!known->verdict->doubt_count)
         return (gs_proof_outcome){.is_whole = !plan->leaves_stack_pointers};
     return (gs_proof_outcome){
-        .lighter = known->use,
+        .partial = known->use,
         .urgency = {.launch_ns = launch_ns(proofs, values, known->verdict->thread_instructions), .is_first = is_first}};
 }
 
@@ -271,8 +271,8 @@ void gs_proofs_release(gs_kernel *kernel, gs_context *context)
     gs_proofs *proofs = kernel->proofs;
     if (!proofs)
         return;
-    gs_work_cancel(&proofs->chore);
-    gs_partial_twins_release(&proofs->lighters, context);
+    gs_work_cancel(&proofs->work);
+    gs_partial_twins_release(&proofs->partials, context);
     gs_verdicts_release(&proofs->verdicts);
     gs_prover_release(proofs->prover);
     free(proofs);

@@ -7,7 +7,7 @@
 
 typedef struct {
     bool is_whole;
-    gs_partial_twin *lighter; /* for a launch that is proved in part; or NULL */
+    gs_partial_twin *partial; /* for a launch that is proved in part; or NULL */
     gs_urgency urgency;
 } gs_proof_outcome;
 

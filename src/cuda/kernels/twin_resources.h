@@ -7,7 +7,7 @@
 
 /* Sets the header's fields for them. The context must be current. */
 bool gs_twin_resources_provide(gs_context *context, const gs_plan *plan, gs_launch_header *header,
-                               gs_skip_reason *obstacle);
+                               gs_skip_reason *skip);
 
 /* Makes the variant recognise heap blocks and ended stack frames that earlier twins of the context may have left
  * pointers to, if the default variant's plan could read such a pointer. */

@@ -36,10 +36,10 @@ typedef struct {
     void **parameters; /* with room for the launch block */
     gs_bounds *bounds;
     gs_loaded_twin *full; /* the twin with every check */
-    bool is_lighter;      /* a partial twin runs in its place */
+    bool is_partial;      /* a partial twin runs in its place */
     gs_stack_id stack;    /* if a twin was launched */
     gs_watch watch;
-    gs_skip_reason obstacle;
+    gs_skip_reason skip;
     bool is_left_out; /* the user has excluded it */
 } attempt;
 
@@ -51,7 +51,7 @@ static bool is_explained(const attempt *at)
 static gs_way hindered(attempt *at, const char *reason)
 {
     if (!is_explained(at))
-        gs_fail(&at->obstacle.reason, "%s", reason);
+        gs_fail(&at->skip.reason, "%s", reason);
     return GS_WAY_UNCHECKED;
 }
 
@@ -221,13 +221,13 @@ static gs_way start(attempt *at, gs_loaded_twin *twin, bool is_proved)
     gs_context_end_launch(at->context);
     gs_waiter_end(queue);
     if (result != CUDA_SUCCESS) {
-        gs_fail(&at->obstacle.reason, "the driver refused to launch its checked form, with error %d", (int)result);
+        gs_fail(&at->skip.reason, "the driver refused to launch its checked form, with error %d", (int)result);
         return GS_WAY_UNCHECKED;
     }
     if (launch->observer) {
         gs_launch observed = *launch;
         observed.watch = at->watch;
-        launch->observer(&observed, twin->name, at->is_lighter ? &at->full->plan : plan, at->bounds);
+        launch->observer(&observed, twin->name, at->is_partial ? &at->full->plan : plan, at->bounds);
     }
     if (!is_proved)
         note_plan_gaps(twin);
@@ -267,7 +267,7 @@ static gs_room room_of(const attempt *at)
 static bool can_replace_original(attempt *at, gs_launch_needs *needs)
 {
     needs->room = room_of(at);
-    return !at->plan->polls && needs->room == GS_ROOM_AMPLE && gs_variants_choose(at->kernel, needs, &at->obstacle);
+    return !at->plan->polls && needs->room == GS_ROOM_AMPLE && gs_variants_choose(at->kernel, needs, &at->skip);
 }
 
 static gs_proof_outcome prove_or_watch(attempt *at, gs_launch_needs *needs)
@@ -299,10 +299,10 @@ static gs_way choose_and_start(attempt *at, gs_kernel *kernel, gs_loaded_twin *u
     gs_proof_outcome proof = prove_or_watch(at, &needs);
     if (!proof.is_whole)
         needs.room = room_of(at);
-    gs_loaded_twin *twin = at->full = proof.is_whole ? usual : gs_variants_choose(kernel, &needs, &at->obstacle);
-    if (twin && proof.lighter)
-        twin = gs_partial_twin_choose(proof.lighter, twin, at->launch, &needs, proof.urgency);
-    at->is_lighter = twin != at->full;
+    gs_loaded_twin *twin = at->full = proof.is_whole ? usual : gs_variants_choose(kernel, &needs, &at->skip);
+    if (twin && proof.partial)
+        twin = gs_partial_twin_choose(proof.partial, twin, at->launch, &needs, proof.urgency);
+    at->is_partial = twin != at->full;
     at->original = kernel->original;
     bool is_large = twin && !proof.is_whole && !gs_kernel_is_compact(kernel, twin);
     gs_kernel_unlock(kernel);
@@ -317,7 +317,7 @@ static gs_way choose_and_start(attempt *at, gs_kernel *kernel, gs_loaded_twin *u
 
 static gs_way run_kernel(attempt *at, gs_kernel *kernel)
 {
-    gs_loaded_twin *usual = gs_kernel_usual_twin(kernel, gs_stream_of(at->launch), &at->obstacle);
+    gs_loaded_twin *usual = gs_kernel_usual_twin(kernel, gs_stream_of(at->launch), &at->skip);
     at->kernel = kernel;
     at->resources = kernel->resources;
     at->plan = usual ? &usual->plan : NULL;
@@ -357,8 +357,8 @@ static gs_way try_checked(attempt *at, const gs_launch *launch)
     at->plan = NULL;
     at->bounds = NULL;
     at->stack_room_bytes = 0;
-    at->is_lighter = false;
-    at->obstacle.advice = NULL;
+    at->is_partial = false;
+    at->skip.advice = NULL;
     const char *omission = gs_select_launch(at->function ? at->function->name : NULL);
     at->is_left_out = omission != NULL;
     at->context = gs_context_current();
@@ -387,7 +387,7 @@ static gs_way way_of_original(const attempt *at)
                                                                                       : GS_WAY_UNCHECKED;
 }
 
-static void note_obstacle(const attempt *at, gs_way way)
+static void note_skip(const attempt *at, gs_way way)
 {
     static atomic_bool nameless_gap_is_sent;
     gs_function *function = at->function;
@@ -395,8 +395,8 @@ static void note_obstacle(const attempt *at, gs_way way)
         gs_sources_note_original(function, at->context->device.capability);
     gs_send_gap_once(function ? &function->gap_is_sent : &nameless_gap_is_sent,
                      (gs_gap_event){.subject = function ? function->name : NULL,
-                                    .reason = at->obstacle.reason.message,
-                                    .advice = at->obstacle.advice,
+                                    .reason = at->skip.reason.message,
+                                    .advice = at->skip.advice,
                                     .way = way});
 }
 
@@ -472,25 +472,25 @@ CUresult gs_launch_checked(const gs_launch *launch)
         CUresult result = launch_original(&at, way);
         if (result != CUDA_SUCCESS)
             return gs_faults_after_wait("cuLaunchKernel", result);
-        note_obstacle(&at, way);
+        note_skip(&at, way);
         gs_order_run_opaque(gs_stream_of(launch));
     } else {
         gs_count_launch(way);
     }
-    gs_stats_count(at.function ? at.function->name : NULL, way, way == GS_WAY_CHECKED && at.is_lighter);
+    gs_stats_count(at.function ? at.function->name : NULL, way, way == GS_WAY_CHECKED && at.is_partial);
     gs_launch_await_if_asked("cuLaunchKernel", at.context, gs_stream_of(launch));
     return CUDA_SUCCESS;
 }
 
-gs_way gs_launch_prepare(const gs_launch *launch, bool *is_lighter)
+gs_way gs_launch_prepare(const gs_launch *launch, bool *is_partial)
 {
     attempt at;
     gs_way way = try_checked(&at, launch);
     if (way == GS_WAY_UNCHECKED) {
         way = way_of_original(&at);
-        note_obstacle(&at, way);
+        note_skip(&at, way);
     }
-    *is_lighter = way == GS_WAY_CHECKED && at.is_lighter;
+    *is_partial = way == GS_WAY_CHECKED && at.is_partial;
     return way;
 }
 

@@ -12,7 +12,7 @@ CUresult gs_launch_checked(const gs_launch *launch);
  * stay right for as long as the arguments have the same bounds. Counts no launch, and returns the way in which to
  * count them. With GS_WAY_GUARDED or GS_WAY_UNCHECKED, the launcher has not succeeded, and is never given the
  * original. The caller must have called gs_stack_hold. The last argument is set if a partial twin runs. */
-gs_way gs_launch_prepare(const gs_launch *launch, bool *is_lighter);
+gs_way gs_launch_prepare(const gs_launch *launch, bool *is_partial);
 
 /* Whether a node's kernel may wait for other work, as far as is known without loading anything. */
 bool gs_launch_is_waiter(const gs_launch *launch, gs_waiter *waiter);

@@ -24,7 +24,7 @@ typedef struct {
     CUstream stream;
     gs_function *function;
     bool is_kernel_handle;
-    gs_skip_reason obstacle;
+    gs_skip_reason skip;
     gs_loaded_twin *twin;
     CUdeviceptr control;
 } attempt;
@@ -71,15 +71,15 @@ static bool choose_twin(attempt *next, gs_ring_launch *description)
 {
     const CUlaunchConfig *config = &next->launch->config;
     if (!next->function)
-        return gs_fail(&next->obstacle.reason, "it was loaded in a way that gpusan does not see");
+        return gs_fail(&next->skip.reason, "it was loaded in a way that gpusan does not see");
     gs_kernel *kernel = gs_kernel_lock(next->context, next->function, next->launch->function, next->is_kernel_handle);
     if (!kernel)
-        return gs_fail(&next->obstacle.reason, "the driver does not state its attributes");
+        return gs_fail(&next->skip.reason, "the driver does not state its attributes");
     gs_launch_needs needs = {.blocks = (uint64_t)config->gridDimX * config->gridDimY * config->gridDimZ,
                              .threads_per_block = (uint64_t)config->blockDimX * config->blockDimY * config->blockDimZ,
                              .dynamic_shared_bytes = config->sharedMemBytes,
                              .is_cooperative = next->launch->is_cooperative};
-    next->twin = gs_variants_choose(kernel, &needs, &next->obstacle);
+    next->twin = gs_variants_choose(kernel, &needs, &next->skip);
     if (next->twin)
         *description = describe(next, kernel, needs.threads_per_block);
     gs_kernel_unlock(kernel);
@@ -94,7 +94,7 @@ static bool fill_control(attempt *next)
     size_t size_bytes = sizeof(gs_raw_control) + twin->plan.inputs.count * sizeof(uint64_t);
     gs_raw_control *control = malloc(size_bytes);
     if (!control)
-        return gs_fail(&next->obstacle.reason, "host memory ran out");
+        return gs_fail(&next->skip.reason, "host memory ran out");
     control->block_count = block_limit ? block_limit : UINT64_MAX;
     control->patience_ns = KERNELS_PATIENCE_NS;
     for (size_t i = 0; i < twin->plan.inputs.count; i++)
@@ -105,7 +105,7 @@ static bool fill_control(attempt *next)
                      !gs_driver.cuMemcpyHtoDAsync_v2(next->control, control, size_bytes, stream) &&
                      !gs_driver_await_stream(stream, COPY_LIMIT_MS);
     free(control);
-    return is_filled || gs_fail(&next->obstacle.reason, "there was no memory for its records");
+    return is_filled || gs_fail(&next->skip.reason, "there was no memory for its records");
 }
 
 static uint64_t read_head(const attempt *ended)
@@ -131,7 +131,7 @@ static bool run_twin(attempt *next)
 {
     gs_ring_launch description;
     if (!gs_turn_await(next->context, next->stream, next->function))
-        return gs_fail(&next->obstacle.reason, overlaps);
+        return gs_fail(&next->skip.reason, overlaps);
     if (!choose_twin(next, &description) || !fill_control(next))
         return false;
     gs_launch recording = *next->launch;
@@ -140,7 +140,7 @@ static bool run_twin(attempt *next)
     CUresult result = recording.launcher(&recording);
     if (result != CUDA_SUCCESS) {
         gs_ring_cancel();
-        return gs_fail(&next->obstacle.reason, "the driver refused its recording form, with error %d", (int)result);
+        return gs_fail(&next->skip.reason, "the driver refused its recording form, with error %d", (int)result);
     }
     gs_ring_announce();
     recorded_launches++;
@@ -168,11 +168,11 @@ static CUresult run_original(const attempt *failed, gs_driver_scope *scope)
     *scope = gs_driver_scope_enter(NULL);
     if (result != CUDA_SUCCESS)
         return result;
-    send_unseen(failed->function ? failed->function->name : "", failed->obstacle.reason.message);
-    if (failed->obstacle.advice && failed->function)
+    send_unseen(failed->function ? failed->function->name : "", failed->skip.reason.message);
+    if (failed->skip.advice && failed->function)
         gs_send_gap_once(&failed->function->gap_is_sent, (gs_gap_event){.subject = failed->function->name,
-                                                                        .reason = failed->obstacle.reason.message,
-                                                                        .advice = failed->obstacle.advice,
+                                                                        .reason = failed->skip.reason.message,
+                                                                        .advice = failed->skip.advice,
                                                                         .way = GS_WAY_UNCHECKED});
     return result;
 }
@@ -196,7 +196,7 @@ CUresult gs_recorder_launch(const gs_launch *launch)
     bool has_turn = !exclusion && gs_turn_take(next.context);
     if (has_turn)
         exclusion = exclusion_of(next.context); /* another thread may have reached the limit */
-    gs_fail(&next.obstacle.reason, "%s", exclusion ? exclusion : overlaps);
+    gs_fail(&next.skip.reason, "%s", exclusion ? exclusion : overlaps);
     CUresult result = CUDA_SUCCESS;
     if (!has_turn || exclusion || !run_twin(&next)) {
         result = run_original(&next, &scope);

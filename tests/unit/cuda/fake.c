@@ -50,11 +50,11 @@ void gs_count_compared(uint64_t launches)
     (void)launches;
 }
 
-bool gs_count_kernel_launch(uint64_t id, gs_way way, bool is_lighter)
+bool gs_count_kernel_launch(uint64_t id, gs_way way, bool is_partial)
 {
     (void)id;
     (void)way;
-    (void)is_lighter;
+    (void)is_partial;
     return false;
 }
 

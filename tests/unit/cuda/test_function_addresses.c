@@ -14,15 +14,15 @@ static void a_unit_without_ptx_may_have_more(void **state)
     const gs_module module = {.image.units = units};
     gs_site site = {.cause = GS_CAUSE_BAD_CALL};
     const gs_plan plan = {.sites = {&site, 1, 1}};
-    gs_skip_reason obstacle;
+    gs_skip_reason skip;
     ((gs_context *)*state)->device.capability = 90;
-    assert_true(gs_find_function_addresses(*state, &module, &plan, NULL, &obstacle));
+    assert_true(gs_find_function_addresses(*state, &module, &plan, NULL, &skip));
 
     units[1] = (const unsigned char *)empty_fatbin;
-    assert_false(gs_find_function_addresses(*state, &module, &plan, NULL, &obstacle));
-    assert_non_null(strstr(obstacle.reason.message, "no PTX"));
+    assert_false(gs_find_function_addresses(*state, &module, &plan, NULL, &skip));
+    assert_non_null(strstr(skip.reason.message, "no PTX"));
     site.cause = GS_CAUSE_ACCESS;
-    assert_true(gs_find_function_addresses(*state, &module, &plan, NULL, &obstacle));
+    assert_true(gs_find_function_addresses(*state, &module, &plan, NULL, &skip));
 }
 
 int main(void)

@@ -320,10 +320,10 @@ static void a_capture_records_the_original(void **state)
 static uint32_t site_of_argument(gs_context *context, uint32_t argument)
 {
     bool is_kernel;
-    gs_skip_reason obstacle;
+    gs_skip_reason skip;
     gs_function *original = gs_modules_find_function(gpu.functions, &is_kernel);
     gs_kernel *kernel = gs_kernel_lock(context, original, gpu.functions, is_kernel);
-    const gs_plan *plan = &gs_kernel_twin(kernel, (gs_variant){0}, &obstacle)->plan;
+    const gs_plan *plan = &gs_kernel_twin(kernel, (gs_variant){0}, &skip)->plan;
     gs_kernel_unlock(kernel);
     gs_fault_record record = {0};
     for (gs_fault fault; gs_plan_explain(plan, &record, &fault) && fault.argument != argument;)

@@ -29,13 +29,13 @@ static void load_compiler_and_compile(void *unused)
     has_ended = true;
 }
 
-static void exit_waits_before_handlers_that_a_chore_registered(void **unused)
+static void exit_waits_before_handlers_that_work_registered(void **unused)
 {
     (void)unused;
     int status = 0;
     if (fork() == 0) {
-        static gs_work_item chore = {.run = load_compiler_and_compile, .kind = GS_WORK_COMPILATION};
-        gs_work_post(&chore);
+        static gs_work_item work = {.run = load_compiler_and_compile, .kind = GS_WORK_COMPILATION};
+        gs_work_post(&work);
         while (!has_begun)
             usleep(100);
         exit(2);
@@ -50,7 +50,7 @@ static void count_slowly(void *counter)
     ++*(int *)counter;
 }
 
-static void a_cancelled_chore_does_not_run_later(void **unused)
+static void cancelled_work_does_not_run_later(void **unused)
 {
     (void)unused;
     int counts[2] = {0};
@@ -99,8 +99,8 @@ static void an_upgraded_lock_shuts_out_every_stripe(void **unused)
 int main(void)
 {
     const struct CMUnitTest tests[] = {
-        cmocka_unit_test(exit_waits_before_handlers_that_a_chore_registered),
-        cmocka_unit_test(a_cancelled_chore_does_not_run_later),
+        cmocka_unit_test(exit_waits_before_handlers_that_work_registered),
+        cmocka_unit_test(cancelled_work_does_not_run_later),
         cmocka_unit_test(an_upgraded_lock_shuts_out_every_stripe),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
