@@ -15,7 +15,7 @@ static void require(bool holds, const char *breach, gs_lock_rank rank, gs_lock_r
 {
     if (holds)
         return;
-    fprintf(stderr, "gpusan: lock order: %s (ranks %d and %d in runtime/lock.h)\n", breach, rank, other);
+    (void)fprintf(stderr, "gpusan: lock order: %s (ranks %d and %d in runtime/lock.h)\n", breach, rank, other);
     abort();
 }
 

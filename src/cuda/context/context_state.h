@@ -68,12 +68,12 @@ typedef struct {
 /* The watcher, and calls made in other contexts, visit this even while the context is going. So it cannot be zeroed
  * at once: gs_teardown_context has each part empty its own, under that part's lock. */
 typedef struct {
+    _Alignas(GS_CACHE_LINE_BYTES) gs_waiters waiters;
+    gs_quarantine_queue quarantine, stream_ordered_quarantine;
     gs_map kernels; /* these two: kernel_table.c; by gs_function */
     atomic_uint unprepared_kernels;
     gs_mailbox mailbox;
     struct gs_shared_map *shared_map;
     _Atomic(struct gs_guard *) guard; /* never freed */
-    gs_quarantine_queue quarantine, stream_ordered_quarantine;
-    _Alignas(GS_CACHE_LINE_BYTES) gs_waiters waiters;
 } gs_visited_state;
 #endif
