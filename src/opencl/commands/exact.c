@@ -247,7 +247,7 @@ gs_way gs_cl_choose_way(gs_cl_plan *plan, const gs_cl_shape *shape)
 {
     if (!gs_cl_checked_can_run(&plan->kernel->checked, plan->queue->device))
         return GS_WAY_GUARDED;
-    pthread_mutex_lock(&plan->kernel->swap_lock);
+    gs_mutex_lock(&plan->kernel->swap_lock);
     argument_facts facts = describe_arguments(plan);
     gs_way way = is_proved(plan, shape, facts.have_changed) && facts.are_alive ? GS_WAY_PROVED : GS_WAY_GUARDED;
     if (way != GS_WAY_PROVED && facts.are_alive && has_room(plan, shape, facts.local_bytes)) {
@@ -255,6 +255,6 @@ gs_way gs_cl_choose_way(gs_cl_plan *plan, const gs_cl_shape *shape)
         if (plan->hindrance == GS_CL_NO_GAP && set_hidden_arguments(plan, shape, facts.mode))
             return GS_WAY_CHECKED;
     }
-    pthread_mutex_unlock(&plan->kernel->swap_lock);
+    gs_mutex_unlock(&plan->kernel->swap_lock);
     return way;
 }

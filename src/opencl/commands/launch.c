@@ -140,7 +140,7 @@ static bool launch_checked(gs_cl_launch_call call, gs_cl_plan *plan)
         is_launched = false;
     }
     is_launched = is_launched && carry_out(&call, plan) == CL_SUCCESS;
-    pthread_mutex_unlock(&plan->kernel->swap_lock);
+    gs_mutex_unlock(&plan->kernel->swap_lock);
     return is_launched;
 }
 

@@ -4,19 +4,21 @@
 #include <stdatomic.h>
 #include <string.h>
 
+#include "runtime/lock.h"
+
 gs_cl_calls gs_cl;
 
-static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
+static gs_mutex lock = GS_MUTEX(GS_RANK_CL_RECORDS);
 static atomic_bool has_calls, is_checking, has_records;
 
 void gs_cl_lock(void)
 {
-    pthread_mutex_lock(&lock);
+    gs_mutex_lock(&lock);
 }
 
 void gs_cl_unlock(void)
 {
-    pthread_mutex_unlock(&lock);
+    gs_mutex_unlock(&lock);
 }
 
 void gs_cl_note_records(void)

@@ -1,6 +1,7 @@
 #include "opencl/driver/queue_lock.h"
 
 #include "base/hash.h"
+#include "runtime/lock.h"
 
 enum { LOCK_COUNT = 64, CACHE_LINE_BYTES = 64 };
 
@@ -16,17 +17,30 @@ static pthread_rwlock_t *lock_of(cl_command_queue queue)
 
 gs_cl_queue_lock gs_cl_share_queue(cl_command_queue queue)
 {
+    if (!gs_cl_is_checking())
+        return NULL;
+    pthread_rwlock_t *lock = lock_of(queue);
+    GS_NOTE_LOCK(lock, GS_RANK_CL_QUEUE_LOCK, GS_TAKE_RECURSIVE);
     /* Locking fails in a callback that the driver makes while this thread holds the lock exclusively. */
-    return gs_cl_is_checking() && pthread_rwlock_rdlock(lock_of(queue)) == 0 ? lock_of(queue) : NULL;
+    if (pthread_rwlock_rdlock(lock) == 0)
+        return lock;
+    GS_NOTE_UNLOCK(lock);
+    return NULL;
 }
 
 gs_cl_queue_lock gs_cl_try_lock_queue(cl_command_queue queue)
 {
-    return pthread_rwlock_trywrlock(lock_of(queue)) == 0 ? lock_of(queue) : NULL;
+    pthread_rwlock_t *lock = lock_of(queue);
+    if (pthread_rwlock_trywrlock(lock) != 0)
+        return NULL;
+    GS_NOTE_LOCK(lock, GS_RANK_CL_QUEUE_LOCK, GS_TAKE_TRYING);
+    return lock;
 }
 
 void gs_cl_unlock_queue(const gs_cl_queue_lock *queue_lock)
 {
-    if (*queue_lock)
-        pthread_rwlock_unlock(*queue_lock);
+    if (!*queue_lock)
+        return;
+    GS_NOTE_UNLOCK(*queue_lock);
+    pthread_rwlock_unlock(*queue_lock);
 }

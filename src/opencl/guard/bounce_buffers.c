@@ -7,7 +7,7 @@
 enum { BURST_BYTES = 1 << 30, BYTES_PER_US = 256 };
 
 /* Launches that need bounce buffers are enqueued one at a time. This lock guards every object's `bounce`. */
-static pthread_mutex_t lock = PTHREAD_RECURSIVE_MUTEX_INITIALIZER_NP;
+static gs_mutex lock = GS_RECURSIVE_MUTEX(GS_RANK_CL_BOUNCE_BUFFERS);
 
 /* Where an object's bytes are: at an address, or else at an offset in their owner. */
 typedef struct {
@@ -131,7 +131,8 @@ static void choose(gs_cl_plan *plan, gs_cl_use *use)
 
 void gs_cl_bounce_choose(gs_cl_plan *plan)
 {
-    pthread_mutex_lock(&lock);
+    gs_mutex_lock(&lock);
+    gs_mutex_lock(&plan->kernel->swap_lock);
     plan->queue_lock = gs_cl_try_lock_queue(plan->queue->handle);
     plan->has_queue_alone = plan->queue_lock != NULL;
     if (!plan->queue_lock)
@@ -139,7 +140,6 @@ void gs_cl_bounce_choose(gs_cl_plan *plan)
     for (gs_cl_use *use = plan->uses; use < plan->uses + plan->count; use++)
         if (use->needs_bounce)
             choose(plan, use);
-    pthread_mutex_lock(&plan->kernel->swap_lock);
 }
 
 static bool set_arguments(const gs_cl_plan *plan, const gs_cl_use *use, cl_mem handle)
@@ -198,7 +198,7 @@ void gs_cl_bounce_leave(const gs_cl_plan *plan, cl_event end)
     for (const gs_cl_use *use = plan->uses; use < plan->uses + plan->count; use++)
         if (use->has_bounce)
             set_arguments(plan, use, use->object->handle);
-    pthread_mutex_unlock(&plan->kernel->swap_lock);
+    gs_mutex_unlock(&plan->kernel->swap_lock);
     if (end)
         gs_cl.clFlush(plan->queue->handle); /* another queue may be made to wait for it */
 
@@ -213,5 +213,5 @@ void gs_cl_bounce_leave(const gs_cl_plan *plan, cl_event end)
             bounce->last_use_may_be_gated = gs_cl_has_open_user_events();
         }
     }
-    pthread_mutex_unlock(&lock);
+    gs_mutex_unlock(&lock);
 }

@@ -28,7 +28,7 @@ static bool enqueue_write(gs_cl_plan *plan, const gs_clc_table *table, size_t si
 bool gs_cl_table_upload(gs_cl_plan *plan)
 {
     /* Keeps the event of the last write from being released while another launch takes it. */
-    static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
+    static gs_mutex lock = GS_MUTEX(GS_RANK_CL_TABLE_UPLOAD);
     gs_cl_object *report = plan->report;
     gs_cl_lock();
     uint64_t latest = 0;
@@ -43,9 +43,9 @@ bool gs_cl_table_upload(gs_cl_plan *plan)
     gs_cl_unlock();
     if (is_current && !has_event)
         return true;
-    pthread_mutex_lock(&lock);
+    gs_mutex_lock(&lock);
     bool is_sent = (is_current || enqueue_write(plan, table, size_bytes, latest)) &&
                    (!report->table_write || gs_cl_plan_add_wait(plan, report->table_write));
-    pthread_mutex_unlock(&lock);
+    gs_mutex_unlock(&lock);
     return is_sent;
 }

@@ -59,14 +59,14 @@ cl_kernel clCloneKernel(cl_kernel kernel, cl_int *result)
     gs_cl_kernel *original = record_of(kernel);
     if (!original)
         return gs_cl.clCloneKernel(kernel, result);
-    pthread_mutex_lock(&original->swap_lock);
+    gs_mutex_lock(&original->swap_lock);
     cl_kernel clone = gs_cl.clCloneKernel(kernel, result);
     gs_cl_kernel *record = gs_cl_kernel_of(clone);
     if (record) {
         gs_cl_kernel_copy(record, original);
         gs_cl_checked_clone(&record->checked, &original->checked);
     }
-    pthread_mutex_unlock(&original->swap_lock);
+    gs_mutex_unlock(&original->swap_lock);
     return clone;
 }
 

@@ -118,10 +118,10 @@ static void build(gs_cl_checked_program *checked)
 
 bool gs_cl_checked_program_build(gs_cl_checked_program *checked)
 {
-    pthread_mutex_lock(&checked->lock);
+    gs_mutex_lock(&checked->lock);
     if (!checked->was_tried)
         build(checked);
     checked->was_tried = true;
-    pthread_mutex_unlock(&checked->lock);
+    gs_mutex_unlock(&checked->lock);
     return checked->handle != NULL;
 }

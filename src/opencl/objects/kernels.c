@@ -18,7 +18,7 @@ static gs_cl_kernel *make(cl_kernel handle)
         return NULL;
     kernel->handle = handle;
     kernel->signature = signature;
-    kernel->swap_lock = (pthread_mutex_t)PTHREAD_RECURSIVE_MUTEX_INITIALIZER_NP;
+    kernel->swap_lock = (gs_mutex)GS_RECURSIVE_MUTEX(GS_RANK_CL_ONE_KERNEL);
     kernel->program_references = 1;
     gs_cl_checked_make(&kernel->checked, handle, signature);
     return kernel;

@@ -1,10 +1,9 @@
 /* kernels.h: the records of kernel objects, with their arguments. */
 #ifndef GS_OPENCL_OBJECTS_KERNELS_H
 #define GS_OPENCL_OBJECTS_KERNELS_H
-#include <pthread.h>
-
 #include "opencl/objects/checked.h"
 #include "opencl/objects/objects.h"
+#include "runtime/lock.h"
 
 typedef struct {
     gs_cl_object *object; /* holds a reference */
@@ -18,7 +17,7 @@ typedef struct {
     cl_kernel handle;
     const gs_cl_signature *signature;
     /* Recursive. Held while a bounce buffer replaces an argument, or while the twin is set up and launched. */
-    pthread_mutex_t swap_lock;
+    gs_mutex swap_lock;
     gs_cl_checked checked;
 
     /* Under the lock. */

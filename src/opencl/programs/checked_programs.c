@@ -7,7 +7,7 @@ gs_cl_checked_program *gs_cl_checked_program_new(const gs_cl_targets *targets, g
     gs_cl_checked_program *checked = inputs.failed ? NULL : malloc(sizeof *checked);
     if (checked)
         *checked = (gs_cl_checked_program){
-            .references = 1, .targets = *targets, .inputs = inputs, .lock = PTHREAD_MUTEX_INITIALIZER};
+            .references = 1, .targets = *targets, .inputs = inputs, .lock = GS_MUTEX(GS_RANK_CL_ONE_CHECKED_PROGRAM)};
     else
         gs_text_release(&inputs);
     return checked;

@@ -3,11 +3,11 @@
  * Thread-safe. */
 #ifndef GS_OPENCL_PROGRAMS_CHECKED_PROGRAMS_H
 #define GS_OPENCL_PROGRAMS_CHECKED_PROGRAMS_H
-#include <pthread.h>
 #include <stdatomic.h>
 
 #include "opencl/driver/driver.h"
 #include "opencl/programs/manifests.h"
+#include "runtime/lock.h"
 
 typedef struct {
     cl_context context;
@@ -21,7 +21,7 @@ typedef struct {
     gs_text inputs; /* a message: the build inputs of clc/protocol.h, or a refusal */
 
     /* These never change after gs_cl_checked_program_build. */
-    pthread_mutex_t lock;
+    gs_mutex lock;
     bool was_tried;
     cl_program handle;
     gs_cl_manifest *manifest;
