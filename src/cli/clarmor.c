@@ -74,7 +74,7 @@ static bool enter_working_directory(session *self, gs_problem *problem)
     gs_options *options = &self->options;
     if (!anchor(self, &options->json_path, problem) || !anchor(self, &options->log_path, problem) ||
         !anchor(self, &options->sarif_path, problem) || !anchor(self, &self->flags.time_path, problem) ||
-        (gs_string_map_suppression_file(options->generated_suppressions) &&
+        (gs_names_suppression_file(options->generated_suppressions) &&
          !anchor(self, &options->generated_suppressions, problem)))
         return false;
     char folder[PATH_MAX];

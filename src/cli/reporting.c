@@ -31,7 +31,7 @@ static bool prints_suppressions(const char *value)
     return value && (!*value || strcmp(value, "yes") == 0 || strcmp(value, "all") == 0);
 }
 
-bool gs_string_map_suppression_file(const char *value)
+bool gs_names_suppression_file(const char *value)
 {
     return value && !prints_suppressions(value) && strcmp(value, "no") != 0;
 }
@@ -39,7 +39,7 @@ bool gs_string_map_suppression_file(const char *value)
 static bool make_names(gs_reporting *self, const gs_options *options)
 {
     const char *generated = options->generated_suppressions;
-    bool has_file = gs_string_map_suppression_file(generated);
+    bool has_file = gs_names_suppression_file(generated);
     const char *patterns[GS_REPORT_FILE_COUNT] = {[GS_JSON_FILE] = options->json_path,
                                                   [GS_LOG_FILE] = options->log_path,
                                                   [GS_SARIF_FILE] = options->sarif_path,

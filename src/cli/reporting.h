@@ -26,5 +26,5 @@ bool gs_reporting_close(gs_reporting *self);
 void gs_reporting_release(gs_reporting *self);
 
 /* Whether the value of --gen-suppressions, which may be NULL, is a file's name. */
-bool gs_string_map_suppression_file(const char *value);
+bool gs_names_suppression_file(const char *value);
 #endif

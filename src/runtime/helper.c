@@ -32,7 +32,7 @@ typedef struct {
     char path[PATH_MAX];
     char *environment[GS_COUNT_OF(passed_variables) + 1];
     int input, output;
-} scope;
+} helper_run;
 
 static bool find_program(const char *name, char path[PATH_MAX])
 {
@@ -44,7 +44,7 @@ static bool find_program(const char *name, char path[PATH_MAX])
            access(path, X_OK) == 0;
 }
 
-static void choose_environment(scope *work)
+static void choose_environment(helper_run *work)
 {
     size_t count = 0;
     for (size_t i = 0; i < GS_COUNT_OF(passed_variables); i++) {
@@ -58,7 +58,7 @@ static void choose_environment(scope *work)
  * helper's parent. It shares the memory of the calling thread, which sleeps meanwhile. */
 static int supervise(void *context)
 {
-    scope *work = context;
+    helper_run *work = context;
     int input = fcntl(work->input, F_DUPFD, FIRST_OWN_DESCRIPTOR);
     int output = fcntl(work->output, F_DUPFD, FIRST_OWN_DESCRIPTOR);
     if (dup2(input, STDIN_FILENO) < 0 || dup2(output, STDOUT_FILENO) < 0)
@@ -89,7 +89,7 @@ static int supervise(void *context)
  * which no thread may start. */
 int plain_clone(int (*start)(void *), void *stack, int flags, void *argument, ...) __asm__("__clone");
 
-static bool run(scope *work)
+static bool run(helper_run *work)
 {
     char *stack = mmap(NULL, STACK_BYTES, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS | MAP_STACK, -1, 0);
     if (stack == MAP_FAILED)
@@ -106,7 +106,7 @@ static bool run(scope *work)
     return has_succeeded;
 }
 
-static gs_helper_outcome exchange(scope *work, gs_bytes input, gs_text *output)
+static gs_helper_outcome exchange(helper_run *work, gs_bytes input, gs_text *output)
 {
     choose_environment(work);
     work->input = memfd_create("gpusan-request", MFD_CLOEXEC);
@@ -123,7 +123,7 @@ gs_helper_outcome gs_run_helper(const char *name, gs_bytes input, gs_text *outpu
     int saved_errno = errno;
     int cancel_state = 0;
     pthread_setcancelstate(PTHREAD_CANCEL_DISABLE, &cancel_state);
-    scope work = {0};
+    helper_run work = {0};
     gs_helper_outcome outcome = find_program(name, work.path) ? exchange(&work, input, output) : GS_HELPER_MISSING;
     pthread_setcancelstate(cancel_state, NULL);
     errno = saved_errno;

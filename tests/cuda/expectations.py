@@ -130,7 +130,7 @@ TESTS = [
     Test("driver_api", "overflow", [{**OVERFLOW, "offset": 40, "count": 4, "object": {"argument": 2}}], checked=4),
 ]
 
-TWO_DEVICES = ("env", "STANDIN_DEVICES=2")
+TWO_DEVICES = ("env", "EMULATOR_DEVICES=2")
 EXACT = "--require-exact"
 STALE = {"kind": "use-after-free", "space": "global"}
 STALE_FILL = {**STALE, "access": "write", "kernel": "fill(int*)", "line": FILL_LINE}

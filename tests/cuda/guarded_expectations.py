@@ -89,7 +89,7 @@ SCENARIOS = [
 
 TESTS = [
     *SCENARIOS,
-    # With PTX, the stand-in can run them too.
+    # With PTX, the emulator can run them too.
     *(replace(test, program="guarded", options=f"--mode=guard {test.options}".strip()) for test in SCENARIOS),
     *(replace(test, program="guarded_per_thread") for test in SCENARIOS if test.scenario in ("churn", "then_aborts")),
     scenario("gpu_partners", guarded=3),

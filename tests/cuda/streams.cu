@@ -420,7 +420,7 @@ template <class Work> static void in_new_context(Work work)
     OK(cuCtxDestroy(context));
 }
 
-// The stand-in has only one context for each device.
+// The emulator has only one context for each device.
 template <class Work> static void in_other_context(Work work)
 {
     int devices;

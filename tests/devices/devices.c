@@ -270,7 +270,7 @@ static void capabilities(void)
 
 static void sync_memops(void)
 {
-    unsigned (*count_waits)(void) = (unsigned (*)(void))dlsym(RTLD_DEFAULT, "standin_stream_waits");
+    unsigned (*count_waits)(void) = (unsigned (*)(void))dlsym(RTLD_DEFAULT, "emulator_stream_waits");
     CUdeviceptr plain = allocate(0, BYTES);
     CUdeviceptr marked = allocate(0, BYTES);
     CUstream stream = new_stream();

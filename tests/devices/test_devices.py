@@ -1,5 +1,5 @@
 #!/usr/bin/env python3
-"""test_devices.py GPUSAN PROGRAM: tagged memory behaves as the driver's does, on the stand-in's two devices."""
+"""test_devices.py GPUSAN PROGRAM: tagged memory behaves as the driver's does, on the emulator's two devices."""
 
 import json
 import os
@@ -14,11 +14,11 @@ NATIVE = "the driver's allocator was used"
 class Devices(unittest.TestCase):
     def check(self, scenario, *options, **variables):
         """Returns the errors. The scenario must get to its end."""
-        self.environment = os.environ | {"STANDIN_DEVICES": "2"} | variables
+        self.environment = os.environ | {"EMULATOR_DEVICES": "2"} | variables
         self.result, errors, summary = run_gpusan(GPUSAN, *options, PROGRAM, scenario, env=self.environment, timeout=60)
         self.gaps = json.dumps(summary.get("gaps", []))
         self.assertEqual(self.result.returncode, 66 if errors else 0, self.result.stderr)
-        self.assertNotRegex(self.result.stderr, " failed: |stand-in: ")
+        self.assertNotRegex(self.result.stderr, " failed: |emulator: ")
         return errors
 
     def check_like_plain(self, scenario, *options, **variables):
@@ -44,7 +44,7 @@ class Devices(unittest.TestCase):
 
     def test_sync_memops_makes_synchronous_calls_wait(self):
         for devices in "1", "2":
-            self.assertEqual((self.check("sync_memops", STANDIN_DEVICES=devices), self.gaps), ([], "[]"))
+            self.assertEqual((self.check("sync_memops", EMULATOR_DEVICES=devices), self.gaps), ([], "[]"))
             self.assertEqual(self.result.stdout, "0 3 3\n")
 
     def test_reused_pages_hold_no_old_data(self):
@@ -52,20 +52,20 @@ class Devices(unittest.TestCase):
 
     def test_the_drivers_allocator_is_used_where_only_it_works(self):
         for scenario, reason, variables in (
-            ("copies", "cannot access each other", {"STANDIN_LACKS": "peer-access"}),
-            ("capabilities", "RDMA", {"STANDIN_LACKS": "mapped-rdma"}),
-            ("capabilities", "other processes", {"STANDIN_LACKS": "mapped-ipc"}),
+            ("copies", "cannot access each other", {"EMULATOR_LACKS": "peer-access"}),
+            ("capabilities", "RDMA", {"EMULATOR_LACKS": "mapped-rdma"}),
+            ("capabilities", "other processes", {"EMULATOR_LACKS": "mapped-ipc"}),
             ("capabilities", "MPI job", {"OMPI_NUM_APP_CTX": "2"}),
         ):
             self.assertEqual(self.check_like_plain(scenario, **variables), [])
             self.assertRegex(self.gaps, f"{NATIVE}.*{reason}")
 
     def test_one_visible_device_needs_no_peer(self):
-        self.check("capabilities", STANDIN_DEVICES="1", STANDIN_LACKS="peer-access")
+        self.check("capabilities", EMULATOR_DEVICES="1", EMULATOR_LACKS="peer-access")
         self.assertNotIn(NATIVE, self.gaps)
 
     def test_copies_of_newer_drivers_are_checked(self):
-        errors = self.check("newer_copies_overflow", STANDIN_DEVICES="1")
+        errors = self.check("newer_copies_overflow", EMULATOR_DEVICES="1")
         self.assertEqual([(error["kind"], error["object"]["size"]) for error in errors], [("out-of-bounds", 256)] * 5)
 
 

@@ -177,11 +177,11 @@ static void expect_stop(const char *body, const char *message)
 static void what_is_unknown_stops_the_process(void **state)
 {
     (void)state;
-    expect_stop("pmevent 1;", "stand-in: unknown PTX: pmevent, at line 13 of the PTX of test\n");
-    expect_stop("add.sat.s32 %r0, 1, 2;", "stand-in: unknown PTX: add.sat.s32, at line 13 of the PTX of test\n");
-    expect_stop("add.f16 %h0, %h1, %h1;", "stand-in: unknown PTX: add.f16, at line 13 of the PTX of test\n");
-    expect_stop("mov.u32 %r0, %smid;", "stand-in: unknown PTX: %smid, at line 13 of the PTX of test\n");
-    expect_stop("bar.sync 0, 96;", "stand-in: the threads of test wait for each other for ever\n");
+    expect_stop("pmevent 1;", "emulator: unknown PTX: pmevent, at line 13 of the PTX of test\n");
+    expect_stop("add.sat.s32 %r0, 1, 2;", "emulator: unknown PTX: add.sat.s32, at line 13 of the PTX of test\n");
+    expect_stop("add.f16 %h0, %h1, %h1;", "emulator: unknown PTX: add.f16, at line 13 of the PTX of test\n");
+    expect_stop("mov.u32 %r0, %smid;", "emulator: unknown PTX: %smid, at line 13 of the PTX of test\n");
+    expect_stop("bar.sync 0, 96;", "emulator: the threads of test wait for each other for ever\n");
 }
 
 int main(void)

@@ -1,4 +1,4 @@
-"""The stand-in's driver must stop at what it does not model. A made-up answer could pass for a GPU's."""
+"""The emulator's driver must stop at what it does not model. A made-up answer could pass for a GPU's."""
 
 import sys
 import unittest
@@ -12,7 +12,7 @@ class UnknownCalls(unittest.TestCase):
     def assert_stops(self, call, message):
         script = f"from ctypes import *; driver = CDLL('libcuda.so.1'); out = byref(c_void_p()); driver.{call}"
         result = run(sys.executable, "-c", script)
-        self.assertEqual((result.returncode, result.stderr), (STOPPED, f"stand-in: {message}\n"))
+        self.assertEqual((result.returncode, result.stderr), (STOPPED, f"emulator: {message}\n"))
 
     def test_a_call_that_gpusan_hooks(self):
         self.assert_stops("cuIpcGetMemHandle(out, c_uint64(0))", "unknown driver call cuIpcGetMemHandle")

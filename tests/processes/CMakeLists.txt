@@ -12,13 +12,13 @@ add_test(NAME opencl.endings COMMAND Python3::Interpreter -B ${CMAKE_CURRENT_SOU
          $<TARGET_FILE:gpusan> opencl libOpenCL.so.1)
 set_tests_properties(opencl.endings PROPERTIES LABELS opencl SKIP_RETURN_CODE 77 TIMEOUT 300
                      ENVIRONMENT PYTHONPATH=${PROJECT_SOURCE_DIR}/tests/tools)
-if(TARGET standin_driver)
+if(TARGET emulator_driver)
     add_test(NAME gpu.endings COMMAND Python3::Interpreter -B ${CMAKE_CURRENT_SOURCE_DIR}/test_endings.py
              $<TARGET_FILE:gpusan> cuda libcuda.so.1)
     set_tests_properties(gpu.endings PROPERTIES LABELS gpu SKIP_RETURN_CODE 77 RUN_SERIAL ON
                          ENVIRONMENT "PYTHONPATH=${PROJECT_SOURCE_DIR}/tests/tools;ROUNDS=1000000")
-    add_test(NAME standin.endings COMMAND Python3::Interpreter -B ${CMAKE_CURRENT_SOURCE_DIR}/test_endings.py
-             $<TARGET_FILE:gpusan> cuda $<TARGET_SONAME_FILE:standin_driver>)
-    set_tests_properties(standin.endings PROPERTIES LABELS standin TIMEOUT 300
+    add_test(NAME emulator.endings COMMAND Python3::Interpreter -B ${CMAKE_CURRENT_SOURCE_DIR}/test_endings.py
+             $<TARGET_FILE:gpusan> cuda $<TARGET_SONAME_FILE:emulator_driver>)
+    set_tests_properties(emulator.endings PROPERTIES LABELS emulator TIMEOUT 300
                          ENVIRONMENT PYTHONPATH=${PROJECT_SOURCE_DIR}/tests/tools)
 endif()

@@ -46,7 +46,7 @@ class Cuda:
         assert not driver.cuMemsetD8_v2(self.values, 0, c.c_size_t(4 * LENGTH))
 
     def launch(self, at):
-        """The stand-in ends a kernel before the call returns. On a GPU, ROUNDS keeps it in flight."""
+        """The emulator ends a kernel before the call returns. On a GPU, ROUNDS keeps it in flight."""
         values = self.values, c.c_int(at), c.c_int(int(os.environ.get("ROUNDS", 1)))
         arguments = (c.c_void_p * 3)(*map(c.addressof, values))
         assert not driver.cuLaunchKernel(self.kernel, 1, 1, 1, 1, 1, 1, 0, None, arguments, None)

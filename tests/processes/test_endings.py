@@ -46,7 +46,7 @@ class Endings(unittest.TestCase):
         self.assertIn("incomplete", self.check(0, *command))
         self.check(FAILED, "--require-exact", *command)
 
-    @unittest.skipUnless(API == "opencl", "the stand-in has no kernel that never ends")
+    @unittest.skipUnless(API == "opencl", "the emulator has no kernel that never ends")
     def test_a_kernel_that_never_runs_holds_nothing_up(self):
         for ending in ("_exit", "exec", "kill"):
             command = *IGNORING_STATUS, *KERNELS, "good", "wait", "block", "bad", ending

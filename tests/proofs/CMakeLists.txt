@@ -1,8 +1,8 @@
-# Launch proofs from outside, on the stand-in and on a GPU. The script compiles its program itself.
+# Launch proofs from outside, on the emulator and on a GPU. The script compiles its program itself.
 if(GPUSAN_NVCC_ON_PATH)
-    standin_test(proved_launches proofs/test_proofs.py $<TARGET_FILE:gpusan>)
+    emulator_test(proved_launches proofs/test_proofs.py $<TARGET_FILE:gpusan>)
 else()
-    standin_skip("nvcc on PATH" proved_launches)
+    emulator_skip("nvcc on PATH" proved_launches)
 endif()
 add_test(NAME gpu.proved_launches COMMAND Python3::Interpreter -B ${CMAKE_CURRENT_SOURCE_DIR}/test_proofs.py
          $<TARGET_FILE:gpusan>)

@@ -1,13 +1,13 @@
 file(GLOB sources CONFIGURE_DEPENDS *.c)
 list(FILTER sources EXCLUDE REGEX "/(main|driven)\\.c$")
 add_library(trial_generator STATIC ${sources})
-target_link_libraries(trial_generator PUBLIC standin_device)
+target_link_libraries(trial_generator PUBLIC emulator_device)
 
 add_executable(trials main.c driven.c)
-target_link_libraries(trials trial_generator standin_driver)
-standin_test(property property/run_trials.py --gpusan $<TARGET_FILE:gpusan> --trials $<TARGET_FILE:trials>)
+target_link_libraries(trials trial_generator emulator_driver)
+emulator_test(property property/run_trials.py --gpusan $<TARGET_FILE:gpusan> --trials $<TARGET_FILE:trials>)
 
 add_executable(proof_trials proofs/main.c)
 target_link_libraries(proof_trials trial_generator gs_prove)
-add_test(NAME standin.proofs COMMAND proof_trials 0 200)
-set_tests_properties(standin.proofs PROPERTIES LABELS standin TIMEOUT 900)
+add_test(NAME emulator.proofs COMMAND proof_trials 0 200)
+set_tests_properties(emulator.proofs PROPERTIES LABELS emulator TIMEOUT 900)

@@ -1,5 +1,5 @@
 #!/usr/bin/env python3
-"""Run generated kernels under gpusan on the stand-in, and hold its reports to what the interpreter's oracle saw.
+"""Run generated kernels under gpusan on the emulator, and hold its reports to what the interpreter's oracle saw.
 
 A line must be reported exactly if it made a bad access, and each report must describe such an access. The memory must
 end up with the same bytes, unless a read, or a write on the chip, was bad.

@@ -73,7 +73,7 @@ typedef struct {
     const char *test;
 } count;
 
-/* Starts near a wrap, or at 0. Trips are few enough that a thread always ends within one turn on the stand-in. */
+/* Starts near a wrap, or at 0. Trips are few enough that a thread always ends within one turn on the emulator. */
 static count start_count(writer *w, bool may_be_long)
 {
     static const int32_t steps[] = {1, 1, 1, 2, 3, -1, -2};

@@ -1,8 +1,8 @@
-# gpusan trace, on the stand-in and on a GPU. The script compiles its program itself.
+# gpusan trace, on the emulator and on a GPU. The script compiles its program itself.
 if(GPUSAN_NVCC_ON_PATH)
-    standin_test(recorder recorder/test_recorder.py $<TARGET_FILE:gpusan> ${CMAKE_CURRENT_BINARY_DIR}/standin standin)
+    emulator_test(recorder recorder/test_recorder.py $<TARGET_FILE:gpusan> ${CMAKE_CURRENT_BINARY_DIR}/emulator emulator)
 else()
-    standin_skip("nvcc on PATH" recorder)
+    emulator_skip("nvcc on PATH" recorder)
 endif()
 add_test(NAME gpu.recorder COMMAND Python3::Interpreter -B ${CMAKE_CURRENT_SOURCE_DIR}/test_recorder.py
          $<TARGET_FILE:gpusan> ${CMAKE_CURRENT_BINARY_DIR}/gpu gpu)

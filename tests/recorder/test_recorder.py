@@ -1,7 +1,7 @@
 #!/usr/bin/env python3
-"""Record the scenarios of traffic.cu, and hold the traces to arithmetic. It runs on a GPU or on the stand-in.
+"""Record the scenarios of traffic.cu, and hold the traces to arithmetic. It runs on a GPU or on the emulator.
 
-Usage: test_recorder.py GPUSAN BUILD_FOLDER gpu|standin [TEST...]
+Usage: test_recorder.py GPUSAN BUILD_FOLDER gpu|emulator [TEST...]
 """
 
 import functools
@@ -223,13 +223,13 @@ class Host(unittest.TestCase):
         # Beside its stores, the warp tells twice whether it has ended.
         self.assertEqual(len(steps(first)) + first.lost, 26001 + 2)
 
-    @unittest.skipUnless(ON_GPU, "the stand-in runs one kernel at a time")
+    @unittest.skipUnless(ON_GPU, "the emulator runs one kernel at a time")
     def test_a_kernel_that_waits_for_the_next_does_not_hang(self):
         trace = record("handshake").trace
         self.assertEqual([(kernel.name, kernel.lost) for kernel in trace.kernels], [("await", 0), ("guarded", 0)])
         self.assertEqual([name for name, _ in trace.all(t.UNSEEN)], [b"release"])
 
-    @unittest.skipUnless(ON_GPU, "the stand-in has no textures")
+    @unittest.skipUnless(ON_GPU, "the emulator has no textures")
     def test_rows_textures_and_a_reset(self):
         run_ = record("others")
         self.assertEqual(run_.trace.all(t.TRANSFER)[1:5], [(0, run_.at["x"] + 128 + 512 * y, 0, 64) for y in range(4)])

@@ -4,10 +4,10 @@ set(environment PYTHONPATH=${PROJECT_SOURCE_DIR}/tests/tools)
 
 add_test(NAME gpu.scripts COMMAND Python3::Interpreter -B ${script} gpu_steps)
 set_tests_properties(gpu.scripts PROPERTIES ${properties} LABELS gpu RUN_SERIAL ON ENVIRONMENT ${environment})
-if(TARGET standin_driver)
-    add_test(NAME standin.scripts COMMAND Python3::Interpreter -B ${script} standin_steps)
-    set_tests_properties(standin.scripts PROPERTIES ${properties} LABELS standin ENVIRONMENT
-        "${environment};LD_LIBRARY_PATH=$<TARGET_FILE_DIR:standin_driver>;NVCC_APPEND_FLAGS=--cudart=shared")
+if(TARGET emulator_driver)
+    add_test(NAME emulator.scripts COMMAND Python3::Interpreter -B ${script} emulator_steps)
+    set_tests_properties(emulator.scripts PROPERTIES ${properties} LABELS emulator ENVIRONMENT
+        "${environment};LD_LIBRARY_PATH=$<TARGET_FILE_DIR:emulator_driver>;NVCC_APPEND_FLAGS=--cudart=shared")
 endif()
 
 if(NOT TARGET opencl_device)

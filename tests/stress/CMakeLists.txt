@@ -14,13 +14,13 @@ function(stress_test api label environment)
                          ENVIRONMENT "PYTHONPATH=${PROJECT_SOURCE_DIR}/tests/tools;${environment}")
 endfunction()
 
-if(TARGET standin_driver)
+if(TARGET emulator_driver)
     add_executable(stress_lifetimes lifetimes.c)
     add_dependencies(stress stress_lifetimes)
-    stress_test(cuda standin "TSAN_OPTIONS=suppressions='${CMAKE_CURRENT_SOURCE_DIR}/driver.supp'"
+    stress_test(cuda emulator "TSAN_OPTIONS=suppressions='${CMAKE_CURRENT_SOURCE_DIR}/driver.supp'"
                 --lifetimes $<TARGET_FILE:stress_lifetimes>)
-    target_link_libraries(stress_cuda standin_driver pthread)
-    target_link_libraries(stress_lifetimes standin_driver pthread)
+    target_link_libraries(stress_cuda emulator_driver pthread)
+    target_link_libraries(stress_lifetimes emulator_driver pthread)
 endif()
 if(TARGET opencl_device)
     stress_test(opencl opencl "" --opencl pocl)

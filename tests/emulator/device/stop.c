@@ -11,7 +11,7 @@ void vm_stop(const char *format, ...)
     va_start(arguments, format);
     (void)vsnprintf(message, sizeof message, format, arguments);
     va_end(arguments);
-    (void)fprintf(stderr, "stand-in: %s\n", message);
+    (void)fprintf(stderr, "emulator: %s\n", message);
     _Exit(VM_STOPPED_STATUS); /* exit handlers would call the driver, whose lock may be held */
 }
 

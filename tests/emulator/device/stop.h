@@ -1,4 +1,4 @@
-/* stop.h: how the stand-in ends a process that asks for something it does not model. It never guesses. */
+/* stop.h: how the emulator ends a process that asks for something it does not model. It never guesses. */
 #ifndef VM_STOP_H
 #define VM_STOP_H
 #include <stddef.h>

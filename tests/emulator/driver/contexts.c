@@ -23,7 +23,7 @@ static int devices = 1;
 
 __attribute__((constructor)) static void count_devices(void)
 {
-    const char *count = getenv("STANDIN_DEVICES");
+    const char *count = getenv("EMULATOR_DEVICES");
     devices = count && strcmp(count, "2") == 0 ? MAX_DEVICES : 1;
 }
 
@@ -34,7 +34,7 @@ int device_count(void)
 
 bool lacks(const char *feature)
 {
-    const char *features = getenv("STANDIN_LACKS");
+    const char *features = getenv("EMULATOR_LACKS");
     return features && strstr(features, feature);
 }
 
@@ -87,7 +87,7 @@ CUresult cuDeviceGetCount(int *count)
 
 CUresult cuDeviceGetName(char *name, int size_bytes, CUdevice device)
 {
-    (void)snprintf(name, (size_t)size_bytes, "stand-in");
+    (void)snprintf(name, (size_t)size_bytes, "emulator");
     return check_device(device);
 }
 

@@ -178,7 +178,7 @@ CUresult cuMemExportToShareableHandle(void *answer, CUmemGenericAllocationHandle
     block *shared = (block *)handle;
     if (flags || type != CU_MEM_HANDLE_TYPE_POSIX_FILE_DESCRIPTOR)
         return CUDA_ERROR_INVALID_VALUE;
-    if (shared->file < 0 && ((shared->file = memfd_create("stand-in", MFD_CLOEXEC)) < 0 ||
+    if (shared->file < 0 && ((shared->file = memfd_create("emulator", MFD_CLOEXEC)) < 0 ||
                              write(shared->file, shared->bytes, shared->size_bytes) != (ssize_t)shared->size_bytes ||
                              mmap(shared->bytes, shared->size_bytes, PROT_READ | PROT_WRITE, MAP_SHARED | MAP_FIXED,
                                   shared->file, 0) == MAP_FAILED))

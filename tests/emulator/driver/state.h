@@ -1,4 +1,4 @@
-/* state.h: what the stand-in driver's calls share. Each device has its primary context only.
+/* state.h: what the emulator driver's calls share. Each device has its primary context only.
  * One lock covers everything, and all work is done before its call returns. */
 #ifndef DRIVER_STATE_H
 #define DRIVER_STATE_H
@@ -22,9 +22,9 @@ struct CUctx_st {
     size_t stack_limit_bytes, heap_limit_bytes;
 };
 
-/* One, unless STANDIN_DEVICES is 2. */
+/* One, unless EMULATOR_DEVICES is 2. */
 int device_count(void);
-/* Whether the environment variable STANDIN_LACKS has this word. docs/how-it-works/emulator.md lists them. */
+/* Whether the environment variable EMULATOR_LACKS has this word. docs/how-it-works/emulator.md lists them. */
 bool lacks(const char *feature);
 CUcontext current_context(void);
 bool is_context(CUcontext context);

@@ -86,8 +86,8 @@ CUresult cuThreadExchangeStreamCaptureMode(CUstreamCaptureMode *mode)
 static unsigned wait_count;
 
 /* Nothing is ever queued, so this is how a test sees that a wait was made. */
-__attribute__((visibility("default"))) unsigned standin_stream_waits(void);
-unsigned standin_stream_waits(void)
+__attribute__((visibility("default"))) unsigned emulator_stream_waits(void);
+unsigned emulator_stream_waits(void)
 {
     LOCKED();
     return wait_count;

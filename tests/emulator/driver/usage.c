@@ -7,7 +7,7 @@
 
 static uint64_t capacity_bytes(void)
 {
-    const char *mib = getenv("STANDIN_DEVICE_MIB");
+    const char *mib = getenv("EMULATOR_DEVICE_MIB");
     return mib ? (uint64_t)strtoull(mib, NULL, 10) << 20 : UINT64_C(80) << 30;
 }
 

@@ -1,4 +1,4 @@
-/* usage.h: the device's capacity, which is 80 GiB unless STANDIN_DEVICE_MIB says otherwise. */
+/* usage.h: the device's capacity, which is 80 GiB unless EMULATOR_DEVICE_MIB says otherwise. */
 #ifndef DRIVER_USAGE_H
 #define DRIVER_USAGE_H
 #include <stdint.h>

@@ -1,4 +1,4 @@
-/* connection.h: the stand-in runtime's way to the driver. It is the real runtime's: dlopen, dlsym, and then
+/* connection.h: the emulator runtime's way to the driver. It is the real runtime's: dlopen, dlsym, and then
  * cuGetProcAddress for each call, so gpusan's hooks get in as they do on a GPU. */
 #ifndef RUNTIME_CONNECTION_H
 #define RUNTIME_CONNECTION_H

@@ -1,4 +1,4 @@
-/* The order of work in two contexts, and the end of one, which the stand-in cannot show. */
+/* The order of work in two contexts, and the end of one, which the emulator cannot show. */
 #include <setjmp.h>
 #include <stdarg.h>
 #include <stddef.h>
