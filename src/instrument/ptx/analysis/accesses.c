@@ -113,9 +113,9 @@ static void list_plain_access(gs_rewrite_state *twin, gs_unit *unit, size_t stat
 static void settle_count(const gs_unit *unit, gs_ptx_memory_operand *memory_operand)
 {
     gs_value count = memory_operand->count ? unit->values[memory_operand->count->index] : (gs_value){0};
-    if (count.kind == GS_NUMBER && gs_value_range_is_exact(count.number) &&
-        gs_value_range_is_within(count.number, 0, 1 << 20))
-        gs_ptx_fix_count(memory_operand, (uint32_t)count.number.low);
+    if (count.kind == GS_NUMBER && gs_value_range_is_exact(count.range) &&
+        gs_value_range_is_within(count.range, 0, 1 << 20))
+        gs_ptx_fix_count(memory_operand, (uint32_t)count.range.low);
 }
 
 static void list_memory_operands(gs_rewrite_state *twin, gs_unit *unit, size_t statement)

@@ -74,8 +74,8 @@ bool gs_is_always_safe(const gs_check *check, const gs_member *member)
     const gs_origin *origin = check->value.origin;
     uint32_t width = check->extent.width_bytes;
     uint32_t phase = 0;
-    gs_value_range start = gs_value_range_add(check->value.number, gs_value_range_exactly(member->offset));
-    gs_value_range used = gs_value_range_add(check->value.number, gs_value_range_exactly(member->used_offset));
+    gs_value_range start = gs_value_range_add(check->value.range, gs_value_range_exactly(member->offset));
+    gs_value_range used = gs_value_range_add(check->value.range, gs_value_range_exactly(member->used_offset));
     return gs_value_range_is_within(used, 0, (int64_t)origin->size_bytes - member->used_bytes) &&
            origin->alignment_bytes >= width && gs_value_range_residue(start, width, &phase) && !phase;
 }
@@ -132,10 +132,10 @@ static bool find_index(trail *walk, const gs_ptx_operand *offset)
 static bool take_fixed_pointer(trail *walk, const gs_ptx_operand *operand, const gs_origin *origin)
 {
     gs_value value = gs_value_of(walk->twin, walk->unit, operand);
-    if (value.kind != GS_FIXED || value.origin != origin || !gs_value_range_is_exact(value.number) ||
-        !gs_value_range_is_within(value.number, INT32_MIN, INT32_MAX))
+    if (value.kind != GS_FIXED || value.origin != origin || !gs_value_range_is_exact(value.range) ||
+        !gs_value_range_is_within(value.range, INT32_MIN, INT32_MAX))
         return false;
-    walk->indexing.bias += value.number.low;
+    walk->indexing.bias += value.range.low;
     return true;
 }
 

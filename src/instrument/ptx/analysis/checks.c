@@ -213,7 +213,7 @@ static void finish_fixed(gs_rewrite_state *twin, gs_unit *unit, gs_check *check)
     gs_origin *origin = check->value.origin;
     uint32_t width = check->extent.width_bytes;
     uint32_t phase = 0;
-    gs_value_range start = gs_value_range_add(check->value.number, gs_value_range_exactly(check->extent.first_offset));
+    gs_value_range start = gs_value_range_add(check->value.range, gs_value_range_exactly(check->extent.first_offset));
     bool knows_phase = gs_value_range_residue(start, width, &phase);
     gs_require_input(twin, origin);
     if (check->memory_operand && check->memory_operand->count)

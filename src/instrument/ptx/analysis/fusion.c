@@ -98,7 +98,7 @@ static bool splits_code(const gs_unit *unit, size_t index)
     const gs_ptx_statement *test = gs_ptx_sole_writer(&unit->flow, statement->guard, index);
     const gs_ptx_operand *tested = test && gs_ptx_operation_of(test) == GS_PTX_SETP ? gs_ptx_operand_at(test, 1) : NULL;
     return tested && tested->kind == GS_PTX_REGISTER &&
-           !gs_value_range_is_exact(unit->values[tested->reg->index].number);
+           !gs_value_range_is_exact(unit->values[tested->reg->index].range);
 }
 
 static void each_read(const gs_ptx_statement *statement, gs_ptx_leaf_visitor *visit, tracker *at)

@@ -73,9 +73,9 @@ typedef struct {
     gs_value_kind kind;
     gs_difference difference;
     gs_origin *origin;
-    gs_value_range number; /* the value of a number; the offset from its origin of a fixed pointer */
-    bool is_sure;          /* a pointer for certain, not a 64-bit integer that might be one */
-    bool is_relative;      /* an address within shared or local space, not a generic one */
+    gs_value_range range; /* the value of a number; the offset from its origin of a fixed pointer */
+    bool is_sure;         /* a pointer for certain, not a 64-bit integer that might be one */
+    bool is_relative;     /* an address within shared or local space, not a generic one */
     bool may_be_on_chip, may_be_global, may_be_variable;
     uint8_t masked_widths; /* the sizes of word that it may have been rounded down to, or'ed together */
 } gs_value;

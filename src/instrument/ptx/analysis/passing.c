@@ -168,7 +168,7 @@ static gs_value as_passed(gs_value value, uint32_t bits)
     if (value.kind == GS_FIXED)
         value.kind = GS_VARYING;
     value.origin = NULL;
-    value.number = (gs_value_range){0};
+    value.range = (gs_value_range){0};
     return value;
 }
 

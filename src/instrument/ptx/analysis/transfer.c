@@ -42,12 +42,12 @@ static gs_step number(gs_value_range known, gs_difference difference)
 {
     if (gs_value_range_is_within(known, -WORD_BYTES * 32, WORD_BYTES * 32))
         difference = GS_NO_DIFFERENCE; /* a masked difference only aligns a pointer */
-    return (gs_step){.value = {.kind = GS_NUMBER, .number = known, .difference = difference}};
+    return (gs_step){.value = {.kind = GS_NUMBER, .range = known, .difference = difference}};
 }
 
 static gs_value_range range_in(gs_value value)
 {
-    return value.kind == GS_NUMBER ? value.number : (gs_value_range){0};
+    return value.kind == GS_NUMBER ? value.range : (gs_value_range){0};
 }
 
 static gs_step lost(gs_value a, gs_value b)
@@ -84,7 +84,7 @@ static gs_step moved(gs_value pointer, size_t pointer_operand, gs_value distance
         return lost(pointer, distance);
     gs_value_range by = range_in(distance);
     if (pointer.kind == GS_FIXED)
-        pointer.number = gs_value_range_add(pointer.number, by);
+        pointer.range = gs_value_range_add(pointer.range, by);
     /* p - (p & 3) rounds down as p & ~3 does. A step back by a whole word or more does not round to that word. */
     if (!gs_value_range_is_within(by, 1 - WORD_BYTES, 0))
         pointer.masked_widths = 0;
@@ -96,7 +96,7 @@ static gs_step moved(gs_value pointer, size_t pointer_operand, gs_value distance
 static gs_step sum(gs_value a, size_t a_operand, gs_value b, size_t b_operand)
 {
     if (a.kind == GS_NUMBER && b.kind == GS_NUMBER)
-        return number(gs_value_range_add(a.number, b.number), either_difference(a, b));
+        return number(gs_value_range_add(a.range, b.range), either_difference(a, b));
     if (b.kind == GS_NUMBER || (a.is_sure && !b.is_sure))
         return moved(a, a_operand, b);
     if (a.kind == GS_NUMBER || (b.is_sure && !a.is_sure))
@@ -109,13 +109,13 @@ static gs_step subtract(const instruction *at)
     gs_value a = at->a;
     gs_value b = at->b;
     if (a.kind == GS_FIXED && b.kind == GS_FIXED && a.origin == b.origin && a.is_relative == b.is_relative)
-        return number(gs_value_range_add(a.number, gs_value_range_negate(b.number)), GS_NO_DIFFERENCE);
+        return number(gs_value_range_add(a.range, gs_value_range_negate(b.range)), GS_NO_DIFFERENCE);
     return sum(a, 1, negated(b), 2);
 }
 
 static bool is_negative(gs_value value)
 {
-    return value.kind == GS_NUMBER && gs_value_range_is_within(value.number, INT64_MIN, -1);
+    return value.kind == GS_NUMBER && gs_value_range_is_within(value.range, INT64_MIN, -1);
 }
 
 static gs_value product(const instruction *at)
@@ -160,13 +160,13 @@ static gs_step bitwise(const instruction *at)
     if (is_and && gs_value_range_is_within(mask, 0, LARGEST_ALIGNMENT))
         return computed(at);
     if (is_and && gs_value_range_is_within(mask, -LARGEST_ALIGNMENT, -1)) {
-        pointer.number = (gs_value_range){0};
+        pointer.range = (gs_value_range){0};
         pointer.masked_widths = mask.low >= -WORD_BYTES ? GS_ANY_WORD : 0;
         return carried(pointer, pointer_operand);
     }
     if (operation == GS_PTX_OR && gs_value_range_is_within(mask, 0, LARGEST_ALIGNMENT)) {
         gs_value_range added = gs_value_range_apply(GS_PTX_AND, at->type, (gs_value_range){0}, mask);
-        pointer.number = gs_value_range_add(pointer.number, added);
+        pointer.range = gs_value_range_add(pointer.range, added);
         return carried(pointer, pointer_operand);
     }
     return lost(at->a, at->b);
@@ -230,7 +230,7 @@ static gs_step map_address(const instruction *at)
         return lost(value, value);
     value.kind = GS_VARYING;
     value.origin = NULL;
-    value.number = (gs_value_range){0};
+    value.range = (gs_value_range){0};
     return carried(value, 1);
 }
 
@@ -279,7 +279,7 @@ static gs_step load(const instruction *at, size_t lane)
         return opaque(at);
     gs_value value = {.kind = GS_FIXED,
                       .origin = gs_argument_origin(at->twin, parameter, offset),
-                      .number = gs_value_range_exactly(0),
+                      .range = gs_value_range_exactly(0),
                       .is_sure = parameter->is_pointer,
                       .may_be_global = true};
     if (value.origin->is_unreliable)
@@ -296,7 +296,7 @@ static gs_step move(const instruction *at)
         return gs_ptx_has_items(source) ? opaque(at) : carried(at->a, 1);
     return (gs_step){.value = {.kind = GS_FIXED,
                                .origin = copy,
-                               .number = gs_value_range_exactly(source->value),
+                               .range = gs_value_range_exactly(source->value),
                                .is_sure = true,
                                .is_relative = true,
                                .may_be_on_chip = true,

@@ -13,10 +13,9 @@ bool gs_may_be_pointer(const gs_value *value)
 bool gs_same_value(const gs_value *a, const gs_value *b)
 {
     return a->kind == b->kind && a->difference == b->difference && a->origin == b->origin &&
-           gs_value_range_equals(a->number, b->number) && a->is_sure == b->is_sure &&
-           a->is_relative == b->is_relative && a->may_be_on_chip == b->may_be_on_chip &&
-           a->may_be_global == b->may_be_global && a->may_be_variable == b->may_be_variable &&
-           a->masked_widths == b->masked_widths;
+           gs_value_range_equals(a->range, b->range) && a->is_sure == b->is_sure && a->is_relative == b->is_relative &&
+           a->may_be_on_chip == b->may_be_on_chip && a->may_be_global == b->may_be_global &&
+           a->may_be_variable == b->may_be_variable && a->masked_widths == b->masked_widths;
 }
 
 gs_value gs_opaque_value(const gs_ptx_register *reg)
@@ -35,7 +34,7 @@ static gs_value address_of(gs_rewrite_state *twin, const gs_ptx_operand *variabl
     bool is_on_chip = gs_is_on_chip(origin->space);
     return (gs_value){.kind = GS_FIXED,
                       .origin = origin,
-                      .number = gs_value_range_exactly(variable->value),
+                      .range = gs_value_range_exactly(variable->value),
                       .is_sure = true,
                       .is_relative = is_on_chip,
                       .may_be_on_chip = is_on_chip,
@@ -61,11 +60,11 @@ gs_value gs_value_of(gs_rewrite_state *twin, const gs_unit *unit, const gs_ptx_o
             return (gs_value){.kind = GS_LOST};
         return unit->values[operand->reg->index];
     case GS_PTX_INTEGER:
-        return (gs_value){.kind = GS_NUMBER, .number = gs_value_range_exactly(operand->value)};
+        return (gs_value){.kind = GS_NUMBER, .range = gs_value_range_exactly(operand->value)};
     case GS_PTX_VARIABLE:
         return address_of(twin, operand);
     case GS_PTX_NAME:
-        return (gs_value){.kind = GS_NUMBER, .number = special_register(operand->name)};
+        return (gs_value){.kind = GS_NUMBER, .range = special_register(operand->name)};
     default:
         return unknown;
     }
@@ -87,7 +86,7 @@ gs_value gs_join_values(gs_value a, gs_value b)
     } else if (a.kind == b.kind && a.kind != GS_VARYING && a.origin == b.origin) {
         joined.kind = a.kind;
         joined.origin = a.origin;
-        joined.number = gs_value_range_join(a.number, b.number);
+        joined.range = gs_value_range_join(a.range, b.range);
     } else {
         joined.kind = joined.difference ? GS_LOST : GS_VARYING;
         joined.may_be_global |= a.kind == GS_NUMBER || b.kind == GS_NUMBER;

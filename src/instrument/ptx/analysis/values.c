@@ -37,7 +37,7 @@ static void update(const gs_ptx_operand *result, void *context)
     if (gs_same_value(known, &value))
         return;
     if (accumulates && *changes >= CHANGES_BEFORE_WIDENING)
-        value.number = (gs_value_range){.known_bits = value.number.known_bits, .residue = value.number.residue};
+        value.range = (gs_value_range){.known_bits = value.range.known_bits, .residue = value.range.residue};
     if (++*changes > CHANGES_BEFORE_GIVING_UP)
         value = (gs_value){.kind = GS_LOST, .difference = GS_ANY_DIFFERENCE, .masked_widths = GS_ANY_WORD};
     *known = value;
@@ -89,7 +89,7 @@ static bool distrust_if_at_end(const gs_value *pointer, const gs_value *other)
         !gs_may_be_pointer(other) || other->origin == origin)
         return false;
     int64_t last = origin->size_bytes ? (int64_t)origin->size_bytes - 1 : 0;
-    origin->is_unreliable = !gs_value_range_is_within(pointer->number, 0, last);
+    origin->is_unreliable = !gs_value_range_is_within(pointer->range, 0, last);
     return origin->is_unreliable;
 }
 
