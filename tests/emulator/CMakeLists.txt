@@ -1,4 +1,4 @@
-# The emulator for a GPU (docs/how-it-works/emulator.md). The interpreter needs nothing of CUDA's.
+# The emulator of a GPU (docs/how-it-works/emulator.md). The interpreter needs nothing of CUDA's.
 file(GLOB device_sources CONFIGURE_DEPENDS device/*.c)
 add_library(emulator_device STATIC ${device_sources})
 target_include_directories(emulator_device PUBLIC .)

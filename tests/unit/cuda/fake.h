@@ -1,4 +1,4 @@
-/* fake.h: an emulator for the driver's memory calls and for the channel to gpusan. It fails the test on any misuse. */
+/* fake.h: a fake of the driver's memory calls and for the channel to gpusan. It fails the test on any misuse. */
 #ifndef GS_FAKE_H
 #define GS_FAKE_H
 #include <setjmp.h>

@@ -1,4 +1,4 @@
-/* From a loaded module to a launched twin and a reported fault, with the real rewriter and an emulator for the GPU. */
+/* From a loaded module to a launched twin and a reported fault, with the real rewriter and a fake GPU. */
 #include "fake.h"
 
 #include <stdlib.h>
