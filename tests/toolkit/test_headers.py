@@ -11,7 +11,7 @@ import unittest
 from pathlib import Path
 
 SOURCES = Path(__file__).resolve().parents[2] / "src"
-CALLS = (SOURCES / "cuda/calls.def").read_text()
+CALLS = (SOURCES / "cuda/driver/calls.def").read_text()
 HOOKED = set(re.findall(r"^GS_HOOK\((\w+),", CALLS, re.MULTILINE))
 EXCUSED = set(re.findall(r"\bcu[A-Z]\w+", CALLS.partition("/* Excused calls.")[2]))
 
