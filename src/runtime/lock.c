@@ -3,7 +3,8 @@
 #include <stdio.h>
 #include <stdlib.h>
 
-enum { MOST_HELD = 256 };
+/* Few, since the loader has little thread-local room for a library that is opened late. */
+enum { MOST_HELD = 32 };
 
 static _Thread_local struct {
     const void *lock;
