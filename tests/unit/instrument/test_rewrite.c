@@ -118,9 +118,8 @@ static void fusion_is_spelt_out(void **state)
 static void a_product_stays_open_across_a_loop_of_known_length(void **state)
 {
     (void)state;
-#define ACROSS(limit)                                                                                                  \
-    KERNEL(PRODUCT "mov.u32 %r1, " limit "; again: sub.u32 %r1, %r1, 1; setp.ne.u32 %p1, %r1, 0; @%p1 bra "            \
-                                         "again;" LATER)
+#define COUNT_DOWN "; again: sub.u32 %r1, %r1, 1; setp.ne.u32 %p1, %r1, 0; @%p1 bra again;"
+#define ACROSS(limit) KERNEL(PRODUCT "mov.u32 %r1, " limit COUNT_DOWN LATER)
     assert_count(ACROSS("WARP_SZ"), (gs_variant){0}, "mul.f32", 1);
     assert_count(ACROSS("WARP_SZ"), (gs_variant){0}, "mul.rn.f32", 0);
     assert_count(ACROSS("%n"), (gs_variant){0}, "mul.rn.f32", 1);
