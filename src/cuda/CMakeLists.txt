@@ -17,6 +17,10 @@ target_include_directories(gs_cuda SYSTEM PUBLIC ${CUDA_HEADER_DIR})
 target_compile_definitions(gs_cuda PUBLIC __CUDA_API_VERSION_INTERNAL)
 gs_hooks(cuda)
 
+set(scans ${CMAKE_CURRENT_SOURCE_DIR}/faults/scans.ptx)
+set_source_files_properties(faults/scans.c PROPERTIES COMPILE_DEFINITIONS GS_SCANS_PTX_PATH="${scans}"
+                            OBJECT_DEPENDS ${scans})
+
 set(trial ${CMAKE_CURRENT_SOURCE_DIR}/self_test/trial.ptx)
 set_source_files_properties(self_test/trial.c PROPERTIES COMPILE_DEFINITIONS GS_TRIAL_PTX_PATH="${trial}"
                             OBJECT_DEPENDS ${trial})

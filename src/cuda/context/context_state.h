@@ -62,6 +62,14 @@ typedef struct {
     _Atomic uint32_t tail;
 } gs_mailbox;
 
+/* scans.c */
+typedef struct {
+    _Atomic(struct gs_scan_inbox *) inbox; /* never unmapped */
+    CUdeviceptr inbox_on_device, counters;
+    _Atomic(CUfunction) kernel;
+    atomic_bool was_loaded; /* or has failed to load */
+} gs_scanner;
+
 typedef enum { GS_WAITER_OPAQUE, GS_WAITER_POLLING, GS_WAITER_STREAM_WAIT, GS_WAITER_KINDS } gs_waiter_kind;
 
 /* waiters.c */
@@ -84,6 +92,7 @@ typedef struct {
     gs_map kernels; /* these two: kernel_table.c; by gs_function */
     atomic_uint unprepared_kernels;
     gs_mailbox mailbox;
+    gs_scanner scanner;
     struct gs_shared_map *shared_map;
     _Atomic(struct gs_guard *) guard; /* never freed */
 } gs_visited_state;

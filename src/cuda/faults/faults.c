@@ -8,6 +8,7 @@
 #include "cuda/context/shared_maps.h"
 #include "cuda/faults/findings.h"
 #include "cuda/faults/samples.h"
+#include "cuda/faults/scans.h"
 #include "cuda/faults/watchpoints.h"
 #include "cuda/guard/guard.h"
 #include "cuda/objects/notify.h"
@@ -204,6 +205,7 @@ void gs_faults_drain(void)
     gs_shared_maps_grow();
     gs_context *context;
     for (unsigned i = 0; (context = gs_context_at(i)); i++) {
+        gs_scans_drain(context);
         if (lead_of(&context->visited.mailbox) > 0) {
             gs_mutex_lock(&lock);
             drain(&context->visited.mailbox);
@@ -368,6 +370,7 @@ void gs_faults_before_end(gs_context *context, const char *call)
 
 void gs_faults_drop_context(gs_context *context)
 {
+    gs_scans_drop_context(context);
     gs_mailbox *box = &context->visited.mailbox;
     gs_mutex_lock(&lock);
     /* Only its sequence number tells that a record is there, and the watcher reads that without the lock. */

@@ -199,7 +199,7 @@ static void rehearse(gs_graph_exec *exec, CUstream stream)
                 gs_graph_report_races(&exec->list, node);
             gs_graph_memory_free(node->work.memory.base, stream);
             is_stale = true;
-        } else if (node->is_disabled) {
+        } else if (node->is_disabled || gs_node_is_scan(node)) {
             continue;
         } else if (node->type == CU_GRAPH_NODE_TYPE_KERNEL && node->why_lost) {
             note_lost_kernel(node);

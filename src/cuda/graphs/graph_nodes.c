@@ -6,6 +6,7 @@
 #include "base/hash.h"
 #include "base/map.h"
 #include "cuda/context/modules.h"
+#include "cuda/faults/scans.h"
 #include "runtime/lock.h"
 #include "runtime/send_error.h"
 
@@ -94,9 +95,10 @@ void gs_node_set_kernel(gs_node *node, const CUDA_KERNEL_NODE_PARAMS_v2 *paramet
         kernel.original.ctx = node->work.kernel.original.ctx;
     else if (!kernel.original.ctx)
         gs_driver.cuCtxGetCurrent(&kernel.original.ctx);
-    bool is_kernel;
+    bool is_kernel = false;
     gs_driver_scope scope = gs_driver_scope_enter(kernel.original.ctx);
-    kernel.handle = known_handle(parameters, &is_kernel);
+    kernel.is_scan = gs_is_scan_kernel(parameters->func);
+    kernel.handle = kernel.is_scan ? parameters->func : known_handle(parameters, &is_kernel);
     kernel.original.kernelParams = kernel.handle ? copy_arguments(parameters, kernel.handle, is_kernel) : NULL;
     kernel.original.extra = NULL;
     gs_driver_scope_leave(scope);

@@ -13,6 +13,7 @@ typedef struct {
     CUDA_KERNEL_NODE_PARAMS_v2 original; /* with the node's own copy of the arguments, or none if it is unknown */
     void *handle;                        /* its function or its kernel, whichever gpusan knows */
     bool is_cooperative;
+    bool is_scan; /* gpusan captured it, for scans.h */
     /* What the node holds in the executable graph. graph_launch.c sets these. */
     bool is_prepared, is_replaced, is_partial, has_more_registers, loss_is_noted;
     gs_way way;
@@ -78,9 +79,15 @@ gs_launch gs_launch_of_node(const gs_kernel_node *kernel);
 /* Whether the node can wait for or signal other work in a way that the graph's edges do not show. */
 bool gs_node_hides_order(const gs_node *node);
 
+static inline bool gs_node_is_scan(const gs_node *node)
+{
+    return node->type == CU_GRAPH_NODE_TYPE_KERNEL && node->work.kernel.is_scan;
+}
+
+/* Of the program's. */
 static inline bool gs_node_is_running_kernel(const gs_node *node)
 {
-    return node->type == CU_GRAPH_NODE_TYPE_KERNEL && !node->is_disabled;
+    return node->type == CU_GRAPH_NODE_TYPE_KERNEL && !node->is_disabled && !gs_node_is_scan(node);
 }
 
 /* The driver names a conditional node's graphs only when it makes the node. Thread-safe. */

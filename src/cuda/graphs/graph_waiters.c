@@ -27,6 +27,8 @@ static bool is_waiting_node(const gs_node *node, const gs_context *context, gs_w
         *waiter = (gs_waiter){GS_WAITER_STREAM_WAIT, .may_wait_for_host = true};
         return gs_node_hides_order(node);
     }
+    if (gs_node_is_scan(node))
+        return false;
     gs_launch launch = gs_launch_of_node(&node->work.kernel);
     *waiter = gs_waiter_of_kernel(&context->device, &launch.config, NULL, NULL, 0);
     return node->why_lost || node->work.kernel.original.ctx != context->handle || gs_launch_is_waiter(&launch, waiter);
