@@ -57,6 +57,7 @@ static const field host_frame_fields[] = {
     STRING(gs_host_frame, module),
     U64(gs_host_frame, address),
     STRUCT(gs_host_frame, source, source_frame_fields),
+    ENUM(gs_host_frame, role, GS_FRAME_ROLE_COUNT - 1),
     END,
 };
 

@@ -9,10 +9,15 @@
 #include "base/vocabulary.h"
 #include "events/rank.h"
 
+/* In a backward pass of PyTorch, the thread's own frames are followed by those of the operator's forward call, and
+ * then by those of the call that started the pass. */
+typedef enum { GS_OWN_FRAME, GS_FORWARD_FRAME, GS_BACKWARD_FRAME, GS_FRAME_ROLE_COUNT } gs_frame_role;
+
 typedef struct {
     const char *module;     /* absolute path of the program or library */
     uint64_t address;       /* a return address minus the module's load bias */
     gs_source_frame source; /* for a Python frame, which has a file and no module or address */
+    gs_frame_role role;
 } gs_host_frame;
 
 /* Innermost first, from the caller of the driver outwards. It still holds the CUDA runtime's own frames. */

@@ -22,7 +22,7 @@ typedef data_pointer allocator(void *self, size_t size_bytes);
 
 static allocator *real_allocate;
 
-void *gs_find_in_library(const char *library, const char *name)
+static void *find_in_library(const char *library, const char *name)
 {
     void *handle = dlopen(library, RTLD_LAZY | RTLD_NOLOAD);
     void *found = handle ? dlsym(handle, name) : NULL;
@@ -30,6 +30,20 @@ void *gs_find_in_library(const char *library, const char *name)
         dlclose(handle);
     dlerror();
     return found;
+}
+
+/* RTLD_NEXT does not search the libraries that Python loads. */
+void *gs_torch_find(gs_torch_function *function, const void *caller)
+{
+    if (function->address)
+        return function->address;
+    void *found = dlsym(RTLD_NEXT, function->name);
+    Dl_info library;
+    if (!found && dladdr(caller, &library))
+        found = find_in_library(library.dli_fname, function->name);
+    /* After a tail call, the caller may be any library. */
+    function->address = found ? found : find_in_library("libtorch_cpu.so", function->name);
+    return function->address;
 }
 
 static data_pointer allocate(void *self, size_t size_bytes)
@@ -50,7 +64,7 @@ void gs_follow_torch(void)
 {
     static gs_mutex lock = GS_MUTEX(GS_RANK_TORCH);
     static void *own_table[TABLE_PREFIX + MAX_SLOTS];
-    void ***const *current = gs_find_in_library("libc10_cuda.so", "_ZN3c104cuda20CUDACachingAllocator9allocatorE");
+    void ***const *current = find_in_library("libc10_cuda.so", "_ZN3c104cuda20CUDACachingAllocator9allocatorE");
     void ***object = current ? *current : NULL;
     gs_segment segment;
     gs_mutex_lock(&lock);

@@ -5,6 +5,11 @@
 /* From now on, blocks have the size that was asked for, not a rounded one. Does nothing unless PyTorch is loaded. */
 void gs_follow_torch(void);
 
-/* Finds a symbol in a library that is already loaded. RTLD_NEXT does not search the libraries that Python loads. */
-void *gs_find_in_library(const char *library, const char *name);
+typedef struct {
+    const char *name;
+    _Atomic(void *) address;
+} gs_torch_function;
+
+/* The function that `caller`, an address in one of PyTorch's libraries, would reach without gpusan, or NULL. */
+void *gs_torch_find(gs_torch_function *function, const void *caller);
 #endif

@@ -16,9 +16,11 @@ typedef struct field {
 } field;
 
 static const field frame_fields[] = {
-    {.key = "function", .type = STRING}, {.key = "file", .type = STRING},   {.key = "line", .type = COUNT},
-    {.key = "column", .type = COUNT},    {.key = "source", .type = STRING}, {.key = "module", .type = STRING},
-    {.key = "address", .type = STRING},  {.key = "system", .type = FLAG},   {0},
+    {.key = "function", .type = STRING}, {.key = "file", .type = STRING},
+    {.key = "line", .type = COUNT},      {.key = "column", .type = COUNT},
+    {.key = "source", .type = STRING},   {.key = "module", .type = STRING},
+    {.key = "address", .type = STRING},  {.key = "system", .type = FLAG},
+    {.key = "autograd", .type = STRING}, {0},
 };
 
 static const field object_fields[] = {

@@ -169,19 +169,21 @@ static json_t *look_up(gs_symbols *symbols, gs_host_frame raw)
     return frames;
 }
 
-static json_t *python_frame(gs_source_frame source)
+static json_t *python_frame(gs_source_frame source, gs_frame_role role)
 {
+    static const char *const roles[] = {[GS_FORWARD_FRAME] = "forward", [GS_BACKWARD_FRAME] = "backward"};
     json_t *frame = json_object();
     gs_set_string(frame, "function", source.function);
     gs_set_source_place(frame, source.file, source.line, 0, NULL);
     gs_set_flag(frame, "system", gs_is_system_module(source.file));
+    gs_set_string(frame, "autograd", roles[role]);
     return frame;
 }
 
 void gs_symbolise(gs_symbols *symbols, gs_host_frame frame, json_t *stack)
 {
     if (frame.source.file) {
-        json_array_append_new(stack, python_frame(frame.source));
+        json_array_append_new(stack, python_frame(frame.source, frame.role));
         return;
     }
     if (!symbols->cache)

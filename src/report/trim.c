@@ -96,22 +96,26 @@ static json_t *trim_inner_frames(json_t *stack, const char *kernel)
     return name;
 }
 
+/* Python's frames come after the native ones, and are all kept. */
 static void trim_outer_frames(json_t *stack)
 {
+    size_t native = json_array_size(stack);
+    while (native && !gs_has_field(json_array_get(stack, native - 1), "module"))
+        native--;
     size_t kept = 0;
-    while (kept < json_array_size(stack)) {
+    while (kept < native) {
         const char *function = function_of(json_array_get(stack, kept));
         if (starts(gs_function_identifier(function), "__libc_start_") || strcmp(function, "_start") == 0 ||
             strcmp(function, "start_thread") == 0)
             break;
         kept++;
-        if (strcmp(function, "main") == 0 && gs_has_field(json_array_get(stack, kept - 1), "module"))
+        if (strcmp(function, "main") == 0)
             break;
     }
     while (kept && is_in_c_library(json_array_get(stack, kept - 1)))
         kept--;
-    while (json_array_size(stack) > kept)
-        json_array_remove(stack, json_array_size(stack) - 1);
+    while (native > kept)
+        json_array_remove(stack, --native);
 }
 
 json_t *gs_trim_stack(json_t *stack, const char *kernel)

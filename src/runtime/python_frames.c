@@ -63,6 +63,8 @@ static pthread_once_t once = PTHREAD_ONCE_INIT;
 static gs_mutex lock = GS_MUTEX(GS_RANK_PYTHON_FRAMES);
 static gs_arena depot = {.limit_bytes = MAX_DEPOT_BYTES};
 static gs_device_stack stacks[GS_MAX_PYTHON_STACKS];
+static uint16_t parts[GS_MAX_PYTHON_STACKS][GS_FRAME_ROLE_COUNT]; /* the numbers of a stack's frames of each role */
+static _Thread_local gs_stack_origin origin;
 static gs_map numbers, texts; /* both by hash */
 /* Read without the lock. Each is from hash_of_frames, with the stack's number in the lowest bits. */
 static _Atomic uint64_t recent[RECENT_STACKS];
@@ -242,6 +244,7 @@ static uint32_t intern(uint64_t hash, const place *places, size_t depth)
         frames[count++] = (gs_source_frame){text_of(places[i].name), file, line > 0 ? (uint32_t)line : 0, 0};
     }
     stacks[number] = (gs_device_stack){frames, count};
+    parts[number][GS_OWN_FRAME] = (uint16_t)number;
     return number;
 }
 
@@ -265,26 +268,67 @@ static __attribute__((noinline)) uint32_t number_of(const char *frame)
     return number;
 }
 
-uint32_t gs_python_stack_capture(void)
+static bool recall(uint64_t hash, uint32_t *number)
+{
+    uint64_t known = recent[hash % RECENT_STACKS];
+    *number = known % GS_MAX_PYTHON_STACKS;
+    return (known ^ hash) < GS_MAX_PYTHON_STACKS;
+}
+
+static uint32_t remember(uint64_t hash, uint32_t number)
+{
+    recent[hash % RECENT_STACKS] = hash - hash % GS_MAX_PYTHON_STACKS + number;
+    return number;
+}
+
+uint32_t gs_python_own_stack(void)
 {
     pthread_once(&once, find_python);
     const char *frame = python.layout ? top_frame() : NULL;
     if (!frame)
         return 0;
     uint64_t hash = hash_of_frames(frame);
-    _Atomic uint64_t *memo = &recent[hash % RECENT_STACKS];
-    uint64_t known = *memo;
-    if ((known ^ hash) < GS_MAX_PYTHON_STACKS)
-        return known % GS_MAX_PYTHON_STACKS;
-    uint32_t number = number_of(frame);
-    *memo = hash - hash % GS_MAX_PYTHON_STACKS + number;
-    return number;
+    uint32_t number;
+    return recall(hash, &number) ? number : remember(hash, number_of(frame));
 }
 
-gs_device_stack gs_python_stack(uint32_t number)
+gs_stack_origin *gs_python_origin(void)
+{
+    return &origin;
+}
+
+/* Once there are too many stacks, the nearest part stands for the whole. */
+static uint32_t join(uint64_t hash, uint32_t own)
 {
     gs_mutex_lock(&lock);
-    gs_device_stack stack = stacks[number < GS_MAX_PYTHON_STACKS ? number : 0];
+    uint32_t number = (uint32_t)(uintptr_t)gs_map_get(&numbers, hash);
+    uint32_t next = (uint32_t)numbers.count + 1;
+    if (!number && next < GS_MAX_PYTHON_STACKS && gs_map_put(&numbers, hash, (void *)(uintptr_t)next)) {
+        number = next;
+        parts[number][GS_OWN_FRAME] = (uint16_t)own;
+        parts[number][GS_FORWARD_FRAME] = (uint16_t)origin.forward;
+        parts[number][GS_BACKWARD_FRAME] = (uint16_t)origin.backward;
+    }
+    gs_mutex_unlock(&lock);
+    return number ? number : own ? own : origin.forward;
+}
+
+uint32_t gs_python_stack_capture(void)
+{
+    uint32_t own = gs_python_own_stack();
+    if (!origin.forward && !origin.backward)
+        return own;
+    /* The thread that started the pass may run it too. */
+    own = own == origin.backward ? 0 : own;
+    uint64_t hash = gs_hash_word(((uint64_t)own << 40) + ((uint64_t)origin.forward << 20) + origin.backward);
+    uint32_t number;
+    return recall(hash, &number) ? number : remember(hash, join(hash, own));
+}
+
+gs_device_stack gs_python_stack(uint32_t number, gs_frame_role role)
+{
+    gs_mutex_lock(&lock);
+    gs_device_stack stack = stacks[parts[number < GS_MAX_PYTHON_STACKS ? number : 0][role]];
     gs_mutex_unlock(&lock);
     return stack;
 }

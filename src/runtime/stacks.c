@@ -259,16 +259,21 @@ gs_host_stack gs_stack_resolve(gs_stack_id id, gs_arena *arena)
         stored = stacks[id % MAX_STACKS];
     }
     gs_unlock(&lock);
-    gs_device_stack python = gs_python_stack(id / MAX_STACKS);
-    size_t depth = (stored ? stored->depth : 0) + python.depth;
+    gs_device_stack python[GS_FRAME_ROLE_COUNT];
+    size_t depth = stored ? stored->depth : 0;
+    for (gs_frame_role role = 0; role < GS_FRAME_ROLE_COUNT; role++) {
+        python[role] = gs_python_stack(id / MAX_STACKS, role);
+        depth += python[role].depth;
+    }
     gs_host_frame *frames = depth ? GS_NEW(arena, gs_host_frame, depth) : NULL;
     if (!frames)
         return (gs_host_stack){0};
 
     int saved_errno = errno;
-    size_t count = resolve_native(stored, python.depth, arena, frames);
-    for (size_t i = 0; i < python.depth; i++)
-        frames[count++] = (gs_host_frame){.module = "", .source = python.frames[i]};
+    size_t count = resolve_native(stored, id >= MAX_STACKS, arena, frames);
+    for (gs_frame_role role = 0; role < GS_FRAME_ROLE_COUNT; role++)
+        for (size_t i = 0; i < python[role].depth; i++)
+            frames[count++] = (gs_host_frame){.module = "", .source = python[role].frames[i], .role = role};
     errno = saved_errno;
     return (gs_host_stack){frames, count};
 }

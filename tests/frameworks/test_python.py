@@ -42,6 +42,49 @@ TENSOR = PROGRAM.replace(
     "c.c_size_t(40))",
     "c.c_size_t(4096)); c.CDLL(None)._ZN3c1027reportMemoryUsageToProfilerEPvlmmNS_6DeviceE(values, 40, 0, 0, 1)",
 )
+# Stands in for libtorch_cpu.so, which is loaded locally and calls its own functions through its linkage table.
+AUTOGRAD = r"""#include <pthread.h>
+#include <stdint.h>
+#define ENGINE "_ZN5torch8autograd6Engine"
+typedef struct { void *start[3]; uint64_t number, unused[2], thread; int (*apply)(); void **arguments; } node;
+uint64_t next_number(void) __asm__("_ZN2at15sequence_number17get_and_incrementEv");
+uint64_t thread_id(void) __asm__("_ZN2at14RecordFunction15currentThreadIdEv");
+void prepare(void *, node *, void *, uint64_t) __asm__(ENGINE "20compute_dependenciesEPNS0_4NodeERNS0_9GraphTaskEm");
+void evaluate(void *, void **, node *, void *, void *) __asm__(ENGINE "17evaluate_functionERSt10shared_ptrINS0_9"
+    "GraphTaskEEPNS0_4NodeERNS0_11InputBufferERKS2_INS0_10ReadyQueueEE");
+static _Thread_local uint64_t count, id;
+static uint64_t threads;
+static node nodes[2], *last = nodes;
+uint64_t next_number(void) { return count++; }
+uint64_t thread_id(void) { return id ? id : (id = ++threads); }
+void prepare(void *engine, node *root, void *task, uint64_t least) {}
+void evaluate(void *engine, void **task, node *n, void *inputs, void *queue)
+{
+    ((int (*)(void *))n->arguments[0])(n->arguments[1]);
+    n->apply(n->arguments[2], 1, 1, 1, 11, 1, 1, 0L, 0L, n->arguments[3], 0L);
+}
+void forward(int (*apply)(), void **arguments)
+{
+    *last++ = (node){{0}, next_number(), {0}, thread_id(), apply, arguments};
+}
+static void *work(void *task) { evaluate(0, &task, nodes, 0, 0); return 0; }
+void backward(void)
+{
+    pthread_t worker;
+    prepare(0, nodes, &worker, 0);
+    pthread_create(&worker, 0, work, &worker);
+    pthread_join(worker, 0);
+}
+"""
+BACKWARD = PROGRAM.replace(
+    "    assert not cuda.cuLaunchKernel(kernel, 1, 1, 1, 11, 1, 1, 0, None, arguments, None)\n",
+    """    torch, select = c.CDLL(sys.argv[2]), c.cast(cuda.cuCtxSetCurrent, c.c_void_p)
+    torch.forward(cuda.cuLaunchKernel, saved := (c.c_void_p * 4)(select, context, kernel, c.addressof(arguments)))
+    other = threading.Thread(target=lambda: torch.forward(None, None))
+    other.start(), other.join()
+    torch.backward()
+""",
+)
 CELLS = r"""import ctypes as c
 cuda, context, values = c.CDLL("libcuda.so.1"), c.c_void_p(), c.c_void_p()
 cuda.cuInit(0), cuda.cuDevicePrimaryCtxRetain(c.byref(context), 0), cuda.cuCtxSetCurrent(context)
@@ -89,6 +132,16 @@ class Python(unittest.TestCase):
         ended, errors, _ = run_gpusan(GPUSAN, *(OTHER_PYTHON or [sys.executable]), "-c", TENSOR, NVRTC)
         self.assertIn("0 bytes after the end of a 40-byte tensor", ended.stderr)
         self.assertEqual(errors[0]["object"]["pool"], "pytorch")
+
+    def test_a_backward_pass_names_the_forward_call_and_its_own_start(self):
+        library = self.folder / "autograd.so"
+        run("cc", "-shared", "-fPIC", "-pthread", "-xc", "-", "-o", library, input=AUTOGRAD, status=0)
+        ended, errors, _ = run_gpusan(GPUSAN, *(OTHER_PYTHON or [sys.executable]), "-c", BACKWARD, NVRTC, library)
+        lines = [(frame["autograd"], frame["line"]) for frame in errors[0]["stack"] if frame.get("file") == "<string>"]
+        self.assertEqual(lines, [("forward", 19), ("backward", 22)], ended.stderr)
+        self.assertIn("    for the gradient of <string>:19 in main\n", ended.stderr)
+        self.assertIn("    in the backward pass from <string>:22 in main\n", ended.stderr)
+        self.assertFalse([frame for frame in errors[0]["object"]["allocated"] if "autograd" in frame])
 
     def test_code_at_the_address_of_destroyed_code_has_its_own_name(self):
         ended, errors, _ = run_gpusan(GPUSAN, "--leak-check=full", *(OTHER_PYTHON or [sys.executable]), "-c", CELLS)

@@ -37,6 +37,11 @@ bool gs_checking(void)
     return true;
 }
 
+bool gs_has_begun_checking(void)
+{
+    return state == CHECKING;
+}
+
 static void *watch(void *unused)
 {
     while (state == CHECKING) {

@@ -6,6 +6,8 @@
 /* Every hook asks this first. Either way, gs_driver can be called afterwards.
  * False outside gpusan, before cuInit, and in a child forked after cuInit, where the driver refuses all work. */
 bool gs_checking(void);
+/* The same, for hooks that run often in programs that never use CUDA. It does not look for the driver. */
+bool gs_has_begun_checking(void);
 
 /* From now on, faults are reported even if the program hangs, or ends or execs without waiting for its kernels. */
 void gs_process_watch_faults(void);

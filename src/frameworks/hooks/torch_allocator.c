@@ -1,6 +1,5 @@
 /* PyTorch's caching allocator notifies its profiler of each block that it gives out or takes back, by a call from
  * one of its libraries to another: c10::reportMemoryUsageToProfiler. */
-#include <dlfcn.h>
 #include <stdatomic.h>
 
 #include "cuda/faults/process.h"
@@ -20,18 +19,6 @@ typedef void reporter(void *block, int64_t size_bytes, size_t allocated_bytes, s
 
 GS_EXPORT reporter report_memory_usage __asm__(REPORT_NAME);
 
-static reporter *real_reporter(void)
-{
-    static _Atomic(reporter *) real;
-    if (!real) {
-        void *next = dlsym(RTLD_NEXT, REPORT_NAME);
-        real = (reporter *)(next ? next : gs_find_in_library("libc10.so", REPORT_NAME));
-        if (gs_checking())
-            gs_follow_torch();
-    }
-    return real;
-}
-
 void report_memory_usage(void *block, int64_t size_bytes, size_t allocated_bytes, size_t reserved_bytes, device where)
 {
     if (where.type == CUDA_DEVICE && gs_checking()) {
@@ -40,7 +27,10 @@ void report_memory_usage(void *block, int64_t size_bytes, size_t allocated_bytes
         else
             gs_suballocations_free((uintptr_t)block);
     }
-    reporter *real = real_reporter();
+    static gs_torch_function original = {.name = REPORT_NAME};
+    if (!original.address && gs_checking())
+        gs_follow_torch();
+    reporter *real = (reporter *)gs_torch_find(&original, __builtin_return_address(0));
     if (real)
         real(block, size_bytes, allocated_bytes, reserved_bytes, where);
 }

@@ -65,19 +65,43 @@ static void put_frame_line(gs_page *page, const char *lead, const json_t *frame)
     gs_page_end_line(page);
 }
 
-/* The nearest line of Python is shown however many native frames come before it. */
+static const char *autograd_role(const json_t *frame)
+{
+    return gs_has_field(frame, "autograd") ? gs_field_string(frame, "autograd") : "";
+}
+
+static void put_hidden_callers(gs_page *page, size_t hidden)
+{
+    if (!hidden)
+        return;
+    gs_page_printf(page, "    and ");
+    gs_page_count(page, hidden, "more caller", "more callers");
+    gs_page_end_line(page);
+}
+
+/* The nearest line of Python is shown however many native frames come before it. So is the nearest of a forward
+ * operator, and of the call that started a backward pass. */
 static void put_host_callers(gs_page *page, const json_t *stack)
 {
     size_t first = gs_user_frame_index(stack);
     size_t shown = 0;
     size_t hidden = 0;
     bool has_shown_python = !gs_has_field(json_array_get(stack, first), "module");
+    const char *role = autograd_role(json_array_get(stack, first));
     for (size_t i = first + 1; i < json_array_size(stack); i++) {
         const json_t *frame = json_array_get(stack, i);
         if (gs_field_flag(frame, "system"))
             continue;
         bool is_python = !gs_has_field(frame, "module");
-        if (shown < SHOWN_HOST_CALLERS || (is_python && !has_shown_python)) {
+        if (strcmp(role, autograd_role(frame)) != 0) {
+            role = autograd_role(frame);
+            put_hidden_callers(page, hidden);
+            put_frame_line(page,
+                           strcmp(role, "forward") == 0 ? "    for the gradient of" : "    in the backward pass from",
+                           frame);
+            shown = SHOWN_HOST_CALLERS;
+            hidden = 0;
+        } else if (shown < SHOWN_HOST_CALLERS || (is_python && !has_shown_python)) {
             put_frame_line(page, "    called from", frame);
             shown++;
         } else {
@@ -85,18 +109,18 @@ static void put_host_callers(gs_page *page, const json_t *stack)
         }
         has_shown_python |= is_python;
     }
-    if (hidden) {
-        gs_page_printf(page, "    and ");
-        gs_page_count(page, hidden, "more caller", "more callers");
-        gs_page_end_line(page);
-    }
+    put_hidden_callers(page, hidden);
 }
 
 static void put_host_stack(gs_page *page, const char *lead, const json_t *stack)
 {
     if (!json_array_size(stack))
         return;
-    put_frame_line(page, lead, json_array_get(stack, gs_user_frame_index(stack)));
+    const json_t *frame = json_array_get(stack, gs_user_frame_index(stack));
+    gs_page_printf(page, "%s ", lead);
+    gs_page_frame(page, frame);
+    gs_page_printf(page, "%s", strcmp(autograd_role(frame), "forward") == 0 ? ", for its gradient" : "");
+    gs_page_end_line(page);
     put_host_callers(page, stack);
 }
 
