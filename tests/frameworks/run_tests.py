@@ -1,5 +1,5 @@
 #!/usr/bin/env python3
-"""Run the scenarios of GPU frameworks under gpusan, and its benchmark's workloads with and without it.
+"""Run the scenarios of GPU frameworks under gpusan, and correct programs with and without it.
 
 Exits with 77 where there is no GPU, or this Python has no PyTorch, Triton, CuPy or JAX.
 """
@@ -19,6 +19,16 @@ from reports import check_errors
 SCENARIOS = Path(__file__).resolve().with_name("scenarios.py")
 BENCH = SCENARIOS.parents[2] / "bench" / "python" / "bench.py"
 WORKLOADS = "transformer", "resnet", "generate", "compiled", "nccl", "cupy", "jax"
+CORRECT = SCENARIOS.with_name("correct_programs.py")
+TORCH_PROGRAMS = "finetune", "generate", "compiled", "compiled_graphs", "graphed", "loader", "ddp", "fsdp", "fsdp2"
+# The script, its arguments, and the settings of PyTorch's allocator.
+COMPARED = {
+    **{name: (BENCH, [name], "") for name in WORKLOADS},
+    **{f"correct_{name}": (CORRECT, [name], "") for name in (*TORCH_PROGRAMS, "cupy", "jax")},
+    "expandable_segments": (CORRECT, TORCH_PROGRAMS, "expandable_segments:True"),
+    "async_backend": (CORRECT, [p for p in TORCH_PROGRAMS if p != "compiled_graphs"], "backend:cudaMallocAsync"),
+}
+MOST_PROCESSES = 8
 CACHES = "TRITON_CACHE_DIR", "TORCHINDUCTOR_CACHE_DIR", "CUPY_CACHE_DIR"
 FOUND = 66
 TIME_LIMIT_SECONDS = 300
@@ -31,7 +41,7 @@ def marked(mark):
 
 def overflow(size, **more):
     error = {"kind": "out-of-bounds", "space": "global", "access": "write", "offset": size, "kernel": "fill"}
-    return error | {"object": {"size": size, "argument": 1}} | more
+    return error | {"object": {"size": size, "argument": 1, "freed": None}} | more
 
 
 # Each scenario's errors, and the lines of Python that their host stacks must have.
@@ -39,12 +49,20 @@ EXPECTED = {
     "triton_mask": ([overflow(40, **marked("TRITON"))], ["TENSOR", "LAUNCH"]),
     "into_neighbour": ([overflow(512, **marked("TRITON"))], ["LAUNCH"]),
     "in_graph": ([overflow(40, **marked("TRITON"))], []),
+    "backward": ([{"kind": "out-of-bounds", "access": "read", "object": {"size": 3984}}], ["FORWARD", "BACKWARD"]),
+    "replaced": ([overflow(40)], ["REPLACED"]),
+    "stream_ordered": ([overflow(40)], ["REPLACED"]),
+    "stream_ordered_large": ([overflow(40_000_040)], ["REPLACED"]),
     "extension": ([overflow(40)], []),
     "cupy_raw": ([overflow(40, line=5)], ["ARRAY"]),
     "cupy_freed": ([{"kind": "use-after-free", "object": {"size": 40}}], ["FREED"]),
     "tuned": ([], []),
 }
 RUN_WARM = "triton_mask", "cupy_raw"
+
+
+def checksums(ended):
+    return [line.rpartition(" ")[2] for line in ended.stdout.splitlines()]
 
 
 class Trial:
@@ -55,13 +73,13 @@ class Trial:
         self.environment |= {"XDG_CACHE_HOME": f"{folder}/home", "TORCH_EXTENSIONS_DIR": f"{folder}/extensions"}
         self.log = ""
 
-    def run_plain(self, script, name):
-        ended = run(sys.executable, script, name, env=self.environment, timeout=TIME_LIMIT_SECONDS)
+    def run_plain(self, script, *names):
+        ended = run(sys.executable, script, *names, env=self.environment, timeout=TIME_LIMIT_SECONDS)
         self.log = ended.stderr
         return ended
 
-    def run_checked(self, script, name):
-        command = self.gpusan, sys.executable, script, name
+    def run_checked(self, script, *names):
+        command = self.gpusan, sys.executable, script, *names
         ended, errors, _ = run_gpusan(*command, env=self.environment, timeout=TIME_LIMIT_SECONDS, may_break=True)
         self.log = ended.stderr
         return ended, errors
@@ -86,10 +104,11 @@ class Trial:
             yield "the framework's own caches are not as a plain run left them"
 
     def check_workload(self, name):
-        plain = self.run_plain(BENCH, name)
-        ended, errors = self.run_checked(BENCH, name)
+        script, names, self.environment["PYTORCH_CUDA_ALLOC_CONF"] = COMPARED[name]
+        plain = self.run_plain(script, *names)
+        ended, errors = self.run_checked(script, *names)
         yield from check_errors([], errors)
-        if plain.returncode or ended.returncode or plain.stdout.split()[-1] != ended.stdout.split()[-1]:
+        if plain.returncode or ended.returncode or checksums(plain) != checksums(ended):
             yield f"printed {ended.stdout!r} with status {ended.returncode}, and plainly {plain.stdout!r}"
 
 
@@ -106,13 +125,13 @@ def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--gpusan", type=Path, required=True)
     parser.add_argument("--verbose", action="store_true", help="show what gpusan said in tests that pass")
-    parser.add_argument("names", nargs="*", default=[*EXPECTED, *WORKLOADS])
+    parser.add_argument("names", nargs="*", default=[*EXPECTED, *COMPARED])
     args = parser.parse_args()
     packages = "torch", "torchvision", "transformers", "triton", "cupy", "jax"
     if not gpu.architecture() or not all(map(importlib.util.find_spec, packages)):
         print(f"Skipped: these tests need an NVIDIA GPU, and {', '.join(packages)}.")
         return gpu.SKIPPED
-    with ThreadPoolExecutor(os.cpu_count()) as pool:
+    with ThreadPoolExecutor(MOST_PROCESSES) as pool:
         verdicts = list(pool.map(lambda name: passes(args.gpusan, name, args.verbose), args.names))
     print(f"{verdicts.count(True)} passed, {verdicts.count(False)} failed")
     return 0 if all(verdicts) else 1

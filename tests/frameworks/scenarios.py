@@ -1,5 +1,6 @@
 """Programs of GPU frameworks, one of which is named on the command line. run_tests.py finds the marked lines."""
 
+import os
 import sys
 import threading
 
@@ -60,6 +61,39 @@ def in_graph():
         graph.replay()
         graph.replay()
         assert total.item() == size and smaller.sum().item() == 3
+
+
+def backward():
+    """The saved tensor's storage shrinks between the two passes, as when a shard is gathered wrongly."""
+    import torch
+
+    inputs, weights = torch.ones(1000, device="cuda", requires_grad=True), torch.ones(1000, device="cuda")
+    loss = (inputs * weights).sum()  # FORWARD
+    weights.untyped_storage().resize_(4 * 996)
+    loss.backward()  # BACKWARD
+    torch.cuda.synchronize()
+
+
+def replaced(count=10):
+    """By the time that the kernel runs, its tensor has been freed, and another has its address."""
+    import torch
+
+    fill = triton_fill()
+    fill(torch.zeros(count, device="cuda"), 9)
+    torch.cuda._sleep(200_000_000)
+    fill(torch.zeros(count, device="cuda")[-10:], 10)  # REPLACED
+    for _ in range(3):
+        torch.ones(count, device="cuda")
+    torch.cuda.synchronize()
+
+
+def stream_ordered(count=10):
+    os.environ["PYTORCH_CUDA_ALLOC_CONF"] = "backend:cudaMallocAsync"
+    replaced(count)
+
+
+def stream_ordered_large():
+    stream_ordered(10_000_010)
 
 
 def extension():

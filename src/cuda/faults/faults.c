@@ -142,7 +142,7 @@ static void report_fault(enrolment *twin, const gs_fault_record *record)
                            .way = GS_WAY_CHECKED});
         return;
     }
-    report.finding = gs_finding_of(&report.fault);
+    report.finding = gs_finding_of(&report.fault, record->launch_serial);
     gs_error_event *error = &report.finding.error;
     error->kernel = twin->kernel;
     error->has_thread = true;

@@ -35,7 +35,7 @@ static bool find_freed_object(const gs_fault *fault, uint64_t address, gs_object
     return object->kind == GS_OBJECT_MAPPED || (is_meant && fault->argument);
 }
 
-static void judge_global(gs_finding *finding, const gs_fault *fault)
+static void judge_global(gs_finding *finding, const gs_fault *fault, uint32_t launch_serial)
 {
     const gs_bounds *bounds = &fault->bounds;
     gs_error_event *error = &finding->error;
@@ -45,7 +45,8 @@ static void judge_global(gs_finding *finding, const gs_fault *fault)
         error->kind = GS_WILD_ACCESS;
         return;
     }
-    if (gs_suballocations_explain(bounds, &finding->object)) {
+    if (gs_suballocations_explain(bounds, launch_serial, &finding->object) ||
+        gs_objects_find_replaced(bounds, launch_serial, &finding->object)) {
         finding->has_record = true;
         error->kind = bounds->size_bytes ? GS_OUT_OF_BOUNDS : GS_USE_AFTER_FREE;
         return;
@@ -67,6 +68,8 @@ static void judge_global(gs_finding *finding, const gs_fault *fault)
         }
         /* If the bounds have a size, the launch came before the free. */
         error->kind = finding->object.is_freed && !bounds->size_bytes ? GS_USE_AFTER_FREE : GS_OUT_OF_BOUNDS;
+        if (bounds->size_bytes)
+            finding->object.freed = 0;
     } else if (!bounds->size_bytes && gs_is_tagged(bounds->base)) {
         error->kind = GS_USE_AFTER_FREE;
         describe_object(error, fault);
@@ -78,7 +81,7 @@ static void judge_global(gs_finding *finding, const gs_fault *fault)
     }
 }
 
-static gs_finding of_host_object(const gs_fault *fault)
+static gs_finding of_host_object(const gs_fault *fault, uint32_t launch_serial)
 {
     gs_finding finding = {.error = {.kind = GS_OUT_OF_BOUNDS,
                                     .space = fault->space,
@@ -93,7 +96,7 @@ static gs_finding of_host_object(const gs_fault *fault)
                                     .code_offset = fault->code_offset,
                                     .first_code_offset = fault->first_code_offset}};
     if (fault->space == GS_SPACE_GLOBAL && fault->has_bounds && !fault->variable)
-        judge_global(&finding, fault);
+        judge_global(&finding, fault, launch_serial);
     else
         describe_object(&finding.error, fault);
     if (fault->is_misaligned && finding.error.kind != GS_USE_AFTER_FREE)
@@ -101,10 +104,10 @@ static gs_finding of_host_object(const gs_fault *fault)
     return finding;
 }
 
-static gs_finding of_heap_block(gs_fault fault)
+static gs_finding of_heap_block(gs_fault fault, uint32_t launch_serial)
 {
     fault.space = GS_SPACE_HEAP;
-    gs_finding finding = of_host_object(&fault);
+    gs_finding finding = of_host_object(&fault, launch_serial);
     gs_error_event *error = &finding.error;
     error->has_address = fault.has_offset;
     error->address = fault.bounds.base + (uint64_t)fault.offset;
@@ -117,11 +120,11 @@ static gs_finding of_heap_block(gs_fault fault)
     return finding;
 }
 
-static gs_finding of_access(const gs_fault *fault)
+static gs_finding of_access(const gs_fault *fault, uint32_t launch_serial)
 {
     if (fault->space == GS_SPACE_HEAP || (fault->has_ended && fault->space == GS_SPACE_GLOBAL))
-        return of_heap_block(*fault);
-    gs_finding finding = of_host_object(fault);
+        return of_heap_block(*fault, launch_serial);
+    gs_finding finding = of_host_object(fault, launch_serial);
     if (fault->has_ended) {
         finding.error.kind = GS_USE_AFTER_SCOPE;
         /* Nothing is known about an earlier kernel's stack. */
@@ -130,9 +133,9 @@ static gs_finding of_access(const gs_fault *fault)
     return finding;
 }
 
-gs_finding gs_finding_of(const gs_fault *fault)
+gs_finding gs_finding_of(const gs_fault *fault, uint32_t launch_serial)
 {
-    gs_finding finding = of_access(fault);
+    gs_finding finding = of_access(fault, launch_serial);
     gs_error_event *error = &finding.error;
     if (fault->cause == GS_CAUSE_BAD_CALL) {
         error->kind = GS_WILD_ACCESS;

@@ -10,6 +10,6 @@ typedef struct {
     gs_object object;
 } gs_finding;
 
-/* For any fault but GS_CAUSE_TOO_DEEP. */
-gs_finding gs_finding_of(const gs_fault *fault);
+/* For any fault but GS_CAUSE_TOO_DEEP. The object is described as it was at the launch. */
+gs_finding gs_finding_of(const gs_fault *fault, uint32_t launch_serial);
 #endif

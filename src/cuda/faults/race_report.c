@@ -5,6 +5,7 @@
 
 #include "cuda/faults/findings.h"
 #include "cuda/objects/notify.h"
+#include "cuda/objects/serials.h"
 
 static size_t text_bytes(const char *text)
 {
@@ -47,7 +48,7 @@ gs_error_event *gs_kernel_access_make(const char *kernel, const gs_plan *plan, s
     gs_fault fault;
     gs_error_event error = {.access = place->access, .count = 1, .ptx_line = place->ptx_line};
     if (gs_plan_describe_access(plan, input, place, &fault))
-        error = gs_finding_of(&fault).error;
+        error = gs_finding_of(&fault, gs_last_launch_serial()).error;
     error.kernel = kernel;
     return copy_error(&error);
 }

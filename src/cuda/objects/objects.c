@@ -7,6 +7,7 @@
 #include "base/ranges.h"
 #include "base/text.h"
 #include "cuda/driver/driver.h"
+#include "cuda/objects/predecessors.h"
 #include "cuda/objects/reservations.h"
 #include "cuda/objects/serials.h"
 #include "runtime/striped_lock.h"
@@ -31,6 +32,7 @@ static gs_ranges live, freed;
 static TAILQ_HEAD(, record) history = TAILQ_HEAD_INITIALIZER(history);
 static TAILQ_HEAD(, record) owned = TAILQ_HEAD_INITIALIZER(owned);
 static size_t history_count;
+static gs_predecessors replaced;
 static uint64_t last_serial;
 static _Atomic uint64_t lowest = UINT64_MAX;
 static _Atomic uint64_t version;
@@ -92,8 +94,12 @@ static void discard_range(uint64_t base, uint64_t size_bytes)
 {
     for (gs_range *range; (range = gs_ranges_overlapping(&live, base, size_bytes));)
         discard((record *)range);
-    for (gs_range *range; (range = gs_ranges_overlapping(&freed, base, size_bytes));)
+    for (gs_range *range; (range = gs_ranges_overlapping(&freed, base, size_bytes));) {
+        const gs_object *old = &((const record *)range)->object;
+        gs_predecessors_add(&replaced, (gs_predecessor){old->base, old->size_bytes, old->allocated, old->freed,
+                                                        old->freed_date, old->pool});
         discard((record *)range);
+    }
 }
 
 static record *record_in(const gs_ranges *ranges, const gs_object *object)
@@ -325,6 +331,18 @@ bool gs_objects_find(uint64_t address, gs_object *object)
 bool gs_objects_find_freed(uint64_t address, gs_object *object)
 {
     return look_up(gs_ranges_at_or_below, &freed, address, object) && gs_object_holds(object, address);
+}
+
+bool gs_objects_find_replaced(const gs_bounds *bounds, uint32_t launch_serial, gs_object *object)
+{
+    gs_object last;
+    if (!bounds->size_bytes && gs_objects_find_freed(bounds->base, &last) &&
+        gs_precedes_launch(last.freed_date, launch_serial))
+        return false;
+    gs_lock_to_read(&lock);
+    bool is_found = gs_predecessors_find(&replaced, bounds, launch_serial, object);
+    gs_unlock(&lock);
+    return is_found;
 }
 
 bool gs_objects_find_surely_freed(uint64_t address, gs_object *object)

@@ -87,6 +87,8 @@ bool gs_objects_find(uint64_t address, gs_object *object);
 bool gs_objects_at_or_below(uint64_t address, gs_object *object);
 bool gs_objects_above(uint64_t address, gs_object *object);
 bool gs_objects_find_freed(uint64_t address, gs_object *object);
+/* Finds the object that a launch got these bounds from, if its address has been handed out again since. */
+bool gs_objects_find_replaced(const gs_bounds *bounds, uint32_t launch_serial, gs_object *object);
 /* Finds a freed object at the address, but only if the address cannot have been reused without gpusan seeing it. */
 bool gs_objects_find_surely_freed(uint64_t address, gs_object *object);
 

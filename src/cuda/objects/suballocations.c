@@ -5,6 +5,7 @@
 #include "base/arena.h"
 #include "base/hash.h"
 #include "base/ranges.h"
+#include "cuda/objects/predecessors.h"
 #include "cuda/objects/serials.h"
 #include "runtime/lock.h"
 #include "runtime/send_error.h"
@@ -28,6 +29,7 @@ static gs_ranges blocks, graph_pools;
  * uses. */
 static gs_arena records = {.limit_bytes = MAX_RECORDS * sizeof(record)};
 static record *spares;
+static gs_predecessors replaced;
 static record *shortcuts[SHORTCUTS]; /* a cache of blocks, by an address in them; an entry may be out of date */
 static atomic_bool have_existed, need_trust, are_off;
 static atomic_int open_captures;
@@ -64,9 +66,17 @@ static record *insert(gs_ranges *ranges, record value)
     return entry;
 }
 
+static void remember(const record *old)
+{
+    if (old->is_freed)
+        gs_predecessors_add(&replaced, (gs_predecessor){old->range.base, old->range.size_bytes, old->allocated,
+                                                        old->freed, old->freed_date, old->pool});
+}
+
 static void discard(gs_ranges *ranges, gs_range *range)
 {
     record *entry = (record *)range;
+    remember(entry);
     make_neighbours(entry->below, entry->above);
     gs_ranges_remove(ranges, range);
     *entry = (record){.above = spares};
@@ -138,6 +148,7 @@ static bool renew(record block)
     bool is_renewed =
         last && last->range.base == base && !last->is_kept && !gs_ranges_overlapping(&graph_pools, base, size_bytes);
     if (is_renewed) {
+        remember(last);
         while (size_bytes > last->range.size_bytes && last->above && last->above->range.base - base < size_bytes)
             discard(&blocks, &last->above->range);
         last->range.size_bytes = size_bytes;
@@ -335,7 +346,7 @@ static gs_object object_of(const record *block, bool has_ended)
 }
 
 /* The pool may have given the block out again since the launch. */
-bool gs_suballocations_explain(const gs_bounds *bounds, gs_object *block)
+bool gs_suballocations_explain(const gs_bounds *bounds, uint32_t launch_serial, gs_object *block)
 {
     gs_object whole;
     if (!have_existed || !gs_objects_find(bounds->base, &whole))
@@ -345,12 +356,15 @@ bool gs_suballocations_explain(const gs_bounds *bounds, gs_object *block)
     found = found ? found : holder_of(bounds->base);
     bool is_same = found && (bounds->size_bytes ? end_of(&found->range) == bounds->base + bounds->size_bytes
                                                 : found->is_freed && found->range.base == bounds->base);
-    *block = is_same ? object_of(found, !bounds->size_bytes)
-                     : (gs_object){.base = bounds->base,
-                                   .size_bytes = bounds->size_bytes,
-                                   .pool = found ? found->pool : GS_NO_POOL};
+    *block =
+        (gs_object){.base = bounds->base, .size_bytes = bounds->size_bytes, .pool = found ? found->pool : GS_NO_POOL};
+    bool is_known = is_same && (found->is_kept || gs_precedes_launch(found->allocated_date, launch_serial));
+    if (is_known)
+        *block = object_of(found, !bounds->size_bytes);
+    else
+        is_known = gs_predecessors_find(&replaced, bounds, launch_serial, block);
     gs_mutex_unlock(&lock);
-    return is_same || (bounds->size_bytes && bounds->size_bytes < whole.size_bytes);
+    return is_same || is_known || (bounds->size_bytes && bounds->size_bytes < whole.size_bytes);
 }
 
 bool gs_suballocations_exist(void)

@@ -29,8 +29,8 @@ void gs_suballocations_note_capture(bool has_begun);
 /* Narrows each argument's bounds to its block, if it has one. */
 void gs_suballocations_narrow(gs_bounds *arguments, size_t count);
 /* Whether the bounds are narrower than the allocation that they lie in. If so, `block` gets whatever is still known
- * about their block. */
-bool gs_suballocations_explain(const gs_bounds *bounds, gs_object *block);
+ * about their block, as it was at the launch. */
+bool gs_suballocations_explain(const gs_bounds *bounds, uint32_t launch_serial, gs_object *block);
 
 /* Whether the program is known to have a pool. */
 bool gs_suballocations_exist(void);

@@ -3,6 +3,9 @@
 
 #include "base/hash.h"
 #include "cuda/bounds/arguments.h"
+#include "cuda/faults/findings.h"
+#include "cuda/objects/predecessors.h"
+#include "cuda/objects/serials.h"
 #include "cuda/objects/suballocations.h"
 
 enum { POOL_BYTES = 1 << 20 };
@@ -48,20 +51,51 @@ static void a_block_limits_its_pointers(void **state)
     assert_bounds(pool + 8, pool, 0);
 }
 
-static void a_fault_names_the_block_only_while_it_is_the_same(void **state)
+static void a_fault_names_the_block_as_it_was_at_the_launch(void **state)
 {
     (void)state;
     uint64_t pool = allocate(POOL_BYTES);
+    gs_object first;
     gs_object block;
     add_rounded(pool, 40);
+    uint32_t while_live = gs_next_launch_serial();
     gs_suballocations_free(pool);
-    assert_true(gs_suballocations_explain(&(gs_bounds){pool, pool, 0}, &block));
-    assert_true(block.size_bytes == 40 && block.allocated && block.freed);
-    add_rounded(pool, 80);
-    assert_true(gs_suballocations_explain(&(gs_bounds){pool, pool, 40}, &block));
+    uint32_t while_freed = gs_next_launch_serial();
+    assert_true(gs_suballocations_explain(&(gs_bounds){pool, pool, 0}, while_freed, &first));
+    assert_true(first.size_bytes == 40 && first.allocated && first.freed);
+    for (uint64_t size_bytes = 40; size_bytes < 2000; size_bytes *= 2) {
+        add_rounded(pool, size_bytes);
+        gs_suballocations_free(pool);
+        assert_true(gs_suballocations_explain(&(gs_bounds){pool, pool, 40}, while_live, &block));
+        assert_true(block.size_bytes == 40 && block.allocated == first.allocated && !block.freed);
+        assert_true(gs_suballocations_explain(&(gs_bounds){pool, pool, 0}, while_freed, &block));
+        assert_true(block.size_bytes == 40 && block.allocated == first.allocated && block.freed == first.freed);
+    }
+    for (int i = 0; i < GS_PREDECESSORS; i++) {
+        add_rounded(pool, 80);
+        gs_suballocations_free(pool);
+    }
+    assert_true(gs_suballocations_explain(&(gs_bounds){pool, pool, 40}, while_live, &block));
     assert_true(block.size_bytes == 40 && !block.allocated);
-    assert_false(gs_suballocations_explain(&(gs_bounds){pool + 4096, pool, POOL_BYTES}, &block));
+    assert_false(gs_suballocations_explain(&(gs_bounds){pool + 4096, pool, POOL_BYTES}, while_live, &block));
     release(pool);
+}
+
+static void an_object_that_outlived_the_launch_is_not_shown_as_freed(void **state)
+{
+    (void)state;
+    gs_object object = {.base = UINT64_C(0x7e0000000000), .size_bytes = 40, .allocated = 1};
+    gs_fault fault = {.space = GS_SPACE_GLOBAL, .has_bounds = true, .bounds = {object.base, object.base, 40}};
+    object.kind = GS_OBJECT_STREAM_ORDERED;
+    uint32_t launch_serial = gs_next_launch_serial();
+    for (int owners = 0; owners < 3; owners++, object.allocated++, object.size_bytes += owners / 2) {
+        gs_object added;
+        assert_true(gs_objects_add(object) && gs_objects_find(object.base, &added) && gs_objects_retire(&added, 9));
+        gs_finding finding = gs_finding_of(&fault, launch_serial);
+        assert_int_equal(finding.error.kind, GS_OUT_OF_BOUNDS);
+        assert_true(finding.object.size_bytes == 40 && finding.object.allocated == 1 && !finding.object.freed);
+    }
+    gs_objects_forget_range(object.base, object.size_bytes);
 }
 
 static void blocks_of_a_graph_keep_their_bounds(void **state)
@@ -111,7 +145,8 @@ int main(void)
 {
     const struct CMUnitTest tests[] = {
         FAKE_TEST(a_block_limits_its_pointers),
-        FAKE_TEST(a_fault_names_the_block_only_while_it_is_the_same),
+        FAKE_TEST(a_fault_names_the_block_as_it_was_at_the_launch),
+        FAKE_TEST(an_object_that_outlived_the_launch_is_not_shown_as_freed),
         FAKE_TEST(random_blocks_match_a_model),
         FAKE_TEST(blocks_of_a_graph_keep_their_bounds),
     };
