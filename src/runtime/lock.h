@@ -64,11 +64,14 @@ typedef enum {
     GS_RANK_HAPPENS_BEFORE,
     GS_RANK_CONTEXT,
     GS_RANK_UNTAGGED_BOUNDS,
+    GS_RANK_SNAPSHOTS,
+    GS_RANK_SNAPSHOT_NUMBERS,
     GS_RANK_SLOTS,
     GS_RANK_POOLS,
     GS_RANK_OBJECTS,
     GS_RANK_SUBALLOCATIONS,
     GS_RANK_RESERVATIONS,
+    GS_RANK_CHANGES,
     GS_RANK_TABLE,
 
     /* The recorder, which is told of objects while they are locked. */

@@ -7,6 +7,7 @@
 #include "base/ranges.h"
 #include "base/text.h"
 #include "cuda/driver/driver.h"
+#include "cuda/objects/changes.h"
 #include "cuda/objects/predecessors.h"
 #include "cuda/objects/reservations.h"
 #include "cuda/objects/serials.h"
@@ -39,14 +40,18 @@ static _Atomic uint64_t version;
 static _Atomic uint64_t used_regions[REGIONS / WORD_BITS]; /* a bit each, which is never cleared */
 static unnamed *all_unnamed;
 static gs_live_map *maps;
-static atomic_bool maps_are_crowded, admits_unseen;
+static atomic_bool maps_are_crowded, admits_unseen, include_untagged;
 
 typedef void map_change(gs_live_map *map, uint64_t base, uint64_t size_bytes);
 
+static bool is_part(const gs_object *object)
+{
+    return object->kind == GS_OBJECT_MAPPED || object->kind == GS_OBJECT_REGISTERED;
+}
+
 static map_change *addition_of(const gs_object *object)
 {
-    bool is_part = object->kind == GS_OBJECT_MAPPED || object->kind == GS_OBJECT_REGISTERED;
-    return is_part ? gs_live_map_add_part : gs_live_map_add;
+    return is_part(object) ? gs_live_map_add_part : gs_live_map_add;
 }
 
 static void change_maps(map_change *change, const gs_object *object)
@@ -63,9 +68,25 @@ static bool has_owner(const gs_object *object)
     return object->kind != GS_OBJECT_TAGGED && object->owner;
 }
 
-static void note_change(const gs_object *object, bool has_come)
+static bool is_untagged(const gs_object *object)
+{
+    return object->kind != GS_OBJECT_TAGGED && object->kind != GS_OBJECT_VARIABLE;
+}
+
+static void log_change(const gs_object *object)
 {
     version++;
+    if (is_part(object))
+        gs_changes_note_all(GS_CHANGES_OF_ALLOCATIONS);
+    else if (is_untagged(object))
+        gs_changes_note(GS_CHANGES_OF_ALLOCATIONS, object->base, object->size_bytes);
+    if (!include_untagged && is_untagged(object))
+        include_untagged = true;
+}
+
+static void note_change(const gs_object *object, bool has_come)
+{
+    log_change(object);
     for (size_t i = 0; !object->is_freed && gs_object_observers[i]; i++)
         gs_object_observers[i](object, has_come);
 }
@@ -173,7 +194,8 @@ void gs_objects_update(const gs_object *object)
     gs_lock_to_write(&lock);
     record *entry = record_of(object);
     if (entry || (entry = record_in(&freed, object))) {
-        version += entry->object.is_held != object->is_held;
+        if (entry->object.is_held != object->is_held)
+            log_change(&entry->object);
         copy_flags(entry, object);
     }
     gs_unlock(&lock);
@@ -351,6 +373,39 @@ bool gs_objects_find_surely_freed(uint64_t address, gs_object *object)
         return false;
     bool is_pooled = object->kind == GS_OBJECT_STREAM_ORDERED || object->kind == GS_OBJECT_GRAPH;
     return object->is_held || object->kind == GS_OBJECT_TAGGED || (is_pooled && gs_driver_knows(address));
+}
+
+static const record *next_untagged(const gs_ranges *ranges, const record *entry)
+{
+    while (entry && !is_untagged(&entry->object)) {
+        uint64_t rest_of_class = entry->object.kind == GS_OBJECT_TAGGED ? (UINT64_C(1) << GS_CLASS_SHIFT) - 1 : 0;
+        entry = (const record *)gs_ranges_above(ranges, entry->range.base | rest_of_class);
+    }
+    return entry;
+}
+
+void gs_objects_list_untagged(uint64_t start, uint64_t end, gs_text *objects)
+{
+    const gs_ranges *const trees[] = {&live, &freed};
+    const record *next[2];
+    gs_lock_to_read(&lock);
+    for (size_t i = 0; i < 2; i++) {
+        const gs_range *first = gs_ranges_at_or_below(trees[i], start);
+        next[i] = next_untagged(trees[i], (const record *)(first ? first : gs_ranges_above(trees[i], start)));
+    }
+    for (;;) {
+        size_t i = !next[0] || (next[1] && next[1]->range.base < next[0]->range.base);
+        if (!next[i] || next[i]->range.base >= end)
+            break;
+        gs_text_append(objects, &next[i]->object, sizeof(gs_object));
+        next[i] = next_untagged(trees[i], (const record *)gs_ranges_above(trees[i], next[i]->range.base));
+    }
+    gs_unlock(&lock);
+}
+
+bool gs_objects_include_untagged(void)
+{
+    return include_untagged;
 }
 
 void gs_objects_extent(const gs_object *object, uint64_t *start, uint64_t *end)

@@ -2,6 +2,7 @@
  * Thread-safe. Objects are copied out, because another thread may free one at any time. */
 #ifndef GS_CUDA_OBJECTS_OBJECTS_H
 #define GS_CUDA_OBJECTS_OBJECTS_H
+#include "base/text.h"
 #include "cuda/objects/live_map.h"
 #include "runtime/stacks.h"
 
@@ -91,6 +92,12 @@ bool gs_objects_find_freed(uint64_t address, gs_object *object);
 bool gs_objects_find_replaced(const gs_bounds *bounds, uint32_t launch_serial, gs_object *object);
 /* Finds a freed object at the address, but only if the address cannot have been reused without gpusan seeing it. */
 bool gs_objects_find_surely_freed(uint64_t address, gs_object *object);
+
+/* Appends each gs_object that is neither tagged nor a variable, in order of address: from the last that starts at or
+ * below `start`, to the last that starts below `end`. Freed ones are among them. */
+void gs_objects_list_untagged(uint64_t start, uint64_t end, gs_text *objects);
+/* Whether there has ever been such an object. Takes no lock. */
+bool gs_objects_include_untagged(void);
 
 /* Registrations that abut can be used as one array, and so can all that is mapped in a run of reservations. Gives
  * the start and end of the whole array that `object` is part of. */

@@ -3,6 +3,7 @@
 #include <stdlib.h>
 
 #include "base/ranges.h"
+#include "cuda/objects/changes.h"
 #include "runtime/lock.h"
 
 static gs_mutex lock = GS_MUTEX(GS_RANK_RESERVATIONS);
@@ -10,6 +11,7 @@ static gs_ranges reservations;
 
 static void discard(uint64_t base, uint64_t size_bytes)
 {
+    gs_changes_note_all(GS_CHANGES_OF_ALLOCATIONS);
     for (gs_range *range; (range = gs_ranges_overlapping(&reservations, base, size_bytes));) {
         gs_ranges_remove(&reservations, range);
         free(range);

@@ -5,6 +5,7 @@
 #include "base/arena.h"
 #include "base/hash.h"
 #include "base/ranges.h"
+#include "cuda/objects/changes.h"
 #include "cuda/objects/predecessors.h"
 #include "cuda/objects/serials.h"
 #include "runtime/lock.h"
@@ -40,6 +41,11 @@ static uint64_t end_of(const gs_range *range)
     return range->base + range->size_bytes;
 }
 
+static void note_change(const gs_range *range)
+{
+    gs_changes_note(GS_CHANGES_OF_BLOCKS, range->base, range->size_bytes);
+}
+
 static void make_neighbours(record *below, record *above)
 {
     if (below)
@@ -62,6 +68,7 @@ static record *insert(gs_ranges *ranges, record value)
         make_neighbours(entry, below ? below->above : (record *)gs_ranges_above(ranges, value.range.base));
         make_neighbours(below, entry);
         gs_ranges_insert(ranges, &entry->range);
+        note_change(&entry->range);
     }
     return entry;
 }
@@ -78,6 +85,7 @@ static void discard(gs_ranges *ranges, gs_range *range)
     record *entry = (record *)range;
     remember(entry);
     make_neighbours(entry->below, entry->above);
+    note_change(range);
     gs_ranges_remove(ranges, range);
     *entry = (record){.above = spares};
     spares = entry;
@@ -151,6 +159,7 @@ static bool renew(record block)
         remember(last);
         while (size_bytes > last->range.size_bytes && last->above && last->above->range.base - base < size_bytes)
             discard(&blocks, &last->above->range);
+        note_change(size_bytes > last->range.size_bytes ? &block.range : &last->range);
         last->range.size_bytes = size_bytes;
         block.range = last->range;
         block.is_block = true;
@@ -195,6 +204,7 @@ void gs_suballocations_trim(uint64_t base, uint64_t size_bytes)
     gs_mutex_lock(&lock);
     record *block = holder_of(base);
     if (block && !block->is_freed && size_bytes && (block->is_kept || block->range.base == base)) {
+        note_change(&block->range);
         size_bytes += base - block->range.base;
         size_bytes = size_bytes > block->least_bytes ? size_bytes : block->least_bytes;
         block->range.size_bytes = size_bytes < block->range.size_bytes ? size_bytes : block->range.size_bytes;
@@ -219,6 +229,7 @@ static void mark_freed(record *block, gs_stack_id freed)
 {
     if (block->is_kept || block->is_freed)
         return;
+    note_change(&block->range);
     block->is_freed = true;
     block->freed = freed;
     block->freed_date = gs_last_launch_serial();
@@ -365,6 +376,24 @@ bool gs_suballocations_explain(const gs_bounds *bounds, uint32_t launch_serial, 
         is_known = gs_predecessors_find(&replaced, bounds, launch_serial, block);
     gs_mutex_unlock(&lock);
     return is_same || is_known || (bounds->size_bytes && bounds->size_bytes < whole.size_bytes);
+}
+
+void gs_suballocations_list(uint64_t start, uint64_t end, gs_text *objects)
+{
+    gs_mutex_lock(&lock);
+    const record *block = (const record *)gs_ranges_at_or_below(&blocks, start);
+    for (block = block ? block : (const record *)gs_ranges_above(&blocks, start); block && block->range.base < end;
+         block = block->above) {
+        gs_object object = object_of(block, block->is_freed);
+        object.is_freed = block->is_freed;
+        gs_text_append(objects, &object, sizeof object);
+    }
+    gs_mutex_unlock(&lock);
+}
+
+bool gs_suballocations_are_followed(void)
+{
+    return have_existed && can_be_trusted();
 }
 
 bool gs_suballocations_exist(void)

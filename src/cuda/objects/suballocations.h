@@ -32,6 +32,12 @@ void gs_suballocations_narrow(gs_bounds *arguments, size_t count);
  * about their block, as it was at the launch. */
 bool gs_suballocations_explain(const gs_bounds *bounds, uint32_t launch_serial, gs_object *block);
 
+/* Appends a gs_object for each block, live or freed, in order: from the last that starts at or below `start`, to the
+ * last that starts below `end`. */
+void gs_suballocations_list(uint64_t start, uint64_t end, gs_text *objects);
+/* Whether there are blocks, and a launch from this thread can rely on them. */
+bool gs_suballocations_are_followed(void);
+
 /* Whether the program is known to have a pool. */
 bool gs_suballocations_exist(void);
 bool gs_suballocations_start_at(uint64_t address);
