@@ -15,6 +15,7 @@ static const struct {
     [GS_WILD_ACCESS] = {"wild-access", true},
     [GS_LEAK] = {"leak", false},
     [GS_API_ERROR] = {"api-error", false},
+    [GS_ASSERTION] = {"assertion", false},
 };
 
 const char *gs_kind_name(gs_error_kind kind)

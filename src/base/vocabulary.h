@@ -15,6 +15,7 @@ typedef enum {
     GS_WILD_ACCESS,
     GS_LEAK,
     GS_API_ERROR,
+    GS_ASSERTION, /* a failed one, or a trap */
     GS_ERROR_KIND_COUNT,
 } gs_error_kind;
 

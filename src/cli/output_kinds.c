@@ -83,8 +83,9 @@ static bool is_text_report(gs_bytes rest, const char *const *prefixes)
     while (rest.length) {
         gs_bytes line = take_line(&rest);
         bool is_own = take_prefix(&line, prefixes);
-        if (is_own && matches(line, "^" COLOUR "(error: [a-z]+(-[a-z]+)+([ \033,]|$)|error: (leak|misaligned|wild)|"
-                                    "[0-9]+ errors?" COLOUR "; )"))
+        if (is_own &&
+            matches(line, "^" COLOUR "(error: [a-z]+(-[a-z]+)+([ \033,]|$)|error: (leak|misaligned|wild|assertion)|"
+                          "[0-9]+ errors?" COLOUR "; )"))
             return true;
         if (has_other_line)
             return false;

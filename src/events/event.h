@@ -46,6 +46,12 @@ typedef struct {
 
 enum { GS_MAX_SUSPECTS = 16 };
 
+/* As the kernel gave it to the driver. */
+typedef struct {
+    const char *expression;
+    gs_source_frame place;
+} gs_event_assertion;
+
 typedef struct {
     gs_error_kind kind;
     gs_space space;
@@ -69,10 +75,13 @@ typedef struct {
     uint32_t code_offset;       /* does the same in a kernel that was checked from machine code */
     uint32_t first_code_offset; /* of the first instruction that counts as the same place, or 0 */
     gs_host_stack stack;        /* the host call that launched or erred */
+    gs_host_stack captured;     /* the call that made the kernel a node of the graph that was launched */
     const char *source_line;    /* the text of the innermost frame's line, if that is in no file */
     bool is_opencl;
     bool in_red_zone; /* found after the launch, so the offset and size span the bytes that changed */
     const char *note; /* a clause that the other fields have no place for */
+    bool is_trap;     /* these two are for GS_ASSERTION */
+    gs_event_assertion assertion;
     const gs_suspected_launch *suspects;
     size_t suspect_count;
     gs_rank rank; /* gs_send fills in these two */

@@ -78,6 +78,16 @@ static json_t *suspect_records(const gs_error_event *error, gs_symbols *symbols)
     return records;
 }
 
+static json_t *assertion_record(const gs_event_assertion *assertion)
+{
+    json_t *record = json_object();
+    gs_set_string(record, "expression", assertion->expression);
+    gs_set_string(record, "function", assertion->place.function);
+    gs_set_string(record, "file", assertion->place.file);
+    gs_set_nonzero(record, "line", assertion->place.line);
+    return record;
+}
+
 static json_t *coordinates(const uint32_t axes[3])
 {
     return json_pack("[III]", (json_int_t)axes[0], (json_int_t)axes[1], (json_int_t)axes[2]);
@@ -116,6 +126,10 @@ json_t *gs_error_record(const gs_error_event *error, gs_symbols *symbols)
     if (error->rank.is_known)
         gs_set_number(record, "rank", error->rank.number);
     gs_set_string(record, "note", error->note);
+    if (error->is_trap)
+        gs_set_flag(record, "trap", true);
+    if (error->assertion.expression)
+        json_object_set_new(record, "assertion", assertion_record(&error->assertion));
     if (error->has_thread) {
         json_object_set_new(record, "block", coordinates(error->block));
         json_object_set_new(record, "thread", coordinates(error->thread));
@@ -132,6 +146,7 @@ json_t *gs_error_record(const gs_error_event *error, gs_symbols *symbols)
     if (!error->kernel)
         gs_set_string(record, "call", runtime_call ? json_string_value(runtime_call) : error->call);
     json_decref(runtime_call);
+    json_decref(set_host_stack(record, "captured", error->captured, symbols));
     gs_set_array(record, "suspects", suspect_records(error, symbols));
     set_user_place(record);
     return record;
@@ -194,6 +209,19 @@ bool gs_is_opencl(const json_t *record)
     return api && strcmp(api, "opencl") == 0;
 }
 
+bool gs_is_assertion(const json_t *record)
+{
+    const char *kind = gs_field_string(record, "kind");
+    return kind && strcmp(kind, gs_kind_name(GS_ASSERTION)) == 0;
+}
+
+bool gs_asserts_in_absent_source(const json_t *record)
+{
+    const json_t *stack = gs_faulty_stack(record);
+    return gs_has_field(record, "assertion") &&
+           !gs_has_field(json_array_get(stack, gs_user_frame_index(stack)), "source");
+}
+
 uint32_t gs_first_code_offset(const json_t *record)
 {
     return (uint32_t)gs_field_number(record,
@@ -207,6 +235,7 @@ void gs_append_place_key(gs_text *key, const json_t *record)
     append_key_string(key, record, "access");
     append_key_string(key, record, "kernel");
     append_key_string(key, record, "call");
+    append_key_string(key, json_object_get(record, "assertion"), "expression");
     const json_t *stack = gs_faulty_stack(record);
     for (size_t i = 0; i < json_array_size(stack); i++)
         append_key_place(key, json_array_get(stack, i));

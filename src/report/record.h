@@ -17,6 +17,9 @@ void gs_append_place_key(gs_text *key, const json_t *record);
 uint64_t gs_occurrences(const json_t *record);
 
 bool gs_is_opencl(const json_t *record);
+bool gs_is_assertion(const json_t *record);
+/* An assertion names its file even in a library that was built elsewhere. */
+bool gs_asserts_in_absent_source(const json_t *record);
 /* Names a place in machine code, which may have several instructions, as an unrolled loop does. */
 uint32_t gs_first_code_offset(const json_t *record);
 #endif

@@ -139,7 +139,8 @@ static json_t *result_of(const json_t *record, const char *root)
 
     const json_t *stack = json_object_get(record, "stack");
     json_t *frame = gs_faulty_frame(record);
-    const json_t *shown = is_in_file(frame) ? frame : nearest_known_frame(record, frame);
+    const json_t *shown =
+        is_in_file(frame) && !gs_asserts_in_absent_source(record) ? frame : nearest_known_frame(record, frame);
     bool shows_at_call = shown == user_frame(stack);
     json_object_set_new(result, "locations", json_pack("[o]", location_of(shown, root)));
     json_decref(frame);
@@ -153,6 +154,7 @@ static json_t *result_of(const json_t *record, const char *root)
                 json_object_get(json_object_get(record, "hit"), "allocated"), root);
     if (gs_has_field(record, "kernel") && !shows_at_call)
         add_related(related, "launched here", stack, root);
+    add_related(related, "captured here", json_object_get(record, "captured"), root);
     gs_set_array(result, "relatedLocations", related);
     return result;
 }
@@ -166,7 +168,8 @@ static json_t *rules_of(const gs_findings *findings)
         if (json_object_get(seen, kind))
             continue;
         json_object_set_new(seen, kind, json_true());
-        json_t *description = json_sprintf("GPU memory error: %s", kind);
+        json_t *description =
+            json_sprintf(gs_is_assertion(findings->places[i].record) ? "GPU error: %s" : "GPU memory error: %s", kind);
         json_array_append_new(rules, json_pack("{sss{so}}", "id", kind, "shortDescription", "text", description));
     }
     json_decref(seen);

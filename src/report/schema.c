@@ -42,6 +42,14 @@ static const field suspect_fields[] = {
     {0},
 };
 
+static const field assertion_fields[] = {
+    {.key = "expression", .type = STRING},
+    {.key = "function", .type = STRING},
+    {.key = "file", .type = STRING},
+    {.key = "line", .type = COUNT},
+    {0},
+};
+
 static const field error_fields[] = {
     {.key = "kind", .type = STRING, .is_required = true},
     {.key = "space", .type = STRING},
@@ -61,6 +69,8 @@ static const field error_fields[] = {
     {.key = "api", .type = STRING},
     {.key = "red_zone", .type = FLAG},
     {.key = "note", .type = STRING},
+    {.key = "trap", .type = FLAG},
+    {.key = "assertion", .type = OBJECT, .members = assertion_fields},
     {.key = "rank", .type = COUNT},
     {.key = "ranks", .type = COUNT, .is_array = true},
     {.key = "block", .type = COUNT, .is_array = true},
@@ -69,6 +79,7 @@ static const field error_fields[] = {
     {.key = "hit", .type = OBJECT, .members = object_fields},
     {.key = "suspects", .type = OBJECT, .is_array = true, .members = suspect_fields},
     {.key = "device_stack", .type = OBJECT, .is_array = true, .members = frame_fields},
+    {.key = "captured", .type = OBJECT, .is_array = true, .members = frame_fields},
     {.key = "stack", .type = OBJECT, .is_array = true, .members = frame_fields},
     {0},
 };

@@ -22,6 +22,7 @@ void gs_send_error(gs_error_event error, gs_error_stacks stacks)
     call_is_explained |= error.call && !error.in_red_zone;
     gs_arena arena = {0};
     error.stack = gs_stack_resolve(stacks.erred, &arena);
+    error.captured = gs_stack_resolve(stacks.captured, &arena);
     error.object.allocated = gs_stack_resolve(stacks.allocated, &arena);
     error.object.freed = gs_stack_resolve(stacks.freed, &arena);
     error.hit.allocated = gs_stack_resolve(stacks.hit_allocated, &arena);

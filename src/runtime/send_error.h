@@ -7,7 +7,7 @@
 #include "runtime/stacks.h"
 
 typedef struct {
-    gs_stack_id erred, allocated, freed, hit_allocated;
+    gs_stack_id erred, allocated, freed, hit_allocated, captured;
 } gs_error_stacks;
 
 void gs_send_error(gs_error_event error, gs_error_stacks stacks);

@@ -87,7 +87,7 @@ class Files(CommandTest):
         log = self.assert_replaces(["clarmor", "-p", "mine ", "true"], b"", environment=variable)
         self.assert_replaces(["clarmor", "-p", "mine ", "true"], log, environment=variable)
         self.assert_replaces(WRITERS["text"], b"========= COMPUTE-SANITIZER\n========= ERROR SUMMARY: 0 errors\n")
-        for kind in ("api-error", "double-free", "use-after-scope", "misaligned", "wild-access", "leak"):
+        for kind in ("api-error", "double-free", "use-after-scope", "misaligned", "wild-access", "leak", "assertion"):
             for more in ({}, {"access": "read"}):
                 text = self.command("report", "-", text=json.dumps({"type": "error", "kind": kind} | more)).stdout
                 self.assertIn("error: ", text)

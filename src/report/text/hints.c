@@ -1,6 +1,7 @@
 #include "report/text/hints.h"
 
 #include "report/fields.h"
+#include "report/record.h"
 #include "report/system_code.h"
 #include "rules/toolchains.h"
 
@@ -34,7 +35,8 @@ static bool start_hint(gs_page *page, bool *is_given)
 static void put_kernel_hint(gs_page *page, const json_t *record)
 {
     const gs_toolchain *toolchain = toolchain_of_stack(json_object_get(record, "stack"));
-    bool could_have_line = gs_has_field(record, "ptx_line") || gs_has_field(record, "code_offset");
+    bool could_have_line =
+        !gs_has_field(record, "line") && (gs_has_field(record, "ptx_line") || gs_has_field(record, "code_offset"));
     if (toolchain && toolchain->is_prebuilt) {
         if (!start_hint(page, &page->hinted_prebuilt))
             return;
@@ -56,7 +58,7 @@ void gs_render_hints(gs_page *page, const json_t *record)
         gs_page_printf(page, "if the program means to reach one object from another, use --cross-object=allow");
         gs_page_end_line(page);
     }
-    if (gs_has_field(record, "kernel") && !gs_has_field(record, "line"))
+    if (gs_has_field(record, "kernel") && (!gs_has_field(record, "line") || gs_asserts_in_absent_source(record)))
         put_kernel_hint(page, record);
     if ((lacks_lines(allocated) || lacks_lines(json_object_get(record, "stack"))) &&
         start_hint(page, &page->hinted_debug_info)) {

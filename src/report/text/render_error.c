@@ -32,12 +32,22 @@ static void put_ranks(gs_page *page, const json_t *record)
     gs_page_ranks(page, record);
 }
 
+static void put_assertion(gs_page *page, const json_t *record)
+{
+    const char *expression = gs_field_string(json_object_get(record, "assertion"), "expression");
+    gs_page_printf(page, " failed");
+    if (expression || gs_field_flag(record, "trap"))
+        gs_page_printf(page, ": %s", expression ? expression : "the kernel ran a trap");
+}
+
 static void put_headline(gs_page *page, const json_t *record)
 {
     gs_page_printf(page, "gpusan: ");
     gs_page_colour(page, GS_RED);
     gs_page_printf(page, "error: ");
     gs_page_error_name(page, record);
+    if (gs_is_assertion(record))
+        put_assertion(page, record);
     long long bytes = gs_field_number(record, is_leak(record) ? "leaked_bytes" : "size");
     bool is_in_red_zone = gs_field_flag(record, "red_zone");
     if (bytes && !is_in_red_zone) {
@@ -225,6 +235,7 @@ void gs_render_error(gs_page *page, const json_t *record)
         }
         if (in_kernel)
             put_host_stack(page, "  launched at", stack);
+        put_host_stack(page, "  as a node of a graph, captured at", json_object_get(record, "captured"));
         put_suspects(page, json_object_get(record, "suspects"));
         if (gs_has_field(record, "note")) {
             gs_page_printf(page, "  note: %s", gs_field_string(record, "note"));
