@@ -89,8 +89,9 @@ typedef struct {
 typedef struct {
     _Alignas(GS_CACHE_LINE_BYTES) gs_waiters waiters;
     gs_quarantine_queue quarantine, stream_ordered_quarantine;
-    gs_map kernels; /* these two: kernel_table.c; by gs_function */
+    gs_map kernels; /* these three: kernel_table.c; by gs_function */
     atomic_uint unprepared_kernels;
+    _Atomic uint64_t deferred_ns; /* the sum of its kernels' */
     gs_mailbox mailbox;
     gs_scanner scanner;
     struct gs_shared_map *shared_map;

@@ -13,6 +13,7 @@ typedef struct {
     bool may_wait_for_host; /* something suggests that it may be waiting for the host */
     bool is_register_bound; /* it may use up a multiprocessor's registers before its threads */
     bool is_programs_own;   /* it is not NVIDIA's, and so is likelier to wait with a large grid */
+    bool is_self_contained; /* it is NVIDIA's, or reaches only the device memory that its arguments point to */
     CUcontext home;         /* its stream's context if that is green, another one, or not current; else NULL */
 } gs_waiter;
 

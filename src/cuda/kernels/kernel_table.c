@@ -9,7 +9,7 @@
 #include "runtime/memo.h"
 #include "runtime/selection.h"
 
-enum { FEW_KERNELS = 16 };
+enum { FEW_KERNELS = 16, LITTLE_COMPILING_NS = 200000000 };
 
 static gs_striped_lock lock = {.rank = GS_RANK_KERNEL_TABLE}; /* for each context's map */
 
@@ -84,19 +84,34 @@ void gs_kernels_expect_crowd(gs_context *context)
     gs_unlock(&lock);
 }
 
-void gs_kernels_prepare(gs_context *context)
+static void load_ahead(gs_context *context, bool only_deferred)
 {
-    if (!context->visited.unprepared_kernels || !gs_waiters_exclude(context, GS_WAIT_BRIEFLY))
+    if (!gs_waiters_exclude(context, GS_WAIT_BRIEFLY))
         return;
     gs_lock_to_read(&lock);
     const gs_map *map = &context->visited.kernels;
     for (size_t i = 0; i < map->capacity; i++) {
         gs_kernel *kernel = map->entries[i].value;
-        if (kernel && kernel->is_unprepared)
+        if (kernel && only_deferred && kernel->deferred_ns)
+            gs_kernel_load_deferred(kernel);
+        else if (kernel && !only_deferred && kernel->is_unprepared)
             gs_kernel_prepare(kernel);
     }
     gs_unlock(&lock);
     gs_waiters_admit(context);
+}
+
+void gs_kernels_prepare(gs_context *context)
+{
+    if (context->visited.unprepared_kernels)
+        load_ahead(context, false);
+}
+
+void gs_kernels_load_deferred(gs_context *context, bool waiter_should_end)
+{
+    uint64_t compiling_ns = context->visited.deferred_ns;
+    if (compiling_ns && (!waiter_should_end || compiling_ns <= LITTLE_COMPILING_NS))
+        load_ahead(context, true);
 }
 
 static void release(gs_kernel *kernel, gs_context *context)

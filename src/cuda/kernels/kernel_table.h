@@ -7,12 +7,15 @@
  * upgrade the lock. `handle` is as the program gave it. Returns NULL if the driver cannot load the original. */
 gs_kernel *gs_kernel_lock(gs_context *context, gs_function *function, void *handle, bool is_kernel_handle);
 
-/* Programs load their kernels early so that no launch must load one behind a waiter. This loads the twin at the same
- * time, or else the kernel that guards it. */
+/* Programs load their kernels early so that no launch must load one behind a waiter. This makes the twin at the same
+ * time, which may be deferred; or else it loads the kernel that guards it. */
 void gs_kernel_preload(void *handle);
 /* Call before a waiter is queued, since nothing can be loaded behind one. For each kernel that is preloaded but has
  * not run, or that a waiter has held back, it loads what a launch is likely to need. No kernel may be locked. */
 void gs_kernels_prepare(gs_context *context);
+/* The same for the usual twins that no launch has needed yet. If the waiter should end by itself, a launch can wait for
+ * that instead, so they are loaded only if that takes little time. */
+void gs_kernels_load_deferred(gs_context *context, bool waiter_should_end);
 /* If the context has few kernels, has gs_kernels_prepare cover those that have run too. A program may load its
  * producer kernel by running it once. */
 void gs_kernels_expect_crowd(gs_context *context);

@@ -6,6 +6,7 @@
 #include "cuda/kernels/stack_room.h"
 #include "runtime/compiling.h"
 
+enum { COMPILING_NS_PER_BYTE = 1000 }; /* of a twin's PTX */
 enum { SHARED_UNIT_BYTES = 128, SHARED_MEMORY_MODE_ATTRIBUTE = 17 /* older headers lack it */ };
 
 bool gs_kernel_read_original(gs_kernel *kernel, void *handle, bool is_kernel_handle)
@@ -153,7 +154,42 @@ static gs_variant_entry *add_entry(gs_kernel *kernel, gs_variant variant)
     return &kernel->variants[kernel->variant_count++];
 }
 
-static gs_variant_entry *entry_for(gs_kernel *kernel, gs_variant variant, gs_patience patience)
+static void set_deferred(gs_kernel *kernel, uint64_t compiling_ns)
+{
+    kernel->context->visited.deferred_ns += compiling_ns - atomic_exchange(&kernel->deferred_ns, compiling_ns);
+}
+
+/* Returns whether an outline will do for now. */
+static bool defer(gs_kernel *kernel, gs_variant_entry *entry)
+{
+    if (kernel->outline)
+        return true;
+    kernel->outline = gs_twin_outline(kernel->context, kernel->function, entry->draft);
+    if (!kernel->outline)
+        return false;
+    if (kernel->outline->plan.rounding_is_uncertain)
+        drop_draft(entry);
+    else
+        set_deferred(kernel, entry->draft->code.ptx.length * COMPILING_NS_PER_BYTE);
+    return true;
+}
+
+static void load(gs_kernel *kernel, gs_variant_entry *entry)
+{
+    entry->twin = gs_twin_load(kernel->context, kernel->function, entry->draft, entry->skip);
+    drop_draft(entry);
+    if (!kernel->outline || !gs_is_same_variant(&entry->variant, &(gs_variant){0}))
+        return;
+    set_deferred(kernel, 0);
+    if (entry->twin && entry->twin->plan.is_machine_code) {
+        kernel->old_outline = kernel->outline;
+        kernel->outline = NULL;
+    }
+}
+
+typedef enum { FOR_PLAN, FOR_CODE } purpose;
+
+static gs_variant_entry *entry_for(gs_kernel *kernel, gs_variant variant, gs_patience patience, purpose wanted)
 {
     gs_variant_entry *entry = find_entry(kernel, variant);
     if (entry ? !entry->draft : kernel->variant_count == GS_MAX_VARIANTS)
@@ -163,17 +199,16 @@ static gs_variant_entry *entry_for(gs_kernel *kernel, gs_variant variant, gs_pat
     entry = find_entry(kernel, variant);
     entry = entry ? entry : add_entry(kernel, variant);
     if (entry && entry->draft && gs_waiters_exclude(kernel->context, patience)) {
-        entry->twin = gs_twin_load(kernel->context, kernel->function, entry->draft, entry->skip);
+        if (wanted == FOR_CODE || !defer(kernel, entry))
+            load(kernel, entry);
         gs_waiters_admit(kernel->context);
-        drop_draft(entry);
     }
     gs_compiling_end();
     return entry;
 }
 
-static gs_loaded_twin *twin_for(gs_kernel *kernel, gs_variant variant, gs_patience patience, gs_skip_reason *skip)
+static gs_loaded_twin *twin_of(gs_kernel *kernel, const gs_variant_entry *entry, gs_skip_reason *skip)
 {
-    const gs_variant_entry *entry = entry_for(kernel, variant, patience);
     if (!entry) {
         gs_fail(&skip->reason, "its launches need too many different checked forms");
     } else if (entry->draft) {
@@ -191,7 +226,9 @@ static gs_loaded_twin *twin_for(gs_kernel *kernel, gs_variant variant, gs_patien
 
 gs_loaded_twin *gs_kernel_twin(gs_kernel *kernel, gs_variant variant, gs_skip_reason *skip)
 {
-    gs_loaded_twin *twin = twin_for(kernel, variant, GS_WAIT_BRIEFLY, skip);
+    /* A deferred twin is held up only by waiters that should end by themselves. */
+    gs_patience patience = kernel->deferred_ns ? gs_waiters_first_patience(kernel->context, NULL) : GS_WAIT_BRIEFLY;
+    gs_loaded_twin *twin = twin_of(kernel, entry_for(kernel, variant, patience, FOR_CODE), skip);
     if (!twin || !twin->plan.rounding_is_uncertain)
         return twin;
     *skip = *find_entry(kernel, variant)->skip;
@@ -200,16 +237,19 @@ gs_loaded_twin *gs_kernel_twin(gs_kernel *kernel, gs_variant variant, gs_skip_re
 
 gs_loaded_twin *gs_kernel_usual_twin(gs_kernel *kernel, CUstream stream, gs_skip_reason *skip)
 {
+    if (kernel->outline)
+        return kernel->outline;
     const gs_variant_entry *entry = find_entry(kernel, (gs_variant){0});
-    bool is_settled = entry && !entry->draft;
-    return twin_for(kernel, (gs_variant){0},
-                    is_settled ? GS_WAIT_NEVER : gs_waiters_first_patience(kernel->context, stream), skip);
+    if (!entry || entry->draft)
+        entry = entry_for(kernel, (gs_variant){0}, gs_waiters_first_patience(kernel->context, stream), FOR_PLAN);
+    return kernel->outline ? kernel->outline : twin_of(kernel, entry, skip);
 }
 
 bool gs_kernel_preload_twin(gs_kernel *kernel)
 {
     bool is_new = !kernel->variant_count;
-    const gs_variant_entry *entry = entry_for(kernel, (gs_variant){0}, GS_WAIT_NEVER);
+    const gs_variant_entry *entry = kernel->outline ? find_entry(kernel, (gs_variant){0})
+                                                    : entry_for(kernel, (gs_variant){0}, GS_WAIT_NEVER, FOR_PLAN);
     bool has_twin = entry && (entry->twin || entry->draft);
     if (has_twin && is_new)
         set_unprepared(kernel, true);
@@ -226,7 +266,7 @@ static bool lacks_compact_twin(gs_kernel *kernel)
 void gs_kernel_expect_crowd(gs_kernel *kernel)
 {
     gs_lock_to_read(&kernel->lock);
-    if (lacks_compact_twin(kernel))
+    if (kernel->deferred_ns || lacks_compact_twin(kernel))
         set_unprepared(kernel, true);
     gs_kernel_unlock(kernel);
 }
@@ -235,9 +275,9 @@ void gs_kernel_prepare(gs_kernel *kernel)
 {
     gs_lock_to_write(&kernel->lock);
     for (uint32_t i = 0; i < kernel->variant_count; i++)
-        entry_for(kernel, kernel->variants[i].variant, GS_WAIT_NEVER);
+        entry_for(kernel, kernel->variants[i].variant, GS_WAIT_NEVER, FOR_CODE);
     if (lacks_compact_twin(kernel))
-        entry_for(kernel, gs_kernel_compact_variant(kernel, (gs_variant){0}), GS_WAIT_NEVER);
+        entry_for(kernel, gs_kernel_compact_variant(kernel, (gs_variant){0}), GS_WAIT_NEVER, FOR_CODE);
     uint32_t room_bytes;
     for (uint32_t i = 0; i < kernel->variant_count; i++) {
         const gs_loaded_twin *twin = kernel->variants[i].twin;
@@ -248,8 +288,16 @@ void gs_kernel_prepare(gs_kernel *kernel)
     gs_kernel_unlock(kernel);
 }
 
+void gs_kernel_load_deferred(gs_kernel *kernel)
+{
+    gs_lock_to_write(&kernel->lock);
+    entry_for(kernel, (gs_variant){0}, GS_WAIT_NEVER, FOR_CODE);
+    gs_kernel_unlock(kernel);
+}
+
 void gs_kernel_release_twins(gs_kernel *kernel, gs_context *context)
 {
+    set_deferred(kernel, 0);
     set_unprepared(kernel, false);
     for (uint32_t i = 0; i < kernel->variant_count; i++) {
         if (kernel->variants[i].twin)
@@ -257,4 +305,6 @@ void gs_kernel_release_twins(gs_kernel *kernel, gs_context *context)
         drop_draft(&kernel->variants[i]);
         free(kernel->variants[i].skip);
     }
+    if (kernel->outline || kernel->old_outline)
+        gs_twin_release(kernel->outline ? kernel->outline : kernel->old_outline, context);
 }

@@ -10,7 +10,7 @@ enum { GS_MAX_VARIANTS = 12 };
 typedef struct {
     gs_variant variant;
     gs_loaded_twin *twin;
-    gs_twin_draft *draft; /* kept while a waiter prevents the twin from being loaded */
+    gs_twin_draft *draft; /* kept until a launch needs the twin, and no waiter prevents its loading */
     gs_skip_reason *skip; /* why there is neither, or why the twin must not run */
 } gs_variant_entry;
 
@@ -25,6 +25,9 @@ typedef struct {
     gs_resources resources; /* these three are the original's */
     uint32_t max_dynamic_shared_bytes;
     bool has_shared_memory_mode;
+    gs_loaded_twin *outline;      /* of the usual twin, or NULL */
+    gs_loaded_twin *old_outline;  /* the same, once the driver has refused that twin's PTX */
+    _Atomic uint64_t deferred_ns; /* a guess at the time to compile the usual twin, while that is put off; else 0 */
     gs_variant_entry variants[GS_MAX_VARIANTS];
     uint32_t variant_count;
     gs_proofs *proofs;                   /* from its first launch on */
@@ -43,7 +46,8 @@ void gs_kernel_unlock(gs_kernel *kernel);
 /* Builds the twin if need be, and gives it the original's present attributes. It lives as long as the kernel. On
  * failure, returns NULL and gives the reason. The kernel must be locked. */
 gs_loaded_twin *gs_kernel_twin(gs_kernel *kernel, gs_variant variant, gs_skip_reason *skip);
-/* The same for the default variant, whose plan every launch needs first. This one may be unfit to run. */
+/* The same for the default variant, whose plan every launch needs first. This one may be unfit to run, or only an
+ * outline. If it becomes the kernel's old_outline, the launch must start again. */
 gs_loaded_twin *gs_kernel_usual_twin(gs_kernel *kernel, CUstream stream, gs_skip_reason *skip);
 /* Returns NULL unless it is loaded already. */
 gs_loaded_twin *gs_kernel_loaded_twin(gs_kernel *kernel, gs_variant variant);
@@ -68,6 +72,7 @@ void gs_kernel_note_setback(gs_kernel *kernel);
 bool gs_kernel_preload_twin(gs_kernel *kernel);
 void gs_kernel_expect_crowd(gs_kernel *kernel);
 void gs_kernel_prepare(gs_kernel *kernel);
+void gs_kernel_load_deferred(gs_kernel *kernel);
 /* `context` is as for gs_twin_release. */
 void gs_kernel_release_twins(gs_kernel *kernel, gs_context *context);
 #endif

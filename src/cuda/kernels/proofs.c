@@ -35,6 +35,7 @@ struct gs_proofs {
     gs_verdicts verdicts;
     gs_partial_twins partials;
     uint64_t proof_ns, thread_instructions; /* both from the last proof */
+    uint64_t waited_ns;                     /* for all proofs */
     gs_remembered *last_made, *last_wide;
     bool takes_partial_twins;
     /* A proof can vouch for what is left unchecked to keep a kernel's rounding. Its launches wait for theirs, until one
@@ -236,6 +237,7 @@ static gs_remembered *prove_now(gs_proofs *proofs, const gs_launch_value *values
     gs_verdict *wider = verdict && is_first ? gs_prove_for_any_offset(proofs->prover, values, verdict) : NULL;
     gs_lock_upgrade(&proofs->kernel->lock);
     proofs->proof_ns = proof_ns;
+    proofs->waited_ns += proof_ns;
     keep(proofs, wider, NULL);
     gs_remembered *kept = keep(proofs, verdict, NULL);
     errno = saved_errno;
@@ -269,7 +271,7 @@ gs_proof_outcome gs_proofs_consult(gs_kernel *kernel, const gs_launch *launch, c
     const gs_remembered *known = settings->forces_proofs ? NULL : gs_recall(&proofs->verdicts, values);
     if (!known && !settings->forces_proofs && !launch->node)
         note_miss(proofs, values);
-    if (!known && (is_first || settings->forces_proofs || launch->node ||
+    if (!known && (is_first || settings->forces_proofs || launch->node || proofs->waited_ns < kernel->deferred_ns ||
                    (proofs->eager_proofs_left > 0 && proofs->eager_proofs_left--) ||
                    launch_ns(proofs, values, proofs->thread_instructions) >= LONG_LAUNCH_IN_PROOFS * proofs->proof_ns))
         known = prove_now(proofs, values, is_first);

@@ -1,6 +1,7 @@
-/* proofs.h: what has been proved about one kernel's launches, and when to prove more. Only a kernel's first launch,
- * a graph's node and a long launch wait for a proof. The others run fully checked while a background thread proves
- * the launches that repeat. These need the kernel locked, and may upgrade its lock. */
+/* proofs.h: what has been proved about one kernel's launches, and when to prove more. A kernel's first launch,
+ * a graph's node and a long launch wait for a proof. So do others while the twin is deferred, until that has taken as
+ * long as compiling would. The rest run fully checked while a background thread proves the launches that repeat.
+ * These need the kernel locked, and may upgrade its lock. */
 #ifndef GS_CUDA_KERNELS_PROOFS_H
 #define GS_CUDA_KERNELS_PROOFS_H
 #include "cuda/kernels/partial_twin.h"

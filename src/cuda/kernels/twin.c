@@ -134,7 +134,7 @@ static bool find_variables(gs_loaded_twin *twin, const gs_module *original, gs_s
         if (!input->variable || input->is_function)
             continue;
         if (!gs_module_variable(original, input->variable, &address, &size_bytes) &&
-            (!input->has_own_copy ||
+            (!input->has_own_copy || !twin->module ||
              gs_driver.cuModuleGetGlobal_v2(&address, &size_bytes, twin->module, input->variable) != CUDA_SUCCESS))
             return gs_fail(&skip->reason, "the driver does not give the address of its variable %s", input->variable);
         twin->variables[i] = (gs_bounds){address, address, input->variable_bytes ? input->variable_bytes : size_bytes};
@@ -172,6 +172,37 @@ gs_loaded_twin *gs_twin_load(gs_context *context, gs_function *original, gs_twin
     }
     gs_driver_scope_leave(scope);
     return is_built ? twin : NULL;
+}
+
+static bool names_functions(const gs_plan *plan)
+{
+    GS_EACH (const gs_plan_input, input, plan->inputs)
+        if (input->is_function)
+            return true;
+    return false;
+}
+
+gs_loaded_twin *gs_twin_outline(gs_context *context, const gs_function *original, gs_twin_draft *draft)
+{
+    gs_loaded_twin *outline =
+        draft->plan.is_machine_code || names_functions(&draft->plan) ? NULL : calloc(1, sizeof *outline);
+    if (!outline)
+        return NULL;
+    outline->name = original->name;
+    outline->plan = draft->plan;
+    gs_skip_reason unused;
+    gs_driver_scope scope = gs_driver_scope_enter(NULL);
+    if (find_variables(outline, original->module, &unused)) {
+        draft->plan.arena = (gs_arena){0};
+        gs_variables_note_all(context, original->module);
+        gs_process_watch_faults();
+    } else {
+        outline->plan = (gs_plan){0};
+        gs_twin_release(outline, context);
+        outline = NULL;
+    }
+    gs_driver_scope_leave(scope);
+    return outline;
 }
 
 void gs_twin_release(gs_loaded_twin *twin, gs_context *context)

@@ -51,6 +51,9 @@ bool gs_twin_draft_ahead(const gs_context *context, gs_function *original, gs_va
  * Returns NULL with the reason in `skip`. */
 gs_loaded_twin *gs_twin_load(gs_context *context, gs_function *original, gs_twin_draft *draft, gs_skip_reason *skip);
 void gs_twin_draft_release(gs_twin_draft *draft);
+/* An outline has a twin's plan and variables, but no code. That is all that a proved launch needs. It takes the draft's
+ * plan, so it must outlive the draft and its twin. Waiters must be excluded. Returns NULL if the plan needs more. */
+gs_loaded_twin *gs_twin_outline(gs_context *context, const gs_function *original, gs_twin_draft *draft);
 
 /* Reports the twin's last faults and frees it. `context` is NULL if it was destroyed, and the module with it. */
 void gs_twin_release(gs_loaded_twin *twin, gs_context *context);

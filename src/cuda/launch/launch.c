@@ -50,7 +50,8 @@ typedef struct {
     gs_watch watch;
     gs_check_once_answer once;
     gs_skip_reason skip;
-    bool is_left_out; /* the user has excluded it */
+    bool is_left_out;  /* the user has excluded it */
+    bool starts_again; /* the kernel's plan has changed */
 } attempt;
 
 static bool is_explained(const attempt *at)
@@ -130,6 +131,7 @@ static gs_waiter_queue *begin_if_waiter(const attempt *at)
     gs_waiter waiter =
         gs_waiter_of_kernel(&at->context->device, &at->launch->config, at->plan, at->bounds, at->resources.registers);
     waiter.is_programs_own = !at->function || !at->function->module->is_vendors;
+    waiter.is_self_contained |= !waiter.is_programs_own;
     return gs_launch_begin_waiter(at->context, gs_stream_of(at->launch), waiter);
 }
 
@@ -286,6 +288,8 @@ static GS_FRAMELESS gs_way choose_and_start(attempt *at, gs_kernel *kernel, gs_l
     if (!proof.is_whole)
         needs.room = room_of(at);
     gs_loaded_twin *twin = at->full = proof.is_whole ? usual : gs_variants_choose(kernel, &needs, &at->skip);
+    at->starts_again = !proof.is_whole && usual == kernel->old_outline;
+    twin = at->starts_again ? NULL : twin;
     at->loose_inputs = proof.is_whole ? 0 : gs_loose_inputs(at->plan, at->bounds);
     if (twin && proof.partial)
         twin = gs_partial_twin_choose(proof.partial, twin, at->launch, &needs, proof.urgency);
@@ -365,8 +369,13 @@ static GS_FRAMELESS gs_way try_checked(attempt *at, const gs_launch *launch)
         return hindered(at, "it was loaded in a way that gpusan does not see");
     if (is_explained(at) && !gs_rewriters_may_apply(at->function->module, at->context->device.capability))
         return GS_WAY_UNCHECKED;
-    gs_kernel *kernel = gs_kernel_lock(at->context, at->function, launch->function, is_kernel_handle);
-    return kernel ? run_kernel(at, kernel) : hindered(at, "the driver does not state its attributes");
+    gs_way way;
+    do {
+        at->starts_again = false;
+        gs_kernel *kernel = gs_kernel_lock(at->context, at->function, launch->function, is_kernel_handle);
+        way = kernel ? run_kernel(at, kernel) : hindered(at, "the driver does not state its attributes");
+    } while (at->starts_again);
+    return way;
 }
 
 /* For a launch that has no twin. */

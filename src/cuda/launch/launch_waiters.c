@@ -19,6 +19,14 @@ static bool points_to_host_memory(const gs_plan *plan, const gs_bounds *bounds)
     return false;
 }
 
+static bool reaches_only_arguments(const gs_plan *plan)
+{
+    GS_EACH (const gs_plan_input, input, plan->inputs)
+        if (input->variable && !input->is_constant)
+            return false;
+    return !plan->uses_table;
+}
+
 /* A polling grid that leaves most of the device empty is probably there to wait, and not to compute. */
 gs_waiter gs_waiter_of_kernel(const gs_device *device, const CUlaunchConfig *config, const gs_plan *plan,
                               const gs_bounds *bounds, uint32_t registers)
@@ -28,8 +36,9 @@ gs_waiter gs_waiter_of_kernel(const gs_device *device, const CUlaunchConfig *con
                         .is_register_bound = true};
     if (plan) {
         waiter.kind = GS_WAITER_POLLING;
-        waiter.may_wait_for_host =
-            !gs_blocks_crowd(device, gs_block_count(config)) || points_to_host_memory(plan, bounds);
+        bool sees_host = points_to_host_memory(plan, bounds);
+        waiter.may_wait_for_host = !gs_blocks_crowd(device, gs_block_count(config)) || sees_host;
+        waiter.is_self_contained = bounds && !sees_host && reaches_only_arguments(plan);
         waiter.is_register_bound = gs_is_register_bound(device, registers);
     }
     return waiter;
@@ -48,7 +57,8 @@ bool gs_launch_is_waiter(const gs_launch *launch, gs_waiter *waiter)
     const gs_plan *plan = NULL;
     uint32_t registers = 0;
     if (kernel) {
-        const gs_loaded_twin *usual = gs_kernel_loaded_twin(kernel, (gs_variant){0});
+        const gs_loaded_twin *usual =
+            kernel->outline ? kernel->outline : gs_kernel_loaded_twin(kernel, (gs_variant){0});
         plan = usual ? &usual->plan : NULL;
         registers = kernel->resources.registers;
         gs_kernel_unlock(kernel);
@@ -72,6 +82,8 @@ gs_waiter_queue *gs_launch_begin_waiter(gs_context *context, CUstream stream, gs
      * preloaded kernel. */
     if (waiter.kind != GS_WAITER_OPAQUE || !gs_is_legacy_stream(stream))
         gs_kernels_prepare(context);
+    bool runs_alone = waiter.kind == GS_WAITER_OPAQUE ? gs_is_legacy_stream(stream) : !gs_stream_may_be_joined(stream);
+    gs_kernels_load_deferred(context, waiter.is_self_contained && runs_alone);
     gs_waiter_queue *queue = gs_waiter_begin(context, stream, waiter);
     if (waiter.home)
         gs_driver_scope_leave(scope);
