@@ -1,4 +1,6 @@
-/* object_observers.c: the parts above objects.h that follow objects as they come and go. */
+/* object_observers.c: the parts above objects.h that follow objects and blocks as they come and go. */
+#include "cuda/launch/pool_races.h"
+#include "cuda/objects/block_uses.h"
 #include "cuda/objects/suballocations.h"
 #include "cuda/recorder/recorder.h"
 #include "events/sender.h"
@@ -17,3 +19,20 @@ static void forget_suballocations(const gs_object *object, bool has_come)
 }
 
 gs_object_observer *const gs_object_observers[] = {record_if_tracing, forget_suballocations, NULL};
+
+void gs_observe_first_block(void)
+{
+    gs_pool_races_note_pool();
+}
+
+void gs_observe_freed_block(const gs_object *block, bool is_in_capture)
+{
+    (void)is_in_capture;
+    if (gs_pool_races_are_followed)
+        gs_block_uses_note_free(block);
+}
+
+void gs_observe_forgotten_blocks(uint64_t base, uint64_t size_bytes)
+{
+    gs_block_uses_forget_range(base, size_bytes);
+}

@@ -76,6 +76,16 @@ static const field object_fields[] = {
     END,
 };
 
+static const field reuse_fields[] = {
+    U64(gs_event_reuse, base),
+    U64(gs_event_reuse, size_bytes),
+    LIST(gs_event_reuse, allocated.frames, allocated.count, host_frame_fields, GS_MAX_FRAMES),
+    LIST(gs_event_reuse, used.frames, used.count, host_frame_fields, GS_MAX_FRAMES),
+    U64(gs_event_reuse, stream),
+    U64(gs_event_reuse, earlier_stream),
+    END,
+};
+
 static const field suspect_fields[] = {
     STRING(gs_suspected_launch, kernel),
     LIST(gs_suspected_launch, stack.frames, stack.count, host_frame_fields, GS_MAX_SUSPECT_FRAMES),
@@ -99,6 +109,7 @@ static const field error_fields[] = {
     FLAG(gs_error_event, has_hit),
     STRUCT(gs_error_event, hit, object_fields),
     U64(gs_error_event, hit_offset),
+    STRUCT(gs_error_event, reuse, reuse_fields),
     STRING(gs_error_event, kernel),
     STRING(gs_error_event, call),
     U32(gs_error_event, block[0]),

@@ -7,9 +7,9 @@
 /* Longer strings, and the outer frames of deeper stacks, are cut off. */
 enum { GS_MAX_STRING_BYTES = 32768, GS_MAX_FRAMES = 256, GS_MAX_SUSPECT_FRAMES = 48, GS_MAX_EVENT_BYTES = 1 << 19 };
 
-/* Of each kind, host and device: the error's own, where its node was captured, and where each of its two objects was
- * allocated and freed. */
-enum { GS_STACKS_PER_EVENT = 6 };
+/* Of each kind, host and device: the error's own, where its node was captured, where each of its two objects was
+ * allocated and freed, and the two of a reuse. */
+enum { GS_STACKS_PER_EVENT = 8 };
 
 typedef struct {
     gs_event event;

@@ -46,6 +46,13 @@ typedef struct {
 
 enum { GS_MAX_SUSPECTS = 16 };
 
+/* The block of a pool that has been given a freed object's memory. */
+typedef struct {
+    uint64_t base, size_bytes; /* 0 if there is none */
+    gs_host_stack allocated, used;
+    uint64_t stream, earlier_stream; /* of that use and of the error's own, as CUDA's handles; or 0 */
+} gs_event_reuse;
+
 /* As the kernel gave it to the driver. */
 typedef struct {
     const char *expression;
@@ -66,8 +73,9 @@ typedef struct {
     bool has_hit;
     gs_event_object hit; /* another live object that the access landed in, so that it was not defused */
     int64_t hit_offset;  /* of the access's first byte from that object's start */
-    const char *kernel;  /* mangled; NULL for an error in a host call */
-    const char *call;    /* the driver call that erred, such as "cuMemcpyDtoH" */
+    gs_event_reuse reuse;
+    const char *kernel; /* mangled; NULL for an error in a host call */
+    const char *call;   /* the driver call that erred, such as "cuMemcpyDtoH" */
     uint32_t block[3], thread[3];
     const gs_source_frame *device_stack; /* innermost first */
     size_t device_depth;

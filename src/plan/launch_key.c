@@ -4,6 +4,8 @@
 
 #include <string.h>
 
+#include "base/hash.h"
+
 enum { SHAPE_WORDS = sizeof(gs_launch_shape) / sizeof(uint64_t), INPUT_WORDS = 3 };
 
 /* No address has this bit. */
@@ -107,6 +109,7 @@ static value_range range_of_entries(const gs_table_read *read, const char *first
 typedef struct {
     char *next; /* NULL once it has overflowed */
     char *end;
+    const gs_bounds *bounds;
 } key_writer;
 
 static void append(key_writer *key, const void *bytes, size_t size_bytes)
@@ -117,25 +120,23 @@ static void append(key_writer *key, const void *bytes, size_t size_bytes)
         key->next = NULL;
 }
 
-static void append_table_bounds(key_writer *key, const gs_plan *plan, const gs_bounds *bounds, value_range bytes)
+static void visit_inputs(const gs_plan *plan, value_range bytes, gs_input_visitor *visit, void *state)
 {
     const gs_repetition *repetition = &plan->repetition;
     for (uint64_t word = bytes.low / sizeof(uint64_t); word <= bytes.high / sizeof(uint64_t); word++) {
         uint64_t place = word - repetition->table_offset / sizeof(uint64_t);
-        if (place < plan->inputs.count - repetition->first_table_input) {
-            const gs_bounds *own = &bounds[repetition->first_table_input + place];
-            append(key, (uint64_t[]){own->base, own->size_bytes}, 2 * sizeof(uint64_t));
-        }
+        if (place < plan->inputs.count - repetition->first_table_input)
+            visit(state, repetition->first_table_input + place);
     }
 }
 
-/* Returns the end of what it has written, or NULL. */
-static char *write_tables(const gs_plan *plan, const gs_launch_shape *shape, void *const *parameters,
-                          const gs_bounds *bounds, key_writer key)
+/* Appends the entries to the key, and visits those that are inputs. Returns false at a read beyond a table. */
+static inline bool read_tables(const gs_plan *plan, const uint32_t grid[3], void *const *parameters, key_writer *key,
+                               gs_input_visitor *visit, void *state)
 {
     value_range indices[GS_FIRST_TABLE_INDEX + plan->repetition.table_reads.count];
     for (size_t axis = 0; axis < GS_FIRST_TABLE_INDEX; axis++)
-        indices[axis] = (value_range){0, shape->grid[axis] - 1};
+        indices[axis] = (value_range){0, grid[axis] - 1};
     for (size_t i = 0; i < plan->repetition.table_reads.count; i++) {
         const gs_table_read *read = &plan->repetition.table_reads.items[i];
         value_range index = read->scale ? indices[read->index] : (value_range){0};
@@ -143,17 +144,35 @@ static char *write_tables(const gs_plan *plan, const gs_launch_shape *shape, voi
         value_range bytes = {start, start + (index.high - index.low) * read->scale + read->size_bytes - 1};
         const char *first = find_bytes(plan, parameters, bytes);
         if (!first)
-            return NULL;
+            return false;
         if (read->scale <= read->size_bytes)
-            append(&key, first, bytes.high - bytes.low + 1);
+            append(key, first, bytes.high - bytes.low + 1);
         for (uint64_t k = 0; read->scale > read->size_bytes && k <= index.high - index.low; k++)
-            append(&key, first + k * read->scale, read->size_bytes);
+            append(key, first + k * read->scale, read->size_bytes);
         if (read->holds_pointers)
-            append_table_bounds(&key, plan, bounds, bytes);
+            visit_inputs(plan, bytes, visit, state);
         indices[GS_FIRST_TABLE_INDEX + i] =
             read->is_index ? range_of_entries(read, first, index.high - index.low + 1) : (value_range){0};
     }
-    return key.next;
+    return true;
+}
+
+void gs_visit_read_table_inputs(const gs_plan *plan, const uint32_t grid[3], void *const *parameters,
+                                gs_input_visitor *visit, void *state)
+{
+    read_tables(plan, grid, parameters, &(key_writer){0}, visit, state);
+}
+
+static void append_bounds(void *state, size_t input)
+{
+    key_writer *key = state;
+    append(key, (uint64_t[]){key->bounds[input].base, key->bounds[input].size_bytes}, 2 * sizeof(uint64_t));
+}
+
+/* Returns the end of what it has written, or NULL. */
+static char *write_tables(const gs_plan *plan, const gs_launch_shape *shape, void *const *parameters, key_writer key)
+{
+    return read_tables(plan, shape->grid, parameters, &key, append_bounds, &key) ? key.next : NULL;
 }
 
 size_t gs_launch_key_fill(const gs_plan *plan, const gs_launch_shape *shape, void *const *parameters,
@@ -172,10 +191,22 @@ size_t gs_launch_key_fill(const gs_plan *plan, const gs_launch_shape *shape, voi
     }
     char *end = write_cases(&plan->repetition, parameters, (char *)words);
     if (end && plan->repetition.table_reads.count)
-        end = write_tables(plan, shape, parameters, bounds, (key_writer){end, end + table_bytes(plan)});
+        end = write_tables(plan, shape, parameters, (key_writer){end, end + table_bytes(plan), bounds});
     if (!end)
         return 0;
     size_t size_bytes = (size_t)(end - (char *)key);
     memset(end, 0, sizeof *key - size_bytes % sizeof *key);
     return size_bytes / sizeof *key + 1;
+}
+
+uint64_t gs_launch_key_hash(const uint64_t *key, size_t key_words)
+{
+    /* Two chains, so that their multiplications overlap. */
+    uint64_t even = 0;
+    uint64_t odd = key[key_words - 1];
+    for (size_t i = 0; i + 1 < key_words; i += 2) {
+        even = gs_hash_step(even, key[i]);
+        odd = gs_hash_step(odd, key[i + 1]);
+    }
+    return gs_hash_word(gs_hash_word(even) ^ odd);
 }

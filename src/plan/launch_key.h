@@ -27,4 +27,10 @@ size_t gs_launch_key_words(const gs_plan *plan);
  * No key is the start of another. */
 size_t gs_launch_key_fill(const gs_plan *plan, const gs_launch_shape *shape, void *const *parameters,
                           const gs_bounds *bounds, uint64_t *key);
+uint64_t gs_launch_key_hash(const uint64_t *key, size_t key_words);
+
+/* Visits the inputs that a launch reads from tables in its parameters, as far as the block's index tells. */
+typedef void gs_input_visitor(void *state, size_t input);
+void gs_visit_read_table_inputs(const gs_plan *plan, const uint32_t grid[3], void *const *parameters,
+                                gs_input_visitor *visit, void *state);
 #endif

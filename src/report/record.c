@@ -66,6 +66,24 @@ static json_t *hit_record(const gs_error_event *error, gs_symbols *symbols)
     return record;
 }
 
+/* CUDA's handles for its two default streams are 1 and 2. */
+static void set_stream(json_t *record, uint64_t stream)
+{
+    if (stream > 2)
+        gs_set_address(record, "stream", stream);
+    else if (stream)
+        gs_set_string(record, "stream", stream == 1 ? "default" : "per-thread");
+}
+
+static json_t *reuse_record(const gs_event_reuse *reuse, gs_symbols *symbols)
+{
+    gs_event_object block = {true, reuse->size_bytes, reuse->base, .allocated = reuse->allocated};
+    json_t *record = object_record(&block, symbols);
+    json_decref(set_host_stack(record, "used", reuse->used, symbols));
+    set_stream(record, reuse->stream);
+    return record;
+}
+
 static json_t *suspect_records(const gs_error_event *error, gs_symbols *symbols)
 {
     json_t *records = json_array();
@@ -138,6 +156,9 @@ json_t *gs_error_record(const gs_error_event *error, gs_symbols *symbols)
         json_object_set_new(record, "object", object_record(&error->object, symbols));
     if (error->has_hit)
         json_object_set_new(record, "hit", hit_record(error, symbols));
+    set_stream(record, error->reuse.earlier_stream);
+    if (error->reuse.base)
+        json_object_set_new(record, "reuse", reuse_record(&error->reuse, symbols));
     gs_set_array(
         record, "device_stack",
         device_stack((gs_device_stack){error->device_stack, error->device_depth}, error->kernel, error->source_line));

@@ -152,6 +152,9 @@ static json_t *result_of(const json_t *record, const char *root)
     add_related(related, "freed here", json_object_get(object, "freed"), root);
     add_related(related, "the object that was hit was allocated here",
                 json_object_get(json_object_get(record, "hit"), "allocated"), root);
+    const json_t *reuse = json_object_get(record, "reuse");
+    add_related(related, "its memory was given out again here", json_object_get(reuse, "allocated"), root);
+    add_related(related, "and used here", json_object_get(reuse, "used"), root);
     if (gs_has_field(record, "kernel") && !shows_at_call)
         add_related(related, "launched here", stack, root);
     add_related(related, "captured here", json_object_get(record, "captured"), root);

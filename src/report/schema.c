@@ -36,6 +36,15 @@ static const field object_fields[] = {
     {0},
 };
 
+static const field reuse_fields[] = {
+    {.key = "size", .type = COUNT},
+    {.key = "address", .type = STRING},
+    {.key = "stream", .type = STRING},
+    {.key = "allocated", .type = OBJECT, .is_array = true, .members = frame_fields},
+    {.key = "used", .type = OBJECT, .is_array = true, .members = frame_fields},
+    {0},
+};
+
 static const field suspect_fields[] = {
     {.key = "kernel", .type = STRING, .is_required = true},
     {.key = "stack", .type = OBJECT, .is_array = true, .members = frame_fields},
@@ -77,6 +86,8 @@ static const field error_fields[] = {
     {.key = "thread", .type = COUNT, .is_array = true},
     {.key = "object", .type = OBJECT, .members = object_fields},
     {.key = "hit", .type = OBJECT, .members = object_fields},
+    {.key = "stream", .type = STRING},
+    {.key = "reuse", .type = OBJECT, .members = reuse_fields},
     {.key = "suspects", .type = OBJECT, .is_array = true, .members = suspect_fields},
     {.key = "device_stack", .type = OBJECT, .is_array = true, .members = frame_fields},
     {.key = "captured", .type = OBJECT, .is_array = true, .members = frame_fields},

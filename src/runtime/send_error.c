@@ -26,6 +26,8 @@ void gs_send_error(gs_error_event error, gs_error_stacks stacks)
     error.object.allocated = gs_stack_resolve(stacks.allocated, &arena);
     error.object.freed = gs_stack_resolve(stacks.freed, &arena);
     error.hit.allocated = gs_stack_resolve(stacks.hit_allocated, &arena);
+    error.reuse.allocated = gs_stack_resolve(stacks.reallocated, &arena);
+    error.reuse.used = gs_stack_resolve(stacks.reused, &arena);
     gs_send(&(gs_event){.type = GS_EVENT_ERROR, .error = error});
     gs_arena_release(&arena);
     errno = saved_errno;

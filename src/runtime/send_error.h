@@ -8,6 +8,7 @@
 
 typedef struct {
     gs_stack_id erred, allocated, freed, hit_allocated, captured;
+    gs_stack_id reallocated, reused; /* for gs_event_reuse */
 } gs_error_stacks;
 
 void gs_send_error(gs_error_event error, gs_error_stacks stacks);

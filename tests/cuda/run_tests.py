@@ -21,6 +21,7 @@ import expectations
 import gpu
 import guarded_expectations
 import machine_code_expectations
+import reuse_expectations
 from expectations import MIB, SOLITARY_TESTS, Test
 from programs import run, run_gpusan
 from reports import check_errors, matches
@@ -29,7 +30,7 @@ from tally import conclude
 HERE = Path(__file__).resolve().parent
 FOUND = 66
 TIME_LIMIT_SECONDS = 60
-EXPECTATIONS = expectations, guarded_expectations, crossing_expectations, machine_code_expectations
+EXPECTATIONS = expectations, guarded_expectations, crossing_expectations, machine_code_expectations, reuse_expectations
 PROGRAMS = {name: program for module in EXPECTATIONS for name, program in module.PROGRAMS.items()}
 TESTS = [test for module in EXPECTATIONS for test in module.TESTS]
 

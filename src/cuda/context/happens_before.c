@@ -5,10 +5,10 @@
 
 enum { LAST_WORDS_MS = 2, COPIED_BYTES_PER_MS = 4 << 20 };
 
-atomic_bool gs_order_is_followed;
+atomic_bool gs_order_is_followed, gs_has_stream_ordered_memory;
 
 static gs_mutex lock = GS_MUTEX(GS_RANK_HAPPENS_BEFORE);
-static gs_vector_clock passed, signalled, written_to_host, signalled_to_host, before_opaque_kernel;
+static gs_vector_clock passed, signalled, written_to_host, flagged_to_host, signalled_to_host, before_opaque_kernel;
 static struct {
     uint64_t stream_number, first_tick;
 } entry_users[GS_CLOCK_ENTRIES]; /* the latest stream to use each clock entry */
@@ -43,6 +43,11 @@ static void close_stream(const gs_stream_order *record)
 
 void gs_order_start(void)
 {
+    gs_has_stream_ordered_memory = gs_order_is_followed = true;
+}
+
+void gs_order_start_for_pools(void)
+{
     gs_order_is_followed = true;
 }
 
@@ -58,8 +63,12 @@ void gs_order_enqueue(CUstream stream)
 {
     if (!gs_order_is_followed)
         return;
-    if (gs_is_legacy_stream(stream))
-        close_stream(open_stream(stream));
+    if (gs_is_legacy_stream(stream)) {
+        gs_stream_order *legacy = open_stream(stream);
+        begin_work(legacy);
+        close_stream(legacy);
+        return;
+    }
     gs_mutex_lock(&lock);
     gs_stream_order *record = gs_known_stream_order(stream);
     if (record)
@@ -116,6 +125,8 @@ void gs_order_write_to_host(CUstream stream, uint64_t size_bytes)
         return;
     gs_stream_order *record = open_stream(stream);
     gs_join_clock(&written_to_host, &record->clock);
+    if (size_bytes <= GS_MAX_FLAG_BYTES)
+        gs_join_clock(&flagged_to_host, &record->clock);
     record->latest_writes_to_host = true;
     record->writing_ms = (unsigned)(size_bytes / COPIED_BYTES_PER_MS);
     close_stream(record);
@@ -264,6 +275,14 @@ gs_moment gs_order_now(CUstream stream)
     return moment;
 }
 
+uint64_t gs_order_stream_number(CUstream stream)
+{
+    gs_mutex_lock(&lock);
+    uint64_t number = gs_stream_order_of(stream)->number;
+    gs_mutex_unlock(&lock);
+    return number;
+}
+
 static bool has_reached(const gs_vector_clock *clock, gs_moment moment)
 {
     return moment.tick <= clock->entries[moment.stream_number % GS_CLOCK_ENTRIES];
@@ -333,12 +352,12 @@ static bool is_still_running(gs_moment moment)
     return is_running;
 }
 
-static bool may_host_know(gs_moment moment)
+static bool may_host_know(gs_moment moment, const gs_vector_clock *seen_in_memory)
 {
     const gs_context_order *context = moment.context;
     return has_reached(&signalled_to_host, moment) ||
            (moment.tick <= context->flag_read_tick && moment.stream_number != context->flag_reader) ||
-           (has_reached(&written_to_host, moment) && !is_still_running(moment));
+           (has_reached(seen_in_memory, moment) && !is_still_running(moment));
 }
 
 static bool may_meet_in_opaque_kernels(gs_moment moment, const gs_stream_order *next)
@@ -348,7 +367,7 @@ static bool may_meet_in_opaque_kernels(gs_moment moment, const gs_stream_order *
 }
 
 /* `next` is the stream whose next work is compared, or NULL to compare with the present. */
-static gs_ordering ordering_of(gs_moment moment, const gs_stream_order *next)
+static gs_ordering ordering_of(gs_moment moment, const gs_stream_order *next, const gs_vector_clock *seen_in_memory)
 {
     if (gs_order_records_ran_out())
         return GS_ORDER_AT_LIMIT;
@@ -365,19 +384,28 @@ static gs_ordering ordering_of(gs_moment moment, const gs_stream_order *next)
     bool is_foreign = moment.context != (next ? next->context : gs_current_context_order());
     if (moment.tick <= context_pass_tick || (is_foreign && moment.tick <= legacy_work_tick))
         return GS_ORDER_OTHER_CONTEXT;
-    return may_host_know(moment) ? GS_ORDER_THROUGH_HOST : GS_UNORDERED;
+    return may_host_know(moment, seen_in_memory) ? GS_ORDER_THROUGH_HOST : GS_UNORDERED;
+}
+
+static gs_ordering ordering_in(gs_moment moment, CUstream stream, const gs_vector_clock *seen_in_memory)
+{
+    gs_stream_order *record = open_stream(stream);
+    gs_ordering ordering = ordering_of(moment, record, seen_in_memory);
+    close_stream(record);
+    return ordering;
+}
+
+gs_ordering gs_order_of_reuse(gs_moment moment, CUstream stream)
+{
+    return ordering_in(moment, stream, &flagged_to_host);
 }
 
 gs_ordering gs_order_of(gs_moment moment, const CUstream *stream)
 {
-    if (stream) {
-        gs_stream_order *record = open_stream(*stream);
-        gs_ordering ordering = ordering_of(moment, record);
-        close_stream(record);
-        return ordering;
-    }
+    if (stream)
+        return ordering_in(moment, *stream, &written_to_host);
     gs_mutex_lock(&lock);
-    gs_ordering ordering = ordering_of(moment, NULL);
+    gs_ordering ordering = ordering_of(moment, NULL, &written_to_host);
     gs_mutex_unlock(&lock);
     return ordering;
 }

@@ -1,12 +1,15 @@
 /* happens_before.h: which work on the GPU is known to come before which, by vector clocks over streams. Thread-safe.
  *
- * Wherever it is unsure, it assumes that work is ordered, and says why. It does nothing until gs_order_start, so only
- * programs with stream-ordered memory pay for it. The null stream is the current context's legacy one. */
+ * Wherever it is unsure, it assumes that work is ordered, and says why. It does nothing until it is started, so only
+ * programs with stream-ordered memory, or with a pool and streams, pay for it. The null stream is the current context's
+ * legacy one. */
 #ifndef GS_CUDA_CONTEXT_HAPPENS_BEFORE_H
 #define GS_CUDA_CONTEXT_HAPPENS_BEFORE_H
 #include <stdatomic.h>
 
 #include "cuda/driver/driver.h"
+
+enum { GS_MAX_FLAG_BYTES = 16 };
 
 /* A point in a stream's sequence of work. */
 typedef struct {
@@ -16,8 +19,10 @@ typedef struct {
     const struct gs_context_order *context;
 } gs_moment;
 
-extern atomic_bool gs_order_is_followed;
+/* The first function sets both flags, and the second only the first flag. */
+extern atomic_bool gs_order_is_followed, gs_has_stream_ordered_memory;
 void gs_order_start(void);
+void gs_order_start_for_pools(void);
 
 /* Call for work of every kind, since work in the legacy stream orders that of the others. Call it before noting
  * anything else about that work. */
@@ -55,6 +60,7 @@ void gs_order_forget_context(CUcontext handle);
 
 /* The moment of the work that has just been queued. */
 gs_moment gs_order_now(CUstream stream);
+uint64_t gs_order_stream_number(CUstream stream);
 /* Whether the moment certainly comes before the stream's next work. The second asks that about all later work. */
 bool gs_order_precedes(gs_moment moment, CUstream stream);
 bool gs_order_is_past(gs_moment moment);
@@ -74,6 +80,9 @@ typedef enum {
 /* How the moment is ordered before the stream's next work, or before the present if `stream` is NULL. May wait for a
  * few milliseconds. */
 gs_ordering gs_order_of(gs_moment moment, const CUstream *stream);
+/* The same, except that a copy to the host counts as a signal only if it is as small as a flag. A framework's results
+ * leave by such copies all the time, and nobody watches those arrive. */
+gs_ordering gs_order_of_reuse(gs_moment moment, CUstream stream);
 
 bool gs_order_waits_unseen(CUstream stream);
 /* Whether any stream has a pending wait that cannot be followed. Works before gs_order_start too. */

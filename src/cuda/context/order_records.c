@@ -15,7 +15,8 @@ static bool has_run_out;
 
 void gs_join_clock(gs_vector_clock *clock, const gs_vector_clock *other)
 {
-    for (unsigned i = 0; i < GS_CLOCK_ENTRIES; i++)
+    unsigned used = last_stream_number < GS_CLOCK_ENTRIES ? (unsigned)last_stream_number + 1 : GS_CLOCK_ENTRIES;
+    for (unsigned i = 0; i < used; i++)
         if (clock->entries[i] < other->entries[i])
             clock->entries[i] = other->entries[i];
     if (clock->unseen_wait < other->unseen_wait)

@@ -7,6 +7,8 @@
 #include "cuda/objects/notify.h"
 #include "cuda/objects/serials.h"
 
+enum { REMEMBERED_RACES = 1024 };
+
 static size_t text_bytes(const char *text)
 {
     return text ? strlen(text) + 1 : 0;
@@ -19,7 +21,7 @@ static const char *copy_text(char **room, const char *text)
     return copy;
 }
 
-static gs_error_event *copy_error(const gs_error_event *error)
+gs_error_event *gs_access_copy(const gs_error_event *error)
 {
     const gs_source_frame *stack = error->device_stack;
     size_t size_bytes = sizeof *error + text_bytes(error->kernel);
@@ -50,13 +52,23 @@ gs_error_event *gs_kernel_access_make(const char *kernel, const gs_plan *plan, s
     if (gs_plan_describe_access(plan, input, place, &fault))
         error = gs_finding_of(&fault, gs_last_launch_serial()).error;
     error.kernel = kernel;
-    return copy_error(&error);
+    return gs_access_copy(&error);
 }
 
 void gs_race_send(const gs_race *race, gs_error_event access)
 {
+    static _Atomic uint64_t sent[REMEMBERED_RACES];
+    if (race->id && atomic_exchange(&sent[race->id / 2 % REMEMBERED_RACES], race->id) == race->id)
+        return;
     access.kind = GS_USE_AFTER_FREE;
     access.space = GS_SPACE_GLOBAL;
     access.note = race->note;
-    gs_send_object_error(access, &race->object, race->used);
+    const gs_reuse *reuse = &race->reuse;
+    access.reuse = (gs_event_reuse){.base = reuse->block.base,
+                                    .size_bytes = reuse->block.size_bytes,
+                                    .stream = (uintptr_t)reuse->stream,
+                                    .earlier_stream = (uintptr_t)reuse->earlier_stream};
+    gs_send_object_error_with(
+        access, &race->object,
+        (gs_error_stacks){.erred = race->used, .reallocated = reuse->block.allocated, .reused = reuse->used});
 }

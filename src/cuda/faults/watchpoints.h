@@ -15,6 +15,11 @@ typedef struct {
 /* Gives the launch its serial. */
 gs_watch gs_watch_begin(uint32_t inputs);
 
+/* The launch will not be watched after all. */
+void gs_watch_cancel(gs_watch watch);
+/* Whether it is still known what the launch has accessed. Takes no lock. */
+bool gs_watch_is_kept(gs_watch watch);
+
 /* The launch made an access through each of these inputs. */
 void gs_watch_note_accesses(gs_watch accessed, const char *kernel, const gs_plan *plan);
 
@@ -22,4 +27,8 @@ typedef enum { GS_WATCH_LOST, GS_WATCH_WAITING, GS_WATCH_REPORTED } gs_watch_sta
 
 /* Reports the race, now or later, if the launch makes an access through one of these inputs. */
 gs_watch_state gs_watch_note_race(gs_watch watch, const gs_race *race);
+/* The same for a race that also needs an access by a later launch. The first access is `sure`, which is copied, or if
+ * that is NULL, any that `earlier` sees. */
+gs_watch_state gs_watch_note_race_with(gs_watch later, const gs_error_event *sure, gs_watch earlier,
+                                       const gs_race *race);
 #endif

@@ -15,12 +15,14 @@
 #include "cuda/graphs/graphs.h"
 #include "cuda/kernels/function_addresses.h"
 #include "cuda/launch/async_free_races.h"
+#include "cuda/launch/kernel_families.h"
 #include "cuda/launch/launch_waiters.h"
 #include "cuda/launch/machine_code_launch.h"
 #include "cuda/launch/tensor_maps.h"
 #include "cuda/memory/copies.h"
 #include "cuda/memory/graph_memory.h"
 #include "cuda/memory/memory.h"
+#include "cuda/objects/serials.h"
 #include "events/sender.h"
 #include "runtime/selection.h"
 #include "runtime/send_error.h"
@@ -110,7 +112,9 @@ static void refresh_kernel(gs_graph_exec *exec, gs_node *node)
         kernel->plan = NULL;
         kernel->noted_until = 0;
         gs_driver_scope scope = gs_driver_scope_enter(kernel->original.ctx);
+        uint32_t date = gs_last_launch_serial(); /* a watch from before this is borrowed */
         gs_way way = kernel->way = gs_launch_prepare(&launch, &kernel->is_partial);
+        kernel->is_watched = kernel->plan && kernel->watch.inputs && gs_precedes_launch(date, kernel->watch.serial);
         if (!kernel->plan)
             gs_graph_exec_restore(exec, node);
         if (way == GS_WAY_GUARDED)
@@ -145,20 +149,21 @@ static bool check_transfer(const gs_graph_exec *exec, gs_node *node, CUstream st
 static bool note_uses(gs_kernel_node *kernel, CUstream stream)
 {
     if (!kernel->plan) {
-        gs_order_run_opaque(stream);
+        bool is_kernel_handle;
+        if (gs_may_meet_other_streams(gs_modules_find_function(kernel->handle, &is_kernel_handle)))
+            gs_order_run_opaque(stream);
         return false;
     }
     gs_launch launch = gs_launch_of_node(kernel);
     gs_uses_note_launch(stream, &launch, kernel->name, kernel->plan, kernel->bounds);
-    if (kernel->watch.inputs)
-        kernel->is_prepared = false;
-    return kernel->watch.inputs;
+    kernel->is_prepared &= !kernel->is_watched;
+    return kernel->is_watched;
 }
 
 static void note_conditional_work(void)
 {
     static atomic_bool gap_is_sent;
-    if (gs_order_is_followed && !gs_sender_settings()->ignores_racing_free)
+    if (gs_has_stream_ordered_memory && !gs_sender_settings()->ignores_racing_free)
         gs_send_gap_once(
             &gap_is_sent,
             (gs_gap_event){.reason = "work in a conditional node is not compared with frees of stream-ordered memory",
@@ -189,7 +194,8 @@ static void rehearse(gs_graph_exec *exec, CUstream stream)
     bool must_repeat = false;
     GS_EACH (gs_node, node, exec->list.nodes) {
         bool is_transfer = gs_is_transfer_node(node->type);
-        gs_order_enqueue(stream);
+        if (gs_has_stream_ordered_memory || is_transfer)
+            gs_order_enqueue(stream);
         if (node->type == CU_GRAPH_NODE_TYPE_MEM_ALLOC) {
             gs_order_start();
             gs_graph_memory_allocate(node->work.memory.base, node->work.memory.size_bytes);

@@ -15,7 +15,7 @@ typedef struct {
     bool is_cooperative;
     bool is_scan; /* gpusan captured it, for scans.h */
     /* What the node holds in the executable graph. graph_launch.c sets these. */
-    bool is_prepared, is_replaced, is_partial, has_more_registers, loss_is_noted;
+    bool is_prepared, is_watched, is_replaced, is_partial, has_more_registers, loss_is_noted;
     gs_way way;
     const char *name;
     const gs_plan *plan; /* or NULL */

@@ -30,6 +30,8 @@ static CUresult call_extended(const gs_launch *launch)
 
 static void observe(const gs_launch *launch, const char *kernel, const gs_plan *plan, const gs_bounds *bounds)
 {
+    if (gs_pool_races_are_followed)
+        gs_pool_races_note_launch(&(gs_queuing){.stream = gs_stream_of(launch)}, launch, kernel, plan, bounds);
     gs_uses_note_launch(gs_stream_of(launch), launch, kernel, plan, bounds);
 }
 
@@ -40,6 +42,8 @@ static GS_FRAMELESS CUresult run(gs_launch *launch)
         return launch->launcher(launch);
     if (gs_sender_settings()->records)
         return gs_recorder_launch(launch);
+    if (gs_stream_of(launch) == CU_STREAM_PER_THREAD)
+        gs_pool_races_note_stream();
     if (gs_order_is_followed) {
         launch->observer = observe;
         gs_order_enqueue(gs_stream_of(launch));

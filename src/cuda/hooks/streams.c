@@ -5,6 +5,7 @@
 #include "cuda/hooks/hook.h"
 #include "cuda/launch/foreign_events.h"
 #include "cuda/launch/launch_waiters.h"
+#include "cuda/launch/pool_races.h"
 #include "cuda/objects/objects.h"
 
 /* `effect` runs before the driver's call, since afterwards another thread could already depend on it. */
@@ -61,10 +62,16 @@ static void share_event(CUevent event)
     gs_event_note_shared(event);
 }
 
+static void note_new_stream(unsigned flags)
+{
+    gs_waiters_note_new_stream(flags);
+    gs_pool_races_note_new_stream();
+}
+
 /* clang-format off */
-ORDER_HOOK(cuStreamCreate, (CUstream *stream, unsigned flags), (stream, flags), gs_waiters_note_new_stream(flags))
+ORDER_HOOK(cuStreamCreate, (CUstream *stream, unsigned flags), (stream, flags), note_new_stream(flags))
 ORDER_HOOK(cuStreamCreateWithPriority, (CUstream *stream, unsigned flags, int priority), (stream, flags, priority),
-           gs_waiters_note_new_stream(flags))
+           note_new_stream(flags))
 /* clang-format on */
 
 GS_EXPORT CUresult cuEventCreate(CUevent *event, unsigned flags)

@@ -49,9 +49,10 @@ static gs_check_once_answer consult(const gs_check_once_question *asked, gs_load
     uint64_t key[most_words];
     size_t key_words = gs_launch_key_fill(plan, &shape, asked->parameters, asked->bounds, key);
     answer.applies = key_words > 0;
+    answer.key_hash = answer.applies ? gs_launch_key_hash(key, key_words) : 0;
     answer.is_clean = answer.applies && !asked->launch->node &&
-                      gs_clean_launches_recall(&twin->clean_launches, asked->kernel->context, key, key_words,
-                                               most_words, &answer.ticket);
+                      gs_clean_launches_recall(&twin->clean_launches, asked->kernel->context, answer.key_hash, key,
+                                               key_words, most_words, &answer.ticket);
     return answer;
 }
 

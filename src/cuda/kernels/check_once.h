@@ -8,6 +8,7 @@ typedef struct {
     bool applies;            /* a clean run of this launch would stand for its repeats */
     bool is_clean;           /* there has been one */
     gs_launch_ticket ticket; /* if not, for gs_clean_launches_follow */
+    uint64_t key_hash;       /* if it applies */
 } gs_check_once_answer;
 
 /* One launch, with the bounds of its arguments. */

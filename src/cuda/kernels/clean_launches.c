@@ -7,7 +7,6 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "base/hash.h"
 #include "cuda/faults/faults.h"
 
 enum {
@@ -143,22 +142,9 @@ static bool is_clean(slot *known, const gs_context *context)
     return known->has_finished && gs_faults_are_absent(known->has_failed);
 }
 
-static uint64_t hash_of(const uint64_t *key, size_t key_words)
-{
-    /* Two chains, so that their multiplications overlap. */
-    uint64_t even = 0;
-    uint64_t odd = key[key_words - 1];
-    for (size_t i = 0; i + 1 < key_words; i += 2) {
-        even = gs_hash_step(even, key[i]);
-        odd = gs_hash_step(odd, key[i + 1]);
-    }
-    return gs_hash_word(gs_hash_word(even) ^ odd);
-}
-
-bool gs_clean_launches_recall(gs_clean_launches *memory, const gs_context *context, const uint64_t *key,
+bool gs_clean_launches_recall(gs_clean_launches *memory, const gs_context *context, uint64_t hash, const uint64_t *key,
                               size_t key_words, size_t most_words, gs_launch_ticket *ticket)
 {
-    uint64_t hash = hash_of(key, key_words);
     if (atomic_flag_test_and_set_explicit(&memory->is_in_use, memory_order_acquire))
         return false;
     memory->slot_words = (uint32_t)(sizeof(slot) / sizeof(uint64_t) + most_words);

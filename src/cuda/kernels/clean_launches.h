@@ -24,7 +24,7 @@ typedef struct {
 
 /* Whether such a launch has finished clean. No key of the kernel has more than `most_words`, and none is the start of
  * another. A hit allocates nothing, and makes no driver call. */
-bool gs_clean_launches_recall(gs_clean_launches *memory, const gs_context *context, const uint64_t *key,
+bool gs_clean_launches_recall(gs_clean_launches *memory, const gs_context *context, uint64_t hash, const uint64_t *key,
                               size_t key_words, size_t most_words, gs_launch_ticket *ticket);
 /* Call once a twin has been launched for the ticket, in the current context. The flag is that twin's, and must
  * last as long as the memory is used. */

@@ -4,6 +4,7 @@
 
 #include "cuda/allocator/slots.h"
 #include "cuda/bounds/arguments.h"
+#include "cuda/launch/kernel_families.h"
 #include "cuda/launch/watch_policy.h"
 #include "events/sender.h"
 #include "runtime/lock.h"
@@ -12,7 +13,6 @@
 /* A use is dropped once KEPT_IN_SEQUENCE others have followed it: a free that races with it races with those too.
  * Keeping one is not enough, since a launch may never access an object that it is given. */
 enum { KEPT_IN_SEQUENCE = 4, MAX_USES_OF_OBJECT = 256, MAX_KEPT_BYTES = 128 << 20, MAX_EXAMINED_AT_ONCE = 4096 };
-enum { MAX_FLAG_BYTES = 16 };
 
 /* One launch, shared by the uses of all the objects that it is given. */
 typedef struct {
@@ -230,7 +230,8 @@ void gs_uses_note_launch(CUstream stream, const gs_launch *launch, const char *k
 {
     dated_use latest = {.use = {kernel, .plan = plan}};
     reach found = note_arguments(stream, launch, bounds, &latest);
-    bool is_indirect = (plan->uses_table || found.has_pooled_table_word) && !indirect_gap_is_sent;
+    bool is_indirect =
+        (plan->uses_table || found.has_pooled_table_word) && !indirect_gap_is_sent && gs_has_stream_ordered_memory;
     if (latest.launch || is_indirect) {
         gs_mutex_lock(&lock);
         release_launch(latest.launch);
@@ -242,21 +243,21 @@ void gs_uses_note_launch(CUstream stream, const gs_launch *launch, const char *k
         gs_order_signal_host(stream);
     else if (found.writes_managed)
         gs_order_write_to_host(stream, 0);
-    if (plan->polls)
+    if (plan->polls && !gs_polls_only_itself(kernel))
         gs_order_wait_unseen(stream);
 }
 
-void gs_uses_note_transfer(CUstream stream, const gs_object *object, gs_use use)
+static bool is_capturing(CUstream stream)
 {
-    bool writes_to_host = is_visible_to_host(object) && use.access == GS_ACCESS_WRITE;
-    bool reads_flag = use.access == GS_ACCESS_READ && use.size_bytes <= MAX_FLAG_BYTES && !is_visible_to_host(object);
-    if ((!writes_to_host && !reads_flag && !gs_is_freed_in_streams(object)) || gs_driver_is_capturing(stream))
-        return;
-    if (writes_to_host)
-        gs_order_write_to_host(stream, use.size_bytes);
-    if (reads_flag)
-        gs_order_read_flag(stream);
-    if (!gs_is_freed_in_streams(object))
+    return gs_captures_may_exist && gs_driver_is_capturing(stream);
+}
+
+/* `object` may be NULL. */
+static void note_range(CUstream stream, const gs_object *object, gs_use use)
+{
+    if (gs_pool_races_are_followed)
+        gs_pool_races_note_range(stream, &use);
+    if (!object || !gs_is_freed_in_streams(object))
         return;
     use.stack = gs_stack_capture();
     gs_mutex_lock(&lock);
@@ -264,12 +265,36 @@ void gs_uses_note_transfer(CUstream stream, const gs_object *object, gs_use use)
     gs_mutex_unlock(&lock);
 }
 
+void gs_uses_note_transfer(CUstream stream, const gs_object *object, gs_use use)
+{
+    bool writes_to_host = is_visible_to_host(object) && use.access == GS_ACCESS_WRITE;
+    bool reads_flag =
+        use.access == GS_ACCESS_READ && use.size_bytes <= GS_MAX_FLAG_BYTES && !is_visible_to_host(object);
+    if (is_capturing(stream))
+        return;
+    if (writes_to_host)
+        gs_order_write_to_host(stream, use.size_bytes);
+    if (reads_flag && !gs_pool_races_is_settled(use.address, stream))
+        gs_order_read_flag(stream);
+    note_range(stream, object, use);
+}
+
+void gs_uses_note_call(CUstream stream, const char *call, gs_access access, uint64_t address, uint64_t size_bytes)
+{
+    gs_object object;
+    if (!size_bytes || !gs_order_is_followed || is_capturing(stream))
+        return;
+    bool has_object = gs_has_stream_ordered_memory && gs_objects_find(address, &object);
+    note_range(stream, has_object ? &object : NULL,
+               (gs_use){.call = call, .access = access, .address = address, .size_bytes = size_bytes});
+}
+
 static bool report(const dated_use *racing, const gs_object *freed)
 {
     static const char note[] = "nothing makes the later free wait for this use";
     if (racing->launch || racing->use.call)
         return gs_races_report(&racing->use, freed, note);
-    return gs_races_report_finding(&racing->finding, &(gs_race){*freed, racing->use.stack, note});
+    return gs_races_report_finding(&racing->finding, &(gs_race){*freed, racing->use.stack, .note = note});
 }
 
 /* Of uses that follow each other, only the last that is an error is reported. */
@@ -373,6 +398,7 @@ static bool detach_history(void *item, void *context)
 
 void gs_uses_detach(const gs_module *module)
 {
+    gs_pool_races_forget(module);
     gs_mutex_lock(&lock);
     gs_map_sweep(&histories, detach_history, &(detachment){.module = module});
     gs_mutex_unlock(&lock);

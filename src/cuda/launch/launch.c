@@ -16,6 +16,7 @@
 #include "cuda/kernels/rewriters.h"
 #include "cuda/kernels/sources.h"
 #include "cuda/kernels/stack_room.h"
+#include "cuda/launch/kernel_families.h"
 #include "cuda/launch/launch_inputs.h"
 #include "cuda/launch/launch_waiters.h"
 #include "cuda/launch/machine_code_launch.h"
@@ -47,7 +48,7 @@ typedef struct {
     bool proves_arrays;   /* as in gs_proof_outcome */
     gs_stack_id stack;    /* if a twin was launched */
     uint32_t loose_inputs;
-    gs_watch watch;
+    gs_watch watch, borrowed_watch;
     gs_check_once_answer once;
     gs_skip_reason skip;
     bool is_left_out;  /* the user has excluded it */
@@ -190,7 +191,7 @@ static GS_FRAMELESS gs_way start(attempt *at, gs_loaded_twin *twin, bool is_prov
         gs_clean_launches_follow(at->once.ticket, at->context, &twin->has_failed, gs_stream_of(launch));
     if (launch->observer) {
         gs_launch observed = *launch;
-        observed.watch = at->watch;
+        observed.watch = at->watch.inputs ? at->watch : at->borrowed_watch;
         observed.has_more_registers = !is_proved && twin->resources.registers > at->resources.registers;
         observed.constants = &twin->constants;
         /* A node has no key, which would change with the objects that it looks up. */
@@ -244,10 +245,13 @@ static gs_proof_outcome prove_or_watch(attempt *at, gs_loaded_twin *usual, gs_la
         proof.is_whole || needs->checks_tensors ? (gs_check_once_answer){0} : gs_check_once_consult(&asked, usual);
     if (at->once.is_clean)
         proof = (gs_proof_outcome){.is_whole = true};
-    at->watch =
-        launch->observer && gs_order_is_followed ? gs_watch_choose(launch, at->plan, at->bounds) : (gs_watch){0};
-    if (at->watch.inputs && proof.is_whole && !can_replace_original(at, needs))
+    at->watch = at->borrowed_watch = (gs_watch){0};
+    if (launch->observer && gs_order_is_followed)
+        at->watch = gs_watch_choose(launch, at->plan, at->bounds, at->once.key_hash, &at->borrowed_watch);
+    if (at->watch.inputs && proof.is_whole && !can_replace_original(at, needs)) {
+        gs_watch_cancel(at->watch);
         at->watch = (gs_watch){0};
+    }
     return at->watch.inputs ? (gs_proof_outcome){0} : proof;
 }
 
@@ -329,6 +333,8 @@ static GS_FRAMELESS gs_way run_kernel(attempt *at, gs_kernel *kernel)
     at->parameters = parameters;
     at->bounds = bounds;
     gs_way way = choose_and_start(at, kernel, usual);
+    if (way == GS_WAY_UNCHECKED && at->watch.inputs)
+        gs_watch_cancel(at->watch);
     at->parameters = NULL;
     at->bounds = NULL;
     return way;
@@ -473,7 +479,8 @@ CUresult gs_launch_checked(const gs_launch *launch)
         if (result != CUDA_SUCCESS)
             return gs_faults_after_wait("cuLaunchKernel", result);
         note_skip(&at, way);
-        gs_order_run_opaque(gs_stream_of(launch));
+        if (gs_order_is_followed && gs_may_meet_other_streams(at.function))
+            gs_order_run_opaque(gs_stream_of(launch));
     } else {
         gs_count_launch(way);
     }

@@ -35,17 +35,28 @@ static bool is_worth_naming(const gs_use *use, const gs_object *object)
            (!use->launch || gs_launch_copy_may_access(use->launch, use->plan, object));
 }
 
+static uint32_t inputs_in(const gs_use *use, const gs_object *object)
+{
+    return use->launch ? gs_launch_copy_inputs_in(use->launch, use->plan, object) : use->inputs;
+}
+
 gs_launch_finding gs_races_examine(const gs_use *use, const gs_object *object)
 {
-    gs_launch_finding finding = {0};
+    if (use->call)
+        return (gs_launch_finding){gs_access_copy(&(gs_error_event){.access = use->access,
+                                                                    .size_bytes = use->size_bytes,
+                                                                    .count = 1,
+                                                                    .has_address = true,
+                                                                    .address = use->address,
+                                                                    .call = use->call}),
+                                   .is_sure = true};
     gs_access_place place = {0};
-    if (use->launch) {
-        finding.is_sure = gs_launch_copy_find_access(use->launch, use->plan, object, &place);
-        gs_watch watch = gs_launch_copy_watch(use->launch);
-        uint32_t inputs = gs_launch_copy_inputs_in(use->launch, use->plan, object);
-        if (inputs && !(inputs & ~watch.inputs))
-            finding.watch = (gs_watch){watch.serial, inputs};
-    }
+    gs_launch_finding finding = {
+        .is_sure = use->is_sure || (use->launch && gs_launch_copy_find_access(use->launch, use->plan, object, &place))};
+    gs_watch watch = use->launch ? gs_launch_copy_watch(use->launch) : use->watch;
+    uint32_t inputs = inputs_in(use, object);
+    if (inputs && !(inputs & ~watch.inputs))
+        finding.watch = (gs_watch){watch.serial, .inputs = inputs};
     finding.access = gs_kernel_access_make(use->kernel, use->plan, use->input, &place);
     return finding;
 }
@@ -67,31 +78,44 @@ bool gs_races_report_finding(const gs_launch_finding *finding, const gs_race *ra
     return state == GS_WATCH_REPORTED;
 }
 
-static bool report_launch(const gs_use *use, const gs_race *race)
+/* Releases the finding. */
+static void follow_up(const gs_use *use, const gs_object *object, gs_launch_finding *finding, bool is_lost)
+{
+    free(finding->access);
+    if (is_lost && is_worth_naming(use, object))
+        note_doubt(use->kernel);
+    const gs_function *function = use->launch ? gs_launch_copy_function(use->launch) : use->function;
+    if (!finding->is_sure && function)
+        gs_watch_note_suspect(function, inputs_in(use, object));
+}
+
+static bool report(const gs_use *use, const gs_race *race)
 {
     gs_launch_finding finding = gs_races_examine(use, &race->object);
     gs_watch_state state = settle(&finding, race);
-    free(finding.access);
-    if (state == GS_WATCH_LOST && is_worth_naming(use, &race->object))
-        note_doubt(use->kernel);
-    if (!finding.is_sure && use->launch)
-        gs_watch_note_suspect(gs_launch_copy_function(use->launch),
-                              gs_launch_copy_inputs_in(use->launch, use->plan, &race->object));
+    follow_up(use, &race->object, &finding, state == GS_WATCH_LOST);
     return state == GS_WATCH_REPORTED;
 }
 
 bool gs_races_report(const gs_use *use, const gs_object *object, const char *note)
 {
-    gs_race race = {*object, use->stack, note};
-    if (use->plan)
-        return report_launch(use, &race);
-    gs_race_send(&race, (gs_error_event){.access = use->access,
-                                         .size_bytes = use->size_bytes,
-                                         .count = 1,
-                                         .has_address = true,
-                                         .address = use->address,
-                                         .call = use->call});
-    return true;
+    return report(use, &(gs_race){*object, use->stack, .note = note});
+}
+
+bool gs_races_report_reuse(const gs_use *earlier, const gs_use *later, const gs_race *race)
+{
+    gs_launch_finding second = gs_races_examine(later, &race->reuse.block);
+    if (second.is_sure) {
+        free(second.access);
+        return report(earlier, race);
+    }
+    gs_launch_finding first = gs_races_examine(earlier, &race->object);
+    const gs_error_event *sure = first.is_sure ? first.access : NULL;
+    bool can_tell = sure || gs_watch_is_kept(first.watch);
+    gs_watch_state state = can_tell ? gs_watch_note_race_with(second.watch, sure, first.watch, race) : GS_WATCH_LOST;
+    follow_up(earlier, &race->object, &first, !can_tell);
+    follow_up(later, &race->reuse.block, &second, can_tell && state == GS_WATCH_LOST);
+    return state == GS_WATCH_REPORTED;
 }
 
 void gs_races_note_assumption(gs_ordering ordering)

@@ -15,7 +15,11 @@ typedef struct {
     gs_access access;
     uint64_t address, size_bytes;
     gs_stack_id stack;
-    gs_launch_copy *launch; /* or NULL */
+    gs_launch_copy *launch; /* or NULL; then the rest tells what is known of a launch */
+    const gs_function *function;
+    gs_watch watch;
+    uint32_t inputs; /* as gs_launch_copy_inputs_in gives them */
+    bool is_sure;    /* to access the object */
 } gs_use;
 
 /* Returns an address inside the object that an input refers to. The pointer itself may lie outside it, if it is
@@ -35,9 +39,11 @@ typedef struct {
 
 gs_launch_finding gs_races_examine(const gs_use *use, const gs_object *object);
 
-/* These two return whether the race has been reported. A race of a watched launch may still be reported later. */
+/* These three return whether the race has been reported. A race of a watched launch may still be reported later. */
 bool gs_races_report(const gs_use *use, const gs_object *object, const char *note);
 bool gs_races_report_finding(const gs_launch_finding *finding, const gs_race *race);
+/* `later` uses the race's new block. Both uses must access their blocks. */
+bool gs_races_report_reuse(const gs_use *earlier, const gs_use *later, const gs_race *race);
 
 /* Names in the summary why a use was only assumed to come before a free. */
 void gs_races_note_assumption(gs_ordering ordering);

@@ -6,9 +6,11 @@
 
 void gs_watch_note_allocation(uint64_t base, CUstream stream);
 
-/* Call before the launch. Picks the inputs that point to stream-ordered memory, where it is not certain that the
- * launch accesses it. */
-gs_watch gs_watch_choose(const gs_launch *launch, const gs_plan *plan, const gs_bounds *bounds);
+/* Call before the launch. Picks the inputs that point to stream-ordered memory or to a pool's blocks, where it is not
+ * certain that the launch accesses them. Launches with the same `key_hash` make the same accesses, unless it is 0.
+ * If such a launch has been watched, this one is not, and `borrowed` is set instead. */
+gs_watch gs_watch_choose(const gs_launch *launch, const gs_plan *plan, const gs_bounds *bounds, uint64_t key_hash,
+                         gs_watch *borrowed);
 
 /* A launch of the kernel raced with a free of what these inputs point to, so the next ones are watched. */
 void gs_watch_note_suspect(const gs_function *function, uint32_t inputs);

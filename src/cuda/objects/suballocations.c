@@ -41,6 +41,15 @@ static uint64_t end_of(const gs_range *range)
     return range->base + range->size_bytes;
 }
 
+static gs_object object_of(const record *block, bool has_ended)
+{
+    return (gs_object){.base = block->range.base,
+                       .size_bytes = block->range.size_bytes,
+                       .allocated = block->allocated,
+                       .freed = has_ended ? block->freed : 0,
+                       .pool = block->pool};
+}
+
 static void note_change(const gs_range *range)
 {
     gs_changes_note(GS_CHANGES_OF_BLOCKS, range->base, range->size_bytes);
@@ -187,6 +196,8 @@ void gs_suballocations_add(gs_pool_kind pool, uint64_t base, uint64_t size_bytes
     if (is_captured && !gs_objects_find(base + size_bytes - 1, &last))
         last = first;
     gs_mutex_lock(&lock);
+    if (!have_existed)
+        gs_observe_first_block();
     have_existed = true;
     if (is_captured)
         give_to_graphs(first.base, last.base + last.size_bytes);
@@ -233,6 +244,8 @@ static void mark_freed(record *block, gs_stack_id freed)
     block->is_freed = true;
     block->freed = freed;
     block->freed_date = gs_last_launch_serial();
+    gs_object object = object_of(block, true);
+    gs_observe_freed_block(&object, open_captures > 0);
     if (open_captures > 0)
         discard(&blocks, &block->range);
 }
@@ -266,6 +279,7 @@ void gs_suballocations_forget_range(uint64_t base, uint64_t size_bytes)
         return;
     gs_mutex_lock(&lock);
     discard_range(&blocks, base, size_bytes);
+    gs_observe_forgotten_blocks(base, size_bytes);
     const gs_range *pool = gs_ranges_at_or_below(&graph_pools, base);
     if (pool && pool->base == base && pool->size_bytes <= size_bytes)
         discard_range(&graph_pools, base, size_bytes);
@@ -293,6 +307,19 @@ static bool can_be_trusted(void)
                                                   "arrays into the next may be missed",
                                         .way = GS_WAY_CHECKED});
     return !are_off;
+}
+
+bool gs_suballocations_find(uint64_t address, gs_object *block)
+{
+    if (!have_existed || are_off)
+        return false;
+    gs_mutex_lock(&lock);
+    const record *found = holder_of(address);
+    bool is_found = found && !found->is_freed && !found->is_kept;
+    if (is_found)
+        *block = object_of(found, false);
+    gs_mutex_unlock(&lock);
+    return is_found;
 }
 
 static const record *holder_before(const record *own, uint64_t word)
@@ -345,15 +372,6 @@ void gs_suballocations_narrow(gs_bounds *arguments, size_t count)
     for (size_t i = 0; i < candidate_count; i++)
         narrow(&arguments[candidates[i]]);
     gs_mutex_unlock(&lock);
-}
-
-static gs_object object_of(const record *block, bool has_ended)
-{
-    return (gs_object){.base = block->range.base,
-                       .size_bytes = block->range.size_bytes,
-                       .allocated = block->allocated,
-                       .freed = has_ended ? block->freed : 0,
-                       .pool = block->pool};
 }
 
 /* The pool may have given the block out again since the launch. */

@@ -8,6 +8,12 @@
 #include "cuda/objects/objects.h"
 #include "plan/abi.h"
 
+/* Told of the first block, of each free, and of forgotten ranges. The blocks are locked. The top layer defines these,
+ * as it does gs_object_observers. */
+void gs_observe_first_block(void);
+void gs_observe_freed_block(const gs_object *block, bool is_in_capture);
+void gs_observe_forgotten_blocks(uint64_t base, uint64_t size_bytes);
+
 /* Whatever the new block overlaps is out of date. It is ignored unless it starts in a live allocation. */
 void gs_suballocations_add(gs_pool_kind pool, uint64_t base, uint64_t size_bytes);
 /* The block may only shrink. */
@@ -25,6 +31,9 @@ void gs_suballocations_forget_range(uint64_t base, uint64_t size_bytes);
 void gs_suballocations_trust_this_thread(void);
 
 void gs_suballocations_note_capture(bool has_begun);
+
+/* Finds the live block that holds the address, unless it is in a graph's pool, where no block ends. */
+bool gs_suballocations_find(uint64_t address, gs_object *block);
 
 /* Narrows each argument's bounds to its block, if it has one. */
 void gs_suballocations_narrow(gs_bounds *arguments, size_t count);

@@ -214,6 +214,28 @@ static void put_suspects(gs_page *page, const json_t *suspects)
     }
 }
 
+static void put_stream(gs_page *page, const char *stream)
+{
+    if (strncmp(stream, "0x", 2) == 0)
+        gs_page_printf(page, "stream %s", stream);
+    else
+        gs_page_printf(page, "the %s stream", stream);
+}
+
+static void put_reuse(gs_page *page, const json_t *record)
+{
+    const json_t *reuse = json_object_get(record, "reuse");
+    put_host_stack(page, "  its memory was given out again at", json_object_get(reuse, "allocated"));
+    put_host_stack(page, "  and used at", json_object_get(reuse, "used"));
+    if (!gs_has_field(record, "stream") || !gs_has_field(reuse, "stream"))
+        return;
+    gs_page_printf(page, "  the new use is in ");
+    put_stream(page, gs_field_string(reuse, "stream"));
+    gs_page_printf(page, ", which does not wait for the old one in ");
+    put_stream(page, gs_field_string(record, "stream"));
+    gs_page_end_line(page);
+}
+
 void gs_render_error(gs_page *page, const json_t *record)
 {
     const json_t *object = json_object_get(record, "object");
@@ -236,6 +258,7 @@ void gs_render_error(gs_page *page, const json_t *record)
         if (in_kernel)
             put_host_stack(page, "  launched at", stack);
         put_host_stack(page, "  as a node of a graph, captured at", json_object_get(record, "captured"));
+        put_reuse(page, record);
         put_suspects(page, json_object_get(record, "suspects"));
         if (gs_has_field(record, "note")) {
             gs_page_printf(page, "  note: %s", gs_field_string(record, "note"));

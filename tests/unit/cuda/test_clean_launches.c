@@ -5,6 +5,7 @@
 
 #include "base/arena.h"
 #include "cuda/kernels/clean_launches.h"
+#include "plan/launch_key.h"
 
 static gs_clean_launches memory;
 static gs_context *context;
@@ -58,7 +59,8 @@ static int finish(void **state)
 static bool recall(uint64_t number, gs_launch_ticket *ticket)
 {
     const uint64_t key[] = {1, number, 3};
-    return gs_clean_launches_recall(&memory, context, key, GS_COUNT_OF(key), GS_COUNT_OF(key), ticket);
+    return gs_clean_launches_recall(&memory, context, gs_launch_key_hash(key, GS_COUNT_OF(key)), key, GS_COUNT_OF(key),
+                                    GS_COUNT_OF(key), ticket);
 }
 
 /* Returns whether it ran the original. */

@@ -1,0 +1,25 @@
+#include "cuda/launch/kernel_families.h"
+
+#include <string.h>
+
+static bool starts_with(const char *text, const char *start)
+{
+    return strncmp(text, start, strlen(start)) == 0;
+}
+
+bool gs_is_pytorchs_kernel(const char *kernel)
+{
+    return starts_with(kernel, "_ZN2at6native");
+}
+
+bool gs_polls_only_itself(const char *kernel)
+{
+    return gs_is_pytorchs_kernel(kernel) || starts_with(kernel, "_ZN3cub") || starts_with(kernel, "_ZN2at4cuda3cub") ||
+           starts_with(kernel, "_ZN14at_cuda_detail3cub");
+}
+
+bool gs_may_meet_other_streams(const gs_function *function)
+{
+    return !function || !function->module->is_vendors || strstr(function->name, "nccl") ||
+           strstr(function->name, "nvshmem");
+}

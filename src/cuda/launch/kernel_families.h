@@ -1,0 +1,13 @@
+/* kernel_families.h: what a kernel's mangled name says about its habits. Thread-safe. */
+#ifndef GS_CUDA_LAUNCH_KERNEL_FAMILIES_H
+#define GS_CUDA_LAUNCH_KERNEL_FAMILIES_H
+#include "cuda/context/modules.h"
+
+/* Whether it is in at::native, as the kernels of PyTorch's operators are. */
+bool gs_is_pytorchs_kernel(const char *kernel);
+/* Whether a kernel that polls memory waits only for its own blocks, as CUB's scans and sorts do. */
+bool gs_polls_only_itself(const char *kernel);
+/* Whether a kernel whose code was not read could wait for one in another stream. Of NVIDIA's, only those that
+ * communicate do. `function` may be NULL. */
+bool gs_may_meet_other_streams(const gs_function *function);
+#endif

@@ -1,0 +1,39 @@
+"""What gpusan must say about a pool's blocks that are reused across streams, or dropped while a graph has them."""
+
+from expectations import USUAL, Test
+
+PROGRAMS = {
+    "reuses": ("reuses.cu", USUAL),
+    "reuses_no_ptx": ("reuses.cu", "-gencode arch=compute_{cc},code=sm_{cc}"),
+}
+
+COPY_SOME, ADD_IF = "copy_some(int*, int const*, int)", "add_if(int*, int const*, int const*)"
+
+
+def race(old_bytes: int = 256, new_bytes: int = 256, **fields: str) -> list[dict]:
+    fields = fields or {"kernel": COPY_SOME}
+    old = {"size": old_bytes, "pool": "nvtx"}
+    return [
+        {"kind": "use-after-free", "access": "read", "count": 1, "object": old, "reuse": {"size": new_bytes}, **fields}
+    ]
+
+
+ERRORS = {
+    "kernel": race(),
+    "offload": race(call="cudaMemcpyAsync"),
+    "prefetch": race(),
+    "split": race(old_bytes=768),
+    "merged": race(new_bytes=1024),
+    "unused_owner": race(),
+    "on_data": race(kernel=ADD_IF),
+    "after_many": race(),
+    "after_result": race(),
+    "ordered": [],
+    "never_accessed": [],
+}
+
+TESTS = [
+    *(Test(program, scenario, errors) for program in PROGRAMS for scenario, errors in ERRORS.items()),
+    Test("reuses", "behind_flag", gap="the host could see"),
+    Test("reuses", "kernel", options="--track-stream-ordered-races=no"),
+]
