@@ -1,6 +1,8 @@
 /* object_observers.c: the parts above objects.h that follow objects and blocks as they come and go. */
 #include "cuda/launch/pool_races.h"
 #include "cuda/objects/block_uses.h"
+#include "cuda/objects/exported.h"
+#include "cuda/objects/imported.h"
 #include "cuda/objects/suballocations.h"
 #include "cuda/recorder/recorder.h"
 #include "events/sender.h"
@@ -18,7 +20,9 @@ static void forget_suballocations(const gs_object *object, bool has_come)
         gs_suballocations_forget_range(object->base, object->size_bytes);
 }
 
-gs_object_observer *const gs_object_observers[] = {record_if_tracing, forget_suballocations, NULL};
+/* An object stops being shared before its blocks are forgotten. */
+gs_object_observer *const gs_object_observers[] = {record_if_tracing, gs_exported_note_object, gs_imported_note_object,
+                                                   forget_suballocations, NULL};
 
 void gs_observe_first_block(void)
 {

@@ -13,17 +13,20 @@
 
 #include "base/hash.h"
 #include "base/map.h"
+#include "events/encoding.h"
 #include "runtime/host.h"
 #include "runtime/python_frames.h"
 #include "runtime/striped_lock.h"
 
 enum { MAX_DEPTH = 40, MAX_STACKS = 1 << 16, MAX_STEPS = 4 * MAX_DEPTH, MAX_TRAILS_BYTES = 16 << 20 };
+enum { MAX_IMPORTED_BYTES = 1 << 14 };
 enum { WORD = sizeof(uintptr_t), X86_FRAME_POINTER = 6, X86_SAVED_REGISTERS = 6 };
 
 typedef struct {
     gs_stack_id id;
     gs_stack_id long_id; /* if not 0, this stack is only a short name for that one */
     uint32_t depth;
+    uint32_t encoded_bytes; /* if not 0, it is another process's, and `returns` holds an event with its frames */
     uintptr_t returns[];
 } stored_stack;
 
@@ -159,6 +162,7 @@ static gs_stack_id intern(uint64_t hash, const uintptr_t *returns, uint32_t dept
     stored->id = id;
     stored->long_id = long_id;
     stored->depth = depth;
+    stored->encoded_bytes = 0;
     if (depth)
         memcpy(stored->returns, returns, bytes);
     stacks[id] = stored;
@@ -250,6 +254,45 @@ static size_t resolve_native(const stored_stack *stored, bool ends_at_python, gs
     return count;
 }
 
+bool gs_stack_export(gs_stack_id id, gs_text *bytes)
+{
+    gs_arena arena = {0};
+    bool is_encoded =
+        gs_event_encode(&(gs_event){.type = GS_EVENT_ERROR, .error.stack = gs_stack_resolve(id, &arena)}, bytes);
+    gs_arena_release(&arena);
+    return is_encoded;
+}
+
+gs_stack_id gs_stack_import(gs_text *bytes)
+{
+    size_t length = bytes->length;
+    if (!length || length > MAX_IMPORTED_BYTES || !gs_text_reserve(bytes, WORD))
+        return 0;
+    gs_lock_to_write(&lock);
+    gs_stack_id id = intern(gs_hash_bytes(bytes->bytes, length), (const uintptr_t *)(const void *)bytes->bytes,
+                            (uint32_t)(length / WORD + 1), 0);
+    if (id)
+        stacks[id]->encoded_bytes = (uint32_t)length;
+    gs_unlock(&lock);
+    return id;
+}
+
+bool gs_stack_is_imported(gs_stack_id id)
+{
+    gs_lock_to_read(&lock);
+    bool is_imported = id < MAX_STACKS && stacks[id] && stacks[id]->encoded_bytes;
+    gs_unlock(&lock);
+    return is_imported;
+}
+
+static gs_host_stack decode(const stored_stack *stored, gs_arena *arena)
+{
+    gs_decoded_event *decoded = GS_NEW(arena, gs_decoded_event, 1);
+    bool is_valid = decoded && gs_event_decode(stored->returns, stored->encoded_bytes, decoded) &&
+                    decoded->event.type == GS_EVENT_ERROR;
+    return is_valid ? decoded->event.error.stack : (gs_host_stack){0};
+}
+
 gs_host_stack gs_stack_resolve(gs_stack_id id, gs_arena *arena)
 {
     gs_lock_to_write(&lock);
@@ -259,6 +302,8 @@ gs_host_stack gs_stack_resolve(gs_stack_id id, gs_arena *arena)
         stored = stacks[id % MAX_STACKS];
     }
     gs_unlock(&lock);
+    if (stored && stored->encoded_bytes)
+        return decode(stored, arena);
     gs_device_stack python[GS_FRAME_ROLE_COUNT];
     size_t depth = stored ? stored->depth : 0;
     for (gs_frame_role role = 0; role < GS_FRAME_ROLE_COUNT; role++) {

@@ -2,6 +2,7 @@
 #ifndef GS_RUNTIME_STACKS_H
 #define GS_RUNTIME_STACKS_H
 #include "base/arena.h"
+#include "base/text.h"
 #include "events/event.h"
 
 /* Equal stacks have equal ids. 0 is no stack, which is also what new stacks get once the depot is full. */
@@ -16,4 +17,9 @@ gs_stack_id gs_stack_capture_briefly(void);
 /* Names each frame's module, and leaves out the preloaded library's own frames. Python's frames replace those of the
  * interpreter. The result lives in the arena. */
 gs_host_stack gs_stack_resolve(gs_stack_id id, gs_arena *arena);
+
+/* A stack as bytes, and the id that another process gives to those; or 0. */
+bool gs_stack_export(gs_stack_id id, gs_text *bytes);
+gs_stack_id gs_stack_import(gs_text *bytes);
+bool gs_stack_is_imported(gs_stack_id id);
 #endif

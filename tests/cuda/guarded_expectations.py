@@ -129,3 +129,17 @@ TESTS = [
     ranges("graph", "--nvtx-include=step/", 1, 2),
     replace(ranges("overflow", "--nvtx-include=step/", 1, 1), errors=[{**OVERFLOW, "line": FILL_LINE}]),
 ]
+
+SHARED_POOLS = Path(__file__).with_name("shared_pools.cuh").read_text().splitlines()
+SHARED_LINE = next(number for number, line in enumerate(SHARED_POOLS, 1) if line.endswith("// SHARED"))
+FROM_OWNER = {"note": "another process allocated it, and shared it with this one", "object": {"size": 128}}
+BY_OWNER = [{}, {}, {"line": SHARED_LINE}]
+SHARED_ERRORS = {
+    "changes": [{**OVERFLOW, **FROM_OWNER, "object": {"size": 128, "allocated": BY_OWNER}}],
+    "first_block": [{**OVERFLOW, **FROM_OWNER, "offset": 128}],
+    "transfers": [{**FROM_OWNER, "access": "read", "size": 132}, {**FROM_OWNER, "access": "write", "offset": 4}],
+    "given_back": [{**FROM_OWNER, "kind": "use-after-free"}],
+    "freed": [{**FROM_OWNER, "kind": "use-after-free", "object": {"size": 4096}}],
+}
+for name, errors in SHARED_ERRORS.items():
+    TESTS.append(Test("pools", f"shared_{name}", errors))

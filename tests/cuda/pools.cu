@@ -1,11 +1,5 @@
 // Errors within a pool that describes its blocks.
-#include "pool.cuh"
-
-static void run_fill(int *block, int count)
-{
-    fill<<<1, count>>>(block);
-    OK(cudaDeviceSynchronize());
-}
+#include "shared_pools.cuh"
 
 static void correct()
 {
@@ -69,5 +63,10 @@ int main(int argc, char **argv)
                          {"into_neighbour", into_neighbour},
                          {"shrunk", shrunk},
                          {"given_back", given_back},
-                         {"reset", reset}});
+                         {"reset", reset},
+                         {"shared_changes", shared_changes},
+                         {"shared_first_block", shared_first_block},
+                         {"shared_transfers", shared_transfers},
+                         {"shared_given_back", shared_given_back},
+                         {"shared_freed", shared_freed}});
 }

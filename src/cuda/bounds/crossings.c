@@ -3,6 +3,7 @@
 #include "base/hash.h"
 #include "cuda/allocator/slots.h"
 #include "cuda/bounds/arguments.h"
+#include "cuda/objects/imported.h"
 #include "cuda/objects/serials.h"
 #include "cuda/objects/suballocations.h"
 #include "events/sender.h"
@@ -22,6 +23,8 @@ static bool is_loose(const gs_bounds *bounds)
 {
     uint64_t pointer = bounds->pointer;
     gs_object object;
+    if (gs_imported_pool_starts_at(pointer))
+        return true;
     if (bounds->base + bounds->size_bytes >= GS_ADDRESS_LIMIT || (pointer == bounds->base && bounds->size_bytes) ||
         gs_suballocations_start_at(pointer))
         return false;
@@ -100,7 +103,8 @@ gs_crossing gs_judge_crossing(const gs_fault *fault, uint32_t launch_serial, gs_
     if (presence != GS_WAS_LIVE)
         *hit = (gs_object){0};
     /* A pool reuses a freed block at once, which is the likely reason that the block is unknown. */
-    bool is_use_after_free = presence == GS_IS_UNKNOWN && !fault->bounds.size_bytes;
+    bool is_use_after_free =
+        presence == GS_IS_UNKNOWN && !fault->bounds.size_bytes && !gs_imported_pool_starts_at(fault->bounds.pointer);
     if (!fault->hit.is_sample || presence == GS_WAS_VACANT || is_use_after_free)
         return GS_CROSSING_IS_ERROR;
     bool is_anchored = fault->hit.anchor && (presence == GS_IS_UNKNOWN || fault->hit.anchor == hit->base);

@@ -5,6 +5,7 @@
 #include "cuda/memory/frees.h"
 #include "cuda/memory/graph_memory.h"
 #include "cuda/memory/memory.h"
+#include "cuda/objects/exported.h"
 #include "cuda/objects/pools.h"
 
 GS_EXPORT CUresult cuMemAlloc_v2(CUdeviceptr *address, size_t size_bytes)
@@ -15,7 +16,12 @@ GS_EXPORT CUresult cuMemAlloc_v2(CUdeviceptr *address, size_t size_bytes)
 
 GS_EXPORT CUresult cuMemFree_v2(CUdeviceptr address)
 {
-    return GS_OUTCOME(gs_checking() ? gs_memory_free(address) : gs_driver.cuMemFree_v2(address));
+    if (!gs_checking())
+        return GS_OUTCOME(gs_driver.cuMemFree_v2(address));
+    CUresult result = gs_memory_free(address);
+    if (result == CUDA_SUCCESS)
+        gs_exported_note_free(address);
+    return GS_OUTCOME(result);
 }
 
 /* Programs size their allocations by this answer, and look for their own leaks with it. */

@@ -71,11 +71,16 @@ GS_EXPORT CUresult cuMemUnmap(CUdeviceptr address, size_t size_bytes)
     return result;
 }
 
-static CUresult note_opened(CUresult result, const CUdeviceptr *address)
+/* `handle` is NULL for memory from a pool. */
+static CUresult note_opened(CUresult result, const CUdeviceptr *address, const CUipcMemHandle *handle)
 {
     CUdeviceptr base;
     size_t size_bytes;
-    if (result == CUDA_SUCCESS && gs_checking() && !gs_driver.cuMemGetAddressRange_v2(&base, &size_bytes, *address))
+    if (result != CUDA_SUCCESS || !gs_checking() || gs_driver.cuMemGetAddressRange_v2(&base, &size_bytes, *address))
+        return result;
+    if (handle)
+        gs_ipc_note_opened(GS_OBJECT_IMPORTED, base, size_bytes, handle);
+    else
         gs_memory_note(GS_OBJECT_IMPORTED, base, size_bytes, NULL);
     return result;
 }
@@ -83,21 +88,21 @@ static CUresult note_opened(CUresult result, const CUdeviceptr *address)
 GS_EXPORT CUresult cuMemPoolImportPointer(CUdeviceptr *address, CUmemoryPool pool, CUmemPoolPtrExportData *shared)
 {
     gs_driver_open();
-    return note_opened(gs_driver.cuMemPoolImportPointer(address, pool, shared), address);
+    return note_opened(gs_driver.cuMemPoolImportPointer(address, pool, shared), address, NULL);
 }
 
 GS_EXPORT CUresult cuIpcOpenMemHandle(CUdeviceptr *address, CUipcMemHandle handle, unsigned flags)
 {
     if (gs_checking() && gs_ipc_made(&handle))
         return gs_ipc_open(&handle, address);
-    return note_opened(gs_driver.cuIpcOpenMemHandle(address, handle, flags), address);
+    return note_opened(gs_driver.cuIpcOpenMemHandle(address, handle, flags), address, &handle);
 }
 
 GS_EXPORT CUresult cuIpcOpenMemHandle_v2(CUdeviceptr *address, CUipcMemHandle handle, unsigned flags)
 {
     if (gs_checking() && gs_ipc_made(&handle))
         return gs_ipc_open(&handle, address);
-    return note_opened(gs_driver.cuIpcOpenMemHandle_v2(address, handle, flags), address);
+    return note_opened(gs_driver.cuIpcOpenMemHandle_v2(address, handle, flags), address, &handle);
 }
 
 GS_EXPORT CUresult cuIpcCloseMemHandle(CUdeviceptr address)

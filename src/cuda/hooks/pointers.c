@@ -4,6 +4,7 @@
 #include "cuda/memory/ipc.h"
 #include "cuda/memory/memory.h"
 #include "cuda/memory/sync_memops.h"
+#include "cuda/objects/exported.h"
 
 /* The driver counts its buffer ids up from 1. */
 #define FIRST_BUFFER_ID (UINT64_C(1) << 48)
@@ -118,6 +119,9 @@ GS_EXPORT CUresult cuPointerSetAttribute(const void *value, CUpointer_attribute 
 GS_EXPORT CUresult cuIpcGetMemHandle(CUipcMemHandle *handle, CUdeviceptr address)
 {
     question asked = question_about(address);
-    return is_tagged_object(&asked) && handle ? gs_ipc_make_handle(&asked.object, handle)
-                                              : gs_driver.cuIpcGetMemHandle(handle, asked.address);
+    CUresult result = is_tagged_object(&asked) && handle ? gs_ipc_make_handle(&asked.object, handle)
+                                                         : gs_driver.cuIpcGetMemHandle(handle, asked.address);
+    if (result == CUDA_SUCCESS && gs_checking() && gs_objects_find(address, &asked.object))
+        gs_exported_add(&asked.object, handle, sizeof *handle);
+    return result;
 }

@@ -7,6 +7,7 @@
 #include "cuda/launch/async_free_races.h"
 #include "cuda/memory/memory.h"
 #include "cuda/objects/notify.h"
+#include "cuda/objects/suballocations.h"
 #include "events/sender.h"
 #include "runtime/host.h"
 
@@ -47,6 +48,20 @@ static bool pass_unchecked(const gs_transfer *transfer, uint64_t address, gs_acc
     return true;
 }
 
+/* A pool's manager may copy or clear its whole allocation, and any part of one that NVTX describes. The call goes
+ * ahead, as it stays in live memory. */
+static void check_block(gs_error_event error, const gs_object *whole)
+{
+    gs_object block;
+    if (!gs_suballocations_find_any(error.address, &block) ||
+        (!block.is_freed && error.size_bytes <= block.base + block.size_bytes - error.address))
+        return;
+    bool is_own = whole->kind != GS_OBJECT_IMPORTED && whole->kind != GS_OBJECT_BORROWED;
+    bool is_whole = error.address == whole->base && error.size_bytes >= whole->size_bytes;
+    if (block.pool == GS_NO_POOL || !(is_whole || (is_own && block.pool == GS_NVTX_POOL)))
+        refuse(error, block.is_freed ? GS_USE_AFTER_FREE : GS_OUT_OF_BOUNDS, &block);
+}
+
 bool gs_check_range(gs_transfer *transfer, uint64_t address, uint64_t size_bytes, gs_access access)
 {
     if (size_bytes == 0 || transfer->skips_checks)
@@ -69,6 +84,7 @@ bool gs_check_range(gs_transfer *transfer, uint64_t address, uint64_t size_bytes
         /* What follows a registered range may be more of the same host array. */
         if (size_bytes > end - address && object.kind != GS_OBJECT_REGISTERED)
             return refuse(error, GS_OUT_OF_BOUNDS, &object);
+        check_block(error, &object);
         if (gs_order_is_followed)
             gs_uses_note_transfer(
                 transfer->stream, &object,

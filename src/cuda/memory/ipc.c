@@ -8,6 +8,7 @@
 #include "cuda/allocator/untagged_bounds.h"
 #include "cuda/faults/faults.h"
 #include "cuda/memory/memory.h"
+#include "cuda/objects/imported.h"
 #include "events/sender.h"
 #include "runtime/fd_passing.h"
 #include "runtime/lock.h"
@@ -124,7 +125,14 @@ static CUresult map(opened *entry, const gs_passed_fd *loan)
     return result;
 }
 
-static CUresult borrow(const gs_ticket *ticket, const gs_context *context, opened **added)
+void gs_ipc_note_opened(gs_object_kind kind, uint64_t base, uint64_t size_bytes, const CUipcMemHandle *handle)
+{
+    gs_object object = {base, size_bytes, .context = gs_context_current(), .allocated = gs_stack_capture(),
+                        .kind = kind};
+    gs_imported_add(object, handle, sizeof *handle, gs_memory_note_object);
+}
+
+static CUresult borrow(const CUipcMemHandle *handle, const gs_ticket *ticket, const gs_context *context, opened **added)
 {
     gs_passed_fd loan;
     if (!gs_fd_fetch(ticket, &loan))
@@ -139,7 +147,7 @@ static CUresult borrow(const gs_ticket *ticket, const gs_context *context, opene
         return result;
     }
     LIST_INSERT_HEAD(&all_opened, entry, all);
-    gs_memory_note(GS_OBJECT_BORROWED, entry->base, loan.details[OBJECT_BYTES], NULL);
+    gs_ipc_note_opened(GS_OBJECT_BORROWED, entry->base, loan.details[OBJECT_BYTES], handle);
     *added = entry;
     return CUDA_SUCCESS;
 }
@@ -157,7 +165,7 @@ CUresult gs_ipc_open(const CUipcMemHandle *handle, CUdeviceptr *address)
     opened *entry = LIST_FIRST(&all_opened);
     while (entry && (entry->context != context || memcmp(&entry->ticket, &contents.ticket, sizeof entry->ticket) != 0))
         entry = LIST_NEXT(entry, all);
-    CUresult result = entry ? CUDA_SUCCESS : borrow(&contents.ticket, context, &entry);
+    CUresult result = entry ? CUDA_SUCCESS : borrow(handle, &contents.ticket, context, &entry);
     if (entry) {
         entry->openings++;
         *address = entry->base;

@@ -24,4 +24,7 @@ bool gs_ipc_grant(uint64_t base, gs_grants added);
 
 /* Precedes gs_memory_drop_context. */
 void gs_ipc_drop_context(const gs_context *context);
+
+/* Registers the memory that a handle has given, whoever made the handle. */
+void gs_ipc_note_opened(gs_object_kind kind, uint64_t base, uint64_t size_bytes, const CUipcMemHandle *handle);
 #endif

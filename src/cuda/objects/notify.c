@@ -21,6 +21,8 @@ void gs_send_object_error_with(gs_error_event error, const gs_object *object, gs
         error.offset = (int64_t)(error.address - object->base);
         stacks.allocated = object->allocated;
         stacks.freed = object->freed;
+        if (!error.note && gs_stack_is_imported(object->allocated))
+            error.note = "another process allocated it, and shared it with this one";
     }
     gs_send_error(error, stacks);
 }

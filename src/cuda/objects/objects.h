@@ -24,7 +24,7 @@ typedef enum {
 } gs_object_kind;
 
 /* Whose pool a suballocation came from. */
-typedef enum { GS_NO_POOL, GS_NVTX_POOL, GS_TORCH_POOL, GS_CUPY_POOL } gs_pool_kind;
+typedef enum { GS_NO_POOL, GS_NVTX_POOL, GS_TORCH_POOL, GS_CUPY_POOL, GS_POOL_KINDS } gs_pool_kind;
 
 typedef struct {
     uint64_t base, size_bytes;

@@ -6,6 +6,8 @@
 #include "base/hash.h"
 #include "base/ranges.h"
 #include "cuda/objects/changes.h"
+#include "cuda/objects/exported.h"
+#include "cuda/objects/imported.h"
 #include "cuda/objects/predecessors.h"
 #include "cuda/objects/serials.h"
 #include "runtime/lock.h"
@@ -31,7 +33,8 @@ static gs_ranges blocks, graph_pools;
 static gs_arena records = {.limit_bytes = MAX_RECORDS * sizeof(record)};
 static record *spares;
 static gs_predecessors replaced;
-static record *shortcuts[SHORTCUTS]; /* a cache of blocks, by an address in them; an entry may be out of date */
+static gs_change changed = {UINT64_MAX, 0}; /* since the lock was taken */
+static record *shortcuts[SHORTCUTS];        /* a cache of blocks, by an address in them; an entry may be out of date */
 static atomic_bool have_existed, need_trust, are_off;
 static atomic_int open_captures;
 static _Thread_local bool is_trusted;
@@ -53,6 +56,20 @@ static gs_object object_of(const record *block, bool has_ended)
 static void note_change(const gs_range *range)
 {
     gs_changes_note(GS_CHANGES_OF_BLOCKS, range->base, range->size_bytes);
+    changed.start = range->base < changed.start ? range->base : changed.start;
+    changed.end = end_of(range) > changed.end ? end_of(range) : changed.end;
+}
+
+/* Other processes must know of a change before the program can tell them of it. */
+static void unlock_after_change(void)
+{
+    gs_change range = changed;
+    changed = (gs_change){UINT64_MAX, 0};
+    gs_mutex_unlock(&lock);
+    if (gs_has_exported && are_off)
+        gs_exported_give_up();
+    else if (gs_has_exported && range.end)
+        gs_exported_note_blocks(range.start, range.end);
 }
 
 static void make_neighbours(record *below, record *above)
@@ -176,8 +193,15 @@ static bool renew(record block)
         block.above = last->above;
         *last = block;
     }
-    gs_mutex_unlock(&lock);
+    unlock_after_change();
     return is_renewed;
+}
+
+static void note_block(void)
+{
+    if (!have_existed)
+        gs_observe_first_block();
+    have_existed = true;
 }
 
 void gs_suballocations_add(gs_pool_kind pool, uint64_t base, uint64_t size_bytes)
@@ -196,9 +220,7 @@ void gs_suballocations_add(gs_pool_kind pool, uint64_t base, uint64_t size_bytes
     if (is_captured && !gs_objects_find(base + size_bytes - 1, &last))
         last = first;
     gs_mutex_lock(&lock);
-    if (!have_existed)
-        gs_observe_first_block();
-    have_existed = true;
+    note_block();
     if (is_captured)
         give_to_graphs(first.base, last.base + last.size_bytes);
     if (gs_ranges_overlapping(&graph_pools, base, size_bytes)) {
@@ -207,7 +229,36 @@ void gs_suballocations_add(gs_pool_kind pool, uint64_t base, uint64_t size_bytes
         discard_range(&blocks, base, size_bytes);
         insert(&blocks, block);
     }
-    gs_mutex_unlock(&lock);
+    unlock_after_change();
+}
+
+static void end_block(record *block, gs_stack_id freed)
+{
+    note_change(&block->range);
+    block->is_freed = true;
+    block->freed = freed;
+    block->freed_date = gs_last_launch_serial();
+}
+
+/* A block that is known already keeps its dates. Its reuse is its owner's business, so no observer hears of its free.
+ */
+void gs_suballocations_adopt(const gs_object *block)
+{
+    gs_mutex_lock(&lock);
+    note_block();
+    record *known = holder_of(block->base);
+    if (!known || known->range.base != block->base || known->range.size_bytes != block->size_bytes ||
+        known->allocated != block->allocated || known->is_freed > block->is_freed) {
+        discard_range(&blocks, block->base, block->size_bytes);
+        gs_observe_forgotten_blocks(block->base, block->size_bytes);
+        known = insert(&blocks, (record){.range = {.base = block->base, .size_bytes = block->size_bytes},
+                                         .allocated = block->allocated,
+                                         .allocated_date = gs_last_launch_serial(),
+                                         .pool = block->pool});
+    }
+    if (known && block->is_freed && !known->is_freed)
+        end_block(known, block->freed);
+    unlock_after_change();
 }
 
 void gs_suballocations_trim(uint64_t base, uint64_t size_bytes)
@@ -220,7 +271,7 @@ void gs_suballocations_trim(uint64_t base, uint64_t size_bytes)
         size_bytes = size_bytes > block->least_bytes ? size_bytes : block->least_bytes;
         block->range.size_bytes = size_bytes < block->range.size_bytes ? size_bytes : block->range.size_bytes;
     }
-    gs_mutex_unlock(&lock);
+    unlock_after_change();
 }
 
 void gs_suballocations_resize(uint64_t base, uint64_t size_bytes)
@@ -240,10 +291,7 @@ static void mark_freed(record *block, gs_stack_id freed)
 {
     if (block->is_kept || block->is_freed)
         return;
-    note_change(&block->range);
-    block->is_freed = true;
-    block->freed = freed;
-    block->freed_date = gs_last_launch_serial();
+    end_block(block, freed);
     gs_object object = object_of(block, true);
     gs_observe_freed_block(&object, open_captures > 0);
     if (open_captures > 0)
@@ -259,7 +307,7 @@ void gs_suballocations_free_range(uint64_t base, uint64_t size_bytes)
         next = gs_ranges_above(&blocks, range->base);
         mark_freed((record *)range, freed);
     }
-    gs_mutex_unlock(&lock);
+    unlock_after_change();
 }
 
 void gs_suballocations_free(uint64_t base)
@@ -270,7 +318,7 @@ void gs_suballocations_free(uint64_t base)
     record *block = holder_of(base);
     if (block && block->range.base == base)
         mark_freed(block, freed);
-    gs_mutex_unlock(&lock);
+    unlock_after_change();
 }
 
 void gs_suballocations_forget_range(uint64_t base, uint64_t size_bytes)
@@ -283,7 +331,7 @@ void gs_suballocations_forget_range(uint64_t base, uint64_t size_bytes)
     const gs_range *pool = gs_ranges_at_or_below(&graph_pools, base);
     if (pool && pool->base == base && pool->size_bytes <= size_bytes)
         discard_range(&graph_pools, base, size_bytes);
-    gs_mutex_unlock(&lock);
+    unlock_after_change();
 }
 
 void gs_suballocations_trust_this_thread(void)
@@ -296,11 +344,16 @@ void gs_suballocations_note_capture(bool has_begun)
     open_captures += has_begun ? 1 : -1;
 }
 
+bool gs_suballocations_know_this_thread(void)
+{
+    return !are_off && (!need_trust || is_trusted);
+}
+
 static bool can_be_trusted(void)
 {
     static atomic_bool gap_is_sent;
-    if (need_trust && !is_trusted)
-        are_off = true;
+    if (need_trust && !is_trusted && !atomic_exchange(&are_off, true))
+        gs_exported_give_up();
     if (are_off)
         gs_send_gap_once(&gap_is_sent,
                          (gs_gap_event){.reason = "gpusan lost track of a memory pool, so an overflow from one of its "
@@ -320,6 +373,21 @@ bool gs_suballocations_find(uint64_t address, gs_object *block)
         *block = object_of(found, false);
     gs_mutex_unlock(&lock);
     return is_found;
+}
+
+bool gs_suballocations_find_any(uint64_t address, gs_object *block)
+{
+    gs_imported_refresh();
+    if (!have_existed || !gs_suballocations_know_this_thread())
+        return false;
+    gs_mutex_lock(&lock);
+    const record *found = holder_of(address);
+    if (found) {
+        *block = object_of(found, found->is_freed);
+        block->is_freed = found->is_freed;
+    }
+    gs_mutex_unlock(&lock);
+    return found != NULL;
 }
 
 static const record *holder_before(const record *own, uint64_t word)
@@ -353,6 +421,7 @@ static inline bool may_be_in_block(const gs_bounds *bounds)
 
 void gs_suballocations_narrow(gs_bounds *arguments, size_t count)
 {
+    gs_imported_refresh();
     if (!have_existed)
         return;
     /* Each step of a search is likely to miss the cache, so all the searches take each step together. */
@@ -411,6 +480,7 @@ void gs_suballocations_list(uint64_t start, uint64_t end, gs_text *objects)
 
 bool gs_suballocations_are_followed(void)
 {
+    gs_imported_refresh();
     return have_existed && can_be_trusted();
 }
 
@@ -440,6 +510,7 @@ gs_presence gs_suballocations_presence(const gs_object *allocation, uint64_t add
                                        gs_object *block)
 {
     gs_presence presence = GS_IS_UNKNOWN;
+    gs_imported_refresh();
     gs_mutex_lock(&lock);
     const record *holder = holder_of(address);
     if (are_off || !gs_ranges_overlapping(&blocks, allocation->base, allocation->size_bytes)) {

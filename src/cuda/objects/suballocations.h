@@ -16,6 +16,8 @@ void gs_observe_forgotten_blocks(uint64_t base, uint64_t size_bytes);
 
 /* Whatever the new block overlaps is out of date. It is ignored unless it starts in a live allocation. */
 void gs_suballocations_add(gs_pool_kind pool, uint64_t base, uint64_t size_bytes);
+/* The same for a block of another process's, live or freed, with that one's stacks. */
+void gs_suballocations_adopt(const gs_object *block);
 /* The block may only shrink. */
 void gs_suballocations_trim(uint64_t base, uint64_t size_bytes);
 /* Does nothing unless a live block starts there. */
@@ -29,11 +31,15 @@ void gs_suballocations_forget_range(uint64_t base, uint64_t size_bytes);
 /* For a pool that reports its blocks only on some threads. A launch from any other thread then turns all
  * suballocations off. */
 void gs_suballocations_trust_this_thread(void);
+/* False if a pool may have given this thread blocks unseen. */
+bool gs_suballocations_know_this_thread(void);
 
 void gs_suballocations_note_capture(bool has_begun);
 
 /* Finds the live block that holds the address, unless it is in a graph's pool, where no block ends. */
 bool gs_suballocations_find(uint64_t address, gs_object *block);
+/* Finds the block that holds the address, live or freed, if this thread can rely on it. */
+bool gs_suballocations_find_any(uint64_t address, gs_object *block);
 
 /* Narrows each argument's bounds to its block, if it has one. */
 void gs_suballocations_narrow(gs_bounds *arguments, size_t count);
