@@ -50,7 +50,7 @@ if(GPUSAN_TESTS)
     add_custom_target(host_tests)
 endif()
 
-foreach(module base rules events cache clc binary ptx sass plan trace accelsim instrument prove runtime cuda frameworks opencl preload report sim cli)
+foreach(module base rules events cache clc binary ptx sass plan trace accelsim instrument prove runtime cuda libraries frameworks opencl preload report sim cli)
     add_subdirectory(src/${module})
 endforeach()
 if(GPUSAN_TESTS)

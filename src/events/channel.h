@@ -15,7 +15,7 @@
 #define GS_CHANNEL_LOST_MARKER "lost"
 
 /* The last byte changes with this layout and with the encoding. */
-#define GS_CHANNEL_MAGIC UINT64_C(0x67707573616e0011)
+#define GS_CHANNEL_MAGIC UINT64_C(0x67707573616e0012)
 
 enum { GS_RING_BYTES = 1 << 20, GS_COUNTED_KERNELS = 1 << 12, GS_NAMED_ESCAPES = 64 };
 
@@ -42,6 +42,7 @@ typedef struct {
     atomic_bool closed, saw_gpu, saw_required_launch, saw_left_out_process, trace_is_claimed;
     _Atomic uint64_t launches[GS_WAY_COUNT];
     _Atomic uint64_t compared_launches; /* guarded launches whose red zones have been compared */
+    _Atomic uint64_t library_calls;     /* that were checked by their arguments */
     atomic_int busy_contexts;
     _Atomic uint64_t events_begun; /* counted before sending, so that any lost event is noticed */
     _Atomic uint64_t errors_sent;  /* counted after sending, so that a listener that sees the count can take them */

@@ -112,6 +112,8 @@ static const field error_fields[] = {
     STRUCT(gs_error_event, reuse, reuse_fields),
     STRING(gs_error_event, kernel),
     STRING(gs_error_event, call),
+    STRING(gs_error_event, operand),
+    STRING(gs_error_event, arithmetic),
     U32(gs_error_event, block[0]),
     U32(gs_error_event, thread[0]),
     U32(gs_error_event, block[1]),
@@ -145,6 +147,7 @@ static const field gap_fields[] = {
     STRING(gs_gap_event, advice),
     ENUM(gs_gap_event, way, GS_WAY_COUNT - 1),
     FLAG(gs_gap_event, hides_nothing),
+    FLAG(gs_gap_event, is_about_call),
     END,
 };
 

@@ -74,8 +74,9 @@ typedef struct {
     gs_event_object hit; /* another live object that the access landed in, so that it was not defused */
     int64_t hit_offset;  /* of the access's first byte from that object's start */
     gs_event_reuse reuse;
-    const char *kernel; /* mangled; NULL for an error in a host call */
-    const char *call;   /* the driver call that erred, such as "cuMemcpyDtoH" */
+    const char *kernel;               /* mangled; NULL for an error in a host call */
+    const char *call;                 /* the driver call that erred, such as "cuMemcpyDtoH" */
+    const char *operand, *arithmetic; /* of a library's call: "C", and "C needs ... bytes, and has ..." */
     uint32_t block[3], thread[3];
     const gs_source_frame *device_stack; /* innermost first */
     size_t device_depth;
@@ -105,6 +106,7 @@ typedef struct {
     const char *advice;  /* what the user can do about it, or NULL */
     gs_way way;          /* of the subject's launches: GS_WAY_CHECKED means checked in part */
     bool hides_nothing;  /* --require-exact accepts it, as when it is only about what the program may notice */
+    bool is_about_call;  /* the subject is a library's call, whose arguments were not all checked */
 } gs_gap_event;
 
 /* For `gpusan trace`: one encoded item of the trace, or raw records of the kernel that is open. */

@@ -203,6 +203,7 @@ gs_tally gs_receiver_tally(const gs_receiver *receiver)
                       .saw_required_launch = channel->saw_required_launch,
                       .saw_left_out_process = channel->saw_left_out_process,
                       .has_unfinished_launches = channel->busy_contexts != 0,
+                      .library_calls = channel->library_calls,
                       .lost_events = channel->events_begun - receiver->events_read};
     for (size_t way = 0; way < GS_WAY_COUNT; way++) {
         tally.launches[way] = channel->launches[way];

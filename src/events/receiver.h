@@ -9,6 +9,7 @@ typedef struct gs_receiver gs_receiver;
 typedef struct {
     uint64_t launches[GS_WAY_COUNT];
     uint64_t uncompared_launches; /* guarded, but counted as unchecked */
+    uint64_t library_calls;
     uint64_t lost_events; /* begun but never read, or unreadable; a process that could not attach counts as one */
     bool saw_gpu, saw_required_launch, saw_left_out_process;
     bool has_unfinished_launches; /* checked ones, whose last reports may be missing */

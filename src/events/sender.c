@@ -243,6 +243,13 @@ void gs_count_launch(gs_way way)
         atomic_fetch_add_explicit(&channel->launches[way], 1, memory_order_relaxed);
 }
 
+void gs_count_library_call(void)
+{
+    gs_channel *channel = get_channel();
+    if (channel)
+        atomic_fetch_add_explicit(&channel->library_calls, 1, memory_order_relaxed);
+}
+
 static gs_kernel_counts *counts_of(uint64_t id, bool *is_new)
 {
     gs_channel *channel = get_channel();

@@ -59,6 +59,8 @@ uint64_t gs_errors_sent(void);
 
 /* Each of these is an atomic operation on shared memory, with no system call after the first. */
 void gs_count_launch(gs_way way);
+/* For a library's call that was checked by its arguments. */
+void gs_count_library_call(void);
 /* For --stats. `id` is not 0. Returns true for a kernel's first launch in any process. */
 bool gs_count_kernel_launch(uint64_t id, gs_way way, bool is_lighter);
 /* The same, besides, for a launch that was checked or proved from machine code. */

@@ -1,7 +1,7 @@
 add_library(gpusan_preload SHARED dlsym.c listener.c processes.c)
 target_compile_definitions(gpusan_preload PRIVATE GS_CHECKS_CUDA=$<TARGET_EXISTS:gs_cuda>)
 target_link_libraries(gpusan_preload PRIVATE gs_opencl_hooks $<TARGET_NAME_IF_EXISTS:gs_cuda_hooks>
-                      $<TARGET_NAME_IF_EXISTS:gs_frameworks_hooks>)
+                      $<TARGET_NAME_IF_EXISTS:gs_libraries_hooks> $<TARGET_NAME_IF_EXISTS:gs_frameworks_hooks>)
 set_target_properties(gpusan_preload PROPERTIES OUTPUT_NAME gpusan
                       LIBRARY_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/${GPUSAN_LIBRARY_FOLDER})
 target_link_options(gpusan_preload PRIVATE LINKER:--exclude-libs,ALL,-Bsymbolic-functions,-z,nodelete,-z,defs)

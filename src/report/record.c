@@ -143,6 +143,8 @@ json_t *gs_error_record(const gs_error_event *error, gs_symbols *symbols)
         gs_set_flag(record, "red_zone", true);
     if (error->rank.is_known)
         gs_set_number(record, "rank", error->rank.number);
+    gs_set_string(record, "operand", error->operand);
+    gs_set_string(record, "arithmetic", error->arithmetic);
     gs_set_string(record, "note", error->note);
     if (error->is_trap)
         gs_set_flag(record, "trap", true);
@@ -256,6 +258,10 @@ void gs_append_place_key(gs_text *key, const json_t *record)
     append_key_string(key, record, "access");
     append_key_string(key, record, "kernel");
     append_key_string(key, record, "call");
+    /* The members of an array of pointers, such as "Aarray[3]", count as one place. */
+    const char *operand = gs_field_string(record, "operand");
+    if (operand)
+        gs_text_append(key, operand, strcspn(operand, "["));
     append_key_string(key, json_object_get(record, "assertion"), "expression");
     const json_t *stack = gs_faulty_stack(record);
     for (size_t i = 0; i < json_array_size(stack); i++)

@@ -70,6 +70,8 @@ static const field error_fields[] = {
     {.key = "leaked_bytes", .type = COUNT},
     {.key = "kernel", .type = STRING},
     {.key = "call", .type = STRING},
+    {.key = "operand", .type = STRING},
+    {.key = "arithmetic", .type = STRING},
     {.key = "file", .type = STRING},
     {.key = "line", .type = COUNT},
     {.key = "ptx_line", .type = COUNT},
@@ -145,10 +147,23 @@ static const field suppression_fields[] = {
     {0},
 };
 
+static const field unchecked_call_fields[] = {
+    {.key = "call", .type = STRING, .is_required = true},
+    {.key = "reason", .type = STRING, .is_required = true},
+    {0},
+};
+
+static const field library_call_fields[] = {
+    {.key = "checked", .type = COUNT},
+    {.key = "unchecked", .type = OBJECT, .is_array = true, .members = unchecked_call_fields},
+    {0},
+};
+
 static const field summary_fields[] = {
     {.key = "version", .type = COUNT, .is_required = true},
     {.key = "errors", .type = COUNT, .is_required = true},
     {.key = "launches", .type = OBJECT, .is_required = true, .members = launch_fields},
+    {.key = "library_calls", .type = OBJECT, .members = library_call_fields},
     {.key = "gpu_used", .type = FLAG},
     {.key = "gaps", .type = OBJECT, .is_array = true, .members = gap_fields},
     {.key = "kernels", .type = OBJECT, .is_array = true, .members = kernel_fields},

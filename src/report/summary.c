@@ -2,6 +2,7 @@
 
 #include "report/demangle.h"
 #include "report/fields.h"
+#include "report/library_calls.h"
 #include "report/ranks.h"
 #include "report/stats.h"
 #include "report/suppressing.h"
@@ -73,6 +74,10 @@ static void merge_gap(json_t *summary, json_t *other)
 
 void gs_summary_add_gap(json_t *summary, const gs_gap_event *gap)
 {
+    if (gap->is_about_call) {
+        gs_summary_add_unchecked_call(summary, gap->subject ? gap->subject : "", gap->reason ? gap->reason : "");
+        return;
+    }
     json_t *record = json_object();
     gs_set_string(record, "way", gs_way_name(gap->way));
     gs_set_string(record, "reason", gap->reason);
@@ -88,6 +93,7 @@ void gs_summary_add_tally(json_t *summary, const gs_tally *tally)
 {
     for (gs_way way = 0; way < GS_WAY_COUNT; way++)
         gs_add_number(json_object_get(summary, "launches"), gs_way_name(way), tally->launches[way]);
+    gs_summary_count_library_calls(summary, tally->library_calls);
     gs_set_flag(summary, "gpu_used", tally->saw_gpu);
     gs_add_number(summary, "lost_events", tally->lost_events);
     if (tally->uncompared_launches)
@@ -146,6 +152,7 @@ void gs_summary_merge(json_t *summary, json_t *other)
         add_unmet(summary, json_array_get(unmet, i));
     gs_add_number(summary, "suppressed", gs_field_number(other, "suppressed"));
     gs_merge_suppression_uses(summary, other);
+    gs_merge_library_calls(summary, other);
     gs_merge_kernels(summary, other);
     gs_merge_ranks(summary, other);
     json_object_update_missing(summary, other);

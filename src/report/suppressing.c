@@ -37,6 +37,7 @@ static gs_suspect suspect_of(const json_t *record, gs_source_frame frames[GS_MAX
                         .access = gs_field_string(record, "access"),
                         .kernel = gs_field_string(record, "kernel"),
                         .call = gs_field_string(record, "call"),
+                        .operand = gs_field_string(record, "operand"),
                         .stack = frames,
                         .user_frame = gs_user_frame_index(stack),
                         .ptx_line = (uint32_t)gs_field_number(record, "ptx_line"),

@@ -79,8 +79,9 @@ bool gs_suppression_matches(const gs_suppression *suppression, const gs_suspect 
     char *const *wanted = suppression->wanted;
     return fits(wanted[GS_BY_KIND], error->kind) && fits(wanted[GS_BY_ACCESS], error->access) &&
            fits_number(wanted[GS_BY_PTX_LINE], error->ptx_line) && fits_offset(wanted[GS_BY_CODE_OFFSET], error) &&
-           fits(wanted[GS_BY_CALL], error->call) && fits_place(wanted, error) &&
-           fits_function(wanted[GS_BY_KERNEL], error->kernel) && fits_caller(wanted[GS_BY_FUNCTION], error);
+           fits(wanted[GS_BY_CALL], error->call) && fits(wanted[GS_BY_OPERAND], error->operand) &&
+           fits_place(wanted, error) && fits_function(wanted[GS_BY_KERNEL], error->kernel) &&
+           fits_caller(wanted[GS_BY_FUNCTION], error);
 }
 
 static bool allows_access_errors(const char *kind)

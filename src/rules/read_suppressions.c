@@ -10,9 +10,10 @@
 enum { MAX_VALUE_BYTES = 32768, MAX_DIGITS = 9, QUOTED_BYTES = 60 };
 
 static const char *const key_names[GS_SUPPRESSION_KEY_COUNT] = {
-    [GS_BY_KIND] = "kind", [GS_BY_ACCESS] = "access",     [GS_BY_KERNEL] = "kernel",
-    [GS_BY_CALL] = "call", [GS_BY_FUNCTION] = "function", [GS_BY_FILE] = "file",
-    [GS_BY_LINE] = "line", [GS_BY_PTX_LINE] = "ptx_line", [GS_BY_CODE_OFFSET] = "code_offset",
+    [GS_BY_KIND] = "kind",       [GS_BY_ACCESS] = "access",     [GS_BY_KERNEL] = "kernel",
+    [GS_BY_CALL] = "call",       [GS_BY_FUNCTION] = "function", [GS_BY_FILE] = "file",
+    [GS_BY_LINE] = "line",       [GS_BY_PTX_LINE] = "ptx_line", [GS_BY_CODE_OFFSET] = "code_offset",
+    [GS_BY_OPERAND] = "operand",
 };
 
 /* Byte-order marks, no-break spaces and zero-width spaces come with text that was joined or pasted. */
@@ -52,7 +53,8 @@ static bool take_key(const char **next, gs_suppression_key *key, gs_problem *pro
         if (strlen(key_names[*key]) == length && strncasecmp(key_names[*key], start, length) == 0)
             return true;
     return gs_fail(problem,
-                   "'%.*s' is not one of kind, access, kernel, call, function, file, line, ptx_line and code_offset",
+                   "'%.*s' is not one of kind, access, kernel, call, operand, function, file, line, ptx_line and "
+                   "code_offset",
                    shown, start);
 }
 

@@ -13,6 +13,7 @@ typedef enum {
     GS_BY_ACCESS,
     GS_BY_KERNEL,
     GS_BY_CALL,
+    GS_BY_OPERAND,
     GS_BY_FUNCTION,
     GS_BY_FILE,
     GS_BY_LINE,
@@ -43,7 +44,7 @@ void gs_suppressions_release(gs_suppressions *list);
 
 /* An error, as suppressions see it. Names may be mangled, and are NULL or 0 where they do not apply. */
 typedef struct {
-    const char *kind, *access, *kernel, *call;
+    const char *kind, *access, *kernel, *call, *operand;
     const gs_source_frame *stack; /* innermost first */
     size_t depth;
     size_t user_frame; /* the innermost one in the user's own source */

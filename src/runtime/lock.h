@@ -97,6 +97,7 @@ typedef enum {
     /* What any part may call. */
     GS_RANK_NVTX,
     GS_RANK_TORCH,
+    GS_RANK_GENERATORS, /* curand.c */
     GS_RANK_FD_PASSING,
     GS_RANK_WORK_QUEUE,
     GS_RANK_LAST_CHECKS,

@@ -100,6 +100,13 @@ void gs_send_gap_about_kernel(gs_gap_event gap)
     gs_send_gap(gap);
 }
 
+/* Its kernels have gaps of their own, which are what --require-exact goes by. */
+void gs_send_unchecked_call(const char *call, const char *reason)
+{
+    gs_send_gap_about_kernel((gs_gap_event){
+        .subject = call, .reason = reason, .way = GS_WAY_GUARDED, .hides_nothing = true, .is_about_call = true});
+}
+
 void gs_leak_list_add(gs_leak_list *list, gs_stack_id allocated, gs_space space, uint64_t base, uint64_t size_bytes)
 {
     leak_group *group = gs_map_get(&list->by_stack, allocated);

@@ -24,6 +24,8 @@ void gs_send_gap(gs_gap_event gap);
 void gs_send_gap_once(atomic_bool *is_sent, gs_gap_event gap);
 /* Once for each kernel and reason, which must be a literal. It hashes the kernel's name at each call. */
 void gs_send_gap_about_kernel(gs_gap_event gap);
+/* The same for a library's call that was not checked by its arguments, or not wholly. */
+void gs_send_unchecked_call(const char *call, const char *reason);
 
 /* Leaked objects, grouped by where they were allocated. Valid when zeroed, and for one thread. */
 typedef struct {

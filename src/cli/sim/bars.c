@@ -9,7 +9,7 @@ enum { BAR = 16, PANEL = 300, VALUE_ROOM = 150, BREAK_INSET = 16 };
 
 static double axis_length(const json_t *records, const char *key, double origin)
 {
-    gs_axis axis = {.origin = origin};
+    gs_chart_axis axis = {.origin = origin};
     for (size_t i = 0; i < json_array_size(records); i++)
         gs_axis_add(&axis, gs_sim_number(json_array_get(records, i), key));
     return gs_axis_end(&axis) - origin;

@@ -41,7 +41,7 @@ static double y_of(const plot *on, double value)
 /* Only a whole series is an outlier, since the ends of one are what a sweep is for. */
 static void choose_range(plot *on, json_t *by_series)
 {
-    gs_axis axis = {.origin = 1};
+    gs_chart_axis axis = {.origin = 1};
     on->lowest = 1;
     for (void *next = json_object_iter(by_series); next; next = json_object_iter_next(by_series, next)) {
         const json_t *series = json_object_iter_value(next);

@@ -64,7 +64,7 @@ void gs_svg_finish(gs_svg *svg, gs_text *out)
     gs_text_release(&svg->body);
 }
 
-void gs_axis_add(gs_axis *axis, double value)
+void gs_axis_add(gs_chart_axis *axis, double value)
 {
     axis->second = fmax(axis->second, fmin(axis->longest, value - axis->origin));
     axis->longest = fmax(axis->longest, value - axis->origin);
@@ -72,7 +72,7 @@ void gs_axis_add(gs_axis *axis, double value)
 }
 
 /* Values that are all close to the origin have nothing to show. */
-double gs_axis_end(const gs_axis *axis)
+double gs_axis_end(const gs_chart_axis *axis)
 {
     const double least = 0.01;
     bool has_outlier = axis->count > 2 && axis->second >= least && axis->longest > 3 * axis->second;

@@ -31,11 +31,11 @@ void gs_svg_finish(gs_svg *svg, gs_text *out);
 typedef struct {
     double origin, longest, second; /* the last two are distances from the origin */
     size_t count;
-} gs_axis;
+} gs_chart_axis;
 
-void gs_axis_add(gs_axis *axis, double value);
+void gs_axis_add(gs_chart_axis *axis, double value);
 /* One outlier among several values is cut off, so that the rest can be read. */
-double gs_axis_end(const gs_axis *axis);
+double gs_axis_end(const gs_chart_axis *axis);
 
 void gs_draw_bars(gs_svg *svg, const json_t *records);
 /* The records sweep one setting. */

@@ -4,6 +4,7 @@
 
 #include "cuda/allocator/slots.h"
 #include "cuda/allocator/table.h"
+#include "cuda/guard/library_calls.h"
 #include "cuda/launch/async_free_races.h"
 #include "cuda/memory/memory.h"
 #include "cuda/objects/notify.h"
@@ -23,21 +24,45 @@ static uint64_t multiply_add(uint64_t a, uint64_t b, uint64_t c)
 static bool refuse(gs_error_event error, gs_error_kind kind, const gs_object *object)
 {
     error.kind = kind;
-    gs_send_object_error(error, object, gs_stack_capture());
+    if (!gs_library_call_explains_copy())
+        gs_send_object_error(error, object->base ? object : NULL, gs_stack_capture());
     return false;
 }
 
-static bool refuse_tagged(gs_error_event error)
+static gs_address_verdict judge_tagged(uint64_t address, gs_object *object)
 {
-    gs_object object;
     gs_table_entry entry;
-    if (gs_objects_find_freed(error.address, &object))
-        return refuse(error, GS_USE_AFTER_FREE, &object);
-    if (!gs_table_find(error.address, &entry))
-        return refuse(error, GS_WILD_ACCESS, NULL);
-    if (gs_objects_find(entry.base, &object))
-        return refuse(error, GS_OUT_OF_BOUNDS, &object);
-    return refuse(error, GS_USE_AFTER_FREE, gs_objects_find_freed(entry.base, &object) ? &object : NULL);
+    if (gs_objects_find_freed(address, object))
+        return GS_ADDRESS_IS_FREED;
+    bool has_entry = gs_table_find(address, &entry);
+    if (has_entry && gs_objects_find(entry.base, object))
+        return GS_ADDRESS_IS_OUTSIDE;
+    if (!has_entry || !gs_objects_find_freed(entry.base, object))
+        *object = (gs_object){0};
+    return has_entry ? GS_ADDRESS_IS_FREED : GS_ADDRESS_IS_WILD;
+}
+
+gs_address_verdict gs_judge_address(uint64_t address, CUstream stream, gs_object *object)
+{
+    bool has_lower = gs_objects_at_or_below(address, object);
+    if (has_lower && gs_object_holds(object, address))
+        return GS_ADDRESS_IS_LIVE;
+    if (gs_is_tagged(address))
+        return judge_tagged(address, object);
+    if (has_lower && gs_object_pads(object, address))
+        return GS_ADDRESS_IS_OUTSIDE;
+    gs_object freed;
+    bool was_freed = gs_objects_find_freed(address, &freed);
+    bool is_just_after = has_lower && address - (object->base + object->size_bytes) < NEARBY_BYTES;
+    /* By the time that captured work runs, a graph may have allocated its memory. The graph's launch checks it then. */
+    if ((was_freed ? freed.kind == GS_OBJECT_GRAPH : is_just_after) && gs_driver_is_capturing(stream))
+        return GS_ADDRESS_IS_UNKNOWN;
+    if (was_freed && gs_objects_find_surely_freed(address, object))
+        return GS_ADDRESS_IS_FREED;
+    if ((!was_freed && !is_just_after) || gs_driver_knows(address) || !gs_host_is_unreadable(address))
+        return GS_ADDRESS_IS_UNKNOWN;
+    *object = was_freed ? freed : *object;
+    return was_freed ? GS_ADDRESS_IS_FREED : GS_ADDRESS_IS_OUTSIDE;
 }
 
 /* Even an unchecked copy to the host can tell the host that earlier work is over. */
@@ -76,8 +101,8 @@ bool gs_check_range(gs_transfer *transfer, uint64_t address, uint64_t size_bytes
                             .address = address,
                             .call = transfer->call};
     gs_object object;
-    bool has_lower = gs_objects_at_or_below(address, &object);
-    if (has_lower && gs_object_holds(&object, address)) {
+    gs_address_verdict verdict = gs_judge_address(address, transfer->stream, &object);
+    if (verdict == GS_ADDRESS_IS_LIVE) {
         uint64_t start;
         uint64_t end;
         gs_objects_extent(&object, &start, &end);
@@ -92,22 +117,7 @@ bool gs_check_range(gs_transfer *transfer, uint64_t address, uint64_t size_bytes
         return true;
     }
     transfer->is_synchronous = true;
-    if (gs_is_tagged(address))
-        return refuse_tagged(error);
-    if (has_lower && gs_object_pads(&object, address))
-        return refuse(error, GS_OUT_OF_BOUNDS, &object);
-    gs_object freed;
-    bool was_freed = gs_objects_find_freed(address, &freed);
-    bool is_just_after = has_lower && address - (object.base + object.size_bytes) < NEARBY_BYTES;
-    /* By the time that a captured copy runs, a graph may have allocated its memory. The graph's launch checks it
-     * then. */
-    if ((was_freed ? freed.kind == GS_OBJECT_GRAPH : is_just_after) && gs_driver_is_capturing(transfer->stream))
-        return true;
-    if (was_freed && gs_objects_find_surely_freed(address, &freed))
-        return refuse(error, GS_USE_AFTER_FREE, &freed);
-    if ((!was_freed && !is_just_after) || gs_driver_knows(address) || !gs_host_is_unreadable(address))
-        return true;
-    return was_freed ? refuse(error, GS_USE_AFTER_FREE, &freed) : refuse(error, GS_OUT_OF_BOUNDS, &object);
+    return verdict == GS_ADDRESS_IS_UNKNOWN || refuse(error, gs_kind_of_verdict(verdict), &object);
 }
 
 bool gs_check_box(gs_transfer *transfer, gs_box box, gs_access access)

@@ -5,6 +5,7 @@
 #include "base/text.h"
 #include "base/vocabulary.h"
 #include "cuda/driver/driver.h"
+#include "cuda/objects/objects.h"
 
 /* Rows of `width_bytes`, which start at (x_bytes, y, z) in an array with this pitch and this many rows to a slice. */
 typedef struct {
@@ -47,6 +48,25 @@ typedef struct {
     bool keeps_moves;
     gs_text moves; /* with keeps_moves, one gs_move for each copy or fill; the caller releases it */
 } gs_transfer;
+
+typedef enum {
+    GS_ADDRESS_IS_LIVE,
+    GS_ADDRESS_IS_UNKNOWN, /* it may be valid, as the host's memory is */
+    GS_ADDRESS_IS_OUTSIDE, /* just beyond the object */
+    GS_ADDRESS_IS_FREED,
+    GS_ADDRESS_IS_WILD,
+} gs_address_verdict;
+
+/* What work in the stream would find at the address. Reports nothing. The object's base is 0 if none is known, and it
+ * is junk for an unknown address. */
+gs_address_verdict gs_judge_address(uint64_t address, CUstream stream, gs_object *object);
+
+static inline gs_error_kind gs_kind_of_verdict(gs_address_verdict verdict)
+{
+    return verdict == GS_ADDRESS_IS_OUTSIDE ? GS_OUT_OF_BOUNDS
+           : verdict == GS_ADDRESS_IS_FREED ? GS_USE_AFTER_FREE
+                                            : GS_WILD_ACCESS;
+}
 
 bool gs_check_range(gs_transfer *transfer, uint64_t address, uint64_t size_bytes, gs_access access);
 bool gs_check_box(gs_transfer *transfer, gs_box box, gs_access access);

@@ -9,7 +9,8 @@ void gs_send_object_error_with(gs_error_event error, const gs_object *object, gs
 {
     static const char *const pools[] = {[GS_NVTX_POOL] = "nvtx", [GS_TORCH_POOL] = "pytorch", [GS_CUPY_POOL] = "cupy"};
     char call[MAX_CALL_NAME_BYTES];
-    if (error.call && snprintf(call, sizeof call, "%.*s", (int)strcspn(error.call, "_"), error.call) > 0)
+    if (error.call && !error.operand &&
+        snprintf(call, sizeof call, "%.*s", (int)strcspn(error.call, "_"), error.call) > 0)
         error.call = call;
     if (object) {
         error.has_object = true;

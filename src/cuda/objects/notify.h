@@ -4,7 +4,7 @@
 #include "cuda/objects/objects.h"
 #include "runtime/send_error.h"
 
-/* Adds the host stack, and the object unless that is NULL. `call` may be an exported name, with its suffixes. */
+/* Adds the host stack, and the object unless that is NULL. A driver's `call` may have its suffixes. */
 void gs_send_object_error(gs_error_event error, const gs_object *object, gs_stack_id stack);
 /* The same with more stacks. */
 void gs_send_object_error_with(gs_error_event error, const gs_object *object, gs_error_stacks stacks);

@@ -34,7 +34,7 @@ static TAILQ_HEAD(, record) history = TAILQ_HEAD_INITIALIZER(history);
 static TAILQ_HEAD(, record) owned = TAILQ_HEAD_INITIALIZER(owned);
 static size_t history_count;
 static gs_predecessors replaced;
-static uint64_t last_serial;
+static _Atomic uint64_t last_serial;
 static _Atomic uint64_t lowest = UINT64_MAX;
 static _Atomic uint64_t version;
 static _Atomic uint64_t used_regions[REGIONS / WORD_BITS]; /* a bit each, which is never cleared */
@@ -160,6 +160,11 @@ static void mark_regions(const gs_object *object)
     uint64_t last = (object->base + object->size_bytes) >> REGION_SHIFT;
     for (uint64_t region = first; region <= last && region - first < REGIONS; region++)
         used_regions[region % REGIONS / WORD_BITS] |= UINT64_C(1) << region % WORD_BITS;
+}
+
+uint64_t gs_objects_last_serial(void)
+{
+    return last_serial;
 }
 
 bool gs_objects_may_hold(uint64_t address)

@@ -114,6 +114,8 @@ bool gs_objects_crowd_maps(void);
 
 /* Grows whenever an object is added or removed. Bounds looked up after reading it stay valid until it changes. */
 uint64_t gs_objects_version(void);
+/* The serial of the newest object. */
+uint64_t gs_objects_last_serial(void);
 /* False if no object has ever been near the address, nor ended at it. Takes no lock. */
 bool gs_objects_may_hold(uint64_t address);
 /* No object has ever started below this. */

@@ -247,6 +247,10 @@ void gs_render_error(gs_page *page, const json_t *record)
     put_headline(page, record);
     put_place(page, record);
     if (!is_leak(record)) {
+        if (gs_has_field(record, "arithmetic")) {
+            gs_page_printf(page, "  %s", gs_field_string(record, "arithmetic"));
+            gs_page_end_line(page);
+        }
         gs_render_object(page, record);
         gs_render_element(page, record);
         put_host_stack(page, "  allocated at", allocated);

@@ -5,6 +5,7 @@
 
 #include "report/fields.h"
 #include "report/findings.h"
+#include "report/library_calls.h"
 #include "report/ranks.h"
 #include "report/stats.h"
 #include "report/summary.h"
@@ -115,7 +116,9 @@ void gs_render_summary(gs_page *page, const json_t *summary)
     gs_page_end_line(page);
 
     page->shows_stats |= gs_has_field(summary, "kernels");
-    if (page->shows_stats || page->shows_gaps || errors || !gs_summary_is_sound(summary))
+    bool in_full = page->shows_stats || page->shows_gaps || errors || !gs_summary_is_sound(summary);
+    gs_render_library_calls(page, summary, in_full);
+    if (in_full)
         gs_render_gaps(page, summary);
     else
         gs_render_gaps_briefly(page, summary);

@@ -1,0 +1,5 @@
+if(NOT TARGET gs_cuda)
+    return()
+endif()
+gs_module(libraries gs_cuda)
+gs_hooks(libraries)

@@ -1,0 +1,7 @@
+/* statuses.h: what cuBLAS and cuBLASLt return. */
+#ifndef GS_LIBRARIES_CUBLAS_STATUSES_H
+#define GS_LIBRARIES_CUBLAS_STATUSES_H
+
+/* NOT_INITIALIZED, ALLOC_FAILED, INVALID_VALUE, ARCH_MISMATCH and NOT_SUPPORTED. */
+enum { GS_CUBLAS_REFUSALS = 1 << 1 | 1 << 3 | 1 << 7 | 1 << 8 | 1 << 15 };
+#endif

@@ -1,0 +1,96 @@
+/* cuRAND's host API. It has no getters, so this file remembers each generator's stream, and where it writes. */
+#include <stdlib.h>
+
+#include "base/arena.h"
+#include "base/map.h"
+#include "libraries/operands.h"
+#include "runtime/lock.h"
+
+enum { VERSION_MISMATCH = 100, DOUBLE_PRECISION_REQUIRED = 106, MAX_GENERATORS = 1 << 16 };
+
+typedef struct {
+    CUstream stream;
+    gs_residence residence;
+} generator;
+
+static gs_mutex lock = GS_MUTEX(GS_RANK_GENERATORS);
+static gs_map generators; /* by handle, which is an address */
+
+static void create(gs_call *call)
+{
+    uint64_t handle = *(const uint64_t *)gs_call_pointer(call, 0);
+    generator *created = malloc(sizeof *created);
+    gs_mutex_lock(&lock);
+    free(gs_map_remove(&generators, handle));
+    if (created)
+        *created = (generator){.residence = call->bound->row->variant};
+    if (created && (generators.count == MAX_GENERATORS || !gs_map_put(&generators, handle, created)))
+        free(created);
+    gs_mutex_unlock(&lock);
+}
+
+/* Another thread may already have been given the handle. Its calls are then named as not checked. */
+static void destroy(gs_call *call)
+{
+    gs_mutex_lock(&lock);
+    free(gs_map_remove(&generators, call->words[0]));
+    gs_mutex_unlock(&lock);
+}
+
+static void set_stream(gs_call *call)
+{
+    gs_mutex_lock(&lock);
+    generator *known = gs_map_get(&generators, call->words[0]);
+    if (known)
+        known->stream = gs_call_pointer(call, 1);
+    gs_mutex_unlock(&lock);
+}
+
+static void generate(gs_call *call)
+{
+    gs_mutex_lock(&lock);
+    const generator *known = gs_map_get(&generators, call->words[0]);
+    generator source = known ? *known : (generator){0};
+    gs_mutex_unlock(&lock);
+    if (!known) {
+        gs_call_skip(call, "gpusan did not see its generator created");
+        return;
+    }
+    call->stream = source.stream;
+    gs_call_touch(call, &(gs_operand){.name = "outputPtr",
+                                      .address = call->words[1],
+                                      .access = GS_ACCESS_WRITE,
+                                      .residence = source.residence,
+                                      .element_bits = (uint32_t)call->bound->row->variant,
+                                      .axis_count = 1,
+                                      .axes = &(gs_axis){"n", gs_call_size(call, 2), NULL, 1}});
+}
+
+/* The variant of a call that generates is the bits of each number. */
+static const gs_call_row rows[] = {
+    {"curandCreateGenerator", "generator rng_type", NULL, create, GS_ON_DEVICE},
+    {"curandCreateGeneratorHost", "generator rng_type", NULL, create, GS_ON_HOST},
+    {"curandDestroyGenerator", "generator", NULL, destroy, 0},
+    {"curandSetStream", "generator stream", NULL, set_stream, 0},
+    {"curandGenerateSeeds", "generator", NULL, NULL, 0},
+    {"curandGenerate", "generator outputPtr num", generate, NULL, 32},
+    {"curandGenerateLongLong", "generator outputPtr num", generate, NULL, 64},
+    {"curandGenerateUniform", "generator outputPtr num", generate, NULL, 32},
+    {"curandGenerateUniformDouble", "generator outputPtr num", generate, NULL, 64},
+    {"curandGenerateNormal", "generator outputPtr n", generate, NULL, 32},
+    {"curandGenerateNormalDouble", "generator outputPtr n", generate, NULL, 64},
+    {"curandGenerateLogNormal", "generator outputPtr n", generate, NULL, 32},
+    {"curandGenerateLogNormalDouble", "generator outputPtr n", generate, NULL, 64},
+    {"curandGeneratePoisson", "generator outputPtr n", generate, NULL, 32},
+    {"curandGeneratePoissonMethod", "generator outputPtr n method", generate, NULL, 32},
+    {"curandGenerateBinomial", "generator outputPtr num n", generate, NULL, 32},
+    {"curandGenerateBinomialMethod", "generator outputPtr num n method", generate, NULL, 32},
+};
+
+const gs_library gs_curand = {
+    .file = "curand",
+    .rows = rows,
+    .row_count = GS_COUNT_OF(rows),
+    .first_refusal = VERSION_MISMATCH,
+    .last_refusal = DOUBLE_PRECISION_REQUIRED,
+};
