@@ -567,7 +567,8 @@ static size_t shown_limit(void)
 
 static void the_stack_grows_only_ahead_of_a_waiter(void **state)
 {
-    gs_kernel_preload(&gpu.functions[POLL]);
+    start_waiter(POLL, 1);
+    end_waiter();
     gpu.twin_local_bytes = 2 * OWN_STACK_BYTES;
     gs_kernel_preload(&gpu.functions[WORK]);
     start_waiter(POLL, 1);
@@ -674,8 +675,8 @@ static void a_reset_forgets_that_a_partial_twin_was_put_off(void **state)
             assert_int_equal(twins_loaded_by_launch(), 0);
             end_waiter();
         }
-        /* Once it is put off, the next few launches do not try again. */
-        assert_int_equal(twins_loaded_by_launch(), round);
+        /* Once it is put off, the next few launches do not try again. With no waiter, the usual twin is loaded too. */
+        assert_int_equal(twins_loaded_by_launch(), 2 * round);
         if (round == 0) {
             const void *old = *state;
             fake_finish(state);
