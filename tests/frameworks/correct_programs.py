@@ -3,6 +3,7 @@
 Each name on the command line is run, and printed with a checksum of its results.
 """
 
+import gc
 import hashlib
 import os
 import sys
@@ -191,3 +192,4 @@ if __name__ == "__main__":
     for name in sys.argv[1:]:
         results = [result.tolist() for result in list(globals()[name]())]
         print(name, hashlib.sha256(repr(results).encode()).hexdigest()[:16], flush=True)
+        gc.collect()  # a forked worker cannot destroy an earlier program's graphs
