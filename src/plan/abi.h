@@ -95,6 +95,31 @@ typedef struct {
     uint32_t is_elsewhere; /* these two change together */
 } gs_usage;
 
+/* An abort is a trap or a failed assertion. It kills the context, so each thread first leaves a mark in host memory.
+ * Threads overwrite each other's marks, and may be killed halfway. So each half of a mark is written by one store, and
+ * makes sense alone. A twin has GS_MARKS_PER_TWIN marks, which the plan's aborts take in turn. */
+enum { GS_MARKS_PER_TWIN = 16, GS_MARK_FIELD_BITS = 16, GS_MARK_THREAD_BITS = 10 };
+enum { GS_MAX_ABORTS = (1 << GS_MARK_FIELD_BITS) - 1 };
+
+typedef struct {
+    _Alignas(16) uint32_t block_x;
+    uint16_t block_y, block_z;
+    uint32_t thread; /* x, y and z, with GS_MARK_THREAD_BITS each */
+    uint16_t abort;  /* in the plan, from 1 */
+    uint16_t line;   /* the low bits of the one that an assertion passes, or 0 */
+} gs_mark_place;
+
+typedef struct {
+    _Alignas(16) uint32_t twin_id;
+    uint32_t launch_tag, node_tag, unused;
+} gs_mark_launch;
+
+typedef struct {
+    gs_mark_place place;
+    uint64_t callers;      /* as in gs_fault_record */
+    gs_mark_launch launch; /* written last */
+} gs_abort_mark;
+
 /* A twin has one more parameter than its kernel: the launch block, which starts with this header. */
 typedef struct {
     uint64_t sink;           /* GS_SINK_BYTES of zeroed device memory, 256-byte aligned */
@@ -108,6 +133,7 @@ typedef struct {
     uint64_t live_map;       /* in mapped host memory */
     uint64_t usage;          /* GS_USAGE_SLOTS gs_usage in device memory */
     uint64_t constant_bank;  /* the original module's, for a twin of machine code */
+    uint64_t abort_marks;    /* GS_MARKS_PER_TWIN gs_abort_mark in mapped host memory */
     uint32_t launch_serial;
     uint32_t loose_inputs;    /* a bit each, as in tags */
     uint32_t reported_inputs; /* the first access through each of these sends a record */
@@ -116,6 +142,7 @@ typedef struct {
     uint32_t stack_room_bytes; /* for calls that recur with checks, if the plan says recurs */
     uint32_t twin_id;          /* these two come back in each record */
     uint32_t launch_tag;
+    uint32_t node_tag;             /* comes back in a mark; 0 unless the launch is a graph's node */
     uint32_t dynamic_shared_bytes; /* as the program asked */
     uint32_t shared_sink_offset;   /* set by gs_plan_fill_block */
 } gs_launch_header;

@@ -266,6 +266,16 @@ void gs_plan_note_gap(gs_plan *plan, const char *reason)
     *GS_PUSH(&plan->arena, plan->gaps) = copy;
 }
 
+uint32_t gs_plan_add_abort(gs_plan *plan, gs_abort abort)
+{
+    if (plan->aborts.count == GS_MAX_ABORTS) {
+        plan->has_unmarked_aborts = true;
+        return 0;
+    }
+    *GS_PUSH(&plan->arena, plan->aborts) = abort;
+    return (uint32_t)plan->aborts.count;
+}
+
 void gs_plan_release(gs_plan *plan)
 {
     gs_arena_release(&plan->arena);

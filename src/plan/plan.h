@@ -56,6 +56,13 @@ enum {
     GS_CHECKS_HEAP = 2,
 };
 
+/* A trap, or a call of __assertfail. */
+typedef struct {
+    gs_device_stack stack;
+    uint32_t ptx_line, code_offset; /* only one applies */
+    bool is_trap;
+} gs_abort;
+
 typedef struct gs_site gs_site;
 typedef struct gs_limit gs_limit;
 
@@ -66,6 +73,8 @@ typedef struct {
     GS_VECTOR(gs_site) sites;
     GS_VECTOR(gs_limit) limits;
     GS_VECTOR(gs_device_stack) calls, heap_calls;
+    GS_VECTOR(gs_abort) aborts; /* those that leave a mark */
+    bool has_unmarked_aborts;   /* there may be others */
     uint32_t counter_count;
     uint32_t tensor_limits_offset; /* of GS_MAX_TENSOR_LIMITS gs_tensor_limits in the launch block, or 0 */
     bool copies_tensors;           /* known only for PTX */
@@ -89,6 +98,11 @@ typedef struct {
     GS_VECTOR(const char *) gaps; /* why some accesses are not checked exactly: each is a gs_gap_event reason */
     gs_arena arena;
 } gs_plan;
+
+static inline bool gs_may_abort(const gs_plan *plan)
+{
+    return plan->aborts.count || plan->has_unmarked_aborts;
+}
 
 /* Where an input that is no variable lies in a packed parameter buffer. */
 static inline uint32_t gs_packed_offset_of(const gs_plan *plan, size_t input)

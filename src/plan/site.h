@@ -125,6 +125,15 @@ static inline bool gs_same_shape(const gs_extent *a, const gs_indexing *a_indexi
 /* Adds a copy of the reason, unless the plan has it. */
 void gs_plan_note_gap(gs_plan *plan, const char *reason);
 
+/* Returns its number, from 1, or 0 if there are too many. */
+uint32_t gs_plan_add_abort(gs_plan *plan, gs_abort abort);
+
+/* Of that abort's mark, from the twin's first. */
+static inline int32_t gs_mark_offset(uint32_t abort)
+{
+    return (int32_t)(abort % GS_MARKS_PER_TWIN * sizeof(gs_abort_mark));
+}
+
 static inline uint32_t gs_input_offset(size_t input)
 {
     return (uint32_t)(sizeof(gs_launch_header) + input * sizeof(gs_bounds));

@@ -26,6 +26,7 @@ typedef struct {
     bool sees_heap;              /* its pointers may lead into the device heap of another module's kernels */
     bool sees_ended_frames;      /* or to the stack of an earlier kernel */
     bool omits_repeating_checks; /* of machine code: those that an earlier clean launch can stand for */
+    bool has_no_checks;          /* it only marks its aborts, in launches that are proved */
     bool checks_tensors;         /* it checks tensor copies against the gs_tensor_limits in its launch block */
     bool no_shared_sink;         /* the launch has no shared memory to spare */
     bool no_fused_multiply_add;  /* the original was assembled with -fmad=false, or with -O0 */

@@ -196,6 +196,15 @@ GS_EXPORT void _Exit(int status)
     _exit(status);
 }
 
+/* A handler of SIGABRT may jump out, and so the process may go on. */
+GS_EXPORT void abort(void)
+{
+    gs_last_checks_run();
+    gs_last_checks_resume();
+    gs_libc()->abort();
+    __builtin_unreachable();
+}
+
 /* Like the C library's, it takes six arguments however many were given. */
 GS_EXPORT __attribute__((no_sanitize("address", "thread", "undefined"))) long syscall(long number, ...)
 {

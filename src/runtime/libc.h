@@ -6,7 +6,8 @@
 #include <stdlib.h>
 #include <unistd.h>
 
-#define GS_LIBC_CALLS(X) X(execve) X(execvpe) X(fexecve) X(posix_spawn) X(posix_spawnp) X(system) X(popen) X(_exit)
+#define GS_LIBC_CALLS(X)                                                                                               \
+    X(execve) X(execvpe) X(fexecve) X(posix_spawn) X(posix_spawnp) X(system) X(popen) X(_exit) X(abort)
 
 typedef struct {
 #define GS_LIBC_MEMBER(name) __typeof__(name) *name; /* NOLINT(bugprone-macro-parentheses) */

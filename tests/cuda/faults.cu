@@ -205,13 +205,13 @@ static void runaway()
 __global__ void then_assert(const int *in, int index)
 {
     int value = in[index];  // FAULT assertion: access=read offset=16
-    assert(value == 5);
+    assert(value == 5);  // FAULT assertion: kind=assertion space=
 }
 
 __global__ void then_trap(int *out, int index)
 {
     out[index] = 0;  // FAULT trapping: access=write offset=16
-    __trap();
+    __trap();  // FAULT trapping: kind=assertion space=
 }
 
 static void assertion()

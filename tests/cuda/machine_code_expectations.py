@@ -130,7 +130,7 @@ TESTS = [
     Test("machine_code", "loaded_null", [{"kind": "wild-access", "access": "read"}]),
     Test("machine_code", "misaligned", [{"kind": "misaligned", "access": "read"}]),
     Test("machine_code", "runaway", [past_end("read", argument=2)]),
-    Test("machine_code", "trap", gap="just before a trap"),
+    Test("machine_code", "trap", [{"kind": "assertion", "trap": True}], gap="just before a trap"),
     Test("machine_code", "argument", checked=1, options="--require-exact"),
     Test(
         "machine_code",

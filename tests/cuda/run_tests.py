@@ -16,6 +16,7 @@ from collections.abc import Iterator
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
+import abort_expectations
 import crossing_expectations
 import expectations
 import gpu
@@ -30,7 +31,14 @@ from tally import conclude
 HERE = Path(__file__).resolve().parent
 FOUND = 66
 TIME_LIMIT_SECONDS = 60
-EXPECTATIONS = expectations, guarded_expectations, crossing_expectations, machine_code_expectations, reuse_expectations
+EXPECTATIONS = (
+    expectations,
+    guarded_expectations,
+    crossing_expectations,
+    machine_code_expectations,
+    reuse_expectations,
+    abort_expectations,
+)
 PROGRAMS = {name: program for module in EXPECTATIONS for name, program in module.PROGRAMS.items()}
 TESTS = [test for module in EXPECTATIONS for test in module.TESTS]
 
@@ -81,7 +89,7 @@ def judge(test: Test, gpusan: Path, folder: Path) -> str:
     failures = list(check_report(test, errors, summary))
     seconds = time.monotonic() - started
     if checked.returncode != (FOUND if test.errors else test.status) or (
-        " failed: " in checked.stderr and not test.status
+        re.search(r"line \d+ failed: ", checked.stderr) and not test.status
     ):
         failures.append(f"status {checked.returncode}")
     if test.most_bytes or (not test.errors if test.same_output is None else test.same_output):

@@ -60,6 +60,8 @@ typedef struct {
     CUdeviceptr device_address;         /* 0 until the context has a twin */
     CUdeviceptr usage;
     _Atomic uint32_t tail;
+    atomic_bool had_marks;   /* when the watcher last looked */
+    atomic_bool has_aborted; /* a trap or an assertion has killed the context, and that has been reported */
 } gs_mailbox;
 
 /* scans.c */

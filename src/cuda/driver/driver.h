@@ -70,6 +70,18 @@ static inline bool gs_driver_is_access_fault(CUresult result)
            result == CUDA_ERROR_MISALIGNED_ADDRESS;
 }
 
+/* A trap has no result of its own. */
+static inline bool gs_driver_may_be_abort(CUresult result)
+{
+    return result == CUDA_ERROR_ASSERT || result == CUDA_ERROR_LAUNCH_FAILED;
+}
+
+static inline bool gs_driver_has_killed_context(CUresult result)
+{
+    return gs_driver_is_access_fault(result) || gs_driver_may_be_abort(result) ||
+           result == CUDA_ERROR_ILLEGAL_INSTRUCTION;
+}
+
 /* A default stream's handle names a different stream in each context. */
 static inline bool gs_is_default_stream(CUstream stream)
 {

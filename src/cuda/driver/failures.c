@@ -7,13 +7,21 @@
 
 enum { MAX_CALL_NAME_BYTES = 64 };
 
+static _Atomic CUresult excused;
+
+void gs_failures_excuse(CUresult result)
+{
+    if (gs_driver_has_killed_context(result))
+        excused = result;
+}
+
 /* These are not reported: "not ready" is a normal answer, a GPU fault has its own report, and destructors may call
  * the driver after it has shut down. */
 static bool is_failure(CUresult result)
 {
     return result != CUDA_SUCCESS && result != CUDA_ERROR_NOT_READY && result != CUDA_ERROR_ILLEGAL_ADDRESS &&
            result != CUDA_ERROR_INVALID_ADDRESS_SPACE && result != CUDA_ERROR_MISALIGNED_ADDRESS &&
-           result != CUDA_ERROR_DEINITIALIZED;
+           result != CUDA_ERROR_ASSERT && result != excused && result != CUDA_ERROR_DEINITIALIZED;
 }
 
 CUresult gs_outcome_of(const char *call, CUresult result)

@@ -6,6 +6,9 @@
 
 #include "base/map.h"
 #include "cuda/context/shared_maps.h"
+#include "cuda/driver/failures.h"
+#include "cuda/faults/aborts.h"
+#include "cuda/faults/assert_messages.h"
 #include "cuda/faults/findings.h"
 #include "cuda/faults/samples.h"
 #include "cuda/faults/scans.h"
@@ -14,7 +17,10 @@
 #include "cuda/objects/notify.h"
 #include "runtime/lock.h"
 
-enum { MAILBOX_BYTES = GS_MAILBOX_RECORDS * sizeof(gs_fault_record) };
+/* The marks of aborts follow a mailbox's records. Twins share them, since only a few can abort at the same moment. */
+enum { MARK_GROUPS = 16, MARKS = MARK_GROUPS * GS_MARKS_PER_TWIN };
+enum { RECORDS_BYTES = GS_MAILBOX_RECORDS * sizeof(gs_fault_record) };
+enum { MAILBOX_BYTES = RECORDS_BYTES + MARKS * sizeof(gs_abort_mark) };
 
 typedef struct {
     gs_context *context;
@@ -107,12 +113,14 @@ bool gs_faults_enrol(gs_context *context, const char *kernel, const gs_plan *pla
         release_hits(context, hits);
         return false;
     }
+    size_t marks_offset = RECORDS_BYTES + sizeof(gs_abort_mark) * GS_MARKS_PER_TWIN * (id % MARK_GROUPS);
     *header = (gs_launch_header){.sink = context->scratch,
                                  .mailbox = context->visited.mailbox.device_address,
                                  .mailbox_head = context->scratch + GS_SINK_BYTES,
                                  .hits = hits,
                                  .live_map = live_map,
                                  .usage = context->visited.mailbox.usage,
+                                 .abort_marks = context->visited.mailbox.device_address + marks_offset,
                                  .twin_id = id};
     return true;
 }
@@ -292,9 +300,66 @@ void gs_faults_renew(void)
     gs_mutex_unlock(&driver_work_lock);
 }
 
+/* Returns NULL if the context has never had a twin. */
+static gs_abort_mark *marks_of(const gs_mailbox *box)
+{
+    gs_fault_record *records = box->records;
+    return records ? (gs_abort_mark *)(void *)(records + GS_MAILBOX_RECORDS) : NULL;
+}
+
+static uint32_t twin_of_mark(const gs_abort_mark *mark)
+{
+    return __atomic_load_n(&mark->launch.twin_id, __ATOMIC_ACQUIRE);
+}
+
+static bool has_marks(const gs_mailbox *box)
+{
+    const gs_abort_mark *marks = marks_of(box);
+    for (size_t i = 0; marks && i < MARKS; i++)
+        if (twin_of_mark(&marks[i]))
+            return true;
+    return false;
+}
+
+/* A context dies only once. Whatever fails in it later is no new error. */
+static void report_aborts(gs_context *context, CUresult result)
+{
+    enum { MOST_REPORTED = 32 };
+    gs_mailbox *box = &context->visited.mailbox;
+    gs_marked_abort marked[MOST_REPORTED];
+    size_t count = 0;
+    gs_mutex_lock(&lock);
+    const gs_abort_mark *marks = marks_of(box);
+    for (size_t i = 0; marks && i < MARKS && count < MOST_REPORTED; i++) {
+        const enrolment *twin = gs_map_get(&enrolments, twin_of_mark(&marks[i]));
+        gs_abort_mark mark = twin ? marks[i] : (gs_abort_mark){0};
+        if (mark.place.abort && mark.place.abort <= twin->plan->aborts.count)
+            marked[count++] = (gs_marked_abort){mark, twin->kernel, twin->plan};
+    }
+    if (!box->has_aborted && !context->is_gone)
+        box->has_aborted = gs_aborts_report(context, marked, count, result);
+    gs_mutex_unlock(&lock);
+    if (box->has_aborted)
+        gs_failures_excuse(result);
+}
+
+/* A mark is left for one round, in which its kernel dies and the driver prints. */
+void gs_faults_watch_aborts(void)
+{
+    gs_context *context;
+    for (unsigned i = 0; (context = gs_context_at(i)); i++) {
+        gs_mailbox *box = &context->visited.mailbox;
+        if (atomic_exchange(&box->had_marks, !box->has_aborted && has_marks(box)))
+            report_aborts(context, CUDA_SUCCESS);
+    }
+}
+
 void gs_faults_withdraw(gs_context *context, const gs_launch_header *header)
 {
     gs_faults_drain();
+    /* Unloading waits for the module's kernels, and fails if they have killed the context. */
+    if (context && has_marks(&context->visited.mailbox))
+        report_aborts(context, CUDA_ERROR_UNKNOWN);
     gs_mutex_lock(&driver_work_lock);
     gs_mutex_lock(&lock);
     enrolment *twin = gs_map_remove(&enrolments, header->twin_id);
@@ -336,21 +401,14 @@ static void skip_unfinished_records(gs_mailbox *box)
     gs_mutex_unlock(&lock);
 }
 
-static bool has_killed_kernels(CUresult result)
-{
-    return result == CUDA_ERROR_ILLEGAL_ADDRESS || result == CUDA_ERROR_MISALIGNED_ADDRESS ||
-           result == CUDA_ERROR_ASSERT || result == CUDA_ERROR_LAUNCH_FAILED ||
-           result == CUDA_ERROR_ILLEGAL_INSTRUCTION;
-}
-
 CUresult gs_faults_after_wait(const char *call, CUresult result)
 {
-    if (has_killed_kernels(result)) {
-        gs_context *context = gs_context_current();
-        if (context)
-            skip_unfinished_records(&context->visited.mailbox);
-    }
+    gs_context *dead = gs_driver_has_killed_context(result) ? gs_context_current() : NULL;
+    if (dead)
+        skip_unfinished_records(&dead->visited.mailbox);
     gs_faults_settle();
+    if (dead)
+        report_aborts(dead, result);
     if (gs_driver_is_access_fault(result))
         report_fatal_fault(call, result == CUDA_ERROR_MISALIGNED_ADDRESS ? GS_MISALIGNED : GS_WILD_ACCESS);
     return result;
@@ -376,6 +434,10 @@ void gs_faults_drop_context(gs_context *context)
     /* Only its sequence number tells that a record is there, and the watcher reads that without the lock. */
     for (size_t i = 0; box->records && i < GS_MAILBOX_RECORDS; i++)
         __atomic_store_n(&box->records[i].sequence, 0, __ATOMIC_RELAXED);
+    for (size_t i = 0; box->records && i < MARKS; i++)
+        __atomic_store_n(&marks_of(box)[i].launch.twin_id, 0, __ATOMIC_RELAXED);
+    if (atomic_exchange(&box->has_aborted, false))
+        gs_assert_messages_forget();
     box->device_address = 0;
     box->tail = 0;
     gs_mutex_unlock(&lock);

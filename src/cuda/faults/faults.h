@@ -16,6 +16,8 @@ void gs_faults_withdraw(gs_context *context, const gs_launch_header *header);
 
 /* Reports the first fault at each site. Makes no driver call, and costs one read per context if there is no fault. */
 void gs_faults_drain(void);
+/* For the watcher alone, at intervals: reports a trap or failed assertion that no call has run into. */
+void gs_faults_watch_aborts(void);
 /* Also reports how many more threads failed at those sites, and lets the sites report again. */
 void gs_faults_settle(void);
 /* Also lets a graph that is replayed send its samples again. */

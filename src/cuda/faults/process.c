@@ -48,6 +48,7 @@ static void *watch(void *unused)
         nanosleep(&(struct timespec){.tv_nsec = WATCH_INTERVAL_NS}, NULL);
         gs_faults_drain();
         gs_guard_drain();
+        gs_faults_watch_aborts();
     }
     return unused;
 }

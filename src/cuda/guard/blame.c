@@ -1,6 +1,7 @@
 #include "cuda/guard/blame.h"
 
 #include <stdio.h>
+#include <string.h>
 
 #include "cuda/objects/notify.h"
 #include "events/sender.h"
@@ -11,15 +12,17 @@ enum { NOTE_BYTES = 256 };
 typedef struct {
     const gs_noted_launch *launches[GS_MAX_SUSPECTS];
     size_t count;
-    bool has_more, has_left_out;
+    bool has_more, has_left_out, has_several_nodes;
 } lineup;
 
 static void line_up(lineup *suspects, const gs_noted_launch *launch)
 {
     suspects->has_left_out |= launch->role == GS_ROLE_LEFT_OUT;
     for (size_t i = 0; i < suspects->count; i++)
-        if (suspects->launches[i]->kernel == launch->kernel && suspects->launches[i]->stack == launch->stack)
+        if (suspects->launches[i]->kernel == launch->kernel && suspects->launches[i]->stack == launch->stack) {
+            suspects->has_several_nodes |= suspects->launches[i]->node_tag != launch->node_tag;
             return;
+        }
     if (suspects->count < GS_MAX_SUSPECTS)
         suspects->launches[suspects->count++] = launch;
     else
@@ -31,7 +34,7 @@ static const char *name_of(const gs_noted_launch *launch)
     return launch->kernel ? launch->kernel->name : "an unknown kernel";
 }
 
-static void tell(gs_error_event error, const gs_object *object, gs_stack_id stack, const lineup *suspects)
+static void tell_with(gs_error_event error, const gs_object *object, gs_error_stacks stacks, const lineup *suspects)
 {
     gs_arena arena = {0};
     gs_suspected_launch listed[GS_MAX_SUSPECTS];
@@ -39,8 +42,13 @@ static void tell(gs_error_event error, const gs_object *object, gs_stack_id stac
     for (size_t i = 0; suspects->count > 1 && i < suspects->count; i++)
         listed[error.suspect_count++] = (gs_suspected_launch){name_of(suspects->launches[i]),
                                                               gs_stack_resolve(suspects->launches[i]->stack, &arena)};
-    gs_send_object_error(error, object, stack);
+    gs_send_object_error_with(error, object, stacks);
     gs_arena_release(&arena);
+}
+
+static void tell(gs_error_event error, const gs_object *object, gs_stack_id stack, const lineup *suspects)
+{
+    tell_with(error, object, (gs_error_stacks){.erred = stack}, suspects);
 }
 
 static const char *doubt_about(const lineup *suspects)
@@ -194,8 +202,20 @@ void gs_blame_damage(const gs_inquiry *inquiry, const gs_damaged *found, size_t 
     }
 }
 
+typedef struct {
+    bool is_unproved, lacks_mark;
+    uint32_t node_tag; /* with the kernel, or 0 */
+    const char *kernel;
+} description;
+
+static bool fits(const gs_noted_launch *launch, description wanted)
+{
+    return (!wanted.is_unproved || !launch->is_proved) && (!wanted.lacks_mark || !launch->marks_aborts) &&
+           (!wanted.node_tag || (launch->node_tag == wanted.node_tag && strcmp(name_of(launch), wanted.kernel) == 0));
+}
+
 /* If a check is queued in a stream and has not answered, the launches behind it there have not started. */
-static lineup in_flight(const gs_stream_histories *histories)
+static lineup in_flight(const gs_stream_histories *histories, description wanted)
 {
     lineup suspects = {0};
     for (uint32_t i = 0; i < histories->count; i++) {
@@ -205,7 +225,8 @@ static lineup in_flight(const gs_stream_histories *histories)
             const gs_noted_launch *launch = gs_stream_history_launch(history, number);
             if (launch->follows_check && number > first)
                 break;
-            line_up(&suspects, launch);
+            if (fits(launch, wanted))
+                line_up(&suspects, launch);
         }
     }
     return suspects;
@@ -224,7 +245,7 @@ static const gs_noted_pointer *freed_pointer_of(const gs_noted_launch *launch)
 
 static void report_fault(const gs_stream_histories *histories, gs_error_event error)
 {
-    lineup suspects = in_flight(histories);
+    lineup suspects = in_flight(histories, (description){.is_unproved = true});
     error.note = doubt_about(&suspects);
     if (suspects.count != 1) {
         tell(error, NULL, gs_stack_capture(), &suspects);
@@ -259,4 +280,56 @@ uint64_t gs_blame_fault(const gs_stream_histories *histories, gs_error_event err
     for (uint32_t i = 0; i < histories->count; i++)
         count += histories->all[i].issued.guarded - histories->all[i].finished.guarded;
     return count;
+}
+
+/* A node's mark has the graph's first launch, which need not be the one that failed. */
+static void report_marked(const gs_stream_histories *histories, gs_error_event error, const gs_mark_launch *mark)
+{
+    lineup replays = {0};
+    gs_error_stacks stacks = {.erred = mark->launch_tag, .captured = gs_capture_of(mark->node_tag)};
+    if (mark->node_tag) {
+        replays = in_flight(histories, (description){.node_tag = mark->node_tag, .kernel = error.kernel});
+        error.note = replays.count > 1  ? doubt_about(&replays)
+                     : !stacks.captured ? "the kernel is a node of a graph"
+                                        : NULL;
+    }
+    if (replays.count)
+        stacks.erred = replays.count == 1 ? replays.launches[0]->stack : 0;
+    tell_with(error, NULL, stacks, &replays);
+}
+
+static const char *common_name(const lineup *suspects)
+{
+    for (size_t i = 1; i < suspects->count; i++)
+        if (suspects->launches[i]->kernel != suspects->launches[0]->kernel)
+            return NULL;
+    return suspects->count && !suspects->has_more ? name_of(suspects->launches[0]) : NULL;
+}
+
+bool gs_blame_abort(const gs_stream_histories *histories, gs_error_event error, const gs_mark_launch *mark,
+                    bool may_lack_launches)
+{
+    if (mark) {
+        report_marked(histories, error, mark);
+        return true;
+    }
+    lineup suspects = in_flight(histories, (description){.lacks_mark = true});
+    if (error.is_trap && !suspects.count && !may_lack_launches)
+        return false;
+    const gs_noted_launch *culprit = suspects.count == 1 ? suspects.launches[0] : NULL;
+    const char *doubt = may_lack_launches
+                            ? "it may also be of a launch that gpusan could not record, as in a green context"
+                            : doubt_about(&suspects);
+    char note[NOTE_BYTES];
+    (void)snprintf(note, sizeof note, "%s%s%s",
+                   error.is_trap ? "the driver says only that a launch failed, as it does after a trap" : "",
+                   error.is_trap && doubt ? "; " : "", doubt ? doubt : "");
+    error.note = *note ? note : NULL;
+    error.kernel = common_name(&suspects) ? common_name(&suspects) : "an unknown kernel";
+    gs_error_stacks stacks = {0};
+    if (culprit)
+        stacks = (gs_error_stacks){.erred = culprit->stack,
+                                   .captured = suspects.has_several_nodes ? 0 : gs_capture_of(culprit->node_tag)};
+    tell_with(error, NULL, stacks, &suspects);
+    return true;
 }

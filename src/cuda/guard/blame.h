@@ -3,6 +3,7 @@
 #ifndef GS_CUDA_GUARD_BLAME_H
 #define GS_CUDA_GUARD_BLAME_H
 #include "cuda/guard/zones.h"
+#include "plan/abi.h"
 #include "runtime/pattern.h"
 
 /* What one check found around one object. */
@@ -30,4 +31,9 @@ void gs_blame_damage(const gs_inquiry *inquiry, const gs_damaged *found, size_t 
 
 /* `error` has the kind, and the call that failed. Returns how many guarded launches were in flight. */
 uint64_t gs_blame_fault(const gs_stream_histories *histories, gs_error_event error);
+
+/* Reports a trap or a failed assertion, with its launch. With a mark, `error` has the kernel. `may_lack_launches` says
+ * that some were not recorded. Returns false for what was taken for a trap, if no launch can have run one. */
+bool gs_blame_abort(const gs_stream_histories *histories, gs_error_event error, const gs_mark_launch *mark,
+                    bool may_lack_launches);
 #endif

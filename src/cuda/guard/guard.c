@@ -210,6 +210,8 @@ void gs_guard_describe(gs_context *context, void *handle, gs_function *function,
     launch->kernel = gs_signature_of(handle, function);
     launch->pointer_count = 0;
     launch->role = (uint8_t)role;
+    launch->node_tag = 0;
+    launch->is_proved = launch->marks_aborts = false;
     launch->has_more_pointers = launch->has_bare_object = launch->is_in_graph = launch->follows_check = false;
     guard *self = role == GS_ROLE_TWIN ? NULL : lock(context);
     if (self) {
@@ -287,7 +289,8 @@ static void state_limits(void)
 /* A launch that blocks returns its own fault. Every later one is refused with the same result. */
 static bool is_own_fault(const gs_context *context, CUresult result)
 {
-    return launches_block() && gs_driver_is_access_fault(result) && !context->has_faulted;
+    return launches_block() && gs_driver_has_killed_context(result) && !context->has_faulted &&
+           !context->visited.mailbox.has_aborted;
 }
 
 bool gs_guard_note_launch(gs_context *context, CUstream stream, const gs_noted_launch *launch, CUresult result)
@@ -430,6 +433,18 @@ void gs_guard_report_fault(gs_context *context, gs_error_event error)
     } else {
         gs_send_object_error(error, NULL, gs_stack_capture());
     }
+}
+
+bool gs_guard_report_abort(gs_context *context, gs_error_event error, const gs_mark_launch *mark)
+{
+    static const gs_stream_histories none;
+    guard *self = lock_if_used(context);
+    if (self)
+        gs_checks_collect(&self->checks);
+    bool is_reported = gs_blame_abort(self ? &self->checks.histories : &none, error, mark, has_lost_track);
+    if (self)
+        unlock(self);
+    return is_reported;
 }
 
 void gs_guard_drop_context(gs_context *context)

@@ -54,5 +54,7 @@ void gs_guard_drain(void);
 void gs_guard_before_end(gs_context *context, bool has_finished);
 /* `error` has the kind, and the call that failed. */
 void gs_guard_report_fault(gs_context *context, gs_error_event error);
+/* As gs_blame_abort. */
+bool gs_guard_report_abort(gs_context *context, gs_error_event error, const gs_mark_launch *mark);
 void gs_guard_drop_context(gs_context *context);
 #endif

@@ -7,6 +7,14 @@
 
 enum { GS_STREAM_HISTORIES = 32, GS_HISTORY_LAUNCHES = 4096, GS_NOTED_POINTERS = 8, GS_HISTORY_EVENTS = 64 };
 
+/* A node's tag is the stack that captured it, or else this. */
+#define GS_UNCAPTURED_NODE UINT32_MAX
+
+static inline gs_stack_id gs_capture_of(uint32_t node_tag)
+{
+    return node_tag == GS_UNCAPTURED_NODE ? 0 : node_tag;
+}
+
 typedef enum {
     GS_ROLE_GUARDED,
     GS_ROLE_TWIN,     /* also a kernel whose arguments are unknown; blamed only for faults */
@@ -23,7 +31,10 @@ typedef struct {
 typedef struct {
     const gs_signature *kernel; /* or NULL */
     gs_stack_id stack;
+    uint32_t node_tag; /* as in gs_launch_header */
     uint8_t role;
+    bool is_proved;    /* so it is a suspect only for a trap or an assertion */
+    bool marks_aborts; /* so it is none for one that left no mark */
     bool is_in_graph, has_more_pointers;
     bool has_bare_object; /* an object that it was given has no red zones, to save memory */
     bool follows_check;   /* a check was queued just before it, in its stream */

@@ -25,7 +25,9 @@ struct gs_launch {
     void **parameters, **extra;
     gs_launch_observer *observer; /* or NULL */
     void *node;              /* for the launcher and the observer: set for a node of a graph, which has no stream */
-    gs_room room;            /* for a node */
+    gs_room room;            /* these three are for a node */
+    uint32_t node_tag;       /* as in gs_launch_header */
+    bool has_finished_clean; /* with these very arguments and objects */
     gs_watch watch;          /* these two are for the observer */
     bool has_more_registers; /* than the original */
     /* For a node's observer: its twin's flag for gs_faults_are_absent, if one clean run stands for all. Else NULL. */
@@ -37,6 +39,11 @@ struct gs_launch {
 static inline CUstream gs_stream_of(const gs_launch *launch)
 {
     return launch->is_per_thread ? gs_per_thread(launch->config.hStream) : launch->config.hStream;
+}
+
+static inline gs_room gs_room_of(const gs_launch *launch, gs_context *context)
+{
+    return launch->node ? launch->room : gs_waiters_room(context, gs_stream_of(launch));
 }
 
 static inline uint64_t gs_block_count(const CUlaunchConfig *config)

@@ -86,6 +86,29 @@ static void keep_rounding(gs_function *function, unsigned capability, gs_variant
     *plan = its_plan;
 }
 
+static bool includes_all(const gs_proved *proved, const char *function, size_t statement)
+{
+    (void)proved;
+    (void)function;
+    (void)statement;
+    return true;
+}
+
+/* A twin with no checks needs no inputs, so it can be machine code even if the others are PTX. That takes no compiler,
+ * and keeps the original's speed. */
+static bool patch_only_aborts(const gs_function *function, unsigned capability, gs_variant variant, gs_twin_code *code,
+                              gs_plan *plan)
+{
+    gs_skip_reason unused;
+    if (gs_cubins_add_checks(function, capability, variant, code, plan, &unused) != GS_REWRITE_MADE)
+        return false;
+    if (!code->bindings->constants.variable && !plan->has_unmarked_aborts)
+        return true;
+    gs_text_release(&code->cubin);
+    gs_plan_release(plan);
+    return false;
+}
+
 bool gs_rewriters_run(gs_function *function, unsigned capability, gs_variant variant, gs_twin_code *code, gs_plan *plan,
                       gs_skip_reason *skip)
 {
@@ -100,9 +123,13 @@ bool gs_rewriters_run(gs_function *function, unsigned capability, gs_variant var
     const gs_settings *settings = gs_sender_settings();
     variant.suppressions = gs_process_suppressions();
     variant.allows_cross_object = settings->allows_cross_object;
+    static const gs_proved everything = {includes_all};
+    variant.proved = variant.has_no_checks ? &everything : variant.proved;
 
     bool is_refused = false;
     bool skips_ptx = gs_ptx_is_refused(function, capability);
+    if (variant.has_no_checks && !skips_ptx && patch_only_aborts(function, capability, variant, code, plan))
+        return true;
     if (gs_ptx_is_replaced(function, capability))
         return patch_instead(function, capability, variant, true, code, plan, skip);
     for (size_t i = 0; i < GS_COUNT_OF(rewriters); i++) {

@@ -1,6 +1,7 @@
 #include "cuda/kernels/variants.h"
 
 #include "cuda/kernels/function_addresses.h"
+#include "cuda/kernels/stack_room.h"
 #include "cuda/kernels/twin_resources.h"
 #include "cuda/objects/notify.h"
 
@@ -197,4 +198,18 @@ gs_loaded_twin *gs_variants_choose(gs_kernel *kernel, const gs_launch_needs *nee
         return give_up(skip, "its checks would take registers or shared memory that kernels which wait for each "
                              "other may need");
     return twin;
+}
+
+gs_loaded_twin *gs_variants_without_checks(gs_kernel *kernel, const gs_launch *launch, gs_launch_needs *needs)
+{
+    gs_variant variant = {.has_no_checks = true};
+    gs_loaded_twin *twin = gs_kernel_loaded_twin(kernel, variant);
+    gs_skip_reason unused;
+    if (!twin || !gs_kernel_is_compact(kernel, twin))
+        needs->room = gs_room_of(launch, kernel->context);
+    if (!twin && needs->room == GS_ROOM_AMPLE)
+        twin = gs_kernel_twin(kernel, variant, &unused);
+    bool is_cheap = twin && !twin->constants.size_bytes && !twin->plan.uses_table && !twin->calls_by_address &&
+                    !gs_stack_is_needed(kernel->context, twin, kernel->resources.local_bytes);
+    return is_cheap && !exceeds_limits(kernel, needs) && gs_variants_also_fits(kernel, twin, needs) ? twin : NULL;
 }

@@ -2,6 +2,7 @@
 #ifndef GS_CUDA_KERNELS_VARIANTS_H
 #define GS_CUDA_KERNELS_VARIANTS_H
 #include "cuda/kernels/kernels.h"
+#include "cuda/kernels/launch_call.h"
 
 typedef struct {
     uint64_t blocks, threads_per_block;
@@ -21,4 +22,8 @@ gs_loaded_twin *gs_variants_choose(gs_kernel *kernel, const gs_launch_needs *nee
 
 /* Whether a partial twin can run in place of the chosen one. The kernel must be locked. */
 bool gs_variants_also_fits(gs_kernel *kernel, gs_loaded_twin *twin, const gs_launch_needs *needs);
+
+/* The twin that runs a proved launch in the original's place, so that a trap or an assertion leaves its mark. Returns
+ * NULL if none costs as little as the original. The kernel must be locked. */
+gs_loaded_twin *gs_variants_without_checks(gs_kernel *kernel, const gs_launch *launch, gs_launch_needs *needs);
 #endif

@@ -38,10 +38,11 @@ static bool find_by_base(uint64_t address, gs_object *object)
     return gs_objects_find(address, object) && object->base == address && !object->is_given_up;
 }
 
-/* A static destructor may run after the driver has shut down. What it tries to free is no leak. */
+/* A static destructor may run after the driver has shut down, and any free after a kernel has killed the context. What
+ * they try to free is no leak. */
 static void give_up_if_too_late(CUresult result, gs_object *object)
 {
-    if (result == CUDA_ERROR_DEINITIALIZED) {
+    if (result == CUDA_ERROR_DEINITIALIZED || gs_driver_has_killed_context(result)) {
         object->is_given_up = true;
         gs_objects_update(object);
     }

@@ -61,6 +61,7 @@ static bool analyse(gs_sass_state *state, gs_arena *scratch, gs_problem *problem
     run_with_scratch(state, scratch, gs_sass_find_dependence);
     gs_sass_assign_slots(state);
     gs_sass_assign_sites(state);
+    gs_sass_find_aborts(state);
     gs_sass_find_live_at_patches(state);
     run_with_scratch(state, scratch, gs_sass_find_pending);
     run_with_scratch(state, scratch, gs_sass_find_polling);

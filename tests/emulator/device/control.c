@@ -194,5 +194,6 @@ const vm_opcode vm_control_opcodes[] = {
     {"ret", return_to_caller, 0},
     {"exit", end_thread, 0},
     {"trap", trap, 0},
+    {"brkpt", trap, 0},
     {0},
 };

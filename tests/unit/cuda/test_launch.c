@@ -414,7 +414,7 @@ static void an_unfinished_record_hides_no_later_one(void **state)
     assert_runs(launch_of(1, 32, 0), GS_WAY_CHECKED);
     ++*(uint32_t *)(uintptr_t)gpu.header.mailbox_head;
     fail_at(site, 1);
-    gs_faults_after_wait("wait", CUDA_ERROR_ASSERT);
+    gs_faults_after_wait("wait", CUDA_ERROR_ILLEGAL_INSTRUCTION);
     assert_reported(GS_OUT_OF_BOUNDS);
     gs_faults_after_wait("wait", CUDA_ERROR_ILLEGAL_ADDRESS);
     assert_reported(GS_WILD_ACCESS);

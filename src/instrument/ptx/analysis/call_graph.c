@@ -32,6 +32,12 @@ bool gs_external_may_stop(const gs_ptx_function *function)
     return strcmp(function->name, "__assertfail") == 0;
 }
 
+bool gs_is_trap(const gs_ptx_statement *statement)
+{
+    return gs_ptx_operation_of(statement) == GS_PTX_TRAP ||
+           (statement->kind == GS_PTX_INSTRUCTION && strcmp(statement->text, "brkpt") == 0);
+}
+
 /* The driver supplies these to every module. */
 static void visit_external(const walk *at, const gs_ptx_function *function)
 {
@@ -44,7 +50,7 @@ static void visit_external(const walk *at, const gs_ptx_function *function)
                                 : "it calls a function that is defined in another module");
     at->twin->allocates |= service == GS_MALLOC;
     at->twin->frees |= service == GS_FREE;
-    at->unit->needs_block |= service != GS_NO_SERVICE;
+    at->unit->needs_block |= service != GS_NO_SERVICE || may_stop;
     at->unit->may_stop |= may_stop;
     if (gs_string_map_add_address(at->twin->arena, &at->whole->seen, function))
         *GS_PUSH(at->twin->arena, at->twin->externals) = function;
@@ -133,6 +139,7 @@ static void visit_statement(walk *at, unsigned depth)
     if (statement->kind == GS_PTX_INSTRUCTION && strncmp(statement->text, "alloca", strlen("alloca")) == 0)
         at->twin->plan->recurs = true;
     at->unit->may_stop |= operation == GS_PTX_EXIT || operation == GS_PTX_TRAP;
+    at->unit->needs_block |= gs_is_trap(statement);
     for (size_t i = 0; i < statement->operand_count; i++)
         gs_ptx_each_leaf(&statement->operands[i], visit_leaf, at);
 }

@@ -38,15 +38,16 @@ static bool is_one_word(const gs_ptx_operand *list)
            list->items->variable->size_bytes == sizeof(uint64_t);
 }
 
-static const gs_ptx_operand *stored_into(const gs_unit *unit, size_t call, const gs_ptx_variable *argument)
+static const gs_ptx_operand *stored_into(const gs_unit *unit, size_t call, const gs_ptx_variable *argument,
+                                         unsigned bits)
 {
     for (size_t i = call; i-- > unit->flow.block_of[call]->first;) {
         const gs_ptx_statement *store = gs_statement_of(unit, i);
         const gs_ptx_operand *base = gs_ptx_item_at(gs_ptx_operand_at(store, 0), 0);
         const gs_ptx_operand *value = gs_ptx_operand_at(store, 1);
         if (gs_ptx_operation_of(store) == GS_PTX_STORE && base->kind == GS_PTX_VARIABLE && base->variable == argument)
-            return value->kind == GS_PTX_INTEGER || (value->kind == GS_PTX_REGISTER && value->reg->bits == 64) ? value
-                                                                                                               : NULL;
+            return value->kind == GS_PTX_INTEGER || (value->kind == GS_PTX_REGISTER && value->reg->bits == bits) ? value
+                                                                                                                 : NULL;
     }
     return NULL;
 }
@@ -57,7 +58,7 @@ const gs_ptx_operand *gs_freed_by(const gs_rewrite_state *twin, const gs_unit *u
     if (gs_ptx_operation_of(call) != GS_PTX_CALL || gs_unit_called_by(twin, call) ||
         gs_service_named(gs_ptx_callee(call)->function->name) != GS_FREE || !is_one_word(gs_arguments_of(call)))
         return NULL;
-    return stored_into(unit, statement, gs_arguments_of(call)->items->variable);
+    return stored_into(unit, statement, gs_arguments_of(call)->items->variable, 64);
 }
 
 static void note_service(gs_rewrite_state *twin, gs_unit *unit, size_t index, gs_call_site *call_site)
@@ -77,6 +78,18 @@ static void note_service(gs_rewrite_state *twin, gs_unit *unit, size_t index, gs
     }
 }
 
+static void note_abort(gs_rewrite_state *twin, gs_unit *unit, size_t index)
+{
+    enum { LINE_ARGUMENT = 2 };
+    const gs_ptx_statement *statement = gs_statement_of(unit, index);
+    gs_call_site *call_site = &unit->call_sites[index];
+    gs_abort abort = {stack_at(twin, unit, statement), statement->ptx_line, .is_trap = gs_is_trap(statement)};
+    call_site->abort = gs_plan_add_abort(twin->plan, abort);
+    const gs_ptx_operand *arguments = abort.is_trap ? NULL : gs_arguments_of(statement);
+    if (arguments && arguments->count > LINE_ARGUMENT && arguments->items[LINE_ARGUMENT].kind == GS_PTX_VARIABLE)
+        call_site->line = stored_into(unit, index, arguments->items[LINE_ARGUMENT].variable, 32);
+}
+
 /* Recursive calls are left out of stacks, so that one faulty line is not reported again at each depth. */
 static void note_call(gs_rewrite_state *twin, gs_unit *unit, size_t index)
 {
@@ -88,6 +101,8 @@ static void note_call(gs_rewrite_state *twin, gs_unit *unit, size_t index)
         call_site->service = gs_service_named(gs_ptx_callee(call)->function->name);
         if (call_site->service)
             note_service(twin, unit, index, call_site);
+        else if (gs_external_may_stop(gs_ptx_callee(call)->function))
+            note_abort(twin, unit, index);
     } else if (callee->cycle != unit->cycle && !gs_is_dispatcher(twin, unit->function) &&
                plan->calls.count < GS_MAX_CALLS) {
         gs_device_stack stack = stack_at(twin, unit, call);
@@ -103,6 +118,8 @@ void gs_find_call_sites(gs_rewrite_state *twin, gs_unit *unit)
         const gs_ptx_statement *statement = gs_statement_of(unit, i);
         if (gs_ptx_operation_of(statement) == GS_PTX_CALL)
             note_call(twin, unit, i);
+        else if (gs_is_trap(statement))
+            note_abort(twin, unit, i);
         else if (gs_is_dead_end(twin, unit, statement))
             unit->call_sites[i].site = add_site(twin, unit, statement, GS_CAUSE_BAD_CALL);
     }

@@ -12,6 +12,8 @@ struct gs_call_site {
     uint32_t site; /* of a bad call through a pointer; or of an invalid free, and then site + 1 is a double free */
     gs_service service;
     const gs_ptx_operand *freed;
+    uint32_t abort;             /* of a trap or a call of __assertfail: its number in the plan, from 1 */
+    const gs_ptx_operand *line; /* that such a call passes, or NULL */
 };
 
 gs_service gs_service_named(const char *name);

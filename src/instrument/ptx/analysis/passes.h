@@ -14,7 +14,7 @@
  *   unrolling           which loops need their loads in flight together
  *   products            which registers may hold a product
  *   fusion              which products the original has fused, and whether that is certain
- *   call_sites          what a report can say of calls
+ *   call_sites          what a report can say of calls and traps
  *   suppress            which accesses must run as they are
  *   gaps                what is left unchecked
  *   dependence          whether one clean launch can stand for its repeats
@@ -291,6 +291,8 @@ const gs_ptx_operand *gs_arguments_of(const gs_ptx_statement *call);
 /* Gives each function the may_stop and needs_block of its callees. */
 void gs_spread_needs(gs_rewrite_state *twin);
 bool gs_external_may_stop(const gs_ptx_function *function);
+/* With no debugger, a breakpoint is a trap too. */
+bool gs_is_trap(const gs_ptx_statement *statement);
 
 void gs_find_call_graph(gs_rewrite_state *twin, const gs_ptx_function *kernel);
 void gs_find_values(gs_rewrite_state *twin);

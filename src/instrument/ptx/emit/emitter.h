@@ -231,6 +231,9 @@ const char *gs_operand_is_accessed(gs_emitter *emitter, const gs_ptx_memory_oper
 /* tensor_copies.c: before a copy that has a `tensor` among its memory operands. */
 void gs_emit_tensor_check(gs_emitter *emitter, size_t index);
 
+/* abort_mark.c: before a statement. Writes nothing unless that is a trap or a call of __assertfail. */
+void gs_emit_abort_mark(gs_emitter *emitter, size_t index);
+
 /* call.c */
 typedef GS_VECTOR(const char *) gs_register_list;
 

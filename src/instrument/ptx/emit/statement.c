@@ -57,7 +57,7 @@ static gs_ptx_operation ending_of(const gs_unit *unit, const gs_ptx_statement *s
     for (size_t i = statement->operands[0].label->statement; i < unit->function->statements.count; i++) {
         const gs_ptx_statement *target = gs_statement_of(unit, i);
         if (target->kind == GS_PTX_INSTRUCTION)
-            return is_ending(target) && !target->guard ? target->facts->operation : GS_PTX_OTHER;
+            return is_ending(target) && !target->guard && !gs_is_trap(target) ? target->facts->operation : GS_PTX_OTHER;
     }
     return GS_PTX_OTHER;
 }
@@ -69,11 +69,13 @@ static void leave(gs_emitter *emitter, gs_ptx_operation how)
     gs_emit_leave(emitter, how);
 }
 
-static void emit_ending(gs_emitter *emitter, const gs_ptx_statement *statement, gs_ptx_operation how)
+static void emit_ending(gs_emitter *emitter, size_t index, gs_ptx_operation how)
 {
+    const gs_ptx_statement *statement = gs_statement_of(emitter->unit, index);
     const char *go_on = statement->guard ? gs_new_label(emitter) : NULL;
     if (go_on)
         gs_emit(emitter, "@%s%s bra %s", statement->guard_is_negated ? "" : "!", statement->guard->name, go_on);
+    gs_emit_abort_mark(emitter, index);
     leave(emitter, how);
     if (go_on)
         gs_emit_label(emitter, go_on);
@@ -113,6 +115,7 @@ static void emit_instruction(gs_emitter *emitter, size_t index)
         gs_emit(emitter, "mov.b32 %s, %s", gs_kept_index(emitter, index), original->operands[1].reg->name);
     if (note->proved_tag)
         gs_emit_use_of_tag(emitter, gs_guard_of(emitter, original), gs_literal(emitter, note->proved_tag));
+    gs_emit_abort_mark(emitter, index);
     gs_emit_passed_bounds(emitter, index);
     gs_emit_stored_bounds(emitter, index);
 
@@ -227,7 +230,7 @@ void gs_emit_statement(gs_emitter *emitter, size_t index)
         gs_prepare_call(emitter, unit->notes[index].prepared_call);
     gs_ptx_operation ending = has_work_at_end(unit) ? ending_of(unit, statement) : GS_PTX_OTHER;
     if (ending != GS_PTX_OTHER)
-        emit_ending(emitter, statement, ending);
+        emit_ending(emitter, index, ending);
     else if (statement->kind == GS_PTX_INSTRUCTION)
         emit_instruction(emitter, index);
     /* The pragma about used bytes must follow the check, to stay with its load. */

@@ -19,6 +19,8 @@ void gs_sass_find_dependence(gs_sass_state *state);
 void gs_sass_assign_slots(gs_sass_state *state);
 /* checks.c: gives each check its site, and marks the instructions to patch. */
 void gs_sass_assign_sites(gs_sass_state *state);
+/* aborts.c: lists the traps and the calls of __assertfail in the plan, and marks them to be patched. */
+void gs_sass_find_aborts(gs_sass_state *state);
 /* liveness.c: the live registers before and after each of those. */
 void gs_sass_find_live_at_patches(gs_sass_state *state);
 /* pending.c: the registers that are still in use at each of those, though their instruction has been issued. */

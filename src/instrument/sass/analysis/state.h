@@ -72,6 +72,7 @@ typedef struct {
     uint8_t write_count, check_count;
     bool is_patched;
     bool may_lack_stack; /* R1 may hold anything */
+    uint16_t abort;      /* its number in the plan, from 1; or 0 */
     gs_pointer_write *writes;
     gs_sass_check *checks;
     gs_registers_in_use *in_use; /* if it is patched: before it, and then after it */

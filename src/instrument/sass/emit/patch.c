@@ -216,6 +216,8 @@ static void emit_run(run_patcher *runs, const code_run *run, size_t first, bool 
         gs_sass_wait(patcher->code, gs_sass_waits_for(instruction));
         if (instruction->operation == GS_SASS_EXIT)
             gs_emit_use_test(patcher, i);
+        if (state->steps[i].abort)
+            gs_emit_mark_of_abort(patcher, i);
         int late_note = is_exact ? GS_NONE : emit_quick_checks(runs, run, i, &noted);
         gs_emit_slot_updates(patcher, i, GS_BEFORE_INSTRUCTION);
         (is_exact ? gs_emit_exact_access : gs_emit_copy)(patcher, i);

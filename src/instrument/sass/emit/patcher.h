@@ -148,6 +148,9 @@ bool gs_emit_failure_entries(gs_patcher *patcher);
 /* The stack that they use below R1. */
 uint32_t gs_failure_stack_bytes(const gs_plan *plan);
 
+/* abort_mark.c: before a trap or a call of __assertfail. */
+void gs_emit_mark_of_abort(gs_patcher *patcher, size_t index);
+
 /* uses.c: the test before an exit, and where those tests go. */
 void gs_emit_use_test(gs_patcher *patcher, size_t exit);
 bool gs_emit_use_entries(gs_patcher *patcher);
