@@ -24,6 +24,10 @@ SECTIONS
           .text.gs_check_once_consult .text.consult .text.gs_launch_key_words .text.gs_launch_key_fill
           .text.gs_clean_launches_recall .text.gs_faults_are_absent .text.gs_note_machine_code_launch
           .text.gs_stats_count_machine_code .text.gs_send_gap_once)
+        /* Those of kernels with assertions. */
+        *(.text.gs_variants_without_checks .text.gs_kernel_loaded_twin .text.gs_kernel_is_compact
+          .text.gs_stack_is_needed .text.exceeds_limits .text.gs_variants_also_fits .text.fits .text.leaves_room
+          .text.gs_plan_fill_block)
         /* A pool's blocks. */
         *(.text._ZN3c1027reportMemoryUsageToProfiler* .text.allocate .text.gs_suballocations_add
           .text.gs_suballocations_trim .text.gs_suballocations_free .text.gs_suballocations_narrow .text.holder_of

@@ -27,7 +27,7 @@ CUresult gs_graph_start(CUgraphExec handle, CUstream stream)
 static gs_role role_of(const gs_node *node)
 {
     gs_way way = node->work.kernel.way;
-    if (node->why_lost || way == GS_WAY_CHECKED)
+    if (node->why_lost || way == GS_WAY_CHECKED || way == GS_WAY_PROVED)
         return GS_ROLE_TWIN;
     return way == GS_WAY_GUARDED ? GS_ROLE_GUARDED : GS_ROLE_LEFT_OUT;
 }
@@ -36,8 +36,9 @@ static bool is_suspect(const gs_node *node, const gs_context *context)
 {
     if (!gs_node_is_running_kernel(node))
         return false;
-    if (node->work.kernel.original.ctx == context->handle)
-        return node->why_lost || node->work.kernel.way != GS_WAY_PROVED;
+    const gs_kernel_node *kernel = &node->work.kernel;
+    if (kernel->original.ctx == context->handle)
+        return node->why_lost || kernel->way != GS_WAY_PROVED || (kernel->plan && gs_may_abort(kernel->plan));
     gs_guard_lose_track();
     return false;
 }
@@ -51,6 +52,10 @@ static const gs_noted_launch *describe(replay *at, gs_node *node, uint64_t free_
         gs_guard_describe(at->context, function ? kernel->handle : NULL, function, kernel->original.kernelParams, NULL,
                           role_of(node), &kernel->noted);
         kernel->noted.is_in_graph = true;
+        kernel->noted.node_tag = gs_node_tag(kernel);
+        kernel->noted.is_proved = !node->why_lost && kernel->way == GS_WAY_PROVED;
+        kernel->noted.marks_aborts =
+            !node->why_lost && kernel->is_replaced && kernel->plan && !kernel->plan->has_unmarked_aborts;
         kernel->noted_until = free_count + 1;
     }
     if (!at->stack)

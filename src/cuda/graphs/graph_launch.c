@@ -28,31 +28,9 @@
 #include "runtime/send_error.h"
 #include "runtime/stats.h"
 
-typedef struct {
-    gs_graph_exec *exec;
-    gs_node *node;
-} target;
-
-static CUresult store(const gs_launch *launch)
-{
-    const target *to = launch->node;
-    const CUlaunchConfig *config = &launch->config;
-    gs_kernel_node *kernel = &to->node->work.kernel;
-    if (launch->function == kernel->handle) {
-        gs_graph_exec_restore(to->exec, to->node);
-        return CUDA_SUCCESS;
-    }
-    CUDA_KERNEL_NODE_PARAMS_v2 twin = {launch->function,  config->gridDimX,       config->gridDimY,
-                                       config->gridDimZ,  config->blockDimX,      config->blockDimY,
-                                       config->blockDimZ, config->sharedMemBytes, .kernelParams = launch->parameters};
-    CUresult result = gs_driver.cuGraphExecKernelNodeSetParams_v2(to->exec->handle, to->node->handle, &twin);
-    kernel->is_replaced |= result == CUDA_SUCCESS;
-    return result;
-}
-
 static void keep_bounds(const gs_launch *launch, const char *name, const gs_plan *plan, const gs_bounds *bounds)
 {
-    gs_kernel_node *kernel = &((const target *)launch->node)->node->work.kernel;
+    gs_kernel_node *kernel = &((const gs_node_target *)launch->node)->node->work.kernel;
     free(kernel->bounds);
     kernel->bounds = calloc(plan->inputs.count + 1, sizeof *bounds);
     if (kernel->bounds) {
@@ -103,10 +81,10 @@ static void refresh_kernel(gs_graph_exec *exec, gs_node *node)
     gs_launch launch = gs_launch_of_node(kernel);
     if (!kernel->is_prepared || gs_selection_counts_launches() ||
         (kernel->plan && !(has_present_bounds(kernel, has_pageable_access) && has_present_tensor_limits(kernel)))) {
-        launch.launcher = store;
+        launch.launcher = gs_graph_exec_store;
         launch.observer = keep_bounds;
         launch.room = exec->waiting.present_room;
-        launch.node = &(target){exec, node};
+        launch.node = &(gs_node_target){exec, node};
         kernel->is_prepared = true;
         kernel->lowest_address = gs_lowest_address(has_pageable_access);
         kernel->plan = NULL;

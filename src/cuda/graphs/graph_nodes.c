@@ -7,6 +7,7 @@
 #include "base/map.h"
 #include "cuda/context/modules.h"
 #include "cuda/faults/scans.h"
+#include "cuda/launch/captured_nodes.h"
 #include "runtime/lock.h"
 #include "runtime/send_error.h"
 
@@ -116,6 +117,7 @@ gs_launch gs_launch_of_node(const gs_kernel_node *kernel)
                                   original->blockDimY, original->blockDimZ, original->sharedMemBytes},
                        .function = kernel->handle,
                        .parameters = original->kernelParams,
+                       .node_tag = gs_node_tag(kernel),
                        .watch = kernel->watch,
                        .constants_obstacle = kernel->constants_obstacle};
 }
@@ -133,6 +135,7 @@ static bool read_kernel(gs_node *node)
     if (updatable.deviceUpdatableKernelNode.deviceUpdatable)
         node->why_lost = "it is a node of a graph that kernels can update";
     gs_node_set_kernel(node, &parameters);
+    node->work.kernel.captured = gs_captured_nodes_find(node->handle);
     return true;
 }
 

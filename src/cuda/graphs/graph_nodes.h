@@ -13,7 +13,8 @@ typedef struct {
     CUDA_KERNEL_NODE_PARAMS_v2 original; /* with the node's own copy of the arguments, or none if it is unknown */
     void *handle;                        /* its function or its kernel, whichever gpusan knows */
     bool is_cooperative;
-    bool is_scan; /* gpusan captured it, for scans.h */
+    gs_stack_id captured; /* or 0 */
+    bool is_scan;         /* gpusan captured it, for scans.h */
     /* What the node holds in the executable graph. graph_launch.c sets these. */
     bool is_prepared, is_watched, is_replaced, is_partial, has_more_registers, loss_is_noted;
     gs_way way;
@@ -85,6 +86,11 @@ static inline bool gs_node_is_scan(const gs_node *node)
 }
 
 /* Of the program's. */
+static inline uint32_t gs_node_tag(const gs_kernel_node *kernel)
+{
+    return kernel->captured ? kernel->captured : GS_UNCAPTURED_NODE;
+}
+
 static inline bool gs_node_is_running_kernel(const gs_node *node)
 {
     return node->type == CU_GRAPH_NODE_TYPE_KERNEL && !node->is_disabled && !gs_node_is_scan(node);

@@ -1,6 +1,7 @@
 #include "cuda/graphs/graph_repeats.h"
 
 #include "cuda/faults/faults.h"
+#include "runtime/selection.h"
 
 static gs_kernel_node *candidate_in(gs_node *node)
 {
@@ -10,12 +11,22 @@ static gs_kernel_node *candidate_in(gs_node *node)
     return is_candidate ? kernel : NULL;
 }
 
-static void put_original_back(const gs_graph_exec *exec, gs_node *node)
+/* A kernel that may abort gets a twin with no checks instead. */
+static void put_original_back(gs_graph_exec *exec, gs_node *node)
 {
     gs_kernel_node *kernel = &node->work.kernel;
     const gs_plan *plan = kernel->plan;
     gs_driver_scope scope = gs_driver_scope_enter(kernel->original.ctx);
     gs_graph_exec_restore(exec, node);
+    if (gs_may_abort(plan) && !gs_selection_counts_launches()) {
+        gs_launch launch = gs_launch_of_node(kernel);
+        launch.launcher = gs_graph_exec_store;
+        launch.node = &(gs_node_target){exec, node};
+        launch.room = exec->waiting.present_room;
+        launch.has_finished_clean = true;
+        gs_launch_prepare(&launch, &kernel->is_partial);
+    }
+    kernel->noted_until = 0;
     gs_driver_scope_leave(scope);
     kernel->plan = plan;
     kernel->way = GS_WAY_PROVED;

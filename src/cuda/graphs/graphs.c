@@ -45,6 +45,23 @@ void gs_graph_exec_restore(const gs_graph_exec *exec, gs_node *node)
     kernel->plan = NULL;
 }
 
+CUresult gs_graph_exec_store(const gs_launch *launch)
+{
+    const gs_node_target *to = launch->node;
+    const CUlaunchConfig *config = &launch->config;
+    gs_kernel_node *kernel = &to->node->work.kernel;
+    if (launch->function == kernel->handle) {
+        gs_graph_exec_restore(to->exec, to->node);
+        return CUDA_SUCCESS;
+    }
+    CUDA_KERNEL_NODE_PARAMS_v2 twin = {launch->function,  config->gridDimX,       config->gridDimY,
+                                       config->gridDimZ,  config->blockDimX,      config->blockDimY,
+                                       config->blockDimZ, config->sharedMemBytes, .kernelParams = launch->parameters};
+    CUresult result = gs_driver.cuGraphExecKernelNodeSetParams_v2(to->exec->handle, to->node->handle, &twin);
+    kernel->is_replaced |= result == CUDA_SUCCESS;
+    return result;
+}
+
 void gs_graph_exec_drop_event(gs_graph_exec *exec)
 {
     if (exec->event && gs_context_find(exec->event_context)) {

@@ -58,5 +58,14 @@ gs_graph_exec *gs_graph_exec_lock(CUgraphExec handle);
 void gs_graph_exec_unlock(gs_graph_exec *exec);
 /* Puts the program's own kernel back. */
 void gs_graph_exec_restore(const gs_graph_exec *exec, gs_node *node);
+
+typedef struct {
+    gs_graph_exec *exec;
+    gs_node *node;
+} gs_node_target;
+
+/* The launcher for gs_launch_prepare, where the launch's `node` is a gs_node_target. */
+CUresult gs_graph_exec_store(const gs_launch *launch);
+
 void gs_graph_exec_drop_event(gs_graph_exec *exec);
 #endif

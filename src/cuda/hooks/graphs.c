@@ -3,6 +3,7 @@
 #include "cuda/graphs/graph_launch.h"
 #include "cuda/graphs/graph_replacement.h"
 #include "cuda/hooks/hook.h"
+#include "cuda/launch/captured_nodes.h"
 #include "cuda/memory/copies.h"
 #include "cuda/memory/graph_memory.h"
 #include "cuda/memory/peers.h"
@@ -197,8 +198,10 @@ GS_EXPORT CUresult cuGraphAddMemsetNode(NEW_NODE, size_t count, const CUDA_MEMSE
 
 GS_EXPORT CUresult cuGraphDestroyNode(CUgraphNode node)
 {
-    if (is_checking_graphs())
+    if (is_checking_graphs()) {
         gs_graphs_lose_node(node, false);
+        gs_captured_nodes_forget(node);
+    }
     return gs_driver.cuGraphDestroyNode(node);
 }
 
@@ -213,7 +216,10 @@ GS_EXPORT CUresult cuGraphChildGraphNodeGetGraph(CUgraphNode node, CUgraph *grap
 
 GS_EXPORT CUresult cuGraphDestroy(CUgraph graph)
 {
-    return is_checking_graphs() ? gs_graphs_destroy(graph) : gs_driver.cuGraphDestroy(graph);
+    if (!is_checking_graphs())
+        return gs_driver.cuGraphDestroy(graph);
+    gs_captured_nodes_forget_graph(graph);
+    return gs_graphs_destroy(graph);
 }
 
 GS_EXPORT CUresult cuGraphExecDestroy(CUgraphExec exec)

@@ -16,6 +16,7 @@
 #include "cuda/kernels/rewriters.h"
 #include "cuda/kernels/sources.h"
 #include "cuda/kernels/stack_room.h"
+#include "cuda/launch/captured_nodes.h"
 #include "cuda/launch/kernel_families.h"
 #include "cuda/launch/launch_inputs.h"
 #include "cuda/launch/launch_waiters.h"
@@ -44,6 +45,7 @@ typedef struct {
     gs_bounds *bounds;
     gs_tensor_limits tensor_limits[GS_MAX_TENSOR_LIMITS];
     gs_loaded_twin *full; /* the twin with every check */
+    gs_loaded_twin *bare; /* the twin with none, if a proved launch runs that; else NULL */
     bool is_partial;      /* a partial twin runs in its place */
     bool proves_arrays;   /* as in gs_proof_outcome */
     gs_stack_id stack;    /* if a twin was launched */
@@ -81,22 +83,15 @@ static void note_plan_gaps(gs_loaded_twin *twin)
         gs_send_gap((gs_gap_event){.subject = twin->name, .reason = twin->plan.gaps.items[i], .way = GS_WAY_CHECKED});
 }
 
-static CUresult call_twin(attempt *at, const gs_loaded_twin *twin)
+static GS_FRAMELESS CUresult call_with_block(attempt *at, const gs_loaded_twin *twin, gs_launch_header *header,
+                                             const gs_bounds *bounds)
 {
     const gs_plan *plan = &twin->plan;
-    gs_launch_header header = twin->header;
-    header.table = plan->uses_table ? at->context->table.address : 0;
-    header.lowest_address = gs_lowest_address(at->context->device.has_pageable_access);
-    header.launch_tag = at->stack = gs_stack_capture();
-    header.stack_room_bytes = at->stack_room_bytes;
-    header.launch_serial = at->watch.inputs ? at->watch.serial : gs_next_launch_serial();
-    header.reported_inputs = at->watch.inputs;
-    header.loose_inputs = at->loose_inputs;
-    header.dynamic_shared_bytes = at->launch->config.sharedMemBytes;
-
+    header->node_tag = at->launch->node_tag;
+    header->dynamic_shared_bytes = at->launch->config.sharedMemBytes;
     uint64_t block[plan->block_bytes / sizeof(uint64_t) + 1];
     gs_launch checked = *at->launch;
-    checked.config.sharedMemBytes = gs_plan_fill_block(plan, &header, at->bounds, block);
+    checked.config.sharedMemBytes = gs_plan_fill_block(plan, header, bounds, block);
     if (plan->tensor_limits_offset)
         memcpy((char *)block + plan->tensor_limits_offset, at->tensor_limits, sizeof at->tensor_limits);
     checked.function = twin->function;
@@ -108,6 +103,27 @@ static CUresult call_twin(attempt *at, const gs_loaded_twin *twin)
     return result;
 }
 
+static CUresult call_twin(attempt *at, const gs_loaded_twin *twin)
+{
+    const gs_plan *plan = &twin->plan;
+    gs_launch_header header = twin->header;
+    header.table = plan->uses_table ? at->context->table.address : 0;
+    header.lowest_address = gs_lowest_address(at->context->device.has_pageable_access);
+    header.launch_tag = at->stack = gs_stack_capture();
+    header.stack_room_bytes = at->stack_room_bytes;
+    header.launch_serial = at->watch.inputs ? at->watch.serial : gs_next_launch_serial();
+    header.reported_inputs = at->watch.inputs;
+    header.loose_inputs = at->loose_inputs;
+    return call_with_block(at, twin, &header, at->bounds);
+}
+
+static GS_FRAMELESS CUresult call_bare_twin(attempt *at)
+{
+    gs_launch_header header = at->bare->header;
+    header.launch_tag = gs_stack_capture_briefly();
+    return call_with_block(at, at->bare, &header, at->bare->variables);
+}
+
 /* Launching by CUfunction is faster than by CUkernel. */
 static GS_FRAMELESS CUresult call_original(const attempt *at)
 {
@@ -116,11 +132,14 @@ static GS_FRAMELESS CUresult call_original(const attempt *at)
     return proved.launcher(&proved);
 }
 
-static void note_twin(const attempt *at, CUresult result)
+/* `twin` is NULL for a proved launch that may abort with no mark. */
+static void note_twin(const attempt *at, const gs_loaded_twin *twin, CUresult result)
 {
     gs_noted_launch noted;
     gs_guard_describe(at->context, at->launch->function, at->function, NULL, NULL, GS_ROLE_TWIN, &noted);
-    noted.stack = at->stack;
+    noted.stack = twin ? at->stack : gs_stack_capture_briefly();
+    noted.is_proved = !twin;
+    noted.marks_aborts = twin && !twin->plan.has_unmarked_aborts;
     gs_guard_note_launch(at->context, gs_stream_of(at->launch), &noted, result);
 }
 
@@ -160,7 +179,7 @@ static const char *refresh_constants(const attempt *at, const gs_constant_bank *
     return gs_constant_bank_refresh(at->context, bank, gs_stream_of(launch), gs_threads_per_block(&launch->config));
 }
 
-/* A proved launch runs the original, and needs only the twin's plan. */
+/* A proved launch needs only this twin's plan. It runs the original, or a twin with no checks if it may abort. */
 static GS_FRAMELESS gs_way start(attempt *at, gs_loaded_twin *twin, bool is_proved)
 {
     const gs_launch *launch = at->launch;
@@ -178,9 +197,9 @@ static GS_FRAMELESS gs_way start(attempt *at, gs_loaded_twin *twin, bool is_prov
         gs_waiter_end(queue);
         return hindered(at, "the bounds table could not be brought to the device");
     }
-    CUresult result = is_proved ? call_original(at) : call_twin(at, twin);
-    if (!is_proved && !launch->node)
-        note_twin(at, result);
+    CUresult result = !is_proved ? call_twin(at, twin) : at->bare ? call_bare_twin(at) : call_original(at);
+    if (!launch->node && (!is_proved || (gs_may_abort(plan) && (!at->bare || at->bare->plan.has_unmarked_aborts))))
+        note_twin(at, is_proved ? NULL : twin, result);
     gs_context_end_launch(at->context);
     gs_waiter_end(queue);
     if (result != CUDA_SUCCESS) {
@@ -190,9 +209,10 @@ static GS_FRAMELESS gs_way start(attempt *at, gs_loaded_twin *twin, bool is_prov
     if (!is_proved)
         gs_clean_launches_follow(at->once.ticket, at->context, &twin->has_failed, gs_stream_of(launch));
     if (launch->observer) {
+        const gs_loaded_twin *running = is_proved ? at->bare : twin;
         gs_launch observed = *launch;
         observed.watch = at->watch.inputs ? at->watch : at->borrowed_watch;
-        observed.has_more_registers = !is_proved && twin->resources.registers > at->resources.registers;
+        observed.has_more_registers = running && running->resources.registers > at->resources.registers;
         observed.constants = &twin->constants;
         /* A node has no key, which would change with the objects that it looks up. */
         observed.has_failed = at->once.applies && !plan->uses_table ? &twin->has_failed : NULL;
@@ -220,16 +240,11 @@ static gs_way start_with_stack(attempt *at, gs_loaded_twin *twin)
     return way;
 }
 
-static gs_room room_of(const attempt *at)
-{
-    return at->launch->node ? at->launch->room : gs_waiters_room(at->context, gs_stream_of(at->launch));
-}
-
 /* Only the full twin has watchpoints. A proved launch uses it only if that cannot stall kernels that wait, and the
  * twin is available. */
 static bool can_replace_original(attempt *at, gs_launch_needs *needs)
 {
-    needs->room = room_of(at);
+    needs->room = gs_room_of(at->launch, at->context);
     return !at->plan->polls && needs->room == GS_ROOM_AMPLE && gs_variants_choose(at->kernel, needs, &at->skip);
 }
 
@@ -243,7 +258,7 @@ static gs_proof_outcome prove_or_watch(attempt *at, gs_loaded_twin *usual, gs_la
     gs_check_once_question asked = {at->kernel, launch, needs, at->parameters, at->bounds};
     at->once =
         proof.is_whole || needs->checks_tensors ? (gs_check_once_answer){0} : gs_check_once_consult(&asked, usual);
-    if (at->once.is_clean)
+    if (at->once.is_clean || launch->has_finished_clean)
         proof = (gs_proof_outcome){.is_whole = true};
     at->watch = at->borrowed_watch = (gs_watch){0};
     if (launch->observer && gs_order_is_followed)
@@ -290,7 +305,7 @@ static GS_FRAMELESS gs_way choose_and_start(attempt *at, gs_kernel *kernel, gs_l
     needs.maybe_in_heap = gs_device_heap_candidates(at->context, &usual->plan, at->bounds) & ~needs.by_address;
     gs_proof_outcome proof = prove_or_watch(at, usual, &needs);
     if (!proof.is_whole)
-        needs.room = room_of(at);
+        needs.room = gs_room_of(at->launch, at->context);
     gs_loaded_twin *twin = at->full = proof.is_whole ? usual : gs_variants_choose(kernel, &needs, &at->skip);
     at->starts_again = !proof.is_whole && usual == kernel->old_outline;
     twin = at->starts_again ? NULL : twin;
@@ -300,8 +315,10 @@ static GS_FRAMELESS gs_way choose_and_start(attempt *at, gs_kernel *kernel, gs_l
     else if (twin && twin->plan.is_machine_code && !proof.is_whole && !at->watch.inputs)
         twin = choose_lean_twin(at, &needs);
     at->is_partial = twin != at->full;
+    at->bare = proof.is_whole && gs_may_abort(at->plan) ? gs_variants_without_checks(kernel, launch, &needs) : NULL;
     at->original = kernel->original;
-    bool is_large = twin && !proof.is_whole && !gs_kernel_is_compact(kernel, twin);
+    const gs_loaded_twin *running = proof.is_whole ? at->bare : twin;
+    bool is_large = running && !gs_kernel_is_compact(kernel, running);
     gs_kernel_unlock(kernel);
     if (!twin)
         return GS_WAY_UNCHECKED;
@@ -463,13 +480,21 @@ static GS_FRAMELESS CUresult launch_original(const attempt *at, gs_way way)
     return result;
 }
 
+/* A captured twin would show in the graph's queries and break its updates. So the original is captured, and the twin
+ * goes into the executable graph. */
+static CUresult capture(const gs_launch *launch)
+{
+    CUresult result = launch->launcher(launch);
+    if (result == CUDA_SUCCESS)
+        gs_captured_nodes_add(gs_stream_of(launch));
+    return gs_faults_after_wait("cuLaunchKernel", result);
+}
+
 CUresult gs_launch_checked(const gs_launch *launch)
 {
     gs_faults_drain();
-    /* A captured twin would show in the graph's queries and break its updates. So the original is captured, and the
-     * twin goes into the executable graph. */
     if (gs_captures_may_exist && gs_driver_is_capturing(gs_stream_of(launch)))
-        return gs_faults_after_wait("cuLaunchKernel", launch->launcher(launch));
+        return capture(launch);
 
     attempt at;
     gs_way way = try_checked(&at, launch);

@@ -188,12 +188,8 @@ static void trap(vm_thread *thread, const vm_instruction *instruction)
 }
 
 const vm_opcode vm_control_opcodes[] = {
-    {"bra", branch, 0},
-    {"brx.idx", branch_by_index, 0},
-    {"call", call, 0},
-    {"ret", return_to_caller, 0},
-    {"exit", end_thread, 0},
-    {"trap", trap, 0},
-    {"brkpt", trap, 0},
-    {0},
+    {"bra", branch, 0},      {"brx.idx", branch_by_index, 0},
+    {"call", call, 0},       {"ret", return_to_caller, 0},
+    {"exit", end_thread, 0}, {"trap", trap, 0},
+    {"brkpt", trap, 0},      {0},
 };

@@ -89,6 +89,26 @@ CUresult cuStreamBeginCapture(CUstream stream, CUstreamCaptureMode mode)
     return CUDA_SUCCESS;
 }
 
+CUresult cuStreamGetCaptureInfo_v3(CUstream stream, CUstreamCaptureStatus *status, cuuint64_t *id, CUgraph *graph,
+                                   const CUgraphNode **last, const CUgraphEdgeData **edges, size_t *count)
+{
+    static const CUgraphEdgeData plain;
+    IN_CONTEXT();
+    CUgraph captured = captured_graph(stream);
+    *status = captured ? CU_STREAM_CAPTURE_STATUS_ACTIVE : CU_STREAM_CAPTURE_STATUS_NONE;
+    if (id)
+        *id = (uintptr_t)captured;
+    if (graph)
+        *graph = captured;
+    if (last)
+        *last = captured ? &captured->last : NULL;
+    if (edges)
+        *edges = &plain;
+    if (count)
+        *count = captured && captured->last;
+    return CUDA_SUCCESS;
+}
+
 CUresult cuStreamEndCapture(CUstream stream, CUgraph *graph)
 {
     IN_CONTEXT();
