@@ -21,7 +21,7 @@ gs_sanitizer_class gs_sanitizer_class_of(const json_t *record)
     if (is(record, "kind", gs_kind_name(GS_API_ERROR)))
         return GS_SANITIZER_API;
     if (is(record, "kind", gs_kind_name(GS_ASSERTION)))
-        return GS_SANITIZER_TRAP;
+        return gs_field_flag(record, "trap") ? GS_SANITIZER_TRAP : GS_SANITIZER_ASSERT;
     return gs_has_field(record, "kernel") || !gs_has_field(record, "access") ? GS_SANITIZER_ACCESS
                                                                              : GS_SANITIZER_HOST_ACCESS;
 }
@@ -47,6 +47,9 @@ void gs_page_sanitizer_text(gs_page *page, const json_t *record)
         break;
     case GS_SANITIZER_API:
         gs_page_printf(page, "Failed API call");
+        break;
+    case GS_SANITIZER_ASSERT:
+        gs_page_printf(page, "Warp assert");
         break;
     case GS_SANITIZER_TRAP:
         gs_page_printf(page, "Trace/breakpoint trap");

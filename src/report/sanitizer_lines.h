@@ -17,6 +17,7 @@ typedef enum {
     GS_SANITIZER_LEAK,
     GS_SANITIZER_FREE,
     GS_SANITIZER_API,
+    GS_SANITIZER_ASSERT,
     GS_SANITIZER_TRAP,
     GS_SANITIZER_CLASS_COUNT,
 } gs_sanitizer_class;

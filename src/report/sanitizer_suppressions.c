@@ -21,6 +21,7 @@ static const struct {
     [GS_SANITIZER_LEAK] = {"Leak", "Leaked "},
     [GS_SANITIZER_FREE] = {NULL, "Malloc/Free "},
     [GS_SANITIZER_API] = {"Api", "Program hit "},
+    [GS_SANITIZER_ASSERT] = {NULL, "Warp assert"},
     [GS_SANITIZER_TRAP] = {NULL, "Trace/breakpoint trap"},
     [GS_SANITIZER_HOST_ACCESS] = {NULL, "Host API memory access error"},
 };

@@ -1,4 +1,4 @@
-/* libc.h: the C library's own forms of the calls that libgpusan.so hooks to follow processes. */
+/* libc.h: the C library's own forms of the calls that libgpusan.so hooks. */
 #ifndef GS_RUNTIME_LIBC_H
 #define GS_RUNTIME_LIBC_H
 #include <spawn.h>
@@ -7,7 +7,7 @@
 #include <unistd.h>
 
 #define GS_LIBC_CALLS(X)                                                                                               \
-    X(execve) X(execvpe) X(fexecve) X(posix_spawn) X(posix_spawnp) X(system) X(popen) X(_exit) X(abort)
+    X(execve) X(execvpe) X(fexecve) X(posix_spawn) X(posix_spawnp) X(system) X(popen) X(_exit) X(abort) X(vfprintf)
 
 typedef struct {
 #define GS_LIBC_MEMBER(name) __typeof__(name) *name; /* NOLINT(bugprone-macro-parentheses) */

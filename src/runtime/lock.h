@@ -31,6 +31,7 @@ typedef enum {
     GS_RANK_LAUNCH_COPY,
     GS_RANK_WATCH_POLICY,
     GS_RANK_GRAPH_NODES,
+    GS_RANK_CAPTURED_NODES,
     GS_RANK_GRAPH_MEMORY,
     GS_RANK_QUARANTINE,
     GS_RANK_TENSOR_MAPS,
@@ -104,6 +105,7 @@ typedef enum {
     GS_RANK_PYTHON_FRAMES,
     GS_RANK_STACKS,
     GS_RANK_DRIVER,
+    GS_RANK_ASSERT_MESSAGES,
 } gs_lock_rank;
 
 typedef enum {

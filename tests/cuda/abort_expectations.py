@@ -33,7 +33,8 @@ def traps(kernel: str, thread: int) -> dict:
 
 
 def test(program: str, scenario: str, error: dict, mark: str = "", **more) -> Test:
-    return Test(program, scenario, [{"stack": at(mark or scenario), "suspects": None} | error], **more)
+    """A launch that the context's death cuts off may count as unchecked."""
+    return Test(program, scenario, [{"stack": at(mark or scenario), "suspects": None} | error], unchecked=None, **more)
 
 
 GATHER = asserts("GATHER", "index != COUNT", "gather(int*, int const*, int const*)", 37)
@@ -41,6 +42,8 @@ GATHER["assertion"]["function"] = "void gather(int *, const int *, const int *)"
 VALIDATE = asserts("VALIDATE", 'values[place + threadIdx.x] < COUNT && "100% %s `sure`"', "validate(int const*)", 0)
 SPREAD = VALIDATE | {"block": [1, 0, 1], "thread": [0, 1, 1]}
 NODE = VALIDATE | {"thread": [1, 1, 0], "captured": at("CAPTURED")}
+CONSTANT = asserts("CONSTANT", "values[threadIdx.x] < limit", "against_constant(int const*)", 5)
+REPLAYS = [{"stack": at("FIRST_REPLAY")}, {"stack": at("replays")}]
 TRAP = traps("trap_if_bad(int const*)", 41)
 
 TESTS = [
@@ -55,7 +58,7 @@ TESTS = [
         test(program, "breaks", traps("break_if_bad(int const*)", 9)),
         test(program, "crowd", {"kind": "assertion", "trap": True, "kernel": "trap_at_once()"}),
         test(program, "callee", asserts("CALLEE", "value != COUNT", "talk_and_call(int*, int const*)", 2)),
-        test(program, "constant", asserts("CONSTANT", "values[threadIdx.x] < limit", "against_constant(int const*)", 5)),
+        test(program, "constant", CONSTANT),
         test(program, "graph", NODE),
     )
 ]
@@ -64,7 +67,7 @@ TESTS += [
     test("aborts", "among_proved", SPREAD, wrapper=BLOCKING),
     test("aborts", "breaks", at("BREAK")[0]),
     test("aborts", "crowd", at("AT_ONCE")[0]),
-    test("aborts", "replays", NODE | {"stack": None, "suspects": [{"stack": at("FIRST_REPLAY")}, {"stack": at("replays")}]}),
+    test("aborts", "replays", NODE | {"stack": None, "suspects": REPLAYS}),
     test("aborts", "replays", NODE, options="--sync"),
     *(test("aborts", scenario, GATHER, "LATER") for scenario in ("exits", "aborts", "is_killed")),
     test("aborts", "goes_on", TRAP | {"thread": [0, 0, 0]}, options=f"{LEAKS} --report-api-errors=all"),
@@ -73,5 +76,5 @@ TESTS += [
     test("aborts", "breaks", {"trap": True, "kernel": "break_if_bad(int const*)", "thread": None}, options=GUARD),
     test("aborts", "among_checked", GATHER, options=f"{GUARD} --sync"),
     test("aborts", "among_checked", GATHER, options=GUARD, wrapper=BLOCKING),
-    test("aborts", "among_checked", GATHER, options="--kernel-name=kns=dawdle --sync", unchecked=None),
+    test("aborts", "among_checked", GATHER, options="--kernel-name=kns=dawdle --sync"),
 ]

@@ -198,7 +198,7 @@ struct Graph {
         VALIDATE_IN(stream)(good);
         VALIDATE_IN(stream)(values);  // CAPTURED
         OK(cudaStreamEndCapture(stream, &graph));
-        OK(cudaGraphInstantiateWithFlags(&exec, graph, 0));
+        OK(cudaGraphInstantiate(&exec, graph, 0));
         OK(cudaGraphDestroy(graph));
         for (int i = 0; i < REPEATS; i++) {
             OK(cudaGraphLaunch(exec, stream));

@@ -89,6 +89,8 @@ emulator_test(machine_property property/run_trials.py --gpusan $<TARGET_FILE:gpu
 # The scenario "flood" has 64 million threads.
 emulator_test(faults cuda/run_tests.py --gpusan $<TARGET_FILE:gpusan> --programs ${CMAKE_CURRENT_BINARY_DIR}/faults
              --leave-out flood ^faults)
+emulator_test(aborts cuda/run_tests.py --gpusan $<TARGET_FILE:gpusan> --programs ${CMAKE_CURRENT_BINARY_DIR}/aborts
+             "^aborts(_no_ptx)? ")
 emulator_test(crossings cuda/run_tests.py --gpusan $<TARGET_FILE:gpusan> --programs ${CMAKE_CURRENT_BINARY_DIR}/crossings
              ^crossings)
 emulator_test(touches cuda/run_tests.py --gpusan $<TARGET_FILE:gpusan> --programs ${CMAKE_CURRENT_BINARY_DIR}/touches

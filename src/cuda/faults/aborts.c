@@ -109,14 +109,12 @@ static bool report_rest(gs_context *context, const gs_marked_abort *marked, cons
 
 bool gs_aborts_report(gs_context *context, const gs_marked_abort *marked, size_t count, CUresult result)
 {
-    gs_arena arena = {0};
     gs_assert_message messages[GS_MAX_ASSERT_MESSAGES];
-    size_t message_count = gs_assert_messages_copy(&arena, messages);
+    size_t message_count = gs_assert_messages_get(messages);
     bool is_reported = report_launches(context, marked, count, NULL);
     for (size_t i = 0; i < message_count; i++)
         is_reported |= report_launches(context, marked, count, &messages[i]);
     if (!is_reported && result != CUDA_SUCCESS)
         is_reported = report_rest(context, count ? marked : NULL, messages, message_count, result);
-    gs_arena_release(&arena);
     return is_reported;
 }

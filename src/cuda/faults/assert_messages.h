@@ -4,7 +4,6 @@
 #define GS_CUDA_FAULTS_ASSERT_MESSAGES_H
 #include <stdarg.h>
 
-#include "base/arena.h"
 #include "events/event.h"
 
 enum { GS_MAX_ASSERT_MESSAGES = 16 };
@@ -14,12 +13,14 @@ typedef struct {
     uint32_t block[3], thread[3]; /* of the first that failed it */
 } gs_assert_message;
 
-/* Sees the arguments of a call of fprintf, and keeps the message if it is the driver's about a new assertion. It may
- * run under the driver's locks, so it waits for no other part of gpusan. */
-void gs_assert_messages_note(const char *format, va_list arguments);
+/* Sees each piece that the driver prints, and keeps the first message about each assertion. It may run under the
+ * driver's locks, so it waits for no other part of gpusan. */
+void gs_assert_messages_note(const char *format, va_list arguments) __attribute__((format(printf, 1, 0)));
+/* It changes whenever the driver prints. */
+uint32_t gs_assert_messages_progress(void);
 
-/* Copies them into the arena, in the order of their printing. Returns how many. */
-size_t gs_assert_messages_copy(gs_arena *arena, gs_assert_message messages[GS_MAX_ASSERT_MESSAGES]);
+/* Returns how many there are. Their strings last until gs_assert_messages_forget. */
+size_t gs_assert_messages_get(gs_assert_message messages[GS_MAX_ASSERT_MESSAGES]);
 /* For when they have been reported, and the driver will print no more of them. */
 void gs_assert_messages_forget(void);
 #endif

@@ -343,13 +343,16 @@ static void report_aborts(gs_context *context, CUresult result)
         gs_failures_excuse(result);
 }
 
-/* A mark is left for one round, in which its kernel dies and the driver prints. */
+/* A mark is left for at least one round, in which its kernel dies, and then until the driver has finished printing. */
 void gs_faults_watch_aborts(void)
 {
+    static uint32_t progress;
+    uint32_t earlier = progress;
+    progress = gs_assert_messages_progress();
     gs_context *context;
     for (unsigned i = 0; (context = gs_context_at(i)); i++) {
         gs_mailbox *box = &context->visited.mailbox;
-        if (atomic_exchange(&box->had_marks, !box->has_aborted && has_marks(box)))
+        if (atomic_exchange(&box->had_marks, !box->has_aborted && has_marks(box)) && progress == earlier)
             report_aborts(context, CUDA_SUCCESS);
     }
 }

@@ -7,7 +7,7 @@
 
 enum { MAX_NODES = 1 << 20 };
 
-static gs_mutex lock = GS_MUTEX(GS_RANK_GRAPH_NODES);
+static gs_mutex lock = GS_MUTEX(GS_RANK_CAPTURED_NODES);
 static gs_map stacks; /* by node */
 
 /* The new node is the only one that the stream's next would depend on. */

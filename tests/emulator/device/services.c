@@ -1,5 +1,7 @@
+#undef _FORTIFY_SOURCE /* it would replace vfprintf */
 #include "device/services.h"
 
+#include <stdarg.h>
 #include <stdio.h>
 #include <string.h>
 
@@ -80,6 +82,32 @@ static uint64_t print(vm_thread *thread, const char *format, uint64_t next)
     return count;
 }
 
+static __attribute__((format(printf, 1, 2))) void say(const char *format, ...)
+{
+    va_list arguments;
+    va_start(arguments, format);
+    (void)vfprintf(stderr, format, arguments);
+    va_end(arguments);
+}
+
+/* In the real driver's words and pieces, since gpusan reads them. */
+static void print_assertion(vm_thread *thread, const vm_value *arguments)
+{
+    const uint32_t *sizes = thread->grid->launch->block;
+    const uint32_t axes[] = {thread->rank % sizes[0], thread->rank / sizes[0] % sizes[1],
+                             thread->rank / sizes[0] / sizes[1]};
+    say("%s", string_at(thread, arguments[1].bits));
+    say(":%u", (uint32_t)arguments[2].bits);
+    if (arguments[3].bits)
+        say(": %s", string_at(thread, arguments[3].bits));
+    for (size_t i = 0; i < 3; i++)
+        say(i ? ",%u" : ": block: [%u", thread->block->index[i]);
+    for (size_t i = 0; i < 3; i++)
+        say(i ? ",%u" : "], thread: [%u", axes[i]);
+    say("] Assertion `%s", string_at(thread, arguments[0].bits));
+    say("` failed.\n");
+}
+
 vm_value vm_serve(vm_thread *thread, const char *name, const vm_value arguments[VM_SERVICE_ARGUMENTS])
 {
     if (strcmp(name, "malloc") == 0)
@@ -89,8 +117,7 @@ vm_value vm_serve(vm_thread *thread, const char *name, const vm_value arguments[
     if (strcmp(name, "free") == 0) {
         release(arguments[0]);
     } else if (strcmp(name, "__assertfail") == 0) {
-        (void)fprintf(stderr, "%s:%u: Assertion `%s` failed.\n", string_at(thread, arguments[1].bits),
-                      (uint32_t)arguments[2].bits, string_at(thread, arguments[0].bits));
+        print_assertion(thread, arguments);
         vm_fault(thread, VM_ASSERTED);
     } else {
         vm_stop("unknown device function %s, called by %s", name, thread->grid->launch->kernel->name);
