@@ -1,6 +1,9 @@
-/* torch.h: registers each block of PyTorch's caching allocator with cuda/objects/suballocations.h. Thread-safe. */
+/* torch.h: registers each block of PyTorch's caching allocators, for the device and for pinned memory, with
+ * cuda/objects/suballocations.h. Thread-safe. */
 #ifndef GS_FRAMEWORKS_TORCH_H
 #define GS_FRAMEWORKS_TORCH_H
+
+enum { GS_TORCH_CUDA = 1 }; /* c10::DeviceType */
 
 /* From now on, blocks have the size that was asked for, not a rounded one. Does nothing unless PyTorch is loaded. */
 void gs_follow_torch(void);

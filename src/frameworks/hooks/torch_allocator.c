@@ -9,8 +9,6 @@
 
 #define REPORT_NAME "_ZN3c1027reportMemoryUsageToProfilerEPvlmmNS_6DeviceE"
 
-enum { CUDA_DEVICE = 1 };
-
 typedef struct {
     int8_t type, index;
 } device;
@@ -21,7 +19,7 @@ GS_EXPORT reporter report_memory_usage __asm__(REPORT_NAME);
 
 void report_memory_usage(void *block, int64_t size_bytes, size_t allocated_bytes, size_t reserved_bytes, device where)
 {
-    if (where.type == CUDA_DEVICE && gs_checking()) {
+    if (where.type == GS_TORCH_CUDA && gs_checking()) {
         if (size_bytes > 0)
             gs_suballocations_add(GS_TORCH_POOL, (uintptr_t)block, (uint64_t)size_bytes);
         else
