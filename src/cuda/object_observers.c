@@ -1,6 +1,7 @@
 /* object_observers.c: the parts above objects.h that follow objects and blocks as they come and go. */
 #include "cuda/launch/pool_races.h"
 #include "cuda/objects/block_uses.h"
+#include "cuda/objects/captured_blocks.h"
 #include "cuda/objects/exported.h"
 #include "cuda/objects/imported.h"
 #include "cuda/objects/suballocations.h"
@@ -31,7 +32,7 @@ void gs_observe_first_block(void)
 
 void gs_observe_freed_block(const gs_object *block, bool is_in_capture)
 {
-    (void)is_in_capture;
+    gs_captured_blocks_note_free(block, is_in_capture);
     if (gs_pool_races_are_followed)
         gs_block_uses_note_free(block);
 }

@@ -18,6 +18,13 @@ def race(old_bytes: int = 256, new_bytes: int = 256, **fields: str) -> list[dict
     ]
 
 
+def dropped(size: int = 256, reuse: dict | None = None, **fields: str) -> list[dict]:
+    fields = fields or {"kernel": COPY_SOME}
+    return [
+        {"kind": "use-after-free", "access": "read", "object": {"size": size}, "reuse": reuse, "hit": None, **fields}
+    ]
+
+
 ERRORS = {
     "kernel": race(),
     "offload": race(call="cudaMemcpyAsync"),
@@ -30,6 +37,13 @@ ERRORS = {
     "after_result": race(),
     "ordered": [],
     "never_accessed": [],
+    "input_dropped": dropped(),
+    "input_replaced": dropped(512, {"size": 1024}),
+    "input_dropped_in_capture": dropped(),
+    "input_of_copy": dropped(256, {"size": 512}, call="cudaGraphLaunch"),
+    "graph_races": race(),
+    "inputs_kept": [],
+    "input_updated": [],
 }
 
 TESTS = [

@@ -15,6 +15,11 @@ __global__ void copy_some(int *to, const int *from, int count)
         to[threadIdx.x] = from[threadIdx.x];
 }
 
+__global__ void read_backwards(int *to, const int *end)
+{
+    to[threadIdx.x] = end[-1 - (int)threadIdx.x];
+}
+
 static Pool *pool;
 static cudaStream_t home, side;
 static int *results, *yes, *no;
@@ -199,6 +204,110 @@ static void behind_flag()
     drop_and_reuse(block);
 }
 
+template <class Work> static cudaGraphExec_t capture(Work work)
+{
+    cudaGraph_t graph;
+    cudaGraphExec_t exec;
+    OK(cudaStreamBeginCapture(side, cudaStreamCaptureModeRelaxed));
+    work();
+    OK(cudaStreamEndCapture(side, &graph));
+    OK(cudaGraphInstantiate(&exec, graph));
+    OK(cudaGraphDestroy(graph));
+    return exec;
+}
+
+static void replay(cudaGraphExec_t exec, int times = 1)
+{
+    for (int i = 0; i < times; i++) {
+        OK(cudaDeviceSynchronize());
+        OK(cudaGraphLaunch(exec, side));
+    }
+    OK(cudaDeviceSynchronize());
+}
+
+// Its neighbour ends where it starts, and the first replays leave the original kernel in the graph.
+static void input_dropped()
+{
+    filled(0);
+    int *input = filled(COUNT);
+    cudaGraphExec_t exec = capture([=] { read(input); });
+    replay(exec, 5);
+    drop(input);
+    replay(exec);
+}
+
+static void input_replaced()
+{
+    int *input = filled(COUNT, 2 * COUNT);
+    cudaGraphExec_t exec = capture([=] { read(input + 8); });
+    replay(exec);
+    drop(input);
+    filled(0, 4 * COUNT);
+    replay(exec);
+}
+
+static void input_dropped_in_capture()
+{
+    int *input = filled(0);
+    replay(capture([=] {
+        read(input);
+        drop(input);
+    }));
+}
+
+static void input_of_copy()
+{
+    int *input = filled(0);
+    cudaGraphExec_t exec = capture([=] { OK(cudaMemcpyAsync(results, input, BYTES, cudaMemcpyDefault, side)); });
+    replay(exec);
+    drop(input);
+    filled(0, 2 * COUNT);
+    replay(exec);
+}
+
+static void graph_races()
+{
+    int *input = lent();
+    cudaGraphExec_t exec = capture([=] { read(input); });
+    replay(exec, 5);
+    OK(cudaGraphLaunch(exec, side));
+    drop_and_reuse(input);
+}
+
+static void inputs_kept()
+{
+    int *lower = filled(0), *upper = filled(COUNT), *unused = filled(3 * COUNT), *again = filled(5 * COUNT);
+    Pool own;
+    cudaGraphExec_t exec = capture([&] {
+        read_backwards<<<1, COUNT, 0, side>>>(results, lower + COUNT);
+        read(unused, side, 0);
+        read(again);
+        int *temporary = own.take(0, COUNT);
+        fill<<<1, COUNT, 0, side>>>(temporary);
+        own.give_back({temporary});
+    });
+    replay(exec);
+    drop(upper);
+    drop(unused);
+    drop_and_reuse(again);
+    replay(exec, 2);
+}
+
+static void input_updated()
+{
+    int *first = filled(0), *second = filled(2 * COUNT);
+    cudaGraphExec_t exec = capture([=] { read(first); });
+    replay(exec);
+    drop(first);
+    cudaGraph_t graph;
+    CUgraphExecUpdateResultInfo outcome;
+    OK(cudaStreamBeginCapture(side, cudaStreamCaptureModeRelaxed));
+    read(second);
+    OK(cudaStreamEndCapture(side, &graph));
+    OK(cuGraphExecUpdate(exec, graph, &outcome));
+    replay(exec);
+}
+
 int main(int argc, char **argv)
 {
     pool = new Pool;
@@ -222,7 +331,14 @@ int main(int argc, char **argv)
                                {"after_result", after_result},
                                {"ordered", ordered},
                                {"never_accessed", never_accessed},
-                               {"behind_flag", behind_flag}});
+                               {"behind_flag", behind_flag},
+                               {"input_dropped", input_dropped},
+                               {"input_replaced", input_replaced},
+                               {"input_dropped_in_capture", input_dropped_in_capture},
+                               {"input_of_copy", input_of_copy},
+                               {"graph_races", graph_races},
+                               {"inputs_kept", inputs_kept},
+                               {"input_updated", input_updated}});
     OK(cudaDeviceSynchronize());
     return status;
 }

@@ -11,5 +11,7 @@ void gs_send_fault_report(const gs_fault_report *report)
     error.device_stack = frames;
     error.device_depth = gs_plan_stack_of(report->plan, &report->fault, frames, MAX_DEVICE_FRAMES);
     gs_send_object_error_with(error, report->finding.has_record ? &report->finding.object : NULL,
-                              (gs_error_stacks){.erred = report->launched, .hit_allocated = report->hit_allocated});
+                              (gs_error_stacks){.erred = report->launched,
+                                                .hit_allocated = report->hit_allocated,
+                                                .reallocated = report->finding.reallocated});
 }

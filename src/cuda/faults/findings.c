@@ -3,6 +3,7 @@
 #include "cuda/allocator/slots.h"
 #include "cuda/bounds/arguments.h"
 #include "cuda/faults/device_heap.h"
+#include "cuda/objects/captured_blocks.h"
 #include "cuda/objects/suballocations.h"
 
 static void describe_object(gs_error_event *error, const gs_fault *fault)
@@ -35,12 +36,31 @@ static bool find_freed_object(const gs_fault *fault, uint64_t address, gs_object
     return object->kind == GS_OBJECT_MAPPED || (is_meant && fault->argument);
 }
 
+static bool judge_dropped_input(gs_finding *finding, const gs_fault *fault, uint32_t launch_serial)
+{
+    uint64_t pointer = fault->bounds.pointer;
+    uint64_t address = fault->has_offset ? finding->error.address : pointer;
+    if (!gs_captured_explain(launch_serial, pointer, address, &finding->object))
+        return false;
+    finding->has_record = finding->is_dropped_input = true;
+    finding->error.kind = GS_USE_AFTER_FREE;
+    finding->error.note = GS_DROPPED_INPUT_NOTE;
+    gs_object next;
+    if (gs_suballocations_find(address, &next)) {
+        finding->error.reuse = (gs_event_reuse){.base = next.base, .size_bytes = next.size_bytes};
+        finding->reallocated = next.allocated;
+    }
+    return true;
+}
+
 static void judge_global(gs_finding *finding, const gs_fault *fault, uint32_t launch_serial)
 {
     const gs_bounds *bounds = &fault->bounds;
     gs_error_event *error = &finding->error;
     error->has_address = fault->has_offset;
     error->address = bounds->base + (uint64_t)fault->offset;
+    if (judge_dropped_input(finding, fault, launch_serial))
+        return;
     if (gs_bounds_are_unknown(bounds)) {
         error->kind = GS_WILD_ACCESS;
         return;

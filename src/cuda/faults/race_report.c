@@ -68,7 +68,9 @@ void gs_race_send(const gs_race *race, gs_error_event access)
                                     .size_bytes = reuse->block.size_bytes,
                                     .stream = (uintptr_t)reuse->stream,
                                     .earlier_stream = (uintptr_t)reuse->earlier_stream};
-    gs_send_object_error_with(
-        access, &race->object,
-        (gs_error_stacks){.erred = race->used, .reallocated = reuse->block.allocated, .reused = reuse->used});
+    gs_send_object_error_with(access, &race->object,
+                              (gs_error_stacks){.erred = race->used,
+                                                .captured = race->captured,
+                                                .reallocated = reuse->block.allocated,
+                                                .reused = reuse->used});
 }

@@ -20,7 +20,8 @@ typedef struct {
     gs_stack_id used;
     const char *note; /* a static string */
     gs_reuse reuse;
-    uint64_t id; /* unless this is 0, only the first race that has it is sent */
+    gs_stack_id captured; /* the use, if it is in a graph */
+    uint64_t id;          /* unless this is 0, only the first race that has it is sent */
 } gs_race;
 
 /* Describes the kernel's access at that place as an error that outlives the plan. Returns one block for the caller

@@ -78,6 +78,8 @@ void gs_samples_refute(uint32_t launch_serial, uint32_t inputs)
 bool gs_samples_judge(gs_fault_report *report)
 {
     const gs_fault *fault = &report->fault;
+    if (report->finding.is_dropped_input)
+        return true;
     gs_object hit;
     gs_crossing crossing = gs_judge_crossing(fault, report->launch_serial, &hit);
     gs_error_event *error = &report->finding.error;

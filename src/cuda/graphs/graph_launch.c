@@ -9,6 +9,7 @@
 #include "cuda/faults/process.h"
 #include "cuda/graphs/graph_constants.h"
 #include "cuda/graphs/graph_guard.h"
+#include "cuda/graphs/graph_inputs.h"
 #include "cuda/graphs/graph_races.h"
 #include "cuda/graphs/graph_repeats.h"
 #include "cuda/graphs/graph_replacement.h"
@@ -83,6 +84,7 @@ static void refresh_kernel(gs_graph_exec *exec, gs_node *node)
         (kernel->plan && !(has_present_bounds(kernel, has_pageable_access) && has_present_tensor_limits(kernel)))) {
         launch.launcher = gs_graph_exec_store;
         launch.observer = keep_bounds;
+        launch.captured_blocks = &node->inputs;
         launch.room = exec->waiting.present_room;
         launch.node = &(gs_node_target){exec, node};
         kernel->is_prepared = true;
@@ -116,6 +118,7 @@ static void note_lost_kernel(gs_node *node)
 static bool check_transfer(const gs_graph_exec *exec, gs_node *node, CUstream stream)
 {
     gs_transfer transfer = {"cuGraphLaunch", .stream = stream};
+    transfer.skips_blocks = node->dropped_inputs || (exec->inputs.is_decided && !exec->inputs.are_followed);
     bool is_safe = gs_check_moves(&transfer, &node->work.moves);
     if (node->is_defused == is_safe)
         gs_driver.cuGraphNodeSetEnabled(exec->handle, node->handle, is_safe);
@@ -286,7 +289,13 @@ static CUresult launch_known(gs_graph_exec *exec, gs_context *current, CUstream 
     gs_graph_repeats_settle(exec);
     gs_graph_waiting_begin(&exec->waiting, &exec->list, &exec->is_changed, current, stream);
     note_new_modules(exec);
+    gs_graph_inputs_check(exec);
     rehearse(exec, stream);
+    gs_queuing queuing = {.stream = stream};
+    if (gs_pool_races_are_followed && exec->inputs.are_followed) {
+        gs_order_enqueue(stream);
+        queuing.moment = gs_order_now(stream);
+    }
     refresh_constants(exec, current, stream);
     gs_graph_waiting_launch(&exec->waiting, &exec->list, &exec->is_changed, current, stream);
     gs_context *contexts[GS_MAX_CONTEXTS];
@@ -298,6 +307,8 @@ static CUresult launch_known(gs_graph_exec *exec, gs_context *current, CUstream 
     while (count)
         gs_context_end_launch(contexts[--count]);
     gs_graph_waiting_end(&exec->waiting, current, stream);
+    if (queuing.moment.tick && result == CUDA_SUCCESS)
+        gs_graph_inputs_note_uses(exec, &queuing);
     if (current && result == CUDA_SUCCESS)
         gs_graph_repeats_follow(exec, current, stream);
     GS_EACH (const gs_node, node, exec->list.nodes)

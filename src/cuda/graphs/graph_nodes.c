@@ -8,6 +8,7 @@
 #include "cuda/context/modules.h"
 #include "cuda/faults/scans.h"
 #include "cuda/launch/captured_nodes.h"
+#include "cuda/objects/captured_blocks.h"
 #include "runtime/lock.h"
 #include "runtime/send_error.h"
 
@@ -63,7 +64,8 @@ static bool find_parameter(void *handle, bool is_kernel, size_t index, size_t *o
 }
 
 /* Returns one allocation: the list of pointers, and then what they point to. */
-static void **copy_arguments(const CUDA_KERNEL_NODE_PARAMS_v2 *kernel, void *handle, bool is_kernel)
+static void **copy_arguments(const CUDA_KERNEL_NODE_PARAMS_v2 *kernel, void *handle, bool is_kernel,
+                             size_t *total_bytes)
 {
     size_t count = 0;
     size_t offset;
@@ -80,6 +82,7 @@ static void **copy_arguments(const CUDA_KERNEL_NODE_PARAMS_v2 *kernel, void *han
         arguments[i] = memcpy((char *)&arguments[count + 1] + offset,
                               kernel->kernelParams ? kernel->kernelParams[i] : buffer + offset, size_bytes);
     }
+    *total_bytes = arguments ? end : 0;
     return arguments;
 }
 
@@ -100,7 +103,8 @@ void gs_node_set_kernel(gs_node *node, const CUDA_KERNEL_NODE_PARAMS_v2 *paramet
     gs_driver_scope scope = gs_driver_scope_enter(kernel.original.ctx);
     kernel.is_scan = gs_is_scan_kernel(parameters->func);
     kernel.handle = kernel.is_scan ? parameters->func : known_handle(parameters, &is_kernel);
-    kernel.original.kernelParams = kernel.handle ? copy_arguments(parameters, kernel.handle, is_kernel) : NULL;
+    kernel.original.kernelParams =
+        kernel.handle ? copy_arguments(parameters, kernel.handle, is_kernel, &kernel.argument_bytes) : NULL;
     kernel.original.extra = NULL;
     gs_driver_scope_leave(scope);
     if (!kernel.original.kernelParams)
@@ -377,6 +381,7 @@ void gs_node_list_release(gs_node_list *list)
             gs_text_release(&node->work.moves);
         if (gs_node_type_has_arrays(node->type))
             free(node->work.with_arrays);
+        gs_captured_release(&node->inputs);
     }
     gs_arena_release(&list->arena);
     *list = (gs_node_list){0};

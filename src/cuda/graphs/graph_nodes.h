@@ -12,6 +12,7 @@
 typedef struct {
     CUDA_KERNEL_NODE_PARAMS_v2 original; /* with the node's own copy of the arguments, or none if it is unknown */
     void *handle;                        /* its function or its kernel, whichever gpusan knows */
+    size_t argument_bytes;               /* they lie in one block, from the first on */
     bool is_cooperative;
     gs_stack_id captured; /* or 0 */
     bool is_scan;         /* gpusan captured it, for scans.h */
@@ -57,6 +58,8 @@ typedef struct {
     bool is_defused;      /* by gpusan */
     const char *why_lost; /* if set, why its work in the executable graph is unknown or must not be changed */
     gs_work work;
+    gs_text inputs;          /* these two belong to graph_inputs.c: its captured blocks, */
+    uint64_t dropped_inputs; /* and a hash of those that have been dropped */
 } gs_node;
 
 typedef struct {

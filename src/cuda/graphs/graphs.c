@@ -3,7 +3,9 @@
 #include <stdlib.h>
 
 #include "cuda/context/happens_before.h"
+#include "cuda/graphs/graph_inputs.h"
 #include "cuda/kernels/kernel_table.h"
+#include "cuda/launch/captured_calls.h"
 #include "runtime/lock.h"
 #include "runtime/send_error.h"
 
@@ -75,6 +77,7 @@ void gs_graph_exec_drop_event(gs_graph_exec *exec)
 static void release(gs_graph_exec *exec)
 {
     gs_graph_exec_drop_event(exec);
+    gs_captured_calls_release(&exec->inputs.calls);
     gs_node_list_release(&exec->list);
     gs_map_release(&exec->nodes_by_handle);
     free(exec);
@@ -157,6 +160,7 @@ void gs_graphs_add(CUgraphExec handle, CUgraph graph, bool is_for_device)
             node->why_lost = "it is in a graph that kernels can launch";
         preload(node);
     }
+    gs_graph_inputs_take(exec, graph);
     if (is_for_device)
         gs_send_gap((gs_gap_event){.reason = "graphs that kernels can launch run unchanged", .way = GS_WAY_UNCHECKED});
     gs_mutex_lock(&lock);
@@ -263,6 +267,7 @@ void gs_graphs_update(CUgraphExec handle, CUgraph graph)
             node->why_lost = unpaired;
     }
     gs_node_list_release(&source);
+    gs_graph_inputs_take(exec, graph);
     exec->is_changed = true;
     gs_graph_exec_unlock(exec);
     release_user_objects(handle, graph);
@@ -305,8 +310,10 @@ void gs_graphs_update_node(CUgraphExec handle, CUgraphNode node, const CUgraphNo
     if (!exec)
         return;
     gs_node *found = gs_map_get(&exec->nodes_by_handle, (uintptr_t)node);
-    if (found && found->type == parameters->type)
+    if (found && found->type == parameters->type) {
         set_work(exec, found, parameters);
+        gs_graph_inputs_retake(exec, found);
+    }
     exec->is_changed = true;
     gs_graph_exec_unlock(exec);
     if (parameters->type == CU_GRAPH_NODE_TYPE_GRAPH)
@@ -322,6 +329,7 @@ void gs_graphs_enable_node(CUgraphExec handle, CUgraphNode node, bool is_enabled
     if (found) {
         found->is_disabled = !is_enabled;
         found->is_defused = false;
+        gs_graph_inputs_note_change(exec);
     }
     exec->is_changed = true;
     gs_graph_exec_unlock(exec);
@@ -339,6 +347,7 @@ CUresult gs_graphs_destroy_exec(CUgraphExec handle)
 
 CUresult gs_graphs_destroy(CUgraph graph)
 {
+    gs_captured_calls_forget(graph);
     gs_mutex_lock(&lock);
     kept_graph *kept = gs_map_get(&kept_graphs, (uintptr_t)graph);
     gs_map_remove(&embedded_graphs, (uintptr_t)graph);

@@ -10,6 +10,14 @@
 #include "cuda/graphs/graph_waiters.h"
 #include "runtime/lock.h"
 
+/* This belongs to graph_inputs.c. */
+typedef struct {
+    bool is_decided, are_followed;
+    bool has_freed; /* some block may be, so each launch must look */
+    uint64_t drop_count;
+    gs_text calls; /* as in captured_calls.h */
+} gs_graph_inputs;
+
 typedef struct {
     gs_mutex lock;
     CUgraphExec handle; /* the one that runs; see graph_replacement.h for the next two */
@@ -21,6 +29,7 @@ typedef struct {
     bool is_changed; /* changed since its last launch */
     uint64_t objects_version, last_module_serial;
     gs_graph_waiting waiting;
+    gs_graph_inputs inputs;
     CUevent event; /* after one of its launches, or NULL; see graph_repeats.h */
     CUcontext event_context;
 } gs_graph_exec;

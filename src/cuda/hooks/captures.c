@@ -3,6 +3,7 @@
 #include "cuda/context/waiters.h"
 #include "cuda/faults/checkpoint.h"
 #include "cuda/hooks/hook.h"
+#include "cuda/launch/captured_calls.h"
 #include "cuda/objects/suballocations.h"
 #include "runtime/send_error.h"
 
@@ -23,10 +24,12 @@ static void expect_capture(CUstream stream)
 
 static CUresult note_beginning(CUresult result)
 {
-    if (result == CUDA_SUCCESS)
+    if (result == CUDA_SUCCESS) {
+        gs_captured_blocks_note_capture();
         gs_suballocations_note_capture(true);
-    else
+    } else {
         count_capture(-1);
+    }
     return result;
 }
 
@@ -51,8 +54,10 @@ static CUresult note_graphics_capture(CUresult result)
 static CUresult end_capture(__typeof__(cuStreamEndCapture) *end, CUstream stream, CUstream meant, CUgraph *graph)
 {
     bool was_capturing = gs_driver_is_capturing(meant);
+    uint64_t capture = gs_captured_calls_before_end(meant);
     CUresult result = end(stream, graph);
     if (was_capturing && !gs_driver_is_capturing(meant)) {
+        gs_captured_calls_end(capture, result == CUDA_SUCCESS && graph ? *graph : NULL);
         gs_suballocations_note_capture(false);
         count_capture(-1);
     }

@@ -1,6 +1,7 @@
 /* launch_call.h: one launch as the program asked for it, whichever of the driver's calls it used. */
 #ifndef GS_CUDA_KERNELS_LAUNCH_CALL_H
 #define GS_CUDA_KERNELS_LAUNCH_CALL_H
+#include "base/text.h"
 #include "cuda/context/waiters.h"
 #include "cuda/faults/watchpoints.h"
 #include "cuda/kernels/constant_bank.h"
@@ -32,6 +33,7 @@ struct gs_launch {
     bool has_more_registers; /* than the original */
     /* For a node's observer: its twin's flag for gs_faults_are_absent, if one clean run stands for all. Else NULL. */
     const atomic_bool *has_failed;
+    const gs_text *captured_blocks;    /* for a node: as in captured_blocks.h */
     const gs_constant_bank *constants; /* for the observer: the twin's */
     const char *constants_obstacle;    /* for a node: why a twin's constants cannot be kept up to date, or NULL */
 };

@@ -4,6 +4,7 @@
 
 #include "cuda/allocator/slots.h"
 #include "cuda/bounds/arguments.h"
+#include "cuda/launch/captured_calls.h"
 #include "cuda/launch/kernel_families.h"
 #include "cuda/launch/watch_policy.h"
 #include "events/sender.h"
@@ -239,11 +240,11 @@ void gs_uses_note_launch(CUstream stream, const gs_launch *launch, const char *k
             add_use(&indirect, (dated_use){.moment = latest.moment.tick ? latest.moment : gs_order_now(stream)});
         gs_mutex_unlock(&lock);
     }
-    if (found.writes_pinned || plan->may_signal_host)
+    if (found.writes_pinned || (plan->may_signal_host && !gs_keeps_to_itself(kernel)))
         gs_order_signal_host(stream);
     else if (found.writes_managed)
         gs_order_write_to_host(stream, 0);
-    if (plan->polls && !gs_polls_only_itself(kernel))
+    if (plan->polls && !gs_keeps_to_itself(kernel))
         gs_order_wait_unseen(stream);
 }
 
@@ -256,7 +257,7 @@ static bool is_capturing(CUstream stream)
 static void note_range(CUstream stream, const gs_object *object, gs_use use)
 {
     if (gs_pool_races_are_followed)
-        gs_pool_races_note_range(stream, &use);
+        gs_pool_races_note_range(&(gs_queuing){.stream = stream}, &use);
     if (!object || !gs_is_freed_in_streams(object))
         return;
     use.stack = gs_stack_capture();
@@ -281,12 +282,12 @@ void gs_uses_note_transfer(CUstream stream, const gs_object *object, gs_use use)
 
 void gs_uses_note_call(CUstream stream, const char *call, gs_access access, uint64_t address, uint64_t size_bytes)
 {
+    gs_use use = {.call = call, .access = access, .address = address, .size_bytes = size_bytes};
     gs_object object;
-    if (!size_bytes || !gs_order_is_followed || is_capturing(stream))
-        return;
-    bool has_object = gs_has_stream_ordered_memory && gs_objects_find(address, &object);
-    note_range(stream, has_object ? &object : NULL,
-               (gs_use){.call = call, .access = access, .address = address, .size_bytes = size_bytes});
+    if (size_bytes && is_capturing(stream))
+        gs_captured_calls_add(stream, &use);
+    else if (size_bytes && gs_order_is_followed)
+        note_range(stream, gs_has_stream_ordered_memory && gs_objects_find(address, &object) ? &object : NULL, use);
 }
 
 static bool report(const dated_use *racing, const gs_object *freed)

@@ -12,7 +12,7 @@ bool gs_is_pytorchs_kernel(const char *kernel)
     return starts_with(kernel, "_ZN2at6native");
 }
 
-bool gs_polls_only_itself(const char *kernel)
+bool gs_keeps_to_itself(const char *kernel)
 {
     return gs_is_pytorchs_kernel(kernel) || starts_with(kernel, "_ZN3cub") || starts_with(kernel, "_ZN2at4cuda3cub") ||
            starts_with(kernel, "_ZN14at_cuda_detail3cub");

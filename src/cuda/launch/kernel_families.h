@@ -5,8 +5,8 @@
 
 /* Whether it is in at::native, as the kernels of PyTorch's operators are. */
 bool gs_is_pytorchs_kernel(const char *kernel);
-/* Whether a kernel that polls memory waits only for its own blocks, as CUB's scans and sorts do. */
-bool gs_polls_only_itself(const char *kernel);
+/* Whether a kernel's flags in memory are only for its own blocks, as those of CUB's scans and sorts are. */
+bool gs_keeps_to_itself(const char *kernel);
 /* Whether a kernel whose code was not read could wait for one in another stream. Of NVIDIA's, only those that
  * communicate do. `function` may be NULL. */
 bool gs_may_meet_other_streams(const gs_function *function);

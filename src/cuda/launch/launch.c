@@ -23,6 +23,7 @@
 #include "cuda/launch/machine_code_launch.h"
 #include "cuda/launch/tensor_maps.h"
 #include "cuda/launch/watch_policy.h"
+#include "cuda/objects/captured_blocks.h"
 #include "cuda/objects/notify.h"
 #include "cuda/objects/serials.h"
 #include "events/sender.h"
@@ -302,6 +303,8 @@ static GS_FRAMELESS gs_way choose_and_start(attempt *at, gs_kernel *kernel, gs_l
         .checks_tensors = gs_tensor_maps_find_limits(usual->name, &usual->plan, at->parameters, at->tensor_limits),
         .by_address = gs_resolve_inputs(kernel, &usual->plan, at->parameters, at->bounds),
     };
+    if (launch->captured_blocks)
+        gs_captured_exclude_dropped(launch->captured_blocks, at->bounds, usual->plan.inputs.count);
     needs.maybe_in_heap = gs_device_heap_candidates(at->context, &usual->plan, at->bounds) & ~needs.by_address;
     gs_proof_outcome proof = prove_or_watch(at, usual, &needs);
     if (!proof.is_whole)

@@ -77,7 +77,7 @@ static work *add_work(gs_queuing *queuing, const gs_use *use)
     if (!queuing->moment.tick)
         queuing->moment = gs_order_now(queuing->stream);
     if (!queuing->stack)
-        queuing->stack = use->stack ? use->stack : gs_stack_capture_briefly();
+        queuing->stack = gs_stack_capture_briefly();
     last_number += last_number == UINT32_MAX ? 2 : 1;
     work *added = &recent[last_number % KEPT_WORK];
     forget(added);
@@ -179,13 +179,13 @@ static void note_use(const gs_object *block, const work *now, size_t input, uint
         gs_block_uses_keep_rivals(block, &rivals);
 }
 
-void gs_pool_races_note_range(CUstream stream, const gs_use *use)
+void gs_pool_races_note_range(gs_queuing *queuing, const gs_use *use)
 {
     gs_object block;
     if (!gs_suballocations_find(use->address, &block))
         return;
     gs_mutex_lock(&lock);
-    note_use(&block, add_work(&(gs_queuing){.stream = stream}, use), 0, 0);
+    note_use(&block, add_work(queuing, use), 0, 0);
     gs_mutex_unlock(&lock);
 }
 

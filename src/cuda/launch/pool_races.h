@@ -22,7 +22,7 @@ typedef struct {
 /* Call these two while gs_pool_races_are_followed. */
 void gs_pool_races_note_launch(gs_queuing *queuing, const gs_launch *launch, const char *kernel, const gs_plan *plan,
                                const gs_bounds *bounds);
-void gs_pool_races_note_range(CUstream stream, const gs_use *use);
+void gs_pool_races_note_range(gs_queuing *queuing, const gs_use *use);
 
 /* Whether the address lies in a block whose uses all come before the stream's next work. */
 bool gs_pool_races_is_settled(uint64_t address, CUstream stream);

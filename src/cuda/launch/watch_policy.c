@@ -184,7 +184,8 @@ gs_watch gs_watch_choose(const gs_launch *launch, const gs_plan *plan, const gs_
     const gs_function *function = gs_modules_find_function(launch->function, &is_kernel_handle);
     if (!function || gs_sender_settings()->ignores_racing_free)
         return (gs_watch){0};
-    bool wants_all = gs_pool_races_are_followed && plan->is_machine_code;
+    bool has_inputs = !launch->captured_blocks || launch->captured_blocks->length;
+    bool wants_all = gs_pool_races_are_followed && plan->is_machine_code && has_inputs;
     uint64_t key = wants_all && key_hash ? gs_hash_word(key_hash ^ key_of(function)) | 1 : 0;
     gs_mutex_lock(&lock);
     struct loan known = *loan_for(key);

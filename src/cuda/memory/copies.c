@@ -109,7 +109,8 @@ bool gs_check_range(gs_transfer *transfer, uint64_t address, uint64_t size_bytes
         /* What follows a registered range may be more of the same host array. */
         if (size_bytes > end - address && object.kind != GS_OBJECT_REGISTERED)
             return refuse(error, GS_OUT_OF_BOUNDS, &object);
-        check_block(error, &object);
+        if (!transfer->skips_blocks)
+            check_block(error, &object);
         if (gs_order_is_followed)
             gs_uses_note_transfer(
                 transfer->stream, &object,

@@ -45,6 +45,7 @@ typedef struct {
     bool is_batch;
     bool names_contexts; /* it is a form of cuMemcpyPeer */
     bool skips_checks;   /* only collect the moves */
+    bool skips_blocks;   /* hold it only to whole allocations, not to a pool's blocks */
     bool keeps_moves;
     gs_text moves; /* with keeps_moves, one gs_move for each copy or fill; the caller releases it */
 } gs_transfer;

@@ -390,6 +390,15 @@ bool gs_suballocations_find_any(uint64_t address, gs_object *block)
     return found != NULL;
 }
 
+bool gs_suballocations_is_for_graphs(uint64_t address)
+{
+    gs_mutex_lock(&lock);
+    const record *found = holder_of(address);
+    bool is_kept = found && found->is_kept;
+    gs_mutex_unlock(&lock);
+    return is_kept;
+}
+
 static const record *holder_before(const record *own, uint64_t word)
 {
     if (!own)

@@ -38,6 +38,7 @@ void gs_suballocations_note_capture(bool has_begun);
 
 /* Finds the live block that holds the address, unless it is in a graph's pool, where no block ends. */
 bool gs_suballocations_find(uint64_t address, gs_object *block);
+bool gs_suballocations_is_for_graphs(uint64_t address);
 /* Finds the block that holds the address, live or freed, if this thread can rely on it. */
 bool gs_suballocations_find_any(uint64_t address, gs_object *block);
 
