@@ -113,13 +113,16 @@ char *gs_arena_strndup(gs_arena *arena, const char *text, size_t length)
 
 char *gs_arena_printf(gs_arena *arena, const char *format, ...)
 {
+    char line[256]; /* most texts fit, and are then formatted only once */
     va_list arguments;
     va_start(arguments, format);
-    int length = vsnprintf(NULL, 0, format, arguments);
+    int length = vsnprintf(line, sizeof line, format, arguments);
     va_end(arguments);
     char *text = length < 0 ? exhausted(arena) : gs_arena_alloc(arena, (size_t)length + 1, 1);
     if (!text)
         return NULL;
+    if ((size_t)length < sizeof line)
+        return memcpy(text, line, (size_t)length + 1);
     va_start(arguments, format);
     (void)vsnprintf(text, (size_t)length + 1, format, arguments);
     va_end(arguments);

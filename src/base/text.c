@@ -41,15 +41,19 @@ void gs_text_puts(gs_text *text, const char *string)
 
 void gs_text_vprintf(gs_text *text, const char *format, va_list arguments)
 {
-    va_list measuring;
-    va_copy(measuring, arguments);
-    int length = vsnprintf(NULL, 0, format, measuring);
-    va_end(measuring);
+    char line[256]; /* most texts fit, and are then formatted only once */
+    va_list first;
+    va_copy(first, arguments);
+    int length = vsnprintf(line, sizeof line, format, first);
+    va_end(first);
     if (length < 0)
         text->failed = true;
     if (!gs_text_reserve(text, (size_t)length))
         return;
-    (void)vsnprintf(text->bytes + text->length, (size_t)length + 1, format, arguments);
+    if ((size_t)length < sizeof line)
+        memcpy(text->bytes + text->length, line, (size_t)length + 1);
+    else
+        (void)vsnprintf(text->bytes + text->length, (size_t)length + 1, format, arguments);
     text->length += (size_t)length;
 }
 
