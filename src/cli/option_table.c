@@ -43,7 +43,7 @@ const gs_option gs_option_table[] = {
     {"halt-on-error", GS_OPTION_FLAG, GS_COMMAND_RUN, NULL, offsetof(gs_options, halt_on_error),
      .help = "end the program at the first error"},
     {"check-host-calls", GS_OPTION_CHOICE, GS_COMMAND_RUN, "yes|no", offsetof(gs_options, skip_host_calls),
-     .help = "no: let copies, fills and maps overrun"},
+     .help = "no: let copies, fills, maps and library calls overrun"},
     {"compare-on", GS_OPTION_CHOICE, GS_COMMAND_RUN, "auto|host|device", offsetof(gs_options, comparison),
      .help = "where OpenCL red zones are compared"},
     {GS_RULE_KERNELS, GS_OPTION_REPEATED, GS_COMMAND_RUN | GS_COMMAND_INSTRUMENT, "FILTER",

@@ -7,32 +7,31 @@ static uint64_t magnitude(int64_t number)
     return number < 0 ? 0 - (uint64_t)number : (uint64_t)number;
 }
 
-static uint64_t limited(unsigned __int128 number)
+static uint64_t limited_product(uint64_t a, uint64_t b)
 {
-    return number < GS_HUGE_BYTES ? (uint64_t)number : GS_HUGE_BYTES;
-}
-
-static uint64_t reach_of(const gs_axis *axis)
-{
-    return limited((unsigned __int128)magnitude(axis->stride) * (uint64_t)(axis->count - 1));
+    uint64_t product;
+    return __builtin_mul_overflow(a, b, &product) || product > GS_HUGE_BYTES ? GS_HUGE_BYTES : product;
 }
 
 static uint64_t bytes_of(const gs_operand *operand, uint64_t elements)
 {
-    return limited(((unsigned __int128)elements * operand->element_bits + CHAR_BIT - 1) / CHAR_BIT);
+    uint64_t bits = limited_product(elements, operand->element_bits);
+    return bits == GS_HUGE_BYTES ? GS_HUGE_BYTES : (bits + CHAR_BIT - 1) / CHAR_BIT;
 }
 
 gs_footprint gs_footprint_of(const gs_operand *operand)
 {
     uint64_t below = 0;
     uint64_t span = 1;
-    for (const gs_axis *axis = operand->axes; axis != operand->axes + operand->axis_count; axis++) {
+    for (uint32_t i = 0; i < operand->axis_count; i++) {
+        const gs_axis *axis = &operand->axes[i];
         if (axis->count <= 0)
             return (gs_footprint){0};
-        span += reach_of(axis);
-        below += axis->stride < 0 ? reach_of(axis) : 0;
+        uint64_t reach = limited_product(magnitude(axis->stride), (uint64_t)axis->count - 1);
+        span += reach;
+        below += axis->stride < 0 ? reach : 0;
     }
-    return (gs_footprint){bytes_of(operand, below), bytes_of(operand, span)};
+    return (gs_footprint){below ? bytes_of(operand, below) : 0, bytes_of(operand, span)};
 }
 
 void gs_append_grouped(gs_text *text, int64_t number)

@@ -39,7 +39,8 @@ SECTIONS
           .text.guard_of .text.gs_guard_describe .text.gs_signature_of .text.gs_zones_note_arguments
           .text.gs_waiter_of_kernel .text.gs_launch_begin_waiter .text.gs_waiter_begin .text.gs_guard_before_launch
           .text.gs_stream_histories_open .text.gs_pace_wants_check .text.gs_guard_note_launch
-          .text.gs_stream_history_add .text.gs_process_watch_faults .text.note_skip .text.gs_sources_note_original)
+          .text.gs_stream_history_add .text.gs_process_watch_faults .text.note_skip .text.gs_sources_note_original
+          .text.gs_vendor_launches_note .text.gs_library_call_of_launch .text.gs_library_call_number)
     }
 }
 INSERT BEFORE .text;

@@ -1,5 +1,6 @@
 #include "rules/vendor_libraries.h"
 
+#include <ctype.h>
 #include <fnmatch.h>
 #include <stdio.h>
 #include <string.h>
@@ -58,8 +59,12 @@ bool gs_is_library_named(const char *path, const char *name)
 {
     char pattern[128];
     const char *slash = strrchr(path, '/');
+    const char *file = slash ? slash + 1 : path;
+    /* This is asked of every library that is loaded, and fnmatch is slow. */
+    if (strncmp(file, "lib", strlen("lib")) != 0 || (isalpha((unsigned char)*name) && file[strlen("lib")] != *name))
+        return false;
     (void)snprintf(pattern, sizeof pattern, "lib%s*(-+([0-9a-f])).so?(.*)", name);
-    return fnmatch(pattern, slash ? slash + 1 : path, FNM_EXTMATCH) == 0;
+    return fnmatch(pattern, file, FNM_EXTMATCH) == 0;
 }
 
 bool gs_is_vendors_library(const char *path)

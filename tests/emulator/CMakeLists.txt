@@ -66,6 +66,7 @@ emulator_test(origins toolkit/test_origins.py $<TARGET_FILE:gpusan> ${CUDA_HEADE
 emulator_test(headers toolkit/test_headers.py ${CUDA_HEADER_DIR})
 add_subdirectory(../property ${PROJECT_BINARY_DIR}/tests/property)
 add_subdirectory(../frameworks ${PROJECT_BINARY_DIR}/tests/frameworks)
+add_subdirectory(../libraries ${PROJECT_BINARY_DIR}/tests/libraries)
 
 find_program(GPUSAN_NVCC_ON_PATH nvcc PATHS ENV PATH NO_DEFAULT_PATH)
 add_subdirectory(../proofs ${PROJECT_BINARY_DIR}/tests/proofs)

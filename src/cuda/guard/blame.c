@@ -3,6 +3,7 @@
 #include <stdio.h>
 #include <string.h>
 
+#include "cuda/guard/library_calls.h"
 #include "cuda/objects/notify.h"
 #include "events/sender.h"
 
@@ -133,6 +134,8 @@ static void report(const gs_inquiry *inquiry, const gs_damaged *found, gs_zone_s
                             .has_address = true,
                             .address = gs_zone_of(zoned, side).address + damage.start,
                             .in_red_zone = true};
+    if (gs_library_calls_explain_damage(error.address, error.address + error.size_bytes))
+        return;
     lineup suspects = given(inquiry, object.base);
     bool was_given = suspects.count > 0;
     if (!was_given)
@@ -204,6 +207,7 @@ void gs_blame_damage(const gs_inquiry *inquiry, const gs_damaged *found, size_t 
 
 typedef struct {
     bool is_unproved, lacks_mark;
+    bool is_reported;  /* it is of a library's call whose arguments were wrong */
     uint32_t node_tag; /* with the kernel, or 0 */
     const char *kernel;
 } description;
@@ -211,6 +215,7 @@ typedef struct {
 static bool fits(const gs_noted_launch *launch, description wanted)
 {
     return (!wanted.is_unproved || !launch->is_proved) && (!wanted.lacks_mark || !launch->marks_aborts) &&
+           (!wanted.is_reported || gs_library_calls_explain_fault(launch->library_call, launch->is_in_graph)) &&
            (!wanted.node_tag || (launch->node_tag == wanted.node_tag && strcmp(name_of(launch), wanted.kernel) == 0));
 }
 
@@ -276,7 +281,8 @@ static void report_fault(const gs_stream_histories *histories, gs_error_event er
 uint64_t gs_blame_fault(const gs_stream_histories *histories, gs_error_event error)
 {
     uint64_t count = 0;
-    report_fault(histories, error);
+    if (!in_flight(histories, (description){.is_reported = true}).count)
+        report_fault(histories, error);
     for (uint32_t i = 0; i < histories->count; i++)
         count += histories->all[i].issued.guarded - histories->all[i].finished.guarded;
     return count;

@@ -5,6 +5,7 @@
 
 #include "cuda/guard/blame.h"
 #include "cuda/guard/checks.h"
+#include "cuda/guard/library_calls.h"
 #include "cuda/guard/pace.h"
 #include "cuda/objects/notify.h"
 #include "cuda/objects/suballocations.h"
@@ -209,6 +210,7 @@ void gs_guard_describe(gs_context *context, void *handle, gs_function *function,
 {
     launch->kernel = gs_signature_of(handle, function);
     launch->pointer_count = 0;
+    launch->library_call = role == GS_ROLE_TWIN ? 0 : gs_library_call_number();
     launch->role = (uint8_t)role;
     launch->node_tag = 0;
     launch->is_proved = launch->marks_aborts = false;

@@ -31,7 +31,8 @@ typedef struct {
 typedef struct {
     const gs_signature *kernel; /* or NULL */
     gs_stack_id stack;
-    uint32_t node_tag; /* as in gs_launch_header */
+    uint32_t node_tag;     /* as in gs_launch_header */
+    uint32_t library_call; /* see library_calls.h */
     uint8_t role;
     bool is_proved;    /* so it is a suspect only for a trap or an assertion */
     bool marks_aborts; /* so it is none for one that left no mark */

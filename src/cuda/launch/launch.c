@@ -22,6 +22,7 @@
 #include "cuda/launch/launch_waiters.h"
 #include "cuda/launch/machine_code_launch.h"
 #include "cuda/launch/tensor_maps.h"
+#include "cuda/launch/vendor_launches.h"
 #include "cuda/launch/watch_policy.h"
 #include "cuda/objects/captured_blocks.h"
 #include "cuda/objects/notify.h"
@@ -487,6 +488,8 @@ static GS_FRAMELESS CUresult launch_original(const attempt *at, gs_way way)
  * goes into the executable graph. */
 static CUresult capture(const gs_launch *launch)
 {
+    bool is_kernel_handle;
+    gs_vendor_launches_note(gs_modules_find_function(launch->function, &is_kernel_handle));
     CUresult result = launch->launcher(launch);
     if (result == CUDA_SUCCESS)
         gs_captured_nodes_add(gs_stream_of(launch));
@@ -507,6 +510,7 @@ CUresult gs_launch_checked(const gs_launch *launch)
         if (result != CUDA_SUCCESS)
             return gs_faults_after_wait("cuLaunchKernel", result);
         note_skip(&at, way);
+        gs_vendor_launches_note(at.function);
         if (gs_order_is_followed && gs_may_meet_other_streams(at.function))
             gs_order_run_opaque(gs_stream_of(launch));
     } else {

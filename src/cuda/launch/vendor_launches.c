@@ -47,7 +47,7 @@ static void name_call(gs_host_stack stack)
 void gs_vendor_launches_note(const gs_function *function)
 {
     static _Atomic uint64_t places[REMEMBERED_PLACES];
-    if (gs_library_call_of_launch() || !function || !function->module->is_vendors || gs_sender_settings()->records)
+    if (gs_library_call_of_launch() || !function || !gs_function_is_vendors(function) || gs_sender_settings()->records)
         return;
     uint64_t place = gs_hash_word((uintptr_t)function ^ gs_hash_word(gs_stack_capture_briefly()));
     if (places[place % REMEMBERED_PLACES] == place)

@@ -1,0 +1,18 @@
+"""Builds stand-ins for NVIDIA's libraries. Their calls do nothing, apart from those in mock.c."""
+
+from pathlib import Path
+
+from headers import prototypes
+from programs import run
+
+HERE = Path(__file__).resolve().parent
+HEADERS = {"cublas": "cublas_v2.h", "cublasLt": "cublasLt.h", "curand": "curand.h", "nccl": "nccl.h"}
+
+
+def build(folder, include, library):
+    path, source = Path(folder, f"lib{library}.so"), Path(folder, f"{library}.c")
+    names = [name for name in prototypes(include, HEADERS[library]) if name.startswith(library)]
+    lines = [f"__attribute__((weak)) int {name}(void) {{ return 0; }}\n" for name in names]
+    source.write_text("".join(lines))
+    run("cc", "-shared", "-fPIC", source, HERE / "mock.c", "-o", path, status=0)
+    return path
