@@ -1,66 +1,41 @@
 /* cuRAND's host API. It has no getters, so this file remembers each generator's stream, and where it writes. */
-#include <stdlib.h>
-
 #include "base/arena.h"
-#include "base/map.h"
+#include "libraries/handles.h"
 #include "libraries/operands.h"
-#include "runtime/lock.h"
 
-enum { VERSION_MISMATCH = 100, DOUBLE_PRECISION_REQUIRED = 106, MAX_GENERATORS = 1 << 16 };
+enum { VERSION_MISMATCH = 100, DOUBLE_PRECISION_REQUIRED = 106 };
 
 typedef struct {
     CUstream stream;
     gs_residence residence;
 } generator;
 
-static gs_mutex lock = GS_MUTEX(GS_RANK_GENERATORS);
-static gs_map generators; /* by handle, which is an address */
-
 static void create(gs_call *call)
 {
-    uint64_t handle = *(const uint64_t *)gs_call_pointer(call, 0);
-    generator *created = malloc(sizeof *created);
-    gs_mutex_lock(&lock);
-    free(gs_map_remove(&generators, handle));
+    generator *created = gs_handle_add(call, *(const uint64_t *)gs_call_pointer(call, 0), sizeof *created, NULL);
     if (created)
-        *created = (generator){.residence = call->bound->row->variant};
-    if (created && (generators.count == MAX_GENERATORS || !gs_map_put(&generators, handle, created)))
-        free(created);
-    gs_mutex_unlock(&lock);
-}
-
-/* Another thread may already have been given the handle. Its calls are then named as not checked. */
-static void destroy(gs_call *call)
-{
-    gs_mutex_lock(&lock);
-    free(gs_map_remove(&generators, call->words[0]));
-    gs_mutex_unlock(&lock);
+        created->residence = call->bound->row->variant;
 }
 
 static void set_stream(gs_call *call)
 {
-    gs_mutex_lock(&lock);
-    generator *known = gs_map_get(&generators, call->words[0]);
+    generator *known = gs_handle_state(call, call->words[0], sizeof *known);
     if (known)
         known->stream = gs_call_pointer(call, 1);
-    gs_mutex_unlock(&lock);
 }
 
 static void generate(gs_call *call)
 {
-    gs_mutex_lock(&lock);
-    const generator *known = gs_map_get(&generators, call->words[0]);
-    generator source = known ? *known : (generator){0};
-    gs_mutex_unlock(&lock);
+    const generator *known = gs_handle_state(call, call->words[0], sizeof *known);
     if (!known) {
         gs_call_skip(call, "gpusan did not see its generator created");
         return;
     }
-    call->stream = source.stream;
+    call->stream = known->stream;
     gs_call_touch(call, &(gs_operand){.name = "outputPtr",
                                       .address = call->words[1],
                                       .access = GS_ACCESS_WRITE,
-                                      .residence = source.residence,
+                                      .residence = known->residence,
                                       .element_bits = (uint32_t)call->bound->row->variant,
                                       .axis_count = 1,
                                       .axes = &(gs_axis){"n", gs_call_size(call, 2), NULL, 1}});
@@ -70,7 +45,7 @@ static void generate(gs_call *call)
 static const gs_call_row rows[] = {
     {"curandCreateGenerator", "generator rng_type", NULL, create, GS_ON_DEVICE},
     {"curandCreateGeneratorHost", "generator rng_type", NULL, create, GS_ON_HOST},
-    {"curandDestroyGenerator", "generator", NULL, destroy, 0},
+    {"curandDestroyGenerator", "generator", gs_handle_destroy, NULL, 0},
     {"curandSetStream", "generator stream", NULL, set_stream, 0},
     {"curandGenerateSeeds", "generator", NULL, NULL, 0},
     {"curandGenerate", "generator outputPtr num", generate, NULL, 32},

@@ -82,6 +82,15 @@ void gs_operand_errors_send(const char *call, gs_stack_id stack, const gs_operan
     release(&kept);
 }
 
+void gs_operand_errors_send_explained(const char *call, gs_stack_id stack, const char *operand, gs_text arithmetic,
+                                      const gs_operand_error *error)
+{
+    kept_error kept = {.error = *error, .arithmetic = arithmetic};
+    (void)snprintf(kept.name, sizeof kept.name, "%s", operand);
+    send(call, stack, &kept);
+    release(&kept);
+}
+
 /* One wrong size makes several operands too small. They share a report. */
 static void add_to_list(error_list *list, const gs_operand *operand, const gs_operand_error *error)
 {

@@ -24,4 +24,7 @@ void gs_operand_errors_conclude(gs_call *call, bool was_accepted);
 uint32_t gs_operand_errors_excuse(const gs_operand_error *error, uint32_t call_number, bool is_captured);
 void gs_operand_errors_send(const char *call, gs_stack_id stack, const gs_operand *operand,
                             const gs_operand_error *error);
+/* The same with arithmetic of the caller's, which this releases. */
+void gs_operand_errors_send_explained(const char *call, gs_stack_id stack, const char *operand, gs_text arithmetic,
+                                      const gs_operand_error *error);
 #endif

@@ -8,6 +8,7 @@
 #include "cuda/faults/process.h"
 #include "cuda/guard/library_calls.h"
 #include "events/sender.h"
+#include "libraries/handles.h"
 #include "libraries/operand_errors.h"
 #include "runtime/send_error.h"
 
@@ -86,7 +87,7 @@ static void conclude(gs_call *call, int status)
         gs_operand_errors_conclude(call, !is_refused);
     if (call->omission && !is_refused)
         gs_send_unchecked_call(call->bound->name, call->omission);
-    else if (row->before && !is_refused && gs_checking())
+    else if (row->before && row->before != gs_handle_destroy && !is_refused && gs_checking())
         gs_count_library_call();
 }
 

@@ -5,9 +5,10 @@
 
 #include "libraries/call.h"
 
-extern const gs_library gs_cublas, gs_cublas_lt, gs_curand, gs_nccl;
+extern const gs_library gs_cublas, gs_cublas_lt, gs_cudnn, gs_cufft, gs_curand, gs_cusparse, gs_nccl;
 
-const gs_library *const gs_libraries[] = {&gs_cublas, &gs_cublas_lt, &gs_curand, &gs_nccl, NULL};
+const gs_library *const gs_libraries[] = {&gs_cublas, &gs_cublas_lt, &gs_cudnn, &gs_cufft,
+                                          &gs_curand, &gs_cusparse,  &gs_nccl,  NULL};
 
 static gs_bound_call call_of(const gs_call_row *row, const char *letter, const char *suffix)
 {

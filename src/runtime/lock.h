@@ -98,7 +98,8 @@ typedef enum {
     /* What any part may call. */
     GS_RANK_NVTX,
     GS_RANK_TORCH,
-    GS_RANK_GENERATORS, /* curand.c */
+    GS_RANK_LIBRARY_HANDLES,
+    GS_RANK_SPARSE_INDICES,
     GS_RANK_FD_PASSING,
     GS_RANK_WORK_QUEUE,
     GS_RANK_LAST_CHECKS,
