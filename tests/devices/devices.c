@@ -16,7 +16,8 @@ enum { PITCH = 32, ROWS = 4, SLICES = 2, BYTES = PITCH * ROWS * SLICES };
 
 static const char ptx[] = ".version 8.0\n.target sm_80\n.address_size 64\n"
                           ".visible .entry mark(.param .u64 p) { .reg .b64 %rd<3>; ld.param.u64 %rd1, [p];\n"
-                          "cvta.to.global.u64 %rd2, %rd1; st.global.u32 [%rd2], 7; ret; }\n";
+                          "cvta.to.global.u64 %rd2, %rd1; st.global.u32 [%rd2], 7; ret; }\n"
+                          ".visible .entry give_up() { trap; }\n";
 
 static CUcontext contexts[2];
 static unsigned char pattern[BYTES];
@@ -325,6 +326,24 @@ static void newer_copies_overflow(void)
     copy(BATCH_NODE, to, from, bytes);
 }
 
+/* The first device's error comes back from a call that is made in the second's context, whose kernel is innocent. */
+static void trap_elsewhere(void)
+{
+    CUmodule module;
+    CUfunction function;
+    use(0);
+    CUstream stream = new_stream();
+    OK(cuModuleLoadData(&module, ptx));
+    OK(cuModuleGetFunction(&function, module, "give_up"));
+    OK(cuLaunchKernel(function, 1, 1, 1, 1, 1, 1, 0, stream, NULL, NULL));
+    CUdeviceptr address = allocate(1, BYTES);
+    OK(cuModuleLoadData(&module, ptx));
+    OK(cuModuleGetFunction(&function, module, "mark"));
+    OK(cuLaunchKernel(function, 1, 1, 1, 1, 1, 1, 0, NULL, (void *[]){&address}, NULL));
+    REQUIRE(cuStreamSynchronize(stream) == CUDA_ERROR_LAUNCH_FAILED);
+    OK(cuCtxSynchronize());
+}
+
 int main(int argc, char **argv)
 {
 #define SCENARIO(name)                                                                                                 \
@@ -334,10 +353,11 @@ int main(int argc, char **argv)
     static const struct {
         const char *name;
         void (*run)(void);
-    } scenarios[] = {SCENARIO(copies),       SCENARIO(kernel_needs_peer_access),
-                     SCENARIO(peer_access),  SCENARIO(disabled_peer_access),
-                     SCENARIO(capabilities), SCENARIO(sync_memops),
-                     SCENARIO(old_data),     SCENARIO(newer_copies_overflow)};
+    } scenarios[] = {SCENARIO(copies),        SCENARIO(kernel_needs_peer_access),
+                     SCENARIO(peer_access),   SCENARIO(disabled_peer_access),
+                     SCENARIO(capabilities),  SCENARIO(sync_memops),
+                     SCENARIO(old_data),      SCENARIO(newer_copies_overflow),
+                     SCENARIO(trap_elsewhere)};
     for (size_t i = 0; i < BYTES; i++)
         pattern[i] = (unsigned char)(i % 251 + 1);
     OK(cuInit(0));

@@ -38,6 +38,11 @@ class Devices(unittest.TestCase):
         for scenario in "kernel_needs_peer_access", "disabled_peer_access":
             self.assertEqual(len(self.check_like_plain(scenario)), 1)
 
+    def test_a_trap_is_blamed_on_its_own_device(self):
+        for options in [], ["--mode=guard"]:
+            errors = self.check("trap_elsewhere", *options)
+            self.assertEqual([(error["kind"], error["kernel"]) for error in errors], [("assertion", "give_up")])
+
     def test_memory_has_the_drivers_capabilities(self):
         self.assertEqual((self.check_like_plain("capabilities"), self.gaps), ([], "[]"))
         self.assertIn("rdma 1, decompression 1", self.result.stdout)

@@ -26,6 +26,7 @@ PTX = b"""
     st.global.u32 [%rd1], %r1;
     ret;
 }
+.visible .entry give_up() { trap; }
 """
 SOURCE = b"""kernel void other(global int *values) { values[0] = 0; }
 kernel void store(global int *values, int at) { values[at] = at; }
@@ -39,12 +40,12 @@ def succeed(status):
 class Cuda:
     def __init__(self):
         self.driver = c.CDLL("libcuda.so.1")
-        self.context, module, self.kernel, self.stream = (c.c_void_p() for _ in range(4))
+        self.context, self.module, self.kernel, self.stream = (c.c_void_p() for _ in range(4))
         succeed(self.driver.cuInit(0))
         succeed(self.driver.cuDevicePrimaryCtxRetain(c.byref(self.context), 0))
         succeed(self.driver.cuCtxSetCurrent(self.context))
-        succeed(self.driver.cuModuleLoadData(c.byref(module), PTX))
-        succeed(self.driver.cuModuleGetFunction(c.byref(self.kernel), module, b"store"))
+        succeed(self.driver.cuModuleLoadData(c.byref(self.module), PTX))
+        succeed(self.driver.cuModuleGetFunction(c.byref(self.kernel), self.module, b"store"))
         succeed(self.driver.cuStreamCreate(c.byref(self.stream), 1))
 
     def allocate(self, length=LENGTH):
@@ -58,6 +59,11 @@ class Cuda:
         arguments = (c.c_void_p * 2)(c.addressof(values), c.addressof(index))
         succeed(self.driver.cuCtxSetCurrent(self.context))
         succeed(self.driver.cuLaunchKernel(self.kernel, 1, 1, 1, 1, 1, 1, 0, self.stream, arguments, None))
+
+    def trap(self):
+        kernel = c.c_void_p()
+        succeed(self.driver.cuModuleGetFunction(c.byref(kernel), self.module, b"give_up"))
+        succeed(self.driver.cuLaunchKernel(kernel, 1, 1, 1, 1, 1, 1, 0, self.stream, None, None))
 
     def wait(self):
         succeed(self.driver.cuStreamSynchronize(self.stream))

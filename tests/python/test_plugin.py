@@ -147,6 +147,14 @@ class Status(Trial):
         (self.folder / "pytest.ini").write_text("[pytest]\ngpusan = true\ngpusan_options = --suppressions=known.supp\n")
         self.assertIn("suppressed", self.pytest(status=0).stderr)
 
+    def test_a_trap_fails_only_its_own_test(self):
+        tests = "def test_good(): store(0)\n{}def test_bad(): device().trap()\ndef test_late(): pass\n"
+        self.write(tests.format(""))
+        self.assertIn("the kernel ran a trap", self.pytest("--gpusan", status=1).stdout)
+        self.assert_failed("test_bad")
+        self.write(tests.format("@pytest.mark.gpusan(expect=['assertion'])\n"))
+        self.pytest("--gpusan", status=0)
+
     def test_an_error_outside_any_test_fails_the_run_and_is_shown(self):
         self.write("store(LENGTH)\ndef test_it(): store(0)\n")
         ended = self.pytest("--gpusan", status=FOUND)

@@ -11,8 +11,7 @@ static _Atomic CUresult excused;
 
 void gs_failures_excuse(CUresult result)
 {
-    if (gs_driver_has_killed_context(result))
-        excused = result;
+    excused = result;
 }
 
 /* These are not reported: "not ready" is a normal answer, a GPU fault has its own report, and destructors may call

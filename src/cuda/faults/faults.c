@@ -339,8 +339,6 @@ static void report_aborts(gs_context *context, CUresult result)
     if (!box->has_aborted && !context->is_gone)
         box->has_aborted = gs_aborts_report(context, marked, count, result);
     gs_mutex_unlock(&lock);
-    if (box->has_aborted)
-        gs_failures_excuse(result);
 }
 
 /* A mark is left for at least one round, in which its kernel dies, and then until the driver has finished printing. */
@@ -404,14 +402,36 @@ static void skip_unfinished_records(gs_mailbox *box)
     gs_mutex_unlock(&lock);
 }
 
+/* A call on another context's stream or event fails with that context's error. */
+static bool has_died_of(const gs_context *context, CUresult result)
+{
+    gs_driver_scope scope = gs_driver_scope_enter(context->handle);
+    bool has_died = gs_driver.cuStreamQuery(context->stream) == result;
+    gs_driver_scope_leave(scope);
+    return has_died;
+}
+
+static void report_death(CUresult result)
+{
+    CUcontext handle = NULL;
+    gs_driver.cuCtxGetCurrent(&handle);
+    const gs_context *current = gs_context_find(gs_context_primary_of(handle));
+    for (gs_context *context = gs_context_next(NULL); context; context = gs_context_next(context)) {
+        bool is_dead = context == current && (!gs_context_at(1) || has_died_of(context, result));
+        if (is_dead || has_marks(&context->visited.mailbox)) {
+            skip_unfinished_records(&context->visited.mailbox);
+            report_aborts(context, is_dead ? result : CUDA_SUCCESS);
+        }
+        if (context->visited.mailbox.has_aborted)
+            gs_failures_excuse(result);
+    }
+}
+
 CUresult gs_faults_after_wait(const char *call, CUresult result)
 {
-    gs_context *dead = gs_driver_has_killed_context(result) ? gs_context_current() : NULL;
-    if (dead)
-        skip_unfinished_records(&dead->visited.mailbox);
+    if (gs_driver_has_killed_context(result))
+        report_death(result);
     gs_faults_settle();
-    if (dead)
-        report_aborts(dead, result);
     if (gs_driver_is_access_fault(result))
         report_fatal_fault(call, result == CUDA_ERROR_MISALIGNED_ADDRESS ? GS_MISALIGNED : GS_WILD_ACCESS);
     return result;

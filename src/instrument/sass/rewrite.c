@@ -55,7 +55,8 @@ static bool analyse(gs_sass_state *state, gs_arena *scratch, gs_problem *problem
         state->steps[i] = empty;
     if (!gs_sass_find_frames(state, problem) || !gs_sass_find_liveness(state, problem))
         return false;
-    gs_sass_list_checks(state);
+    if (!state->variant->has_no_checks)
+        gs_sass_list_checks(state);
     gs_sass_find_inputs(state);
     run_with_scratch(state, scratch, gs_sass_find_origins);
     run_with_scratch(state, scratch, gs_sass_find_dependence);

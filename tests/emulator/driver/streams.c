@@ -97,7 +97,7 @@ CUresult cuStreamSynchronize(CUstream stream)
 {
     IN_STREAM(stream);
     wait_count++;
-    return CUDA_SUCCESS;
+    return context_of(stream)->fatal_error;
 }
 
 CUresult cuStreamQuery(CUstream stream)

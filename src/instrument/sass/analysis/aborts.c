@@ -19,9 +19,11 @@ static const gs_sass_instruction *writer_of(const gs_sass_flow *flow, size_t *in
     const gs_sass_block *block = &flow->blocks.items[flow->block_of[*index]];
     for (;;) {
         if (*index == block->first) {
-            if (block->predecessors.count != 1 || !gs_sass_is_entered_forward(block))
+            const gs_sass_edge *edge = block->predecessors.items;
+            if (block->predecessors.count != 1 || edge->from >= edge->to ||
+                (edge->kind != GS_EDGE_PLAIN && edge->kind != GS_EDGE_OVER_CALL))
                 return NULL;
-            block = &flow->blocks.items[block->predecessors.items->from];
+            block = &flow->blocks.items[edge->from];
             *index = block->end;
         }
         --*index;
