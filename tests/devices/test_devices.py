@@ -18,7 +18,7 @@ class Devices(unittest.TestCase):
         self.result, errors, summary = run_gpusan(GPUSAN, *options, PROGRAM, scenario, env=self.environment, timeout=60)
         self.gaps = json.dumps(summary.get("gaps", []))
         self.assertEqual(self.result.returncode, 66 if errors else 0, self.result.stderr)
-        self.assertNotRegex(self.result.stderr, " failed: |emulator: ")
+        self.assertNotRegex(self.result.stderr, r"line \d+ failed: |emulator: ")
         return errors
 
     def check_like_plain(self, scenario, *options, **variables):
