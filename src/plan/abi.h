@@ -128,7 +128,7 @@ typedef struct {
     uint64_t mailbox;        /* GS_MAILBOX_RECORDS zeroed gs_fault_record in mapped host memory */
     uint64_t mailbox_head;   /* a zeroed uint32_t in device memory: records written so far */
     uint64_t hits;           /* zeroed device memory: the plan's gs_hit_counter, then a uint32_t for each site */
-    uint64_t stored_bounds;  /* if the plan says stores_bounds */
+    uint64_t stored_bounds;  /* if the plan says stores_bounds or stores_map_bounds */
     uint64_t heap;           /* a gs_device_heap, if the plan says uses_heap; with the next two */
     uint64_t live_map;       /* in mapped host memory */
     uint64_t usage;          /* GS_USAGE_SLOTS gs_usage in device memory */
@@ -158,15 +158,8 @@ enum { GS_TENSOR_MAP_WORDS = 16, GS_MAX_TENSOR_RANK = 5, GS_MAX_TENSOR_LIMITS = 
 #define GS_TENSOR_HASH_FACTOR UINT64_C(0x9e3779b97f4a7c15)
 
 typedef struct {
-    uint64_t stride_bytes;
-    uint32_t last, last_in_box; /* indices */
-} gs_tensor_axis;
-
-typedef struct {
-    uint64_t hash; /* hash = hash * GS_TENSOR_HASH_FACTOR + word, over the map's words */
-    gs_bounds bounds;
-    uint64_t element_bytes; /* 0: this entry and the later ones are unused */
-    gs_tensor_axis axes[GS_MAX_TENSOR_RANK];
+    uint64_t hash;             /* hash = hash * GS_TENSOR_HASH_FACTOR + word, over the map's words */
+    uint64_t base, size_bytes; /* a base of 0: this entry and the later ones are unused */
 } gs_tensor_limits;
 
 /* On the device, an object that was freed there or is out of scope has ~size as its size. */
@@ -206,7 +199,8 @@ typedef struct {
     uint32_t dynamic_shared_bytes;
     uint32_t length_bytes;
     uint32_t heap_calls; /* that allocated the block, and in the upper half, that freed it */
-    /* These two come only from twins of machine code. The input counts from 1, and is 0 if it is not known. */
+    /* These two come from twins of machine code, and the first also from a site that names_input. It counts from 1, and
+     * is 0 if it is not known. */
     uint32_t input, code_offset;
     uint32_t unused;
     uint64_t callers; /* the last four of the plan's calls, 16 bits each and from 1, the innermost lowest */

@@ -88,7 +88,7 @@ typedef struct {
     bool has_refused_ptx;       /* it is machine code because gpusan or the driver refused the PTX */
     unsigned ptx_only_checks;   /* GS_CHECKS_*: its own, or else those of the twin that it replaces */
     bool frees_unseen;          /* it may call malloc or free, which it does not follow */
-    bool uses_heap, stores_bounds, recurs;
+    bool uses_heap, stores_bounds, stores_map_bounds, recurs;
     bool has_stack_pointers;    /* generic ones */
     bool leaves_stack_pointers; /* in memory that a later kernel can read */
     bool uses_table;            /* the bounds table must be up to date while the twin can run */
@@ -121,6 +121,7 @@ typedef enum {
     GS_CAUSE_DOUBLE_FREE,
     GS_CAUSE_BAD_CALL, /* through a pointer to no function; the offset is that pointer */
     GS_CAUSE_TOO_DEEP, /* no error: calls recur on without checks */
+    GS_CAUSE_UNKNOWN_MAP, /* no error: the copies through a tensor map cannot be checked */
 } gs_cause;
 
 typedef struct {

@@ -79,6 +79,7 @@ struct gs_site {
     uint64_t object_bytes; /* of a variable or stack slot */
     bool is_dynamic_shared;
     bool is_immediate; /* it keeps nothing in registers, but calls the twin's failure handler */
+    bool names_input;  /* its records do, as those of machine code always do */
     const gs_source_frame *device_stack;
     size_t device_depth;
     uint32_t ptx_line;

@@ -224,6 +224,13 @@ static bool tensor_map_field(survey *at)
     return true;
 }
 
+static bool tensor_map_copy(survey *at)
+{
+    add(at, GS_OPERAND_RANGE, 0, GS_ACCESS_WRITE, TENSOR_MAP_BYTES)->alignment_bytes = 1;
+    add_source(at, GS_OPERAND_RANGE, TENSOR_MAP_BYTES)->alignment_bytes = 1;
+    return has(at, ".cp_fenceproxy");
+}
+
 /* By the names in facts.c. */
 static const struct {
     const char *name;
@@ -243,6 +250,7 @@ static const struct {
     {"wmma.store", whole_matrix},
     {"discard", cache_line},
     {"tensormap.replace", tensor_map_field},
+    {"tensormap", tensor_map_copy},
 };
 
 size_t gs_ptx_memory_operands_of(const gs_ptx_statement *statement,

@@ -278,9 +278,11 @@ for scenario, errors in marked_faults("touches.cu").items():
     # Under -G, pointers come from calls, so fewer places have room for a record of their own.
     places = [{"line": error["line"], "access": error["access"]} for error in errors]
     # There, the library takes too long to compile, and the warpgroups fail without gpusan too.
-    if scenario not in ("parameter", "library", "warpgroups", "tensors", "stale_tensors"):
+    if scenario not in ("parameter", "library", "warpgroups", "tensors", "stale_tensors") and "map" not in scenario:
         TESTS += both_ways("touches_debug", scenario, places)
 TESTS += [Test("touches", "tensors_correct", options="--cross-object=allow", gap="the copies through it were not")]
+TESTS += [Test("touches", "stepping_map", gap="has element strides")]
+TESTS += [Test("touches", "handed_map_correct", gap="builds tensor maps for other kernels")]
 TESTS += [Test("touches_debug", "parameter_correct", options="--no-proofs", gap="__grid_constant__")]
 ACROSS_UNITS = marked_faults("units.cu")["across"] + marked_faults("units_library.cu")["across"]
 for program in "units", "units_older", "units_cubin", "units_debug":

@@ -389,6 +389,143 @@ static void stale_tensors(int over)
     show_bits(out, 15 * 16 + 12);
 }
 
+#define SET(field, type, rest, ...) PTX("tensormap.replace.tile." field ".shared::cta.b1024." type " [%0], " rest ";", NEAR(draft), ##__VA_ARGS__)
+#define SET_AXIS(axis) SET("global_dim", "b32", #axis ", %1", "r"(sizes[axis])); SET("box_dim", "b32", #axis ", %1", "r"(axis ? 2 : 4)); SET("element_stride", "b32", #axis ", %1", "r"(step))
+#define SET_STRIDE(axis) SET("global_stride", "b64", #axis ", %1", "l"(pitch *= sizes[axis]))
+#define ACQUIRE(map) PTX("fence.proxy.tensormap::generic.acquire.gpu [%0], 128;", "l"(map))
+
+// A warp makes a map of ints, as Triton does. Its rows have four, its other axes three, and its last axis `length`.
+template <int RANK> __device__ __forceinline__ void build(CUtensorMap *map, int *data, int length, int step = 1)
+{
+    __shared__ __align__(128) int draft[32];
+    int sizes[5] = {4, 3, 3, 3, 3};
+    uint64_t pitch = sizeof(int);
+    sizes[RANK - 1] = length;
+    draft[threadIdx.x] = 0;
+    __syncwarp();
+    if (!threadIdx.x) {
+        SET("global_address", "b64", "%1", "l"(data));
+        SET("rank", "b32", "%1", "n"(RANK - 1));
+        SET("elemtype", "b32", "3");
+        SET_AXIS(0); SET_AXIS(1); SET_AXIS(2); SET_AXIS(3); SET_AXIS(4);
+        SET_STRIDE(0); SET_STRIDE(1); SET_STRIDE(2); SET_STRIDE(3);
+    }
+    __syncwarp();
+    // FAULT map_room: access=write offset=0 size=128 object.size=64
+    PTX("tensormap.cp_fenceproxy.global.shared::cta.tensormap::generic.release.gpu.sync.aligned [%0], [%1], 128;", FAR(map), NEAR(draft));
+    ACQUIRE(map);
+    __syncwarp();
+}
+
+#define STORE(rank, corner, map, ...) PTX("cp.async.bulk.tensor." rank ".global.shared::cta.bulk_group [%0, {" corner "}], [%1];" BULK_DONE, "l"(map), NEAR(tile), ##__VA_ARGS__)
+
+__device__ __forceinline__ int *tile_of_ones()
+{
+    __shared__ __align__(128) int tile[64];
+    tile[threadIdx.x] = tile[threadIdx.x + 32] = 1;
+    PTX("fence.proxy.async;");
+    __syncwarp();
+    return tile;
+}
+
+__global__ void fill_ranks(CUtensorMap *maps, int *line, int *cube, int *five, int over, int step)
+{
+    int *tile = tile_of_ones();
+    __shared__ uint64_t loaded;
+    build<1>(&maps[0], line, 8 + 4 * over, step);
+    build<3>(&maps[1], cube, 3 + over);
+    build<5>(&maps[2], five, 1000);
+    if (threadIdx.x)
+        return;
+    // FAULT built_maps: access=write offset=32 size=16 object.size=32 object.argument=2
+    STORE("1d", "8", &maps[0]);
+    // FAULT built_maps: access=atomic offset=128 size=64 object.size=144 object.argument=3
+    PTX("cp.reduce.async.bulk.tensor.3d.global.shared::cta.add.bulk_group [%0, {0, 2, 2}], [%1];" BULK_DONE, "l"(&maps[1]), NEAR(tile));
+    INIT(&loaded);
+    EXPECT_BYTES(&loaded, 256);
+    // FAULT built_maps: access=read offset=1248 size=448 object.size=1296 object.argument=4
+    PTX("cp.async.bulk.tensor.5d.shared::cluster.global" COUNTED " [%0], [%1, {0, -1, 2, 2, %3}], [%2];", NEAR(tile), "l"(&maps[2]), NEAR(&loaded), "r"(1 + over));
+    WAIT(&loaded);
+}
+
+static CUtensorMap *room_for_maps(int count) { return (CUtensorMap *)counting<int>(32 * count); }
+
+// Launches that have finished clean hide no later fault.
+static void built_maps(int over)
+{
+    int *line = counting<int>(8), *cube = counting<int>(36), *five = counting<int>(324);
+    CUtensorMap *maps = room_for_maps(3);
+    for (int further : {0, 0, 0, over}) {
+        fill_ranks<<<1, 32>>>(maps, line, cube, five, further, 1);
+        OK(cudaDeviceSynchronize());
+    }
+    show_bits(cube, 36);
+}
+
+static void stepping_map()
+{
+    fill_ranks<<<1, 32>>>(room_for_maps(3), counting<int>(8), counting<int>(36), counting<int>(324), 0, 2);
+    OK(cudaDeviceSynchronize());
+}
+
+// One map serves each group in turn.
+__global__ void fill_groups(CUtensorMap *map, int *const *groups, const int *rows, int count)
+{
+    int *tile = tile_of_ones();
+    for (int i = 0; i < count; i++) {
+        build<2>(map, groups[i], rows[i]);
+        // FAULT table_maps: access=write offset=32 size=32 object.size=48
+        if (!threadIdx.x) STORE("2d", "0, 2", map); // FAULT freed_map: kind=use-after-free access=write offset=32 size=16
+        __syncwarp();
+    }
+}
+
+static void fill_three_groups(int extra_rows, bool frees)
+{
+    int **groups, *rows;
+    OK(cudaMallocManaged(&groups, 3 * sizeof *groups));
+    OK(cudaMallocManaged(&rows, 3 * sizeof *rows));
+    for (int i = 0; i < 3; i++)
+        groups[i] = counting<int>(4 * (rows[i] = 2 + i));
+    rows[1] += extra_rows;
+    if (frees)
+        OK(cudaFree(groups[1]));
+    fill_groups<<<1, 32>>>(room_for_maps(1), groups, rows, 3);
+    show_bits(groups[2], 16);
+}
+
+static void table_maps(int over) { fill_three_groups(over, false); }
+static void freed_map(int over) { fill_three_groups(0, over); }
+
+__global__ void build_only(CUtensorMap *map, int *data, int rows) { build<2>(map, data, rows); }
+
+__global__ void use_only(const CUtensorMap *map, int row)
+{
+    int *tile = tile_of_ones();
+    ACQUIRE(map);
+    // FAULT handed_map: access=write offset=64 size=32 object.size=80
+    if (!threadIdx.x) STORE("2d", "0, %2", map, "r"(row));
+}
+
+// The launches are alike, but for what the map holds.
+static void handed_map(int over)
+{
+    int *data = counting<int>(20);
+    CUtensorMap *map = room_for_maps(1);
+    for (int rows : {5, 5, 5, 5 + over}) {
+        build_only<<<1, 32>>>(map, data, rows);
+        use_only<<<1, 32>>>(map, 4);
+        OK(cudaDeviceSynchronize());
+    }
+    show_bits(data, 20);
+}
+
+static void map_room(int over)
+{
+    build_only<<<1, 32>>>((CUtensorMap *)counting<int>(over ? 16 : 32), counting<int>(20), 5);
+    OK(cudaDeviceSynchronize());
+}
+
 #define BOTH(name) {#name, [] { name(1); }}, {#name "_correct", [] { name(0); }}
 
 int main(int argc, char **argv)
@@ -396,5 +533,6 @@ int main(int argc, char **argv)
     return run_scenario(argc, argv,
                         {BOTH(pieces), BOTH(bulk), BOTH(library), BOTH(barriers), BOTH(rows), BOTH(matrices),
                          BOTH(cluster), BOTH(remote), BOTH(parameter), BOTH(warpgroups), BOTH(tensors),
-                         BOTH(stale_tensors)});
+                         BOTH(stale_tensors), BOTH(built_maps), BOTH(table_maps), BOTH(freed_map), BOTH(handed_map),
+                         BOTH(map_room), {"stepping_map", stepping_map}});
 }

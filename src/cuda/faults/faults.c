@@ -138,16 +138,25 @@ static const char *variable_at(const enrolment *twin, uint64_t address)
     return NULL;
 }
 
+/* Returns NULL for an error. */
+static const char *gap_of(gs_cause cause)
+{
+    if (cause == GS_CAUSE_TOO_DEEP)
+        return "its recursion went deeper than checks have stack for, and ran on unchecked";
+    if (cause == GS_CAUSE_UNKNOWN_MAP)
+        return "it acquired a tensor map that is interleaved, packed or has element strides, or whose object is not "
+               "known, and the copies through it were not checked";
+    return NULL;
+}
+
 static void report_fault(enrolment *twin, const gs_fault_record *record)
 {
     gs_fault_report report = {twin->plan, record->launch_serial, .launched = record->launch_tag};
     if (record->counter >= twin->plan->counter_count || !gs_plan_explain(twin->plan, record, &report.fault))
         return;
-    if (report.fault.cause == GS_CAUSE_TOO_DEEP) {
-        gs_send_gap(
-            (gs_gap_event){.subject = twin->kernel,
-                           .reason = "its recursion went deeper than checks have stack for, and ran on unchecked",
-                           .way = GS_WAY_CHECKED});
+    const char *gap = gap_of(report.fault.cause);
+    if (gap) {
+        gs_send_gap((gs_gap_event){.subject = twin->kernel, .reason = gap, .way = GS_WAY_CHECKED});
         return;
     }
     report.finding = gs_finding_of(&report.fault, record->launch_serial);

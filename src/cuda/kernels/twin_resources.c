@@ -19,8 +19,9 @@ static CUdeviceptr stored_bounds_of(gs_context *context)
 
 bool gs_twin_resources_provide(gs_context *context, const gs_plan *plan, gs_launch_header *header, gs_skip_reason *skip)
 {
-    header->stored_bounds = plan->stores_bounds ? stored_bounds_of(context) : 0;
-    if ((plan->stores_bounds && !header->stored_bounds) ||
+    bool stores_bounds = plan->stores_bounds || plan->stores_map_bounds;
+    header->stored_bounds = stores_bounds ? stored_bounds_of(context) : 0;
+    if ((stores_bounds && !header->stored_bounds) ||
         (plan->uses_heap && !gs_device_heap_provide(context, plan, header)))
         return gs_fail(&skip->reason, "there was no device memory for the bounds of its pointers");
     /* Creates the table now, because zeroing it is a kernel, which might find no room at launch time. If this fails,

@@ -18,8 +18,7 @@ enum { REMEMBERED_MAPS = 4096, REMEMBERED_STACKS = 1024, MAP_ALIGNMENT = 64 };
 typedef struct {
     uint64_t fingerprint;
     uint64_t address, extent_bytes;
-    uint64_t element_bytes; /* 0 if its copies cannot be checked */
-    gs_tensor_axis axes[GS_MAX_TENSOR_RANK];
+    bool moves_boxes; /* else its copies cannot be checked */
 } known_map;
 
 static atomic_bool maps_exist;
@@ -129,30 +128,23 @@ static void remember(const CUtensorMap *map, known_map known)
     if (!gap_is_sent && reaches_outside(&known, &bounds) && !is_vendors(gs_stack_capture()))
         gs_send_gap_once(&gap_is_sent,
                          (gs_gap_event){.reason = "a tensor map reaches outside its object, and its copies are checked "
-                                                  "only in kernels that have PTX and take it as an argument",
+                                                  "only in kernels that have PTX, and take it as an argument or "
+                                                  "acquire it",
                                         .way = GS_WAY_CHECKED});
 }
 
-/* Leaves element_bytes at 0 for a map whose copies do not move whole boxes of whole bytes. */
-static void describe_axes(known_map *map, const gs_tensor_shape *shape)
+/* Whether its copies move whole boxes of whole bytes. */
+static bool moves_boxes(const gs_tensor_shape *shape)
 {
-    if (!shape->box || shape->is_interleaved || element_bits(shape->type) % 8 || shape->rank > GS_MAX_TENSOR_RANK)
-        return;
-    uint64_t element_bytes = element_bits(shape->type) / 8;
-    for (uint32_t i = 0; i < shape->rank; i++) {
-        if (shape->steps[i] != 1)
-            return;
-        map->axes[i] = (gs_tensor_axis){i ? shape->strides_bytes[i - 1] : element_bytes,
-                                        (uint32_t)(shape->sizes[i] - 1), shape->box[i] - 1};
-    }
-    map->element_bytes = element_bytes;
+    bool answer = shape->box && !shape->is_interleaved && element_bits(shape->type) % 8 == 0;
+    for (uint32_t i = 0; answer && i < shape->rank; i++)
+        answer = shape->steps[i] == 1;
+    return answer;
 }
 
 void gs_tensor_maps_note(const CUtensorMap *map, uint64_t address, const gs_tensor_shape *shape)
 {
-    known_map known = {.address = address, .extent_bytes = extent_of(shape)};
-    describe_axes(&known, shape);
-    remember(map, known);
+    remember(map, (known_map){.address = address, .extent_bytes = extent_of(shape), .moves_boxes = moves_boxes(shape)});
 }
 
 void gs_tensor_maps_note_move(const CUtensorMap *before, const CUtensorMap *after, uint64_t address)
@@ -181,10 +173,9 @@ static bool may_mean_another_object(const known_map *map, const gs_bounds *bound
     return is_loose || (bounds->size_bytes && gs_sender_settings()->allows_cross_object);
 }
 
-static gs_tensor_limits limits_of(const void *bytes, const known_map *map, gs_bounds bounds)
+static gs_tensor_limits limits_of(const void *bytes, gs_bounds bounds)
 {
-    gs_tensor_limits limits = {.bounds = bounds, .element_bytes = map->element_bytes};
-    memcpy(limits.axes, map->axes, sizeof limits.axes);
+    gs_tensor_limits limits = {.base = bounds.base, .size_bytes = bounds.size_bytes};
     uint64_t words[GS_TENSOR_MAP_WORDS];
     memcpy(words, bytes, sizeof words);
     for (size_t i = 0; i < GS_TENSOR_MAP_WORDS; i++)
@@ -205,11 +196,11 @@ bool gs_tensor_maps_find_limits(const char *kernel, const gs_plan *plan, void *c
             gs_bounds bounds;
             if (!recall(bytes, &map) || !reaches_outside(&map, &bounds))
                 continue;
-            if (plan->is_machine_code || !map.element_bytes || map.extent_bytes == BOUNDLESS_BYTES ||
+            if (plan->is_machine_code || !map.moves_boxes || map.extent_bytes == BOUNDLESS_BYTES ||
                 count == GS_MAX_TENSOR_LIMITS || may_mean_another_object(&map, &bounds))
                 gs_tensor_maps_note_unchecked(kernel);
             else
-                limits[count++] = limits_of(bytes, &map, bounds);
+                limits[count++] = limits_of(bytes, bounds);
         }
     }
     if (count)

@@ -1,6 +1,5 @@
 /* Runs the passes of analysis/passes.h for one kernel, and puts twins together into a module. */
 #include "instrument/ptx/rewrite.h"
-#include "instrument/ptx/analysis/tensor_copies.h"
 
 #include <stdio.h>
 #include <string.h>
@@ -14,6 +13,7 @@
 #include "instrument/ptx/analysis/passing.h"
 #include "instrument/ptx/analysis/proved.h"
 #include "instrument/ptx/analysis/rounding/fusion.h"
+#include "instrument/ptx/analysis/tensor_copies.h"
 #include "instrument/ptx/attempt.h"
 #include "instrument/ptx/emit/emitter.h"
 #include "ptx/print.h"
@@ -75,6 +75,7 @@ static void find_checks(gs_rewrite_state *twin)
         gs_find_accesses(twin, *unit);
         gs_find_checks(twin, *unit);
     }
+    gs_survey_tensor_maps(twin);
     gs_propagate_bounds(twin);
 }
 
@@ -217,6 +218,8 @@ static void declare_module_items(assembly *whole, const gs_rewrite_state *twin)
             gs_declare_copied_variable(whole->out, whole->module, *variable);
     if (twin->plan->sites.count)
         gs_declare_input_table(twin, whole->out);
+    if (twin->maps.are_followed)
+        gs_text_printf(whole->out, ".global .u32 %s%s;\n", GS_OVERREACH_FLAG, twin->suffix);
     if (twin->uses_dynamic_shared)
         gs_text_printf(whole->out, ".extern .shared .align %u .b8 %s%s[];\n",
                        gs_dynamic_shared_alignment(whole->module), GS_DYNAMIC_SHARED, twin->suffix);

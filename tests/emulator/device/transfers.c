@@ -1,6 +1,8 @@
 /* Barriers in memory, bulk copies and the rows of matrices, within one block. A copy is complete at once. */
 #include "device/transfers.h"
 
+#include <string.h>
+
 #include "device/access.h"
 #include "device/opcodes.h"
 #include "device/tensor_map.h"
@@ -8,6 +10,7 @@
 enum { BULK_ALIGNMENT = 16, BOX_ALIGNMENT = 128, ROWS = 8, LANES_PER_ROW = 4, ROW_BYTES = 16 };
 enum { INIT, ARRIVE, ARRIVE_AND_EXPECT, EXPECT, COMPLETE, AFTER_COPIES, TEST_STATE, TEST_PARITY };
 enum { INWARDS, OUTWARDS, ADDING };
+enum { ADDRESS, RANK, TYPE, SIZE, SIDE, STRIDE, STEP };
 
 /* A GPU's layout is not documented, so this one is as good. */
 typedef struct {
@@ -90,38 +93,105 @@ static void copy_in_bulk(vm_thread *thread, const vm_instruction *instruction)
         advance(object, 0, -(int32_t)size_bytes);
 }
 
+static vm_tensor_map *map_at(vm_thread *thread, const vm_operand *address, gs_ptx_space space)
+{
+    return (vm_tensor_map *)bytes_of(thread, address, space, VM_TENSOR_MAP_BYTES, sizeof(uint64_t));
+}
+
+/* Returns NULL for an element that is outside the tensor. */
+static unsigned char *element_of(vm_thread *thread, const vm_tensor_map *map, const vm_operand *corner, uint32_t number,
+                                 uint32_t element_bytes)
+{
+    uint64_t address = map->address;
+    for (uint32_t axis = 0; axis <= map->rank; axis++) {
+        int64_t index = (int32_t)vm_read(thread, vm_item(corner, axis)).bits + (int64_t)(number % (map->sides[axis] + 1));
+        if (index < 0 || index > map->sizes[axis])
+            return NULL;
+        address += (uint64_t)index * (axis ? vm_stride_bytes(map, axis - 1) : element_bytes);
+        number /= map->sides[axis] + 1;
+    }
+    return vm_bytes_at(thread, address, element_bytes);
+}
+
 static void copy_box(vm_thread *thread, const vm_instruction *instruction)
 {
-    bool loads = instruction->opcode->variant == INWARDS;
+    static const uint8_t bytes_by_type[1 << 4] = {1, 2, 4, 4, 8, 8, 2, 4, 4, 8, 2};
+    int variant = instruction->opcode->variant;
+    bool loads = variant == INWARDS;
     const vm_operand *tensor = instruction->operands[loads].items;
-    const vm_tensor_map *map = (vm_tensor_map *)bytes_of(thread, tensor, GS_PTX_GENERIC, sizeof *map, sizeof(uint64_t));
+    const vm_tensor_map *map = map_at(thread, tensor, GS_PTX_GENERIC);
     if (!map)
         return;
-    int64_t first_column = (int32_t)vm_read(thread, vm_item(&tensor[1], 0)).bits;
-    int64_t first_row = (int32_t)vm_read(thread, vm_item(&tensor[1], 1)).bits;
-    /* A GPU takes these for illegal instructions. */
-    if (first_column * VM_TENSOR_ELEMENT_BYTES % BULK_ALIGNMENT || (!loads && (first_column < 0 || first_row < 0))) {
+    uint32_t element_bytes = bytes_by_type[map->type];
+    uint32_t count = 1;
+    bool is_illegal = map->rank + 1U != tensor[1].index ||
+                      vm_read(thread, vm_item(&tensor[1], 0)).bits * element_bytes % BULK_ALIGNMENT;
+    for (uint32_t axis = 0; !is_illegal && axis <= map->rank; axis++) {
+        count *= map->sides[axis] + 1;
+        is_illegal = !loads && (int32_t)vm_read(thread, vm_item(&tensor[1], axis)).bits < 0;
+    }
+    if (is_illegal) {
         vm_fault(thread, VM_TRAPPED);
         return;
     }
-    uint32_t count = (uint32_t)(map->box[0] * map->box[1]);
-    uint32_t size_bytes = count * VM_TENSOR_ELEMENT_BYTES;
+    uint32_t size_bytes = count * element_bytes;
     unsigned char *near = bytes_of(thread, &instruction->operands[!loads], GS_PTX_SHARED, size_bytes, BOX_ALIGNMENT);
-    for (uint32_t i = 0; near && i < count; i++, near += VM_TENSOR_ELEMENT_BYTES) {
-        int64_t column = first_column + i % map->box[0];
-        int64_t row = first_row + i / map->box[0];
-        bool is_inside = column >= 0 && column < map->sizes[0] && row >= 0 && row < map->sizes[1];
-        uint64_t address = map->address + (uint64_t)row * map->row_bytes + (uint64_t)column * VM_TENSOR_ELEMENT_BYTES;
-        unsigned char *far = is_inside ? vm_bytes_at(thread, address, VM_TENSOR_ELEMENT_BYTES) : NULL;
-        if (loads)
-            vm_store(thread, near, VM_TENSOR_ELEMENT_BYTES,
-                     far ? vm_load(thread, far, VM_TENSOR_ELEMENT_BYTES) : (vm_value){0});
-        else if (far)
-            vm_store(thread, far, VM_TENSOR_ELEMENT_BYTES, vm_load(thread, near, VM_TENSOR_ELEMENT_BYTES));
+    for (uint32_t i = 0; near && i < count; i++, near += element_bytes) {
+        unsigned char *far = element_of(thread, map, &tensor[1], i, element_bytes);
+        vm_value value = loads && !far ? (vm_value){0} : vm_load(thread, loads ? far : near, element_bytes);
+        value.bits += variant == ADDING && far ? vm_load(thread, far, element_bytes).bits : 0;
+        if (loads || far)
+            vm_store(thread, loads ? near : far, element_bytes, value);
     }
     barrier *object = loads ? barrier_at(thread, instruction, &instruction->operands[2]) : NULL;
     if (object)
         advance(object, 0, -(int32_t)size_bytes);
+}
+
+static void replace_field(vm_thread *thread, const vm_instruction *instruction)
+{
+    vm_tensor_map *map = map_at(thread, instruction->operands, instruction->space);
+    uint64_t value = vm_read(thread, &instruction->operands[instruction->statement->operand_count - 1]).bits;
+    uint32_t axis = (uint32_t)vm_read(thread, &instruction->operands[1]).bits;
+    switch (map ? instruction->opcode->variant : -1) {
+    case ADDRESS:
+        map->address = value;
+        break;
+    case RANK:
+        map->rank = value;
+        break;
+    case TYPE:
+        map->type = value;
+        break;
+    case SIZE:
+        map->sizes[axis] = (uint32_t)value - 1;
+        break;
+    case SIDE:
+        map->sides[axis] = (uint8_t)(value - 1);
+        break;
+    case STRIDE:
+        vm_set_stride(map, axis, value);
+        break;
+    case STEP:
+        map->steps[0] |= value != 1; /* the copies take no notice */
+        break;
+    default:
+        break;
+    }
+}
+
+static void publish_map(vm_thread *thread, const vm_instruction *instruction)
+{
+    vm_tensor_map *to = map_at(thread, &instruction->operands[0], GS_PTX_GLOBAL);
+    const vm_tensor_map *from = map_at(thread, &instruction->operands[1], GS_PTX_SHARED);
+    if (to && from)
+        memcpy(to, from, VM_TENSOR_MAP_BYTES);
+}
+
+static void acquire_map(vm_thread *thread, const vm_instruction *instruction)
+{
+    if (instruction->statement->operand_count)
+        map_at(thread, instruction->operands, GS_PTX_GENERIC);
 }
 
 /* Lane 8m + r gives the address of row r of matrix m. Each lane holds two 16-bit elements of each matrix. */
@@ -156,6 +226,11 @@ void vm_move_matrices(vm_thread *lanes, const vm_instruction *instruction)
         move_pair(lanes, instruction, i / VM_WARP_THREADS, i % VM_WARP_THREADS);
 }
 
+#define BOX_COPIES(rank)                                                                                               \
+    {"cp.async.bulk.tensor." rank ".shared::cluster.mbarrier::complete_tx::bytes", copy_box, INWARDS},                 \
+    {"cp.async.bulk.tensor." rank ".bulk_group", copy_box, OUTWARDS},                                                  \
+    {"cp.reduce.async.bulk.tensor." rank ".add.bulk_group", copy_box, ADDING}
+
 const vm_opcode vm_transfer_opcodes[] = {
     {"mbarrier.init", use_barrier, INIT},
     {"mbarrier.arrive", use_barrier, ARRIVE},
@@ -170,7 +245,19 @@ const vm_opcode vm_transfer_opcodes[] = {
     {"cp.async.bulk.shared::cluster.mbarrier::complete_tx::bytes", copy_in_bulk, INWARDS},
     {"cp.async.bulk.bulk_group", copy_in_bulk, OUTWARDS},
     {"cp.reduce.async.bulk.bulk_group.add", copy_in_bulk, ADDING},
-    {"cp.async.bulk.tensor.2d.shared::cluster.mbarrier::complete_tx::bytes", copy_box, INWARDS},
-    {"cp.async.bulk.tensor.2d.bulk_group", copy_box, OUTWARDS},
+    BOX_COPIES("1d"),
+    BOX_COPIES("2d"),
+    BOX_COPIES("3d"),
+    BOX_COPIES("4d"),
+    BOX_COPIES("5d"),
+    {"tensormap.replace.tile.global_address.b1024", replace_field, ADDRESS},
+    {"tensormap.replace.tile.rank.b1024", replace_field, RANK},
+    {"tensormap.replace.tile.elemtype.b1024", replace_field, TYPE},
+    {"tensormap.replace.tile.global_dim.b1024", replace_field, SIZE},
+    {"tensormap.replace.tile.box_dim.b1024", replace_field, SIDE},
+    {"tensormap.replace.tile.global_stride.b1024", replace_field, STRIDE},
+    {"tensormap.replace.tile.element_stride.b1024", replace_field, STEP},
+    {"tensormap.cp_fenceproxy.tensormap::generic", publish_map, 0},
+    {"fence.proxy.tensormap::generic", acquire_map, 0},
     {0},
 };

@@ -10,13 +10,21 @@ CUresult cuTensorMapEncodeTiled(CUtensorMap *map, CUtensorMapDataType type, cuui
                                 const cuuint32_t *steps, CUtensorMapInterleave interleave, CUtensorMapSwizzle swizzle,
                                 CUtensorMapL2promotion promotion, CUtensorMapFloatOOBfill fill)
 {
-    if (type != CU_TENSOR_MAP_DATA_TYPE_FLOAT32 || rank != VM_TENSOR_RANK || steps[0] != 1 || steps[1] != 1 ||
-        interleave || swizzle || promotion || fill)
+    if (type > CU_TENSOR_MAP_DATA_TYPE_FLOAT32 || interleave || swizzle || promotion || fill)
         vm_stop("such a tensor map is not modelled");
-    if ((uintptr_t)address % ALIGNMENT || strides[0] % ALIGNMENT || box[0] * VM_TENSOR_ELEMENT_BYTES % ALIGNMENT ||
-        !sizes[0] || !sizes[1] || !box[0] || !box[1] || box[0] > MAX_BOX_SIDE || box[1] > MAX_BOX_SIDE)
+    if ((uintptr_t)address % ALIGNMENT || !rank || rank > VM_MAX_TENSOR_RANK)
         return CUDA_ERROR_INVALID_VALUE;
-    vm_tensor_map made = {(uintptr_t)address, 0, strides[0], {(int64_t)sizes[0], (int64_t)sizes[1]}, {box[0], box[1]}};
+    vm_tensor_map made = {.address = (uintptr_t)address, .rank = rank - 1, .type = type};
+    for (uint32_t axis = 0; axis < rank; axis++) {
+        if (steps[axis] != 1)
+            vm_stop("a tensor map with element strides is not modelled");
+        if (!sizes[axis] || !box[axis] || box[axis] > MAX_BOX_SIDE || (axis && strides[axis - 1] % ALIGNMENT))
+            return CUDA_ERROR_INVALID_VALUE;
+        made.sizes[axis] = (uint32_t)(sizes[axis] - 1);
+        made.sides[axis] = (uint8_t)(box[axis] - 1);
+        if (axis)
+            vm_set_stride(&made, axis - 1, strides[axis - 1]);
+    }
     memset(map, 0, sizeof *map);
     memcpy(map, &made, sizeof made);
     return CUDA_SUCCESS;

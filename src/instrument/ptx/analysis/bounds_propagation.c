@@ -1,9 +1,10 @@
-/* Finds the registers and words that must have bounds beside them: each varying pointer that is checked or freed, and,
- * backwards and across calls, every varying pointer that it was made from. */
+/* Finds the registers and words that must have bounds beside them: each varying pointer that is checked, freed or put
+ * into a tensor map, and, backwards and across calls, every varying pointer that it was made from. */
 #include "instrument/ptx/analysis/call_sites.h"
 #include "instrument/ptx/analysis/escapes.h"
 #include "instrument/ptx/analysis/origin.h"
 #include "instrument/ptx/analysis/passing.h"
+#include "instrument/ptx/analysis/tensor_copies.h"
 #include "instrument/ptx/analysis/transfer.h"
 
 typedef struct {
@@ -98,6 +99,13 @@ static void require_freed(search *at, gs_unit *unit)
     }
 }
 
+static void require_map_addresses(search *at, gs_unit *unit)
+{
+    for (size_t i = 0; at->twin->plan->stores_map_bounds && i < unit->function->statements.count; i++)
+        if (gs_map_step_of(gs_statement_of(unit, i)) == GS_SETS_MAP_ADDRESS)
+            require_operand(at, unit, &gs_statement_of(unit, i)->operands[1]);
+}
+
 void gs_propagate_bounds(gs_rewrite_state *twin)
 {
     search at = {.twin = twin};
@@ -111,6 +119,7 @@ void gs_propagate_bounds(gs_rewrite_state *twin)
             if ((*check)->form == GS_FORM_VARYING)
                 require_operand(&at, *unit, (*check)->base);
         require_freed(&at, *unit);
+        require_map_addresses(&at, *unit);
     }
     follow_pending(&at);
     twin->plan->stores_bounds = at.reads_pointers && (twin->escapes.to_memory || twin->escapes.of_variables);

@@ -7,6 +7,7 @@
 #include "instrument/dependence/repetition.h"
 #include "instrument/ptx/analysis/accesses.h"
 #include "instrument/ptx/analysis/passing.h"
+#include "instrument/ptx/analysis/tensor_copies.h"
 #include "instrument/ptx/analysis/value.h"
 
 enum { CARRY_FLAG };
@@ -40,7 +41,7 @@ static bool is_pure(const gs_ptx_statement *statement)
     static const char *const others[] = {
         "addc",  "subc", "madc", "mad24", "sad",  "dp4a", "dp2a",  "bfi",      "brev", "bmsk",
         "szext", "fns",  "lop3", "shf",   "prmt", "cnot", "set",   "slct",     "sqrt", "rsqrt",
-        "rcp",   "sin",  "cos",  "lg2",   "ex2",  "tanh", "testp", "copysign",
+        "rcp",   "sin",  "cos",  "lg2",   "ex2",  "tanh", "testp", "copysign", "elect",
     };
     gs_ptx_operation operation = statement->facts->operation;
     return operation == GS_PTX_OTHER ? is_listed(statement->text, others, GS_COUNT_OF(others))
@@ -359,6 +360,21 @@ static void add_call(translator *at, const gs_ptx_statement *call)
     gs_graph_open_block(&at->graph, own + 1);
 }
 
+/* A check of a tensor copy reads its map. That repeats if every field of it comes from an operand that does. */
+static void add_map_use(translator *at, const gs_ptx_statement *statement, const gs_ptx_operand *tensor)
+{
+    uint32_t contents = at->graph.variable_count++;
+    if (!at->twin->maps.are_built_whole)
+        add_varying(at, contents);
+    gs_graph_add_step(&at->graph, GS_STEP_IS_CHECKED, GS_NO_LITERAL);
+    gs_graph_read(&at->graph, contents, GS_READ_WHOLE);
+    read_register(at, statement->guard, GS_READ_WHOLE);
+    const gs_ptx_operand *operands = tensor ? tensor->items : statement->operands;
+    bool sets_address = gs_map_step_of(statement) == GS_SETS_MAP_ADDRESS;
+    for (size_t i = 0; i < (tensor ? tensor->count : statement->operand_count); i++)
+        read_operand(at, &operands[i], !i || sets_address ? GS_READ_ADDRESS : GS_READ_WHOLE);
+}
+
 static void add_instruction(translator *at, size_t index)
 {
     const gs_ptx_statement *statement = gs_statement_of(at->unit, index);
@@ -366,6 +382,9 @@ static void add_instruction(translator *at, size_t index)
     add_check(at, statement, note->check);
     for (size_t i = 0; note->memory_operands && i < note->memory_operands->count; i++)
         add_check(at, statement, note->memory_operands->checks[i]);
+    const gs_ptx_operand *tensor = note->memory_operands ? note->memory_operands->tensor : NULL;
+    if (tensor || note->has_map_step)
+        add_map_use(at, statement, tensor);
     note_addresses_taken(at, statement);
     gs_ptx_operation operation = statement->facts->operation;
     bool is_passing =

@@ -6,6 +6,7 @@
  *   escapes             how pointers to shared and local memory leave the registers
  *   accesses            every access that it makes
  *   checks              which accesses need a bounds check, and which can share one
+ *   tensor_copies       what it does with tensor maps
  *   proved              which of those checks a proof has made needless
  *   bounds_propagation  which registers need bounds beside them
  *   distances           which pointers may be moved to another array on purpose
@@ -138,7 +139,7 @@ typedef struct {
     gs_ptx_memory_operand items[GS_PTX_MAX_MEMORY_OPERANDS];
     gs_check *checks[GS_PTX_MAX_MEMORY_OPERANDS]; /* NULL for one that needs none */
     const gs_ptx_operand *tensor; /* [map, {coordinates}], if the twin checks the copy against that map */
-    uint32_t tensor_site;
+    const gs_site_use *tensor_site;
 } gs_memory_operands;
 
 /* A loop of one block, whose `test` compares a counter that grows by `step`. */
@@ -158,6 +159,8 @@ typedef struct {
     bool stores_rounded_product;           /* its product is spelt as unfused, so the reader gets an ordinary number */
     size_t fusible_until;                  /* the last use of a product whose fusion is left to ptxas, or 0 */
     uint32_t proved_tag;                   /* of an access that has lost its check to a proof */
+    uint32_t map_site;                     /* of a fence that acquires a tensor map */
+    bool has_map_step;                     /* as in tensor_copies.h, and the twin follows it */
     bool keeps_index;                      /* a check needs this instruction's 32-bit operand */
     bool paces_loop;                       /* the first instruction of a loop that might never end */
     const gs_ptx_statement *prepared_call; /* on the first statement that prepares a call */
@@ -212,6 +215,14 @@ typedef struct {
     bool as_distance;  /* it subtracts pointers that may be to different stack frames */
 } gs_escapes;
 
+/* What a twin does about the tensor maps that lie in memory. */
+typedef struct {
+    bool are_followed;    /* it makes or acquires some, and checks its copies through them */
+    bool are_acquired;    /* it judges each at its fence, so that the copies through a sound map need no test */
+    bool are_looked_up;   /* one whose address the launch did not set gets the bounds of whatever that points into */
+    bool are_built_whole; /* no field that a check reads is left from another map */
+} gs_map_uses;
+
 typedef struct {
     const gs_ptx_module *module;
     gs_variant variant;
@@ -235,6 +246,7 @@ typedef struct {
     GS_VECTOR(gs_ptx_module *) dispatchers;
     uint32_t word_count;
     gs_escapes escapes;
+    gs_map_uses maps;
     bool knows_address_taken;
     bool allocates, frees, sees_heap;
     bool tracks_frames, uses_thread_memory;

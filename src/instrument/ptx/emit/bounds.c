@@ -170,14 +170,19 @@ gs_bounds_text gs_look_up(gs_emitter *emitter, const char *address)
     return bounds;
 }
 
+gs_bounds_text gs_bounds_by_address(gs_emitter *emitter, const char *address)
+{
+    gs_bounds_text bounds = gs_look_up(emitter, address);
+    bounds.tag = tag_unless_equal(emitter, address, bounds.base);
+    return bounds;
+}
+
 static gs_bounds_text bounds_by_value(gs_emitter *emitter, gs_value value, const gs_ptx_operand *operand)
 {
     bool is_address = operand->kind == GS_PTX_REGISTER && operand->reg->bits == 64;
     if (!is_address || value.kind == GS_UNSET || gs_value_range_is_exact(value.range))
         return gs_unknown_bounds_text(emitter);
-    gs_bounds_text bounds = gs_look_up(emitter, operand->reg->name);
-    bounds.tag = tag_unless_equal(emitter, operand->reg->name, bounds.base);
-    return bounds;
+    return gs_bounds_by_address(emitter, operand->reg->name);
 }
 
 gs_bounds_text gs_bounds_of(gs_emitter *emitter, const gs_ptx_operand *operand)

@@ -17,6 +17,7 @@
 #define GS_DYNAMIC_SHARED "__gpusan_dynamic"
 #define GS_LOCAL_SINK "__gpusan_sink"
 #define GS_BLOCK_COPY "__gpusan_copy"
+#define GS_OVERREACH_FLAG "__gpusan_overreach"
 
 /* Offsets in the local memory that a thread's functions share: the bounds of results, the last epoch, and its cells. */
 enum {
@@ -139,6 +140,8 @@ void gs_move_bounds(gs_emitter *emitter, const char *guard, gs_bounds_text to, g
 const char *gs_packed_base(gs_emitter *emitter, gs_bounds_text bounds);
 gs_bounds_text gs_look_up_in_table(gs_emitter *emitter, const char *address, gs_bounds_text otherwise);
 gs_bounds_text gs_look_up(gs_emitter *emitter, const char *address);
+/* The same, with the tag of a pointer whose origin is not known. */
+gs_bounds_text gs_bounds_by_address(gs_emitter *emitter, const char *address);
 /* After a statement: updates the bounds beside the registers that it wrote. */
 void gs_emit_carried_bounds(gs_emitter *emitter, size_t statement);
 
@@ -169,6 +172,8 @@ gs_bounds_text gs_shared_window(gs_emitter *emitter, bool is_generic);
 
 /* failure.c: for an immediate check. This goes after the check, and before each access that it covers. */
 void gs_emit_failure(gs_emitter *emitter, const gs_check *check, const gs_member *member);
+/* For an access that is made whatever the handler says. The thread must be free to branch. */
+void gs_report_at_once(gs_emitter *emitter, const gs_site_use *site, const gs_failed_access *access);
 /* Calls the handler for the failed accesses at which the thread could not branch. */
 void gs_emit_late_reports(gs_emitter *emitter);
 void gs_declare_failure_state(gs_emitter *emitter);
@@ -230,6 +235,8 @@ const char *gs_operand_is_accessed(gs_emitter *emitter, const gs_ptx_memory_oper
 
 /* tensor_copies.c: before a copy that has a `tensor` among its memory operands. */
 void gs_emit_tensor_check(gs_emitter *emitter, size_t index);
+/* After any instruction. `instruction` has the guard that it ran under. */
+void gs_emit_map_step(gs_emitter *emitter, size_t index, const gs_ptx_statement *instruction);
 
 /* abort_mark.c: before a statement. Writes nothing unless that is a trap or a call of __assertfail. */
 void gs_emit_abort_mark(gs_emitter *emitter, size_t index);
@@ -256,6 +263,11 @@ void gs_emit_frame_exit(gs_emitter *emitter);
 /* Before a statement: sets the emitter's location, and if it stores pointers, stores their bounds. */
 void gs_emit_stored_bounds(gs_emitter *emitter, size_t index);
 gs_bounds_text gs_recall_bounds(gs_emitter *emitter, const char *pointer, size_t lane, gs_bounds_text otherwise);
+const char *gs_generic_address(gs_emitter *emitter, const gs_ptx_operand *address, gs_ptx_space space);
+/* The bounds of the address in the tensor map at `map`, for the rest of the launch. The second returns a predicate:
+ * whether they were found. */
+void gs_store_map_bounds(gs_emitter *emitter, const char *map, const char *address, gs_bounds_text bounds);
+const char *gs_recall_map_bounds(gs_emitter *emitter, const char *map, const char *address, gs_bounds_text *bounds);
 
 /* heap.c */
 extern const char gs_heap_functions[];

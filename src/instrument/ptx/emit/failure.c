@@ -135,6 +135,15 @@ static const char *call_handler(gs_emitter *emitter, const gs_site_use *site, co
     return gs_has_bits(emitter, result, GS_GOES_AHEAD);
 }
 
+/* A queue would be lost if the access faulted. */
+void gs_report_at_once(gs_emitter *emitter, const gs_site_use *site, const gs_failed_access *access)
+{
+    if (emitter->twin->inlines_handlers)
+        gs_emit_failure_handler(emitter, access);
+    else
+        call_handler(emitter, site, access);
+}
+
 void gs_emit_late_reports(gs_emitter *emitter)
 {
     GS_EACH (const gs_late_report, late, emitter->schedule.late_reports) {

@@ -234,6 +234,11 @@ const char *gs_emit_failure_handler(gs_emitter *emitter, const gs_failed_access 
     gs_emit(emitter, "mov.b32 %s, %s", counter, gs_count_failure(emitter, failure.site, done));
 
     gs_emit_label(emitter, send);
+    if (emitter->twin->maps.are_followed) {
+        const char *of_input = gs_compute(emitter, GS_WORD, "and.b32", "%s, %#x", access->bounds.tag, ~GS_LOOSE_TAG);
+        failure.input =
+            gs_compute(emitter, GS_WORD, "add.s32", "%s, 1", gs_compute(emitter, GS_WORD, "bfind.u32", "%s", of_input));
+    }
     failure.words[GS_KEEP_LENGTH] = access->length;
     set_words(emitter, &failure, GS_KEEP_EVIDENCE_LOW,
               gs_compute(emitter, GS_DOUBLE, "sub.s64", "%s, %s", access->address, access->bounds.base));

@@ -171,6 +171,7 @@ void gs_emit_special_access(gs_emitter *emitter, size_t index, gs_ptx_statement 
     gs_make_way(emitter, index);
     if (!at.is_fine) {
         gs_ptx_print_statement(emitter->out, changed);
+        gs_emit_map_step(emitter, index, changed);
         return;
     }
     const char *executes = predicate_of(emitter, original->guard, original->guard_is_negated);
@@ -178,6 +179,7 @@ void gs_emit_special_access(gs_emitter *emitter, size_t index, gs_ptx_statement 
     changed->guard = &guard;
     changed->guard_is_negated = false;
     gs_ptx_print_statement(emitter->out, changed);
+    gs_emit_map_step(emitter, index, changed);
     changed->guard = NULL;
 
     const char *is_skipped = gs_and(emitter, executes, gs_compute(emitter, GS_PREDICATE, "not.pred", "%s", at.is_fine));

@@ -110,16 +110,19 @@ static void store_input_bounds(gs_emitter *emitter, const char *record, const ch
     gs_emit_label(emitter, has_none);
 }
 
-/* Machine code has no table of inputs: the failure names its own. */
-static void store_machine_code_fields(gs_emitter *emitter, const char *record, const gs_failure *failure)
+/* For machine code, which has no table of inputs, and for a tensor copy, whose input only its map knows. */
+static void store_named_input(gs_emitter *emitter, const char *record, const gs_failure *failure)
 {
     store(emitter, GS_WORD, record, offsetof(gs_fault_record, input), failure->input);
-    store(emitter, GS_WORD, record, offsetof(gs_fault_record, code_offset), failure->code_offset);
+    if (failure->code_offset)
+        store(emitter, GS_WORD, record, offsetof(gs_fault_record, code_offset), failure->code_offset);
     const char *pointer = both_words(emitter, failure, GS_KEEP_BASE_LOW);
-    const char *block = gs_compute(emitter, GS_DOUBLE, "mov.u64", "%s", GS_BLOCK_PARAMETER);
+    bool in_kernel = emitter->unit == emitter->twin->kernel;
+    const char *block =
+        gs_compute(emitter, GS_DOUBLE, "mov.u64", "%s", in_kernel ? GS_BLOCK_PARAMETER : GS_BLOCK_REGISTER);
     const char *after_input = element(emitter, block, failure->input, sizeof(gs_bounds));
-    gs_emit(emitter, "@%s ld.param.u64 %s, [%s+%zu]",
-            gs_compute(emitter, GS_PREDICATE, "setp.ne.b32", "%s, 0", failure->input), pointer, after_input,
+    gs_emit(emitter, "@%s ld%s.u64 %s, [%s+%zu]",
+            gs_compute(emitter, GS_PREDICATE, "setp.ne.b32", "%s, 0", failure->input), in_kernel ? ".param" : "", pointer, after_input,
             gs_input_offset(0) - sizeof(gs_bounds) + offsetof(gs_bounds, pointer));
     store(emitter, GS_DOUBLE, record, offsetof(gs_fault_record, bounds.pointer), pointer);
 }
@@ -176,9 +179,9 @@ void gs_emit_mailbox_record(gs_emitter *emitter, const gs_failure *failure, cons
           gs_compute(emitter, GS_DOUBLE, "mov.b64", "%s", gs_callers_of(emitter)));
     store_evidence(emitter, record.address, failure);
     store_thread(emitter, record.address);
-    if (failure->code_offset)
-        store_machine_code_fields(emitter, record.address, failure);
-    else
+    if (failure->input)
+        store_named_input(emitter, record.address, failure);
+    if (!failure->code_offset)
         store_input_bounds(emitter, record.address, failure->site);
     publish(emitter, record);
 }

@@ -153,6 +153,7 @@ static void emit_instruction(gs_emitter *emitter, size_t index)
     if (index && gs_is_used_bytes_pragma(original - 1))
         gs_ptx_print_statement(emitter->out, original - 1);
     gs_ptx_print_statement(emitter->out, &changed);
+    gs_emit_map_step(emitter, index, &changed);
     gs_emit_carried_bounds(emitter, index);
 }
 

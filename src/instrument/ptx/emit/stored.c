@@ -280,11 +280,9 @@ static void wipe_bounds(gs_emitter *emitter, const gs_ptx_statement *store, cons
     }
 }
 
-static const char *generic_location(gs_emitter *emitter, const gs_ptx_statement *statement)
+const char *gs_generic_address(gs_emitter *emitter, const gs_ptx_operand *address, gs_ptx_space space)
 {
-    const gs_ptx_operand *address = &statement->operands[gs_address_position(statement)];
     const gs_ptx_operand *base = address->items;
-    gs_ptx_space space = gs_ptx_space_of(statement->text);
     const char *location;
     if (base->kind == GS_PTX_VARIABLE) {
         location = gs_origin_base(emitter, gs_variable_origin(emitter->twin, base->variable), false);
@@ -296,6 +294,12 @@ static const char *generic_location(gs_emitter *emitter, const gs_ptx_statement 
                                   "%s", location);
     }
     return gs_compute(emitter, GS_DOUBLE, "add.s64", "%s, %" PRId64, location, address->value);
+}
+
+static const char *generic_location(gs_emitter *emitter, const gs_ptx_statement *statement)
+{
+    return gs_generic_address(emitter, &statement->operands[gs_address_position(statement)],
+                              gs_ptx_space_of(statement->text));
 }
 
 void gs_emit_stored_bounds(gs_emitter *emitter, size_t index)
@@ -313,4 +317,56 @@ void gs_emit_stored_bounds(gs_emitter *emitter, size_t index)
     for (size_t lane = 0; lane < gs_lane_count(statement); lane++)
         if (gs_must_store_bounds(emitter->twin, unit, index, lane))
             store_bounds(emitter, statement, lane);
+}
+
+/* A tensor map's entry has two of the usual size: a seal and the base, then the size and the tag. Maps in global memory
+ * mostly form an array, and must keep their entries for long, so half of the table is indexed by their addresses. */
+enum { MAP_SHIFT = 7, MAP_ENTRY_BYTES = 2 * ENTRY_BYTES, MAP_INDEX_BITS = GS_STORED_BOUNDS_BITS - 2 };
+
+/* Returns the entry's address, and the hash that its seal starts from. */
+static const char *map_entry(gs_emitter *emitter, const char *map, const char *address, const char **hash)
+{
+    const char *is_shared = gs_is_shared(emitter, map);
+    const char *block = gs_compute(emitter, GS_DOUBLE, "selp.b64", "%s, 0, %s", coordinates(emitter, "%ctaid"), is_shared);
+    const char *serial = gs_compute(emitter, GS_DOUBLE, "cvt.u64.u32", "%s",
+                                    gs_load_block_field(emitter, GS_WORD, offsetof(gs_launch_header, launch_serial)));
+    const char *place = mixed(emitter, mixed(emitter, mixed(emitter, serial, block, 0), map, 1), "0", 2);
+    *hash = mixed(emitter, place, address, 3);
+    const char *scattered = gs_compute(emitter, GS_DOUBLE, "shr.u64", "%s, %d", place, 64 - MAP_INDEX_BITS);
+    scattered = gs_compute(emitter, GS_DOUBLE, "or.b64", "%s, %d", scattered, 1 << MAP_INDEX_BITS);
+    const char *in_order = gs_compute(emitter, GS_DOUBLE, "shr.u64", "%s, %d", map, MAP_SHIFT);
+    in_order = gs_compute(emitter, GS_DOUBLE, "and.b64", "%s, %d", in_order, (1 << MAP_INDEX_BITS) - 1);
+    const char *index = gs_compute(emitter, GS_DOUBLE, "selp.b64", "%s, %s, %s", scattered, in_order, is_shared);
+    return entry_at(emitter, gs_compute(emitter, GS_DOUBLE, "mul.lo.u64", "%s, %d", index, MAP_ENTRY_BYTES));
+}
+
+static const char *map_seal(gs_emitter *emitter, const char *hash, const char *base, const char *size, const char *tag)
+{
+    return mixed(emitter, mixed(emitter, mixed(emitter, hash, base, 0), size, 1), tag, 2);
+}
+
+void gs_store_map_bounds(gs_emitter *emitter, const char *map, const char *address, gs_bounds_text bounds)
+{
+    const char *hash;
+    const char *entry = map_entry(emitter, map, address, &hash);
+    const char *size = gs_compute(emitter, GS_DOUBLE, "mov.b64", "%s", bounds.size);
+    const char *tag = gs_compute(emitter, GS_WORD, "mov.b32", "%s", bounds.tag ? bounds.tag : "0");
+    tag = gs_compute(emitter, GS_DOUBLE, "cvt.u64.u32", "%s", tag);
+    gs_emit(emitter, "st.global.v2.u64 [%s], {%s, %s}", entry, map_seal(emitter, hash, bounds.base, size, tag),
+            bounds.base);
+    gs_emit(emitter, "st.global.v2.u64 [%s+%d], {%s, %s}", entry, ENTRY_BYTES, size, tag);
+}
+
+const char *gs_recall_map_bounds(gs_emitter *emitter, const char *map, const char *address, gs_bounds_text *bounds)
+{
+    const char *hash;
+    const char *entry = map_entry(emitter, map, address, &hash);
+    const char *words[MAP_ENTRY_BYTES / sizeof(uint64_t)];
+    for (size_t i = 0; i < GS_COUNT_OF(words); i++)
+        words[i] = gs_new_register(emitter, GS_DOUBLE);
+    gs_emit(emitter, "ld.global.v2.u64 {%s, %s}, [%s]", words[0], words[1], entry);
+    gs_emit(emitter, "ld.global.v2.u64 {%s, %s}, [%s+%d]", words[2], words[3], entry, ENTRY_BYTES);
+    *bounds = (gs_bounds_text){words[1], words[2], gs_low_word(emitter, words[3])};
+    return gs_compute(emitter, GS_PREDICATE, "setp.eq.u64", "%s, %s", words[0],
+                      map_seal(emitter, hash, words[1], words[2], words[3]));
 }
