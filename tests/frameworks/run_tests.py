@@ -28,6 +28,12 @@ COMPARED = {
     "expandable_segments": (CORRECT, TORCH_PROGRAMS, "expandable_segments:True"),
     "async_backend": (CORRECT, [p for p in TORCH_PROGRAMS if p != "compiled_graphs"], "backend:cudaMallocAsync"),
 }
+# Scripts with marked faults: each with gpusan's options, and the settings of PyTorch's allocator.
+MARKED = {
+    "descriptors": ("descriptors.py", [], ""),
+    "sharing": ("sharing.py", [], ""),
+    "sharing_native": ("sharing.py", ["--allocator=native"], ""),
+}
 MOST_PROCESSES = 8
 CACHES = "TRITON_CACHE_DIR", "TORCHINDUCTOR_CACHE_DIR", "CUPY_CACHE_DIR"
 FOUND = 66
@@ -37,6 +43,16 @@ TIME_LIMIT_SECONDS = 300
 def marked(mark):
     lines = SCENARIOS.read_text().splitlines()
     return {"file": str(SCENARIOS), "line": next(n for n, line in enumerate(lines, 1) if line.endswith(f"# {mark}"))}
+
+
+def marked_faults(script):
+    """A mark has the access, the object's size, and any of: use-after-free, argument=N, and call for a host's call."""
+    for number, line in enumerate(script.read_text().splitlines(), 1):
+        if "  # FAULT " in line:
+            access, size, *more = line.split("  # FAULT ")[1].split()
+            held = {"size": int(size)} | {"argument": int(word[-1]) for word in more if word.startswith("argument=")}
+            kind = "use-after-free" if "use-after-free" in more else "out-of-bounds"
+            yield {"kind": kind, "access": access, "object": held} | ({} if "call" in more else {"line": number})
 
 
 def overflow(size, **more):
@@ -78,8 +94,8 @@ class Trial:
         self.log = ended.stderr
         return ended
 
-    def run_checked(self, script, *names):
-        command = self.gpusan, sys.executable, script, *names
+    def run_checked(self, script, *names, options=()):
+        command = self.gpusan, *options, sys.executable, script, *names
         ended, errors, _ = run_gpusan(*command, env=self.environment, timeout=TIME_LIMIT_SECONDS, may_break=True)
         self.log = ended.stderr
         return ended, errors
@@ -103,10 +119,23 @@ class Trial:
         if self.cached_files() != before or bool(before) != (name in RUN_WARM):
             yield "the framework's own caches are not as a plain run left them"
 
+    def check_marked(self, name):
+        file, options, self.environment["PYTORCH_CUDA_ALLOC_CONF"] = MARKED[name]
+        script = SCENARIOS.with_name(file)
+        _, errors = self.run_checked(script, "1", options=options)
+        yield from check_errors(list(marked_faults(script)), errors)
+        for error in errors:
+            if not any(frame.get("file") == str(script) for frame in error.get("object", {}).get("allocated", [])):
+                yield f"the error at line {error.get('line')} does not say where its object was allocated"
+        yield from self.compare(script, ["0"], options)
+
     def check_workload(self, name):
         script, names, self.environment["PYTORCH_CUDA_ALLOC_CONF"] = COMPARED[name]
+        return self.compare(script, names)
+
+    def compare(self, script, names, options=()):
         plain = self.run_plain(script, *names)
-        ended, errors = self.run_checked(script, *names)
+        ended, errors = self.run_checked(script, *names, options=options)
         yield from check_errors([], errors)
         if plain.returncode or ended.returncode or checksums(plain) != checksums(ended):
             yield f"printed {ended.stdout!r} with status {ended.returncode}, and plainly {plain.stdout!r}"
@@ -115,7 +144,8 @@ class Trial:
 def passes(gpusan, name, is_verbose):
     with tempfile.TemporaryDirectory() as folder:
         trial = Trial(gpusan, folder)
-        failures = list(trial.check_scenario(name) if name in EXPECTED else trial.check_workload(name))
+        check = trial.check_marked if name in MARKED else trial.check_workload
+        failures = list(trial.check_scenario(name) if name in EXPECTED else check(name))
     details = [*failures, *trial.log.splitlines()] if failures or is_verbose else []
     print("\n    ".join([f"{'FAILED' if failures else 'passed'}: {name}", *details]), flush=True)
     return not failures
@@ -125,7 +155,7 @@ def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--gpusan", type=Path, required=True)
     parser.add_argument("--verbose", action="store_true", help="show what gpusan said in tests that pass")
-    parser.add_argument("names", nargs="*", default=[*EXPECTED, *COMPARED])
+    parser.add_argument("names", nargs="*", default=[*EXPECTED, *MARKED, *COMPARED])
     args = parser.parse_args()
     packages = "torch", "torchvision", "transformers", "triton", "cupy", "jax"
     if not gpu.architecture() or not all(map(importlib.util.find_spec, packages)):
