@@ -19,10 +19,12 @@ def counting(*shape, dtype=torch.float32):
 
 @triton.jit
 def move(out, source, sums, rows, first):
-    shape, strides = [rows, 20], [20, 1]
-    tile = tl.make_tensor_descriptor(source, shape, strides, [8, 32]).load([first, 0])  # FAULT read 2400 argument=2
-    tl.make_tensor_descriptor(out, shape, strides, [8, 32]).store([first, 0], tile)  # FAULT write 2400 argument=1
-    tl.make_tensor_descriptor(sums, shape, strides, [8, 32]).atomic_add([first, 0], tile)  # FAULT atomic 2400
+    sources = tl.make_tensor_descriptor(source, [rows, 20], [20, 1], [8, 32])
+    outs = tl.make_tensor_descriptor(out, [rows, 20], [20, 1], [8, 32])
+    totals = tl.make_tensor_descriptor(sums, [rows, 20], [20, 1], [8, 32])
+    tile = sources.load([first, 0])  # FAULT read 2400 argument=2
+    outs.store([first, 0], tile)  # FAULT write 2400 argument=1
+    totals.atomic_add([first, 0], tile)  # FAULT atomic 2400 argument=3
 
 
 def ragged(over):
@@ -67,7 +69,8 @@ def wrong_stride(over):
 
 @triton.jit
 def from_address(out, source):
-    tile = tl.make_tensor_descriptor(source, [8, 12], [12, 1], [8, 16]).load([0, 0])  # FAULT read 384 use-after-free
+    tiles = tl.make_tensor_descriptor(source, [8, 12], [12, 1], [8, 16])
+    tile = tiles.load([0, 0])  # FAULT read 384 use-after-free
     tl.store(out, tl.sum(tile))
 
 

@@ -100,6 +100,32 @@ static const example examples[] = {
      LOAD "again: atom.global.exch.b32 %v, [%b+4], %v; sub.u32 %x, %x, 1; setp.ne.u32 %p, %x, 0; @%p bra again;"},
 };
 
+#define SHUFFLE "shfl.sync.idx.b32 %i, %i, 0, 31, -1; done:"
+#define TRY_WAIT "again: mbarrier.try_wait.parity.shared.b64 %p, [%y], 0;"
+#define BARRIER ".shared .b64 barriers[4]; mov.u32 %y, barriers; mad.lo.u32 %y, %n, 8, %y;"
+#define SET(field) "tensormap.replace.tile." field ".global.b1024.b32 [%b], "
+#define MAP_OF(size)                                                                                                   \
+    "tensormap.replace.tile.global_address.global.b1024.b64 [%b], %a;" SET("global_dim") "0, " size ";"
+#define REST_OF_MAP SET("rank") "0;" SET("elemtype") "2;" SET("box_dim") "0, 4;" SET("element_stride") "0, 1;"
+#define COPY_AT(index) "cp.async.bulk.tensor.1d.global.shared::cta.bulk_group [%b, {" index "}], [common];"
+
+/* A twin of machine code treats these otherwise, or leaves them unchecked. */
+static const example ptx_examples[] = {
+    {"shuffles_together", "n", "setp.eq.u32 %p, %n, 9; @%p bra done;" SHUFFLE},
+    {"shuffles_apart", "varies", "setp.eq.u32 %p, %i, 9; @%p bra done;" SHUFFLE},
+    {"shuffles_after_parting", "varies",
+     "mov.u32 %x, 0; setp.eq.u32 %p, %i, 9; @%p bra met; mov.u32 %x, 1; met: setp.eq.u32 %p, %x, 0; @%p bra done;" SHUFFLE},
+    {"elects", "", "elect.sync %x|%p, -1; @%p st.global.u32 [%b], %v;"},
+    {"waits", "n", BARRIER TRY_WAIT "@!%p bra again;"},
+    {"waits_in_two_blocks", "n", BARRIER TRY_WAIT "@%p bra done; bra again; done:"},
+    {"counts_waits", "varies", BARRIER TRY_WAIT "@%p bra done; add.u32 %i, %i, 1; bra again; done:"},
+    {"asks_barrier", "varies", BARRIER TRY_WAIT "@%p bra done; add.u32 %i, %i, 1; done:"},
+    {"builds_map", "n seed", MAP_OF("%n") REST_OF_MAP COPY_AT("%seed")},
+    {"changes_map", "varies", MAP_OF("%n") COPY_AT("0")},
+    {"loads_size_of_map", "varies", LOAD MAP_OF("%x") REST_OF_MAP COPY_AT("0")},
+    {"loads_corner", "varies", LOAD MAP_OF("%n") REST_OF_MAP COPY_AT("%x")},
+};
+
 static const char preamble[] =
     ".version 8.4\n.target sm_90\n.address_size 64\n.const .u32 changeable;\n.shared .u32 common;\n"
     ".extern .func __assertfail(.param .b64 m, .param .b64 f, .param .b32 l, .param .b64 g, .param .b64 s);\n"
@@ -188,19 +214,23 @@ static void in_ptx(void **state)
     (void)state;
     gs_problem problem;
     gs_text ptx = all_kernels();
+    for (size_t i = 0; i < GS_COUNT_OF(ptx_examples); i++)
+        write_kernel(&ptx, &ptx_examples[i]);
     gs_ptx_module *module = gs_ptx_parse(ptx.bytes, ptx.length, &problem);
     assert_non_null(module);
     size_t right = 0;
-    for (size_t i = 0; i < GS_COUNT_OF(examples); i++) {
+    size_t count = GS_COUNT_OF(examples) + GS_COUNT_OF(ptx_examples);
+    for (size_t i = 0; i < count; i++) {
+        const example *each = i < GS_COUNT_OF(examples) ? &examples[i] : &ptx_examples[i - GS_COUNT_OF(examples)];
         gs_plan plan;
         gs_text twin = {0};
-        assert_true(gs_rewrite_kernel(module, examples[i].name, &(gs_variant){0}, &twin, &plan, &problem));
-        right += has_outcome(&plan, &examples[i]);
+        assert_true(gs_rewrite_kernel(module, each->name, &(gs_variant){0}, &twin, &plan, &problem));
+        right += has_outcome(&plan, each);
         gs_text_release(&twin);
     }
     gs_ptx_release(module);
     gs_text_release(&ptx);
-    assert_int_equal(right, GS_COUNT_OF(examples));
+    assert_int_equal(right, count);
 }
 
 static void in_machine_code(void **state)

@@ -7,6 +7,7 @@
 #include <string.h>
 
 #include "instrument/dependence/control.h"
+#include "instrument/dependence/divergence.h"
 #include "instrument/dependence/literals.h"
 
 /* What matters of a value. These combine as flags. */
@@ -40,6 +41,7 @@ typedef struct {
     block_state *blocks;
     uint32_t *to_mark;
     gs_control control;
+    const bool *divergent_blocks; /* NULL until they are needed */
     gs_literal_sets live; /* a demand for each variable */
     uint32_t clock;
     size_t effort;
@@ -153,6 +155,13 @@ static bool note_varying(slicer *at, uint32_t block, const gs_graph_step *step)
     return true;
 }
 
+static bool is_divergent(slicer *at, uint32_t block)
+{
+    if (at->control.of_block[block] && !at->divergent_blocks)
+        at->divergent_blocks = gs_find_divergent_blocks(at->graph, &at->control);
+    return at->control.of_block[block] && at->divergent_blocks[block];
+}
+
 /* Returns false if the whole slice varies. */
 static bool follow_step(slicer *at, uint32_t block, const gs_graph_step *step, unsigned root_flags)
 {
@@ -166,7 +175,7 @@ static bool follow_step(slicer *at, uint32_t block, const gs_graph_step *step, u
         wanted = GS_ALL_LITERALS | NEEDS_VALUE;
     if (!wanted)
         return true;
-    if (gs_step_varies(step, at->control.of_block[block])) {
+    if (gs_step_varies(step, step->flags & GS_STEP_NEEDS_ALL_LANES && is_divergent(at, block))) {
         if (!note_varying(at, block, step))
             return false;
         /* A load through a null pointer stays out of a repeat only if what leads to it is fixed. */

@@ -78,10 +78,10 @@ static void each_instruction_is_accounted_for(void **state)
         {"wmma.load.c" WMMA ".row.m8n8k4.global.f64 {%d1}, [%a], 0", "Gr64", NULL},
         {"wmma.store.d" WMMA ".col.m32n8k16.shared.f32 [%r1], {%f1}, 40", "Sw1248", NULL},
         {"discard.global.L2 [%a], 128", "Gw128", NULL},
-        {"tensormap.replace.tile.rank.global.b1024.b32 [%a], 1", "Gw128", NULL},
+        {"tensormap.replace.tile.rank.global.b1024.b32 [%a], 1", "Gw128", "other kernels"},
 
         {"cp.async.bulk.global.shared::cta.bulk_group.cp_mask [%a], [%r1], 32, 1", "", "cp.async.bulk"},
-        {"tensormap.cp_fenceproxy.global.shared::cta [%a], [%r1], 128", "Gw128 Sr128", NULL},
+        {"tensormap.cp_fenceproxy.global.shared::cta [%a], [%r1], 128", "Gw128 Sr128", "other kernels"},
         {"multimem.ld_reduce.add.u32 %r3, [%a]", "", "multimem"},
         {"multimem.cp.async.bulk.global.shared::cta.bulk_group [%a], [%r1], 16", "", "multimem"},
         {"clusterlaunchcontrol.try_cancel.async.b128 [%r1], [%r1]", "", "clusterlaunchcontrol"},

@@ -110,6 +110,8 @@ static void read_leaf(const gs_ptx_operand *leaf, void *context)
         read_register(at, leaf->reg, leaf->prefix || leaf->suffix ? GS_READ_WHOLE : at->reading);
     else if (leaf->kind == GS_PTX_NAME && !is_fixed_by_launch(leaf->name))
         gs_graph_mark(&at->graph, GS_STEP_VARIES);
+    else if (leaf->kind == GS_PTX_NAME && (strstr(leaf->name, "%tid") || strstr(leaf->name, "%lane")))
+        gs_graph_mark(&at->graph, GS_STEP_DIFFERS_BY_LANE);
 }
 
 static void read_operand(translator *at, const gs_ptx_operand *operand, gs_reading reading)
@@ -215,6 +217,8 @@ static void add_computation(translator *at, const gs_ptx_statement *statement)
                      : is_pure(statement) ? 0
                                           : GS_STEP_VARIES;
     gs_graph_add_step(&at->graph, flags, GS_NO_LITERAL);
+    if (crosses || strncmp(statement->text, "elect", strlen("elect")) == 0)
+        gs_graph_mark(&at->graph, GS_STEP_DIFFERS_BY_LANE);
     gs_ptx_each_leaf(gs_ptx_destination(statement), write_leaf, at);
     if (flags & GS_STEP_VARIES)
         return;
@@ -403,9 +407,47 @@ static void add_instruction(translator *at, size_t index)
         gs_graph_load_through(&at->graph, at->twin->plan, UINT64_C(1) << origin->input);
 }
 
+/* Returns their count, and keeps the first one's index. */
+static size_t count_instructions(const gs_unit *unit, const gs_ptx_block *block, size_t *first)
+{
+    size_t count = 0;
+    for (size_t i = block->end; i-- > block->first;)
+        if (gs_statement_of(unit, i)->kind == GS_PTX_INSTRUCTION && ++count)
+            *first = i;
+    return count;
+}
+
+static bool leads_straight_to(const gs_unit *unit, const gs_ptx_block *from, const gs_ptx_block *to)
+{
+    size_t first = 0;
+    return from == to ||
+           (from->successors.count == 1 && from->successors.items[0] == to &&
+            count_instructions(unit, from, &first) == 1 && gs_ptx_operation_of(gs_statement_of(unit, first)) == GS_PTX_BRANCH);
+}
+
+/* A loop that only asks a barrier until it says yes makes the same access in each trip, so one trip stands for it. */
+static bool add_barrier_wait(translator *at, const gs_ptx_block *block)
+{
+    size_t first = 0;
+    if (block->successors.count != 2 || count_instructions(at->unit, block, &first) != 2)
+        return false;
+    const char *opcode = gs_statement_of(at->unit, first)->text;
+    bool is_wait = gs_ptx_has_modifier(opcode, ".try_wait") || gs_ptx_has_modifier(opcode, ".test_wait");
+    for (size_t i = 0; is_wait && i < 2; i++) {
+        if (leads_straight_to(at->unit, block->successors.items[i], block)) {
+            add_instruction(at, first);
+            link_to(at, at->own->first_block + (uint32_t)block->successors.items[1 - i]->index);
+            return true;
+        }
+    }
+    return false;
+}
+
 static void add_block(translator *at, const gs_ptx_block *block)
 {
     gs_graph_open_block(&at->graph, at->own->first_block + (uint32_t)block->index);
+    if (add_barrier_wait(at, block))
+        return;
     for (size_t i = block->first; i < block->end; i++)
         if (gs_statement_of(at->unit, i)->kind == GS_PTX_INSTRUCTION)
             add_instruction(at, i);
