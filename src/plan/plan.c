@@ -117,7 +117,8 @@ static void explain_call_failure(const gs_fault_record *record, gs_fault *fault)
 static bool find_bounds(const gs_plan *plan, const gs_site *site, const gs_fault_record *record, gs_fault *fault)
 {
     fault->has_bounds = true;
-    bool names_input = (plan->is_machine_code || site->names_input) && record->input && record->input <= plan->inputs.count;
+    bool names_input =
+        (plan->is_machine_code || site->names_input) && record->input && record->input <= plan->inputs.count;
     if (names_input || site->input != GS_NONE) {
         const gs_plan_input *input = &plan->inputs.items[names_input ? record->input - 1 : (uint32_t)site->input];
         fault->bounds = record->bounds;

@@ -119,8 +119,8 @@ typedef enum {
     GS_CAUSE_ACCESS,
     GS_CAUSE_INVALID_FREE,
     GS_CAUSE_DOUBLE_FREE,
-    GS_CAUSE_BAD_CALL, /* through a pointer to no function; the offset is that pointer */
-    GS_CAUSE_TOO_DEEP, /* no error: calls recur on without checks */
+    GS_CAUSE_BAD_CALL,    /* through a pointer to no function; the offset is that pointer */
+    GS_CAUSE_TOO_DEEP,    /* no error: calls recur on without checks */
     GS_CAUSE_UNKNOWN_MAP, /* no error: the copies through a tensor map cannot be checked */
 } gs_cause;
 

@@ -138,6 +138,7 @@ SHARED_ERRORS = {
     "changes": [{**OVERFLOW, **FROM_OWNER, "object": {"size": 128, "allocated": BY_OWNER}}],
     "first_block": [{**OVERFLOW, **FROM_OWNER, "offset": 128}],
     "transfers": [{**FROM_OWNER, "access": "read", "size": 132}, {**FROM_OWNER, "access": "write", "offset": 4}],
+    "mappings": [{**OVERFLOW, **FROM_OWNER, "offset": 128, "count": 1}],
     "given_back": [{**FROM_OWNER, "kind": "use-after-free"}],
     "freed": [{**FROM_OWNER, "kind": "use-after-free", "object": {"size": 4096}}],
 }

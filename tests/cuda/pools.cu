@@ -68,5 +68,6 @@ int main(int argc, char **argv)
                          {"shared_first_block", shared_first_block},
                          {"shared_transfers", shared_transfers},
                          {"shared_given_back", shared_given_back},
-                         {"shared_freed", shared_freed}});
+                         {"shared_freed", shared_freed},
+                         {"shared_mappings", shared_mappings}});
 }

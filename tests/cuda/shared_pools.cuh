@@ -25,15 +25,29 @@ static void pass_turn()
     hear<char>();
 }
 
-// The owner has the first turn. It has shared the pool, which is still empty, and the user has opened it.
-static void share_pool(void (*own)(Pool &), void (*use)(int *))
+// Returns whether this is the new process.
+static bool part()
 {
-    int ends[2], status, *memory;
+    int ends[2];
     OK(socketpair(AF_UNIX, SOCK_STREAM, 0, ends));
     bool is_user = fork() == 0;
     line = ends[is_user];
     close(ends[!is_user]);
-    if (is_user) {
+    return is_user;
+}
+
+static void await_user()
+{
+    int status;
+    wait(&status);
+    REQUIRE(status == 0);
+}
+
+// The owner has the first turn. It has shared the pool, which is still empty, and the user has opened it.
+static void share_pool(void (*own)(Pool &), void (*use)(int *))
+{
+    int *memory;
+    if (part()) {
         OK(cudaIpcOpenMemHandle((void **)&memory, hear<cudaIpcMemHandle_t>(), cudaIpcMemLazyEnablePeerAccess));
         pass_turn();
         use(memory);
@@ -49,8 +63,7 @@ static void share_pool(void (*own)(Pool &), void (*use)(int *))
     hear<char>();
     own(pool);
     pass_turn();
-    wait(&status);
-    REQUIRE(status == 0);
+    await_user();
 }
 
 static void run_fill(int *block, int count)
@@ -119,4 +132,50 @@ static void shared_given_back()
 static void shared_freed()
 {
     share_pool([](Pool &pool) { OK(cudaFree(pool.memory)); }, [](int *memory) { run_fill(memory + 64, 32); });
+}
+
+static int carry_file(int file)
+{
+    alignas(cmsghdr) char control[CMSG_SPACE(sizeof file)] = {}, byte = 0;
+    iovec data = {&byte, 1};
+    msghdr message = {nullptr, 0, &data, 1, control, sizeof control, 0};
+    *CMSG_FIRSTHDR(&message) = {CMSG_LEN(sizeof file), SOL_SOCKET, SCM_RIGHTS};
+    int *carried = (int *)CMSG_DATA(CMSG_FIRSTHDR(&message));
+    *carried = file;
+    REQUIRE((file < 0 ? recvmsg(line, &message, 0) : sendmsg(line, &message, 0)) == 1);
+    return *carried;
+}
+
+// A block spans two mappings, which are shared one by one, as PyTorch's expandable segments are.
+static void shared_mappings()
+{
+    const size_t part_bytes = 2 << 20, first = part_bytes / sizeof(int) - 16;
+    const CUmemAllocationHandleType type = CU_MEM_HANDLE_TYPE_POSIX_FILE_DESCRIPTOR;
+    const CUmemAllocationProp properties = {CU_MEM_ALLOCATION_TYPE_PINNED, type, {CU_MEM_LOCATION_TYPE_DEVICE, 0}};
+    const CUmemAccessDesc access = {properties.location, CU_MEM_ACCESS_FLAGS_PROT_READWRITE};
+    bool is_user = part();
+    Pool pool;
+    CUdeviceptr base;
+    CUmemGenericAllocationHandle parts[2];
+    OK(cuMemAddressReserve(&base, 2 * part_bytes, 0, 0, 0));
+    pool.memory = (int *)base;
+    pool.heap = NVTX_MEM_HEAP_HANDLE_PROCESS_WIDE;
+    for (int i = 0; i < 2; i++) {
+        OK(is_user ? cuMemImportFromShareableHandle(&parts[i], (void *)(intptr_t)carry_file(-1), type)
+                   : cuMemCreate(&parts[i], part_bytes, &properties, 0));
+        OK(cuMemMap(base + i * part_bytes, part_bytes, 0, parts[i], 0));
+        OK(cuMemSetAccess(base + i * part_bytes, part_bytes, &access, 1));
+    }
+    if (is_user) {
+        run_fill(pool.memory + first, 32);
+        run_fill(pool.memory + first, 33);
+        exit(0);
+    }
+    pool.take(first, 32);
+    for (int i = 0, file; i < 2; i++) {
+        OK(cuMemExportToShareableHandle(&file, parts[i], type, 0));
+        carry_file(file);
+        close(file);
+    }
+    await_user();
 }

@@ -33,6 +33,7 @@ MARKED = {
     "descriptors": ("descriptors.py", [], ""),
     "sharing": ("sharing.py", [], ""),
     "sharing_native": ("sharing.py", ["--allocator=native"], ""),
+    "sharing_expandable": ("sharing.py", [], "expandable_segments:True"),
 }
 MOST_PROCESSES = 8
 CACHES = "TRITON_CACHE_DIR", "TORCHINDUCTOR_CACHE_DIR", "CUPY_CACHE_DIR"

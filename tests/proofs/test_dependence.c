@@ -104,8 +104,7 @@ static const example examples[] = {
 #define TRY_WAIT "again: mbarrier.try_wait.parity.shared.b64 %p, [%y], 0;"
 #define BARRIER ".shared .b64 barriers[4]; mov.u32 %y, barriers; mad.lo.u32 %y, %n, 8, %y;"
 #define SET(field) "tensormap.replace.tile." field ".global.b1024.b32 [%b], "
-#define MAP_OF(size)                                                                                                   \
-    "tensormap.replace.tile.global_address.global.b1024.b64 [%b], %a;" SET("global_dim") "0, " size ";"
+#define MAP_OF(size) "tensormap.replace.tile.global_address.global.b1024.b64 [%b], %a;" SET("global_dim") "0, " size ";"
 #define REST_OF_MAP SET("rank") "0;" SET("elemtype") "2;" SET("box_dim") "0, 4;" SET("element_stride") "0, 1;"
 #define COPY_AT(index) "cp.async.bulk.tensor.1d.global.shared::cta.bulk_group [%b, {" index "}], [common];"
 
@@ -114,7 +113,8 @@ static const example ptx_examples[] = {
     {"shuffles_together", "n", "setp.eq.u32 %p, %n, 9; @%p bra done;" SHUFFLE},
     {"shuffles_apart", "varies", "setp.eq.u32 %p, %i, 9; @%p bra done;" SHUFFLE},
     {"shuffles_after_parting", "varies",
-     "mov.u32 %x, 0; setp.eq.u32 %p, %i, 9; @%p bra met; mov.u32 %x, 1; met: setp.eq.u32 %p, %x, 0; @%p bra done;" SHUFFLE},
+     "mov.u32 %x, 0; setp.eq.u32 %p, %i, 9; @%p bra met; mov.u32 %x, 1; met: setp.eq.u32 %p, %x, 0; @%p bra "
+     "done;" SHUFFLE},
     {"elects", "", "elect.sync %x|%p, -1; @%p st.global.u32 [%b], %v;"},
     {"waits", "n", BARRIER TRY_WAIT "@!%p bra again;"},
     {"waits_in_two_blocks", "n", BARRIER TRY_WAIT "@%p bra done; bra again; done:"},

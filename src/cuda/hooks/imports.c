@@ -2,6 +2,7 @@
  * An object is forgotten before the driver's call, after which another thread could be given its address. */
 #include "cuda/hooks/hook.h"
 #include "cuda/memory/ipc.h"
+#include "cuda/memory/mapped_sharing.h"
 #include "cuda/memory/memory.h"
 #include "cuda/objects/reservations.h"
 
@@ -53,8 +54,35 @@ GS_EXPORT CUresult cuMemMap(CUdeviceptr address, size_t size_bytes, size_t offse
     bool is_checking = gs_checking();
     CUresult result = gs_driver.cuMemMap(address, size_bytes, offset, handle, flags);
     if (is_checking && result == CUDA_SUCCESS)
-        gs_memory_note(GS_OBJECT_MAPPED, address, size_bytes, NULL);
+        gs_sharing_note_map(handle, address, size_bytes);
     return result;
+}
+
+GS_EXPORT CUresult cuMemExportToShareableHandle(void *shareable, CUmemGenericAllocationHandle handle,
+                                                CUmemAllocationHandleType type, unsigned long long flags)
+{
+    bool is_checking = gs_checking();
+    CUresult result = gs_driver.cuMemExportToShareableHandle(shareable, handle, type, flags);
+    if (is_checking && result == CUDA_SUCCESS && type == CU_MEM_HANDLE_TYPE_POSIX_FILE_DESCRIPTOR)
+        gs_sharing_note_export(handle, *(const int *)shareable);
+    return result;
+}
+
+GS_EXPORT CUresult cuMemImportFromShareableHandle(CUmemGenericAllocationHandle *handle, void *shareable,
+                                                  CUmemAllocationHandleType type)
+{
+    bool is_checking = gs_checking();
+    CUresult result = gs_driver.cuMemImportFromShareableHandle(handle, shareable, type);
+    if (is_checking && result == CUDA_SUCCESS && type == CU_MEM_HANDLE_TYPE_POSIX_FILE_DESCRIPTOR)
+        gs_sharing_note_import(*handle, (int)(intptr_t)shareable);
+    return result;
+}
+
+GS_EXPORT CUresult cuMemRelease(CUmemGenericAllocationHandle handle)
+{
+    if (gs_checking())
+        gs_sharing_note_release(handle);
+    return gs_driver.cuMemRelease(handle);
 }
 
 /* The addresses stay reserved for the program, so it is safe to retire the objects after the call. */

@@ -75,14 +75,13 @@ static bool pass_unchecked(const gs_transfer *transfer, uint64_t address, gs_acc
 
 /* A pool's manager may copy or clear its whole allocation, and any part of one that NVTX describes. The call goes
  * ahead, as it stays in live memory. */
-static void check_block(gs_error_event error, const gs_object *whole)
+static void check_block(gs_error_event error, bool is_whole)
 {
     gs_object block;
     if (!gs_suballocations_find_any(error.address, &block) ||
         (!block.is_freed && error.size_bytes <= block.base + block.size_bytes - error.address))
         return;
-    bool is_own = whole->kind != GS_OBJECT_IMPORTED && whole->kind != GS_OBJECT_BORROWED;
-    bool is_whole = error.address == whole->base && error.size_bytes >= whole->size_bytes;
+    bool is_own = !gs_stack_is_imported(block.allocated);
     if (block.pool == GS_NO_POOL || !(is_whole || (is_own && block.pool == GS_NVTX_POOL)))
         refuse(error, block.is_freed ? GS_USE_AFTER_FREE : GS_OUT_OF_BOUNDS, &block);
 }
@@ -110,7 +109,7 @@ bool gs_check_range(gs_transfer *transfer, uint64_t address, uint64_t size_bytes
         if (size_bytes > end - address && object.kind != GS_OBJECT_REGISTERED)
             return refuse(error, GS_OUT_OF_BOUNDS, &object);
         if (!transfer->skips_blocks)
-            check_block(error, &object);
+            check_block(error, address == start && size_bytes == end - start);
         if (gs_order_is_followed)
             gs_uses_note_transfer(
                 transfer->stream, &object,

@@ -40,7 +40,7 @@ static void abandon(void)
 static void add_entry(const export *shared, uint64_t start, uint64_t end, gs_ledger_entry entry)
 {
     entry.serial = shared->serial;
-    entry.offset = start - shared->range.base;
+    entry.base = start;
     entry.size_bytes = end - start;
     if (start < end)
         gs_text_append(&entries, &entry, sizeof entry);
@@ -59,7 +59,7 @@ static void describe(const export *shared, uint64_t start, uint64_t end)
     for (size_t i = 0; i < blocks.length / sizeof(gs_object); i++) {
         const gs_object *block = (const gs_object *)(const void *)blocks.bytes + i;
         uint64_t block_end = block->base + block->size_bytes;
-        if (block_end <= start || block->base < lowest || block_end > highest)
+        if (block_end <= start)
             continue;
         add_entry(shared, start, block->base, (gs_ledger_entry){.state = GS_RANGE_IS_VACANT});
         add_entry(shared, block->base, block_end,
@@ -112,7 +112,8 @@ static bool has_blocks(const gs_object *object)
 {
     blocks.length = 0;
     gs_suballocations_list(object->base, object->base + object->size_bytes, &blocks);
-    return blocks.length && ((const gs_object *)(const void *)(blocks.bytes + blocks.length))[-1].base >= object->base;
+    const gs_object *last = blocks.length ? (const gs_object *)(const void *)(blocks.bytes + blocks.length) - 1 : NULL;
+    return last && last->base + last->size_bytes > object->base;
 }
 
 void gs_exported_add(const gs_object *object, const void *handle, size_t handle_bytes)
@@ -128,8 +129,9 @@ void gs_exported_add(const gs_object *object, const void *handle, size_t handle_
     if (!shared && ledger.file && !gs_ranges_overlapping(&exports, object->base, object->size_bytes))
         shared = start_export(object);
     if (shared && shared->handle_hash != hash &&
-        gs_ledger_offer(&ledger, hash,
-                        &(gs_ledger_share){object->serial, object->size_bytes, .allocated = object->allocated}))
+        gs_ledger_offer(
+            &ledger, hash,
+            &(gs_ledger_share){object->serial, object->base, object->size_bytes, .allocated = object->allocated}))
         shared->handle_hash = hash;
     gs_mutex_unlock(&lock);
     errno = saved_errno;
@@ -176,7 +178,7 @@ void gs_exported_note_free(uint64_t base)
     if (!gs_has_exported || !base || last_ended.range.base != base)
         return;
     gs_ledger_entry entry = {
-        last_ended.serial, 0, last_ended.range.size_bytes, last_ended.allocated, gs_stack_capture(), GS_NO_POOL,
+        last_ended.serial, base, last_ended.range.size_bytes, last_ended.allocated, gs_stack_capture(), GS_NO_POOL,
         GS_RANGE_IS_FREED};
     last_ended = (export){0};
     gs_mutex_lock(&lock);

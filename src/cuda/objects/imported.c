@@ -5,24 +5,26 @@
 #include <string.h>
 
 #include "base/hash.h"
+#include "base/ranges.h"
 #include "cuda/objects/ledger.h"
 #include "cuda/objects/suballocations.h"
 #include "runtime/lock.h"
 #include "runtime/send_error.h"
 
-/* Each context maps an allocation at an address of its own, and so follows the ledger by itself. */
 typedef struct owner {
     uint64_t cursor;
     struct owner *next;
-    const struct gs_context *context;
     bool is_lost;
-    gs_map imports; /* by the owner's serials */
+    gs_map imports; /* the first for each of the owner's serials */
     gs_ledger ledger;
 } owner;
 
-typedef struct {
+typedef struct import {
+    gs_range range; /* first, so that a gs_range pointer can be cast to this struct */
     owner *owner;
-    uint64_t serial, base, size_bytes;
+    uint64_t serial;
+    uint64_t shift;      /* from the owner's addresses */
+    struct import *next; /* the same allocation, mapped again */
     bool is_pool;
 } import;
 
@@ -30,7 +32,7 @@ atomic_bool gs_has_imported;
 
 static gs_mutex lock = GS_MUTEX(GS_RANK_IMPORTED);
 static owner *owners;
-static gs_map imports; /* by base */
+static gs_ranges imports;
 
 static void note_gap(void)
 {
@@ -41,14 +43,25 @@ static void note_gap(void)
                                               .way = GS_WAY_CHECKED});
 }
 
+/* Whether the address is mapped just as the owner has it, seen from this import. */
+static bool is_alongside(const import *opened, uint64_t address)
+{
+    const import *other = (const import *)gs_ranges_overlapping(&imports, address, 1);
+    return other && other->owner == opened->owner && other->shift == opened->shift;
+}
+
+/* A block may span several mappings, and counts only once both of its ends are here. */
 static void apply(import *opened, const gs_ledger_entry *entry)
 {
-    if (entry->offset > opened->size_bytes || entry->size_bytes > opened->size_bytes - entry->offset ||
-        entry->pool >= GS_POOL_KINDS)
-        return;
-    uint64_t base = opened->base + entry->offset;
-    if (entry->state == GS_RANGE_IS_VACANT) {
-        gs_suballocations_forget_range(base, entry->size_bytes);
+    uint64_t base = entry->base + opened->shift;
+    uint64_t end = base + entry->size_bytes;
+    uint64_t own_end = opened->range.base + opened->range.size_bytes;
+    if (entry->state == GS_RANGE_IS_VACANT || entry->pool >= GS_POOL_KINDS || end <= base ||
+        !is_alongside(opened, base) || !is_alongside(opened, end - 1)) {
+        base = base > opened->range.base ? base : opened->range.base;
+        end = end < own_end ? end : own_end;
+        if (base < end)
+            gs_suballocations_forget_range(base, end - base);
         return;
     }
     opened->is_pool = entry->pool != GS_NO_POOL;
@@ -60,28 +73,27 @@ static void apply(import *opened, const gs_ledger_entry *entry)
                                          .is_freed = entry->state == GS_RANGE_IS_FREED});
 }
 
-static bool forget_blocks(void *value, void *unused)
+static void lose(owner *from)
 {
-    (void)unused;
-    const import *opened = value;
-    gs_suballocations_forget_range(opened->base, opened->size_bytes);
-    return false;
+    from->is_lost = true;
+    for (gs_range *range = gs_ranges_above(&imports, 0); range; range = gs_ranges_above(&imports, range->base))
+        if (((const import *)range)->owner == from)
+            gs_suballocations_forget_range(range->base, range->size_bytes);
 }
 
 /* `only` is NULL for all of the owner's allocations. */
-static void follow(owner *from, uint64_t *cursor, import *only)
+static void follow(owner *from, uint64_t *cursor, const import *only)
 {
     gs_text entries = {0};
-    if (!from->is_lost && !gs_ledger_read(&from->ledger, cursor, &entries)) {
-        from->is_lost = true;
-        gs_map_sweep(&from->imports, forget_blocks, NULL);
+    if (!from->is_lost && !gs_ledger_read(&from->ledger, cursor, &entries))
+        lose(from);
+    if (from->is_lost)
         note_gap();
-    }
     for (size_t i = 0; !from->is_lost && i < entries.length / sizeof(gs_ledger_entry); i++) {
         const gs_ledger_entry *entry = (const gs_ledger_entry *)(const void *)entries.bytes + i;
-        import *opened = gs_map_get(&from->imports, entry->serial);
-        if (opened && (!only || opened == only))
-            apply(opened, entry);
+        for (import *opened = gs_map_get(&from->imports, entry->serial); opened; opened = opened->next)
+            if (!only || opened == only)
+                apply(opened, entry);
     }
     gs_text_release(&entries);
 }
@@ -96,17 +108,16 @@ void gs_imported_read_ledgers(void)
     errno = saved_errno;
 }
 
-static owner *owner_of(const char *path, const struct gs_context *context)
+static owner *owner_of(const char *path)
 {
     for (owner *known = owners; known; known = known->next)
-        if (known->context == context && strcmp(known->ledger.path, path) == 0)
+        if (strcmp(known->ledger.path, path) == 0)
             return known;
     owner *added = calloc(1, sizeof *added);
     if (!added || !gs_ledger_open(&added->ledger, path)) {
         free(added);
         return NULL;
     }
-    added->context = context;
     added->next = owners;
     return owners = added;
 }
@@ -128,26 +139,39 @@ static void drop_idle_owners(void)
 
 static void drop(import *opened)
 {
-    gs_map_remove(&imports, opened->base);
-    gs_map_remove(&opened->owner->imports, opened->serial);
+    gs_map *by_serial = &opened->owner->imports;
+    import *first = gs_map_get(by_serial, opened->serial);
+    import **link = &first;
+    while (*link != opened)
+        link = &(*link)->next;
+    *link = opened->next;
+    if (first)
+        gs_map_put(by_serial, opened->serial, first);
+    else
+        gs_map_remove(by_serial, opened->serial);
+    gs_ranges_remove(&imports, &opened->range);
     free(opened);
 }
 
 /* The new allocation needs the entries that the others have had already. */
 static bool subscribe(const gs_object *object, const gs_ledger_share *share)
 {
-    owner *from = owner_of(share->ledger_path, object->context);
-    if (!from || gs_map_get(&from->imports, share->serial) || gs_map_get(&imports, object->base))
+    owner *from = owner_of(share->ledger_path);
+    if (!from || gs_ranges_overlapping(&imports, object->base, object->size_bytes))
         return from != NULL;
-    import *opened = malloc(sizeof *opened);
-    if (!opened)
-        return false;
-    *opened = (import){from, share->serial, object->base, object->size_bytes, false};
     follow(from, &from->cursor, NULL);
-    if (!gs_map_put(&imports, opened->base, opened) || !gs_map_put(&from->imports, opened->serial, opened)) {
-        drop(opened);
+    import *opened = malloc(sizeof *opened);
+    import *earlier = gs_map_get(&from->imports, share->serial);
+    if (!opened || !gs_map_put(&from->imports, share->serial, opened)) {
+        free(opened);
         return false;
     }
+    *opened = (import){{.base = object->base, .size_bytes = object->size_bytes},
+                       from,
+                       share->serial,
+                       .shift = object->base - share->base,
+                       .next = earlier};
+    gs_ranges_insert(&imports, &opened->range);
     uint64_t cursor = 0;
     follow(from, &cursor, opened);
     return true;
@@ -184,12 +208,18 @@ void gs_imported_add(gs_object object, const void *handle, size_t handle_bytes, 
     errno = saved_errno;
 }
 
+static import *import_at(uint64_t base)
+{
+    gs_range *range = gs_ranges_at_or_below(&imports, base);
+    return range && range->base == base ? (import *)range : NULL;
+}
+
 void gs_imported_note_object(const gs_object *object, bool has_come)
 {
     if (has_come || !gs_has_imported)
         return;
     gs_mutex_lock(&lock);
-    import *opened = gs_map_get(&imports, object->base);
+    import *opened = import_at(object->base);
     if (opened) {
         drop(opened);
         drop_idle_owners();
@@ -202,7 +232,7 @@ bool gs_imported_pool_starts_at(uint64_t address)
     if (!gs_has_imported)
         return false;
     gs_mutex_lock(&lock);
-    const import *opened = gs_map_get(&imports, address);
+    const import *opened = import_at(address);
     bool is_start = opened && opened->is_pool;
     gs_mutex_unlock(&lock);
     return is_start;

@@ -99,8 +99,8 @@ bool gs_ledger_offer(gs_ledger *ledger, uint64_t handle_hash, const gs_ledger_sh
     char text[PATH_MAX];
     gs_ledger_withdraw(ledger, handle_hash);
     return name_link(ledger, handle_hash, path) &&
-           PRINT_PATH(text, "%" PRIx64 " %" PRIx64 " %" PRIx32 " %s", share->serial, share->size_bytes,
-                      publish_stack(ledger, share->allocated), name_of(ledger->path)) &&
+           PRINT_PATH(text, "%" PRIx64 " %" PRIx64 " %" PRIx64 " %" PRIx32 " %s", share->serial, share->base,
+                      share->size_bytes, publish_stack(ledger, share->allocated), name_of(ledger->path)) &&
            symlink(text, path) == 0;
 }
 
@@ -159,6 +159,7 @@ static bool read_link(const char *folder, uint64_t handle_hash, gs_ledger_share 
         return false;
     char *rest;
     share->serial = strtoull(text, &rest, 16);
+    share->base = strtoull(rest, &rest, 16);
     share->size_bytes = strtoull(rest, &rest, 16);
     share->allocated = (gs_stack_id)strtoul(rest, &rest, 16);
     return *rest && PRINT_PATH(share->ledger_path, "%s/%s", folder, rest + 1);

@@ -13,8 +13,8 @@ typedef enum { GS_RANGE_IS_VACANT, GS_RANGE_IS_LIVE, GS_RANGE_IS_FREED } gs_rang
 
 /* It replaces every block that it overlaps. */
 typedef struct {
-    uint64_t serial; /* of the allocation, in its owner */
-    uint64_t offset, size_bytes;
+    uint64_t serial;           /* of the allocation, in its owner */
+    uint64_t base, size_bytes; /* a block may reach into the next mappings */
     gs_stack_id allocated, freed;
     uint8_t pool, state;
 } gs_ledger_entry;
@@ -28,7 +28,7 @@ typedef struct {
 
 /* What an IPC handle stands for. */
 typedef struct {
-    uint64_t serial, size_bytes;
+    uint64_t serial, base, size_bytes;
     gs_stack_id allocated;
     char ledger_path[PATH_MAX];
 } gs_ledger_share;

@@ -42,7 +42,7 @@ typedef struct {
     uint32_t *to_mark;
     gs_control control;
     const bool *divergent_blocks; /* NULL until they are needed */
-    gs_literal_sets live; /* a demand for each variable */
+    gs_literal_sets live;         /* a demand for each variable */
     uint32_t clock;
     size_t effort;
     bool has_changed;

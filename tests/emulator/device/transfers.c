@@ -104,7 +104,8 @@ static unsigned char *element_of(vm_thread *thread, const vm_tensor_map *map, co
 {
     uint64_t address = map->address;
     for (uint32_t axis = 0; axis <= map->rank; axis++) {
-        int64_t index = (int32_t)vm_read(thread, vm_item(corner, axis)).bits + (int64_t)(number % (map->sides[axis] + 1));
+        int64_t index =
+            (int32_t)vm_read(thread, vm_item(corner, axis)).bits + (int64_t)(number % (map->sides[axis] + 1));
         if (index < 0 || index > map->sizes[axis])
             return NULL;
         address += (uint64_t)index * (axis ? vm_stride_bytes(map, axis - 1) : element_bytes);
@@ -228,8 +229,10 @@ void vm_move_matrices(vm_thread *lanes, const vm_instruction *instruction)
 
 #define BOX_COPIES(rank)                                                                                               \
     {"cp.async.bulk.tensor." rank ".shared::cluster.mbarrier::complete_tx::bytes", copy_box, INWARDS},                 \
-    {"cp.async.bulk.tensor." rank ".bulk_group", copy_box, OUTWARDS},                                                  \
-    {"cp.reduce.async.bulk.tensor." rank ".add.bulk_group", copy_box, ADDING}
+        {"cp.async.bulk.tensor." rank ".bulk_group", copy_box, OUTWARDS},                                              \
+    {                                                                                                                  \
+        "cp.reduce.async.bulk.tensor." rank ".add.bulk_group", copy_box, ADDING                                        \
+    }
 
 const vm_opcode vm_transfer_opcodes[] = {
     {"mbarrier.init", use_barrier, INIT},

@@ -39,8 +39,8 @@ static bool is_listed(const char *name, const char *const *list, size_t count)
 static bool is_pure(const gs_ptx_statement *statement)
 {
     static const char *const others[] = {
-        "addc",  "subc", "madc", "mad24", "sad",  "dp4a", "dp2a",  "bfi",      "brev", "bmsk",
-        "szext", "fns",  "lop3", "shf",   "prmt", "cnot", "set",   "slct",     "sqrt", "rsqrt",
+        "addc",  "subc", "madc", "mad24", "sad",  "dp4a", "dp2a",  "bfi",      "brev",  "bmsk",
+        "szext", "fns",  "lop3", "shf",   "prmt", "cnot", "set",   "slct",     "sqrt",  "rsqrt",
         "rcp",   "sin",  "cos",  "lg2",   "ex2",  "tanh", "testp", "copysign", "elect",
     };
     gs_ptx_operation operation = statement->facts->operation;
@@ -420,9 +420,9 @@ static size_t count_instructions(const gs_unit *unit, const gs_ptx_block *block,
 static bool leads_straight_to(const gs_unit *unit, const gs_ptx_block *from, const gs_ptx_block *to)
 {
     size_t first = 0;
-    return from == to ||
-           (from->successors.count == 1 && from->successors.items[0] == to &&
-            count_instructions(unit, from, &first) == 1 && gs_ptx_operation_of(gs_statement_of(unit, first)) == GS_PTX_BRANCH);
+    return from == to || (from->successors.count == 1 && from->successors.items[0] == to &&
+                          count_instructions(unit, from, &first) == 1 &&
+                          gs_ptx_operation_of(gs_statement_of(unit, first)) == GS_PTX_BRANCH);
 }
 
 /* A loop that only asks a barrier until it says yes makes the same access in each trip, so one trip stands for it. */

@@ -122,8 +122,8 @@ static void store_named_input(gs_emitter *emitter, const char *record, const gs_
         gs_compute(emitter, GS_DOUBLE, "mov.u64", "%s", in_kernel ? GS_BLOCK_PARAMETER : GS_BLOCK_REGISTER);
     const char *after_input = element(emitter, block, failure->input, sizeof(gs_bounds));
     gs_emit(emitter, "@%s ld%s.u64 %s, [%s+%zu]",
-            gs_compute(emitter, GS_PREDICATE, "setp.ne.b32", "%s, 0", failure->input), in_kernel ? ".param" : "", pointer, after_input,
-            gs_input_offset(0) - sizeof(gs_bounds) + offsetof(gs_bounds, pointer));
+            gs_compute(emitter, GS_PREDICATE, "setp.ne.b32", "%s, 0", failure->input), in_kernel ? ".param" : "",
+            pointer, after_input, gs_input_offset(0) - sizeof(gs_bounds) + offsetof(gs_bounds, pointer));
     store(emitter, GS_DOUBLE, record, offsetof(gs_fault_record, bounds.pointer), pointer);
 }
 

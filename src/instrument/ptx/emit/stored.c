@@ -327,7 +327,8 @@ enum { MAP_SHIFT = 7, MAP_ENTRY_BYTES = 2 * ENTRY_BYTES, MAP_INDEX_BITS = GS_STO
 static const char *map_entry(gs_emitter *emitter, const char *map, const char *address, const char **hash)
 {
     const char *is_shared = gs_is_shared(emitter, map);
-    const char *block = gs_compute(emitter, GS_DOUBLE, "selp.b64", "%s, 0, %s", coordinates(emitter, "%ctaid"), is_shared);
+    const char *block =
+        gs_compute(emitter, GS_DOUBLE, "selp.b64", "%s, 0, %s", coordinates(emitter, "%ctaid"), is_shared);
     const char *serial = gs_compute(emitter, GS_DOUBLE, "cvt.u64.u32", "%s",
                                     gs_load_block_field(emitter, GS_WORD, offsetof(gs_launch_header, launch_serial)));
     const char *place = mixed(emitter, mixed(emitter, mixed(emitter, serial, block, 0), map, 1), "0", 2);

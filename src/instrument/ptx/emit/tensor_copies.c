@@ -80,8 +80,8 @@ static const char *element_bytes_of(gs_emitter *emitter, const char *map, const 
 static const char *stride_of(gs_emitter *emitter, const char *map, size_t axis)
 {
     const char *low = word_of(emitter, map, STRIDES_OFFSET + (axis - 1) * sizeof(uint32_t));
-    const char *high =
-        gs_compute(emitter, GS_WORD, "bfe.u32", "%s, %zu, 4", word_of(emitter, map, HIGH_STRIDES_OFFSET), (axis - 1) * 4);
+    const char *high = gs_compute(emitter, GS_WORD, "bfe.u32", "%s, %zu, 4", word_of(emitter, map, HIGH_STRIDES_OFFSET),
+                                  (axis - 1) * 4);
     return gs_compute(emitter, GS_DOUBLE, "shl.b64", "%s, %d",
                       gs_compute(emitter, GS_DOUBLE, "mov.b64", "{%s, %s}", low, high), STRIDE_SHIFT);
 }
