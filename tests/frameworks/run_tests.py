@@ -51,7 +51,7 @@ def marked_faults(script):
     for number, line in enumerate(script.read_text().splitlines(), 1):
         if "  # FAULT " in line:
             access, size, *more = line.split("  # FAULT ")[1].split()
-            held = {"size": int(size)} | {"argument": int(word[-1]) for word in more if word.startswith("argument=")}
+            held = {"size": int(size)} | {word[:-2]: int(word[-1]) for word in more if "=" in word}
             kind = "use-after-free" if "use-after-free" in more else "out-of-bounds"
             yield {"kind": kind, "access": access, "object": held} | ({} if "call" in more else {"line": number})
 
