@@ -7,6 +7,7 @@
 #include "cuda/launch/launch_inputs.h"
 #include "cuda/memory/copies.h"
 #include "cuda/objects/reservations.h"
+#include "cuda/objects/serials.h"
 #include "cuda/objects/suballocations.h"
 
 /* Nothing is mapped here, with or without AddressSanitizer. */
@@ -210,7 +211,7 @@ static gs_finding finding_for(gs_bounds bounds, gs_error_kind kind)
 {
     gs_fault fault = {
         .space = GS_SPACE_GLOBAL, .has_bounds = true, .bounds = bounds, .has_offset = true, .offset = 200};
-    gs_finding finding = gs_finding_of(&fault);
+    gs_finding finding = gs_finding_of(&fault, gs_next_launch_serial());
     assert_int_equal(finding.error.kind, kind);
     assert_int_equal(finding.error.address, bounds.base + 200);
     return finding;
@@ -232,8 +233,8 @@ static void faults_are_judged_by_their_objects(void **state)
     assert_int_equal(finding_for((gs_bounds){UNTAGGED, UNTAGGED, 8}, GS_OUT_OF_BOUNDS).error.object.size_bytes, 8);
 
     gs_fault shared = {.space = GS_SPACE_SHARED, .has_bounds = true, .bounds.size_bytes = 64, .is_misaligned = true};
-    assert_int_equal(gs_finding_of(&shared).error.kind, GS_MISALIGNED);
-    assert_int_equal(gs_finding_of(&shared).error.object.size_bytes, 64);
+    assert_int_equal(gs_finding_of(&shared, gs_next_launch_serial()).error.kind, GS_MISALIGNED);
+    assert_int_equal(gs_finding_of(&shared, gs_next_launch_serial()).error.object.size_bytes, 64);
 }
 
 int main(void)
