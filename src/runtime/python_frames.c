@@ -16,7 +16,7 @@
 #include "events/sender.h"
 #include "runtime/lock.h"
 
-enum { MAX_DEPTH = 24, MAX_DEPOT_BYTES = 64 << 20, MAX_NAME_CHARACTERS = 1024, NONE = -1 };
+enum { MAX_DEPTH = 64, MAX_DEPOT_BYTES = 64 << 20, MAX_NAME_CHARACTERS = 1024, NONE = -1 };
 enum { RECENT_STACKS = 4096 };
 /* From the stable ABI. */
 enum { OBJECT_TYPE = 8, TYPE_BASIC_SIZE = 32, TYPE_DESTRUCTOR = 48, SLOT_MEMBERS = 72 };

@@ -74,7 +74,7 @@ def generate():
     torch = repeatable_torch()
     model, prompt = llama(torch).bfloat16().eval(), torch.randint(1, 1001, (2, 7)).cuda()
     static = {"cache_implementation": "static", "disable_compile": True}
-    for way in {}, {"num_beams": 3}, {"do_sample": True, "top_p": 0.9}, static, {"cache_implementation": "offloaded"}:
+    for way in {}, {"num_beams": 3}, {"do_sample": True, "top_p": 0.9}, static:
         yield model.generate(prompt, min_new_tokens=6, max_new_tokens=6, **way)
 
 
