@@ -34,6 +34,13 @@ SECTIONS
           .text.gs_objects_may_hold .text.gs_ranges_at_or_below .text.gs_ranges_overlapping .text.gs_last_launch_serial
           .text.gs_stack_capture_briefly .text.gs_python_stack_capture .text.capture_native .text.find_trail
           .text.gs_map_get)
+        /* A pool's blocks, in a program with several streams. */
+        *(.text.gs_order_enqueue .text.open_stream .text.close_stream .text.gs_stream_order_of .text.gs_known_stream_order
+          .text.context_named .text.gs_join_clock .text.gs_order_now .text.gs_watch_choose .text.gs_watch_is_kept
+          .text.observe .text.gs_uses_note_launch .text.gs_pool_races_note_launch .text.note_input .text.add_work
+          .text.note_use .text.gs_suballocations_find .text.gs_block_uses_add .text.history_at .text.take_over
+          .text.add_rivals_in .text.keep .text.gs_observe_freed_block .text.gs_block_uses_note_free
+          .text.gs_captured_blocks_note_free)
         /* Guarded launches. */
         *(.text.cuKernelGetFunction .text.add_instance .text.gs_rewriters_may_apply .text.gs_guard_prepare
           .text.guard_of .text.gs_guard_describe .text.gs_signature_of .text.gs_zones_note_arguments

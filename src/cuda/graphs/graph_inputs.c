@@ -107,7 +107,7 @@ static bool may_be_given(const gs_kernel_node *kernel, const gs_object *block)
     for (size_t i = 0; kernel->plan && i < kernel->plan->inputs.count; i++)
         if (gs_object_holds(block, kernel->bounds[i].pointer))
             return true;
-    return !kernel->is_prepared;
+    return !kernel->is_prepared || (kernel->plan && kernel->plan->copies_tensors);
 }
 
 static void check_node(gs_graph_exec *exec, gs_node *node)

@@ -35,7 +35,7 @@ static record *spares;
 static gs_predecessors replaced;
 static gs_change changed = {UINT64_MAX, 0}; /* since the lock was taken */
 static record *shortcuts[SHORTCUTS];        /* a cache of blocks, by an address in them; an entry may be out of date */
-static atomic_bool have_existed, need_trust, are_off;
+static atomic_bool have_existed, need_trust, lost_cupy, are_off;
 static atomic_int open_captures;
 static _Thread_local bool is_trusted;
 
@@ -204,7 +204,7 @@ static void note_block(void)
     have_existed = true;
 }
 
-void gs_suballocations_add(gs_pool_kind pool, uint64_t base, uint64_t size_bytes)
+static void add(gs_pool_kind pool, uint64_t base, uint64_t size_bytes)
 {
     if (!size_bytes || base + size_bytes < base)
         return;
@@ -230,6 +230,29 @@ void gs_suballocations_add(gs_pool_kind pool, uint64_t base, uint64_t size_bytes
         insert(&blocks, block);
     }
     unlock_after_change();
+}
+
+static void lose_cupy(void)
+{
+    gs_mutex_lock(&lock);
+    lost_cupy = true;
+    for (record *block = (record *)gs_ranges_above(&blocks, 0), *next; block; block = next) {
+        next = block->above;
+        if (block->pool != GS_CUPY_POOL)
+            continue;
+        gs_observe_forgotten_blocks(block->range.base, block->range.size_bytes);
+        discard(&blocks, &block->range);
+    }
+    unlock_after_change();
+}
+
+void gs_suballocations_add(gs_pool_kind pool, uint64_t base, uint64_t size_bytes)
+{
+    if (pool == GS_CUPY_POOL && lost_cupy)
+        return;
+    add(pool, base, size_bytes);
+    if (pool == GS_CUPY_POOL && lost_cupy)
+        lose_cupy();
 }
 
 static void end_block(record *block, gs_stack_id freed)
@@ -346,15 +369,15 @@ void gs_suballocations_note_capture(bool has_begun)
 
 bool gs_suballocations_know_this_thread(void)
 {
-    return !are_off && (!need_trust || is_trusted);
+    return !are_off && (!need_trust || is_trusted || lost_cupy);
 }
 
 static bool can_be_trusted(void)
 {
     static atomic_bool gap_is_sent;
-    if (need_trust && !is_trusted && !atomic_exchange(&are_off, true))
-        gs_exported_give_up();
-    if (are_off)
+    if (need_trust && !is_trusted && !lost_cupy)
+        lose_cupy();
+    if (are_off || lost_cupy)
         gs_send_gap_once(&gap_is_sent,
                          (gs_gap_event){.reason = "gpusan lost track of a memory pool, so an overflow from one of its "
                                                   "arrays into the next may be missed",

@@ -28,8 +28,7 @@ void gs_suballocations_free_range(uint64_t base, uint64_t size_bytes);
 /* Forgets the blocks in the range, freed or not, so that they no longer narrow any bounds. */
 void gs_suballocations_forget_range(uint64_t base, uint64_t size_bytes);
 
-/* For a pool that reports its blocks only on some threads. A launch from any other thread then turns all
- * suballocations off. */
+/* CuPy reports its blocks only on some threads. After a launch from any other, they are no longer followed. */
 void gs_suballocations_trust_this_thread(void);
 /* False if a pool may have given this thread blocks unseen. */
 bool gs_suballocations_know_this_thread(void);

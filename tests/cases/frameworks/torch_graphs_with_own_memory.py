@@ -31,9 +31,20 @@ for step in torch.cuda.make_graphed_callables(model(), (inputs,)), torch.compile
         optimiser.step()
         optimiser.zero_grad()
 
-scale = torch.compile(lambda values, table: values * table, mode="reduce-overhead")
+norm = nn.RMSNorm(64, eps=0, device="cuda")
+scale = torch.compile(norm, mode="reduce-overhead")
 for factor in range(5):
-    table = torch.full((64, 64), float(factor), device="cuda")
-    torch._dynamo.mark_static_address(table, guard=False)
-    assert scale(inputs, table)[0, 0].item() == factor
-    del table
+    del norm.weight
+    norm.weight = nn.Parameter(torch.full((64,), float(factor), device="cuda"))
+    with torch.no_grad():
+        assert scale(inputs)[0, 0].item() == factor
+
+# An input this large has an allocation to itself in the graph's pool, and outlives the capture for the backward pass.
+gain = torch.ones(4096, device="cuda", requires_grad=True)
+weigh = torch.compile(lambda values: (values * gain).sum(), mode="reduce-overhead")
+for _ in range(5):
+    gain.grad = None
+    weigh(torch.ones(2048, 4096, device="cuda")).backward()
+    torch.empty(1 << 26, device="cuda")
+    torch.cuda.empty_cache()
+assert gain.grad[0].item() == 2048

@@ -1,6 +1,8 @@
 /* The bounds of arguments that point into a pool's blocks. */
 #include "fake.h"
 
+#include <pthread.h>
+
 #include "base/hash.h"
 #include "cuda/bounds/arguments.h"
 #include "cuda/faults/findings.h"
@@ -141,6 +143,31 @@ static void random_blocks_match_a_model(void **state)
     release(pool);
 }
 
+static void *trust(void *unused)
+{
+    gs_suballocations_trust_this_thread();
+    return unused;
+}
+
+static void a_thread_without_cupys_hook_ends_only_its_pool(void **state)
+{
+    (void)state;
+    uint64_t torchs = allocate(POOL_BYTES);
+    uint64_t cupys = allocate(POOL_BYTES);
+    pthread_t hooked;
+    add_rounded(torchs, 40);
+    gs_suballocations_add(GS_CUPY_POOL, cupys, 40);
+    assert_bounds(cupys + 8, cupys, 40);
+    pthread_create(&hooked, NULL, trust, NULL);
+    pthread_join(hooked, NULL);
+    assert_bounds(cupys + 8, cupys, POOL_BYTES);
+    gs_suballocations_add(GS_CUPY_POOL, cupys, 40);
+    assert_bounds(cupys + 8, cupys, POOL_BYTES);
+    assert_bounds(torchs + 8, torchs, 40);
+    release(torchs);
+    release(cupys);
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
@@ -149,6 +176,7 @@ int main(void)
         FAKE_TEST(an_object_that_outlived_the_launch_is_not_shown_as_freed),
         FAKE_TEST(random_blocks_match_a_model),
         FAKE_TEST(blocks_of_a_graph_keep_their_bounds),
+        FAKE_TEST(a_thread_without_cupys_hook_ends_only_its_pool),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }
