@@ -1,5 +1,6 @@
 #include "cuda/teardown.h"
 
+#include "cuda/bounds/snapshots.h"
 #include "cuda/context/shared_maps.h"
 #include "cuda/faults/faults.h"
 #include "cuda/graphs/graphs.h"
@@ -51,6 +52,7 @@ void gs_teardown_context(CUcontext handle)
         gs_faults_drop_context(context);
         gs_objects_forget_owned(context);
         gs_shared_map_drop(context);
+        gs_snapshots_drop_context(context);
         gs_guard_drop_context(context);
         gs_leaks_report(context);
         gs_ipc_drop_context(context);

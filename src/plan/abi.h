@@ -6,17 +6,10 @@
 
 /* A tagged pointer carries its size class in bits 46:41. Its slot is the aligned 2^class bytes around it. */
 enum { GS_CLASS_SHIFT = 41, GS_TABLE_INDEX_BITS = 20 };
-/* Any other pointer is looked up by its granule of 2^GS_UNTAGGED_SHIFT bytes. */
-enum { GS_UNTAGGED_SHIFT = 9 };
 
-static inline bool gs_has_class(uint64_t address)
-{
-    return (address >> GS_CLASS_SHIFT) - 1 < GS_CLASS_SHIFT - 1;
-}
-
-/* The bounds table has 2^GS_TABLE_INDEX_BITS entries. An entry applies to a pointer with a class only if `base` lies in
- * the pointer's own slot, and to one without only if it lies within the bounds or at their end. Any other pointer is
- * unknown, and may go anywhere from `lowest_address` up. */
+/* The bounds table has 2^GS_TABLE_INDEX_BITS entries. An entry applies to a pointer with a class if `base` lies in the
+ * pointer's own slot. The launch's snapshot (snapshot.h) takes precedence. Any other pointer is unknown, and may go
+ * anywhere from `lowest_address` up. */
 typedef struct {
     uint64_t base;       /* 0: never used */
     uint64_t size_bytes; /* 0: freed */
@@ -24,11 +17,7 @@ typedef struct {
 
 static inline uint32_t gs_table_index(uint64_t address)
 {
-    uint64_t granule = address >> GS_UNTAGGED_SHIFT;
-    /* The sum keeps apart large objects, whose low bits are all alike. */
-    uint64_t index =
-        gs_has_class(address) ? address >> (address >> GS_CLASS_SHIFT) : granule + (granule >> GS_TABLE_INDEX_BITS);
-    return (uint32_t)index & ((1U << GS_TABLE_INDEX_BITS) - 1);
+    return (uint32_t)(address >> (address >> GS_CLASS_SHIFT)) & ((1U << GS_TABLE_INDEX_BITS) - 1);
 }
 
 /* No address at or above this is valid. */
@@ -134,6 +123,9 @@ typedef struct {
     uint64_t usage;          /* GS_USAGE_SLOTS gs_usage in device memory */
     uint64_t constant_bank;  /* the original module's, for a twin of machine code */
     uint64_t abort_marks;    /* GS_MARKS_PER_TWIN gs_abort_mark in mapped host memory */
+    uint64_t snapshot;       /* these four: snapshot.h */
+    uint64_t snapshot_classes;
+    uint32_t snapshot_root, snapshot_note;
     uint32_t launch_serial;
     uint32_t loose_inputs;    /* a bit each, as in tags */
     uint32_t reported_inputs; /* the first access through each of these sends a record */
@@ -202,7 +194,7 @@ typedef struct {
     /* These two come from twins of machine code, and the first also from a site that names_input. It counts from 1, and
      * is 0 if it is not known. */
     uint32_t input, code_offset;
-    uint32_t unused;
+    uint32_t snapshot_note;
     uint64_t callers; /* the last four of the plan's calls, 16 bits each and from 1, the innermost lowest */
     uint64_t evidence;
     gs_bounds bounds;

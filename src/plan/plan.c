@@ -202,6 +202,7 @@ bool gs_plan_explain(const gs_plan *plan, const gs_fault_record *record, gs_faul
     const gs_site_member *member = site->members.items;
     *fault = (gs_fault){.cause = site->cause,
                         .callers = record->callers,
+                        .snapshot = record->snapshot_note,
                         .space = site->space,
                         .access = site->access,
                         .variable = site->variable,

@@ -92,6 +92,8 @@ typedef struct {
     bool has_stack_pointers;    /* generic ones */
     bool leaves_stack_pointers; /* in memory that a later kernel can read */
     bool uses_table;            /* the bounds table must be up to date while the twin can run */
+    bool reads_snapshot;        /* as well as that table */
+    bool loads_pointers;        /* it looks up pointers that it has read, and not only the addresses of accesses */
     bool polls;               /* it may wait for other blocks, so as many blocks must be resident as for the original */
     bool may_signal_host;     /* it has a fence or a write of the whole system's scope */
     gs_repetition repetition; /* the usual twin's, or of the checks that a variant omits */
@@ -140,6 +142,7 @@ typedef struct {
     bool has_ended;                         /* the object is out of scope, or was freed in a kernel */
     uint32_t allocating_call, freeing_call; /* as the host numbered the heap_calls, or 0 */
     uint64_t callers;
+    uint32_t snapshot; /* the launch's snapshot_note */
     /* An access that landed in other live memory has gone ahead. */
     struct {
         uint64_t address, base, size_bytes; /* all 0 for any other */

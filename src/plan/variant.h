@@ -25,6 +25,7 @@ typedef struct {
     bool looks_up_arguments;     /* those inputs get their bounds as a pointer read from memory does */
     bool sees_heap;              /* its pointers may lead into the device heap of another module's kernels */
     bool sees_ended_frames;      /* or to the stack of an earlier kernel */
+    bool sees_snapshots;         /* or to memory that only a snapshot describes. Machine code always looks */
     bool omits_repeating_checks; /* of machine code: those that an earlier clean launch can stand for */
     bool has_no_checks;          /* it only marks its aborts, in launches that are proved */
     bool checks_tensors;         /* it checks tensor copies against the gs_tensor_limits in its launch block */

@@ -21,6 +21,7 @@ import crossing_expectations
 import expectations
 import gpu
 import guarded_expectations
+import loaded_expectations
 import machine_code_expectations
 import reuse_expectations
 from expectations import MIB, SOLITARY_TESTS, Test
@@ -38,6 +39,7 @@ EXPECTATIONS = (
     machine_code_expectations,
     reuse_expectations,
     abort_expectations,
+    loaded_expectations,
 )
 PROGRAMS = {name: program for module in EXPECTATIONS for name, program in module.PROGRAMS.items()}
 TESTS = [test for module in EXPECTATIONS for test in module.TESTS]

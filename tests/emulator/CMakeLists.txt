@@ -73,7 +73,7 @@ add_subdirectory(../proofs ${PROJECT_BINARY_DIR}/tests/proofs)
 add_subdirectory(../recorder ${PROJECT_BINARY_DIR}/tests/recorder)
 if(NOT GPUSAN_NVCC_ON_PATH)
     emulator_skip("nvcc on PATH" cases harmless crossings faults touches travel units memory full_device guarded
-                  faulty_drivers self_test machine_code fallback machine_cases machine_property)
+                  loaded faulty_drivers self_test machine_code fallback machine_cases machine_property)
     return()
 endif()
 
@@ -94,6 +94,8 @@ emulator_test(aborts cuda/run_tests.py --gpusan $<TARGET_FILE:gpusan> --programs
              "^aborts(_no_ptx)? ")
 emulator_test(crossings cuda/run_tests.py --gpusan $<TARGET_FILE:gpusan> --programs ${CMAKE_CURRENT_BINARY_DIR}/crossings
              ^crossings)
+emulator_test(loaded cuda/run_tests.py --gpusan $<TARGET_FILE:gpusan> --programs ${CMAKE_CURRENT_BINARY_DIR}/loaded
+             --leave-out " gpu_" ^loaded)
 emulator_test(touches cuda/run_tests.py --gpusan $<TARGET_FILE:gpusan> --programs ${CMAKE_CURRENT_BINARY_DIR}/touches
              --leave-out "debug|matrices|cluster|remote|warpgroups" ^touches)
 emulator_test(travel cuda/run_tests.py --gpusan $<TARGET_FILE:gpusan> --programs ${CMAKE_CURRENT_BINARY_DIR}/travel

@@ -25,29 +25,14 @@ static void write_entry(uint64_t address, gs_table_entry entry)
     }
 }
 
-bool gs_table_mark(uint64_t granule, gs_table_entry entry)
-{
-    gs_mutex_lock(&lock);
-    bool is_vacant = entries[gs_table_index(granule)].size_bytes == 0;
-    if (is_vacant)
-        write_entry(granule, entry);
-    gs_mutex_unlock(&lock);
-    return is_vacant;
-}
-
-/* If the entry was a tombstone, another object may have claimed it since. */
-void gs_table_unmark(uint64_t granule)
-{
-    gs_mutex_lock(&lock);
-    const gs_table_entry *entry = &entries[gs_table_index(granule)];
-    if (granule - entry->base <= entry->size_bytes)
-        write_entry(granule, (gs_table_entry){0});
-    gs_mutex_unlock(&lock);
-}
-
 bool gs_table_claim(uint64_t base, uint64_t size_bytes)
 {
-    return gs_table_mark(base, (gs_table_entry){base, size_bytes});
+    gs_mutex_lock(&lock);
+    bool is_vacant = entries[gs_table_index(base)].size_bytes == 0;
+    if (is_vacant)
+        write_entry(base, (gs_table_entry){base, size_bytes});
+    gs_mutex_unlock(&lock);
+    return is_vacant;
 }
 
 void gs_table_bury(uint64_t base)

@@ -13,9 +13,6 @@ enum { GS_TABLE_ENTRIES = 1 << GS_TABLE_INDEX_BITS, GS_TABLE_CHUNKS = 4096 };
 bool gs_table_claim(uint64_t base, uint64_t size_bytes);
 /* Leaves a tombstone, which lasts until another object claims the entry. */
 void gs_table_bury(uint64_t base);
-/* Like gs_table_claim, for one granule of an untagged object. Only the caller that marked a granule may unmark it. */
-bool gs_table_mark(uint64_t granule, gs_table_entry entry);
-void gs_table_unmark(uint64_t granule);
 /* Returns false if the table has no entry for this tagged address's slot. */
 bool gs_table_find(uint64_t address, gs_table_entry *entry);
 /* How many of the slots from this address on could be claimed. */

@@ -3,10 +3,12 @@
 #include "base/hash.h"
 #include "cuda/allocator/slots.h"
 #include "cuda/bounds/arguments.h"
+#include "cuda/bounds/loaded_pointers.h"
 #include "cuda/objects/imported.h"
 #include "cuda/objects/serials.h"
 #include "cuda/objects/suballocations.h"
 #include "events/sender.h"
+#include "plan/snapshot.h"
 #include "runtime/lock.h"
 
 enum { KNOWN_BIASES = 1024 };
@@ -97,9 +99,27 @@ static gs_presence find_hit(const gs_fault *fault, uint32_t launch_serial, gs_ob
     return gs_suballocations_presence(&whole, address, launch_serial, hit);
 }
 
+/* A snapshot knows what the pools have since forgotten. */
+static gs_presence find_hit_at_launch(const gs_fault *fault, uint32_t launch_serial, gs_object *hit)
+{
+    gs_object then;
+    bool is_in_snapshot = gs_loaded_pointer_landing(fault, &then);
+    if (is_in_snapshot && (then.pool || then.is_freed)) {
+        *hit = then;
+        return then.is_freed ? GS_WAS_VACANT : GS_WAS_LIVE;
+    }
+    gs_presence presence = find_hit(fault, launch_serial, hit);
+    bool shows_blocks = fault->snapshot & GS_SNAPSHOT_HAS_BLOCKS && gs_loaded_pointer_object(fault, &then);
+    return presence == GS_IS_UNKNOWN && shows_blocks ? GS_WAS_VACANT : presence;
+}
+
 gs_crossing gs_judge_crossing(const gs_fault *fault, uint32_t launch_serial, gs_object *hit)
 {
-    gs_presence presence = find_hit(fault, launch_serial, hit);
+    if (gs_loaded_pointer_may_be_newer(fault, launch_serial)) {
+        *hit = (gs_object){0};
+        return GS_CROSSING_IS_ALLOWED;
+    }
+    gs_presence presence = find_hit_at_launch(fault, launch_serial, hit);
     if (presence != GS_WAS_LIVE)
         *hit = (gs_object){0};
     /* A pool reuses a freed block at once, which is the likely reason that the block is unknown. */

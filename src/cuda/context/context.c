@@ -5,7 +5,6 @@
 #include "base/map.h"
 #include "cuda/allocator/tagged_allocator.h"
 #include "cuda/allocator/tagging_support.h"
-#include "cuda/allocator/untagged_bounds.h"
 #include "cuda/context/happens_before.h"
 #include "runtime/lock.h"
 
@@ -202,10 +201,8 @@ bool gs_context_begin_launch(gs_context *context, bool uses_table)
     uint64_t number = ++context->launches_begun;
     if (!uses_table)
         return true;
-    if (!context->last_with_table) {
+    if (!context->last_with_table)
         gs_tagged_yield_to_table(&context->heap);
-        gs_untagged_bounds_start();
-    }
     /* Raising the number first ensures that another thread's allocation is published, either here or by that thread. */
     raise_to(&context->last_with_table, number);
     return gs_table_publish(&context->table, context->stream);

@@ -97,6 +97,7 @@ typedef struct {
     gs_mailbox mailbox;
     gs_scanner scanner;
     struct gs_shared_map *shared_map;
+    struct gs_snapshots *snapshots;
     _Atomic(struct gs_guard *) guard; /* never freed */
 } gs_visited_state;
 #endif

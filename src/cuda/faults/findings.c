@@ -2,6 +2,7 @@
 
 #include "cuda/allocator/slots.h"
 #include "cuda/bounds/arguments.h"
+#include "cuda/bounds/loaded_pointers.h"
 #include "cuda/faults/device_heap.h"
 #include "cuda/objects/captured_blocks.h"
 #include "cuda/objects/suballocations.h"
@@ -63,6 +64,11 @@ static void judge_global(gs_finding *finding, const gs_fault *fault, uint32_t la
         return;
     if (gs_bounds_are_unknown(bounds)) {
         error->kind = GS_WILD_ACCESS;
+        return;
+    }
+    if (gs_loaded_pointer_object(fault, &finding->object)) {
+        finding->has_record = true;
+        error->kind = finding->object.is_freed ? GS_USE_AFTER_FREE : GS_OUT_OF_BOUNDS;
         return;
     }
     if (gs_suballocations_explain(bounds, launch_serial, &finding->object) ||

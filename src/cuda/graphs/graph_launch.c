@@ -42,6 +42,7 @@ static void keep_bounds(const gs_launch *launch, const char *name, const gs_plan
         kernel->has_more_registers = launch->has_more_registers;
         kernel->has_failed = launch->has_failed;
         kernel->constants = *launch->constants;
+        kernel->snapshot = launch->snapshots->last;
         kernel->is_followed = false;
     }
 }
@@ -87,6 +88,8 @@ static void refresh_kernel(gs_graph_exec *exec, gs_node *node)
         launch.captured_blocks = &node->inputs;
         launch.room = exec->waiting.present_room;
         launch.node = &(gs_node_target){exec, node};
+        launch.snapshots = &exec->snapshots;
+        exec->snapshots.last = (gs_snapshot){0};
         kernel->is_prepared = true;
         kernel->lowest_address = gs_lowest_address(has_pageable_access);
         kernel->plan = NULL;
@@ -101,6 +104,15 @@ static void refresh_kernel(gs_graph_exec *exec, gs_node *node)
             kernel->way = way;
         gs_driver_scope_leave(scope);
     }
+}
+
+/* Objects that the node reaches through memory may have changed, though its arguments' have not. */
+static void renew_snapshot(gs_graph_exec *exec, gs_kernel_node *kernel)
+{
+    if (!kernel->plan || !kernel->is_replaced || !kernel->snapshot.plan)
+        return;
+    gs_snapshots_take(&exec->snapshots, gs_context_find(kernel->original.ctx), kernel->snapshot.plan);
+    kernel->is_prepared &= gs_is_same_snapshot(&kernel->snapshot, &exec->snapshots.last);
 }
 
 static void note_lost_kernel(gs_node *node)
@@ -191,7 +203,8 @@ static void rehearse(gs_graph_exec *exec, CUstream stream)
         } else if (node->type == CU_GRAPH_NODE_TYPE_KERNEL && node->why_lost) {
             note_lost_kernel(node);
         } else if (node->type == CU_GRAPH_NODE_TYPE_KERNEL) {
-            if (is_stale || gs_selection_counts_launches())
+            renew_snapshot(exec, &node->work.kernel);
+            if (is_stale || !node->work.kernel.is_prepared || gs_selection_counts_launches())
                 refresh_kernel(exec, node);
             if (gs_order_is_followed && !node->is_conditional)
                 must_repeat |= note_uses(&node->work.kernel, stream);
@@ -252,7 +265,8 @@ static void begin_launch(gs_graph_exec *exec, gs_context *context)
         uses_table |= plan && plan->uses_table;
         has_unchecked |= !plan && gs_node_is_running_kernel(node) && node->work.kernel.original.ctx == context->handle;
     }
-    bool has_table = gs_context_begin_launch(context, uses_table);
+    bool has_table = gs_context_begin_launch(context, uses_table) &&
+                     (context != exec->snapshots.context || gs_snapshots_send(&exec->snapshots));
     if (has_unchecked || !has_table)
         gs_launch_note_unchecked(context);
     if (has_table)
@@ -290,6 +304,7 @@ static CUresult launch_known(gs_graph_exec *exec, gs_context *current, CUstream 
     gs_graph_waiting_begin(&exec->waiting, &exec->list, &exec->is_changed, current, stream);
     note_new_modules(exec);
     gs_graph_inputs_check(exec);
+    exec->snapshots = (gs_snapshot_lease){current, .stream = stream};
     rehearse(exec, stream);
     gs_queuing queuing = {.stream = stream};
     if (gs_pool_races_are_followed && exec->inputs.are_followed) {
@@ -304,6 +319,7 @@ static CUresult launch_known(gs_graph_exec *exec, gs_context *current, CUstream 
         begin_launch(exec, contexts[count++] = context);
     follow_order(exec, stream, false);
     CUresult result = current ? gs_graph_start_guarded(exec, current, stream) : gs_graph_start(exec->handle, stream);
+    gs_snapshots_give_back(&exec->snapshots);
     while (count)
         gs_context_end_launch(contexts[--count]);
     gs_graph_waiting_end(&exec->waiting, current, stream);

@@ -2,6 +2,7 @@
  * it depends on. A list is for one thread at a time. */
 #ifndef GS_CUDA_GRAPHS_GRAPH_NODES_H
 #define GS_CUDA_GRAPHS_GRAPH_NODES_H
+#include "cuda/bounds/snapshots.h"
 #include "cuda/graphs/node_arrays.h"
 #include "cuda/guard/stream_history.h"
 #include "cuda/launch/launch.h"
@@ -28,6 +29,7 @@ typedef struct {
     gs_constant_bank constants;
     const char *constants_obstacle; /* as in gs_launch; graph_constants.c sets it */
     uint64_t lowest_address;
+    gs_snapshot snapshot; /* with no plan if its twin reads none */
     gs_noted_launch noted;
     uint64_t noted_until; /* `noted` is valid while gs_guard_free_count is below this */
 } gs_kernel_node;

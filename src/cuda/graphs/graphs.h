@@ -26,7 +26,8 @@ typedef struct {
     bool may_hold_other_objects; /* user objects that an update brought */
     gs_node_list list;
     gs_map nodes_by_handle;
-    bool is_changed; /* changed since its last launch */
+    bool is_changed;             /* changed since its last launch */
+    gs_snapshot_lease snapshots; /* during a launch */
     uint64_t objects_version, last_module_serial;
     gs_graph_waiting waiting;
     gs_graph_inputs inputs;

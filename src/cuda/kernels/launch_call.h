@@ -25,12 +25,13 @@ struct gs_launch {
     CUfunction function; /* or a CUkernel */
     void **parameters, **extra;
     gs_launch_observer *observer; /* or NULL */
-    void *node;              /* for the launcher and the observer: set for a node of a graph, which has no stream */
-    gs_room room;            /* these three are for a node */
-    uint32_t node_tag;       /* as in gs_launch_header */
-    bool has_finished_clean; /* with these very arguments and objects */
-    gs_watch watch;          /* these two are for the observer */
-    bool has_more_registers; /* than the original */
+    void *node; /* for the launcher and the observer: set for a node of a graph, which has no stream */
+    struct gs_snapshot_lease *snapshots; /* for a node: its graph's */
+    gs_room room;                        /* these three are for a node */
+    uint32_t node_tag;                   /* as in gs_launch_header */
+    bool has_finished_clean;             /* with these very arguments and objects */
+    gs_watch watch;                      /* these two are for the observer */
+    bool has_more_registers;             /* than the original */
     /* For a node's observer: its twin's flag for gs_faults_are_absent, if one clean run stands for all. Else NULL. */
     const atomic_bool *has_failed;
     const gs_text *captured_blocks;    /* for a node: as in captured_blocks.h */

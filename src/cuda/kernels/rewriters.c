@@ -1,5 +1,6 @@
 #include "cuda/kernels/rewriters.h"
 
+#include "cuda/bounds/snapshots.h"
 #include "cuda/kernels/cubins.h"
 #include "cuda/kernels/sources.h"
 #include "events/sender.h"
@@ -109,6 +110,13 @@ static bool patch_only_aborts(const gs_function *function, unsigned capability, 
     return false;
 }
 
+/* A twin that is made once there is such memory looks for it unasked, which spares a second compilation. */
+static gs_variant with_snapshots(gs_variant variant)
+{
+    variant.sees_snapshots |= gs_snapshots_are_needed();
+    return variant;
+}
+
 bool gs_rewriters_run(gs_function *function, unsigned capability, gs_variant variant, gs_twin_code *code, gs_plan *plan,
                       gs_skip_reason *skip)
 {
@@ -138,7 +146,7 @@ bool gs_rewriters_run(gs_function *function, unsigned capability, gs_variant var
         /* The user is told of the first refusal. */
         gs_skip_reason later;
         gs_rewrite_result result =
-            rewriters[i].rewrite(function, capability, variant, code, plan, is_refused ? &later : skip);
+            rewriters[i].rewrite(function, capability, with_snapshots(variant), code, plan, is_refused ? &later : skip);
         if (result == GS_REWRITE_MADE) {
             plan->has_refused_ptx =
                 plan->is_machine_code && gs_ptx_is_refused(function, capability) && !module->has_unusable_ptx;

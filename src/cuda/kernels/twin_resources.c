@@ -1,5 +1,6 @@
 #include "cuda/kernels/twin_resources.h"
 
+#include "cuda/bounds/snapshots.h"
 #include "cuda/faults/device_heap.h"
 #include "cuda/objects/objects.h"
 #include "runtime/lock.h"
@@ -39,5 +40,6 @@ void gs_twin_resources_widen(const gs_context *context, const gs_plan *plan, gs_
     if (plan->is_machine_code && (plan->frees_unseen || gs_device_heap_is_followed(context)))
         gs_objects_admit_unseen();
     variant->sees_heap = !plan->is_machine_code && !plan->uses_heap && gs_device_heap_is_followed(context);
+    variant->sees_snapshots = plan->uses_table && !plan->reads_snapshot && gs_snapshots_are_needed();
     variant->sees_ended_frames = plan->uses_table && !plan->has_stack_pointers && context->state.has_stack_pointers;
 }

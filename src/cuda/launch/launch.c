@@ -2,9 +2,9 @@
 
 #include <string.h>
 
-#include "cuda/allocator/untagged_bounds.h"
 #include "cuda/bounds/arguments.h"
 #include "cuda/bounds/crossings.h"
+#include "cuda/bounds/snapshots.h"
 #include "cuda/context/happens_before.h"
 #include "cuda/faults/device_heap.h"
 #include "cuda/faults/faults.h"
@@ -73,12 +73,6 @@ static gs_way hindered(attempt *at, const char *reason)
 
 static void note_plan_gaps(gs_loaded_twin *twin)
 {
-    if (twin->plan.uses_table && gs_untagged_bounds_have_gaps())
-        gs_send_gap_once(&twin->untagged_gap_is_sent,
-                         (gs_gap_event){.subject = twin->name,
-                                        .reason = "pointers that it reads from memory are not all checked unless "
-                                                  "they are to memory from cudaMalloc",
-                                        .way = GS_WAY_CHECKED});
     if (twin->gaps_are_sent || atomic_exchange(&twin->gaps_are_sent, true))
         return;
     for (size_t i = 0; i < twin->plan.gaps.count; i++)
@@ -105,11 +99,15 @@ static GS_FRAMELESS CUresult call_with_block(attempt *at, const gs_loaded_twin *
     return result;
 }
 
-static CUresult call_twin(attempt *at, const gs_loaded_twin *twin)
+static CUresult call_twin(attempt *at, const gs_loaded_twin *twin, const gs_snapshot *snapshot)
 {
     const gs_plan *plan = &twin->plan;
     gs_launch_header header = twin->header;
     header.table = plan->uses_table ? at->context->table.address : 0;
+    header.snapshot = snapshot->address;
+    header.snapshot_classes = snapshot->classes;
+    header.snapshot_root = snapshot->root;
+    header.snapshot_note = snapshot->note;
     header.lowest_address = gs_lowest_address(at->context->device.has_pageable_access);
     header.launch_tag = at->stack = gs_stack_capture();
     header.stack_room_bytes = at->stack_room_bytes;
@@ -124,6 +122,27 @@ static GS_FRAMELESS CUresult call_bare_twin(attempt *at)
     gs_launch_header header = at->bare->header;
     header.launch_tag = gs_stack_capture_briefly();
     return call_with_block(at, at->bare, &header, at->bare->variables);
+}
+
+/* A node's snapshot is sent and given back with its graph's launch. */
+static CUresult call_twin_with_snapshot(attempt *at, gs_loaded_twin *twin)
+{
+    if (!twin->plan.uses_table)
+        return call_twin(at, twin, &(gs_snapshot){0});
+    gs_snapshot_lease own = {at->launch->node ? NULL : at->context, .stream = gs_stream_of(at->launch)};
+    gs_snapshot_lease *lease = at->launch->snapshots ? at->launch->snapshots : &own;
+    gs_snapshots_take(lease, at->context, &twin->plan);
+    if (!gs_snapshots_send(&own))
+        own.last = (gs_snapshot){.lacks_objects = true};
+    CUresult result = call_twin(at, twin, &lease->last);
+    gs_snapshots_give_back(&own);
+    if (lease->last.lacks_objects)
+        gs_send_gap_once(&twin->untagged_gap_is_sent,
+                         (gs_gap_event){.subject = twin->name,
+                                        .reason = "the bounds of some objects could not be brought to the device, so "
+                                                  "pointers to them that it reads from memory are not all checked",
+                                        .way = GS_WAY_CHECKED});
+    return result;
 }
 
 /* Launching by CUfunction is faster than by CUkernel. */
@@ -199,7 +218,9 @@ static GS_FRAMELESS gs_way start(attempt *at, gs_loaded_twin *twin, bool is_prov
         gs_waiter_end(queue);
         return hindered(at, "the bounds table could not be brought to the device");
     }
-    CUresult result = !is_proved ? call_twin(at, twin) : at->bare ? call_bare_twin(at) : call_original(at);
+    CUresult result = !is_proved ? call_twin_with_snapshot(at, twin)
+                      : at->bare ? call_bare_twin(at)
+                                 : call_original(at);
     if (!launch->node && (!is_proved || (gs_may_abort(plan) && (!at->bare || at->bare->plan.has_unmarked_aborts))))
         note_twin(at, is_proved ? NULL : twin, result);
     gs_context_end_launch(at->context);

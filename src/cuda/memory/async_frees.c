@@ -2,7 +2,6 @@
 
 #include <stdlib.h>
 
-#include "cuda/allocator/untagged_bounds.h"
 #include "cuda/guard/guard.h"
 #include "cuda/launch/async_free_races.h"
 #include "cuda/memory/quarantine.h"
@@ -22,7 +21,7 @@ typedef struct late_free {
 
 static gs_mutex lock = GS_MUTEX(GS_RANK_ASYNC_FREES);
 static TAILQ_HEAD(, late_free) waiting = TAILQ_HEAD_INITIALIZER(waiting);
-static atomic_uint waiting_count, reusable_count;
+static atomic_uint waiting_count;
 static _Atomic uint64_t held_bytes;
 
 static bool is_tagged(const late_free *entry)
@@ -35,16 +34,6 @@ static void count(const late_free *entry, int change)
     waiting_count += (unsigned)change;
     if (entry->object.is_held)
         held_bytes += (uint64_t)change * entry->object.size_bytes;
-    else if (!is_tagged(entry))
-        reusable_count += (unsigned)change;
-}
-
-static bool is_table_in_use(void)
-{
-    for (const gs_context *context = gs_context_next(NULL); context; context = gs_context_next(context))
-        if (context->last_with_table > context->last_finished)
-            return true;
-    return false;
 }
 
 static CUresult mark_stream(CUcontext context, CUstream stream, CUevent *event)
@@ -60,15 +49,11 @@ static CUresult mark_stream(CUcontext context, CUstream stream, CUevent *event)
     return result;
 }
 
-/* Queues a tombstone, so that kernels after the free in the stream find it, and those before still find the object.
- * No other object may claim the entry meanwhile; padding and holding the memory ensure that. */
+/* Queues a tombstone, so that kernels after the free in the stream find it, and those before still find the object. */
 static void bury_in_stream(const late_free *entry, CUstream stream)
 {
-    const gs_object *object = &entry->object;
-    bool has_entry =
-        is_tagged(entry) || (object->is_held && object->padding_bytes && gs_untagged_bounds_has_entry(object->base));
-    if (has_entry && entry->context && entry->context->last_with_table)
-        gs_table_bury_in_stream(&entry->context->table, object->base, stream);
+    if (is_tagged(entry) && entry->context && entry->context->last_with_table)
+        gs_table_bury_in_stream(&entry->context->table, entry->object.base, stream);
 }
 
 static void retire(const late_free *entry)
@@ -88,7 +73,6 @@ static void enlist(late_free *entry)
 static CUresult free_in_stream(late_free *entry, CUcontext context, CUstream stream, bool needs_event)
 {
     if (!is_tagged(entry) && !entry->object.is_held) {
-        gs_untagged_bounds_remove(entry->object.base);
         CUresult result = gs_driver.cuMemFreeAsync(entry->object.base, stream);
         if (result == CUDA_SUCCESS && needs_event && mark_stream(context, stream, &entry->event) != CUDA_SUCCESS)
             entry->event = NULL;
@@ -120,8 +104,7 @@ CUresult gs_async_frees_add(gs_object *object, CUstream stream)
     entry->object.is_held = can_hold(object, entry->context);
     /* Behind a wait that cannot be followed, work that is queued later may still come before the free. */
     bool lives_on = entry->object.is_given_up = gs_order_waits_unseen(stream);
-    bool was_table_in_use = is_table_in_use();
-    result = free_in_stream(entry, handle, stream, lives_on || was_table_in_use);
+    result = free_in_stream(entry, handle, stream, lives_on);
     if (result != CUDA_SUCCESS) {
         free(entry);
         return result;
@@ -132,8 +115,6 @@ CUresult gs_async_frees_add(gs_object *object, CUstream stream)
         gs_objects_update(&entry->object);
     else
         retire(entry);
-    if (entry->object.is_held && !lives_on && !was_table_in_use)
-        gs_untagged_bounds_bury(object->base);
     if (entry->event)
         enlist(entry);
     else
@@ -214,11 +195,6 @@ bool gs_async_frees_finish(void)
 bool gs_async_frees_release(void)
 {
     return sweep(true);
-}
-
-bool gs_async_frees_may_be_reused(void)
-{
-    return reusable_count != 0;
 }
 
 void gs_async_frees_drop_context(const gs_context *context)

@@ -12,8 +12,5 @@ bool gs_async_frees_finish(void);
 /* Completes all the frees that it can, and hands the remaining untagged ones to the driver. */
 bool gs_async_frees_release(void);
 
-/* Whether a running kernel may hold a pointer to memory that the driver can already hand out again. The bounds of a
- * new object would then be taken for its own. */
-bool gs_async_frees_may_be_reused(void);
 void gs_async_frees_drop_context(const gs_context *context);
 #endif

@@ -1,6 +1,6 @@
 #include "cuda/memory/frees.h"
 
-#include "cuda/allocator/untagged_bounds.h"
+#include "cuda/bounds/snapshots.h"
 #include "cuda/faults/faults.h"
 #include "cuda/guard/guard.h"
 #include "cuda/launch/async_free_races.h"
@@ -79,7 +79,8 @@ static bool is_kept_by_gpusan(uint64_t address)
     if (gs_objects_find_freed(address, &object) && object.is_held)
         return true;
     for (const gs_context *context = gs_context_next(NULL); context; context = gs_context_next(context))
-        if (address && (address == context->scratch || address == context->table.address))
+        if (address &&
+            (address == context->scratch || address == context->table.address || gs_snapshots_own(context, address)))
             return true;
     return false;
 }
@@ -87,15 +88,6 @@ static bool is_kept_by_gpusan(uint64_t address)
 static bool is_pooled(const gs_object *object)
 {
     return object->kind == GS_OBJECT_STREAM_ORDERED || object->kind == GS_OBJECT_GRAPH;
-}
-
-/* All kernels can see a tombstone, but the free waits only for those of its own context. */
-static bool may_others_use_table(const gs_context *own)
-{
-    for (const gs_context *context = gs_context_next(NULL); context; context = gs_context_next(context))
-        if (context != own && context->last_with_table > context->last_finished)
-            return true;
-    return false;
 }
 
 /* Freeing memory from a pool waits for nothing. */
@@ -123,7 +115,7 @@ static void finish_free(gs_object *object, gs_context *context)
         gs_order_pass_all();
     gs_pools_note_free(object);
     gs_uses_note_free(object, NULL, stack);
-    if (gs_objects_retire(object, stack) && context && !is_pooled(object) && !may_others_use_table(context))
+    if (gs_objects_retire(object, stack) && context && !is_pooled(object))
         gs_quarantine_add_addresses(context, object);
 }
 
@@ -137,11 +129,9 @@ static CUresult free_untagged(CUdeviceptr address, void *host_pointer)
     gs_context *context = !is_known ? NULL : object.context ? object.context : gs_context_current();
     /* Pinned memory whose device address differs from its host address is rare, so it skips the quarantine. */
     if (context && gs_quarantine_takes(&object) && (!host_pointer || (uintptr_t)host_pointer == address) &&
-        !may_others_use_table(context) && gs_driver_refuses_memory_calls() == CUDA_SUCCESS)
+        gs_driver_refuses_memory_calls() == CUDA_SUCCESS)
         return hold(call, &object, context);
 
-    if (is_known)
-        gs_untagged_bounds_remove(address);
     CUresult result = host_pointer ? gs_driver.cuMemFreeHost(host_pointer) : gs_driver.cuMemFree_v2(address);
     gs_faults_after_wait(call, result);
     if (result == CUDA_ERROR_INVALID_VALUE && address)

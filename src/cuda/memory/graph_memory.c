@@ -55,10 +55,10 @@ gs_stack_id gs_graph_memory_freed_at(uint64_t base)
 void gs_graph_memory_allocate(uint64_t base, uint64_t size_bytes)
 {
     gs_stack_id stack = recall(base).allocated;
-    gs_memory_note_object((gs_object){.base = base,
-                                      .size_bytes = size_bytes,
-                                      .allocated = stack ? stack : gs_stack_capture(),
-                                      .kind = GS_OBJECT_GRAPH});
+    gs_objects_add((gs_object){.base = base,
+                               .size_bytes = size_bytes,
+                               .allocated = stack ? stack : gs_stack_capture(),
+                               .kind = GS_OBJECT_GRAPH});
 }
 
 void gs_graph_memory_free(uint64_t base, CUstream stream)

@@ -5,7 +5,6 @@
 #include <unistd.h>
 
 #include "cuda/allocator/tagged_allocator.h"
-#include "cuda/allocator/untagged_bounds.h"
 #include "cuda/faults/faults.h"
 #include "cuda/memory/memory.h"
 #include "cuda/objects/imported.h"
@@ -129,7 +128,7 @@ void gs_ipc_note_opened(gs_object_kind kind, uint64_t base, uint64_t size_bytes,
 {
     gs_object object = {base, size_bytes, .context = gs_context_current(), .allocated = gs_stack_capture(),
                         .kind = kind};
-    gs_imported_add(object, handle, sizeof *handle, gs_memory_note_object);
+    gs_imported_add(object, handle, sizeof *handle);
 }
 
 static CUresult borrow(const CUipcMemHandle *handle, const gs_ticket *ticket, const gs_context *context, opened **added)
@@ -176,7 +175,6 @@ CUresult gs_ipc_open(const CUipcMemHandle *handle, CUdeviceptr *address)
 
 static void release(opened *entry)
 {
-    gs_untagged_bounds_remove(entry->base);
     unmap(entry);
     free(entry);
 }

@@ -55,10 +55,10 @@ void gs_sharing_note_map(CUmemGenericAllocationHandle handle, uint64_t base, uin
     known_handle known = recall(handle);
     gs_object object = {base, size_bytes, .allocated = gs_stack_capture(), .kind = GS_OBJECT_MAPPED};
     if (known.is_imported) {
-        gs_imported_add(object, &known.mark, sizeof known.mark, gs_memory_note_object);
+        gs_imported_add(object, &known.mark, sizeof known.mark);
         return;
     }
-    gs_memory_note_object(object);
+    gs_objects_add(object);
     if (gs_objects_find(base, &object))
         remember(handle, (known_handle){.base = base, .serial = object.serial});
 }

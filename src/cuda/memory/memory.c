@@ -1,7 +1,6 @@
 #include "cuda/memory/memory.h"
 
 #include "cuda/allocator/tagged_allocator.h"
-#include "cuda/allocator/untagged_bounds.h"
 #include "cuda/context/happens_before.h"
 #include "cuda/faults/faults.h"
 #include "cuda/guard/guard.h"
@@ -23,35 +22,6 @@ static uint16_t padding_after(gs_object_kind kind, uint64_t size_bytes)
     return is_cheap && size_bytes < GS_ADDRESS_LIMIT && !gs_sender_settings()->records ? PADDING_BYTES : 0;
 }
 
-/* An object can be in the bounds table only if gpusan sees its free in time, and no running kernel could mistake it
- * for an earlier object. */
-static bool can_be_listed(const gs_object *object)
-{
-    switch (object->kind) {
-    case GS_OBJECT_PADDED:
-    case GS_OBJECT_PITCHED:
-    case GS_OBJECT_MANAGED:
-    case GS_OBJECT_PINNED:
-    case GS_OBJECT_STREAM_ORDERED:
-    case GS_OBJECT_BORROWED:
-        return !gs_async_frees_may_be_reused();
-    default:
-        return false;
-    }
-}
-
-void gs_memory_note_object(gs_object object)
-{
-    if (!gs_objects_add(object) || object.kind == GS_OBJECT_VARIABLE)
-        return;
-    gs_untagged_bounds_add(object.base, object.size_bytes, can_be_listed(&object));
-    /* A kernel that is already queued may not use what a stream allocates later, so it need not be told. */
-    if (object.kind == GS_OBJECT_STREAM_ORDERED || object.kind == GS_OBJECT_GRAPH)
-        return;
-    for (gs_context *context = gs_context_next(NULL); context; context = gs_context_next(context))
-        gs_context_announce_objects(context);
-}
-
 static gs_object describe(gs_object_kind kind, uint64_t base, uint64_t size_bytes, const void *owner)
 {
     /* These two outlive the context that was current when they were made. */
@@ -66,7 +36,7 @@ static gs_object describe(gs_object_kind kind, uint64_t base, uint64_t size_byte
 
 void gs_memory_note(gs_object_kind kind, uint64_t base, uint64_t size_bytes, const void *owner)
 {
-    gs_memory_note_object(describe(kind, base, size_bytes, owner));
+    gs_objects_add(describe(kind, base, size_bytes, owner));
 }
 
 uint64_t gs_memory_device_address(void *host_pointer)
@@ -168,7 +138,7 @@ CUresult gs_memory_allocate_untagged(gs_object_kind kind, CUdeviceptr *address, 
         gs_context_current();
         gs_order_start();
     }
-    gs_memory_note_object(object);
+    gs_objects_add(object);
     return CUDA_SUCCESS;
 }
 
@@ -209,7 +179,5 @@ void gs_memory_drop_context(gs_context *context)
             gs_objects_retire(&object, stack);
         if (object.kind == GS_OBJECT_TAGGED)
             gs_table_bury(object.base);
-        else
-            gs_untagged_bounds_remove(object.base);
     }
 }

@@ -15,7 +15,6 @@ CUresult gs_memory_allocate_untagged(gs_object_kind kind, CUdeviceptr *address, 
 
 /* Registers memory that the driver has just handed out in the current context. */
 void gs_memory_note(gs_object_kind kind, uint64_t base, uint64_t size_bytes, const void *owner);
-void gs_memory_note_object(gs_object object);
 /* Where kernels see pinned or registered host memory. */
 uint64_t gs_memory_device_address(void *host_pointer);
 

@@ -4,7 +4,6 @@
 #include <sys/mman.h>
 #include <sys/resource.h>
 
-#include "cuda/allocator/untagged_bounds.h"
 #include "events/sender.h"
 #include "runtime/lock.h"
 
@@ -34,7 +33,6 @@ bool gs_quarantine_takes(const gs_object *object)
 
 void gs_quarantine_discharge(gs_object object)
 {
-    gs_untagged_bounds_remove(object.base);
     object.is_held = false;
     gs_objects_update(&object);
 }
@@ -87,7 +85,6 @@ static void add(gs_quarantine_queue *to, held added, const gs_context *context, 
         return;
     }
     *entry = added;
-    gs_untagged_bounds_bury(added.object.base);
     gs_mutex_lock(&lock);
     *(to->count++ ? &to->newest->next : &to->oldest) = entry;
     to->newest = entry;
@@ -121,7 +118,6 @@ void gs_quarantine_add_addresses(gs_context *context, const gs_object *object)
     held entry = {*object, .is_only_addresses = true};
     entry.object.is_held = true;
     gs_objects_update(&entry.object);
-    gs_untagged_bounds_add(object->base, object->size_bytes, true);
     add(&context->visited.quarantine, entry, context, true);
 }
 

@@ -186,7 +186,7 @@ static gs_stack_id stack_of(const gs_ledger_share *share)
     return id;
 }
 
-void gs_imported_add(gs_object object, const void *handle, size_t handle_bytes, void (*add)(gs_object))
+void gs_imported_add(gs_object object, const void *handle, size_t handle_bytes)
 {
     int saved_errno = errno;
     gs_ledger_share share;
@@ -199,7 +199,7 @@ void gs_imported_add(gs_object object, const void *handle, size_t handle_bytes, 
         object.padding_bytes = (uint16_t)(object.size_bytes - share.size_bytes);
         object.size_bytes = share.size_bytes;
     }
-    add(object);
+    gs_objects_add(object);
     gs_mutex_lock(&lock);
     if (!is_known || !subscribe(&object, &share))
         note_gap();

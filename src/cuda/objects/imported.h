@@ -8,8 +8,8 @@
 
 extern atomic_bool gs_has_imported;
 
-/* Registers the object that a handle has given, with the size and the stack that its owner knows, through `add`. */
-void gs_imported_add(gs_object object, const void *handle, size_t handle_bytes, void (*add)(gs_object));
+/* Registers the object that a handle has given, with the size and the stack that its owner knows. */
+void gs_imported_add(gs_object object, const void *handle, size_t handle_bytes);
 /* An object observer. */
 void gs_imported_note_object(const gs_object *object, bool has_come);
 

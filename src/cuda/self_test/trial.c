@@ -6,6 +6,7 @@
 
 #include "cuda/kernels/jit.h"
 #include "instrument/sass/rewrite.h"
+#include "plan/snapshot.h"
 
 __asm__(".pushsection .rodata\n .globl gs_trial_ptx\n .hidden gs_trial_ptx\n"
         "gs_trial_ptx:\n .incbin \"" GS_TRIAL_PTX_PATH "\"\n .byte 0\n .popsection\n");
@@ -26,10 +27,17 @@ typedef struct {
     uint32_t rows[ROWS][ROW_WORDS];
 } contents;
 
-/* What a twin needs on the device, all of it zeroed. */
+/* Each row's node leads to its leaf, or on to the next row's. */
+typedef struct {
+    gs_snapshot_node unused, nodes[ROWS];
+    gs_snapshot_leaf leaves[ROWS];
+} snapshot;
+
+/* What a twin needs on the device, all of it zeroed at first. */
 typedef struct {
     char sink[GS_SINK_BYTES];
     gs_table_entry table[1 << GS_TABLE_INDEX_BITS];
+    snapshot snapshot;
     char live_map[LIVE_MAP_BYTES];
     gs_usage usage[GS_USAGE_SLOTS];
     struct {
@@ -97,16 +105,22 @@ static bool allocate(trial *at)
            succeeds(at, gs_driver.cuMemsetD8_v2(at->twin_memory, 0, sizeof(twin_memory)), step);
 }
 
-static bool fill_bounds_table(const trial *at)
+static uint32_t cell_of_node(size_t row)
 {
-    for (size_t offset = 0; offset < sizeof(contents); offset += 1 << GS_UNTAGGED_SHIFT) {
-        gs_table_entry entry = {base_of(at, offset / ROW_BYTES), OBJECT_BYTES};
-        CUdeviceptr place =
-            at->twin_memory + offsetof(twin_memory, table) + gs_table_index(at->objects + offset) * sizeof entry;
-        if (!succeeds(at, gs_driver.cuMemcpyHtoD_v2(place, &entry, sizeof entry), "a copy"))
-            return false;
+    return (uint32_t)((offsetof(snapshot, nodes) + row * sizeof(gs_snapshot_node)) / GS_CELL_BYTES);
+}
+
+static bool fill_snapshot(const trial *at)
+{
+    snapshot tree = {0};
+    for (size_t row = 0; row < ROWS; row++) {
+        uint32_t leaf = (uint32_t)((offsetof(snapshot, leaves) + row * sizeof *tree.leaves) / GS_CELL_BYTES) + 1;
+        tree.nodes[row] =
+            (gs_snapshot_node){base_of(at, row + 1), leaf, row + 1 < ROWS ? cell_of_node(row + 1) : GS_NO_LEAF};
+        tree.leaves[row].own = tree.leaves[row].wide = (gs_table_entry){base_of(at, row), OBJECT_BYTES};
     }
-    return true;
+    return succeeds(
+        at, gs_driver.cuMemcpyHtoD_v2(at->twin_memory + offsetof(twin_memory, snapshot), &tree, sizeof tree), "a copy");
 }
 
 static bool load(const trial *at, const gs_text *cubin, CUfunction *function, const char *step)
@@ -159,6 +173,10 @@ static void fill_block(const trial *at, void *const *parameters, uint32_t serial
                                .hits = at->twin_memory + offsetof(twin_memory, counts.hits),
                                .live_map = at->twin_memory + offsetof(twin_memory, live_map),
                                .usage = at->twin_memory + offsetof(twin_memory, usage),
+                               .snapshot = at->twin_memory + offsetof(twin_memory, snapshot),
+                               .snapshot_classes =
+                                   gs_snapshot_class_bit(at->objects) | gs_snapshot_class_bit(base_of(at, ROWS)),
+                               .snapshot_root = cell_of_node(0),
                                .launch_serial = serial,
                                .twin_id = 1};
     *shared_bytes = gs_plan_fill_block(plan, &header, bounds, block);
@@ -257,7 +275,7 @@ gs_self_test_verdict gs_self_test_run(CUdevice device, unsigned capability, gs_p
     gs_text twin = {0};
     contents wanted;
     /* A newer compiler may write what gpusan cannot patch. That says nothing about the twins that it can make. */
-    if (!open_device(&at, device, capability) || !allocate(&at) || !fill_bounds_table(&at) ||
+    if (!open_device(&at, device, capability) || !allocate(&at) || !fill_snapshot(&at) ||
         !compile(&at, capability, &code) || !load(&at, &code.cubin, &at.original, "loading its kernel") ||
         !launch(&at, at.original, 0, &wanted) || !patch(&at, &code.cubin, &twin))
         return GS_SELF_TEST_UNTRIED;

@@ -6,7 +6,10 @@ struct CUstream_st {
     CUgraph captured;
     unsigned flags;
     CUcontext context;
+    unsigned long long id;
 };
+
+static _Atomic unsigned long long last_id;
 
 static bool is_built_in(CUstream stream)
 {
@@ -41,6 +44,7 @@ CUresult cuStreamCreate(CUstream *stream, unsigned flags)
     IN_CONTEXT();
     *stream = vm_zeroed(1, sizeof **stream);
     (*stream)->flags = flags;
+    (*stream)->id = ++last_id;
     (*stream)->context = current_context();
     return CUDA_SUCCESS;
 }
@@ -49,6 +53,15 @@ CUresult cuStreamGetFlags(CUstream stream, unsigned *flags)
 {
     stop_if_capturing(stream, "cuStreamGetFlags");
     *flags = is_built_in(stream) ? CU_STREAM_DEFAULT : stream->flags;
+    return CUDA_SUCCESS;
+}
+
+CUresult cuStreamGetId(CUstream stream, unsigned long long *id)
+{
+    static _Thread_local unsigned long long own_id;
+    stop_if_capturing(stream, "cuStreamGetId");
+    own_id = own_id ? own_id : ++last_id;
+    *id = !is_built_in(stream) ? stream->id : stream == CU_STREAM_PER_THREAD ? own_id : 0;
     return CUDA_SUCCESS;
 }
 

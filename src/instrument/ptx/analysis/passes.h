@@ -154,7 +154,8 @@ typedef struct {
     uint32_t first_access, access_count; /* in its unit's accesses */
     gs_check *check;
     gs_memory_operands *memory_operands;
-    gs_unrolling *unrolling;               /* on the loop's label */
+    gs_unrolling *unrolling;   /* on the loop's label */
+    bool has_unspelt_products; /* of a block's first statement: a branch in the block could change their rounding */
     GS_VECTOR(gs_ptx_statement) spelling;  /* what to write in its place, so that it is fused as the original is */
     bool stores_rounded_product;           /* its product is spelt as unfused, so the reader gets an ordinary number */
     size_t fusible_until;                  /* the last use of a product whose fusion is left to ptxas, or 0 */

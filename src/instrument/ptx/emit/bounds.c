@@ -1,4 +1,4 @@
-/* Code that gets bounds: from an origin, from the table, or from the registers beside a varying pointer.
+/* Code that gets bounds: from an origin, from a lookup, or from the registers beside a varying pointer.
  * Bounds are in the same terms as their pointer: relative to its space, or generic. */
 #include <inttypes.h>
 #include <stddef.h>
@@ -123,44 +123,9 @@ void gs_move_bounds(gs_emitter *emitter, const char *guard, gs_bounds_text to, g
     gs_emit(emitter, "%smov.b64 %s, %s", guard, to.size, from.size);
 }
 
-/* The device's form of gs_table_index, and of the rule in abi.h for when an entry applies to a pointer. */
-gs_bounds_text gs_look_up_in_table(gs_emitter *emitter, const char *address, gs_bounds_text otherwise)
-{
-    emitter->twin->plan->uses_table = true;
-    const char *tag = gs_compute(emitter, GS_DOUBLE, "shr.u64", "%s, %d", address, GS_CLASS_SHIFT);
-    const char *class = gs_compute(emitter, GS_WORD, "cvt.u32.u64", "%s", tag);
-    const char *has_class = gs_compute(emitter, GS_PREDICATE, "setp.lt.u32", "%s, %d",
-                                       gs_compute(emitter, GS_WORD, "sub.u32", "%s, 1", class), GS_CLASS_SHIFT - 1);
-    class = gs_compute(emitter, GS_WORD, "selp.b32", "%s, %d, %s", class, GS_UNTAGGED_SHIFT, has_class);
-    const char *slot = gs_compute(emitter, GS_DOUBLE, "shr.u64", "%s, %s", address, class);
-    const char *upper =
-        gs_compute(emitter, GS_DOUBLE, "shr.u64", "%s, %d", address, GS_UNTAGGED_SHIFT + GS_TABLE_INDEX_BITS);
-    upper = gs_compute(emitter, GS_WORD, "cvt.u32.u64", "%s", upper);
-    upper = gs_compute(emitter, GS_WORD, "selp.b32", "0, %s, %s", upper, has_class);
-    const char *index = gs_compute(emitter, GS_WORD, "cvt.u32.u64", "%s", slot);
-    index = gs_compute(emitter, GS_WORD, "add.u32", "%s, %s", index, upper);
-    index = gs_compute(emitter, GS_WORD, "and.b32", "%s, %u", index, (1U << GS_TABLE_INDEX_BITS) - 1);
-    const char *table = gs_block_field(emitter, GS_DOUBLE, offsetof(gs_launch_header, table));
-    const char *at =
-        gs_compute(emitter, GS_DOUBLE, "mad.wide.u32", "%s, %zu, %s", index, sizeof(gs_table_entry), table);
-
-    gs_bounds_text entry = {.base = gs_new_register(emitter, GS_DOUBLE)};
-    entry.size = gs_new_register(emitter, GS_DOUBLE);
-    gs_emit(emitter, "ld.global.nc.v2.u64 {%s, %s}, [%s]", entry.base, entry.size, at);
-    const char *entry_slot = gs_compute(emitter, GS_DOUBLE, "shr.u64", "%s, %s", entry.base, class);
-    const char *shares_slot =
-        gs_compute(emitter, GS_PREDICATE, "setp.eq.and.u64", "%s, %s, %s", entry_slot, slot, has_class);
-    const char *offset = gs_compute(emitter, GS_DOUBLE, "sub.u64", "%s, %s", address, entry.base);
-    const char *matches =
-        gs_compute(emitter, GS_PREDICATE, "setp.le.or.u64", "%s, %s, %s", offset, entry.size, shares_slot);
-    matches = gs_compute(emitter, GS_PREDICATE, "setp.ne.and.u64", "%s, 0, %s", entry.base, matches);
-    return gs_select_bounds(emitter, entry, otherwise, matches);
-}
-
-gs_bounds_text gs_look_up(gs_emitter *emitter, const char *address)
+static gs_bounds_text look_beyond_allocations(gs_emitter *emitter, const char *address, gs_bounds_text bounds)
 {
     const gs_rewrite_state *twin = emitter->twin;
-    gs_bounds_text bounds = gs_look_up_in_table(emitter, address, gs_unknown_bounds_text(emitter));
     if (twin->sees_heap)
         bounds = gs_look_in_heap(emitter, address, bounds);
     /* A twin that makes no pointer to its own stack can only have read one that an earlier kernel left. */
@@ -172,9 +137,18 @@ gs_bounds_text gs_look_up(gs_emitter *emitter, const char *address)
 
 gs_bounds_text gs_bounds_by_address(gs_emitter *emitter, const char *address)
 {
-    gs_bounds_text bounds = gs_look_up(emitter, address);
+    emitter->twin->plan->loads_pointers = true;
+    gs_looked_up found = gs_look_up_allocation(emitter, address);
+    gs_bounds_text bounds = look_beyond_allocations(emitter, address, found.bounds);
     bounds.tag = tag_unless_equal(emitter, address, bounds.base);
+    if (found.is_start)
+        bounds.tag = gs_compute(emitter, GS_WORD, "selp.b32", "0, %s, %s", bounds.tag, found.is_start);
     return bounds;
+}
+
+gs_bounds_text gs_look_up(gs_emitter *emitter, const char *address)
+{
+    return look_beyond_allocations(emitter, address, gs_look_up_allocation(emitter, address).bounds);
 }
 
 static gs_bounds_text bounds_by_value(gs_emitter *emitter, gs_value value, const gs_ptx_operand *operand)

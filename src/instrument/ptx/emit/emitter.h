@@ -77,6 +77,7 @@ typedef struct {
     gs_text *prologue, *body;
     uint32_t register_counts[GS_REGISTER_KINDS];
     uint32_t label_count;
+    size_t statement;                /* the present one */
     gs_string_map fields;            /* of the launch block, that the prologue has loaded */
     const char *block_for_call;      /* the launch block's address, for the call being prepared */
     const char *location;            /* generic, that the present statement moves pointers to or from; or NULL */
@@ -138,12 +139,19 @@ gs_bounds_text gs_ended_if(gs_emitter *emitter, gs_bounds_text bounds, const cha
 void gs_move_bounds(gs_emitter *emitter, const char *guard, gs_bounds_text to, gs_bounds_text from);
 /* For a call: the base, with the tag in its highest bits. */
 const char *gs_packed_base(gs_emitter *emitter, gs_bounds_text bounds);
-gs_bounds_text gs_look_up_in_table(gs_emitter *emitter, const char *address, gs_bounds_text otherwise);
 gs_bounds_text gs_look_up(gs_emitter *emitter, const char *address);
 /* The same, with the tag of a pointer whose origin is not known. */
 gs_bounds_text gs_bounds_by_address(gs_emitter *emitter, const char *address);
 /* After a statement: updates the bounds beside the registers that it wrote. */
 void gs_emit_carried_bounds(gs_emitter *emitter, size_t statement);
+
+/* lookup.c: the bounds of the allocation or the pool's block that an address is in, else unknown ones. */
+typedef struct {
+    gs_bounds_text bounds;
+    const char *is_start; /* a predicate: the address starts its object, even if the bounds begin lower. Or NULL */
+} gs_looked_up;
+
+gs_looked_up gs_look_up_allocation(gs_emitter *emitter, const char *address);
 
 /* check.c: before a check's first access. Its accesses then use gs_checked_address as their base, and, if
  * gs_is_predicated, run only under gs_check_guard. For a memory operand, the guard says only whether it passed. */
@@ -219,6 +227,8 @@ bool gs_emit_arithmetic(gs_emitter *emitter, size_t index);
 void gs_make_way(gs_emitter *emitter, size_t index);
 /* Whether a check of this statement can branch without changing a result. */
 bool gs_may_branch(gs_emitter *emitter, size_t index);
+/* The same at the present statement, for a branch that is no check's. */
+bool gs_may_loop(gs_emitter *emitter);
 /* Between two copies of one block. */
 void gs_start_next_trip(gs_emitter *emitter);
 /* At the end of a block. */

@@ -145,7 +145,7 @@ static const char *is_foreign(gs_emitter *emitter, gs_value value, const char *p
     static const char *const tests[] = {"isspacep.shared", "isspacep.local"};
     *bounds = value.kind == GS_FIXED && (!gs_comes_from_host(value.origin) || value.origin->input != GS_NONE)
                   ? gs_origin_bounds(emitter, value.origin, false)
-                  : gs_look_up_in_table(emitter, pointer, gs_unknown_bounds_text(emitter));
+                  : gs_look_up_allocation(emitter, pointer).bounds;
     const char *low_bits = gs_compute(emitter, GS_DOUBLE, "and.b64", "%s, %d", pointer, (1 << FINE_SHIFT) - 1);
     const char *answer =
         gs_compute(emitter, GS_PREDICATE, "setp.ne.or.u64", "%s, 0, %s", low_bits, are_known(emitter, *bounds));

@@ -41,6 +41,7 @@ static void store_launch(gs_emitter *emitter, const char *record)
     } copied[] = {
         {offsetof(gs_fault_record, twin_id), offsetof(gs_launch_header, twin_id)},
         {offsetof(gs_fault_record, launch_tag), offsetof(gs_launch_header, launch_tag)},
+        {offsetof(gs_fault_record, snapshot_note), offsetof(gs_launch_header, snapshot_note)},
         {offsetof(gs_fault_record, launch_serial), offsetof(gs_launch_header, launch_serial)},
         {offsetof(gs_fault_record, dynamic_shared_bytes), offsetof(gs_launch_header, dynamic_shared_bytes)},
     };

@@ -147,6 +147,13 @@ bool gs_may_branch(gs_emitter *emitter, size_t index)
     return close_products(emitter, index) && !schedule->scope_depth && !schedule->passes_arguments;
 }
 
+bool gs_may_loop(gs_emitter *emitter)
+{
+    const gs_unit *unit = emitter->unit;
+    return !unit->notes[unit->flow.block_of[emitter->statement]->first].has_unspelt_products &&
+           gs_may_branch(emitter, emitter->statement);
+}
+
 void gs_make_way(gs_emitter *emitter, size_t index)
 {
     const gs_unit *unit = emitter->unit;

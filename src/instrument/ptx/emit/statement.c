@@ -105,6 +105,7 @@ static void emit_instruction(gs_emitter *emitter, size_t index)
 {
     const gs_ptx_statement *original = gs_statement_of(emitter->unit, index);
     const gs_note *note = &emitter->unit->notes[index];
+    emitter->statement = index;
     if (gs_emit_arithmetic(emitter, index))
         return;
     if (note->check)
@@ -225,6 +226,7 @@ void gs_emit_statement(gs_emitter *emitter, size_t index)
     gs_ptx_operation operation = gs_ptx_operation_of(statement);
     if (unit->notes[index].prepared_call || (operation >= GS_PTX_BRANCH && operation != GS_PTX_CALL))
         gs_emit_deferred(emitter);
+    emitter->statement = index;
     if (unit->notes[index].paces_loop)
         gs_emit_loop_pace(emitter);
     if (unit->notes[index].prepared_call)

@@ -200,6 +200,12 @@ static bool changes_slots(const gs_sass_state *state, gs_pointer_write *write)
     return write->writes_shadow || write->writes_root;
 }
 
+/* What comes back from the stack is mostly a spilled pointer, which the compiler may have moved out of its array. */
+static bool reads_stack(const gs_sass_instruction *instruction)
+{
+    return instruction->access_count && instruction->accesses->space == GS_SPACE_LOCAL;
+}
+
 void gs_sass_assign_sites(gs_sass_state *state)
 {
     site_keys keys = {0};
@@ -221,11 +227,14 @@ void gs_sass_assign_sites(gs_sass_state *state)
             if (!changes_slots(state, write))
                 continue;
             step->is_patched = true;
-            state->plan->uses_table |= write->is_root && !write->is_from_table;
+            bool is_looked_up = write->is_root && !write->is_from_table;
+            state->plan->uses_table |= is_looked_up;
+            state->plan->loads_pointers |= is_looked_up && !reads_stack(&state->flow.instructions[i]);
             note_tag(state, write->sources[0]);
             note_tag(state, write->sources[1]);
         }
     }
+    state->plan->reads_snapshot = state->plan->uses_table;
     state->plan->counter_count = (uint32_t)keys.count;
     /* A thread tells which inputs it has used as it ends. Nothing can have run before the first block. */
     for (size_t i = 0; i < state->flow.count && state->tagged_inputs; i++)

@@ -1,5 +1,6 @@
-/* Code that gets an object's bounds: from the launch block, from a slot, or from the bounds table (abi.h). */
+/* Code that gets an object's bounds: from the launch block, from a slot, or by an address. */
 #include "instrument/sass/emit/patcher.h"
+#include "plan/snapshot.h"
 
 gs_stack_place gs_emit_frame(gs_patcher *patcher, int32_t depth, unsigned spare)
 {
@@ -35,61 +36,131 @@ void gs_emit_slot_bounds(gs_patcher *patcher, unsigned quad, gs_stack_place slot
     gs_sass_load_local(patcher->code, quad + 2, slot.reg, slot.offset + GS_SLOT_SIZE, sizeof(uint64_t));
 }
 
-/* Leaves the address's class in the first single, and whether it has one in the first predicate. */
-static void load_entry(gs_patcher *patcher, unsigned address, const gs_scratch *scratch)
+/* Goes to the label unless the predicate is true in some thread. */
+static void branch_if_none(gs_patcher *patcher, unsigned predicate, gs_sass_label label)
 {
-    gs_sass_builder *code = patcher->code;
-    unsigned class = scratch->singles[0];
-    unsigned index = scratch->quad;
-    unsigned upper = scratch->quad + 1U;
-    unsigned entry = scratch->pairs[0];
-    gs_sass_operand has_class = gs_sass_register(scratch->predicates[0]);
-    gs_sass_move(code, entry, gs_as_pair(gs_block_word(patcher, offsetof(gs_launch_header, table))));
-    gs_sass_shift_right(code, class, address, address + 1, gs_sass_immediate(GS_CLASS_SHIFT), false);
-    gs_sass_shift_right(code, upper, address, address + 1, gs_sass_immediate(GS_UNTAGGED_SHIFT + GS_TABLE_INDEX_BITS),
-                        false);
-    gs_sass_add(code, index, GS_SASS_PT, class, gs_sass_immediate(-1));
-    gs_sass_compare(code, has_class.reg, index, gs_sass_immediate(GS_CLASS_SHIFT - 1),
-                    (gs_sass_test){.relation = GS_SASS_LT});
-    gs_sass_select(code, class, class, gs_sass_immediate(GS_UNTAGGED_SHIFT), has_class);
-    gs_sass_select(code, upper, GS_SASS_RZ, gs_sass_register(upper), has_class);
-    gs_sass_shift_right(code, index, address, address + 1, gs_sass_register(class), false);
-    gs_sass_add(code, index, GS_SASS_PT, index, gs_sass_register(upper));
-    gs_sass_logic(code, index, index, gs_sass_immediate((1 << GS_TABLE_INDEX_BITS) - 1), GS_SASS_RZ,
-                  GS_SASS_A & GS_SASS_B);
-    gs_sass_multiply_wide(code, entry, index, gs_sass_immediate(sizeof(gs_table_entry)), entry, false);
-    gs_sass_load_global(code, scratch->quad, entry, 0, sizeof(gs_table_entry));
+    gs_sass_vote_any(patcher->code, predicate, gs_sass_register(predicate));
+    gs_sass_only_if(patcher->code, gs_sass_not(gs_sass_register(predicate)));
+    gs_sass_branch(patcher->code, label);
 }
 
-void gs_emit_lookup(gs_patcher *patcher, unsigned address, const gs_scratch *scratch)
+static void test_lowest_bit(gs_patcher *patcher, unsigned predicate, unsigned word)
+{
+    gs_sass_test_bits(patcher->code, predicate, word, gs_sass_immediate(1), gs_sass_not(gs_sass_register(GS_SASS_PT)));
+}
+
+static void find_cell(gs_patcher *patcher, unsigned pair, unsigned cell)
+{
+    gs_sass_move(patcher->code, pair, gs_as_pair(gs_block_word(patcher, offsetof(gs_launch_header, snapshot))));
+    gs_sass_multiply_wide(patcher->code, pair, cell, gs_sass_immediate(GS_CELL_BYTES), pair, false);
+}
+
+/* Leaves the leaf's cell in the second single. A search is right for any address, so if one thread needs it, all
+ * make it. */
+static void search_snapshot(gs_patcher *patcher, unsigned address, const gs_scratch *scratch)
+{
+    gs_sass_builder *code = patcher->code;
+    unsigned node = scratch->quad;
+    unsigned work = scratch->pairs[0];
+    unsigned cell = scratch->singles[1];
+    gs_sass_operand is_at_leaf = gs_sass_register(scratch->predicates[0]);
+    gs_sass_operand test = gs_sass_register(scratch->predicates[1]);
+    gs_sass_label again = gs_sass_new_label(code);
+    gs_sass_label done = gs_sass_new_label(code);
+    gs_sass_move(code, work, gs_as_pair(gs_block_word(patcher, offsetof(gs_launch_header, snapshot_classes))));
+    gs_sass_logic(code, node, scratch->singles[0], gs_sass_immediate(GS_SNAPSHOT_CLASSES - 1), GS_SASS_RZ,
+                  GS_SASS_A & GS_SASS_B);
+    gs_sass_move(code, cell, gs_sass_immediate(GS_NO_LEAF));
+    gs_sass_shift_right(code, node, work, work + 1, gs_sass_register(node), false);
+    test_lowest_bit(patcher, test.reg, node);
+    branch_if_none(patcher, test.reg, done);
+
+    gs_sass_move(code, cell, gs_block_word(patcher, offsetof(gs_launch_header, snapshot_root)));
+    test_lowest_bit(patcher, is_at_leaf.reg, cell);
+    gs_sass_place(code, again);
+    find_cell(patcher, work, cell);
+    gs_sass_only_if(code, gs_sass_not(is_at_leaf));
+    gs_sass_load_global(code, node, work, 0, sizeof(gs_snapshot_node));
+    gs_emit_compare_wide(patcher, test.reg, address, gs_sass_register(node), (gs_sass_test){.relation = GS_SASS_LT});
+    gs_sass_only_if(code, gs_sass_not(is_at_leaf));
+    gs_sass_select(code, cell, node + 2, gs_sass_register(node + 3), test);
+    test_lowest_bit(patcher, is_at_leaf.reg, cell);
+    gs_sass_vote_any(code, test.reg, gs_sass_not(is_at_leaf));
+    gs_sass_only_if(code, test);
+    gs_sass_branch(code, again);
+    gs_sass_place(code, done);
+}
+
+/* The device's form of gs_table_index, and of the rule in abi.h for when an entry applies to a pointer. */
+static void look_in_table(gs_patcher *patcher, unsigned address, const gs_scratch *scratch)
 {
     gs_sass_builder *code = patcher->code;
     unsigned base = scratch->quad;
     unsigned size = scratch->quad + 2U;
     unsigned work = scratch->pairs[0];
-    gs_sass_operand class = gs_sass_register(scratch->singles[0]);
-    gs_sass_operand shares_slot = gs_sass_register(scratch->predicates[0]);
+    unsigned class = scratch->singles[0];
     gs_sass_operand matches = gs_sass_register(scratch->predicates[1]);
-    load_entry(patcher, address, scratch);
+    gs_sass_move(code, work, gs_as_pair(gs_block_word(patcher, offsetof(gs_launch_header, table))));
+    gs_sass_add(code, size, GS_SASS_PT, class, gs_sass_immediate(-1));
+    gs_sass_shift_right(code, base, address, address + 1, gs_sass_register(class), false);
+    gs_sass_compare(code, matches.reg, size, gs_sass_immediate(GS_CLASS_SHIFT - 1),
+                    (gs_sass_test){.relation = GS_SASS_LT});
+    gs_sass_logic(code, base, base, gs_sass_immediate((1 << GS_TABLE_INDEX_BITS) - 1), GS_SASS_RZ,
+                  GS_SASS_A & GS_SASS_B);
+    gs_sass_multiply_wide(code, work, base, gs_sass_immediate(sizeof(gs_table_entry)), work, false);
+    gs_sass_load_global(code, scratch->quad, work, 0, sizeof(gs_table_entry));
 
     for (unsigned half = 0; half < 2; half++)
         gs_sass_logic(code, work + half, address + half, gs_sass_register(base + half), GS_SASS_RZ,
                       GS_SASS_A ^ GS_SASS_B);
     for (unsigned half = 0; half < 2; half++)
-        gs_sass_shift_right(code, work + half, work, work + 1, class, half);
+        gs_sass_shift_right(code, work + half, work, work + 1, gs_sass_register(class), half);
     gs_sass_logic(code, work, work, gs_sass_register(work + 1), GS_SASS_RZ, GS_SASS_A | GS_SASS_B);
-    gs_sass_compare(code, shares_slot.reg, work, gs_sass_register(GS_SASS_RZ),
-                    (gs_sass_test){GS_SASS_EQ, .other = shares_slot});
-    gs_emit_subtract_wide(patcher, work, address, base, matches.reg);
-    gs_emit_compare_wide(patcher, matches.reg, work, gs_sass_register(size),
-                         (gs_sass_test){GS_SASS_LE, .is_or = true, .other = shares_slot});
-    /* Zero would match an empty entry. But a loaded zero may be an offset from some other pointer. */
-    gs_sass_logic(code, work, address, gs_sass_register(address + 1), GS_SASS_RZ, GS_SASS_A | GS_SASS_B);
     gs_sass_compare(code, matches.reg, work, gs_sass_register(GS_SASS_RZ),
-                    (gs_sass_test){GS_SASS_NE, .other = matches});
-
+                    (gs_sass_test){GS_SASS_EQ, .other = matches});
     gs_sass_select(code, size, size, gs_sass_immediate(0), matches);
     gs_sass_select(code, size + 1, size + 1, gs_sass_immediate(GS_ADDRESS_LIMIT >> 32), matches);
     gs_sass_only_if(code, gs_sass_not(matches));
     gs_sass_move(code, base, gs_as_pair(gs_block_word(patcher, offsetof(gs_launch_header, lowest_address))));
+}
+
+static void test_start(gs_patcher *patcher, unsigned address, const gs_scratch *scratch)
+{
+    gs_emit_compare_wide(patcher, scratch->predicates[0], address, gs_sass_register(scratch->quad),
+                         (gs_sass_test){.relation = GS_SASS_EQ});
+}
+
+static void read_leaf(gs_patcher *patcher, unsigned address, const gs_scratch *scratch)
+{
+    gs_sass_builder *code = patcher->code;
+    unsigned leaf = scratch->pairs[0];
+    unsigned cell = scratch->singles[1];
+    gs_sass_operand is_read = gs_sass_register(scratch->predicates[1]);
+    gs_sass_operand has_leaf = gs_sass_register(scratch->predicates[0]);
+    gs_sass_compare(code, has_leaf.reg, cell, gs_sass_immediate(GS_NO_LEAF), (gs_sass_test){.relation = GS_SASS_NE});
+    find_cell(patcher, leaf, cell);
+    gs_sass_only_if(code, has_leaf);
+    gs_sass_load_global(code, scratch->quad, leaf, -GS_CELL_BYTES, sizeof(gs_table_entry));
+    gs_emit_compare_wide(patcher, is_read.reg, address, gs_sass_register(scratch->quad),
+                         (gs_sass_test){GS_SASS_LE, .other = has_leaf});
+    test_start(patcher, address, scratch);
+    gs_sass_only_if(code, is_read);
+    gs_sass_load_global(code, scratch->quad, leaf, (int32_t)offsetof(gs_snapshot_leaf, wide) - GS_CELL_BYTES,
+                        sizeof(gs_table_entry));
+}
+
+void gs_emit_lookup(gs_patcher *patcher, unsigned address, const gs_scratch *scratch, bool tests_start)
+{
+    gs_sass_builder *code = patcher->code;
+    gs_sass_label done = gs_sass_new_label(code);
+    gs_sass_shift_right(code, scratch->singles[0], address, address + 1, gs_sass_immediate(GS_CLASS_SHIFT), false);
+    search_snapshot(patcher, address, scratch);
+    look_in_table(patcher, address, scratch);
+    gs_sass_compare(code, scratch->predicates[1], scratch->singles[1], gs_sass_immediate(GS_NO_LEAF),
+                    (gs_sass_test){.relation = GS_SASS_NE});
+    if (tests_start)
+        test_start(patcher, address, scratch);
+    branch_if_none(patcher, scratch->predicates[1], done);
+    read_leaf(patcher, address, scratch);
+    gs_sass_place(code, done);
 }

@@ -147,7 +147,7 @@ static void test_global(quick_check *check, size_t instruction)
     borrow(check, instruction,
            (gs_scratch_wanted){!has_limits || !gs_sass_takes_constants(state->flow.family), is_looked_up + !is_direct,
                                (is_looked_up || !is_direct || (needs_frame && check->depth == GS_UNKNOWN_DEPTH)) +
-                                   gs_is_bulk(access),
+                                   (is_looked_up || gs_is_bulk(access)),
                                2});
     check->address = is_direct ? access->base.reg : check->scratch.pairs[is_looked_up];
     if (!is_direct)
@@ -156,7 +156,7 @@ static void test_global(quick_check *check, size_t instruction)
         needs_frame ? gs_emit_frame(patcher, check->depth, check->scratch.singles[0]) : (gs_stack_place){0};
 
     if (is_looked_up)
-        gs_emit_lookup(patcher, check->address, &check->scratch);
+        gs_emit_lookup(patcher, check->address, &check->scratch, false);
     else if (gs_is_in_slot(source))
         gs_emit_slot_bounds(patcher, check->scratch.quad,
                             (gs_stack_place){frame.reg, frame.offset + gs_slot_offset(patcher, source)});

@@ -54,7 +54,8 @@ static void fetch_bounds(gs_patcher *patcher, gs_bounds_kind kind)
         gs_sass_only_if(code, gs_sass_register(P0));
         gs_sass_load_local(code, ORIGIN, WORK, frame.offset + GS_SLOT_ORIGIN, 4);
     } else if (kind == GS_BOUNDS_BY_ADDRESS) {
-        gs_emit_lookup(patcher, ADDRESS, &(gs_scratch){BOUNDS, {WORK}, {OTHER_WORK}, .predicates = {P0, P1}});
+        gs_emit_lookup(patcher, ADDRESS,
+                       &(gs_scratch){BOUNDS, {WORK}, {OTHER_WORK, OTHER_WORK + 1}, .predicates = {P0, P1}}, false);
     } else {
         take_bounds_of_block(patcher, gs_sass_register(GS_SASS_PT));
     }

@@ -123,8 +123,9 @@ int32_t gs_origin_of_input(const gs_patcher *patcher, uint32_t input);
 /* These put a base and a size into four registers. */
 void gs_emit_input_bounds(gs_patcher *patcher, unsigned quad, gs_sass_operand bounds);
 void gs_emit_slot_bounds(gs_patcher *patcher, unsigned quad, gs_stack_place slot);
-/* Into the scratch quad. It also uses the first pair, the first single and both predicates. */
-void gs_emit_lookup(gs_patcher *patcher, unsigned address, const gs_scratch *scratch);
+/* Into the scratch quad. It also uses the first pair, two singles and both predicates. If asked, it leaves in the first
+ * of those whether the address is its object's start. */
+void gs_emit_lookup(gs_patcher *patcher, unsigned address, const gs_scratch *scratch, bool tests_start);
 
 /* shadow.c: the updates of slots that go before an instruction, or after it. */
 void gs_emit_slot_updates(gs_patcher *patcher, size_t index, gs_scratch_time time);

@@ -94,9 +94,7 @@ static void fetch_by_address(const slot_update *update, const gs_pointer_write *
             gs_sass_move(code, scratch->pairs[1] + half, gs_sass_register(pointer + half));
         pointer = scratch->pairs[1];
     }
-    gs_emit_lookup(update->patcher, pointer, scratch);
-    gs_emit_compare_wide(update->patcher, scratch->predicates[0], pointer, gs_sass_register(scratch->quad),
-                         (gs_sass_test){.relation = GS_SASS_EQ});
+    gs_emit_lookup(update->patcher, pointer, scratch, true);
     gs_sass_move(code, scratch->singles[0], gs_sass_immediate(GS_NO_USE_FLAG));
     gs_sass_select(code, scratch->singles[0], scratch->singles[0], gs_sass_immediate(INT32_MIN + GS_NO_USE_FLAG),
                    gs_sass_register(scratch->predicates[0]));
@@ -134,7 +132,7 @@ void gs_emit_slot_updates(gs_patcher *patcher, size_t index, gs_scratch_time tim
         if (is_loaded) {
             gs_sass_wait(patcher->code, 1U << gs_sass_field(instruction->word, GS_SASS_WRITE_SCOREBOARD_BIT, 3) &
                                             GS_SASS_ALL_SCOREBOARDS);
-            wanted = (gs_scratch_wanted){1, write->location >= GS_SASS_UR0 ? 2 : 1, 1, 2};
+            wanted = (gs_scratch_wanted){1, write->location >= GS_SASS_UR0 ? 2 : 1, 2, 2};
         }
         wanted.singles += write->is_from_table + (step->depth == GS_UNKNOWN_DEPTH);
         slot_update update = {patcher, instruction, .scratch = gs_scratch_borrow(patcher, index, time, wanted)};

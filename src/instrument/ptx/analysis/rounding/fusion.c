@@ -137,6 +137,8 @@ static void find_fusions(gs_rewrite_state *twin, gs_unit *unit)
             twin->plan->rounding_is_uncertain = true;
         else if (spells && !is_left_alone[(*block)->index])
             spell_block(found);
+        else
+            unit->notes[(*block)->first].has_unspelt_products = found->products.count > 0;
     }
 }
 

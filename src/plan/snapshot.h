@@ -1,0 +1,38 @@
+/* snapshot.h: how a twin finds the bounds of an untagged object, or of a pool's block, from an address in it.
+ *
+ * A snapshot is a binary search tree that cuts all addresses into intervals; its root is a node if it has a leaf. It
+ * shows the objects as they were at a launch, and never changes. A cell is the number of an 8-byte word, from the
+ * launch header's `snapshot`. A node starts at an even cell, and a leaf at the word before an odd one. */
+#ifndef GS_PLAN_SNAPSHOT_H
+#define GS_PLAN_SNAPSHOT_H
+#include "plan/abi.h"
+
+enum {
+    GS_CELL_BYTES = 8,
+    GS_NO_LEAF = 1,         /* the cell of an interval about which the snapshot says nothing */
+    GS_SNAPSHOT_DEPTH = 28, /* no path has more nodes */
+    GS_SNAPSHOT_CLASSES = 64,
+};
+
+typedef struct {
+    uint64_t key;
+    uint32_t below, at_or_above;
+} gs_snapshot_node;
+
+/* An address at or just below an object's start may be an end pointer, or a pointer into the neighbour that ends
+ * there. So up to `own.base` the bounds are `wide`. The start itself is not loose (abi.h), though they begin lower. */
+typedef struct {
+    gs_table_entry own, wide;
+} gs_snapshot_leaf;
+
+/* A twin searches the snapshot only for an address whose bit is in the header's `snapshot_classes`. */
+static inline uint64_t gs_snapshot_class_bit(uint64_t address)
+{
+    return UINT64_C(1) << (address >> GS_CLASS_SHIFT) % GS_SNAPSHOT_CLASSES;
+}
+
+/* The header's `snapshot_note`, which comes back in each record, is the root with these bits. */
+#define GS_SNAPSHOT_HAS_BLOCKS (UINT32_C(1) << 30)
+#define GS_SNAPSHOT_MAY_AGE (UINT32_C(1) << 31) /* the kernel may be handed memory that is newer than its launch */
+#define GS_SNAPSHOT_ROOT_MASK (GS_SNAPSHOT_HAS_BLOCKS - 1)
+#endif
