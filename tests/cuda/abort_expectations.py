@@ -15,6 +15,7 @@ PROGRAMS = {
 
 SOURCE = Path(__file__).with_name("aborts.cu")
 LINES = SOURCE.read_text().splitlines()
+UNWATCHED = "--kernel-name=kns=nothing"
 BLOCKING = "env", "CUDA_LAUNCH_BLOCKING=1"
 
 
@@ -43,7 +44,7 @@ VALIDATE = asserts("VALIDATE", 'values[place + threadIdx.x] < COUNT && "100% %s 
 SPREAD = VALIDATE | {"block": [1, 0, 1], "thread": [0, 1, 1]}
 NODE = VALIDATE | {"thread": [1, 1, 0], "captured": at("CAPTURED")}
 CONSTANT = asserts("CONSTANT", "values[threadIdx.x] < limit", "against_constant(int const*)", 5)
-REPLAYS = [{"stack": at("FIRST_REPLAY")}, {"stack": at("replays")}]
+SUSPECTS = {"stack": None, "suspects": [{"stack": at("EARLIER")}, {"stack": at("LATER")}]}
 TRAP = traps("trap_if_bad(int const*)", 41)
 
 TESTS = [
@@ -67,14 +68,16 @@ TESTS += [
     test("aborts", "among_proved", SPREAD, wrapper=BLOCKING),
     test("aborts", "breaks", at("BREAK")[0]),
     test("aborts", "crowd", at("AT_ONCE")[0]),
-    test("aborts", "replays", NODE | {"stack": None, "suspects": REPLAYS}),
+    test("aborts", "replays", NODE),
     test("aborts", "replays", NODE, options="--sync"),
     *(test("aborts", scenario, GATHER, "LATER") for scenario in ("exits", "aborts", "is_killed")),
     test("aborts", "goes_on", TRAP | {"thread": [0, 0, 0]}, options=f"{LEAKS} --report-api-errors=all"),
     # These run unchanged, so only the driver's message and the launches in flight tell what happened.
     test("aborts", "callee", {"assertion": {"expression": "value != COUNT"}, "thread": [2, 0, 0]}, options=GUARD),
     test("aborts", "breaks", {"trap": True, "kernel": "break_if_bad(int const*)", "thread": None}, options=GUARD),
+    test("aborts", "graph", NODE | {"captured": None}, options=GUARD),
+    test("aborts", "exits", GATHER | SUSPECTS, "LATER", options=UNWATCHED),
     test("aborts", "among_checked", GATHER, options=f"{GUARD} --sync"),
     test("aborts", "among_checked", GATHER, options=GUARD, wrapper=BLOCKING),
-    test("aborts", "among_checked", GATHER, options="--kernel-name=kns=dawdle --sync"),
+    test("aborts", "among_checked", GATHER, options=f"{UNWATCHED} --sync"),
 ]

@@ -220,16 +220,17 @@ static void replays()
 {
     Graph graph;
     dawdle<<<1, 1, 0, graph.stream>>>(50);
-    cudaGraphLaunch(graph.exec, graph.stream);  // FIRST_REPLAY
+    cudaGraphLaunch(graph.exec, graph.stream);
     graph.spoil();
     cudaGraphLaunch(graph.exec, graph.stream);  // replays
+    cudaGraphLaunch(graph.exec, graph.stream);
     expect(cudaErrorAssert);
 }
 
 static void fail_later()
 {
     int *good = filled(0), *bad = bad_at(37);
-    gather<<<1, COUNT>>>(good, good, good);
+    gather<<<1, COUNT>>>(good, good, good);  // EARLIER
     dawdle<<<1, 1>>>(50);
     gather<<<1, COUNT>>>(good, good, bad);  // LATER
 }

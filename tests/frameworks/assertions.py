@@ -1,12 +1,14 @@
 """Kernels of PyTorch, Triton and CuPy that assert or trap. Each kills its context, so each runs in a child.
 
 A comment names the scenario whose report must have that line in its stack, and a part of the assertion's text.
+Each child prints 0 if the program saw its own error.
 """
 
 import os
 import sys
 
 import torch
+import torch._inductor.config
 import torch.nn.functional as F
 import triton
 import triton.language as tl
@@ -67,7 +69,7 @@ def repeated():
 
 
 def assert_async():
-    torch._assert_async(cuda(0))  # assert_async: input[0] != 0
+    torch._assert_async(cuda(0), "it is zero")  # assert_async: it is zero
 
 
 def backward():
@@ -79,15 +81,18 @@ def backward():
 
 def graph():
     table, where = torch.ones(100, 4, device="cuda"), cuda([[1, 2, 3]])
-    table.take_along_dim(where.T, 0)
+    table.take(where)
     recording = torch.cuda.CUDAGraph()
     with torch.cuda.graph(recording):
-        table.take(where)  # CAPTURED
+        table.take(where)
     for _ in range(5):
         recording.replay()
         torch.cuda.synchronize()
+    hold_up()
+    recording.replay()
     where.fill_(400)
-    recording.replay()  # graph: take(): index out of
+    recording.replay()  # graph: index out of bounds
+    recording.replay()
 
 
 @triton.jit(debug=True)
@@ -128,13 +133,14 @@ def cupy_trap():
 def run_in_child(name):
     if os.fork():
         return os.waitstatus_to_exitcode(os.wait()[1])
-    globals()[name]()
     try:
+        globals()[name]()
         torch.cuda.synchronize()
     except RuntimeError as error:
         os._exit(0 if "device-side assert" in str(error) or "unspecified launch failure" in str(error) else 2)
     os._exit(1)
 
 
+torch._inductor.config.compile_threads = 1  # its workers would outlive the child
 for name in sys.argv[1:]:
     print(name, run_in_child(name), flush=True)

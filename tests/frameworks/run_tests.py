@@ -7,6 +7,7 @@ Exits with 77 where there is no GPU, or this Python has no PyTorch, Triton, CuPy
 import argparse
 import importlib.util
 import os
+import re
 import sys
 import tempfile
 from concurrent.futures import ThreadPoolExecutor
@@ -20,6 +21,7 @@ SCENARIOS = Path(__file__).resolve().with_name("scenarios.py")
 BENCH = SCENARIOS.parents[2] / "bench" / "python" / "bench.py"
 WORKLOADS = "transformer", "resnet", "generate", "compiled", "nccl", "cupy", "jax"
 CORRECT = SCENARIOS.with_name("correct_programs.py")
+ASSERTIONS = SCENARIOS.with_name("assertions.py")
 TORCH_PROGRAMS = "finetune", "generate", "compiled", "compiled_graphs", "graphed", "loader", "ddp", "fsdp", "fsdp2"
 # The script, its arguments, and the settings of PyTorch's allocator.
 COMPARED = {
@@ -130,6 +132,17 @@ class Trial:
                 yield f"the error at line {error.get('line')} does not say where its object was allocated"
         yield from self.compare(script, ["0"], options)
 
+    def check_assertions(self):
+        lines = enumerate(ASSERTIONS.read_text().splitlines(), 1)
+        wanted = {mark[1]: (n, mark[2]) for n, line in lines if (mark := re.search(r"  # (\w+): ?(.*)", line))}
+        ended, errors = self.run_checked(ASSERTIONS, *wanted)
+        if len(errors) != len(wanted) or ended.stdout.splitlines() != [f"{name} 0" for name in wanted]:
+            yield f"{len(errors)} errors, and printed {ended.stdout!r}"
+        for (name, (line, text)), error in zip(wanted.items(), errors, strict=False):
+            lines = [frame["line"] for frame in error.get("stack", []) if frame.get("file") == str(ASSERTIONS)]
+            if line not in lines or text not in error.get("assertion", {}).get("expression", ""):
+                yield f"{name} was not reported with its line and text"
+
     def check_workload(self, name):
         script, names, self.environment["PYTORCH_CUDA_ALLOC_CONF"] = COMPARED[name]
         return self.compare(script, names)
@@ -146,7 +159,8 @@ def passes(gpusan, name, is_verbose):
     with tempfile.TemporaryDirectory() as folder:
         trial = Trial(gpusan, folder)
         check = trial.check_marked if name in MARKED else trial.check_workload
-        failures = list(trial.check_scenario(name) if name in EXPECTED else check(name))
+        check = trial.check_scenario if name in EXPECTED else check
+        failures = list(trial.check_assertions() if name == "assertions" else check(name))
     details = [*failures, *trial.log.splitlines()] if failures or is_verbose else []
     print("\n    ".join([f"{'FAILED' if failures else 'passed'}: {name}", *details]), flush=True)
     return not failures
@@ -156,7 +170,7 @@ def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--gpusan", type=Path, required=True)
     parser.add_argument("--verbose", action="store_true", help="show what gpusan said in tests that pass")
-    parser.add_argument("names", nargs="*", default=[*EXPECTED, *MARKED, *COMPARED])
+    parser.add_argument("names", nargs="*", default=[*EXPECTED, *MARKED, "assertions", *COMPARED])
     args = parser.parse_args()
     packages = "torch", "torchvision", "transformers", "triton", "cupy", "jax"
     if not gpu.architecture() or not all(map(importlib.util.find_spec, packages)):

@@ -20,7 +20,9 @@
 /* The marks of aborts follow a mailbox's records. Twins share them, since only a few can abort at the same moment. */
 enum { MARK_GROUPS = 16, MARKS = MARK_GROUPS * GS_MARKS_PER_TWIN };
 enum { RECORDS_BYTES = GS_MAILBOX_RECORDS * sizeof(gs_fault_record) };
-enum { MAILBOX_BYTES = RECORDS_BYTES + MARKS * sizeof(gs_abort_mark) };
+/* Then come the words of beacons: more than the driver's queues hold. */
+enum { BEACONS = 1 << 14, BEACONS_OFFSET = RECORDS_BYTES + MARKS * sizeof(gs_abort_mark) };
+enum { MAILBOX_BYTES = BEACONS_OFFSET + BEACONS * sizeof(uint32_t) };
 
 typedef struct {
     gs_context *context;
@@ -307,6 +309,17 @@ void gs_faults_renew(void)
     for (uint32_t id = last_twin_id; id; id--)
         forget_samples(id);
     gs_mutex_unlock(&driver_work_lock);
+}
+
+gs_beacon gs_faults_queue_beacon(gs_context *context, CUstream stream)
+{
+    static _Atomic uint32_t last_number;
+    const gs_mailbox *box = &context->visited.mailbox;
+    uint32_t number = ++last_number;
+    size_t offset = BEACONS_OFFSET + number % BEACONS * sizeof number;
+    if (!box->device_address || gs_driver.cuStreamWriteValue32_v2(stream, box->device_address + offset, number, 0))
+        return (gs_beacon){0};
+    return (gs_beacon){(const void *)((const char *)box->records + offset), number};
 }
 
 /* Returns NULL if the context has never had a twin. */

@@ -13,6 +13,7 @@ typedef struct {
     gs_context *context;
     CUstream stream;
     gs_stack_id stack;
+    bool needs_beacon;
 } replay;
 
 CUresult gs_graph_start(CUgraphExec handle, CUstream stream)
@@ -60,6 +61,9 @@ static const gs_noted_launch *describe(replay *at, gs_node *node, uint64_t free_
     }
     if (!at->stack)
         at->stack = gs_stack_capture_briefly();
+    /* A node's mark is the same in every replay, so a beacon tells apart those that come from different lines. */
+    if (kernel->noted.stack && kernel->noted.stack != at->stack && kernel->plan && gs_may_abort(kernel->plan))
+        at->needs_beacon = true;
     kernel->noted.stack = at->stack;
     return &kernel->noted;
 }
@@ -75,11 +79,15 @@ static CUresult start_range(replay *at, gs_node *first, const gs_node *end)
             guarded = noted;
     }
     bool follows_check = guarded && gs_guard_before_launch(at->context, at->stream, guarded);
+    gs_beacon beacon = at->needs_beacon ? gs_faults_queue_beacon(at->context, at->stream) : (gs_beacon){0};
+    at->needs_beacon = false;
     CUresult result = gs_graph_start(at->exec->handle, at->stream);
     for (gs_node *node = first; node != end; node++) {
         if (is_suspect(node, at->context)) {
             node->work.kernel.noted.follows_check = follows_check;
+            node->work.kernel.noted.beacon = beacon;
             follows_check = false;
+            beacon.word = NULL;
             gs_guard_note_launch(at->context, at->stream, &node->work.kernel.noted, result);
         }
     }

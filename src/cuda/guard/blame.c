@@ -1,11 +1,13 @@
 #include "cuda/guard/blame.h"
 
 #include <stdio.h>
+#include <stdlib.h>
 #include <string.h>
 
 #include "cuda/guard/library_calls.h"
 #include "cuda/objects/notify.h"
 #include "events/sender.h"
+#include "rules/function_names.h"
 
 enum { NOTE_BYTES = 256 };
 
@@ -210,25 +212,54 @@ typedef struct {
     bool is_reported;  /* it is of a library's call whose arguments were wrong */
     uint32_t node_tag; /* with the kernel, or 0 */
     const char *kernel;
+    const char *function; /* that the kernel is, or NULL */
 } description;
+
+static bool is_function(const gs_noted_launch *launch, const char *function)
+{
+    char *kernel = gs_demangle(name_of(launch));
+    gs_identifier own = gs_function_identifier(kernel ? kernel : "");
+    gs_identifier wanted = gs_function_identifier(function);
+    bool is_same = own.length == wanted.length && memcmp(own.start, wanted.start, own.length) == 0;
+    free(kernel);
+    return is_same;
+}
 
 static bool fits(const gs_noted_launch *launch, description wanted)
 {
     return (!wanted.is_unproved || !launch->is_proved) && (!wanted.lacks_mark || !launch->marks_aborts) &&
            (!wanted.is_reported || gs_library_calls_explain_fault(launch->library_call, launch->is_in_graph)) &&
-           (!wanted.node_tag || (launch->node_tag == wanted.node_tag && strcmp(name_of(launch), wanted.kernel) == 0));
+           (!wanted.node_tag || (launch->node_tag == wanted.node_tag && strcmp(name_of(launch), wanted.kernel) == 0)) &&
+           (!wanted.function || is_function(launch, wanted.function));
 }
 
-/* If a check is queued in a stream and has not answered, the launches behind it there have not started. */
+static bool is_reached(gs_beacon beacon)
+{
+    return (int32_t)(__atomic_load_n(beacon.word, __ATOMIC_ACQUIRE) - beacon.number) >= 0;
+}
+
+static uint64_t first_unfinished(const gs_stream_history *history)
+{
+    uint64_t first = gs_stream_history_first_kept(history, history->finished);
+    for (uint64_t number = first; number < history->issued.launches; number++) {
+        gs_beacon beacon = gs_stream_history_launch(history, number)->beacon;
+        first = beacon.word && is_reached(beacon) ? number : first;
+    }
+    return first;
+}
+
+/* If a check or a beacon is queued in a stream and has not answered, the launches behind it there have not started. */
 static lineup in_flight(const gs_stream_histories *histories, description wanted)
 {
     lineup suspects = {0};
     for (uint32_t i = 0; i < histories->count; i++) {
         const gs_stream_history *history = &histories->all[i];
-        uint64_t first = gs_stream_history_first_kept(history, history->finished);
+        bool is_ordered = !gs_stream_history_is_shared(histories, history);
+        uint64_t first =
+            is_ordered ? first_unfinished(history) : gs_stream_history_first_kept(history, history->finished);
         for (uint64_t number = first; number < history->issued.launches; number++) {
             const gs_noted_launch *launch = gs_stream_history_launch(history, number);
-            if (launch->follows_check && number > first)
+            if ((launch->follows_check || (launch->beacon.word && is_ordered)) && number > first)
                 break;
             if (fits(launch, wanted))
                 line_up(&suspects, launch);
@@ -319,7 +350,11 @@ bool gs_blame_abort(const gs_stream_histories *histories, gs_error_event error, 
         report_marked(histories, error, mark);
         return true;
     }
-    lineup suspects = in_flight(histories, (description){.lacks_mark = true});
+    /* An assertion in a kernel's own body can be in no other kernel. */
+    lineup suspects =
+        in_flight(histories, (description){.lacks_mark = true, .function = error.assertion.place.function});
+    if (!suspects.count)
+        suspects = in_flight(histories, (description){.lacks_mark = true});
     if (error.is_trap && !suspects.count && !may_lack_launches)
         return false;
     const gs_noted_launch *culprit = suspects.count == 1 ? suspects.launches[0] : NULL;

@@ -212,6 +212,7 @@ void gs_guard_describe(gs_context *context, void *handle, gs_function *function,
     launch->pointer_count = 0;
     launch->library_call = role == GS_ROLE_TWIN ? 0 : gs_library_call_number();
     launch->role = (uint8_t)role;
+    launch->beacon.word = NULL;
     launch->node_tag = 0;
     launch->is_proved = launch->marks_aborts = false;
     launch->has_more_pointers = launch->has_bare_object = launch->is_in_graph = launch->follows_check = false;

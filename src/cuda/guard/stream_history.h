@@ -28,8 +28,15 @@ typedef struct {
     bool is_whole; /* the argument is nothing but the pointer; a struct may have anything in its padding */
 } gs_noted_pointer;
 
+/* A word of host memory that a stream sets to `number` when it gets there. Later beacons reuse it. */
+typedef struct {
+    const uint32_t *word; /* NULL: none */
+    uint32_t number;
+} gs_beacon;
+
 typedef struct {
     const gs_signature *kernel; /* or NULL */
+    gs_beacon beacon;           /* just before it */
     gs_stack_id stack;
     uint32_t node_tag;     /* as in gs_launch_header */
     uint32_t library_call; /* see library_calls.h */

@@ -235,3 +235,10 @@ CUresult cuMemsetD8(CUdeviceptr to, unsigned char byte, size_t count)
 {
     return cuMemsetD8Async(to, byte, count, NULL);
 }
+
+CUresult cuStreamWriteValue32(CUstream stream, CUdeviceptr to, cuuint32_t value, unsigned flags)
+{
+    IN_STREAM(stream);
+    CUDA_MEMSET_NODE_PARAMS fill = {.dst = to, .value = value, .elementSize = sizeof value, .width = 1, .height = 1};
+    return flags ? CUDA_ERROR_INVALID_VALUE : run_fill(&fill, context_of(stream)->device);
+}
