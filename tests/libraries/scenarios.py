@@ -109,6 +109,41 @@ def captured():
     drive("cuGraphLaunch", executable, stream)
 
 
+def tell_pool(block, size):
+    """As PyTorch's allocator does. The size of a block that it takes back is negative."""
+    report = ctypes.CDLL(None)._ZN3c1027reportMemoryUsageToProfilerEPvlmmNS_6DeviceE
+    report(c_void_p(block), ctypes.c_int64(size), c_uint64(0), c_uint64(0), 1)
+
+
+def replace_tensor(x):
+    tell_pool(x, -40)
+    tell_pool(x, 40)
+
+
+def reused_across_streams():
+    x = allocate(512)
+    tell_pool(x, 40)
+    for _ in range(2):
+        drive("cuStreamCreate", byref(stream), 1)
+        scale(blas(), 10, x)
+        replace_tensor(x)
+
+
+def replayed_after_drop():
+    x, graph, executable = allocate(512), c_void_p(), c_void_p()
+    tell_pool(x, 40)
+    drive("cuStreamCreate", byref(stream), 0)
+    scale(blas(), 10, x)
+    drive("cuStreamBeginCapture_v2", stream, 0)
+    scale(blas(), 10, x)
+    drive("cuStreamEndCapture", stream, byref(graph))
+    drive("cuGraphInstantiateWithFlags", byref(executable), graph, 0)
+    drive("cuGraphDestroy", graph)
+    for _ in range(3):
+        drive("cuGraphLaunch", executable, stream)
+        replace_tensor(x)
+
+
 def idle_handle():
     handle = c_void_p()
     idle_blas().cublasCreate_v2(byref(handle))

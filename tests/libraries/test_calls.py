@@ -68,6 +68,13 @@ class Calls(unittest.TestCase):
             Path(folder.name, "rules").write_text(f"call=cublasSscal* operand={operand}\n")
             self.play("overrun", wanted, "--suppressions=rules")
 
+    def test_operands_are_uses_of_a_pools_blocks(self):
+        wanted = {"kind": "use-after-free", "call": "cublasSscal", "object": {"size": 40}, "reuse": {"size": 40}}
+        self.play("reused_across_streams", [wanted | {"count": 1}])
+        self.assertRegex(self.result.stderr, "new use is in stream 0x.*does not wait for the old one in stream 0x")
+        self.play("replayed_after_drop", [wanted | {"count": 2}])
+        self.assertIn("captured at", self.result.stderr)
+
     def test_linked_programs(self):
         for options in ["-Wl,-z,lazy"], ["-Wl,-z,now,-z,relro", "-fno-plt"], ["-no-pie"]:
             build("caller.c", "program", *options, "libcublas.so.13")
