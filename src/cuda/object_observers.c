@@ -1,4 +1,7 @@
-/* object_observers.c: the parts above objects.h that follow objects and blocks as they come and go. */
+/* object_observers.c: the parts above objects.h that follow objects and blocks as they come and go, and the other calls
+ * that go up through the layers. */
+#include "cuda/faults/scans.h"
+#include "cuda/guard/library_calls.h"
 #include "cuda/launch/pool_races.h"
 #include "cuda/objects/block_uses.h"
 #include "cuda/objects/captured_blocks.h"
@@ -40,4 +43,12 @@ void gs_observe_freed_block(const gs_object *block, bool is_in_capture)
 void gs_observe_forgotten_blocks(uint64_t base, uint64_t size_bytes)
 {
     gs_block_uses_forget_range(base, size_bytes);
+}
+
+/* A library that has launched a kernel has accepted its call. */
+void gs_read_scans(uint32_t ticket)
+{
+    gs_scan_conclude(ticket, true);
+    for (gs_context *context = gs_context_next(NULL); context; context = gs_context_next(context))
+        gs_scans_drain(context);
 }

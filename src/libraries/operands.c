@@ -36,7 +36,7 @@ static bool has_pageable_access(void)
 }
 
 /* For an address in no object that is known to be live or freed. Returns NULL if it may be valid. */
-static const char *fault_of_stray(const gs_call *call, const gs_operand *operand)
+static const char *fault_of_stray(gs_call *call, const gs_operand *operand)
 {
     uint64_t address = operand->address;
     if (!address)
@@ -44,13 +44,15 @@ static const char *fault_of_stray(const gs_call *call, const gs_operand *operand
     if (operand->residence == GS_ON_HOST)
         return NULL;
     /* Memory that a graph allocates has only its addresses until the graph runs. */
-    if (gs_driver_knows(address) || gs_call_is_captured(call))
+    bool is_on_device = gs_driver_knows(address) || gs_call_is_captured(call);
+    if (!is_on_device && gs_host_is_unreadable(address))
+        return "points to no memory";
+    if (operand->residence == GS_ANYWHERE)
         return NULL;
-    if (gs_host_was_readable(address) || !gs_host_is_unreadable(address))
-        return operand->residence == GS_ANYWHERE || has_pageable_access()
-                   ? NULL
-                   : "points to host memory that the device cannot reach";
-    return "points to no memory";
+    if (!is_on_device && !has_pageable_access())
+        return "points to host memory that the device cannot reach";
+    gs_call_skip(call, "an operand is in memory whose size gpusan does not know");
+    return NULL;
 }
 
 static bool is_only_on_device(const gs_object *object)
@@ -59,12 +61,15 @@ static bool is_only_on_device(const gs_object *object)
 }
 
 /* Returns false, and fills in the rest of `error`, if the operand is wrong. */
-static bool judge_in_allocation(const gs_call *call, const gs_operand *operand, gs_operand_error *error)
+static bool judge_in_allocation(gs_call *call, const gs_operand *operand, gs_operand_error *error)
 {
     uint64_t address = operand->address;
     gs_object *object = &error->object;
     gs_address_verdict verdict = gs_judge_address(address, call->stream, object);
     if (verdict != GS_ADDRESS_IS_LIVE) {
+        /* A workspace may be set before the stream in whose capture it was allocated. */
+        if (operand->is_scratch && gs_captures_may_exist && !gs_is_tagged(address))
+            return true;
         error->kind = gs_kind_of_verdict(verdict);
         error->remark = verdict == GS_ADDRESS_IS_WILD ? "points to no memory" : NULL;
         if (verdict != GS_ADDRESS_IS_UNKNOWN)
@@ -85,7 +90,7 @@ static bool judge_in_allocation(const gs_call *call, const gs_operand *operand, 
     return gs_footprint_fits(error->footprint, address, object->base, object->size_bytes);
 }
 
-static bool judge(const gs_call *call, const gs_operand *operand, gs_footprint footprint, gs_operand_error *error)
+static bool judge(gs_call *call, const gs_operand *operand, gs_footprint footprint, gs_operand_error *error)
 {
     uint64_t address = operand->address;
     if (operand->residence != GS_ON_DEVICE && address && !gs_objects_may_hold(address))
@@ -122,7 +127,7 @@ bool gs_operand_holder(uint64_t address, gs_object *holder)
 
 /* A batch's stride may be the distance from one allocation to another. That is told from a wrong stride by its leaving
  * a gap, and by each member's lying at the start of its object, or as far in as the first. */
-static bool is_scattered_batch(const gs_call *call, const gs_operand *operand)
+static bool is_scattered_batch(gs_call *call, const gs_operand *operand)
 {
     if (operand->axis_count < 2 || operand->element_bits % CHAR_BIT)
         return false;

@@ -98,7 +98,7 @@ __attribute__((used)) static int enter_from_stub(WORDS(WORD), EIGHT(REAL, f))
     const gs_bound_call *bound = &gs_bound_calls[number];
     const uint64_t words[GS_MAX_CALL_WORDS] = {WORDS(VALUE)};
     gs_call call = {.bound = bound, .words = words};
-    bool is_programs = !is_vendors_code((uintptr_t)__builtin_return_address(0)) && gs_library_call_begin();
+    bool is_programs = !is_vendors_code((uintptr_t)__builtin_return_address(0)) && gs_library_call_begin(&call.ticket);
     if (is_programs && bound->row->before && gs_checking())
         bound->row->before(&call);
     int status = ((any_call *)bound->real)(WORDS(VALUE), EIGHT(VALUE, f));

@@ -258,10 +258,6 @@ void gs_append_place_key(gs_text *key, const json_t *record)
     append_key_string(key, record, "access");
     append_key_string(key, record, "kernel");
     append_key_string(key, record, "call");
-    /* The members of an array of pointers, such as "Aarray[3]", count as one place. */
-    const char *operand = gs_field_string(record, "operand");
-    if (operand)
-        gs_text_append(key, operand, strcspn(operand, "["));
     append_key_string(key, json_object_get(record, "assertion"), "expression");
     const json_t *stack = gs_faulty_stack(record);
     for (size_t i = 0; i < json_array_size(stack); i++)

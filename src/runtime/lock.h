@@ -47,7 +47,6 @@ typedef enum {
     GS_RANK_DEVICE_HEAP,
     GS_RANK_FAULTS_DRIVER_WORK,
     GS_RANK_SCANS_LOADING,
-    GS_RANK_SCANS,
     GS_RANK_FAULTS,
     GS_RANK_WATCHPOINTS,
     GS_RANK_SAMPLES,
@@ -57,6 +56,7 @@ typedef enum {
     GS_RANK_ONE_GUARD,
     GS_RANK_GUARD_SETUP,
     GS_RANK_SIGNATURES,
+    GS_RANK_SCANS, /* a guard reads them before it blames a launch */
 
     /* Contexts, the allocator and objects. */
     GS_RANK_WAITERS, /* those of one context */

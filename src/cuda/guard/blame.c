@@ -196,6 +196,7 @@ static bool lies_behind(const gs_damaged *found, const gs_breach *breach)
 
 void gs_blame_damage(const gs_inquiry *inquiry, const gs_damaged *found, size_t count)
 {
+    gs_library_calls_catch_up();
     if (!find_breach(inquiry, found, count, GS_AFTER))
         find_breach(inquiry, found, count, GS_BEFORE);
     for (size_t i = 0; i < count; i++) {
@@ -312,6 +313,7 @@ static void report_fault(const gs_stream_histories *histories, gs_error_event er
 uint64_t gs_blame_fault(const gs_stream_histories *histories, gs_error_event error)
 {
     uint64_t count = 0;
+    gs_library_calls_catch_up();
     if (!in_flight(histories, (description){.is_reported = true}).count)
         report_fault(histories, error);
     for (uint32_t i = 0; i < histories->count; i++)

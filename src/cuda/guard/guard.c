@@ -210,7 +210,7 @@ void gs_guard_describe(gs_context *context, void *handle, gs_function *function,
 {
     launch->kernel = gs_signature_of(handle, function);
     launch->pointer_count = 0;
-    launch->library_call = role == GS_ROLE_TWIN ? 0 : gs_library_call_number();
+    launch->library_call = role == GS_ROLE_TWIN ? 0 : gs_library_call_of_launch();
     launch->role = (uint8_t)role;
     launch->beacon.word = NULL;
     launch->node_tag = 0;

@@ -7,6 +7,7 @@
 enum { KEPT_REPORTS = 256 };
 
 static _Thread_local struct {
+    const uint32_t *ticket;
     uint32_t number; /* 0 until somebody asks for it */
     bool is_open, has_launched, has_erred;
 } own GS_QUICK_TLS;
@@ -18,11 +19,12 @@ static struct {
     _Atomic uint64_t start, end;
 } reports[KEPT_REPORTS];
 
-bool gs_library_call_begin(void)
+bool gs_library_call_begin(const uint32_t *ticket)
 {
     if (own.is_open)
         return false;
     own.is_open = true;
+    own.ticket = ticket;
     return true;
 }
 
@@ -59,6 +61,11 @@ uint32_t gs_library_calls_note_report(gs_reported_call report)
 void gs_library_calls_withdraw_report(uint32_t ticket)
 {
     reports[ticket].call = 0;
+}
+
+void gs_library_calls_catch_up(void)
+{
+    gs_read_scans(own.has_launched ? *own.ticket : 0);
 }
 
 bool gs_library_calls_explain_damage(uint64_t start, uint64_t end)

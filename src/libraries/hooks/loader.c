@@ -9,7 +9,7 @@ GS_EXPORT void note_library_start(void) __asm__("__gmon_start__");
 /* Until gpusan's own turn, a sanitizer or the C library may not be ready. */
 static atomic_bool has_started;
 
-void note_library_start(void)
+__attribute__((no_sanitize("address", "thread", "undefined"))) void note_library_start(void)
 {
     if (has_started)
         gs_redirect_libraries();
