@@ -46,42 +46,39 @@ static CUgraph body_of(CUgraphNode node, unsigned index)
 }
 
 /* A program may change `func` and leave a stale `kern` beside it, which the driver then ignores. */
-static void *known_handle(const CUDA_KERNEL_NODE_PARAMS_v2 *kernel, bool *is_kernel)
+static void *known_handle(const CUDA_KERNEL_NODE_PARAMS_v2 *kernel)
 {
+    bool is_kernel;
     void *handle = kernel->func ? (void *)kernel->func : (void *)kernel->kern;
-    if (gs_modules_find_function(handle, is_kernel))
+    if (gs_modules_find_function(handle, &is_kernel))
         return handle;
     CUfunction instance = NULL;
-    if (kernel->kern && gs_modules_find_function(kernel->kern, is_kernel) && *is_kernel)
+    if (kernel->kern && gs_modules_find_function(kernel->kern, &is_kernel) && is_kernel)
         gs_driver.cuKernelGetFunction(&instance, kernel->kern);
     return instance && instance == kernel->func ? kernel->kern : NULL;
 }
 
-static bool find_parameter(void *handle, bool is_kernel, size_t index, size_t *offset, size_t *size_bytes)
-{
-    return (is_kernel ? gs_driver.cuKernelGetParamInfo(handle, index, offset, size_bytes)
-                      : gs_driver.cuFuncGetParamInfo(handle, index, offset, size_bytes)) == CUDA_SUCCESS;
-}
-
 /* Returns one allocation: the list of pointers, and then what they point to. */
-static void **copy_arguments(const CUDA_KERNEL_NODE_PARAMS_v2 *kernel, void *handle, bool is_kernel,
-                             size_t *total_bytes)
+static void **copy_arguments(const CUDA_KERNEL_NODE_PARAMS_v2 *kernel, void *handle, size_t *total_bytes)
 {
-    size_t count = 0;
-    size_t offset;
-    size_t size_bytes;
+    bool is_kernel;
+    gs_function *function = gs_modules_find_function(handle, &is_kernel);
+    const gs_signature *signature = function ? gs_signature_of(handle, function) : gs_signature_read(handle, false, "");
+    if (!signature || signature->parameter_count == GS_MAX_PARAMETERS)
+        return NULL;
+    const gs_parameter_place *places = signature->parameters;
+    size_t count = signature->parameter_count;
     size_t end = 0;
-    for (; find_parameter(handle, is_kernel, count, &offset, &size_bytes); count++)
-        end = offset + size_bytes > end ? offset + size_bytes : end;
+    for (size_t i = 0; i < count; i++)
+        end = places[i].offset + places[i].size_bytes > end ? places[i].offset + places[i].size_bytes : end;
     const char *buffer = gs_driver_argument_buffer(kernel->extra);
     bool is_known =
         gs_driver_provides((gs_any_function)gs_driver.cuFuncGetParamInfo) && (!count || kernel->kernelParams || buffer);
     void **arguments = is_known ? calloc(1, (count + 1) * sizeof *arguments + end) : NULL;
-    for (size_t i = 0; arguments && i < count; i++) {
-        find_parameter(handle, is_kernel, i, &offset, &size_bytes);
-        arguments[i] = memcpy((char *)&arguments[count + 1] + offset,
-                              kernel->kernelParams ? kernel->kernelParams[i] : buffer + offset, size_bytes);
-    }
+    for (size_t i = 0; arguments && i < count; i++)
+        arguments[i] =
+            memcpy((char *)&arguments[count + 1] + places[i].offset,
+                   kernel->kernelParams ? kernel->kernelParams[i] : buffer + places[i].offset, places[i].size_bytes);
     *total_bytes = arguments ? end : 0;
     return arguments;
 }
@@ -99,12 +96,11 @@ void gs_node_set_kernel(gs_node *node, const CUDA_KERNEL_NODE_PARAMS_v2 *paramet
         kernel.original.ctx = node->work.kernel.original.ctx;
     else if (!kernel.original.ctx)
         gs_driver.cuCtxGetCurrent(&kernel.original.ctx);
-    bool is_kernel = false;
     gs_driver_scope scope = gs_driver_scope_enter(kernel.original.ctx);
     kernel.is_scan = gs_is_scan_kernel(parameters->func);
-    kernel.handle = kernel.is_scan ? parameters->func : known_handle(parameters, &is_kernel);
+    kernel.handle = kernel.is_scan ? parameters->func : known_handle(parameters);
     kernel.original.kernelParams =
-        kernel.handle ? copy_arguments(parameters, kernel.handle, is_kernel, &kernel.argument_bytes) : NULL;
+        kernel.handle ? copy_arguments(parameters, kernel.handle, &kernel.argument_bytes) : NULL;
     kernel.original.extra = NULL;
     gs_driver_scope_leave(scope);
     if (!kernel.original.kernelParams)

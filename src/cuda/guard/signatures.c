@@ -6,7 +6,7 @@
 #include "base/hash.h"
 #include "runtime/lock.h"
 
-enum { MAX_SIGNATURES = 1 << 16, MAX_PARAMETERS = 1024 };
+enum { MAX_SIGNATURES = 1 << 16 };
 
 static gs_mutex lock = GS_MUTEX(GS_RANK_SIGNATURES);
 static gs_map by_contents;
@@ -16,7 +16,7 @@ static uint32_t read_parameters(void *handle, bool is_kernel, gs_parameter_place
     uint32_t count = 0;
     size_t offset;
     size_t size_bytes;
-    while (count < MAX_PARAMETERS &&
+    while (count < GS_MAX_PARAMETERS &&
            (is_kernel ? gs_driver.cuKernelGetParamInfo(handle, count, &offset, &size_bytes)
                       : gs_driver.cuFuncGetParamInfo(handle, count, &offset, &size_bytes)) == CUDA_SUCCESS)
         places[count++] = (gs_parameter_place){(uint32_t)offset, (uint32_t)size_bytes};
@@ -56,15 +56,20 @@ static const gs_signature *of_stranger(void *handle)
     return has_name && name ? intern(name, &none, 0) : NULL;
 }
 
-__attribute__((noinline)) static const gs_signature *learn(void *handle, gs_function *function)
+__attribute__((noinline)) const gs_signature *gs_signature_read(void *handle, bool is_kernel, const char *name)
 {
-    gs_parameter_place places[MAX_PARAMETERS];
-    bool is_kernel;
-    gs_modules_find_function(handle, &is_kernel);
+    gs_parameter_place places[GS_MAX_PARAMETERS];
     gs_driver_scope scope = gs_driver_scope_enter(NULL);
     uint32_t count = read_parameters(handle, is_kernel, places);
     gs_driver_scope_leave(scope);
-    const gs_signature *signature = intern(function->name, places, count);
+    return intern(name, places, count);
+}
+
+static const gs_signature *learn(void *handle, gs_function *function)
+{
+    bool is_kernel;
+    gs_modules_find_function(handle, &is_kernel);
+    const gs_signature *signature = gs_signature_read(handle, is_kernel, function->name);
     function->signature = signature;
     return signature;
 }

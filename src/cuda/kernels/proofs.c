@@ -269,7 +269,7 @@ gs_proof_outcome gs_proofs_consult(gs_kernel *kernel, const gs_launch *launch, c
     gs_read_launch_numbers(proofs->prover, &launch->config, parameters, values);
     mark_pointers(proofs, bounds, values);
     const gs_remembered *known = settings->forces_proofs ? NULL : gs_recall(&proofs->verdicts, values);
-    if (!known && !settings->forces_proofs && !launch->node)
+    if (!known && !settings->forces_proofs)
         note_miss(proofs, values);
     if (!known && (is_first || settings->forces_proofs || launch->node || proofs->waited_ns < kernel->deferred_ns ||
                    (proofs->eager_proofs_left > 0 && proofs->eager_proofs_left--) ||
