@@ -16,7 +16,8 @@ class Parameter(NamedTuple):
 def text_of(include, header):
     """Only C++ gets cuBLAS's calls for half precision."""
     command = ["cc", "-E", "-P", "-w", "-x", "c++", f"-I{include}", Path(include, header)]
-    return subprocess.run(command, check=True, text=True, stdout=subprocess.PIPE).stdout
+    text = subprocess.run(command, check=True, text=True, stdout=subprocess.PIPE).stdout
+    return re.sub(r'__attribute__ *\(\(visibility *\("default"\)\)\)', "", text)
 
 
 def parameter_of(declaration):
@@ -39,7 +40,7 @@ def constants(include, header):
     values = {}
     for body in re.findall(r"\benum\b[^{};]*\{([^}]*)\}", text_of(include, header)):
         value = -1
-        for item in re.findall(r"\b((?:CUBLAS|CUDA_[RC]_|CURAND|nccl)\w+)\s*(?:=([^,]*))?", body):
+        for item in re.findall(r"\b((?:CUBLAS|CUDA_[RC]_|CUDNN|CUFFT|CURAND|CUSPARSE|nccl)\w+)\s*(?:=([^,]*))?", body):
             if "sizeof" in item[1]:
                 break
             values[item[0]] = value = eval(item[1].strip(), {}, values) if item[1] else value + 1

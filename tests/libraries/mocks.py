@@ -1,4 +1,4 @@
-"""Builds stand-ins for NVIDIA's libraries. Their calls do nothing, apart from those in mock.c."""
+"""Builds stand-ins for NVIDIA's libraries. Their calls do nothing, apart from those in mock.c and descriptors_mock.c."""
 
 from pathlib import Path
 
@@ -7,6 +7,8 @@ from programs import run
 
 HERE = Path(__file__).resolve().parent
 HEADERS = {"cublas": "cublas_v2.h", "cublasLt": "cublasLt.h", "curand": "curand.h", "nccl": "nccl.h"}
+DESCRIBED = {"cufft": "cufftXt.h", "cudnn": "cudnn_graph.h", "cusparse": "cusparse.h"}
+HEADERS |= DESCRIBED
 
 
 def build(folder, include, library):
@@ -14,5 +16,5 @@ def build(folder, include, library):
     names = [name for name in prototypes(include, HEADERS[library]) if name.startswith(library)]
     lines = [f"__attribute__((weak)) int {name}(void) {{ return 0; }}\n" for name in names]
     source.write_text("".join(lines))
-    run("cc", "-shared", "-fPIC", source, HERE / "mock.c", "-o", path, status=0)
+    run("cc", "-shared", "-fPIC", source, HERE / ("descriptors_mock.c" if library in DESCRIBED else "mock.c"), "-o", path, status=0)
     return path

@@ -4,7 +4,9 @@
 With --real the calls go to NVIDIA's libraries, whose writes must then stay out of the red zones too."""
 
 import argparse
+import functools
 import json
+import re
 import sys
 import tempfile
 from pathlib import Path
@@ -23,18 +25,23 @@ def make_calls(args):
     """Runs under gpusan."""
     import trials
     import try_cublas
+    import try_cudnn
+    import try_cufft
+    import try_cusparse
     import try_others
 
     trials.start()
     library = trials.Library(args.child, args.include, mocks.HEADERS[args.libraries[0]])
     tries = {"cublasLt": try_others.try_lt, "curand": try_others.try_curand, "nccl": try_others.try_nccl}
     tries["cublas"] = lambda blas: try_cublas.try_all(blas, Random(args.seed), args.rounds)
+    for name, module in ("cudnn", try_cudnn), ("cufft", try_cufft), ("cusparse", try_cusparse):
+        tries[name] = functools.partial(module.try_all, is_real=args.real)
     tries[args.libraries[0]](library)
 
 
 def check(args, library, path):
     """Yields what is wrong."""
-    options = f"--child={path}", f"--seed={args.seed}", f"--rounds={args.rounds}"
+    options = f"--child={path}", f"--seed={args.seed}", f"--rounds={args.rounds}", *["--real"] * args.real
     result, errors, summary = run_gpusan(
         args.gpusan, "--log-file=/dev/null", sys.executable, "-B", __file__, *options, "-", args.include, library
     )
@@ -53,7 +60,11 @@ def check(args, library, path):
             yield f"{attempt['about']}: {problem}"
     yield from check_errors([], [error for others in by_line.values() for error in others])
     account = summary.get("library_calls", {})
-    if account.get("unchecked") or account.get("checked", 0) < sum(not attempt["status"] for attempt in attempts):
+    expected = re.findall("^unchecked: (.*)", result.stdout, re.M)
+    reasons = [entry["reason"] for entry in account.get("unchecked", [])]
+    is_named = len(reasons) == len(expected) and all(any(words in it for it in reasons) for words in expected)
+    least = 1 if expected else sum(not attempt["status"] for attempt in attempts)
+    if not is_named or account.get("checked", 0) < least:
         yield f"the summary has {account}"
     print(f"{library}: {len(attempts)} calls, {len(errors)} reports")
     for attempt in refused:

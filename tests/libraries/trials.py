@@ -80,10 +80,10 @@ class Library:
         self.must(name, ctypes.byref(handle), *values)
         return handle.value
 
-    def attempt(self, name, values, operands, prepare, short):
-        """Prints what must be reported."""
+    def attempt(self, name, values, operands, prepare, short, wanted=None):
+        """Prints what must be reported: the operand that is short, or else `wanted`."""
         Library.trials += 1
-        wanted, addresses, allocated = None, {}, []
+        addresses, allocated = {}, []
 
         def place(label, operand, size_bytes, is_short):
             nonlocal wanted
@@ -114,6 +114,10 @@ class Library:
         drive("cuCtxSynchronize")
         for address in allocated:
             drive("cuMemFree_v2", address)
+
+    def expect_unchecked(self, words):
+        """The summary must have a reason with these words."""
+        print("unchecked:", words, flush=True)
 
     def try_out(self, name, values, operands, prepare=None):
         """`prepare` gets the operands' addresses, for those that go into a descriptor."""

@@ -119,9 +119,16 @@ static void lay_out(const gs_tensor *tensor, gs_graph_operand *operand)
             types[tensor->data_type].bits * (tensor->vector_count > 1 ? (uint32_t)tensor->vector_count : 1);
 }
 
+/* With page tables, which have no role here, the keys and values of an attention are caches. */
+static bool may_be_paged(const gs_tensor *tensor)
+{
+    enum { CUDNN_ATTR_OPERATION_SDPA_FWD_KDESC = 2801, CUDNN_ATTR_OPERATION_SDPA_FWD_VDESC = 2802 };
+    return tensor->role == CUDNN_ATTR_OPERATION_SDPA_FWD_KDESC || tensor->role == CUDNN_ATTR_OPERATION_SDPA_FWD_VDESC;
+}
+
 /* A graph with ragged tensors is made for the most tokens that it may ever get. So of its tensors only the lists, such
  * as the offsets, are sure to be as large as they say. */
-static gs_graph_operand operand_of(const gs_tensor *tensor, bool is_graph_ragged)
+static gs_graph_operand operand_of(const gs_tensor *tensor, bool is_graph_ragged, bool has_unknown_role)
 {
     gs_graph_operand operand = {.uid = tensor->uid};
     const role *used_as = role_of(tensor);
@@ -130,7 +137,7 @@ static gs_graph_operand operand_of(const gs_tensor *tensor, bool is_graph_ragged
         operand.why_unchecked = "the extent of a ragged tensor depends on offsets in device memory";
     else if (tensor->has_own_layout || !tensor->rank || tensor->rank != tensor->stride_count)
         operand.why_unchecked = "a tensor is reordered, or has a layout that is unknown to gpusan";
-    else if (!used_as)
+    else if (!used_as || (has_unknown_role && may_be_paged(tensor)))
         operand.why_unchecked = "how much it uses of a tensor, such as a paged cache, does not follow from its sizes";
     if (used_as) {
         operand.access = used_as->access;
@@ -155,9 +162,11 @@ static int weight_of(const gs_graph_operand *operand)
 gs_graph_operands *gs_graph_operands_make(const gs_tensor *tensors, size_t count)
 {
     bool is_ragged = false;
+    bool has_unknown_role = false;
     size_t in_memory = 0;
     for (size_t i = 0; i < count; i++) {
         is_ragged |= tensors[i].is_ragged;
+        has_unknown_role |= !tensors[i].is_not_in_memory && !role_of(&tensors[i]);
         in_memory += !tensors[i].is_not_in_memory;
     }
     gs_graph_operands *list = malloc(sizeof *list + in_memory * sizeof *list->operands);
@@ -167,7 +176,7 @@ gs_graph_operands *gs_graph_operands_make(const gs_tensor *tensors, size_t count
     for (const gs_tensor *tensor = tensors; tensor < tensors + count; tensor++) {
         if (tensor->is_not_in_memory)
             continue;
-        gs_graph_operand operand = operand_of(tensor, is_ragged);
+        gs_graph_operand operand = operand_of(tensor, is_ragged, has_unknown_role);
         size_t place = 0;
         while (place < list->count && list->operands[place].uid != operand.uid)
             place++;
