@@ -33,7 +33,7 @@ def torch_sparse(torch):
         yield torch.sparse.mm(dense.to_sparse(), dense.t().to_sparse()).to_dense()
         yield torch.sparse.sampled_addmm(csr, b.new_ones(24, 5), b.t()).values()
         stack = dense.expand(3, 24, 16).contiguous()
-        yield torch.bmm(stack.to_sparse(), b.expand(3, 16, 5).contiguous())
+        yield torch.bmm(stack.real.contiguous().to_sparse(), b.real.expand(3, 16, 5).contiguous())
         yield torch.sparse.sampled_addmm(stack.to_sparse_csr(), b.new_ones(3, 24, 5), b.new_ones(3, 5, 16)).values()
         upper = (dense[:16].triu(1) + torch.eye(16, device="cuda")).to_sparse_csr()
         yield from (torch.triangular_solve(right, upper).solution for right in (b, b[:, :1].contiguous()))

@@ -47,6 +47,7 @@ enum { CUDNN_STATUS_NOT_INITIALIZED = 1001, CUDNN_STATUS_INTERNAL_ERROR = 4000 }
 enum { VERSION_8_BAD_PARAM = 3, VERSION_8_NOT_SUPPORTED = 9 };
 
 enum { GET_STREAM, GET_ATTRIBUTE };
+enum { RUNS_NOW, RUNS_LATER };
 enum { MAX_PACK_TENSORS = 48 };
 
 /* A tensor is first in its own list, before its ragged offsets. An operation lists those of all its tensors. */
@@ -299,17 +300,29 @@ static uint64_t workspace_bytes_of(const gs_call *call, graph_holder *plan)
     return (uint64_t)plan->workspace_bytes;
 }
 
+/* A plan that is put into a CUDA graph runs later, and perhaps with other addresses or with memory of the graph's own.
+ * So only what exists now is checked, and that is no use yet. */
+static bool can_check(gs_call *call, uint64_t address)
+{
+    gs_object holder;
+    if (call->bound->row->variant == RUNS_NOW || gs_operand_holder(address, &holder))
+        return true;
+    gs_call_skip(call, "it is given memory that is not allocated yet");
+    return false;
+}
+
 static void touch_tensor(gs_call *call, const gs_graph_operand *tensor, uint64_t address)
 {
     if (tensor->why_unchecked)
         gs_call_skip(call, tensor->why_unchecked);
-    else
+    else if (can_check(call, address))
         gs_call_touch(call, &(gs_operand){.name = tensor->name,
                                           .address = address,
                                           .access = tensor->access,
                                           .element_bits = tensor->element_bits,
                                           .axis_count = tensor->axis_count,
-                                          .axes = tensor->axes});
+                                          .axes = tensor->axes,
+                                          .is_scratch = call->bound->row->variant == RUNS_LATER});
 }
 
 static void execute(gs_call *call)
@@ -333,13 +346,9 @@ static void execute(gs_call *call)
         if (tensor && pack->pointers[i])
             touch_tensor(call, tensor, pack->pointers[i]);
     }
-    if (pack->workspace)
-        gs_call_touch_workspace(call, "workspace", pack->workspace, "WORKSPACE_SIZE", workspace_bytes_of(call, plan));
-}
-
-static void put_in_graph(gs_call *call)
-{
-    gs_call_skip(call, "it only adds nodes to a graph, whose memory may not exist yet");
+    uint64_t workspace_bytes = pack->workspace ? workspace_bytes_of(call, plan) : 0;
+    if (workspace_bytes && can_check(call, pack->workspace))
+        gs_call_touch_workspace(call, "workspace", pack->workspace, "WORKSPACE_SIZE", workspace_bytes);
 }
 
 static const gs_call_row rows[] = {
@@ -351,9 +360,9 @@ static const gs_call_row rows[] = {
     {"cudnnBackendGetAttribute",
      "descriptor attributeName attributeType requestedElementCount elementCount arrayOfElements", NULL, get_attribute,
      0},
-    {"cudnnBackendExecute", "handle executionPlan variantPack", execute, NULL, 0},
-    {"cudnnBackendPopulateCudaGraph", "handle executionPlan variantPack graph", put_in_graph, NULL, 0},
-    {"cudnnBackendUpdateCudaGraph", "handle executionPlan variantPack graph", put_in_graph, NULL, 0},
+    {"cudnnBackendExecute", "handle executionPlan variantPack", execute, NULL, RUNS_NOW},
+    {"cudnnBackendPopulateCudaGraph", "handle executionPlan variantPack graph", execute, NULL, RUNS_LATER},
+    {"cudnnBackendUpdateCudaGraph", "handle executionPlan variantPack graph", execute, NULL, RUNS_LATER},
 };
 
 const gs_library gs_cudnn = {
