@@ -16,5 +16,14 @@ def build(folder, include, library):
     names = [name for name in prototypes(include, HEADERS[library]) if name.startswith(library)]
     lines = [f"__attribute__((weak)) int {name}(void) {{ return 0; }}\n" for name in names]
     source.write_text("".join(lines))
-    run("cc", "-shared", "-fPIC", source, HERE / ("descriptors_mock.c" if library in DESCRIBED else "mock.c"), "-o", path, status=0)
+    run(
+        "cc",
+        "-shared",
+        "-fPIC",
+        source,
+        HERE / ("descriptors_mock.c" if library in DESCRIBED else "mock.c"),
+        "-o",
+        path,
+        status=0,
+    )
     return path

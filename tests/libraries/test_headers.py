@@ -80,7 +80,9 @@ def main(print_calls, include):
         for name in missing:
             print(name, "has no row")
     for library in "cufft", "cudnn", "cusparse":
-        verdicts.append(list(check_constants(include, library)) if Path(include, HEADERS[library]).exists() else SKIPPED)
+        verdicts.append(
+            list(check_constants(include, library)) if Path(include, HEADERS[library]).exists() else SKIPPED
+        )
         print(*(verdicts[-1] if verdicts[-1] != SKIPPED else []), sep="\n", end="")
     return conclude(["skipped" if found == SKIPPED else "failed" if found else "passed" for found in verdicts])
 

@@ -212,7 +212,8 @@ def try_kin(trier):
     vectors = {"matA": Sparse("Csr"), "vecX": Dense(COLUMNS), "vecY": Dense(ROWS, access=WRITE)}
     trier.sizes("cusparseSpMV_preprocess", vectors, unused=("csrValues of matA", "vecX", "vecY"))
     b, c = Dense(COLUMNS, WIDTH), Dense(ROWS, WIDTH, WRITE)
-    words = "csrColInd[63] of matA is 49, outside 1 to 48, so matB needs (49 - 1) x 32 + 32 = 1,568 bytes, and has 1,536"
+    words = "csrColInd[63] of matA is 49, outside 1 to 48, "
+    words += "so matB needs (49 - 1) x 32 + 32 = 1,568 bytes, and has 1,536"
     matrices = {"matA": Sparse("Csr", base=1), "matB": b, "matC": c}
     trier.index("cusparseSpMM", matrices, ("csrColInd", -1, 1), "matB", READ, words)
 
