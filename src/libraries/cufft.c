@@ -170,7 +170,7 @@ static bool touch_side(gs_call *call, const layout *shape, int which, const char
     gs_axis *axis = axes;
     uint64_t stride = shape->is_advanced ? (uint64_t)own->stride : 1;
     const char *stride_name = !shape->is_advanced ? NULL : which == INPUT ? "istride" : "ostride";
-    for (int i = shape->rank - 1; i >= 0; i--, axis++, is_halved = false) {
+    for (int i = shape->rank - 1; i >= 0 && i < MAX_RANK; i--, axis++, is_halved = false) {
         int64_t count = is_halved ? shape->sizes[i] / 2 + 1 : shape->sizes[i];
         *axis = (gs_axis){size_name(shape, i, is_halved), count, stride_name, (int64_t)stride};
         stride *= (uint64_t)(shape->is_advanced ? own->embed[i] : count);

@@ -1,4 +1,4 @@
-"""Builds stand-ins for NVIDIA's libraries. Their calls do nothing, apart from those in mock.c and descriptors_mock.c."""
+"""Builds stand-ins for NVIDIA's libraries. Their calls do nothing, apart from those in the mocks in C."""
 
 from pathlib import Path
 

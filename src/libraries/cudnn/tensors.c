@@ -71,7 +71,7 @@ int gs_tensor_role_named(const char *operation, const char *key)
     for (size_t i = 0; i < ROLE_COUNT && found < 0 && wanted.length && !wanted.failed; i++) {
         known.length = 0;
         append_plainly(&known, roles[i].name);
-        if (!known.failed && strcasecmp(known.bytes, wanted.bytes) == 0)
+        if (known.bytes && !known.failed && strcasecmp(known.bytes, wanted.bytes) == 0)
             found = roles[i].value;
     }
     gs_text_release(&wanted);
