@@ -176,6 +176,11 @@ def pointers():
     factorise(good, 0)
 
 
+def short_member():
+    array = c_void_p(allocate(8, bytes(c_uint64(allocate(60)))))
+    blas().cublasSgetrfBatched(byref(stream), 4, array, 4, None, None, 1)
+
+
 start()
 globals()[sys.argv[1]]()
 ctypes.CDLL("libcuda.so.1").cuCtxSynchronize()

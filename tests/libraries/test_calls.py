@@ -126,6 +126,10 @@ class Calls(unittest.TestCase):
         self.play("on_host", [{"kind": "wild-access", "operand": "x"}])
         self.assertIn("points to host memory", self.errors[0]["arithmetic"])
 
+    def test_a_batchs_member_is_not_reported_again(self):
+        for options in [], ["--sync"]:
+            self.play("short_member", [{"operand": "A[0]", "size": 64}], *options)
+
     def test_a_captured_call(self):
         self.play("captured", overruns(11))
 

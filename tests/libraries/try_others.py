@@ -44,6 +44,7 @@ def matmul(lt, handle, types=HALVES, settings=None, extras=None, beta=1, transpo
     transposed |= types == EIGHTHS
     configure({"TRANSA": int(transposed)} | (settings or {}))
     values = {"lightHandle": handle, "computeDesc": description, "algo": 0, "stream": 0, "C": 0}
+    values |= {"settings": f"{types} {settings} {shape}"}
     values |= {"alpha": ctypes.byref(ctypes.c_float(1)), "beta": ctypes.byref(ctypes.c_float(beta))}
     values |= {"workspaceSizeInBytes": 1 << 16}
     operands = {"workspace": Operand(1 << 16, 1, WRITE)}
@@ -112,7 +113,7 @@ def try_curand(curand):
         output = dict(parameters).get("outputPtr")
         if output and hasattr(curand.functions, name):
             size = 8 if output in ("double*", "unsigned long long*") else 4
-            values = {"generator": wide if "LongLong" in name else usual, "num": 100, "n": 100, "method": 0}
+            values = {"generator": wide if "LongLong" in name else usual, "num": 100, "n": 100, "method": "CURAND_DISCRETE_GAUSS"}
             values |= {"mean": 0, "stddev": 1, "lambda": 3, "p": 0.5}
             curand.try_out(name, values, {"outputPtr": Operand(100 * size, size, WRITE)})
     on_host = curand.create("curandCreateGeneratorHost", "CURAND_RNG_PSEUDO_DEFAULT")

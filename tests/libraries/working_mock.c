@@ -55,6 +55,15 @@ int cublasSaxpy_v2(void *handle, int n, const float *alpha, const float *x, int 
     return x && incx ? cublasSscal_v2(handle, n, alpha, y, incy) : 0;
 }
 
+/* It writes the last element of the first matrix. */
+int cublasSgetrfBatched(void *handle, int n, float *const *matrices, int lda)
+{
+    static const float two = 2;
+    float *first;
+    return cuMemcpyDtoH(&first, (CUdeviceptr)matrices, sizeof first) ? EXECUTION_FAILED
+                                                                     : cublasSscal_v2(handle, n * lda, &two, first, 1);
+}
+
 int cublasSetVector(int n, int size, const void *from, int incx, void *to, int incy)
 {
     return incx != incy || cuMemcpyHtoD((CUdeviceptr)to, from, (size_t)n * size) ? INVALID_VALUE : 0;
