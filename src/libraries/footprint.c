@@ -87,7 +87,10 @@ void gs_append_arithmetic(gs_text *text, const gs_operand *operand)
     gs_text span = {0};
     bool is_sum = append_span(&span, operand->axes, operand->axis_count);
     uint64_t size_bytes = gs_footprint_of(operand).size_bytes;
-    if (operand->axis_count && !span.failed) {
+    const gs_axis *only = operand->axis_count == 1 ? operand->axes : NULL;
+    if (only && only->count_name && only->stride == 1 && operand->element_bits == CHAR_BIT) {
+        gs_text_printf(text, "%s ", only->count_name);
+    } else if (operand->axis_count && !span.failed) {
         gs_text_printf(text, is_sum && operand->element_bits != CHAR_BIT ? "(%s)" : "%s", span.bytes);
         if (operand->element_bits % CHAR_BIT)
             gs_text_printf(text, " x %u bits", operand->element_bits);

@@ -46,7 +46,7 @@ gs_scalar_value gs_call_read_scalar(gs_call *call, const char *name, uint64_t ad
                          .residence = is_on_device ? GS_ON_DEVICE : GS_ON_HOST,
                          .element_bits = type.part_bits << type.is_complex};
     bool is_plain_memory = !is_on_device && address && !gs_objects_may_hold(address);
-    if ((!is_plain_memory && !gs_call_touch(call, &scalar)) || is_on_device)
+    if ((!is_plain_memory && !gs_call_touch(call, &scalar)) || is_on_device || !address)
         return GS_SCALAR_IS_UNKNOWN;
     const char *bytes = (const char *)(uintptr_t)address;
     bool is_real = !type.is_complex || value_of(bytes + type.part_bits / CHAR_BIT, type) == GS_SCALAR_IS_ZERO;

@@ -113,7 +113,12 @@ def try_curand(curand):
         output = dict(parameters).get("outputPtr")
         if output and hasattr(curand.functions, name):
             size = 8 if output in ("double*", "unsigned long long*") else 4
-            values = {"generator": wide if "LongLong" in name else usual, "num": 100, "n": 100, "method": "CURAND_DISCRETE_GAUSS"}
+            values = {
+                "generator": wide if "LongLong" in name else usual,
+                "num": 100,
+                "n": 100,
+                "method": "CURAND_DISCRETE_GAUSS",
+            }
             values |= {"mean": 0, "stddev": 1, "lambda": 3, "p": 0.5}
             curand.try_out(name, values, {"outputPtr": Operand(100 * size, size, WRITE)})
     on_host = curand.create("curandCreateGeneratorHost", "CURAND_RNG_PSEUDO_DEFAULT")

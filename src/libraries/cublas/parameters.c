@@ -1,5 +1,6 @@
 #include "libraries/cublas/parameters.h"
 
+#include <stdlib.h>
 #include <string.h>
 
 #include "base/arena.h"
@@ -41,74 +42,49 @@ static const struct {
 };
 /* clang-format on */
 
-/* Threads that parse a row at once store the same values. */
-typedef struct gs_blas_layout {
-    _Atomic uint64_t roles; /* a bit for each that the row has; stored last */
-    _Atomic uint8_t positions[BLAS_ROLE_COUNT], names[BLAS_ROLE_COUNT];
-} layout;
-
 /* Where two names have one role, the later counts. */
-static void parse(layout *parsed, const char *parameters)
+static void parse(gs_blas_layout *parsed, const char *parameters)
 {
-    uint8_t positions[BLAS_ROLE_COUNT] = {0};
-    uint8_t chosen[BLAS_ROLE_COUNT] = {0};
-    uint64_t roles = 0;
     for (uint8_t position = 0; *parameters; position++) {
         size_t length = strcspn(parameters, " ");
         for (size_t i = 0; i < GS_COUNT_OF(names); i++) {
             if (strlen(names[i].name) == length && memcmp(names[i].name, parameters, length) == 0) {
-                positions[names[i].role] = position;
-                chosen[names[i].role] = (uint8_t)i;
-                roles |= BLAS_BIT(names[i].role);
+                parsed->positions[names[i].role] = position;
+                parsed->names[names[i].role] = names[i].name;
+                parsed->roles |= BLAS_BIT(names[i].role);
             }
         }
         parameters += length + strspn(parameters + length, " ");
     }
-    for (gs_blas_role role = 0; role < BLAS_ROLE_COUNT; role++) {
-        parsed->positions[role] = positions[role];
-        parsed->names[role] = chosen[role];
+}
+
+/* Returns NULL if memory runs out. */
+static const gs_blas_layout *layout_of(const gs_call_row *row)
+{
+    static _Atomic(gs_blas_layout *) layouts[GS_MAX_BLAS_ROWS];
+    _Atomic(gs_blas_layout *) *place = &layouts[row - gs_cublas.rows];
+    gs_blas_layout *parsed = *place ? NULL : calloc(1, sizeof *parsed);
+    if (parsed) {
+        parse(parsed, row->parameters);
+        if (!atomic_compare_exchange_strong(place, &(gs_blas_layout *){NULL}, parsed))
+            free(parsed);
     }
-    parsed->roles = roles;
-}
-
-bool gs_blas_has(const gs_blas *blas, gs_blas_role role)
-{
-    return blas->layout->roles & BLAS_BIT(role);
-}
-
-size_t gs_blas_position(const gs_blas *blas, gs_blas_role role)
-{
-    return blas->layout->positions[role];
-}
-
-uint64_t gs_blas_word(const gs_blas *blas, gs_blas_role role)
-{
-    return gs_blas_has(blas, role) ? blas->words[gs_blas_position(blas, role)] : 0;
+    return *place;
 }
 
 static const char *name_of(const gs_blas *blas, gs_blas_role role)
 {
-    return names[blas->layout->names[role]].name;
-}
-
-gs_blas_size gs_blas_size_of(const gs_blas *blas, gs_blas_role role)
-{
-    uint64_t word = gs_blas_word(blas, role);
-    return (gs_blas_size){name_of(blas, role), blas->call->bound->is_twin ? (int64_t)word : (int32_t)word};
-}
-
-bool gs_blas_is_set(const gs_blas *blas, gs_blas_role role)
-{
-    return (int32_t)gs_blas_word(blas, role) != 0;
+    return blas->layout->names[role];
 }
 
 bool gs_blas_open(gs_blas *blas, gs_call *call, uint64_t sizes)
 {
-    static layout layouts[GS_MAX_BLAS_ROWS];
     const gs_call_row *row = call->bound->row;
-    layout *parsed = &layouts[row - gs_cublas.rows];
-    if (!parsed->roles)
-        parse(parsed, row->parameters);
+    const gs_blas_layout *parsed = layout_of(row);
+    if (!parsed) {
+        gs_call_skip(call, "memory ran out");
+        return false;
+    }
     *blas = (gs_blas){.call = call, .layout = parsed, .words = call->words, .variant = row->variant};
     for (sizes &= parsed->roles; sizes; sizes &= sizes - 1)
         if (gs_blas_size_of(blas, __builtin_ctzll(sizes)).value <= 0)

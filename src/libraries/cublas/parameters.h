@@ -38,9 +38,16 @@ enum { BLAS_GET_STREAM, BLAS_GET_POINTER_MODE };
 extern const gs_library gs_cublas;
 enum { GS_MAX_BLAS_ROWS = 160 };
 
+/* A row's parameters, by role. */
+typedef struct {
+    uint64_t roles; /* a bit for each that it has */
+    uint8_t positions[BLAS_ROLE_COUNT];
+    const char *names[BLAS_ROLE_COUNT];
+} gs_blas_layout;
+
 typedef struct {
     gs_call *call;
-    const struct gs_blas_layout *layout;
+    const gs_blas_layout *layout;
     const uint64_t *words;
     int64_t first_member; /* of a group's, in the arrays of pointers */
     int variant;
@@ -58,14 +65,34 @@ bool gs_blas_open(gs_blas *blas, gs_call *call, uint64_t sizes);
 #define BLAS_BIT(role) (UINT64_C(1) << (role))
 #define BLAS_SHAPE (BLAS_BIT(BLAS_M) | BLAS_BIT(BLAS_N) | BLAS_BIT(BLAS_BATCH))
 
-bool gs_blas_has(const gs_blas *blas, gs_blas_role role);
-/* These give 0 for a parameter that the call lacks. */
-uint64_t gs_blas_word(const gs_blas *blas, gs_blas_role role);
-gs_blas_size gs_blas_size_of(const gs_blas *blas, gs_blas_role role);
-/* Whether an option differs from the first of its enumeration: transposed, right, upper or with a unit diagonal. */
-bool gs_blas_is_set(const gs_blas *blas, gs_blas_role role);
+static inline bool gs_blas_has(const gs_blas *blas, gs_blas_role role)
+{
+    return blas->layout->roles & BLAS_BIT(role);
+}
+
 /* The place of a parameter that the call has. */
-size_t gs_blas_position(const gs_blas *blas, gs_blas_role role);
+static inline size_t gs_blas_position(const gs_blas *blas, gs_blas_role role)
+{
+    return blas->layout->positions[role];
+}
+
+/* The next three give 0 for a parameter that the call lacks. */
+static inline uint64_t gs_blas_word(const gs_blas *blas, gs_blas_role role)
+{
+    return gs_blas_has(blas, role) ? blas->words[gs_blas_position(blas, role)] : 0;
+}
+
+static inline gs_blas_size gs_blas_size_of(const gs_blas *blas, gs_blas_role role)
+{
+    uint64_t word = gs_blas_word(blas, role);
+    return (gs_blas_size){blas->layout->names[role], blas->call->bound->is_twin ? (int64_t)word : (int32_t)word};
+}
+
+/* Whether an option differs from the first of its enumeration: transposed, right, upper or with a unit diagonal. */
+static inline bool gs_blas_is_set(const gs_blas *blas, gs_blas_role role)
+{
+    return (int32_t)gs_blas_word(blas, role) != 0;
+}
 
 gs_scalar_type gs_blas_type_of(const gs_blas *blas, gs_blas_role role);
 /* Checks alpha or beta. A call that lacks it counts as multiplying by something. */
