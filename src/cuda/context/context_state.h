@@ -54,7 +54,7 @@ typedef struct {
     uint32_t count;
 } gs_quarantine_queue;
 
-/* faults.c */
+/* faults.c and marks.c */
 typedef struct {
     _Atomic(gs_fault_record *) records; /* never unmapped, so that it can be read at any time */
     CUdeviceptr device_address;         /* 0 until the context has a twin */

@@ -10,19 +10,13 @@
 #include "cuda/faults/aborts.h"
 #include "cuda/faults/assert_messages.h"
 #include "cuda/faults/findings.h"
+#include "cuda/faults/marks.h"
 #include "cuda/faults/samples.h"
 #include "cuda/faults/scans.h"
 #include "cuda/faults/watchpoints.h"
 #include "cuda/guard/guard.h"
 #include "cuda/objects/notify.h"
 #include "runtime/lock.h"
-
-/* The marks of aborts follow a mailbox's records. Twins share them, since only a few can abort at the same moment. */
-enum { MARK_GROUPS = 16, MARKS = MARK_GROUPS * GS_MARKS_PER_TWIN };
-enum { RECORDS_BYTES = GS_MAILBOX_RECORDS * sizeof(gs_fault_record) };
-/* Then come the words of beacons: more than the driver's queues hold. */
-enum { BEACONS = 1 << 14, BEACONS_OFFSET = RECORDS_BYTES + MARKS * sizeof(gs_abort_mark) };
-enum { MAILBOX_BYTES = BEACONS_OFFSET + BEACONS * sizeof(uint32_t) };
 
 typedef struct {
     gs_context *context;
@@ -58,14 +52,14 @@ static bool open_mailbox(gs_context *context)
     if (box->device_address)
         return true;
     if (!box->records) {
-        void *records = mmap(NULL, MAILBOX_BYTES, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+        void *records = mmap(NULL, gs_mailbox_bytes(), PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
         if (records == MAP_FAILED)
             return false;
         box->records = records;
     }
     size_t usage_bytes = GS_USAGE_SLOTS * sizeof(gs_usage);
     box->usage = gs_context_take_scratch(context, usage_bytes);
-    CUresult result = gs_driver.cuMemHostRegister_v2(box->records, MAILBOX_BYTES, CU_MEMHOSTREGISTER_DEVICEMAP);
+    CUresult result = gs_driver.cuMemHostRegister_v2(box->records, gs_mailbox_bytes(), CU_MEMHOSTREGISTER_DEVICEMAP);
     return (result == CUDA_SUCCESS || result == CUDA_ERROR_HOST_MEMORY_ALREADY_REGISTERED) && box->usage &&
            gs_context_zero(context, context->scratch, GS_MAILBOX_HEAD_END) &&
            gs_context_zero(context, box->usage, usage_bytes) &&
@@ -115,14 +109,13 @@ bool gs_faults_enrol(gs_context *context, const char *kernel, const gs_plan *pla
         release_hits(context, hits);
         return false;
     }
-    size_t marks_offset = RECORDS_BYTES + sizeof(gs_abort_mark) * GS_MARKS_PER_TWIN * (id % MARK_GROUPS);
     *header = (gs_launch_header){.sink = context->scratch,
                                  .mailbox = context->visited.mailbox.device_address,
                                  .mailbox_head = context->scratch + GS_SINK_BYTES,
                                  .hits = hits,
                                  .live_map = live_map,
                                  .usage = context->visited.mailbox.usage,
-                                 .abort_marks = context->visited.mailbox.device_address + marks_offset,
+                                 .abort_marks = gs_marks_of_twin(&context->visited.mailbox, id),
                                  .twin_id = id};
     return true;
 }
@@ -311,52 +304,20 @@ void gs_faults_renew(void)
     gs_mutex_unlock(&driver_work_lock);
 }
 
-gs_beacon gs_faults_queue_beacon(gs_context *context, CUstream stream)
-{
-    static _Atomic uint32_t last_number;
-    const gs_mailbox *box = &context->visited.mailbox;
-    uint32_t number = ++last_number;
-    size_t offset = BEACONS_OFFSET + number % BEACONS * sizeof number;
-    if (!box->device_address || gs_driver.cuStreamWriteValue32_v2(stream, box->device_address + offset, number, 0))
-        return (gs_beacon){0};
-    return (gs_beacon){(const void *)((const char *)box->records + offset), number};
-}
-
-/* Returns NULL if the context has never had a twin. */
-static gs_abort_mark *marks_of(const gs_mailbox *box)
-{
-    gs_fault_record *records = box->records;
-    return records ? (gs_abort_mark *)(void *)(records + GS_MAILBOX_RECORDS) : NULL;
-}
-
-static uint32_t twin_of_mark(const gs_abort_mark *mark)
-{
-    return __atomic_load_n(&mark->launch.twin_id, __ATOMIC_ACQUIRE);
-}
-
-static bool has_marks(const gs_mailbox *box)
-{
-    const gs_abort_mark *marks = marks_of(box);
-    for (size_t i = 0; marks && i < MARKS; i++)
-        if (twin_of_mark(&marks[i]))
-            return true;
-    return false;
-}
-
 /* A context dies only once. Whatever fails in it later is no new error. */
 static void report_aborts(gs_context *context, CUresult result)
 {
     enum { MOST_REPORTED = 32 };
     gs_mailbox *box = &context->visited.mailbox;
+    gs_abort_mark marks[MOST_REPORTED];
     gs_marked_abort marked[MOST_REPORTED];
     size_t count = 0;
     gs_mutex_lock(&lock);
-    const gs_abort_mark *marks = marks_of(box);
-    for (size_t i = 0; marks && i < MARKS && count < MOST_REPORTED; i++) {
-        const enrolment *twin = gs_map_get(&enrolments, twin_of_mark(&marks[i]));
-        gs_abort_mark mark = twin ? marks[i] : (gs_abort_mark){0};
-        if (mark.place.abort && mark.place.abort <= twin->plan->aborts.count)
-            marked[count++] = (gs_marked_abort){mark, twin->kernel, twin->plan};
+    size_t mark_count = gs_marks_read(box, marks, MOST_REPORTED);
+    for (const gs_abort_mark *mark = marks; mark < marks + mark_count; mark++) {
+        const enrolment *twin = gs_map_get(&enrolments, mark->launch.twin_id);
+        if (twin && mark->place.abort && mark->place.abort <= twin->plan->aborts.count)
+            marked[count++] = (gs_marked_abort){*mark, twin->kernel, twin->plan};
     }
     if (!box->has_aborted && !context->is_gone)
         box->has_aborted = gs_aborts_report(context, marked, count, result);
@@ -372,7 +333,7 @@ void gs_faults_watch_aborts(void)
     gs_context *context;
     for (unsigned i = 0; (context = gs_context_at(i)); i++) {
         gs_mailbox *box = &context->visited.mailbox;
-        if (atomic_exchange(&box->had_marks, !box->has_aborted && has_marks(box)) && progress == earlier)
+        if (atomic_exchange(&box->had_marks, !box->has_aborted && gs_marks_exist(box)) && progress == earlier)
             report_aborts(context, CUDA_SUCCESS);
     }
 }
@@ -381,7 +342,7 @@ void gs_faults_withdraw(gs_context *context, const gs_launch_header *header)
 {
     gs_faults_drain();
     /* Unloading waits for the module's kernels, and fails if they have killed the context. */
-    if (context && has_marks(&context->visited.mailbox))
+    if (context && gs_marks_exist(&context->visited.mailbox))
         report_aborts(context, CUDA_ERROR_UNKNOWN);
     gs_mutex_lock(&driver_work_lock);
     gs_mutex_lock(&lock);
@@ -440,7 +401,7 @@ static void report_death(CUresult result)
     const gs_context *current = gs_context_find(gs_context_primary_of(handle));
     for (gs_context *context = gs_context_next(NULL); context; context = gs_context_next(context)) {
         bool is_dead = context == current && (!gs_context_at(1) || has_died_of(context, result));
-        if (is_dead || has_marks(&context->visited.mailbox)) {
+        if (is_dead || gs_marks_exist(&context->visited.mailbox)) {
             skip_unfinished_records(&context->visited.mailbox);
             report_aborts(context, is_dead ? result : CUDA_SUCCESS);
         }
@@ -479,8 +440,7 @@ void gs_faults_drop_context(gs_context *context)
     /* Only its sequence number tells that a record is there, and the watcher reads that without the lock. */
     for (size_t i = 0; box->records && i < GS_MAILBOX_RECORDS; i++)
         __atomic_store_n(&box->records[i].sequence, 0, __ATOMIC_RELAXED);
-    for (size_t i = 0; box->records && i < MARKS; i++)
-        __atomic_store_n(&marks_of(box)[i].launch.twin_id, 0, __ATOMIC_RELAXED);
+    gs_marks_clear(box);
     if (atomic_exchange(&box->has_aborted, false))
         gs_assert_messages_forget();
     box->device_address = 0;

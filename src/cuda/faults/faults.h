@@ -2,7 +2,6 @@
 #ifndef GS_CUDA_FAULTS_FAULTS_H
 #define GS_CUDA_FAULTS_FAULTS_H
 #include "cuda/context/context.h"
-#include "cuda/guard/stream_history.h"
 #include "plan/plan.h"
 
 /* Prepares the current context for a twin's reports, and fills in the header's sink, mailbox, mailbox_head, hits and
@@ -14,9 +13,6 @@ bool gs_faults_enrol(gs_context *context, const char *kernel, const gs_plan *pla
 bool gs_faults_are_absent(const atomic_bool *has_failed);
 /* Reports the twin's last faults, and forgets it. `context` is NULL if it is gone. */
 void gs_faults_withdraw(gs_context *context, const gs_launch_header *header);
-
-/* Shows later whether the stream got this far, even if its context has died. Needs a twin in that context. */
-gs_beacon gs_faults_queue_beacon(gs_context *context, CUstream stream);
 
 /* Reports the first fault at each site. Makes no driver call, and costs one read per context if there is no fault. */
 void gs_faults_drain(void);

@@ -1,6 +1,7 @@
 #include "cuda/graphs/graph_guard.h"
 
 #include "cuda/faults/faults.h"
+#include "cuda/faults/marks.h"
 #include "cuda/guard/guard.h"
 #include "cuda/memory/memory.h"
 #include "events/sender.h"
@@ -79,7 +80,7 @@ static CUresult start_range(replay *at, gs_node *first, const gs_node *end)
             guarded = noted;
     }
     bool follows_check = guarded && gs_guard_before_launch(at->context, at->stream, guarded);
-    gs_beacon beacon = at->needs_beacon ? gs_faults_queue_beacon(at->context, at->stream) : (gs_beacon){0};
+    gs_beacon beacon = at->needs_beacon ? gs_queue_beacon(&at->context->visited.mailbox, at->stream) : (gs_beacon){0};
     at->needs_beacon = false;
     CUresult result = gs_graph_start(at->exec->handle, at->stream);
     for (gs_node *node = first; node != end; node++) {
