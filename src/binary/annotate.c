@@ -94,7 +94,15 @@ static void write_function_names(const annotator *out)
     gs_text_puts(out->ptx, "}\n");
 }
 
-void gs_annotate(gs_arena *arena, const gs_listing *listing, const gs_source_position *const *places, gs_text *ptx)
+static void number_lines(const gs_text *ptx, size_t start, uint32_t number, gs_text *lines)
+{
+    for (size_t i = start; i < ptx->length; i++)
+        if (ptx->bytes[i] == '\n')
+            gs_text_append(lines, &number, sizeof number);
+}
+
+void gs_annotate(gs_arena *arena, const gs_listing *listing, const gs_source_position *const *places, gs_text *ptx,
+                 gs_text *lines)
 {
     annotator out = {.arena = arena, .ptx = ptx};
     const gs_source_position *in_force = NULL;
@@ -102,6 +110,7 @@ void gs_annotate(gs_arena *arena, const gs_listing *listing, const gs_source_pos
         const gs_source_position *place = places[line->paragraph];
         if (ptx->length > LARGEST_TEXT_BYTES)
             break;
+        size_t start = ptx->length;
         if (!line->function)
             in_force = NULL;
         if (line->takes_loc && place && place != in_force) {
@@ -112,8 +121,11 @@ void gs_annotate(gs_arena *arena, const gs_listing *listing, const gs_source_pos
             gs_text_append(ptx, line->text.bytes, line->text.size);
             gs_text_puts(ptx, "\n");
         }
+        number_lines(ptx, start, (uint32_t)(line - listing->lines.items) + 1, lines);
     }
+    size_t end = ptx->length;
     write_files(&out);
     write_function_names(&out);
-    ptx->failed |= ptx->length > LARGEST_TEXT_BYTES;
+    number_lines(ptx, end, 0, lines);
+    ptx->failed |= lines->failed || ptx->length > LARGEST_TEXT_BYTES;
 }

@@ -128,6 +128,7 @@ static gs_ptx_search ptx_of_units(const unsigned char *const *units, unsigned ca
     if (result != GS_PTX_FOUND)
         gs_text_release(&text);
     source->is_sanitized = is_sanitized;
+    source->listing_lines = NULL;
     source->text = result == GS_PTX_FOUND ? text.bytes : NULL;
     source->length = result == GS_PTX_FOUND ? text.length : 0;
     return result;

@@ -19,6 +19,7 @@ typedef struct {
 typedef struct {
     char *text; /* NUL-terminated. PTX recovered from a cubin has its .file and .loc directives put back */
     size_t length;
+    uint32_t *listing_lines;    /* for each line of recovered text, its number in the cubin's listing; else NULL */
     unsigned architecture;      /* 90 for compute_90 and compute_90a */
     int optimisation_level;     /* ptxas's -O, or -1 for its default */
     bool no_fused_multiply_add; /* -fmad=false */

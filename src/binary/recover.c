@@ -10,7 +10,7 @@ static const size_t most_working_bytes = (size_t)4 << 30;
 typedef struct {
     gs_arena arena;
     jmp_buf on_exhausted;
-    gs_text ptx;
+    gs_text ptx, lines;
 } recovery;
 
 static bool rebuild(recovery *work, const gs_elf *elf, gs_elf_section section, gs_problem *problem)
@@ -21,7 +21,7 @@ static bool rebuild(recovery *work, const gs_elf *elf, gs_elf_section section, g
         !gs_line_table_read(arena, elf, ".debug_line", &evidence.to_source, problem))
         return false;
     gs_listing listing = gs_listing_read(arena, section.contents);
-    gs_annotate(arena, &listing, gs_attribute_paragraphs(arena, &listing, &evidence), &work->ptx);
+    gs_annotate(arena, &listing, gs_attribute_paragraphs(arena, &listing, &evidence), &work->ptx, &work->lines);
     if (work->ptx.failed)
         longjmp(work->on_exhausted, 1);
     return work->ptx.length || gs_fail(problem, "byte %zu: the cubin's PTX is blank", section.contents.position);
@@ -47,9 +47,11 @@ bool gs_recover_ptx(const gs_cubin *cubin, size_t text_section, gs_ptx_source *s
     gs_arena_release(&work.arena);
     if (!is_rebuilt) {
         gs_text_release(&work.ptx);
+        gs_text_release(&work.lines);
         return false;
     }
     *source = gs_source_adopt(work.ptx.bytes, work.ptx.length);
+    source->listing_lines = (uint32_t *)work.lines.bytes;
     gs_source_apply_options(source, cubin->options);
     return true;
 }

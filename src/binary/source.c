@@ -125,5 +125,6 @@ void gs_source_apply_options(gs_ptx_source *source, gs_span command_line)
 void gs_ptx_source_release(gs_ptx_source *source)
 {
     free(source->text);
+    free(source->listing_lines);
     *source = (gs_ptx_source){0};
 }

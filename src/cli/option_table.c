@@ -30,6 +30,8 @@ const gs_option gs_option_table[] = {
      .help = "check launches that could be proved safe"},
     {"force-proofs", GS_OPTION_FLAG, GS_COMMAND_RUN, NULL, offsetof(gs_options, forces_proofs),
      .help = "make every CUDA launch wait for a new proof"},
+    {"stand-ins", GS_OPTION_CHOICE, GS_COMMAND_RUN, "auto|always|never", offsetof(gs_options, stand_ins),
+     .help = "patch machine code, where compiling checks is slow"},
     {"stats", GS_OPTION_FLAG, REPORTING, NULL, offsetof(gs_options, stats),
      .help = "show every gap, and each kernel's launches and proofs"},
     {"sync", GS_OPTION_FLAG, GS_COMMAND_RUN, NULL, offsetof(gs_options, waits_for_launches),

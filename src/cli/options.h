@@ -44,7 +44,7 @@ typedef struct {
     const char *copy_path, *line_prefix;                   /* only clarmor sets these; see gs_report_options */
     const char *time_path;                                 /* clarmor's too */
     int mode, allocator, color, leak_check, halt_on_error, skip_host_calls, comparison, help, version;
-    int allows_cross_object, no_proofs, forces_proofs;
+    int allows_cross_object, no_proofs, forces_proofs, stand_ins;
     int stats;
     int waits_for_launches, guard_pages, guards_start, guard_alignment_halvings;
     int launch_skip, launch_count, print_limit, skips_children, api_errors, stream_races;

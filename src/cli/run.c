@@ -55,6 +55,7 @@ static gs_settings settings_of(const gs_options *options, const gs_choices *choi
                          .allows_cross_object = options->allows_cross_object,
                          .no_proofs = options->no_proofs,
                          .forces_proofs = options->forces_proofs,
+                         .stand_ins = (gs_stand_in_policy)options->stand_ins,
                          .stats = options->stats,
                          .shows_progress = !options->quiet && isatty(STDERR_FILENO),
                          .waits_for_launches = options->waits_for_launches,

@@ -15,7 +15,7 @@
 #define GS_CHANNEL_LOST_MARKER "lost"
 
 /* The last byte changes with this layout and with the encoding. */
-#define GS_CHANNEL_MAGIC UINT64_C(0x67707573616e0012)
+#define GS_CHANNEL_MAGIC UINT64_C(0x67707573616e0013)
 
 enum { GS_RING_BYTES = 1 << 20, GS_COUNTED_KERNELS = 1 << 12, GS_NAMED_ESCAPES = 64 };
 

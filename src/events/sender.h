@@ -15,6 +15,7 @@
 #define GS_LISTENER_FILE "%s/errors-%u"
 
 typedef enum { GS_COMPARE_FASTEST, GS_COMPARE_ON_HOST, GS_COMPARE_ON_DEVICE } gs_comparison;
+typedef enum { GS_STAND_INS_AUTO, GS_STAND_INS_ALWAYS, GS_STAND_INS_NEVER } gs_stand_in_policy;
 
 /* The options that matter inside the program. */
 typedef struct {
@@ -23,6 +24,7 @@ typedef struct {
     bool native_allocator;    /* --allocator=native */
     bool allows_cross_object; /* an access that lands wholly inside another live object is no error */
     bool no_proofs, forces_proofs;
+    gs_stand_in_policy stand_ins;
     bool stats;
     bool shows_progress;     /* gpusan has a terminal */
     bool waits_for_launches; /* --sync */

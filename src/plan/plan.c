@@ -117,8 +117,8 @@ static void explain_call_failure(const gs_fault_record *record, gs_fault *fault)
 static bool find_bounds(const gs_plan *plan, const gs_site *site, const gs_fault_record *record, gs_fault *fault)
 {
     fault->has_bounds = true;
-    bool names_input =
-        (plan->is_machine_code || site->names_input) && record->input && record->input <= plan->inputs.count;
+    bool names_input = (plan->is_machine_code ? !plan->is_stand_in : site->names_input) && record->input &&
+                       record->input <= plan->inputs.count;
     if (names_input || site->input != GS_NONE) {
         const gs_plan_input *input = &plan->inputs.items[names_input ? record->input - 1 : (uint32_t)site->input];
         fault->bounds = record->bounds;
@@ -209,7 +209,7 @@ bool gs_plan_explain(const gs_plan *plan, const gs_fault_record *record, gs_faul
                         .device_stack = site->device_stack,
                         .device_depth = site->device_depth,
                         .ptx_line = site->ptx_line,
-                        .has_code_offset = plan->is_machine_code,
+                        .has_code_offset = plan->is_machine_code && !plan->is_stand_in,
                         .code_offset = record->code_offset,
                         .first_code_offset = site->first_code_offset};
     if (site->cause != GS_CAUSE_ACCESS) {

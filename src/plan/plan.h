@@ -65,6 +65,7 @@ typedef struct {
 
 typedef struct gs_site gs_site;
 typedef struct gs_limit gs_limit;
+typedef struct gs_model gs_model;
 
 typedef struct {
     GS_VECTOR(gs_plan_parameter) parameters; /* the original's */
@@ -72,6 +73,7 @@ typedef struct {
     GS_VECTOR(gs_plan_input) inputs;
     GS_VECTOR(gs_site) sites;
     GS_VECTOR(gs_limit) limits;
+    gs_model *model; /* NULL if it can have no stand-in */
     GS_VECTOR(gs_device_stack) calls, heap_calls;
     GS_VECTOR(gs_abort) aborts; /* those that leave a mark */
     bool has_unmarked_aborts;   /* there may be others */
@@ -85,6 +87,7 @@ typedef struct {
     bool rounding_is_uncertain; /* ptxas may fuse other products than it did in the original, so it must never run */
     bool links_unchanged;       /* the driver's linker compiles the original with the arithmetic that a load gives it */
     bool replaces_ptx_twin;     /* it is machine code in place of a twin whose rounding is uncertain */
+    bool is_stand_in;           /* see stand_in.h */
     bool has_refused_ptx;       /* it is machine code because gpusan or the driver refused the PTX */
     unsigned ptx_only_checks;   /* GS_CHECKS_*: its own, or else those of the twin that it replaces */
     bool frees_unseen;          /* it may call malloc or free, which it does not follow */

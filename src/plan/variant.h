@@ -12,6 +12,8 @@ typedef struct gs_proved {
     bool (*includes)(const struct gs_proved *proved, const char *function, size_t statement);
 } gs_proved;
 
+typedef struct gs_stand_in_request gs_stand_in_request;
+
 /* All zero is the usual twin. A kernel's inputs are the same in every variant. */
 typedef struct {
     /* Bit i: input i names no object for certain, so its accesses are checked by their own addresses.
@@ -34,9 +36,10 @@ typedef struct {
     bool allows_cross_object;    /* --cross-object=allow */
     const gs_suppressions *suppressions; /* or NULL. The accesses that they cover are checked, but never defused */
     const gs_proved *proved;             /* or NULL */
+    const gs_stand_in_request *stand_in; /* or NULL */
 } gs_variant;
 
-/* Compares only the fields that a launch chooses. The rest are the same for all of a kernel's twins, but for `proved`,
- * whose twins are kept apart. */
+/* Compares only the fields that a launch chooses. The rest are the same for all of a kernel's twins, but for `proved`
+ * and `stand_in`, whose twins are kept apart. */
 bool gs_is_same_variant(const gs_variant *a, const gs_variant *b);
 #endif

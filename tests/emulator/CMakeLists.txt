@@ -78,7 +78,8 @@ if(NOT GPUSAN_NVCC_ON_PATH)
 endif()
 
 emulator_test(cases tools/score_cases.py --tool "'$<TARGET_FILE:gpusan>'" --programs ${CMAKE_CURRENT_BINARY_DIR}/cases
-             --leave-out ${CMAKE_CURRENT_SOURCE_DIR}/gpu_only.txt --same-with=--no-proofs --same-with=--force-proofs)
+             --leave-out ${CMAKE_CURRENT_SOURCE_DIR}/gpu_only.txt --same-with=--no-proofs --same-with=--force-proofs
+             --same-with=--stand-ins=always)
 emulator_test(harmless tools/score_cases.py --tool "'$<TARGET_FILE:gpusan>'" --programs ${CMAKE_CURRENT_BINARY_DIR}/cases
              --lacks gpu --same-with=--no-proofs ${PROJECT_SOURCE_DIR}/tests/cases/harmless)
 emulator_test(machine_cases tools/score_cases.py --tool "'$<TARGET_FILE:gpusan>'" --hide-ptx --lacks gpu

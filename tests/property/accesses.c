@@ -89,6 +89,7 @@ void write_accesses(writer *w)
         base = moved_pointer(w, base);
     } else if (w->objects && one_in(&w->chance, 3)) {
         int object = between(&w->chance, VARIABLE, OBJECT_COUNT - 1);
+        object = w->only_array && object != VARIABLE ? w->only_array : object;
         base = (pointer){object_kinds[object].name, object_kinds[object].space, 1U << object};
         start = w->objects[object].pointer_offset;
     }

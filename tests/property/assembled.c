@@ -24,7 +24,8 @@ gs_text assemble_trial(const trial *subject)
         vm_stop("there is no ptxas on PATH");
     gs_text_release(&ptx);
     /* ptxas keeps the PTX beside the line tables. Under another name, nobody finds it. */
-    for (char *name; cubin.length && (name = memmem(cubin.bytes, cubin.length, section, strlen(section)));)
+    for (char *name; cubin.length && !subject->is_for_stand_in &&
+                     (name = memmem(cubin.bytes, cubin.length, section, strlen(section)));)
         *name = '_';
     return cubin;
 }

@@ -87,11 +87,10 @@ static void keep_pointer_close(trial_object *buffer, int32_t unit_bytes, bool is
         buffer->size_bytes = least_bytes;
 }
 
-static trial draw_trial(uint64_t seed, dice chance, bool is_for_machine_code)
+static trial draw_trial(trial subject, dice chance)
 {
-    trial subject = {.seed = seed, .is_for_machine_code = is_for_machine_code};
     /* A biased argument is checked by the address of each access, which must therefore land near its buffer. */
-    subject.is_biased = one_in(&chance, 4);
+    subject.is_biased = one_in(&chance, 4) && !subject.is_for_stand_in;
     bool may_go_far = !subject.is_biased && one_in(&chance, 4);
     footprint seen;
     do
@@ -106,7 +105,8 @@ static trial draw_trial(uint64_t seed, dice chance, bool is_for_machine_code)
         object->is_used = true;
         object->pointer_offset = -(seen.low[i] & -subject.unit_bytes);
         object->size_bytes = object->pointer_offset + seen.high[i];
-        bool is_checked = !is_for_machine_code || i <= VARIABLE || i == DYNAMIC_SHARED;
+        bool is_checked =
+            !subject.is_for_machine_code || subject.is_for_stand_in || i <= VARIABLE || i == DYNAMIC_SHARED;
         if (is_spoilt && is_checked && one_in(&chance, 2))
             spoil(object, i < BUFFER_COUNT, subject.unit_bytes, &chance);
         if (i < BUFFER_COUNT)
@@ -117,7 +117,13 @@ static trial draw_trial(uint64_t seed, dice chance, bool is_for_machine_code)
 
 trial trial_near_the_edge(uint64_t seed)
 {
-    return draw_trial(seed, (dice){gs_hash_word(seed)}, false);
+    return draw_trial((trial){.seed = seed}, (dice){gs_hash_word(seed)});
+}
+
+trial trial_for_stand_in(uint64_t seed)
+{
+    return draw_trial((trial){.seed = seed, .is_for_machine_code = true, .is_for_stand_in = true},
+                      (dice){gs_hash_word(seed)});
 }
 
 typedef struct {
@@ -151,7 +157,7 @@ trial trial_for_machine_code(uint64_t seed)
 {
     static trial_memory memory;
     for (uint64_t state = gs_hash_word(seed);; state = gs_hash_word(state)) {
-        trial subject = draw_trial(seed, (dice){state}, true);
+        trial subject = draw_trial((trial){.seed = seed, .is_for_machine_code = true}, (dice){state});
         screening seen = {&subject, false};
         run_reference(&subject, &memory, screen, &seen);
         if (!seen.has_unchecked_fault)

@@ -1,7 +1,8 @@
 /* trials FIRST COUNT  runs those seeds under the oracle and through the driver, and prints a line of JSON for each.
  * trials SEED         prints that trial's launch and PTX.
  *
- * With --machine-code before these, the driver gets a cubin, and `trials SEED FILE.cubin` writes that. */
+ * With --machine-code before these, the driver gets a cubin, and `trials SEED FILE.cubin` writes that.
+ * With --stand-ins, the cubin keeps its PTX. */
 #include <inttypes.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -106,11 +107,14 @@ static void show(const trial *subject)
 int main(int count, char **arguments)
 {
     bool as_machine_code = count > 1 && strcmp(arguments[1], "--machine-code") == 0;
-    trial (*draw)(uint64_t) = as_machine_code ? trial_for_machine_code : trial_near_the_edge;
-    count -= as_machine_code;
-    arguments += as_machine_code;
+    bool for_stand_ins = count > 1 && strcmp(arguments[1], "--stand-ins") == 0;
+    trial (*draw)(uint64_t) = as_machine_code ? trial_for_machine_code
+                              : for_stand_ins ? trial_for_stand_in
+                                              : trial_near_the_edge;
+    count -= as_machine_code || for_stand_ins;
+    arguments += as_machine_code || for_stand_ins;
     if (count != 2 && count != 3) {
-        (void)fputs("usage: trials [--machine-code] FIRST COUNT | SEED | SEED FILE.cubin\n", stderr);
+        (void)fputs("usage: trials [--machine-code | --stand-ins] FIRST COUNT | SEED | SEED FILE.cubin\n", stderr);
         return 2;
     }
     uint64_t first = strtoull(arguments[1], NULL, 10);

@@ -3,7 +3,7 @@
 
 A line must be reported exactly if it made a bad access, and each report must describe such an access. The memory must
 end up with the same bytes, unless a read, or a write on the chip, was bad.
-`TRIALS SEED` prints the kernel of a seed that fails, and takes --machine-code too.
+`TRIALS SEED` prints the kernel of a seed that fails, and takes --machine-code or --stand-ins too.
 """
 
 import argparse
@@ -55,7 +55,7 @@ def complaints(trial, errors, args):
             said = {key: error.get(key) for key in ("line", "kind", "space", "access", "size", "offset", "code_offset")}
             seen = [fault for fault in faults if fault["line"] == error["line"]]
             yield f"reported {said} in {error.get('object', {}).get('size')} bytes, where the oracle saw {seen[:3]}"
-    if trial["same_bytes"] is False and not (args.on_gpu and trial["may_race"]):
+    if trial["same_bytes"] is False and not ((args.on_gpu or args.stand_ins) and trial["may_race"]):
         yield "the memory has other bytes than without gpusan"
 
 
@@ -77,7 +77,8 @@ def shares_bytes(error, fault):
 def run_batch(args, first, count):
     """Returns the trials that ended, and what went wrong."""
     options = "--log-file=/dev/null", PROOF_MODES[first // args.batch % len(PROOF_MODES)]
-    mode = ["--machine-code"] if args.machine_code else []
+    options += ("--stats", "--stand-ins=always") if args.stand_ins else ()
+    mode = ["--machine-code"] if args.machine_code else ["--stand-ins"] if args.stand_ins else []
     run, errors, summary = run_gpusan(args.gpusan, *options, args.trials.resolve(), *mode, str(first), str(count))
     trials, failures = [json.loads(line) for line in run.stdout.splitlines()], []
     by_file = defaultdict(list)
@@ -92,6 +93,7 @@ def run_batch(args, first, count):
         left = count - len(trials) - 1
         later = run_batch(args, first + count - left, left) if left else ([], [])
         return trials + later[0], failures + later[1]
+    args.stood_in += [kernel.get("from_machine_code", 0) for kernel in summary.get("kernels", [])]
     exact = summary["launches"]["proved"] + summary["launches"]["checked"]
     gaps = [gap for gap in summary.get("gaps", []) if not (args.machine_code and LIMITS in gap["reason"])]
     if run.returncode not in (0, FOUND) or run.stderr or exact != len(judged) or gaps:
@@ -112,9 +114,11 @@ def main():
     parser.add_argument("--first-seed", type=int, default=0)
     parser.add_argument("--kernels", type=int, default=4000)
     parser.add_argument("--machine-code", action="store_true", help="have ptxas assemble the kernels")
+    parser.add_argument("--stand-ins", action="store_true", help="the same, but hold them to the rules for PTX")
     parser.add_argument("--on-gpu", action="store_true", help="do not compare the bytes of kernels that may race")
     args = parser.parse_args()
-    args.batch = MACHINE_CODE_BATCH if args.machine_code else BATCH
+    args.batch = MACHINE_CODE_BATCH if args.machine_code or args.stand_ins else BATCH
+    args.stood_in = []
     tally, failures = Counter(), 0
     end = args.first_seed + args.kernels
     with ThreadPoolExecutor(os.cpu_count()) as pool:
@@ -131,6 +135,9 @@ def main():
     if tally["mistranslated"] > 1 + args.kernels // 100:
         print("that is too many to blame on ptxas: look at the emulator")
         return 1
+    if args.stand_ins:
+        print(f"{sum(args.stood_in)} ran a stand-in")
+        failures += sum(args.stood_in) < args.kernels // 10
     if args.kernels >= MANY and not all(tally[kind] for kind in KINDS):
         print("some kind of kernel was never generated")
         return 1

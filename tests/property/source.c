@@ -107,10 +107,15 @@ static void write_kernel(writer *w, const trial *subject)
     offer_buffer(w, ARGUMENT_0, compute(w, 64, "ld.param.u64 [argument_0]"));
     offer_buffer(w, ARGUMENT_1, compute(w, 64, "ld.param.u64 [argument_1]"));
     offer_buffer(w, FIELD, compute(w, 64, "ld.param.u64 [fields+8]"));
-    offer_buffer(w, LOADED_0, compute(w, 64, "ld.global.u64 [%s]", w->table));
-    offer_buffer(w, LOADED_1, compute(w, 64, "ld.global.u64 [%s+8]", w->table));
-    for (int object = VARIABLE; object < OBJECT_COUNT; object++)
-        offer_variable(w, subject, object);
+    if (subject->is_for_stand_in) {
+        offer_variable(w, subject, VARIABLE);
+        offer_variable(w, subject, w->only_array);
+    } else {
+        offer_buffer(w, LOADED_0, compute(w, 64, "ld.global.u64 [%s]", w->table));
+        offer_buffer(w, LOADED_1, compute(w, 64, "ld.global.u64 [%s+8]", w->table));
+        for (int object = VARIABLE; object < OBJECT_COUNT; object++)
+            offer_variable(w, subject, object);
+    }
     shuffle_pointers(w);
 
     reg thread = compute(w, 32, "mov.u32 %%tid.x");
@@ -160,13 +165,16 @@ gs_text write_module(const trial *subject)
                 .out = &body,
                 .unit_bytes = subject->unit_bytes,
                 .may_round = may_round(subject),
-                .hides_far_constants = subject->is_for_machine_code};
+                .hides_far_constants = subject->is_for_machine_code,
+                .only_array = subject->is_for_stand_in ? (subject->seed / 2 % 2 ? SHARED_0 : DYNAMIC_SHARED) : 0};
     gs_text_printf(&module, ".version 8.4\n.target sm_90\n.address_size 64\n.file 1 \"%" PRIu64 ".cu\"\n",
                    subject->seed);
     for (int object = VARIABLE; object < DYNAMIC_SHARED; object++)
         declare(&module, subject, object);
-    gs_text_printf(&module, ".extern .shared .align %d .b8 %s[];\n", LEAST_ALIGNMENT_BYTES,
-                   object_kinds[DYNAMIC_SHARED].name);
+    /* ptxas pads the static arrays of a module that has a dynamic one. */
+    if (w.only_array != SHARED_0)
+        gs_text_printf(&module, ".extern .shared .align %d .b8 %s[];\n", LEAST_ALIGNMENT_BYTES,
+                       object_kinds[DYNAMIC_SHARED].name);
 
     gs_text_puts(&module,
                  ".func (.param .b64 callee_sum) callee(.param .b64 callee_buffer, .param .b32 callee_number)\n{\n");

@@ -213,9 +213,9 @@ void write_statements(writer *w, int most)
             remember_pointer(w, moved_pointer(w, known_pointer(w)));
         else if (kind == 12)
             remember_number(w, some_number(w));
-        else if (kind == 13 && w->table && w->loop_depth < 2)
+        else if (kind == 13 && w->table && !w->only_array && w->loop_depth < 2)
             write_call(w);
-        else if (kind == 16 && w->table && one_in(&w->chance, 2))
+        else if (kind == 16 && w->table && !w->only_array && one_in(&w->chance, 2))
             write_relay(w);
         else if (kind == 14 && w->depth)
             put(w, "@%s bra $end", some_condition(w));

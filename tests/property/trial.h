@@ -30,6 +30,7 @@ typedef struct {
     int32_t unit_bytes;       /* pointers move by multiples of this, and no access is wider */
     bool is_biased;           /* pointers may start outside their buffers, as 1-based ones do */
     bool is_for_machine_code; /* it starts by filling its arrays, and has no generic pointer to a constant */
+    bool is_for_stand_in;     /* it is that too, but keeps its PTX, and has few things that only PTX can check */
     uint32_t blocks, threads;
     bool second_blocks, second_threads; /* a second row of them, under the oracle only */
     int32_t narrow_argument;

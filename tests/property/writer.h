@@ -31,6 +31,7 @@ typedef struct {
     gs_text *out;
     int32_t unit_bytes;
     bool may_round, hides_far_constants;
+    int only_array; /* for a stand-in: the one array on the chip that it may name. Else 0 */
     uint32_t name_count, line;
     scope known;
     /* These are for a kernel only. */

@@ -148,6 +148,8 @@ static bool read_index(gs_arena *arena, gs_span bytes, gs_cubin_index *index, gs
     gs_problem unused;
     if (!gs_line_table_read(arena, &index->cubin.elf, ".debug_line", &index->lines, &unused))
         index->lines.count = 0;
+    if (!gs_line_table_read(arena, &index->cubin.elf, ".nv_debug_line_sass", &index->ptx_lines, &unused))
+        index->ptx_lines.count = 0;
     return true;
 }
 

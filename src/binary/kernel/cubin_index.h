@@ -46,7 +46,7 @@ struct gs_cubin_index {
     GS_VECTOR(uint32_t) kernels, undefined; /* symbols */
     gs_string_map kernel_by_name;
     GS_VECTOR(gs_nv_attribute) flags; /* the module's attributes that name no symbol, once each */
-    gs_line_table lines;
+    gs_line_table lines, ptx_lines;
 };
 
 static inline bool gs_section_is_code(const gs_cubin_section *section)

@@ -122,14 +122,20 @@ static const char *copy_of(gs_arena *arena, const char *text)
     return text ? gs_arena_strndup(arena, text, strlen(text)) : NULL;
 }
 
-static const gs_source_position *position_at(const gs_kernel_parts *parts, uint32_t offset)
+static const gs_source_position *position_at(const gs_kernel_parts *parts, const gs_line_table *table, uint32_t offset)
 {
     const gs_code_piece *piece = &parts->pieces.items[parts->pieces.count - 1];
     while (piece->offset > offset)
         piece--;
     gs_code_address address = {(uint64_t)(piece->section - parts->index->sections), offset - piece->offset};
-    const gs_code_stretch *stretch = gs_line_table_find(&parts->index->lines, address);
-    return stretch && stretch->place->file ? stretch->place : NULL;
+    const gs_code_stretch *stretch = gs_line_table_find(table, address);
+    return stretch ? stretch->place : NULL;
+}
+
+uint32_t gs_kernel_code_ptx_line(const gs_kernel_code *kernel, uint32_t offset)
+{
+    const gs_source_position *place = position_at(kernel->parts, &kernel->parts->index->ptx_lines, offset);
+    return place ? place->line : 0;
 }
 
 gs_device_stack gs_kernel_code_source(gs_arena *arena, const gs_kernel_code *kernel, uint32_t offset)
@@ -137,7 +143,8 @@ gs_device_stack gs_kernel_code_source(gs_arena *arena, const gs_kernel_code *ker
     const gs_code_function *function = &kernel->functions.items[kernel->functions.count - 1];
     while (function->offset > offset)
         function--;
-    const gs_source_position *place = position_at(kernel->parts, offset);
+    const gs_source_position *place = position_at(kernel->parts, &kernel->parts->index->lines, offset);
+    place = place && place->file ? place : NULL;
     size_t depth = 1;
     for (const gs_source_position *inner = place; inner && inner->inlined_at && depth < MAX_INLINED_DEPTH;
          inner = inner->inlined_at)

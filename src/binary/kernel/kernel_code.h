@@ -84,4 +84,6 @@ const char *gs_cubin_kernel_name(const gs_cubin_index *cubin, size_t index);
 /* The source of the instruction at that offset. Without line tables it has one frame, with only a function's name.
  * All of it is copied into the arena. */
 gs_device_stack gs_kernel_code_source(gs_arena *arena, const gs_kernel_code *kernel, uint32_t offset);
+/* The line of the PTX that it was compiled from, or 0. */
+uint32_t gs_kernel_code_ptx_line(const gs_kernel_code *kernel, uint32_t offset);
 #endif

@@ -6,15 +6,17 @@
 #ifndef GS_CUDA_CONTEXT_WAITERS_H
 #define GS_CUDA_CONTEXT_WAITERS_H
 #include "cuda/context/context.h"
+#include "cuda/context/modules.h"
 
 typedef struct {
     gs_waiter_kind kind;
-    uint32_t blocks;        /* from gs_waiter_blocks */
-    bool may_wait_for_host; /* something suggests that it may be waiting for the host */
-    bool is_register_bound; /* it may use up a multiprocessor's registers before its threads */
-    bool is_programs_own;   /* it is not NVIDIA's, and so is likelier to wait with a large grid */
-    bool is_self_contained; /* it is NVIDIA's, or reaches only the device memory that its arguments point to */
-    CUcontext home;         /* its stream's context if that is green, another one, or not current; else NULL */
+    uint32_t blocks;             /* from gs_waiter_blocks */
+    bool may_wait_for_host;      /* something suggests that it may be waiting for the host */
+    bool is_register_bound;      /* it may use up a multiprocessor's registers before its threads */
+    bool is_programs_own;        /* it is not NVIDIA's, and so is likelier to wait with a large grid */
+    bool is_self_contained;      /* it polls, but reaches only the device memory that its arguments point to */
+    const gs_function *function; /* of a kernel that is launched by itself; else NULL */
+    CUcontext home;              /* its stream's context if that is green, another one, or not current; else NULL */
 } gs_waiter;
 
 /* Returns the grid's block count, or 0 if the grid fills the device, so that no other kernel can run beside it. */

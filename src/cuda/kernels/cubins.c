@@ -82,7 +82,7 @@ static const kept_cubin *fetch(const gs_module *module, unsigned capability, con
 static gs_rewrite_result add_checks(const gs_function *function, unsigned capability, const gs_fatbin_entry *entry,
                                     gs_variant variant, gs_twin_code *code, gs_plan *plan, gs_skip_reason *skip)
 {
-    if (!gs_self_test_allows_twins(capability, skip))
+    if (!(variant.stand_in && gs_self_test_is_foregone(capability)) && !gs_self_test_allows_twins(capability, skip))
         return GS_REWRITE_REFUSED;
 
     *code = (gs_twin_code){.optimisation_level = -1};

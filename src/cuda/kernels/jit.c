@@ -5,12 +5,15 @@
 
 #include "cache/cache.h"
 #include "instrument/ptx/rewrite.h"
+#include "runtime/clock.h"
 
 typedef struct {
     CUjit_option names[6];
     void *values[6];
     unsigned count;
 } jit_options;
+
+static _Atomic uint64_t waited_ns;
 
 static void add_option(jit_options *options, CUjit_option name, uintptr_t value)
 {
@@ -95,7 +98,9 @@ static bool driver_has_cache(void)
 
 CUresult gs_jit_load(gs_twin_code *code, unsigned capability, CUmodule *module, gs_skip_reason *skip)
 {
-    if (!code->cubin.length && !driver_has_cache())
+    bool has_only_ptx = !code->cubin.length;
+    uint64_t start_us = gs_now_us();
+    if (has_only_ptx && !driver_has_cache())
         gs_jit_compile(code, capability);
     CUresult result =
         code->cubin.length ? gs_driver.cuModuleLoadData(module, code->cubin.bytes) : CUDA_ERROR_INVALID_IMAGE;
@@ -111,5 +116,11 @@ CUresult gs_jit_load(gs_twin_code *code, unsigned capability, CUmodule *module, 
         gs_fail(&skip->reason, "the driver refused its checked form with error %d%s%.*s", (int)result,
                 log[0] ? ": " : "", (int)strcspn(log, "\n"), log);
     }
+    waited_ns += has_only_ptx ? 1000 * (gs_now_us() - start_us) : 0;
     return result;
+}
+
+uint64_t gs_jit_waited_ns(void)
+{
+    return waited_ns;
 }

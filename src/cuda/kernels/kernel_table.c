@@ -5,6 +5,7 @@
 #include "cuda/guard/guard.h"
 #include "cuda/kernels/proofs.h"
 #include "cuda/kernels/rewriters.h"
+#include "cuda/kernels/stand_ins.h"
 #include "events/sender.h"
 #include "runtime/memo.h"
 #include "runtime/selection.h"
@@ -109,13 +110,13 @@ void gs_kernels_prepare(gs_context *context)
 
 void gs_kernels_load_deferred(gs_context *context, bool waiter_should_end)
 {
-    uint64_t compiling_ns = context->visited.deferred_ns;
-    if (compiling_ns && (!waiter_should_end || compiling_ns <= LITTLE_COMPILING_NS))
+    if (!waiter_should_end || context->visited.deferred_ns <= LITTLE_COMPILING_NS)
         load_ahead(context, true);
 }
 
 static void release(gs_kernel *kernel, gs_context *context)
 {
+    gs_stand_ins_release(kernel, context);
     gs_proofs_release(kernel, context);
     gs_kernel_release_twins(kernel, context);
     free(kernel);

@@ -16,6 +16,12 @@ void gs_kernels_prepare(gs_context *context);
 /* The same for the usual twins that no launch has needed yet. If the waiter should end by itself, a launch can wait for
  * that instead, so they are loaded only if that takes little time. */
 void gs_kernels_load_deferred(gs_context *context, bool waiter_should_end);
+
+static inline bool gs_kernels_are_deferred(const gs_context *context)
+{
+    return context->visited.deferred_ns;
+}
+
 /* If the context has few kernels, has gs_kernels_prepare cover those that have run too. A program may load its
  * producer kernel by running it once. */
 void gs_kernels_expect_crowd(gs_context *context);

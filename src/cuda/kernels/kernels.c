@@ -75,6 +75,11 @@ gs_loaded_twin *gs_kernel_loaded_twin(gs_kernel *kernel, gs_variant variant)
     return entry ? entry->twin : NULL;
 }
 
+gs_twin_code *gs_kernel_deferred_code(gs_kernel *kernel)
+{
+    return &find_entry(kernel, (gs_variant){0})->draft->code;
+}
+
 gs_variant gs_kernel_compact_variant(const gs_kernel *kernel, gs_variant variant)
 {
     uint32_t registers = kernel->resources.registers;
@@ -167,10 +172,11 @@ static bool defer(gs_kernel *kernel, gs_variant_entry *entry)
     kernel->outline = gs_twin_outline(kernel->context, kernel->function, entry->draft);
     if (!kernel->outline)
         return false;
+    kernel->compiling_ns = entry->draft->code.ptx.length * COMPILING_NS_PER_BYTE;
     if (kernel->outline->plan.rounding_is_uncertain)
         drop_draft(entry);
     else
-        set_deferred(kernel, entry->draft->code.ptx.length * COMPILING_NS_PER_BYTE);
+        set_deferred(kernel, kernel->compiling_ns);
     return true;
 }
 

@@ -15,6 +15,7 @@ typedef struct {
 } gs_variant_entry;
 
 typedef struct gs_proofs gs_proofs;
+typedef struct gs_stand_ins gs_stand_ins;
 
 typedef struct {
     gs_striped_lock lock;
@@ -27,16 +28,26 @@ typedef struct {
     bool has_shared_memory_mode;
     gs_loaded_twin *outline;      /* of the usual twin, or NULL */
     gs_loaded_twin *old_outline;  /* the same, once the driver has refused that twin's PTX */
-    _Atomic uint64_t deferred_ns; /* a guess at the time to compile the usual twin, while that is put off; else 0 */
+    uint64_t compiling_ns;        /* a guess at the time to compile that twin, if it has had an outline */
+    _Atomic uint64_t deferred_ns; /* the same while that is put off; else 0 */
     gs_variant_entry variants[GS_MAX_VARIANTS];
     uint32_t variant_count;
     gs_proofs *proofs;                   /* from its first launch on */
+    gs_stand_ins *stand_ins;             /* or NULL */
+    bool has_full_stand_in;              /* one that needs no proof */
     atomic_uint launches_with_full_twin; /* only the first few are counted */
     atomic_bool obstacle_is_noted;
     atomic_bool was_launched;
     atomic_bool is_unprepared; /* see gs_kernels_prepare */
     atomic_bool unseen_memory_is_noted, coarse_variant_is_noted;
 } gs_kernel;
+
+/* Whether a user would notice the wait for each of its twins. */
+static inline bool gs_kernel_is_large(const gs_kernel *kernel)
+{
+    enum { NOTICEABLE_NS = 100000000 };
+    return kernel->compiling_ns >= NOTICEABLE_NS;
+}
 
 /* Reads the original's resources and attributes, unless they are up to date. The kernel must be locked. */
 bool gs_kernel_read_original(gs_kernel *kernel, void *handle, bool is_kernel_handle);
@@ -49,6 +60,8 @@ gs_loaded_twin *gs_kernel_twin(gs_kernel *kernel, gs_variant variant, gs_skip_re
 /* The same for the default variant, whose plan every launch needs first. This one may be unfit to run, or only an
  * outline. If it becomes the kernel's old_outline, the launch must start again. */
 gs_loaded_twin *gs_kernel_usual_twin(gs_kernel *kernel, CUstream stream, gs_skip_reason *skip);
+/* That of the usual twin, while it is deferred. The kernel must be locked for writing. */
+gs_twin_code *gs_kernel_deferred_code(gs_kernel *kernel);
 /* Returns NULL unless it is loaded already. */
 gs_loaded_twin *gs_kernel_loaded_twin(gs_kernel *kernel, gs_variant variant);
 

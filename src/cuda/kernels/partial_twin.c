@@ -12,6 +12,7 @@ enum {
     WORTH_COMPILING_NS = 100000,
     WORTH_EMPTYING_QUEUE_NS = 20000000,
     LONGER_THAN_COMPILING_NS = 200000000,
+    COMPILING_PER_RUNNING = 1000,
     LAUNCHES_PER_QUERY = 16,
     /* Larger kernels are not compiled in the background, since the process cannot exit until a compilation ends. */
     MOST_SITES_IN_BACKGROUND = 200,
@@ -37,6 +38,11 @@ static bool includes(const gs_proved *proved, const char *function, size_t state
 {
     const gs_partial_twin *partial = (const gs_partial_twin *)proved;
     return gs_is_proved(partial->prover, partial->doubts, function, statement);
+}
+
+const gs_proved *gs_partial_twin_proved(const gs_partial_twin *partial)
+{
+    return partial ? &partial->proved : NULL;
 }
 
 static gs_variant variant_of(const gs_partial_twin *partial)
@@ -108,10 +114,17 @@ static bool begin_loading(gs_partial_twin *partial)
     return false;
 }
 
+/* A large kernel must run for longer to be worth a second compilation. */
+static uint64_t at_least(const gs_partial_twin *partial, uint64_t running_ns)
+{
+    uint64_t share_ns = gs_kernel_is_large(partial->kernel) ? partial->kernel->compiling_ns / COMPILING_PER_RUNNING : 0;
+    return share_ns > running_ns ? share_ns : running_ns;
+}
+
 static bool may_wait(const gs_partial_twin *partial, const gs_launch *launch, gs_urgency urgency)
 {
     return gs_sender_settings()->forces_proofs || launch->node ||
-           (urgency.is_first && urgency.launch_ns >= SHORT_LAUNCH_NS) ||
+           (urgency.is_first && urgency.launch_ns >= at_least(partial, SHORT_LAUNCH_NS)) ||
            (partial->stage == NOT_AHEAD ? partial->checked_ns : urgency.launch_ns) >= LONGER_THAN_COMPILING_NS;
 }
 
@@ -150,7 +163,8 @@ static void advance(gs_partial_twin *partial, const gs_loaded_twin *full, const 
              gs_twin_draft_ahead(kernel->context, kernel->function, variant_of(partial), false, &partial->draft)))
             load(partial);
         gs_waiters_admit(kernel->context);
-    } else if (now == UNWANTED && checked_ns >= WORTH_COMPILING_NS && take_charge(partial, full, now)) {
+    } else if (now == UNWANTED && checked_ns >= at_least(partial, WORTH_COMPILING_NS) &&
+               take_charge(partial, full, now)) {
         partial->stage = COMPILING;
         if (full->plan.sites.count > MOST_SITES_IN_BACKGROUND || !gs_work_post(&partial->work))
             partial->stage = NOT_AHEAD;

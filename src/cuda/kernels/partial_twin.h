@@ -28,6 +28,9 @@ typedef struct {
 gs_partial_twin *gs_partial_twin_for(gs_partial_twins *partials, gs_kernel *kernel, const gs_prover *prover,
                                      const gs_verdict *verdict);
 
+/* The accesses that it does not check. NULL gives NULL. */
+const gs_proved *gs_partial_twin_proved(const gs_partial_twin *partial);
+
 /* Returns the partial twin if it is loaded and fits the launch, and otherwise `full`. */
 gs_loaded_twin *gs_partial_twin_choose(gs_partial_twin *partial, gs_loaded_twin *full, const gs_launch *launch,
                                        const gs_launch_needs *needs, gs_urgency urgency);

@@ -252,6 +252,11 @@ static bool doubts_only_global_memory(const gs_prover *prover, const gs_verdict 
     return true;
 }
 
+static bool may_spare_compiler(const gs_proofs *proofs)
+{
+    return proofs->waited_ns < proofs->kernel->deferred_ns && !proofs->kernel->has_full_stand_in;
+}
+
 gs_proof_outcome gs_proofs_consult(gs_kernel *kernel, const gs_launch *launch, const gs_plan *plan,
                                    void *const *parameters, const gs_bounds *bounds)
 {
@@ -271,7 +276,7 @@ gs_proof_outcome gs_proofs_consult(gs_kernel *kernel, const gs_launch *launch, c
     const gs_remembered *known = settings->forces_proofs ? NULL : gs_recall(&proofs->verdicts, values);
     if (!known && !settings->forces_proofs)
         note_miss(proofs, values);
-    if (!known && (is_first || settings->forces_proofs || launch->node || proofs->waited_ns < kernel->deferred_ns ||
+    if (!known && (is_first || settings->forces_proofs || launch->node || may_spare_compiler(proofs) ||
                    (proofs->eager_proofs_left > 0 && proofs->eager_proofs_left--) ||
                    launch_ns(proofs, values, proofs->thread_instructions) >= LONG_LAUNCH_IN_PROOFS * proofs->proof_ns))
         known = prove_now(proofs, values, is_first);

@@ -10,7 +10,7 @@
 #define HELPER_NAME "gpusan-self-test"
 
 /* Twins for this one have run on hardware, so only a failed test turns them off. */
-enum { PROVEN_CAPABILITY = 90 };
+enum { PROVEN_CAPABILITY = 90, PROVEN_DRIVER_VERSION = 13000 };
 enum { MAX_DEVICES = 64, NAME_BYTES = 256 };
 
 typedef struct {
@@ -20,6 +20,7 @@ typedef struct {
 
 static gs_mutex lock = GS_MUTEX(GS_RANK_SELF_TEST);
 static outcome outcomes[MAX_DEVICES];
+static atomic_bool has_failed;
 
 static const char *library_of(const void *address)
 {
@@ -98,7 +99,16 @@ static outcome outcome_on(CUdevice device, unsigned capability)
         *known = find_outcome(driver, own_library, device, capability);
     found = *known;
     gs_mutex_unlock(&lock);
+    if (found.verdict == GS_SELF_TEST_FAILED)
+        has_failed = true;
     return found;
+}
+
+bool gs_self_test_is_foregone(unsigned capability)
+{
+    int version = 0;
+    gs_driver.cuDriverGetVersion(&version);
+    return capability == PROVEN_CAPABILITY && version == PROVEN_DRIVER_VERSION && !has_failed;
 }
 
 bool gs_self_test_allows_twins(unsigned capability, gs_skip_reason *skip)

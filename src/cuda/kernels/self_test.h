@@ -14,4 +14,7 @@ typedef enum {
 
 /* For the current context's GPU. The first call for a GPU may wait for the test. */
 bool gs_self_test_allows_twins(unsigned capability, gs_skip_reason *skip);
+/* Whether gpusan's own tests have passed on this kind of GPU, with a driver of this version of CUDA. A twin that is
+ * there only to save time then does not wait for the test. */
+bool gs_self_test_is_foregone(unsigned capability);
 #endif

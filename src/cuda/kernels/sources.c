@@ -3,6 +3,7 @@
 #include <string.h>
 
 #include "instrument/ptx/record/rewrite.h"
+#include "plan/stand_in.h"
 #include "ptx/ir.h"
 #include "runtime/lock.h"
 #include "runtime/send_error.h"
@@ -137,8 +138,12 @@ static bool rewrite_parsed(ptx_rewriter *rewriter, const parsed_module *parsed, 
     if (variant.max_registers && code->max_registers >= variant.max_registers)
         code->max_registers = 0;
     variant.no_fused_multiply_add = options->no_fused_multiply_add || code->optimisation_level == 0;
-    if (rewriter(parsed->ptx, function->name, &variant, &code->ptx, plan, &skip->reason))
+    if (rewriter(parsed->ptx, function->name, &variant, &code->ptx, plan, &skip->reason)) {
+        const unsigned char *const *units = function->module->image.units;
+        if (plan->model && !(units && units[0]))
+            gs_model_number_lines(plan->model, options->listing_lines);
         return true;
+    }
     gs_text_release(&code->ptx);
     return false;
 }

@@ -23,3 +23,10 @@ bool gs_may_meet_other_streams(const gs_function *function)
     return !function || !function->module->is_vendors || strstr(function->name, "nccl") ||
            strstr(function->name, "nvshmem");
 }
+
+/* XLA holds a stream up while it queues a kernel to time, but for a tenth of a second at most. */
+bool gs_ends_by_itself(const gs_function *function)
+{
+    return !gs_may_meet_other_streams(function) ||
+           (function && starts_with(function->name, "_ZN15stream_executor") && strstr(function->name, "DelayKernel"));
+}

@@ -10,4 +10,6 @@ bool gs_keeps_to_itself(const char *kernel);
 /* Whether a kernel whose code was not read could wait for one in another stream. Of NVIDIA's, only those that
  * communicate do. `function` may be NULL. */
 bool gs_may_meet_other_streams(const gs_function *function);
+/* Whether a kernel that counts as a waiter is known to end with no help from the program. `function` may be NULL. */
+bool gs_ends_by_itself(const gs_function *function);
 #endif

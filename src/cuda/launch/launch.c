@@ -16,6 +16,7 @@
 #include "cuda/kernels/rewriters.h"
 #include "cuda/kernels/sources.h"
 #include "cuda/kernels/stack_room.h"
+#include "cuda/kernels/stand_ins.h"
 #include "cuda/launch/captured_nodes.h"
 #include "cuda/launch/kernel_families.h"
 #include "cuda/launch/launch_inputs.h"
@@ -172,7 +173,7 @@ static gs_waiter_queue *begin_if_waiter(const attempt *at)
     gs_waiter waiter =
         gs_waiter_of_kernel(&at->context->device, &at->launch->config, at->plan, at->bounds, at->resources.registers);
     waiter.is_programs_own = !at->function || !at->function->module->is_vendors;
-    waiter.is_self_contained |= !waiter.is_programs_own;
+    waiter.function = at->function;
     return gs_launch_begin_waiter(at->context, gs_stream_of(at->launch), waiter);
 }
 
@@ -239,7 +240,11 @@ static GS_FRAMELESS gs_way start(attempt *at, gs_loaded_twin *twin, bool is_prov
         observed.constants = &twin->constants;
         /* A node has no key, which would change with the objects that it looks up. */
         observed.has_failed = at->once.applies && !plan->uses_table ? &twin->has_failed : NULL;
-        launch->observer(&observed, twin->name, at->is_partial ? &at->full->plan : plan, at->bounds);
+        launch->observer(&observed, twin->name,
+                         plan->is_stand_in ? at->plan
+                         : at->is_partial  ? &at->full->plan
+                                           : plan,
+                         at->bounds);
     }
     if (!is_proved)
         note_plan_gaps(twin);
@@ -293,6 +298,13 @@ static gs_proof_outcome prove_or_watch(attempt *at, gs_loaded_twin *usual, gs_la
     return at->watch.inputs ? (gs_proof_outcome){0} : proof;
 }
 
+static gs_loaded_twin *choose_checked_twin(attempt *at, const gs_launch_needs *needs, const gs_proof_outcome *proof)
+{
+    gs_loaded_twin *stand_in =
+        at->watch.inputs ? NULL : gs_stand_in_choose(at->kernel, at->launch, needs, proof->partial);
+    return stand_in ? stand_in : gs_variants_choose(at->kernel, needs, &at->skip);
+}
+
 /* Also replaces at->full, if a twin with the same checks will do. */
 static gs_loaded_twin *choose_lean_twin(attempt *at, const gs_launch_needs *needs)
 {
@@ -331,13 +343,13 @@ static GS_FRAMELESS gs_way choose_and_start(attempt *at, gs_kernel *kernel, gs_l
     gs_proof_outcome proof = prove_or_watch(at, usual, &needs);
     if (!proof.is_whole)
         needs.room = gs_room_of(at->launch, at->context);
-    gs_loaded_twin *twin = at->full = proof.is_whole ? usual : gs_variants_choose(kernel, &needs, &at->skip);
+    gs_loaded_twin *twin = at->full = proof.is_whole ? usual : choose_checked_twin(at, &needs, &proof);
     at->starts_again = !proof.is_whole && usual == kernel->old_outline;
     twin = at->starts_again ? NULL : twin;
     at->loose_inputs = proof.is_whole ? 0 : gs_loose_inputs(at->plan, at->bounds);
-    if (twin && proof.partial)
+    if (twin && proof.partial && !twin->plan.is_stand_in)
         twin = gs_partial_twin_choose(proof.partial, twin, at->launch, &needs, proof.urgency);
-    else if (twin && twin->plan.is_machine_code && !proof.is_whole && !at->watch.inputs)
+    else if (twin && usual->plan.is_machine_code && !proof.is_whole && !at->watch.inputs)
         twin = choose_lean_twin(at, &needs);
     at->is_partial = twin != at->full;
     at->bare = proof.is_whole && gs_may_abort(at->plan) ? gs_variants_without_checks(kernel, launch, &needs) : NULL;

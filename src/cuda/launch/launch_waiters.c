@@ -3,6 +3,7 @@
 #include "cuda/allocator/slots.h"
 #include "cuda/kernels/kernel_table.h"
 #include "cuda/kernels/rewriters.h"
+#include "cuda/launch/kernel_families.h"
 #include "cuda/objects/objects.h"
 #include "events/sender.h"
 
@@ -68,6 +69,13 @@ bool gs_launch_is_waiter(const gs_launch *launch, gs_waiter *waiter)
     return gs_kernel_may_wait(plan);
 }
 
+/* Nothing but its own blocks can set its flags, or none is expected to. */
+static bool should_end(const gs_waiter *waiter, CUstream stream)
+{
+    return waiter->is_self_contained && waiter->function &&
+           (!gs_stream_may_be_joined(stream) || gs_keeps_to_itself(waiter->function->name));
+}
+
 gs_waiter_queue *gs_launch_begin_waiter(gs_context *context, CUstream stream, gs_waiter waiter)
 {
     if (!context)
@@ -82,8 +90,8 @@ gs_waiter_queue *gs_launch_begin_waiter(gs_context *context, CUstream stream, gs
      * preloaded kernel. */
     if (waiter.kind != GS_WAITER_OPAQUE || !gs_is_legacy_stream(stream))
         gs_kernels_prepare(context);
-    bool runs_alone = waiter.kind == GS_WAITER_OPAQUE ? gs_is_legacy_stream(stream) : !gs_stream_may_be_joined(stream);
-    gs_kernels_load_deferred(context, waiter.is_self_contained && runs_alone);
+    if (gs_kernels_are_deferred(context) && !gs_ends_by_itself(waiter.function))
+        gs_kernels_load_deferred(context, should_end(&waiter, stream));
     gs_waiter_queue *queue = gs_waiter_begin(context, stream, waiter);
     if (waiter.home)
         gs_driver_scope_leave(scope);

@@ -16,7 +16,8 @@ void gs_note_machine_code_launch(gs_context *context, const char *kernel, const 
 
 void gs_note_machine_code_limits(gs_loaded_twin *twin)
 {
-    if (twin->limits_gap_is_sent || twin->plan.replaces_ptx_twin || twin->plan.has_refused_ptx)
+    if (twin->limits_gap_is_sent || twin->plan.replaces_ptx_twin || twin->plan.has_refused_ptx ||
+        twin->plan.is_stand_in)
         return;
     gs_send_gap_once(&twin->limits_gap_is_sent,
                      (gs_gap_event){.subject = twin->name,

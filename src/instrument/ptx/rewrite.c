@@ -16,6 +16,7 @@
 #include "instrument/ptx/analysis/tensor_copies.h"
 #include "instrument/ptx/attempt.h"
 #include "instrument/ptx/emit/emitter.h"
+#include "instrument/ptx/model.h"
 #include "ptx/print.h"
 
 enum {
@@ -195,8 +196,10 @@ static void plan_twin(gs_rewrite_state *twin, const gs_ptx_function *kernel)
     plan_calls(twin);
     gs_find_suppressed(twin);
     gs_find_gaps(twin);
-    if (!twin->variant.by_address && !twin->variant.proved)
+    if (!twin->variant.by_address && !twin->variant.proved) {
         gs_find_dependence(twin);
+        gs_describe_model(twin);
+    }
     twin->plan->links_unchanged = links_unchanged(twin);
     twin->plan->ptx_only_checks = (checks_arrays(twin) ? GS_CHECKS_ARRAYS : 0) | (twin->sees_heap ? GS_CHECKS_HEAP : 0);
 }

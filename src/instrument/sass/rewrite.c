@@ -55,11 +55,16 @@ static bool analyse(gs_sass_state *state, gs_arena *scratch, gs_problem *problem
         state->steps[i] = empty;
     if (!gs_sass_find_frames(state, problem) || !gs_sass_find_liveness(state, problem))
         return false;
+    state->shared =
+        (gs_shared_extent){.static_bytes = state->flow.kernel->static_shared_bytes, .has_dynamic_part = true};
     if (!state->variant->has_no_checks)
         gs_sass_list_checks(state);
     gs_sass_find_inputs(state);
     run_with_scratch(state, scratch, gs_sass_find_origins);
-    run_with_scratch(state, scratch, gs_sass_find_dependence);
+    if (!state->variant->stand_in)
+        run_with_scratch(state, scratch, gs_sass_find_dependence);
+    else if (!gs_sass_match_model(state, problem))
+        return false;
     gs_sass_assign_slots(state);
     gs_sass_assign_sites(state);
     gs_sass_find_aborts(state);

@@ -198,7 +198,7 @@ static void a_twin_is_built_once_and_gets_its_bounds(void **state)
 {
     (void)state;
     gs_kernel_preload(gpu.functions);
-    assert_int_equal(gpu.loads, 1);
+    assert_int_equal(gpu.loads, 0);
     assert_runs(launch_of(1, 32, 0), GS_WAY_CHECKED);
     for (size_t i = 0; i < 3; i++) {
         assert_int_equal(gpu.bounds[i].base, arguments.pointers[i]);

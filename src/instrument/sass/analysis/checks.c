@@ -133,8 +133,10 @@ static uint64_t key_of_site(const gs_sass_check *check, gs_device_stack stack)
 static void add_site(gs_sass_state *state, size_t index, const gs_sass_check *check, gs_space space)
 {
     gs_plan *plan = state->plan;
-    gs_device_stack stack = gs_kernel_code_source(&plan->arena, state->flow.kernel, gs_sass_offset_of(index));
-    bool is_input = check->source.kind == GS_FROM_INPUT;
+    const gs_site *model = check->model_site;
+    gs_device_stack stack = model ? (gs_device_stack){model->device_stack, model->device_depth}
+                                  : gs_kernel_code_source(&plan->arena, state->flow.kernel, gs_sass_offset_of(index));
+    bool is_input = check->source.kind == GS_FROM_INPUT && !(model && model->form == GS_FORM_VARYING);
     gs_site *site = GS_PUSH(&plan->arena, plan->sites);
     *site = (gs_site){.form = GS_FORM_VARYING,
                       .space = space,
@@ -148,6 +150,10 @@ static void add_site(gs_sass_state *state, size_t index, const gs_sass_check *ch
                       .device_stack = stack.frames,
                       .device_depth = stack.depth,
                       .first_code_offset = gs_sass_offset_of(index)};
+    if (model) {
+        site->variable = model->variable;
+        site->ptx_line = model->ptx_line;
+    }
     if (!gs_is_in_slot(check->source))
         site->form = is_input ? GS_FORM_OFFSET : GS_FORM_LOOKUP;
     *GS_PUSH(&plan->arena, site->members) = (gs_site_member){.size_bytes = check->used_bytes};
@@ -158,8 +164,9 @@ typedef GS_VECTOR(uint64_t) site_keys;
 static void assign_site(gs_sass_state *state, size_t index, gs_sass_check *check, site_keys *keys)
 {
     const gs_kernel_code *kernel = state->flow.kernel;
-    gs_device_stack stack = gs_kernel_code_source(state->arena, kernel, gs_sass_offset_of(index));
-    uint64_t key = key_of_site(check, stack);
+    gs_device_stack stack = check->model_site ? (gs_device_stack){0}
+                                              : gs_kernel_code_source(state->arena, kernel, gs_sass_offset_of(index));
+    uint64_t key = check->model_site ? (uintptr_t)check->model_site : key_of_site(check, stack);
     while (check->site < keys->count && keys->items[check->site] != key)
         check->site++;
     if (check->site == keys->count) {

@@ -6,6 +6,7 @@
 #include "instrument/sass/analysis/definitions.h"
 #include "instrument/sass/analysis/needs.h"
 #include "instrument/sass/analysis/passes.h"
+#include "plan/stand_in.h"
 
 enum {
     POINTER_BYTES = 8,
@@ -75,9 +76,28 @@ static void note_input(gs_sass_state *state, uint64_t key)
         return;
     /* They are kept in the order of the parameters, since only the first have a tag. */
     GS_PUSH(state->arena, state->input_keys);
-    for (; count && state->input_keys.items[count - 1] > key; count--)
+    for (; count > state->plan->inputs.count && state->input_keys.items[count - 1] > key; count--)
         state->input_keys.items[count] = state->input_keys.items[count - 1];
     state->input_keys.items[count] = key;
+}
+
+static uint64_t key_of_input(const gs_kernel_code *kernel, const gs_plan_input *input)
+{
+    if (!input->variable && input->parameter < kernel->parameters.count)
+        return (uint64_t)kernel->parameters.items[input->parameter].offset + input->offset_in_parameter + 1;
+    GS_EACH (const gs_code_reference, first, kernel->references)
+        if (input->variable && first->kind == GS_REFERS_TO_VARIABLE && strcmp(first->name, input->variable) == 0)
+            return VARIABLE_KEY + (uint64_t)(first - kernel->references.items);
+    return 0;
+}
+
+/* A stand-in's inputs start with its model's. */
+static void take_inputs(gs_sass_state *state, const gs_plan *model)
+{
+    GS_EACH (const gs_plan_input, input, model->inputs) {
+        *GS_PUSH(state->arena, state->input_keys) = key_of_input(state->flow.kernel, input);
+        *GS_PUSH(&state->plan->arena, state->plan->inputs) = *input;
+    }
 }
 
 static void step_back(gs_sass_state *state, size_t index, gs_needs *needs)
@@ -209,9 +229,11 @@ void gs_sass_find_inputs(gs_sass_state *state)
 {
     GS_EACH (const gs_code_reference, reference, state->flow.kernel->references)
         state->has_variables_in_code |= reference->kind == GS_REFERS_TO_VARIABLE && !reference->is_in_bank;
+    if (state->variant->stand_in)
+        take_inputs(state, state->variant->stand_in->model);
     gs_solve_needs(state->arena, &state->flow, gs_location_count(state), walk_back, state);
-    GS_EACH (const uint64_t, key, state->input_keys)
-        *GS_PUSH(&state->plan->arena, state->plan->inputs) = input_for(state, *key);
+    for (size_t i = state->plan->inputs.count; i < state->input_keys.count; i++)
+        *GS_PUSH(&state->plan->arena, state->plan->inputs) = input_for(state, state->input_keys.items[i]);
     bool has_tried_table = false;
     for (size_t i = 0; i < state->flow.count; i++)
         if (state->steps[i].address_words)

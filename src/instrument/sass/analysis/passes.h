@@ -13,6 +13,9 @@ void gs_sass_find_inputs(gs_sass_state *state);
 bool gs_sass_find_liveness(gs_sass_state *state, gs_problem *problem);
 /* origins.c: the source of each access's pointer. */
 void gs_sass_find_origins(gs_sass_state *state);
+/* matching.c: for a stand-in, in place of the next pass: which accesses it checks, and as which of its model's sites.
+ */
+bool gs_sass_match_model(gs_sass_state *state, gs_problem *problem);
 /* dependence.c: whether one clean launch can stand for its repeats, and which checks a partial twin then omits. */
 void gs_sass_find_dependence(gs_sass_state *state);
 /* slots.c: which bounds must be kept on the stack, and where. */

@@ -48,7 +48,8 @@ typedef struct {
     bool may_be_shared; /* it is generic, and then reports under the next site */
     uint8_t lanes;      /* if not 0, only that many of the first lanes give an address */
     uint32_t site;
-    uint32_t graph_step; /* value_graph.h */
+    const gs_site *model_site; /* in a stand-in: whose place it reports; or NULL */
+    uint32_t graph_step;       /* value_graph.h */
 } gs_sass_check;
 
 /* For each scoreboard, the registers that an instruction in flight has yet to read or write. */
@@ -60,6 +61,12 @@ typedef struct {
     gs_register_set live;
     gs_pending_registers pending;
 } gs_registers_in_use;
+
+/* What shared accesses are held to: all of the block's shared memory, or in a stand-in its one array. */
+typedef struct {
+    uint32_t start, static_bytes;
+    bool has_dynamic_part, is_array;
+} gs_shared_extent;
 
 enum { GS_UNKNOWN_DEPTH = INT32_MIN };
 /* Checks beyond these work their limits out on the device. */
@@ -84,6 +91,7 @@ typedef struct {
     gs_plan *plan;
     gs_sass_flow flow;
     gs_sass_step *steps;
+    gs_shared_extent shared;
 
     int32_t stack_top;   /* the offset of the constant that R1 starts with */
     bool may_fill_stack; /* it may recur or use alloca, so its cubin does not say how much stack it needs */

@@ -1,5 +1,7 @@
 #include "instrument/sass/analysis/values.h"
 
+#include "plan/stand_in.h"
+
 #include "base/hash.h"
 
 enum { MAX_VALUES = 4096, HASH_PLACES = 2 * MAX_VALUES, INPUT_BITS = 48, ROOT_BITS = 64 - INPUT_BITS };
@@ -39,7 +41,10 @@ void gs_word_values_begin(gs_word_values *values, gs_sass_state *state)
 gs_word_value gs_word_of_input(gs_word_values *values, uint32_t input)
 {
     const gs_sass_state *state = values->state;
-    if (!state->plan->inputs.items[input].variable && state->variant->by_address >> (input < 63 ? input : 63) & 1)
+    const gs_stand_in_request *stand_in = state->variant->stand_in;
+    bool is_no_pointer =
+        stand_in ? input >= stand_in->model->inputs.count : state->variant->by_address >> (input < 63 ? input : 63) & 1;
+    if (!state->plan->inputs.items[input].variable && is_no_pointer)
         return GS_WORD_NUMBER;
     return gs_word_value_for(
         values, (gs_word_facts){GS_FROM_INPUT, .id = input, .pointers = UINT64_C(1) << input % INPUT_BITS});

@@ -2,6 +2,8 @@
  * the highest value that the address register may have. */
 #include "instrument/sass/emit/patcher.h"
 
+enum { BEYOND_SHARED_MEMORY = 1 << 20 };
+
 typedef struct {
     gs_patcher *patcher;
     const gs_check_group *group;
@@ -173,7 +175,20 @@ static void test_global(quick_check *check, size_t instruction)
     test_alignment(check, check->address);
 }
 
-/* An address below zero compares as a large one. */
+static void test_static_array(quick_check *check, size_t instruction, int32_t added)
+{
+    const gs_shared_extent *array = &check->patcher->state->shared;
+    int32_t valid_offsets = (int32_t)array->static_bytes - (check->end - added) + 1;
+    borrow(check, instruction, (gs_scratch_wanted){.singles = 1, .predicates = 1});
+    unsigned offset =
+        gs_emit_shared_address(check->patcher, check->scratch.singles[0], check->access, added - (int32_t)array->start);
+    gs_sass_compare(check->patcher->code, check->fails.reg, offset,
+                    gs_sass_immediate(valid_offsets > 0 ? valid_offsets : 0), (gs_sass_test){.relation = GS_SASS_GE});
+    test_alignment(check, offset);
+}
+
+/* An address below zero compares as a large one. An array's offset counts with all its bits, so in a cluster only the
+ * first block passes this test, and the handler judges the others. */
 static void test_shared(quick_check *check, size_t instruction)
 {
     gs_patcher *patcher = check->patcher;
@@ -183,8 +198,12 @@ static void test_shared(quick_check *check, size_t instruction)
     int32_t added = folded_offset(access);
     if (added || check->group->adds_offset)
         added += (check->low - added) & -(int32_t)check->group->alignment;
-    int32_t static_bytes = (int32_t)state->flow.kernel->static_shared_bytes;
+    int32_t static_bytes = (int32_t)state->shared.static_bytes;
     int32_t span = check->end - added;
+    if (!state->shared.has_dynamic_part) {
+        test_static_array(check, instruction, added);
+        return;
+    }
     int limit = find_limit(state->plan, GS_NONE, GS_LIMIT_SHARED, span - static_bytes, false);
     bool adds_span = limit == GS_NONE || gs_is_bulk(access);
     if (adds_span)
@@ -197,11 +216,16 @@ static void test_shared(quick_check *check, size_t instruction)
         first_invalid = gs_sass_register(check->scratch.singles[1]);
     }
     unsigned offset = check->scratch.singles[0];
-    unsigned address = gs_emit_shared_address(patcher, offset, access, added);
+    unsigned address = gs_emit_shared_address(patcher, offset, access, added - (int32_t)state->shared.start);
+    gs_sass_test is_beyond = {.relation = GS_SASS_GE};
+    if (state->shared.is_array) {
+        gs_sass_compare(code, check->fails.reg, address, gs_sass_immediate(BEYOND_SHARED_MEMORY), is_beyond);
+        is_beyond = (gs_sass_test){GS_SASS_GE, .is_or = true, .other = check->fails};
+    }
     /* One multiplication drops the bits of the block's rank, and moves those that must be zero to the top. */
     uint32_t factor = (1U << GS_SHARED_LIMIT_SHIFT) + (uint32_t)((UINT64_C(1) << 32) / check->group->alignment);
     gs_sass_multiply_add(code, offset, address, gs_sass_immediate((int32_t)factor), GS_SASS_RZ);
-    gs_sass_compare(code, check->fails.reg, offset, first_invalid, (gs_sass_test){.relation = GS_SASS_GE});
+    gs_sass_compare(code, check->fails.reg, offset, first_invalid, is_beyond);
     if (gs_is_bulk(access)) {
         unsigned units = check->scratch.singles[1 + !is_direct];
         gs_emit_bulk_units(patcher, units, access);

@@ -2,14 +2,31 @@
  * access may not go ahead skips it, and gets zeroes. */
 #include "instrument/sass/emit/handler_calls.h"
 
+/* It has a sign, and none of the bits of the block's rank in its cluster. */
+static void pass_offset_in_array(gs_patcher *patcher, const gs_sass_access *access)
+{
+    enum { RANK_IN_CLUSTER = 0x88 };
+    gs_sass_builder *code = patcher->code;
+    int32_t offset = access->offset - (int32_t)patcher->state->shared.start;
+    gs_copy_register(code, ADDRESS, gs_emit_shared_address(patcher, ADDRESS, access, offset));
+    if (patcher->state->flow.family >= GS_SASS_SM90) {
+        gs_sass_read_special(code, ADDRESS + 1, RANK_IN_CLUSTER);
+        gs_sass_multiply_add(code, ADDRESS, ADDRESS + 1, gs_sass_immediate(~GS_SHARED_OFFSET_MASK), ADDRESS);
+    }
+    gs_sass_shift_right_signed(code, ADDRESS + 1, ADDRESS, gs_sass_immediate(31));
+    gs_sass_add(code, ADDRESS + 1, GS_SASS_PT, ADDRESS + 1, gs_sass_immediate(SHARED_UPPER_HALF));
+}
+
 static void pass_extent(gs_patcher *patcher, const gs_sass_check *check)
 {
     gs_sass_builder *code = patcher->code;
     const gs_sass_access *access = check->access;
     int32_t low_bits = access->size_bytes - 1;
-    if (access->space == GS_SPACE_SHARED) {
+    if (access->space == GS_SPACE_SHARED && patcher->state->shared.is_array) {
+        pass_offset_in_array(patcher, access);
+    } else if (access->space == GS_SPACE_SHARED) {
         gs_mask(code, ADDRESS, gs_emit_shared_address(patcher, ADDRESS, access, access->offset), GS_SHARED_OFFSET_MASK);
-        gs_copy_register(code, ADDRESS + 1, GS_SASS_RZ);
+        gs_sass_move(code, ADDRESS + 1, gs_sass_immediate(SHARED_UPPER_HALF));
     } else {
         gs_emit_global_address(patcher, ADDRESS, access, access->offset, LENGTH);
     }

@@ -16,11 +16,14 @@ static gs_sass_operand index_input(gs_patcher *patcher)
 static void take_bounds_of_block(gs_patcher *patcher, gs_sass_operand guard)
 {
     gs_sass_builder *code = patcher->code;
+    const gs_shared_extent *shared = &patcher->state->shared;
     gs_sass_move(code, WORK, gs_block_word(patcher, offsetof(gs_launch_header, dynamic_shared_bytes)));
-    gs_sass_add(code, WORK, GS_SASS_PT, WORK,
-                gs_sass_immediate((int32_t)patcher->state->flow.kernel->static_shared_bytes));
-    for (unsigned i = 0; i < 4; i++)
-        gs_sass_select(code, BOUNDS + i, i == 2 ? WORK : GS_SASS_RZ, gs_sass_register(BOUNDS + i), guard);
+    gs_sass_add(code, WORK, GS_SASS_PT, shared->has_dynamic_part ? WORK : GS_SASS_RZ,
+                gs_sass_immediate((int32_t)shared->static_bytes));
+    gs_sass_move(code, WORK + 1, gs_sass_immediate(SHARED_UPPER_HALF));
+    const unsigned words[] = {GS_SASS_RZ, WORK + 1, WORK, GS_SASS_RZ};
+    for (unsigned i = 0; i < GS_COUNT_OF(words); i++)
+        gs_sass_select(code, BOUNDS + i, words[i], gs_sass_register(BOUNDS + i), guard);
 }
 
 /* A generic access that is in shared memory goes on as a shared one, under the next site. */
@@ -35,7 +38,7 @@ static void enter_shared_window(gs_patcher *patcher)
     gs_mask(code, ADDRESS, ADDRESS, GS_SHARED_OFFSET_MASK);
     gs_sass_only_if(code, is_shared);
     gs_sass_add(code, FLAGS, GS_SASS_PT, FLAGS, gs_sass_immediate(1 << GS_ACCESS_SITE_SHIFT));
-    gs_sass_select(code, ADDRESS + 1, ADDRESS + 1, gs_sass_immediate(0), gs_sass_not(is_shared));
+    gs_sass_select(code, ADDRESS + 1, ADDRESS + 1, gs_sass_immediate(SHARED_UPPER_HALF), gs_sass_not(is_shared));
     gs_sass_select(code, ORIGIN, ORIGIN, gs_sass_immediate(GS_NO_USE_FLAG), gs_sass_not(is_shared));
 }
 

@@ -34,6 +34,9 @@ enum { VERDICTS = -GS_ROUTINE_SKIPPED_BYTES };
 /* These last from one call to the next. */
 enum { DEFUSALS = VERDICTS - GS_ROUTINE_STACK_BYTES - 8, COUNTED = DEFUSALS - 8 };
 
+/* The upper half that the handler gets for shared addresses, so that it takes none for global memory. */
+enum { SHARED_UPPER_HALF = 1 << 30 };
+
 /* Bits of PLACE. */
 enum { IS_NEVER_DEFUSED = 1 << 29, MAY_BE_SHARED = 1 << 30 };
 enum { SLOW_CYCLES = 64, ROUNDING_MASK = GS_SASS_WORD_BYTES - 1, AND = GS_SASS_A & GS_SASS_B };

@@ -130,7 +130,7 @@ static void emit_group(run_patcher *runs, size_t index, gs_check_group group)
 {
     gs_patcher *patcher = &runs->patcher;
     /* A first byte below zero must never hide behind a later one. */
-    group.adds_offset = group.low < 0 || patcher->state->flow.family < GS_SASS_SM90;
+    group.adds_offset = group.low < 0 || patcher->state->flow.family < GS_SASS_SM90 || patcher->state->shared.is_array;
     if (group.first->access->space != GS_SPACE_SHARED || group.adds_offset ||
         (uint32_t)group.low <= patcher->state->flow.kernel->reserved_shared_bytes) {
         gs_emit_quick_check(patcher, index, &group, runs->failed[index]);

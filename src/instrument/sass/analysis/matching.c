@@ -1,0 +1,271 @@
+/* Makes a twin a stand-in (plan/stand_in.h). Each access that the model checks, and that is still in doubt, must be
+ * found in the machine code with the same object, kind and bytes. It then reports as the model's would. Where ptxas has
+ * merged, split, dropped or sunk such an access, or the origins disagree, there is no stand-in.
+ *
+ * The cubin's line table says which line of the PTX an instruction comes from. Without one, all accesses that look
+ * alike must have one site. */
+#include "instrument/sass/analysis/passes.h"
+#include "plan/stand_in.h"
+
+/* A set of objects has a bit for each input, and one for the shared array. */
+#define SHARED (UINT64_C(1) << GS_MOST_MODEL_INPUTS)
+#define ANY_INPUT (SHARED - 1)
+
+typedef struct {
+    gs_sass_state *state;
+    const gs_plan *plan; /* the model's */
+    const gs_model *model;
+    bool *is_in_doubt, *is_found; /* by access */
+    uint64_t doubted_objects;
+    bool has_lines;
+    size_t instruction;   /* that is being matched */
+    uint32_t branch_line; /* of the nearest branch that decides whether it runs; or 0 */
+} matcher;
+
+static const gs_site *site_of(const matcher *self, size_t access)
+{
+    return &self->plan->sites.items[self->model->accesses.items[access].site];
+}
+
+static uint64_t objects_of_site(const gs_site *site)
+{
+    if (site->space != GS_SPACE_GLOBAL)
+        return site->space == GS_SPACE_SHARED && site->form <= GS_FORM_OFFSET ? SHARED : 0;
+    return site->input != GS_NONE ? UINT64_C(1) << site->input : site->form == GS_FORM_VARYING ? ANY_INPUT : 0;
+}
+
+static uint64_t objects_of_check(const gs_sass_check *check)
+{
+    if (check->access->space == GS_SPACE_SHARED)
+        return SHARED;
+    uint64_t inputs = check->source.kind == GS_FROM_INPUT && check->source.id < GS_MOST_MODEL_INPUTS
+                          ? UINT64_C(1) << check->source.id
+                          : check->inputs;
+    return inputs & ~ANY_INPUT ? 0 : inputs;
+}
+
+/* Where the model carries bounds beside a pointer, the machine code must be sure to have the same. */
+static bool has_object_of(const gs_site *site, const gs_sass_check *check)
+{
+    if (site->form == GS_FORM_VARYING)
+        return check->inputs && objects_of_check(check) & objects_of_site(site);
+    return !gs_is_in_slot(check->source) && objects_of_site(site) == objects_of_check(check);
+}
+
+/* Machine code does not say where an array lies, unless it is the only one. */
+static bool take_shared_array(matcher *self, const gs_site *site)
+{
+    gs_sass_state *state = self->state;
+    GS_EACH (const gs_site, other, self->plan->sites)
+        if (other->is_dynamic_shared && !site->is_dynamic_shared)
+            return false;
+    const gs_kernel_code *kernel = state->flow.kernel;
+    uint64_t static_bytes = site->is_dynamic_shared ? 0 : site->object_bytes;
+    state->shared =
+        (gs_shared_extent){kernel->reserved_shared_bytes, (uint32_t)static_bytes, site->is_dynamic_shared, true};
+    return kernel->reserved_shared_bytes + static_bytes == kernel->static_shared_bytes;
+}
+
+static bool find_doubts(matcher *self, gs_problem *problem)
+{
+    const gs_proved *proved = self->state->variant->stand_in->proved;
+    for (size_t i = 0; i < self->model->accesses.count; i++) {
+        const gs_model_access *access = &self->model->accesses.items[i];
+        if (proved && proved->includes(proved, self->state->flow.kernel->name, access->statement))
+            continue;
+        uint64_t objects = objects_of_site(site_of(self, i));
+        if (!access->is_plain || !objects || (objects == SHARED && !take_shared_array(self, site_of(self, i))))
+            return gs_fail(problem, "only PTX has the check at line %u", access->ptx_line);
+        self->is_in_doubt[i] = true;
+        self->doubted_objects |= objects;
+    }
+    return true;
+}
+
+static bool is_alike(const matcher *self, size_t index, const gs_sass_check *check)
+{
+    const gs_model_access *access = &self->model->accesses.items[index];
+    const gs_site *site = site_of(self, index);
+    return site->access == check->access->access && access->width_bytes == check->access->size_bytes &&
+           access->skipped_bytes == check->skipped_bytes && access->used_bytes == check->used_bytes &&
+           has_object_of(site, check) && !check->is_rounded && !gs_is_bulk(check->access) &&
+           !check->access->is_shortened && check->lanes == access->lanes;
+}
+
+static bool dominates_line(const gs_model *model, const gs_model_access *access, uint32_t line)
+{
+    const gs_model_block *own = &model->blocks.items[access->block];
+    const gs_model_block *other = model->blocks.items;
+    while (other + 1 < model->blocks.items + model->blocks.count && other[1].ptx_line <= line)
+        other++;
+    return other == own ? line > access->ptx_line : other->tree_first - own->tree_first < own->tree_size;
+}
+
+/* ptxas may move a load behind a later branch, to where its result is needed. Fewer threads then make it. */
+static bool may_have_sunk(const matcher *self, size_t index)
+{
+    const gs_model_access *access = &self->model->accesses.items[index];
+    const gs_sass_flow *flow = &self->state->flow;
+    if (site_of(self, index)->access != GS_ACCESS_READ || access->is_one_side ||
+        flow->instructions[self->instruction].flags & (GS_SASS_IS_STRONG | GS_SASS_CROSSES_LANES))
+        return false;
+    if (flow->guards[self->instruction] && !access->is_conditional)
+        return true;
+    return self->has_lines ? self->branch_line && dominates_line(self->model, access, self->branch_line)
+                           : access->ptx_line < self->model->last_branch_line;
+}
+
+static bool awaits_match(const matcher *self, size_t access)
+{
+    return self->is_in_doubt[access] && !self->is_found[access] && !self->model->accesses.items[access].is_repeat;
+}
+
+/* Takes the site of the accesses from `first` to `end` that are like the check. Returns false if they have several. */
+static bool take_site(matcher *self, gs_sass_check *check, size_t first, size_t end)
+{
+    bool has_matched = false;
+    for (size_t i = first; i < end; i++) {
+        if (!is_alike(self, i, check))
+            continue;
+        if (check->model_site && check->model_site != site_of(self, i))
+            return false;
+        check->model_site = site_of(self, i);
+        if (!has_matched && awaits_match(self, i) && !may_have_sunk(self, i))
+            has_matched = self->is_found[i] = true;
+    }
+    return true;
+}
+
+static uint32_t present_line(const matcher *self)
+{
+    return gs_kernel_code_ptx_line(self->state->flow.kernel, gs_sass_offset_of(self->instruction));
+}
+
+/* The first access that is not before the line. */
+static size_t first_from_line(const gs_model *model, uint32_t line)
+{
+    size_t low = 0;
+    for (size_t high = model->accesses.count; low < high;) {
+        size_t middle = low + (high - low) / 2;
+        if (model->accesses.items[middle].ptx_line < line)
+            low = middle + 1;
+        else
+            high = middle;
+    }
+    return low;
+}
+
+/* A proved access may differ in all but its object. One that the model does not list is always safe. */
+static bool match_by_line(matcher *self, gs_sass_check *check)
+{
+    size_t first = first_from_line(self->model, present_line(self));
+    size_t end = first_from_line(self->model, present_line(self) + 1);
+    for (size_t i = first; i < end; i++) {
+        const gs_site *site = site_of(self, i);
+        if (self->model->accesses.items[i].is_one_side && site->access != check->access->access)
+            continue;
+        bool matters = (objects_of_site(site) | objects_of_check(check)) & self->doubted_objects;
+        if (self->is_in_doubt[i] ? !is_alike(self, i, check) : matters && !has_object_of(site, check))
+            return false;
+    }
+    check->is_checked = first < end;
+    return take_site(self, check, first, end);
+}
+
+static bool match_by_look(matcher *self, gs_sass_check *check)
+{
+    uint64_t objects = objects_of_check(check);
+    if (objects && !(objects & self->doubted_objects))
+        return true;
+    check->is_checked = true;
+    return take_site(self, check, 0, self->model->accesses.count) && check->model_site;
+}
+
+/* Proved accesses to an object in doubt keep their checks. So none is lost if it has been merged into a proved one, and
+ * each use of a loose pointer is noted. */
+static bool match_block(matcher *self, const gs_sass_block *block, gs_problem *problem)
+{
+    for (self->instruction = block->first; self->instruction < block->end; self->instruction++) {
+        const gs_sass_step *step = &self->state->steps[self->instruction];
+        for (gs_sass_check *check = step->checks; check < step->checks + step->check_count; check++) {
+            if (!(self->has_lines ? match_by_line : match_by_look)(self, check))
+                return gs_fail(problem, "its access at code offset %#x is not as in its PTX",
+                               gs_sass_offset_of(self->instruction));
+            check->is_checked &= (objects_of_check(check) & self->doubted_objects) != 0;
+        }
+        const gs_sass_instruction *instruction = &self->state->flow.instructions[self->instruction];
+        if (instruction->operation == GS_SASS_EXIT && instruction->flags & GS_SASS_IS_CONDITIONAL)
+            self->branch_line = present_line(self);
+    }
+    return true;
+}
+
+typedef struct {
+    uint32_t dominator;              /* by the edges that lead forward */
+    uint32_t branch_line, last_line; /* the matcher's at its end, and that of its last instruction */
+} block_facts;
+
+static uint32_t find_dominator(const gs_sass_block *block, uint32_t index, block_facts *facts)
+{
+    uint32_t found = index;
+    GS_EACH (const gs_sass_edge, edge, block->predecessors) {
+        if (edge->from >= index)
+            continue;
+        uint32_t other = edge->from;
+        for (found = found == index ? other : found; found != other;) {
+            uint32_t *later = found > other ? &found : &other;
+            *later = facts[*later].dominator;
+        }
+    }
+    return found == index ? 0 : found;
+}
+
+static bool match_all(matcher *self, gs_problem *problem)
+{
+    const gs_sass_flow *flow = &self->state->flow;
+    block_facts *facts = GS_NEW(self->state->arena, block_facts, flow->blocks.count);
+    for (uint32_t i = 0; i < flow->blocks.count; i++) {
+        const gs_sass_block *block = &flow->blocks.items[i];
+        uint32_t dominator = facts[i].dominator = find_dominator(block, i, facts);
+        size_t entries = 0;
+        GS_EACH (const gs_sass_edge, edge, block->predecessors)
+            entries += edge->from < i;
+        const gs_sass_block *above = &flow->blocks.items[dominator];
+        bool is_arm = entries == 1 && above->successors.count > 1 && above->successors.items[0].to > dominator &&
+                      above->successors.items[1].to > dominator;
+        self->branch_line = is_arm ? facts[dominator].last_line : facts[dominator].branch_line;
+        if (!match_block(self, block, problem))
+            return false;
+        facts[i].branch_line = self->branch_line;
+        facts[i].last_line = gs_kernel_code_ptx_line(flow->kernel, gs_sass_offset_of(block->end - 1));
+    }
+    return true;
+}
+
+bool gs_sass_match_model(gs_sass_state *state, gs_problem *problem)
+{
+    const gs_plan *plan = state->variant->stand_in->model;
+    size_t count = plan->model->accesses.count;
+    matcher self = {state,
+                    plan,
+                    plan->model,
+                    GS_NEW(state->arena, bool, count),
+                    GS_NEW(state->arena, bool, count),
+                    .has_lines = plan->model->has_cubins_lines && gs_kernel_code_ptx_line(state->flow.kernel, 0)};
+    if (state->plan->frees_unseen)
+        return gs_fail(problem, "it calls functions that are not in its PTX");
+    if (!find_doubts(&self, problem) || !match_all(&self, problem))
+        return false;
+    for (size_t i = 0; i < count; i++)
+        if (awaits_match(&self, i))
+            return gs_fail(problem, "its machine code lacks the access at PTX line %u",
+                           plan->model->accesses.items[i].ptx_line);
+    /* The other inputs have only served the analysis. */
+    state->plan->inputs.count = plan->inputs.count;
+    state->plan->is_stand_in = true;
+    state->plan->gaps.count = 0;
+    GS_EACH (const char *, gap, plan->gaps)
+        gs_plan_note_gap(state->plan, *gap);
+    state->plan->reserved_shared_bytes = 0;
+    return true;
+}

@@ -1,0 +1,108 @@
+// For test_cold_start.py. The argument names a scenario. Faulty launches have one thread, so their reports never vary.
+#include <glob.h>
+#include <unistd.h>
+
+#include <cstdlib>
+#include <string>
+
+enum { N = 64, FAR = 1 << 15, WRAPS = 1 << 22 };
+
+__device__ int totals[N];
+
+__global__ void scale(int *a, int n) {
+    if (threadIdx.x < n) a[threadIdx.x] *= 3;
+}
+
+__global__ void large(int *out, const int *a, const int *at, int step) {
+    int sum = 0;
+#pragma unroll
+    for (int j = 0; j < N; j++) sum = sum * 3 + a[at[j * step]];
+    *out = sum;
+}
+
+template <int COPY> __global__ void one_array(int *out, const int *at) {
+    __shared__ int tile[N];
+    tile[at[0]] = 1;
+    __syncthreads();
+    *out = tile[threadIdx.x];
+}
+
+__global__ void dynamic_array(int *out, const int *at) {
+    extern __shared__ int pool[];
+    pool[threadIdx.x] = 1;
+    __syncthreads();
+    *out = pool[at[0]];
+}
+
+__global__ void both_arrays(int *out, const int *at) {
+    __shared__ int tile[N];
+    extern __shared__ int pool[];
+    pool[threadIdx.x] = tile[at[0]] = 1;
+    __syncthreads();
+    *out = pool[threadIdx.x] + tile[threadIdx.x];
+}
+
+__global__ void two_arrays(int *out, const int *at) {
+    __shared__ int first[N], second[N];
+    second[threadIdx.x] = first[at[0]] = 1;
+    __syncthreads();
+    *out = first[threadIdx.x] + second[threadIdx.x];
+}
+
+__global__ void variable(const int *at) { atomicMax(&totals[at[0] + threadIdx.x], 1); }
+
+__global__ void chosen(int *a, int *b, const int *at) { (at[1] ? a : b)[at[0]] = 1; }
+
+// ptxas moves this read behind the test.
+__global__ void sunk(int *out, const int *__restrict__ a, int index, int n) {
+    int value = a[index];
+    out[threadIdx.x] = 1;
+    __syncthreads();
+    for (int k = 0; k < n; k++) out[k] += value;
+}
+
+static int *array_of(int first) {
+    int values[N] = {first}, *array;
+    cudaMalloc(&array, sizeof values);
+    cudaMemcpy(array, values, sizeof values, cudaMemcpyHostToDevice);
+    return array;
+}
+
+static size_t cache_entries() {
+    glob_t found = {};
+    glob((std::string(getenv("XDG_CACHE_HOME")) + "/gpusan/*/*").c_str(), 0, nullptr, &found);
+    return found.gl_pathc;
+}
+
+int main(int, char **arguments) {
+    std::string scenario = arguments[1];
+    int *out = array_of(0), *a = array_of(0), *beyond = array_of(N);
+    if (scenario == "proved" || scenario == "late" || scenario == "waiter")
+        for (int n : {1, 7, 64, 33}) scale<<<1, 2 * N>>>(a, n);
+    if (scenario == "late") scale<<<1, 2 * N>>>(a, N + 1);
+    if (scenario == "waiter") cudaLaunchHostFunc(0, [](void *) {}, nullptr);
+    if (scenario == "large" || scenario == "hot") large<<<1, 1>>>(out, a, beyond, 1);
+    if (scenario == "hot") {
+        for (size_t before = cache_entries(), left = 10, tries = 0; left && tries < 3000; tries++) {
+            large<<<1, 1>>>(out, a, a, 1);
+            cudaDeviceSynchronize();
+            usleep(20000);
+            left -= cache_entries() > before;
+        }
+        large<<<1, 1>>>(out, a, beyond, 1);
+    }
+    if (scenario == "warm") large<<<1, 1>>>(out, a, beyond, 1);
+    if (scenario == "faults") {
+        one_array<0><<<1, 1, 1024>>>(out, beyond);
+        one_array<1><<<1, 1>>>(out, array_of(-1));
+        one_array<2><<<1, 1>>>(out, array_of(FAR));
+        one_array<3><<<1, 1>>>(out, array_of(WRAPS));
+        dynamic_array<<<1, 1, 16>>>(out, array_of(-2));
+        both_arrays<<<1, 1, 16>>>(out, beyond);
+        two_arrays<<<1, 1>>>(out, beyond);
+        variable<<<1, 1>>>(beyond);
+        chosen<<<1, 1>>>(out, a, beyond);
+        sunk<<<1, 1>>>(out, a, N, 0);
+    }
+    return cudaDeviceSynchronize();
+}

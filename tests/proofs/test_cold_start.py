@@ -1,0 +1,83 @@
+#!/usr/bin/env python3
+"""test_cold_start.py GPUSAN: what is compiled for cold_start.cu, and that its reports do not depend on that."""
+
+import os
+import shutil
+import sys
+import tempfile
+import unittest
+from pathlib import Path
+
+import gpu
+from programs import run, run_gpusan
+
+SOURCE = Path(__file__).with_name("cold_start.cu")
+VARYING = {"address", "base", "pid", "process", "time"}
+
+
+def lasting(value):
+    """A record, less what differs from run to run."""
+    if isinstance(value, dict):
+        return {key: lasting(item) for key, item in value.items() if key not in VARYING}
+    return [lasting(item) for item in value] if isinstance(value, list) else value
+
+
+class ColdStart(unittest.TestCase):
+    @classmethod
+    def setUpClass(cls):
+        cls.folder = Path(tempfile.mkdtemp())
+        cls.addClassCleanup(shutil.rmtree, cls.folder)
+        for name, flags in ("lines", ["-lineinfo"]), ("no_lines", []):
+            run("nvcc", "-O2", f"-arch={gpu.architecture()}", *flags, SOURCE, "-o", cls.folder / name, status=0)
+
+    def check(self, scenario, *options, program="lines"):
+        """Returns the errors. With the driver's cache off, each twin that is compiled leaves an entry in gpusan's."""
+        caches = self.folder / f"{self.id()}{options}{program}"
+        environment = os.environ | {"XDG_CACHE_HOME": str(caches), "CUDA_CACHE_DISABLE": "1"}
+        result, errors, summary = run_gpusan(
+            GPUSAN, "--stats", *options, self.folder / program, scenario, env=environment
+        )
+        self.assertEqual((result.returncode, summary.get("gaps", [])), (66 if errors else 0, []), result.stderr)
+        self.compiled = sum(b"cubin from driver" in path.read_bytes() for path in caches.glob("gpusan/*/*"))
+        self.launches = summary["launches"]
+        self.stood_in = {row["kernel"].split("(")[0]: row.get("from_machine_code", 0) for row in summary["kernels"]}
+        return sorted(map(lasting, errors), key=str)
+
+    def test_proved_launches_compile_nothing(self):
+        self.assertEqual((self.check("proved"), self.launches["proved"], self.compiled), ([], 4, 0))
+
+    def test_a_twin_is_loaded_before_work_that_may_wait_for_it(self):
+        self.assertEqual((self.check("waiter"), self.launches["proved"], self.compiled), ([], 4, 1))
+
+    def test_a_later_launch_still_gets_its_twin(self):
+        self.assertEqual(
+            [(error["kind"], error["offset"]) for error in self.check("late")], [("out-of-bounds", 256)] * 2
+        )
+
+    def test_a_large_kernel_is_not_compiled(self):
+        for program in "lines", "no_lines":
+            compiled = self.check("large", "--stand-ins=never", program=program)
+            self.assertEqual((len(compiled), self.stood_in["large"]), (1, 0))
+            self.assertEqual(self.check("large", program=program), compiled)
+            self.assertEqual((self.stood_in["large"], self.compiled), (1, 0))
+
+    def test_a_hot_kernel_gets_its_compiled_twin_and_keeps_it(self):
+        self.assertEqual([error["count"] for error in self.check("hot")], [2])
+        self.assertLess(self.stood_in["large"], self.launches["checked"])
+        self.assertEqual((len(self.check("warm")), self.stood_in["large"]), (1, 0))
+
+    def test_stand_ins_give_the_same_reports(self):
+        for program in "no_lines", "lines":
+            compiled = self.check("faults", "--stand-ins=never", program=program)
+            self.assertEqual(len(compiled), 10)
+            self.assertEqual(self.check("faults", "--stand-ins=always", program=program), compiled)
+        refused = {kernel for kernel, count in self.stood_in.items() if not count}
+        self.assertEqual(refused, {"both_arrays", "two_arrays", "sunk"})
+
+
+if __name__ == "__main__":
+    GPUSAN = sys.argv.pop(1)
+    if not gpu.architecture() or not shutil.which("nvcc"):
+        print("skipped: this needs an NVIDIA GPU and nvcc")
+        sys.exit(gpu.SKIPPED)
+    unittest.main()
