@@ -25,6 +25,11 @@ __global__ void bump_when_told(const volatile int *flag, int *const volatile *a,
         (*a)[index] += 1;
 }
 
+__global__ void note_flag(const volatile int *flag, int *has_come)
+{
+    *has_come = await_flag(flag);
+}
+
 static void bump_once(int *pointer, long index)
 {
     bump<<<1, 1>>>(holding(pointer), index);
@@ -264,6 +269,27 @@ static void handed_newer_block()
     SHOW(peek(pool.middle + 100));
 }
 
+// Snapshots that are stuck behind a waiting kernel must not hold up those of the streams that it waits for.
+static void beside_waiter()
+{
+    Packed pool;
+    int **flag = holding(pool.lower), **other = holding(pool.upper), *has_come = allocate(1);
+    cudaStream_t streams[6];
+    for (cudaStream_t &stream : streams)
+        stream = new_stream();
+    bump<<<1, 1>>>(other, 0);
+    OK(cudaDeviceSynchronize());
+    note_flag<<<1, 1, 0, streams[0]>>>(pool.lower, has_come);
+    for (int turn = 0; turn < 300; turn++) {
+        for (int k = 0; k < 32; k++)
+            pool.take(256 + 24 * k, 1 + turn % 20);
+        bump<<<1, 1, 0, streams[turn % 6]>>>(other, turn % 6);
+    }
+    bump<<<1, 1, 0, streams[1]>>>(flag, 0);
+    OK(cudaDeviceSynchronize());
+    SHOW(peek(has_come));
+}
+
 // The twin is made while the program has only memory from cudaMalloc.
 static void twin_comes_first()
 {
@@ -294,5 +320,6 @@ int main(int argc, char **argv)
                          {"far_ahead_correct", [] { far_ahead(-1); }},
                          {"far_ahead_overflow", [] { far_ahead(300); }},
                          {"gpu_handed_newer_block", handed_newer_block},
+                         {"gpu_beside_waiter", beside_waiter},
                          {"twin_comes_first", twin_comes_first}});
 }

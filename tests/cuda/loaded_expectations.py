@@ -33,6 +33,7 @@ SCENARIOS = {
     "replayed_stale": both_accesses(STALE, BLOCK, 252),
     "far_ahead_correct": [],
     "far_ahead_overflow": both_accesses(OVERFLOW, 60, 60, 2),
+    "gpu_beside_waiter": [],
     "twin_comes_first": both_accesses(OVERFLOW, LARGE, LARGE),
 }
 TESTS = [Test(program, name, errors) for program in PROGRAMS for name, errors in SCENARIOS.items()]
