@@ -55,7 +55,7 @@ static struct {
 
 typedef struct {
     const char *code;
-    intptr_t offset;         /* of the present instruction, in bytes */
+    int line;
     const char *file, *name; /* these also distinguish a code object from an earlier one at its address */
 } place;
 
@@ -186,8 +186,8 @@ static size_t read_places(const char *frame, place places[MAX_DEPTH])
     for (size_t depth = 0; frame && depth < MAX_DEPTH; depth++, frame = pointer_at(frame, python.layout->previous)) {
         const char *code = code_of(frame);
         if (code && pointer_at(code, OBJECT_TYPE) == python.code_type)
-            places[count++] = (place){code, instruction_offset(frame, code), pointer_at(code, python.file_offset),
-                                      pointer_at(code, python.name_offset)};
+            places[count++] = (place){code, python.line_at(code, (int)instruction_offset(frame, code)),
+                                      pointer_at(code, python.file_offset), pointer_at(code, python.name_offset)};
     }
     return count;
 }
@@ -240,7 +240,7 @@ static uint32_t intern(uint64_t hash, const place *places, size_t depth)
         const char *file = text_of(places[i].file);
         if (!file || strcmp(file, "<shim>") == 0 || strcmp(file, "__init__") == 0)
             continue;
-        int line = python.line_at(places[i].code, (int)places[i].offset);
+        int line = places[i].line;
         frames[count++] = (gs_source_frame){text_of(places[i].name), file, line > 0 ? (uint32_t)line : 0, 0};
     }
     stacks[number] = (gs_device_stack){frames, count};
@@ -257,7 +257,7 @@ static __attribute__((noinline)) uint32_t number_of(const char *frame)
         return 0;
     uint64_t hash = 0;
     for (const place *at = places; at < places + depth; at++)
-        hash = gs_hash_step(hash, (uintptr_t)at->code + ((uint64_t)at->offset << 44) + 3 * (uintptr_t)at->name +
+        hash = gs_hash_step(hash, (uintptr_t)at->code + ((uint64_t)at->line << 44) + 3 * (uintptr_t)at->name +
                                       5 * (uintptr_t)at->file);
     hash = gs_hash_word(hash);
     gs_mutex_lock(&lock);

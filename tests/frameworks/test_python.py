@@ -88,9 +88,9 @@ BACKWARD = PROGRAM.replace(
 CELLS = r"""import ctypes as c
 cuda, context, values = c.CDLL("libcuda.so.1"), c.c_void_p(), c.c_void_p()
 cuda.cuInit(0), cuda.cuDevicePrimaryCtxRetain(c.byref(context), 0), cuda.cuCtxSetCurrent(context)
-names, addresses = [f"cell{number}" for number in range(20)], set()
+names, addresses = [f"cell{number}" for number in range(10)] + ["again"] * 10, set()
 for size, name in enumerate(names, 1):
-    code = compile("cuda.cuMemAlloc_v2(c.byref(values), c.c_size_t(size))", name, "exec")
+    code = compile("\n" * size + "cuda.cuMemAlloc_v2(c.byref(values), c.c_size_t(size))", name, "exec")
     exec(code), addresses.add(id(code))
     del code
 assert len(addresses) < len(names)
@@ -143,12 +143,12 @@ class Python(unittest.TestCase):
         self.assertIn("    in the backward pass from <string>:22 in main\n", ended.stderr)
         self.assertFalse([frame for frame in errors[0]["object"]["allocated"] if "autograd" in frame])
 
-    def test_code_at_the_address_of_destroyed_code_has_its_own_name(self):
+    def test_code_at_the_address_of_destroyed_code_has_its_own_name_and_line(self):
         ended, errors, _ = run_gpusan(GPUSAN, "--leak-check=full", *(OTHER_PYTHON or [sys.executable]), "-c", CELLS)
         self.assertEqual(ended.returncode, 66, ended.stderr)
         self.assertNotIn("AssertionError", ended.stderr)
-        files = {frame.get("file") for error in errors for frame in error["object"]["allocated"]}
-        self.assertLessEqual({f"cell{number}" for number in range(20)}, files)
+        places = {(frame.get("file"), frame.get("line")) for error in errors for frame in error["object"]["allocated"]}
+        self.assertLessEqual({(f"cell{n}" if n < 10 else "again", n + 2) for n in range(20)}, places)
 
     def test_a_python_that_cannot_be_read_is_named_and_is_no_reason_to_fail(self):
         future = self.folder / "future"
