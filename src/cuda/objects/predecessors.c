@@ -1,7 +1,5 @@
 #include "cuda/objects/predecessors.h"
 
-#include "cuda/objects/serials.h"
-
 /* A pointer to the very start of an object also gets the bounds of a neighbour that ends there. */
 static bool gave(const gs_predecessor *old, const gs_bounds *bounds)
 {
@@ -16,6 +14,8 @@ bool gs_predecessors_find(const gs_predecessors *all, const gs_bounds *bounds, u
     const gs_predecessor *found = NULL;
     for (uint64_t i = all->count > GS_PREDECESSORS ? all->count - GS_PREDECESSORS : 0; i < all->count; i++) {
         const gs_predecessor *old = &all->items[i % GS_PREDECESSORS];
+        if (gs_precedes_launch(all->replaced_dates[i % GS_PREDECESSORS], launch_serial))
+            continue;
         if (gs_precedes_launch(old->freed_date, launch_serial)) {
             if (!bounds->size_bytes && old->base == bounds->base)
                 found = old;

@@ -3,6 +3,7 @@
 #ifndef GS_CUDA_OBJECTS_PREDECESSORS_H
 #define GS_CUDA_OBJECTS_PREDECESSORS_H
 #include "cuda/objects/objects.h"
+#include "cuda/objects/serials.h"
 
 /* The driver queues about a thousand launches in a stream. */
 enum { GS_PREDECESSORS = 4096 };
@@ -16,11 +17,13 @@ typedef struct {
 
 typedef struct {
     gs_predecessor items[GS_PREDECESSORS];
+    uint32_t replaced_dates[GS_PREDECESSORS];
     uint64_t count; /* of all that were ever added */
 } gs_predecessors;
 
 static inline void gs_predecessors_add(gs_predecessors *all, gs_predecessor object)
 {
+    all->replaced_dates[all->count % GS_PREDECESSORS] = gs_last_launch_serial();
     all->items[all->count++ % GS_PREDECESSORS] = object;
 }
 
