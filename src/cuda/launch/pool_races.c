@@ -140,6 +140,13 @@ static const char *advice_for(const gs_object *block)
     }
 }
 
+/* CuPy knows a stream by its handle, so a new stream inherits the blocks of a destroyed one. The program cannot help
+ * that. */
+static bool is_successor(CUstream stream, CUstream earlier)
+{
+    return stream == earlier && !gs_is_default_stream(stream);
+}
+
 /* Reports one race at most, that of the latest rival that is an error. Returns whether one may have gone unreported. */
 static bool meet(const gs_rivals *rivals, const gs_object *block, const work *now, const gs_block_use *use)
 {
@@ -153,7 +160,9 @@ static bool meet(const gs_rivals *rivals, const gs_object *block, const work *no
         const work *then = work_of(rival);
         if (!then && !surely_precedes(rival, stream))
             note_loss();
-        gs_ordering ordering = then ? gs_order_of_reuse(then->moment, stream) : GS_ORDERED;
+        if (!then || is_successor(stream, then->moment.stream))
+            continue;
+        gs_ordering ordering = gs_order_of_reuse(then->moment, stream);
         gs_races_note_assumption(ordering);
         if (ordering != GS_UNORDERED)
             continue;

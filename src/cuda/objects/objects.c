@@ -4,6 +4,7 @@
 #include <stdlib.h>
 #include <sys/queue.h>
 
+#include "base/hash.h"
 #include "base/ranges.h"
 #include "base/text.h"
 #include "cuda/driver/driver.h"
@@ -13,7 +14,7 @@
 #include "cuda/objects/serials.h"
 #include "runtime/striped_lock.h"
 
-enum { REGION_SHIFT = 30, REGIONS = 1 << 17, WORD_BITS = 64 };
+enum { REGION_SHIFT = 30, REGIONS = 1 << 17, WORD_BITS = 64, SHORTCUTS = 1 << 16 };
 
 typedef struct record {
     gs_range range; /* first, so that a gs_range pointer can be cast to this struct */
@@ -32,6 +33,9 @@ static gs_striped_lock lock = {.rank = GS_RANK_OBJECTS};
 static gs_ranges live, freed;
 static TAILQ_HEAD(, record) history = TAILQ_HEAD_INITIALIZER(history);
 static TAILQ_HEAD(, record) owned = TAILQ_HEAD_INITIALIZER(owned);
+/* Some of the records, live or freed, by their bases. Most addresses that are looked up are bases, and a search among
+ * thousands of objects misses the cache at each step. */
+static record *shortcuts[SHORTCUTS];
 static size_t history_count;
 static gs_predecessors replaced;
 static _Atomic uint64_t last_serial;
@@ -91,6 +95,18 @@ static void note_change(const gs_object *object, bool has_come)
         gs_object_observers[i](object, has_come);
 }
 
+static record **shortcut_for(uint64_t base)
+{
+    return &shortcuts[gs_hash_word(base) % SHORTCUTS];
+}
+
+static gs_range *at_or_below(const gs_ranges *ranges, uint64_t address)
+{
+    record *known = *shortcut_for(address);
+    bool is_hit = known && known->range.base == address && known->object.is_freed == (ranges == &freed);
+    return is_hit ? &known->range : gs_ranges_at_or_below(ranges, address);
+}
+
 static void unlink_record(record *entry)
 {
     note_change(&entry->object, false);
@@ -108,6 +124,8 @@ static void discard(record *entry)
     if (!entry->object.is_freed)
         change_maps(gs_live_map_remove, &entry->object);
     unlink_record(entry);
+    if (*shortcut_for(entry->range.base) == entry)
+        *shortcut_for(entry->range.base) = NULL;
     free(entry);
 }
 
@@ -125,7 +143,7 @@ static void discard_range(uint64_t base, uint64_t size_bytes)
 
 static record *record_in(const gs_ranges *ranges, const gs_object *object)
 {
-    record *entry = (record *)gs_ranges_at_or_below(ranges, object->base);
+    record *entry = (record *)at_or_below(ranges, object->base);
     return entry && entry->object.serial == object->serial ? entry : NULL;
 }
 
@@ -183,6 +201,7 @@ bool gs_objects_add(gs_object object)
         *entry = (record){.range = {.base = object.base, .size_bytes = object.size_bytes}, .object = object};
         mark_regions(&object);
         gs_ranges_insert(&live, &entry->range);
+        *shortcut_for(object.base) = entry;
         note_change(&object, true);
         change_maps(addition_of(&object), &object);
         if (has_owner(&object))
@@ -342,7 +361,7 @@ static bool look_up(gs_range *search(const gs_ranges *, uint64_t), const gs_rang
 
 bool gs_objects_at_or_below(uint64_t address, gs_object *object)
 {
-    return look_up(gs_ranges_at_or_below, &live, address, object);
+    return look_up(at_or_below, &live, address, object);
 }
 
 bool gs_objects_above(uint64_t address, gs_object *object)
@@ -357,7 +376,7 @@ bool gs_objects_find(uint64_t address, gs_object *object)
 
 bool gs_objects_find_freed(uint64_t address, gs_object *object)
 {
-    return look_up(gs_ranges_at_or_below, &freed, address, object) && gs_object_holds(object, address);
+    return look_up(at_or_below, &freed, address, object) && gs_object_holds(object, address);
 }
 
 bool gs_objects_find_replaced(const gs_bounds *bounds, uint32_t launch_serial, gs_object *object)

@@ -38,7 +38,7 @@ static void put_kernel_hint(gs_page *page, const json_t *record)
     bool could_have_line =
         !gs_has_field(record, "line") && (gs_has_field(record, "ptx_line") || gs_has_field(record, "code_offset"));
     if (toolchain && toolchain->is_prebuilt) {
-        if (!start_hint(page, &page->hinted_prebuilt))
+        if (gs_has_field(json_object_get(record, "object"), "freed") || !start_hint(page, &page->hinted_prebuilt))
             return;
         gs_page_printf(page, "the kernel is %s's, so look at the sizes, strides and indices that your call passes",
                        toolchain->name);
