@@ -101,6 +101,20 @@ int cusparseDnMatGetStridedBatch(const descriptor *it, int *batches, int64_t *st
     return cusparseSpMatGetStridedBatch(it, batches);
 }
 
+static void *stream;
+
+int cusparseSetStream(void *handle, void *chosen)
+{
+    stream = chosen;
+    return 0;
+}
+
+int cusparseGetStream(void *handle, void **chosen)
+{
+    *chosen = stream;
+    return 0;
+}
+
 int cusparseSpMV(WORDS(int))
 {
     return i == REFUSED_ALGORITHM ? INVALID_VALUE : 0;

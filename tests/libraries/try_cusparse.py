@@ -263,10 +263,73 @@ def try_loop(trier):
     library.attempt(name, values, operands, iterate, None, {"call": name, "operand": "vecX"})
 
 
+def try_graph(trier):
+    """An index that goes wrong after the capture is found when the graph is launched."""
+    name, library = "cusparseSpMV", trier.library
+    vectors = {"matA": Sparse("Csr"), "vecX": Dense(COLUMNS), "vecY": Dense(ROWS, access=WRITE)}
+    values, operands, prepare = trier.set_up(name, vectors, {})
+    stream, graph, executable = ctypes.c_void_p(), ctypes.c_void_p(), ctypes.c_void_p()
+    drive("cuStreamCreate", ctypes.byref(stream), 0)
+    library.must("cusparseSetStream", values["handle"], stream)
+
+    def replay(addresses):
+        prepare(addresses)
+        drive("cuStreamBeginCapture_v2", stream, 0)
+        library.call(name, *trier.arguments(name, addresses), line=library.trials)
+        drive("cuStreamEndCapture", stream, ctypes.byref(graph))
+        drive("cuGraphInstantiateWithFlags", ctypes.byref(executable), graph, 0)
+        for column in 1, COLUMNS, 0:
+            drive("cuMemcpyHtoD_v2", addresses["csrColInd of matA"], ctypes.byref(ctypes.c_int(column)), 4)
+            drive("cuGraphLaunch", executable, stream)
+            drive("cuStreamSynchronize", stream)
+
+    library.attempt(name, values, operands, replay, None, {"call": name, "operand": "vecX", "count": 1})
+
+
+def try_steps(trier):
+    """The conversion to a sparse matrix and the reusable product, whose results' arrays come after a first step."""
+    library, size, sizes = trier.library, ctypes.c_size_t(), [ctypes.c_size_t() for _ in range(5)]
+    square = Sparse("Csr", columns=ROWS)
+    arrays = [allocate(it.size_bytes, it.content) for it in square.operands("").values()]
+    indices = "CUSPARSE_INDEX_32I", "CUSPARSE_INDEX_32I", 0, FLOAT
+    offsets = allocate(4 * (ROWS + 1))
+
+    def step(name, values):
+        library.must(name, *trier.arguments(name, values))
+
+    def finish(name, values, owner, stored):
+        operands = {f"{array} of {owner}": Operand(4 * stored, 4, WRITE) for array in ("csrColInd", "csrValues")}
+
+        def prepare(addresses):
+            library.must("cusparseCsrSetPointers", values[owner], offsets, *addresses.values())
+
+        return name, trier.values | values, operands, prepare
+
+    dense = Dense(ROWS, ROWS).describe(library, allocate(4 * ROWS * ROWS, struct.pack("f", 1) * 5))
+    values = {"matA": dense, "matB": library.create("cusparseCreateCsr", ROWS, ROWS, 0, offsets, 0, 0, *indices)}
+    step("cusparseDenseToSparse_bufferSize", values | {"bufferSize": ctypes.byref(size)})
+    values[BUFFER] = allocate(size.value)
+    step("cusparseDenseToSparse_analysis", values)
+    library.try_out(*finish("cusparseDenseToSparse_convert", values, "matB", 5))
+
+    values = dict.fromkeys(("matA", "matB"), square.describe(library, *arrays))
+    values["matC"] = library.create("cusparseCreateCsr", ROWS, ROWS, 0, offsets, 0, 0, *indices)
+    values["spgemmDescr"] = library.create("cusparseSpGEMM_createDescr")
+    for number, size in enumerate(sizes, 1):
+        values |= {f"bufferSize{number}": ctypes.byref(size), f"{BUFFER}{number}": 0}
+    for name, numbers in ("workEstimation", [1]), ("nnz", [2, 3, 4]), ("copy", [5]):
+        step(f"cusparseSpGEMMreuse_{name}", values)
+        values |= {f"{BUFFER}{number}": allocate(max(sizes[number - 1].value, 1)) for number in numbers}
+        if name == "copy":
+            library.must("cusparseCsrSetPointers", values["matC"], offsets, allocate(8 * ROWS), allocate(8 * ROWS))
+        step(f"cusparseSpGEMMreuse_{name}", values)
+    step("cusparseSpGEMMreuse_compute", values)
+
+
 def try_all(library, is_real):
     trier = Trier(library, is_real)
     try_products(trier)
     try_kin(trier)
-    if not is_real:
-        try_on_mock(trier)
+    (try_steps if is_real else try_on_mock)(trier)
+    try_graph(trier)
     try_loop(trier)
