@@ -1,7 +1,8 @@
 /* cuFFT. It has no getters for a plan's layout, so that is noted as the plan is made. */
 #include "base/arena.h"
+#include "cuda/guard/library_calls.h"
 #include "libraries/handles.h"
-#include "libraries/operands.h"
+#include "libraries/operand_errors.h"
 
 enum {
     CUFFT_INVALID_PLAN = 1,
@@ -178,13 +179,21 @@ static bool touch_side(gs_call *call, const layout *shape, int which, const char
     }
     *axis = shape->is_advanced ? (gs_axis){"batch", shape->batch, which == INPUT ? "idist" : "odist", own->distance}
                                : (gs_axis){"batch", shape->batch, stride_name, (int64_t)stride};
-    return gs_call_touch(call, &(gs_operand){.name = name,
-                                             .address = call->words[1 + which],
-                                             .access = access,
-                                             .element_bits = own->element_bits,
-                                             .axis_count = (uint32_t)shape->rank + 1,
-                                             .axes = axes,
-                                             .may_be_scattered = shape->is_advanced});
+    gs_operand operand = {.name = name,
+                          .address = call->words[1 + which],
+                          .access = access,
+                          .element_bits = own->element_bits,
+                          .axis_count = (uint32_t)shape->rank + 1,
+                          .axes = axes,
+                          .may_be_scattered = shape->is_advanced};
+    if (gs_call_touch(call, &operand))
+        return true;
+    /* A transform to real numbers may overwrite its input. What that does to a red zone is the same error. */
+    if (which == INPUT && !shape->sides[OUTPUT].is_complex)
+        gs_operand_errors_excuse(
+            &(gs_operand_error){.access = GS_ACCESS_WRITE, .address = operand.address, gs_footprint_of(&operand)},
+            gs_library_call_number(), gs_call_is_captured(call));
+    return false;
 }
 
 static void touch_data(gs_call *call, const plan *known)

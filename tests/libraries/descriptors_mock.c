@@ -42,6 +42,7 @@ static int tell(const descriptor *it, size_t wide, size_t count, WORDS(void *))
     {                                                                                                                  \
         return tell(it, wide, count, LIST);                                                                            \
     }
+MAKER(cusparseCreate, 0)
 MAKER(cusparseCreateDnVec, 0)
 MAKER(cusparseCreateDnMat, 0)
 MAKER(cusparseCreateSpVec, 0)
@@ -114,6 +115,14 @@ int cusparseGetStream(void *handle, void **chosen)
     *chosen = stream;
     return 0;
 }
+
+int cusparseSetPointerMode(descriptor *handle, int mode)
+{
+    handle->format = mode;
+    return 0;
+}
+
+ALIAS(cusparseGetPointerMode, cusparseSpMatGetFormat);
 
 int cusparseSpMV(WORDS(int))
 {

@@ -25,6 +25,7 @@ class Dense:
     by_rows: bool = True
     padding: int = 0
     batch: int = 1
+    repeats: int = 1  # a batch with a stride of 0
     kind: str = FLOAT
 
     def layout(self):
@@ -41,7 +42,7 @@ class Dense:
         leading, stride = self.layout()
         order = "CUSPARSE_ORDER_ROW" if self.by_rows else "CUSPARSE_ORDER_COL"
         matrix = library.create("cusparseCreateDnMat", self.rows, self.columns, leading, address, self.kind, order)
-        library.must("cusparseDnMatSetStridedBatch", matrix, self.batch, stride)
+        library.must("cusparseDnMatSetStridedBatch", matrix, self.batch * self.repeats, stride * (self.batch > 1))
         return matrix
 
 
@@ -53,6 +54,7 @@ class Sparse:
     base: int = 0
     is_wide: bool = False
     batch: int = 1
+    repeats: int = 1  # a batch with a stride of 0
     rows: int = ROWS
     columns: int = COLUMNS
     writes: tuple = ()
@@ -114,6 +116,8 @@ class Sparse:
         else:
             matrix = library.create(name, *sizes, 256, 256, 256, *types)
             library.must("cusparseCsrSetPointers", matrix, *addresses)
+        if self.repeats > 1:
+            library.must("cusparseCsrSetStridedBatch", matrix, self.repeats, 0, 0)
         if self.batch > 1:
             strides = (len(lists[0]), stored, values)[: ("Coo", "Csr", "Bsr").index(self.format) + 1]
             library.must(f"cusparse{self.format}SetStridedBatch", matrix, self.batch, *strides)
@@ -188,7 +192,8 @@ def try_products(trier):
             matrices = {"matA": a, "matB": b, "matC": Dense(outer, WIDTH, WRITE, **layout)}
             trier.both("cusparseSpMM", matrices, *("matC", "matB")[::step], opA=transposed, opB=flips_b)
     for form, batches in ("Csr", (3, 3)), ("Csr", (1, 3)), ("Csr", (3, 1)), ("Coo", (3, 3)):
-        matrices = {"matA": Sparse(form, batch=batches[0]), "matB": Dense(COLUMNS, WIDTH, batch=batches[1])}
+        first, second = ({"batch": batch, "repeats": 3 // batch} for batch in batches)
+        matrices = {"matA": Sparse(form, **first), "matB": Dense(COLUMNS, WIDTH, **second)}
         trier.both("cusparseSpMM", matrices | {"matC": Dense(ROWS, WIDTH, WRITE, batch=3)}, "matC", "matB")
     halves = {"matB": Dense(COLUMNS, BLOCK, kind="CUDA_R_16F"), "matC": Dense(ROWS, BLOCK, WRITE, kind="CUDA_R_16F")}
     trier.both("cusparseSpMM", {"matA": Sparse("BlockedEll")} | halves, None, "matB")
@@ -211,6 +216,12 @@ def try_kin(trier):
     trier.both("cusparseSparseToDense", {"matA": Sparse("Coo"), "matB": Dense(ROWS, COLUMNS, WRITE)}, "matB", "matB")
     vectors = {"matA": Sparse("Csr"), "vecX": Dense(COLUMNS), "vecY": Dense(ROWS, access=WRITE)}
     trier.sizes("cusparseSpMV_preprocess", vectors, unused=("csrValues of matA", "vecX", "vecY"))
+    values, operands, prepare = trier.set_up("cusparseSpMV", vectors, {})
+    trier.library.must("cusparseSetPointerMode", values["handle"], "CUSPARSE_POINTER_MODE_DEVICE")
+    for short in None, "alpha", "beta":
+        factors = dict.fromkeys(("alpha", "beta"), Operand(4, 1))
+        trier.library.attempt("cusparseSpMV", values, operands | factors, prepare, short)
+    trier.library.must("cusparseSetPointerMode", values["handle"], "CUSPARSE_POINTER_MODE_HOST")
     b, c = Dense(COLUMNS, WIDTH), Dense(ROWS, WIDTH, WRITE)
     words = "csrColInd[63] of matA is 49, outside 1 to 48, "
     words += "so matB needs (49 - 1) x 32 + 32 = 1,568 bytes, and has 1,536"

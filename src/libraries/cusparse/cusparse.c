@@ -5,6 +5,7 @@
 #include "base/arena.h"
 #include "libraries/cusparse/indices.h"
 #include "libraries/handles.h"
+#include "libraries/scalars.h"
 
 enum {
     CUSPARSE_STATUS_NOT_INITIALIZED = 1,
@@ -14,7 +15,7 @@ enum {
     CUSPARSE_STATUS_NOT_SUPPORTED = 10,
     CUSPARSE_STATUS_INSUFFICIENT_RESOURCES = 11,
 };
-enum { CUSPARSE_OPERATION_NON_TRANSPOSE = 0 };
+enum { CUSPARSE_OPERATION_NON_TRANSPOSE = 0, CUSPARSE_POINTER_MODE_DEVICE = 1 };
 
 enum { NAME_BYTES = 48 };
 
@@ -125,6 +126,18 @@ static void check_buffer(gs_call *call)
         gs_call_touch_workspace(call, "externalBuffer", call->words[last], "bufferSize", size_bytes);
 }
 
+/* A product's arguments go on from alpha to two operands, beta, the result and the type of the factors. */
+static void check_factors(gs_call *call, size_t alpha_word)
+{
+    int (*get)(void *, int *) = (int (*)(void *, int *))gs_call_getter(call, GS_GET_POINTER_MODE);
+    int mode = 0;
+    if (!get || !call->words[0] || get(gs_call_pointer(call, 0), &mode) != 0)
+        return;
+    gs_scalar_type type = gs_scalar_type_of(gs_call_int(call, alpha_word + 5));
+    gs_call_read_scalar(call, "alpha", call->words[alpha_word], type, mode == CUSPARSE_POINTER_MODE_DEVICE);
+    gs_call_read_scalar(call, "beta", call->words[alpha_word + 3], type, mode == CUSPARSE_POINTER_MODE_DEVICE);
+}
+
 /* Y = op(A) X, for vectors or for op(X) and Y as matrices. */
 static void check_product(gs_call *call, const gs_sparse *a, const gs_dense *x, int x_axis, const gs_dense *y)
 {
@@ -138,6 +151,7 @@ static void multiply_vector(gs_call *call)
     gs_dense x = {"vecX", .access = GS_ACCESS_READ};
     gs_dense y = {"vecY", .access = GS_ACCESS_WRITE};
     find_stream(call);
+    check_factors(call, 2);
     bool is_sound = use_sparse(call, 3, &a, reads_all);
     is_sound &= use_vector(call, 4, &x);
     if (use_vector(call, 6, &y) && is_sound)
@@ -150,6 +164,7 @@ static void multiply_matrix(gs_call *call)
     gs_dense b = {"matB", .access = GS_ACCESS_READ};
     gs_dense c = {"matC", .access = GS_ACCESS_WRITE};
     find_stream(call);
+    check_factors(call, 3);
     bool is_sound = use_sparse(call, 4, &a, reads_all);
     is_sound &= use_matrix(call, 5, &b);
     if (use_matrix(call, 7, &c) && is_sound)
@@ -162,6 +177,7 @@ static void multiply_sampled(gs_call *call)
     gs_dense b = {"matB", .access = GS_ACCESS_READ};
     gs_sparse c = {.name = "matC"};
     find_stream(call);
+    check_factors(call, 3);
     bool is_sound = use_matrix(call, 4, &a);
     is_sound &= use_matrix(call, 5, &b);
     if (use_sparse(call, 7, &c, writes_values) && is_sound) {
@@ -332,16 +348,13 @@ static void estimate_memory(gs_call *call)
     touch_sized(call, 12, "externalBuffer3");
 }
 
+/* The product lies in the buffer until it is copied. A buffer that is too small is reported only here. */
 static void compute_product(gs_call *call)
 {
-    if (touch_sized(call, 12, "externalBuffer2"))
-        use_factors(call, 4, reads_all);
-}
-
-/* The product lies in that buffer until it is copied. */
-static void keep_product(gs_call *call)
-{
-    keep(call, 10, (kept_buffer){call->words[12], 1});
+    if (!touch_sized(call, 12, "externalBuffer2"))
+        return;
+    keep(call, 10, (kept_buffer){call->errors ? 0 : call->words[12], *(const size_t *)gs_call_pointer(call, 11)});
+    use_factors(call, 4, reads_all);
 }
 
 static void copy_product(gs_call *call)
@@ -426,7 +439,7 @@ static const gs_call_row rows[] = {
     {"cusparseSpGEMM_workEstimation", PRODUCT " spgemmDescr bufferSize1 externalBuffer1", estimate_work, NULL, 4},
     {"cusparseSpGEMM_estimateMemory", PRODUCT " spgemmDescr bufferSize3 externalBuffer3 bufferSize2", estimate_memory,
      NULL, 0},
-    {"cusparseSpGEMM_compute", PRODUCT " spgemmDescr bufferSize2 externalBuffer2", compute_product, keep_product, 0},
+    {"cusparseSpGEMM_compute", PRODUCT " spgemmDescr bufferSize2 externalBuffer2", compute_product, NULL, 0},
     {"cusparseSpGEMM_copy", PRODUCT " spgemmDescr", copy_product, NULL, 0},
     {"cusparseSpGEMMreuse_workEstimation", REUSE " bufferSize1 externalBuffer1", estimate_work, NULL, 3},
     {"cusparseSpGEMMreuse_nnz",
@@ -441,6 +454,7 @@ const gs_library gs_cusparse = {
     .rows = rows,
     .row_count = GS_COUNT_OF(rows),
     .getters = {[GS_GET_STREAM] = "cusparseGetStream",
+                [GS_GET_POINTER_MODE] = "cusparseGetPointerMode",
                 [GS_GET_DENSE_VECTOR] = "cusparseDnVecGet",
                 [GS_GET_DENSE_MATRIX] = "cusparseDnMatGet",
                 [GS_GET_DENSE_BATCH] = "cusparseDnMatGetStridedBatch",
