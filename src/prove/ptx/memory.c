@@ -3,7 +3,7 @@
 #include "ptx/idioms.h"
 #include "ptx/memory_operands.h"
 
-enum { MAX_WIDTH_BYTES = 32, MAX_PIECES = 4096 };
+enum { MAX_WIDTH_BYTES = 32, MAX_PIECES = 4096, MAX_MASKS = 8 };
 
 static bool is_plain_access(const gs_ptx_statement *statement)
 {
@@ -203,18 +203,30 @@ static void add_access(gs_lowering *at, const gs_ptx_memory_operand *touch, gs_p
     *GS_PUSH(at->arena, at->block->operations) = access;
 }
 
-/* A masked copy reads selp(size, 0, mask) bytes. Returns the mask, if it is one. */
+/* A masked copy reads selp(size, 0, mask) bytes, and that size may be masked in turn. Returns all the masks together, if
+ * the count is such a thing. */
 static gs_proof_source mask_of_copy(gs_lowering *at, const gs_ptx_memory_operand *source)
 {
-    const gs_ptx_statement *choice = gs_ptx_sole_writer(&at->flow, source->count, at->statement);
-    if (!choice || choice->facts->operation != GS_PTX_SELP || choice->operand_count != 4 ||
-        choice->operands[1].kind != GS_PTX_INTEGER || (uint64_t)choice->operands[1].value > source->alignment_bytes ||
-        choice->operands[2].kind != GS_PTX_INTEGER || choice->operands[2].value)
-        return (gs_proof_source){0};
-    size_t position = (size_t)(choice - at->function->statements.items);
-    gs_proof_source mask = gs_truth_source(at, &choice->operands[3]);
-    bool is_steady = mask.kind == GS_FROM_SLOT && gs_ptx_sole_writer(&at->flow, choice->operands[3].reg, position);
-    return is_steady ? mask : (gs_proof_source){0};
+    gs_proof_source all = {0};
+    const gs_ptx_register *count = source->count;
+    for (size_t use = at->statement, depth = 0; depth < MAX_MASKS; depth++) {
+        const gs_ptx_statement *choice = gs_ptx_sole_writer(&at->flow, count, use);
+        if (!choice || choice->facts->operation != GS_PTX_SELP || choice->operand_count != 4 ||
+            choice->operands[2].kind != GS_PTX_INTEGER || choice->operands[2].value)
+            break;
+        use = (size_t)(choice - at->function->statements.items);
+        gs_proof_source mask = gs_truth_source(at, &choice->operands[3]);
+        if (mask.kind != GS_FROM_SLOT || !gs_ptx_sole_writer(&at->flow, choice->operands[3].reg, use))
+            break;
+        all = depth ? gs_lower_step(at, 1, (gs_operation){GS_DO_BOTH, .a = all, .b = mask}) : mask;
+        const gs_ptx_operand *size = &choice->operands[1];
+        if (size->kind == GS_PTX_INTEGER && (uint64_t)size->value <= source->alignment_bytes)
+            return all;
+        if (size->kind != GS_PTX_REGISTER || size->prefix || size->suffix)
+            break;
+        count = size->reg;
+    }
+    return (gs_proof_source){0};
 }
 
 /* An operand with a size of 0 is one that is not modelled. */
@@ -226,7 +238,7 @@ static void lower_touch(gs_lowering *at, gs_ptx_memory_operand touch)
     if (mask.kind == GS_FROM_SLOT) {
         touch.size_bytes = touch.alignment_bytes;
         condition = gs_lower_step(at, 1, (gs_operation){GS_DO_BOTH, .a = condition, .b = mask});
-    } else if (touch.count || (touch.kind != GS_OPERAND_PIECE && touch.kind != GS_OPERAND_ROW)) {
+    } else if (touch.count || (touch.kind > GS_OPERAND_ROW && touch.kind != GS_OPERAND_BARRIER)) {
         touch.size_bytes = 0;
     }
     add_access(at, &touch, condition);
