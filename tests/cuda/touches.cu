@@ -336,6 +336,37 @@ static void warpgroups(int over)
     show_bits(out, 256);
 }
 
+#define PIECE(to, from, bytes) PTX("cp.async.cg.shared.global [%0], [%1], 16, %2;", NEAR(to), FAR(from), "r"(bytes))
+
+// Each step has a run of copies, which a twin tests as one. The last copy of the first is masked off, or faulty.
+__global__ void copy_runs(int4 *out, const int4 *in, int over)
+{
+    __shared__ int4 tile[96];
+    int t = threadIdx.x;
+    PIECE(&tile[t], &in[t], 16);
+    PIECE(&tile[t + 32], &in[t + 32], 16);
+    PIECE(&tile[t + 64], &in[t + 64], t < 31 + over ? 16 : 0); // FAULT runs: access=read offset=1520 count=1
+    PTX("cp.async.wait_all;");
+    out[t] = tile[t + 64];
+    __syncthreads();
+    PIECE(&tile[t], &in[t + 1], 16);
+    PIECE(&tile[t + 64 + over], &in[t + 2], 16); // FAULT runs: space=shared access=write offset=1536 count=1
+    PTX("cp.async.wait_all;");
+    __syncthreads();
+    PIECE(&tile[t + 32], (const char *)&in[t] + 8 * over, 16); // FAULT runs: kind=misaligned access=read count=32
+    PIECE(&tile[t + 64], &in[t + 3], 16);
+    PTX("cp.async.wait_all;");
+    out[t + 32] = tile[t];
+    out[t + 64] = tile[t + 32];
+}
+
+static void runs(int over)
+{
+    int4 *out = (int4 *)counting<int>(4 * 96);
+    copy_runs<<<1, 32>>>(out, (int4 *)counting<int>(4 * 95), over);
+    show_bits((int *)out, 4 * 96);
+}
+
 struct Tensors {
     CUtensorMap unused, from, to;
 };
@@ -534,5 +565,5 @@ int main(int argc, char **argv)
                         {BOTH(pieces), BOTH(bulk), BOTH(library), BOTH(barriers), BOTH(rows), BOTH(matrices),
                          BOTH(cluster), BOTH(remote), BOTH(parameter), BOTH(warpgroups), BOTH(tensors),
                          BOTH(stale_tensors), BOTH(built_maps), BOTH(table_maps), BOTH(freed_map), BOTH(handed_map),
-                         BOTH(map_room), {"stepping_map", stepping_map}});
+                         BOTH(map_room), BOTH(runs), {"stepping_map", stepping_map}});
 }

@@ -203,8 +203,8 @@ static void add_access(gs_lowering *at, const gs_ptx_memory_operand *touch, gs_p
     *GS_PUSH(at->arena, at->block->operations) = access;
 }
 
-/* A masked copy reads selp(size, 0, mask) bytes, and that size may be masked in turn. Returns all the masks together, if
- * the count is such a thing. */
+/* A masked copy reads selp(size, 0, mask) bytes, and that size may be masked in turn. Returns all the masks together,
+ * if the count is such a thing. */
 static gs_proof_source mask_of_copy(gs_lowering *at, const gs_ptx_memory_operand *source)
 {
     gs_proof_source all = {0};

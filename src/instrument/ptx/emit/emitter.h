@@ -305,6 +305,9 @@ void gs_emit_reporting_exits(gs_emitter *emitter);
 void gs_emit_statement(gs_emitter *emitter, size_t index);
 void gs_emit_statements(gs_emitter *emitter);
 
+/* copy_runs.c: writes the statement, or the run of cp.async that it starts. Returns the last one's index. */
+size_t gs_emit_copy_run(gs_emitter *emitter, size_t index);
+
 /* loop_versioning.c: writes the loop's label, a test and a copy with fewer checks; or nothing, and returns false. */
 bool gs_emit_versioned_loop(gs_emitter *emitter, const gs_ptx_block *header);
 /* Inside a copy, the loop's own blocks are the copy's. */

@@ -265,7 +265,7 @@ void gs_emit_statements(gs_emitter *emitter)
             emit_unrolled_loop(emitter, block);
             i = block->end - 1;
         } else {
-            gs_emit_statement(emitter, i);
+            i = gs_emit_copy_run(emitter, i);
         }
     }
     const gs_ptx_block *last_block = unit->flow.blocks.items[unit->flow.blocks.count - 1];

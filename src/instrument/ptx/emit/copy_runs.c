@@ -1,0 +1,208 @@
+/* A pipeline fills a tile with a run of cp.async, and a branch after each one's check would cost more than the copies.
+ * So one test covers a run. If it passes, the copies run as they were written. If not, each is checked as usual, so the
+ * test itself reports nothing, and may fail for a copy that its mask turns off. */
+#include <inttypes.h>
+
+#include "instrument/ptx/emit/emitter.h"
+#include "ptx/print.h"
+
+/* Their addresses all take registers at once. */
+enum { MOST_COPIES = 8 };
+enum { DESTINATION, SOURCE, SIDES };
+
+typedef struct {
+    size_t count;
+    size_t copies[MOST_COPIES];
+} run;
+
+static const gs_memory_operands *sides_of(const gs_unit *unit, size_t index)
+{
+    return unit->notes[index].memory_operands;
+}
+
+static const gs_origin *origin_of(const gs_check *check)
+{
+    return check ? check->value.origin : NULL;
+}
+
+/* The destination may need no check. */
+static bool is_simple_copy(const gs_unit *unit, size_t index)
+{
+    const gs_memory_operands *sides = sides_of(unit, index);
+    if (!sides || sides->items[0].kind != GS_OPERAND_PIECE || sides->items[SOURCE].is_spared)
+        return false;
+    for (size_t side = 0; side < SIDES; side++) {
+        const gs_check *check = sides->checks[side];
+        if (gs_statement_of(unit, index)->operands[side].items->kind != GS_PTX_REGISTER ||
+            (check && (check->memory_operand != &sides->items[side] || check->value.kind != GS_FIXED)))
+            return false;
+    }
+    const gs_ptx_register *count = sides->items[SOURCE].count;
+    const gs_origin *source = origin_of(sides->checks[SOURCE]);
+    return source && source->kind == GS_ORIGIN_ARGUMENT && (!count || count->bits == 32);
+}
+
+static bool is_alike(const gs_unit *unit, size_t first, size_t other)
+{
+    const gs_ptx_statement *a = gs_statement_of(unit, first);
+    const gs_ptx_statement *b = gs_statement_of(unit, other);
+    const gs_memory_operands *own = sides_of(unit, first);
+    const gs_memory_operands *others = sides_of(unit, other);
+    return a->guard == b->guard && a->guard_is_negated == b->guard_is_negated &&
+           own->items[0].size_bytes == others->items[0].size_bytes &&
+           origin_of(own->checks[DESTINATION]) == origin_of(others->checks[DESTINATION]) &&
+           origin_of(own->checks[SOURCE]) == origin_of(others->checks[SOURCE]);
+}
+
+typedef struct {
+    const gs_ptx_register *reg;
+    bool is_named;
+} search;
+
+static void look_at(const gs_ptx_operand *leaf, void *context)
+{
+    search *at = context;
+    at->is_named |= leaf->kind == GS_PTX_REGISTER && leaf->reg == at->reg;
+}
+
+/* Whether the statement can go before the copies so far. */
+static bool can_pass(const gs_unit *unit, const run *found, size_t index)
+{
+    const gs_ptx_statement *statement = gs_statement_of(unit, index);
+    if (statement->kind != GS_PTX_INSTRUCTION)
+        return statement->kind == GS_PTX_DIRECTIVE || statement->kind == GS_PTX_LABEL_HERE;
+    gs_ptx_operation operation = gs_ptx_operation_of(statement);
+    const gs_ptx_operand *result = gs_ptx_destination(statement);
+    if (operation == GS_PTX_OTHER || operation > GS_PTX_CVTA || gs_ptx_last_type(statement->text).family == 'f' ||
+        !result || result->kind != GS_PTX_REGISTER)
+        return false;
+    search at = {result->reg, gs_statement_of(unit, found->copies[0])->guard == result->reg};
+    for (size_t i = 0; i < found->count; i++) {
+        const gs_ptx_statement *copy = gs_statement_of(unit, found->copies[i]);
+        for (size_t k = 0; k < copy->operand_count; k++)
+            gs_ptx_each_leaf(&copy->operands[k], look_at, &at);
+    }
+    return !at.is_named;
+}
+
+/* A block's last statement brings work of its own, so it is left out. */
+static run find_run(const gs_unit *unit, size_t first)
+{
+    run found = {0};
+    for (size_t i = first; i + 1 < unit->flow.block_of[first]->end && found.count < MOST_COPIES; i++) {
+        if (unit->notes[i].paces_loop || unit->notes[i].prepared_call)
+            break;
+        if (is_simple_copy(unit, i) && is_alike(unit, first, i))
+            found.copies[found.count++] = i;
+        else if (!found.count || !can_pass(unit, &found, i))
+            break;
+    }
+    return found;
+}
+
+/* A predicate: whether all of each copy's bytes on that side are aligned and in their object. */
+static const char *test_side(gs_emitter *emitter, const run *found, size_t side)
+{
+    const gs_memory_operands *first = sides_of(emitter->unit, found->copies[0]);
+    if (!first->checks[side])
+        return NULL;
+    bool is_wide = side == SOURCE;
+    uint32_t width_bytes = first->items[side].alignment_bytes;
+    gs_bounds_text bounds = gs_origin_bounds(emitter, origin_of(first->checks[side]), !is_wide);
+    const char *starts = gs_compute(emitter, GS_DOUBLE, "sub.s64", "%s, %u", bounds.size, width_bytes - 1);
+    starts = gs_compute(emitter, GS_DOUBLE, "max.s64", "%s, 0", starts);
+    const char *base = is_wide ? bounds.base : gs_low_word(emitter, bounds.base);
+    starts = is_wide ? starts : gs_low_word(emitter, starts);
+    gs_register_kind kind = is_wide ? GS_DOUBLE : GS_WORD;
+    const char *passes = NULL;
+    const char *low_bits = "0";
+    for (size_t i = 0; i < found->count; i++) {
+        const gs_ptx_operand *operand = &gs_statement_of(emitter->unit, found->copies[i])->operands[side];
+        const gs_ptx_register *reg = operand->items->reg;
+        const char *address = !is_wide && reg->bits == 64 ? gs_low_word(emitter, reg->name) : reg->name;
+        address = gs_compute(emitter, kind, is_wide ? "add.s64" : "add.s32", "%s, %" PRId64, address, operand->value);
+        const char *offset = gs_compute(emitter, kind, is_wide ? "sub.s64" : "sub.s32", "%s, %s", address, base);
+        passes = gs_and(
+            emitter, passes,
+            gs_compute(emitter, GS_PREDICATE, is_wide ? "setp.lt.u64" : "setp.lt.u32", "%s, %s", offset, starts));
+        low_bits = gs_compute(emitter, GS_WORD, "or.b32", "%s, %s", is_wide ? gs_low_word(emitter, address) : address,
+                              low_bits);
+    }
+    return gs_and(emitter, passes, gs_not(emitter, gs_has_bits(emitter, low_bits, width_bytes - 1)));
+}
+
+/* A predicate, or NULL if some copy always does. */
+static const char *reads_anything(gs_emitter *emitter, const run *found)
+{
+    const char *counts = "0";
+    for (size_t i = 0; i < found->count; i++) {
+        const gs_ptx_register *count = sides_of(emitter->unit, found->copies[i])->items[SOURCE].count;
+        if (!count)
+            return NULL;
+        counts = gs_compute(emitter, GS_WORD, "or.b32", "%s, %s", count->name, counts);
+    }
+    return gs_compute(emitter, GS_PREDICATE, "setp.ne.b32", "%s, 0", counts);
+}
+
+/* A later copy from the same address may rely on a check's results. */
+static void emit_unchecked(gs_emitter *emitter, size_t index)
+{
+    for (size_t side = 0; side < SIDES; side++) {
+        const gs_check *check = sides_of(emitter->unit, index)->checks[side];
+        if (!check)
+            continue;
+        gs_emit(emitter, "mov.b%u %s, %s", check->base->reg->bits, gs_checked_address(emitter, check),
+                check->base->reg->name);
+        gs_emit(emitter, "setp.eq.b32 %s, 0, 0", gs_check_guard(emitter, check));
+    }
+    gs_ptx_print_statement(emitter->out, gs_statement_of(emitter->unit, index));
+}
+
+static void emit_checked(gs_emitter *emitter, const run *found)
+{
+    for (size_t i = 0; i < found->count; i++)
+        gs_emit_statement(emitter, found->copies[i]);
+}
+
+static void emit_both_ways(gs_emitter *emitter, const run *found)
+{
+    const gs_ptx_statement *first = gs_statement_of(emitter->unit, found->copies[0]);
+    const char *executes = NULL;
+    if (first->guard)
+        executes = gs_compute(emitter, GS_PREDICATE, first->guard_is_negated ? "not.pred" : "mov.pred", "%s",
+                              first->guard->name);
+    const char *passes = test_side(emitter, found, SOURCE);
+    passes = gs_and(emitter, passes, test_side(emitter, found, DESTINATION));
+    const char *checked = gs_new_label(emitter);
+    const char *done = gs_new_label(emitter);
+    gs_emit(emitter, "@!%s bra %s", gs_or(emitter, passes, gs_not(emitter, executes)), checked);
+    for (size_t i = 0; i < found->count; i++)
+        emit_unchecked(emitter, found->copies[i]);
+    const char *is_used = gs_and(emitter, executes, reads_anything(emitter, found));
+    gs_emit_use(emitter, is_used ? gs_arena_printf(emitter->twin->arena, "@%s ", is_used) : "",
+                sides_of(emitter->unit, found->copies[0])->checks[SOURCE]);
+    gs_emit(emitter, "bra %s", done);
+    gs_emit_label(emitter, checked);
+    emit_checked(emitter, found);
+    gs_emit_label(emitter, done);
+}
+
+size_t gs_emit_copy_run(gs_emitter *emitter, size_t index)
+{
+    run found = emitter->twin->plan->stores_bounds ? (run){0} : find_run(emitter->unit, index);
+    if (found.count < 2) {
+        gs_emit_statement(emitter, index);
+        return index;
+    }
+    size_t last = found.copies[found.count - 1];
+    for (size_t i = index; i < last; i++)
+        if (!sides_of(emitter->unit, i))
+            gs_emit_statement(emitter, i);
+    if (gs_may_branch(emitter, index) && !emitter->schedule.deferred.count) {
+        gs_emit_late_reports(emitter);
+        emit_both_ways(emitter, &found);
+    } else {
+        emit_checked(emitter, &found);
+    }
+    return last;
+}
