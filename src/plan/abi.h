@@ -152,6 +152,7 @@ enum { GS_TENSOR_MAP_WORDS = 16, GS_MAX_TENSOR_RANK = 5, GS_MAX_TENSOR_LIMITS = 
 typedef struct {
     uint64_t hash;             /* hash = hash * GS_TENSOR_HASH_FACTOR + word, over the map's words */
     uint64_t base, size_bytes; /* a base of 0: this entry and the later ones are unused */
+    uint64_t tag;
 } gs_tensor_limits;
 
 /* On the device, an object that was freed there or is out of scope has ~size as its size. */

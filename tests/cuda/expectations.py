@@ -280,7 +280,7 @@ for scenario, errors in marked_faults("touches.cu").items():
     # There, the library takes too long to compile, and the warpgroups fail without gpusan too.
     if scenario not in ("parameter", "library", "warpgroups", "tensors", "stale_tensors") and "map" not in scenario:
         TESTS += both_ways("touches_debug", scenario, places)
-TESTS += [Test("touches", "tensors_correct", options="--cross-object=allow", gap="the copies through it were not")]
+TESTS += [Test("touches", "tensors", marked_faults("touches.cu")["tensors"], options="--cross-object=allow")]
 TESTS += [Test("touches", "stepping_map", gap="has element strides")]
 TESTS += [Test("touches", "handed_map_correct", gap="builds tensor maps for other kernels")]
 TESTS += [Test("touches_debug", "parameter_correct", options="--no-proofs", gap="__grid_constant__")]

@@ -120,7 +120,8 @@ def from_table(over):
 
 
 @triton.jit
-def product(a, b, c, M, N, K, rows, SPECIALISED: tl.constexpr):
+def product(a, b, c, M, N, K, rows, SPECIALISED: tl.constexpr):  # FAULT read 76800 argument=1
+    """Triton gives the loads of a specialised warp the line of the kernel itself."""
     left = tl.make_tensor_descriptor(a, [rows, K], [K, 1], [128, 64])
     right = tl.make_tensor_descriptor(b, [N, K], [K, 1], [128, 64])
     out = tl.make_tensor_descriptor(c, [M, N], [N, 1], [128, 128])

@@ -21,7 +21,7 @@ static atomic_bool has_biases;
 
 /* Bounds that span two adjacent objects start below the pointer even if it points to the start of one, so look the
  * object up. */
-static bool is_loose(const gs_bounds *bounds)
+bool gs_is_loose(const gs_bounds *bounds)
 {
     uint64_t pointer = bounds->pointer;
     gs_object object;
@@ -39,7 +39,7 @@ uint32_t gs_loose_inputs(const gs_plan *plan, const gs_bounds *bounds)
 {
     uint32_t loose = 0;
     for (size_t i = 0; i < plan->inputs.count && i < GS_TAGGED_INPUTS; i++)
-        if (gs_is_argument(&plan->inputs.items[i]) && is_loose(&bounds[i]))
+        if (gs_is_argument(&plan->inputs.items[i]) && gs_is_loose(&bounds[i]))
             loose |= UINT32_C(1) << i;
     return loose;
 }
@@ -65,7 +65,7 @@ void gs_apply_bias(gs_bounds *bounds, bool has_pageable_access)
     struct bias known = *bias_of(bounds->pointer);
     gs_mutex_unlock(&lock);
     gs_bounds target;
-    if (known.pointer == bounds->pointer && is_loose(bounds) &&
+    if (known.pointer == bounds->pointer && gs_is_loose(bounds) &&
         gs_argument_resolve(known.address, has_pageable_access, &target) == GS_ARGUMENT_RESOLVED && target.size_bytes &&
         target.base + target.size_bytes < GS_ADDRESS_LIMIT)
         *bounds = (gs_bounds){bounds->pointer, target.base, target.size_bytes};

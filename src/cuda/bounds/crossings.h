@@ -7,6 +7,7 @@
 /* The value for gs_launch_header's loose_inputs: a bit for each argument that does not point to the start of an
  * object, and so may be biased. */
 uint32_t gs_loose_inputs(const gs_plan *plan, const gs_bounds *bounds);
+bool gs_is_loose(const gs_bounds *bounds);
 
 /* Registers a variable that a twin names as an object, so that an access which lands in it goes ahead. */
 void gs_note_reachable_variable(const gs_bounds *variable, const void *module);

@@ -4,9 +4,9 @@
 
 #include "base/hash.h"
 #include "cuda/bounds/arguments.h"
+#include "cuda/bounds/crossings.h"
 #include "cuda/driver/vendors.h"
-#include "cuda/objects/objects.h"
-#include "events/sender.h"
+#include "cuda/objects/suballocations.h"
 #include "runtime/lock.h"
 #include "runtime/send_error.h"
 
@@ -105,8 +105,11 @@ static bool find_bounds(uint64_t address, gs_bounds *bounds)
         return false;
     if (gs_argument_resolve(address, true, bounds) != GS_ARGUMENT_RESOLVED || gs_bounds_are_unknown(bounds))
         return false;
-    /* More may be mapped before the map is used. */
-    gs_argument_allow_growth(bounds);
+    /* No copy reaches below the address, so it is no end pointer. More may be mapped before the map is used. */
+    if (gs_suballocations_find_any(address, &object))
+        *bounds = (gs_bounds){address, object.base, object.is_freed ? 0 : object.size_bytes};
+    else
+        gs_argument_allow_growth(bounds);
     return true;
 }
 
@@ -164,18 +167,10 @@ void gs_tensor_maps_note_unchecked(const char *kernel)
                                             .way = GS_WAY_CHECKED});
 }
 
-/* A biased address may point into a neighbour of the object that is meant. */
-static bool may_mean_another_object(const known_map *map, const gs_bounds *bounds)
-{
-    gs_bounds last;
-    bool is_loose =
-        map->address != bounds->base && find_bounds(map->address + map->extent_bytes - 1, &last) && last.size_bytes;
-    return is_loose || (bounds->size_bytes && gs_sender_settings()->allows_cross_object);
-}
-
 static gs_tensor_limits limits_of(const void *bytes, gs_bounds bounds)
 {
     gs_tensor_limits limits = {.base = bounds.base, .size_bytes = bounds.size_bytes};
+    limits.tag = gs_is_loose(&bounds) ? GS_LOOSE_TAG : 0;
     uint64_t words[GS_TENSOR_MAP_WORDS];
     memcpy(words, bytes, sizeof words);
     for (size_t i = 0; i < GS_TENSOR_MAP_WORDS; i++)
@@ -197,7 +192,7 @@ bool gs_tensor_maps_find_limits(const char *kernel, const gs_plan *plan, void *c
             if (!recall(bytes, &map) || !reaches_outside(&map, &bounds))
                 continue;
             if (plan->is_machine_code || !map.moves_boxes || map.extent_bytes == BOUNDLESS_BYTES ||
-                count == GS_MAX_TENSOR_LIMITS || may_mean_another_object(&map, &bounds))
+                count == GS_MAX_TENSOR_LIMITS)
                 gs_tensor_maps_note_unchecked(kernel);
             else
                 limits[count++] = limits_of(bytes, bounds);

@@ -83,6 +83,22 @@ static void asynchronous_copies_are_proved_under_their_masks(void **unused)
                          "setp.lt.s32 %p0, %i, %n; selp.b32 %r3, 16, 0, %p0;"
                          "cp.async.cg.shared.global [%r2], [%d0], 16, %r3; cp.async.wait_all;"),
                   10, 160);
+    needs_exactly(MODULE(".shared .align 16 .b8 tile[1024];\n",
+                         "mov.u32 %r1, tile; mad.wide.s32 %d0, %i, 16, %a; setp.lt.s32 %p0, %i, %n;"
+                         "setp.ge.s32 %p1, %i, 2; selp.b32 %r2, 16, 0, %p0; selp.b32 %r3, %r2, 0, %p1;"
+                         "cp.async.cg.shared.global [%r1], [%d0+-32], 16, %r3; cp.async.wait_all;"),
+                  10, 128);
+}
+
+static void barriers_are_proved_but_not_boxes(void **unused)
+{
+    (void)unused;
+#define BARRIERS(body) MODULE(".shared .align 128 .b8 all[32];\n", "mov.u32 %r1, all; mad.lo.s32 %r2, %n, 8, %r1;" body)
+    assert_int_equal(doubt_of(BARRIERS("mbarrier.init.shared.b64 [%r2], 1;"), 3, 256), GS_NO_DOUBT);
+    assert_int_equal(doubt_of(BARRIERS("mbarrier.init.shared.b64 [%r2], 1;"), 4, 256), GS_DOUBT_RANGE);
+    assert_int_equal(
+        doubt_of(BARRIERS("cp.async.bulk.tensor.1d.global.shared::cta.bulk_group [%a, {0}], [%r1];"), 0, 256),
+        GS_DOUBT_INSTRUCTION);
 }
 
 static void what_is_not_modelled_is_not_proved(void **unused)
@@ -370,6 +386,7 @@ int main(void)
         cmocka_unit_test(masks_and_swizzles_are_followed),
         cmocka_unit_test(a_pipeline_stage_stays_below_its_limit),
         cmocka_unit_test(asynchronous_copies_are_proved_under_their_masks),
+        cmocka_unit_test(barriers_are_proved_but_not_boxes),
         cmocka_unit_test(what_is_not_modelled_is_not_proved),
         cmocka_unit_test(what_wraps_around_is_followed),
         cmocka_unit_test(a_guarded_call_may_not_happen),

@@ -200,7 +200,8 @@ static gs_bounds_text bounds_from_host(gs_emitter *emitter, const char *map, con
     branch_if(emitter, gs_compute(emitter, GS_PREDICATE, "setp.eq.b64", "%s, 0", base), otherwise);
     const char *known = field(emitter, limits, offsetof(gs_tensor_limits, hash));
     branch_if(emitter, gs_compute(emitter, GS_PREDICATE, "setp.ne.b64", "%s, %s", known, hash), next);
-    return (gs_bounds_text){base, field(emitter, limits, offsetof(gs_tensor_limits, size_bytes)), NULL};
+    const char *size = field(emitter, limits, offsetof(gs_tensor_limits, size_bytes));
+    return (gs_bounds_text){base, size, gs_low_word(emitter, field(emitter, limits, offsetof(gs_tensor_limits, tag)))};
 }
 
 /* Goes to `done` if the map's copies need no test, or can have none. */
