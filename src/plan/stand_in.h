@@ -21,6 +21,7 @@ typedef struct {
 typedef struct {
     uint32_t ptx_line;              /* where it starts */
     uint32_t tree_first, tree_size; /* its span in a pre-order of the dominator tree */
+    bool is_latch;                  /* its branch may lead back to the start of a loop */
 } gs_model_block;
 
 /* What the plan of a usual twin of PTX says of its kernel. Both lists are in the order of the text. */

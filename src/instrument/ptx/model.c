@@ -46,6 +46,20 @@ static bool is_arm(const gs_ptx_block *block)
     return false;
 }
 
+static bool is_latch(const gs_ptx_block *block)
+{
+    GS_EACH (gs_ptx_block *, successor, block->successors) {
+        /* The way back may be a branch of its own. */
+        const gs_ptx_block *next = *successor;
+        const gs_ptx_block *after =
+            next->successors.count == 1 && next->end - next->first == 1 ? next->successors.items[0] : next;
+        if (block->tree_first - next->tree_first < next->tree_size ||
+            block->tree_first - after->tree_first < after->tree_size)
+            return true;
+    }
+    return false;
+}
+
 static gs_model_access describe(const gs_unit *kernel, const gs_memory_access *access, const gs_check *check)
 {
     const gs_member *bytes = &access->bytes;
@@ -96,7 +110,7 @@ void gs_describe_model(gs_rewrite_state *twin)
         const gs_ptx_block *block = *each;
         uint32_t line = block->first < block->end ? gs_statement_of(kernel, block->first)->ptx_line : UINT32_MAX;
         *GS_PUSH(&twin->plan->arena, model->blocks) =
-            (gs_model_block){line, (uint32_t)block->tree_first, (uint32_t)block->tree_size};
+            (gs_model_block){line, (uint32_t)block->tree_first, (uint32_t)block->tree_size, is_latch(block)};
         for (size_t i = block->first; i < block->end; i++)
             add_statement(twin, model, i);
     }

@@ -92,12 +92,15 @@ static bool is_alike(const matcher *self, size_t index, const gs_sass_check *che
            !check->access->is_shortened && check->lanes == access->lanes;
 }
 
-static bool dominates_line(const gs_model *model, const gs_model_access *access, uint32_t line)
+/* A loop's test does not count. ptxas puts copies of it before the loop's body, when it unrolls that. */
+static bool comes_before_branch(const gs_model *model, const gs_model_access *access, uint32_t line)
 {
     const gs_model_block *own = &model->blocks.items[access->block];
     const gs_model_block *other = model->blocks.items;
     while (other + 1 < model->blocks.items + model->blocks.count && other[1].ptx_line <= line)
         other++;
+    if (other->is_latch)
+        return false;
     return other == own ? line > access->ptx_line : other->tree_first - own->tree_first < own->tree_size;
 }
 
@@ -111,7 +114,7 @@ static bool may_have_sunk(const matcher *self, size_t index)
         return false;
     if (flow->guards[self->instruction] && !access->is_conditional)
         return true;
-    return self->has_lines ? self->branch_line && dominates_line(self->model, access, self->branch_line)
+    return self->has_lines ? self->branch_line && comes_before_branch(self->model, access, self->branch_line)
                            : access->ptx_line < self->model->last_branch_line;
 }
 
