@@ -135,6 +135,13 @@ static void sum_up(const gs_proof *proof, gs_verdict *verdict)
     weaken_premises(proof, verdict);
 }
 
+/* A kernel with many accesses needs more work, and its twin takes longer to compile. */
+static int64_t effort_of_walk(const gs_prover *prover)
+{
+    enum { OBLIGATIONS_PER_SHARE = 100, MOST_SHARES = 4 };
+    return EFFORT_OF_WALK * (int64_t)gs_min(gs_max(prover->obligations.count / OBLIGATIONS_PER_SHARE, 1), MOST_SHARES);
+}
+
 /* A proof that is too much work is tried again with all paths merged. */
 gs_verdict *gs_prove_goal(gs_goal *goal)
 {
@@ -142,7 +149,7 @@ gs_verdict *gs_prove_goal(gs_goal *goal)
     gs_proof *proof = verdict ? malloc(sizeof *proof) : NULL;
     bool is_done = false;
     for (int attempt = 0; proof && !is_done && attempt < 2 && goal->effort_left > 0; attempt++) {
-        int64_t effort = (int64_t)gs_min(goal->effort_left, EFFORT_OF_WALK);
+        int64_t effort = (int64_t)gs_min(goal->effort_left, effort_of_walk(goal->prover));
         *proof = (gs_proof){.solver = {.arena.limit_bytes = MAX_WORKING_BYTES, .effort_left = effort},
                             .goal = goal,
                             .prover = goal->prover,
@@ -190,7 +197,7 @@ gs_verdict *gs_prove_launch(const gs_prover *prover, const gs_launch_value *laun
 
     for (size_t i = 0; i < gs_prover_value_count(prover); i++)
         premises[i] = gs_premise_of(launch, gs_prover_value_count(prover), i);
-    return gs_prove_goal(&(gs_goal){prover, premises, .effort_left = 2 * EFFORT_OF_WALK});
+    return gs_prove_goal(&(gs_goal){prover, premises, .effort_left = 2 * effort_of_walk(prover)});
 }
 
 static bool pointer_fits(const gs_premise *premise, const gs_launch_value *value)

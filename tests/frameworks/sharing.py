@@ -18,6 +18,8 @@ def fill(out, count, CASE: tl.constexpr):
         tl.store(out + at, 2.0, mask=at < count)  # FAULT write 512
     elif CASE == "later":
         tl.store(out + at, 3.0, mask=at < count)  # FAULT write 2800
+    elif CASE == "large":
+        tl.store(out + at, 7.0, mask=at < count)  # FAULT write 50000004
     elif CASE == "released":
         tl.store(out + at, 4.0, mask=at < count)  # FAULT write 400 use-after-free
     elif CASE == "cupy":
@@ -51,6 +53,9 @@ def work(kept, inbox, outbox, over):
     runtime.memcpy(kept.data_ptr(), later.data_ptr(), 2800 + 4 * over, runtime.memcpyDefault)  # FAULT read 2800 call
     outbox.put(later.sum())
     del later
+
+    fill[(1,)](inbox.get()[-10:], 10 + over, "large")
+    finish()
 
     released = inbox.get()
     address = Address(released.data_ptr())
@@ -87,6 +92,10 @@ def own(kept, outbox, inbox, over):
         for _ in range(1000):
             torch.empty(size // 2, device="cuda")
     yield send(torch.zeros(700, device="cuda")).clone()
+
+    large = torch.zeros(12_500_001, device="cuda")
+    send(large)
+    yield large.sum()
 
     guard = torch.zeros(2, device="cuda")
     send(torch.zeros(100, device="cuda"))

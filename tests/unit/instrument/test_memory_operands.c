@@ -81,7 +81,7 @@ static void each_instruction_is_accounted_for(void **state)
         {"tensormap.replace.tile.rank.global.b1024.b32 [%a], 1", "Gw128", "other kernels"},
 
         {"cp.async.bulk.global.shared::cta.bulk_group.cp_mask [%a], [%r1], 32, 1", "", "cp.async.bulk"},
-        {"tensormap.cp_fenceproxy.global.shared::cta [%a], [%r1], 128", "Gw128 Sr128", "other kernels"},
+        {"tensormap.cp_fenceproxy.global.shared::cta [%a], [%r1], 128", "Sr128 Gw128", "other kernels"},
         {"multimem.ld_reduce.add.u32 %r3, [%a]", "", "multimem"},
         {"multimem.cp.async.bulk.global.shared::cta.bulk_group [%a], [%r1], 16", "", "multimem"},
         {"clusterlaunchcontrol.try_cancel.async.b128 [%r1], [%r1]", "", "clusterlaunchcontrol"},
