@@ -13,7 +13,7 @@
     /* A tag says what object a pointer came from. Its lowest bits are one of these: */                                \
     X(ORIGIN_MASK, 7)                                                                                                  \
     X(UNKNOWN, 0)                                                                                                      \
-    X(SEARCH, 1)   /* unknown, but it may lie in the red zone of an argument */                                        \
+    X(SEARCH, 1)   /* lost. The bounds hold addresses that are known to be in no red zone */                           \
     X(ARGUMENT, 2) /* with no index, another object of the host's */                                                   \
     X(VARIABLE, 3)                                                                                                     \
     X(NOTHING, 4)                                                                                                      \
@@ -58,6 +58,8 @@
     X(USAGES_OFFSET, 20480)                                                                                            \
     X(USAGE_COUNT, 64)                                                                                                 \
     X(TABLE_OFFSET, 28672)                                                                                             \
+    X(TABLE_SLOT_BITS, 18)                                                                                             \
+    X(LEAST_GRANULE_BITS, 13) /* two zones, so no such granule has parts of two blocks */                              \
     X(ZONE_BYTES, 4096)                                                                                                \
     X(NULL_PAGE_BYTES, 4096)                                                                                           \
     X(VECTOR_BYTES, 128) /* of the widest one, and of the sinks in local and private memory */
@@ -81,7 +83,9 @@ typedef struct {
     uint64_t base, size_bytes, tag;
 } gs_clc_object;
 
-enum { GS_CLC_KERNEL_SHIFT = 16, GS_CLC_MANIFEST_SHIFT = 32, GS_CLC_TABLE_OBJECTS = 1 << 14 };
+enum { GS_CLC_KERNEL_SHIFT = 16, GS_CLC_MANIFEST_SHIFT = 32 };
+/* The table has room for every SVM block with red zones, and for so many other objects. */
+enum { GS_CLC_TABLE_BLOCKS = 1 << 16, GS_CLC_TABLE_OTHERS = 1 << 14, GS_CLC_TABLE_SLOTS = 1 << GS_CLC_TABLE_SLOT_BITS };
 
 typedef struct {
     uint64_t who; /* the launch's stack, the kernel's index in the manifest, and the manifest's id */
@@ -91,11 +95,23 @@ typedef struct {
     gs_clc_bounds of[];
 } gs_clc_launch;
 
-/* The live objects whose addresses the host knows, in no order. An unused entry has a size of 0. */
+/* The live objects whose addresses the host knows, in no order. An unused entry has a size of 0, as the first two
+ * always have.
+ *
+ * The slots are a hash table of the SVM blocks with red zones, with linear probing. A block is filed under the one or
+ * two granules that it touches, of a size that is at least its own. A slot holds the index of an entry, or 0. */
 typedef struct {
     uint64_t count;
-    gs_clc_object objects[GS_CLC_TABLE_OBJECTS];
+    uint64_t granule_sizes; /* the sum of those in use, which are powers of two */
+    uint32_t slots[GS_CLC_TABLE_SLOTS];
+    gs_clc_object objects[2 + GS_CLC_TABLE_BLOCKS + GS_CLC_TABLE_OTHERS];
 } gs_clc_table;
+
+static inline uint32_t gs_clc_first_slot(uint64_t address, uint64_t granule_bytes)
+{
+    return (uint32_t)(((address | (granule_bytes - 1)) >> GS_CLC_LEAST_GRANULE_BITS) * 0x9e3779b97f4a7c15U >>
+                      (64 - GS_CLC_TABLE_SLOT_BITS));
+}
 
 /* One for each kernel, site and object that failed, from its first failure. Counts only ever grow. Record 0 has only
  * that of the failures that found no room, and a `site` of 1 once an access went ahead in doubt. For an image,

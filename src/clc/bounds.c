@@ -31,9 +31,23 @@ void gs_shadow_parameters(gs_clc_function *function)
 static const char *unknown_bounds(gs_clc_function *function, gs_clc_space space)
 {
     function->routine->needs |= GS_IS_PARTIAL | (space == GS_IN_GLOBAL ? GS_NEEDS_ARGUMENT_LIST : 0);
-    return space == GS_IN_GLOBAL
-               ? GS_CLC_FORMAT("gpusan_object(0, 0, %" PRIu64 ")", gs_clc_tag(GS_CLC_SEARCH, GS_SPACE_GLOBAL, 0))
-               : GS_UNKNOWN_BOUNDS;
+    return space == GS_IN_GLOBAL ? GS_LOST_BOUNDS : GS_UNKNOWN_BOUNDS;
+}
+
+static bool is_lost(const char *bounds)
+{
+    return bounds && strcmp(bounds, GS_LOST_BOUNDS) == 0;
+}
+
+/* Makes the evaluation of a lost pointer look it up. */
+static void deliver_lookup(gs_clc_function *function, gs_clc_node *pointer, const char *destination)
+{
+    while (pointer->parent->kind == GS_NODE_IMPLICIT && pointer->parent->is_pointer &&
+           gs_pointee_space(pointer->parent) == GS_IN_GLOBAL)
+        pointer = pointer->parent;
+    gs_edit_wrap_closely(&function->unit->edits, pointer,
+                         GS_CLC_FORMAT("((%s)gpusan_find(", gs_type_of_pointer(pointer)),
+                         GS_CLC_FORMAT(", &%s, gpusan_here))", destination));
 }
 
 /* A null pointer is wrong in the first page. Beyond, a program may have added an address to it. */
@@ -133,6 +147,8 @@ static void deliver(gs_clc_function *function, gs_clc_node *pointer, const char 
     bounds = bounds ? bounds : settled_bounds(function, &origin, space);
     if (!bounds)
         deliver_result(function, origin.node, destination);
+    else if (is_lost(bounds))
+        deliver_lookup(function, pointer, destination);
     else if (origin.kind == GS_FROM_NULL)
         gs_edit_wrap(&function->unit->edits, pointer, GS_CLC_FORMAT("(%s = %s, (void)(", destination, bounds),
                      GS_CLC_FORMAT("), (%s void *)0)", gs_space_keyword(space)));
@@ -140,9 +156,15 @@ static void deliver(gs_clc_function *function, gs_clc_node *pointer, const char 
         gs_edit_wrap(&function->unit->edits, pointer, GS_CLC_FORMAT("(%s = %s, ", destination, bounds), ")");
 }
 
-static const char *bounds_from(gs_clc_function *function, gs_clc_origin origin, gs_clc_space space)
+/* `pointer` is NULL for a part of a variable. */
+static const char *bounds_from(gs_clc_function *function, gs_clc_node *pointer, gs_clc_origin origin,
+                               gs_clc_space space)
 {
     const char *bounds = settled_bounds(function, &origin, space);
+    if (pointer && is_lost(bounds)) {
+        bounds = GS_CLC_FORMAT("gpusan_lost%u", function->lookup_count++);
+        deliver_lookup(function, pointer, bounds);
+    }
     if (bounds)
         return bounds;
     bounds = new_shadow(function);
@@ -183,7 +205,7 @@ const char *gs_bounds_of_pointer(gs_clc_function *function, gs_clc_node *pointer
     if (pointer->is_pointer) {
         gs_clc_space space = gs_pointee_space(pointer);
         const char *destination = gs_bounds_of_destination(function, pointer->moved_value, space);
-        return destination ? destination : bounds_from(function, origin_of(function, pointer), space);
+        return destination ? destination : bounds_from(function, pointer, origin_of(function, pointer), space);
     }
     const char *shadow = shadow_of(function, gs_bare(pointer));
     return shadow ? shadow : gs_is_sampler(pointer) ? sampler_bounds(function, pointer) : "gpusan_object(0, 0, 0)";
@@ -191,7 +213,10 @@ const char *gs_bounds_of_pointer(gs_clc_function *function, gs_clc_node *pointer
 
 const char *gs_bounds_of_lvalue(gs_clc_function *function, gs_clc_node *lvalue)
 {
-    return bounds_from(function, gs_origin_of_lvalue(lvalue), gs_space_of(lvalue->type));
+    const gs_clc_node *whole = lvalue;
+    while (gs_container(whole))
+        whole = gs_container(whole);
+    return bounds_from(function, gs_pointer_to(whole), gs_origin_of_lvalue(lvalue), gs_space_of(lvalue->type));
 }
 
 void gs_track_declaration(gs_clc_function *function, gs_clc_node *declaration)

@@ -6,6 +6,7 @@
 #include "clc/program.h"
 
 #define GS_UNKNOWN_BOUNDS "gpusan_object(0, 1UL << 63, 0)"
+#define GS_LOST_BOUNDS "gpusan_object(0, 0, GPUSAN_LOST_TAG)"
 
 /* Comes first, so that their shadows are numbered in their order. */
 void gs_shadow_parameters(gs_clc_function *function);

@@ -153,5 +153,5 @@ void gs_check_builtin(gs_clc_function *function, gs_clc_node *call)
         if (gs_clc_starts(name, families[i].prefix) && families[i].check(function, call, name))
             return;
     if (touches_memory)
-        function->routine->needs |= GS_IS_PARTIAL;
+        function->routine->needs |= GS_IS_PARTIAL | GS_WRITES_UNSEEN;
 }

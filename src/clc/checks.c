@@ -97,6 +97,8 @@ const char *gs_check_arguments(gs_clc_function *function, gs_target target, cons
     }
     if (!bounds)
         bounds = (target.is_lvalue ? gs_bounds_of_lvalue : gs_bounds_of_pointer)(function, target.node);
+    if (space == GS_IN_GENERIC && access != GS_ACCESS_READ)
+        function->routine->needs |= GS_WRITES_UNSEEN;
     if (target.is_optional && strcmp(bounds, GS_UNKNOWN_BOUNDS) == 0)
         return NULL;
     if (space == GS_IN_LOCAL || space == GS_IN_GENERIC)
@@ -226,11 +228,6 @@ gs_clc_node *gs_unconverted(gs_clc_node *argument)
     while (argument->kind == GS_NODE_IMPLICIT && gs_first(argument)->is_pointer)
         argument = gs_first(argument);
     return argument;
-}
-
-const char *gs_type_of_pointer(const gs_clc_node *pointer)
-{
-    return GS_CLC_FORMAT("__typeof__(&*(%s))", gs_edit_copy_of(pointer));
 }
 
 const char *gs_pointee_bytes(const gs_clc_node *pointer)

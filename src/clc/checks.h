@@ -29,7 +29,6 @@ void gs_check_reach(gs_clc_function *function, const gs_clc_node *call, gs_reach
 
 /* The argument before any conversion to the parameter's type, which may be in the generic space. */
 gs_clc_node *gs_unconverted(gs_clc_node *argument);
-/* Expressions for the type of a pointer, and for the size of what it points to. */
-const char *gs_type_of_pointer(const gs_clc_node *pointer);
+/* An expression for the size of what it points to. */
 const char *gs_pointee_bytes(const gs_clc_node *pointer);
 #endif

@@ -26,6 +26,13 @@ void gs_edit_wrap(gs_edits *edits, const gs_clc_node *node, const char *before, 
     add(edits, node, node->end, node->end, false, after);
 }
 
+void gs_edit_wrap_closely(gs_edits *edits, const gs_clc_node *node, const char *before, const char *after)
+{
+    gs_edit_wrap(edits, node, before, after);
+    edits->items[edits->count - 2].rank += INT32_MAX;
+    edits->items[edits->count - 1].rank -= INT32_MAX;
+}
+
 void gs_edit_replace(gs_edits *edits, const gs_clc_node *node, uint32_t start, uint32_t end, const char *text)
 {
     add(edits, node, start, end, start == node->start, text);
@@ -39,6 +46,11 @@ void gs_edit_add_arguments(gs_edits *edits, const gs_clc_node *call, const char 
 const char *gs_edit_copy_of(const gs_clc_node *node)
 {
     return GS_CLC_FORMAT(COPY_MARK "%u,%u;", node->start, node->end);
+}
+
+const char *gs_type_of_pointer(const gs_clc_node *pointer)
+{
+    return GS_CLC_FORMAT("__typeof__(&*(%s))", gs_edit_copy_of(pointer));
 }
 
 static int in_order(const void *a, const void *b)

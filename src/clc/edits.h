@@ -7,6 +7,8 @@ typedef struct gs_edit gs_edit;
 typedef GS_VECTOR(gs_edit) gs_edits;
 
 void gs_edit_wrap(gs_edits *edits, const gs_clc_node *node, const char *before, const char *after);
+/* The same, but inside all that gs_edit_wrap puts around that node. */
+void gs_edit_wrap_closely(gs_edits *edits, const gs_clc_node *node, const char *before, const char *after);
 /* Replaces a stretch of the node's own text, which may be empty. */
 void gs_edit_replace(gs_edits *edits, const gs_clc_node *node, uint32_t start, uint32_t end, const char *text);
 /* Adds to a call's arguments. Only these edits show in copies, which would not compile without them. */
@@ -14,6 +16,7 @@ void gs_edit_add_arguments(gs_edits *edits, const gs_clc_node *call, const char 
 
 /* Stands for a copy of the node, in the text of an edit. It is for operands that are not evaluated. */
 const char *gs_edit_copy_of(const gs_clc_node *node);
+const char *gs_type_of_pointer(const gs_clc_node *pointer);
 
 void gs_edits_apply(gs_edits *edits, const char *text, gs_text *out);
 #endif

@@ -84,11 +84,8 @@ static void add_to_manifest(const gs_clc_function *function)
     static const struct {
         unsigned need;
         const char *key;
-    } marks[] = {{GS_IS_PARTIAL, "partial"},
-                 {GS_REVEALS_ADDRESSES, "reveals"},
-                 {GS_SEES_GROUPS, "sees_groups"},
-                 {GS_POLLS, "polls"},
-                 {GS_MAY_BE_REORDERED, "reordered"}};
+    } marks[] = {{GS_IS_PARTIAL, "partial"},      {GS_WRITES_UNSEEN, "unseen"}, {GS_REVEALS_ADDRESSES, "reveals"},
+                 {GS_SEES_GROUPS, "sees_groups"}, {GS_POLLS, "polls"},          {GS_MAY_BE_REORDERED, "reordered"}};
     for (size_t i = 0; i < GS_COUNT_OF(marks); i++)
         if (function->routine->needs & marks[i].need)
             gs_message_add_string(&entry, marks[i].key, NULL);
@@ -156,6 +153,8 @@ void gs_rewrite_head(gs_clc_function *function)
         add_to_manifest(function);
     for (size_t i = bounded.count; i < function->shadow_count; i++)
         gs_text_printf(&top, "gpusan_bounds gpusan_b%zu = " GS_UNKNOWN_BOUNDS "; ", i);
+    for (size_t i = 0; i < function->lookup_count; i++)
+        gs_text_printf(&top, "gpusan_bounds gpusan_lost%zu = " GS_LOST_BOUNDS "; ", i);
     uint32_t place = top_of_body(function);
     gs_edit_replace(&function->unit->edits, function->node, place, place, gs_clc_keep(&top).start);
 }

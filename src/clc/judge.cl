@@ -25,6 +25,12 @@ typedef struct {
     gpusan_record stray;
 } gpusan_usage;
 
+typedef struct {
+    ulong count, granule_sizes;
+    uint slots[1 << GPUSAN_TABLE_SLOT_BITS];
+    gpusan_bounds objects[];
+} gpusan_table;
+
 /* The objects of a function, and then those of its callers. */
 typedef struct gpusan_frame {
     private const struct gpusan_frame *outer;
@@ -49,6 +55,7 @@ typedef struct {
 #define GPUSAN_SPACE(tag) ((uchar)(tag) >> GPUSAN_SPACE_SHIFT)
 #define GPUSAN_IS_IN_BUFFER(tag) (GPUSAN_SPACE(tag) == GPUSAN_IN_GLOBAL || GPUSAN_SPACE(tag) == GPUSAN_IN_CONSTANT)
 #define GPUSAN_INDEX(tag) ((uint)(tag) >> GPUSAN_INDEX_SHIFT & GPUSAN_INDEX_MASK)
+#define GPUSAN_TABLE(report) ((global const gpusan_table *)((report) + GPUSAN_TABLE_OFFSET))
 #define GPUSAN_USAGE(report, key)                                                                                      \
     ((volatile global gpusan_usage *)(report + GPUSAN_USAGES_OFFSET) + (key) % GPUSAN_USAGE_COUNT)
 
@@ -175,15 +182,81 @@ GPUSAN_SELDOM void gpusan_search_lists(private volatile gpusan_access *access)
                 return;
 }
 
-/* Starts where the last search for this argument ended. */
+/* What lies around an address in global memory: the object that holds it, or else a gap between red zones, which is
+ * empty if the address may be in one. */
+typedef struct {
+    ulong start, end;
+    uint block; /* the entry of an SVM block that holds the address in itself or its zones, or 0 */
+    int is_object;
+} gpusan_place;
+
+GPUSAN_INLINE gpusan_place gpusan_beside(gpusan_place place, ulong address, ulong base, ulong size, uint block)
+{
+    ulong offset = address - base;
+    if (offset + GPUSAN_ZONE_BYTES < size + 2 * GPUSAN_ZONE_BYTES) {
+        place.is_object = offset < size;
+        place.start = place.is_object ? base : address;
+        place.end = place.is_object ? base + size : address;
+        place.block = block ? block : place.block;
+    } else if (base < address && base + size + GPUSAN_ZONE_BYTES > place.start) {
+        place.start = base + size + GPUSAN_ZONE_BYTES;
+    } else if (base > address && base - GPUSAN_ZONE_BYTES < place.end) {
+        place.end = base - GPUSAN_ZONE_BYTES;
+    }
+    return place;
+}
+
+#define GPUSAN_FIRST_SLOT(address, granule_bytes)                                                                      \
+    (uint)((((address) | ((granule_bytes) - 1)) >> GPUSAN_LEAST_GRANULE_BITS) * 0x9e3779b97f4a7c15UL >>                \
+           (64 - GPUSAN_TABLE_SLOT_BITS))
+
+/* Takes in the blocks that are filed under the granules of `key`. */
+GPUSAN_INLINE gpusan_place gpusan_among_blocks(gpusan_place place, ulong address, global const gpusan_table *table,
+                                               ulong key)
+{
+    for (ulong sizes = table->granule_sizes; sizes; sizes &= sizes - 1) {
+        for (uint slot = GPUSAN_FIRST_SLOT(key, sizes & -sizes), entry; (entry = table->slots[slot]);
+             slot = (slot + 1) % (1 << GPUSAN_TABLE_SLOT_BITS)) {
+            ulong size = table->objects[entry].size;
+            if (size)
+                place = gpusan_beside(place, address, table->objects[entry].base, size, entry);
+            if (place.is_object)
+                return place;
+        }
+    }
+    return place;
+}
+
+/* Returns the start and the length of the place, and its block. A gap ends with the address's smallest granule. */
+GPUSAN_SELDOM ulong4 gpusan_look_up(global uchar *report, private const gpusan_frame *frame, ulong address)
+{
+    ulong first = address >> GPUSAN_LEAST_GRANULE_BITS << GPUSAN_LEAST_GRANULE_BITS;
+    ulong last = first + (1 << GPUSAN_LEAST_GRANULE_BITS) - 1;
+    gpusan_place place = {first, last + 1, 0, 0};
+    place = gpusan_among_blocks(place, address, GPUSAN_TABLE(report), address);
+    for (; frame && !place.is_object; frame = frame->outer)
+        _Pragma("unroll 1") for (uint i = 0; i < frame->count && !place.is_object; i++)
+            place = gpusan_beside(place, address, frame->objects[i].base, frame->objects[i].size, 0);
+    _Pragma("unroll 1") for (int side = 0; side < 2 && !place.is_object; side++)
+        place = gpusan_among_blocks(place, address, GPUSAN_TABLE(report),
+                                    side ? last + GPUSAN_ZONE_BYTES : first - GPUSAN_ZONE_BYTES);
+    return (ulong4)(place.start, place.end - place.start, place.block, 0);
+}
+
+/* No other object lies in a block or its zones. Failing that, it starts where the last search for this argument ended. */
 GPUSAN_SELDOM void gpusan_search_table(private volatile gpusan_access *access)
 {
-    uint count = *(volatile global ulong *)(access->report + GPUSAN_TABLE_OFFSET);
+    uint block = gpusan_look_up(access->report, 0, access->address).z;
+    if (block && access->fault.bytes <= GPUSAN_ZONE_BYTES) {
+        global const gpusan_bounds *entry = GPUSAN_TABLE(access->report)->objects + block;
+        gpusan_consider(access, entry->base, entry->size, entry->tag);
+        return;
+    }
+    uint count = GPUSAN_TABLE(access->report)->count;
     uint i = GPUSAN_USAGE(access->report, GPUSAN_INDEX(access->fault.object.tag))->hint;
     for (uint step = 0; step < count; step++, i++) {
         i = i < count ? i : 0;
-        global const ulong *table = (global const ulong *)(access->report + GPUSAN_TABLE_OFFSET);
-        global const gpusan_bounds *entry = (global const gpusan_bounds *)(table + 1) + i;
+        global const gpusan_bounds *entry = GPUSAN_TABLE(access->report)->objects + i;
         if (gpusan_consider(access, entry->base, entry->size, entry->tag)) {
             if (step)
                 GPUSAN_USAGE(access->report, GPUSAN_INDEX(access->fault.object.tag))->hint = i;
@@ -330,31 +403,18 @@ GPUSAN_INLINE void gpusan_begin(private volatile gpusan_access *access, global u
     access->hit_fit = gpusan_far;
 }
 
-/* Whether an address in global memory is inside a listed object, or nowhere near one. */
-GPUSAN_INLINE int gpusan_is_surely_fine(private const gpusan_frame *frame, ulong address, ulong bytes)
-{
-    int is_near = 0;
-    for (; frame; frame = frame->outer) {
-        _Pragma("unroll 1") for (uint i = 0; i < frame->count; i++) {
-            ulong offset = address - frame->objects[i].base, size = frame->objects[i].size;
-            if (size >= bytes && offset <= size - bytes)
-                return 1;
-            is_near |= offset + GPUSAN_ZONE_BYTES < size + 2 * GPUSAN_ZONE_BYTES;
-        }
-    }
-    return !is_near;
-}
-
 /* Reports the access if it is faulty, and says what becomes of it. */
 GPUSAN_SELDOM int gpusan_judge(global uchar *report, ulong who, uint mode, private const gpusan_frame *frame, uint site,
                                ulong base, ulong size, ulong tag, ulong offset, ulong bytes, ulong x, ulong y, ulong z)
 {
     if (GPUSAN_ORIGIN(tag) == GPUSAN_UNKNOWN || !bytes)
         return gpusan_go_ahead;
-    /* The usual end of an access through a lost pointer, which fails every check. */
-    int is_lost = GPUSAN_ORIGIN(tag) == GPUSAN_SEARCH && !(tag & GPUSAN_MAY_BE_BIASED);
-    if (is_lost && gpusan_is_surely_fine(frame, offset, bytes))
-        return gpusan_go_ahead;
+    /* The usual end of an access through a lost pointer that has left the place where it was looked up. */
+    if (GPUSAN_ORIGIN(tag) == GPUSAN_SEARCH && !(tag & GPUSAN_MAY_BE_BIASED)) {
+        ulong4 place = gpusan_look_up(report, frame, base + offset);
+        if (place.y >= bytes && base + offset - place.x <= place.y - bytes)
+            return gpusan_go_ahead;
+    }
     volatile gpusan_access access;
     access.fault.who = who;
     access.fault.x = x;

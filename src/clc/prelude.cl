@@ -19,6 +19,30 @@ GPUSAN_INLINE gpusan_bounds gpusan_argument(ulong pointer, gpusan_bounds given)
     return gpusan_object(pointer - given.base, given.size, given.tag);
 }
 
+#define GPUSAN_LOST_TAG (GPUSAN_SEARCH | GPUSAN_IN_GLOBAL << GPUSAN_SPACE_SHIFT)
+
+/* Most blocks are in the first slot that they may have. */
+GPUSAN_INLINE gpusan_bounds gpusan_bounds_at(ulong address, gpusan_state state)
+{
+    global const gpusan_table *table = GPUSAN_TABLE(state.report);
+    _Pragma("unroll 1") for (ulong sizes = table->granule_sizes; sizes; sizes &= sizes - 1) {
+        gpusan_bounds block = table->objects[table->slots[GPUSAN_FIRST_SLOT(address, sizes & -sizes)]];
+        if (__builtin_expect(address - block.base < block.size, 1))
+            return gpusan_object(block.base, block.size, GPUSAN_LOST_TAG);
+    }
+    ulong4 place = gpusan_look_up(state.report, state.frame, address);
+    return gpusan_object(place.x, place.y, GPUSAN_LOST_TAG);
+}
+
+/* Gives a lost pointer the bounds of the place that it points to, unless those of the last one there will do. */
+GPUSAN_INLINE global void *gpusan_find(const volatile global void *pointer, private gpusan_bounds *bounds,
+                                       gpusan_state state)
+{
+    if (bounds->tag != GPUSAN_LOST_TAG || (size_t)pointer - bounds->base >= bounds->size)
+        *bounds = gpusan_bounds_at((size_t)pointer, state);
+    return (global void *)pointer;
+}
+
 GPUSAN_INLINE int gpusan_verdict(ulong address, ulong bytes, gpusan_bounds bounds, uint site, gpusan_state state)
 {
     ulong offset = address - bounds.base;

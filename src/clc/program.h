@@ -17,6 +17,7 @@ enum {
     GS_SEES_GROUPS = 1 << 7,       /* its results may depend on the size of a work-group */
     GS_POLLS = 1 << 8,             /* it may wait for another work-group */
     GS_MAY_BE_REORDERED = 1 << 9,  /* see rounding.h */
+    GS_WRITES_UNSEEN = 1 << 10,    /* it may write to global memory with no check, if it is partial */
 };
 
 /* What addresses a value is made of: see provenance.h. */
@@ -81,6 +82,7 @@ typedef struct gs_clc_function {
     gs_string_map variables;                              /* see survey.h */
     GS_VECTOR(struct gs_clc_variable *) declared, listed; /* all variables, and those of object_lists.h */
     uint32_t shadow_count;                                /* gpusan_b0 and so on; the parameters' come first */
+    uint32_t lookup_count; /* gpusan_lost0 and so on: bounds that only lost pointers get */
 } gs_clc_function;
 
 /* Returns NULL for a function that the program does not define. */

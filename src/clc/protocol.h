@@ -12,8 +12,8 @@
  * A part has "source" and "options". A manifest has:
  *
  *   kernel     name, roles (a letter for each parameter), a "parameter" with the name of each, "proof" (the steps of
- *              proof.h, or empty), private_bytes, and perhaps "partial", "reveals", "sees_groups", "polls" and
- *              "reordered": see the needs in program.h
+ *              proof.h, or empty), private_bytes, and perhaps "partial", "unseen", "reveals", "sees_groups",
+ *              "polls" and "reordered": see the needs in program.h
  *   place      function, file, line, and perhaps text
  *   variable   its name */
 #ifndef GS_CLC_PROTOCOL_H

@@ -90,7 +90,7 @@ static void walk(gs_clc_function *function, gs_clc_node *node, gs_access access)
         gs_check_builtin(function, node);
     GS_EACH (gs_clc_node *, child, node->children) {
         if (node->kind == GS_NODE_ASSEMBLY && (*child)->is_pointer)
-            function->routine->needs |= GS_IS_PARTIAL;
+            function->routine->needs |= GS_IS_PARTIAL | GS_WRITES_UNSEEN;
         walk(function, *child, access_to(node, *child, access));
     }
 }

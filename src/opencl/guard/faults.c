@@ -213,7 +213,6 @@ void gs_cl_renew_report(gs_cl_queue *queue)
         memset(report->zones.memory + report->context->front_bytes, 0, RECORDS_BYTES);
     } else if (has_faults) {
         report->has_old_records = true;
-        report->table_version = UINT64_MAX;
     }
     gs_cl_unlock();
 }

@@ -114,6 +114,15 @@ static void classify(gs_cl_plan *plan, gs_cl_use *use)
         gs_cl_plan_guard_locked(plan, use, owner);
 }
 
+/* A program may list thousands. A checked kernel finds them in the table, so only its unchecked writes need their
+ * zones. */
+static size_t count_listed_blocks(const gs_cl_plan *plan)
+{
+    const gs_cl_checked *checked = &plan->kernel->checked;
+    bool needs_zones = !plan->report || (checked->is_partial && (checked->writes_unseen || plan->has_unknown_memory));
+    return needs_zones ? plan->kernel->indirect_count : 0;
+}
+
 /* Returns the first argument that was released, from 1, or 0. */
 static uint32_t gather_locked(gs_cl_plan *plan)
 {
@@ -131,7 +140,7 @@ static uint32_t gather_locked(gs_cl_plan *plan)
         else if (argument->is_foreign)
             plan->gap = GS_CL_GAP_FOREIGN;
     }
-    for (size_t i = 0; i < kernel->indirect_count; i++)
+    for (size_t i = 0; i < count_listed_blocks(plan); i++)
         add_svm(plan, kernel->indirect_svm[i], 0);
     if (kernel->reaches_unknown_memory)
         plan->gap = GS_CL_GAP_FOREIGN;
@@ -145,7 +154,7 @@ bool gs_cl_plan_make(gs_cl_plan *plan)
     const gs_cl_kernel *kernel = plan->kernel;
     plan->program_wait_count = plan->wait_count;
     gs_cl_lock();
-    size_t most = kernel->signature->parameter_count + kernel->indirect_count;
+    size_t most = kernel->signature->parameter_count + count_listed_blocks(plan);
     plan->uses = most <= GS_PLAN_USUAL_USES ? plan->usual_uses : malloc(most * sizeof *plan->uses);
     if (!plan->uses) {
         gs_cl_unlock();

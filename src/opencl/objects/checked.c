@@ -35,6 +35,7 @@ static bool find_in_manifest(gs_cl_checked *checked, const gs_cl_signature *sign
     checked->entry = entry;
     checked->roles = gs_message_string(entry, "roles");
     checked->is_partial = gs_message_get(entry, "partial").start != NULL;
+    checked->writes_unseen = gs_message_get(entry, "unseen").start != NULL;
     checked->sees_groups = gs_message_get(entry, "sees_groups").start != NULL;
     checked->polls = gs_message_get(entry, "polls").start != NULL;
     checked->may_be_reordered = gs_message_get(entry, "reordered").start != NULL;
@@ -98,6 +99,7 @@ void gs_cl_checked_clone(gs_cl_checked *clone, const gs_cl_checked *original)
                              .roles = original->roles,
                              .who = original->who,
                              .is_partial = original->is_partial,
+                             .writes_unseen = original->writes_unseen,
                              .sees_groups = original->sees_groups,
                              .polls = original->polls,
                              .may_be_reordered = original->may_be_reordered,

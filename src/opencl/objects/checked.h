@@ -12,7 +12,7 @@ typedef struct {
     cl_kernel handle;  /* NULL if the original must run */
     const char *roles; /* a gs_clc_role for each parameter */
     uint64_t who;      /* gs_clc_launch's `who`, without the launch's stack */
-    bool is_partial, sees_groups, polls, may_be_reordered;
+    bool is_partial, writes_unseen, sees_groups, polls, may_be_reordered;
     bool hides_addresses;  /* it is known never to reveal an address to the program */
     size_t required_items; /* in a group; 0 unless the source gives a size */
     atomic_bool was_explained;

@@ -1,10 +1,19 @@
 #include "opencl/objects/live_table.h"
 
-/* An entry never moves, so an upload that runs late copies a newer table that is just as valid. */
+#include <limits.h>
+
+/* Changes are noted for each chunk. Two that are close are copied together, to spare a command. */
+enum { CHUNK_BYTES = 4096, CHUNKS = (sizeof(gs_clc_table) + CHUNK_BYTES - 1) / CHUNK_BYTES, CLOSE_CHUNKS = 8 };
+/* The slot of a block that has gone names an entry that is never used, so that searches go on past it. */
+enum { VACATED = 1 };
+
+/* Neither an entry nor a slot ever moves, so an upload that runs late, or during a kernel, is just as valid. */
 static gs_clc_table table;
-static uint32_t unused_entries[GS_CLC_TABLE_OBJECTS];
-static size_t unused_count, left_out_count;
-static uint64_t version;
+static uint32_t last_entry = VACATED;
+static uint32_t unused_entries[GS_CLC_TABLE_BLOCKS + GS_CLC_TABLE_OTHERS];
+static size_t unused_count, other_count, left_out_count;
+static uint32_t blocks_by_granule[sizeof(uint64_t) * CHAR_BIT];
+static uint64_t version, chunk_versions[CHUNKS];
 
 #define LEFT_OUT UINT32_MAX
 
@@ -22,14 +31,72 @@ static uintptr_t address_on_device(const gs_cl_object *object)
                                                     : (uintptr_t)object->zones.memory + object->context->front_bytes;
 }
 
-static void remove_locked(uint32_t place)
+static void note_change(const void *part, size_t size_bytes)
+{
+    size_t start = (size_t)((const char *)part - (const char *)&table);
+    version++;
+    for (size_t chunk = start / CHUNK_BYTES; chunk * CHUNK_BYTES < start + size_bytes; chunk++)
+        chunk_versions[chunk] = version;
+}
+
+static void set_slot(uint32_t slot, uint32_t value)
+{
+    table.slots[slot] = value;
+    note_change(&table.slots[slot], sizeof value);
+}
+
+static uint32_t slot_after(uint32_t slot, int step)
+{
+    return (slot + (uint32_t)step) % GS_CLC_TABLE_SLOTS;
+}
+
+static void take_slot(uint32_t slot, uint32_t place)
+{
+    while (table.slots[slot] > VACATED)
+        slot = slot_after(slot, 1);
+    set_slot(slot, place);
+}
+
+static void vacate_slot(uint32_t slot, uint32_t place)
+{
+    while (table.slots[slot] != place)
+        slot = slot_after(slot, 1);
+    set_slot(slot, VACATED);
+    for (; table.slots[slot] == VACATED && !table.slots[slot_after(slot, 1)]; slot = slot_after(slot, -1))
+        set_slot(slot, 0);
+}
+
+/* Adds a block's entry to the hash table, or takes it out. */
+static void file_block(uint32_t place, bool is_live)
+{
+    gs_clc_object block = table.objects[place];
+    unsigned bits = GS_CLC_LEAST_GRANULE_BITS;
+    while (block.size_bytes > UINT64_C(1) << bits)
+        bits += 2;
+    uint64_t granule_bytes = UINT64_C(1) << bits;
+    for (uint64_t start = block.base & -granule_bytes; start < block.base + block.size_bytes; start += granule_bytes)
+        (is_live ? take_slot : vacate_slot)(gs_clc_first_slot(start, granule_bytes), place);
+    blocks_by_granule[bits] += is_live ? 1 : -1;
+    table.granule_sizes = (table.granule_sizes & ~granule_bytes) | (blocks_by_granule[bits] ? granule_bytes : 0);
+    note_change(&table.granule_sizes, sizeof table.granule_sizes);
+}
+
+static bool is_filed(const gs_cl_object *object)
+{
+    return object->kind == GS_CL_SVM && object->has_zones;
+}
+
+static void remove_locked(uint32_t place, bool is_block)
 {
     if (place == LEFT_OUT) {
         left_out_count--;
     } else if (place) {
-        table.objects[place - 1].size_bytes = 0;
+        if (is_block)
+            file_block(place, false);
+        other_count -= !is_block;
+        table.objects[place].size_bytes = 0;
+        note_change(&table.objects[place], sizeof table.objects[0]);
         unused_entries[unused_count++] = place;
-        version++;
     }
 }
 
@@ -39,19 +106,25 @@ static void CL_CALLBACK remove_buffer(cl_mem unused, void *place)
     if (!gs_cl_is_checking())
         return;
     gs_cl_lock();
-    remove_locked((uint32_t)(uintptr_t)place);
+    remove_locked((uint32_t)(uintptr_t)place, false);
     gs_cl_unlock();
 }
 
-static uint32_t add_locked(gs_clc_object entry)
+/* There is always room for a block with zones, since their number is limited. */
+static uint32_t add_locked(gs_clc_object entry, bool is_block)
 {
-    if (!unused_count && table.count == GS_CLC_TABLE_OBJECTS) {
+    if (!is_block && other_count == GS_CLC_TABLE_OTHERS) {
         left_out_count++;
         return LEFT_OUT;
     }
-    uint32_t place = unused_count ? unused_entries[--unused_count] : ++table.count;
-    table.objects[place - 1] = entry;
-    version++;
+    other_count += !is_block;
+    uint32_t place = unused_count ? unused_entries[--unused_count] : ++last_entry;
+    table.count = last_entry + 1;
+    table.objects[place] = entry;
+    note_change(&table.count, sizeof table.count);
+    note_change(&table.objects[place], sizeof entry);
+    if (is_block)
+        file_block(place, true);
     return place;
 }
 
@@ -61,7 +134,8 @@ void gs_cl_table_add(gs_cl_object *object)
     if (!address)
         return;
     gs_cl_lock();
-    uint32_t place = add_locked((gs_clc_object){address, object->size_bytes, gs_cl_tag_of(object, GS_SPACE_GLOBAL)});
+    uint32_t place = add_locked((gs_clc_object){address, object->size_bytes, gs_cl_tag_of(object, GS_SPACE_GLOBAL)},
+                                is_filed(object));
     object->place_in_table = place;
     gs_cl_unlock();
     /* A released buffer is live for the commands that were given it, and only the driver knows when they end. */
@@ -72,7 +146,7 @@ void gs_cl_table_add(gs_cl_object *object)
 
 void gs_cl_table_remove_block_locked(gs_cl_object *block)
 {
-    remove_locked(block->place_in_table);
+    remove_locked(block->place_in_table, is_filed(block));
     block->place_in_table = 0;
 }
 
@@ -85,4 +159,16 @@ const gs_clc_table *gs_cl_table_locked(uint64_t *current_version)
 {
     *current_version = version;
     return &table;
+}
+
+bool gs_cl_table_next_change_locked(uint64_t since_version, gs_cl_table_span *span)
+{
+    size_t first = (span->end + CHUNK_BYTES - 1) / CHUNK_BYTES;
+    while (first < CHUNKS && chunk_versions[first] <= since_version)
+        first++;
+    size_t last = first;
+    for (size_t chunk = first; chunk < CHUNKS && chunk <= last + CLOSE_CHUNKS; chunk++)
+        last = chunk_versions[chunk] > since_version ? chunk : last;
+    *span = (gs_cl_table_span){first * CHUNK_BYTES, last + 1 < CHUNKS ? (last + 1) * CHUNK_BYTES : sizeof table};
+    return first < CHUNKS;
 }

@@ -13,6 +13,13 @@ bool gs_cl_table_is_complete_locked(void);
 /* The tag of clc/abi.h for a live object, without an argument index. */
 uint64_t gs_cl_tag_of(const gs_cl_object *object, gs_space space);
 
-/* The table never moves. Its version grows with every change. */
+/* The table never moves. Its version grows with every change, and is 0 while it is all zeros. */
 const gs_clc_table *gs_cl_table_locked(uint64_t *current_version);
+
+typedef struct {
+    size_t start, end; /* in bytes */
+} gs_cl_table_span;
+
+/* Moves the span to the next part of the table that has changed since that version. Start with an empty one. */
+bool gs_cl_table_next_change_locked(uint64_t since_version, gs_cl_table_span *span);
 #endif

@@ -2,9 +2,10 @@
 
 #include <stdlib.h>
 
+#include "clc/abi.h"
 #include "opencl/driver/own_objects.h"
 
-enum { MAX_OBJECTS_WITH_ZONES = 1 << 16, MAX_BOUNCE_BYTES = 256 << 20 };
+enum { MAX_OBJECTS_WITH_ZONES = GS_CLC_TABLE_BLOCKS, MAX_BOUNCE_BYTES = 256 << 20 };
 
 static _Atomic(gs_cl_object *) unpinned;
 static atomic_size_t objects_with_zones, bounce_bytes;

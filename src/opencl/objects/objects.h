@@ -62,7 +62,7 @@ typedef struct gs_cl_object {
     uint64_t table_version;  /* of a report's copy of the table of live objects */
     bool has_old_records;    /* the next upload of that table empties the report's records */
     cl_event table_write;    /* the last upload of that table, on an out-of-order queue */
-    uint32_t place_in_table; /* from 1 */
+    uint32_t place_in_table; /* of an SVM block; 0 if it has none */
     unsigned maps;
     cl_device_id device;   /* the first device that a kernel used it on */
     bool has_roamed;       /* a kernel has used it on another device too */
