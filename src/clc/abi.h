@@ -19,7 +19,8 @@
     X(NOTHING, 4)                                                                                                      \
     X(FREED, 5)                                                                                                        \
     X(HAS_ZONES, 8)                                                                                                    \
-    X(SPACE_SHIFT, 4) /* a gs_space, in 4 bits */                                                                      \
+    X(IS_FOUND, 1 << 8) /* a lost pointer has no index. This says that its bounds are an object's, not a gap's */      \
+    X(SPACE_SHIFT, 4)   /* a gs_space, in 4 bits */                                                                    \
     X(IN_GLOBAL, GS_SPACE_GLOBAL)                                                                                      \
     X(IN_LOCAL, GS_SPACE_SHARED)                                                                                       \
     X(IN_CONSTANT, GS_SPACE_CONSTANT)                                                                                  \

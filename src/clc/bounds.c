@@ -45,9 +45,13 @@ static void deliver_lookup(gs_clc_function *function, gs_clc_node *pointer, cons
     while (pointer->parent->kind == GS_NODE_IMPLICIT && pointer->parent->is_pointer &&
            gs_pointee_space(pointer->parent) == GS_IN_GLOBAL)
         pointer = pointer->parent;
+    /* Any place that was found before is a valid one, so a loop that has looked already need not look again. */
+    const gs_clc_node *user = pointer->parent;
+    while (!user->sureness && gs_clang.isExpression(gs_clang.getCursorKind(user->parent->cursor)))
+        user = user->parent;
     gs_edit_wrap_closely(&function->unit->edits, pointer,
                          GS_CLC_FORMAT("((%s)gpusan_find(", gs_type_of_pointer(pointer)),
-                         GS_CLC_FORMAT(", &%s, gpusan_here))", destination));
+                         GS_CLC_FORMAT(", &%s, %s))", destination, gs_state_at(user)));
 }
 
 /* A null pointer is wrong in the first page. Beyond, a program may have added an address to it. */
@@ -213,10 +217,8 @@ const char *gs_bounds_of_pointer(gs_clc_function *function, gs_clc_node *pointer
 
 const char *gs_bounds_of_lvalue(gs_clc_function *function, gs_clc_node *lvalue)
 {
-    const gs_clc_node *whole = lvalue;
-    while (gs_container(whole))
-        whole = gs_container(whole);
-    return bounds_from(function, gs_pointer_to(whole), gs_origin_of_lvalue(lvalue), gs_space_of(lvalue->type));
+    return bounds_from(function, gs_pointer_to(gs_outermost(lvalue)), gs_origin_of_lvalue(lvalue),
+                       gs_space_of(lvalue->type));
 }
 
 void gs_track_declaration(gs_clc_function *function, gs_clc_node *declaration)
@@ -250,7 +252,7 @@ void gs_track_return(gs_clc_function *function, gs_clc_node *statement)
 void gs_pass_bounds(gs_clc_function *function, gs_clc_node *call, bool is_evaluated)
 {
     gs_text added = {0};
-    gs_text_printf(&added, "%sgpusan_here", call->children.count > 1 ? ", " : "");
+    gs_text_printf(&added, "%s%s", call->children.count > 1 ? ", " : "", gs_state_at(call));
     for (size_t i = 1; i < call->children.count; i++) {
         gs_clc_node *argument = call->children.items[i];
         if (gs_has_bounds(argument))

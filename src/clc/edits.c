@@ -9,6 +9,8 @@ struct gs_edit {
     int64_t rank; /* among those at one place: what closes, innermost first, and then what opens, outermost first */
     const char *text;
     bool shows_in_copies;
+    const char *lead; /* follows the text, and starts what is repeated */
+    bool repeats;     /* the text is followed by all that was written since the last open `lead` */
 };
 
 static gs_edit *add(gs_edits *edits, const gs_clc_node *node, uint32_t start, uint32_t end, bool opens,
@@ -41,6 +43,15 @@ void gs_edit_replace(gs_edits *edits, const gs_clc_node *node, uint32_t start, u
 void gs_edit_add_arguments(gs_edits *edits, const gs_clc_node *call, const char *text)
 {
     add(edits, call, call->end - 1, call->end - 1, false, text)->shows_in_copies = true;
+}
+
+void gs_edit_repeat(gs_edits *edits, const gs_clc_node *node, gs_repetition_edit repetition)
+{
+    add(edits, node, repetition.start, repetition.head, true, "{ ");
+    add(edits, node, repetition.repeated, repetition.repeated, false, repetition.before)->lead = repetition.lead;
+    /* Of two that close, the later comes first. */
+    add(edits, node, repetition.end, repetition.end, false, "} }");
+    add(edits, node, repetition.end, repetition.end, false, repetition.between)->repeats = true;
 }
 
 const char *gs_edit_copy_of(const gs_clc_node *node)
@@ -96,11 +107,17 @@ void gs_edits_apply(gs_edits *edits, const char *text, gs_text *out)
     if (edits->count)
         qsort(edits->items, edits->count, sizeof(gs_edit), in_order);
     uint32_t done = 0;
+    GS_VECTOR(size_t) leads = {0};
     GS_EACH (gs_edit, edit, *edits) {
         if (edit->start < done || edit->end < edit->start)
             gs_clc_refuse(NULL, "its program has a construct that gpusan cannot rewrite");
         gs_text_append(out, text + done, edit->start - done);
+        size_t lead = edit->repeats && leads.count ? leads.items[--leads.count] : out->length;
+        const char *repeated = lead < out->length ? gs_clc_copy(out->bytes + lead, out->length - lead) : "";
         put_edit(edits, edit, text, out);
+        if (edit->lead)
+            *GS_CLC_PUSH(leads) = out->length;
+        gs_text_puts(out, edit->lead ? edit->lead : repeated);
         done = edit->end;
     }
     gs_text_puts(out, text + done);

@@ -4,7 +4,7 @@
 #include "clc/bounds.h"
 #include "clc/object_lists.h"
 #include "clc/protocol.h"
-#include "clc/proving.h"
+#include "clc/prove/proving.h"
 
 typedef GS_VECTOR(gs_clc_node *) node_list;
 
@@ -111,7 +111,7 @@ static void declare_for_kernel(gs_text *top, const gs_clc_function *function, no
     if (needs & GS_NEEDS_PRIVATE_SINK)
         gs_text_puts(top, "ulong16 gpusan_private_sink; ");
     gs_text_printf(top,
-                   "gpusan_state gpusan_here = {gpusan_report, gpusan_launch.who, %s, %s, 0, gpusan_launch.mode}; ",
+                   "gpusan_state gpusan_here = {gpusan_report, gpusan_launch.who, %s, %s, 0, gpusan_launch.mode, 0}; ",
                    needs & GS_NEEDS_LOCAL_SINK ? "(local uchar *)&gpusan_local_sink" : "0",
                    needs & GS_NEEDS_PRIVATE_SINK ? "&gpusan_private_sink" : "0");
 }

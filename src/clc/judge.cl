@@ -227,7 +227,7 @@ GPUSAN_INLINE gpusan_place gpusan_among_blocks(gpusan_place place, ulong address
     return place;
 }
 
-/* Returns the start and the length of the place, and its block. A gap ends with the address's smallest granule. */
+/* Returns the fields of the place, with a length for its end. A gap ends with the address's smallest granule. */
 GPUSAN_SELDOM ulong4 gpusan_look_up(global uchar *report, private const gpusan_frame *frame, ulong address)
 {
     ulong first = address >> GPUSAN_LEAST_GRANULE_BITS << GPUSAN_LEAST_GRANULE_BITS;
@@ -240,7 +240,7 @@ GPUSAN_SELDOM ulong4 gpusan_look_up(global uchar *report, private const gpusan_f
     _Pragma("unroll 1") for (int side = 0; side < 2 && !place.is_object; side++)
         place = gpusan_among_blocks(place, address, GPUSAN_TABLE(report),
                                     side ? last + GPUSAN_ZONE_BYTES : first - GPUSAN_ZONE_BYTES);
-    return (ulong4)(place.start, place.end - place.start, place.block, 0);
+    return (ulong4)(place.start, place.end - place.start, place.block, place.is_object);
 }
 
 /* No other object lies in a block or its zones. Failing that, it starts where the last search for this argument ended. */

@@ -9,6 +9,7 @@ typedef struct {
     private ulong16 *private_sink;
     private const gpusan_frame *frame;
     uint mode;
+    int is_sure; /* a test ahead of a loop has covered this access, or all those of this call */
 } gpusan_state;
 
 #define GPUSAN_ID(axis) ((ulong)get_group_id(axis) << 32 | get_local_id(axis))
@@ -21,6 +22,29 @@ GPUSAN_INLINE gpusan_bounds gpusan_argument(ulong pointer, gpusan_bounds given)
 
 #define GPUSAN_LOST_TAG (GPUSAN_SEARCH | GPUSAN_IN_GLOBAL << GPUSAN_SPACE_SHIFT)
 
+GPUSAN_INLINE gpusan_state gpusan_sure_if(int is_sure, gpusan_state state)
+{
+    state.is_sure |= is_sure;
+    return state;
+}
+
+GPUSAN_INLINE int gpusan_holds(gpusan_bounds bounds, ulong address, ulong bytes)
+{
+    return address - bounds.base < (bounds.size >= bytes ? bounds.size - bytes + 1 : 0);
+}
+
+/* A loop's test may read what the loop never gets to, so the bounds must be those of real memory. */
+GPUSAN_INLINE int gpusan_can_load(gpusan_bounds bounds, ulong address, ulong bytes)
+{
+    uint origin = GPUSAN_ORIGIN(bounds.tag);
+    int is_object = origin == GPUSAN_ARGUMENT || origin == GPUSAN_VARIABLE ||
+                    bounds.tag == (GPUSAN_LOST_TAG | GPUSAN_IS_FOUND);
+    return is_object && !(bounds.size >> 62) && address % bytes == 0 && gpusan_holds(bounds, address, bytes);
+}
+
+#define GPUSAN_LOAD(space, type, address)                                                                              \
+    ({ typedef type __attribute__((may_alias)) gpusan_type; *(space const gpusan_type *)(size_t)(address); })
+
 /* Most blocks are in the first slot that they may have. */
 GPUSAN_INLINE gpusan_bounds gpusan_bounds_at(ulong address, gpusan_state state)
 {
@@ -28,29 +52,27 @@ GPUSAN_INLINE gpusan_bounds gpusan_bounds_at(ulong address, gpusan_state state)
     _Pragma("unroll 1") for (ulong sizes = table->granule_sizes; sizes; sizes &= sizes - 1) {
         gpusan_bounds block = table->objects[table->slots[GPUSAN_FIRST_SLOT(address, sizes & -sizes)]];
         if (__builtin_expect(address - block.base < block.size, 1))
-            return gpusan_object(block.base, block.size, GPUSAN_LOST_TAG);
+            return gpusan_object(block.base, block.size, GPUSAN_LOST_TAG | GPUSAN_IS_FOUND);
     }
     ulong4 place = gpusan_look_up(state.report, state.frame, address);
-    return gpusan_object(place.x, place.y, GPUSAN_LOST_TAG);
+    return gpusan_object(place.x, place.y, GPUSAN_LOST_TAG | (place.w ? GPUSAN_IS_FOUND : 0));
 }
 
 /* Gives a lost pointer the bounds of the place that it points to, unless those of the last one there will do. */
 GPUSAN_INLINE global void *gpusan_find(const volatile global void *pointer, private gpusan_bounds *bounds,
                                        gpusan_state state)
 {
-    if (bounds->tag != GPUSAN_LOST_TAG || (size_t)pointer - bounds->base >= bounds->size)
+    if (GPUSAN_ORIGIN(bounds->tag) != GPUSAN_SEARCH || (!state.is_sure && !gpusan_holds(*bounds, (size_t)pointer, 1)))
         *bounds = gpusan_bounds_at((size_t)pointer, state);
     return (global void *)pointer;
 }
 
 GPUSAN_INLINE int gpusan_verdict(ulong address, ulong bytes, gpusan_bounds bounds, uint site, gpusan_state state)
 {
-    ulong offset = address - bounds.base;
-    ulong starts = bounds.size >= bytes ? bounds.size - bytes + 1 : 0;
-    if (__builtin_expect(offset < starts, 1))
+    if (state.is_sure || __builtin_expect(gpusan_holds(bounds, address, bytes), 1))
         return gpusan_go_ahead;
     return gpusan_judge(state.report, state.who, state.mode, state.frame, site, bounds.base, bounds.size, bounds.tag,
-                        offset, bytes, GPUSAN_ID(0), GPUSAN_ID(1), GPUSAN_ID(2));
+                        address - bounds.base, bytes, GPUSAN_ID(0), GPUSAN_ID(1), GPUSAN_ID(2));
 }
 
 GPUSAN_INLINE ulong2 gpusan_part(ulong address, ulong bytes, gpusan_bounds bounds, uint site, gpusan_state state)

@@ -83,6 +83,11 @@ static const char *suppression_mark(const gs_clc_function *function, gs_clc_plac
                          GS_CLC_SUPPRESSED);
 }
 
+const char *gs_state_at(const gs_clc_node *site)
+{
+    return site->sureness ? GS_CLC_FORMAT("gpusan_sure_if(%s, gpusan_here)", site->sureness) : "gpusan_here";
+}
+
 const char *gs_site_arguments(gs_clc_function *function, const gs_clc_node *node, gs_access access)
 {
     gs_clc_program *program = function->program;
@@ -100,8 +105,8 @@ const char *gs_site_arguments(gs_clc_function *function, const gs_clc_node *node
         quote(&entry, function->unit, place);
         gs_message_add(&program->manifest, "place", gs_clc_keep(&entry));
     }
-    return GS_CLC_FORMAT("%uu%s, gpusan_here", index << GS_CLC_ACCESS_BITS | access,
-                         suppression_mark(function, place, access));
+    return GS_CLC_FORMAT("%uu%s, %s", index << GS_CLC_ACCESS_BITS | access, suppression_mark(function, place, access),
+                         gs_state_at(node));
 }
 
 uint32_t gs_variable_index(gs_clc_program *program, const char *name)

@@ -45,6 +45,8 @@ typedef struct gs_clc_routine {
     gs_provenance result;
     bool has_effects; /* these two are for scheduling.c */
     unsigned effects;
+    bool has_writes; /* and these for versioning.c */
+    unsigned writes;
     uint64_t private_bytes; /* that checks keep in memory */
     bool has_callees_bytes; /* `private_bytes` already includes its callees' */
     GS_VECTOR(struct gs_clc_routine *) callees;
@@ -56,6 +58,7 @@ typedef struct {
     gs_text manifest;
     gs_string_map places, variables;
     uint32_t place_count, variable_count, site_count;
+    uint32_t copied_bytes;       /* of loops */
     gs_clc_strings kernel_names; /* in the manifest's order */
     gs_suppressions suppressions;
     bool turns_pointers_into_numbers;
@@ -92,6 +95,8 @@ void gs_gather_needs(gs_clc_program *program);
 /* With every call inlined. */
 uint64_t gs_private_bytes(gs_clc_routine *routine);
 
+/* An expression for the gpusan_state of an access or a call. */
+const char *gs_state_at(const gs_clc_node *site);
 /* The last two arguments of every check: the site, which this adds to the manifest, and the state. */
 const char *gs_site_arguments(gs_clc_function *function, const gs_clc_node *node, gs_access access);
 uint32_t gs_variable_index(gs_clc_program *program, const char *name);

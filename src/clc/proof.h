@@ -23,6 +23,11 @@ typedef enum {
     GS_STEP_LOCAL_SIZE,
     GS_STEP_GROUP_ID,
     GS_STEP_GROUP_COUNT,
+    /* These four are only in the proofs of loops, which kernels evaluate themselves. A pointer there is an address. */
+    GS_STEP_INPUT,  /* for these two, `constant` is the index of an expression */
+    GS_STEP_BOUNDS, /* in place of an object's size, as is the next */
+    GS_STEP_LOOKUP, /* the bounds at address a */
+    GS_STEP_LOAD,   /* from address a within bounds b, in the space `constant` */
     GS_STEP_CONVERT,
     GS_STEP_ADD,
     GS_STEP_SUBTRACT,

@@ -25,6 +25,36 @@ static void declare(gs_clc_function *function, gs_clc_node *declaration, size_t 
     gs_string_map_entry(&gs_clc_arena, &function->variables, &place, sizeof place)->value = variable;
 }
 
+bool gs_is_followed(const gs_clc_variable *variable)
+{
+    if (!variable || variable->may_change_unseen || variable->is_unsequenced)
+        return false;
+    const gs_clc_node *declaration = variable->declaration;
+    return (declaration->is_pointer || gs_is_integer(declaration->type)) &&
+           (variable->position || !variable->changes || gs_space_of(declaration->type) == GS_IN_PRIVATE);
+}
+
+static size_t count_names(const gs_clc_function *function, const gs_clc_node *node, const gs_clc_variable *variable)
+{
+    size_t count = node->kind == GS_NODE_NAME && gs_variable_of(function, node) == variable;
+    GS_EACH (gs_clc_node *, child, node->children)
+        count += count_names(function, *child, variable);
+    return count;
+}
+
+/* As in a[i] = i++. The operands of the change itself come before it, and so does what is left of an outermost comma.
+ */
+static bool is_unsequenced(const gs_clc_function *function, const gs_clc_node *change, const gs_clc_variable *variable)
+{
+    const gs_clc_node *whole = change;
+    for (const gs_clc_node *outer = change->parent; outer && outer->start > variable->declaration->start;
+         outer = outer->parent)
+        if (outer->kind != GS_NODE_COMMA && outer->kind != GS_NODE_PARENTHESES &&
+            gs_clang.isExpression(gs_clang.getCursorKind(outer->cursor)))
+            whole = outer;
+    return whole != change && count_names(function, whole, variable) > count_names(function, change, variable);
+}
+
 static void note_use(const gs_clc_function *function, const gs_clc_node *name)
 {
     gs_node_kind user = gs_user_of(name)->kind;
@@ -34,6 +64,8 @@ static void note_use(const gs_clc_function *function, const gs_clc_node *name)
     if (!variable || user == GS_NODE_IMPLICIT)
         return;
     variable->changes++;
+    if (gs_is_change(gs_user_of(name)) && !variable->is_unsequenced)
+        variable->is_unsequenced = is_unsequenced(function, gs_user_of(name), variable);
     variable->may_change_unseen |= user == GS_NODE_ADDRESS || user == GS_NODE_ASSEMBLY || user == GS_NODE_OTHER;
 }
 

@@ -205,6 +205,13 @@ gs_clc_node *gs_container(const gs_clc_node *node)
     return !base->is_pointer ? base : gs_bare(base)->is_array ? gs_bare(base) : NULL;
 }
 
+const gs_clc_node *gs_outermost(const gs_clc_node *lvalue)
+{
+    while (gs_container(lvalue))
+        lvalue = gs_container(lvalue);
+    return lvalue;
+}
+
 gs_clc_node *gs_pointer_to(const gs_clc_node *node)
 {
     if (gs_container(node))
@@ -248,6 +255,22 @@ CXType gs_pointee(const gs_clc_node *node)
 gs_clc_space gs_pointee_space(const gs_clc_node *node)
 {
     return gs_space_of(node->type.kind == CXType_Pointer ? gs_pointee(node) : node->type);
+}
+
+gs_integer_type gs_integer_type_of(CXType type)
+{
+    static const struct {
+        enum CXTypeKind kind;
+        gs_integer_type type;
+    } integers[] = {
+        {CXType_Char_S, {8, true}}, {CXType_SChar, {8, true}},    {CXType_UChar, {8, false}},
+        {CXType_Short, {16, true}}, {CXType_UShort, {16, false}}, {CXType_Int, {32, true}},
+        {CXType_UInt, {32, false}}, {CXType_Long, {64, true}},    {CXType_ULong, {64, false}},
+    };
+    for (size_t i = 0; i < GS_COUNT_OF(integers); i++)
+        if (integers[i].kind == type.kind)
+            return integers[i].type;
+    return (gs_integer_type){0};
 }
 
 bool gs_evaluate(CXCursor expression, long long *value)

@@ -45,8 +45,10 @@ typedef struct gs_clc_node {
     bool is_array, is_pointer; /* a parameter that is declared as an array is a pointer */
     struct gs_clc_node *parent;
     GS_VECTOR(struct gs_clc_node *) children;
-    const char *sign; /* of an operator, in the text */
-    uint16_t step;    /* in the proof that is being written, for its latest value */
+    const char *sign;                  /* of an operator, in the text */
+    uint16_t step;                     /* in the proof that is being written, for its latest value */
+    uint16_t offset_step, object_step; /* the same, for a pointer */
+    const char *sureness; /* see versioning.h: a constant that is 1 in a loop's copy that lacks the site's checks */
     const struct gs_provenance *moved_value, *moved_address; /* see provenance.h */
     const char *destination;                                 /* where a call is to leave the bounds of its result */
 } gs_clc_node;
@@ -63,6 +65,28 @@ static inline gs_clc_node *gs_last(const gs_clc_node *node)
     return node->children.items[node->children.count - 1];
 }
 
+static inline bool gs_is_of_kind(const gs_clc_node *node, enum CXCursorKind kind)
+{
+    return gs_clang.getCursorKind(node->cursor) == kind;
+}
+
+/* Whether it stores to its first operand. */
+static inline bool gs_is_change(const gs_clc_node *node)
+{
+    return node->kind == GS_NODE_STEP || node->kind == GS_NODE_ASSIGNMENT || node->kind == GS_NODE_UPDATE;
+}
+
+static inline bool gs_is_postfix(const gs_clc_node *step)
+{
+    return step->start == gs_first(step)->start;
+}
+
+static inline bool gs_is_logical(const gs_clc_node *node)
+{
+    return node->sign && node->children.count == 2 &&
+           (gs_clc_starts(node->sign, "&&") || gs_clc_starts(node->sign, "||"));
+}
+
 /* Goes down through parentheses and implicit conversions. */
 gs_clc_node *gs_bare(gs_clc_node *node);
 /* Goes up through parentheses. */
@@ -72,6 +96,8 @@ gs_clc_node *gs_subscripted(const gs_clc_node *node);
 gs_clc_node *gs_index(const gs_clc_node *node);
 /* The lvalue that this one is a part of, with no pointer in between; or NULL. */
 gs_clc_node *gs_container(const gs_clc_node *node);
+/* The lvalue itself if it has no container, or else the outermost. */
+const gs_clc_node *gs_outermost(const gs_clc_node *lvalue);
 /* The pointer that this lvalue is reached through directly, or NULL. */
 gs_clc_node *gs_pointer_to(const gs_clc_node *node);
 /* Of a declaration; or NULL. */
@@ -96,6 +122,19 @@ static inline bool gs_is_sampler(const gs_clc_node *node)
 static inline bool gs_has_bounds(const gs_clc_node *node)
 {
     return node->is_pointer || gs_is_image(node) || gs_is_sampler(node);
+}
+
+typedef struct {
+    uint8_t bits;
+    bool is_signed;
+} gs_integer_type;
+
+/* Gives no bits for a type that is no integer, or is bool or an enumeration. */
+gs_integer_type gs_integer_type_of(CXType type);
+
+static inline bool gs_is_integer(CXType type)
+{
+    return gs_integer_type_of(type).bits != 0;
 }
 
 bool gs_evaluate(CXCursor expression, long long *value);

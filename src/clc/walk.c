@@ -3,6 +3,7 @@
 #include "clc/bounds.h"
 #include "clc/builtins.h"
 #include "clc/checks.h"
+#include "clc/versioning.h"
 
 void gs_require_no_lasting_state(CXCursor variable)
 {
@@ -68,6 +69,16 @@ static gs_access access_to(const gs_clc_node *parent, const gs_clc_node *child, 
     }
 }
 
+static void walk_loop(gs_clc_function *function, gs_clc_node *node)
+{
+    gs_clc_loop loop = gs_loop_of(function, node);
+    if (loop.start)
+        walk(function, loop.start, GS_ACCESS_READ);
+    gs_version_loop(function, &loop);
+    for (size_t i = loop.start != NULL; i < node->children.count; i++)
+        walk(function, node->children.items[i], GS_ACCESS_READ);
+}
+
 /* `access` is what happens to the node if it is an lvalue. */
 static void walk(gs_clc_function *function, gs_clc_node *node, gs_access access)
 {
@@ -76,6 +87,10 @@ static void walk(gs_clc_function *function, gs_clc_node *node, gs_access access)
         gs_check_lvalue(function, node, access);
     if (node->kind == GS_NODE_DECLARATION) {
         walk_declaration(function, node);
+        return;
+    }
+    if (gs_is_loop(node)) {
+        walk_loop(function, node);
         return;
     }
     if (node->kind == GS_NODE_SIZEOF || node->kind == GS_NODE_CAST) {

@@ -1,10 +1,13 @@
-#include "clc/proving.h"
+#include "clc/prove/proving.h"
 
 #include "clc/builtins.h"
 #include "clc/checks.h"
-#include "clc/distances.h"
+#include "clc/origin.h"
+#include "clc/prove/distances.h"
+#include "clc/prove/entry.h"
+#include "clc/prove/rounds.h"
+#include "clc/prove/steps.h"
 #include "clc/room.h"
-#include "clc/steps.h"
 
 enum { MAX_VISITED_NODES = 1 << 16 };
 
@@ -35,11 +38,19 @@ static gs_clc_value evaluate_offset(gs_clc_proof *proof, gs_clc_node *node, gs_s
     return gs_move(proof, start, direction, index.number, item_bytes);
 }
 
-static void test_access(gs_clc_proof *proof, gs_clc_value pointer, long long bytes)
+/* A loop's proof can do without some sites, such as those whose pointers may have been moved to another object. */
+static void test_access(gs_clc_proof *proof, gs_clc_node *site, gs_clc_value pointer, long long bytes)
 {
-    if (!pointer.object_size || bytes < 0)
+    gs_loop_entry *entry = proof->entry;
+    bool is_moved = entry && (site->moved_address || site->moved_value);
+    uint16_t test =
+        pointer.object_size && bytes >= 0 && !is_moved
+            ? gs_add_step(proof, GS_STEP_TEST_ACCESS, GS_OFFSET_TYPE, pointer.number, pointer.object_size, bytes)
+            : 0;
+    if (entry)
+        *GS_CLC_PUSH(entry->tests) = (gs_site_test){entry->call ? entry->call : site, test};
+    else if (!test)
         abandon(proof);
-    gs_add_step(proof, GS_STEP_TEST_ACCESS, GS_OFFSET_TYPE, pointer.number, pointer.object_size, bytes);
 }
 
 static gs_clc_value start_of_variable(gs_clc_proof *proof, const gs_clc_node *node)
@@ -79,26 +90,35 @@ static void evaluate_children(gs_clc_proof *proof, gs_clc_node *node)
 
 static gs_clc_value evaluate_place(gs_clc_proof *proof, gs_clc_node *node)
 {
+    gs_clc_value address = unknown;
     if (node->kind == GS_NODE_LANES && gs_pointer_to(node))
-        return abandon(proof);
+        test_access(proof, node, unknown, 0);
     if (gs_is_lane_selection(node) || gs_is_surely_inside(proof->function, node))
         evaluate_children(proof, node);
     else if (node->is_array)
         address_of(proof, node);
     else
-        test_access(proof, address_of(proof, node), gs_clang.Type_getSizeOf(node->type));
+        test_access(proof, node, address = address_of(proof, node), gs_clang.Type_getSizeOf(node->type));
     if (gs_is_lane_selection(node) && node->kind == GS_NODE_SUBSCRIPT)
-        test_access(proof,
+        test_access(proof, node,
                     (gs_clc_value){gs_index(node)->step,
                                    gs_add_constant(proof, gs_clang.getNumElements(gs_subscripted(node)->type)), NULL},
                     1);
-    return number(proof, GS_STEP_ANYTHING, node, 0, 0, 0);
+    gs_clc_value value = proof->entry && !node->moved_address ? gs_read_at_entry(proof, node, address) : unknown;
+    return value.number ? value : number(proof, GS_STEP_ANYTHING, node, 0, 0, 0);
 }
 
 static gs_clc_value evaluate_conversion(gs_clc_proof *proof, gs_clc_node *node)
 {
     gs_clc_node *operand = gs_last(node);
     gs_clc_value value = operand->is_array ? address_of(proof, operand) : evaluate(proof, operand);
+    if (node->is_pointer && proof->entry && gs_is_integer(operand->type) && !value.distance)
+        return gs_origin_of_pointer(node, proof->function->unit->lines.text).kind == GS_FROM_NOWHERE_KNOWN
+                   ? gs_look_up_at_entry(proof, node, value.number)
+                   : unknown;
+    if (node->is_pointer && proof->entry && operand->is_pointer && gs_pointee_space(operand) == GS_IN_GENERIC &&
+        gs_pointee_space(node) != GS_IN_GENERIC)
+        return unknown;
     if (node->is_pointer)
         return value.object_size ? value : gs_convert_to_pointer(node, value);
     if (node->type.kind == operand->type.kind)
@@ -109,27 +129,63 @@ static gs_clc_value evaluate_conversion(gs_clc_proof *proof, gs_clc_node *node)
     return converted;
 }
 
-static gs_clc_value evaluate_if(gs_clc_proof *proof, gs_clc_node *condition, bool holds, gs_clc_node *node)
+static gs_clc_changes changes_in(const gs_clc_proof *proof, gs_clc_node *node)
 {
-    const gs_clc_fact *outer = proof->facts;
-    gs_assume(proof, condition, holds);
-    gs_clc_value value = evaluate(proof, node);
-    proof->facts = outer;
-    return value;
+    gs_clc_changes changes = {0};
+    gs_add_changes(&changes, proof->function, node);
+    return changes;
+}
+
+/* Goes back to earlier facts, since the node may have been run in any part. */
+static void resume(gs_clc_proof *proof, const gs_clc_fact *before, gs_clc_node *node)
+{
+    proof->facts = before;
+    gs_forget(proof, changes_in(proof, node));
+}
+
+static bool always_leaves(const gs_clc_node *statement)
+{
+    if (statement->kind == GS_NODE_BLOCK)
+        return statement->children.count && always_leaves(gs_last(statement));
+    return gs_is_of_kind(statement, CXCursor_ReturnStmt) || gs_is_of_kind(statement, CXCursor_BreakStmt) ||
+           gs_is_of_kind(statement, CXCursor_ContinueStmt);
+}
+
+/* The node's first operand has been evaluated, and chooses between the two paths. Either may be NULL. */
+static gs_clc_value evaluate_paths(gs_clc_proof *proof, gs_clc_node *node, gs_clc_node *if_true, gs_clc_node *if_false)
+{
+    const gs_clc_fact *before = proof->facts;
+    const gs_clc_fact *after[2];
+    gs_clc_node *paths[] = {if_false, if_true};
+    gs_clc_value values[] = {unknown, unknown};
+    gs_clc_changes changes = {0};
+    for (int holds = 1; holds >= 0; holds--) {
+        gs_assume(proof, gs_first(node), holds);
+        values[holds] = paths[holds] ? evaluate(proof, paths[holds]) : unknown;
+        gs_add_changes(&changes, proof->function, paths[holds]);
+        after[holds] = proof->facts;
+        proof->facts = before;
+    }
+    if (if_true && always_leaves(if_true))
+        proof->facts = after[0];
+    else if (if_false && always_leaves(if_false))
+        proof->facts = after[1];
+    else
+        gs_join(proof, changes, after[0], after[1]);
+    return number(proof, GS_STEP_EITHER, node, values[0].number, values[1].number, 0);
 }
 
 static gs_clc_value evaluate_operator(gs_clc_proof *proof, gs_clc_node *node)
 {
     gs_clc_node *left = gs_first(node);
     gs_clc_node *right = gs_last(node);
-    bool is_binary = left != right && node->kind != GS_NODE_UPDATE;
-    gs_step_kind kind = is_binary ? gs_step_for(node->sign) : GS_STEP_ANYTHING;
+    gs_step_kind kind = left != right ? gs_step_for(node->sign) : GS_STEP_ANYTHING;
     if (node->is_pointer && (kind == GS_STEP_ADD || kind == GS_STEP_SUBTRACT))
         return evaluate_offset(proof, node, kind);
     gs_clc_value first = evaluate(proof, left);
     gs_clc_value second = unknown;
-    if (is_binary && (gs_clc_starts(node->sign, "&&") || gs_clc_starts(node->sign, "||")))
-        evaluate_if(proof, left, node->sign[0] == '&', right);
+    if (gs_is_logical(node))
+        evaluate_paths(proof, node, node->sign[0] == '&' ? right : NULL, node->sign[0] == '&' ? NULL : right);
     else if (left != right)
         second = evaluate(proof, right);
     if (node->kind == GS_NODE_OTHER && left == right && node->sign[0] == '-')
@@ -140,17 +196,30 @@ static gs_clc_value evaluate_operator(gs_clc_proof *proof, gs_clc_node *node)
     return result;
 }
 
-static void bind(gs_clc_proof *proof, const gs_clc_node *declaration, gs_clc_value value)
+/* `name` may also be a declaration. */
+static void bind(gs_clc_proof *proof, const gs_clc_node *name, gs_clc_value value)
 {
-    const gs_clc_variable *variable = gs_variable_of(proof->function, declaration);
-    bool is_followed = declaration->is_pointer || gs_is_integer(declaration->type);
-    if (is_followed && variable && !variable->changes)
-        gs_add_fact(proof, variable, value);
+    const gs_clc_variable *variable = gs_variable_of(proof->function, name);
+    if (gs_is_followed(variable))
+        gs_add_fact(proof, variable, value.number ? value : number(proof, GS_STEP_ANYTHING, name, 0, 0, 0));
 }
 
-static bool is_statement(const gs_clc_node *node, enum CXCursorKind kind)
+static gs_clc_value evaluate_change(gs_clc_proof *proof, gs_clc_node *node)
 {
-    return gs_clang.getCursorKind(node->cursor) == kind;
+    gs_clc_node *target = gs_first(node);
+    gs_clc_value operand = node->kind == GS_NODE_STEP ? (gs_clc_value){gs_add_constant(proof, 1), 0, NULL}
+                                                      : evaluate(proof, gs_last(node));
+    gs_clc_value before = evaluate(proof, target);
+    gs_clc_value after = operand;
+    if (node->kind != GS_NODE_ASSIGNMENT) {
+        bool is_known = gs_is_integer(gs_last(node)->type) || node->kind == GS_NODE_STEP;
+        gs_step_kind kind = is_known ? gs_step_for(node->sign) : GS_STEP_ANYTHING;
+        after = target->is_pointer
+                    ? gs_move(proof, before, kind, operand.number, gs_clang.Type_getSizeOf(gs_pointee(target)))
+                    : number(proof, kind, target, before.number, operand.number, 0);
+    }
+    bind(proof, target, after);
+    return node->kind == GS_NODE_STEP && gs_is_postfix(node) ? before : after;
 }
 
 static size_t count_returns(const gs_clc_node *node)
@@ -162,10 +231,13 @@ static size_t count_returns(const gs_clc_node *node)
 }
 
 /* Recursion, which OpenCL forbids, would end at the limit on steps. */
-static gs_clc_value evaluate_routine(gs_clc_proof *proof, const gs_clc_node *call, const gs_clc_value *arguments,
+static gs_clc_value evaluate_routine(gs_clc_proof *proof, gs_clc_node *call, const gs_clc_value *arguments,
                                      const gs_clc_function *callee)
 {
     gs_clc_proof caller = *proof;
+    bool is_outermost = proof->entry && !proof->entry->call;
+    if (is_outermost)
+        proof->entry->call = call;
     proof->function = callee;
     proof->facts = NULL;
     size_t count = 0;
@@ -176,6 +248,8 @@ static gs_clc_value evaluate_routine(gs_clc_proof *proof, const gs_clc_node *cal
     gs_clc_value result = evaluate(proof, callee->body);
     proof->function = caller.function;
     proof->facts = caller.facts;
+    if (is_outermost)
+        proof->entry->call = NULL;
     bool has_one_result = count_returns(callee->body) == 1 && gs_last(callee->body)->kind == GS_NODE_RETURN;
     return has_one_result ? result : number(proof, GS_STEP_ANYTHING, call, 0, 0, 0);
 }
@@ -226,78 +300,78 @@ static gs_clc_value evaluate_call(gs_clc_proof *proof, gs_clc_node *call)
     for (size_t i = 1; i < call->children.count; i++) {
         const gs_clc_node *argument = call->children.items[i];
         if (argument->is_pointer && gs_measure_transfer(call, name, &transfer))
-            test_access(proof,
+            test_access(proof, call,
                         gs_move(proof, arguments[i], GS_STEP_ADD, arguments[i - 1].number, transfer.stride_bytes),
                         transfer.bytes);
         else if (argument->is_pointer && gs_touches_one_element(name))
-            test_access(proof, arguments[i], gs_clang.Type_getSizeOf(gs_pointee(argument)));
+            test_access(proof, call, arguments[i], gs_clang.Type_getSizeOf(gs_pointee(argument)));
         else if (argument->is_pointer || gs_is_image(argument))
-            abandon(proof);
+            test_access(proof, call, unknown, 0);
     }
     return evaluate_builtin(proof, call, arguments, name);
 }
 
-/* The counter is taken to stay on one side of its first value, and a test shows that each step keeps it there. */
-static bool evaluate_counted_loop(gs_clc_proof *proof, gs_clc_node *loop)
+/* All of a loop but its start. */
+static void evaluate_rounds(gs_clc_proof *proof, const gs_clc_loop *loop)
 {
-    gs_clc_node **parts = loop->children.items;
-    if (loop->children.count != 4 || !is_statement(parts[0], CXCursor_DeclStmt) || parts[0]->children.count != 1)
-        return false;
-    gs_clc_node *counter = gs_first(parts[0]);
-    gs_clc_node *advance = parts[2];
-    gs_step_kind kind = advance->kind == GS_NODE_STEP || advance->kind == GS_NODE_UPDATE ? gs_step_for(advance->sign)
-                                                                                         : GS_STEP_ANYTHING;
-    const gs_clc_variable *variable = gs_variable_of(proof->function, counter);
-    if (kind == GS_STEP_ANYTHING || !gs_is_integer(counter->type) || !gs_initialiser(counter) ||
-        gs_first(advance)->kind != GS_NODE_NAME || gs_variable_of(proof->function, gs_first(advance)) != variable ||
-        !variable || variable->changes != 1)
-        return false;
-    bool rises = kind == GS_STEP_ADD || kind == GS_STEP_MULTIPLY || kind == GS_STEP_SHIFT_LEFT;
-    uint16_t first = evaluate(proof, gs_initialiser(counter)).number;
-    gs_clc_value range = number(proof, rises ? GS_STEP_AT_LEAST : GS_STEP_AT_MOST, counter,
-                                number(proof, GS_STEP_ANYTHING, counter, 0, 0, 0).number, first, 0);
-    gs_add_fact(proof, variable, range);
-    evaluate(proof, parts[1]);
-    gs_assume(proof, parts[1], true);
+    const gs_clc_fact *before = proof->facts;
+    gs_clc_changes changes = changes_in(proof, loop->body);
+    gs_add_changes(&changes, proof->function, loop->condition);
+    gs_add_changes(&changes, proof->function, loop->advance);
+    gs_enter_loop(proof, loop, changes, evaluate);
     const gs_clc_fact *inside = proof->facts;
-    evaluate(proof, parts[3]);
-    proof->facts = inside;
-    uint16_t stride =
-        advance->kind == GS_NODE_STEP ? gs_add_constant(proof, 1) : evaluate(proof, gs_last(advance)).number;
-    gs_clc_value next = number(proof, kind, counter, gs_find_fact(proof, variable)->value.number, stride, 0);
-    number(proof, GS_STEP_TEST_WITHIN, counter, next.number, range.number, 0);
-    return true;
+    evaluate(proof, loop->body);
+    resume(proof, inside, loop->body);
+    if (loop->advance || !loop->tests_first)
+        evaluate(proof, loop->tests_first ? loop->advance : loop->condition);
+    proof->facts = before;
+    gs_forget(proof, changes);
 }
 
-static bool always_leaves(const gs_clc_node *statement)
+static void evaluate_loop(gs_clc_proof *proof, gs_clc_node *node)
 {
-    if (statement->kind == GS_NODE_BLOCK)
-        return statement->children.count && always_leaves(gs_last(statement));
-    return is_statement(statement, CXCursor_ReturnStmt) || is_statement(statement, CXCursor_BreakStmt) ||
-           is_statement(statement, CXCursor_ContinueStmt);
+    gs_clc_loop loop = gs_loop_of(proof->function, node);
+    if (loop.start)
+        evaluate(proof, loop.start);
+    evaluate_rounds(proof, &loop);
 }
 
-/* Also for an `if` statement. What follows from its leaving holds for the rest of the block that it is in. */
+static bool is_case(const gs_clc_node *node)
+{
+    return gs_is_of_kind(node, CXCursor_CaseStmt) || gs_is_of_kind(node, CXCursor_DefaultStmt);
+}
+
+static void evaluate_switch(gs_clc_proof *proof, gs_clc_node *node)
+{
+    gs_clc_node *body = gs_last(node);
+    evaluate(proof, gs_first(node));
+    resume(proof, proof->facts, body);
+    const gs_clc_fact *at_any_case = proof->facts;
+    if (body->kind != GS_NODE_BLOCK)
+        abandon(proof);
+    GS_EACH (gs_clc_node *, child, body->children) {
+        gs_clc_node *statement = *child;
+        for (; is_case(statement); statement = gs_last(statement))
+            proof->facts = at_any_case;
+        evaluate(proof, statement);
+    }
+    proof->facts = at_any_case;
+}
+
+/* Also for an `if` statement. */
 static gs_clc_value evaluate_choice(gs_clc_proof *proof, gs_clc_node *node)
 {
     gs_clc_node **parts = node->children.items;
     evaluate(proof, parts[0]);
-    gs_clc_value one = evaluate_if(proof, parts[0], true, parts[1]);
-    gs_clc_value other = node->children.count == 3 ? evaluate_if(proof, parts[0], false, parts[2]) : unknown;
-    if (node->parent->kind == GS_NODE_BLOCK && always_leaves(parts[1]))
-        gs_assume(proof, parts[0], false);
-    return number(proof, GS_STEP_EITHER, node, one.number, other.number, 0);
+    return evaluate_paths(proof, node, parts[1], node->children.count == 3 ? parts[2] : NULL);
 }
 
 /* Gives the value of a block's last statement, if that is a `return`. */
-static gs_clc_value evaluate_scope(gs_clc_proof *proof, gs_clc_node *node)
+static gs_clc_value evaluate_block(gs_clc_proof *proof, gs_clc_node *node)
 {
-    const gs_clc_fact *outer = proof->facts;
     gs_clc_value last = unknown;
-    if (!is_statement(node, CXCursor_ForStmt) || !evaluate_counted_loop(proof, node))
-        GS_EACH (gs_clc_node *, child, node->children)
-            last = evaluate(proof, *child);
-    proof->facts = outer;
+    GS_EACH (gs_clc_node *, child, node->children)
+        last = evaluate(proof, *child);
     return last;
 }
 
@@ -315,9 +389,12 @@ static gs_clc_value evaluate_leaf(gs_clc_proof *proof, gs_clc_node *node)
 static gs_clc_value evaluate_by_kind(gs_clc_proof *proof, gs_clc_node *node)
 {
     /* A jump could get past a test. */
-    if (node->kind == GS_NODE_ASSEMBLY || is_statement(node, CXCursor_LabelStmt) ||
-        is_statement(node, CXCursor_SwitchStmt))
+    if (node->kind == GS_NODE_ASSEMBLY || gs_is_of_kind(node, CXCursor_LabelStmt) || is_case(node))
         return abandon(proof);
+    if (gs_is_loop(node) || gs_is_of_kind(node, CXCursor_SwitchStmt)) {
+        (gs_is_loop(node) ? evaluate_loop : evaluate_switch)(proof, node);
+        return unknown;
+    }
     if (node->kind == GS_NODE_PARENTHESES || node->kind == GS_NODE_RETURN)
         return evaluate(proof, gs_first(node));
     if (gs_container(node) || gs_pointer_to(node))
@@ -328,22 +405,27 @@ static gs_clc_value evaluate_by_kind(gs_clc_proof *proof, gs_clc_node *node)
         return address_of(proof, gs_first(node));
     if (node->kind == GS_NODE_CALL)
         return evaluate_call(proof, node);
-    if (node->kind == GS_NODE_CHOICE || (is_statement(node, CXCursor_IfStmt) && node->children.count >= 2))
+    if (node->kind == GS_NODE_CHOICE || (gs_is_of_kind(node, CXCursor_IfStmt) && node->children.count >= 2))
         return evaluate_choice(proof, node);
-    if (node->kind == GS_NODE_BLOCK || is_statement(node, CXCursor_ForStmt))
-        return evaluate_scope(proof, node);
+    if (node->kind == GS_NODE_BLOCK)
+        return evaluate_block(proof, node);
+    if (gs_is_change(node))
+        return evaluate_change(proof, node);
     if (node->sign)
         return evaluate_operator(proof, node);
     if (node->kind == GS_NODE_DECLARATION) {
-        if (gs_initialiser(node))
-            bind(proof, node, evaluate(proof, gs_initialiser(node)));
+        bind(proof, node, gs_initialiser(node) ? evaluate(proof, gs_initialiser(node)) : unknown);
         if (node->is_array)
             gs_add_fact(proof, gs_variable_of(proof->function, node), start_of_variable(proof, node));
         return unknown;
     }
     if (node->kind == GS_NODE_SIZEOF || !node->children.count)
         return evaluate_leaf(proof, node);
+    const gs_clc_fact *before = proof->facts;
     evaluate_children(proof, node);
+    /* Some expressions, such as `a ?: b`, may leave out an operand. */
+    if (gs_clang.isExpression(gs_clang.getCursorKind(node->cursor)))
+        resume(proof, before, node);
     return number(proof, GS_STEP_ANYTHING, node, 0, 0, 0);
 }
 
@@ -352,6 +434,10 @@ static gs_clc_value evaluate(gs_clc_proof *proof, gs_clc_node *node)
     if (++proof->visited_nodes > MAX_VISITED_NODES || proof->is_abandoned)
         return abandon(proof);
     gs_clc_value value = evaluate_by_kind(proof, node);
+    if (proof->entry && node->moved_value)
+        value = unknown;
+    node->offset_step = value.number;
+    node->object_step = value.object_size;
     node->step = gs_is_integer(node->type) ? value.number : 0;
     return value;
 }
@@ -375,7 +461,16 @@ gs_bytes gs_write_proof(const gs_clc_function *kernel)
         bind(&proof, parameter, value);
     }
     evaluate(&proof, kernel->body);
-    if (proof.is_abandoned)
+    gs_drop_unused_steps(&proof);
+    if (proof.is_abandoned || proof.steps.count > GS_MAX_PROOF_STEPS)
         return (gs_bytes){0};
     return (gs_bytes){(const char *)proof.steps.items, proof.steps.count * sizeof(gs_proof_step)};
+}
+
+bool gs_write_loop_proof(gs_clc_proof *proof)
+{
+    *GS_CLC_PUSH(proof->steps) = (gs_proof_step){.kind = GS_STEP_ANYTHING};
+    gs_bind_surroundings(proof);
+    evaluate_rounds(proof, &proof->entry->loop);
+    return !proof->is_abandoned;
 }

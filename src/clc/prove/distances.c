@@ -1,4 +1,4 @@
-#include "clc/distances.h"
+#include "clc/prove/distances.h"
 
 static const gs_distance *keep(gs_distance distance)
 {

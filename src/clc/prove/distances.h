@@ -1,8 +1,8 @@
 /* distances.h: the numbers in a proof that are made of addresses. Nothing is known of their values, but a + (b - a) is
  * b. Each function returns NULL, or a value with no object, if its operands are not what it needs. */
-#ifndef GS_CLC_DISTANCES_H
-#define GS_CLC_DISTANCES_H
-#include "clc/steps.h"
+#ifndef GS_CLC_PROVE_DISTANCES_H
+#define GS_CLC_PROVE_DISTANCES_H
+#include "clc/prove/steps.h"
 
 /* The number of items between two pointers. A plain address is a distance in bytes from no object. */
 typedef struct gs_distance {

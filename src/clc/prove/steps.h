@@ -1,8 +1,8 @@
 /* steps.h: a proof as it is being written, and what is known of the variables at the place that it has reached. */
-#ifndef GS_CLC_STEPS_H
-#define GS_CLC_STEPS_H
+#ifndef GS_CLC_PROVE_STEPS_H
+#define GS_CLC_PROVE_STEPS_H
+#include "clc/loops.h"
 #include "clc/proof.h"
-#include "clc/survey.h"
 
 /* An integer, or a pointer's offset in its object. Both are steps; 0 is unknown. */
 typedef struct {
@@ -19,14 +19,15 @@ typedef struct gs_clc_fact {
 typedef struct {
     const gs_clc_function *function;
     GS_VECTOR(gs_proof_step) steps;
-    const gs_clc_fact *facts; /* to leave a scope, put back the older value */
+    const gs_clc_fact *facts;    /* the newest first */
+    struct gs_loop_entry *entry; /* NULL for a whole kernel */
     size_t visited_nodes;
     bool is_abandoned;
 } gs_clc_proof;
 
-bool gs_is_integer(CXType type);
 /* Offsets, and the step of a loop before it is stored, have this type. */
 #define GS_OFFSET_TYPE ((CXType){.kind = CXType_Long})
+#define GS_ADDRESS_TYPE ((CXType){.kind = CXType_ULong})
 
 uint16_t gs_add_step(gs_clc_proof *proof, gs_step_kind kind, CXType type, uint16_t a, uint16_t b, int64_t constant);
 uint16_t gs_add_constant(gs_clc_proof *proof, int64_t constant);
@@ -38,6 +39,12 @@ gs_step_kind gs_step_for(const char *sign);
 
 void gs_add_fact(gs_clc_proof *proof, const gs_clc_variable *variable, gs_clc_value value);
 const gs_clc_fact *gs_find_fact(const gs_clc_proof *proof, const gs_clc_variable *variable);
+/* From here on, those variables can have any value. */
+void gs_forget(gs_clc_proof *proof, gs_clc_changes changes);
+/* Where two paths meet that parted with the present facts, and made those changes. */
+void gs_join(gs_clc_proof *proof, gs_clc_changes changes, const gs_clc_fact *one, const gs_clc_fact *other);
+/* Leaves only the steps that the tests of accesses need. */
+void gs_drop_unused_steps(gs_clc_proof *proof);
 
 /* Adds what follows from a condition that has been evaluated, if it came out as `holds`. */
 void gs_assume(gs_clc_proof *proof, gs_clc_node *condition, bool holds);

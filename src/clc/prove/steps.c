@@ -1,40 +1,45 @@
-#include "clc/steps.h"
+#include "clc/prove/steps.h"
 
-static const struct {
-    enum CXTypeKind kind;
-    uint8_t bits;
-    bool is_signed;
-} integers[] = {
-    {CXType_Char_S, 8, true}, {CXType_SChar, 8, true},    {CXType_UChar, 8, false},
-    {CXType_Short, 16, true}, {CXType_UShort, 16, false}, {CXType_Int, 32, true},
-    {CXType_UInt, 32, false}, {CXType_Long, 64, true},    {CXType_ULong, 64, false},
-};
-
-static gs_proof_step step_of_type(CXType type)
-{
-    for (size_t i = 0; i < GS_COUNT_OF(integers); i++)
-        if (integers[i].kind == type.kind)
-            return (gs_proof_step){.bits = integers[i].bits, .is_signed = integers[i].is_signed};
-    return (gs_proof_step){0};
-}
-
-bool gs_is_integer(CXType type)
-{
-    return step_of_type(type).bits != 0;
-}
+/* Most steps are dropped in the end. */
+enum { MAX_WRITTEN_STEPS = 4 * GS_MAX_PROOF_STEPS };
 
 uint16_t gs_add_step(gs_clc_proof *proof, gs_step_kind kind, CXType type, uint16_t a, uint16_t b, int64_t constant)
 {
-    gs_proof_step step = step_of_type(type);
-    proof->is_abandoned |= proof->steps.count == GS_MAX_PROOF_STEPS;
-    if (!step.bits || proof->is_abandoned)
+    gs_integer_type integer = gs_integer_type_of(type);
+    proof->is_abandoned |= proof->steps.count == MAX_WRITTEN_STEPS;
+    if (!integer.bits || proof->is_abandoned)
         return 0;
-    step.kind = kind;
-    step.a = a;
-    step.b = b;
-    step.constant = constant;
-    *GS_CLC_PUSH(proof->steps) = step;
+    *GS_CLC_PUSH(proof->steps) = (gs_proof_step){constant, a, b, kind, integer.bits, integer.is_signed};
     return (uint16_t)(proof->steps.count - 1);
+}
+
+/* The test of a counter is needed if its range is. */
+void gs_drop_unused_steps(gs_clc_proof *proof)
+{
+    gs_proof_step *steps = proof->steps.items;
+    uint16_t *places = GS_NEW(&gs_clc_arena, uint16_t, proof->steps.count);
+    for (bool has_grown = true; has_grown;) {
+        has_grown = false;
+        for (size_t i = proof->steps.count; --i;) {
+            bool is_test =
+                steps[i].kind == GS_STEP_TEST_ACCESS || (steps[i].kind == GS_STEP_TEST_WITHIN && places[steps[i].b]);
+            has_grown |= is_test && !places[i];
+            places[i] |= is_test;
+            places[steps[i].a] |= places[i];
+            places[steps[i].b] |= places[i];
+        }
+    }
+    uint16_t count = 1;
+    places[0] = 0;
+    for (size_t i = 1; i < proof->steps.count; i++) {
+        if (!places[i])
+            continue;
+        steps[count] = steps[i];
+        steps[count].a = places[steps[i].a];
+        steps[count].b = places[steps[i].b];
+        places[i] = count++;
+    }
+    proof->steps.count = count;
 }
 
 uint16_t gs_add_constant(gs_clc_proof *proof, int64_t constant)
@@ -74,12 +79,53 @@ void gs_add_fact(gs_clc_proof *proof, const gs_clc_variable *variable, gs_clc_va
     proof->facts = fact;
 }
 
-const gs_clc_fact *gs_find_fact(const gs_clc_proof *proof, const gs_clc_variable *variable)
+static const gs_clc_fact *find(const gs_clc_fact *fact, const gs_clc_variable *variable)
 {
-    const gs_clc_fact *fact = proof->facts;
     while (fact && fact->variable != variable)
         fact = fact->older;
     return fact;
+}
+
+const gs_clc_fact *gs_find_fact(const gs_clc_proof *proof, const gs_clc_variable *variable)
+{
+    return variable ? find(proof->facts, variable) : NULL;
+}
+
+void gs_forget(gs_clc_proof *proof, gs_clc_changes changes)
+{
+    gs_join(proof, changes, NULL, NULL);
+}
+
+void gs_join(gs_clc_proof *proof, gs_clc_changes changes, const gs_clc_fact *one, const gs_clc_fact *other)
+{
+    GS_EACH (gs_clc_change, change, changes) {
+        const gs_clc_node *declaration = change->variable->declaration;
+        const gs_clc_fact *a = find(one, change->variable);
+        const gs_clc_fact *b = find(other, change->variable);
+        bool are_known = a && b && a->value.object_size == b->value.object_size;
+        CXType type = are_known && a->value.object_size ? GS_OFFSET_TYPE : declaration->type;
+        gs_add_fact(proof, change->variable,
+                    are_known
+                        ? (gs_clc_value){gs_add_step(proof, GS_STEP_EITHER, type, a->value.number, b->value.number, 0),
+                                         a->value.object_size, NULL}
+                        : (gs_clc_value){gs_add_step(proof, GS_STEP_ANYTHING, type, 0, 0, 0), 0, NULL});
+    }
+}
+
+/* A pointer below its object may have wrapped around, so it is only ever known to be below one that is not. */
+static void narrow_pointer(gs_clc_proof *proof, gs_clc_node *operand, const gs_clc_node *limit, int margin)
+{
+    const gs_clc_fact *fact = gs_find_fact(proof, gs_variable_of(proof->function, gs_bare(operand)));
+    if (!fact || !operand->object_step || !limit->object_step || gs_bare(operand)->is_array)
+        return;
+    bool are_addresses = proof->entry && proof->steps.items[operand->object_step].kind != GS_STEP_CONSTANT &&
+                         proof->steps.items[limit->object_step].kind != GS_STEP_CONSTANT;
+    if (operand->object_step != limit->object_step && !are_addresses)
+        return;
+    uint16_t end = gs_add_step(proof, GS_STEP_CONVERT, GS_ADDRESS_TYPE, limit->offset_step, 0, 0);
+    gs_add_fact(proof, fact->variable,
+                (gs_clc_value){gs_add_step(proof, GS_STEP_AT_MOST, GS_OFFSET_TYPE, fact->value.number, end, margin),
+                               fact->value.object_size, NULL});
 }
 
 /* The operand may have been widened or made unsigned for the comparison. That loses nothing, so it can be undone. */
@@ -99,6 +145,7 @@ static void narrow(gs_clc_proof *proof, gs_clc_node *operand, gs_step_kind kind,
 
 static void assume_order(gs_clc_proof *proof, gs_clc_node *lower, gs_clc_node *upper, bool is_strict)
 {
+    narrow_pointer(proof, lower, upper, -is_strict);
     narrow(proof, lower, GS_STEP_AT_MOST, upper, -is_strict);
     narrow(proof, upper, GS_STEP_AT_LEAST, lower, is_strict);
 }
