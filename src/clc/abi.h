@@ -115,8 +115,9 @@ static inline uint32_t gs_clc_first_slot(uint64_t address, uint64_t granule_byte
 }
 
 /* One for each kernel, site and object that failed, from its first failure. Counts only ever grow. Record 0 has only
- * that of the failures that found no room, and a `site` of 1 once an access went ahead in doubt. For an image,
- * `offset`, the object's size and `access_bytes` hold the coordinate, the length and the axis. */
+ * that of the failures that found no room, a `site` of 1 once an access went ahead in doubt, and an `is_ready` of 1
+ * once one was excused for where it landed. For an image, `offset`, the object's size and `access_bytes` hold the
+ * coordinate, the length and the axis. */
 typedef struct {
     uint32_t key, is_ready, count, site;
     uint64_t who;

@@ -5,6 +5,7 @@
 #include "clc/object_lists.h"
 #include "clc/protocol.h"
 #include "clc/prove/proving.h"
+#include "clc/prove/repetition.h"
 
 typedef GS_VECTOR(gs_clc_node *) node_list;
 
@@ -70,7 +71,7 @@ static gs_clc_role role_of(const gs_clc_node *parameter)
     return space == GS_IN_LOCAL ? GS_ROLE_LOCAL : space == GS_IN_CONSTANT ? GS_ROLE_CONSTANT : GS_ROLE_GLOBAL;
 }
 
-static void add_to_manifest(const gs_clc_function *function)
+static void add_to_manifest(gs_clc_function *function)
 {
     node_list parameters = parameters_of(function, false);
     char *roles = GS_NEW(&gs_clc_arena, char, parameters.count + 1);
@@ -91,6 +92,8 @@ static void add_to_manifest(const gs_clc_function *function)
             gs_message_add_string(&entry, marks[i].key, NULL);
     gs_message_add_string(&entry, "private_bytes",
                           GS_CLC_FORMAT("%llu", (unsigned long long)gs_private_bytes(function->routine)));
+    gs_message_add_string(&entry, "dependence",
+                          GS_CLC_FORMAT("%llu", (unsigned long long)gs_dependence_of_accesses(function)));
     gs_message_add(&entry, "proof", gs_write_proof(function));
     gs_message_add(&function->program->manifest, "kernel", gs_clc_keep(&entry));
 }

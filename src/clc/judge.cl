@@ -128,6 +128,13 @@ GPUSAN_INLINE void gpusan_note_doubt(global uchar *report)
     ((volatile global gpusan_record *)report)->site = 1;
 }
 
+/* An access outside its object was no error, because of where other objects lie in this launch. */
+GPUSAN_INLINE void gpusan_note_excuse(global uchar *report)
+{
+    if (!((volatile global gpusan_record *)report)->is_ready)
+        ((volatile global gpusan_record *)report)->is_ready = 1;
+}
+
 /* How an access lies to an object. */
 enum { gpusan_far, gpusan_in_zone, gpusan_partly_inside, gpusan_inside };
 
@@ -427,6 +434,8 @@ GPUSAN_SELDOM int gpusan_judge(global uchar *report, ulong who, uint mode, priva
     int verdict = gpusan_decide(&access);
     if (verdict & gpusan_is_faulty || (verdict & gpusan_is_suspect && gpusan_has_second_object(&access)))
         gpusan_note(access.report, &access.fault);
+    else if (access.fit != gpusan_inside && GPUSAN_ORIGIN(access.fault.object.tag) != GPUSAN_SEARCH)
+        gpusan_note_excuse(access.report);
     return verdict & (gpusan_defuse | gpusan_keep_part);
 }
 

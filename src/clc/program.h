@@ -47,6 +47,8 @@ typedef struct gs_clc_routine {
     unsigned effects;
     bool has_writes; /* and these for versioning.c */
     unsigned writes;
+    bool has_dependence, has_accesses; /* these four are for repetition.c */
+    uint64_t access_dependence, result_dependence;
     uint64_t private_bytes; /* that checks keep in memory */
     bool has_callees_bytes; /* `private_bytes` already includes its callees' */
     GS_VECTOR(struct gs_clc_routine *) callees;

@@ -12,12 +12,14 @@
  * A part has "source" and "options". A manifest has:
  *
  *   kernel     name, roles (a letter for each parameter), a "parameter" with the name of each, "proof" (the steps of
- *              proof.h, or empty), private_bytes, and perhaps "partial", "unseen", "reveals", "sees_groups",
- *              "polls" and "reordered": see the needs in program.h
- *   place      function, file, line, and perhaps text
- *   variable   its name */
+ *              proof.h, or empty), private_bytes, dependence (the bits below, in decimal), and perhaps "partial",
+ * "unseen", "reveals", "sees_groups", "polls" and "reordered": see the needs in program.h place      function, file,
+ * line, and perhaps text variable   its name */
 #ifndef GS_CLC_PROTOCOL_H
 #define GS_CLC_PROTOCOL_H
+
+#include <stddef.h>
+#include <stdint.h>
 
 #define GS_CLC_HELPER_NAME "gpusan-clc"
 
@@ -25,6 +27,15 @@
  * The request is then made again, with all such strings as "answers". */
 #define GS_CLC_PROBE_KERNEL "gpusan_probe"
 enum { GS_CLC_ANSWER_BYTES = 48 << 10 };
+
+/* What a kernel's accesses depend on: some of its parameters, and perhaps what can differ between launches that are
+ * alike, such as memory. */
+#define GS_CLC_VARIES (UINT64_C(1) << 63)
+
+static inline uint64_t gs_clc_bit_of_parameter(size_t index)
+{
+    return UINT64_C(1) << index % 63;
+}
 
 typedef enum {
     GS_ROLE_VALUE = '-', /* the others have bounds */

@@ -1,16 +1,10 @@
 #include "clc/rounding.h"
 
+#include "clc/loops.h"
+
 static bool allows_reordering(const char *options)
 {
     return strstr(options, "-cl-fast-relaxed-math") || strstr(options, "-cl-unsafe-math-optimizations");
-}
-
-static bool is_floating(const gs_clc_node *node)
-{
-    CXType type = node->type;
-    if (type.kind == CXType_ExtVector)
-        type = gs_clang.getCanonicalType(gs_clang.getElementType(type));
-    return type.kind == CXType_Float || type.kind == CXType_Double || type.kind == CXType_Half;
 }
 
 static bool is_computing_builtin(const gs_clc_function *function, const gs_clc_node *call)
@@ -26,14 +20,14 @@ static bool is_computing_builtin(const gs_clc_function *function, const gs_clc_n
 static size_t count_operations(const gs_clc_function *function, const gs_clc_node *node, bool is_repeated)
 {
     enum CXCursorKind kind = gs_clang.getCursorKind(node->cursor);
-    is_repeated |= kind == CXCursor_ForStmt || kind == CXCursor_WhileStmt || kind == CXCursor_DoStmt;
+    is_repeated |= gs_is_loop(node);
     bool is_operator =
         node->kind == GS_NODE_STEP || node->kind == GS_NODE_UPDATE ||
         (kind == CXCursor_BinaryOperator && node->kind != GS_NODE_ASSIGNMENT && node->kind != GS_NODE_COMMA);
     size_t count = 0;
-    if (is_operator && (is_floating(node) || (node->kind == GS_NODE_UPDATE && is_floating(gs_last(node)))))
+    if (is_operator && (gs_is_floating(node) || (node->kind == GS_NODE_UPDATE && gs_is_floating(gs_last(node)))))
         count = is_repeated || (node->sign && *node->sign == '/') ? 2 : 1;
-    else if (node->kind == GS_NODE_CALL && is_floating(node) && is_computing_builtin(function, node))
+    else if (node->kind == GS_NODE_CALL && gs_is_floating(node) && is_computing_builtin(function, node))
         count = 2;
     GS_EACH (gs_clc_node *, child, node->children)
         count += count_operations(function, *child, is_repeated);

@@ -17,6 +17,7 @@ typedef struct gs_clc_variable {
     bool is_kept_in_memory;       /* by a check that takes its address */
     bool has_room;                /* see room.h */
     long long room_bytes;
+    uint64_t dependence; /* see repetition.c */
 } gs_clc_variable;
 
 /* For a definition, once every routine is known. */

@@ -273,6 +273,14 @@ gs_integer_type gs_integer_type_of(CXType type)
     return (gs_integer_type){0};
 }
 
+bool gs_is_floating(const gs_clc_node *node)
+{
+    CXType type = node->type;
+    if (type.kind == CXType_ExtVector)
+        type = gs_clang.getCanonicalType(gs_clang.getElementType(type));
+    return type.kind == CXType_Float || type.kind == CXType_Double || type.kind == CXType_Half;
+}
+
 bool gs_evaluate(CXCursor expression, long long *value)
 {
     CXEvalResult result = gs_clang.Cursor_Evaluate(expression);

@@ -48,6 +48,7 @@ typedef struct gs_clc_node {
     const char *sign;                  /* of an operator, in the text */
     uint16_t step;                     /* in the proof that is being written, for its latest value */
     uint16_t offset_step, object_step; /* the same, for a pointer */
+    uint64_t dependence;               /* see repetition.c */
     const char *sureness; /* see versioning.h: a constant that is 1 in a loop's copy that lacks the site's checks */
     const struct gs_provenance *moved_value, *moved_address; /* see provenance.h */
     const char *destination;                                 /* where a call is to leave the bounds of its result */
@@ -136,6 +137,9 @@ static inline bool gs_is_integer(CXType type)
 {
     return gs_integer_type_of(type).bits != 0;
 }
+
+/* Also for a vector. */
+bool gs_is_floating(const gs_clc_node *node);
 
 bool gs_evaluate(CXCursor expression, long long *value);
 #endif

@@ -85,6 +85,12 @@ def crossing(scenario, errors=(), **more):
     return Test("crossing", scenario, list(errors), modes=EXACT_ONLY, **more)
 
 
+def shortcut(scenario, kernel, line, checked, proved, **fields):
+    error = {"kind": "out-of-bounds", "kernel": kernel, "line": line} | fields
+    launches = {"checked": checked, "proved": proved}
+    return Test("shortcuts", scenario, [error], modes=EXACT_ONLY, launches=launches)
+
+
 def far_jump(line):
     return on_line("two", line, offset=None, hit={"size": SIZE, "offset": 12})
 
@@ -138,6 +144,13 @@ TESTS = [
     exact("private_tables", gap='"kernels": ["indirect"]', only=("cpu",)),
     exact("no_child_is_seen", [on_line("quiet", 1)]),
     exact("verdict_follows_arguments", [on_line("stamp", 3, count=1)]),
+    shortcut("other_argument", "direct", 2, checked=4, proved=2, count=3),
+    shortcut("other_size", "direct", 2, checked=2, proved=2),
+    shortcut("other_shape", "direct", 2, checked=2, proved=2),
+    shortcut("other_member", "boxed", 3, checked=2, proved=2),
+    shortcut("other_data", "loaded", 4, checked=4, proved=0),
+    shortcut("many_lost", "lost", 5, checked=1200, proved=0, count=600),
+    shortcut("lost_read", "lost_read", 6, checked=2, proved=0, access="read", offset=SIZE),
     crossing("from_start", [far_jump(3)]),
     crossing("from_start", options="--cross-object=allow"),
     crossing("out_of_order", options="--require-exact"),

@@ -1,5 +1,5 @@
-/* run_kernels FILE N[,N...] [OPTIONS]: launches each kernel of the file with each N, and prints what it left in its
- * buffers.
+/* run_kernels FILE N[:FIRST][,...] [OPTIONS]: launches each kernel of the file with each N, and prints what it left in
+ * its buffers. Those start with the numbers from FIRST on, or from 0.
  *
  * A group has four work-items, and there are two groups. Parameters get their arguments by name:
  *   a, b, c   a buffer of 16 ints     wide   one of 32     tile   16 ints of __local memory     n   the number N
@@ -97,8 +97,6 @@ int main(int argc, char **argv)
     static gs_text source;
     gs_text options = {0};
     REQUIRE(argc >= 3 && gs_read_file(argv[1], &source));
-    for (size_t i = 0; i < sizeof contents / sizeof contents[0]; i++)
-        contents[i] = (int)i;
     open_context();
     program = clCreateProgramWithSource(context, 1, (const char **)&source.bytes, NULL, NULL);
     gs_text_printf(&options, "-cl-kernel-arg-info -w %s", argc > 3 ? argv[3] : "");
@@ -109,6 +107,9 @@ int main(int argc, char **argv)
     CHECK(clCreateKernelsInProgram(program, MAX_KERNELS, kernels, &count));
     for (const char *rest = argv[2]; *rest; rest += *rest == ',') {
         int n = (int)strtol(rest, (char **)&rest, 10);
+        int first = *rest == ':' ? (int)strtol(rest + 1, (char **)&rest, 10) : 0;
+        for (size_t i = 0; i < sizeof contents / sizeof contents[0]; i++)
+            contents[i] = first + (int)i;
         for (cl_uint i = 0; i < count; i++)
             run(kernels[i], n);
     }

@@ -20,6 +20,7 @@ FILES = [
     ("builtins", ""),
     ("distances", ""),
     ("landing", ""),
+    ("loops", ""),
     ("images", ""),
     ("idioms", ""),
     ("idioms", "-cl-fast-relaxed-math -cl-single-precision-constant -cl-std=CL1.1 -D GIVEN=40 -DTWICE(x)=2*x"),

@@ -2,7 +2,8 @@
 """Generate kernels that index near the edge, and compare gpusan's count of faults on each line with an oracle's.
 
 The oracle is the same text compiled as C, with a macro that counts in place of each access. A launch that is wrongly
-proved safe lowers a count, so this covers the prover too.
+proved safe lowers a count, and so does a loop that wrongly runs without its checks. Each launch is repeated with other
+data, so the same holds for one that is wrongly taken to repeat exactly.
 """
 
 import random
@@ -16,12 +17,20 @@ from programs import run
 from test_kernels import check_kernels, parse_arguments
 
 KERNELS_PER_FILE, MOST_ACCESSES = 28, 3  # a queue has records for 92 places
-NUMBERS = "-1,0,1,2,3,4,5,7,8,9,15,16,17,33"
+LAUNCHES = [(n, first) for n in (1, 0, 2, 3, 4, 5, 7, 8, 9, 15, 16, 17, 33, -1) for first in (0, 6, -3)]
 BIAS = 100003
 TYPES = ("int", "int", "uint", "long", "size_t", "uchar", "short")
 IDS = ("get_global_id(0)", "get_local_id(0)", "get_group_id(0)", "get_local_size(0)", "get_global_size(0)")
 
-DEVICE_PRELUDE = "#define READ(p, i) sum += (p)[i]\n#define KERNEL(name) kernel void name\n#line 1\n"
+DEVICE_PRELUDE = """
+#define READ(p, i) sum += (p)[i]
+#define KERNEL(name) kernel void name
+#line 1
+"""
+HELPERS = (
+    "typedef struct { int length; } span; int twice(int x) { return 2 * x; } "
+    "int at_most(int x, int limit) { if (x > limit) x = limit; return x; }"
+)
 ORACLE_PRELUDE = r"""
 #include <stdio.h>
 #include <stdlib.h>
@@ -47,6 +56,8 @@ static int memory[2][4096];
 #define moved_bytes 128
 #define crossed_start memory[1]
 #define crossed_bytes 128
+#define cursor_start memory[0]
+#define cursor_bytes 64
 #define biased_start memory[0]
 #define biased_bytes 64
 static void note(size_t offset, size_t bytes, int line) { if (offset >= bytes) printf("%d\n", line); }
@@ -54,12 +65,15 @@ static void note(size_t offset, size_t bytes, int line) { if (offset >= bytes) p
 """
 ORACLE_MAIN = """
 int main(void) {
-    static const int numbers[] = {%s};
+    static const int launches[][2] = {%s};
     static void (*const kernels[])(int *, int *, int *, int) = {%s};
-    for (size_t n = 0; n < sizeof numbers / sizeof *numbers; n++)
+    for (size_t n = 0; n < sizeof launches / sizeof *launches; n++) {
+        for (int i = 0; i < 16; i++)
+            memory[0][i] = launches[n][1] + i;
         for (size_t k = 0; k < sizeof kernels / sizeof *kernels; k++)
             for (item = 0; item < 8; item++)
-                kernels[k](memory[0], memory[1], (int[8]){0}, numbers[n]);
+                kernels[k](memory[0], memory[1], (int[8]){0}, launches[n][0]);
+    }
 }
 """
 
@@ -69,14 +83,19 @@ class Generator:
 
     def __init__(self, seed):
         self.random = random.Random(seed)
-        self.lines = []
+        self.lines = [HELPERS]
 
     def pick(self, *choices):
         return self.random.choice(choices)
 
+    def loaded(self):
+        """None, or one value from memory or from a struct."""
+        choices = "a[2]", "a[get_global_id(0) + 1]", "a[n & 15]", "box.length"
+        return [self.pick(*choices)] if self.loads else []
+
     def expression(self, names, depth=2):
         if depth == 0 or self.random.random() < 0.3:
-            return self.pick(*names, *names, "n", self.pick(*IDS), str(self.random.randrange(9)))
+            return self.pick(*names, *names, "n", self.pick(*IDS), str(self.random.randrange(9)), *self.loaded())
         a, b = self.expression(names, depth - 1), self.expression(names, depth - 1)
         small, kind = self.pick(1, 2, 3, 4, 7, 15, 16, 17), self.pick("int", "uint", "long")
         return self.pick(
@@ -88,6 +107,8 @@ class Generator:
             f"{self.pick('min', 'max')}(({kind}){a}, ({kind}){b})",
             f"({self.condition(names, 0)} ? {a} : {b})",
             f"(-{a} + {small})",
+            f"((int)({a} & 7) * (int)({b} % 5))",
+            self.pick(f"twice((short){a})", f"at_most({a}, {small})"),
         )
 
     def condition(self, names, depth=1):
@@ -99,57 +120,88 @@ class Generator:
         return f"{sides[0]} {self.pick('<', '<', '<=', '>', '>=', '==', '!=')} {sides[1]}"
 
     def loop(self, name, names):
-        limit = self.pick("n", "16", "4", f"(int)({self.expression(names, 1)} & 31)")
-        return self.pick(
-            f"for (int {name} = 0; {name} < {limit}; {name}++)",
-            f"for (int {name} = get_local_id(0); {name} <= {limit}; {name} += 4)",
-            f"for (int {name} = {limit}; {name} >= 0; --{name})",
-            f"for (int {name} = {limit}; {name} > 0; {name} /= 2)",
-            f"for (int {name} = 1; {name} < {limit}; {name} <<= 1)",
-            f"for (uchar {name} = 250; {name} > 5 || {name} < 3; {name}++)",
+        """Returns the text before the body, and that which ends it. A `continue` must not skip the latter."""
+        limit = self.pick("n", "16", "4", f"(int)({self.expression(names, 1)} & 31)", *self.loaded())
+        start = self.pick("0", "0", "1", "get_local_id(0)", "n - 2", *self.loaded())
+        kind, stride = self.pick("int", "int", "long", "short"), self.pick(1, 1, 2, 3)
+        also = self.pick("", ", cursor++", ", extra += 2", ", extra -= 1", ", cursor += n", ", extra = extra + id % 4")
+        heads = (
+            f"for ({kind} {name} = {start}; {name} < {limit}; {name}++{also})",
+            f"for ({self.pick('uint', 'size_t')} {name} = 0; {name} < ({limit} & 31); {name} += {stride}{also})",
+            f"for (int {name} = get_local_id(0); {name} <= {limit}; {name} += 4{also})",
+            f"for (int {name} = {limit}; {name} >= 0; --{name}{also})",
+            f"for (int {name} = -2; {name} <= 2; {name} = {name} + {stride})",
+            f"for (int {name} = {limit}; {name} > 0; {name} /= 2{also})",
+            f"for (int {name} = 1; {name} < {limit}; {self.pick(f'{name} <<= 1', f'{name} += {name}')}{also})",
+            f"for (uchar {name} = 250; {name} > 5 || {name} < 3; {name}++{also})",
             f"for (int {name} = 3; {name} < 16 && {name} > -2; {name} += (n & 1) ? -1 : 1)",
+            f"char {name} = ({limit} & 31) - 1; while ({name}--{self.pick('', ' > 0')})",
+            f"int {name} = 0; for (global int *end = a + {limit}; cursor < end && {name} < 40; cursor += {stride}, {name}++)",
+            f"int {name};\n#pragma unroll 2\nfor ({name} = {start}; {name} < {limit}; {name} += {stride})",
         )
+        ends = (
+            (f"int {name} = {start}; while ({name} < {limit}) {{", f"{name} += {stride}{also}; }}"),
+            (f"int {name} = {start}; do {{", f"}} while (++{name} < {limit});"),
+        )
+        return self.pick(*((head + " {", "}") for head in heads), *ends)
 
-    def block(self, names, depth, in_loop):
+    def change(self, names):
+        """The cursor stays near its buffer."""
+        value = f"(short)({self.expression(names, 1)})"
+        change = self.pick(f"extra = {value} % 20", "extra++", "extra -= 2", "cursor++", f"cursor = a + {value} % 20")
+        change = self.pick(change, change, f"box.length = {value} % 20", "if (extra > 15) extra = 15")
+        return self.pick(f"{change};", f"if ({self.condition(names)}) {{ {change}; }}")
+
+    def block(self, names, depth, exits):
         for _ in range(self.random.randint(1, 3)):
             name, choice = f"v{len(self.lines)}", self.random.random()
-            if choice < 0.2:
+            if choice < 0.15:
                 self.lines.append(f"{self.pick(*TYPES)} {name} = {self.expression(names)};")
                 if self.random.random() < 0.2:
                     self.lines.append(f"if ({self.condition(names)}) {name} += 9;")
                 names = [*names, name]
-            elif choice < 0.4:
-                leave = self.pick("break", "continue") if in_loop else "return"
-                self.lines.append(f"if ({self.condition(names)}) {leave};")
-            elif choice < 0.55 and depth:
+            elif choice < 0.25:
+                self.lines.append(f"if ({self.condition(names)}) {self.pick(*exits)};")
+            elif choice < 0.35:
+                self.lines.append(self.change(names))
+            elif choice < 0.45 and depth:
                 self.lines.append(f"if ({self.condition(names)}) {{")
-                self.block(names, depth - 1, in_loop)
+                self.block(names, depth - 1, exits)
                 self.lines.append("} else {")
-                self.block(names, 0, in_loop)
+                self.block(names, 0, exits)
                 self.lines.append("}")
-            elif choice < 0.7 and depth:
-                self.lines.append(f"{self.loop(name, names)} {{")
-                self.block([*names, name], depth - 1, True)
-                self.lines.append("}")
+            elif choice < 0.5 and depth:
+                self.lines.append(f"switch ({self.expression(names, 1)} & 3) {{ case 0: {self.change(names)} case 1: {{")
+                self.block(names, depth - 1, [*exits, "break"])
+                self.lines.append(f"}} break; default: {self.change(names)} }}")
+            elif choice < 0.85 and depth and self.accesses < MOST_ACCESSES:
+                head, end = self.loop(name, [name for name in names if name != "extra"])
+                self.lines += head.splitlines()
+                self.block([*names, name, name], depth - 1, ["break", "continue"] if end == "}" else ["break"])
+                self.lines.append(end)
         if self.accesses < MOST_ACCESSES:
             self.accesses += 1
-            pointer, index = self.pick("a", "a", "wide", "moved", "crossed", "biased"), self.expression(names)
+            pointer = self.pick("a", "a", "a", "wide", "cursor", "cursor", "moved", "crossed", "biased")
+            index = self.pick(self.expression(names), self.expression(names, 1), names[-1])
+            index = self.pick("0", "1", index) if pointer == "cursor" else index
             index = f"{BIAS}L + {index}" if pointer == "biased" else index
             self.lines.append(f"READ({pointer}, {index});")
 
     def kernel(self, name):
-        self.accesses = self.random.randrange(MOST_ACCESSES)
+        self.accesses, self.loads = self.random.randrange(MOST_ACCESSES), self.random.random() < 0.5
         self.lines.append(f"KERNEL({name})(global int *a, global int *wide, global int *b, int n) {{")
         self.lines.append(f"int sum = 0; {self.pick(*TYPES)} id = get_global_id(0); global int *moved = wide + n;")
         trip = self.pick("a + (wide - a)", "&a[moved - a]", "(global int *)((size_t)a + ((size_t)wide - (size_t)a))")
         self.lines.append(f"global int *crossed = {trip}, *biased = a - {BIAS};")
-        self.block(["id"], 2, False)
+        self.lines.append("global int *cursor = a; int extra = 0; span box = {n};")
+        self.block(["extra", "id"], 2, ["return"])
         self.lines.append("b[get_global_id(0)] = sum; }")
 
 
 def count_by_oracle(folder, text, names):
-    (folder / "oracle.c").write_text(ORACLE_PRELUDE + text + ORACLE_MAIN % (NUMBERS, ", ".join(names)))
-    run("cc", "-w", "-fwrapv", folder / "oracle.c", "-o", folder / "oracle", status=0)
+    launches = ", ".join(f"{{{n}, {first}}}" for n, first in LAUNCHES)
+    (folder / "oracle.c").write_text(ORACLE_PRELUDE + text + ORACLE_MAIN % (launches, ", ".join(names)))
+    run("cc", "-w", "-fsigned-char", "-fwrapv", folder / "oracle.c", "-o", folder / "oracle", status=0)
     return Counter(map(int, run(folder / "oracle", status=0).stdout.split()))
 
 
@@ -162,7 +214,8 @@ def try_seed(args, folder, seed):
     text = "\n".join(generator.lines) + "\n"
     (folder / "kernels.cl").write_text(DEVICE_PRELUDE + text)
     wanted = count_by_oracle(folder, text, names)
-    result, errors, summary = check_kernels(args, folder / "kernels.cl", NUMBERS, "", "--error-exitcode=0")
+    launches = ",".join(f"{n}:{first}" for n, first in LAUNCHES)
+    result, errors, summary = check_kernels(args, folder / "kernels.cl", launches, "", "--error-exitcode=0")
     found = sum((Counter({error["line"]: error["count"]}) for error in errors), Counter())
     faults = [f"{result.stderr[-1000:]}"] if result.returncode or summary.get("gaps") else []
     for line in sorted(line for line in wanted | found if wanted[line] != found[line]):

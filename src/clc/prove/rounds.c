@@ -50,7 +50,10 @@ static induction describe(gs_clc_proof *proof, const gs_clc_loop *loop, gs_clc_c
     const gs_clc_node *part = change.node;
     while (part && part->parent != loop->node && !gs_is_loop(part))
         part = part->parent;
-    if (!fact || !part || gs_is_loop(part) || (change.variable->declaration->is_pointer && !fact->value.object_size))
+    const gs_clc_node *declaration = change.variable->declaration;
+    if (!fact || !part || gs_is_loop(part) ||
+        (declaration->is_pointer &&
+         (!fact->value.object_size || gs_clang.Type_getSizeOf(gs_pointee(declaration)) <= 0)))
         return (induction){0};
     gs_clc_node *operation = change.node->kind == GS_NODE_ASSIGNMENT ? gs_bare(gs_last(change.node)) : change.node;
     bool is_of_itself =
@@ -127,7 +130,9 @@ static uint16_t rounds_by_countdown(gs_clc_proof *proof, const gs_clc_loop *loop
         test->is_pointer)
         return 0;
     uint16_t count = gs_add_step(proof, GS_STEP_CONVERT, GS_ADDRESS_TYPE, counter->first.number, 0, 0);
-    return from_zero(proof, gs_add_step(proof, GS_STEP_SUBTRACT, GS_OFFSET_TYPE, count, gs_add_constant(proof, 1), 0));
+    uint16_t one = gs_add_constant(proof, 1);
+    count = gs_add_step(proof, GS_STEP_MAXIMUM, GS_ADDRESS_TYPE, count, one, 0);
+    return from_zero(proof, gs_add_step(proof, GS_STEP_SUBTRACT, GS_OFFSET_TYPE, count, one, 0));
 }
 
 static void advance_by_rounds(gs_clc_proof *proof, const induction *variable, uint16_t rounds)

@@ -144,6 +144,31 @@ static bool is_proved(const gs_cl_plan *plan, const gs_cl_shape *shape, bool has
     return checked->last_verdict;
 }
 
+static uint64_t hash_in(uint64_t hash, uint64_t word)
+{
+    return gs_hash_word(gs_hash_word(hash) ^ word);
+}
+
+/* A repeat may have other objects, if they have the same sizes. Without a group size, the driver may choose one for the
+ * checked kernel and another for the program's. */
+static gs_cl_launch_key key_of(const gs_cl_plan *plan, const gs_cl_shape *shape)
+{
+    const gs_cl_checked *checked = &plan->kernel->checked;
+    if (checked->dependence & GS_CLC_VARIES || plan->has_unknown_memory || gs_sender_settings()->no_proofs ||
+        (checked->sees_groups && !shape->group_size && !checked->required_items))
+        return (gs_cl_launch_key){0};
+    uint64_t hash = hash_in(hash_in(checked->program->serial, checked->who), plan->shape_hash);
+    hash = hash_in(hash, gs_cl_key(plan->queue->device));
+    for (size_t i = 0; i < checked->entry_count; i++) {
+        gs_clc_bounds bounds = checked->bounds[i];
+        hash = hash_in(hash_in(hash_in(hash, bounds.before_bytes), bounds.size_bytes), bounds.tag & GS_CLC_ORIGIN_MASK);
+    }
+    for (size_t i = 0; checked->roles[i]; i++)
+        if (checked->roles[i] == GS_ROLE_VALUE && checked->dependence & gs_clc_bit_of_parameter(i))
+            hash = hash_in(hash, plan->kernel->arguments[i].hash);
+    return (gs_cl_launch_key){hash, checked->who};
+}
+
 /* The product of the lengths, or the largest value if that overflows. */
 static uint64_t count_items(const size_t *lengths, unsigned dimensions)
 {
@@ -252,7 +277,12 @@ gs_way gs_cl_choose_way(gs_cl_plan *plan, const gs_cl_shape *shape)
         return GS_WAY_GUARDED;
     gs_mutex_lock(&plan->kernel->swap_lock);
     argument_facts facts = describe_arguments(plan);
-    gs_way way = is_proved(plan, shape, facts.have_changed) && facts.are_alive ? GS_WAY_PROVED : GS_WAY_GUARDED;
+    bool is_safe = is_proved(plan, shape, facts.have_changed);
+    if (!is_safe) {
+        plan->key = key_of(plan, shape);
+        is_safe = gs_cl_is_known_clean(plan->key);
+    }
+    gs_way way = is_safe && facts.are_alive ? GS_WAY_PROVED : GS_WAY_GUARDED;
     if (way != GS_WAY_PROVED && facts.are_alive && has_room(plan, shape, facts.local_bytes)) {
         plan->hindrance = find_hindrance(plan, shape);
         if (plan->hindrance == GS_CL_NO_GAP && set_hidden_arguments(plan, shape, facts.mode))

@@ -81,6 +81,7 @@ static void finish(gs_cl_check *check, bool has_compared)
     if (has_compared) {
         gs_count_compared(check->launches.guarded);
         gs_count_as_checked(check->launches.exact);
+        gs_cl_note_clean(&check->keys);
     }
     gs_cl_check_unrefer(check);
 }

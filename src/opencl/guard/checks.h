@@ -24,6 +24,7 @@ typedef struct gs_cl_check {
     bool was_idle;          /* every launch before it had finished */
     size_t items_on_device; /* the device compares this many items from the start, and the host the rest */
     gs_cl_tally launches;
+    gs_cl_key_list keys;
     uint64_t enqueued_us;
 
     /* Under the lock. */

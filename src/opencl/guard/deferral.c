@@ -62,6 +62,7 @@ static gs_cl_check *take_list_locked(gs_cl_queue *queue, gs_cl_occasion occasion
     }
     if (check) {
         check->launches = queue->deferred_launches;
+        check->keys = queue->deferred_keys;
         check->follows = queue->last_event;
         check->is_adjacent = occasion == GS_SETTLE_AFTER_LAUNCH;
         check->was_idle = gs_cl_queue_is_idle_locked(queue);
@@ -69,6 +70,7 @@ static gs_cl_check *take_list_locked(gs_cl_queue *queue, gs_cl_occasion occasion
     }
     queue->deferred = NULL;
     queue->deferred_launches = (gs_cl_tally){0};
+    queue->deferred_keys.count = 0;
     queue->has_new_launch = false;
     return check;
 }

@@ -186,10 +186,13 @@ void gs_cl_send_faults(gs_cl_object *report, const unsigned char *copy)
             continue;
         atomic_thread_fence(memory_order_acquire);
         gs_clc_record record = records[i];
+        gs_cl_note_failed_kernel(record.who);
         uint32_t increase = take_increase(report, i, record.count);
         if (increase)
             tell(&record, increase);
     }
+    if (records[0].count || records[0].is_ready)
+        gs_cl_note_unknown_failure();
     if (records[0].count)
         gs_cl_send_gap(GS_CL_GAP_REPORT_FULL, NULL);
     if (records[0].site) {

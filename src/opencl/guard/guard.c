@@ -186,6 +186,7 @@ static void finish_in_order(const gs_cl_plan *plan, cl_event event, gs_cl_tally 
     if (has_listed) {
         queue->deferred_launches.guarded += counted.guarded;
         queue->deferred_launches.exact += counted.exact;
+        gs_cl_list_key(&queue->deferred_keys, plan->key);
         queue->has_new_launch |= plan->is_new;
     }
     bool settles = has_listed && (plan->is_first || gs_cl_is_check_due_locked(queue));
@@ -228,6 +229,7 @@ static void finish_out_of_order(const gs_cl_plan *plan, gs_cl_chain *chain, cl_e
     if (!check)
         return;
     check->launches = counted;
+    gs_cl_list_key(&check->keys, plan->key);
     check->follows = event;
     check->is_adjacent = true;
     gs_cl_check_enqueue(check, chain);

@@ -26,6 +26,7 @@ typedef struct {
     uint64_t shape_hash;
     gs_stack_id stack;
     gs_cl_object *report;    /* the queue's, if the checked kernel runs */
+    gs_cl_launch_key key;    /* if that kernel runs, and repeats exactly */
     const char *omission;    /* why the user has left the launch out, or NULL */
     bool has_unknown_memory; /* an argument of the checked kernel has unknown bounds */
     gs_cl_gap hindrance;     /* why the checked kernel must not run, although it exists */

@@ -40,6 +40,7 @@ static bool find_in_manifest(gs_cl_checked *checked, const gs_cl_signature *sign
     checked->polls = gs_message_get(entry, "polls").start != NULL;
     checked->may_be_reordered = gs_message_get(entry, "reordered").start != NULL;
     checked->most_work_items = work_items_that_fit(strtoull(gs_message_string(entry, "private_bytes"), NULL, 10));
+    checked->dependence = strtoull(gs_message_string(entry, "dependence"), NULL, 10);
     checked->who = (uint64_t)manifest->id << GS_CLC_MANIFEST_SHIFT | index << GS_CLC_KERNEL_SHIFT;
     size_t entries = 0;
     for (const char *role = checked->roles; *role; role++)
@@ -98,6 +99,7 @@ void gs_cl_checked_clone(gs_cl_checked *clone, const gs_cl_checked *original)
     *clone = (gs_cl_checked){.program = gs_cl_checked_program_hold(original->program),
                              .roles = original->roles,
                              .who = original->who,
+                             .dependence = original->dependence,
                              .is_partial = original->is_partial,
                              .writes_unseen = original->writes_unseen,
                              .sees_groups = original->sees_groups,

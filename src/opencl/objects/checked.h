@@ -9,9 +9,10 @@
 
 typedef struct {
     gs_cl_checked_program *program;
-    cl_kernel handle;  /* NULL if the original must run */
-    const char *roles; /* a gs_clc_role for each parameter */
-    uint64_t who;      /* gs_clc_launch's `who`, without the launch's stack */
+    cl_kernel handle;    /* NULL if the original must run */
+    const char *roles;   /* a gs_clc_role for each parameter */
+    uint64_t who;        /* gs_clc_launch's `who`, without the launch's stack */
+    uint64_t dependence; /* see clc/protocol.h */
     bool is_partial, writes_unseen, sees_groups, polls, may_be_reordered;
     bool hides_addresses;  /* it is known never to reveal an address to the program */
     size_t required_items; /* in a group; 0 unless the source gives a size */

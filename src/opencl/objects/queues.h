@@ -1,6 +1,7 @@
 /* queues.h: the records of command queues. */
 #ifndef GS_OPENCL_OBJECTS_QUEUES_H
 #define GS_OPENCL_OBJECTS_QUEUES_H
+#include "opencl/objects/clean_launches.h"
 #include "opencl/objects/contexts.h"
 #include "runtime/checkpoint.h"
 
@@ -27,6 +28,7 @@ typedef struct gs_cl_queue {
 
     struct gs_cl_object *deferred; /* objects whose check has not been enqueued */
     gs_cl_tally deferred_launches;
+    gs_cl_key_list deferred_keys;
     bool has_new_launch; /* one of the deferred launches is no repeat of an earlier launch */
     uint64_t next_check_us;
 

@@ -6,10 +6,14 @@
 
 gs_cl_checked_program *gs_cl_checked_program_new(const gs_cl_targets *targets, gs_text inputs)
 {
+    static _Atomic uint64_t last_serial;
     gs_cl_checked_program *checked = inputs.failed ? NULL : malloc(sizeof *checked);
     if (checked)
-        *checked = (gs_cl_checked_program){
-            .references = 1, .targets = *targets, .inputs = inputs, .lock = GS_MUTEX(GS_RANK_CL_ONE_CHECKED_PROGRAM)};
+        *checked = (gs_cl_checked_program){.references = 1,
+                                           .serial = ++last_serial,
+                                           .targets = *targets,
+                                           .inputs = inputs,
+                                           .lock = GS_MUTEX(GS_RANK_CL_ONE_CHECKED_PROGRAM)};
     else
         gs_text_release(&inputs);
     return checked;

@@ -17,6 +17,7 @@ typedef struct {
 
 typedef struct {
     atomic_uint references;
+    uint64_t serial; /* programs that differ may have equal manifests */
     gs_cl_targets targets;
     gs_text inputs; /* a message: the build inputs of clc/protocol.h, or a refusal */
 
