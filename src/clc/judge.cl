@@ -25,9 +25,11 @@ typedef struct {
     gpusan_record stray;
 } gpusan_usage;
 
+#define GPUSAN_TABLE_SLOTS (1 << GPUSAN_TABLE_SLOT_BITS)
+
 typedef struct {
     ulong count, granule_sizes;
-    uint slots[1 << GPUSAN_TABLE_SLOT_BITS];
+    uint slots[GPUSAN_TABLE_SLOTS];
     gpusan_bounds objects[];
 } gpusan_table;
 
@@ -38,6 +40,13 @@ typedef struct gpusan_frame {
     uint count;
 } gpusan_frame;
 
+/* What lies around an address in global memory: the object that holds it, or else a gap between red zones. */
+typedef struct {
+    ulong address, start, end; /* the end is not above the start if the address may be in a zone */
+    uint block;                /* the entry of an SVM block that holds the address in itself or its zones, or 0 */
+    int is_object;
+} gpusan_place;
+
 /* An access that is being judged. A GPU gives every work-item of a kernel the registers that its hungriest function
  * needs, even one that never runs. So this stays in memory, and the work is split among small functions. */
 typedef struct {
@@ -45,6 +54,7 @@ typedef struct {
     ulong address;
     global uchar *report;
     private const gpusan_frame *frame;
+    gpusan_place place;
     uint mode;
     int fit, hit_fit; /* to the pointer's own object, and to the hit */
 } gpusan_access;
@@ -55,6 +65,7 @@ typedef struct {
 #define GPUSAN_SPACE(tag) ((uchar)(tag) >> GPUSAN_SPACE_SHIFT)
 #define GPUSAN_IS_IN_BUFFER(tag) (GPUSAN_SPACE(tag) == GPUSAN_IN_GLOBAL || GPUSAN_SPACE(tag) == GPUSAN_IN_CONSTANT)
 #define GPUSAN_INDEX(tag) ((uint)(tag) >> GPUSAN_INDEX_SHIFT & GPUSAN_INDEX_MASK)
+#define GPUSAN_GRANULE_BYTES (1L << GPUSAN_LEAST_GRANULE_BITS)
 #define GPUSAN_TABLE(report) ((global const gpusan_table *)((report) + GPUSAN_TABLE_OFFSET))
 #define GPUSAN_USAGE(report, key)                                                                                      \
     ((volatile global gpusan_usage *)(report + GPUSAN_USAGES_OFFSET) + (key) % GPUSAN_USAGE_COUNT)
@@ -189,76 +200,74 @@ GPUSAN_SELDOM void gpusan_search_lists(private volatile gpusan_access *access)
                 return;
 }
 
-/* What lies around an address in global memory: the object that holds it, or else a gap between red zones, which is
- * empty if the address may be in one. */
-typedef struct {
-    ulong start, end;
-    uint block; /* the entry of an SVM block that holds the address in itself or its zones, or 0 */
-    int is_object;
-} gpusan_place;
-
-GPUSAN_INLINE gpusan_place gpusan_beside(gpusan_place place, ulong address, ulong base, ulong size, uint block)
+/* As in abi.h. */
+GPUSAN_INLINE uint gpusan_first_slot(ulong address, ulong granule_bytes)
 {
-    ulong offset = address - base;
-    if (offset + GPUSAN_ZONE_BYTES < size + 2 * GPUSAN_ZONE_BYTES) {
-        place.is_object = offset < size;
-        place.start = place.is_object ? base : address;
-        place.end = place.is_object ? base + size : address;
-        place.block = block ? block : place.block;
-    } else if (base < address && base + size + GPUSAN_ZONE_BYTES > place.start) {
-        place.start = base + size + GPUSAN_ZONE_BYTES;
-    } else if (base > address && base - GPUSAN_ZONE_BYTES < place.end) {
-        place.end = base - GPUSAN_ZONE_BYTES;
-    }
-    return place;
+    ulong key = (address | (granule_bytes - 1)) >> GPUSAN_LEAST_GRANULE_BITS;
+    return key * 0x9e3779b97f4a7c15UL >> (64 - GPUSAN_TABLE_SLOT_BITS);
 }
 
-#define GPUSAN_FIRST_SLOT(address, granule_bytes)                                                                      \
-    (uint)((((address) | ((granule_bytes) - 1)) >> GPUSAN_LEAST_GRANULE_BITS) * 0x9e3779b97f4a7c15UL >>                \
-           (64 - GPUSAN_TABLE_SLOT_BITS))
-
-/* Takes in the blocks that are filed under the granules of `key`. */
-GPUSAN_INLINE gpusan_place gpusan_among_blocks(gpusan_place place, ulong address, global const gpusan_table *table,
-                                               ulong key)
+/* Returns whether the object holds the place's address. */
+GPUSAN_INLINE int gpusan_narrow(private volatile gpusan_place *place, ulong base, ulong size, uint block)
 {
-    for (ulong sizes = table->granule_sizes; sizes; sizes &= sizes - 1) {
-        for (uint slot = GPUSAN_FIRST_SLOT(key, sizes & -sizes), entry; (entry = table->slots[slot]);
-             slot = (slot + 1) % (1 << GPUSAN_TABLE_SLOT_BITS)) {
+    ulong offset = place->address - base;
+    if (offset + GPUSAN_ZONE_BYTES < size + 2 * GPUSAN_ZONE_BYTES) {
+        place->start = base;
+        place->end = offset < size ? base + size : base;
+        place->block = block;
+        return place->is_object = offset < size;
+    }
+    if ((long)offset > 0 && base + size + GPUSAN_ZONE_BYTES > place->start)
+        place->start = base + size + GPUSAN_ZONE_BYTES;
+    if ((long)offset < 0 && base - GPUSAN_ZONE_BYTES < place->end)
+        place->end = base - GPUSAN_ZONE_BYTES;
+    return 0;
+}
+
+/* Goes through the blocks that are filed under the granules of `key`. */
+GPUSAN_SELDOM int gpusan_narrow_by_blocks(private volatile gpusan_place *place, global const gpusan_table *table,
+                                          ulong key)
+{
+    _Pragma("unroll 1") for (ulong sizes = table->granule_sizes; sizes; sizes &= sizes - 1) {
+        uint slot = gpusan_first_slot(key, sizes & -sizes);
+        _Pragma("unroll 1") for (uint entry; (entry = table->slots[slot]);) {
             ulong size = table->objects[entry].size;
-            if (size)
-                place = gpusan_beside(place, address, table->objects[entry].base, size, entry);
-            if (place.is_object)
-                return place;
+            if (size && gpusan_narrow(place, table->objects[entry].base, size, entry))
+                return 1;
+            slot = (slot + 1) % GPUSAN_TABLE_SLOTS;
         }
     }
-    return place;
+    return 0;
 }
 
-/* Returns the fields of the place, with a length for its end. A gap ends with the address's smallest granule. */
-GPUSAN_SELDOM ulong4 gpusan_look_up(global uchar *report, private const gpusan_frame *frame, ulong address)
+GPUSAN_SELDOM int gpusan_narrow_by_lists(private volatile gpusan_place *place, private const gpusan_frame *frame)
 {
-    ulong first = address >> GPUSAN_LEAST_GRANULE_BITS << GPUSAN_LEAST_GRANULE_BITS;
-    ulong last = first + (1 << GPUSAN_LEAST_GRANULE_BITS) - 1;
-    gpusan_place place = {first, last + 1, 0, 0};
-    place = gpusan_among_blocks(place, address, GPUSAN_TABLE(report), address);
-    for (; frame && !place.is_object; frame = frame->outer)
-        _Pragma("unroll 1") for (uint i = 0; i < frame->count && !place.is_object; i++)
-            place = gpusan_beside(place, address, frame->objects[i].base, frame->objects[i].size, 0);
-    _Pragma("unroll 1") for (int side = 0; side < 2 && !place.is_object; side++)
-        place = gpusan_among_blocks(place, address, GPUSAN_TABLE(report),
-                                    side ? last + GPUSAN_ZONE_BYTES : first - GPUSAN_ZONE_BYTES);
-    return (ulong4)(place.start, place.end - place.start, place.block, place.is_object);
+    for (; frame; frame = frame->outer)
+        _Pragma("unroll 1") for (uint i = 0; i < frame->count; i++)
+            if (gpusan_narrow(place, frame->objects[i].base, frame->objects[i].size, 0))
+                return 1;
+    return 0;
 }
 
-/* No other object lies in a block or its zones. Failing that, it starts where the last search for this argument ended. */
+/* A gap ends with the address's smallest granule, whose zones can also be those of blocks in the next two. */
+GPUSAN_INLINE void gpusan_look_up(private volatile gpusan_place *place, global uchar *report,
+                                  private const gpusan_frame *frame, ulong address)
+{
+    place->address = address;
+    place->start = address & -GPUSAN_GRANULE_BYTES;
+    place->end = (address & -GPUSAN_GRANULE_BYTES) + GPUSAN_GRANULE_BYTES;
+    place->block = place->is_object = 0;
+    if (gpusan_narrow_by_lists(place, frame))
+        return;
+    _Pragma("unroll 1") for (int side = 0; side < 3; side++)
+        if (gpusan_narrow_by_blocks(place, GPUSAN_TABLE(report),
+                                    place->address + ((side + 1) % 3 - 1) * GPUSAN_GRANULE_BYTES))
+            return;
+}
+
+/* Starts where the last search for this argument ended. */
 GPUSAN_SELDOM void gpusan_search_table(private volatile gpusan_access *access)
 {
-    uint block = gpusan_look_up(access->report, 0, access->address).z;
-    if (block && access->fault.bytes <= GPUSAN_ZONE_BYTES) {
-        global const gpusan_bounds *entry = GPUSAN_TABLE(access->report)->objects + block;
-        gpusan_consider(access, entry->base, entry->size, entry->tag);
-        return;
-    }
     uint count = GPUSAN_TABLE(access->report)->count;
     uint i = GPUSAN_USAGE(access->report, GPUSAN_INDEX(access->fault.object.tag))->hint;
     for (uint step = 0; step < count; step++, i++) {
@@ -272,13 +281,19 @@ GPUSAN_SELDOM void gpusan_search_table(private volatile gpusan_access *access)
     }
 }
 
-/* Finds the live object that fits the access best. */
+/* Finds the live object that fits the access best. No other object lies in an SVM block or its zones. */
 GPUSAN_INLINE void gpusan_find_hit(private volatile gpusan_access *access)
 {
     access->hit_fit = gpusan_far;
     gpusan_search_lists(access);
     uint tag = access->fault.object.tag;
-    if (access->hit_fit != gpusan_inside && (GPUSAN_IS_IN_BUFFER(tag) || access->fault.site & GPUSAN_IS_GENERIC))
+    if (access->hit_fit == gpusan_inside || !(GPUSAN_IS_IN_BUFFER(tag) || access->fault.site & GPUSAN_IS_GENERIC))
+        return;
+    gpusan_look_up(&access->place, access->report, 0, access->address);
+    global const gpusan_bounds *block = GPUSAN_TABLE(access->report)->objects + access->place.block;
+    if (access->place.block && access->fault.bytes <= GPUSAN_ZONE_BYTES)
+        gpusan_consider(access, block->base, block->size, block->tag);
+    else
         gpusan_search_table(access);
 }
 
@@ -416,20 +431,21 @@ GPUSAN_SELDOM int gpusan_judge(global uchar *report, ulong who, uint mode, priva
 {
     if (GPUSAN_ORIGIN(tag) == GPUSAN_UNKNOWN || !bytes)
         return gpusan_go_ahead;
-    /* The usual end of an access through a lost pointer that has left the place where it was looked up. */
-    if (GPUSAN_ORIGIN(tag) == GPUSAN_SEARCH && !(tag & GPUSAN_MAY_BE_BIASED)) {
-        ulong4 place = gpusan_look_up(report, frame, base + offset);
-        if (place.y >= bytes && base + offset - place.x <= place.y - bytes)
-            return gpusan_go_ahead;
-    }
     volatile gpusan_access access;
     access.fault.who = who;
     access.fault.x = x;
     access.fault.y = y;
     access.fault.z = z;
     gpusan_begin(&access, report, mode, frame, site, base, size, tag, base + offset, bytes);
-    int may_hit = access.fit == gpusan_far || (access.fit == gpusan_partly_inside && !(tag & GPUSAN_HAS_ZONES));
-    if (may_hit && !(site & GPUSAN_HAS_NO_ADDRESS))
+    /* The usual end of an access through a lost pointer that has left the place where it was looked up. */
+    if (GPUSAN_ORIGIN(tag) == GPUSAN_SEARCH && !(tag & GPUSAN_MAY_BE_BIASED)) {
+        gpusan_look_up(&access.place, report, access.frame, access.address);
+        if (access.place.start <= access.address && access.address + access.fault.bytes <= access.place.end)
+            return gpusan_go_ahead;
+    }
+    int may_hit = access.fit == gpusan_far ||
+                  (access.fit == gpusan_partly_inside && !(access.fault.object.tag & GPUSAN_HAS_ZONES));
+    if (may_hit && !(access.fault.site & GPUSAN_HAS_NO_ADDRESS))
         gpusan_find_hit(&access);
     int verdict = gpusan_decide(&access);
     if (verdict & gpusan_is_faulty || (verdict & gpusan_is_suspect && gpusan_has_second_object(&access)))

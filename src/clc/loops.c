@@ -21,7 +21,11 @@ static uint32_t skip_part(const char *text, uint32_t place, const gs_clc_node *l
 gs_clc_loop gs_loop_of(const gs_clc_function *function, gs_clc_node *node)
 {
     if (gs_is_of_kind(node, CXCursor_DoStmt))
-        return (gs_clc_loop){.node = node, .body = gs_first(node), .condition = gs_last(node)};
+        return (gs_clc_loop){.node = node,
+                             .body = gs_first(node),
+                             .condition = gs_last(node),
+                             .head = node->start + strlen("do"),
+                             .repeated = node->start + strlen("do")};
     const char *text = function->unit->lines.text;
     gs_clc_loop loop = {.node = node, .body = gs_last(node), .tests_first = true};
     loop.head = loop.repeated = node->start + strcspn(text + node->start, "(") + 1;

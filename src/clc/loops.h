@@ -6,8 +6,8 @@
 typedef struct {
     gs_clc_node *node, *body;
     gs_clc_node *start, *condition, *advance; /* each may be NULL */
-    bool tests_first;                         /* it is no `do` loop. Only then are the next two set */
-    uint32_t head;                            /* in the text, after the opening parenthesis */
+    bool tests_first;                         /* it is no `do` loop */
+    uint32_t head;                            /* in the text, after `do` or the opening parenthesis */
     uint32_t repeated;                        /* and after `start` and its semicolon, if it is a `for` loop */
 } gs_clc_loop;
 

@@ -45,24 +45,34 @@ GPUSAN_INLINE int gpusan_can_load(gpusan_bounds bounds, ulong address, ulong byt
 #define GPUSAN_LOAD(space, type, address)                                                                              \
     ({ typedef type __attribute__((may_alias)) gpusan_type; *(space const gpusan_type *)(size_t)(address); })
 
+/* Returns the start, and the length with `is_object` below it. */
+GPUSAN_SELDOM ulong2 gpusan_place_of(global uchar *report, private const gpusan_frame *frame, ulong address)
+{
+    volatile gpusan_place place;
+    gpusan_look_up(&place, report, frame, address);
+    ulong start = place.start, end = place.end;
+    return (ulong2)(start, start < end && end - start < 1UL << 63 ? (end - start) << 1 | place.is_object : 0);
+}
+
 /* Most blocks are in the first slot that they may have. */
 GPUSAN_INLINE gpusan_bounds gpusan_bounds_at(ulong address, gpusan_state state)
 {
     global const gpusan_table *table = GPUSAN_TABLE(state.report);
     _Pragma("unroll 1") for (ulong sizes = table->granule_sizes; sizes; sizes &= sizes - 1) {
-        gpusan_bounds block = table->objects[table->slots[GPUSAN_FIRST_SLOT(address, sizes & -sizes)]];
+        gpusan_bounds block = table->objects[table->slots[gpusan_first_slot(address, sizes & -sizes)]];
         if (__builtin_expect(address - block.base < block.size, 1))
             return gpusan_object(block.base, block.size, GPUSAN_LOST_TAG | GPUSAN_IS_FOUND);
     }
-    ulong4 place = gpusan_look_up(state.report, state.frame, address);
-    return gpusan_object(place.x, place.y, GPUSAN_LOST_TAG | (place.w ? GPUSAN_IS_FOUND : 0));
+    ulong2 place = gpusan_place_of(state.report, state.frame, address);
+    return gpusan_object(place.x, place.y >> 1, GPUSAN_LOST_TAG | (place.y & 1 ? GPUSAN_IS_FOUND : 0));
 }
 
-/* Gives a lost pointer the bounds of the place that it points to, unless those of the last one there will do. */
+/* Gives a lost pointer the bounds of the place that it points to, unless those of the last one will do. */
 GPUSAN_INLINE global void *gpusan_find(const volatile global void *pointer, private gpusan_bounds *bounds,
                                        gpusan_state state)
 {
-    if (GPUSAN_ORIGIN(bounds->tag) != GPUSAN_SEARCH || (!state.is_sure && !gpusan_holds(*bounds, (size_t)pointer, 1)))
+    int was_lost = GPUSAN_ORIGIN(bounds->tag) == GPUSAN_SEARCH;
+    if (!was_lost || (!state.is_sure && (size_t)pointer - bounds->base >= bounds->size))
         *bounds = gpusan_bounds_at((size_t)pointer, state);
     return (global void *)pointer;
 }

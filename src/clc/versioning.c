@@ -99,6 +99,13 @@ static bool is_in_place(const gs_clc_loop *loop, const gs_clc_node **outer)
            !(gs_has_statement(loop->body, CXCursor_ForStmt) || gs_has_statement(loop->body, CXCursor_WhileStmt));
 }
 
+static const char *write_test(gs_loop_entry entry, bool tests_writes, gs_clc_sites *covered)
+{
+    entry.tests_writes = tests_writes;
+    gs_clc_proof proof = {.function = entry.function, .entry = &entry};
+    return gs_write_loop_proof(&proof) ? gs_write_loop_test(&proof, covered) : NULL;
+}
+
 void gs_version_loop(gs_clc_function *function, const gs_clc_loop *loop)
 {
     const char *text = function->unit->lines.text;
@@ -106,15 +113,16 @@ void gs_version_loop(gs_clc_function *function, const gs_clc_loop *loop)
     gs_clc_node *node = loop->node;
     const gs_clc_node *outer = NULL;
     uint32_t end = end_of_statement(text, node);
-    if (!loop->tests_first || !end || end - node->start > MAX_LOOP_BYTES || program->copied_bytes > MAX_COPIED_BYTES ||
+    if (!end || end - node->start > MAX_LOOP_BYTES || program->copied_bytes > MAX_COPIED_BYTES ||
         !is_in_place(loop, &outer))
         return;
     gs_loop_entry entry = {.function = function, .loop = *loop, .written_spaces = effects_of(function, node)};
-    gs_clc_proof proof = {.function = function, .entry = &entry};
+    if (entry.written_spaces & FORBIDS_COPY)
+        return;
     gs_clc_sites covered = {0};
-    const char *test = entry.written_spaces & FORBIDS_COPY || !gs_write_loop_proof(&proof)
-                           ? NULL
-                           : gs_write_loop_test(&proof, &covered);
+    const char *test = write_test(entry, true, &covered);
+    if (!test && entry.written_spaces & 1U << GS_IN_GLOBAL)
+        test = write_test(entry, false, &covered);
     if (!test)
         return;
     program->copied_bytes += end - node->start;
@@ -125,6 +133,8 @@ void gs_version_loop(gs_clc_function *function, const gs_clc_loop *loop)
         (*site)->sureness =
             (*site)->sureness ? GS_CLC_FORMAT("%s | %s", (*site)->sureness, node->sureness) : node->sureness;
     }
+    /* A second chance is not worth a GPU's registers. */
+    const char *otherwise = adds_to_outer ? "" : GS_CLC_FORMAT("%s || GPUSAN_IS_ON_HOST && ", outer->sureness);
     uint32_t start = start_of_statement(text, node);
     const char *lead =
         GS_CLC_FORMAT("\n%.*s%s", (int)(loop->head - start), text + start, loop->head == loop->repeated ? "" : ";");
@@ -135,7 +145,6 @@ void gs_version_loop(gs_clc_function *function, const gs_clc_loop *loop)
                              .repeated = loop->repeated,
                              .end = end,
                              .lead = lead,
-                             .before = GS_CLC_FORMAT(" if (%s || %s) { enum { %s = 1 };",
-                                                     adds_to_outer ? "0" : outer->sureness, test, node->sureness),
+                             .before = GS_CLC_FORMAT(" if (%s%s) { enum { %s = 1 };", otherwise, test, node->sureness),
                              .between = GS_CLC_FORMAT("} else { enum { %s = 0 };", node->sureness)});
 }

@@ -137,11 +137,19 @@ class Generator:
             f"for (int {name} = 3; {name} < 16 && {name} > -2; {name} += (n & 1) ? -1 : 1)",
             f"char {name} = ({limit} & 31) - 1; while ({name}--{self.pick('', ' > 0')})",
             f"int {name} = 0; for (global int *end = a + {limit}; cursor < end && {name} < 40; cursor += {stride}, {name}++)",
+            f"for (int {name} = {start}; {name} + {self.pick(1, 3, 'n')} < {limit}; {name} += {stride}{also})",
+            f"for (char {name} = {start}; {name} != (char){limit}; {name}{self.pick('++', '--')}{also})",
+            f"char {name} = {limit}; while ({self.pick(f'--{name}', f'--{name} > 0', f'{name}++ != (char)n')})",
+            f"int {name} = 0; for (global int *end = cursor + ({limit} & 31); cursor != end && {name} < 40; {name}++, cursor++)",
+            f"for (int {name} = n / 2; {name} != n / 2 + {self.pick('(n & 15)', '9', 'id % 4')}; {name}++{also})",
+            f"for (size_t {name} = 0; {name} + 2 < (size_t)n - 3 && {name} < 40; {name} += {stride}{also})",
             f"int {name};\n#pragma unroll 2\nfor ({name} = {start}; {name} < {limit}; {name} += {stride})",
         )
         ends = (
             (f"int {name} = {start}; while ({name} < {limit}) {{", f"{name} += {stride}{also}; }}"),
             (f"int {name} = {start}; do {{", f"}} while (++{name} < {limit});"),
+            (f"int {name} = {limit}; do {{", f"{name} -= {stride}{also}; }} while ({name} >= {start});"),
+            (f"char {name} = {limit}; do {{", f"cursor++; }} while ({self.pick(f'--{name}', f'{name}--')});"),
         )
         return self.pick(*((head + " {", "}") for head in heads), *ends)
 
@@ -171,7 +179,9 @@ class Generator:
                 self.block(names, 0, exits)
                 self.lines.append("}")
             elif choice < 0.5 and depth:
-                self.lines.append(f"switch ({self.expression(names, 1)} & 3) {{ case 0: {self.change(names)} case 1: {{")
+                self.lines.append(
+                    f"switch ({self.expression(names, 1)} & 3) {{ case 0: {self.change(names)} case 1: {{"
+                )
                 self.block(names, depth - 1, [*exits, "break"])
                 self.lines.append(f"}} break; default: {self.change(names)} }}")
             elif choice < 0.85 and depth and self.accesses < MOST_ACCESSES:

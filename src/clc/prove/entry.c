@@ -94,7 +94,9 @@ gs_clc_value gs_read_at_entry(gs_clc_proof *proof, const gs_clc_node *lvalue, gs
     CXType type = lvalue->is_pointer ? GS_OFFSET_TYPE : lvalue->type;
     bool is_bit_for_bit =
         gs_is_integer(type) && (!lvalue->is_pointer || gs_clang.Type_getSizeOf(lvalue->type) == sizeof(uint64_t));
-    if (!is_bit_for_bit || space == GS_IN_GENERIC || proof->entry->written_spaces & (1U << space | 1U << GS_IN_GENERIC))
+    /* Writes to global memory are tested against each load. */
+    unsigned hindrances = (space == GS_IN_GLOBAL && proof->entry->tests_writes ? 0 : 1U << space) | 1U << GS_IN_GENERIC;
+    if (!is_bit_for_bit || space == GS_IN_GENERIC || proof->entry->written_spaces & hindrances)
         return (gs_clc_value){0};
     uint16_t number = space == GS_IN_PRIVATE ? read_part(proof, lvalue, type)
                       : address.object_size

@@ -8,12 +8,14 @@
 typedef struct {
     gs_clc_node *site; /* an access in the loop, or a call that leads to some */
     uint16_t test;     /* 0 if it can have none */
+    bool writes_global;
 } gs_site_test;
 
 typedef struct gs_loop_entry {
     const gs_clc_function *function;
     gs_clc_loop loop;
-    unsigned written_spaces; /* see effects.h */
+    unsigned written_spaces; /* a bit for each gs_clc_space. The generic one stands for all */
+    bool tests_writes;       /* the test is to show that those to global memory miss what it loads */
     gs_clc_strings inputs;   /* expressions, by the `constant` of their steps */
     gs_clc_node *call;       /* in the loop, while its callee is evaluated */
     GS_VECTOR(gs_site_test) tests;

@@ -38,6 +38,17 @@ static gs_clc_value evaluate_offset(gs_clc_proof *proof, gs_clc_node *node, gs_s
     return gs_move(proof, start, direction, index.number, item_bytes);
 }
 
+static bool may_write_global(const gs_clc_proof *proof, const gs_clc_node *site)
+{
+    if (site->kind == GS_NODE_CALL)
+        return !gs_clc_starts(gs_name_of_callee(proof->function, site), "vload");
+    const gs_clc_node *pointer = gs_pointer_to(gs_outermost(site));
+    while (gs_container(site->parent) == site)
+        site = site->parent;
+    return pointer && gs_pointee_space(pointer) == GS_IN_GLOBAL && gs_is_change(site->parent) &&
+           site == gs_first(site->parent);
+}
+
 /* A loop's proof can do without some sites, such as those whose pointers may have been moved to another object. */
 static void test_access(gs_clc_proof *proof, gs_clc_node *site, gs_clc_value pointer, long long bytes)
 {
@@ -48,7 +59,8 @@ static void test_access(gs_clc_proof *proof, gs_clc_node *site, gs_clc_value poi
             ? gs_add_step(proof, GS_STEP_TEST_ACCESS, GS_OFFSET_TYPE, pointer.number, pointer.object_size, bytes)
             : 0;
     if (entry)
-        *GS_CLC_PUSH(entry->tests) = (gs_site_test){entry->call ? entry->call : site, test};
+        *GS_CLC_PUSH(entry->tests) =
+            (gs_site_test){entry->call ? entry->call : site, test, may_write_global(proof, site)};
     else if (!test)
         abandon(proof);
 }

@@ -411,8 +411,6 @@ static bool test_access(writer *out, uint16_t index)
 static bool test_counter(writer *out, const gs_proof_step *step)
 {
     range allowed = fitted(out, step->b);
-    if (!allowed.low && !allowed.high)
-        return true;
     range next = fitted(out, step->a);
     if (!is_bounded(next))
         return false;
@@ -424,16 +422,37 @@ static bool test_counter(writer *out, const gs_proof_step *step)
     return true;
 }
 
-/* Of those that have been used. */
-static bool test_counters(writer *out, size_t step_count)
+/* A load stays as it is until a write hits it, so the ranges that were computed from it hold for the first such write.
+ */
+static bool test_writes_against(writer *out, const gs_proof_step *load)
 {
+    const char *address = unfitted(out, load->a).low;
+    GS_EACH (gs_site_test, write, out->entry->tests) {
+        const gs_proof_step *step = &out->steps[write->test];
+        range place = write->writes_global ? unfitted(out, step->a) : (range){0};
+        if (write->writes_global && !is_bounded(place))
+            return false;
+        if (write->writes_global)
+            require(out, GS_CLC_FORMAT("%s + %u <= %s || %s - %" PRId64 " >= %s", address, load->bits / 8, place.low,
+                                       address, step->constant, place.high));
+    }
+    return true;
+}
+
+/* What the steps that have been used take for granted. */
+static bool test_assumptions(writer *out, size_t step_count)
+{
+    bool *is_tested = GS_NEW(&gs_clc_arena, bool, step_count);
     for (bool has_grown = true; has_grown;) {
         has_grown = false;
         for (size_t i = 0; i < step_count; i++) {
-            if (out->steps[i].kind != GS_STEP_TEST_WITHIN || out->is_written[i] || !out->is_written[out->steps[i].b])
+            const gs_proof_step *step = &out->steps[i];
+            bool is_counter = step->kind == GS_STEP_TEST_WITHIN && out->is_written[step->b];
+            bool is_load = step->kind == GS_STEP_LOAD && step->constant == GS_IN_GLOBAL && is_exact(out->ranges[i]);
+            if (is_tested[i] || !(is_counter || is_load))
                 continue;
-            has_grown = out->is_written[i] = true;
-            if (!test_counter(out, &out->steps[i]))
+            has_grown = is_tested[i] = true;
+            if (!(is_load ? test_writes_against : test_counter)(out, step))
                 return false;
         }
     }
@@ -468,8 +487,9 @@ const char *gs_write_loop_test(const gs_clc_proof *proof, gs_clc_sites *covered)
     GS_EACH (gs_site_test, test, proof->entry->tests)
         if (!lists(hopeless, test->site) && test_access(&out, test->test) && !lists(*covered, test->site))
             *GS_CLC_PUSH(*covered) = test->site;
-    bool can_pass = covered->count && test_counters(&out, proof->steps.count);
+    bool can_pass = covered->count && test_assumptions(&out, proof->steps.count);
     gs_text_puts(&out.code, "gpusan_passes = 1; } while (0); gpusan_passes; })");
     const char *code = gs_clc_keep(&out.code).start;
+    covered->count = can_pass ? covered->count : 0;
     return can_pass ? code : NULL;
 }

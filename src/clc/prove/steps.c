@@ -112,15 +112,19 @@ void gs_join(gs_clc_proof *proof, gs_clc_changes changes, const gs_clc_fact *one
     }
 }
 
+bool gs_can_compare(const gs_clc_proof *proof, uint16_t object, uint16_t other)
+{
+    const gs_proof_step *steps = proof->steps.items;
+    bool are_addresses =
+        proof->entry && steps[object].kind != GS_STEP_CONSTANT && steps[other].kind != GS_STEP_CONSTANT;
+    return object && other && (object == other || are_addresses);
+}
+
 /* A pointer below its object may have wrapped around, so it is only ever known to be below one that is not. */
 static void narrow_pointer(gs_clc_proof *proof, gs_clc_node *operand, const gs_clc_node *limit, int margin)
 {
     const gs_clc_fact *fact = gs_find_fact(proof, gs_variable_of(proof->function, gs_bare(operand)));
-    if (!fact || !operand->object_step || !limit->object_step || gs_bare(operand)->is_array)
-        return;
-    bool are_addresses = proof->entry && proof->steps.items[operand->object_step].kind != GS_STEP_CONSTANT &&
-                         proof->steps.items[limit->object_step].kind != GS_STEP_CONSTANT;
-    if (operand->object_step != limit->object_step && !are_addresses)
+    if (!fact || gs_bare(operand)->is_array || !gs_can_compare(proof, operand->object_step, limit->object_step))
         return;
     uint16_t end = gs_add_step(proof, GS_STEP_CONVERT, GS_ADDRESS_TYPE, limit->offset_step, 0, 0);
     gs_add_fact(proof, fact->variable,

@@ -43,6 +43,8 @@ const gs_clc_fact *gs_find_fact(const gs_clc_proof *proof, const gs_clc_variable
 void gs_forget(gs_clc_proof *proof, gs_clc_changes changes);
 /* Where two paths meet that parted with the present facts, and made those changes. */
 void gs_join(gs_clc_proof *proof, gs_clc_changes changes, const gs_clc_fact *one, const gs_clc_fact *other);
+/* Whether the numbers of pointers into those objects can be compared. */
+bool gs_can_compare(const gs_clc_proof *proof, uint16_t object, uint16_t other);
 /* Leaves only the steps that the tests of accesses need. */
 void gs_drop_unused_steps(gs_clc_proof *proof);
 

@@ -63,6 +63,11 @@ kernel void rising(global int *c, global const int *a, global int *b, int n) {
         sum += a[k];                                 // BAD read offset=64 count=1
         (*hidden).x = last;
     }
+    *limit = 1;
+    for (int k = 0; k <= *limit; k++) {
+        sum += a[k];                                 // BAD read offset=64 count=1
+        limit[k & 0] = last;
+    }
     KEEP(sum);
 }
 
