@@ -136,11 +136,13 @@ class Generator:
             f"for (uchar {name} = 250; {name} > 5 || {name} < 3; {name}++{also})",
             f"for (int {name} = 3; {name} < 16 && {name} > -2; {name} += (n & 1) ? -1 : 1)",
             f"char {name} = ({limit} & 31) - 1; while ({name}--{self.pick('', ' > 0')})",
-            f"int {name} = 0; for (global int *end = a + {limit}; cursor < end && {name} < 40; cursor += {stride}, {name}++)",
+            f"int {name} = 0; for (global int *end = a + {limit}; cursor < end && {name} < 40; "
+            f"cursor += {stride}, {name}++)",
             f"for (int {name} = {start}; {name} + {self.pick(1, 3, 'n')} < {limit}; {name} += {stride}{also})",
             f"for (char {name} = {start}; {name} != (char){limit}; {name}{self.pick('++', '--')}{also})",
             f"char {name} = {limit}; while ({self.pick(f'--{name}', f'--{name} > 0', f'{name}++ != (char)n')})",
-            f"int {name} = 0; for (global int *end = cursor + ({limit} & 31); cursor != end && {name} < 40; {name}++, cursor++)",
+            f"int {name} = 0; for (global int *end = cursor + ({limit} & 31); cursor != end && {name} < 40; "
+            f"{name}++, cursor++)",
             f"for (int {name} = n / 2; {name} != n / 2 + {self.pick('(n & 15)', '9', 'id % 4')}; {name}++{also})",
             f"for (size_t {name} = 0; {name} + 2 < (size_t)n - 3 && {name} < 40; {name} += {stride}{also})",
             f"int {name};\n#pragma unroll 2\nfor ({name} = {start}; {name} < {limit}; {name} += {stride})",
