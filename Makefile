@@ -88,6 +88,9 @@ bench-opencl: test-packages all
 			$(BUILD)/bench-opencl || exit; done
 	OCL_ICD_VENDORS=pocl.icd python3 bench/score_speed.py --tool $(BUILD)/bin/gpusan --rounds 1 \
 		--peer oclgrind --peer-shrink 200 $(BUILD)/bench-opencl
+	for name in unproved irregular; do $(CC) -O1 -g bench/opencl/$$name.c -lOpenCL -o $(BUILD)/bench-$$name && \
+		python3 tests/tools/opencl.py python3 bench/score_speed.py --tool $(BUILD)/bin/gpusan --rounds 5 \
+			$(BUILD)/bench-$$name || exit; done
 
 bench-rewrite: configure
 	$(if $(CUBINS),,$(error Name a cubin or a folder of them, as in: make bench-rewrite CUBINS=cubins))
