@@ -257,11 +257,11 @@ gs_clc_space gs_pointee_space(const gs_clc_node *node)
     return gs_space_of(node->type.kind == CXType_Pointer ? gs_pointee(node) : node->type);
 }
 
-gs_integer_type gs_integer_type_of(CXType type)
+gs_clc_integer gs_integer_type_of(CXType type)
 {
     static const struct {
         enum CXTypeKind kind;
-        gs_integer_type type;
+        gs_clc_integer type;
     } integers[] = {
         {CXType_Char_S, {8, true}}, {CXType_SChar, {8, true}},    {CXType_UChar, {8, false}},
         {CXType_Short, {16, true}}, {CXType_UShort, {16, false}}, {CXType_Int, {32, true}},
@@ -270,7 +270,7 @@ gs_integer_type gs_integer_type_of(CXType type)
     for (size_t i = 0; i < GS_COUNT_OF(integers); i++)
         if (integers[i].kind == type.kind)
             return integers[i].type;
-    return (gs_integer_type){0};
+    return (gs_clc_integer){0};
 }
 
 bool gs_is_floating(const gs_clc_node *node)

@@ -128,10 +128,10 @@ static inline bool gs_has_bounds(const gs_clc_node *node)
 typedef struct {
     uint8_t bits;
     bool is_signed;
-} gs_integer_type;
+} gs_clc_integer;
 
 /* Gives no bits for a type that is no integer, or is bool or an enumeration. */
-gs_integer_type gs_integer_type_of(CXType type);
+gs_clc_integer gs_integer_type_of(CXType type);
 
 static inline bool gs_is_integer(CXType type)
 {

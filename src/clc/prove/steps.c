@@ -5,7 +5,7 @@ enum { MAX_WRITTEN_STEPS = 4 * GS_MAX_PROOF_STEPS };
 
 uint16_t gs_add_step(gs_clc_proof *proof, gs_step_kind kind, CXType type, uint16_t a, uint16_t b, int64_t constant)
 {
-    gs_integer_type integer = gs_integer_type_of(type);
+    gs_clc_integer integer = gs_integer_type_of(type);
     proof->is_abandoned |= proof->steps.count == MAX_WRITTEN_STEPS;
     if (!integer.bits || proof->is_abandoned)
         return 0;
