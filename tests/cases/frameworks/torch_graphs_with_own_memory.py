@@ -24,7 +24,10 @@ def model() -> nn.Module:
     return nn.Sequential(nn.Linear(64, 64), nn.Dropout(), nn.ReLU(), nn.Linear(64, 64)).cuda()
 
 
-for step in torch.cuda.make_graphed_callables(model(), (inputs,)), torch.compile(model(), mode="reduce-overhead"):
+for step in (
+    torch.cuda.make_graphed_callables(model(), (inputs.clone(),)),
+    torch.compile(model(), mode="reduce-overhead"),
+):
     optimiser = torch.optim.SGD(step.parameters(), lr=0.01)
     for _ in range(5):
         step(torch.randn(64, 64, device="cuda")).square().mean().backward()
