@@ -5,11 +5,12 @@
 #include "kernels.cuh"
 
 struct Pool {
-    int *memory = allocate(1024);
+    int *memory;
     nvtxDomainHandle_t domain = nvtxDomainCreateA("pool");
     nvtxMemHeapHandle_t heap;
 
-    explicit Pool(uint32_t usage = NVTX_MEM_HEAP_USAGE_TYPE_SUB_ALLOCATOR)
+    explicit Pool(uint32_t usage = NVTX_MEM_HEAP_USAGE_TYPE_SUB_ALLOCATOR, int *given = nullptr)
+        : memory(given ? given : allocate(1024))
     {
         nvtxMemVirtualRangeDesc_t range = {1024 * sizeof(int), memory};
         nvtxMemHeapDesc_t description = {

@@ -35,6 +35,8 @@ ERRORS = {
     "on_data": race(kernel=ADD_IF),
     "after_many": race(),
     "after_result": race(),
+    "staged": race(call="cudaMemcpyAsync"),
+    "staged_in_turn": [],
     "ordered": [],
     "never_accessed": [],
     "input_dropped": dropped(),

@@ -149,6 +149,22 @@ static void after_result()
     drop_and_reuse(block);
 }
 
+static void stage(bool waits)
+{
+    int *pinned;
+    OK(cudaMallocHost(&pinned, 1024 * sizeof(int)));
+    Pool host(NVTX_MEM_HEAP_USAGE_TYPE_SUB_ALLOCATOR, pinned);
+    for (int i = 0; i < 2; i++) {
+        int *staging = host.take(0, COUNT);
+        if (waits)
+            OK(cudaStreamSynchronize(side));
+        memset(staging, i, BYTES);
+        OK(cudaMemcpyAsync(results, staging, BYTES, cudaMemcpyDefault, side));
+        host.give_back({staging});
+    }
+    OK(cudaMemcpyAsync(host.take(0, COUNT), results, BYTES, cudaMemcpyDefault, side));
+}
+
 static void ordered()
 {
     cudaEvent_t done;
@@ -329,6 +345,8 @@ int main(int argc, char **argv)
                                {"on_data", on_data},
                                {"after_many", after_many},
                                {"after_result", after_result},
+                               {"staged", [] { stage(false); }},
+                               {"staged_in_turn", [] { stage(true); }},
                                {"ordered", ordered},
                                {"never_accessed", never_accessed},
                                {"behind_flag", behind_flag},

@@ -277,6 +277,7 @@ void gs_uses_note_transfer(CUstream stream, const gs_object *object, gs_use use)
         gs_order_write_to_host(stream, use.size_bytes);
     if (reads_flag && !gs_pool_races_is_settled(use.address, stream))
         gs_order_read_flag(stream);
+    use.reads_host_memory = object->kind == GS_OBJECT_PINNED && use.access == GS_ACCESS_READ;
     note_range(stream, object, use);
 }
 

@@ -152,6 +152,8 @@ static bool meet(const gs_rivals *rivals, const gs_object *block, const work *no
 {
     CUstream stream = now->moment.stream;
     gs_use later = use_of(now, use);
+    /* Only the host can have filled a new block that is read first, and it does not wait for any stream. */
+    bool follows_host = later.reads_host_memory && !rivals->meetings;
     uint64_t id = 0;
     for (unsigned left = (1U << rivals->uses.count) - 1; left;) {
         size_t index = newest_of(&rivals->uses, left);
@@ -160,9 +162,9 @@ static bool meet(const gs_rivals *rivals, const gs_object *block, const work *no
         const work *then = work_of(rival);
         if (!then && !surely_precedes(rival, stream))
             note_loss();
-        if (!then || is_successor(stream, then->moment.stream))
+        if (!then || (!follows_host && is_successor(stream, then->moment.stream)))
             continue;
-        gs_ordering ordering = gs_order_of_reuse(then->moment, stream);
+        gs_ordering ordering = follows_host ? gs_order_of(then->moment, NULL) : gs_order_of_reuse(then->moment, stream);
         gs_races_note_assumption(ordering);
         if (ordering != GS_UNORDERED)
             continue;
@@ -171,6 +173,11 @@ static bool meet(const gs_rivals *rivals, const gs_object *block, const work *no
         gs_race race = {
             rivals->blocks[index], earlier.stack, advice_for(block), .id = id,
             .reuse = {*block, later.stack, gs_legacy_if_null(stream), gs_legacy_if_null(then->moment.stream)}};
+        if (follows_host) {
+            race.note = "the host filled the new block while the old use may have been running; keep the old block "
+                        "until that use is over";
+            race.reuse.stream = NULL;
+        }
         if (gs_races_report_reuse(&earlier, &later, &race))
             return false;
     }
@@ -181,7 +188,7 @@ static void note_use(const gs_object *block, const work *now, size_t input, uint
 {
     gs_block_use use = {now->number, (uint32_t)now->moment.stream_number, (uint32_t)input, inputs};
     gs_rivals rivals;
-    if (!gs_block_uses_add(block, use, &rivals))
+    if (!gs_block_uses_add(block, use, now->use.reads_host_memory, &rivals))
         return;
     if (rivals.uses.lacks_stream)
         note_loss();

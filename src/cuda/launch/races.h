@@ -14,6 +14,7 @@ typedef struct {
     const char *call;
     gs_access access;
     uint64_t address, size_bytes;
+    bool reads_host_memory;
     gs_stack_id stack;
     gs_launch_copy *launch; /* or NULL; then the rest tells what is known of a launch */
     const gs_function *function;

@@ -8,7 +8,7 @@
 #include "runtime/lock.h"
 
 /* One use of each stream is not enough, since a launch may never access a block that it is given. */
-enum { KEPT_IN_STREAM = 3, MAX_HISTORIES = 1 << 19, SHORTCUTS = 1 << 13 };
+enum { KEPT_IN_STREAM = 3, MAX_HISTORIES = 1 << 19, SHORTCUTS = 1 << 13, NO_STREAM = INT32_MAX };
 
 typedef struct history {
     gs_range range; /* first, for casts. Once the block is freed, this is what later blocks have left of it */
@@ -152,19 +152,20 @@ static history *take_over(history *old, const gs_object *block, uint32_t stream_
     return insert(&(history){0}, block->base, block->base + block->size_bytes);
 }
 
-bool gs_block_uses_add(const gs_object *block, gs_block_use use, gs_rivals *rivals)
+bool gs_block_uses_add(const gs_object *block, gs_block_use use, bool follows_host, gs_rivals *rivals)
 {
+    uint32_t stream_number = follows_host ? NO_STREAM : use.stream_number;
     rivals->uses.count = rivals->meetings = 0;
     rivals->uses.lacks_stream = false;
     gs_mutex_lock(&lock);
     history *own = history_at(block->base);
     if (own && !own->is_freed && own->range.size_bytes != block->size_bytes) {
         gs_block_use_list uses = own->uses; /* the pool has resized it */
-        own = take_over(NULL, block, use.stream_number, rivals);
+        own = take_over(NULL, block, stream_number, rivals);
         if (own)
             own->uses = uses;
     } else if (!own || own->is_freed) {
-        own = take_over(own, block, use.stream_number, rivals);
+        own = take_over(own, block, stream_number, rivals);
     } else if (own->rivals) {
         *rivals = *own->rivals;
     }

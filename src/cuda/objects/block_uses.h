@@ -26,8 +26,8 @@ typedef struct {
 } gs_rivals;
 
 /* Notes a use of a live block. Returns whether it has set `rivals`, which it does only at the block's first use, or
- * after gs_block_uses_keep_rivals. */
-bool gs_block_uses_add(const gs_object *block, gs_block_use use, gs_rivals *rivals);
+ * after gs_block_uses_keep_rivals. If the host has used the block first, every stream's uses are rivals. */
+bool gs_block_uses_add(const gs_object *block, gs_block_use use, bool follows_host, gs_rivals *rivals);
 void gs_block_uses_keep_rivals(const gs_object *block, const gs_rivals *rivals);
 /* Whether another stream has used the block, or would be a rival. */
 bool gs_block_uses_cross(const gs_object *block, uint32_t stream_number);
