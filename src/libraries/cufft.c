@@ -224,6 +224,9 @@ static void execute(gs_call *call)
         gs_call_skip(call, "gpusan did not see its plan being made");
         return;
     }
+    /* The library refuses a null pointer, but with the status of a launch that has failed. */
+    if (!call->words[1] || !call->words[2])
+        return;
     call->stream = known->stream;
     touch_data(call, known);
     int (*get_size)(int, size_t *) = (int (*)(int, size_t *))gs_call_getter(call, GET_SIZE);

@@ -11,7 +11,7 @@ __asm__(".pushsection .rodata\n .globl gs_scans_ptx\n .hidden gs_scans_ptx\n"
 extern const char gs_scans_ptx[];
 
 enum { RECORDS = 4096, CLAIMS = 1024, OUTCOMES = 4096, WARP_THREADS = 32, THREADS = 128, BLOCKS_PER_SM = 16 };
-enum { COUNTERS_BYTES = (1 + CLAIMS) * sizeof(uint32_t), ALL_VALUES = -1 };
+enum { COUNTERS_BYTES = (1 + CLAIMS) * sizeof(uint32_t), ALL_VALUES = -1, GROUP = sizeof(uint64_t) };
 
 typedef struct {
     gs_scan_ticket ticket;
@@ -24,7 +24,10 @@ typedef struct {
 /* In host memory. The kernel never waits for a record to be free, and never overwrites a full one. */
 typedef struct gs_scan_inbox {
     _Atomic uint32_t has_news, has_overflowed;
-    _Atomic uint8_t is_full[RECORDS];
+    union {
+        _Atomic uint8_t is_full[RECORDS];
+        _Atomic uint64_t any_is_full[RECORDS / GROUP];
+    };
     record records[RECORDS];
 } inbox;
 
@@ -175,9 +178,10 @@ void gs_scans_drain(gs_context *context)
     gs_mutex_lock(&lock);
     is_draining = true;
     box->has_news = false;
-    for (size_t i = 0; i < RECORDS; i++)
-        if (box->is_full[i])
-            read_record(box, i);
+    for (size_t first = 0; first < RECORDS; first += GROUP)
+        for (size_t i = first; i < first + GROUP && box->any_is_full[first / GROUP]; i++)
+            if (box->is_full[i])
+                read_record(box, i);
     if (box->has_overflowed)
         gs_send_gap_once(&gap_is_sent,
                          (gs_gap_event){.reason = "libraries' calls had more pointers and faulty indices in device "
