@@ -27,6 +27,7 @@ TORCH_PROGRAMS = "finetune", "generate", "compiled", "compiled_graphs", "graphed
 COMPARED = {
     **{name: (BENCH, [name], "") for name in WORKLOADS},
     **{f"correct_{name}": (CORRECT, [name], "") for name in (*TORCH_PROGRAMS, "cupy", "jax")},
+    **{f"libraries_{name}": (SCENARIOS.with_name("library_users.py"), [name], "") for name in ("torch", "cupy", "jax")},
     "expandable_segments": (CORRECT, TORCH_PROGRAMS, "expandable_segments:True"),
     "async_backend": (CORRECT, [p for p in TORCH_PROGRAMS if p != "compiled_graphs"], "backend:cudaMallocAsync"),
 }

@@ -1,4 +1,4 @@
-"""Correct uses of cuFFT, cuSPARSE and cuDNN through a framework. Usage: signals_and_graphs.py torch|cupy|jax
+"""Correct uses of cuFFT, cuSPARSE and cuDNN through a framework. Usage: library_users.py torch|cupy|jax
 
 Each prints a checksum, which must be the same under gpusan."""
 
@@ -128,4 +128,4 @@ if __name__ == "__main__":
     checksum = 0
     for result in {"torch": use_torch, "cupy": use_cupy, "jax": use_jax}[sys.argv[1]]():
         checksum = zlib.crc32(np.asarray(result).tobytes(), checksum)
-    print(f"{checksum:08x}")
+    print(sys.argv[1], f"{checksum:08x}")
