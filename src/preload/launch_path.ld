@@ -48,6 +48,13 @@ SECTIONS
           .text.gs_stream_histories_open .text.gs_pace_wants_check .text.gs_guard_note_launch
           .text.gs_stream_history_add .text.gs_process_watch_faults .text.note_skip .text.gs_sources_note_original
           .text.gs_vendor_launches_note .text.gs_library_call_of_launch .text.gs_library_call_number)
+        /* Matrix products, checked by their arguments. */
+        *(.text.enter_from_stub .text.gs_library_call_* .text.gs_count_library_call .text.gs_call_touch*
+          .text.gs_footprint_of .text.judge .text.find_block .text.gs_suballocations_find_any .text.gs_call_read_scalar
+          .text.gs_call_uses_operand .text.gs_scalar_type_of .text.gs_data_type_bits .text.gs_blas_gemm .text.multiply
+          .text.gs_blas_open .text.gs_blas_factor .text.gs_blas_type_of .text.gs_blas_uses .text.gs_blas_matrix
+          .text.read_operand .text.touch .text.gs_blas_set_workspace .text.matmul .text.layout_at .text.read_factor*
+          .text.touch_matrix)
     }
 }
 INSERT BEFORE .text;

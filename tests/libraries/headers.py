@@ -12,10 +12,15 @@ class Parameter(NamedTuple):
     type: str  # without const, and with a star for each level of pointer or array
 
 
+def path_of(include, header):
+    """The packages of NCCL and cuDNN put theirs among the system's."""
+    return next((path for folder in (include, "/usr/include") if (path := Path(folder, header)).exists()), None)
+
+
 @functools.cache
 def text_of(include, header):
     """Only C++ gets cuBLAS's calls for half precision."""
-    command = ["cc", "-E", "-P", "-w", "-x", "c++", f"-I{include}", Path(include, header)]
+    command = ["cc", "-E", "-P", "-w", "-x", "c++", f"-I{include}", path_of(include, header)]
     text = subprocess.run(command, check=True, text=True, stdout=subprocess.PIPE).stdout
     return re.sub(r'__attribute__ *\(\(visibility *\("default"\)\)\)', "", text)
 

@@ -1,8 +1,11 @@
-"""Correct uses of cuBLAS, cuBLASLt, cuRAND and NCCL by PyTorch, CuPy and JAX. Takes the frameworks' names."""
+"""Correct uses of cuBLAS, cuBLASLt, cuRAND and NCCL by the frameworks that are named, or by all that exist."""
 
 import os
 import sys
 import tempfile
+from importlib.util import find_spec
+
+import gpu
 
 SHAPES = (1, 1, 1), (7, 1, 5), (1, 9, 3), (33, 17, 1), (64, 48, 80), (130, 257, 0)
 
@@ -92,5 +95,8 @@ def use_jax():
     jax.block_until_ready([jax.numpy.linalg.solve(square, square), square @ square, wide @ wide.T])
 
 
-for framework in sys.argv[1:]:
+frameworks = sys.argv[1:] or [name for name in ("torch", "cupy", "jax") if find_spec(name)]
+if not frameworks or not gpu.architecture():
+    sys.exit(gpu.SKIPPED)
+for framework in frameworks:
     globals()[f"use_{framework}"]()

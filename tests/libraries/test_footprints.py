@@ -14,6 +14,7 @@ from random import Random
 
 import gpu
 import mocks
+from headers import path_of
 from programs import run_gpusan
 from reports import check_errors
 from tally import conclude
@@ -31,6 +32,7 @@ def make_calls(args):
     import try_others
 
     trials.start()
+    trials.Library.is_real = args.real
     library = trials.Library(args.child, args.include, mocks.HEADERS[args.libraries[0]])
     tries = {"cublasLt": try_others.try_lt, "curand": try_others.try_curand, "nccl": try_others.try_nccl}
     tries["cublas"] = lambda blas: try_cublas.try_all(blas, Random(args.seed), args.rounds)
@@ -53,10 +55,9 @@ def check(args, library, path):
         by_line.setdefault(error.get("line"), []).append(error)
     refused = [attempt for attempt in attempts if attempt["status"] and not attempt["wanted"]]
     for attempt in attempts:
-        # A copy that is refused beyond its object makes the call fail, but the call is still reported.
-        is_refused = attempt["status"] and any(other["about"] == attempt["about"] for other in refused)
-        wanted = [attempt["wanted"]] if attempt["wanted"] and not is_refused else []
-        for problem in check_errors(wanted, by_line.pop(attempt["line"], [])):
+        # A library that fails on right operands may have made a faulty copy or fill of its own.
+        found = [error for error in by_line.pop(attempt["line"], []) if attempt not in refused or "operand" in error]
+        for problem in check_errors([attempt["wanted"]] if attempt["wanted"] else [], found):
             yield f"{attempt['about']}: {problem}"
     yield from check_errors([], [error for others in by_line.values() for error in others])
     account = summary.get("library_calls", {})
@@ -89,7 +90,8 @@ def main():
     with tempfile.TemporaryDirectory() as folder:
         for library in args.libraries:
             real = sorted(Path(args.include).parent.glob(f"lib*/lib{library}.so*"))
-            if not Path(args.include, mocks.HEADERS[library]).exists() or (args.real and not real):
+            real += sorted(Path("/usr/lib").glob(f"*/lib{library}.so*"))
+            if not path_of(args.include, mocks.HEADERS[library]) or (args.real and not real):
                 print(f"{library}: skipped, since it is not installed")
                 verdicts.append("skipped")
                 continue

@@ -41,6 +41,7 @@ class Operand:
     access: str = "read"
     content: bytes = b""
     members: list[int] | None = None
+    holds_indices: bool = False  # so a real library would fault if it were short
 
 
 @functools.cache
@@ -53,6 +54,7 @@ def line_numbered(line):
 
 class Library:
     trials = 0
+    is_real = False
 
     def __init__(self, path, include, header):
         self.functions = ctypes.CDLL(path)
@@ -81,7 +83,7 @@ class Library:
         return handle.value
 
     def attempt(self, name, values, operands, prepare, short, wanted=None):
-        """Prints what must be reported: the operand that is short, or else `wanted`."""
+        """Prints what must be reported: the operand that is short, or else `wanted`. Returns the status."""
         Library.trials += 1
         addresses, allocated = {}, []
 
@@ -114,6 +116,7 @@ class Library:
         drive("cuCtxSynchronize")
         for address in allocated:
             drive("cuMemFree_v2", address)
+        return status
 
     def expect_unchecked(self, words):
         """The summary must have a reason with these words."""
@@ -121,5 +124,7 @@ class Library:
 
     def try_out(self, name, values, operands, prepare=None):
         """`prepare` gets the operands' addresses, for those that go into a descriptor."""
-        for short in None, *(label for label, operand in operands.items() if operand.size_bytes):
-            self.attempt(name, values, operands, prepare, short)
+        if self.attempt(name, values, operands, prepare, None) == 0:
+            for label, operand in operands.items():
+                if operand.size_bytes and not (operand.holds_indices and self.is_real):
+                    self.attempt(name, values, operands, prepare, label)

@@ -105,9 +105,8 @@ def plan(name, declared, random, on_device, types):
                 count += stride * (batch - 1) * bool(count)
             size = len(encode(element, 0))
             content = encode("int", 1) * count if element == "int" else b""
-            operands[key] = Operand(
-                count * size, size, access, content, [count * size] * batch if "**" in kind else None
-            )
+            members = [count * size] * batch if "**" in kind else None
+            operands[key] = Operand(count * size, size, access, content, members, element == "int" and access == READ)
     return values | ({"group_count": 1} if is_grouped else {}), operands
 
 

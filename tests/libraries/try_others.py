@@ -48,7 +48,8 @@ def matmul(lt, handle, types=HALVES, settings=None, extras=None, beta=1, transpo
     values |= {"alpha": ctypes.byref(ctypes.c_float(1)), "beta": ctypes.byref(ctypes.c_float(beta))}
     values |= {"workspaceSizeInBytes": 1 << 16}
     operands = {"workspace": Operand(1 << 16, 1, WRITE)}
-    for name, rows, columns in ("A", *((K, M) if transposed else (M, K))), ("B", K, N), ("C", M, N), ("D", M, N):
+    shapes = {"A": (K, M) if transposed else (M, K), "B": (N, K) if "TRANSB" in (settings or {}) else (K, N)}
+    for name, (rows, columns) in (shapes | {"C": (M, N), "D": (M, N)}).items():
         access = WRITE if name == "D" else READ
         values[f"{name}desc"], operands[name] = matrix(lt, types[name in "CD"], rows, columns, access, **shape)
     if not beta:
@@ -83,7 +84,7 @@ def try_lt(lt):
     with_epilogue("RELU_BIAS", {"bias": BIAS})
     with_epilogue("BIAS", {"bias": Operand(2 * M * BATCH, 2)}, {"BIAS_BATCH_STRIDE": M}, batch=BATCH)
     with_epilogue("BGRADA", {"bias": GRADIENT})
-    with_epilogue("BGRADB", {"bias": Operand(2 * N, 2, WRITE)})
+    with_epilogue("BGRADB", {"bias": Operand(2 * N, 2, WRITE)}, {"TRANSB": 1})
     wide = {"EPILOGUE_AUX_LD": 2 * M}
     elements = 2 * M * (N - 1) + M
     with_epilogue("GELU_AUX_BIAS", {"bias": BIAS, "aux": Operand(2 * elements, 2, WRITE)}, wide)
@@ -117,7 +118,7 @@ def try_curand(curand):
                 "generator": wide if "LongLong" in name else usual,
                 "num": 100,
                 "n": 100,
-                "method": "CURAND_DISCRETE_GAUSS",
+                "method": "CURAND_CHOOSE_BEST",
             }
             values |= {"mean": 0, "stddev": 1, "lambda": 3, "p": 0.5}
             curand.try_out(name, values, {"outputPtr": Operand(100 * size, size, WRITE)})

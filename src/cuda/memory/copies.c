@@ -150,6 +150,11 @@ bool gs_check_copy(gs_transfer *transfer, uint64_t to, uint64_t from, uint64_t s
 bool gs_check_fill(gs_transfer *transfer, uint64_t to, uint64_t pitch_bytes, uint64_t item_bytes, uint64_t width,
                    uint64_t height)
 {
+    /* The driver takes a negative pitch, and cuBLAS gives it one to clear a vector with a negative increment. */
+    if ((int64_t)pitch_bytes < 0 && height && multiply_add(height - 1, -pitch_bytes, 0) <= to) {
+        pitch_bytes = -pitch_bytes;
+        to -= (height - 1) * pitch_bytes;
+    }
     gs_box box = {.array = to,
                   .pitch_bytes = pitch_bytes,
                   .width_bytes = multiply_add(width, item_bytes, 0),

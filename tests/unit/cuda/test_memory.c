@@ -164,6 +164,7 @@ static void copies_are_checked_to_the_byte(void **state)
     assert_int_equal(fake.last_error.offset, -1);
 
     assert_true(gs_check_fill(&transfer, base, 300, 4, 25, 4));
+    assert_true(gs_check_fill(&transfer, base + 900, (uint64_t)-300, 4, 25, 4));
     assert_false(gs_check_fill(&transfer, base, 300, 4, 26, 4));
     assert_reported(GS_OUT_OF_BOUNDS);
     assert_false(gs_check_fill(&transfer, base, 0, 4, UINT64_C(1) << 62, 1));
