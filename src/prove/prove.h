@@ -51,7 +51,8 @@ static inline int64_t gs_number_in_word(const gs_parameter_word *word, const voi
     }
 }
 
-/* An instruction that touches memory. */
+/* An instruction that touches memory. A tensor copy has two: one for its tensor, which is never proved, and then one
+ * for what a twin checks in shared memory, which is its barrier and the start of its box. */
 typedef struct {
     const char *function;
     size_t statement;
@@ -143,6 +144,6 @@ gs_verdict *gs_prove_launch(const gs_prover *prover, const gs_launch_value *laun
 /* Whether the launch meets the premises. Allocates nothing. */
 bool gs_verdict_covers(const gs_verdict *verdict, const gs_launch_value *launch);
 
-/* Whether the statement is an obligation with no doubt in `doubts`. */
+/* Whether the statement has obligations, and the last has no doubt in `doubts`. */
 bool gs_is_proved(const gs_prover *prover, const uint8_t *doubts, const char *function, size_t statement);
 #endif

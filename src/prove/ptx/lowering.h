@@ -85,6 +85,7 @@ bool gs_lower_arithmetic(gs_lowering *at);
 /* memory.c */
 void gs_find_passed_pieces(gs_lowering *at);
 bool gs_is_obligation(const gs_lowering *at);
+bool gs_is_tensor_copy(const gs_ptx_statement *statement);
 void gs_lower_memory(gs_lowering *at);
 void gs_lower_call(gs_lowering *at);
 #endif

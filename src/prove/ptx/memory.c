@@ -123,6 +123,12 @@ bool gs_is_obligation(const gs_lowering *at)
     }
 }
 
+bool gs_is_tensor_copy(const gs_ptx_statement *statement)
+{
+    gs_ptx_memory_operand operands[GS_PTX_MAX_MEMORY_OPERANDS];
+    return gs_ptx_memory_operands_of(statement, operands) && operands[0].kind == GS_OPERAND_BOX;
+}
+
 static gs_proof_source kernel_word(gs_lowering *at, gs_parameter_word wanted)
 {
     gs_prover *prover = at->prover;
@@ -238,9 +244,12 @@ static void lower_touch(gs_lowering *at, gs_ptx_memory_operand touch)
     if (mask.kind == GS_FROM_SLOT) {
         touch.size_bytes = touch.alignment_bytes;
         condition = gs_lower_step(at, 1, (gs_operation){GS_DO_BOTH, .a = condition, .b = mask});
-    } else if (touch.count || (touch.kind > GS_OPERAND_ROW && touch.kind != GS_OPERAND_BARRIER)) {
+    } else if (touch.count || (touch.kind > GS_OPERAND_ROW && touch.kind < GS_OPERAND_BOX)) {
         touch.size_bytes = 0;
     }
+    /* A block's own shared memory is a part of its cluster's. */
+    if (touch.space == GS_PTX_CLUSTER && touch.kind >= GS_OPERAND_BOX)
+        touch.space = GS_PTX_SHARED;
     add_access(at, &touch, condition);
 }
 
@@ -256,6 +265,10 @@ static void lower_access(gs_lowering *at)
                                                    .size_bytes = is_plain_access(statement) ? width_of(statement) : 0};
     for (size_t i = 0; i < count; i++)
         lower_touch(at, touches[i]);
+    if (gs_is_tensor_copy(statement))
+        *GS_PUSH(at->arena, at->block->operations) =
+            (gs_operation){GS_DO_ACCESS, .result = GS_NO_SLOT, .index = at->obligation_of[at->statement] - 1,
+                           .c = gs_guard_source(at, statement)};
 }
 
 void gs_lower_memory(gs_lowering *at)

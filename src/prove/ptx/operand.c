@@ -58,6 +58,26 @@ static bool has_known_size(const gs_lowering *at, const gs_ptx_variable *variabl
     }
 }
 
+static bool has_static_shared(const gs_ptx_variables *variables)
+{
+    GS_EACH (const gs_ptx_variable *, variable, *variables)
+        if ((*variable)->space == GS_PTX_SHARED && (*variable)->size_bytes)
+            return true;
+    return false;
+}
+
+/* With no static array before it, dynamic shared memory starts where the block's does. Triton's tensor copies rely on
+ * that. */
+static uint32_t alignment_of(const gs_ptx_module *module, const gs_ptx_variable *variable)
+{
+    enum { OF_BLOCKS_MEMORY = 128 };
+    bool is_first = variable->space == GS_PTX_SHARED && !has_static_shared(&module->variables);
+    GS_EACH (gs_ptx_function *, function, module->functions)
+        is_first = is_first && !has_static_shared(&(*function)->declarations);
+    uint32_t least_bytes = is_first ? OF_BLOCKS_MEMORY : 1;
+    return variable->alignment_bytes > least_bytes ? variable->alignment_bytes : least_bytes;
+}
+
 gs_proof_source gs_object_source(gs_lowering *at, const gs_ptx_variable *variable, uint64_t offset, uint64_t size_bytes)
 {
     if (!has_known_size(at, variable))
@@ -66,7 +86,7 @@ gs_proof_source gs_object_source(gs_lowering *at, const gs_ptx_variable *variabl
     uint64_t key[] = {(uintptr_t)variable, offset, size_bytes};
     gs_string_map_item *entry = gs_string_map_entry(&at->scratch, &at->objects, key, sizeof key);
     if (!entry->value) {
-        uint64_t placement = offset | (variable->alignment_bytes ? variable->alignment_bytes : 1);
+        uint64_t placement = offset | alignment_of(at->module, variable);
         *GS_PUSH(at->arena, program->objects) = (gs_known_object){
             variable->space, size_bytes, (uint32_t)(placement & -placement), (uint32_t)program->routines.count - 1};
         entry->value = (void *)(uintptr_t)program->objects.count;

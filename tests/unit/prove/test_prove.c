@@ -90,7 +90,7 @@ static void asynchronous_copies_are_proved_under_their_masks(void **unused)
                   10, 128);
 }
 
-static void barriers_are_proved_but_not_boxes(void **unused)
+static void barriers_are_proved_but_not_tensors(void **unused)
 {
     (void)unused;
 #define BARRIERS(body) MODULE(".shared .align 128 .b8 all[32];\n", "mov.u32 %r1, all; mad.lo.s32 %r2, %n, 8, %r1;" body)
@@ -99,6 +99,37 @@ static void barriers_are_proved_but_not_boxes(void **unused)
     assert_int_equal(
         doubt_of(BARRIERS("cp.async.bulk.tensor.1d.global.shared::cta.bulk_group [%a, {0}], [%r1];"), 0, 256),
         GS_DOUBT_INSTRUCTION);
+}
+
+/* Whether a twin may leave out its checks in shared memory, with 1,024 dynamic bytes. */
+static bool box_is_proved(const char *text, int64_t n)
+{
+    gs_problem problem;
+    gs_prover *prover = prover_of(text, &problem);
+    launch values = launch_of(prover, 1, n, 256);
+    values.values[GS_VALUE_DYNAMIC_SHARED].number = 1024;
+    gs_verdict *verdict = gs_prove_launch(prover, values.values);
+    assert_int_equal(verdict->doubts[0], GS_DOUBT_INSTRUCTION);
+    bool is_proved = gs_is_proved(prover, verdict->doubts, "k", prover->obligations.items[0].statement);
+    free(verdict);
+    gs_prover_release(prover);
+    return is_proved;
+}
+
+static void the_start_of_a_box_is_proved(void **unused)
+{
+    (void)unused;
+#define BOX(others, barrier)                                                                                           \
+    MODULE(                                                                                                            \
+        others ".extern .shared .align 16 .b8 all[];\n",                                                               \
+        "mov.u32 %r1, all; add.s32 %r2, %r1, %n;"                                                                      \
+        "cp.async.bulk.tensor.1d.shared::cluster.global.mbarrier::complete_tx::bytes [%r2], [%a, {0}], [%r1+" barrier  \
+        "];")
+    assert_true(box_is_proved(BOX("", "1016"), 896));
+    assert_false(box_is_proved(BOX("", "1016"), 1024));
+    assert_false(box_is_proved(BOX("", "1016"), 64));
+    assert_false(box_is_proved(BOX("", "1024"), 896));
+    assert_false(box_is_proved(BOX(".shared .b8 before[16];\n", "1016"), 896));
 }
 
 static void what_is_not_modelled_is_not_proved(void **unused)
@@ -386,7 +417,8 @@ int main(void)
         cmocka_unit_test(masks_and_swizzles_are_followed),
         cmocka_unit_test(a_pipeline_stage_stays_below_its_limit),
         cmocka_unit_test(asynchronous_copies_are_proved_under_their_masks),
-        cmocka_unit_test(barriers_are_proved_but_not_boxes),
+        cmocka_unit_test(barriers_are_proved_but_not_tensors),
+        cmocka_unit_test(the_start_of_a_box_is_proved),
         cmocka_unit_test(what_is_not_modelled_is_not_proved),
         cmocka_unit_test(what_wraps_around_is_followed),
         cmocka_unit_test(a_guarded_call_may_not_happen),
