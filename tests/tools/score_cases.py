@@ -206,7 +206,7 @@ def score(args, folder, architecture):
     make_case = partial(OpenCLCase, needs=args.needs) if args.opencl else cuda_case
     cases = [make_case(file, folder) for file in files]
     judge_one = partial(judge_with_options, shlex.split(args.tool), options=args.same_with)
-    lacking = set(args.lacks) | {package for package in ("torch", "triton") if not find_spec(package)}
+    lacking = set(args.lacks) | {package for package in ("torch", "triton", "cupy") if not find_spec(package)}
     runnable = [case for case in cases if not lacking & set(case.needs) and case.path.stem not in left_out]
     together = [case for case in runnable if "alone" not in case.needs]
     with ThreadPoolExecutor(os.cpu_count()) as pool:
