@@ -143,4 +143,4 @@ SHARED_ERRORS = {
     "freed": [{**FROM_OWNER, "kind": "use-after-free", "object": {"size": 4096}}],
 }
 for name, errors in SHARED_ERRORS.items():
-    TESTS.append(Test("pools", f"shared_{name}", errors))
+    TESTS += [Test("pools", f"shared_{name}", errors, options=options) for options in ("", "--allocator=native")]

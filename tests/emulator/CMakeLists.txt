@@ -111,6 +111,6 @@ emulator_test(full_device cuda/run_tests.py --gpusan $<TARGET_FILE:gpusan>
              --programs ${CMAKE_CURRENT_BINARY_DIR}/full_device "^surroundings full_device")
 set_property(TEST emulator.full_device APPEND PROPERTY ENVIRONMENT EMULATOR_DEVICE_MIB=700)
 emulator_test(guarded cuda/run_tests.py --gpusan $<TARGET_FILE:gpusan> --programs ${CMAKE_CURRENT_BINARY_DIR}/guarded
-             "^(guarded|pools|ranges|reuses|reuses_no_ptx) ")
+             --leave-out "shared.*native" "^(guarded|pools|ranges|reuses|reuses_no_ptx) ")
 set_tests_properties(emulator.cases emulator.faults PROPERTIES RUN_SERIAL ON)
 add_subdirectory(../self_test ${PROJECT_BINARY_DIR}/tests/self_test)
