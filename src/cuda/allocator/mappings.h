@@ -51,6 +51,7 @@ typedef struct gs_mappings {
     TAILQ_HEAD(gs_page_queue, gs_block) pages;
     LIST_HEAD(, gs_mapping) all;
     gs_mapping *latest[GS_LAST_CLASS + 1];
+    uint8_t borrowed_class[GS_PAGE_SHIFT]; /* for each class, a larger one whose latest slab it has made; or 0 */
     gs_block *idle[GS_IDLE_LIMIT_BYTES / GS_PAGE_BYTES + 1]; /* oldest first */
     uint32_t idle_count;
     uint64_t held_bytes, needed_bytes, peak_needed_bytes;

@@ -6,7 +6,7 @@
 #include "runtime/lock.h"
 #include "runtime/send_error.h"
 
-enum { PAGES_TO_TRY = 16 };
+enum { PAGES_TO_TRY = 16, LARGER_CLASSES = 3, LEAST_BYTES_ON_GRID = 2048 };
 #define GUARD_PAGE_BUDGET_BYTES (UINT64_C(8) << 30)
 
 /* One lock for all contexts, so that a table entry found vacant stays so until it is claimed. */
@@ -82,10 +82,19 @@ static uint32_t slots_in_slab(const request *wanted)
     return GS_PAGE_BYTES >> wanted->in_slab.size_class;
 }
 
+/* Objects of one size lie on one grid over the whole page, so that each gap between them has room for another. */
+static uint64_t next_on_grid(const request *wanted, uint64_t offset)
+{
+    uint64_t width = wanted->red_zones.before_bytes;
+    if (width > GS_GRANULE_BYTES || wanted->size_bytes < LEAST_BYTES_ON_GRID)
+        return offset;
+    return gs_round_up(offset - width, with_red_zones(wanted->size_bytes, wanted->red_zones)) + width;
+}
+
 static bool find_in_slot(const gs_block *page, const request *wanted, uint32_t slot, uint64_t *offset)
 {
     const gs_layout *layout = &wanted->in_slab;
-    uint64_t from = ((uint64_t)slot << layout->size_class) + layout->before_bytes;
+    uint64_t from = next_on_grid(wanted, ((uint64_t)slot << layout->size_class) + layout->before_bytes);
     uint64_t to = ((uint64_t)(slot + 1) << layout->size_class) - layout->after_bytes;
     return find_between(page, wanted, from, to, offset);
 }
@@ -174,22 +183,70 @@ static bool place_against_guard_page(gs_mappings *heap, uint64_t size_bytes, gs_
     return false;
 }
 
+static bool place_in_borrowed_slab(gs_mappings *heap, request wanted, gs_placement *placement)
+{
+    uint8_t *borrowed = &heap->borrowed_class[wanted.in_slab.size_class];
+    wanted.in_slab.size_class = *borrowed;
+    if (*borrowed && place_in_slab(heap, heap->latest[*borrowed], &wanted, placement))
+        return true;
+    *borrowed = 0;
+    return false;
+}
+
+/* The places that lie across the ends of one class's slots are inside those of a larger class. */
+static bool borrow_slab(gs_mappings *heap, gs_block *page, request wanted, gs_placement *placement)
+{
+    unsigned own_class = wanted.in_slab.size_class;
+    while (++wanted.in_slab.size_class < GS_PAGE_SHIFT && wanted.in_slab.size_class <= own_class + LARGER_CLASSES) {
+        if (suits_slab(page, &wanted)) {
+            heap->borrowed_class[own_class] = (uint8_t)wanted.in_slab.size_class;
+            return place_in_new_slab(heap, page, &wanted, placement);
+        }
+    }
+    return false;
+}
+
+/* Slabs with widely spaced slots leave half of a page unused. Using that half is worth one mapping per object. */
+static bool has_wide_room(const request *wanted)
+{
+    return wanted->in_slab.before_bytes > GS_GRANULE_BYTES;
+}
+
+/* The page that the class is filling, or NULL. A search of the queue may not come round to it in time. */
+static gs_block *page_in_use(const gs_mappings *heap, unsigned size_class)
+{
+    const gs_mapping *latest = heap->latest[size_class];
+    return latest && latest->objects && latest->block->is_shared ? latest->block : NULL;
+}
+
+static bool place_in_used_page(gs_mappings *heap, const request *wanted, gs_placement *placement)
+{
+    unsigned size_class = wanted->in_slab.size_class;
+    if (size_class >= GS_PAGE_SHIFT)
+        return false;
+    if (place_in_slab(heap, heap->latest[size_class], wanted, placement) ||
+        place_in_borrowed_slab(heap, *wanted, placement) ||
+        place_in_new_slab(heap, find_page(heap, wanted, suits_slab), wanted, placement))
+        return true;
+    gs_block *page = page_in_use(heap, size_class);
+    if (!has_wide_room(wanted))
+        return page && wanted->size_bytes >= LEAST_BYTES_ON_GRID && borrow_slab(heap, page, *wanted, placement);
+    return place_in_own_slot(heap, page, wanted, placement) ||
+           place_in_own_slot(heap, page_in_use(heap, gs_layout_alone(GS_PAGE_BYTES).size_class), wanted, placement);
+}
+
 static bool place_in_page(gs_mappings *heap, uint64_t size_bytes, gs_placement *placement)
 {
     request wanted = {size_bytes, gs_layout_in_slab(size_bytes),
                       gs_red_zones_in_page(size_bytes, heap->red_zone_bytes, heap->needed_bytes,
                                            heap->is_guarded || !gs_sender_settings()->rewrite_kernels)};
-    bool fits_slab = wanted.in_slab.size_class < GS_PAGE_SHIFT;
-    if (fits_slab && (place_in_slab(heap, heap->latest[wanted.in_slab.size_class], &wanted, placement) ||
-                      place_in_new_slab(heap, find_page(heap, &wanted, suits_slab), &wanted, placement)))
-        return true;
-
-    /* Slabs with widely spaced slots leave half of a page unused. Using that half is worth one mapping per object. */
-    bool has_wide_red_zones = wanted.in_slab.before_bytes > GS_GRANULE_BYTES;
-    if (has_wide_red_zones && place_in_own_slot(heap, find_page(heap, &wanted, has_room), &wanted, placement))
+    if (place_in_used_page(heap, &wanted, placement) ||
+        (has_wide_room(&wanted) && place_in_own_slot(heap, find_page(heap, &wanted, has_room), &wanted, placement)))
         return true;
 
     gs_block *page = gs_block_obtain(heap, GS_PAGE_BYTES, true);
+    bool fits_slab =
+        wanted.in_slab.size_class < GS_PAGE_SHIFT && (!has_wide_room(&wanted) || (page && suits_slab(page, &wanted)));
     return fits_slab ? place_in_new_slab(heap, page, &wanted, placement)
                      : place_in_own_slot(heap, page, &wanted, placement);
 }

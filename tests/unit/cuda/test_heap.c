@@ -94,6 +94,23 @@ static void objects_of_one_size_are_packed(void **state)
     }
 }
 
+static void middle_sizes_waste_little(void **state)
+{
+    const uint64_t sizes[] = {4096, 35840, 43008, 64 << 10, 66000, 87000, 128 << 10, 0};
+    for (size_t i = 0; i < GS_COUNT_OF(sizes); i++) {
+        uint64_t total = 0;
+        while (total < 256 * MIB) {
+            uint64_t choice = gs_hash_word(total);
+            uint64_t size = sizes[i] ? sizes[i] : (4096 + choice % 4096) << (choice >> 32) % 5;
+            assert_well_placed(allocate(size), size);
+            total += gs_round_up(size, GS_GRANULE_BYTES);
+        }
+        assert_in_range(fake.physical_bytes, total, total * 6 / 5);
+        fake_finish(state);
+        fake_start(state);
+    }
+}
+
 static void successive_small_objects_lie_far_apart(void **state)
 {
     (void)state;
@@ -202,6 +219,7 @@ int main(void)
         FAKE_TEST(random_objects_share_no_byte_and_no_slot),
         FAKE_TEST(classes_share_a_page),
         FAKE_TEST(objects_of_one_size_are_packed),
+        FAKE_TEST(middle_sizes_waste_little),
         FAKE_TEST(successive_small_objects_lie_far_apart),
         FAKE_TEST(only_freed_objects_lie_right_above_a_large_one),
         FAKE_TEST(small_objects_seldom_need_a_mapping),
