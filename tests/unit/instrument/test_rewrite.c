@@ -4,6 +4,7 @@
 #include <string.h>
 
 #include "base/hash.h"
+#include "plan/snapshot.h"
 
 #define LOAD(offset) "ld.global.u32 %r1, [%a+" #offset "];"
 #define WRITE(offset) "st.global.u32 [%a+" #offset "], %n;"
@@ -302,6 +303,29 @@ static void assert_refused(const char *text, const char *reason)
     assert_string_equal(problem.message, reason);
 }
 
+#define FOLLOW "ld.global.u64 %d1, [%a]; st.global.u32 [%d1], %n;"
+#define RECURSE(body)                                                                                                  \
+    MODULE(".func f(.param .b64 p) { .reg .b64 %x; ld.param.u64 %x, [p];" body                                         \
+           "{ .param .b64 q; st.param.b64 [q], %x; call f, (q); } }",                                                  \
+           "{ .param .b64 p; st.param.b64 [p], %a; call f, (p); }")
+
+static void a_twin_pays_only_for_what_it_can_meet(void **state)
+{
+    (void)state;
+    static const char node_load[] = "ld.global.nc.v2.u64";
+    assert_count(KERNEL(FOLLOW), (gs_variant){.sees_heap = true}, "ld.global.v2.u64", 5);
+    assert_count(KERNEL("membar.gl;" FOLLOW), (gs_variant){.sees_heap = true}, "ld.global.v2.u64", 0);
+    twin plain = twin_of(KERNEL(FOLLOW), (gs_variant){0});
+    assert_true(plain.plan.loads_pointers && !plain.plan.reads_snapshot);
+    assert_count(KERNEL(FOLLOW), (gs_variant){.sees_snapshots = true}, node_load, occurrences(&plain, node_load) + 3);
+    release_twin(&plain);
+    twin in_line = twin_of(KERNEL(QUOTIENT FOLLOW LATER), (gs_variant){.sees_snapshots = true});
+    assert_true(occurrences(&in_line, node_load) > GS_SNAPSHOT_DEPTH);
+    release_twin(&in_line);
+    assert_count(RECURSE(""), (gs_variant){0}, "abs.s32", 0);
+    assert_count(RECURSE("st.u8 [%x], 0;"), (gs_variant){0}, "abs.s32", 1);
+}
+
 static void kernels_that_cannot_move_are_refused(void **state)
 {
     (void)state;
@@ -375,6 +399,7 @@ int main(void)
         cmocka_unit_test(dynamic_shared_arrays_start_at_one_address),
         cmocka_unit_test(loops_are_paced_or_unrolled_by_their_exit),
         cmocka_unit_test(unchecked_accesses_are_gaps),
+        cmocka_unit_test(a_twin_pays_only_for_what_it_can_meet),
         cmocka_unit_test(kernels_that_cannot_move_are_refused),
         cmocka_unit_test(damaged_text_gets_a_twin_or_a_message),
     };

@@ -4,6 +4,7 @@
 #include "instrument/ptx/analysis/escapes.h"
 #include "instrument/ptx/analysis/origin.h"
 #include "instrument/ptx/analysis/passing.h"
+#include "instrument/ptx/analysis/polling.h"
 #include "instrument/ptx/analysis/tensor_copies.h"
 #include "instrument/ptx/analysis/transfer.h"
 
@@ -20,11 +21,17 @@ typedef struct {
     bool reads_pointers; /* from memory whose stores may have saved their bounds */
 } search;
 
+static void require_origin(const search *at, gs_origin *origin)
+{
+    gs_require_input(at->twin, origin);
+    at->twin->carries_tags |= gs_tag_of(origin) != 0;
+}
+
 static void require_operand(search *at, gs_unit *unit, const gs_ptx_operand *operand)
 {
     gs_value value = gs_value_of(at->twin, unit, operand);
     if (value.kind == GS_FIXED)
-        gs_require_input(at->twin, value.origin);
+        require_origin(at, value.origin);
     if (value.kind == GS_VARYING && operand->kind == GS_PTX_REGISTER && !unit->needs_bounds[operand->reg->index]) {
         unit->needs_bounds[operand->reg->index] = unit->needs_block = true;
         *GS_PUSH(at->twin->arena, at->pending) = (bounded_register){unit, operand->reg};
@@ -53,7 +60,7 @@ static void require_sources(const gs_ptx_operand *result, void *context)
     const gs_ptx_statement *writer = gs_statement_of(unit, at->writer);
     gs_step step = gs_transfer(at->twin, unit, at->writer, result);
     if (step.value.kind == GS_FIXED) {
-        gs_require_input(at->twin, step.value.origin);
+        require_origin(at, step.value.origin);
     } else if (step.source == GS_BOUNDS_CARRIED) {
         require_operand(at, unit, gs_ptx_operand_at(writer, step.pointer_operand));
     } else if (step.source == GS_BOUNDS_SELECTED) {
@@ -109,6 +116,8 @@ static void require_map_addresses(search *at, gs_unit *unit)
 void gs_propagate_bounds(gs_rewrite_state *twin)
 {
     search at = {.twin = twin};
+    twin->heap_stands_still =
+        !twin->allocates && !twin->frees && !gs_blocks_can_poll(twin, twin->kernel, &twin->kernel->flow.order);
     GS_EACH (gs_unit *, unit, twin->units) {
         (*unit)->needs_bounds = GS_NEW(twin->arena, bool, (*unit)->function->registers.count);
         GS_EACH (gs_word *, word, (*unit)->words)

@@ -250,6 +250,8 @@ typedef struct {
     gs_map_uses maps;
     bool knows_address_taken;
     bool allocates, frees, sees_heap;
+    bool heap_stands_still; /* it takes no block, frees none, and cannot learn of one from another kernel as it runs */
+    bool carries_tags;      /* the bounds beside a varying pointer may be those of a tagged input */
     bool tracks_frames, uses_thread_memory;
     uint8_t travelling_masks; /* masked_widths of all that is stored or passed, and so of whatever is read back */
     bool maps_addresses;      /* into other blocks of its cluster */

@@ -51,11 +51,12 @@ static void drop_checks(gs_rewrite_state *twin, gs_unit *unit)
 void gs_drop_proved_checks(gs_rewrite_state *twin)
 {
     uint32_t checked_tags = 0;
+    uint32_t carried_tags = twin->carries_tags ? UINT32_MAX : 0;
     GS_EACH (gs_unit *, unit, twin->units) {
         drop_checks(twin, *unit);
         GS_EACH (gs_check *, check, (*unit)->checks)
             if (gs_is_immediate(*check))
-                checked_tags |= (*check)->form == GS_FORM_VARYING ? UINT32_MAX : gs_tag_of((*check)->value.origin);
+                checked_tags |= (*check)->form == GS_FORM_VARYING ? carried_tags : gs_tag_of((*check)->value.origin);
     }
     GS_EACH (gs_unit *, unit, twin->units)
         for (size_t i = 0; i < (*unit)->function->statements.count; i++)

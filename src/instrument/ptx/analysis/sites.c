@@ -170,6 +170,6 @@ void gs_assign_sites(gs_rewrite_state *twin, gs_unit *unit)
         twin->has_immediate_sites = true;
         twin->may_fail_on_chip |= (*check)->space == GS_PTX_GENERIC && (*check)->form == GS_FORM_VARYING &&
                                   (value->may_be_on_chip || twin->plan->stores_bounds);
-        unit->notes_uses |= (*check)->form == GS_FORM_VARYING || gs_tag_of(value->origin);
+        unit->notes_uses |= (*check)->form == GS_FORM_VARYING ? twin->carries_tags : gs_tag_of(value->origin) != 0;
     }
 }

@@ -123,23 +123,23 @@ void gs_move_bounds(gs_emitter *emitter, const char *guard, gs_bounds_text to, g
     gs_emit(emitter, "%smov.b64 %s, %s", guard, to.size, from.size);
 }
 
-static gs_bounds_text look_beyond_allocations(gs_emitter *emitter, const char *address, gs_bounds_text bounds)
+static gs_looked_up look_up(gs_emitter *emitter, const char *address)
 {
     const gs_rewrite_state *twin = emitter->twin;
-    if (twin->sees_heap)
-        bounds = gs_look_in_heap(emitter, address, bounds);
+    gs_looked_up found = gs_look_up_allocation(emitter, address, twin->sees_heap);
+    emitter->block_of_lookup = emitter->unit->flow.block_of[emitter->statement];
     /* A twin that makes no pointer to its own stack can only have read one that an earlier kernel left. */
     if (twin->variant.sees_ended_frames && !twin->plan->has_stack_pointers)
-        bounds = gs_select_bounds(emitter, (gs_bounds_text){address, "-1", NULL}, bounds,
-                                  gs_compute(emitter, GS_PREDICATE, "isspacep.local", "%s", address));
-    return bounds;
+        found.bounds = gs_select_bounds(emitter, (gs_bounds_text){address, "-1", NULL}, found.bounds,
+                                        gs_compute(emitter, GS_PREDICATE, "isspacep.local", "%s", address));
+    return found;
 }
 
 gs_bounds_text gs_bounds_by_address(gs_emitter *emitter, const char *address)
 {
     emitter->twin->plan->loads_pointers = true;
-    gs_looked_up found = gs_look_up_allocation(emitter, address);
-    gs_bounds_text bounds = look_beyond_allocations(emitter, address, found.bounds);
+    gs_looked_up found = look_up(emitter, address);
+    gs_bounds_text bounds = found.bounds;
     bounds.tag = tag_unless_equal(emitter, address, bounds.base);
     if (found.is_start)
         bounds.tag = gs_compute(emitter, GS_WORD, "selp.b32", "0, %s, %s", bounds.tag, found.is_start);
@@ -148,7 +148,7 @@ gs_bounds_text gs_bounds_by_address(gs_emitter *emitter, const char *address)
 
 gs_bounds_text gs_look_up(gs_emitter *emitter, const char *address)
 {
-    return look_beyond_allocations(emitter, address, gs_look_up_allocation(emitter, address).bounds);
+    return look_up(emitter, address).bounds;
 }
 
 static gs_bounds_text bounds_by_value(gs_emitter *emitter, gs_value value, const gs_ptx_operand *operand)

@@ -196,6 +196,29 @@ void gs_emit_dead_end(gs_emitter *emitter, size_t index)
     gs_emit_label(emitter, go_on);
 }
 
+/* Whether the function and its callees would do just what their plain copies do. */
+static bool has_no_use_for_checks(gs_rewrite_state *twin, const gs_unit *unit, gs_string_map *visited)
+{
+    if (!gs_string_map_add_address(twin->arena, visited, unit))
+        return true;
+    bool keeps_books = twin->allocates || twin->frees || twin->plan->stores_bounds || twin->maps.are_followed;
+    bool has_none = !keeps_books && !unit->sites.count && !unit->notes_uses && !unit->mortal_slots.count &&
+                    !unit->may_stop && !gs_is_dispatcher(twin, unit->function);
+    GS_EACH (gs_word *, word, unit->words)
+        has_none &= !(*word)->needs_bounds;
+    GS_EACH (gs_unit *, callee, unit->callees)
+        has_none = has_none && has_no_use_for_checks(twin, *callee, visited);
+    return has_none;
+}
+
+static void forward_to_plain_copy(gs_emitter *emitter)
+{
+    const gs_unit *unit = emitter->unit;
+    gs_print_forward(emitter->out, unit->function, unit->function, gs_twin_name_of(emitter->twin, unit->plain),
+                     unit->plain->needs_block ? GS_BLOCK_REGISTER : NULL);
+    gs_emit(emitter, "ret");
+}
+
 /* Checks make frames larger by an unknown factor. So checked calls get extra stack of their own. Calls that do not fit
  * there run without checks, in the stack that the program asked for. */
 void gs_emit_depth_guard(gs_emitter *emitter)
@@ -204,6 +227,10 @@ void gs_emit_depth_guard(gs_emitter *emitter)
     const gs_unit *unit = emitter->unit;
     if (!unit->is_recursive)
         return;
+    if (has_no_use_for_checks(twin, unit, &(gs_string_map){0})) {
+        forward_to_plain_copy(emitter);
+        return;
+    }
     const char *has_room = gs_new_label(emitter);
     const char *is_told = gs_new_label(emitter);
     const char *here = gs_compute(emitter, GS_DOUBLE, "mov.u64", "%s", DEPTH_MARK);
@@ -220,8 +247,6 @@ void gs_emit_depth_guard(gs_emitter *emitter)
             return_bounds(emitter, "", *word,
                           (*word)->value.is_relative ? gs_any_relative_bounds(emitter)
                                                      : gs_unknown_bounds_text(emitter));
-    gs_print_forward(emitter->out, unit->function, unit->function, gs_twin_name_of(twin, unit->plain),
-                     unit->plain->needs_block ? GS_BLOCK_REGISTER : NULL);
-    gs_emit(emitter, "ret");
+    forward_to_plain_copy(emitter);
     gs_emit_label(emitter, has_room);
 }

@@ -133,6 +133,10 @@ static void test_wide(draft *at, const char *lowest, gs_bounds_text bounds)
 {
     gs_emitter *emitter = at->emitter;
     const gs_check *check = at->check;
+    /* It takes fewer instructions to test the offset's sign than to keep the count from going negative. But that is
+     * done ahead of a loop, unless the bounds are new at each trip. */
+    bool tests_sign =
+        check->limit == GS_NONE && emitter->block_of_lookup == emitter->unit->flow.block_of[emitter->statement];
     const char *count;
     if (check->limit != GS_NONE) {
         count = gs_block_field(emitter, GS_DOUBLE, gs_limit_offset(emitter->twin->plan, (size_t)check->limit));
@@ -140,10 +144,15 @@ static void test_wide(draft *at, const char *lowest, gs_bounds_text bounds)
         const char *last = at->length ? gs_compute(emitter, GS_DOUBLE, "sub.s64", "%s, 1", at->length)
                                       : gs_literal(emitter, check->extent.span_bytes - 1);
         count = gs_compute(emitter, GS_DOUBLE, "sub.s64", "%s, %s", bounds.size, last);
-        count = gs_compute(emitter, GS_DOUBLE, "max.s64", "%s, 0", count);
+        count = tests_sign ? count : gs_compute(emitter, GS_DOUBLE, "max.s64", "%s, 0", count);
     }
     const char *offset = gs_compute(emitter, GS_DOUBLE, "sub.s64", "%s, %s", lowest, bounds.base);
-    at->is_fine = gs_compute(emitter, GS_PREDICATE, "setp.lt.u64", "%s, %s", offset, count);
+    at->is_fine =
+        gs_compute(emitter, GS_PREDICATE, tests_sign ? "setp.lt.s64" : "setp.lt.u64", "%s, %s", offset, count);
+    if (tests_sign) {
+        const char *upper = gs_low_word(emitter, gs_compute(emitter, GS_DOUBLE, "shr.u64", "%s, 32", offset));
+        at->is_fine = gs_compute(emitter, GS_PREDICATE, "setp.ge.and.s32", "%s, 0, %s", upper, at->is_fine);
+    }
     keep_both_words(at, GS_KEEP_EVIDENCE_LOW, offset);
     keep_both_words(at, GS_KEEP_BASE_LOW, bounds.base);
     keep_both_words(at, GS_KEEP_SIZE_LOW, bounds.size);

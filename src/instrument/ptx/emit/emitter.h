@@ -77,13 +77,14 @@ typedef struct {
     gs_text *prologue, *body;
     uint32_t register_counts[GS_REGISTER_KINDS];
     uint32_t label_count;
-    size_t statement;                /* the present one */
-    gs_string_map fields;            /* of the launch block, that the prologue has loaded */
-    const char *block_for_call;      /* the launch block's address, for the call being prepared */
-    const char *location;            /* generic, that the present statement moves pointers to or from; or NULL */
-    const char **displaced_cells;    /* one for each of the function's mortal slots */
-    const gs_ptx_block *copied_loop; /* the header of the loop whose copy is being written, or NULL */
-    const bool *is_tested_ahead;     /* then by check */
+    const gs_ptx_block *block_of_lookup; /* the last one */
+    size_t statement;                    /* the present one */
+    gs_string_map fields;                /* of the launch block, that the prologue has loaded */
+    const char *block_for_call;          /* the launch block's address, for the call being prepared */
+    const char *location;                /* generic, that the present statement moves pointers to or from; or NULL */
+    const char **displaced_cells;        /* one for each of the function's mortal slots */
+    const gs_ptx_block *copied_loop;     /* the header of the loop whose copy is being written, or NULL */
+    const bool *is_tested_ahead;         /* then by check */
     gs_schedule schedule;
     GS_VECTOR(gs_spill) spills;
     bool paces_loops;
@@ -145,13 +146,13 @@ gs_bounds_text gs_bounds_by_address(gs_emitter *emitter, const char *address);
 /* After a statement: updates the bounds beside the registers that it wrote. */
 void gs_emit_carried_bounds(gs_emitter *emitter, size_t statement);
 
-/* lookup.c: the bounds of the allocation or the pool's block that an address is in, else unknown ones. */
+/* lookup.c: the bounds of the allocation, pool's block or heap block that an address is in, else unknown ones. */
 typedef struct {
     gs_bounds_text bounds;
     const char *is_start; /* a predicate: the address starts its object, even if the bounds begin lower. Or NULL */
 } gs_looked_up;
 
-gs_looked_up gs_look_up_allocation(gs_emitter *emitter, const char *address);
+gs_looked_up gs_look_up_allocation(gs_emitter *emitter, const char *address, bool asks_heap);
 
 /* check.c: before a check's first access. Its accesses then use gs_checked_address as their base, and, if
  * gs_is_predicated, run only under gs_check_guard. For a memory operand, the guard says only whether it passed. */
@@ -281,6 +282,8 @@ const char *gs_recall_map_bounds(gs_emitter *emitter, const char *map, const cha
 
 /* heap.c */
 extern const char gs_heap_functions[];
+/* Like the next, but with branches. It changes the registers of `bounds`, and may go to `done`, which must follow. */
+void gs_search_heap(gs_emitter *emitter, const char *address, gs_bounds_text bounds, const char *done);
 gs_bounds_text gs_look_in_heap(gs_emitter *emitter, const char *address, gs_bounds_text otherwise);
 gs_bounds_text gs_unless_freed(gs_emitter *emitter, gs_bounds_text bounds);
 /* Returns gs_fault_record's heap_calls, and adds to its flags. */

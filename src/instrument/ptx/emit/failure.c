@@ -45,9 +45,9 @@ void gs_emit_use_of_tag(gs_emitter *emitter, const char *guard, const char *tag)
 
 void gs_emit_use(gs_emitter *emitter, const char *guard, const gs_check *check)
 {
-    if (check->form == GS_FORM_VARYING)
+    if (check->form == GS_FORM_VARYING && emitter->twin->carries_tags)
         gs_emit_use_of_tag(emitter, guard, gs_bounds_beside(emitter, check->base->reg).tag);
-    else if (gs_tag_of(check->value.origin))
+    else if (check->form != GS_FORM_VARYING && gs_tag_of(check->value.origin))
         gs_emit_use_of_tag(emitter, guard, gs_literal(emitter, gs_tag_of(check->value.origin)));
 }
 

@@ -47,29 +47,39 @@ static const char *index_of(gs_emitter *emitter, const char *address, bool is_co
                       gs_compute(emitter, GS_WORD, "add.s32", "%s, 1", mask));
 }
 
-static entry read_entry(gs_emitter *emitter, const char *address, bool is_coarse)
+static entry load_entry(gs_emitter *emitter, const char *address, bool is_coarse)
 {
     const char *heap = heap_of(emitter);
     const char *at = gs_compute(emitter, GS_DOUBLE, "mad.wide.u32", "%s, %d, %s", index_of(emitter, address, is_coarse),
                                 ENTRY_BYTES, heap);
     entry found = {.first = gs_new_register(emitter, GS_DOUBLE)};
     found.second = gs_new_register(emitter, GS_DOUBLE);
-    gs_emit(emitter, "ld.volatile.global.v2.u64 {%s, %s}, [%s+%zu]", found.first, found.second, at,
-            sizeof(gs_device_heap));
+    gs_emit(emitter, "ld%s.global.v2.u64 {%s, %s}, [%s+%zu]", emitter->twin->heap_stands_still ? "" : ".volatile",
+            found.first, found.second, at, sizeof(gs_device_heap));
+    return found;
+}
+
+static entry decode(gs_emitter *emitter, const char *address, entry found)
+{
     const char *base = found.bounds.base = gs_compute(emitter, GS_DOUBLE, "and.b64", "%s, 0xffffffffffff", found.first);
     const char *raised = gs_compute(emitter, GS_DOUBLE, "shl.b64", "%s, %d", found.second, 64 - CALL_SHIFT);
     const char *size = found.bounds.size = gs_compute(emitter, GS_DOUBLE, "shr.s64", "%s, %d", raised, 64 - CALL_SHIFT);
 
-    const char *length = gs_compute(emitter, GS_DOUBLE, "max.s64", "%s, %s", size,
-                                    gs_compute(emitter, GS_DOUBLE, "not.b64", "%s", size));
+    const char *length = gs_compute(emitter, GS_DOUBLE, "xor.b64", "%s, %s", size,
+                                    gs_compute(emitter, GS_DOUBLE, "shr.s64", "%s, 63", size));
     const char *offset = gs_compute(emitter, GS_DOUBLE, "sub.s64", "%s, %s", address, base);
     const char *is_on = gs_compute(emitter, GS_PREDICATE, "setp.eq.u32", "%s, 0",
-                                   gs_compute(emitter, GS_WORD, "ld.global.nc.u32", "[%s]", heap));
+                                   gs_compute(emitter, GS_WORD, "ld.global.nc.u32", "[%s]", heap_of(emitter)));
     const char *is_used = gs_compute(emitter, GS_PREDICATE, "setp.ne.and.u64", "%s, 0, %s", base, is_on);
     found.matches =
         gs_compute(emitter, GS_PREDICATE, "setp.le.and.u64", "%s, %s, %s", offset,
                    gs_compute(emitter, GS_DOUBLE, "or.b64", "%s, %d", length, (1 << FINE_SHIFT) - 1), is_used);
     return found;
+}
+
+static entry read_entry(gs_emitter *emitter, const char *address, bool is_coarse)
+{
+    return decode(emitter, address, load_entry(emitter, address, is_coarse));
 }
 
 gs_bounds_text gs_look_in_heap(gs_emitter *emitter, const char *address, gs_bounds_text otherwise)
@@ -78,6 +88,22 @@ gs_bounds_text gs_look_in_heap(gs_emitter *emitter, const char *address, gs_boun
     entry fine = read_entry(emitter, address, false);
     return gs_select_bounds(emitter, fine.bounds, gs_select_bounds(emitter, coarse.bounds, otherwise, coarse.matches),
                             fine.matches);
+}
+
+void gs_search_heap(gs_emitter *emitter, const char *address, gs_bounds_text bounds, const char *done)
+{
+    for (int is_coarse = 0; is_coarse <= 1; is_coarse++) {
+        const char *next = is_coarse ? done : gs_new_label(emitter);
+        entry found = load_entry(emitter, address, is_coarse);
+        gs_emit(emitter, "@%s bra %s", gs_compute(emitter, GS_PREDICATE, "setp.eq.u64", "%s, 0", found.first), next);
+        found = decode(emitter, address, found);
+        gs_emit(emitter, "@!%s bra %s", found.matches, next);
+        gs_move_bounds(emitter, "", bounds, found.bounds);
+        if (!is_coarse) {
+            gs_emit(emitter, "bra %s", done);
+            gs_emit_label(emitter, next);
+        }
+    }
 }
 
 static const char *starts_block(gs_emitter *emitter, const char *base, const entry *first)
@@ -145,7 +171,7 @@ static const char *is_foreign(gs_emitter *emitter, gs_value value, const char *p
     static const char *const tests[] = {"isspacep.shared", "isspacep.local"};
     *bounds = value.kind == GS_FIXED && (!gs_comes_from_host(value.origin) || value.origin->input != GS_NONE)
                   ? gs_origin_bounds(emitter, value.origin, false)
-                  : gs_look_up_allocation(emitter, pointer).bounds;
+                  : gs_look_up_allocation(emitter, pointer, false).bounds;
     const char *low_bits = gs_compute(emitter, GS_DOUBLE, "and.b64", "%s, %d", pointer, (1 << FINE_SHIFT) - 1);
     const char *answer =
         gs_compute(emitter, GS_PREDICATE, "setp.ne.or.u64", "%s, 0, %s", low_bits, are_known(emitter, *bounds));

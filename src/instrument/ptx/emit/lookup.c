@@ -1,26 +1,33 @@
-/* Code that finds an object's bounds from an address: in the bounds table (abi.h), and in the snapshot (snapshot.h). */
+/* Code that finds an object's bounds from an address: in the bounds table (abi.h), the snapshot (snapshot.h) and the
+ * device heap. The last two take long, so a thread branches around them if it can. */
 #include <stddef.h>
 
 #include "instrument/ptx/emit/emitter.h"
 #include "plan/snapshot.h"
 
-/* The device's form of gs_table_index, and of the rule for when an entry applies to a pointer. */
-static gs_bounds_text look_in_table(gs_emitter *emitter, const char *address, const char *class)
+/* The device's form of gs_table_index. */
+static gs_bounds_text load_entry(gs_emitter *emitter, const char *address, const char *class)
 {
-    class = gs_compute(emitter, GS_WORD, "min.u32", "%s, %d", class, GS_CLASS_SHIFT - 1);
-    const char *slot = gs_compute(emitter, GS_DOUBLE, "shr.u64", "%s, %s", address, class);
-    const char *index =
-        gs_compute(emitter, GS_WORD, "and.b32", "%s, %u", gs_low_word(emitter, slot), (1U << GS_TABLE_INDEX_BITS) - 1);
+    const char *slot = gs_low_word(emitter, gs_compute(emitter, GS_DOUBLE, "shr.u64", "%s, %s", address, class));
+    const char *index = gs_compute(emitter, GS_WORD, "and.b32", "%s, %u", slot, (1U << GS_TABLE_INDEX_BITS) - 1);
     const char *table = gs_block_field(emitter, GS_DOUBLE, offsetof(gs_launch_header, table));
     const char *at =
         gs_compute(emitter, GS_DOUBLE, "mad.wide.u32", "%s, %zu, %s", index, sizeof(gs_table_entry), table);
-
     gs_bounds_text entry = {.base = gs_new_register(emitter, GS_DOUBLE)};
     entry.size = gs_new_register(emitter, GS_DOUBLE);
     gs_emit(emitter, "ld.global.nc.v2.u64 {%s, %s}, [%s]", entry.base, entry.size, at);
-    const char *entry_slot = gs_compute(emitter, GS_DOUBLE, "shr.u64", "%s, %s", entry.base, class);
-    const char *matches = gs_compute(emitter, GS_PREDICATE, "setp.ne.u32", "%s, 0", class);
-    matches = gs_compute(emitter, GS_PREDICATE, "setp.eq.and.u64", "%s, %s, %s", entry_slot, slot, matches);
+    return entry;
+}
+
+/* The rule in abi.h for when an entry applies to a pointer. */
+static gs_bounds_text entry_or_unknown(gs_emitter *emitter, gs_bounds_text entry, const char *address,
+                                       const char *class)
+{
+    const char *matches = gs_compute(emitter, GS_PREDICATE, "setp.lt.u32", "%s, %d",
+                                     gs_compute(emitter, GS_WORD, "sub.u32", "%s, 1", class), GS_CLASS_SHIFT - 1);
+    const char *difference = gs_compute(emitter, GS_DOUBLE, "xor.b64", "%s, %s", entry.base, address);
+    difference = gs_compute(emitter, GS_DOUBLE, "shr.u64", "%s, %s", difference, class);
+    matches = gs_compute(emitter, GS_PREDICATE, "setp.eq.and.u64", "%s, 0, %s", difference, matches);
     return gs_select_bounds(emitter, entry, gs_unknown_bounds_text(emitter), matches);
 }
 
@@ -68,8 +75,8 @@ static void descend_in_loop(const search *at)
     gs_emit(emitter, "@!%s bra %s", is_at_leaf(at), again);
 }
 
-/* Changes the registers of `found`, if there is a leaf. */
-static void read_leaf(const search *at, const gs_looked_up *found)
+/* Changes the registers of `found`, if there is a leaf. Returns a predicate that says so. */
+static const char *read_leaf(const search *at, const gs_looked_up *found)
 {
     gs_emitter *emitter = at->emitter;
     gs_bounds_text bounds = found->bounds;
@@ -80,42 +87,79 @@ static void read_leaf(const search *at, const gs_looked_up *found)
     gs_emit(emitter, "@%s ld.global.nc.v2.u64 {%s, %s}, [%s+%zu]",
             gs_compute(emitter, GS_PREDICATE, "setp.le.and.u64", "%s, %s, %s", at->address, bounds.base, has_leaf),
             bounds.base, bounds.size, leaf, offsetof(gs_snapshot_leaf, wide));
+    return has_leaf;
 }
 
-static void look_in_snapshot(gs_emitter *emitter, const char *address, const char *class, const gs_looked_up *found)
+static const char *may_be_in_snapshot(gs_emitter *emitter, const char *class)
 {
     const char *classes = gs_block_field(emitter, GS_DOUBLE, offsetof(gs_launch_header, snapshot_classes));
     class = gs_compute(emitter, GS_WORD, "and.b32", "%s, %d", class, GS_SNAPSHOT_CLASSES - 1);
-    classes = gs_low_word(emitter, gs_compute(emitter, GS_DOUBLE, "shr.u64", "%s, %s", classes, class));
-    const char *may_be_there = gs_has_bits(emitter, classes, 1);
-    const char *done = gs_may_loop(emitter) ? gs_new_label(emitter) : NULL;
-    if (done)
-        gs_emit(emitter, "@!%s bra %s", may_be_there, done);
-    search at = {emitter, address, gs_load_block_field(emitter, GS_DOUBLE, offsetof(gs_launch_header, snapshot)),
-                 .cell = gs_load_block_field(emitter, GS_WORD, offsetof(gs_launch_header, snapshot_root))};
-    if (done) {
-        descend_in_loop(&at);
-    } else {
-        at.cell = gs_compute(emitter, GS_WORD, "selp.b32", "%s, %d, %s", at.cell, GS_NO_LEAF, may_be_there);
-        for (int depth = 0; depth < GS_SNAPSHOT_DEPTH; depth++)
-            descend(&at, gs_arena_printf(emitter->twin->arena, "@!%s ", is_at_leaf(&at)));
-    }
-    read_leaf(&at, found);
-    if (done)
-        gs_emit_label(emitter, done);
+    classes = gs_compute(emitter, GS_DOUBLE, "shr.u64", "%s, %s", classes, class);
+    return gs_has_bits(emitter, gs_low_word(emitter, classes), 1);
 }
 
-gs_looked_up gs_look_up_allocation(gs_emitter *emitter, const char *address)
+static search start_search(gs_emitter *emitter, const char *address)
+{
+    const char *snapshot = gs_load_block_field(emitter, GS_DOUBLE, offsetof(gs_launch_header, snapshot));
+    return (search){emitter, address, snapshot,
+                    gs_load_block_field(emitter, GS_WORD, offsetof(gs_launch_header, snapshot_root))};
+}
+
+/* In these two, `is_listed` is NULL for a twin that reads no snapshot. */
+static void look_on_in_line(gs_emitter *emitter, const char *address, const char *is_listed, bool asks_heap,
+                            gs_looked_up *found)
+{
+    if (is_listed) {
+        search at = start_search(emitter, address);
+        at.cell = gs_compute(emitter, GS_WORD, "selp.b32", "%s, %d, %s", at.cell, GS_NO_LEAF, is_listed);
+        for (int depth = 0; depth < GS_SNAPSHOT_DEPTH; depth++)
+            descend(&at, gs_arena_printf(emitter->twin->arena, "@!%s ", is_at_leaf(&at)));
+        read_leaf(&at, found);
+    }
+    if (asks_heap)
+        found->bounds = gs_look_in_heap(emitter, address, found->bounds);
+}
+
+static void look_on(gs_emitter *emitter, const char *address, const char *is_listed, bool asks_heap,
+                    const gs_looked_up *found, const char *done)
+{
+    if (is_listed) {
+        const char *not_listed = asks_heap ? gs_new_label(emitter) : done;
+        gs_emit(emitter, "@!%s bra %s", is_listed, not_listed);
+        search at = start_search(emitter, address);
+        descend_in_loop(&at);
+        const char *has_leaf = read_leaf(&at, found);
+        if (asks_heap) {
+            gs_emit(emitter, "@%s bra %s", has_leaf, done);
+            gs_emit_label(emitter, not_listed);
+        }
+    }
+    if (asks_heap)
+        gs_search_heap(emitter, address, found->bounds, done);
+}
+
+gs_looked_up gs_look_up_allocation(gs_emitter *emitter, const char *address, bool asks_heap)
 {
     gs_plan *plan = emitter->twin->plan;
     plan->uses_table = true;
     plan->reads_snapshot = emitter->twin->variant.sees_snapshots;
     const char *class =
         gs_low_word(emitter, gs_compute(emitter, GS_DOUBLE, "shr.u64", "%s, %d", address, GS_CLASS_SHIFT));
-    gs_looked_up found = {.bounds = look_in_table(emitter, address, class)};
-    if (!plan->reads_snapshot)
+    gs_looked_up found = {.bounds = load_entry(emitter, address, class)};
+    const char *is_listed = plan->reads_snapshot ? may_be_in_snapshot(emitter, class) : NULL;
+    if (is_listed)
+        found.is_start = gs_compute(emitter, GS_PREDICATE, "mov.pred", "0");
+    if ((!is_listed && !asks_heap) || !gs_may_loop(emitter)) {
+        found.bounds = entry_or_unknown(emitter, found.bounds, address, class);
+        look_on_in_line(emitter, address, is_listed, asks_heap, &found);
         return found;
-    found.is_start = gs_compute(emitter, GS_PREDICATE, "setp.eq.u64", "%s, %s", address, found.bounds.base);
-    look_in_snapshot(emitter, address, class, &found);
+    }
+    const char *done = gs_new_label(emitter);
+    const char *offset = gs_compute(emitter, GS_DOUBLE, "sub.s64", "%s, %s", address, found.bounds.base);
+    const char *is_inside = gs_compute(emitter, GS_PREDICATE, "setp.lt.u64", "%s, %s", offset, found.bounds.size);
+    gs_emit(emitter, "@%s bra %s", gs_and(emitter, is_inside, gs_not(emitter, is_listed)), done);
+    gs_move_bounds(emitter, "", found.bounds, entry_or_unknown(emitter, found.bounds, address, class));
+    look_on(emitter, address, is_listed, asks_heap, &found, done);
+    gs_emit_label(emitter, done);
     return found;
 }
