@@ -66,7 +66,7 @@ class Case:
         newest_source = max(source.stat().st_mtime for source in (self.path, CASES / "case.h"))
         if self.program.exists() and self.program.stat().st_mtime > newest_source:
             return
-        command = ["nvcc", "-O2", *self.targets(architecture), f"-I{CASES}", self.path, *self.flags]
+        command = ["nvcc", "-O2", "-g", *self.targets(architecture), f"-I{CASES}", self.path, *self.flags]
         run(*command, "-o", self.program, status=0)
 
 
