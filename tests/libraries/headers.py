@@ -14,7 +14,8 @@ class Parameter(NamedTuple):
 
 def path_of(include, header):
     """The packages of NCCL and cuDNN put theirs among the system's."""
-    return next((path for folder in (include, "/usr/include") if (path := Path(folder, header)).exists()), None)
+    folders = include, "/usr/include", *Path("/usr/include").glob("*-linux-gnu")
+    return next((path for folder in folders if (path := Path(folder, header)).exists()), None)
 
 
 @functools.cache
