@@ -319,7 +319,8 @@ static void a_twin_pays_only_for_what_it_can_meet(void **state)
     assert_true(plain.plan.loads_pointers && !plain.plan.reads_snapshot);
     assert_count(KERNEL(FOLLOW), (gs_variant){.sees_snapshots = true}, node_load, occurrences(&plain, node_load) + 3);
     release_twin(&plain);
-    twin in_line = twin_of(KERNEL(QUOTIENT FOLLOW LATER), (gs_variant){.sees_snapshots = true});
+    twin in_line = twin_of(KERNEL(QUOTIENT "add.f32 %f0, %f2, %f1; st.global.f32 [%b], %f0;" FOLLOW LATER),
+                           (gs_variant){.sees_snapshots = true});
     assert_true(occurrences(&in_line, node_load) > GS_SNAPSHOT_DEPTH);
     release_twin(&in_line);
     assert_count(RECURSE(""), (gs_variant){0}, "abs.s32", 0);
