@@ -3,6 +3,7 @@
 #ifndef GS_LIBRARIES_CALL_H
 #define GS_LIBRARIES_CALL_H
 #include "cuda/faults/scans.h"
+#include "cuda/launch/pool_races.h"
 #include "libraries/table.h"
 
 enum { GS_MAX_CALL_NAME_BYTES = 48 };
@@ -27,6 +28,7 @@ struct gs_call {
     const gs_bound_call *bound;
     const uint64_t *words;            /* the arguments. The upper half of a 32-bit one is junk. */
     CUstream stream;                  /* where the work goes. Set it before the first operand. */
+    gs_queuing queuing;               /* shared by its operands */
     gs_scan_ticket ticket;            /* for its scans, which are concluded after the call */
     const char *omission;             /* see gs_call_skip */
     struct gs_operand_errors *errors; /* found so far, or NULL */

@@ -159,9 +159,11 @@ bool gs_call_touch(gs_call *call, const gs_operand *operand)
     if (!footprint.size_bytes)
         return true;
     if (judge(call, operand, footprint, &error)) {
-        if (gs_uses_are_followed() && operand->residence == GS_ON_DEVICE && !operand->is_scratch)
-            gs_uses_note_call(call->stream, call->bound->name, operand->access,
+        if (gs_uses_are_followed() && operand->residence == GS_ON_DEVICE && !operand->is_scratch) {
+            call->queuing.stream = call->stream;
+            gs_uses_note_call(&call->queuing, call->bound->name, operand->access,
                               operand->address - footprint.below_bytes, footprint.size_bytes);
+        }
         return true;
     }
     if (error.kind == GS_OUT_OF_BOUNDS && operand->may_be_scattered && is_scattered_batch(call, operand))

@@ -254,15 +254,15 @@ static bool is_capturing(CUstream stream)
 }
 
 /* `object` may be NULL. */
-static void note_range(CUstream stream, const gs_object *object, gs_use use)
+static void note_range(gs_queuing *queuing, const gs_object *object, gs_use use)
 {
     if (gs_pool_races_are_followed)
-        gs_pool_races_note_range(&(gs_queuing){.stream = stream}, &use);
+        gs_pool_races_note_range(queuing, &use);
     if (!object || !gs_is_freed_in_streams(object))
         return;
     use.stack = gs_stack_capture();
     gs_mutex_lock(&lock);
-    note(*object, &(dated_use){.use = use, .moment = gs_order_now(stream)});
+    note(*object, &(dated_use){.use = use, .moment = gs_order_now(queuing->stream)});
     gs_mutex_unlock(&lock);
 }
 
@@ -278,17 +278,17 @@ void gs_uses_note_transfer(CUstream stream, const gs_object *object, gs_use use)
     if (reads_flag && !gs_pool_races_is_settled(use.address, stream))
         gs_order_read_flag(stream);
     use.reads_host_memory = object->kind == GS_OBJECT_PINNED && use.access == GS_ACCESS_READ;
-    note_range(stream, object, use);
+    note_range(&(gs_queuing){.stream = stream}, object, use);
 }
 
-void gs_uses_note_call(CUstream stream, const char *call, gs_access access, uint64_t address, uint64_t size_bytes)
+void gs_uses_note_call(gs_queuing *queuing, const char *call, gs_access access, uint64_t address, uint64_t size_bytes)
 {
     gs_use use = {.call = call, .access = access, .address = address, .size_bytes = size_bytes};
     gs_object object;
-    if (size_bytes && is_capturing(stream))
-        gs_captured_calls_add(stream, &use);
+    if (size_bytes && is_capturing(queuing->stream))
+        gs_captured_calls_add(queuing->stream, &use);
     else if (size_bytes && gs_order_is_followed)
-        note_range(stream, gs_has_stream_ordered_memory && gs_objects_find(address, &object) ? &object : NULL, use);
+        note_range(queuing, gs_has_stream_ordered_memory && gs_objects_find(address, &object) ? &object : NULL, use);
 }
 
 static bool report(const dated_use *racing, const gs_object *freed)

@@ -13,7 +13,7 @@ void gs_uses_note_transfer(CUstream stream, const gs_object *object, gs_use use)
 
 /* The same for a range that a call of one of NVIDIA's libraries is sure to access, also during a capture. `call` must
  * be a static string. */
-void gs_uses_note_call(CUstream stream, const char *call, gs_access access, uint64_t address, uint64_t size_bytes);
+void gs_uses_note_call(gs_queuing *queuing, const char *call, gs_access access, uint64_t address, uint64_t size_bytes);
 
 /* Unless this holds, gs_uses_note_call does nothing. */
 static inline bool gs_uses_are_followed(void)
