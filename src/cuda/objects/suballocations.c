@@ -50,6 +50,7 @@ static gs_object object_of(const record *block, bool has_ended)
                        .size_bytes = block->range.size_bytes,
                        .allocated = block->allocated,
                        .freed = has_ended ? block->freed : 0,
+                       .allocated_date = block->allocated_date,
                        .pool = block->pool};
 }
 
