@@ -12,6 +12,7 @@ enum {
     GS_NO_LEAF = 1,         /* the cell of an interval about which the snapshot says nothing */
     GS_SNAPSHOT_DEPTH = 28, /* no path has more nodes */
     GS_SNAPSHOT_CLASSES = 64,
+    GS_ONE_BASED_BYTES = 16, /* a pointer this far below an object, or less, may be a 1-based pointer to it */
 };
 
 typedef struct {
@@ -23,6 +24,9 @@ typedef struct {
  * there. So up to `own.base` the bounds are `wide`. The start itself is not loose (abi.h), though they begin lower. */
 typedef struct {
     gs_table_entry own, wide;
+    uint64_t
+        is_uniform; /* all above `own.base` has those bounds, up to its last GS_ONE_BASED_BYTES; and there is some */
+    uint64_t size_bytes; /* only for the host: even of a freed object */
 } gs_snapshot_leaf;
 
 /* A twin searches the snapshot only for an address whose bit is in the header's `snapshot_classes`. */

@@ -19,6 +19,13 @@ __global__ void bump(int *const *a, long index)
     a[threadIdx.x][index] += 1;
 }
 
+__global__ void bump_each(int *const *a, int count, long index)
+{
+#pragma unroll 1
+    for (int i = 0; i < count; i++)
+        a[i][index] += 1;
+}
+
 __global__ void bump_when_told(const volatile int *flag, int *const volatile *a, long index)
 {
     if (await_flag(flag))
@@ -193,6 +200,17 @@ static void packed_stale(long offset)
     OK(cudaDeviceSynchronize());
 }
 
+// What a thread has found for one pointer must not serve for the next, unless that is in the same block.
+static void in_turn(long index)
+{
+    Packed pool;
+    int *small = pool.take(300, 16), *rows[] = {pool.memory + 500, pool.middle + 1, pool.middle + 40, small + 1};
+    int **table = allocate<int *>(4);
+    OK(cudaMemcpy(table, rows, sizeof rows, cudaMemcpyDefault));
+    bump_each<<<1, 1>>>(table, 4, index);
+    SHOW(peek(small + 15));
+}
+
 static void unbranched(long index)
 {
     Packed pool;
@@ -313,6 +331,8 @@ int main(int argc, char **argv)
                          {"interior_overflow", interior_overflow},
                          {"packed_stale", [] { packed_stale(0); }},
                          {"interior_stale", [] { packed_stale(20); }},
+                         {"in_turn_correct", [] { in_turn(14); }},
+                         {"in_turn_overflow", [] { in_turn(15); }},
                          {"unbranched_correct", [] { unbranched(63); }},
                          {"unbranched_overflow", [] { unbranched(64); }},
                          {"replayed_correct", [] { replayed(false); }},

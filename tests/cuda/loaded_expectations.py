@@ -27,6 +27,8 @@ SCENARIOS = {
     "interior_overflow": both_accesses(OVERFLOW, BLOCK, BLOCK),
     "packed_stale": both_accesses(STALE, BLOCK, 8),
     "interior_stale": both_accesses(STALE, BLOCK, 88),
+    "in_turn_correct": [],
+    "in_turn_overflow": both_accesses(OVERFLOW, 64, 64),
     "unbranched_correct": [],
     "unbranched_overflow": both_accesses(OVERFLOW, BLOCK, BLOCK)[:1],
     "replayed_correct": [],

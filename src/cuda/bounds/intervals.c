@@ -15,6 +15,7 @@ typedef struct layer {
     const gs_object *objects;
     size_t count;
     const struct layer *under;
+    bool may_be_covered; /* by blocks */
 } layer;
 
 static uint64_t end_of(const gs_object *object)
@@ -85,7 +86,7 @@ static layer list_allocations(gs_interval_cutter *cutter, uint64_t start, uint64
         object.size_bytes = whole_end - whole_start;
         objects[count++] = object;
     }
-    return (layer){objects, count, NULL};
+    return (layer){objects, count, NULL, cutter->has_blocks};
 }
 
 static size_t count_below(const layer *all, uint64_t address)
@@ -144,8 +145,9 @@ static gs_described_leaf leaf_of(const layer *all, size_t index)
         wide.base = lower->base - object->is_freed;
         wide.size_bytes = own.base + own.size_bytes - wide.base;
     }
-    return (gs_described_leaf){{own, wide},        object->allocated, object->freed,
-                               object->size_bytes, object->kind,      object->pool};
+    bool is_uniform = !all->may_be_covered && own.size_bytes > GS_ONE_BASED_BYTES;
+    return (gs_described_leaf){
+        {own, wide, is_uniform, object->size_bytes}, object->allocated, object->freed, object->kind, object->pool};
 }
 
 static void add(gs_text *intervals, uint64_t start, gs_described_leaf leaf)
@@ -185,7 +187,7 @@ bool gs_intervals_cut(gs_interval_cutter *cutter, uint64_t start, uint64_t end)
         gs_suballocations_list(from, to, &cutter->blocks);
     layer allocations = list_allocations(cutter, from, to);
     layer blocks = {(const gs_object *)(void *)cutter->blocks.bytes, cutter->blocks.length / sizeof(gs_object),
-                    &allocations};
+                    &allocations, false};
     cut(&cutter->intervals, &blocks, start, end);
     if (!cutter->intervals.failed && !cutter->blocks.failed && !cutter->allocations.failed)
         return true;
@@ -208,7 +210,7 @@ gs_change gs_intervals_affected_by(gs_change change)
 gs_object gs_object_of_leaf(const gs_described_leaf *leaf)
 {
     return (gs_object){.base = leaf->bounds.own.base,
-                       .size_bytes = leaf->size_bytes,
+                       .size_bytes = leaf->bounds.size_bytes,
                        .allocated = leaf->allocated,
                        .freed = leaf->freed,
                        .kind = leaf->kind,

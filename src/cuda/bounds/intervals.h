@@ -11,7 +11,7 @@
 typedef struct {
     gs_snapshot_leaf bounds;
     gs_stack_id allocated, freed;
-    uint64_t size_bytes : 48, kind : 8, pool : 8;
+    uint32_t kind, pool;
 } gs_described_leaf;
 
 typedef struct {
@@ -32,9 +32,6 @@ void gs_interval_cutter_release(gs_interval_cutter *cutter);
 
 /* The addresses whose bounds may differ after a change to an object. */
 gs_change gs_intervals_affected_by(gs_change change);
-
-/* A pointer this far below an object, or less, may be a 1-based pointer to it. */
-enum { GS_ONE_BASED_BYTES = 16 };
 
 gs_object gs_object_of_leaf(const gs_described_leaf *leaf);
 #endif

@@ -51,7 +51,7 @@ static uint32_t add_leaf(writer *out, const gs_described_leaf *leaf)
     uint64_t base = leaf->bounds.own.base;
     if (!base)
         return GS_NO_LEAF;
-    out->tree->classes |= gs_snapshot_class_bit(base) | gs_snapshot_class_bit(base + leaf->size_bytes);
+    out->tree->classes |= gs_snapshot_class_bit(base) | gs_snapshot_class_bit(base + leaf->bounds.size_bytes);
     return append(out, leaf, sizeof *leaf) + 1;
 }
 

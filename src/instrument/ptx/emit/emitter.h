@@ -78,6 +78,7 @@ typedef struct {
     uint32_t register_counts[GS_REGISTER_KINDS];
     uint32_t label_count;
     const gs_ptx_block *block_of_lookup; /* the last one */
+    gs_bounds_text last_leaf;            /* registers, once a lookup in a loop has them */
     size_t statement;                    /* the present one */
     gs_string_map fields;                /* of the launch block, that the prologue has loaded */
     const char *block_for_call;          /* the launch block's address, for the call being prepared */

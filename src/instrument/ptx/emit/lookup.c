@@ -41,6 +41,11 @@ static const char *place_of_cell(const search *at)
     return gs_compute(at->emitter, GS_DOUBLE, "mad.wide.u32", "%s, %d, %s", at->cell, GS_CELL_BYTES, at->snapshot);
 }
 
+static const char *leaf_at(const search *at)
+{
+    return gs_compute(at->emitter, GS_DOUBLE, "sub.s64", "%s, %d", place_of_cell(at), GS_CELL_BYTES);
+}
+
 static const char *is_at_leaf(const search *at)
 {
     return gs_has_bits(at->emitter, at->cell, 1);
@@ -81,7 +86,7 @@ static const char *read_leaf(const search *at, const gs_looked_up *found)
     gs_emitter *emitter = at->emitter;
     gs_bounds_text bounds = found->bounds;
     const char *has_leaf = gs_compute(emitter, GS_PREDICATE, "setp.ne.u32", "%s, %d", at->cell, GS_NO_LEAF);
-    const char *leaf = gs_compute(emitter, GS_DOUBLE, "sub.s64", "%s, %d", place_of_cell(at), GS_CELL_BYTES);
+    const char *leaf = leaf_at(at);
     gs_emit(emitter, "@%s ld.global.nc.v2.u64 {%s, %s}, [%s]", has_leaf, bounds.base, bounds.size, leaf);
     gs_emit(emitter, "setp.eq.u64 %s, %s, %s", found->is_start, at->address, bounds.base);
     gs_emit(emitter, "@%s ld.global.nc.v2.u64 {%s, %s}, [%s+%zu]",
@@ -103,6 +108,40 @@ static search start_search(gs_emitter *emitter, const char *address)
     const char *snapshot = gs_load_block_field(emitter, GS_DOUBLE, offsetof(gs_launch_header, snapshot));
     return (search){emitter, address, snapshot,
                     gs_load_block_field(emitter, GS_WORD, offsetof(gs_launch_header, snapshot_root))};
+}
+
+static bool is_in_loop(const gs_emitter *emitter)
+{
+    return emitter->unit->flow.block_of[emitter->statement]->loop_depth;
+}
+
+/* The pointers that a loop reads are often to one object, such as a matrix's rows. This goes to `done` if the address
+ * is well inside the last one that was searched for. */
+static void try_last_leaf(gs_emitter *emitter, const char *address, gs_bounds_text bounds, const char *done)
+{
+    gs_bounds_text *last = &emitter->last_leaf;
+    if (!last->base) {
+        emitter->out = emitter->prologue;
+        last->base = gs_compute(emitter, GS_DOUBLE, "mov.b64", "0");
+        last->size = gs_compute(emitter, GS_DOUBLE, "mov.b64", "%d", GS_ONE_BASED_BYTES + 1);
+        emitter->out = emitter->body;
+    }
+    const char *offset = gs_compute(emitter, GS_DOUBLE, "add.s64", "%s, %s", address,
+                                    gs_compute(emitter, GS_DOUBLE, "not.b64", "%s", last->base));
+    const char *count = gs_compute(emitter, GS_DOUBLE, "sub.s64", "%s, %d", last->size, GS_ONE_BASED_BYTES + 1);
+    const char *is_inside = gs_compute(emitter, GS_PREDICATE, "setp.lt.u64", "%s, %s", offset, count);
+    gs_move_bounds(emitter, gs_arena_printf(emitter->twin->arena, "@%s ", is_inside), bounds, *last);
+    gs_emit(emitter, "@%s bra %s", is_inside, done);
+}
+
+static void keep_leaf(const search *at, const char *has_leaf)
+{
+    gs_emitter *emitter = at->emitter;
+    const char *leaf = leaf_at(at);
+    const char *flag = gs_compute(emitter, GS_WORD, "mov.b32", "0");
+    gs_emit(emitter, "@%s ld.global.nc.u32 %s, [%s+%zu]", has_leaf, flag, leaf, offsetof(gs_snapshot_leaf, is_uniform));
+    gs_emit(emitter, "@%s ld.global.nc.v2.u64 {%s, %s}, [%s]", gs_has_bits(emitter, flag, 1), emitter->last_leaf.base,
+            emitter->last_leaf.size, leaf);
 }
 
 /* In these two, `is_listed` is NULL for a twin that reads no snapshot. */
@@ -129,6 +168,8 @@ static void look_on(gs_emitter *emitter, const char *address, const char *is_lis
         search at = start_search(emitter, address);
         descend_in_loop(&at);
         const char *has_leaf = read_leaf(&at, found);
+        if (is_in_loop(emitter))
+            keep_leaf(&at, has_leaf);
         if (asks_heap) {
             gs_emit(emitter, "@%s bra %s", has_leaf, done);
             gs_emit_label(emitter, not_listed);
@@ -158,6 +199,8 @@ gs_looked_up gs_look_up_allocation(gs_emitter *emitter, const char *address, boo
     const char *offset = gs_compute(emitter, GS_DOUBLE, "sub.s64", "%s, %s", address, found.bounds.base);
     const char *is_inside = gs_compute(emitter, GS_PREDICATE, "setp.lt.u64", "%s, %s", offset, found.bounds.size);
     gs_emit(emitter, "@%s bra %s", gs_and(emitter, is_inside, gs_not(emitter, is_listed)), done);
+    if (is_listed && is_in_loop(emitter))
+        try_last_leaf(emitter, address, found.bounds, done);
     gs_move_bounds(emitter, "", found.bounds, entry_or_unknown(emitter, found.bounds, address, class));
     look_on(emitter, address, is_listed, asks_heap, &found, done);
     gs_emit_label(emitter, done);
