@@ -32,7 +32,7 @@ def main() -> int:
     args = parser.parse_args()
     if not args.program or not args.tool or args.rounds < 1:
         parser.error("give a tool, a program and at least one round")
-    tools = [[], args.tool] + ([args.peer] if args.peer and shutil.which(args.peer[0]) else [])
+    tools: list[list[str]] = [[], args.tool] + ([args.peer] if args.peer and shutil.which(args.peer[0]) else [])
     try:
         rounds = [[run_cold(tool + args.program) for tool in tools] for _ in range(args.rounds)]
     except RunFailed as failure:

@@ -1,10 +1,10 @@
 """JAX's first run, which compiles and autotunes a gradient. Prints "NAME SECONDS CHECKSUM"."""
 
 import time
+from importlib import import_module
 
-import jax
-from jax import numpy
-
+jax = import_module("jax")
+numpy = jax.numpy
 jax.block_until_ready(numpy.zeros(1))
 start = time.perf_counter()
 inputs = jax.random.normal(jax.random.key(1), (333, 501))

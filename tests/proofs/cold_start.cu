@@ -20,6 +20,13 @@ __global__ void large(int *out, const int *a, const int *at, int step) {
     *out = sum;
 }
 
+__global__ void strided(int *out, const int *a, int step) {
+    int sum = 0;
+#pragma unroll
+    for (int j = 0; j < 2 * N; j++) sum = sum * 3 + a[j * step];
+    *out = sum;
+}
+
 template <int COPY> __global__ void one_array(int *out, const int *at) {
     __shared__ int tile[N];
     tile[at[0]] = 1;
@@ -92,6 +99,21 @@ int main(int, char **arguments) {
         large<<<1, 1>>>(out, a, beyond, 1);
     }
     if (scenario == "warm") large<<<1, 1>>>(out, a, beyond, 1);
+    if (scenario == "graph") {
+        cudaStream_t stream;
+        cudaStreamCreate(&stream);
+        cudaGraph_t graph;
+        cudaGraphExec_t executable;
+        cudaStreamBeginCapture(stream, cudaStreamCaptureModeGlobal);
+        large<<<1, 1, 0, stream>>>(out, a, beyond, 1);
+        strided<<<1, 1, 0, stream>>>(out, a, 1);
+        cudaStreamEndCapture(stream, &graph);
+        cudaGraphInstantiate(&executable, graph, 0);
+        for (int i = 0; i < 3; i++) {
+            cudaGraphLaunch(executable, stream);
+            cudaDeviceSynchronize();
+        }
+    }
     if (scenario == "faults") {
         one_array<0><<<1, 1, 1024>>>(out, beyond);
         one_array<1><<<1, 1>>>(out, array_of(-1));

@@ -2,6 +2,7 @@
 """test_cold_start.py GPUSAN: what is compiled for cold_start.cu, and that its reports do not depend on that."""
 
 import os
+import re
 import shutil
 import sys
 import tempfile
@@ -38,16 +39,17 @@ class ColdStart(unittest.TestCase):
             GPUSAN, "--stats", *options, self.folder / program, scenario, env=environment
         )
         self.assertEqual((result.returncode, summary.get("gaps", [])), (66 if errors else 0, []), result.stderr)
-        self.compiled = sum(b"cubin from driver" in path.read_bytes() for path in caches.glob("gpusan/*/*"))
+        keys = [path.read_bytes() for path in caches.glob("gpusan/*/*")]
+        self.compiled = {name.decode() for key in keys for name in re.findall(rb"\.entry _Z\d+([a-z_]+)", key)}
         self.launches = summary["launches"]
         self.stood_in = {row["kernel"].split("(")[0]: row.get("from_machine_code", 0) for row in summary["kernels"]}
         return sorted(map(lasting, errors), key=str)
 
     def test_proved_launches_compile_nothing(self):
-        self.assertEqual((self.check("proved"), self.launches["proved"], self.compiled), ([], 4, 0))
+        self.assertEqual((self.check("proved"), self.launches["proved"], self.compiled), ([], 4, set()))
 
     def test_a_twin_is_loaded_before_work_that_may_wait_for_it(self):
-        self.assertEqual((self.check("waiter"), self.launches["proved"], self.compiled), ([], 4, 1))
+        self.assertEqual((self.check("waiter"), self.launches["proved"], self.compiled), ([], 4, {"scale"}))
 
     def test_a_later_launch_still_gets_its_twin(self):
         self.assertEqual(
@@ -59,12 +61,16 @@ class ColdStart(unittest.TestCase):
             compiled = self.check("large", "--stand-ins=never", program=program)
             self.assertEqual((len(compiled), self.stood_in["large"]), (1, 0))
             self.assertEqual(self.check("large", program=program), compiled)
-            self.assertEqual((self.stood_in["large"], self.compiled), (1, 0))
+            self.assertEqual((self.stood_in["large"], self.compiled), (1, set()))
 
     def test_a_hot_kernel_gets_its_compiled_twin_and_keeps_it(self):
         self.assertEqual([error["count"] for error in self.check("hot")], [2])
         self.assertLess(self.stood_in["large"], self.launches["checked"])
         self.assertEqual((len(self.check("warm")), self.stood_in["large"]), (1, 0))
+
+    def test_a_node_has_a_stand_in_if_one_clean_run_would_do(self):
+        self.assertEqual([(error["offset"], error["count"]) for error in self.check("graph")], [(256, 3)] * 2)
+        self.assertEqual(self.compiled, {"large"})
 
     def test_stand_ins_give_the_same_reports(self):
         for program in "no_lines", "lines":

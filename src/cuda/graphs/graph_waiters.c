@@ -49,7 +49,7 @@ static void note_context(gs_graph_waiting *waiting, CUcontext handle, const gs_c
 static gs_room survey(gs_graph_waiting *waiting, const gs_node_list *list, const gs_context *context)
 {
     bool runs_in_turn = is_chain(list);
-    gs_waiter all = {.kind = GS_WAITER_OPAQUE};
+    gs_waiter all = {.kind = GS_WAITER_OPAQUE, .ends_by_itself = true};
     uint64_t blocks = 0;
     bool takes_registers = false;
     waiting->is_waiter = false;
@@ -63,6 +63,7 @@ static gs_room survey(gs_graph_waiting *waiting, const gs_node_list *list, const
             note_context(waiting, node->work.kernel.original.ctx, context);
         all.kind = all.kind == GS_WAITER_POLLING || one.kind == GS_WAITER_OPAQUE ? all.kind : one.kind;
         all.may_wait_for_host |= one.may_wait_for_host;
+        all.ends_by_itself &= one.ends_by_itself;
         all.is_register_bound |= one.is_register_bound;
         /* NVIDIA's kernels do not wait for a program's own, and many graphs have some. */
         takes_registers |= one.is_register_bound && one.is_programs_own && one.blocks;

@@ -140,8 +140,7 @@ static gs_loaded_twin *find_or_build(gs_stand_ins *self, gs_kernel *kernel, cons
 gs_loaded_twin *gs_stand_in_choose(gs_kernel *kernel, const gs_launch *launch, const gs_launch_needs *needs,
                                    const gs_partial_twin *partial)
 {
-    /* A graph keeps its twins, and is there to be launched often. */
-    if (!kernel->deferred_ns || launch->node || !needs_only_usual_twin(kernel, needs))
+    if (!kernel->deferred_ns || !needs_only_usual_twin(kernel, needs))
         return NULL;
     gs_lock_upgrade(&kernel->lock);
     if (!kernel->deferred_ns)

@@ -300,8 +300,10 @@ static gs_proof_outcome prove_or_watch(attempt *at, gs_loaded_twin *usual, gs_la
 
 static gs_loaded_twin *choose_checked_twin(attempt *at, const gs_launch_needs *needs, const gs_proof_outcome *proof)
 {
+    /* A graph is there to be launched often, and keeps its twins unless one clean run stands for all. */
+    bool is_kept = at->launch->node && !(at->once.applies && !at->plan->uses_table);
     gs_loaded_twin *stand_in =
-        at->watch.inputs ? NULL : gs_stand_in_choose(at->kernel, at->launch, needs, proof->partial);
+        at->watch.inputs || is_kept ? NULL : gs_stand_in_choose(at->kernel, at->launch, needs, proof->partial);
     return stand_in ? stand_in : gs_variants_choose(at->kernel, needs, &at->skip);
 }
 

@@ -66,6 +66,7 @@ bool gs_launch_is_waiter(const gs_launch *launch, gs_waiter *waiter)
     }
     *waiter = gs_waiter_of_kernel(&context->device, &launch->config, plan, NULL, registers);
     waiter->is_programs_own = !function || !function->module->is_vendors;
+    waiter->ends_by_itself = gs_ends_by_itself(function);
     return gs_kernel_may_wait(plan);
 }
 
@@ -90,7 +91,7 @@ gs_waiter_queue *gs_launch_begin_waiter(gs_context *context, CUstream stream, gs
      * preloaded kernel. */
     if (waiter.kind != GS_WAITER_OPAQUE || !gs_is_legacy_stream(stream))
         gs_kernels_prepare(context);
-    if (gs_kernels_are_deferred(context) && !gs_ends_by_itself(waiter.function))
+    if (gs_kernels_are_deferred(context) && !waiter.ends_by_itself && !gs_ends_by_itself(waiter.function))
         gs_kernels_load_deferred(context, should_end(&waiter, stream));
     gs_waiter_queue *queue = gs_waiter_begin(context, stream, waiter);
     if (waiter.home)
