@@ -23,17 +23,6 @@ static const char *source =
     "kernel void far(global int *p, global int *q, long at) { p[at] += 2; }\n"
     "kernel void takes_work(global int *p) { while (atomic_inc(p + 2) < 100) p[p[1]] = 1; }\n";
 
-static cl_kernel own_kernel(const char *name)
-{
-    static cl_program built;
-    if (!built) {
-        built = clCreateProgramWithSource(context, 1, &source, NULL, NULL);
-        build_or_show_log(built, "");
-    }
-    program = built;
-    return make_kernel(name);
-}
-
 static int *make_block(void)
 {
     need_svm(CL_DEVICE_SVM_COARSE_GRAIN_BUFFER);
@@ -58,7 +47,7 @@ static cl_long distance(const int *from, const int *to)
 
 static cl_kernel aim_two(const int *pointer, const int *one, const int *other)
 {
-    cl_kernel two = own_kernel("two");
+    cl_kernel two = make_kernel_of(source, "two");
     CHECK(clSetKernelArgSVMPointer(two, 0, pointer));
     SET(two, 1, (cl_long){distance(pointer, one)});
     SET(two, 2, (cl_long){distance(pointer, other)});
@@ -169,7 +158,7 @@ static cl_long address_of(cl_mem buffer)
 {
     cl_long address = 0;
     cl_mem where = make_buffer(sizeof address);
-    cl_kernel locate = own_kernel("locate");
+    cl_kernel locate = make_kernel_of(source, "locate");
     SET(locate, 0, buffer);
     SET(locate, 1, where);
     enqueue(queue, locate, NULL, false);
@@ -181,7 +170,7 @@ static void into_unpassed_buffer(void)
 {
     cl_mem a = make_buffer(BYTES);
     cl_mem b = make_buffer(BYTES);
-    cl_kernel two = own_kernel("two");
+    cl_kernel two = make_kernel_of(source, "two");
     SET(two, 0, a);
     SET(two, 1, (cl_long){0});
     SET(two, 2, (cl_long){(address_of(b) - address_of(a)) / (cl_long)sizeof(int) + 3});
@@ -195,7 +184,7 @@ static void into_argument_late(void)
 {
     cl_mem a = make_buffer(BYTES);
     cl_mem b = make_buffer(BYTES);
-    cl_kernel far = own_kernel("far");
+    cl_kernel far = make_kernel_of(source, "far");
     SET(far, 0, a);
     SET(far, 1, b);
     SET(far, 2, (cl_long){0});
@@ -212,7 +201,7 @@ static void trips_to(int at)
     cl_mem b = make_buffer(BYTES);
     const char *names[] = {"trip", "trip_by_bytes", "trip_in_group"};
     for (size_t i = 0; i < sizeof names / sizeof names[0]; i++) {
-        cl_kernel trip = own_kernel(names[i]);
+        cl_kernel trip = make_kernel_of(source, names[i]);
         SET(trip, 0, a);
         SET(trip, 1, b);
         SET(trip, 2, at);
@@ -233,7 +222,7 @@ static void trips_outside(void)
 
 static void launch_many(const char *name, size_t group_size)
 {
-    cl_kernel kernel = own_kernel(name);
+    cl_kernel kernel = make_kernel_of(source, name);
     SET(kernel, 0, (cl_mem){make_buffer(BYTES)});
     CHECK(clEnqueueNDRangeKernel(queue, kernel, 1, NULL, &(size_t){ITEMS}, group_size ? &group_size : NULL, 0, NULL,
                                  NULL));

@@ -84,6 +84,17 @@ cl_kernel make_kernel(const char *name)
     return kernel;
 }
 
+cl_kernel make_kernel_of(const char *own_source, const char *name)
+{
+    static cl_program built;
+    if (!built) {
+        built = clCreateProgramWithSource(context, 1, &own_source, NULL, NULL);
+        build_or_show_log(built, "");
+    }
+    program = built;
+    return make_kernel(name);
+}
+
 cl_command_queue make_queue(cl_command_queue_properties properties)
 {
     cl_command_queue made = clCreateCommandQueue(context, device, properties, NULL);

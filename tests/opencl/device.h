@@ -36,6 +36,8 @@ void need_svm(cl_device_svm_capabilities capability);
 size_t alignment_bytes(void);
 
 cl_kernel make_kernel(const char *name);
+/* For a test with a source of its own, which replaces the program at the first call. */
+cl_kernel make_kernel_of(const char *own_source, const char *name);
 cl_command_queue make_queue(cl_command_queue_properties properties);
 /* Filled with zeros. */
 cl_mem make_buffer(size_t size_bytes);

@@ -14,17 +14,6 @@ static const char *source =
     "kernel void lost_read(global ulong *table, int at, long offset) { table[0] = ((global char *)table[at])[offset]; "
     "}\n";
 
-static cl_kernel own_kernel(const char *name)
-{
-    static cl_program built;
-    if (!built) {
-        built = clCreateProgramWithSource(context, 1, &source, NULL, NULL);
-        build_or_show_log(built, "");
-    }
-    program = built;
-    return make_kernel(name);
-}
-
 static void launch(cl_command_queue on, cl_kernel kernel, size_t items)
 {
     CHECK(clEnqueueNDRangeKernel(on, kernel, 1, NULL, &items, &items, 0, NULL, NULL));
@@ -34,7 +23,7 @@ static void launch(cl_command_queue on, cl_kernel kernel, size_t items)
 /* Neither the buffer nor the value matters. */
 static cl_kernel repeat_on(cl_command_queue on)
 {
-    cl_kernel kernel = own_kernel("direct");
+    cl_kernel kernel = make_kernel_of(source, "direct");
     for (int round = 0; round < REPEATS; round++)
         launch(on, aim(kernel, make_buffer(BYTES), LENGTH - 1, round), 1);
     return kernel;
@@ -60,7 +49,7 @@ static void other_shape(void)
 
 static void other_member(void)
 {
-    cl_kernel kernel = own_kernel("boxed");
+    cl_kernel kernel = make_kernel_of(source, "boxed");
     SET(kernel, 0, (cl_mem){make_buffer(BYTES)});
     for (int round = 0; round <= REPEATS; round++) {
         cl_int box[] = {0, 0, round < REPEATS ? 0 : LENGTH, 0};
@@ -71,7 +60,7 @@ static void other_member(void)
 
 static void other_data(void)
 {
-    cl_kernel kernel = own_kernel("loaded");
+    cl_kernel kernel = make_kernel_of(source, "loaded");
     cl_mem buffer = make_buffer(BYTES);
     SET(kernel, 0, buffer);
     SET(kernel, 1, (int){LENGTH});
@@ -94,7 +83,7 @@ static void many_lost(void)
 {
     need_svm(CL_DEVICE_SVM_COARSE_GRAIN_BUFFER);
     static void *blocks[BLOCKS];
-    cl_kernel kernel = own_kernel("lost");
+    cl_kernel kernel = make_kernel_of(source, "lost");
     cl_mem table = make_buffer(sizeof blocks);
     SET(kernel, 0, table);
     for (uint64_t round = 0; round < 2 * BLOCKS; round++) {
@@ -119,7 +108,7 @@ static void lost_read(void)
 {
     need_svm(CL_DEVICE_SVM_COARSE_GRAIN_BUFFER);
     void *blocks[] = {NULL, clSVMAlloc(context, CL_MEM_READ_WRITE, BYTES, 0)};
-    cl_kernel kernel = own_kernel("lost_read");
+    cl_kernel kernel = make_kernel_of(source, "lost_read");
     SET(kernel, 0, (cl_mem){make_buffer_with(CL_MEM_COPY_HOST_PTR, sizeof blocks, blocks)});
     CHECK(clSetKernelExecInfo(kernel, CL_KERNEL_EXEC_INFO_SVM_PTRS, sizeof blocks[1], &blocks[1]));
     touch(kernel, 1, BYTES - 1);

@@ -10,13 +10,14 @@ import random
 import sys
 import tempfile
 from collections import Counter
+from functools import partial
 from pathlib import Path
 
 import opencl
 from programs import run
-from test_kernels import check_kernels, parse_arguments
+from test_kernels import TIME_LIMIT_SECONDS, check_kernels, parse_arguments
 
-KERNELS_PER_FILE, MOST_ACCESSES = 28, 3  # a queue has records for 92 places
+MIXED_KERNELS, MOST_ACCESSES, LOOP_KERNELS, LOOPS = 14, 3, 4, 9  # with those below, within a queue's 92 records
 LAUNCHES = [(n, first) for n in (1, 0, 2, 3, 4, 5, 7, 8, 9, 15, 16, 17, 33, -1) for first in (0, 6, -3)]
 BIAS = 100003
 TYPES = ("int", "int", "uint", "long", "size_t", "uchar", "short")
@@ -27,6 +28,21 @@ DEVICE_PRELUDE = """
 #define KERNEL(name) kernel void name
 #line 1
 """
+# Each is clean until the data changes, and intervals cannot follow its index. HIT is true once it has changed.
+HIT, FAR = "(a[2] > 4)", "READ(a, 16 ^ zero);"
+DEPENDENCES = (
+    f"if {HIT} {FAR}",
+    f"if (!{HIT}) return; {FAR}",
+    f"for (int i = 0; i < 2; i++) {{ if (i) {FAR} if (!{HIT}) break; }}",
+    f"for (int i = 0; i < 2; i++) {{ if (!{HIT}) continue; {FAR} }}",
+    f"int i = 0; while (i < {HIT}) i++; READ(a, 16 * i ^ zero);",
+    f"int i = 0; switch {HIT} {{ case 0: break; default: i = 16; }} READ(a, i ^ zero);",
+    f"int i = 0; {HIT} && (i = 16); READ(a, i ^ zero);",
+    f"READ(a, at_most(16, 16 * {HIT}) ^ zero);",
+    f"int cells[2] = {{0, 0}}; cells[{HIT}] = 16; READ(a, cells[1] ^ zero);",
+    f"span own = {{0}}, *to = &own; to->length = 16 * {HIT}; READ(a, own.length ^ zero);",
+    f"int i = 0, j = 0; for (int k = 0; k < 2; k++) {{ READ(a, i ^ zero); i = j; i += j = 16 * {HIT}; }}",
+)
 HELPERS = (
     "typedef struct { int length; } span; int twice(int x) { return 2 * x; } "
     "int at_most(int x, int limit) { if (x > limit) x = limit; return x; }"
@@ -60,7 +76,8 @@ static int memory[2][4096];
 #define cursor_bytes 64
 #define biased_start memory[0]
 #define biased_bytes 64
-static void note(size_t offset, size_t bytes, int line) { if (offset >= bytes) printf("%d\n", line); }
+static unsigned faults[1 << 16];
+static void note(size_t offset, size_t bytes, int line) { faults[line] += offset >= bytes; }
 #line 1
 """
 ORACLE_MAIN = """
@@ -74,6 +91,9 @@ int main(void) {
             for (item = 0; item < 8; item++)
                 kernels[k](memory[0], memory[1], (int[8]){0}, launches[n][0]);
     }
+    for (int line = 0; line < 1 << 16; line++)
+        if (faults[line])
+            printf("%%d %%u\\n", line, faults[line]);
 }
 """
 
@@ -83,7 +103,7 @@ class Generator:
 
     def __init__(self, seed):
         self.random = random.Random(seed)
-        self.lines = [HELPERS]
+        self.lines, self.names = [HELPERS], []
 
     def pick(self, *choices):
         return self.random.choice(choices)
@@ -99,7 +119,7 @@ class Generator:
         a, b = self.expression(names, depth - 1), self.expression(names, depth - 1)
         small, kind = self.pick(1, 2, 3, 4, 7, 15, 16, 17), self.pick("int", "uint", "long")
         return self.pick(
-            *(f"({a} {sign} {b})" for sign in "++-&"),
+            *(f"({a} {sign} {b})" for sign in "++-&^"),
             *(f"({a} {sign} {small})" for sign in "*/%&+-"),
             f"({a} >> {small % 3})",
             f"((uint){a} << {small % 3})",
@@ -122,7 +142,7 @@ class Generator:
     def loop(self, name, names):
         """Returns the text before the body, and that which ends it. A `continue` must not skip the latter."""
         limit = self.pick("n", "16", "4", f"(int)({self.expression(names, 1)} & 31)", *self.loaded())
-        start = self.pick("0", "0", "1", "get_local_id(0)", "n - 2", *self.loaded())
+        start = self.pick("0", "0", "1", "(int)get_local_id(0)", "n - 2", *self.loaded())
         kind, stride = self.pick("int", "int", "long", "short"), self.pick(1, 1, 2, 3)
         also = self.pick("", ", cursor++", ", extra += 2", ", extra -= 1", ", cursor += n", ", extra = extra + id % 4")
         heads = (
@@ -139,7 +159,7 @@ class Generator:
             f"int {name} = 0; for (global int *end = a + {limit}; cursor < end && {name} < 40; "
             f"cursor += {stride}, {name}++)",
             f"for (int {name} = {start}; {name} + {self.pick(1, 3, 'n')} < {limit}; {name} += {stride}{also})",
-            f"for (char {name} = {start}; {name} != (char){limit}; {name}{self.pick('++', '--')}{also})",
+            f"for (char {name} = {start}; {name} != (char)n; {name}{self.pick('++', '--')}{also})",
             f"char {name} = {limit}; while ({self.pick(f'--{name}', f'--{name} > 0', f'{name}++ != (char)n')})",
             f"int {name} = 0; for (global int *end = cursor + ({limit} & 31); cursor != end && {name} < 40; "
             f"{name}++, cursor++)",
@@ -199,33 +219,61 @@ class Generator:
             index = f"{BIAS}L + {index}" if pointer == "biased" else index
             self.lines.append(f"READ({pointer}, {index});")
 
-    def kernel(self, name):
+    def mixed(self):
         self.accesses, self.loads = self.random.randrange(MOST_ACCESSES), self.random.random() < 0.5
-        self.lines.append(f"KERNEL({name})(global int *a, global int *wide, global int *b, int n) {{")
-        self.lines.append(f"int sum = 0; {self.pick(*TYPES)} id = get_global_id(0); global int *moved = wide + n;")
         trip = self.pick("a + (wide - a)", "&a[moved - a]", "(global int *)((size_t)a + ((size_t)wide - (size_t)a))")
-        self.lines.append(f"global int *crossed = {trip}, *biased = a - {BIAS};")
-        self.lines.append("global int *cursor = a; int extra = 0; span box = {n};")
+        self.lines.append(f"global int *moved = wide + n, *crossed = {trip}, *biased = a - {BIAS};")
         self.block(["extra", "id"], 2, ["return"])
+
+    def loops(self):
+        """Their indices are plain, so that some launch goes just one element too far."""
+        self.loads = True
+        for _ in range(LOOPS):
+            name, place = f"v{len(self.lines)}", self.pick(0, 1, 7, 12, 15)
+            self.lines.append(f"cursor = a + {place}; extra = {place}; if (a[1] & 2) extra {self.pick('++', '--')};")
+            head, end = self.loop(name, ["id"])
+            self.lines += [*head.splitlines(), f"int near = {name}; if (a[1] & 2) near{self.pick('++', '--')};"]
+            accesses = [
+                "a, near",
+                "a, near",
+                f"a, {name}",
+                f"a, {name} + {place}",
+                f"a, 15 - {name}",
+                f"wide, {name} * n + extra",
+            ]
+            accesses += ["cursor, 0"] * 6 * ("cursor" in head + end) + ["a, extra"] * 6 * ("extra" in head + end)
+            self.lines += [f"READ({self.pick(*accesses)});", end]
+
+    def kernel(self, write_body):
+        self.names.append(f"k{len(self.names)}")
+        self.lines.append(f"KERNEL({self.names[-1]})(global int *a, global int *wide, global int *b, int n) {{")
+        self.lines.append(f"int sum = 0, extra = 0, zero = 0; {self.pick(*TYPES)} id = get_global_id(0);")
+        self.lines.append("global int *cursor = a; span box = {n};")
+        write_body()
         self.lines.append("b[get_global_id(0)] = sum; }")
+
+    def program(self):
+        for write_body in [self.mixed] * MIXED_KERNELS + [self.loops] * LOOP_KERNELS:
+            self.kernel(write_body)
+        for body in DEPENDENCES:
+            self.kernel(partial(self.lines.append, body))
 
 
 def count_by_oracle(folder, text, names):
     launches = ", ".join(f"{{{n}, {first}}}" for n, first in LAUNCHES)
     (folder / "oracle.c").write_text(ORACLE_PRELUDE + text + ORACLE_MAIN % (launches, ", ".join(names)))
     run("cc", "-w", "-fsigned-char", "-fwrapv", folder / "oracle.c", "-o", folder / "oracle", status=0)
-    return Counter(map(int, run(folder / "oracle", status=0).stdout.split()))
+    rows = map(str.split, run(folder / "oracle", status=0, timeout=TIME_LIMIT_SECONDS).stdout.splitlines())
+    return Counter({int(line): int(count) for line, count in rows})
 
 
 def try_seed(args, folder, seed):
     """Returns the faults, and the counts of launches."""
     generator = Generator(seed)
-    names = [f"k{index}" for index in range(KERNELS_PER_FILE)]
-    for name in names:
-        generator.kernel(name)
+    generator.program()
     text = "\n".join(generator.lines) + "\n"
     (folder / "kernels.cl").write_text(DEVICE_PRELUDE + text)
-    wanted = count_by_oracle(folder, text, names)
+    wanted = count_by_oracle(folder, text, generator.names)
     launches = ",".join(f"{n}:{first}" for n, first in LAUNCHES)
     result, errors, summary = check_kernels(args, folder / "kernels.cl", launches, "", "--error-exitcode=0")
     found = sum((Counter({error["line"]: error["count"]}) for error in errors), Counter())
@@ -238,7 +286,7 @@ def try_seed(args, folder, seed):
 
 def main():
     def add_options(parser):
-        parser.add_argument("--seeds", type=int, default=1, help=f"how many files of {KERNELS_PER_FILE} kernels")
+        parser.add_argument("--seeds", type=int, default=1, help="how many files of kernels")
         parser.add_argument("--first-seed", type=int, default=0)
 
     args = parse_arguments(__doc__, add_options)
