@@ -208,19 +208,19 @@ GPUSAN_INLINE uint gpusan_first_slot(ulong address, ulong granule_bytes)
 }
 
 /* Returns whether the object holds the place's address. */
-GPUSAN_INLINE int gpusan_narrow(private volatile gpusan_place *place, ulong base, ulong size, uint block)
+GPUSAN_INLINE int gpusan_narrow(private volatile gpusan_place *place, ulong base, ulong size, uint zone, uint block)
 {
     ulong offset = place->address - base;
-    if (offset + GPUSAN_ZONE_BYTES < size + 2 * GPUSAN_ZONE_BYTES) {
+    if (offset + zone < size + 2 * zone) {
         place->start = base;
         place->end = offset < size ? base + size : base;
         place->block = block;
         return place->is_object = offset < size;
     }
-    if ((long)offset > 0 && base + size + GPUSAN_ZONE_BYTES > place->start)
-        place->start = base + size + GPUSAN_ZONE_BYTES;
-    if ((long)offset < 0 && base - GPUSAN_ZONE_BYTES < place->end)
-        place->end = base - GPUSAN_ZONE_BYTES;
+    if ((long)offset >= 0 && base + size + zone > place->start)
+        place->start = base + size + zone;
+    if ((long)offset < 0 && base - zone < place->end)
+        place->end = base - zone;
     return 0;
 }
 
@@ -232,7 +232,7 @@ GPUSAN_SELDOM int gpusan_narrow_by_blocks(private volatile gpusan_place *place, 
         uint slot = gpusan_first_slot(key, sizes & -sizes);
         _Pragma("unroll 1") for (uint entry; (entry = table->slots[slot]);) {
             ulong size = table->objects[entry].size;
-            if (size && gpusan_narrow(place, table->objects[entry].base, size, entry))
+            if (size && gpusan_narrow(place, table->objects[entry].base, size, GPUSAN_ZONE_BYTES, entry))
                 return 1;
             slot = (slot + 1) % GPUSAN_TABLE_SLOTS;
         }
@@ -244,7 +244,8 @@ GPUSAN_SELDOM int gpusan_narrow_by_lists(private volatile gpusan_place *place, p
 {
     for (; frame; frame = frame->outer)
         _Pragma("unroll 1") for (uint i = 0; i < frame->count; i++)
-            if (gpusan_narrow(place, frame->objects[i].base, frame->objects[i].size, 0))
+            if (gpusan_narrow(place, frame->objects[i].base, frame->objects[i].size,
+                              frame->objects[i].tag & GPUSAN_HAS_ZONES ? GPUSAN_ZONE_BYTES : 0, 0))
                 return 1;
     return 0;
 }

@@ -106,6 +106,13 @@ static const char *write_test(gs_loop_entry entry, bool tests_writes, gs_clc_sit
     return gs_write_loop_proof(&proof) ? gs_write_loop_test(&proof, covered) : NULL;
 }
 
+/* Macros end in `while (0)`. */
+static bool runs_once(const gs_clc_loop *loop)
+{
+    long long holds = 1;
+    return !loop->tests_first && gs_evaluate(loop->condition->cursor, &holds) && !holds;
+}
+
 void gs_version_loop(gs_clc_function *function, const gs_clc_loop *loop)
 {
     const char *text = function->unit->lines.text;
@@ -113,7 +120,7 @@ void gs_version_loop(gs_clc_function *function, const gs_clc_loop *loop)
     gs_clc_node *node = loop->node;
     const gs_clc_node *outer = NULL;
     uint32_t end = end_of_statement(text, node);
-    if (!end || end - node->start > MAX_LOOP_BYTES || program->copied_bytes > MAX_COPIED_BYTES ||
+    if (runs_once(loop) || !end || end - node->start > MAX_LOOP_BYTES || program->copied_bytes > MAX_COPIED_BYTES ||
         !is_in_place(loop, &outer))
         return;
     gs_loop_entry entry = {.function = function, .loop = *loop, .written_spaces = effects_of(function, node)};

@@ -39,7 +39,7 @@ static void bind_names(gs_clc_proof *proof, const gs_clc_node *node)
     GS_EACH (gs_clc_node *, child, node->children)
         bind_names(proof, *child);
     const gs_clc_variable *variable = node->kind == GS_NODE_NAME ? gs_variable_of(proof->function, node) : NULL;
-    if (!gs_is_followed(variable) || gs_find_fact(proof, variable))
+    if (!variable || !gs_is_followed(variable) || gs_find_fact(proof, variable))
         return;
     const char *name = gs_text_of(proof->function, node);
     if (!is_set_before(proof->entry, variable, name))

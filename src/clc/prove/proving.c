@@ -195,11 +195,11 @@ static gs_clc_value evaluate_operator(gs_clc_proof *proof, gs_clc_node *node)
     if (node->is_pointer && (kind == GS_STEP_ADD || kind == GS_STEP_SUBTRACT))
         return evaluate_offset(proof, node, kind);
     gs_clc_value first = evaluate(proof, left);
-    gs_clc_value second = unknown;
-    if (gs_is_logical(node))
+    if (gs_is_logical(node)) {
         evaluate_paths(proof, node, node->sign[0] == '&' ? right : NULL, node->sign[0] == '&' ? NULL : right);
-    else if (left != right)
-        second = evaluate(proof, right);
+        return number(proof, GS_STEP_ANYTHING, node, 0, 0, 0);
+    }
+    gs_clc_value second = left != right ? evaluate(proof, right) : unknown;
     if (node->kind == GS_NODE_OTHER && left == right && node->sign[0] == '-')
         return number(proof, GS_STEP_SUBTRACT, node, gs_add_constant(proof, 0), left->step, 0);
     gs_clc_value result = number(proof, kind, node, left->step, right->step, 0);
