@@ -175,7 +175,10 @@ static json_t *python_frame(gs_source_frame source, gs_frame_role role)
     json_t *frame = json_object();
     gs_set_string(frame, "function", source.function);
     gs_set_source_place(frame, source.file, source.line, 0, NULL);
-    gs_set_flag(frame, "system", gs_is_system_module(source.file));
+    /* torch.compile makes such a function with exec for each of its kernels. */
+    bool is_launcher =
+        strcmp(source.file, "<string>") == 0 && source.function && strcmp(source.function, "launcher") == 0;
+    gs_set_flag(frame, "system", is_launcher || gs_is_system_module(source.file));
     gs_set_string(frame, "autograd", roles[role]);
     return frame;
 }
