@@ -33,7 +33,13 @@ SECTIONS
           .text.gs_suballocations_trim .text.gs_suballocations_free .text.gs_suballocations_narrow .text.holder_of
           .text.gs_objects_may_hold .text.gs_ranges_at_or_below .text.gs_ranges_overlapping .text.gs_last_launch_serial
           .text.gs_stack_capture_briefly .text.gs_python_stack_capture .text.capture_native .text.find_trail
-          .text.gs_map_get)
+          .text.gs_map_get .text.gs_python_own_stack .text.add .text.note_change .text.unlock_after_change .text.remember*
+          .text.mark_freed* .text.this_thread .text.locate .text.insert .text.discard .text.gs_ranges_insert .text.gs_ranges_remove .text.at_or_below
+          .text.gs_imported_refresh .text.gs_changes_note .text.gs_torch_find
+          .text.gs_objects_find .text.gs_scans_drain
+          .text.gs_launch_key_hash .text.gs_count_machine_code_launch .text._ZN2at15sequence_number*
+          .text._ZN5torch8autograd6Engine* .text.gs_has_begun_checking .text.gs_python_origin
+          .text.gs_suballocations_know_this_thread .text.gs_check_range* .text.gs_loose_inputs .text.find_alpha)
         /* A pool's blocks, in a program with several streams. */
         *(.text.gs_order_enqueue .text.open_stream .text.close_stream .text.gs_stream_order_of .text.gs_known_stream_order
           .text.context_named .text.gs_join_clock .text.gs_order_now .text.gs_watch_choose .text.gs_watch_is_kept

@@ -17,7 +17,7 @@
 #include "runtime/lock.h"
 
 enum { MAX_DEPTH = 64, MAX_DEPOT_BYTES = 64 << 20, MAX_NAME_CHARACTERS = 1024, NONE = -1 };
-enum { RECENT_STACKS = 4096 };
+enum { RECENT_SETS = 512, RECENT_WAYS = 8, CODE_BITS = 1 << 16, WORD_BITS = 64 };
 /* From the stable ABI. */
 enum { OBJECT_TYPE = 8, TYPE_BASIC_SIZE = 32, TYPE_DESTRUCTOR = 48, SLOT_MEMBERS = 72 };
 enum { STRING_LENGTH = 16, STRING_STATE = 32, STRING_IS_COMPACT = 1 << 5, STRING_IS_ASCII = 1 << 6 };
@@ -64,10 +64,22 @@ static gs_mutex lock = GS_MUTEX(GS_RANK_PYTHON_FRAMES);
 static gs_arena depot = {.limit_bytes = MAX_DEPOT_BYTES};
 static gs_device_stack stacks[GS_MAX_PYTHON_STACKS];
 static uint16_t parts[GS_MAX_PYTHON_STACKS][GS_FRAME_ROLE_COUNT]; /* the numbers of a stack's frames of each role */
-static _Thread_local gs_stack_origin origin;
+
+typedef struct {
+    size_t depth;
+    const char *frames[MAX_DEPTH];
+} walk;
+
+typedef struct {
+    gs_stack_origin origin;
+    walk last;
+} thread_state;
+
 static gs_map numbers, texts; /* both by hash */
 /* Read without the lock. Each is from hash_of_frames, with the stack's number in the lowest bits. */
-static _Atomic uint64_t recent[RECENT_STACKS];
+static _Alignas(64) _Atomic uint64_t recent[RECENT_SETS][RECENT_WAYS];
+/* A bit for each code object that has been in a stack, by its address's hash. */
+static _Atomic uint64_t met_codes[CODE_BITS / WORD_BITS];
 
 static const char *pointer_at(const char *object, intptr_t offset)
 {
@@ -107,9 +119,16 @@ static void find_layout(const char *version)
     }
 }
 
+static size_t bit_of(const void *code)
+{
+    return gs_hash_word((uintptr_t)code) % CODE_BITS;
+}
+
 static void destroy_code(void *code)
 {
-    python.codes_destroyed++;
+    size_t bit = bit_of(code);
+    if (met_codes[bit / WORD_BITS] >> bit % WORD_BITS & 1)
+        python.codes_destroyed++;
     python.destroy_code(code);
 }
 
@@ -169,13 +188,21 @@ static const char *code_of(const char *frame)
 
 /* This must be fast: PyTorch captures the stack three times for each operation. So it reads no code object. Their
  * addresses tell them apart until one is destroyed. */
-static uint64_t hash_of_frames(const char *frame)
+static uint64_t hash_of_frames(const char *frame, walk *last)
 {
+    /* Most frames are where they were last time, so their cache misses can overlap. */
+    for (size_t i = 0; i < last->depth; i++) {
+        __builtin_prefetch(last->frames[i] + python.layout->previous);
+        __builtin_prefetch(last->frames[i] + python.layout->instruction);
+    }
     uint64_t hash = gs_hash_word(python.codes_destroyed);
-    for (size_t depth = 0; frame && depth < MAX_DEPTH; depth++, frame = pointer_at(frame, python.layout->previous)) {
+    size_t depth = 0;
+    for (; frame && depth < MAX_DEPTH; frame = pointer_at(frame, python.layout->previous)) {
+        last->frames[depth++] = frame;
         const char *code = code_of(frame);
         hash = gs_hash_step(hash, (uintptr_t)code + ((uint64_t)instruction_offset(frame, code) << 44));
     }
+    last->depth = depth;
     return gs_hash_word(hash);
 }
 
@@ -255,6 +282,10 @@ static __attribute__((noinline)) uint32_t number_of(const char *frame)
     size_t depth = read_places(frame, places);
     if (!depth)
         return 0;
+    for (size_t i = 0; i < depth; i++) {
+        size_t bit = bit_of(places[i].code);
+        met_codes[bit / WORD_BITS] |= UINT64_C(1) << bit % WORD_BITS;
+    }
     uint64_t hash = 0;
     for (const place *at = places; at < places + depth; at++)
         hash = gs_hash_step(hash, (uintptr_t)at->code + ((uint64_t)at->line << 44) + 3 * (uintptr_t)at->name +
@@ -270,15 +301,29 @@ static __attribute__((noinline)) uint32_t number_of(const char *frame)
 
 static bool recall(uint64_t hash, uint32_t *number)
 {
-    uint64_t known = recent[hash % RECENT_STACKS];
-    *number = known % GS_MAX_PYTHON_STACKS;
-    return (known ^ hash) < GS_MAX_PYTHON_STACKS;
+    for (size_t way = 0; way < RECENT_WAYS; way++) {
+        uint64_t known = recent[hash % RECENT_SETS][way];
+        *number = known % GS_MAX_PYTHON_STACKS;
+        if ((known ^ hash) < GS_MAX_PYTHON_STACKS)
+            return true;
+    }
+    return false;
 }
 
 static uint32_t remember(uint64_t hash, uint32_t number)
 {
-    recent[hash % RECENT_STACKS] = hash - hash % GS_MAX_PYTHON_STACKS + number;
+    _Atomic uint64_t *set = recent[hash % RECENT_SETS];
+    for (size_t way = RECENT_WAYS - 1; way > 0; way--)
+        set[way] = set[way - 1];
+    set[0] = hash - hash % GS_MAX_PYTHON_STACKS + number;
     return number;
+}
+
+/* Not inlined, since the compiler would then ask the loader for the address at each use. */
+static __attribute__((noinline)) thread_state *this_thread(void)
+{
+    static _Thread_local thread_state state;
+    return &state;
 }
 
 uint32_t gs_python_own_stack(void)
@@ -287,18 +332,18 @@ uint32_t gs_python_own_stack(void)
     const char *frame = python.layout ? top_frame() : NULL;
     if (!frame)
         return 0;
-    uint64_t hash = hash_of_frames(frame);
+    uint64_t hash = hash_of_frames(frame, &this_thread()->last);
     uint32_t number;
     return recall(hash, &number) ? number : remember(hash, number_of(frame));
 }
 
 gs_stack_origin *gs_python_origin(void)
 {
-    return &origin;
+    return &this_thread()->origin;
 }
 
 /* Once there are too many stacks, the nearest part stands for the whole. */
-static uint32_t join(uint64_t hash, uint32_t own)
+static uint32_t join(uint64_t hash, uint32_t own, gs_stack_origin origin)
 {
     gs_mutex_lock(&lock);
     uint32_t number = (uint32_t)(uintptr_t)gs_map_get(&numbers, hash);
@@ -316,13 +361,14 @@ static uint32_t join(uint64_t hash, uint32_t own)
 uint32_t gs_python_stack_capture(void)
 {
     uint32_t own = gs_python_own_stack();
+    gs_stack_origin origin = this_thread()->origin;
     if (!origin.forward && !origin.backward)
         return own;
     /* The thread that started the pass may run it too. */
     own = own == origin.backward ? 0 : own;
     uint64_t hash = gs_hash_word(((uint64_t)own << 40) + ((uint64_t)origin.forward << 20) + origin.backward);
     uint32_t number;
-    return recall(hash, &number) ? number : remember(hash, join(hash, own));
+    return recall(hash, &number) ? number : remember(hash, join(hash, own, origin));
 }
 
 gs_device_stack gs_python_stack(uint32_t number, gs_frame_role role)
