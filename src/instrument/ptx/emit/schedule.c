@@ -3,6 +3,7 @@
  * also keeps most of the products whose fusion is left to ptxas beside their additions. */
 #include <string.h>
 
+#include "instrument/ptx/analysis/call_sites.h"
 #include "instrument/ptx/analysis/copying.h"
 #include "instrument/ptx/emit/emitter.h"
 #include "ptx/demand.h"
@@ -147,11 +148,26 @@ bool gs_may_branch(gs_emitter *emitter, size_t index)
     return close_products(emitter, index) && !schedule->scope_depth && !schedule->passes_arguments;
 }
 
+/* Whether a call's scope may branch by now: the present statement loads the last of its results, or is a call of free,
+ * which heap.c replaces. */
+static bool ends_call(const gs_emitter *emitter)
+{
+    const gs_unit *unit = emitter->unit;
+    const gs_ptx_statement *load = gs_statement_of(unit, emitter->statement);
+    if (unit->call_sites[emitter->statement].service == GS_FREE)
+        return true;
+    return emitter->schedule.scope_depth == 1 && !emitter->schedule.passes_arguments &&
+           gs_ptx_operation_of(load) == GS_PTX_LOAD && gs_ptx_space_of(load->text) == GS_PTX_PARAM &&
+           emitter->statement + 1 < unit->function->statements.count &&
+           gs_statement_of(unit, emitter->statement + 1)->kind == GS_PTX_CLOSE_SCOPE;
+}
+
 bool gs_may_loop(gs_emitter *emitter)
 {
     const gs_unit *unit = emitter->unit;
     return !unit->notes[unit->flow.block_of[emitter->statement]->first].has_unspelt_products &&
-           gs_may_branch(emitter, emitter->statement);
+           (ends_call(emitter) ? close_products(emitter, emitter->statement)
+                               : gs_may_branch(emitter, emitter->statement));
 }
 
 void gs_make_way(gs_emitter *emitter, size_t index)
