@@ -1,5 +1,6 @@
 /* Calls that give kernels access to memory which the driver did not allocate for this program.
  * An object is forgotten before the driver's call, after which another thread could be given its address. */
+#include "cuda/faults/faults.h"
 #include "cuda/hooks/hook.h"
 #include "cuda/memory/ipc.h"
 #include "cuda/memory/mapped_sharing.h"
@@ -139,9 +140,13 @@ GS_EXPORT CUresult cuIpcCloseMemHandle(CUdeviceptr address)
     bool is_known = gs_checking() && gs_objects_find(address, &object);
     if (is_known && object.kind == GS_OBJECT_BORROWED)
         return gs_ipc_close(&object);
-    if (is_known)
-        forget(GS_OBJECT_IMPORTED, object.base);
-    return gs_driver.cuIpcCloseMemHandle(address);
+    CUresult result = gs_driver.cuIpcCloseMemHandle(address);
+    if (is_known && object.kind == GS_OBJECT_IMPORTED) {
+        /* The driver has waited for the kernels, and their reports need the object. A successor has another serial. */
+        gs_faults_drain();
+        gs_objects_forget(&object);
+    }
+    return result;
 }
 
 GS_EXPORT CUresult cuExternalMemoryGetMappedBuffer(CUdeviceptr *address, CUexternalMemory memory,
