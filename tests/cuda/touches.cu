@@ -420,6 +420,24 @@ static void stale_tensors(int over)
     show_bits(out, 15 * 16 + 12);
 }
 
+// The map is sound, so only the box's place in shared memory can be wrong.
+__global__ void store_tile(const __grid_constant__ CUtensorMap map, int which)
+{
+    __shared__ __align__(128) float tiles[2][128];
+    for (int i = 0; i < 256; i++)
+        tiles[i / 128][i % 128] = i;
+    PTX("fence.proxy.async;");
+    // FAULT map_tiles: space=shared access=read offset=1024 object.size=1024
+    PTX("cp.async.bulk.tensor.2d.global.shared::cta.bulk_group [%0, {0, 0}], [%1];" BULK_DONE, "l"(&map), NEAR(tiles[which]));
+}
+
+static void map_tiles(int over)
+{
+    float *out = sixteen_rows();
+    store_tile<<<1, 1>>>(map_of(out, 16), 1 + over);
+    show_bits(out, 8 * 16);
+}
+
 #define SET(field, type, rest, ...) PTX("tensormap.replace.tile." field ".shared::cta.b1024." type " [%0], " rest ";", NEAR(draft), ##__VA_ARGS__)
 #define SET_AXIS(axis) SET("global_dim", "b32", #axis ", %1", "r"(sizes[axis])); SET("box_dim", "b32", #axis ", %1", "r"(axis ? 2 : 4)); SET("element_stride", "b32", #axis ", %1", "r"(step))
 #define SET_STRIDE(axis) SET("global_stride", "b64", #axis ", %1", "l"(pitch *= sizes[axis]))
@@ -565,5 +583,5 @@ int main(int argc, char **argv)
                         {BOTH(pieces), BOTH(bulk), BOTH(library), BOTH(barriers), BOTH(rows), BOTH(matrices),
                          BOTH(cluster), BOTH(remote), BOTH(parameter), BOTH(warpgroups), BOTH(tensors),
                          BOTH(stale_tensors), BOTH(built_maps), BOTH(table_maps), BOTH(freed_map), BOTH(handed_map),
-                         BOTH(map_room), BOTH(runs), {"stepping_map", stepping_map}});
+                         BOTH(map_room), BOTH(map_tiles), BOTH(runs), {"stepping_map", stepping_map}});
 }

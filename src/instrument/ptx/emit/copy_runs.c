@@ -1,6 +1,8 @@
 /* A pipeline fills a tile with a run of cp.async, and a branch after each one's check would cost more than the copies.
  * So one test covers a run. If it passes, the copies run as they were written. If not, each is checked as usual, so the
- * test itself reports nothing, and may fail for a copy that its mask turns off. */
+ * test itself reports nothing, and may fail for a copy that its mask turns off.
+ *
+ * A tensor copy is a run by itself. One thread issues a whole block's copies, so each branch there delays them all. */
 #include <inttypes.h>
 
 #include "instrument/ptx/emit/emitter.h"
@@ -13,6 +15,7 @@ enum { DESTINATION, SOURCE, SIDES };
 typedef struct {
     size_t count;
     size_t copies[MOST_COPIES];
+    bool is_tensor_copy;
 } run;
 
 static const gs_memory_operands *sides_of(const gs_unit *unit, size_t index)
@@ -25,21 +28,37 @@ static const gs_origin *origin_of(const gs_check *check)
     return check ? check->value.origin : NULL;
 }
 
+static bool is_easy_to_test(const gs_unit *unit, size_t index, size_t side)
+{
+    const gs_ptx_memory_operand *operand = &sides_of(unit, index)->items[side];
+    const gs_check *check = sides_of(unit, index)->checks[side];
+    return gs_statement_of(unit, index)->operands[operand->position].items->kind == GS_PTX_REGISTER &&
+           (!check || (check->memory_operand == operand && check->value.kind == GS_FIXED));
+}
+
 /* The destination may need no check. */
 static bool is_simple_copy(const gs_unit *unit, size_t index)
 {
     const gs_memory_operands *sides = sides_of(unit, index);
     if (!sides || sides->items[0].kind != GS_OPERAND_PIECE || sides->items[SOURCE].is_spared)
         return false;
-    for (size_t side = 0; side < SIDES; side++) {
-        const gs_check *check = sides->checks[side];
-        if (gs_statement_of(unit, index)->operands[side].items->kind != GS_PTX_REGISTER ||
-            (check && (check->memory_operand != &sides->items[side] || check->value.kind != GS_FIXED)))
-            return false;
-    }
+    if (!is_easy_to_test(unit, index, DESTINATION) || !is_easy_to_test(unit, index, SOURCE))
+        return false;
     const gs_ptx_register *count = sides->items[SOURCE].count;
     const gs_origin *source = origin_of(sides->checks[SOURCE]);
     return source && source->kind == GS_ORIGIN_ARGUMENT && (!count || count->bits == 32);
+}
+
+static bool is_simple_tensor_copy(const gs_rewrite_state *twin, const gs_unit *unit, size_t index)
+{
+    const gs_memory_operands *sides = sides_of(unit, index);
+    if (!sides || sides->items[0].kind != GS_OPERAND_BOX ||
+        (sides->tensor && (twin->variant.checks_tensors || !twin->maps.are_acquired)))
+        return false;
+    for (size_t side = 0; side < sides->count; side++)
+        if (!is_easy_to_test(unit, index, side) || sides->items[side].space == GS_PTX_GENERIC)
+            return false;
+    return sides->checks[0] != NULL;
 }
 
 static bool is_alike(const gs_unit *unit, size_t first, size_t other)
@@ -86,12 +105,14 @@ static bool can_pass(const gs_unit *unit, const run *found, size_t index)
 }
 
 /* A block's last statement brings work of its own, so it is left out. */
-static run find_run(const gs_unit *unit, size_t first)
+static run find_run(const gs_rewrite_state *twin, const gs_unit *unit, size_t first)
 {
     run found = {0};
     for (size_t i = first; i + 1 < unit->flow.block_of[first]->end && found.count < MOST_COPIES; i++) {
         if (unit->notes[i].paces_loop || unit->notes[i].prepared_call)
             break;
+        if (i == first && is_simple_tensor_copy(twin, unit, i))
+            return (run){1, {i}, .is_tensor_copy = true};
         if (is_simple_copy(unit, i) && is_alike(unit, first, i))
             found.copies[found.count++] = i;
         else if (!found.count || !can_pass(unit, &found, i))
@@ -106,7 +127,7 @@ static const char *test_side(gs_emitter *emitter, const run *found, size_t side)
     const gs_memory_operands *first = sides_of(emitter->unit, found->copies[0]);
     if (!first->checks[side])
         return NULL;
-    bool is_wide = side == SOURCE;
+    bool is_wide = side == SOURCE && !found->is_tensor_copy;
     uint32_t width_bytes = first->items[side].alignment_bytes;
     gs_bounds_text bounds = gs_origin_bounds(emitter, origin_of(first->checks[side]), !is_wide);
     const char *starts = gs_compute(emitter, GS_DOUBLE, "sub.s64", "%s, %u", bounds.size, width_bytes - 1);
@@ -117,7 +138,8 @@ static const char *test_side(gs_emitter *emitter, const run *found, size_t side)
     const char *passes = NULL;
     const char *low_bits = "0";
     for (size_t i = 0; i < found->count; i++) {
-        const gs_ptx_operand *operand = &gs_statement_of(emitter->unit, found->copies[i])->operands[side];
+        const gs_ptx_operand *operand =
+            &gs_statement_of(emitter->unit, found->copies[i])->operands[first->items[side].position];
         const gs_ptx_register *reg = operand->items->reg;
         const char *address = !is_wide && reg->bits == 64 ? gs_low_word(emitter, reg->name) : reg->name;
         address = gs_compute(emitter, kind, is_wide ? "add.s64" : "add.s32", "%s, %" PRId64, address, operand->value);
@@ -147,7 +169,7 @@ static const char *reads_anything(gs_emitter *emitter, const run *found)
 /* A later copy from the same address may rely on a check's results. */
 static void emit_unchecked(gs_emitter *emitter, size_t index)
 {
-    for (size_t side = 0; side < SIDES; side++) {
+    for (size_t side = 0; side < sides_of(emitter->unit, index)->count; side++) {
         const gs_check *check = sides_of(emitter->unit, index)->checks[side];
         if (!check)
             continue;
@@ -171,16 +193,23 @@ static void emit_both_ways(gs_emitter *emitter, const run *found)
     if (first->guard)
         executes = gs_compute(emitter, GS_PREDICATE, first->guard_is_negated ? "not.pred" : "mov.pred", "%s",
                               first->guard->name);
-    const char *passes = test_side(emitter, found, SOURCE);
-    passes = gs_and(emitter, passes, test_side(emitter, found, DESTINATION));
+    const gs_memory_operands *sides = sides_of(emitter->unit, found->copies[0]);
+    const char *passes = sides->tensor ? gs_maps_are_harmless(emitter) : NULL;
+    for (size_t side = 0; side < sides->count; side++)
+        passes = gs_and(emitter, passes, test_side(emitter, found, side));
+    /* A tensor copy's guard picks one thread, and the branch is cheaper if the warp takes it as one. */
+    if (!found->is_tensor_copy)
+        passes = gs_or(emitter, passes, gs_not(emitter, executes));
     const char *checked = gs_new_label(emitter);
     const char *done = gs_new_label(emitter);
-    gs_emit(emitter, "@!%s bra %s", gs_or(emitter, passes, gs_not(emitter, executes)), checked);
+    gs_emit(emitter, "@!%s bra %s", passes, checked);
     for (size_t i = 0; i < found->count; i++)
         emit_unchecked(emitter, found->copies[i]);
-    const char *is_used = gs_and(emitter, executes, reads_anything(emitter, found));
-    gs_emit_use(emitter, is_used ? gs_arena_printf(emitter->twin->arena, "@%s ", is_used) : "",
-                sides_of(emitter->unit, found->copies[0])->checks[SOURCE]);
+    if (!found->is_tensor_copy) {
+        const char *is_used = gs_and(emitter, executes, reads_anything(emitter, found));
+        gs_emit_use(emitter, is_used ? gs_arena_printf(emitter->twin->arena, "@%s ", is_used) : "",
+                    sides->checks[SOURCE]);
+    }
     gs_emit(emitter, "bra %s", done);
     gs_emit_label(emitter, checked);
     emit_checked(emitter, found);
@@ -189,8 +218,8 @@ static void emit_both_ways(gs_emitter *emitter, const run *found)
 
 size_t gs_emit_copy_run(gs_emitter *emitter, size_t index)
 {
-    run found = emitter->twin->plan->stores_bounds ? (run){0} : find_run(emitter->unit, index);
-    if (found.count < 2) {
+    run found = emitter->twin->plan->stores_bounds ? (run){0} : find_run(emitter->twin, emitter->unit, index);
+    if (found.count < 2 && !found.is_tensor_copy) {
         gs_emit_statement(emitter, index);
         return index;
     }

@@ -247,6 +247,8 @@ const char *gs_operand_is_accessed(gs_emitter *emitter, const gs_ptx_memory_oper
 
 /* tensor_copies.c: before a copy that has a `tensor` among its memory operands. */
 void gs_emit_tensor_check(gs_emitter *emitter, size_t index);
+/* A predicate: whether the copies need no test, since every map that was acquired lies in its object. */
+const char *gs_maps_are_harmless(gs_emitter *emitter);
 /* After any instruction. `instruction` has the guard that it ran under. */
 void gs_emit_map_step(gs_emitter *emitter, size_t index, const gs_ptx_statement *instruction);
 

@@ -204,6 +204,13 @@ static gs_bounds_text bounds_from_host(gs_emitter *emitter, const char *map, con
     return (gs_bounds_text){base, size, gs_low_word(emitter, field(emitter, limits, offsetof(gs_tensor_limits, tag)))};
 }
 
+const char *gs_maps_are_harmless(gs_emitter *emitter)
+{
+    const char *flag =
+        gs_compute(emitter, GS_WORD, "ld.global.u32", "[%s%s]", GS_OVERREACH_FLAG, emitter->twin->suffix);
+    return gs_compute(emitter, GS_PREDICATE, "setp.eq.b32", "%s, 0", flag);
+}
+
 /* Goes to `done` if the map's copies need no test, or can have none. */
 static gs_bounds_text bounds_for_copy(gs_emitter *emitter, const char *map, const char *done)
 {
@@ -218,10 +225,8 @@ static gs_bounds_text bounds_for_copy(gs_emitter *emitter, const char *map, cons
         if (is_other != done)
             gs_emit_label(emitter, is_other);
     }
-    if (twin->maps.are_followed && twin->maps.are_acquired) {
-        const char *flag = gs_compute(emitter, GS_WORD, "ld.global.u32", "[%s%s]", GS_OVERREACH_FLAG, twin->suffix);
-        branch_if(emitter, gs_compute(emitter, GS_PREDICATE, "setp.eq.b32", "%s, 0", flag), done);
-    }
+    if (twin->maps.are_followed && twin->maps.are_acquired)
+        branch_if(emitter, gs_maps_are_harmless(emitter), done);
     if (twin->maps.are_followed)
         gs_move_bounds(emitter, "", bounds, bounds_of_map(emitter, map, address_in(emitter, map), done));
     gs_emit_label(emitter, is_found);
