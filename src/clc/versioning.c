@@ -4,7 +4,7 @@
 #include "clc/prove/ranges.h"
 
 /* Copies cost the driver's compiler time. PoCL also keeps each copy of an array on the stack, for a whole group. */
-enum { MAX_LOOP_BYTES = 4 << 10, MAX_COPIED_BYTES = 64 << 10, MAX_VARIABLE_BYTES = 128 };
+enum { MAX_LOOP_BYTES = 4 << 10, MAX_COPIED_BYTES = 64 << 10, MAX_VARIABLE_BYTES = 128, FEW_ROUNDS = 4 };
 /* The other bits of a piece of code's effects are the spaces that it may write to, but for private variables by name.
  */
 enum { FORBIDS_COPY = 1 << 0, WRITES_ANYWHERE = 1 << GS_IN_GENERIC };
@@ -106,11 +106,20 @@ static const char *write_test(gs_loop_entry entry, bool tests_writes, gs_clc_sit
     return gs_write_loop_proof(&proof) ? gs_write_loop_test(&proof, covered) : NULL;
 }
 
-/* Macros end in `while (0)`. */
-static bool runs_once(const gs_clc_loop *loop)
+/* Tuned kernels have dozens of loops such as `for (int i = 0; i < 4; i++)`, and macros end in `while (0)`. */
+static bool has_few_rounds(const gs_clc_loop *loop)
 {
-    long long holds = 1;
-    return !loop->tests_first && gs_evaluate(loop->condition->cursor, &holds) && !holds;
+    long long first = 0;
+    long long limit = 0;
+    if (!loop->tests_first)
+        return gs_evaluate(loop->condition->cursor, &limit) && !limit;
+    if (!loop->start || !loop->start->children.count || !loop->condition)
+        return false;
+    const gs_clc_node *start = gs_last(loop->start);
+    const gs_clc_node *value = start->kind == GS_NODE_DECLARATION ? gs_initialiser(start) : start;
+    const gs_clc_node *test = gs_bare(loop->condition);
+    return value && test->sign && test->sign[0] == '<' && gs_evaluate(value->cursor, &first) &&
+           gs_evaluate(gs_last(test)->cursor, &limit) && (uint64_t)limit - (uint64_t)first <= FEW_ROUNDS;
 }
 
 void gs_version_loop(gs_clc_function *function, const gs_clc_loop *loop)
@@ -120,8 +129,8 @@ void gs_version_loop(gs_clc_function *function, const gs_clc_loop *loop)
     gs_clc_node *node = loop->node;
     const gs_clc_node *outer = NULL;
     uint32_t end = end_of_statement(text, node);
-    if (runs_once(loop) || !end || end - node->start > MAX_LOOP_BYTES || program->copied_bytes > MAX_COPIED_BYTES ||
-        !is_in_place(loop, &outer))
+    if (has_few_rounds(loop) || !end || end - node->start > MAX_LOOP_BYTES ||
+        program->copied_bytes > MAX_COPIED_BYTES || !is_in_place(loop, &outer))
         return;
     gs_loop_entry entry = {.function = function, .loop = *loop, .written_spaces = effects_of(function, node)};
     if (entry.written_spaces & FORBIDS_COPY)

@@ -40,7 +40,7 @@ kernel void loaded(global int *c, global const int *a, global const int *wide, g
     int sum = 0, last = LAST;
     for (int k = wide[2]; k <= wide[last]; k++)
         sum += a[k] + a[wide[k] & 15];               // BAD read offset=64 count=1
-    for (int k = 0; k < 4; k++)
+    for (int k = 0; k < 8; k++)
         if (nothing) sum += a[k + nothing[0]];
     int2 size = (int2)(4, last - 11);
     for (int y = 0; y < size.x; y++)
