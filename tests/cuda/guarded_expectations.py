@@ -108,7 +108,11 @@ TESTS = [
     Test("vendors", "lacks_an_element", [{**ZONE, "offset": 16380, "size": 4, "object": {"size": 16380}}]),
     Test("vendors", "lacks_half", [{**ZONE, "offset": 32768, "object": {"size": 32768}}]),
     Test("pools", "correct", checked=6),
-    Test("pools", "into_neighbour", [{**OVERFLOW, "line": FILL_LINE, "offset": 128, "object": IN_POOL}]),
+    Test(
+        "pools",
+        "into_neighbour",
+        [{**OVERFLOW, "line": FILL_LINE, "offset": 128, "object": IN_POOL, "hit": {"pool": "nvtx"}}],
+    ),
     Test("pools", "into_neighbour", checked=1, wrapper=("env", "NVTX_INJECTION64_PATH=/dev/null")),
     Test("pools", "shrunk", [{**OVERFLOW, "offset": 128, "object": {"size": 128}}]),
     Test("pools", "given_back", [{"kind": "use-after-free", "object": {"size": 128}}]),

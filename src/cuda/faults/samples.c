@@ -2,6 +2,7 @@
 
 #include "base/hash.h"
 #include "cuda/bounds/crossings.h"
+#include "cuda/objects/notify.h"
 #include "runtime/lock.h"
 #include "runtime/send_error.h"
 
@@ -86,6 +87,7 @@ bool gs_samples_judge(gs_fault_report *report)
     error->has_hit = hit.size_bytes > 0;
     error->hit =
         (gs_event_object){.has_size = true, .size_bytes = hit.size_bytes, .base = hit.base, .name = error->hit.name};
+    error->hit.pool = gs_pool_name(&hit);
     error->hit_offset = (int64_t)(fault->hit.address - hit.base);
     report->hit_allocated = hit.allocated;
     if (!fault->hit.is_sample)
