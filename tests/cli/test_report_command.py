@@ -44,6 +44,21 @@ class Report(CommandTest):
         self.assertEqual([e["leaked_bytes"] for e in errors if e["kind"] == "leak"], [2048])
         self.assertEqual([len(gap["kernels"]) for gap in summary["gaps"]], [7, 1])
 
+    def test_a_race_inside_a_package_shows_where_its_uses_are(self):
+        def stack(inner, outer=7):
+            return [{"file": "cache.py", "line": inner, "system": True}, {"file": "main.py", "line": outer}]
+
+        def render(used):
+            error = {"kind": "use-after-free", "stream": "default", "stack": stack(10)}
+            reuse = {"stream": "0x50", "used": used}
+            return self.gpusan_run("report", self.save("a", ERROR | error | {"reuse": reuse}, SUMMARY)).stdout
+
+        streams = "  the new use is in stream 0x50, which does not wait for the old one in the default stream\n"
+        self.assertIn(
+            f"{streams}    the old use is at cache.py:10\n    the new use is at cache.py:20\n", render(stack(20))
+        )
+        self.assertIn(f"  and used at main.py:8\n{streams}gpusan: ", render(stack(20, 8)))
+
     def test_clean_reports_pass(self):
         self.gpusan_run("--json=a", ACTOR, "use-gpu")
         result = self.gpusan_run("report", "a", "-", text=(self.folder / "a").read_text())

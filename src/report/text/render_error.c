@@ -222,6 +222,26 @@ static void put_stream(gs_page *page, const char *stream)
         gs_page_printf(page, "the %s stream", stream);
 }
 
+static void put_package_frame(gs_page *page, const char *lead, const json_t *stack)
+{
+    for (size_t i = 0; i < gs_user_frame_index(stack); i++) {
+        if (!gs_has_field(json_array_get(stack, i), "module")) {
+            put_frame_line(page, lead, json_array_get(stack, i));
+            return;
+        }
+    }
+}
+
+/* If one line of the program made both uses, the race is in the Python package that it calls. */
+static void put_package_uses(gs_page *page, const json_t *earlier, const json_t *later)
+{
+    if (!json_equal(json_array_get(earlier, gs_user_frame_index(earlier)),
+                    json_array_get(later, gs_user_frame_index(later))))
+        return;
+    put_package_frame(page, "    the old use is at", earlier);
+    put_package_frame(page, "    the new use is at", later);
+}
+
 static void put_reuse(gs_page *page, const json_t *record)
 {
     const json_t *reuse = json_object_get(record, "reuse");
@@ -234,6 +254,7 @@ static void put_reuse(gs_page *page, const json_t *record)
     gs_page_printf(page, ", which does not wait for the old one in ");
     put_stream(page, gs_field_string(record, "stream"));
     gs_page_end_line(page);
+    put_package_uses(page, json_object_get(record, "stack"), json_object_get(reuse, "used"));
 }
 
 void gs_render_error(gs_page *page, const json_t *record)
