@@ -8,6 +8,7 @@
 
 #include "cuda/bounds/snapshot_tree.h"
 #include "cuda/context/happens_before.h"
+#include "cuda/context/waiters.h"
 #include "cuda/objects/suballocations.h"
 #include "runtime/lock.h"
 
@@ -16,6 +17,7 @@ enum {
     MOST_STORE_BYTES = 32 << 20,
     MOST_TOTAL_BYTES = 128 << 20,
     ROOM_FOR_TREES = 3, /* a new store holds the whole trees this many times */
+    COPY_LIMIT_MS = 200,
     FEW_USERS = 16,
     MOST_USERS = 4096,
 };
@@ -33,6 +35,8 @@ typedef struct {
     CUdeviceptr address;
     gs_map users; /* by the stream's id */
     size_t users_after_sweep;
+    _Atomic uint32_t arrived_words; /* on the device for every stream */
+    atomic_bool has_lagged;         /* a copy in gpusan's own stream has not ended in time */
 } store;
 
 typedef struct gs_snapshots {
@@ -69,6 +73,11 @@ static bool drop_if_finished(void *item, void *context)
     if (has_finished)
         free(stream);
     return has_finished;
+}
+
+static bool may_have_stray_copy(const gs_context *context, const store *any)
+{
+    return any->has_lagged && gs_driver.cuStreamQuery(context->stream) != CUDA_SUCCESS;
 }
 
 /* Returns how many users are left. */
@@ -111,7 +120,8 @@ static store *find_store(gs_context *context, snapshots *all, size_t wanted_byte
     for (store *each = all->stores; each < all->stores + all->store_count; each++) {
         /* The present one stays as it is for a while, for the records that have yet to be read. */
         bool is_present = each == &all->stores[all->present];
-        if (!is_present && bytes_of(each) >= (found ? bytes_of(found) : wanted_bytes) && !sweep(context, each))
+        if (!is_present && bytes_of(each) >= (found ? bytes_of(found) : wanted_bytes) && !sweep(context, each) &&
+            !may_have_stray_copy(context, each))
             found = each;
         if (all->store_count > 1 && new_bytes < 2 * bytes_of(each))
             new_bytes = 2 * bytes_of(each);
@@ -136,6 +146,7 @@ static bool change_store(gs_context *context, snapshots *all)
         next_cell = GS_NO_LEAF + 1;
     next->trees.first_cell = next_cell;
     next->trees.used_words = 0;
+    next->arrived_words = 0;
     next_cell += next->trees.capacity_words;
     gs_mutex_unlock(&numbers_lock);
     all->present = (unsigned)(next - all->stores);
@@ -238,19 +249,43 @@ void gs_snapshots_take(gs_snapshot_lease *lease, const gs_context *context, cons
     gs_mutex_unlock(&lock);
 }
 
+static bool copy(const store *from, size_t start, size_t end, CUstream stream)
+{
+    return gs_driver.cuMemcpyHtoDAsync_v2(from->address + start * GS_CELL_BYTES, from->trees.words + start,
+                                          (end - start) * GS_CELL_BYTES, stream) == CUDA_SUCCESS;
+}
+
+/* Copies in the program's streams can make those share a hardware queue with one that is blocked, which then never ends
+ * if it waits for them. So beside waiters, gpusan's own stream makes the copy, unless that is held up too. */
+static bool copy_beside_waiters(gs_context *context, store *from, uint32_t end)
+{
+    bool may_wait_for_host = false;
+    if (!gs_waiters_exist(context, &may_wait_for_host))
+        return false;
+    uint32_t start = from->arrived_words;
+    gs_driver_scope scope = gs_driver_scope_enter(NULL);
+    bool is_queued = start < end && !may_have_stray_copy(context, from) && copy(from, start, end, context->stream);
+    bool has_arrived = is_queued && gs_driver_await_stream(context->stream, COPY_LIMIT_MS) == CUDA_SUCCESS;
+    gs_driver_scope_leave(scope);
+    if (has_arrived)
+        from->arrived_words = end;
+    else if (is_queued)
+        from->has_lagged = true;
+    return has_arrived;
+}
+
 /* No lock is held while work is queued, which blocks when the stream is full. */
 static bool send(const gs_snapshot_lease *lease, unsigned index)
 {
-    const store *leased = &lease->context->visited.snapshots->stores[index];
+    store *leased = &lease->context->visited.snapshots->stores[index];
     user *stream = lease->users[index];
     gs_mutex_lock(&lock);
-    size_t start = stream->sent_words;
+    uint32_t start = stream->sent_words > leased->arrived_words ? stream->sent_words : leased->arrived_words;
     uint32_t end = leased->trees.used_words;
     gs_mutex_unlock(&lock);
-    if (start == end)
+    if (start >= end)
         return true;
-    if (gs_driver.cuMemcpyHtoDAsync_v2(leased->address + start * GS_CELL_BYTES, leased->trees.words + start,
-                                       (end - start) * GS_CELL_BYTES, lease->stream) != CUDA_SUCCESS)
+    if (!copy_beside_waiters(lease->context, leased, end) && !copy(leased, start, end, lease->stream))
         return false;
     gs_mutex_lock(&lock);
     stream->sent_words = stream->sent_words > end ? stream->sent_words : end;

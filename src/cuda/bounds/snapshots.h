@@ -1,6 +1,6 @@
 /* snapshots.h: brings snapshots (plan/snapshot.h) to a context's device, for the launches that search them. The host
- * runs far ahead of the GPU, so each launch keeps its own until it has finished. Nothing here waits for the GPU, or
- * orders one stream after another. Thread-safe. */
+ * runs far ahead of the GPU, so each launch keeps its own until it has finished. Nothing here waits for the program's
+ * work, or orders one stream after another. Thread-safe. */
 #ifndef GS_CUDA_BOUNDS_SNAPSHOTS_H
 #define GS_CUDA_BOUNDS_SNAPSHOTS_H
 #include "cuda/bounds/intervals.h"
