@@ -116,6 +116,10 @@ int cusparseGetStream(void *handle, void **chosen)
     return 0;
 }
 
+ALIAS(cudnnCreate, cusparseCreate);
+ALIAS(cudnnSetStream, cusparseSetStream);
+ALIAS(cudnnGetStream, cusparseGetStream);
+
 int cusparseSetPointerMode(descriptor *handle, int mode)
 {
     handle->format = mode;

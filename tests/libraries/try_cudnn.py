@@ -5,7 +5,7 @@ import json
 from dataclasses import dataclass, field
 
 from blas_oracle import READ, WRITE
-from trials import Operand
+from trials import Operand, allocate, drive
 
 BYTES = {"FLOAT": 4, "HALF": 2, "INT8": 1, "INT32": 4}
 TYPES = {"INT64": ctypes.c_int64, "BOOLEAN": ctypes.c_bool, "FLOAT": ctypes.c_float, "CHAR": ctypes.c_char}
@@ -182,8 +182,23 @@ def try_on_mock(backend):
     backend.library.must("cudnnBackendExecute", backend.handle, backend.load(b"[]"), 0)
 
 
+def warm_up(backend, plan, roles):
+    """As cudnn-frontend does: one small buffer stands for everything, in a graph that is never launched."""
+    stream, graph, buffer = ctypes.c_void_p(), ctypes.c_void_p(), allocate(16)
+    arrays = {"UNIQUE_IDS": ("INT64", *(it.uid for it, _, _ in roles)), "WORKSPACE": ("VOID_PTR", buffer + 256)}
+    pack = backend.make("VARIANT_PACK", "VARIANT_PACK", DATA_POINTERS=("VOID_PTR", *[buffer] * len(roles)), **arrays)
+    drive("cuStreamCreate", ctypes.byref(stream), 0)
+    backend.library.must("cudnnSetStream", backend.handle, stream)
+    drive("cuStreamBeginCapture_v2", stream, 2)
+    backend.library.must("cudnnBackendExecute", backend.handle, plan, pack)
+    drive("cuStreamEndCapture", stream, ctypes.byref(graph))
+    drive("cuGraphDestroy", graph)
+    backend.library.expect_unchecked("warm-up")
+
+
 def try_all(library, is_real):
     backend = Backend(library)
+    warm_up(backend, *next(plans(backend)))
     for plan, roles in plans(backend):
         backend.try_out(plan, roles)
         if is_real:

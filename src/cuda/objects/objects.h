@@ -36,8 +36,8 @@ typedef struct {
         const void *owner;
     };
     gs_stack_id allocated, freed;
-    uint32_t freed_date;     /* the latest launch's number when it was freed; see serials.h */
-    uint32_t allocated_date; /* the same when a block of a pool was allocated */
+    uint32_t freed_date; /* the latest launch's number when it was freed; see serials.h */
+    uint32_t generation; /* tells apart the blocks of a pool that had the same address */
     gs_object_kind kind;
     uint16_t padding_bytes;
     uint8_t pool; /* a gs_pool_kind */

@@ -19,7 +19,7 @@ typedef struct record {
     gs_range range;       /* first, so that a gs_range pointer can be cast to this struct */
     uint64_t least_bytes; /* the size that earlier blocks of a graph's pool still need */
     gs_stack_id allocated, freed;
-    uint32_t allocated_date, freed_date;
+    uint32_t allocated_date, freed_date, generation;
     uint8_t pool;
     bool is_freed, is_kept, is_block;
     struct record *below, *above; /* its neighbours in the same tree, which spare searches; `above` also links spares */
@@ -50,7 +50,7 @@ static gs_object object_of(const record *block, bool has_ended)
                        .size_bytes = block->range.size_bytes,
                        .allocated = block->allocated,
                        .freed = has_ended ? block->freed : 0,
-                       .allocated_date = block->allocated_date,
+                       .generation = block->generation,
                        .pool = block->pool};
 }
 
@@ -213,6 +213,10 @@ static void add(gs_pool_kind pool, uint64_t base, uint64_t size_bytes)
     record block = {.range = {.base = base, .size_bytes = size_bytes}, .allocated = gs_stack_capture_briefly()};
     block.pool = pool;
     block.allocated_date = gs_last_launch_serial();
+    /* Two threads may get the same number, which does no harm. */
+    static _Atomic uint32_t last_generation;
+    block.generation = atomic_load_explicit(&last_generation, memory_order_relaxed) + 1;
+    atomic_store_explicit(&last_generation, block.generation, memory_order_relaxed);
     bool is_captured = open_captures > 0;
     gs_object first;
     if ((!is_captured && renew(block)) || !gs_objects_find(base, &first))

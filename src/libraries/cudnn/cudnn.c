@@ -325,6 +325,27 @@ static void touch_tensor(gs_call *call, const gs_graph_operand *tensor, uint64_t
                                           .is_scratch = call->bound->row->variant == RUNS_LATER});
 }
 
+/* cudnn-frontend warms a plan up in a capture that it throws away, with one small buffer for all the program's tensors
+ * and the workspace. No graph that is meant to run writes to where most of its operands start. */
+static bool is_dry_run(const gs_call *call, const variant_pack *pack, const gs_graph_operand *const *tensors,
+                       int64_t count)
+{
+    for (int64_t written = 0; gs_captures_may_exist && written < count; written++) {
+        if (!tensors[written] || tensors[written]->access != GS_ACCESS_WRITE)
+            continue;
+        uint64_t address = pack->pointers[written];
+        int there = 0;
+        int elsewhere = 0;
+        for (int64_t i = 0; i < count; i++) {
+            there += tensors[i] && pack->pointers[i] == address;
+            elsewhere += tensors[i] && pack->pointers[i] != address;
+        }
+        if (pack->workspace == address || (there > 1 && there >= elsewhere))
+            return gs_call_is_captured(call);
+    }
+    return false;
+}
+
 static void execute(gs_call *call)
 {
     graph_holder *plan = holder_of(call, call->words[1]);
@@ -338,14 +359,21 @@ static void execute(gs_call *call)
     if (get_stream && call->words[0])
         get_stream(gs_call_pointer(call, 0), &call->stream);
     int64_t count = pack->uid_count < pack->pointer_count ? pack->uid_count : pack->pointer_count;
-    if (count > MAX_PACK_TENSORS)
+    if (count > MAX_PACK_TENSORS) {
         gs_call_skip(call, "it has more tensors than gpusan keeps");
-    /* A pack may hold more than the plan uses, and null for a tensor that the engine has no use for. */
-    for (int64_t i = 0; i < count && i < MAX_PACK_TENSORS; i++) {
-        const gs_graph_operand *tensor = gs_graph_operand_find(plan->operands, pack->uids[i]);
-        if (tensor && pack->pointers[i])
-            touch_tensor(call, tensor, pack->pointers[i]);
+        count = MAX_PACK_TENSORS;
     }
+    /* A pack may hold more than the plan uses, and null for a tensor that the engine has no use for. */
+    const gs_graph_operand *tensors[MAX_PACK_TENSORS];
+    for (int64_t i = 0; i < count; i++)
+        tensors[i] = pack->pointers[i] ? gs_graph_operand_find(plan->operands, pack->uids[i]) : NULL;
+    if (is_dry_run(call, pack, tensors, count)) {
+        gs_call_skip(call, "it is captured with one buffer for most of its tensors, as for a warm-up that never runs");
+        return;
+    }
+    for (int64_t i = 0; i < count; i++)
+        if (tensors[i])
+            touch_tensor(call, tensors[i], pack->pointers[i]);
     uint64_t workspace_bytes = pack->workspace ? workspace_bytes_of(call, plan) : 0;
     if (workspace_bytes && can_check(call, pack->workspace))
         gs_call_touch_workspace(call, "workspace", pack->workspace, "WORKSPACE_SIZE", workspace_bytes);

@@ -82,7 +82,7 @@ static bool is_due(const gs_sparse_array *array, const use *used)
     gs_object holder = {0};
     gs_operand_holder(array->address, &holder);
     uint64_t key = gs_hash_step(gs_hash_step(array->address, (uint64_t)array->length.count), (uint64_t)used->highest);
-    key = gs_hash_step(key, holder.serial + holder.allocated_date);
+    key = gs_hash_step(key, holder.serial + holder.generation);
     key = gs_hash_word(gs_hash_step(gs_hash_step(key, (uint64_t)used->step), (uintptr_t)used->call));
     uint64_t bytes = (uint64_t)array->length.count * (uint64_t)array->batch.count * array->element_bits / CHAR_BIT;
     size_t slot = key % REMEMBERED_ARRAYS;
