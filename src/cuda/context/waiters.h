@@ -15,7 +15,7 @@ typedef struct {
     bool is_register_bound;      /* it may use up a multiprocessor's registers before its threads */
     bool is_programs_own;        /* it is not NVIDIA's, and so is likelier to wait with a large grid */
     bool is_self_contained;      /* it polls, but reaches only the device memory that its arguments point to */
-    bool ends_by_itself;         /* of a graph: all its waiters are known to */
+    bool ends_by_itself;         /* known of a host function, or of all a graph's waiters */
     const gs_function *function; /* of a kernel that is launched by itself; else NULL */
     CUcontext home;              /* its stream's context if that is green, another one, or not current; else NULL */
 } gs_waiter;

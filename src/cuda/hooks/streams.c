@@ -40,6 +40,12 @@
     WAITING_HOOK(name, parameters, arguments, false, effect, gs_launch_begin_stream_wait(stream))                      \
     WAITING_HOOK(per_thread_name, parameters, arguments, true, effect, gs_launch_begin_stream_wait(stream))
 
+#define HOST_FUNCTION_HOOK(name, per_thread_name, parameters, arguments)                                               \
+    WAITING_HOOK(name, parameters, arguments, false, signal_and_wait(stream),                                          \
+                 gs_launch_begin_host_function(stream, (const void *)function))                                        \
+    WAITING_HOOK(per_thread_name, parameters, arguments, true, signal_and_wait(stream),                                \
+                 gs_launch_begin_host_function(stream, (const void *)function))
+
 /* An external record only adds a node to a capture, and leaves the event as it was. */
 static void record(CUevent event, CUstream stream, unsigned flags)
 {
@@ -176,14 +182,14 @@ STREAM_HOOK(cuStreamAttachMemAsync, cuStreamAttachMemAsync_ptsz,
             (CUstream stream, CUdeviceptr address, size_t bytes, unsigned flags),
             (stream, address, bytes, flags), bytes = attach(stream, address, bytes))
 
-STREAM_WAIT_HOOK(cuLaunchHostFunc, cuLaunchHostFunc_ptsz,
-                 (CUstream stream, CUhostFn function, void *data), (stream, function, data), signal_and_wait(stream))
-STREAM_WAIT_HOOK(cuLaunchHostFunc_v2, cuLaunchHostFunc_v2_ptsz,
-                 (CUstream stream, CUhostFn function, void *data, unsigned mode),
-                 (stream, function, data, mode), signal_and_wait(stream))
-STREAM_WAIT_HOOK(cuStreamAddCallback, cuStreamAddCallback_ptsz,
-                 (CUstream stream, CUstreamCallback function, void *data, unsigned flags),
-                 (stream, function, data, flags), signal_and_wait(stream))
+HOST_FUNCTION_HOOK(cuLaunchHostFunc, cuLaunchHostFunc_ptsz,
+                   (CUstream stream, CUhostFn function, void *data), (stream, function, data))
+HOST_FUNCTION_HOOK(cuLaunchHostFunc_v2, cuLaunchHostFunc_v2_ptsz,
+                   (CUstream stream, CUhostFn function, void *data, unsigned mode),
+                   (stream, function, data, mode))
+HOST_FUNCTION_HOOK(cuStreamAddCallback, cuStreamAddCallback_ptsz,
+                   (CUstream stream, CUstreamCallback function, void *data, unsigned flags),
+                   (stream, function, data, flags))
 
 VALUE_HOOKS(STREAM_HOOK, cuStreamWriteValue32, cuuint32_t, gs_order_signal_unseen(stream))
 VALUE_HOOKS(STREAM_HOOK, cuStreamWriteValue64, cuuint64_t, gs_order_signal_unseen(stream))

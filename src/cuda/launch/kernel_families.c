@@ -1,6 +1,9 @@
 #include "cuda/launch/kernel_families.h"
 
+#include <dlfcn.h>
 #include <string.h>
+
+#include "rules/toolchains.h"
 
 static bool starts_with(const char *text, const char *start)
 {
@@ -29,4 +32,18 @@ bool gs_ends_by_itself(const gs_function *function)
 {
     return !gs_may_meet_other_streams(function) ||
            (function && starts_with(function->name, "_ZN15stream_executor") && strstr(function->name, "DelayKernel"));
+}
+
+/* XLA queues one after each program that it runs, to tell its own threads. */
+bool gs_host_function_ends_by_itself(const void *function)
+{
+    static _Atomic(const void *) xlas;
+    if (function == xlas)
+        return true;
+    Dl_info library;
+    const gs_toolchain *toolchain = dladdr(function, &library) ? gs_toolchain_of(library.dli_fname) : NULL;
+    if (!toolchain || strcmp(toolchain->name, "XLA") != 0)
+        return false;
+    xlas = function;
+    return true;
 }

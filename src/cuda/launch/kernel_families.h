@@ -12,4 +12,6 @@ bool gs_keeps_to_itself(const char *kernel);
 bool gs_may_meet_other_streams(const gs_function *function);
 /* Whether a kernel that counts as a waiter is known to end with no help from the program. `function` may be NULL. */
 bool gs_ends_by_itself(const gs_function *function);
+/* The same for a host function. */
+bool gs_host_function_ends_by_itself(const void *function);
 #endif

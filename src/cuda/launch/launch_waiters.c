@@ -110,11 +110,18 @@ gs_waiter_queue *gs_launch_begin_unread(CUstream stream, const CUlaunchConfig *c
     return gs_launch_begin_waiter(context, stream, waiter);
 }
 
-gs_waiter_queue *gs_launch_begin_stream_wait(CUstream stream)
+gs_waiter_queue *gs_launch_begin_host_function(CUstream stream, const void *function)
 {
     if (gs_captures_may_exist && gs_driver_is_capturing(stream))
         return NULL;
     gs_waiter waiter = {GS_WAITER_STREAM_WAIT, .may_wait_for_host = true};
     gs_context *context = gs_context_of_stream(stream, &waiter.home);
+    waiter.ends_by_itself =
+        function && context && gs_kernels_are_deferred(context) && gs_host_function_ends_by_itself(function);
     return gs_launch_begin_waiter(context, stream, waiter);
+}
+
+gs_waiter_queue *gs_launch_begin_stream_wait(CUstream stream)
+{
+    return gs_launch_begin_host_function(stream, NULL);
 }

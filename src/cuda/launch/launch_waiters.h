@@ -22,6 +22,8 @@ gs_waiter_queue *gs_launch_begin_waiter(gs_context *context, CUstream stream, gs
 /* The same for kernels that gpusan has not read, in a stream of any context. `config` is NULL for a graph,
  * which is taken to crowd the device. */
 gs_waiter_queue *gs_launch_begin_unread(CUstream stream, const CUlaunchConfig *config);
-/* The same for a call that makes a stream wait for a value, a semaphore or a host function. It may be captured. */
+/* The same for a call that makes a stream wait for a value or a semaphore, or for a host function. It may be captured.
+ */
 gs_waiter_queue *gs_launch_begin_stream_wait(CUstream stream);
+gs_waiter_queue *gs_launch_begin_host_function(CUstream stream, const void *function);
 #endif

@@ -15,7 +15,8 @@ typedef struct {
     gs_sass_state *state;
     const gs_plan *plan; /* the model's */
     const gs_model *model;
-    bool *is_in_doubt, *is_found; /* by access */
+    bool *is_in_doubt, *is_found, *has_code; /* by access */
+    bool has_taken_origins;
     uint64_t doubted_objects;
     bool has_lines;
     size_t instruction;   /* that is being matched */
@@ -158,6 +159,23 @@ static size_t first_from_line(const gs_model *model, uint32_t line)
     return low;
 }
 
+/* Where the machine code hides a pointer's origin, the PTX's holds. */
+static void take_origin(matcher *self, const gs_site *site, gs_sass_check *check)
+{
+    if (check->source.kind != GS_FROM_UNCLEAR || check->access->space != GS_SPACE_GLOBAL ||
+        site->space != GS_SPACE_GLOBAL || site->input == GS_NONE)
+        return;
+    check->source = (gs_pointer_source){GS_FROM_INPUT, (uint32_t)site->input};
+    self->has_taken_origins = true;
+}
+
+/* That would be wrong for an instruction that ptxas has made of two accesses, but then one has no code of its own. */
+static bool may_be_merged(const matcher *self, size_t access)
+{
+    return self->has_taken_origins && !self->has_code[access] && site_of(self, access)->space == GS_SPACE_GLOBAL &&
+           !self->model->accesses.items[access].is_repeat;
+}
+
 /* A proved access may differ in all but its object. One that the model does not list is always safe. */
 static bool match_by_line(matcher *self, gs_sass_check *check)
 {
@@ -167,6 +185,8 @@ static bool match_by_line(matcher *self, gs_sass_check *check)
         const gs_site *site = site_of(self, i);
         if (self->model->accesses.items[i].is_one_side && site->access != check->access->access)
             continue;
+        self->has_code[i] = true;
+        take_origin(self, site, check);
         bool matters = (objects_of_site(site) | objects_of_check(check)) & self->doubted_objects;
         if (self->is_in_doubt[i] ? !is_alike(self, i, check) : matters && !has_object_of(site, check))
             return false;
@@ -254,13 +274,14 @@ bool gs_sass_match_model(gs_sass_state *state, gs_problem *problem)
                     plan->model,
                     GS_NEW(state->arena, bool, count),
                     GS_NEW(state->arena, bool, count),
+                    GS_NEW(state->arena, bool, count),
                     .has_lines = plan->model->has_cubins_lines && gs_kernel_code_ptx_line(state->flow.kernel, 0)};
     if (state->plan->frees_unseen)
         return gs_fail(problem, "it calls functions that are not in its PTX");
     if (!find_doubts(&self, problem) || !match_all(&self, problem))
         return false;
     for (size_t i = 0; i < count; i++)
-        if (awaits_match(&self, i))
+        if (awaits_match(&self, i) || may_be_merged(&self, i))
             return gs_fail(problem, "its machine code lacks the access at PTX line %u",
                            plan->model->accesses.items[i].ptx_line);
     /* The other inputs have only served the analysis. */

@@ -170,6 +170,14 @@ static void find_whether_counted(gs_patcher *patcher)
     keep_lasting_word(patcher, KEPT_COUNTED);
 }
 
+void gs_emit_clear_counted(gs_patcher *patcher, int32_t depth, unsigned pair)
+{
+    for (unsigned half = 0; half < 2; half++)
+        gs_copy_register(patcher->code, pair + half, GS_SASS_RZ);
+    for (uint32_t site = 0; site < patcher->state->plan->counter_count; site += 32)
+        gs_keep(patcher->code, COUNTED - depth - 8 * (int32_t)(site / 32), pair);
+}
+
 static void take_result(gs_patcher *patcher)
 {
     gs_sass_builder *code = patcher->code;

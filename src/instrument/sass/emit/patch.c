@@ -173,11 +173,23 @@ static void lay_out_frame(gs_patcher *patcher)
 {
     const gs_sass_state *state = patcher->state;
     int32_t end = GS_USE_FLAG_BYTES + (int32_t)(state->slot_count * GS_SLOT_BYTES);
-    if (state->tagged_inputs || state->slot_count)
+    if (state->tagged_inputs || state->slot_count || (state->plan->is_stand_in && state->plan->sites.count))
         patcher->frame_bytes = (end + FRAME_ALIGNMENT - 1) & -FRAME_ALIGNMENT;
     state->steps[0].is_patched = patcher->frame_bytes;
     if (state->plan->sites.count)
         patcher->edit.extra_stack_bytes = (uint32_t)patcher->frame_bytes + gs_failure_stack_bytes(state->plan);
+}
+
+/* A graph's replays all have one signature, so without this a thread might not count again, as its model's would. */
+static void clear_counted(gs_patcher *patcher, unsigned pair)
+{
+    const gs_sass_state *state = patcher->state;
+    for (const gs_sass_step *step = state->steps; step < state->steps + state->flow.count; step++) {
+        if (step->is_patched && step->check_count && step->depth != GS_UNKNOWN_DEPTH) {
+            gs_emit_clear_counted(patcher, step->depth, pair);
+            return;
+        }
+    }
 }
 
 /* It takes the place of the first instruction, which sets R1. No other register holds anything yet. */
@@ -194,6 +206,8 @@ static void emit_prologue(gs_patcher *patcher)
     for (int32_t offset = 0; offset < GS_USE_FLAG_BYTES; offset += 8)
         if (state->tagged_inputs >> offset & 0xff)
             gs_sass_store_local(code, GS_SASS_STACK_POINTER, offset, ONES, 8);
+    if (state->plan->is_stand_in)
+        clear_counted(patcher, ONES + 2);
 }
 
 static void emit_run(run_patcher *runs, const code_run *run, size_t first, bool is_exact)

@@ -148,6 +148,8 @@ void gs_emit_exact_access(gs_patcher *patcher, size_t index);
 bool gs_emit_failure_entries(gs_patcher *patcher);
 /* The stack that they use below R1. */
 uint32_t gs_failure_stack_bytes(const gs_plan *plan);
+/* For the prologue: forgets what the thread has been counted for, at checks of that depth. It changes `pair`. */
+void gs_emit_clear_counted(gs_patcher *patcher, int32_t depth, unsigned pair);
 
 /* abort_mark.c: before a trap or a call of __assertfail. */
 void gs_emit_mark_of_abort(gs_patcher *patcher, size_t index);
