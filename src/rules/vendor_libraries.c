@@ -2,6 +2,7 @@
 
 #include <ctype.h>
 #include <fnmatch.h>
+#include <locale.h>
 #include <stdio.h>
 #include <string.h>
 
@@ -64,7 +65,12 @@ bool gs_is_library_named(const char *path, const char *name)
     if (strncmp(file, "lib", strlen("lib")) != 0 || (isalpha((unsigned char)*name) && file[strlen("lib")] != *name))
         return false;
     (void)snprintf(pattern, sizeof pattern, "lib%s*(-+([0-9a-f])).so?(.*)", name);
-    return fnmatch(pattern, file, FNM_EXTMATCH) == 0;
+    /* In a multibyte locale fnmatch takes the lock that iconv_open holds as it loads a converter. The C locale is a
+     * constant, which needs no freeing. */
+    locale_t programs = uselocale(newlocale(LC_ALL_MASK, "C", NULL));
+    bool matches = fnmatch(pattern, file, FNM_EXTMATCH) == 0;
+    uselocale(programs);
+    return matches;
 }
 
 bool gs_is_vendors_library(const char *path)

@@ -32,6 +32,15 @@ __attribute__((constructor)) static void find_calls_before_main(void)
     gs_libc();
 }
 
+/* With a level of 0, this is the plain vfprintf. */
+int fortified_vfprintf(FILE *stream, int level, const char *format, va_list arguments) __asm__("__vfprintf_chk");
+
+/* Another library's constructor may be printing the text of dlerror, which dlsym would free. */
+int gs_libc_vfprintf(FILE *stream, const char *format, va_list arguments)
+{
+    return next_syscall ? calls.vfprintf(stream, format, arguments) : fortified_vfprintf(stream, 0, format, arguments);
+}
+
 /* An allocator makes system calls as it starts, and dlsym may allocate. So until the constructor has run, the call
  * goes straight to the kernel. */
 __attribute__((no_sanitize("address", "thread", "undefined"))) long

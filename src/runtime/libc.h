@@ -2,6 +2,7 @@
 #ifndef GS_RUNTIME_LIBC_H
 #define GS_RUNTIME_LIBC_H
 #include <spawn.h>
+#include <stdarg.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <unistd.h>
@@ -16,6 +17,9 @@ typedef struct {
 
 /* Async-signal-safe once the library's constructors have run. */
 const gs_libc_calls *gs_libc(void);
+
+/* As vfprintf(3). It leaves the text of dlerror alone, also before the library's constructors have run. */
+int gs_libc_vfprintf(FILE *stream, const char *format, va_list arguments);
 
 enum { GS_SYSCALL_ARGUMENTS = 6 };
 

@@ -86,6 +86,12 @@ class Calls(unittest.TestCase):
         self.check([], "./program")
         self.assertEqual(self.result.stdout, "0 1 1\n")
 
+    def test_a_program_with_no_gpu_keeps_its_loader_errors_and_converters(self):
+        build("bystander.c", "libbystander.so", "-shared", "-DLIBRARY", "-U_FORTIFY_SOURCE")
+        build("bystander.c", "program", "libbystander.so")
+        self.check([], "./program")
+        self.assertRegex(self.result.stdout, "^libabsent.so: .*\nconverter opened\n$")
+
     def test_a_plugins_constructor(self):
         self.play("plugin", overruns(11, 12, 13))
         self.assertEqual(self.result.stdout, "1 1 1\nlibcublas.so.13 cublasSscal_v2\n0\n")

@@ -30,5 +30,5 @@ GS_EXPORT int vfprintf(FILE *stream, const char *format, va_list arguments)
         va_end(copy);
         errno = saved_errno;
     }
-    return gs_libc()->vfprintf(stream, format, arguments);
+    return gs_libc_vfprintf(stream, format, arguments);
 }

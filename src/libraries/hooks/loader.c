@@ -21,14 +21,12 @@ __attribute__((constructor)) static void start(void)
     gs_redirect_libraries();
 }
 
-/* Programs find a library's file by the address of one of its functions. */
+/* Programs find a library's file by the address of one of its functions. Looking up the real dladdr would clear
+ * what dlerror has to tell, so its sibling does the work. */
 GS_EXPORT int dladdr(const void *address, Dl_info *info)
 {
-    static _Atomic(__typeof__(dladdr) *) real;
-    if (!real)
-        real = (__typeof__(dladdr) *)gs_real_dlsym()(RTLD_NEXT, "dladdr");
     const gs_bound_call *call = gs_redirected_call(address);
-    int is_found = real(call ? (const void *)call->real : address, info);
+    int is_found = dladdr1(call ? (const void *)call->real : address, info, NULL, 0);
     if (call && is_found) {
         info->dli_sname = call->name;
         info->dli_saddr = (void *)address;
