@@ -36,6 +36,7 @@ typedef struct {
     int form, rank;
     int64_t sizes[MAX_RANK], batch;
     bool is_advanced;
+    bool has_one_embed; /* the manual is unclear about which strides then count */
     side sides[2];
 } layout;
 
@@ -93,6 +94,7 @@ static void read_many(const gs_call *call, layout *made)
     for (side *one = made->sides; one <= &made->sides[OUTPUT]; one++) {
         const void *embed = gs_call_pointer(call, next++);
         made->is_advanced = embed != NULL;
+        made->has_one_embed ^= embed != NULL;
         if (embed)
             read_numbers(made, embed, one->embed);
         one->stride = number_at(call, made, next++);
@@ -201,6 +203,10 @@ static void touch_data(gs_call *call, const plan *known)
     static const char *const names[][2] = {{"idata", "odata"}, {"input", "output"}};
     const char *const *name = names[call->bound->row->variant];
     const layout *shape = &known->layout;
+    if (shape->has_one_embed) {
+        gs_call_skip(call, "its plan has only one of inembed and onembed");
+        return;
+    }
     if (known->callbacks[INPUT] || known->callbacks[OUTPUT])
         gs_call_skip(call, "a callback of its plan decides what is read or written");
     bool is_in_place = call->words[1] == call->words[2];

@@ -119,6 +119,16 @@ def try_callbacks(fft):
     fft.must("cufftXtExecDescriptor", plan, 0, 0, 1)
 
 
+def try_one_embed(fft):
+    """The strides beside a null inembed may be anything."""
+    sides = None, Side((16,), 1, 16)
+    layout = *many(ctypes.c_int32, (16,), sides[0]), *many(ctypes.c_int32, (16,), sides[1])
+    plan = make(fft, "cufftPlanMany", 1, (ctypes.c_int32 * 1)(16), *layout, "CUFFT_C2C", 2)
+    operands = dict(zip(("idata", "odata"), operands_of("C2C", (16,), 2), strict=True))
+    fft.expect_unchecked("only one of inembed")
+    fft.attempt("cufftExecC2C", {"plan": plan, "direction": 1}, operands, None, None)
+
+
 def try_all(fft, is_real):
     for number, kind in enumerate(("C2C", "R2C", "C2R", "Z2Z", "D2Z", "Z2D")):
         try_basic(fft, kind, "Make" * (number % 2))
@@ -128,3 +138,4 @@ def try_all(fft, is_real):
     try_work_area(fft)
     if not is_real:
         try_callbacks(fft)
+        try_one_embed(fft)
