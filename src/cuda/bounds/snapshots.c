@@ -224,7 +224,7 @@ static bool follows_data(const gs_plan *plan)
     return plan->loads_pointers || (!plan->is_machine_code && !plan->repetition.is_exact);
 }
 
-void gs_snapshots_take(gs_snapshot_lease *lease, const gs_context *context, const gs_plan *plan)
+static void take(gs_snapshot_lease *lease, const gs_context *context, const gs_plan *plan)
 {
     bool wants_blocks = follows_data(plan) && gs_suballocations_are_followed();
     gs_snapshot *taken = &lease->last;
@@ -244,9 +244,16 @@ void gs_snapshots_take(gs_snapshot_lease *lease, const gs_context *context, cons
         uint32_t flags = (tree->cutter.has_blocks ? GS_SNAPSHOT_HAS_BLOCKS : 0) |
                          (plan->polls || gs_order_has_unseen_waits() ? GS_SNAPSHOT_MAY_AGE : 0);
         uint64_t address = present->address - (uint64_t)present->trees.first_cell * GS_CELL_BYTES;
-        *taken = (gs_snapshot){plan, address, tree->classes, tree->root, tree->root | flags, !is_whole};
+        *taken =
+            (gs_snapshot){plan, address, tree->classes, tree->root, tree->root | flags, .lacks_objects = !is_whole};
     }
     gs_mutex_unlock(&lock);
+}
+
+void gs_snapshots_take(gs_snapshot_lease *lease, const gs_context *context, const gs_plan *plan)
+{
+    take(lease, context, plan);
+    lease->last.omits_blocks = !follows_data(plan) && gs_suballocations_exist();
 }
 
 static bool copy(const store *from, size_t start, size_t end, CUstream stream)

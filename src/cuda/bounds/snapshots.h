@@ -12,7 +12,8 @@ typedef struct {
     const gs_plan *plan;       /* that it was taken for */
     uint64_t address, classes; /* these four are for the launch header */
     uint32_t root, note;
-    bool lacks_objects;
+    bool lacks_objects; /* that it should have */
+    bool omits_blocks;  /* on purpose, though there are some */
 } gs_snapshot;
 
 static inline bool gs_is_same_snapshot(const gs_snapshot *a, const gs_snapshot *b)

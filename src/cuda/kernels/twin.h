@@ -29,7 +29,8 @@ typedef struct {
     /* The kernel's lock protects these two. */
     uint32_t max_dynamic_shared_bytes;
     unsigned settings_version;
-    atomic_bool gaps_are_sent, untagged_gap_is_sent, limits_gap_is_sent, arrays_gap_is_sent, heap_gap_is_sent;
+    atomic_bool snapshot_gap_is_sent, blocks_gap_is_sent;
+    atomic_bool gaps_are_sent, limits_gap_is_sent, arrays_gap_is_sent, heap_gap_is_sent;
     atomic_bool has_failed;           /* for gs_faults_are_absent */
     gs_clean_launches clean_launches; /* of any of the kernel's twins, keyed by this one's plan */
 } gs_loaded_twin;

@@ -125,6 +125,23 @@ static GS_FRAMELESS CUresult call_bare_twin(attempt *at)
     return call_with_block(at, at->bare, &header, at->bare->variables);
 }
 
+static void note_snapshot_gaps(gs_loaded_twin *twin, const gs_snapshot *snapshot)
+{
+    if (snapshot->lacks_objects)
+        gs_send_gap_once(&twin->snapshot_gap_is_sent,
+                         (gs_gap_event){.subject = twin->name,
+                                        .reason = "the bounds of some objects could not be brought to the device, so "
+                                                  "pointers to them that it reads from memory are not all checked",
+                                        .way = GS_WAY_CHECKED});
+    if (snapshot->omits_blocks)
+        gs_send_gap_once(&twin->blocks_gap_is_sent,
+                         (gs_gap_event){.subject = twin->name,
+                                        .reason = "some of its addresses cannot be traced to a pointer, so in a pool "
+                                                  "they are held only to the whole allocation",
+                                        .way = GS_WAY_CHECKED,
+                                        .hides_nothing = true});
+}
+
 /* A node's snapshot is sent and given back with its graph's launch. */
 static CUresult call_twin_with_snapshot(attempt *at, gs_loaded_twin *twin)
 {
@@ -137,12 +154,7 @@ static CUresult call_twin_with_snapshot(attempt *at, gs_loaded_twin *twin)
         own.last = (gs_snapshot){.lacks_objects = true};
     CUresult result = call_twin(at, twin, &lease->last);
     gs_snapshots_give_back(&own);
-    if (lease->last.lacks_objects)
-        gs_send_gap_once(&twin->untagged_gap_is_sent,
-                         (gs_gap_event){.subject = twin->name,
-                                        .reason = "the bounds of some objects could not be brought to the device, so "
-                                                  "pointers to them that it reads from memory are not all checked",
-                                        .way = GS_WAY_CHECKED});
+    note_snapshot_gaps(twin, &lease->last);
     return result;
 }
 

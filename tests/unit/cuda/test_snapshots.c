@@ -180,6 +180,7 @@ static void a_launch_sends_only_what_its_stream_lacks(void **state)
     gs_suballocations_add(GS_NVTX_POOL, UNTAGGED + 64, 64);
     gs_snapshot without_blocks = launch_in(*state, 0, &by_address);
     gs_snapshot first = launch(*state);
+    assert_true(without_blocks.omits_blocks && !first.omits_blocks);
     assert_entry(look_up(&without_blocks, UNTAGGED + 70), UNTAGGED, POOL_BYTES);
     assert_entry(look_up(&first, UNTAGGED + 70), UNTAGGED + 64, 64);
     assert_entry(look_up(&first, UNTAGGED + 200), UNTAGGED, POOL_BYTES);
