@@ -95,6 +95,24 @@ for size, name in enumerate(names, 1):
     del code
 assert len(addresses) < len(names)
 """
+REPLAY = r"""import _thread, ctypes as c, sys
+from functools import partial
+cuda, report = c.CDLL("libcuda.so.1"), c.CDLL(None)._ZN3c1027reportMemoryUsageToProfilerEPvlmmNS_6DeviceE
+context, values, stream, graph, ready = (c.c_void_p() for _ in range(5))
+cuda.cuInit(0), cuda.cuDevicePrimaryCtxRetain(c.byref(context), 0), cuda.cuCtxSetCurrent(context)
+cuda.cuMemAlloc_v2(c.byref(values), c.c_size_t(4096)), report(values, c.c_int64(512), 0, 0, 1)
+cuda.cuStreamCreate(c.byref(stream), 1), cuda.cuStreamBeginCapture_v2(stream, 0)
+cuda.cuMemsetD8Async(values, 0, c.c_size_t(512), stream), cuda.cuStreamEndCapture(stream, c.byref(graph))
+instantiate = partial(cuda.cuGraphInstantiateWithFlags, c.byref(ready), graph, c.c_uint64(0))
+if sys.argv[1]:
+    eval(compile("instantiate()", sys.argv[1], "eval"))
+else:
+    (done := _thread.allocate_lock()).acquire()
+    steps = partial(cuda.cuCtxSetCurrent, context), instantiate, partial(done.release)
+    _thread.start_new_thread(list, (map(partial.__call__, steps),)), done.acquire()
+report(values, c.c_int64(-512), 0, 0, 1), report(values, c.c_int64(512), 0, 0, 1)
+assert not cuda.cuGraphLaunch(ready, stream) and not cuda.cuCtxSynchronize()
+"""
 FUTURE = """
 int cuInit(int), cuDevicePrimaryCtxRetain(void **, int), cuCtxSetCurrent(void *), cuMemAlloc_v2(void **, long);
 const char *Py_GetVersion(void) { return "3.99.1 free-threading build (main)"; }
@@ -142,6 +160,11 @@ class Python(unittest.TestCase):
         self.assertIn("    for the gradient of <string>:19 in main\n", ended.stderr)
         self.assertIn("    in the backward pass from <string>:22 in main\n", ended.stderr)
         self.assertFalse([frame for frame in errors[0]["object"]["allocated"] if "autograd" in frame])
+
+    def test_a_replaced_input_is_an_error_only_if_torch_compile_surely_did_not_make_the_graph(self):
+        for maker, status in ("train.py", 66), ("lib/torch/_inductor/cudagraph_trees.py", 0), ("", 0):
+            ended = run(GPUSAN, *(OTHER_PYTHON or [sys.executable]), "-c", REPLAY, maker, status=status)
+            self.assertEqual("torch.compile may have made" in ended.stderr, not maker, ended.stderr)
 
     def test_code_at_the_address_of_destroyed_code_has_its_own_name_and_line(self):
         ended, errors, _ = run_gpusan(GPUSAN, "--leak-check=full", *(OTHER_PYTHON or [sys.executable]), "-c", CELLS)

@@ -5,18 +5,31 @@
 #include "base/hash.h"
 #include "cuda/launch/captured_calls.h"
 #include "cuda/objects/suballocations.h"
+#include "runtime/python_frames.h"
+#include "runtime/send_error.h"
 
 /* torch.compile compares the addresses of a graph's inputs before each replay. It rightly replays one whose inputs have
- * been replaced by other tensors in the same places, and it keeps inputs in a pool of its own without any tensor. */
-static bool is_made_by_torch_compile(void)
+ * been replaced by other tensors in the same places, and it keeps inputs in a pool of its own without any tensor. Only
+ * Python's frames tell its graphs from others, and they may be unreadable, or too many to keep. */
+static bool may_be_made_by_torch_compile(void)
 {
+    static atomic_bool gap_is_sent;
     gs_arena arena = {0};
     gs_host_stack stack = gs_stack_resolve(gs_stack_capture_briefly(), &arena);
     bool is_found = false;
-    for (size_t i = 0; i < stack.count && !is_found; i++)
-        is_found = stack.frames[i].source.file && strstr(stack.frames[i].source.file, "/torch/_inductor/");
+    bool is_unknown = gs_python_interpreter();
+    for (size_t i = 0; i < stack.count && !is_found; i++) {
+        const char *file = stack.frames[i].role == GS_OWN_FRAME ? stack.frames[i].source.file : NULL;
+        is_unknown &= !file;
+        is_found = file && strstr(file, "/torch/_inductor/");
+    }
     gs_arena_release(&arena);
-    return is_found;
+    if (is_unknown)
+        gs_send_gap_once(&gap_is_sent,
+                         (gs_gap_event){.reason = "the inputs of a graph were not followed, since its stack has no "
+                                                  "lines of Python and torch.compile may have made it",
+                                        .way = GS_WAY_CHECKED});
+    return is_found || is_unknown;
 }
 
 /* Its plan is not made yet, so any word may be a pointer. */
@@ -49,7 +62,7 @@ void gs_graph_inputs_take(gs_graph_exec *exec, CUgraph graph)
     gs_graph_inputs *inputs = &exec->inputs;
     if (!inputs->is_decided && gs_suballocations_exist()) {
         inputs->is_decided = true;
-        inputs->are_followed = !is_made_by_torch_compile();
+        inputs->are_followed = !may_be_made_by_torch_compile();
     }
     gs_captured_calls_release(&inputs->calls);
     if (!inputs->are_followed)
