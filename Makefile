@@ -89,7 +89,7 @@ bench-opencl: test-packages all
 	OCL_ICD_VENDORS=pocl.icd python3 bench/score_speed.py --tool $(BUILD)/bin/gpusan --rounds 1 \
 		--peer oclgrind --peer-shrink 200 $(BUILD)/bench-opencl
 	for name in unproved irregular; do $(CC) -O1 -g bench/opencl/$$name.c -lOpenCL -o $(BUILD)/bench-$$name && \
-		python3 tests/tools/opencl.py python3 bench/score_speed.py --tool $(BUILD)/bin/gpusan --rounds 5 \
+		OCL_ICD_VENDORS=pocl.icd python3 bench/score_speed.py --tool $(BUILD)/bin/gpusan --rounds 5 \
 			$(BUILD)/bench-$$name || exit; done
 
 bench-rewrite: configure
