@@ -113,6 +113,11 @@ static slot *add(gs_clean_launches *memory, uint64_t hash, const uint64_t *key, 
 
 static slot *find(const gs_clean_launches *memory, uint64_t hash, const uint64_t *key, size_t key_words)
 {
+    /* Each slot is likely to miss the cache, and most keys lie in the first few. */
+    for (uint64_t way = 0; memory->slots && way < WAYS / 2; way++) {
+        __builtin_prefetch(slot_at(memory, hash + way));
+        __builtin_prefetch(&slot_at(memory, hash + way)->key[key_words - 1]);
+    }
     for (uint64_t way = 0; memory->slots && way < WAYS; way++) {
         slot *known = slot_at(memory, hash + way);
         if (known->hash == hash && known->serial && memcmp(known->key, key, key_words * sizeof *key) == 0)
