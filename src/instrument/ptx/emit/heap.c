@@ -65,8 +65,8 @@ static entry decode(gs_emitter *emitter, const char *address, entry found)
     const char *raised = gs_compute(emitter, GS_DOUBLE, "shl.b64", "%s, %d", found.second, 64 - CALL_SHIFT);
     const char *size = found.bounds.size = gs_compute(emitter, GS_DOUBLE, "shr.s64", "%s, %d", raised, 64 - CALL_SHIFT);
 
-    const char *length = gs_compute(emitter, GS_DOUBLE, "xor.b64", "%s, %s", size,
-                                    gs_compute(emitter, GS_DOUBLE, "shr.s64", "%s, 63", size));
+    const char *length = gs_compute(emitter, GS_DOUBLE, "max.s64", "%s, %s", size,
+                                    gs_compute(emitter, GS_DOUBLE, "not.b64", "%s", size));
     const char *offset = gs_compute(emitter, GS_DOUBLE, "sub.s64", "%s, %s", address, base);
     const char *is_on = gs_compute(emitter, GS_PREDICATE, "setp.eq.u32", "%s, 0",
                                    gs_compute(emitter, GS_WORD, "ld.global.nc.u32", "[%s]", heap_of(emitter)));
