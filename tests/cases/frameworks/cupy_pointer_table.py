@@ -20,5 +20,5 @@ rows = [cupy.zeros(length, cupy.float32) for length in lengths]
 starts = cupy.array([row.data.ptr for row in rows], cupy.uint64)
 ends = cupy.array([row.data.ptr + row.nbytes for row in rows], cupy.uint64)
 one_based = cupy.array([row.data.ptr - row.itemsize for row in rows], cupy.uint64)
-cupy.RawKernel(SOURCE, "number")((len(rows),), (256,), (starts, ends, one_based))
+cupy.RawKernel(SOURCE, "number")((len(rows),), (256,), (starts, ends, one_based))  # BUG
 assert rows[0].sum() == sum(range(256))
