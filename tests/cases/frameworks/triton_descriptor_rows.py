@@ -1,6 +1,7 @@
 # expect: kind=out-of-bounds
 # needs: gpu, torch, triton
 """A descriptor that the kernel builds claims more rows than its tensor has."""
+
 import sys
 
 import torch

@@ -1,6 +1,7 @@
 # expect: kind=out-of-bounds access=write
 # needs: gpu, torch, triton
 """A worker overruns a tensor that another process shared with it."""
+
 import sys
 
 import torch
