@@ -162,6 +162,8 @@ class Cache(ScriptTest):
 
     def test_no_state_of_the_cache_changes_the_verdict(self):
         cache = self.folder / "cache"
+        if options.opencl:  # processes that fill PoCL's cache at once can fail the program's own build
+            self.assert_same_verdict(self.start(self.folder / "first"))
         self.assert_same_verdict(*[self.start(cache) for _ in range(6)])
         for damage in (lambda old: old[: len(old) // 2], lambda old: old[:-50] + bytes(20) + old[-30:]):
             for entry in cache.glob("gpusan/*/*"):

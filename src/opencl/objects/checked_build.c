@@ -58,10 +58,11 @@ static cl_program build_part(gs_cl_checked_program *checked, gs_bytes part, bool
     const char *options = gs_message_string(part, "options");
     cl_program program = gs_cl.clCreateProgramWithSource(targets->context, 2, sources, NULL, NULL);
     cl_int result = CL_INVALID_PROGRAM;
-    if (program && is_whole)
-        result = gs_cl.clBuildProgram(program, targets->count, targets->devices, options, NULL, NULL);
-    else if (program)
-        result = gs_cl.clCompileProgram(program, targets->count, targets->devices, options, 0, NULL, NULL, NULL, NULL);
+    /* PoCL 3.1 can fail a build while another process writes the same program to its cache. */
+    for (int tries = 0; program && result != CL_SUCCESS && tries < 2; tries++)
+        result = is_whole ? gs_cl.clBuildProgram(program, targets->count, targets->devices, options, NULL, NULL)
+                          : gs_cl.clCompileProgram(program, targets->count, targets->devices, options, 0, NULL, NULL,
+                                                   NULL, NULL);
     return keep_if_built(checked, program, result);
 }
 
