@@ -76,7 +76,7 @@ typedef struct {
 } thread_state;
 
 static gs_map numbers, texts; /* both by hash */
-/* Read without the lock. Each is from hash_of_frames, with the stack's number in the lowest bits. */
+/* Read without the lock. Each is from gs_python_stack_entry. */
 static _Alignas(64) _Atomic uint64_t recent[RECENT_SETS][RECENT_WAYS];
 /* A bit for each code object that has been in a stack, by its address's hash. */
 static _Atomic uint64_t met_codes[CODE_BITS / WORD_BITS];
@@ -301,12 +301,9 @@ static __attribute__((noinline)) uint32_t number_of(const char *frame)
 
 static bool recall(uint64_t hash, uint32_t *number)
 {
-    for (size_t way = 0; way < RECENT_WAYS; way++) {
-        uint64_t known = recent[hash % RECENT_SETS][way];
-        *number = known % GS_MAX_PYTHON_STACKS;
-        if ((known ^ hash) < GS_MAX_PYTHON_STACKS)
+    for (size_t way = 0; way < RECENT_WAYS; way++)
+        if (gs_python_stack_in_entry(recent[hash % RECENT_SETS][way], hash, number))
             return true;
-    }
     return false;
 }
 
@@ -315,7 +312,7 @@ static uint32_t remember(uint64_t hash, uint32_t number)
     _Atomic uint64_t *set = recent[hash % RECENT_SETS];
     for (size_t way = RECENT_WAYS - 1; way > 0; way--)
         set[way] = set[way - 1];
-    set[0] = hash - hash % GS_MAX_PYTHON_STACKS + number;
+    set[0] = gs_python_stack_entry(hash, number);
     return number;
 }
 

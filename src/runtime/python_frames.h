@@ -9,6 +9,21 @@ enum { GS_MAX_PYTHON_STACKS = 1 << 16 };
 /* Equal stacks have equal numbers. 0 is no stack, which is also what new stacks get once there are too many. */
 uint32_t gs_python_own_stack(void);
 
+/* A table with no lock keeps a stack's number in the lowest bits of its key's hash, so that one word has both. */
+static inline uint64_t gs_python_stack_entry(uint64_t hash, uint32_t number)
+{
+    return hash - hash % GS_MAX_PYTHON_STACKS + number;
+}
+
+/* Returns false, and leaves `number` alone, if the entry is another key's. */
+static inline bool gs_python_stack_in_entry(uint64_t entry, uint64_t hash, uint32_t *number)
+{
+    if ((entry ^ hash) >= GS_MAX_PYTHON_STACKS)
+        return false;
+    *number = entry % GS_MAX_PYTHON_STACKS;
+    return true;
+}
+
 /* The stacks that led to the work that a thread does in a backward pass. Each is from gs_python_own_stack. */
 typedef struct {
     uint32_t forward, backward;

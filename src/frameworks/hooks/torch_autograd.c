@@ -35,7 +35,7 @@ GS_EXPORT counter next_node_number __asm__(NUMBER_NAME);
 GS_EXPORT preparer prepare_task __asm__(PREPARE_NAME);
 GS_EXPORT evaluator evaluate_node __asm__(EVALUATE_NAME);
 
-/* Each entry is its key's hash, with a stack's number in the lowest bits. Newer entries replace older ones. */
+/* Each is from gs_python_stack_entry. Newer entries replace older ones. */
 static _Atomic uint64_t nodes[NODES], tasks[TASKS];
 
 typedef struct {
@@ -58,13 +58,13 @@ static place place_of_task(const void *task)
 
 static void remember(place at, uint32_t stack)
 {
-    atomic_store_explicit(at.entry, at.hash - at.hash % GS_MAX_PYTHON_STACKS + stack, memory_order_relaxed);
+    atomic_store_explicit(at.entry, gs_python_stack_entry(at.hash, stack), memory_order_relaxed);
 }
 
 static uint32_t recall(place at)
 {
-    uint64_t entry = *at.entry;
-    return (entry ^ at.hash) < GS_MAX_PYTHON_STACKS ? entry % GS_MAX_PYTHON_STACKS : 0;
+    uint32_t stack;
+    return gs_python_stack_in_entry(*at.entry, at.hash, &stack) ? stack : 0;
 }
 
 uint64_t next_node_number(void)
