@@ -61,8 +61,8 @@ static bool counts(const gs_object *object, bool has_pageable_access)
         return object->kind != GS_OBJECT_REGISTERED || !has_pageable_access;
     if (object->kind == GS_OBJECT_MAPPED)
         return is_in_empty_reservation(object);
-    bool is_pooled = object->kind == GS_OBJECT_STREAM_ORDERED || object->kind == GS_OBJECT_GRAPH;
-    return object->is_held || (is_pooled && (!has_pageable_access || gs_driver_knows(object->base)));
+    return object->is_held ||
+           (gs_is_freed_in_streams(object) && (!has_pageable_access || gs_driver_knows(object->base)));
 }
 
 /* The parts of one array become one object. */

@@ -14,9 +14,4 @@ gs_watch gs_watch_choose(const gs_launch *launch, const gs_plan *plan, const gs_
 
 /* A launch of the kernel raced with a free of what these inputs point to, so the next ones are watched. */
 void gs_watch_note_suspect(const gs_function *function, uint32_t inputs);
-
-static inline bool gs_is_freed_in_streams(const gs_object *object)
-{
-    return object->kind == GS_OBJECT_STREAM_ORDERED || object->kind == GS_OBJECT_GRAPH;
-}
 #endif

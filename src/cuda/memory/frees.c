@@ -85,16 +85,12 @@ static bool is_kept_by_gpusan(uint64_t address)
     return false;
 }
 
-static bool is_pooled(const gs_object *object)
-{
-    return object->kind == GS_OBJECT_STREAM_ORDERED || object->kind == GS_OBJECT_GRAPH;
-}
-
 /* Freeing memory from a pool waits for nothing. */
 static CUresult hold(const char *call, gs_object *object, gs_context *context)
 {
     gs_stack_id stack = gs_stack_capture();
-    CUresult result = gs_faults_after_wait(call, is_pooled(object) ? CUDA_SUCCESS : gs_context_wait_like_free(context));
+    CUresult result =
+        gs_faults_after_wait(call, gs_is_freed_in_streams(object) ? CUDA_SUCCESS : gs_context_wait_like_free(context));
     give_up_if_too_late(result, object);
     if (result != CUDA_SUCCESS)
         return result;
@@ -103,7 +99,7 @@ static CUresult hold(const char *call, gs_object *object, gs_context *context)
         return report_bad_free(call, object->base);
     gs_pools_note_free(object);
     gs_uses_note_free(object, NULL, stack);
-    (is_pooled(object) ? gs_quarantine_add_stream_ordered : gs_quarantine_add)(context, object);
+    (gs_is_freed_in_streams(object) ? gs_quarantine_add_stream_ordered : gs_quarantine_add)(context, object);
     return CUDA_SUCCESS;
 }
 
@@ -111,11 +107,11 @@ static CUresult hold(const char *call, gs_object *object, gs_context *context)
 static void finish_free(gs_object *object, gs_context *context)
 {
     gs_stack_id stack = gs_stack_capture();
-    if (!is_pooled(object))
+    if (!gs_is_freed_in_streams(object))
         gs_order_pass_all();
     gs_pools_note_free(object);
     gs_uses_note_free(object, NULL, stack);
-    if (gs_objects_retire(object, stack) && context && !is_pooled(object))
+    if (gs_objects_retire(object, stack) && context && !gs_is_freed_in_streams(object))
         gs_quarantine_add_addresses(context, object);
 }
 

@@ -395,8 +395,8 @@ bool gs_objects_find_surely_freed(uint64_t address, gs_object *object)
 {
     if (!gs_objects_find_freed(address, object))
         return false;
-    bool is_pooled = object->kind == GS_OBJECT_STREAM_ORDERED || object->kind == GS_OBJECT_GRAPH;
-    return object->is_held || object->kind == GS_OBJECT_TAGGED || (is_pooled && gs_driver_knows(address));
+    return object->is_held || object->kind == GS_OBJECT_TAGGED ||
+           (gs_is_freed_in_streams(object) && gs_driver_knows(address));
 }
 
 static const record *next_untagged(const gs_ranges *ranges, const record *entry)

@@ -59,6 +59,11 @@ static inline bool gs_object_pads(const gs_object *object, uint64_t address)
     return address - (object->base + object->size_bytes) < object->padding_bytes;
 }
 
+static inline bool gs_is_freed_in_streams(const gs_object *object)
+{
+    return object->kind == GS_OBJECT_STREAM_ORDERED || object->kind == GS_OBJECT_GRAPH;
+}
+
 /* Told when a live object has come or gone. The objects are locked. */
 typedef void gs_object_observer(const gs_object *object, bool has_come);
 /* Ends with NULL. The top layer fills it in when gpusan is linked, since another library's constructor may allocate
