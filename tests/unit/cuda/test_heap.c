@@ -1,10 +1,30 @@
 /* The tagged allocator's promises: docs/how-it-works/allocator.md. */
 #include "fake.h"
 
+#include <sys/syscall.h>
+#include <time.h>
+#include <unistd.h>
+
 #include "base/hash.h"
 #include "base/map.h"
 #include "base/ranges.h"
 #include "cuda/allocator/tagged_allocator.h"
+
+/* Each class starts at a place that is drawn from these two, so they are the tests' seed. */
+pid_t getpid(void)
+{
+    return 1;
+}
+
+/* NOLINTNEXTLINE(readability-inconsistent-declaration-parameter-name): the C library's names are reserved. */
+int clock_gettime(clockid_t which, struct timespec *now)
+{
+    static long draws;
+    if (which != CLOCK_REALTIME)
+        return (int)syscall(SYS_clock_gettime, which, now);
+    *now = (struct timespec){.tv_nsec = ++draws};
+    return 0;
+}
 
 static uint64_t slot_of(uint64_t address)
 {
