@@ -66,6 +66,7 @@ bool gs_suppress(const gs_suppressions *list, json_t *uses, const json_t *record
         gs_set_flag(json_array_get(uses, i), "matched", true);
         is_suppressed = true;
     }
+    gs_suspect_release(&error);
     return is_suppressed;
 }
 

@@ -9,27 +9,48 @@
 /* A name with brackets or backslashes in it is no pattern for itself, but must still match. */
 static bool fits(const char *pattern, const char *text)
 {
-    return !pattern || strcmp(pattern, "*") == 0 ||
-           (text && (strcmp(pattern, text) == 0 || fnmatch(pattern, text, 0) == 0));
+    if (!pattern || !text)
+        return !pattern || strcmp(pattern, "*") == 0;
+    /* Most patterns differ before their first special character, and fnmatch is slow to start. */
+    bool is_special = false;
+    size_t same = 0;
+    for (;; same++) {
+        is_special |= pattern[same] == '*' || pattern[same] == '?' || pattern[same] == '[' || pattern[same] == '\\';
+        if (!pattern[same] || pattern[same] != text[same])
+            break;
+    }
+    return pattern[same] == text[same] || (is_special && fnmatch(pattern, text, 0) == 0);
 }
 
-static bool fits_part(const char *pattern, gs_identifier part)
+static gs_spellings spell(const char *name)
 {
-    char *text = strndup(part.start, part.length);
-    bool is_match = fits(pattern, text);
-    free(text);
-    return is_match;
+    char *function = name ? gs_demangle(name) : NULL;
+    if (!function)
+        return (gs_spellings){0};
+    gs_identifier plain = gs_function_identifier(function);
+    gs_identifier qualified = gs_qualified_identifier(function);
+    return (gs_spellings){{function, strndup(plain.start, plain.length), strndup(qualified.start, qualified.length)}};
 }
 
-static bool fits_function(const char *pattern, const char *name)
+static void release_spellings(gs_spellings *spellings)
 {
-    if (!pattern || !name)
-        return !pattern;
-    char *function = gs_demangle(name);
-    bool is_match = function && (fits(pattern, function) || fits_part(pattern, gs_function_identifier(function)) ||
-                                 fits_part(pattern, gs_qualified_identifier(function)));
-    free(function);
-    return is_match;
+    for (size_t i = 0; i < sizeof spellings->names / sizeof *spellings->names; i++)
+        free(spellings->names[i]);
+}
+
+static bool fits_function(const char *pattern, const gs_spellings *spellings)
+{
+    for (size_t i = 0; i < sizeof spellings->names / sizeof *spellings->names; i++)
+        if (spellings->names[i] && fits(pattern, spellings->names[i]))
+            return true;
+    return false;
+}
+
+static bool fits_kernel(const char *pattern, gs_suspect *error)
+{
+    if (pattern && !error->kernel_spellings.names[0])
+        error->kernel_spellings = spell(error->kernel);
+    return !pattern || fits_function(pattern, &error->kernel_spellings);
 }
 
 static bool fits_path(const char *pattern, const char *path)
@@ -68,20 +89,28 @@ static bool fits_place(char *const *wanted, const gs_suspect *error)
 
 static bool fits_caller(const char *pattern, const gs_suspect *error)
 {
-    for (size_t i = 0; pattern && i < error->depth; i++)
-        if (fits_function(pattern, error->stack[i].function))
-            return true;
-    return !pattern;
+    bool is_match = !pattern;
+    for (size_t i = 0; !is_match && i < error->depth; i++) {
+        gs_spellings spellings = spell(error->stack[i].function);
+        is_match = fits_function(pattern, &spellings);
+        release_spellings(&spellings);
+    }
+    return is_match;
 }
 
-bool gs_suppression_matches(const gs_suppression *suppression, const gs_suspect *error)
+bool gs_suppression_matches(const gs_suppression *suppression, gs_suspect *error)
 {
     char *const *wanted = suppression->wanted;
-    return fits(wanted[GS_BY_KIND], error->kind) && fits(wanted[GS_BY_ACCESS], error->access) &&
-           fits_number(wanted[GS_BY_PTX_LINE], error->ptx_line) && fits_offset(wanted[GS_BY_CODE_OFFSET], error) &&
-           fits(wanted[GS_BY_CALL], error->call) && fits(wanted[GS_BY_OPERAND], error->operand) &&
-           fits_place(wanted, error) && fits_function(wanted[GS_BY_KERNEL], error->kernel) &&
+    return fits_kernel(wanted[GS_BY_KERNEL], error) && fits(wanted[GS_BY_KIND], error->kind) &&
+           fits(wanted[GS_BY_ACCESS], error->access) && fits_number(wanted[GS_BY_PTX_LINE], error->ptx_line) &&
+           fits_offset(wanted[GS_BY_CODE_OFFSET], error) && fits(wanted[GS_BY_CALL], error->call) &&
+           fits(wanted[GS_BY_OPERAND], error->operand) && fits_place(wanted, error) &&
            fits_caller(wanted[GS_BY_FUNCTION], error);
+}
+
+void gs_suspect_release(gs_suspect *error)
+{
+    release_spellings(&error->kernel_spellings);
 }
 
 static bool allows_access_errors(const char *kind)
@@ -106,12 +135,13 @@ static bool cover(const gs_suppressions *list, gs_access access, gs_suspect erro
         return false;
     error.access = gs_access_name(access);
     error.user_frame = user_frame_of(error.stack, error.depth);
-    for (size_t i = 0; i < list->count; i++) {
+    bool is_covered = false;
+    for (size_t i = 0; !is_covered && i < list->count; i++) {
         error.kind = list->items[i].wanted[GS_BY_KIND];
-        if (allows_access_errors(error.kind) && gs_suppression_matches(&list->items[i], &error))
-            return true;
+        is_covered = gs_suppression_matches(&list->items[i], &error) && allows_access_errors(error.kind);
     }
-    return false;
+    gs_suspect_release(&error);
+    return is_covered;
 }
 
 bool gs_suppressions_cover_access(const gs_suppressions *list, const char *kernel, gs_access access,

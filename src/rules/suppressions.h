@@ -42,6 +42,11 @@ bool gs_suppressions_read(gs_suppressions *list, const char *source, gs_bytes te
 bool gs_suppressions_read_rules(gs_suppressions *list, gs_bytes rules);
 void gs_suppressions_release(gs_suppressions *list);
 
+/* A function in full, by its plain name, and with its namespaces. Empty when zeroed. */
+typedef struct {
+    char *names[3];
+} gs_spellings;
+
 /* An error, as suppressions see it. Names may be mangled, and are NULL or 0 where they do not apply. */
 typedef struct {
     const char *kind, *access, *kernel, *call, *operand;
@@ -51,9 +56,11 @@ typedef struct {
     uint32_t ptx_line;
     bool has_code_offset;
     uint32_t code_offset, first_code_offset; /* a suppression may name either */
+    gs_spellings kernel_spellings;           /* made by the first suppression that asks, for all the others */
 } gs_suspect;
 
-bool gs_suppression_matches(const gs_suppression *suppression, const gs_suspect *error);
+bool gs_suppression_matches(const gs_suppression *suppression, gs_suspect *error);
+void gs_suspect_release(gs_suspect *error);
 
 /* Whether some error at this access in a kernel would be suppressed; if so, it must not be defused. Its kind is not
  * known until it has happened. */

@@ -15,6 +15,10 @@ class Suppressions(CommandTest):
     def test_each_part_must_match(self):
         for rule in ("kind=*", "access=write", "kernel=fill", "kernel=f*l", "kernel=_Z4fillPii", "function=fill"):
             self.assert_result(self.run_with(rule), 0, "suppressed: 1 occurrence")
+        for rule in ("kernel=?ill", "kernel=fi[kl]l", "kernel=fill*", "kernel=*ill"):
+            self.assert_result(self.run_with(rule), 0, "suppressed: 1 occurrence")
+        for rule in ("kernel=fill?", "kernel=fills", "kernel=g*", "kernel=fi[k]l"):
+            self.assert_result(self.run_with(rule), FOUND, "the suppression at known:1 matched nothing")
         for rule in ("kind=leak", "access=read", "kernel=fil", "file=ill.cu", "file=fill.cu line=9", "call=cu*"):
             self.assert_result(self.run_with(rule), FOUND, "the suppression at known:1 matched nothing")
 
