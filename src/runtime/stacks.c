@@ -236,6 +236,7 @@ static size_t resolve_native(const stored_stack *stored, bool ends_at_python, gs
 {
     gs_segment own;
     gs_segment interpreter = {0};
+    const char *last_path = NULL;
     size_t count = 0;
     if (!stored || !gs_host_find_segment((uintptr_t)gs_stack_capture, &own))
         return 0;
@@ -247,9 +248,12 @@ static size_t resolve_native(const stored_stack *stored, bool ends_at_python, gs
             continue;
         if (segment.path == interpreter.path)
             break;
-        const char *module = absolute_path(&segment, arena);
-        if (module)
-            frames[count++] = (gs_host_frame){.module = module, .address = stored->returns[i] - segment.load_bias};
+        const char *module =
+            count && segment.path == last_path ? frames[count - 1].module : absolute_path(&segment, arena);
+        if (!module)
+            continue;
+        frames[count++] = (gs_host_frame){.module = module, .address = stored->returns[i] - segment.load_bias};
+        last_path = segment.path;
     }
     return count;
 }
