@@ -14,7 +14,7 @@ C_SOURCES = $(shell find src tests examples -name '*.[ch]' -not -path 'tests/cas
 
 MAKEFLAGS += --no-print-directory
 .NOTPARALLEL:
-.PHONY: all configure everything packages test-packages test test-gpu test-workloads test-install test-pip test-aarch64 test-stress fuzz bench bench-cold bench-cuda bench-opencl bench-operators bench-python bench-rewrite bench-sim bench-traces bench-wide demo lint install package wheel clean
+.PHONY: all configure everything packages test-packages test test-gpu test-workloads test-install test-pip test-aarch64 test-stress fuzz bench bench-cold bench-cuda bench-growth bench-opencl bench-operators bench-python bench-rewrite bench-sim bench-traces bench-wide demo lint install package wheel clean
 
 # The product alone, which needs nothing of the tests'.
 all:
@@ -121,6 +121,10 @@ bench-cold: all
 	python3 -B bench/cold_start.py --tool $(BUILD)/bin/gpusan --peer compute-sanitizer $(BUILD)/bench-cold
 	if python3 -c 'import jax' 2>/dev/null; then python3 -B bench/cold_start.py --tool $(BUILD)/bin/gpusan \
 		--peer compute-sanitizer --rounds 1 python3 bench/python/first_run.py; fi
+
+bench-growth: all
+	nvcc -O2 -std=c++17 -arch=$$(python3 tests/tools/gpu.py) -lineinfo bench/cuda/growth.cu -lcuda -o $(BUILD)/bench-growth
+	python3 -B bench/growth.py --tool "$(BUILD)/bin/gpusan --leak-check=full" $(BUILD)/bench-growth
 
 bench-wide: all
 	nvcc -O2 -arch=$$(python3 tests/tools/gpu.py) -lineinfo bench/cuda/wide.cu -o $(BUILD)/bench-wide
