@@ -50,6 +50,7 @@ ERRORS = {
 
 TESTS = [
     *(Test(program, scenario, errors) for program in PROGRAMS for scenario, errors in ERRORS.items()),
+    Test("reuses", "forgotten_among_streams", gap="too many or too old"),
     Test("reuses", "behind_flag", gap="the host could see"),
     Test("reuses", "kernel", options="--track-stream-ordered-races=no"),
 ]

@@ -139,6 +139,21 @@ static void after_many()
     filled(0);
 }
 
+// The old use is forgotten, and so is later work in each of many other streams, for all of which the new use waits.
+static void forgotten_among_streams()
+{
+    int *block = lent(), *other = pool->take(COUNT, COUNT);
+    read(block);
+    for (int i = 0; i < 100; i++) {
+        cudaStream_t stream = new_stream();
+        OK(cudaMemsetAsync(other, 0, BYTES, stream));
+        join(home, stream);
+    }
+    for (int i = 0; i < 9000; i++)
+        OK(cudaMemsetAsync(other, 0, BYTES, home));
+    drop_and_reuse(block);
+}
+
 // Reading a result is no reason to think that the host knows how far the other stream has come.
 static void after_result()
 {
@@ -345,6 +360,7 @@ int main(int argc, char **argv)
                                {"on_data", on_data},
                                {"after_many", after_many},
                                {"after_result", after_result},
+                               {"forgotten_among_streams", forgotten_among_streams},
                                {"staged", [] { stage(false); }},
                                {"staged_in_turn", [] { stage(true); }},
                                {"ordered", ordered},

@@ -31,7 +31,11 @@ static atomic_bool has_pool, has_stream;
 static gs_mutex lock = GS_MUTEX(GS_RANK_POOL_RACES);
 static work recent[KEPT_WORK]; /* by number */
 static uint32_t last_number;
-static gs_moment forgotten[STREAM_PLACES]; /* by stream: that of the latest work that is no longer kept */
+/* By stream: the latest work that is no longer kept. A stream loses its place to another that shares it. */
+static struct {
+    gs_moment latest;
+    bool has_lost_running_work;
+} forgotten[STREAM_PLACES];
 
 static void start_if_due(void)
 {
@@ -64,9 +68,14 @@ void gs_pool_races_note_new_stream(void)
 
 static void forget(work *old)
 {
-    gs_moment *latest = &forgotten[old->moment.stream_number % STREAM_PLACES];
-    if (old->moment.tick > latest->tick)
+    size_t place = old->moment.stream_number % STREAM_PLACES;
+    gs_moment *latest = &forgotten[place].latest;
+    if (old->number && latest->stream_number != old->moment.stream_number) {
+        forgotten[place].has_lost_running_work |= !gs_order_is_past(*latest);
         *latest = old->moment;
+    } else if (old->moment.tick > latest->tick) {
+        *latest = old->moment;
+    }
     free(old->use.launch);
     old->use.launch = NULL;
     old->number = 0;
@@ -97,8 +106,10 @@ static const work *work_of(const gs_block_use *use)
 static bool surely_precedes(const gs_block_use *use, CUstream stream)
 {
     const work *kept = work_of(use);
-    gs_moment moment = kept ? kept->moment : forgotten[use->stream_number % STREAM_PLACES];
-    return gs_order_precedes(moment, stream);
+    size_t place = use->stream_number % STREAM_PLACES;
+    if (!kept && (uint32_t)forgotten[place].latest.stream_number != use->stream_number)
+        return !forgotten[place].has_lost_running_work;
+    return gs_order_precedes(kept ? kept->moment : forgotten[place].latest, stream);
 }
 
 static void note_loss(void)
