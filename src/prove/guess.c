@@ -201,8 +201,14 @@ gs_hypothesis gs_guess_about(gs_proof *proof, uint32_t header, gs_state *entry)
     const gs_fact *test = again ? again->known.facts : NULL;
     for (int i = 0; test && test != entry->known.facts && i < MAX_TESTS; test = test->older, i++)
         guess_from_test(&at, test);
-    for (size_t i = 0; i < made.carried.count; i++)
-        if (made.carried.items[i].motion == GS_STRIDES || made.carried.items[i].motion == GS_WANDERS)
-            guess_about_slot(&at, i);
+    /* Guesses are few. Those about slots that start as constants, such as a pipeline's stages, come first. */
+    for (int round = 0; round < 2; round++) {
+        for (size_t i = 0; i < made.carried.count; i++) {
+            const gs_carried *carried = &made.carried.items[i];
+            if ((carried->motion == GS_STRIDES || carried->motion == GS_WANDERS) &&
+                gs_is_constant(carried->start) == (round == 0))
+                guess_about_slot(&at, i);
+        }
+    }
     return made;
 }

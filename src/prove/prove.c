@@ -236,7 +236,8 @@ bool gs_verdict_covers(const gs_verdict *verdict, const gs_launch_value *launch)
     return true;
 }
 
-bool gs_is_proved(const gs_prover *prover, const uint8_t *doubts, const char *function, size_t statement)
+/* Returns the statement's last obligation if that has no doubt, else SIZE_MAX. */
+static size_t last_if_proved(const gs_prover *prover, const uint8_t *doubts, const char *function, size_t statement)
 {
     const gs_obligation *all = prover->obligations.items;
     GS_EACH (const gs_obligation_span, span, prover->spans) {
@@ -247,7 +248,18 @@ bool gs_is_proved(const gs_prover *prover, const uint8_t *doubts, const char *fu
             size_t middle = (low + high) / 2;
             *(all[middle].statement <= statement ? &low : &high) = middle;
         }
-        return all[low].statement == statement && !doubts[low];
+        return all[low].statement == statement && !doubts[low] ? low : SIZE_MAX;
     }
-    return false;
+    return SIZE_MAX;
+}
+
+bool gs_is_proved(const gs_prover *prover, const uint8_t *doubts, const char *function, size_t statement)
+{
+    size_t last = last_if_proved(prover, doubts, function, statement);
+    return last != SIZE_MAX && !(last && prover->obligations.items[last - 1].is_source && doubts[last - 1]);
+}
+
+bool gs_is_proved_but_for_source(const gs_prover *prover, const uint8_t *doubts, const char *function, size_t statement)
+{
+    return last_if_proved(prover, doubts, function, statement) != SIZE_MAX;
 }

@@ -52,7 +52,8 @@ static inline int64_t gs_number_in_word(const gs_parameter_word *word, const voi
 }
 
 /* An instruction that touches memory. A tensor copy has two: one for its tensor, which is never proved, and then one
- * for what a twin checks in shared memory, which is its barrier and the start of its box. */
+ * for what a twin checks in shared memory, which is its barrier and the start of its box. So has a cp.async: one for
+ * its source, and then one for its destination. */
 typedef struct {
     const char *function;
     size_t statement;
@@ -60,6 +61,7 @@ typedef struct {
     uint32_t line, ptx_line;
     gs_access access; /* GS_ACCESS_NONE for an instruction that is not modelled */
     bool is_global;   /* a load, store or atomic that names global memory */
+    bool is_source;   /* of a cp.async */
 } gs_obligation;
 
 /* One function's obligations, which are in the order of its statements. */
@@ -144,6 +146,9 @@ gs_verdict *gs_prove_launch(const gs_prover *prover, const gs_launch_value *laun
 /* Whether the launch meets the premises. Allocates nothing. */
 bool gs_verdict_covers(const gs_verdict *verdict, const gs_launch_value *launch);
 
-/* Whether the statement has obligations, and the last has no doubt in `doubts`. */
+/* Whether the statement has obligations, and `doubts` has none about its address operands. */
 bool gs_is_proved(const gs_prover *prover, const uint8_t *doubts, const char *function, size_t statement);
+/* The same, but for the source of a cp.async. */
+bool gs_is_proved_but_for_source(const gs_prover *prover, const uint8_t *doubts, const char *function,
+                                 size_t statement);
 #endif

@@ -80,8 +80,10 @@ static void add_obligation(gs_lowering *at)
     gs_ptx_operation operation = gs_ptx_operation_of(statement);
     obligation.is_global =
         operation >= GS_PTX_LOAD && operation <= GS_PTX_ATOMIC && gs_ptx_space_of(statement->text) == GS_PTX_GLOBAL;
-    if (gs_is_tensor_copy(statement))
+    obligation.is_source = gs_is_copy_of(statement, GS_OPERAND_PIECE);
+    if (obligation.is_source || gs_is_copy_of(statement, GS_OPERAND_BOX))
         *GS_PUSH(at->arena, at->prover->obligations) = obligation;
+    obligation.is_source = false;
     at->obligation_of[at->statement] = (uint32_t)at->prover->obligations.count;
     *GS_PUSH(at->arena, at->prover->obligations) = obligation;
 }

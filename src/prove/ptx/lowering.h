@@ -4,6 +4,7 @@
 #define GS_PROVE_PTX_LOWERING_H
 #include "prove/program.h"
 #include "ptx/flow.h"
+#include "ptx/memory_operands.h"
 
 #define GS_NO_ROUTINE UINT32_MAX
 
@@ -85,7 +86,8 @@ bool gs_lower_arithmetic(gs_lowering *at);
 /* memory.c */
 void gs_find_passed_pieces(gs_lowering *at);
 bool gs_is_obligation(const gs_lowering *at);
-bool gs_is_tensor_copy(const gs_ptx_statement *statement);
+/* Whether its first memory operand is of that kind: a box for a tensor copy, and a piece for a cp.async. */
+bool gs_is_copy_of(const gs_ptx_statement *statement, gs_ptx_memory_operand_kind kind);
 void gs_lower_memory(gs_lowering *at);
 void gs_lower_call(gs_lowering *at);
 #endif

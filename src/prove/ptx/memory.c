@@ -1,7 +1,6 @@
 /* Accesses, parameters and calls. What is read from memory can be any value of its type. */
 #include "prove/ptx/lowering.h"
 #include "ptx/idioms.h"
-#include "ptx/memory_operands.h"
 
 enum { MAX_WIDTH_BYTES = 32, MAX_PIECES = 4096, MAX_MASKS = 8 };
 
@@ -123,10 +122,10 @@ bool gs_is_obligation(const gs_lowering *at)
     }
 }
 
-bool gs_is_tensor_copy(const gs_ptx_statement *statement)
+bool gs_is_copy_of(const gs_ptx_statement *statement, gs_ptx_memory_operand_kind kind)
 {
     gs_ptx_memory_operand operands[GS_PTX_MAX_MEMORY_OPERANDS];
-    return gs_ptx_memory_operands_of(statement, operands) && operands[0].kind == GS_OPERAND_BOX;
+    return gs_ptx_memory_operands_of(statement, operands) && operands[0].kind == kind;
 }
 
 static gs_proof_source kernel_word(gs_lowering *at, gs_parameter_word wanted)
@@ -192,8 +191,9 @@ static void lower_stored_lanes(gs_lowering *at, const gs_ptx_variable *variable,
 static void add_access(gs_lowering *at, const gs_ptx_memory_operand *touch, gs_proof_source condition)
 {
     const gs_ptx_operand *address = gs_ptx_operand_at(gs_lowered_statement(at), touch->position);
+    bool is_source = touch->position && gs_is_copy_of(gs_lowered_statement(at), GS_OPERAND_PIECE);
     gs_operation access = {GS_DO_ACCESS, .space = touch->space, .result = GS_NO_SLOT,
-                           .index = at->obligation_of[at->statement], .c = condition};
+                           .index = at->obligation_of[at->statement] - is_source, .c = condition};
     uint32_t alignment = touch->alignment_bytes;
     if (touch->size_bytes <= MAX_WIDTH_BYTES && alignment && !(alignment & (alignment - 1)) &&
         address->kind == GS_PTX_ADDRESS && address->count == 1 && !address->suffix &&
@@ -265,7 +265,7 @@ static void lower_access(gs_lowering *at)
                                                    .size_bytes = is_plain_access(statement) ? width_of(statement) : 0};
     for (size_t i = 0; i < count; i++)
         lower_touch(at, touches[i]);
-    if (gs_is_tensor_copy(statement))
+    if (gs_is_copy_of(statement, GS_OPERAND_BOX))
         *GS_PUSH(at->arena, at->block->operations) =
             (gs_operation){GS_DO_ACCESS, .result = GS_NO_SLOT, .index = at->obligation_of[at->statement] - 1,
                            .c = gs_guard_source(at, statement)};

@@ -75,6 +75,29 @@ static void a_pipeline_stage_stays_below_its_limit(void **unused)
                   1000, 12);
 }
 
+static void expect_sides(int64_t n, uint64_t bytes, bool proves_both, bool proves_destination)
+{
+    gs_problem problem;
+    gs_prover *prover =
+        prover_of(MODULE(".shared .align 16 .b8 tile[1024];\n", "mov.u32 %r1, tile; mad.lo.s32 %r2, %n, 16, %r1;"
+                                                                "cp.async.cg.shared.global [%r2], [%a], 16;"),
+                  &problem);
+    gs_verdict *verdict = gs_prove_launch(prover, launch_of(prover, 1, n, bytes).values);
+    size_t statement = prover->obligations.items[0].statement;
+    assert_int_equal(gs_is_proved(prover, verdict->doubts, "k", statement), proves_both);
+    assert_int_equal(gs_is_proved_but_for_source(prover, verdict->doubts, "k", statement), proves_destination);
+    free(verdict);
+    gs_prover_release(prover);
+}
+
+static void the_sides_of_a_copy_are_proved_apart(void **unused)
+{
+    (void)unused;
+    expect_sides(63, 16, true, true);
+    expect_sides(63, 15, false, true);
+    expect_sides(64, 16, false, false);
+}
+
 static void asynchronous_copies_are_proved_under_their_masks(void **unused)
 {
     (void)unused;
@@ -416,6 +439,7 @@ int main(void)
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(masks_and_swizzles_are_followed),
         cmocka_unit_test(a_pipeline_stage_stays_below_its_limit),
+        cmocka_unit_test(the_sides_of_a_copy_are_proved_apart),
         cmocka_unit_test(asynchronous_copies_are_proved_under_their_masks),
         cmocka_unit_test(barriers_are_proved_but_not_tensors),
         cmocka_unit_test(the_start_of_a_box_is_proved),
