@@ -107,6 +107,11 @@ static const example examples[] = {
 #define MAP_OF(size) "tensormap.replace.tile.global_address.global.b1024.b64 [%b], %a;" SET("global_dim") "0, " size ";"
 #define REST_OF_MAP SET("rank") "0;" SET("elemtype") "2;" SET("box_dim") "0, 4;" SET("element_stride") "0, 1;"
 #define COPY_AT(index) "cp.async.bulk.tensor.1d.global.shared::cta.bulk_group [%b, {" index "}], [common];"
+#define WARP "shr.u32 %y, %i, 5; shfl.sync.idx.b32 %x, %y, 0, 31, -1;"
+#define HAND_OVER(array, argument, then)                                                                               \
+    ".reg .b32 %warp, %array, %place; shr.u32 %y, %i, 5; shfl.sync.idx.b32 %warp, %y, 0, 31, -1;"                      \
+    "st.shared.u32 [" array "+8], 0; st.shared.u32 [" array "], " argument "; mov.u32 %array, " array ";"              \
+    "add.u32 %place, %array, %warp; barrier.sync 1; ld.shared.u8 %y, [%place+8]; setp.ne.u32 %p, %y, 0; @%p ret;" then
 
 /* A twin of machine code treats these otherwise, or leaves them unchecked. */
 static const example ptx_examples[] = {
@@ -115,6 +120,16 @@ static const example ptx_examples[] = {
     {"shuffles_after_parting", "varies",
      "mov.u32 %x, 0; setp.eq.u32 %p, %i, 9; @%p bra met; mov.u32 %x, 1; met: setp.eq.u32 %p, %x, 0; @%p bra "
      "done;" SHUFFLE},
+    {"shuffles_by_warp", "", WARP "setp.eq.u32 %p, %x, 9; @%p bra done;" SHUFFLE},
+    {"shuffles_by_half_warp", "varies",
+     "shfl.sync.idx.b32 %x, %i, 0, 4127, -1; setp.eq.u32 %p, %x, 0; @%p bra done;" SHUFFLE},
+    {"gets_task", "", HAND_OVER("global_smem", "%n", "")},
+    {"gets_argument", "n", HAND_OVER("global_smem", "%n", "ld.shared.u32 %i, [global_smem];")},
+    {"gets_loaded_argument", "varies", LOAD HAND_OVER("global_smem", "%x", "ld.shared.u32 %i, [global_smem];")},
+    {"gets_unsent_argument", "varies", HAND_OVER("global_smem", "%n", "ld.shared.u32 %i, [global_smem+4];")},
+    {"loads_after_handover", "varies",
+     HAND_OVER("global_smem", "%n", "barrier.sync 1; ld.shared.u32 %i, [global_smem];")},
+    {"gets_task_by_hand", "varies", HAND_OVER("other_smem", "%n", "")},
     {"elects", "", "elect.sync %x|%p, -1; @%p st.global.u32 [%b], %v;"},
     {"waits", "n", BARRIER TRY_WAIT "@!%p bra again;"},
     {"waits_in_two_blocks", "n", BARRIER TRY_WAIT "@%p bra done; bra again; done:"},
@@ -128,6 +143,7 @@ static const example ptx_examples[] = {
 
 static const char preamble[] =
     ".version 8.4\n.target sm_90\n.address_size 64\n.const .u32 changeable;\n.shared .u32 common;\n"
+    ".extern .shared .align 16 .b8 global_smem[];\n.extern .shared .align 16 .b8 other_smem[];\n"
     ".extern .func __assertfail(.param .b64 m, .param .b64 f, .param .b32 l, .param .b64 g, .param .b64 s);\n"
     ".func (.param .b32 r) twice(.param .b32 p) { .reg .b32 %x; ld.param.b32 %x, [p]; add.u32 %x, %x, %x;\n"
     "st.param.b32 [r], %x; ret; }\n";

@@ -20,7 +20,8 @@ static void follow_step(analysis *at, uint32_t block, const gs_graph_step *step)
 {
     const gs_step_operand *operands = gs_operands_of_step(at->graph, step);
     bool differs = at->is_divergent[block] || step->flags & (GS_STEP_VARIES | GS_STEP_DIFFERS_BY_LANE);
-    for (size_t i = step->write_count; !differs && i < (size_t)step->write_count + step->read_count; i++)
+    size_t end = step->flags & GS_STEP_BROADCASTS ? 0 : (size_t)step->write_count + step->read_count;
+    for (size_t i = step->write_count; !differs && i < end; i++)
         differs = !operands[i].parameter_bytes && at->differs[operands[i].index];
     for (size_t i = 0; differs && i < step->write_count; i++)
         set(at, &at->differs[operands[i].index]);

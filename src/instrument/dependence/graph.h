@@ -35,7 +35,8 @@ enum {
     GS_STEP_COPIES = 16,          /* its result is its source, unchanged */
     GS_STEP_NEEDS_ALL_LANES = 32, /* where lanes may be apart it varies, since it may pair with another step */
     GS_STEP_DIFFERS_BY_LANE = 64, /* whatever its sources are. Only for graphs that have the flag above */
-    GS_STEP_OWN_FLAGS = 128,      /* this and higher bits are for the graph's maker */
+    GS_STEP_BROADCASTS = 128,     /* lanes that run it together get one result, whatever its sources are */
+    GS_STEP_OWN_FLAGS = 256,      /* this and higher bits are for the graph's maker */
 };
 
 /* A literal says that a predicate is true, or that it is false. Where variables are reused, the predicates are the

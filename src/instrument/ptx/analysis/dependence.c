@@ -9,6 +9,7 @@
 #include "instrument/ptx/analysis/passing.h"
 #include "instrument/ptx/analysis/tensor_copies.h"
 #include "instrument/ptx/analysis/value.h"
+#include "ptx/handover.h"
 
 enum { CARRY_FLAG };
 
@@ -23,7 +24,8 @@ typedef struct {
     gs_string_map placements, passed_variables;
     const gs_unit *unit;
     const placement *own;
-    gs_reading reading; /* of the operand that is being visited */
+    const gs_ptx_handover *handovers; /* the unit's, or NULL */
+    gs_reading reading;               /* of the operand that is being visited */
 } translator;
 
 static bool is_listed(const char *name, const char *const *list, size_t count)
@@ -82,7 +84,8 @@ static const gs_plan_parameter *kernel_parameter(const translator *at, const gs_
     return NULL;
 }
 
-static uint32_t passed_variable(translator *at, const gs_ptx_variable *variable)
+/* For a .param variable, or a store that hands a value over. */
+static uint32_t passed_variable(translator *at, const void *variable)
 {
     gs_string_map_item *entry = gs_string_map_entry_at(at->twin->arena, &at->passed_variables, variable);
     if (!entry->value)
@@ -206,6 +209,20 @@ static void note_comparison(translator *at, const gs_ptx_statement *setp)
                                  {(uint32_t)constant->value, relations[i].orders, type.family == 's'}, true, true});
 }
 
+static bool is_integer(const gs_ptx_statement *statement, size_t position, int32_t value)
+{
+    const gs_ptx_operand *operand = gs_ptx_operand_at(statement, position);
+    return operand->kind == GS_PTX_INTEGER && (int32_t)operand->value == value;
+}
+
+/* Of the first lane's value to the whole warp. */
+static bool is_broadcast(const gs_ptx_statement *statement)
+{
+    enum { LAST_LANE = 31 };
+    return gs_ptx_is_named(statement, "shfl.sync.idx") && is_integer(statement, 2, 0) &&
+           is_integer(statement, 3, LAST_LANE) && is_integer(statement, 4, -1);
+}
+
 static void add_computation(translator *at, const gs_ptx_statement *statement)
 {
     static const char *const lane_crossers[] = {"shfl", "vote"};
@@ -217,7 +234,9 @@ static void add_computation(translator *at, const gs_ptx_statement *statement)
                      : is_pure(statement) ? 0
                                           : GS_STEP_VARIES;
     gs_graph_add_step(&at->graph, flags, GS_NO_LITERAL);
-    if (crosses || strncmp(statement->text, "elect", strlen("elect")) == 0)
+    if (crosses && is_broadcast(statement))
+        gs_graph_mark(&at->graph, GS_STEP_BROADCASTS);
+    else if (crosses || strncmp(statement->text, "elect", strlen("elect")) == 0)
         gs_graph_mark(&at->graph, GS_STEP_DIFFERS_BY_LANE);
     gs_ptx_each_leaf(gs_ptx_destination(statement), write_leaf, at);
     if (flags & GS_STEP_VARIES)
@@ -289,6 +308,20 @@ static void add_parameter_store(translator *at, size_t index)
     gs_graph_write(&at->graph, passed_variable(at, variable));
     read_register(at, store->guard, GS_READ_WHOLE);
     read_operand(at, gs_ptx_operand_at(store, 1), GS_READ_COPY);
+}
+
+static void add_handover(translator *at, size_t index)
+{
+    const gs_ptx_statement *access = gs_statement_of(at->unit, index);
+    gs_graph_add_step(&at->graph, 0, GS_NO_LITERAL);
+    if (at->handovers[index].is_sent)
+        gs_graph_write(&at->graph, passed_variable(at, access));
+    else
+        gs_ptx_each_leaf(gs_ptx_destination(access), write_leaf, at);
+    read_register(at, access->guard, GS_READ_WHOLE);
+    read_operand(at, gs_ptx_operand_at(access, 1), GS_READ_WHOLE);
+    GS_EACH (const size_t, sender, at->handovers[index].senders)
+        gs_graph_read(&at->graph, passed_variable(at, gs_statement_of(at->unit, *sender)), GS_READ_WHOLE);
 }
 
 static bool is_parameter_variable(const gs_ptx_operand *operand)
@@ -395,6 +428,8 @@ static void add_instruction(translator *at, size_t index)
         (operation == GS_PTX_LOAD || operation == GS_PTX_STORE) && gs_ptx_space_of(statement->text) == GS_PTX_PARAM;
     if (is_passing)
         (operation == GS_PTX_LOAD ? add_parameter_load : add_parameter_store)(at, index);
+    else if (at->handovers && (at->handovers[index].is_sent || at->handovers[index].senders.count))
+        add_handover(at, index);
     else if (operation == GS_PTX_CALL)
         add_call(at, statement);
     else if (operation >= GS_PTX_BRANCH)
@@ -494,6 +529,7 @@ static void add_function(translator *at, const gs_unit *unit)
     placement body = *placement_of(at, unit);
     at->unit = unit;
     at->own = &body;
+    at->handovers = gs_ptx_find_handovers(at->twin->arena, &unit->flow);
     gs_graph_open_block(&at->graph, body.first_block++);
     add_register_parameters(at);
     link_to(at, body.first_block);
