@@ -14,7 +14,7 @@
 #include "base/map.h"
 #include "base/string_map.h"
 #include "events/sender.h"
-#include "runtime/lock.h"
+#include "runtime/striped_lock.h"
 
 enum { MAX_DEPTH = 64, MAX_DEPOT_BYTES = 64 << 20, MAX_NAME_CHARACTERS = 1024, NONE = -1 };
 enum { RECENT_SETS = 512, RECENT_WAYS = 8, CODE_BITS = 1 << 16, WORD_BITS = 64 };
@@ -44,6 +44,7 @@ static const layout layouts[] = {
 };
 
 static struct {
+    atomic_bool was_sought;
     const layout *layout; /* NULL if there is no Python that can be read */
     const char *(*own_state)(void);
     int (*line_at)(const void *code, int offset);
@@ -59,25 +60,21 @@ typedef struct {
     const char *file, *name; /* these also distinguish a code object from an earlier one at its address */
 } place;
 
-static pthread_once_t once = PTHREAD_ONCE_INIT;
 static gs_mutex lock = GS_MUTEX(GS_RANK_PYTHON_FRAMES);
 static gs_arena depot = {.limit_bytes = MAX_DEPOT_BYTES};
 static gs_device_stack stacks[GS_MAX_PYTHON_STACKS];
 static uint16_t parts[GS_MAX_PYTHON_STACKS][GS_FRAME_ROLE_COUNT]; /* the numbers of a stack's frames of each role */
 
-typedef struct {
-    size_t depth;
-    const char *frames[MAX_DEPTH];
-} walk;
-
-typedef struct {
+static _Thread_local struct {
     gs_stack_origin origin;
-    walk last;
-} thread_state;
+    uint32_t last_set, last_depth;
+    const char *last_frames[MAX_DEPTH];
+} thread GS_QUICK_TLS;
 
 static gs_map numbers, texts; /* both by hash */
 /* Read without the lock. Each is from gs_python_stack_entry. */
 static _Alignas(64) _Atomic uint64_t recent[RECENT_SETS][RECENT_WAYS];
+static _Atomic uint16_t next_sets[RECENT_SETS]; /* the other set that was last wanted after each */
 /* A bit for each code object that has been in a stack, by its address's hash. */
 static _Atomic uint64_t met_codes[CODE_BITS / WORD_BITS];
 
@@ -187,22 +184,22 @@ static const char *code_of(const char *frame)
 }
 
 /* This must be fast: PyTorch captures the stack three times for each operation. So it reads no code object. Their
- * addresses tell them apart until one is destroyed. */
-static uint64_t hash_of_frames(const char *frame, walk *last)
+ * addresses tell them apart until one is destroyed, and since 3.11 a frame's instruction lies inside its own. */
+static uint64_t hash_of_frames(const char *frame)
 {
+    const layout at = *python.layout;
     /* Most frames are where they were last time, so their cache misses can overlap. */
-    for (size_t i = 0; i < last->depth; i++) {
-        __builtin_prefetch(last->frames[i] + python.layout->previous);
-        __builtin_prefetch(last->frames[i] + python.layout->instruction);
-    }
+    for (uint32_t i = 0; i < thread.last_depth; i++)
+        __builtin_prefetch(thread.last_frames[i] + at.previous);
     uint64_t hash = gs_hash_word(python.codes_destroyed);
-    size_t depth = 0;
-    for (; frame && depth < MAX_DEPTH; frame = pointer_at(frame, python.layout->previous)) {
-        last->frames[depth++] = frame;
-        const char *code = code_of(frame);
-        hash = gs_hash_step(hash, (uintptr_t)code + ((uint64_t)instruction_offset(frame, code) << 44));
+    uint32_t depth = 0;
+    for (; frame && depth < MAX_DEPTH; frame = pointer_at(frame, at.previous)) {
+        thread.last_frames[depth++] = frame;
+        uint64_t word = at.minor > 10 ? (uintptr_t)pointer_at(frame, at.instruction)
+                                      : (uintptr_t)code_of(frame) + ((uint64_t)instruction_offset(frame, NULL) << 44);
+        hash = gs_hash_step(hash, word);
     }
-    last->depth = depth;
+    thread.last_depth = depth;
     return gs_hash_word(hash);
 }
 
@@ -316,27 +313,34 @@ static uint32_t remember(uint64_t hash, uint32_t number)
     return number;
 }
 
-/* Not inlined, since the compiler would then ask the loader for the address at each use. */
-static __attribute__((noinline)) thread_state *this_thread(void)
+/* Programs repeat themselves, so the set for the next stack can be fetched long before it is wanted. */
+static void expect_next(uint32_t set)
 {
-    static _Thread_local thread_state state;
-    return &state;
+    if (set == thread.last_set)
+        return;
+    if (atomic_load_explicit(&next_sets[thread.last_set], memory_order_relaxed) != set)
+        atomic_store_explicit(&next_sets[thread.last_set], (uint16_t)set, memory_order_relaxed);
+    thread.last_set = set;
+    __builtin_prefetch(recent[atomic_load_explicit(&next_sets[set], memory_order_relaxed)]);
 }
 
 uint32_t gs_python_own_stack(void)
 {
-    pthread_once(&once, find_python);
+    static pthread_once_t once = PTHREAD_ONCE_INIT;
+    if (!python.was_sought && pthread_once(&once, find_python) == 0)
+        python.was_sought = true;
     const char *frame = python.layout ? top_frame() : NULL;
     if (!frame)
         return 0;
-    uint64_t hash = hash_of_frames(frame, &this_thread()->last);
+    uint64_t hash = hash_of_frames(frame);
     uint32_t number;
+    expect_next(hash % RECENT_SETS);
     return recall(hash, &number) ? number : remember(hash, number_of(frame));
 }
 
 gs_stack_origin *gs_python_origin(void)
 {
-    return &this_thread()->origin;
+    return &thread.origin;
 }
 
 /* Once there are too many stacks, the nearest part stands for the whole. */
@@ -358,7 +362,7 @@ static uint32_t join(uint64_t hash, uint32_t own, gs_stack_origin origin)
 uint32_t gs_python_stack_capture(void)
 {
     uint32_t own = gs_python_own_stack();
-    gs_stack_origin origin = this_thread()->origin;
+    gs_stack_origin origin = thread.origin;
     if (!origin.forward && !origin.backward)
         return own;
     /* The thread that started the pass may run it too. */

@@ -7,7 +7,8 @@
 
 #include "runtime/lock.h"
 
-/* For thread-local variables that each launch reads. The loader keeps only 512 bytes of these for a late dlopen. */
+/* For thread-local variables that each launch reads. With one of these, all of the library's must fit
+ * into the 1,600 bytes or so that the loader keeps for a late dlopen. */
 #define GS_QUICK_TLS __attribute__((tls_model("initial-exec")))
 
 enum { GS_STRIPES = 16, GS_STRIPE_BYTES = 128 };
