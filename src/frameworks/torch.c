@@ -48,7 +48,7 @@ static void *find_in_library(const char *library, const char *name)
 /* RTLD_NEXT does not search the libraries that Python loads. */
 void *gs_torch_find(gs_torch_function *function, const void *caller)
 {
-    if (function->address)
+    if (function->was_sought)
         return function->address;
     void *found = dlsym(RTLD_NEXT, function->name);
     Dl_info library;
@@ -56,6 +56,7 @@ void *gs_torch_find(gs_torch_function *function, const void *caller)
         found = find_in_library(library.dli_fname, function->name);
     /* After a tail call, the caller may be any library. */
     function->address = found ? found : find_in_library("libtorch_cpu.so", function->name);
+    function->was_sought = true;
     return function->address;
 }
 

@@ -2,6 +2,7 @@
  * cuda/objects/suballocations.h. Thread-safe. */
 #ifndef GS_FRAMEWORKS_TORCH_H
 #define GS_FRAMEWORKS_TORCH_H
+#include <stdbool.h>
 
 enum { GS_TORCH_CUDA = 1 }; /* c10::DeviceType */
 
@@ -11,6 +12,7 @@ void gs_follow_torch(void);
 typedef struct {
     const char *name;
     _Atomic(void *) address;
+    _Atomic bool was_sought;
 } gs_torch_function;
 
 /* The function that `caller`, an address in one of PyTorch's libraries, would reach without gpusan, or NULL. */

@@ -26,7 +26,7 @@ void report_memory_usage(void *block, int64_t size_bytes, size_t allocated_bytes
             gs_suballocations_free((uintptr_t)block);
     }
     static gs_torch_function original = {.name = REPORT_NAME};
-    if (!original.address && gs_checking())
+    if (!original.was_sought && gs_checking())
         gs_follow_torch();
     reporter *real = (reporter *)gs_torch_find(&original, __builtin_return_address(0));
     if (real)
