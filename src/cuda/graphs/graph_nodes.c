@@ -220,23 +220,20 @@ typedef struct vertex {
 typedef struct {
     gs_node_list *list;
     gs_arena *scratch;
-    vertex *vertices; /* sorted by handle */
+    vertex **by_handle; /* a hash table, at least half vacant */
     size_t count;
     const gs_node *outer; /* the node that holds this graph */
 } reader;
 
 static bool read_graph(gs_node_list *list, gs_arena *scratch, CUgraph graph, const gs_node *outer);
 
-static int compare_vertices(const void *a, const void *b)
+static vertex **slot_of(const reader *from, CUgraphNode handle)
 {
-    uintptr_t first = (uintptr_t)((const vertex *)a)->handle;
-    uintptr_t second = (uintptr_t)((const vertex *)b)->handle;
-    return (first > second) - (first < second);
-}
-
-static vertex *vertex_of(const reader *from, CUgraphNode handle)
-{
-    return bsearch(&(vertex){.handle = handle}, from->vertices, from->count, sizeof(vertex), compare_vertices);
+    size_t slots = 2 * from->count;
+    size_t index = (gs_hash_word((uintptr_t)handle) >> 32) * slots >> 32;
+    while (from->by_handle[index] && from->by_handle[index]->handle != handle)
+        index = index + 1 < slots ? index + 1 : 0;
+    return &from->by_handle[index];
 }
 
 static bool read_nested(const reader *from, gs_node *node)
@@ -275,7 +272,7 @@ static bool place(const reader *from, vertex *placed)
         node.dependency_count = placed->dependency_count;
     }
     for (size_t i = 0; i < placed->dependency_count; i++) {
-        const vertex *dependency = vertex_of(from, placed->dependencies[i]);
+        const vertex *dependency = *slot_of(from, placed->dependencies[i]);
         node.dependencies[i] = dependency->index;
         node.shape = gs_hash_word(node.shape + dependency->position + 1);
     }
@@ -297,14 +294,17 @@ static bool place(const reader *from, vertex *placed)
 
 static bool read_dependencies(gs_arena *scratch, vertex *found)
 {
-    size_t *count = &found->dependency_count;
+    enum { FIRST_ROOM = 2, GROWTH = 16 };
     found->is_found = true;
-    if (gs_driver.cuGraphNodeGetDependencies_v2(found->handle, NULL, NULL, count) != CUDA_SUCCESS)
-        return false;
-    found->dependencies = GS_NEW(scratch, CUgraphNode, *count);
-    return !*count ||
-           gs_driver.cuGraphNodeGetDependencies_v2(found->handle, found->dependencies,
-                                                   GS_NEW(scratch, CUgraphEdgeData, *count), count) == CUDA_SUCCESS;
+    for (size_t room = FIRST_ROOM;; room *= GROWTH) {
+        found->dependencies = GS_NEW(scratch, CUgraphNode, room);
+        found->dependency_count = room;
+        if (gs_driver.cuGraphNodeGetDependencies_v2(found->handle, found->dependencies,
+                                                    GS_NEW(scratch, CUgraphEdgeData, room), &found->dependency_count))
+            return false;
+        if (found->dependency_count < room)
+            return true;
+    }
 }
 
 /* A depth-first search. It does not recurse, since a chain can be as long as the graph. */
@@ -319,7 +319,7 @@ static bool place_with_dependencies(const reader *from, vertex *at)
             at = at->dependent;
             continue;
         }
-        vertex *next = vertex_of(from, at->dependencies[at->visited_count++]);
+        vertex *next = *slot_of(from, at->dependencies[at->visited_count++]);
         if (!next)
             return false;
         if (!next->is_found) {
@@ -338,15 +338,18 @@ static bool read_graph(gs_node_list *list, gs_arena *scratch, CUgraph graph, con
     CUgraphNode *handles = GS_NEW(scratch, CUgraphNode, from.count);
     if (from.count && gs_driver.cuGraphGetNodes(graph, handles, &from.count) != CUDA_SUCCESS)
         return false;
-    from.vertices = GS_NEW(scratch, vertex, from.count);
-    for (size_t i = 0; i < from.count; i++)
-        from.vertices[i] = (vertex){handles[i], .position = i};
-    qsort(from.vertices, from.count, sizeof(vertex), compare_vertices);
+    vertex *vertices = GS_NEW(scratch, vertex, from.count);
+    from.by_handle = GS_NEW(scratch, vertex *, 2 * from.count);
     for (size_t i = 0; i < from.count; i++) {
-        vertex *next = vertex_of(&from, handles[i]);
-        if (!next->is_found && !place_with_dependencies(&from, next))
-            return false;
+        vertices[i] = (vertex){handles[i], .position = i};
+        *slot_of(&from, handles[i]) = &vertices[i];
     }
+    /* Nodes are large, so the list should not have to grow. */
+    if (!list->nodes.capacity)
+        GS_RESERVE(&list->arena, list->nodes, from.count);
+    for (size_t i = 0; i < from.count; i++)
+        if (!vertices[i].is_found && !place_with_dependencies(&from, &vertices[i]))
+            return false;
     return true;
 }
 
