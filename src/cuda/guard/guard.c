@@ -143,7 +143,7 @@ static void catch_up(guard *self, gs_context *context)
     gs_checks_collect(checks);
     if (gs_checks_are_due(checks) && !checks->queued_aside_count &&
         (TAILQ_EMPTY(&checks->zones.filled) || gs_sender_settings()->waits_for_launches ||
-         gs_has_listening_ancestor() || gs_allowance_remains(&self->pace.at_waits)))
+         gs_has_listening_ancestor() || gs_pace_wants_check_at_wait(&self->pace, &checks->histories)))
         check_now(self, context, (gs_check_request){.takes_all = true}, patience_ms(self));
     gs_zones_give_back(&checks->zones, &context->heap);
     unlock(self);

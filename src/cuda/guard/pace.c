@@ -11,6 +11,7 @@ enum {
     LAUNCHES_PER_CLOCK_READING = 8,
     /* A check that took longer was held up by other work, and says nothing of the next. */
     MAX_COST_US = 300,
+    PAUSE_WITHOUT_SUSPECTS_US = 100000,
 };
 
 bool gs_allowance_remains(const gs_allowance *allowance)
@@ -28,6 +29,16 @@ void gs_allowance_spend(gs_allowance *allowance, uint64_t cost_us)
     if (allowance->paid_at_us < now_us)
         allowance->paid_at_us = now_us;
     allowance->paid_at_us += cost_us * TIME_PER_COST;
+}
+
+/* Launches with no red zone among their arguments seldom harm one, and a framework makes little else. The checks in
+ * their streams still compare the zones in turn. */
+bool gs_pace_wants_check_at_wait(const gs_pace *pace, const gs_stream_histories *histories)
+{
+    for (uint32_t i = 0; i < histories->count; i++)
+        if (histories->all[i].last_with_pointers > histories->all[i].covered.launches)
+            return gs_allowance_remains(&pace->at_waits);
+    return pace->at_waits.spent_us < FREE_US || pace->at_waits.paid_at_us + PAUSE_WITHOUT_SUSPECTS_US < gs_now_us();
 }
 
 static bool is_new_place(gs_pace *pace, const gs_noted_launch *launch)

@@ -20,6 +20,8 @@ typedef struct {
 bool gs_allowance_remains(const gs_allowance *allowance);
 void gs_allowance_spend(gs_allowance *allowance, uint64_t cost_us);
 
+/* Whether a check should follow a wait. */
+bool gs_pace_wants_check_at_wait(const gs_pace *pace, const gs_stream_histories *histories);
 /* Whether a check should run between the stream's earlier launches and this one. Call once for each launch. */
 bool gs_pace_wants_check(gs_pace *pace, gs_stream_history *history, const gs_noted_launch *next);
 #endif

@@ -5,7 +5,7 @@
 
 #include "base/hash.h"
 
-enum { MAX_TRAP_BYTES = 1 << 20 };
+enum { MAX_TRAP_BYTES = 1 << 20, RUN_BYTES = 64 };
 
 static gs_zoned_queue *queue_of(gs_zones *zones, const gs_zoned *object)
 {
@@ -187,6 +187,19 @@ static const char *packed_arguments(void *const *extra, size_t *size_bytes)
     return buffer;
 }
 
+/* A library's kernel may have hundreds of words. This passes over most of them, in vector instructions. */
+static bool may_have_tagged_word(const char bytes[RUN_BYTES])
+{
+    uint64_t found = 0;
+    for (size_t at = 0; at < RUN_BYTES; at += sizeof found) {
+        uint64_t word;
+        memcpy(&word, bytes + at, sizeof word);
+        uint64_t below = (word >> GS_CLASS_SHIFT) - 1;
+        found |= (below - GS_LAST_CLASS) & ~below;
+    }
+    return found >> 63;
+}
+
 void gs_zones_note_arguments(gs_zones *zones, gs_context *context, void *const *parameters, void *const *extra,
                              gs_noted_launch *launch)
 {
@@ -199,6 +212,9 @@ void gs_zones_note_arguments(gs_zones *zones, gs_context *context, void *const *
         uint64_t word;
         gs_noted_pointer pointer = {.argument = (uint16_t)(i + 1), .is_whole = place.size_bytes == sizeof word};
         for (uint32_t at = 0; bytes && at + sizeof word <= place.size_bytes; at += sizeof word) {
+            while (at % RUN_BYTES == 0 && at + RUN_BYTES + sizeof word <= place.size_bytes &&
+                   !may_have_tagged_word(bytes + at))
+                at += RUN_BYTES;
             memcpy(&word, bytes + at, sizeof word);
             if ((word >> GS_CLASS_SHIFT) - 1 < GS_LAST_CLASS && gs_is_tagged(word))
                 note_word(zones, context, word, pointer, launch);
