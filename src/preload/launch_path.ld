@@ -9,9 +9,9 @@ SECTIONS
           .text.gs_faults_drain .text.gs_shared_maps_grow .text.gs_objects_crowd_maps .text.gs_context_at .text.lead_of
           .text.gs_modules_find_function .text.gs_memo_get .text.gs_select_launch .text.gs_context_current
           .text.gs_context_find .text.is_in_context .text.gs_kernel_lock .text.gs_lock_to_read .text.gs_unlock
-          .text.gs_kernel_read_original .text.gs_kernel_usual_twin .text.twin_for .text.entry_for
+          .text.gs_kernel_read_original .text.gs_kernel_usual_twin .text.entry_for
           .text.gs_is_same_variant .text.gs_kernel_mirror_settings .text.gs_list_parameters
-          .text.gs_tensor_maps_find_limits .text.gs_resolve_inputs .text.gs_arguments_find_blocks
+          .text.gs_tensor_maps_find_limits .text.gs_resolve_* .text.add_to_batch .text.gs_visit_read_table_inputs .text.gs_arguments_find_blocks
           .text.gs_objects_lowest .text.gs_argument_find_allocation .text.resolve_tagged .text.gs_is_tagged
           .text.gs_objects_version .text.gs_apply_bias .text.gs_table_words_find_allocations
           .text.gs_device_heap_candidates .text.gs_device_heap_is_followed .text.prove_or_watch .text.gs_kernel_unlock
@@ -34,21 +34,21 @@ SECTIONS
           .text.gs_objects_may_hold .text.gs_ranges_at_or_below .text.gs_ranges_overlapping .text.gs_last_launch_serial
           .text.gs_stack_capture_briefly .text.gs_python_stack_capture .text.capture_native .text.find_trail
           .text.gs_map_get .text.gs_python_own_stack .text.add .text.note_change .text.unlock_after_change .text.remember*
-          .text.mark_freed* .text.this_thread .text.locate .text.insert .text.discard .text.gs_ranges_insert .text.gs_ranges_remove .text.at_or_below
-          .text.gs_imported_refresh .text.gs_changes_note .text.gs_torch_find
+          .text.mark_freed* .text.locate .text.insert .text.discard .text.gs_ranges_insert .text.gs_ranges_remove .text.at_or_below
+          .text.gs_torch_find
           .text.gs_objects_find .text.gs_scans_drain
           .text.gs_launch_key_hash .text.gs_count_machine_code_launch .text._ZN2at15sequence_number*
           .text._ZN5torch8autograd6Engine* .text.gs_has_begun_checking .text.gs_python_origin
           .text.gs_suballocations_know_this_thread .text.gs_check_range* .text.gs_loose_inputs .text.find_alpha)
         /* A pool's blocks, in a program with several streams. */
-        *(.text.gs_order_enqueue .text.open_stream .text.close_stream .text.gs_stream_order_of .text.gs_known_stream_order
+        *(.text.gs_order_enqueue .text.open_stream .text.gs_stream_order_of .text.gs_known_stream_order
           .text.context_named .text.gs_join_clock .text.gs_order_now .text.gs_watch_choose .text.gs_watch_is_kept
           .text.observe .text.gs_uses_note_launch .text.gs_pool_races_note_launch .text.note_input .text.add_work
           .text.note_use .text.gs_suballocations_find .text.gs_block_uses_add .text.history_at .text.take_over
           .text.add_rivals_in .text.keep .text.gs_observe_freed_block .text.gs_block_uses_note_free
           .text.gs_captured_blocks_note_free)
         /* Guarded launches. */
-        *(.text.cuKernelGetFunction .text.add_instance .text.gs_rewriters_may_apply .text.gs_guard_prepare
+        *(.text.cuKernelGetFunction .text.add_instance .text.gs_guard_prepare
           .text.guard_of .text.gs_guard_describe .text.gs_signature_of .text.gs_zones_note_arguments
           .text.gs_waiter_of_kernel .text.gs_launch_begin_waiter .text.gs_waiter_begin .text.gs_guard_before_launch
           .text.gs_stream_histories_open .text.gs_pace_wants_check .text.gs_guard_note_launch

@@ -2,13 +2,14 @@
 #ifndef GS_CUDA_CONTEXT_CONTEXT_STATE_H
 #define GS_CUDA_CONTEXT_CONTEXT_STATE_H
 #include "base/map.h"
+#include "base/prefetch.h"
 #include "cuda/driver/driver.h"
 #include "plan/abi.h"
 #include "runtime/checkpoint.h"
 #include "runtime/lock.h"
 
 /* What every launch writes is kept a cache line away from what every launch reads. */
-enum { GS_MAX_CONTEXTS = 128, GS_CACHE_LINE_BYTES = 64 };
+enum { GS_MAX_CONTEXTS = 128 };
 
 /* stack_room.c */
 typedef struct {

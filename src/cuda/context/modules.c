@@ -193,25 +193,15 @@ bool gs_modules_any(CUcontext context, bool test(gs_module *module, const void *
     return is_found;
 }
 
-static bool is_instance(const void *handle, const void *general, CUcontext context)
-{
-    const meaning *known = meaning_of(general);
-    const meaning *own = meaning_of(handle);
-    return known && own && own->module == known->module && own->function == known->function && own->context == context;
-}
-
-/* Records `handle` as the current context's instance of `general`. Libraries repeat this at each launch, so a known
- * instance takes only the read lock. */
+/* Records `handle` as the current context's instance of `general`. */
 static void add_instance(const void *handle, const void *general)
 {
     CUcontext context = current_context();
-    gs_lock_to_read(&lock);
-    if (!is_instance(handle, general, context)) {
-        gs_lock_upgrade(&lock);
-        const meaning *known = meaning_of(general);
-        if (known)
-            define(handle, (meaning){known->module, known->function, context});
-    }
+    gs_lock_to_write(&lock);
+    const meaning *known = meaning_of(general);
+    const meaning *own = meaning_of(handle);
+    if (known && !(own && own->module == known->module && own->function == known->function && own->context == context))
+        define(handle, (meaning){known->module, known->function, context});
     gs_unlock(&lock);
 }
 
@@ -220,9 +210,13 @@ void gs_modules_add_view(CUmodule view, CUlibrary library)
     add_instance(view, library);
 }
 
+/* Libraries repeat this at each launch, so a known instance takes no lock. */
 void gs_modules_add_instance(CUfunction instance, CUkernel kernel)
 {
-    add_instance(instance, kernel);
+    bool is_kernel;
+    const gs_function *known = gs_modules_find_function(instance, &is_kernel);
+    if (!known || known != gs_modules_find_function(kernel, &is_kernel))
+        add_instance(instance, kernel);
 }
 
 const void *gs_modules_owner(CUmodule handle)

@@ -39,14 +39,14 @@ enum { GS_REMEMBERED_SETTINGS = 8 };
 
 typedef struct {
     gs_module *module;
-    atomic_uint settings_version;                           /* goes up when the program may have changed an attribute */
-    _Atomic uint64_t last_settings[GS_REMEMBERED_SETTINGS]; /* by attribute: a hash of the call that set it */
+    _Atomic(const struct gs_signature *) signature; /* guard/signatures.c keeps it here */
+    atomic_uint settings_version;                   /* goes up when the program may have changed an attribute */
+    atomic_bool has_ptx_twin, gap_is_sent, original_has_run;
     _Atomic uint64_t set_attributes;                        /* a bit for each that the program has ever set */
+    _Atomic uint64_t last_settings[GS_REMEMBERED_SETTINGS]; /* by attribute: a hash of the call that set it */
     _Atomic CUfunc_cache cache_config;
     _Atomic uint64_t ptx_refusals, ptx_replacements; /* see twin_code.h */
     atomic_uint replaced_checks;                     /* the ptx_only_checks of a twin that was replaced */
-    atomic_bool has_ptx_twin, gap_is_sent, original_has_run;
-    _Atomic(const struct gs_signature *) signature; /* guard/signatures.c keeps it here */
     char name[];
 } gs_function;
 

@@ -52,7 +52,7 @@ static gs_check_once_answer consult(const gs_check_once_question *asked, gs_load
     answer.key_hash = answer.applies ? gs_launch_key_hash(key, key_words) : 0;
     answer.is_clean = answer.applies && !asked->launch->node &&
                       gs_clean_launches_recall(&twin->clean_launches, asked->kernel->context, answer.key_hash, key,
-                                               key_words, most_words, &answer.ticket);
+                                               key_words, &answer.ticket);
     return answer;
 }
 

@@ -62,18 +62,23 @@ static void drop_event(slot *known, CUcontext context)
     known->event = NULL;
 }
 
-static void grow(gs_clean_launches *memory)
+static uint32_t slot_words_for(size_t key_words)
 {
-    gs_clean_launches larger = {.slot_words = memory->slot_words,
-                                .slot_count = memory->slot_count ? 2 * memory->slot_count : WAYS};
-    if (larger.slot_count > MOST_SLOTS || bytes_of(&larger) > MOST_KERNEL_BYTES ||
+    return (uint32_t)(gs_round_up(sizeof(slot) + key_words * sizeof(uint64_t), GS_CACHE_LINE_BYTES) / sizeof(uint64_t));
+}
+
+static void grow(gs_clean_launches *memory, uint32_t slot_count, uint32_t slot_words)
+{
+    gs_clean_launches larger = {.slot_words = slot_words, .slot_count = slot_count};
+    if (slot_count > MOST_SLOTS || bytes_of(&larger) > MOST_KERNEL_BYTES ||
         total_bytes + bytes_of(&larger) > MOST_BYTES)
         return;
     int saved_errno = errno;
-    larger.slots = calloc(1, bytes_of(&larger));
+    larger.slots = aligned_alloc(GS_CACHE_LINE_BYTES, bytes_of(&larger));
     errno = saved_errno;
     if (!larger.slots)
         return;
+    memset(larger.slots, 0, bytes_of(&larger));
     for (uint32_t i = 0; i < memory->slot_count; i++) {
         slot *old = slot_at(memory, i);
         slot *place = old->serial ? find_vacant(&larger, old->hash) : NULL;
@@ -85,7 +90,8 @@ static void grow(gs_clean_launches *memory)
     total_bytes += bytes_of(&larger) - bytes_of(memory);
     free(memory->slots);
     memory->slots = larger.slots;
-    memory->slot_count = larger.slot_count;
+    memory->slot_count = slot_count;
+    memory->slot_words = slot_words;
 }
 
 /* Prefers a launch that has not been repeated. */
@@ -100,10 +106,14 @@ static slot *evict(gs_clean_launches *memory, uint64_t hash)
 
 static slot *add(gs_clean_launches *memory, uint64_t hash, const uint64_t *key, size_t key_words)
 {
-    if (!find_vacant(memory, hash))
-        grow(memory);
-    if (!memory->slots)
+    uint32_t slot_words = slot_words_for(key_words);
+    if (slot_words > memory->slot_words)
+        grow(memory, memory->slot_count ? memory->slot_count : WAYS, slot_words);
+    if (slot_words > memory->slot_words)
         return NULL;
+    /* With half of the slots vacant, most keys lie in the first that is tried. */
+    if (2 * memory->last_serial >= memory->slot_count || !find_vacant(memory, hash))
+        grow(memory, 2 * memory->slot_count, memory->slot_words);
     slot *added = find_vacant(memory, hash);
     added = added ? added : evict(memory, hash);
     *added = (slot){.hash = hash, .serial = ++memory->last_serial};
@@ -113,12 +123,10 @@ static slot *add(gs_clean_launches *memory, uint64_t hash, const uint64_t *key, 
 
 static slot *find(const gs_clean_launches *memory, uint64_t hash, const uint64_t *key, size_t key_words)
 {
-    /* Each slot is likely to miss the cache, and most keys lie in the first few. */
-    for (uint64_t way = 0; memory->slots && way < WAYS / 2; way++) {
-        __builtin_prefetch(slot_at(memory, hash + way));
-        __builtin_prefetch(&slot_at(memory, hash + way)->key[key_words - 1]);
-    }
-    for (uint64_t way = 0; memory->slots && way < WAYS; way++) {
+    if (slot_words_for(key_words) > memory->slot_words)
+        return NULL;
+    gs_prefetch(slot_at(memory, hash), sizeof(slot) + key_words * sizeof *key);
+    for (uint64_t way = 0; way < WAYS; way++) {
         slot *known = slot_at(memory, hash + way);
         if (known->hash == hash && known->serial && memcmp(known->key, key, key_words * sizeof *key) == 0)
             return known;
@@ -148,11 +156,10 @@ static bool is_clean(slot *known, const gs_context *context)
 }
 
 bool gs_clean_launches_recall(gs_clean_launches *memory, const gs_context *context, uint64_t hash, const uint64_t *key,
-                              size_t key_words, size_t most_words, gs_launch_ticket *ticket)
+                              size_t key_words, gs_launch_ticket *ticket)
 {
     if (atomic_flag_test_and_set_explicit(&memory->is_in_use, memory_order_acquire))
         return false;
-    memory->slot_words = (uint32_t)(sizeof(slot) / sizeof(uint64_t) + most_words);
     slot *known = find(memory, hash, key, key_words);
     bool is_hit = known && is_clean(known, context);
     if (memory->debt > 0)

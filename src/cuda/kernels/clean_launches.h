@@ -10,7 +10,7 @@
 typedef struct {
     atomic_flag is_in_use;
     uint64_t *slots;
-    uint32_t slot_words, slot_count;
+    uint32_t slot_words, slot_count; /* slots are as wide as the longest key so far needs */
     uint64_t last_serial;
     int32_t debt; /* for events, which launches pay off */
 } gs_clean_launches;
@@ -22,10 +22,10 @@ typedef struct {
     bool deserves_event;
 } gs_launch_ticket;
 
-/* Whether such a launch has finished clean. No key of the kernel has more than `most_words`, and none is the start of
- * another. A hit allocates nothing, and makes no driver call. */
+/* Whether such a launch has finished clean. No key of the kernel is the start of another. A hit allocates nothing, and
+ * makes no driver call. */
 bool gs_clean_launches_recall(gs_clean_launches *memory, const gs_context *context, uint64_t hash, const uint64_t *key,
-                              size_t key_words, size_t most_words, gs_launch_ticket *ticket);
+                              size_t key_words, gs_launch_ticket *ticket);
 /* Call once a twin has been launched for the ticket, in the current context. The flag is that twin's, and must
  * last as long as the memory is used. */
 void gs_clean_launches_follow(gs_launch_ticket ticket, const gs_context *context, const atomic_bool *has_failed,

@@ -34,15 +34,16 @@ static gs_kernel *find_or_add(gs_context *context, gs_function *function)
 
 gs_kernel *gs_kernel_lock(gs_context *context, gs_function *function, void *handle, bool is_kernel_handle)
 {
-    gs_kernel *kernel = (gs_kernel *)gs_memo_get(&context->visited.kernels, function);
+    gs_kernel *kernel = (gs_kernel *)gs_memo_get(&context->visited.kernels, handle);
     if (!kernel) {
         gs_lock_to_read(&lock);
         kernel = find_or_add(context, function);
-        gs_memo_put(&context->visited.kernels, function, (uintptr_t)kernel);
+        gs_memo_put(&context->visited.kernels, handle, (uintptr_t)kernel);
         gs_unlock(&lock);
     }
     if (!kernel)
         return NULL;
+    gs_prefetch(&kernel->context, offsetof(gs_kernel, variants[1]) - offsetof(gs_kernel, context));
     gs_lock_to_read(&kernel->lock);
     if (gs_kernel_read_original(kernel, handle, is_kernel_handle))
         return kernel;

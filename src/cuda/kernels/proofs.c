@@ -261,7 +261,7 @@ gs_proof_outcome gs_proofs_consult(gs_kernel *kernel, const gs_launch *launch, c
                                    void *const *parameters, const gs_bounds *bounds)
 {
     const gs_settings *settings = gs_sender_settings();
-    if (settings->no_proofs || (plan->is_machine_code && !plan->replaces_ptx_twin))
+    if (settings->no_proofs || !gs_proofs_may_apply(plan))
         return (gs_proof_outcome){0};
     if (!kernel->proofs)
         gs_lock_upgrade(&kernel->lock);

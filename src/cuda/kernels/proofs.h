@@ -17,6 +17,11 @@ typedef struct {
 void gs_read_launch_numbers(const gs_prover *prover, const CUlaunchConfig *config, void *const *parameters,
                             gs_launch_value *values);
 
+static inline bool gs_proofs_may_apply(const gs_plan *plan)
+{
+    return !plan->is_machine_code || plan->replaces_ptx_twin;
+}
+
 /* `bounds` has those of the plan's arguments. Allocates nothing for a launch that an earlier proof covers. */
 gs_proof_outcome gs_proofs_consult(gs_kernel *kernel, const gs_launch *launch, const gs_plan *plan,
                                    void *const *parameters, const gs_bounds *bounds);

@@ -336,6 +336,13 @@ static gs_loaded_twin *choose_lean_twin(attempt *at, const gs_launch_needs *need
     return at->full = gs_lean_twin(at->kernel, at->full, at->launch, needs, at->loose_inputs);
 }
 
+/* Whether nothing but its key reads the bounds of its tables' words, unless the launch is checked. */
+static bool needs_only_key(const gs_launch *launch, const gs_plan *plan)
+{
+    return plan->repetition.table_reads.count && plan->repetition.is_exact && !gs_proofs_may_apply(plan) &&
+           !launch->observer && !launch->node;
+}
+
 /* Unlocks the kernel before the launch itself, which blocks when the stream's queue is full. */
 static GS_FRAMELESS gs_way choose_and_start(attempt *at, gs_kernel *kernel, gs_loaded_twin *usual)
 {
@@ -349,12 +356,19 @@ static GS_FRAMELESS gs_way choose_and_start(attempt *at, gs_kernel *kernel, gs_l
         .dynamic_shared_bytes = config->sharedMemBytes,
         .is_cooperative = at->launch->is_cooperative,
         .checks_tensors = gs_tensor_maps_find_limits(usual->name, &usual->plan, at->parameters, at->tensor_limits),
-        .by_address = gs_resolve_inputs(kernel, &usual->plan, at->parameters, at->bounds),
+        .by_address = gs_resolve_arguments(kernel, &usual->plan, at->parameters, at->bounds),
     };
+    bool defers_tables = needs_only_key(launch, at->plan);
+    if (defers_tables)
+        gs_resolve_read_words(kernel, at->plan, config, at->parameters, at->bounds);
+    else
+        gs_resolve_tables(kernel, at->plan, at->parameters, at->bounds);
     if (launch->captured_blocks)
         gs_captured_exclude_dropped(launch->captured_blocks, at->bounds, usual->plan.inputs.count);
     needs.maybe_in_heap = gs_device_heap_candidates(at->context, &usual->plan, at->bounds) & ~needs.by_address;
     gs_proof_outcome proof = prove_or_watch(at, usual, &needs);
+    if (!proof.is_whole && defers_tables)
+        gs_resolve_tables(kernel, at->plan, at->parameters, at->bounds);
     if (!proof.is_whole)
         needs.room = gs_room_of(at->launch, at->context);
     gs_loaded_twin *twin = at->full = proof.is_whole ? usual : choose_checked_twin(at, &needs, &proof);
@@ -382,6 +396,15 @@ static GS_FRAMELESS gs_way choose_and_start(attempt *at, gs_kernel *kernel, gs_l
     return way;
 }
 
+static void prefetch_lists(const gs_plan *plan)
+{
+    enum { USUAL_INPUTS = 3 };
+    __builtin_prefetch(plan->parameters.items);
+    gs_prefetch(plan->inputs.items, USUAL_INPUTS * sizeof(gs_plan_input));
+    gs_prefetch(plan->repetition.cases.items, GS_CACHE_LINE_BYTES);
+    gs_prefetch(plan->repetition.spans.items, GS_CACHE_LINE_BYTES);
+}
+
 static GS_FRAMELESS gs_way run_kernel(attempt *at, gs_kernel *kernel)
 {
     gs_loaded_twin *usual = gs_kernel_usual_twin(kernel, gs_stream_of(at->launch), &at->skip);
@@ -392,6 +415,7 @@ static GS_FRAMELESS gs_way run_kernel(attempt *at, gs_kernel *kernel)
         gs_kernel_unlock(kernel);
         return GS_WAY_UNCHECKED;
     }
+    prefetch_lists(at->plan);
     void *parameters[usual->plan.parameters.count + 1];
     gs_bounds bounds[usual->plan.inputs.count + 1];
     if (!gs_list_parameters(at->launch, &usual->plan, parameters)) {

@@ -6,9 +6,10 @@
 #include "cuda/bounds/crossings.h"
 #include "cuda/objects/notify.h"
 #include "cuda/objects/objects.h"
+#include "plan/launch_key.h"
 #include "runtime/host.h"
 
-enum { MAX_EXTRA_ENTRIES = 16 };
+enum { MAX_EXTRA_ENTRIES = 16, WORDS_AT_ONCE = 32 };
 
 static bool unpack_buffer(void *const *extra, const gs_plan *plan, void **parameters)
 {
@@ -88,30 +89,89 @@ static size_t run_length(const gs_plan *plan, size_t index)
     return is_run ? count : 1;
 }
 
-uint64_t gs_resolve_inputs(gs_kernel *kernel, const gs_plan *plan, void *const *parameters, gs_bounds *bounds)
+static size_t first_in_table(const gs_plan *plan)
 {
-    bool has_pageable_access = kernel->context->device.has_pageable_access;
+    size_t index = 0;
+    while (index < plan->inputs.count && !plan->inputs.items[index].is_in_table)
+        index++;
+    return index;
+}
+
+uint64_t gs_resolve_arguments(gs_kernel *kernel, const gs_plan *plan, void *const *parameters, gs_bounds *bounds)
+{
     const gs_plan_input *inputs = plan->inputs.items;
-    size_t count = plan->inputs.count;
-    size_t first_in_table = 0;
-    for (size_t i = 0; i < count && !inputs[i].is_in_table; first_in_table = ++i) {
+    size_t count = first_in_table(plan);
+    for (size_t i = 0; i < count; i++) {
         bounds[i].pointer = 0;
         if (!inputs[i].variable)
             read_words(&inputs[i], 1, parameters, &bounds[i]);
     }
-    for (size_t i = first_in_table, run; i < count; i += run) {
-        run = run_length(plan, i);
-        read_words(&inputs[i], run, parameters, &bounds[i]);
-    }
-    gs_arguments_find_blocks(bounds, count, has_pageable_access);
+    gs_arguments_find_blocks(bounds, count, kernel->context->device.has_pageable_access);
     uint64_t by_address = 0;
-    for (size_t i = 0; i < first_in_table; i++)
-        if (!inputs[i].variable && resolve_argument(kernel, &inputs[i], &bounds[i]))
+    for (size_t i = 0; i < count; i++) {
+        if (inputs[i].variable)
+            continue;
+        if (resolve_argument(kernel, &inputs[i], &bounds[i]))
             by_address |= UINT64_C(1) << (i < 63 ? i : 63);
-    if (first_in_table < count)
-        gs_table_words_find_allocations(bounds + first_in_table, count - first_in_table, has_pageable_access);
-    for (size_t i = 0; plan->polls && i < plan->inputs.count; i++)
-        if (!plan->inputs.items[i].variable)
+        if (plan->polls)
             gs_argument_allow_growth(&bounds[i]);
+    }
     return by_address;
+}
+
+static void resolve_words(const gs_kernel *kernel, const gs_plan *plan, gs_bounds *words, size_t count)
+{
+    gs_arguments_find_blocks(words, count, kernel->context->device.has_pageable_access);
+    gs_table_words_find_allocations(words, count, kernel->context->device.has_pageable_access);
+    for (size_t i = 0; plan->polls && i < count; i++)
+        gs_argument_allow_growth(&words[i]);
+}
+
+void gs_resolve_tables(const gs_kernel *kernel, const gs_plan *plan, void *const *parameters, gs_bounds *bounds)
+{
+    size_t first = first_in_table(plan);
+    for (size_t i = first, run; i < plan->inputs.count; i += run) {
+        run = run_length(plan, i);
+        read_words(&plan->inputs.items[i], run, parameters, &bounds[i]);
+    }
+    if (first < plan->inputs.count)
+        resolve_words(kernel, plan, bounds + first, plan->inputs.count - first);
+}
+
+/* Words are resolved in batches, so that their cache misses overlap. */
+typedef struct {
+    const gs_kernel *kernel;
+    const gs_plan *plan;
+    void *const *parameters;
+    gs_bounds *bounds;
+    size_t count;
+    size_t inputs[WORDS_AT_ONCE];
+} word_batch;
+
+static void resolve_batch(word_batch *batch)
+{
+    gs_bounds words[WORDS_AT_ONCE];
+    for (size_t i = 0; i < batch->count; i++)
+        read_words(&batch->plan->inputs.items[batch->inputs[i]], 1, batch->parameters, &words[i]);
+    resolve_words(batch->kernel, batch->plan, words, batch->count);
+    for (size_t i = 0; i < batch->count; i++)
+        batch->bounds[batch->inputs[i]] = words[i];
+    batch->count = 0;
+}
+
+static void add_to_batch(void *state, size_t input)
+{
+    word_batch *batch = state;
+    if (batch->count == WORDS_AT_ONCE)
+        resolve_batch(batch);
+    batch->inputs[batch->count++] = input;
+}
+
+void gs_resolve_read_words(const gs_kernel *kernel, const gs_plan *plan, const CUlaunchConfig *config,
+                           void *const *parameters, gs_bounds *bounds)
+{
+    word_batch batch = {kernel, plan, parameters, bounds, .count = 0};
+    gs_visit_read_table_inputs(plan, (uint32_t[]){config->gridDimX, config->gridDimY, config->gridDimZ}, parameters,
+                               add_to_batch, &batch);
+    resolve_batch(&batch);
 }

@@ -8,6 +8,12 @@
  * it. */
 bool gs_list_parameters(const gs_launch *launch, const gs_plan *plan, void **parameters);
 
-/* Sets the bounds of the plan's inputs, other than its variables. Returns the by_address mask. */
-uint64_t gs_resolve_inputs(gs_kernel *kernel, const gs_plan *plan, void *const *parameters, gs_bounds *bounds);
+/* Sets the bounds of the plan's inputs, other than its variables and the words of its tables. Returns the by_address
+ * mask. */
+uint64_t gs_resolve_arguments(gs_kernel *kernel, const gs_plan *plan, void *const *parameters, gs_bounds *bounds);
+/* Sets those of its tables' words. */
+void gs_resolve_tables(const gs_kernel *kernel, const gs_plan *plan, void *const *parameters, gs_bounds *bounds);
+/* The same for just the words that are in the launch's key. A table has hundreds, and most launches read a few. */
+void gs_resolve_read_words(const gs_kernel *kernel, const gs_plan *plan, const CUlaunchConfig *config,
+                           void *const *parameters, gs_bounds *bounds);
 #endif

@@ -25,6 +25,8 @@ static inline void gs_predecessors_add(gs_predecessors *all, gs_predecessor obje
 {
     all->replaced_dates[all->count % GS_PREDECESSORS] = gs_last_launch_serial();
     all->items[all->count++ % GS_PREDECESSORS] = object;
+    /* The caller's unlock would wait for a store that misses the cache. */
+    __builtin_prefetch(&all->items[(all->count + 2) % GS_PREDECESSORS], 1);
 }
 
 /* Finds the object that the launch got these bounds from, as it was then. Empty bounds are those of a freed one. */

@@ -4,6 +4,7 @@
 
 #include "base/arena.h"
 #include "base/hash.h"
+#include "base/prefetch.h"
 #include "base/ranges.h"
 #include "cuda/objects/changes.h"
 #include "cuda/objects/exported.h"
@@ -34,7 +35,8 @@ static gs_arena records = {.limit_bytes = MAX_RECORDS * sizeof(record)};
 static record *spares;
 static gs_predecessors replaced;
 static gs_change changed = {UINT64_MAX, 0}; /* since the lock was taken */
-static record *shortcuts[SHORTCUTS];        /* a cache of blocks, by an address in them; an entry may be out of date */
+/* A cache of blocks, by an address in them. An entry may be out of date. */
+static _Atomic(record *) shortcuts[SHORTCUTS];
 static atomic_bool have_existed, need_trust, lost_cupy, are_off;
 static atomic_int open_captures;
 static _Thread_local bool is_trusted;
@@ -129,17 +131,26 @@ static bool holds(const record *block, uint64_t address)
     return block && address - block->range.base < block->range.size_bytes;
 }
 
-static record **shortcut_for(uint64_t address)
+static _Atomic(record *) *shortcut_for(uint64_t address)
 {
     return &shortcuts[gs_hash_word(address) % SHORTCUTS];
 }
 
+/* Needs no lock. */
+static void prefetch_holder(uint64_t address)
+{
+    gs_prefetch(atomic_load_explicit(shortcut_for(address), memory_order_relaxed), sizeof(record));
+}
+
 static record *holder_of(uint64_t address)
 {
-    record **shortcut = shortcut_for(address);
-    if (!holds(*shortcut, address) || !(*shortcut)->is_block)
-        *shortcut = (record *)gs_ranges_at_or_below(&blocks, address);
-    return holds(*shortcut, address) ? *shortcut : NULL;
+    _Atomic(record *) *shortcut = shortcut_for(address);
+    record *known = atomic_load_explicit(shortcut, memory_order_relaxed);
+    if (holds(known, address) && known->is_block)
+        return known;
+    known = (record *)gs_ranges_at_or_below(&blocks, address);
+    atomic_store_explicit(shortcut, known, memory_order_relaxed);
+    return holds(known, address) ? known : NULL;
 }
 
 /* Marks the range as a graph's pool. Blocks that were freed earlier are revived, since the graph may still use them. */
@@ -209,7 +220,7 @@ static void add(gs_pool_kind pool, uint64_t base, uint64_t size_bytes)
 {
     if (!size_bytes || base + size_bytes < base)
         return;
-    __builtin_prefetch(shortcut_for(base));
+    prefetch_holder(base);
     record block = {.range = {.base = base, .size_bytes = size_bytes}, .allocated = gs_stack_capture_briefly()};
     block.pool = pool;
     block.allocated_date = gs_last_launch_serial();
@@ -340,7 +351,7 @@ void gs_suballocations_free_range(uint64_t base, uint64_t size_bytes)
 
 void gs_suballocations_free(uint64_t base)
 {
-    __builtin_prefetch(shortcut_for(base));
+    prefetch_holder(base);
     gs_stack_id freed = gs_stack_capture_briefly();
     gs_mutex_lock(&lock);
     record *block = holder_of(base);
@@ -461,20 +472,18 @@ void gs_suballocations_narrow(gs_bounds *arguments, size_t count)
     gs_imported_refresh();
     if (!have_existed)
         return;
-    /* Each step of a search is likely to miss the cache, so all the searches take each step together. */
+    /* Each step of a search is likely to miss the cache, so all the searches start together. */
     uint32_t candidates[count + 1];
     size_t candidate_count = 0;
     for (uint32_t i = 0; i < count; i++) {
         if (may_be_in_block(&arguments[i])) {
             candidates[candidate_count++] = i;
-            __builtin_prefetch(shortcut_for(arguments[i].pointer));
+            prefetch_holder(arguments[i].pointer);
         }
     }
     if (!candidate_count || !can_be_trusted())
         return;
     gs_mutex_lock(&lock);
-    for (size_t i = 0; i < candidate_count; i++)
-        __builtin_prefetch(*shortcut_for(arguments[candidates[i]].pointer));
     for (size_t i = 0; i < candidate_count; i++)
         narrow(&arguments[candidates[i]]);
     gs_mutex_unlock(&lock);

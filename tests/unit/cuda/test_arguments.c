@@ -112,7 +112,8 @@ static void only_an_offset_that_names_nothing_is_checked_by_address(void **state
                     .inputs = {.items = inputs, .count = GS_COUNT_OF(inputs)}};
     gs_kernel kernel = {.context = gs_context_current()};
     gs_bounds bounds[GS_COUNT_OF(inputs)];
-    assert_int_equal(gs_resolve_inputs(&kernel, &plan, (void *[]){words}, bounds), 2 | 4);
+    assert_int_equal(gs_resolve_arguments(&kernel, &plan, (void *[]){words}, bounds), 2 | 4);
+    gs_resolve_tables(&kernel, &plan, (void *[]){words}, bounds);
     assert_true(gs_bounds_are_unknown(&bounds[4]));
     assert_int_equal(bounds[5].size_bytes, 100);
 }

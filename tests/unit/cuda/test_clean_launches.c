@@ -60,7 +60,7 @@ static bool recall(uint64_t number, gs_launch_ticket *ticket)
 {
     const uint64_t key[] = {1, number, 3};
     return gs_clean_launches_recall(&memory, context, gs_launch_key_hash(key, GS_COUNT_OF(key)), key, GS_COUNT_OF(key),
-                                    GS_COUNT_OF(key), ticket);
+                                    ticket);
 }
 
 /* Returns whether it ran the original. */
@@ -152,6 +152,21 @@ static void a_long_cycle_is_remembered(void **state)
     assert_int_equal(hits, KINDS);
 }
 
+static void a_longer_key_leaves_the_others_alone(void **state)
+{
+    (void)state;
+    uint64_t key[100] = {2, [99] = 1};
+    launch(7);
+    for (int round = 0; round < 4; round++) {
+        gs_launch_ticket ticket = {0};
+        key[99] = round / 2;
+        assert_int_equal(gs_clean_launches_recall(&memory, context, 5, key, GS_COUNT_OF(key), &ticket), round % 2);
+        gs_clean_launches_follow(ticket, context, &has_failed, NULL);
+        wait_for_all();
+        assert_true(launch(7));
+    }
+}
+
 static void *launch_many(void *false_hits)
 {
     static _Atomic uint64_t next = 2;
@@ -190,6 +205,7 @@ int main(void)
         TEST(a_launch_that_the_driver_refused_is_not_clean),
         TEST(a_late_record_takes_all_back),
         TEST(a_long_cycle_is_remembered),
+        TEST(a_longer_key_leaves_the_others_alone),
         TEST(threads_share_it),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
