@@ -4,6 +4,7 @@
 
 #include <string.h>
 
+#include "base/hash.h"
 #include "base/string_map.h"
 
 /* An instruction without a location of its own, such as a register copy, falls under the row before it. So a row
@@ -12,9 +13,10 @@ enum { VOTE_OF_INHERITED_ROW = 1, VOTE_OF_OWN_ROW = 4 };
 enum { NEIGHBOURHOOD_LINES = 1024 };
 
 typedef struct {
-    gs_span instruction; /* up to its first dot: "ld" */
-    gs_span base;        /* the register or variable in its brackets */
-    bool is_operand;     /* ptxas folds it into the instruction that uses the value */
+    /* A hash of the instruction up to its first dot, as "ld", and of the register or variable in its brackets. It is 0
+     * for a line with no access. */
+    uint64_t likeness;
+    bool is_operand; /* ptxas folds it into the instruction that uses the value */
 } memory_access;
 
 typedef struct {
@@ -22,7 +24,7 @@ typedef struct {
     const gs_listing *listing;
     const gs_source_position **places; /* by paragraph */
     bool *has_code;                    /* by line */
-    memory_access *accesses;           /* by line; `base` is empty on other lines */
+    memory_access *accesses;           /* by line */
 } attribution;
 
 static uint64_t add_votes(gs_arena *arena, gs_string_map *tallies, size_t paragraph, const gs_source_position *place,
@@ -60,10 +62,10 @@ static void count_votes(attribution *work, const gs_line_evidence *evidence)
 
 static gs_span before_any_of(gs_span text, const char *ends)
 {
-    size_t size = 0;
-    while (size < text.size && !strchr(ends, text.bytes[size]))
-        size++;
-    text.size = size;
+    for (; *ends && text.size; ends++) {
+        const unsigned char *end = memchr(text.bytes, *ends, text.size);
+        text.size = end ? (size_t)(end - text.bytes) : text.size;
+    }
     return text;
 }
 
@@ -79,15 +81,14 @@ static memory_access access_in(gs_span text)
     gs_span address = after_first_of(text, "[");
     if (gs_span_starts_with(address, " "))
         address = gs_span_from(address, 1);
-    return (memory_access){.instruction = before_any_of(text, "."),
-                           .base = before_any_of(address, " +],"),
-                           .is_operand =
-                               gs_span_starts_with(text, "ld.const") || gs_span_starts_with(text, "ld.param")};
-}
-
-static bool same_text(gs_span a, gs_span b)
-{
-    return a.size == b.size && (a.size == 0 || memcmp(a.bytes, b.bytes, a.size) == 0);
+    gs_span base = before_any_of(address, " +],");
+    if (!base.size)
+        return (memory_access){0};
+    gs_span instruction = before_any_of(text, ".");
+    uint64_t likeness = gs_hash_step(gs_hash_word(gs_hash_bytes(instruction.bytes, instruction.size)),
+                                     gs_hash_bytes(base.bytes, base.size));
+    return (memory_access){likeness | 1,
+                           gs_span_starts_with(text, "ld.const") || gs_span_starts_with(text, "ld.param")};
 }
 
 static bool has_code_in_same_function(const attribution *work, size_t other, size_t line)
@@ -98,9 +99,8 @@ static bool has_code_in_same_function(const attribution *work, size_t other, siz
 
 static bool may_have_absorbed(const attribution *work, size_t other, size_t line)
 {
-    return has_code_in_same_function(work, other, line) &&
-           same_text(work->accesses[other].base, work->accesses[line].base) &&
-           same_text(work->accesses[other].instruction, work->accesses[line].instruction);
+    return other < work->listing->lines.count && work->accesses[other].likeness == work->accesses[line].likeness &&
+           has_code_in_same_function(work, other, line);
 }
 
 /* Picks a line with code to give its location to an access that has none. The first choice is a similar access
@@ -138,7 +138,7 @@ const gs_source_position **gs_attribute_paragraphs(gs_arena *arena, const gs_lis
             work.accesses[i] = access_in(lines[i].text);
     /* Locations are copied only from paragraphs with code, so one guess never feeds another. */
     for (size_t i = 0; i < listing->lines.count; i++)
-        if (work.accesses[i].base.size && !work.places[lines[i].paragraph])
+        if (work.accesses[i].likeness && !work.places[lines[i].paragraph])
             work.places[lines[i].paragraph] = work.places[lines[stand_in_for(&work, i)].paragraph];
     return work.places;
 }

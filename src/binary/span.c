@@ -27,12 +27,6 @@ gs_span gs_span_before_nul(gs_span whole)
     return whole;
 }
 
-bool gs_span_starts_with(gs_span span, const char *prefix)
-{
-    size_t length = strlen(prefix);
-    return length == 0 || (span.size >= length && memcmp(span.bytes, prefix, length) == 0);
-}
-
 bool gs_span_equals(gs_span span, const char *text)
 {
     return span.size == strlen(text) && gs_span_starts_with(span, text);

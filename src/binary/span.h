@@ -4,6 +4,7 @@
 #include <stdbool.h>
 #include <stddef.h>
 #include <stdint.h>
+#include <string.h>
 
 typedef struct {
     const unsigned char *bytes;
@@ -17,7 +18,12 @@ bool gs_span_slice(gs_span whole, uint64_t offset, uint64_t size, gs_span *part)
 gs_span gs_span_from(gs_span whole, uint64_t offset);
 /* Up to the first NUL, or all of it. */
 gs_span gs_span_before_nul(gs_span whole);
-bool gs_span_starts_with(gs_span span, const char *prefix);
+/* In line, so that a literal needs no call: listings are scanned with this a byte at a time. */
+static inline bool gs_span_starts_with(gs_span span, const char *prefix)
+{
+    size_t length = strlen(prefix);
+    return length == 0 || (span.size >= length && memcmp(span.bytes, prefix, length) == 0);
+}
 bool gs_span_equals(gs_span span, const char *text);
 /* An unsigned number of up to 8 bytes; 0 if it is not all there. */
 uint64_t gs_span_number(gs_span span, uint64_t offset, size_t size);

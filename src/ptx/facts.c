@@ -120,7 +120,10 @@ static const struct {
 
 static bool is_named(const char *known, const char *name, size_t length)
 {
-    return strncmp(known, name, length) == 0 && !known[length];
+    size_t same = 0;
+    while (same < length && known[same] && known[same] == name[same])
+        same++;
+    return same == length && !known[same];
 }
 
 /* Steps `part` and `length` to an opcode's next modifier. They start as the opcode and 0. */
@@ -191,13 +194,11 @@ gs_ptx_type gs_ptx_first_type(const char *opcode)
 
 gs_ptx_type gs_ptx_last_type(const char *opcode)
 {
-    gs_ptx_type last = {0};
-    for (size_t length = 0; next_modifier(&opcode, &length);) {
-        gs_ptx_type type = gs_ptx_type_named(opcode, length);
-        if (type.bits)
-            last = type;
-    }
-    return last;
+    gs_ptx_type type = {0};
+    size_t end = strlen(opcode);
+    for (const char *part; !type.bits && (part = memrchr(opcode, '.', end)); end = (size_t)(part - opcode))
+        type = gs_ptx_type_named(part, (size_t)(opcode + end - part));
+    return type;
 }
 
 gs_ptx_space gs_ptx_space_of(const char *opcode)
