@@ -78,6 +78,7 @@ typedef struct {
     GS_VECTOR(gs_abort) aborts; /* those that leave a mark */
     bool has_unmarked_aborts;   /* there may be others */
     uint32_t counter_count;
+    size_t ptx_bytes;              /* of an outline: about the length that the twin would have */
     uint32_t tensor_limits_offset; /* of GS_MAX_TENSOR_LIMITS gs_tensor_limits in the launch block, or 0 */
     bool copies_tensors;           /* known only for PTX */
     uint32_t shared_sink_bytes;

@@ -33,6 +33,7 @@ typedef struct {
     bool checks_tensors;         /* it checks tensor copies against the gs_tensor_limits in its launch block */
     bool no_shared_sink;         /* the launch has no shared memory to spare */
     bool no_fused_multiply_add;  /* the original was assembled with -fmad=false, or with -O0 */
+    bool is_outline;             /* only its plan is wanted. Its PTX is quicker to write, and of no use */
     bool allows_cross_object;    /* --cross-object=allow */
     const gs_suppressions *suppressions; /* or NULL. The accesses that they cover are checked, but never defused */
     const gs_proved *proved;             /* or NULL */

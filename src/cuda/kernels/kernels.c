@@ -75,9 +75,9 @@ gs_loaded_twin *gs_kernel_loaded_twin(gs_kernel *kernel, gs_variant variant)
     return entry ? entry->twin : NULL;
 }
 
-gs_twin_code *gs_kernel_deferred_code(gs_kernel *kernel)
+gs_twin_draft *gs_kernel_deferred_draft(gs_kernel *kernel)
 {
-    return &find_entry(kernel, (gs_variant){0})->draft->code;
+    return find_entry(kernel, (gs_variant){0})->draft;
 }
 
 gs_variant gs_kernel_compact_variant(const gs_kernel *kernel, gs_variant variant)
@@ -172,7 +172,7 @@ static bool defer(gs_kernel *kernel, gs_variant_entry *entry)
     kernel->outline = gs_twin_outline(kernel->context, kernel->function, entry->draft);
     if (!kernel->outline)
         return false;
-    kernel->compiling_ns = entry->draft->code.ptx.length * COMPILING_NS_PER_BYTE;
+    kernel->compiling_ns = kernel->outline->plan.ptx_bytes * COMPILING_NS_PER_BYTE;
     if (kernel->outline->plan.rounding_is_uncertain)
         drop_draft(entry);
     else
@@ -203,6 +203,7 @@ static gs_variant_entry *entry_for(gs_kernel *kernel, gs_variant variant, gs_pat
     gs_lock_upgrade(&kernel->lock);
     gs_compiling_begin(kernel->function->name);
     entry = find_entry(kernel, variant);
+    variant.is_outline = wanted == FOR_PLAN;
     entry = entry ? entry : add_entry(kernel, variant);
     if (entry && entry->draft && gs_waiters_exclude(kernel->context, patience)) {
         if (wanted == FOR_CODE || !defer(kernel, entry))

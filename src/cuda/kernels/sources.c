@@ -142,6 +142,10 @@ static bool rewrite_parsed(ptx_rewriter *rewriter, const parsed_module *parsed, 
         const unsigned char *const *units = function->module->image.units;
         if (plan->model && !(units && units[0]))
             gs_model_number_lines(plan->model, options->listing_lines);
+        if (variant.is_outline) {
+            plan->ptx_bytes += code->ptx.length;
+            gs_text_release(&code->ptx);
+        }
         return true;
     }
     gs_text_release(&code->ptx);

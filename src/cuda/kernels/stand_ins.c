@@ -3,6 +3,7 @@
 #include <errno.h>
 #include <stdlib.h>
 
+#include "cache/cache.h"
 #include "cuda/kernels/cubins.h"
 #include "cuda/kernels/jit.h"
 #include "cuda/kernels/twin_resources.h"
@@ -22,34 +23,68 @@ typedef struct {
 } stand_in;
 
 struct gs_stand_ins {
-    const gs_context *context;
+    const gs_kernel *kernel;
     stand_in items[GS_MAX_PARTIAL_TWINS + 1];
     size_t count;
     uint64_t launches, first_launch_us;
     _Atomic enum { UNWANTED, COMPILING, COMPILED } stage;
     gs_work_item work;
-    gs_twin_code code; /* a copy of the deferred twin's, for the background thread */
+    gs_variant variant; /* of the deferred twin */
+    gs_twin_draft draft;
 };
+
+/* A twin's key in the cache is its PTX, which takes long to write. An empty entry under this one says to try. */
+static gs_text hint_of(const gs_kernel *kernel, const gs_plan *plan)
+{
+    gs_text key = {0};
+    gs_text_printf(&key, "hot kernel %s with %zu checks", kernel->function->name, plan->model->accesses.count);
+    return key;
+}
 
 static void compile(void *subject)
 {
     gs_stand_ins *self = subject;
-    gs_driver_scope scope = gs_driver_scope_enter(self->context->handle);
-    gs_jit_compile(&self->code, self->context->device.capability);
-    gs_driver_scope_leave(scope);
-    gs_text_release(&self->code.ptx);
+    const gs_kernel *kernel = self->kernel;
+    if (gs_twin_draft_ahead(kernel->context, kernel->function, self->variant, true, &self->draft) &&
+        self->draft.plan.model) {
+        gs_text key = hint_of(kernel, &self->draft.plan);
+        gs_cache_put(gs_bytes_of(&key), (gs_bytes){"", 0}, GS_CACHE_BYTES);
+        gs_text_release(&key);
+    }
     self->stage = COMPILED;
+}
+
+/* Gives the deferred twin that code, unless it has some. */
+static void hand_over(gs_kernel *kernel, gs_twin_draft *compiled)
+{
+    gs_twin_draft *deferred = gs_kernel_deferred_draft(kernel);
+    if (compiled->code.cubin.length && !deferred->code.cubin.length) {
+        *deferred = *compiled;
+        *compiled = (gs_twin_draft){0};
+    }
+}
+
+static bool is_in_cache(gs_kernel *kernel)
+{
+    gs_text key = hint_of(kernel, &kernel->outline->plan);
+    gs_text nothing = {0};
+    gs_twin_draft draft = {0};
+    bool is_found = gs_cache_get(gs_bytes_of(&key), &nothing) &&
+                    gs_twin_draft_ahead(kernel->context, kernel->function, kernel->outline->variant, false, &draft);
+    hand_over(kernel, &draft);
+    gs_twin_draft_release(&draft);
+    gs_text_release(&key);
+    gs_text_release(&nothing);
+    return is_found;
 }
 
 static bool is_worth_trying(gs_kernel *kernel)
 {
-    gs_twin_code *code = gs_kernel_deferred_code(kernel);
     const gs_plan *plan = &kernel->outline->plan;
     if (!plan->model || gs_may_abort(plan))
         return false;
     bool is_slow = gs_kernel_is_large(kernel) || gs_jit_waited_ns() >= PATIENCE_WITH_SMALL_TWINS_NS;
-    return gs_sender_settings()->stand_ins == GS_STAND_INS_ALWAYS ||
-           (is_slow && !gs_jit_find(code, kernel->context->device.capability));
+    return gs_sender_settings()->stand_ins == GS_STAND_INS_ALWAYS || (is_slow && !is_in_cache(kernel));
 }
 
 /* Suppressions and --cross-object=allow have rules of their own in each rewriter. */
@@ -67,7 +102,8 @@ static gs_stand_ins *start(const gs_kernel *kernel)
 {
     gs_stand_ins *self = calloc(1, sizeof *self);
     if (self) {
-        self->context = kernel->context;
+        self->kernel = kernel;
+        self->variant = kernel->outline->variant;
         self->first_launch_us = gs_now_us();
         self->work = (gs_work_item){compile, self, GS_WORK_COMPILATION, NULL};
     }
@@ -81,12 +117,8 @@ static void compile_if_hot(gs_stand_ins *self, gs_kernel *kernel)
     if (self->stage != UNWANTED || self->launches < LAUNCHES_OF_HOT_KERNEL ||
         1000 * (gs_now_us() - self->first_launch_us) < kernel->deferred_ns / 2)
         return;
-    const gs_twin_code *deferred = gs_kernel_deferred_code(kernel);
-    self->code = *deferred;
-    self->code.ptx = self->code.cubin = (gs_text){0};
-    gs_text_append(&self->code.ptx, deferred->ptx.bytes, deferred->ptx.length);
     self->stage = COMPILING;
-    if (self->code.ptx.failed || !gs_work_post(&self->work))
+    if (!gs_work_post(&self->work))
         self->stage = COMPILED;
 }
 
@@ -97,11 +129,7 @@ static bool is_relieved(gs_stand_ins *self, gs_kernel *kernel)
     compile_if_hot(self, kernel);
     if (self->stage != COMPILED || !gs_waiters_have_ended(kernel->context, GS_WAIT_NEVER))
         return false;
-    gs_twin_code *deferred = gs_kernel_deferred_code(kernel);
-    if (!deferred->cubin.length) {
-        deferred->cubin = self->code.cubin;
-        self->code.cubin = (gs_text){0};
-    }
+    hand_over(kernel, &self->draft);
     return true;
 }
 
@@ -163,7 +191,6 @@ void gs_stand_ins_release(gs_kernel *kernel, gs_context *context)
     for (size_t i = 0; i < self->count; i++)
         if (self->items[i].twin)
             gs_twin_release(self->items[i].twin, context);
-    gs_text_release(&self->code.ptx);
-    gs_text_release(&self->code.cubin);
+    gs_twin_draft_release(&self->draft);
     free(self);
 }

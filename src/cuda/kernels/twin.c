@@ -81,7 +81,13 @@ static CUresult load_draft(gs_loaded_twin *twin, gs_context *context, const gs_m
 static bool load_module(gs_loaded_twin *twin, gs_context *context, gs_function *original, gs_twin_draft *draft,
                         gs_skip_reason *skip)
 {
+    draft->variant.is_outline = false;
     gs_variant variant = twin->variant = draft->variant;
+    if (!draft->code.ptx.length && !draft->code.cubin.length) {
+        gs_twin_draft_release(draft);
+        if (!gs_twin_draft_make(context, original, variant, draft, skip))
+            return false;
+    }
     CUresult result = load_draft(twin, context, original->module, draft, skip);
     if (result == CUDA_ERROR_UNSUPPORTED_PTX_VERSION) {
         variant.ptx_version = drivers_ptx_version();
@@ -190,10 +196,12 @@ gs_loaded_twin *gs_twin_outline(gs_context *context, const gs_function *original
         return NULL;
     outline->name = original->name;
     outline->plan = draft->plan;
+    outline->variant = draft->variant;
+    outline->variant.is_outline = false;
     gs_skip_reason unused;
     gs_driver_scope scope = gs_driver_scope_enter(NULL);
     if (find_variables(outline, original->module, &unused)) {
-        draft->plan.arena = (gs_arena){0};
+        draft->plan = (gs_plan){0};
         gs_variables_note_all(context, original->module);
         gs_process_watch_faults();
     } else {

@@ -49,11 +49,11 @@ bool gs_twin_draft_make(const gs_context *context, gs_function *original, gs_var
 bool gs_twin_draft_ahead(const gs_context *context, gs_function *original, gs_variant variant, bool may_compile,
                          gs_twin_draft *draft);
 /* Loads it into the current context, and empties the draft. That waits for the device, so waiters must be excluded.
- * Returns NULL with the reason in `skip`. */
+ * A draft with no code is rewritten first. Returns NULL with the reason in `skip`. */
 gs_loaded_twin *gs_twin_load(gs_context *context, gs_function *original, gs_twin_draft *draft, gs_skip_reason *skip);
 void gs_twin_draft_release(gs_twin_draft *draft);
 /* An outline has a twin's plan and variables, but no code. That is all that a proved launch needs. It takes the draft's
- * plan, so it must outlive the draft and its twin. Waiters must be excluded. Returns NULL if the plan needs more. */
+ * plan. Waiters must be excluded. Returns NULL if the plan needs more. */
 gs_loaded_twin *gs_twin_outline(gs_context *context, const gs_function *original, gs_twin_draft *draft);
 
 /* Reports the twin's last faults and frees it. `context` is NULL if it was destroyed, and the module with it. */

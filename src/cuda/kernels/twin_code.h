@@ -18,7 +18,7 @@ typedef struct {
 
 #define GS_ADVICE_TO_FIX_ROUNDING "build it with -fmad=false, or write the products that it adds with fma or __fmul_rn"
 
-/* A rewriter gives either PTX, with the options to compile it by, or a cubin. */
+/* A rewriter gives either PTX, with the options to compile it by, or a cubin. An outline of PTX has neither. */
 typedef struct {
     gs_text ptx;
     gs_text cubin;                     /* jit.h also fills this, when it compiles the PTX ahead of loading */

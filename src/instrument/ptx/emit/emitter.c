@@ -7,6 +7,15 @@
 /* cvta.param needs these. */
 enum { GENERIC_PARAMETER_ARCHITECTURE = 70, GENERIC_PARAMETER_VERSION = 77 };
 
+/* An outline's instructions are only counted, since formatting them is most of a rewrite. */
+static bool is_left_out(const gs_emitter *emitter)
+{
+    enum { USUAL_INSTRUCTION_BYTES = 36 };
+    if (emitter->twin->variant.is_outline)
+        emitter->twin->plan->ptx_bytes += USUAL_INSTRUCTION_BYTES;
+    return emitter->twin->variant.is_outline;
+}
+
 static bool names(const char *text, const char *name)
 {
     for (const char *at = text; (at = strstr(at, name)); at++)
@@ -53,6 +62,8 @@ __attribute__((format(printf, 2, 0))) static void reload(gs_emitter *emitter, co
 
 void gs_emit(gs_emitter *emitter, const char *format, ...)
 {
+    if (is_left_out(emitter))
+        return;
     va_list arguments;
     va_start(arguments, format);
     reload(emitter, format, arguments);
@@ -64,12 +75,16 @@ void gs_emit(gs_emitter *emitter, const char *format, ...)
 
 const char *gs_new_register(gs_emitter *emitter, gs_register_kind kind)
 {
+    if (emitter->twin->variant.is_outline)
+        return "%gs_any";
     return gs_arena_printf(emitter->twin->arena, "%%gs_%c%u", "pwd"[kind], emitter -> register_counts[kind]++);
 }
 
 const char *gs_compute(gs_emitter *emitter, gs_register_kind kind, const char *opcode, const char *operands, ...)
 {
     const char *result = gs_new_register(emitter, kind);
+    if (is_left_out(emitter))
+        return result;
     va_list arguments;
     va_start(arguments, operands);
     reload(emitter, operands, arguments);
