@@ -176,19 +176,37 @@ static gs_variant first_variant(gs_kernel *kernel, const gs_loaded_twin *usual, 
     return is_wanted && !(loaded && gs_kernel_is_compact(kernel, loaded)) ? compact : variant;
 }
 
-gs_loaded_twin *gs_variants_choose(gs_kernel *kernel, const gs_launch_needs *needs, gs_skip_reason *skip)
+bool gs_variants_foresee(gs_kernel *kernel, const gs_launch_needs *needs, gs_variant *variant)
 {
-    gs_loaded_twin *twin = gs_kernel_twin(kernel, (gs_variant){0}, skip);
+    if (!kernel->deferred_ns || exceeds_limits(kernel, needs))
+        return false;
+    *variant = first_variant(kernel, kernel->outline, needs);
+    return true;
+}
+
+static gs_loaded_twin *first_twin(gs_kernel *kernel, const gs_launch_needs *needs, gs_variant *variant,
+                                  gs_skip_reason *skip)
+{
+    /* The usual twin stays deferred if the launch needs another. Only a refusal of it can lead to machine code. */
+    bool is_unusual = gs_variants_foresee(kernel, needs, variant) && !gs_is_same_variant(variant, &(gs_variant){0});
+    gs_loaded_twin *twin = is_unusual ? twin_or_compact(kernel, *variant, skip) : NULL;
+    if (twin)
+        return twin;
+    twin = gs_kernel_twin(kernel, (gs_variant){0}, skip);
     if (!twin)
         return NULL;
     if (exceeds_limits(kernel, needs))
         return give_up(skip, "a launch of it exceeds the limits that the driver states");
     if (twin->calls_by_address && gs_others_take_addresses(kernel->context, kernel->function->module))
         return give_up(skip, "it calls through pointers that may be to another module's functions");
+    *variant = first_variant(kernel, twin, needs);
+    return gs_is_same_variant(variant, &(gs_variant){0}) ? twin : twin_or_compact(kernel, *variant, skip);
+}
 
-    gs_variant variant = first_variant(kernel, twin, needs);
-    if (!gs_is_same_variant(&variant, &(gs_variant){0}))
-        twin = twin_or_compact(kernel, variant, skip);
+gs_loaded_twin *gs_variants_choose(gs_kernel *kernel, const gs_launch_needs *needs, gs_skip_reason *skip)
+{
+    gs_variant variant;
+    gs_loaded_twin *twin = first_twin(kernel, needs, &variant, skip);
     for (gs_variant tried = variant; twin && !fits(kernel, twin, needs, &variant); tried = variant) {
         if (variant.max_registers == tried.max_registers && variant.no_shared_sink == tried.no_shared_sink)
             return give_up(skip, "a launch of it leaves no registers or shared memory for checks");

@@ -20,6 +20,9 @@ typedef struct {
  * The kernel must be locked. */
 gs_loaded_twin *gs_variants_choose(gs_kernel *kernel, const gs_launch_needs *needs, gs_skip_reason *skip);
 
+/* The variant that it would try first. Returns false unless the usual twin is deferred, and the launch is valid. */
+bool gs_variants_foresee(gs_kernel *kernel, const gs_launch_needs *needs, gs_variant *variant);
+
 /* Whether a partial twin can run in place of the chosen one. The kernel must be locked. */
 bool gs_variants_also_fits(gs_kernel *kernel, gs_loaded_twin *twin, const gs_launch_needs *needs);
 
