@@ -80,8 +80,23 @@ static void write_neighbours(writer *w, pointer base, int32_t start, bool is_own
     }
 }
 
+/* Later code may go on to use the pointer. */
+static void reread_pointer(writer *w)
+{
+    int which = between(&w->chance, 0, 1);
+    next_line(w);
+    pointer read = {compute(w, 64, "ld.global.u64 [%s+%d]", w->table, 8 * which), GS_PTX_GENERIC,
+                    1U << (LOADED_0 + which)};
+    if (one_in(&w->chance, 2))
+        read = (pointer){compute(w, 64, "cvta.to.global.u64 %s", read.name), GS_PTX_GLOBAL, read.objects};
+    remember_pointer(w, read);
+    write_neighbours(w, moved_pointer(w, read), 0, true);
+}
+
 void write_accesses(writer *w)
 {
+    while (w->rereads_pointers && w->loop_depth && one_in(&w->chance, 2))
+        reread_pointer(w);
     pointer base = known_pointer(w);
     bool is_own = !one_in(&w->chance, 4);
     int32_t start = 0;

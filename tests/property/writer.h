@@ -36,7 +36,7 @@ typedef struct {
     scope known;
     /* These are for a kernel only. */
     const trial_object *objects;
-    bool is_biased;
+    bool is_biased, rereads_pointers;
     reg table, wide_argument;
     reg buffers[BUFFER_COUNT];
     unsigned depth, loop_depth, loops_left;

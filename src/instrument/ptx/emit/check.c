@@ -344,13 +344,8 @@ static void conclude_memory_operand(draft *at, const char *is_skipped)
         gs_emit_record(emitter, at->check->site, at->is_fine, at->words);
 }
 
-void gs_emit_check(gs_emitter *emitter, const gs_check *check)
+static draft test(gs_emitter *emitter, const gs_check *check)
 {
-    static const char *const forms[] = {"by index", "by offset", "by carried bounds", "by address", "by window"};
-    const gs_ptx_statement *first = gs_statement_of(emitter->unit, check->members.items[0].statement);
-    gs_text_printf(emitter->out, "\t// check %s: site %u, line %u, %zu access%s\n", forms[check->form],
-                   check->site->number, first->location ? first->location->line : 0, check->members.count,
-                   check->members.count == 1 ? "" : "es");
     draft at = {.emitter = emitter, .check = check, .address = gs_address_of(emitter, check)};
     at.address_is_wide = check->base->kind != GS_PTX_REGISTER || check->base->reg->bits == 64;
     at.length = gs_operand_length(emitter, check->memory_operand);
@@ -362,6 +357,22 @@ void gs_emit_check(gs_emitter *emitter, const gs_check *check)
         test_bounds(&at);
     if (check->tests_alignment)
         test_alignment(&at);
+    return at;
+}
+
+const char *gs_test_check(gs_emitter *emitter, const gs_check *check)
+{
+    return test(emitter, check).is_fine;
+}
+
+void gs_emit_check(gs_emitter *emitter, const gs_check *check)
+{
+    static const char *const forms[] = {"by index", "by offset", "by carried bounds", "by address", "by window"};
+    const gs_ptx_statement *first = gs_statement_of(emitter->unit, check->members.items[0].statement);
+    gs_text_printf(emitter->out, "\t// check %s: site %u, line %u, %zu access%s\n", forms[check->form],
+                   check->site->number, first->location ? first->location->line : 0, check->members.count,
+                   check->members.count == 1 ? "" : "es");
+    draft at = test(emitter, check);
 
     const char *executes = NULL;
     if (first->guard)

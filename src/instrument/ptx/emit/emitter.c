@@ -142,6 +142,11 @@ const char *gs_low_word(gs_emitter *emitter, const char *wide)
     return gs_compute(emitter, GS_WORD, "cvt.u32.u64", "%s", wide);
 }
 
+const char *gs_high_word(gs_emitter *emitter, const char *wide)
+{
+    return gs_low_word(emitter, gs_compute(emitter, GS_DOUBLE, "shr.u64", "%s, 32", wide));
+}
+
 const char *gs_guard_of(gs_emitter *emitter, const gs_ptx_statement *statement)
 {
     if (!statement->guard)

@@ -86,6 +86,8 @@ typedef struct {
     const char **displaced_cells;        /* one for each of the function's mortal slots */
     const gs_ptx_block *copied_loop;     /* the header of the loop whose copy is being written, or NULL */
     const bool *is_tested_ahead;         /* then by check */
+    const char *missed_runs;             /* a register with a bit for each speculated run that has failed, or NULL */
+    uint32_t run_count;
     gs_schedule schedule;
     GS_VECTOR(gs_spill) spills;
     bool paces_loops;
@@ -120,6 +122,7 @@ const char *gs_not(gs_emitter *emitter, const char *predicate);
 /* A predicate: whether the word has any of the bits. */
 const char *gs_has_bits(gs_emitter *emitter, const char *word, uint32_t bits);
 const char *gs_low_word(gs_emitter *emitter, const char *wide);
+const char *gs_high_word(gs_emitter *emitter, const char *wide);
 /* "@p ", "@!p " or "". */
 const char *gs_guard_of(gs_emitter *emitter, const gs_ptx_statement *statement);
 /* A field of the launch block. The second form loads it on the spot even in a callee, for code that seldom runs. */
@@ -155,9 +158,19 @@ typedef struct {
 
 gs_looked_up gs_look_up_allocation(gs_emitter *emitter, const char *address, bool asks_heap);
 
+/* Found with one load and no branch. If it applies, an access within these bounds is within the pointer's true ones. */
+typedef struct {
+    gs_bounds_text bounds;
+    const char *applies; /* a predicate, or NULL */
+} gs_bounds_guess;
+
+gs_bounds_guess gs_guess_bounds(gs_emitter *emitter, const char *pointer);
+
 /* check.c: before a check's first access. Its accesses then use gs_checked_address as their base, and, if
  * gs_is_predicated, run only under gs_check_guard. For a memory operand, the guard says only whether it passed. */
 void gs_emit_check(gs_emitter *emitter, const gs_check *check);
+/* The test alone, as a predicate. */
+const char *gs_test_check(gs_emitter *emitter, const gs_check *check);
 bool gs_is_predicated(const gs_rewrite_state *twin, const gs_check *check);
 const char *gs_checked_address(gs_emitter *emitter, const gs_check *check);
 const char *gs_check_guard(gs_emitter *emitter, const gs_check *check);
@@ -310,6 +323,15 @@ void gs_emit_reporting_exits(gs_emitter *emitter);
 /* statement.c */
 void gs_emit_statement(gs_emitter *emitter, size_t index);
 void gs_emit_statements(gs_emitter *emitter);
+void gs_emit_instruction(gs_emitter *emitter, size_t index);
+/* Writes an instruction with no check before it and no bounds after it. `guard` replaces its own, unless it is NULL. */
+void gs_emit_bare_instruction(gs_emitter *emitter, size_t index, const char *guard);
+
+/* speculation.c: each writes nothing, and returns false, unless the code loads a pointer and goes through it. The first
+ * writes the run that starts at the statement, and moves `index` to its last. The second writes an attempt at several
+ * trips of a loop of one block, which goes to `done`, or else falls through with nothing changed. */
+bool gs_emit_speculated_run(gs_emitter *emitter, size_t *index);
+bool gs_emit_speculated_trips(gs_emitter *emitter, const gs_ptx_block *loop, uint32_t trips, const char *done);
 
 /* copy_runs.c: writes the statement, or the run of cp.async that it starts. Returns the last one's index. */
 size_t gs_emit_copy_run(gs_emitter *emitter, size_t index);

@@ -1,18 +1,23 @@
 /* Code that finds an object's bounds from an address: in the bounds table (abi.h), the snapshot (snapshot.h) and the
  * device heap. The last two take long, so a thread branches around them if it can. */
+#include <inttypes.h>
 #include <stddef.h>
 
 #include "instrument/ptx/emit/emitter.h"
 #include "plan/snapshot.h"
 
+static const char *class_of(gs_emitter *emitter, const char *address)
+{
+    return gs_low_word(emitter, gs_compute(emitter, GS_DOUBLE, "shr.u64", "%s, %d", address, GS_CLASS_SHIFT));
+}
+
 /* The device's form of gs_table_index. */
-static gs_bounds_text load_entry(gs_emitter *emitter, const char *address, const char *class)
+static gs_bounds_text load_entry(gs_emitter *emitter, const char *address, const char *class, const char *stride)
 {
     const char *slot = gs_low_word(emitter, gs_compute(emitter, GS_DOUBLE, "shr.u64", "%s, %s", address, class));
     const char *index = gs_compute(emitter, GS_WORD, "and.b32", "%s, %u", slot, (1U << GS_TABLE_INDEX_BITS) - 1);
     const char *table = gs_block_field(emitter, GS_DOUBLE, offsetof(gs_launch_header, table));
-    const char *at =
-        gs_compute(emitter, GS_DOUBLE, "mad.wide.u32", "%s, %zu, %s", index, sizeof(gs_table_entry), table);
+    const char *at = gs_compute(emitter, GS_DOUBLE, "mad.wide.u32", "%s, %s, %s", index, stride, table);
     gs_bounds_text entry = {.base = gs_new_register(emitter, GS_DOUBLE)};
     entry.size = gs_new_register(emitter, GS_DOUBLE);
     gs_emit(emitter, "ld.global.nc.v2.u64 {%s, %s}, [%s]", entry.base, entry.size, at);
@@ -95,8 +100,11 @@ static const char *read_leaf(const search *at, const gs_looked_up *found)
     return has_leaf;
 }
 
+/* NULL for a twin that reads no snapshot. */
 static const char *may_be_in_snapshot(gs_emitter *emitter, const char *class)
 {
+    if (!emitter->twin->variant.sees_snapshots)
+        return NULL;
     const char *classes = gs_block_field(emitter, GS_DOUBLE, offsetof(gs_launch_header, snapshot_classes));
     class = gs_compute(emitter, GS_WORD, "and.b32", "%s, %d", class, GS_SNAPSHOT_CLASSES - 1);
     classes = gs_compute(emitter, GS_DOUBLE, "shr.u64", "%s, %s", classes, class);
@@ -179,15 +187,39 @@ static void look_on(gs_emitter *emitter, const char *address, const char *is_lis
         gs_search_heap(emitter, address, found->bounds, done);
 }
 
+/* The size of an entry, in a form that ptxas must multiply by. Of a constant it would make two shifts, and the unit for
+ * those is what limits an attempt. */
+static const char *hidden_stride(gs_emitter *emitter)
+{
+    const char *table = gs_block_field(emitter, GS_DOUBLE, offsetof(gs_launch_header, table));
+    const char *zero = gs_compute(emitter, GS_WORD, "and.b32", "%s, 1", gs_low_word(emitter, table));
+    zero = gs_compute(emitter, GS_WORD, "and.b32", "%s, %s", zero, gs_compute(emitter, GS_WORD, "mov.u32", "%%tid.x"));
+    return gs_compute(emitter, GS_WORD, "or.b32", "%s, %zu", zero, sizeof(gs_table_entry));
+}
+
+/* An entry that is not the pointer's own can only stand in for unknown bounds. A pointer near a live tagged object is
+ * in no other kind of memory, unless the snapshot has blocks there. */
+gs_bounds_guess gs_guess_bounds(gs_emitter *emitter, const char *pointer)
+{
+    gs_bounds_guess guess = {.bounds =
+                                 load_entry(emitter, pointer, class_of(emitter, pointer), hidden_stride(emitter))};
+    if (emitter->twin->variant.sees_snapshots) {
+        const char *classes = gs_block_field(emitter, GS_DOUBLE, offsetof(gs_launch_header, snapshot_classes));
+        classes =
+            gs_compute(emitter, GS_DOUBLE, "and.b64", "%s, %#" PRIx64, classes, (UINT64_C(1) << GS_CLASS_SHIFT) - 2);
+        guess.applies = gs_compute(emitter, GS_PREDICATE, "setp.eq.u64", "%s, 0", classes);
+    }
+    return guess;
+}
+
 gs_looked_up gs_look_up_allocation(gs_emitter *emitter, const char *address, bool asks_heap)
 {
     gs_plan *plan = emitter->twin->plan;
     plan->uses_table = true;
     plan->reads_snapshot = emitter->twin->variant.sees_snapshots;
-    const char *class =
-        gs_low_word(emitter, gs_compute(emitter, GS_DOUBLE, "shr.u64", "%s, %d", address, GS_CLASS_SHIFT));
-    gs_looked_up found = {.bounds = load_entry(emitter, address, class)};
-    const char *is_listed = plan->reads_snapshot ? may_be_in_snapshot(emitter, class) : NULL;
+    const char *class = class_of(emitter, address);
+    gs_looked_up found = {.bounds = load_entry(emitter, address, class, gs_literal(emitter, sizeof(gs_table_entry)))};
+    const char *is_listed = may_be_in_snapshot(emitter, class);
     if (is_listed)
         found.is_start = gs_compute(emitter, GS_PREDICATE, "mov.pred", "0");
     if ((!is_listed && !asks_heap) || !gs_may_loop(emitter)) {

@@ -232,7 +232,9 @@ static void emit_block_copy(gs_emitter *emitter, const gs_ptx_block *block)
     const gs_unit *unit = emitter->unit;
     gs_emit_label(emitter, gs_block_label(emitter, block));
     for (size_t i = block->first; i < block->end; i++)
-        if (gs_statement_of(unit, i)->kind == GS_PTX_INSTRUCTION || gs_statement_of(unit, i)->kind == GS_PTX_DIRECTIVE)
+        if ((gs_statement_of(unit, i)->kind == GS_PTX_INSTRUCTION ||
+             gs_statement_of(unit, i)->kind == GS_PTX_DIRECTIVE) &&
+            !gs_emit_speculated_run(emitter, &i))
             gs_emit_statement(emitter, i);
     gs_emit_deferred(emitter);
     const gs_ptx_statement *last = gs_ptx_last_instruction(&unit->flow, block);

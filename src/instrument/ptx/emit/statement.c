@@ -101,15 +101,11 @@ static void emit_check_of(gs_emitter *emitter, size_t index, const gs_check *che
         gs_emit_failure(emitter, check, &gs_accesses_of(emitter->unit, index)->bytes);
 }
 
-static void emit_instruction(gs_emitter *emitter, size_t index)
+/* Returns whether the bounds of its results are still to be found. */
+static bool emit_changed(gs_emitter *emitter, size_t index, const char *new_guard)
 {
     const gs_ptx_statement *original = gs_statement_of(emitter->unit, index);
     const gs_note *note = &emitter->unit->notes[index];
-    emitter->statement = index;
-    if (gs_emit_arithmetic(emitter, index))
-        return;
-    if (note->check)
-        emit_check_of(emitter, index, note->check);
     if (!note->memory_operands)
         gs_make_way(emitter, index);
     if (note->keeps_index)
@@ -125,8 +121,7 @@ static void emit_instruction(gs_emitter *emitter, size_t index)
     changed.operands = copy_of(emitter, original->operands, original->operand_count, 1);
     if (original->facts->operation == GS_PTX_CALL) {
         gs_emit_call(emitter, index, &changed);
-        gs_emit_carried_bounds(emitter, index);
-        return;
+        return true;
     }
     for (size_t i = 0; i < changed.operand_count; i++)
         relocate(emitter, &changed.operands[i]);
@@ -135,27 +130,44 @@ static void emit_instruction(gs_emitter *emitter, size_t index)
             named(gs_block_label(emitter, emitter->unit->flow.block_of[original->operands[0].label->statement]));
     if (note->memory_operands) {
         gs_emit_special_access(emitter, index, &changed);
-        gs_emit_carried_bounds(emitter, index);
-        return;
+        return true;
     }
     if (original->facts->operation == GS_PTX_MAPA) {
         gs_emit_mapping(emitter, index, &changed);
-        return;
+        return false;
     }
-    gs_ptx_register guard = {0};
+    gs_ptx_register guard = {.name = new_guard};
     if (note->check && !note->check->site->is_suppressed) {
         changed.operands[gs_address_position(original)].items[0] = named(gs_checked_address(emitter, note->check));
-        if (gs_is_predicated(emitter->twin, note->check)) {
+        if (gs_is_predicated(emitter->twin, note->check))
             guard.name = gs_check_guard(emitter, note->check);
-            changed.guard = &guard;
-            changed.guard_is_negated = false;
-        }
+    }
+    if (guard.name) {
+        changed.guard = &guard;
+        changed.guard_is_negated = false;
     }
     if (index && gs_is_used_bytes_pragma(original - 1))
         gs_ptx_print_statement(emitter->out, original - 1);
     gs_ptx_print_statement(emitter->out, &changed);
     gs_emit_map_step(emitter, index, &changed);
-    gs_emit_carried_bounds(emitter, index);
+    return true;
+}
+
+void gs_emit_bare_instruction(gs_emitter *emitter, size_t index, const char *guard)
+{
+    if (!gs_emit_arithmetic(emitter, index))
+        emit_changed(emitter, index, guard);
+}
+
+void gs_emit_instruction(gs_emitter *emitter, size_t index)
+{
+    emitter->statement = index;
+    if (gs_emit_arithmetic(emitter, index))
+        return;
+    if (emitter->unit->notes[index].check)
+        emit_check_of(emitter, index, emitter->unit->notes[index].check);
+    if (emit_changed(emitter, index, NULL))
+        gs_emit_carried_bounds(emitter, index);
 }
 
 /* Makes the loop's own test on the counter's next values, so it is right even where the counter wraps around. */
@@ -183,7 +195,7 @@ static void emit_trip(gs_emitter *emitter, const gs_ptx_block *loop)
     gs_start_next_trip(emitter);
     for (size_t i = loop->first; i + 1 < loop->end; i++)
         if (gs_statement_of(emitter->unit, i)->kind == GS_PTX_INSTRUCTION)
-            emit_instruction(emitter, i);
+            gs_emit_instruction(emitter, i);
 }
 
 static void emit_unrolled_loop(gs_emitter *emitter, const gs_ptx_block *loop)
@@ -194,9 +206,15 @@ static void emit_unrolled_loop(gs_emitter *emitter, const gs_ptx_block *loop)
     const char *after = gs_new_label(emitter);
     gs_ptx_print_statement(emitter->out, gs_statement_of(emitter->unit, loop->first));
     leave_unless_trips_remain(emitter, unrolling, branch->guard_is_negated, last_trips);
-    for (uint32_t copy = 0; copy < unrolling->copies; copy++)
-        emit_trip(emitter, loop);
-    gs_emit_deferred(emitter);
+    const char *succeeded = gs_new_label(emitter);
+    if (gs_emit_speculated_trips(emitter, loop, unrolling->copies, succeeded)) {
+        gs_emit(emitter, "bra %s", last_trips);
+        gs_emit_label(emitter, succeeded);
+    } else {
+        for (uint32_t copy = 0; copy < unrolling->copies; copy++)
+            emit_trip(emitter, loop);
+        gs_emit_deferred(emitter);
+    }
     gs_ptx_print_statement(emitter->out, branch);
     gs_emit(emitter, "bra %s", after);
 
@@ -235,7 +253,7 @@ void gs_emit_statement(gs_emitter *emitter, size_t index)
     if (ending != GS_PTX_OTHER)
         emit_ending(emitter, index, ending);
     else if (statement->kind == GS_PTX_INSTRUCTION)
-        emit_instruction(emitter, index);
+        gs_emit_instruction(emitter, index);
     /* The pragma about used bytes must follow the check, to stay with its load. */
     else if (!gs_is_used_bytes_pragma(statement) && !spills_to_shared_memory(statement))
         gs_ptx_print_statement(emitter->out, statement);
@@ -264,7 +282,7 @@ void gs_emit_statements(gs_emitter *emitter)
         if (unit->notes[i].unrolling) {
             emit_unrolled_loop(emitter, block);
             i = block->end - 1;
-        } else {
+        } else if (!gs_emit_speculated_run(emitter, &i)) {
             i = gs_emit_copy_run(emitter, i);
         }
     }
