@@ -5,9 +5,9 @@
 #include <sys/queue.h>
 
 #include "base/hash.h"
-#include "base/ranges.h"
 #include "base/text.h"
 #include "cuda/driver/driver.h"
+#include "cuda/objects/address_index.h"
 #include "cuda/objects/changes.h"
 #include "cuda/objects/predecessors.h"
 #include "cuda/objects/reservations.h"
@@ -17,7 +17,6 @@
 enum { REGION_SHIFT = 30, REGIONS = 1 << 17, WORD_BITS = 64, SHORTCUTS = 1 << 16 };
 
 typedef struct record {
-    gs_range range; /* first, so that a gs_range pointer can be cast to this struct */
     gs_object object;
     TAILQ_ENTRY(record) queue; /* `history` if freed, else `owned` if it has an owner */
 } record;
@@ -30,11 +29,10 @@ typedef struct unnamed {
 } unnamed;
 
 static gs_striped_lock lock = {.rank = GS_RANK_OBJECTS};
-static gs_ranges live, freed;
+static gs_address_index records; /* live and freed ones, which do not overlap */
 static TAILQ_HEAD(, record) history = TAILQ_HEAD_INITIALIZER(history);
 static TAILQ_HEAD(, record) owned = TAILQ_HEAD_INITIALIZER(owned);
-/* Some of the records, live or freed, by their bases. Most addresses that are looked up are bases, and a search among
- * thousands of objects misses the cache at each step. */
+/* Some of the records, live or freed, by their bases. Most addresses that are looked up are bases. */
 static record *shortcuts[SHORTCUTS];
 static size_t history_count;
 static gs_predecessors replaced;
@@ -100,17 +98,24 @@ static record **shortcut_for(uint64_t base)
     return &shortcuts[gs_hash_word(base) % SHORTCUTS];
 }
 
-static gs_range *at_or_below(const gs_ranges *ranges, uint64_t address)
+static record *at_or_below(uint64_t address, gs_index_filter filter)
 {
     record *known = *shortcut_for(address);
-    bool is_hit = known && known->range.base == address && known->object.is_freed == (ranges == &freed);
-    return is_hit ? &known->range : gs_ranges_at_or_below(ranges, address);
+    if (known && known->object.base == address && (filter == GS_ANY_ITEM || !known->object.is_freed))
+        return known;
+    gs_index_place place = gs_index_after(&records, address);
+    return gs_index_previous(&records, &place, filter);
+}
+
+static record *above(uint64_t address, gs_index_filter filter)
+{
+    gs_index_place place = gs_index_after(&records, address);
+    return gs_index_next(&records, &place, filter);
 }
 
 static void unlink_record(record *entry)
 {
     note_change(&entry->object, false);
-    gs_ranges_remove(entry->object.is_freed ? &freed : &live, &entry->range);
     if (entry->object.is_freed) {
         TAILQ_REMOVE(&history, entry, queue);
         history_count--;
@@ -124,32 +129,39 @@ static void discard(record *entry)
     if (!entry->object.is_freed)
         change_maps(gs_live_map_remove, &entry->object);
     unlink_record(entry);
-    if (*shortcut_for(entry->range.base) == entry)
-        *shortcut_for(entry->range.base) = NULL;
+    gs_index_remove(&records, entry->object.base);
+    if (*shortcut_for(entry->object.base) == entry)
+        *shortcut_for(entry->object.base) = NULL;
     free(entry);
 }
 
 static void discard_range(uint64_t base, uint64_t size_bytes)
 {
-    for (gs_range *range; (range = gs_ranges_overlapping(&live, base, size_bytes));)
-        discard((record *)range);
-    for (gs_range *range; (range = gs_ranges_overlapping(&freed, base, size_bytes));) {
-        const gs_object *old = &((const record *)range)->object;
-        gs_predecessors_add(&replaced, (gs_predecessor){old->base, old->size_bytes, old->allocated, old->freed,
-                                                        old->freed_date, old->pool});
-        discard((record *)range);
+    for (uint64_t end = base + size_bytes; end > base;) {
+        gs_index_place place = gs_index_after(&records, end - 1);
+        record *entry = gs_index_previous(&records, &place, GS_ANY_ITEM);
+        if (!entry || entry->object.base + entry->object.size_bytes <= base)
+            return;
+        const gs_object *old = &entry->object;
+        if (old->is_freed)
+            gs_predecessors_add(&replaced, (gs_predecessor){old->base, old->size_bytes, old->allocated, old->freed,
+                                                            old->freed_date, old->pool});
+        end = old->base;
+        discard(entry);
     }
 }
 
-static record *record_in(const gs_ranges *ranges, const gs_object *object)
+/* Live or freed. */
+static record *any_record_of(const gs_object *object)
 {
-    record *entry = (record *)at_or_below(ranges, object->base);
+    record *entry = at_or_below(object->base, GS_ANY_ITEM);
     return entry && entry->object.serial == object->serial ? entry : NULL;
 }
 
 static record *record_of(const gs_object *object)
 {
-    return record_in(&live, object);
+    record *entry = any_record_of(object);
+    return entry && !entry->object.is_freed ? entry : NULL;
 }
 
 static void copy_flags(record *entry, const gs_object *object)
@@ -196,11 +208,14 @@ bool gs_objects_add(gs_object object)
     record *entry = object.base && object.size_bytes ? malloc(sizeof *entry) : NULL;
     gs_lock_to_write(&lock);
     discard_range(object.base, object.size_bytes);
+    if (entry && !gs_index_add(&records, object.base, entry)) {
+        free(entry);
+        entry = NULL;
+    }
     if (entry) {
         object.serial = ++last_serial;
-        *entry = (record){.range = {.base = object.base, .size_bytes = object.size_bytes}, .object = object};
+        *entry = (record){.object = object};
         mark_regions(&object);
-        gs_ranges_insert(&live, &entry->range);
         *shortcut_for(object.base) = entry;
         note_change(&object, true);
         change_maps(addition_of(&object), &object);
@@ -216,8 +231,8 @@ bool gs_objects_add(gs_object object)
 void gs_objects_update(const gs_object *object)
 {
     gs_lock_to_write(&lock);
-    record *entry = record_of(object);
-    if (entry || (entry = record_in(&freed, object))) {
+    record *entry = any_record_of(object);
+    if (entry) {
         if (entry->object.is_held != object->is_held)
             log_change(&entry->object);
         copy_flags(entry, object);
@@ -238,7 +253,7 @@ static bool retire(const gs_object *object, gs_stack_id freed_at, bool is_in_str
         entry->object.is_freed = true;
         entry->object.freed = freed_at;
         entry->object.freed_date = gs_last_launch_serial();
-        gs_ranges_insert(&freed, &entry->range);
+        gs_index_mark_freed(&records, object->base);
         TAILQ_INSERT_TAIL(&history, entry, queue);
         history_count++;
     }
@@ -260,7 +275,8 @@ bool gs_objects_retire_in_stream(const gs_object *object, gs_stack_id freed_at)
 void gs_objects_end_in_stream(const gs_object *object)
 {
     gs_lock_to_write(&lock);
-    if (record_in(&freed, object))
+    const record *entry = any_record_of(object);
+    if (entry && entry->object.is_freed)
         change_maps(gs_live_map_remove, object);
     gs_unlock(&lock);
 }
@@ -348,11 +364,11 @@ void gs_objects_forget_owned(const void *owner)
     gs_unlock(&lock);
 }
 
-static bool look_up(gs_range *search(const gs_ranges *, uint64_t), const gs_ranges *ranges, uint64_t address,
+static bool look_up(record *search(uint64_t, gs_index_filter), uint64_t address, gs_index_filter filter,
                     gs_object *object)
 {
     gs_lock_to_read(&lock);
-    const record *entry = (const record *)search(ranges, address);
+    const record *entry = search(address, filter);
     if (entry)
         *object = entry->object;
     gs_unlock(&lock);
@@ -361,12 +377,12 @@ static bool look_up(gs_range *search(const gs_ranges *, uint64_t), const gs_rang
 
 bool gs_objects_at_or_below(uint64_t address, gs_object *object)
 {
-    return look_up(at_or_below, &live, address, object);
+    return look_up(at_or_below, address, GS_LIVE_ITEM, object);
 }
 
 bool gs_objects_above(uint64_t address, gs_object *object)
 {
-    return look_up(gs_ranges_above, &live, address, object);
+    return look_up(above, address, GS_LIVE_ITEM, object);
 }
 
 bool gs_objects_find(uint64_t address, gs_object *object)
@@ -376,7 +392,7 @@ bool gs_objects_find(uint64_t address, gs_object *object)
 
 bool gs_objects_find_freed(uint64_t address, gs_object *object)
 {
-    return look_up(at_or_below, &freed, address, object) && gs_object_holds(object, address);
+    return look_up(at_or_below, address, GS_ANY_ITEM, object) && object->is_freed && gs_object_holds(object, address);
 }
 
 bool gs_objects_find_replaced(const gs_bounds *bounds, uint32_t launch_serial, gs_object *object)
@@ -399,30 +415,21 @@ bool gs_objects_find_surely_freed(uint64_t address, gs_object *object)
            (gs_is_freed_in_streams(object) && gs_driver_knows(address));
 }
 
-static const record *next_untagged(const gs_ranges *ranges, const record *entry)
-{
-    while (entry && !is_untagged(&entry->object)) {
-        uint64_t rest_of_class = entry->object.kind == GS_OBJECT_TAGGED ? (UINT64_C(1) << GS_CLASS_SHIFT) - 1 : 0;
-        entry = (const record *)gs_ranges_above(ranges, entry->range.base | rest_of_class);
-    }
-    return entry;
-}
-
 void gs_objects_list_untagged(uint64_t start, uint64_t end, gs_text *objects)
 {
-    const gs_ranges *const trees[] = {&live, &freed};
-    const record *next[2];
     gs_lock_to_read(&lock);
-    for (size_t i = 0; i < 2; i++) {
-        const gs_range *first = gs_ranges_at_or_below(trees[i], start);
-        next[i] = next_untagged(trees[i], (const record *)(first ? first : gs_ranges_above(trees[i], start)));
+    gs_index_place place = gs_index_after(&records, start);
+    const record *entry = gs_index_previous(&records, &place, GS_ANY_ITEM);
+    if (entry && entry->object.is_freed) {
+        const record *live = gs_index_previous(&records, &(gs_index_place){place.run, place.at}, GS_LIVE_ITEM);
+        if (live && is_untagged(&live->object))
+            gs_text_append(objects, &live->object, sizeof(gs_object));
     }
-    for (;;) {
-        size_t i = !next[0] || (next[1] && next[1]->range.base < next[0]->range.base);
-        if (!next[i] || next[i]->range.base >= end)
-            break;
-        gs_text_append(objects, &next[i]->object, sizeof(gs_object));
-        next[i] = next_untagged(trees[i], (const record *)gs_ranges_above(trees[i], next[i]->range.base));
+    while ((entry = gs_index_next(&records, &place, GS_ANY_ITEM)) && entry->object.base < end) {
+        if (is_untagged(&entry->object))
+            gs_text_append(objects, &entry->object, sizeof(gs_object));
+        else if (entry->object.kind == GS_OBJECT_TAGGED)
+            place = gs_index_after(&records, entry->object.base | ((UINT64_C(1) << GS_CLASS_SHIFT) - 1));
     }
     gs_unlock(&lock);
 }
@@ -465,9 +472,10 @@ bool gs_objects_fill_map(gs_live_map *map, size_t capacity_bytes)
     *link_to(map) = map;
     map->capacity_bytes = capacity_bytes;
     map->lacks_objects = false;
-    for (const gs_range *range = lacked_objects ? gs_ranges_above(&live, 0) : NULL; range && !map->lacks_objects;
-         range = gs_ranges_above(&live, range->base))
-        addition_of (&((const record *)range)->object)(map, range->base, range->size_bytes);
+    gs_index_place place = {0};
+    for (const record *entry;
+         lacked_objects && !map->lacks_objects && (entry = gs_index_next(&records, &place, GS_LIVE_ITEM));)
+        addition_of (&entry->object)(map, entry->object.base, entry->object.size_bytes);
     for (const unnamed *entry = lacked_objects ? all_unnamed : NULL; entry; entry = entry->next)
         change_variables(gs_live_map_add, map, entry);
     if (admits_unseen)

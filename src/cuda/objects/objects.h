@@ -100,7 +100,8 @@ bool gs_objects_find_replaced(const gs_bounds *bounds, uint32_t launch_serial, g
 bool gs_objects_find_surely_freed(uint64_t address, gs_object *object);
 
 /* Appends each gs_object that is neither tagged nor a variable, in order of address: from the last that starts at or
- * below `start`, to the last that starts below `end`. Freed ones are among them. */
+ * below `start`, to the last that starts below `end`. Freed ones are among them, and if the first is freed, the last
+ * live one before it is too. */
 void gs_objects_list_untagged(uint64_t start, uint64_t end, gs_text *objects);
 /* Whether there has ever been such an object. Takes no lock. */
 bool gs_objects_include_untagged(void);
