@@ -11,6 +11,8 @@ typedef struct {
     gs_snapshot_tree *tree;
     gs_tree_store *store;
     bool has_failed;
+    uint64_t cut_start, cut_end; /* the addresses of the cutter's intervals */
+    size_t first;                /* of those, the first that the last place had */
 } writer;
 
 /* The addresses of a subtree, and how many nodes its paths may have. */
@@ -29,7 +31,7 @@ static const void *item_at(const gs_tree_store *store, uint32_t cell)
     return store->words + (cell - is_leaf(cell) - store->first_cell);
 }
 
-static uint32_t append(writer *out, const void *item, size_t size_bytes)
+static inline uint32_t append(writer *out, const void *item, size_t size_bytes)
 {
     gs_tree_store *store = out->store;
     uint32_t word = store->used_words;
@@ -71,13 +73,27 @@ static unsigned depth_for(size_t count)
     return balanced + balanced / 3;
 }
 
-/* Returns how many there are. */
-static size_t cut(writer *out, place at, const gs_address_interval **intervals)
+/* Returns how many intervals the place has. It cuts ahead as far as `end`, for the places that come next. */
+static size_t cut(writer *out, place at, uint64_t end, const gs_address_interval **intervals)
 {
     gs_interval_cutter *cutter = &out->tree->cutter;
-    out->has_failed = out->has_failed || !gs_intervals_cut(cutter, at.start, at.end);
-    *intervals = (const gs_address_interval *)(const void *)cutter->intervals.bytes;
-    return out->has_failed ? 0 : cutter->intervals.length / sizeof **intervals;
+    if (at.start < out->cut_start || at.end > out->cut_end) {
+        out->cut_start = at.start;
+        out->cut_end = end > at.end ? end : at.end;
+        out->has_failed = out->has_failed || !gs_intervals_cut(cutter, out->cut_start, out->cut_end);
+    }
+    if (out->has_failed)
+        return 0;
+    const gs_address_interval *all = (const gs_address_interval *)(const void *)cutter->intervals.bytes;
+    size_t count = cutter->intervals.length / sizeof *all;
+    out->first = at.start == out->cut_start || at.start < all[out->first].start ? 0 : out->first;
+    while (out->first + 1 < count && all[out->first + 1].start <= at.start)
+        out->first++;
+    size_t past = out->first + 1;
+    while (past < count && all[past].start < at.end)
+        past++;
+    *intervals = all + out->first;
+    return past - out->first;
 }
 
 static bool is_same_leaf(const gs_tree_store *store, uint32_t cell, const gs_described_leaf *leaf)
@@ -87,36 +103,37 @@ static bool is_same_leaf(const gs_tree_store *store, uint32_t cell, const gs_des
 }
 
 /* This and the next return 0 if the subtree does not fit its place. */
-static uint32_t rebuild(writer *out, uint32_t cell, place at)
+static uint32_t rebuild(writer *out, uint32_t cell, place at, const gs_change *last)
 {
     const gs_address_interval *intervals;
-    size_t count = cut(out, at, &intervals);
+    size_t count = cut(out, at, last->end, &intervals);
     if (!count || depth_for(count) > at.depth)
         return 0;
     return count == 1 && is_same_leaf(out->store, cell, &intervals->leaf) ? cell : add_balanced(out, intervals, count);
 }
 
-/* The changes are in order, and each reaches into the place. */
+/* The changes are in order, and each reaches into the place. There is at least one. */
 static uint32_t update(writer *out, uint32_t cell, place at, const gs_change *changes, size_t count)
 {
-    if (!count)
-        return cell;
     if (is_leaf(cell))
-        return rebuild(out, cell, at);
+        return rebuild(out, cell, at, &changes[count - 1]);
     const gs_snapshot_node *node = item_at(out->store, cell);
     size_t lower_count = 0;
     while (lower_count < count && changes[lower_count].start < node->key)
         lower_count++;
     size_t first_upper = lower_count - (lower_count && changes[lower_count - 1].end > node->key);
     uint32_t used_words = out->store->used_words;
-    uint32_t below = update(out, node->below, (place){at.start, node->key, at.depth - 1}, changes, lower_count);
-    uint32_t above = below ? update(out, node->at_or_above, (place){node->key, at.end, at.depth - 1},
-                                    changes + first_upper, count - first_upper)
-                           : 0;
-    if (above)
+    uint32_t below = node->below;
+    uint32_t above = node->at_or_above;
+    if (lower_count)
+        below = update(out, below, (place){at.start, node->key, at.depth - 1}, changes, lower_count);
+    if (below && first_upper < count)
+        above =
+            update(out, above, (place){node->key, at.end, at.depth - 1}, changes + first_upper, count - first_upper);
+    if (below && above)
         return below == node->below && above == node->at_or_above ? cell : add_node(out, node->key, below, above);
     out->store->used_words = used_words;
-    return rebuild(out, cell, at);
+    return rebuild(out, cell, at, &changes[count - 1]);
 }
 
 static int compare_starts(const void *a, const void *b)
@@ -126,13 +143,26 @@ static int compare_starts(const void *a, const void *b)
     return (first > second) - (first < second);
 }
 
-/* Returns how many are left. */
-static size_t sort_and_merge(gs_change *changes, size_t count)
+static uint64_t end_of_leaf(const writer *out, uint64_t address)
+{
+    uint64_t end = UINT64_MAX;
+    for (uint32_t cell = out->tree->root; !is_leaf(cell);) {
+        const gs_snapshot_node *node = item_at(out->store, cell);
+        uint64_t below = -(uint64_t)(address < node->key); /* a mask, since a branch would be mispredicted */
+        end ^= (end ^ node->key) & below;
+        cell = node->at_or_above ^ ((node->at_or_above ^ node->below) & (uint32_t)below);
+    }
+    return end;
+}
+
+/* Each then ends with a leaf. Returns how many are left. */
+static size_t sort_and_merge(const writer *out, gs_change *changes, size_t count)
 {
     size_t kept = 0;
     qsort(changes, count, sizeof *changes, compare_starts);
     for (size_t i = 0; i < count; i++) {
         gs_change affected = gs_intervals_affected_by(changes[i]);
+        affected.end = end_of_leaf(out, affected.end - 1);
         if (!kept || affected.start > changes[kept - 1].end)
             changes[kept++] = affected;
         else if (affected.end > changes[kept - 1].end)
@@ -158,7 +188,7 @@ static uint32_t follow_changes(writer *out)
     if (!is_known || !tree->root || !tree->changes.length)
         return is_known ? tree->root : 0;
     gs_change *changes = (gs_change *)(void *)tree->changes.bytes;
-    size_t count = sort_and_merge(changes, tree->changes.length / sizeof *changes);
+    size_t count = sort_and_merge(out, changes, tree->changes.length / sizeof *changes);
     return count > tree->interval_count / INTERVALS_PER_CHANGE + FEW_CHANGES
                ? 0
                : update(out, tree->root, whole_place(tree), changes, count);
@@ -168,7 +198,7 @@ static uint32_t make_whole(writer *out)
 {
     gs_snapshot_tree *tree = out->tree;
     const gs_address_interval *intervals;
-    tree->interval_count = cut(out, whole_place(tree), &intervals);
+    tree->interval_count = cut(out, whole_place(tree), 0, &intervals);
     tree->classes = 0;
     out->has_failed |= gs_snapshot_tree_words(tree) > out->store->capacity_words - out->store->used_words;
     return out->has_failed ? 0 : add_balanced(out, intervals, tree->interval_count);
@@ -176,12 +206,12 @@ static uint32_t make_whole(writer *out)
 
 bool gs_snapshot_tree_update(gs_snapshot_tree *tree, gs_tree_store *store)
 {
-    writer out = {tree, store, false};
+    writer out = {tree, .store = store};
     uint32_t used_words = store->used_words;
     tree->root = follow_changes(&out);
     if (!tree->root || out.has_failed) {
         store->used_words = used_words;
-        out.has_failed = false;
+        out = (writer){tree, .store = store};
         tree->root = make_whole(&out);
     }
     return tree->root;

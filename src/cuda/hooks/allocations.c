@@ -2,9 +2,11 @@
 #include "cuda/context/happens_before.h"
 #include "cuda/hooks/hook.h"
 #include "cuda/launch/watch_policy.h"
+#include "cuda/memory/async_frees.h"
 #include "cuda/memory/frees.h"
 #include "cuda/memory/graph_memory.h"
 #include "cuda/memory/memory.h"
+#include "cuda/objects/changes.h"
 #include "cuda/objects/exported.h"
 #include "cuda/objects/pools.h"
 
@@ -125,8 +127,11 @@ typedef struct {
 static CUresult allocate_from_pool(CUdeviceptr *address, size_t size_bytes, const void *request)
 {
     const pool_request *from = request;
-    return from->pool ? gs_driver.cuMemAllocFromPoolAsync(address, size_bytes, *from->pool, from->stream)
-                      : gs_driver.cuMemAllocAsync(address, size_bytes, from->stream);
+    CUresult result = from->pool ? gs_driver.cuMemAllocFromPoolAsync(address, size_bytes, *from->pool, from->stream)
+                                 : gs_driver.cuMemAllocAsync(address, size_bytes, from->stream);
+    if (result == CUDA_ERROR_OUT_OF_MEMORY)
+        gs_async_frees_close(from->stream);
+    return result;
 }
 
 static CUresult allocate_in_stream(CUdeviceptr *address, size_t size_bytes, pool_request request)
@@ -191,9 +196,13 @@ GS_EXPORT CUresult cuMemPoolSetAttribute(CUmemoryPool pool, CUmemPool_attribute 
 
 GS_EXPORT CUresult cuMemPoolTrimTo(CUmemoryPool pool, size_t kept_bytes)
 {
-    if (gs_checking())
+    bool is_checking = gs_checking();
+    if (is_checking)
         gs_memory_release_pooled();
-    return gs_driver.cuMemPoolTrimTo(pool, kept_bytes);
+    CUresult result = gs_driver.cuMemPoolTrimTo(pool, kept_bytes);
+    if (is_checking)
+        gs_changes_note_all(GS_CHANGES_OF_ALLOCATIONS);
+    return result;
 }
 
 GS_EXPORT CUresult cuMemPoolDestroy(CUmemoryPool pool)
@@ -202,7 +211,9 @@ GS_EXPORT CUresult cuMemPoolDestroy(CUmemoryPool pool)
     if (is_checking)
         gs_memory_release_pooled();
     CUresult result = gs_driver.cuMemPoolDestroy(pool);
-    if (is_checking && result == CUDA_SUCCESS)
+    if (is_checking && result == CUDA_SUCCESS) {
         gs_pools_forget(pool);
+        gs_changes_note_all(GS_CHANGES_OF_ALLOCATIONS);
+    }
     return result;
 }

@@ -4,13 +4,16 @@
 #include "cuda/faults/checkpoint.h"
 #include "cuda/hooks/hook.h"
 #include "cuda/launch/captured_calls.h"
+#include "cuda/memory/async_frees.h"
 #include "cuda/objects/suballocations.h"
 #include "runtime/send_error.h"
 
 static void count_capture(int change)
 {
-    if (gs_checking())
-        gs_checkpoint_count_capture(change);
+    if (!gs_checking())
+        return;
+    gs_checkpoint_count_capture(change);
+    gs_async_frees_count_capture(change);
 }
 
 static void expect_capture(CUstream stream)

@@ -6,6 +6,7 @@
 #include "cuda/launch/foreign_events.h"
 #include "cuda/launch/launch_waiters.h"
 #include "cuda/launch/pool_races.h"
+#include "cuda/memory/async_frees.h"
 #include "cuda/objects/objects.h"
 
 /* `effect` runs before the driver's call, since afterwards another thread could already depend on it. */
@@ -50,6 +51,7 @@
 static void record(CUevent event, CUstream stream, unsigned flags)
 {
     if (!(flags & CU_EVENT_RECORD_EXTERNAL)) {
+        gs_async_frees_close(stream);
         gs_order_record(event, stream);
         gs_event_note_record(event, stream);
     }
@@ -123,6 +125,7 @@ GS_EXPORT CUresult cuGreenCtxWaitEvent(CUgreenCtx green, CUevent event)
 
 static void forget_stream(CUstream stream)
 {
+    gs_async_frees_close(stream);
     gs_waiters_release_stream(stream);
     gs_order_forget_stream(stream);
 }

@@ -6,7 +6,12 @@
 #include "cuda/objects/objects.h"
 
 /* The stream must not be capturing. Returns the driver's answer. */
-CUresult gs_async_frees_add(gs_object *object, CUstream stream);
+CUresult gs_async_frees_add(const gs_object *object, CUstream stream);
+/* Marks the end of the frees in the stream so far. Call it just before the program records an event there or destroys
+ * the stream, and when the stream needs their memory. */
+void gs_async_frees_close(CUstream stream);
+/* Call it with 1 before a capture begins, and with -1 when that has ended. */
+void gs_async_frees_count_capture(int change);
 /* Completes some frees that their streams have reached, without waiting. Returns whether there were any. */
 bool gs_async_frees_finish(void);
 /* Completes all the frees that it can, and hands the remaining untagged ones to the driver. */

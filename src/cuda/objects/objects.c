@@ -233,7 +233,10 @@ void gs_objects_update(const gs_object *object)
     gs_lock_to_write(&lock);
     record *entry = any_record_of(object);
     if (entry) {
-        if (entry->object.is_held != object->is_held)
+        /* A pool keeps the addresses of its freed objects, held or not, until it is trimmed or destroyed. */
+        if (entry->object.is_held != object->is_held && object->kind == GS_OBJECT_STREAM_ORDERED)
+            version++;
+        else if (entry->object.is_held != object->is_held)
             log_change(&entry->object);
         copy_flags(entry, object);
     }
