@@ -24,6 +24,7 @@ enum {
 
 /* A stream that has launches which read a store. */
 typedef struct gs_store_user {
+    uint64_t id;
     uint32_t sent_words, leases;
     uint64_t last_launch; /* as the context numbers them */
     CUevent event;        /* or NULL */
@@ -45,6 +46,8 @@ typedef struct gs_snapshots {
     size_t total_bytes;
     gs_snapshot_tree trees[2]; /* without blocks, and with them */
     bool is_too_large[2];
+    uint64_t owing_id; /* the stream that has put off its event, if it is still a user of that store */
+    unsigned owing_store;
 } snapshots;
 
 static gs_mutex lock = GS_MUTEX(GS_RANK_SNAPSHOTS);
@@ -179,8 +182,10 @@ static user *add_user(gs_context *context, store *present, uint64_t id)
         gs_driver_scope_leave(scope);
     }
     user *added = present->users.count < MOST_USERS ? calloc(1, sizeof *added) : NULL;
-    if (added && gs_map_put(&present->users, id, added))
+    if (added && gs_map_put(&present->users, id, added)) {
+        added->id = id;
         return added;
+    }
     free(added);
     return NULL;
 }
@@ -308,24 +313,43 @@ bool gs_snapshots_send(gs_snapshot_lease *lease)
     return true;
 }
 
-/* Most programs never fill their first store, and are spared the events. Without one, a store is vacant only once the
- * program has waited for the whole device. */
-static void give_back(const gs_snapshot_lease *lease, unsigned index)
+/* Needs the lock, and lets go of it for a while. */
+static void record_event(user *stream, CUstream handle)
 {
-    const snapshots *all = lease->context->visited.snapshots;
-    user *stream = lease->users[index];
-    gs_mutex_lock(&lock);
-    bool wants_event = all->store_count > 1 || all->stores[index].users.count > FEW_USERS;
-    if (wants_event && !stream->event && gs_driver.cuEventCreate(&stream->event, CU_EVENT_DISABLE_TIMING))
+    if (!stream->event && gs_driver.cuEventCreate(&stream->event, CU_EVENT_DISABLE_TIMING))
         stream->event = NULL;
     CUevent event = stream->event;
-    if (event) {
-        gs_mutex_unlock(&lock);
-        event = gs_driver.cuEventRecord(event, lease->stream) == CUDA_SUCCESS ? event : NULL;
-        gs_mutex_lock(&lock);
-    }
     stream->has_event_last = event;
+    if (!event)
+        return;
+    stream->leases++;
+    gs_mutex_unlock(&lock);
+    CUresult result = gs_driver.cuEventRecord(event, handle);
+    gs_mutex_lock(&lock);
+    stream->has_event_last &= result == CUDA_SUCCESS;
+    stream->leases--;
+}
+
+/* Without an event, a store is vacant only once the program has waited for the whole device. Most programs never fill
+ * their first store, and are spared the events. In others, one stream may put its event off until it uses the next
+ * store. It may never do so, but that ties up just one store. */
+static void give_back(const gs_snapshot_lease *lease, unsigned index)
+{
+    snapshots *all = lease->context->visited.snapshots;
+    user *stream = lease->users[index];
+    gs_mutex_lock(&lock);
+    user *owing = gs_map_get(&all->stores[all->owing_store].users, all->owing_id);
+    bool puts_off = index == all->present && (!owing || owing->id == stream->id);
+    stream->has_event_last = false;
     stream->last_launch = lease->context->launches_begun;
+    if (puts_off) {
+        all->owing_id = stream->id;
+        all->owing_store = index;
+        if (owing && owing != stream)
+            record_event(owing, lease->stream);
+    } else if (all->store_count > 1 || all->stores[index].users.count > FEW_USERS) {
+        record_event(stream, lease->stream);
+    }
     stream->leases--;
     gs_mutex_unlock(&lock);
 }
