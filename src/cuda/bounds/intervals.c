@@ -150,32 +150,40 @@ static gs_described_leaf leaf_of(const layer *all, size_t index)
         {own, wide, is_uniform, object->size_bytes}, object->allocated, object->freed, object->kind, object->pool};
 }
 
-static void add(gs_text *intervals, uint64_t start, gs_described_leaf leaf)
+static void add(gs_text *intervals, uint64_t start, const gs_described_leaf *leaf)
 {
     const gs_address_interval *all = (const gs_address_interval *)(const void *)intervals->bytes;
     size_t count = intervals->length / sizeof *all;
-    if (!count || memcmp(&all[count - 1].leaf, &leaf, sizeof leaf) != 0)
-        gs_text_append(intervals, &(gs_address_interval){start, leaf}, sizeof *all);
+    if (!count || all[count - 1].leaf.bounds.own.base != leaf->bounds.own.base ||
+        memcmp(&all[count - 1].leaf, leaf, sizeof *leaf) != 0)
+        gs_text_append(intervals, &(gs_address_interval){start, *leaf}, sizeof *all);
+}
+
+static void cut(gs_text *intervals, const layer *all, uint64_t start, uint64_t end);
+
+static void cut_between(gs_text *intervals, const layer *all, uint64_t start, uint64_t end)
+{
+    static const gs_described_leaf none;
+    if (start < end && all->under)
+        cut(intervals, all->under, start, end);
+    else if (start < end)
+        add(intervals, start, &none);
 }
 
 static void cut(gs_text *intervals, const layer *all, uint64_t start, uint64_t end)
 {
-    if (start >= end)
-        return;
-    if (!all) {
-        add(intervals, start, (gs_described_leaf){0});
-        return;
-    }
     size_t below = count_below(all, start);
-    for (size_t i = below ? below - 1 : 0; i < all->count && start < end; i++) {
-        uint64_t first = least(greatest(first_of(all, i), start), end);
-        uint64_t stop = least(reach_of(all, &all->objects[i]), i + 1 < all->count ? first_of(all, i + 1) : end);
-        cut(intervals, all->under, start, first);
-        start = greatest(first, least(stop, end));
+    size_t i = below ? below - 1 : 0;
+    for (uint64_t next = i < all->count ? first_of(all, i) : end; i < all->count && start < end; i++) {
+        uint64_t first = least(greatest(next, start), end);
+        next = i + 1 < all->count ? first_of(all, i + 1) : end;
+        cut_between(intervals, all, start, first);
+        start = greatest(first, least(least(reach_of(all, &all->objects[i]), next), end));
+        gs_described_leaf leaf = leaf_of(all, i);
         if (first < start)
-            add(intervals, first, leaf_of(all, i));
+            add(intervals, first, &leaf);
     }
-    cut(intervals, all->under, start, end);
+    cut_between(intervals, all, start, end);
 }
 
 bool gs_intervals_cut(gs_interval_cutter *cutter, uint64_t start, uint64_t end)

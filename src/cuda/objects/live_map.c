@@ -8,6 +8,7 @@ enum {
     FIRST_VACANT_WORD = 2 * GS_LIVE_FANOUT, /* after the empty leaf and the root */
     TOP_SHIFT = GS_LIVE_ADDRESS_BITS - GS_LIVE_DIGIT_BITS,
     LONGEST_COPY_BYTES = 1 << 20,
+    FREED_AND_ERASED = 2, /* for `is_freed`, once no node has the leaf */
 };
 
 typedef struct {
@@ -102,6 +103,11 @@ static bool split(gs_live_map *map, uint32_t *cell, uint64_t start, int shift)
 /* `part` is the leaf's share of the node, which starts at `start`. */
 static void paint(gs_live_map *map, uint32_t node, uint64_t start, int shift, span part, uint32_t leaf)
 {
+    while (!((part.first ^ part.last) >> shift) && is_node(words_of(map, node)[(part.first - start) >> shift])) {
+        node = words_of(map, node)[(part.first - start) >> shift];
+        start = part.first >> shift << shift;
+        shift -= GS_LIVE_DIGIT_BITS;
+    }
     for (uint64_t digit = (part.first - start) >> shift; digit <= (part.last - start) >> shift; digit++) {
         uint32_t *cell = &words_of(map, node)[digit];
         span whole = child_span(start, shift, digit);
@@ -118,6 +124,7 @@ static void paint(gs_live_map *map, uint32_t node, uint64_t start, int shift, sp
 static bool erase(gs_live_map *map, uint32_t node, uint64_t start, int shift, span part, uint32_t leaf)
 {
     uint32_t *cells = words_of(map, node);
+    bool has_erased = false;
     for (uint64_t digit = (part.first - start) >> shift; digit <= (part.last - start) >> shift; digit++) {
         uint32_t cell = cells[digit];
         span whole = child_span(start, shift, digit);
@@ -125,9 +132,12 @@ static bool erase(gs_live_map *map, uint32_t node, uint64_t start, int shift, sp
                           : cell != leaf)
             continue;
         set(&cells[digit], 0);
+        has_erased = true;
         if (is_node(cell))
             give_back(map, cell);
     }
+    if (!has_erased)
+        return false;
     uint32_t any = 0;
     for (size_t digit = 0; digit < GS_LIVE_FANOUT; digit++)
         any |= cells[digit];
@@ -200,7 +210,9 @@ void gs_live_map_remove(gs_live_map *map, uint64_t base, uint64_t size_bytes)
     erase(map, GS_LIVE_ROOT, 0, TOP_SHIFT, span_of(map, leaf), leaf);
     if (leaf_of(map, leaf)->is_part)
         join_parts(map, base);
-    if (!leaf_of(map, leaf)->is_freed)
+    if (leaf_of(map, leaf)->is_freed)
+        leaf_of(map, leaf)->is_freed = FREED_AND_ERASED;
+    else
         give_back(map, leaf);
 }
 
@@ -211,10 +223,10 @@ void gs_live_map_expire(gs_live_map *map, uint64_t base, uint64_t size_bytes)
         return;
     leaf_of(map, leaf)->is_freed = true;
     uint32_t *oldest = &map->freed[map->freed_count++ % GS_LIVE_MAP_FREED_KEPT];
-    if (*oldest) {
+    if (*oldest && leaf_of(map, *oldest)->is_freed != FREED_AND_ERASED)
         erase(map, GS_LIVE_ROOT, 0, TOP_SHIFT, span_of(map, *oldest), *oldest);
+    if (*oldest)
         give_back(map, *oldest);
-    }
     *oldest = leaf;
 }
 
