@@ -300,6 +300,20 @@ static CUresult query_event(CUevent event)
     return fake.stream_is_busy ? CUDA_ERROR_NOT_READY : CUDA_SUCCESS;
 }
 
+static CUresult record_event(CUevent event, CUstream stream)
+{
+    (void)event;
+    (void)stream;
+    fake.events_recorded++;
+    return CUDA_SUCCESS;
+}
+
+/* gpusan's own stream is NULL here. */
+static CUresult query_stream(CUstream stream)
+{
+    return stream ? query_event(NULL) : CUDA_SUCCESS;
+}
+
 #define SUCCEED(name) gs_driver.name = (__typeof__(name) *)(gs_any_function)succeed
 
 int fake_start(void **state)
@@ -328,10 +342,10 @@ int fake_start(void **state)
     gs_driver.cuStreamIsCapturing = get_capture_status;
     gs_driver.cuEventQuery = query_event;
     gs_driver.cuEventCreate = create_event;
-    SUCCEED(cuEventRecord);
+    gs_driver.cuEventRecord = record_event;
+    gs_driver.cuStreamQuery = query_stream;
     SUCCEED(cuMemHostRegister_v2);
     SUCCEED(cuStreamCreate);
-    SUCCEED(cuStreamQuery);
     *state = gs_context_current();
     return 0;
 }

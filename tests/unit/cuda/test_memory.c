@@ -138,6 +138,50 @@ static void a_stream_ordered_free_waits_for_its_stream(void **state)
     assert_true(gs_table_find(base, &entry) && entry.size_bytes == 0);
 }
 
+static void free_from_pool(CUstream stream, unsigned count)
+{
+    static uint64_t base = UINT64_C(0x7e) << 40;
+    for (unsigned i = 0; i < count; i++, base += 1024) {
+        gs_objects_add((gs_object){base, 100, .kind = GS_OBJECT_STREAM_ORDERED});
+        assert_int_equal(gs_memory_free_async(base, stream), CUDA_SUCCESS);
+        assert_false(gs_check_range(&transfer, base, 100, GS_ACCESS_READ));
+        assert_reported(GS_USE_AFTER_FREE);
+    }
+}
+
+static void small_frees_in_a_stream_share_an_event(void **state)
+{
+    const gs_quarantine_queue *finished = &((gs_context *)*state)->visited.stream_ordered_quarantine;
+    CUstream stream = (CUstream)&transfer;
+    fake.stream_is_busy = true;
+    free_from_pool(stream, 1000);
+    assert_false(gs_async_frees_finish());
+    assert_in_range(fake.events_recorded, 1, 20);
+    assert_int_equal(finished->count, 0);
+    fake.stream_is_busy = false;
+    assert_true(gs_async_frees_finish());
+    assert_int_equal(finished->count, 1000);
+
+    fake.events_recorded = 0;
+    free_from_pool(stream, 3);
+    gs_async_frees_close(stream);
+    assert_int_equal(fake.events_recorded, 1);
+}
+
+static void open_frees_leave_captures_and_the_legacy_stream_alone(void **state)
+{
+    const gs_quarantine_queue *finished = &((gs_context *)*state)->visited.stream_ordered_quarantine;
+    free_from_pool(NULL, 2);
+    free_from_pool((CUstream)&transfer, 3);
+    gs_async_frees_count_capture(1);
+    gs_async_frees_release();
+    assert_int_equal(fake.events_recorded, 1);
+    assert_int_equal(finished->count, 3);
+    gs_async_frees_count_capture(-1);
+    gs_async_frees_finish();
+    assert_int_equal(finished->count, 5);
+}
+
 static void a_fatal_fault_is_passed_on_and_reported_once(void **state)
 {
     (void)state;
@@ -235,6 +279,8 @@ int main(void)
         FAKE_TEST(a_free_waits_without_harming_captures),
         FAKE_TEST(a_tombstone_outlasts_the_history),
         FAKE_TEST(a_stream_ordered_free_waits_for_its_stream),
+        FAKE_TEST(small_frees_in_a_stream_share_an_event),
+        FAKE_TEST(open_frees_leave_captures_and_the_legacy_stream_alone),
         FAKE_TEST(a_fatal_fault_is_passed_on_and_reported_once),
         FAKE_TEST(copies_are_checked_to_the_byte),
         FAKE_TEST(host_memory_where_pinned_memory_was_is_no_error),

@@ -171,6 +171,44 @@ static void stores_are_used_again_and_updates_stay_small(void **state)
         last_address = snapshot.address;
     }
     assert_in_range(store_changes, 2, 40);
+    assert_in_range(fake.events_recorded, 1, store_changes);
+}
+
+static void assert_matches_fresh_cut(const gs_snapshot *snapshot)
+{
+    gs_interval_cutter cutter = {0};
+    assert_true(gs_intervals_cut(&cutter, 0, UINT64_MAX));
+    const gs_address_interval *all = (const void *)cutter.intervals.bytes;
+    for (size_t i = 1; i < cutter.intervals.length / sizeof *all; i++) {
+        for (size_t back = 0; back < 2; back++) {
+            const gs_snapshot_leaf *leaf = &all[i - back].leaf.bounds;
+            uint64_t address = all[i].start - back;
+            gs_table_entry wanted = address <= leaf->own.base ? leaf->wide : leaf->own;
+            assert_entry(look_up(snapshot, address), wanted.base, wanted.size_bytes);
+        }
+    }
+    gs_interval_cutter_release(&cutter);
+}
+
+static void updates_give_what_a_new_tree_would(void **state)
+{
+    for (uint64_t step = 0; step < STEPS; step++) {
+        uint64_t random = gs_hash_word(step);
+        uint16_t padding_bytes = random >> 20 & 3 ? UNIT_BYTES : 0;
+        gs_object object = {UNTAGGED + random % UNITS * UNIT_BYTES,
+                            .size_bytes = (1 + (random >> 24) % 3) * UNIT_BYTES - (random >> 32 & 1) * 100,
+                            .kind = GS_OBJECT_STREAM_ORDERED, .padding_bytes = padding_bytes};
+        gs_object lower;
+        bool has_lower = gs_objects_at_or_below(object.base + object.size_bytes + padding_bytes - 1, &lower);
+        if (has_lower && lower.base + lower.size_bytes + lower.padding_bytes > object.base)
+            gs_objects_retire(&lower, 0);
+        else
+            gs_objects_add(object);
+        if (random >> 40 & 1) {
+            gs_snapshot snapshot = launch(*state);
+            assert_matches_fresh_cut(&snapshot);
+        }
+    }
 }
 
 static void a_launch_sends_only_what_its_stream_lacks(void **state)
@@ -209,11 +247,9 @@ static void a_full_device_is_admitted(void **state)
 int main(void)
 {
     const struct CMUnitTest tests[] = {
-        FAKE_TEST(each_launch_keeps_the_blocks_of_its_time),
-        FAKE_TEST(so_it_does_in_an_untagged_pool),
-        FAKE_TEST(stores_are_used_again_and_updates_stay_small),
-        FAKE_TEST(a_launch_sends_only_what_its_stream_lacks),
-        FAKE_TEST(a_full_device_is_admitted),
+        FAKE_TEST(each_launch_keeps_the_blocks_of_its_time),     FAKE_TEST(so_it_does_in_an_untagged_pool),
+        FAKE_TEST(stores_are_used_again_and_updates_stay_small), FAKE_TEST(updates_give_what_a_new_tree_would),
+        FAKE_TEST(a_launch_sends_only_what_its_stream_lacks),    FAKE_TEST(a_full_device_is_admitted),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }
