@@ -188,6 +188,31 @@ static void lower_stored_lanes(gs_lowering *at, const gs_ptx_variable *variable,
     }
 }
 
+/* A matrix lies inside an object if its first and last rows do. `row` is the access to the first. */
+static void add_last_row(gs_lowering *at, const gs_ptx_memory_operand *matrix, gs_operation row, uint16_t bits)
+{
+    enum { STRIDE_BEYOND_ANY_CHIP = 1 << 20 };
+    gs_proof_source distance = gs_constant_source((int64_t)(matrix->size_bytes - matrix->row_bytes));
+    if (matrix->count) {
+        gs_proof_source stride = gs_number_source(at, gs_ptx_operand_at(gs_lowered_statement(at), 2), 32);
+        /* Either keeps the product from wrapping. */
+        gs_operation taming = {bits == 64 ? GS_DO_EXTEND : GS_DO_MIN, 32, .a = stride,
+                               .b = gs_constant_source(STRIDE_BEYOND_ANY_CHIP)};
+        gs_operation product = {GS_DO_MULTIPLY, bits, .a = gs_lower_step(at, bits, taming),
+                                .b = gs_constant_source(matrix->bits_per_count / 8)};
+        distance = gs_lower_step(at, bits, product);
+    }
+    row.a = gs_lower_step(at, bits, (gs_operation){GS_DO_ADD, bits, .a = row.a, .b = distance});
+    row.bits = 8;
+    *GS_PUSH(at->arena, at->block->operations) = row;
+}
+
+static bool is_modelled_matrix(const gs_ptx_memory_operand *touch)
+{
+    return touch->kind == GS_OPERAND_MATRIX && touch->size_bytes <= INT32_MAX &&
+           (!touch->count || touch->bits_per_count % 8 == 0);
+}
+
 static void add_access(gs_lowering *at, const gs_ptx_memory_operand *touch, gs_proof_source condition)
 {
     const gs_ptx_operand *address = gs_ptx_operand_at(gs_lowered_statement(at), touch->position);
@@ -195,16 +220,19 @@ static void add_access(gs_lowering *at, const gs_ptx_memory_operand *touch, gs_p
     gs_operation access = {GS_DO_ACCESS, .space = touch->space, .result = GS_NO_SLOT,
                            .index = at->obligation_of[at->statement] - is_source, .c = condition};
     uint32_t alignment = touch->alignment_bytes;
-    if (touch->size_bytes <= MAX_WIDTH_BYTES && alignment && !(alignment & (alignment - 1)) &&
+    bool is_matrix = is_modelled_matrix(touch) && touch->size_bytes;
+    if ((is_matrix || touch->size_bytes <= MAX_WIDTH_BYTES) && alignment && !(alignment & (alignment - 1)) &&
         address->kind == GS_PTX_ADDRESS && address->count == 1 && !address->suffix &&
         address->value == (int32_t)address->value) {
         bool is_near = access.space == GS_PTX_SHARED || access.space == GS_PTX_LOCAL;
         access.bits = (uint16_t)(8 * alignment);
-        access.size_bytes = (uint16_t)touch->size_bytes;
+        access.size_bytes = (uint16_t)(is_matrix ? touch->row_bytes : touch->size_bytes);
         access.a = gs_number_source(at, address->items, is_near ? 32 : 64);
         access.b = gs_constant_source(address->value);
         if (access.a.kind == GS_FROM_OBJECT && access.space == GS_PTX_GENERIC)
             access.a.index = gs_address_of(access.a.index / 2, true);
+        if (is_matrix)
+            add_last_row(at, touch, access, is_near ? 32 : 64);
     }
     *GS_PUSH(at->arena, at->block->operations) = access;
 }
@@ -244,7 +272,8 @@ static void lower_touch(gs_lowering *at, gs_ptx_memory_operand touch)
     if (mask.kind == GS_FROM_SLOT) {
         touch.size_bytes = touch.alignment_bytes;
         condition = gs_lower_step(at, 1, (gs_operation){GS_DO_BOTH, .a = condition, .b = mask});
-    } else if (touch.count || (touch.kind > GS_OPERAND_ROW && touch.kind < GS_OPERAND_BOX)) {
+    } else if (!is_modelled_matrix(&touch) &&
+               (touch.count || (touch.kind > GS_OPERAND_ROW && touch.kind < GS_OPERAND_BOX))) {
         touch.size_bytes = 0;
     }
     /* A block's own shared memory is a part of its cluster's. */

@@ -124,6 +124,24 @@ static void barriers_are_proved_but_not_tensors(void **unused)
         GS_DOUBT_INSTRUCTION);
 }
 
+static void a_matrix_needs_all_its_rows(void **unused)
+{
+    (void)unused;
+#define LOAD_MATRIX(space, rest) "wmma.load.c.sync.aligned.row.m16n16k16" space ".f16 {%r1, %r2, %r3, %r4}, " rest ";"
+#define TILE(body) MODULE(".shared .align 32 .b8 tile[992];\n", "mov.u32 %r5, tile;" body)
+    needs_exactly(KERNEL(LOAD_MATRIX(".global", "[%a]")), 0, 512);
+    needs_exactly(KERNEL(LOAD_MATRIX(".global", "[%a+32], 24")), 0, 32 + 15 * 48 + 32);
+    needs_exactly(KERNEL(LOAD_MATRIX("", "[%a], %n")), 40, 15 * 80 + 32);
+    assert_int_equal(doubt_of(KERNEL(LOAD_MATRIX(".global", "[%a+-32], %n")), 16, 4096), GS_DOUBT_RANGE);
+    assert_int_equal(doubt_of(KERNEL(LOAD_MATRIX(".global", "[%a+2], %n")), 16, 4096), GS_DOUBT_ALIGNMENT);
+    assert_int_equal(doubt_of(TILE(LOAD_MATRIX(".shared", "[%r5], %n")), 32, 0), GS_NO_DOUBT);
+    assert_int_equal(doubt_of(TILE(LOAD_MATRIX(".shared", "[%r5], %n")), 33, 0), GS_DOUBT_RANGE);
+    /* A twin reads the stride as unsigned, and lets no product wrap. */
+    assert_int_not_equal(doubt_of(KERNEL(LOAD_MATRIX(".global", "[%a+960], %n")), -16, 4096), GS_NO_DOUBT);
+    assert_int_not_equal(doubt_of(TILE(LOAD_MATRIX(".shared", "[%r5+960], %n")), -16, 0), GS_NO_DOUBT);
+    assert_int_not_equal(doubt_of(TILE(LOAD_MATRIX(".shared", "[%r5], %n")), INT32_MIN, 0), GS_NO_DOUBT);
+}
+
 /* Whether a twin may leave out its checks in shared memory, with 1,024 dynamic bytes. */
 static bool box_is_proved(const char *text, int64_t n)
 {
@@ -442,6 +460,7 @@ int main(void)
         cmocka_unit_test(the_sides_of_a_copy_are_proved_apart),
         cmocka_unit_test(asynchronous_copies_are_proved_under_their_masks),
         cmocka_unit_test(barriers_are_proved_but_not_tensors),
+        cmocka_unit_test(a_matrix_needs_all_its_rows),
         cmocka_unit_test(the_start_of_a_box_is_proved),
         cmocka_unit_test(what_is_not_modelled_is_not_proved),
         cmocka_unit_test(what_wraps_around_is_followed),
