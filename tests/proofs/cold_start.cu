@@ -98,6 +98,9 @@ int main(int, char **arguments) {
         }
         large<<<1, 1>>>(out, a, beyond, 1);
     }
+    if (scenario == "partial" || scenario == "wider")
+        for (int *at : {a, beyond}) large<<<1, 1>>>(out, a, at, 1);
+    if (scenario == "wider") large<<<1, 1>>>(out, a, array_of(0), 2);
     if (scenario == "warm") large<<<1, 1>>>(out, a, beyond, 1);
     if (scenario == "graph") {
         cudaStream_t stream;

@@ -40,8 +40,9 @@ class ColdStart(unittest.TestCase):
         )
         self.assertEqual((result.returncode, summary.get("gaps", [])), (66 if errors else 0, []), result.stderr)
         keys = [path.read_bytes() for path in caches.glob("gpusan/*/*")]
-        self.compiled = {name.decode() for key in keys for name in re.findall(rb"\.entry _Z\d+([a-z_]+)", key)}
-        self.launches = summary["launches"]
+        self.twins = [name.decode() for key in keys for name in re.findall(rb"\.entry _Z\d+([a-z_]+)", key)[:1]]
+        self.compiled = set(self.twins)
+        self.launches, self.kernels = summary["launches"], summary["kernels"]
         self.stood_in = {row["kernel"].split("(")[0]: row.get("from_machine_code", 0) for row in summary["kernels"]}
         return sorted(map(lasting, errors), key=str)
 
@@ -62,6 +63,12 @@ class ColdStart(unittest.TestCase):
             self.assertEqual((len(compiled), self.stood_in["large"]), (1, 0))
             self.assertEqual(self.check("large", program=program), compiled)
             self.assertEqual((self.stood_in["large"], self.compiled), (1, set()))
+
+    def test_a_partial_twin_spares_the_full_one_until_a_launch_needs_more(self):
+        self.assertEqual(len(self.check("partial", "--stand-ins=never")), 1)
+        self.assertEqual((self.twins, self.kernels[0]["proved_in_part"]), (["large"], 2))
+        self.assertEqual([error["count"] for error in self.check("wider", "--stand-ins=never")], [2])
+        self.assertEqual(self.twins, ["large"] * 2)
 
     def test_a_hot_kernel_gets_its_compiled_twin_and_keeps_it(self):
         self.assertEqual([error["count"] for error in self.check("hot")], [2])

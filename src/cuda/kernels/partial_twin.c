@@ -26,7 +26,7 @@ struct gs_partial_twin {
     const gs_prover *prover;
     _Atomic stage stage;
     _Atomic uint64_t checked_ns, launches_passed_up, loads_put_off;
-    const gs_loaded_twin *full; /* the full twin that it replaces; set once it is wanted */
+    gs_variant variant; /* that of the full twin which it replaces; set once it is wanted */
     gs_work_item work;
     gs_twin_draft draft;
     gs_loaded_twin *twin;
@@ -47,7 +47,7 @@ const gs_proved *gs_partial_twin_proved(const gs_partial_twin *partial)
 
 static gs_variant variant_of(const gs_partial_twin *partial)
 {
-    gs_variant variant = partial->full->variant;
+    gs_variant variant = partial->variant;
     variant.proved = &partial->proved;
     return variant;
 }
@@ -129,10 +129,10 @@ static bool may_wait(const gs_partial_twin *partial, const gs_launch *launch, gs
 }
 
 /* Locks the kernel for writing. Returns false if another thread has changed the stage meanwhile. */
-static bool take_charge(gs_partial_twin *partial, const gs_loaded_twin *full, stage from)
+static bool take_charge(gs_partial_twin *partial, gs_variant variant, stage from)
 {
     gs_lock_upgrade(&partial->kernel->lock);
-    partial->full = partial->stage == UNWANTED ? full : partial->full;
+    partial->variant = partial->stage == UNWANTED ? variant : partial->variant;
     return partial->stage == from;
 }
 
@@ -158,17 +158,23 @@ static void advance(gs_partial_twin *partial, const gs_loaded_twin *full, const 
         return;
     bool is_wanted_now = is_due || (now == COMPILED && is_idle(partial, launch));
     if ((is_wanted_now || (now == UNWANTED && urgency.is_first)) && begin_loading(partial)) {
-        if (take_charge(partial, full, now) &&
+        if (take_charge(partial, full->variant, now) &&
             (is_wanted_now ||
              gs_twin_draft_ahead(kernel->context, kernel->function, variant_of(partial), false, &partial->draft)))
             load(partial);
         gs_waiters_admit(kernel->context);
     } else if (now == UNWANTED && checked_ns >= at_least(partial, WORTH_COMPILING_NS) &&
-               take_charge(partial, full, now)) {
+               take_charge(partial, full->variant, now)) {
         partial->stage = COMPILING;
         if (full->plan.sites.count > MOST_SITES_IN_BACKGROUND || !gs_work_post(&partial->work))
             partial->stage = NOT_AHEAD;
     }
+}
+
+static bool will_do(gs_partial_twin *partial, const gs_variant *variant, const gs_launch_needs *needs)
+{
+    return partial->stage == LOADED && gs_is_same_variant(&partial->variant, variant) &&
+           gs_variants_also_fits(partial->kernel, partial->twin, needs);
 }
 
 gs_loaded_twin *gs_partial_twin_choose(gs_partial_twin *partial, gs_loaded_twin *full, const gs_launch *launch,
@@ -176,9 +182,41 @@ gs_loaded_twin *gs_partial_twin_choose(gs_partial_twin *partial, gs_loaded_twin 
 {
     if (partial->stage < LOADED)
         advance(partial, full, launch, urgency);
-    bool will_do = partial->stage == LOADED && partial->full == full &&
-                   gs_variants_also_fits(partial->kernel, partial->twin, needs);
-    return will_do ? partial->twin : full;
+    return will_do(partial, &full->variant, needs) ? partial->twin : full;
+}
+
+static bool is_far_smaller(const gs_partial_twin *partial)
+{
+    return gs_kernel_is_large(partial->kernel) && 2 * partial->doubt_count < partial->prover->obligations.count;
+}
+
+/* One that does not fit is made again later, with the variant of a full twin that does. */
+static void load_if_it_fits(gs_partial_twin *partial, const gs_launch_needs *needs)
+{
+    load(partial);
+    if (partial->twin && !gs_variants_also_fits(partial->kernel, partial->twin, needs)) {
+        gs_twin_release(partial->twin, partial->kernel->context);
+        partial->twin = NULL;
+        partial->stage = UNWANTED;
+    }
+}
+
+gs_loaded_twin *gs_partial_twin_alone(gs_partial_twin *partial, const gs_launch *launch, const gs_launch_needs *needs,
+                                      gs_urgency urgency)
+{
+    gs_kernel *kernel = partial->kernel;
+    gs_variant variant;
+    if (!gs_variants_foresee(kernel, needs, &variant))
+        return NULL;
+    if (kernel->outline->plan.polls)
+        variant = gs_kernel_compact_variant(kernel, variant);
+    if (urgency.is_first && (may_wait(partial, launch, urgency) || is_far_smaller(partial)) &&
+        gs_waiters_exclude(kernel->context, gs_waiters_first_patience(kernel->context, NULL))) {
+        if (take_charge(partial, variant, UNWANTED))
+            load_if_it_fits(partial, needs);
+        gs_waiters_admit(kernel->context);
+    }
+    return will_do(partial, &variant, needs) ? partial->twin : NULL;
 }
 
 void gs_partial_twins_release(gs_partial_twins *partials, gs_context *context)

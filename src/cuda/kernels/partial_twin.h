@@ -35,6 +35,11 @@ const gs_proved *gs_partial_twin_proved(const gs_partial_twin *partial);
 gs_loaded_twin *gs_partial_twin_choose(gs_partial_twin *partial, gs_loaded_twin *full, const gs_launch *launch,
                                        const gs_launch_needs *needs, gs_urgency urgency);
 
+/* Returns it, if it can spare the launch a full twin that is still deferred; else NULL. That is for a first launch
+ * which would wait for both, or whose kernel is large and mostly proved, and for later ones like it. */
+gs_loaded_twin *gs_partial_twin_alone(gs_partial_twin *partial, const gs_launch *launch, const gs_launch_needs *needs,
+                                      gs_urgency urgency);
+
 /* The kernel must not be locked. `context` is as for gs_twin_release. */
 void gs_partial_twins_release(gs_partial_twins *partials, gs_context *context);
 #endif

@@ -310,13 +310,23 @@ static gs_proof_outcome prove_or_watch(attempt *at, gs_loaded_twin *usual, gs_la
     return at->watch.inputs ? (gs_proof_outcome){0} : proof;
 }
 
-static gs_loaded_twin *choose_checked_twin(attempt *at, const gs_launch_needs *needs, const gs_proof_outcome *proof)
+/* Also sets at->full, which is only an outline if no launch has needed more than a partial twin. */
+static gs_loaded_twin *choose_checked_twin(attempt *at, gs_loaded_twin *usual, const gs_launch_needs *needs,
+                                           const gs_proof_outcome *proof)
 {
     /* A graph is there to be launched often, and keeps its twins unless one clean run stands for all. */
     bool is_kept = at->launch->node && !(at->once.applies && !at->plan->uses_table);
-    gs_loaded_twin *stand_in =
+    gs_loaded_twin *twin =
         at->watch.inputs || is_kept ? NULL : gs_stand_in_choose(at->kernel, at->launch, needs, proof->partial);
-    return stand_in ? stand_in : gs_variants_choose(at->kernel, needs, &at->skip);
+    at->full = twin ? twin : usual;
+    if (!twin && proof->partial)
+        twin = gs_partial_twin_alone(proof->partial, at->launch, needs, proof->urgency);
+    if (twin)
+        return twin;
+    at->full = gs_variants_choose(at->kernel, needs, &at->skip);
+    if (!at->full || !proof->partial || usual == at->kernel->old_outline)
+        return at->full;
+    return gs_partial_twin_choose(proof->partial, at->full, at->launch, needs, proof->urgency);
 }
 
 /* Also replaces at->full, if a twin with the same checks will do. */
@@ -371,13 +381,12 @@ static GS_FRAMELESS gs_way choose_and_start(attempt *at, gs_kernel *kernel, gs_l
         gs_resolve_tables(kernel, at->plan, at->parameters, at->bounds);
     if (!proof.is_whole)
         needs.room = gs_room_of(at->launch, at->context);
-    gs_loaded_twin *twin = at->full = proof.is_whole ? usual : choose_checked_twin(at, &needs, &proof);
+    at->full = usual;
+    gs_loaded_twin *twin = proof.is_whole ? usual : choose_checked_twin(at, usual, &needs, &proof);
     at->starts_again = !proof.is_whole && usual == kernel->old_outline;
     twin = at->starts_again ? NULL : twin;
     at->loose_inputs = proof.is_whole ? 0 : gs_loose_inputs(at->plan, at->bounds);
-    if (twin && proof.partial && !twin->plan.is_stand_in)
-        twin = gs_partial_twin_choose(proof.partial, twin, at->launch, &needs, proof.urgency);
-    else if (twin && usual->plan.is_machine_code && !proof.is_whole && !at->watch.inputs)
+    if (twin && usual->plan.is_machine_code && !proof.is_whole && !at->watch.inputs)
         twin = choose_lean_twin(at, &needs);
     at->is_partial = twin != at->full;
     at->bare = proof.is_whole && gs_may_abort(at->plan) ? gs_variants_without_checks(kernel, launch, &needs) : NULL;
