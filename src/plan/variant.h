@@ -10,6 +10,8 @@
 /* The accesses that need no check, in the launches that a twin is for. */
 typedef struct gs_proved {
     bool (*includes)(const struct gs_proved *proved, const char *function, size_t statement);
+    /* The same for just the destination of a cp.async. May be NULL. */
+    bool (*includes_destination)(const struct gs_proved *proved, const char *function, size_t statement);
 } gs_proved;
 
 typedef struct gs_stand_in_request gs_stand_in_request;

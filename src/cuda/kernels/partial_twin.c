@@ -40,6 +40,12 @@ static bool includes(const gs_proved *proved, const char *function, size_t state
     return gs_is_proved(partial->prover, partial->doubts, function, statement);
 }
 
+static bool includes_destination(const gs_proved *proved, const char *function, size_t statement)
+{
+    const gs_partial_twin *partial = (const gs_partial_twin *)proved;
+    return gs_is_proved_but_for_source(partial->prover, partial->doubts, function, statement);
+}
+
 const gs_proved *gs_partial_twin_proved(const gs_partial_twin *partial)
 {
     return partial ? &partial->proved : NULL;
@@ -82,7 +88,7 @@ gs_partial_twin *gs_partial_twin_for(gs_partial_twins *partials, gs_kernel *kern
         is_new && partials->count < GS_MAX_PARTIAL_TWINS ? calloc(1, sizeof *made + verdict->obligation_count) : NULL;
     if (!made)
         return best;
-    made->proved.includes = includes;
+    made->proved = (gs_proved){includes, includes_destination};
     made->kernel = kernel;
     made->prover = prover;
     made->work = (gs_work_item){compile, made, GS_WORK_COMPILATION, NULL};

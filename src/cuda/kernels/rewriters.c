@@ -131,7 +131,7 @@ bool gs_rewriters_run(gs_function *function, unsigned capability, gs_variant var
     const gs_settings *settings = gs_sender_settings();
     variant.suppressions = gs_process_suppressions();
     variant.allows_cross_object = settings->allows_cross_object;
-    static const gs_proved everything = {includes_all};
+    static const gs_proved everything = {.includes = includes_all};
     variant.proved = variant.has_no_checks ? &everything : variant.proved;
 
     bool is_refused = false;

@@ -64,7 +64,7 @@ static void proved_accesses_are_listed(void **state)
     (void)state;
     const char *text = KERNEL("st.global.u16 [%a+2], 0;");
     expect(text, (gs_variant){0}, "write 2 at 2, checks: 1");
-    expect(text, (gs_variant){.proved = &(gs_proved){includes_all}}, "write 2 at 2, checks: 0");
+    expect(text, (gs_variant){.proved = &(gs_proved){.includes = includes_all}}, "write 2 at 2, checks: 0");
 }
 
 static void accesses_that_cannot_be_checked_are_listed(void **state)

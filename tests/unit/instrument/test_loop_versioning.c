@@ -65,7 +65,7 @@ static void a_proof_takes_out_checks_and_leaves_the_inputs(void **unused)
     (void)unused;
     const char *text = KERNEL("st.global.u32 [%a], 0; st.global.u32 [%b], 0;");
     twin full = twin_of(text, (gs_variant){0});
-    twin partial = twin_of(text, (gs_variant){.proved = &(gs_proved){all_but_the_first}});
+    twin partial = twin_of(text, (gs_variant){.proved = &(gs_proved){.includes = all_but_the_first}});
     assert_int_equal(full.plan.sites.count, 2);
     assert_int_equal(partial.plan.sites.count, 1);
     assert_int_equal(partial.plan.inputs.count, full.plan.inputs.count);

@@ -27,10 +27,16 @@ static void drop_checks(gs_rewrite_state *twin, gs_unit *unit)
     const gs_proved *proved = twin->variant.proved;
     size_t statements = unit->function->statements.count;
     bool *is_needed = GS_NEW(twin->arena, bool, unit->checks.count);
-    for (size_t i = 0; i < statements; i++)
-        if ((unit->notes[i].check || unit->notes[i].memory_operands) &&
-            !proved->includes(proved, unit->function->name, i))
+    for (size_t i = 0; i < statements; i++) {
+        gs_memory_operands *sides = unit->notes[i].memory_operands;
+        if ((!unit->notes[i].check && !sides) || proved->includes(proved, unit->function->name, i))
+            continue;
+        if (!sides || sides->items[0].kind != GS_OPERAND_PIECE || !proved->includes_destination ||
+            !proved->includes_destination(proved, unit->function->name, i))
             each_check_of(&unit->notes[i], keep, is_needed);
+        else if (sides->checks[1])
+            keep(&sides->checks[1], is_needed);
+    }
     for (size_t i = 0; i < statements; i++) {
         gs_note *note = &unit->notes[i];
         if (note->check && !is_needed[note->check->number])
