@@ -35,12 +35,13 @@ enum { GS_STORED_BOUNDS_BITS = 19, GS_STORED_BOUNDS_BYTES = 16 << GS_STORED_BOUN
  * address, and a quarter as many for 4 KiB each. An entry is a gs_table_entry in the low 48 bits of its words. The
  * upper bits number the calls that allocated and freed the block. The first 16 bytes of a block are never in a coarse
  * entry. The driver leaves at least 16 bytes between blocks, so an end pointer lies in none. */
-enum { GS_HEAP_QUARANTINE_BLOCKS = 1024, GS_MAX_HEAP_CALLS = 0xffff };
+enum { GS_HEAP_QUARANTINE_BLOCKS = 1024, GS_MAX_HEAP_CALLS = 0xffff, GS_HEAP_SPAN_SHIFT = 16 };
 
 typedef struct {
     uint32_t is_off; /* the entries can no longer be trusted */
     uint32_t turn;
-    uint64_t held_bytes, most_held_bytes, unused;
+    uint64_t held_bytes, most_held_bytes;
+    uint32_t inverted_first, end; /* around every block so far, and its end pointer; shifted by GS_HEAP_SPAN_SHIFT */
     uint64_t quarantine[GS_HEAP_QUARANTINE_BLOCKS];
 } gs_device_heap;
 
@@ -123,9 +124,9 @@ typedef struct {
     uint64_t usage;          /* GS_USAGE_SLOTS gs_usage in device memory */
     uint64_t constant_bank;  /* the original module's, for a twin of machine code */
     uint64_t abort_marks;    /* GS_MARKS_PER_TWIN gs_abort_mark in mapped host memory */
-    uint64_t snapshot;       /* these four: snapshot.h */
-    uint64_t snapshot_classes;
-    uint32_t snapshot_root, snapshot_note;
+    uint64_t snapshot;       /* these six: snapshot.h */
+    uint64_t snapshot_classes, snapshot_cache;
+    uint32_t snapshot_root, snapshot_note, snapshot_serial;
     uint32_t launch_serial;
     uint32_t loose_inputs;    /* a bit each, as in tags */
     uint32_t reported_inputs; /* the first access through each of these sends a record */

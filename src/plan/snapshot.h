@@ -24,10 +24,20 @@ typedef struct {
  * there. So up to `own.base` the bounds are `wide`. The start itself is not loose (abi.h), though they begin lower. */
 typedef struct {
     gs_table_entry own, wide;
-    uint64_t
-        is_uniform; /* all above `own.base` has those bounds, up to its last GS_ONE_BASED_BYTES; and there is some */
+    uint64_t is_uniform; /* it is live, and all above `own.base` has those bounds, up to its last GS_ONE_BASED_BYTES */
     uint64_t size_bytes; /* only for the host: even of a freed object */
 } gs_snapshot_leaf;
+
+/* Twins of PTX keep the uniform leaves that they have found in the header's `snapshot_cache`, under a hash of the
+ * address. An entry is written by one store, and counts only for the snapshot with its serial. So nothing ever clears
+ * it. */
+enum { GS_LEAF_CACHE_BITS = 16, GS_LEAF_CACHE_BASE_BITS = 48 };
+
+typedef struct {
+    uint64_t base;     /* above it is the rest of the size */
+    uint32_t size_low; /* 0: `base` is an address that has no leaf */
+    uint32_t serial;   /* the header's `snapshot_serial`, which is even; plus 1 if the object's start has wide bounds */
+} gs_cached_leaf;
 
 /* A twin searches the snapshot only for an address whose bit is in the header's `snapshot_classes`. */
 static inline uint64_t gs_snapshot_class_bit(uint64_t address)

@@ -21,6 +21,7 @@ import crossing_expectations
 import expectations
 import gpu
 import guarded_expectations
+import guess_expectations
 import loaded_expectations
 import machine_code_expectations
 import reuse_expectations
@@ -39,6 +40,7 @@ EXPECTATIONS = (
     machine_code_expectations,
     reuse_expectations,
     abort_expectations,
+    guess_expectations,
     loaded_expectations,
 )
 PROGRAMS = {name: program for module in EXPECTATIONS for name, program in module.PROGRAMS.items()}

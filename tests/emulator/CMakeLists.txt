@@ -96,7 +96,7 @@ emulator_test(aborts cuda/run_tests.py --gpusan $<TARGET_FILE:gpusan> --programs
 emulator_test(crossings cuda/run_tests.py --gpusan $<TARGET_FILE:gpusan> --programs ${CMAKE_CURRENT_BINARY_DIR}/crossings
              ^crossings)
 emulator_test(loaded cuda/run_tests.py --gpusan $<TARGET_FILE:gpusan> --programs ${CMAKE_CURRENT_BINARY_DIR}/loaded
-             --leave-out " gpu_" ^loaded)
+             --leave-out " gpu_" "^(loaded|guesses)")
 emulator_test(touches cuda/run_tests.py --gpusan $<TARGET_FILE:gpusan> --programs ${CMAKE_CURRENT_BINARY_DIR}/touches
              --leave-out "debug|matrices|cluster|remote|warpgroups" ^touches)
 emulator_test(travel cuda/run_tests.py --gpusan $<TARGET_FILE:gpusan> --programs ${CMAKE_CURRENT_BINARY_DIR}/travel

@@ -145,7 +145,7 @@ static gs_described_leaf leaf_of(const layer *all, size_t index)
         wide.base = lower->base - object->is_freed;
         wide.size_bytes = own.base + own.size_bytes - wide.base;
     }
-    bool is_uniform = !all->may_be_covered && own.size_bytes > GS_ONE_BASED_BYTES;
+    bool is_uniform = !all->may_be_covered && own.size_bytes;
     return (gs_described_leaf){
         {own, wide, is_uniform, object->size_bytes}, object->allocated, object->freed, object->kind, object->pool};
 }

@@ -18,6 +18,7 @@ enum {
     MOST_TOTAL_BYTES = 128 << 20,
     ROOM_FOR_TREES = 3, /* a new store holds the whole trees this many times */
     COPY_LIMIT_MS = 200,
+    SERIAL_STEP = 0x3c6ef372, /* twice an odd number */
     FEW_USERS = 16,
     MOST_USERS = 4096,
 };
@@ -46,6 +47,10 @@ typedef struct gs_snapshots {
     size_t total_bytes;
     gs_snapshot_tree trees[2]; /* without blocks, and with them */
     bool is_too_large[2];
+    _Atomic CUdeviceptr cache;
+    struct {
+        uint32_t root, serial;
+    } newest[2];       /* of each tree */
     uint64_t owing_id; /* the stream that has put off its event, if it is still a user of that store */
     unsigned owing_store;
 } snapshots;
@@ -95,6 +100,10 @@ static store *add_store(snapshots *all, size_t size_bytes)
 {
     if (all->store_count == GS_SNAPSHOT_STORES || all->total_bytes + size_bytes > MOST_TOTAL_BYTES)
         return NULL;
+    CUdeviceptr cache = all->cache;
+    if (!cache && gs_driver.cuMemAlloc_v2(&cache, sizeof(gs_cached_leaf) << GS_LEAF_CACHE_BITS) != CUDA_SUCCESS)
+        return NULL;
+    all->cache = cache;
     void *words = mmap(NULL, size_bytes, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
     if (words == MAP_FAILED)
         return NULL;
@@ -229,6 +238,18 @@ static bool follows_data(const gs_plan *plan)
     return plan->loads_pointers || (!plan->is_machine_code && !plan->repetition.is_exact);
 }
 
+/* Roots come back after a while. Serials take far longer, and are unlike what the cache's memory may have held. */
+static uint32_t serial_of(snapshots *all, const gs_snapshot_tree *tree)
+{
+    static uint32_t last_serial;
+    size_t which = (size_t)(tree - all->trees);
+    if (all->newest[which].root != tree->root) {
+        all->newest[which].root = tree->root;
+        all->newest[which].serial = last_serial += SERIAL_STEP;
+    }
+    return all->newest[which].serial;
+}
+
 static void take(gs_snapshot_lease *lease, const gs_context *context, const gs_plan *plan)
 {
     bool wants_blocks = follows_data(plan) && gs_suballocations_are_followed();
@@ -249,8 +270,14 @@ static void take(gs_snapshot_lease *lease, const gs_context *context, const gs_p
         uint32_t flags = (tree->cutter.has_blocks ? GS_SNAPSHOT_HAS_BLOCKS : 0) |
                          (plan->polls || gs_order_has_unseen_waits() ? GS_SNAPSHOT_MAY_AGE : 0);
         uint64_t address = present->address - (uint64_t)present->trees.first_cell * GS_CELL_BYTES;
-        *taken =
-            (gs_snapshot){plan, address, tree->classes, tree->root, tree->root | flags, .lacks_objects = !is_whole};
+        *taken = (gs_snapshot){plan,
+                               address,
+                               tree->classes,
+                               all->cache,
+                               tree->root,
+                               tree->root | flags,
+                               serial_of(all, tree),
+                               .lacks_objects = !is_whole};
     }
     gs_mutex_unlock(&lock);
 }
@@ -379,9 +406,9 @@ bool gs_snapshots_find(uint32_t note, uint64_t address, gs_described_leaf *leaf)
 
 bool gs_snapshots_own(const gs_context *context, uint64_t address)
 {
-    bool is_own = false;
     gs_mutex_lock(&numbers_lock);
     const snapshots *all = context->visited.snapshots;
+    bool is_own = all && all->cache == address;
     for (unsigned i = 0; all && i < all->store_count; i++)
         is_own |= all->stores[i].address == address;
     gs_mutex_unlock(&numbers_lock);

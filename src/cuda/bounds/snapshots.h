@@ -9,9 +9,9 @@
 
 /* All zero is an empty snapshot. */
 typedef struct {
-    const gs_plan *plan;       /* that it was taken for */
-    uint64_t address, classes; /* these four are for the launch header */
-    uint32_t root, note;
+    const gs_plan *plan;              /* that it was taken for */
+    uint64_t address, classes, cache; /* these six are for the launch header */
+    uint32_t root, note, serial;
     bool lacks_objects; /* that it should have */
     bool omits_blocks;  /* on purpose, though there are some */
 } gs_snapshot;

@@ -107,6 +107,8 @@ static CUresult call_twin(attempt *at, const gs_loaded_twin *twin, const gs_snap
     header.table = plan->uses_table ? at->context->table.address : 0;
     header.snapshot = snapshot->address;
     header.snapshot_classes = snapshot->classes;
+    header.snapshot_cache = snapshot->cache;
+    header.snapshot_serial = snapshot->serial;
     header.snapshot_root = snapshot->root;
     header.snapshot_note = snapshot->note;
     header.lowest_address = gs_lowest_address(at->context->device.has_pageable_access);

@@ -317,7 +317,7 @@ static void a_twin_pays_only_for_what_it_can_meet(void **state)
     assert_count(KERNEL("membar.gl;" FOLLOW), (gs_variant){.sees_heap = true}, "ld.global.v2.u64", 0);
     twin plain = twin_of(KERNEL(FOLLOW), (gs_variant){0});
     assert_true(plain.plan.loads_pointers && !plain.plan.reads_snapshot);
-    assert_count(KERNEL(FOLLOW), (gs_variant){.sees_snapshots = true}, node_load, occurrences(&plain, node_load) + 3);
+    assert_count(KERNEL(FOLLOW), (gs_variant){.sees_snapshots = true}, node_load, occurrences(&plain, node_load) + 4);
     release_twin(&plain);
     twin in_line = twin_of(KERNEL(QUOTIENT "add.f32 %f0, %f2, %f1; st.global.f32 [%b], %f0;" FOLLOW LATER),
                            (gs_variant){.sees_snapshots = true});

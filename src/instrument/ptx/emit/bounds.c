@@ -27,7 +27,7 @@ const char *gs_origin_base(gs_emitter *emitter, const gs_origin *origin, bool is
     return origin->offset ? gs_compute(emitter, GS_DOUBLE, "add.s64", "%s, %" PRIu64, base, origin->offset) : base;
 }
 
-static const char *tag_unless_equal(gs_emitter *emitter, const char *pointer, const char *base)
+const char *gs_tag_unless_equal(gs_emitter *emitter, const char *pointer, const char *base)
 {
     return gs_compute(emitter, GS_WORD, "selp.b32", "0, %#x, %s", GS_LOOSE_TAG,
                       gs_compute(emitter, GS_PREDICATE, "setp.eq.u64", "%s, %s", pointer, base));
@@ -47,7 +47,8 @@ gs_bounds_text gs_origin_bounds(gs_emitter *emitter, const gs_origin *origin, bo
     if (gs_tag_of(origin))
         bounds.tag = gs_literal(emitter, gs_tag_of(origin));
     else if (origin->kind == GS_ORIGIN_ARGUMENT)
-        bounds.tag = tag_unless_equal(emitter, input_field(emitter, origin, offsetof(gs_bounds, pointer)), bounds.base);
+        bounds.tag =
+            gs_tag_unless_equal(emitter, input_field(emitter, origin, offsetof(gs_bounds, pointer)), bounds.base);
     return bounds;
 }
 
@@ -117,10 +118,20 @@ static gs_bounds_text unpacked(gs_emitter *emitter, gs_bounds_text bounds)
 
 void gs_move_bounds(gs_emitter *emitter, const char *guard, gs_bounds_text to, gs_bounds_text from)
 {
-    gs_emit(emitter, "%smov.b64 %s, %s", guard, to.base, to.tag ? from.base : gs_packed_base(emitter, from));
+    gs_emit(emitter, "%smov.b64 %s, %s", guard, to.base, from.base);
     if (to.tag)
         gs_emit(emitter, "%smov.b32 %s, %s", guard, to.tag, from.tag ? from.tag : "0");
     gs_emit(emitter, "%smov.b64 %s, %s", guard, to.size, from.size);
+}
+
+void gs_take_bounds_if(gs_emitter *emitter, const char *condition, gs_bounds_text to, gs_bounds_text from,
+                       const char *done)
+{
+    const char *otherwise = gs_new_label(emitter);
+    gs_emit(emitter, "@!%s bra %s", condition, otherwise);
+    gs_move_bounds(emitter, "", to, from);
+    gs_emit(emitter, "bra %s", done);
+    gs_emit_label(emitter, otherwise);
 }
 
 static gs_looked_up look_up(gs_emitter *emitter, const char *address)
@@ -140,7 +151,7 @@ gs_bounds_text gs_bounds_by_address(gs_emitter *emitter, const char *address)
     emitter->twin->plan->loads_pointers = true;
     gs_looked_up found = look_up(emitter, address);
     gs_bounds_text bounds = found.bounds;
-    bounds.tag = tag_unless_equal(emitter, address, bounds.base);
+    bounds.tag = gs_tag_unless_equal(emitter, address, bounds.base);
     if (found.is_start)
         bounds.tag = gs_compute(emitter, GS_WORD, "selp.b32", "0, %s, %s", bounds.tag, found.is_start);
     return bounds;
@@ -206,8 +217,9 @@ static gs_bounds_text bounds_of_result(gs_emitter *emitter, size_t index, const 
                    : bounds;
     }
     if (step.source == GS_BOUNDS_PASSED) {
-        gs_bounds_text received = gs_received_bounds(emitter, gs_word_at(emitter->unit, index, step.lane));
-        return step.value.is_relative ? received : unpacked(emitter, received);
+        const gs_word *word = gs_word_at(emitter->unit, index, step.lane);
+        gs_bounds_text received = gs_received_bounds(emitter, word);
+        return word->is_result && !step.value.is_relative ? unpacked(emitter, received) : received;
     }
     if (step.source == GS_BOUNDS_SELECTED) {
         const gs_ptx_operand *condition = gs_ptx_operand_at(statement, 3);

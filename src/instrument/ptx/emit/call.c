@@ -17,10 +17,18 @@
 
 _Static_assert(GS_MAX_RETURNED_BOUNDS * 2 * sizeof(uint64_t) == GS_THREAD_EPOCH, "results come first");
 
+/* A relative pointer has no tag. */
 static gs_bounds_text word_registers(gs_rewrite_state *twin, const gs_word *word, const char *direction)
 {
-    return (gs_bounds_text){gs_arena_printf(twin->arena, "%%gs_%s%u", direction, 2 * word->number),
-                            gs_arena_printf(twin->arena, "%%gs_%s%u", direction, 2 * word->number + 1), NULL};
+    return (gs_bounds_text){
+        gs_arena_printf(twin->arena, "%%gs_%s%u", direction, 2 * word->number),
+        gs_arena_printf(twin->arena, "%%gs_%s%u", direction, 2 * word->number + 1),
+        word->value.is_relative ? NULL : gs_arena_printf(twin->arena, "%%gs_%s_tag%u", direction, word->number)};
+}
+
+static void add_hidden(gs_rewrite_state *twin, gs_register_list *list, const char *name, gs_register_kind kind)
+{
+    *GS_PUSH(twin->arena, *list) = (gs_typed_register){name, kind};
 }
 
 static gs_register_list hidden_list(gs_rewrite_state *twin, const gs_unit *unit, const char *block, const char *callers,
@@ -28,20 +36,22 @@ static gs_register_list hidden_list(gs_rewrite_state *twin, const gs_unit *unit,
 {
     gs_register_list list = {0};
     if (unit->needs_block)
-        *GS_PUSH(twin->arena, list) = block;
+        add_hidden(twin, &list, block, GS_DOUBLE);
     if (unit->is_plain)
         return list;
     if (unit->needs_block)
-        *GS_PUSH(twin->arena, list) = callers;
+        add_hidden(twin, &list, callers, GS_DOUBLE);
     if (twin->uses_thread_memory)
-        *GS_PUSH(twin->arena, list) = GS_THREAD_REGISTER;
+        add_hidden(twin, &list, GS_THREAD_REGISTER, GS_DOUBLE);
     for (int is_end = 0; twin->escapes.as_distance && is_end <= 1; is_end++)
-        *GS_PUSH(twin->arena, list) = gs_frames_register(twin, direction, is_end);
+        add_hidden(twin, &list, gs_frames_register(twin, direction, is_end), GS_DOUBLE);
     GS_EACH (gs_word *, word, unit->words)
         if ((*word)->needs_bounds && !(*word)->is_result) {
             gs_bounds_text bounds = word_registers(twin, *word, direction);
-            *GS_PUSH(twin->arena, list) = bounds.base;
-            *GS_PUSH(twin->arena, list) = bounds.size;
+            add_hidden(twin, &list, bounds.base, GS_DOUBLE);
+            add_hidden(twin, &list, bounds.size, GS_DOUBLE);
+            if (bounds.tag)
+                add_hidden(twin, &list, bounds.tag, GS_WORD);
         }
     return list;
 }
@@ -54,8 +64,10 @@ gs_register_list gs_hidden_parameters(gs_rewrite_state *twin, const gs_unit *uni
 void gs_declare_call_support(gs_emitter *emitter)
 {
     const gs_rewrite_state *twin = emitter->twin;
-    if (twin->word_count && emitter->unit->callees.count)
+    if (twin->word_count && emitter->unit->callees.count) {
         gs_emit(emitter, ".reg .b64 %%gs_out<%u>", 2 * twin->word_count);
+        gs_emit(emitter, ".reg .b32 %%gs_out_tag<%u>", twin->word_count);
+    }
     if (emitter->unit->is_recursive)
         gs_emit(emitter, ".local .b8 %s[1]", DEPTH_MARK);
     if (emitter->unit == twin->kernel && twin->uses_thread_memory) {
@@ -107,7 +119,7 @@ static void call_twin_function(gs_emitter *emitter, size_t index, const gs_unit 
     gs_ptx_operand *arguments = GS_NEW(twin->arena, gs_ptx_operand, count + hidden.count + 1);
     for (size_t i = 0; i < count + hidden.count; i++)
         arguments[i] =
-            i < count ? given->items[i] : (gs_ptx_operand){.kind = GS_PTX_NAME, .name = hidden.items[i - count]};
+            i < count ? given->items[i] : (gs_ptx_operand){.kind = GS_PTX_NAME, .name = hidden.items[i - count].name};
 
     size_t position = (size_t)(gs_ptx_callee(call) - call->operands);
     call->operands[position] = (gs_ptx_operand){.kind = GS_PTX_NAME, .name = gs_twin_name_of(twin, callee)};

@@ -26,7 +26,7 @@ static bool names(const char *text, const char *name)
 
 static void move_spill(gs_emitter *emitter, size_t index, bool is_store)
 {
-    const gs_spill *spill = &emitter->spills.items[index];
+    const gs_typed_register *spill = &emitter->spills.items[index];
     const char *place = gs_arena_printf(emitter->twin->arena, "[%s+%zu]", GS_SPILLS_REGISTER, index * sizeof(uint64_t));
     gs_text_printf(emitter->out, "\t%s.volatile.u%d %s, %s;\n", is_store ? "st" : "ld",
                    spill->kind == GS_WORD ? 32 : 64, is_store ? place : spill->name, is_store ? spill->name : place);
@@ -34,7 +34,7 @@ static void move_spill(gs_emitter *emitter, size_t index, bool is_store)
 
 void gs_spill_register(gs_emitter *emitter, gs_register_kind kind, const char *name)
 {
-    *GS_PUSH(emitter->twin->arena, emitter->spills) = (gs_spill){name, kind};
+    *GS_PUSH(emitter->twin->arena, emitter->spills) = (gs_typed_register){name, kind};
     move_spill(emitter, emitter->spills.count - 1, true);
 }
 
@@ -145,6 +145,11 @@ const char *gs_low_word(gs_emitter *emitter, const char *wide)
 const char *gs_high_word(gs_emitter *emitter, const char *wide)
 {
     return gs_low_word(emitter, gs_compute(emitter, GS_DOUBLE, "shr.u64", "%s, 32", wide));
+}
+
+bool gs_is_in_loop(const gs_emitter *emitter)
+{
+    return emitter->unit->flow.block_of[emitter->statement]->loop_depth;
 }
 
 const char *gs_guard_of(gs_emitter *emitter, const gs_ptx_statement *statement)

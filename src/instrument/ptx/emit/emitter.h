@@ -68,7 +68,14 @@ typedef struct {
 typedef struct {
     const char *name;
     gs_register_kind kind;
-} gs_spill;
+} gs_typed_register;
+
+typedef GS_VECTOR(gs_typed_register) gs_register_list;
+
+/* The addresses that the device heap has given out, shifted as in gs_device_heap. */
+typedef struct {
+    const char *first, *count;
+} gs_heap_span;
 
 typedef struct {
     gs_rewrite_state *twin;
@@ -79,17 +86,19 @@ typedef struct {
     uint32_t label_count;
     const gs_ptx_block *block_of_lookup; /* the last one */
     gs_bounds_text last_leaf;            /* registers, once a lookup in a loop has them */
-    size_t statement;                    /* the present one */
-    gs_string_map fields;                /* of the launch block, that the prologue has loaded */
-    const char *block_for_call;          /* the launch block's address, for the call being prepared */
-    const char *location;                /* generic, that the present statement moves pointers to or from; or NULL */
-    const char **displaced_cells;        /* one for each of the function's mortal slots */
-    const gs_ptx_block *copied_loop;     /* the header of the loop whose copy is being written, or NULL */
-    const bool *is_tested_ahead;         /* then by check */
-    const char *missed_runs;             /* a register with a bit for each speculated run that has failed, or NULL */
-    uint32_t run_count;
+    gs_heap_span heap_span;              /* the same */
+    bool fills_cache;     /* its lookups pass over last_leaf, so that an attempt will find their objects in the cache */
+    size_t statement;     /* the present one */
+    gs_string_map fields; /* of the launch block, that the prologue has loaded */
+    const char *block_for_call;      /* the launch block's address, for the call being prepared */
+    const char *location;            /* generic, that the present statement moves pointers to or from; or NULL */
+    const char **displaced_cells;    /* one for each of the function's mortal slots */
+    const gs_ptx_block *copied_loop; /* the header of the loop whose copy is being written, or NULL */
+    const bool *is_tested_ahead;     /* then by check */
+    const char *failed_attempts;     /* a register with a bit for each kind of attempt at each run, or NULL */
+    uint32_t attempt_count;
     gs_schedule schedule;
-    GS_VECTOR(gs_spill) spills;
+    gs_register_list spills;
     bool paces_loops;
     uint32_t local_sink_bytes;
     bool copies_block;
@@ -123,6 +132,7 @@ const char *gs_not(gs_emitter *emitter, const char *predicate);
 const char *gs_has_bits(gs_emitter *emitter, const char *word, uint32_t bits);
 const char *gs_low_word(gs_emitter *emitter, const char *wide);
 const char *gs_high_word(gs_emitter *emitter, const char *wide);
+bool gs_is_in_loop(const gs_emitter *emitter);
 /* "@p ", "@!p " or "". */
 const char *gs_guard_of(gs_emitter *emitter, const gs_ptx_statement *statement);
 /* A field of the launch block. The second form loads it on the spot even in a callee, for code that seldom runs. */
@@ -140,10 +150,14 @@ gs_bounds_text gs_unknown_bounds_text(gs_emitter *emitter);
 gs_bounds_text gs_any_relative_bounds(gs_emitter *emitter);
 gs_bounds_text gs_select_bounds(gs_emitter *emitter, gs_bounds_text a, gs_bounds_text b, const char *choose_a);
 gs_bounds_text gs_ended_if(gs_emitter *emitter, gs_bounds_text bounds, const char *has_ended);
-/* Where `to` has no tag, its base takes the packed one. */
 void gs_move_bounds(gs_emitter *emitter, const char *guard, gs_bounds_text to, gs_bounds_text from);
-/* For a call: the base, with the tag in its highest bits. */
+/* If the predicate is true, moves them and goes to `done`. */
+void gs_take_bounds_if(gs_emitter *emitter, const char *condition, gs_bounds_text to, gs_bounds_text from,
+                       const char *done);
+/* For a result: the base, with the tag in its highest bits. */
 const char *gs_packed_base(gs_emitter *emitter, gs_bounds_text bounds);
+/* The tag of a pointer whose object starts at `base`. */
+const char *gs_tag_unless_equal(gs_emitter *emitter, const char *pointer, const char *base);
 gs_bounds_text gs_look_up(gs_emitter *emitter, const char *address);
 /* The same, with the tag of a pointer whose origin is not known. */
 gs_bounds_text gs_bounds_by_address(gs_emitter *emitter, const char *address);
@@ -157,14 +171,6 @@ typedef struct {
 } gs_looked_up;
 
 gs_looked_up gs_look_up_allocation(gs_emitter *emitter, const char *address, bool asks_heap);
-
-/* Found with one load and no branch. If it applies, an access within these bounds is within the pointer's true ones. */
-typedef struct {
-    gs_bounds_text bounds;
-    const char *applies; /* a predicate, or NULL */
-} gs_bounds_guess;
-
-gs_bounds_guess gs_guess_bounds(gs_emitter *emitter, const char *pointer);
 
 /* check.c: before a check's first access. Its accesses then use gs_checked_address as their base, and, if
  * gs_is_predicated, run only under gs_check_guard. For a memory operand, the guard says only whether it passed. */
@@ -269,8 +275,6 @@ void gs_emit_map_step(gs_emitter *emitter, size_t index, const gs_ptx_statement 
 void gs_emit_abort_mark(gs_emitter *emitter, size_t index);
 
 /* call.c */
-typedef GS_VECTOR(const char *) gs_register_list;
-
 gs_register_list gs_hidden_parameters(gs_rewrite_state *twin, const gs_unit *unit);
 void gs_declare_call_support(gs_emitter *emitter);
 const char *gs_callers_of(const gs_emitter *emitter);
@@ -298,8 +302,6 @@ const char *gs_recall_map_bounds(gs_emitter *emitter, const char *map, const cha
 
 /* heap.c */
 extern const char gs_heap_functions[];
-/* Like the next, but with branches. It changes the registers of `bounds`, and may go to `done`, which must follow. */
-void gs_search_heap(gs_emitter *emitter, const char *address, gs_bounds_text bounds, const char *done);
 gs_bounds_text gs_look_in_heap(gs_emitter *emitter, const char *address, gs_bounds_text otherwise);
 gs_bounds_text gs_unless_freed(gs_emitter *emitter, gs_bounds_text bounds);
 /* Returns gs_fault_record's heap_calls, and adds to its flags. */

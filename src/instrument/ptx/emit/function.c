@@ -33,8 +33,8 @@ static void print_signature(gs_rewrite_state *twin, const gs_unit *unit, gs_text
                       gs_arena_printf(twin->arena, "[%u]", twin->plan->block_bytes));
     } else {
         gs_register_list hidden = gs_hidden_parameters(twin, unit);
-        GS_EACH (const char *, name, hidden)
-            add_parameter(twin, &signature, ".reg .b64", *name, "");
+        GS_EACH (const gs_typed_register, each, hidden)
+            add_parameter(twin, &signature, each->kind == GS_WORD ? ".reg .b32" : ".reg .b64", each->name, "");
     }
     gs_copy_tunings(twin, unit, &signature);
     gs_ptx_print_signature(out, &signature);

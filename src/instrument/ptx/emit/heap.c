@@ -4,14 +4,15 @@
 #include "instrument/ptx/analysis/call_sites.h"
 #include "instrument/ptx/analysis/origin.h"
 #include "instrument/ptx/analysis/transfer.h"
-#include "instrument/ptx/emit/emitter.h"
+#include "instrument/ptx/emit/lookup.h"
 
 __asm__(".pushsection .rodata\n .globl gs_heap_functions\n .hidden gs_heap_functions\n"
         "gs_heap_functions:\n .incbin \"" GS_HEAP_PTX_PATH "\"\n .byte 0\n .popsection\n");
 
 _Static_assert(offsetof(gs_device_heap, turn) == 4 && offsetof(gs_device_heap, held_bytes) == 8 &&
                    offsetof(gs_device_heap, most_held_bytes) == 16 && offsetof(gs_device_heap, quarantine) == 32 &&
-                   GS_HEAP_QUARANTINE_BLOCKS == 1024 && sizeof(gs_device_heap) == 8224,
+                   offsetof(gs_device_heap, inverted_first) == 24 && offsetof(gs_device_heap, end) == 28 &&
+                   GS_HEAP_SPAN_SHIFT == 16 && GS_HEAP_QUARANTINE_BLOCKS == 1024 && sizeof(gs_device_heap) == 8224,
                "heap.ptx spells these out");
 
 enum { FINE_SHIFT = 4, COARSE_SHIFT = 12, CALL_SHIFT = 48, ENTRY_BYTES = 16 };
@@ -25,12 +26,12 @@ typedef struct {
 static const char *heap_of(gs_emitter *emitter)
 {
     emitter->twin->plan->uses_heap = true;
-    return gs_block_field(emitter, GS_DOUBLE, offsetof(gs_launch_header, heap));
+    return gs_load_block_field(emitter, GS_DOUBLE, offsetof(gs_launch_header, heap));
 }
 
 static const char *mask_of(gs_emitter *emitter)
 {
-    return gs_block_field(emitter, GS_WORD, offsetof(gs_launch_header, heap_mask));
+    return gs_load_block_field(emitter, GS_WORD, offsetof(gs_launch_header, heap_mask));
 }
 
 static const char *index_of(gs_emitter *emitter, const char *address, bool is_coarse)
@@ -47,6 +48,17 @@ static const char *index_of(gs_emitter *emitter, const char *address, bool is_co
                       gs_compute(emitter, GS_WORD, "add.s32", "%s, 1", mask));
 }
 
+static const char *volatility(const gs_emitter *emitter)
+{
+    return emitter->twin->heap_stands_still ? "" : ".volatile";
+}
+
+static const char *is_on(gs_emitter *emitter)
+{
+    return gs_compute(emitter, GS_PREDICATE, "setp.eq.u32", "%s, 0",
+                      gs_compute(emitter, GS_WORD, "ld.global.nc.u32", "[%s]", heap_of(emitter)));
+}
+
 static entry load_entry(gs_emitter *emitter, const char *address, bool is_coarse)
 {
     const char *heap = heap_of(emitter);
@@ -54,8 +66,8 @@ static entry load_entry(gs_emitter *emitter, const char *address, bool is_coarse
                                 ENTRY_BYTES, heap);
     entry found = {.first = gs_new_register(emitter, GS_DOUBLE)};
     found.second = gs_new_register(emitter, GS_DOUBLE);
-    gs_emit(emitter, "ld%s.global.v2.u64 {%s, %s}, [%s+%zu]", emitter->twin->heap_stands_still ? "" : ".volatile",
-            found.first, found.second, at, sizeof(gs_device_heap));
+    gs_emit(emitter, "ld%s.global.v2.u64 {%s, %s}, [%s+%zu]", volatility(emitter), found.first, found.second, at,
+            sizeof(gs_device_heap));
     return found;
 }
 
@@ -68,9 +80,7 @@ static entry decode(gs_emitter *emitter, const char *address, entry found)
     const char *length = gs_compute(emitter, GS_DOUBLE, "max.s64", "%s, %s", size,
                                     gs_compute(emitter, GS_DOUBLE, "not.b64", "%s", size));
     const char *offset = gs_compute(emitter, GS_DOUBLE, "sub.s64", "%s, %s", address, base);
-    const char *is_on = gs_compute(emitter, GS_PREDICATE, "setp.eq.u32", "%s, 0",
-                                   gs_compute(emitter, GS_WORD, "ld.global.nc.u32", "[%s]", heap_of(emitter)));
-    const char *is_used = gs_compute(emitter, GS_PREDICATE, "setp.ne.and.u64", "%s, 0, %s", base, is_on);
+    const char *is_used = gs_compute(emitter, GS_PREDICATE, "setp.ne.and.u64", "%s, 0, %s", base, is_on(emitter));
     found.matches =
         gs_compute(emitter, GS_PREDICATE, "setp.le.and.u64", "%s, %s, %s", offset,
                    gs_compute(emitter, GS_DOUBLE, "or.b64", "%s, %d", length, (1 << FINE_SHIFT) - 1), is_used);
@@ -90,20 +100,81 @@ gs_bounds_text gs_look_in_heap(gs_emitter *emitter, const char *address, gs_boun
                             fine.matches);
 }
 
+/* Empty if the entries can no longer be trusted. */
+static gs_heap_span load_span(gs_emitter *emitter)
+{
+    const char *inverted = gs_new_register(emitter, GS_WORD);
+    const char *end = gs_new_register(emitter, GS_WORD);
+    gs_emit(emitter, "ld%s.global.v2.u32 {%s, %s}, [%s+%zu]", volatility(emitter), inverted, end, heap_of(emitter),
+            offsetof(gs_device_heap, inverted_first));
+    gs_heap_span span = {.first = gs_compute(emitter, GS_WORD, "not.b32", "%s", inverted)};
+    end = gs_compute(emitter, GS_WORD, "selp.b32", "%s, 0, %s", end, is_on(emitter));
+    span.count = gs_compute(emitter, GS_WORD, "sub.s32", "%s, %s",
+                            gs_compute(emitter, GS_WORD, "max.u32", "%s, %s", end, span.first), span.first);
+    return span;
+}
+
+static gs_heap_span span_of(gs_emitter *emitter)
+{
+    if (!emitter->twin->heap_stands_still || !gs_is_in_loop(emitter))
+        return load_span(emitter);
+    if (!emitter->heap_span.first) {
+        emitter->out = emitter->prologue;
+        emitter->heap_span = load_span(emitter);
+        emitter->out = emitter->body;
+    }
+    return emitter->heap_span;
+}
+
+const char *gs_is_outside_heap(gs_emitter *emitter, const char *address)
+{
+    gs_heap_span span = span_of(emitter);
+    const char *place =
+        gs_low_word(emitter, gs_compute(emitter, GS_DOUBLE, "shr.u64", "%s, %d", address, GS_HEAP_SPAN_SHIFT));
+    place = gs_compute(emitter, GS_WORD, "sub.s32", "%s, %s", place, span.first);
+    return gs_compute(emitter, GS_PREDICATE, "setp.ge.u32", "%s, %s", place, span.count);
+}
+
+const char *gs_is_heap_empty(gs_emitter *emitter)
+{
+    return gs_compute(emitter, GS_PREDICATE, "setp.eq.u32", "%s, 0", span_of(emitter).count);
+}
+
+/* A live block's entry has its size as it is. */
+static gs_bounds_text as_live_block(gs_emitter *emitter, entry found)
+{
+    return (gs_bounds_text){gs_compute(emitter, GS_DOUBLE, "and.b64", "%s, 0xffffffffffff", found.first), found.second,
+                            NULL};
+}
+
+gs_bounds_text gs_load_live_block(gs_emitter *emitter, const char *address)
+{
+    return as_live_block(emitter, load_entry(emitter, address, false));
+}
+
+/* A predicate, which is quicker than decoding the entry. */
+static const char *is_in_live_block(gs_emitter *emitter, const char *address, gs_bounds_text block)
+{
+    const char *offset = gs_compute(emitter, GS_DOUBLE, "sub.s64", "%s, %s", address, block.base);
+    const char *upper = gs_compute(emitter, GS_WORD, "or.b32", "%s, %s", gs_high_word(emitter, offset),
+                                   gs_high_word(emitter, block.size));
+    return gs_compute(emitter, GS_PREDICATE, "setp.lt.and.u32", "%s, %s, %s", gs_low_word(emitter, offset),
+                      gs_low_word(emitter, block.size),
+                      gs_compute(emitter, GS_PREDICATE, "setp.eq.b32", "%s, 0", upper));
+}
+
 void gs_search_heap(gs_emitter *emitter, const char *address, gs_bounds_text bounds, const char *done)
 {
-    for (int is_coarse = 0; is_coarse <= 1; is_coarse++) {
-        const char *next = is_coarse ? done : gs_new_label(emitter);
-        entry found = load_entry(emitter, address, is_coarse);
-        gs_emit(emitter, "@%s bra %s", gs_compute(emitter, GS_PREDICATE, "setp.eq.u64", "%s, 0", found.first), next);
-        found = decode(emitter, address, found);
-        gs_emit(emitter, "@!%s bra %s", found.matches, next);
-        gs_move_bounds(emitter, "", bounds, found.bounds);
-        if (!is_coarse) {
-            gs_emit(emitter, "bra %s", done);
-            gs_emit_label(emitter, next);
-        }
-    }
+    const char *not_found = gs_new_label(emitter);
+    gs_emit(emitter, "@%s bra %s", gs_is_outside_heap(emitter, address), not_found);
+    entry fine = load_entry(emitter, address, false);
+    gs_bounds_text block = as_live_block(emitter, fine);
+    gs_take_bounds_if(emitter, is_in_live_block(emitter, address, block), bounds, block, done);
+    fine = decode(emitter, address, fine);
+    gs_take_bounds_if(emitter, fine.matches, bounds, fine.bounds, done);
+    entry coarse = read_entry(emitter, address, true);
+    gs_take_bounds_if(emitter, coarse.matches, bounds, coarse.bounds, done);
+    gs_emit_label(emitter, not_found);
 }
 
 static const char *starts_block(gs_emitter *emitter, const char *base, const entry *first)

@@ -7,31 +7,44 @@
 #include <inttypes.h>
 #include <stddef.h>
 
+#include "instrument/ptx/analysis/dispatch.h"
+#include "instrument/ptx/analysis/passing.h"
 #include "instrument/ptx/analysis/transfer.h"
-#include "instrument/ptx/emit/emitter.h"
+#include "instrument/ptx/emit/lookup.h"
 
 enum { LONGEST_RUN = 192, BITS_PER_WORD = 32 };
+
+/* A pointer that an attempt has loaded. */
+typedef struct {
+    gs_bounds_guess guess;
+    bool is_followed;
+    gs_bounds_text bounds; /* its true ones, once they are needed */
+} loaded_pointer;
 
 /* A register that the run names. */
 typedef struct {
     const gs_ptx_register *reg;
     bool is_written;
-    bool is_input;        /* the run reads what it held before */
-    size_t inner_reads;   /* of what the run has written to it */
-    bool is_guessed;      /* its bounds are */
-    const char *source;   /* in an attempt: the pointer that they were guessed from, or NULL */
-    const char *is_valid; /* in an attempt: a predicate, false if it comes from a load that was left out; or NULL */
+    bool is_input;       /* the run reads what it held before */
+    size_t inner_reads;  /* of what the run has written to it */
+    size_t looked_up_at; /* 1 + the run's statement where its bounds are looked up, or 0 */
+    /* These two are for an attempt, and may be NULL. */
+    loaded_pointer *source;
+    const char *is_valid; /* a predicate, false if it comes from a load that was left out */
 } tracked;
 
 typedef struct {
     gs_emitter *emitter;
     size_t first, end;
-    GS_VECTOR(tracked *) registers;
     size_t statement;
-    bool follows_pointer;
-    bool is_possible;       /* for the present statement */
-    const char *is_valid;   /* the same */
-    const char *has_failed; /* in an attempt: a word */
+    GS_VECTOR(tracked *) registers;
+    bool follows_pointer;      /* other than to a virtual table */
+    size_t table_looked_up_at; /* as above, for the pointer to a virtual table */
+    bool is_possible;          /* for the present statement */
+    /* These are for an attempt. */
+    gs_guess_kind guesses;
+    const char *is_valid;   /* for the present statement */
+    const char *has_failed; /* a word */
 } run;
 
 static tracked *track(run *at, const gs_ptx_register *reg)
@@ -98,6 +111,33 @@ static bool can_be_repeated(const gs_ptx_statement *statement)
     return operation != GS_PTX_OTHER && operation != GS_PTX_MAPA && operation <= GS_PTX_LOAD;
 }
 
+/* Whether the block's next call goes through the pointer that this statement loads. */
+static bool loads_callee(const gs_emitter *emitter, size_t index)
+{
+    const gs_unit *unit = emitter->unit;
+    const gs_ptx_operand *result = gs_ptx_destination(gs_statement_of(unit, index));
+    for (size_t i = index;
+         result && result->kind == GS_PTX_REGISTER && i < unit->flow.block_of[index]->end && i - index < LONGEST_RUN;
+         i++) {
+        const gs_ptx_statement *call = unit->notes[i].prepared_call;
+        if (!call)
+            continue;
+        const gs_unit *callee = gs_unit_called_by(emitter->twin, call);
+        const gs_ptx_operand *arguments = gs_arguments_of(call);
+        return callee && gs_is_dispatcher(emitter->twin, callee->function) &&
+               arguments->items[arguments->count - 1].reg == result->reg;
+    }
+    return false;
+}
+
+static bool can_test(const gs_emitter *emitter, const gs_check *check, size_t index)
+{
+    return check->form != GS_FORM_LOOKUP && !(check->form == GS_FORM_VARYING && gs_is_on_chip(check->space)) &&
+           check->extent.span_bytes > 0 && check->extent.width_bytes <= GS_GUESSED_ALIGNMENT &&
+           !gs_is_predicated(emitter->twin, check) &&
+           !(emitter->twin->variant.sees_snapshots && loads_callee(emitter, index));
+}
+
 static bool can_attempt(run *at, size_t index)
 {
     const gs_note *note = &at->emitter->unit->notes[index];
@@ -107,8 +147,7 @@ static bool can_attempt(run *at, size_t index)
     if (statement->guard || note->memory_operands || note->prepared_call ||
         !(is_write(statement) ? note->check != NULL : can_be_repeated(statement)))
         return false;
-    if (note->check && (note->check->form == GS_FORM_LOOKUP || note->check->extent.span_bytes <= 0 ||
-                        gs_is_predicated(at->emitter->twin, note->check)))
+    if (note->check && !can_test(at->emitter, note->check, index))
         return false;
     at->statement = index;
     at->is_possible = true;
@@ -137,7 +176,7 @@ static void note_write(const gs_ptx_operand *result, void *context)
         return;
     gs_step step = step_of(at, result);
     const gs_ptx_register *carrier = carrier_of(at, &step);
-    written->is_guessed = carrier ? track(at, carrier)->is_guessed : is_looked_up(&step);
+    written->looked_up_at = carrier ? track(at, carrier)->looked_up_at : is_looked_up(&step) ? at->statement + 1 : 0;
 }
 
 static run survey(gs_emitter *emitter, size_t first, size_t end)
@@ -146,7 +185,11 @@ static run survey(gs_emitter *emitter, size_t first, size_t end)
     for (; at.statement < end; at.statement++) {
         const gs_ptx_statement *statement = gs_statement_of(emitter->unit, at.statement);
         const gs_check *check = emitter->unit->notes[at.statement].check;
-        at.follows_pointer |= check && check->form == GS_FORM_VARYING && track(&at, check->base->reg)->is_guessed;
+        size_t looked_up_at = check && check->form == GS_FORM_VARYING ? track(&at, check->base->reg)->looked_up_at : 0;
+        if (looked_up_at && loads_callee(emitter, at.statement))
+            at.table_looked_up_at = looked_up_at;
+        else
+            at.follows_pointer |= looked_up_at != 0;
         gs_ptx_each_read(statement, note_read, &at);
         if (gs_ptx_destination(statement))
             gs_ptx_each_leaf(gs_ptx_destination(statement), note_write, &at);
@@ -186,42 +229,15 @@ static void finish_result(const gs_ptx_operand *result, void *context)
     gs_step step = step_of(at, result);
     const gs_ptx_register *carrier = carrier_of(at, &step);
     written->source = carrier ? track(at, carrier)->source : NULL;
-    gs_bounds_text bounds;
-    if (carrier) {
-        bounds = gs_bounds_beside(emitter, carrier);
-    } else if (is_looked_up(&step)) {
-        written->source = gs_compute(emitter, GS_DOUBLE, "mov.b64", "%s", result->reg->name);
-        gs_bounds_guess guess = gs_guess_bounds(emitter, written->source);
-        fail_unless(at, guess.applies);
-        bounds = guess.bounds;
-    } else {
-        bounds = gs_origin_bounds(emitter, step.value.origin, step.value.is_relative);
+    if (is_looked_up(&step)) {
+        gs_guess_kind kind = at->statement + 1 == at->table_looked_up_at ? GS_GUESS_UNKNOWN : at->guesses;
+        written->source = GS_NEW(emitter->twin->arena, loaded_pointer, 1);
+        written->source->guess = gs_guess_bounds(emitter, kind, result->reg->name);
+    } else if (!written->source) {
+        gs_move_bounds(emitter, "", gs_bounds_beside(emitter, result->reg),
+                       carrier ? gs_bounds_beside(emitter, carrier)
+                               : gs_origin_bounds(emitter, step.value.origin, step.value.is_relative));
     }
-    gs_move_bounds(emitter, "", gs_bounds_beside(emitter, result->reg), bounds);
-}
-
-/* These two tests take fewer instructions than the usual ones, and fail more than 2 GiB into an object. */
-static const char *test_guess(gs_emitter *emitter, const gs_check *check, const char *source)
-{
-    const gs_rewrite_state *twin = emitter->twin;
-    const gs_extent *extent = &check->extent;
-    gs_bounds_text bounds = gs_bounds_beside(emitter, check->base->reg);
-    const char *first =
-        gs_compute(emitter, GS_DOUBLE, "add.s64", "%s, %" PRId64, check->base->reg->name, extent->first_offset);
-    const char *offset = gs_compute(emitter, GS_DOUBLE, "sub.s64", "%s, %s", first, bounds.base);
-    const char *faults = gs_high_word(emitter, offset);
-    if (twin->sees_heap || twin->variant.sees_snapshots || twin->variant.sees_ended_frames)
-        faults = gs_compute(emitter, GS_WORD, "or.b32", "%s, %s", faults,
-                            gs_compute(emitter, GS_WORD, "xor.b32", "%s, %s", gs_high_word(emitter, source),
-                                       gs_high_word(emitter, first)));
-    offset = gs_low_word(emitter, offset);
-    faults = gs_compute(
-        emitter, GS_WORD, "or.b32", "%s, %s", faults,
-        gs_compute(emitter, GS_WORD, "and.b32", "%s, %#x", offset, (uint32_t)INT32_MIN | (extent->width_bytes - 1)));
-    const char *last = gs_compute(emitter, GS_WORD, "add.s32", "%s, %" PRId64, offset,
-                                  extent->low - extent->first_offset + extent->span_bytes - 1);
-    return gs_compute(emitter, GS_PREDICATE, "setp.lt.and.u32", "%s, %s, %s", last, gs_low_word(emitter, bounds.size),
-                      gs_compute(emitter, GS_PREDICATE, "setp.eq.b32", "%s, 0", faults));
 }
 
 static bool is_near_argument(const gs_check *check)
@@ -230,9 +246,14 @@ static bool is_near_argument(const gs_check *check)
            check->base->kind == GS_PTX_REGISTER && gs_value_range_is_within(check->value.range, 0, INT32_MAX);
 }
 
-/* All but the last comparison is the same at each trip. */
-static const char *test_near_argument(gs_emitter *emitter, const gs_check *check)
+/* How far from its argument the check's address may lie. */
+static const char *room_for(gs_emitter *emitter, const gs_check *check)
 {
+    int64_t key[] = {check->limit, check->extent.low};
+    gs_string_map_item *known = gs_string_map_entry(emitter->twin->arena, &emitter->fields, key, sizeof key);
+    if (known->value)
+        return known->value;
+    emitter->out = emitter->prologue;
     size_t input = gs_input_offset((size_t)check->value.origin->input);
     const char *pointer = gs_block_field(emitter, GS_DOUBLE, input + offsetof(gs_bounds, pointer));
     const char *count = gs_block_field(emitter, GS_DOUBLE, gs_limit_offset(emitter->twin->plan, (size_t)check->limit));
@@ -242,21 +263,31 @@ static const char *test_near_argument(gs_emitter *emitter, const gs_check *check
     const char *room = gs_compute(emitter, GS_DOUBLE, "sub.s64", "%s, %s", count,
                                   gs_compute(emitter, GS_DOUBLE, "min.u64", "%s, %s", start, count));
     room = gs_low_word(emitter, gs_compute(emitter, GS_DOUBLE, "min.u64", "%s, %u", room, UINT32_MAX));
-    const char *distance = gs_compute(emitter, GS_WORD, "sub.s32", "%s, %s",
-                                      gs_low_word(emitter, check->base->reg->name), gs_low_word(emitter, pointer));
-    return gs_compute(emitter, GS_PREDICATE, "setp.lt.u32", "%s, %s", distance, room);
+    emitter->out = emitter->body;
+    return known->value = (void *)room;
 }
 
-static const char *source_of(run *at, const gs_check *check)
+static const char *test_near_argument(gs_emitter *emitter, const gs_check *check)
+{
+    size_t input = gs_input_offset((size_t)check->value.origin->input);
+    const char *pointer = gs_block_field(emitter, GS_DOUBLE, input + offsetof(gs_bounds, pointer));
+    const char *distance = gs_compute(emitter, GS_WORD, "sub.s32", "%s, %s",
+                                      gs_low_word(emitter, check->base->reg->name), gs_low_word(emitter, pointer));
+    return gs_compute(emitter, GS_PREDICATE, "setp.lt.u32", "%s, %s", distance, room_for(emitter, check));
+}
+
+static loaded_pointer *source_of(run *at, const gs_check *check)
 {
     return check && check->form == GS_FORM_VARYING ? track(at, check->base->reg)->source : NULL;
 }
 
 static const char *test(run *at, const gs_check *check)
 {
-    if (source_of(at, check))
-        return test_guess(at->emitter, check, source_of(at, check));
-    return is_near_argument(check) ? test_near_argument(at->emitter, check) : gs_test_check(at->emitter, check);
+    loaded_pointer *source = source_of(at, check);
+    if (!source)
+        return is_near_argument(check) ? test_near_argument(at->emitter, check) : gs_test_check(at->emitter, check);
+    source->is_followed = true;
+    return gs_test_guess(at->emitter, &source->guess, check);
 }
 
 /* Returns a predicate, or NULL if the access needs no test here. */
@@ -274,13 +305,23 @@ static const char *test_access(run *at, const gs_check *check)
             gs_checked_address(emitter, check), gs_address_of(emitter, check));
     if (first == at->statement) {
         gs_emit(emitter, "mov.pred %s, %s", guard, is_tested_ahead ? "1" : test(at, check));
-        if (gs_is_immediate(check))
+        if (gs_is_immediate(check) && !source_of(at, check))
             gs_emit_use(emitter, "", check);
     }
     const char *passes = is_tested_ahead ? NULL : gs_compute(emitter, GS_PREDICATE, "mov.pred", "%s", guard);
     if (first == at->statement || !is_made_here)
         fail_unless(at, passes);
     return passes;
+}
+
+/* Or ptxas would keep the register's old value, all around the loop, for a load that is left out. */
+static void clear(const gs_ptx_operand *result, void *context)
+{
+    run *at = context;
+    const gs_ptx_register *reg = result->kind == GS_PTX_REGISTER ? result->reg : NULL;
+    if (reg && reg->bits >= 16 && at->emitter->unit->flow.usage[reg->index].writers.count == 1 &&
+        !track(at, reg)->is_input)
+        gs_emit(at->emitter, "mov.b%u %s, 0", reg->bits, reg->name);
 }
 
 static void attempt_statement(run *at)
@@ -298,10 +339,13 @@ static void attempt_statement(run *at)
         const char *passes = check ? test_access(at, check) : NULL;
         at->is_valid = gs_and(emitter, at->is_valid, passes);
         /* What passes a guess is in a live object, whatever the address came from. */
-        guard = source_of(at, check) && passes ? passes : at->is_valid;
+        const loaded_pointer *source = source_of(at, check);
+        guard = passes && source && source->guess.kind != GS_GUESS_UNKNOWN ? passes : at->is_valid;
         if (is_write(statement))
             guard = gs_compute(emitter, GS_PREDICATE, "setp.eq.b32", "%s, 0", at->has_failed);
     }
+    if (guard && !is_write(statement))
+        gs_ptx_each_leaf(gs_ptx_destination(statement), clear, at);
     gs_emit_bare_instruction(emitter, at->statement, guard);
     if (gs_ptx_destination(statement))
         gs_ptx_each_leaf(gs_ptx_destination(statement), finish_result, at);
@@ -352,46 +396,71 @@ static saved_list save_inputs(const run *at)
     return all;
 }
 
-/* A guess only shows that an access is fine. The pointers that outlive the run need their true bounds. */
-static void look_up_survivors(const run *at)
+/* Whether the register's bounds were guessed, and are needed after the run. */
+static bool survives(const run *at, const tracked *each)
+{
+    return each->source && each->inner_reads != at->emitter->unit->flow.usage[each->reg->index].read_count;
+}
+
+/* A pointer that was not followed may well be null, which must not fail the attempt. */
+static void require_exact_bounds(const run *at)
+{
+    GS_EACH (tracked *, each, at->registers) {
+        loaded_pointer *source = (*each)->source;
+        if (!survives(at, *each) || !source->is_followed || !source->guess.is_exact || source->bounds.base)
+            continue;
+        if (source->guess.is_exact != source->guess.applies)
+            fail_unless(at, source->guess.is_exact);
+        source->bounds = source->guess.bounds;
+        source->bounds.tag = gs_tag_unless_equal(at->emitter, source->guess.pointer, source->bounds.base);
+    }
+}
+
+static void set_true_bounds(const run *at)
 {
     gs_emitter *emitter = at->emitter;
     GS_EACH (tracked *, each, at->registers) {
-        const char *source = (*each)->source;
-        gs_bounds_text bounds = {0};
-        for (tracked **other = each; source && other < at->registers.items + at->registers.count; other++) {
-            if ((*other)->source != source)
-                continue;
-            (*other)->source = NULL;
-            if ((*other)->inner_reads == emitter->unit->flow.usage[(*other)->reg->index].read_count)
-                continue;
-            bounds = bounds.base ? bounds : gs_bounds_by_address(emitter, source);
-            gs_move_bounds(emitter, "", gs_bounds_beside(emitter, (*other)->reg), bounds);
-        }
+        loaded_pointer *source = (*each)->source;
+        if (!survives(at, *each))
+            continue;
+        if (!source->bounds.base)
+            source->bounds = gs_bounds_by_address(emitter, source->guess.pointer);
+        gs_move_bounds(emitter, "", gs_bounds_beside(emitter, (*each)->reg), source->bounds);
     }
 }
 
 /* Goes to `done` if the attempt succeeds. Otherwise it falls through, and has changed nothing. */
-static void attempt(run *at, uint32_t trips, const char *done)
+static void attempt(run *at, gs_guess_kind guesses, uint32_t trips, const char *done)
 {
     gs_emitter *emitter = at->emitter;
+    const char *cannot = gs_cannot_guess(emitter, at->guesses = guesses);
+    const char *end = gs_new_label(emitter);
+    if (guesses == GS_GUESS_CACHED)
+        gs_emit(emitter, "@%s bra %s", cannot, end); /* there is no cache to read */
+    gs_text_puts(emitter->out, "\t// an attempt with no branch\n");
     saved_list inputs = save_inputs(at);
     at->has_failed = gs_compute(emitter, GS_WORD, "mov.b32", "0");
-    GS_EACH (tracked *, each, at->registers)
+    if (guesses != GS_GUESS_CACHED)
+        fail_unless(at, gs_not(emitter, cannot));
+    GS_EACH (tracked *, each, at->registers) {
+        (*each)->source = NULL;
         (*each)->is_valid = NULL;
+    }
     for (uint32_t trip = 0; trip < trips; trip++) {
         gs_start_next_trip(emitter);
         for (at->statement = at->first; at->statement < at->end; at->statement++)
             attempt_statement(at);
     }
     gs_emit_deferred(emitter);
+    require_exact_bounds(at);
     const char *failed = gs_new_label(emitter);
     gs_emit(emitter, "@%s bra %s", gs_compute(emitter, GS_PREDICATE, "setp.ne.b32", "%s, 0", at->has_failed), failed);
-    look_up_survivors(at);
+    set_true_bounds(at);
     gs_emit(emitter, "bra %s", done);
     gs_emit_label(emitter, failed);
     GS_EACH (const saved, input, inputs)
         move(emitter, input->bits, input->name, input->copy, false);
+    gs_emit_label(emitter, end);
 }
 
 static bool may_speculate(gs_emitter *emitter, size_t index)
@@ -402,13 +471,27 @@ static bool may_speculate(gs_emitter *emitter, size_t index)
            !emitter->schedule.passes_arguments && !emitter->unit->notes[block->first].has_unspelt_products;
 }
 
+static bool loads_pointer_soon(const gs_unit *unit, size_t first)
+{
+    for (size_t i = first; i < unit->flow.block_of[first]->end && i - first < LONGEST_RUN; i++) {
+        const gs_ptx_statement *statement = gs_statement_of(unit, i);
+        if (gs_ptx_operation_of(statement) != GS_PTX_LOAD)
+            continue;
+        for (size_t lane = 0; lane < gs_lane_count(statement); lane++)
+            if (gs_lane_at(statement, lane)->kind == GS_PTX_REGISTER &&
+                unit->needs_bounds[gs_lane_at(statement, lane)->reg->index])
+                return true;
+    }
+    return false;
+}
+
 /* A run starts with a load, and ends with an access that has a check. */
 static size_t end_of_run(gs_emitter *emitter, size_t first)
 {
     const gs_unit *unit = emitter->unit;
     run at = {.emitter = emitter};
     size_t end = first;
-    if (gs_ptx_operation_of(gs_statement_of(unit, first)) != GS_PTX_LOAD)
+    if (gs_ptx_operation_of(gs_statement_of(unit, first)) != GS_PTX_LOAD || !loads_pointer_soon(unit, first))
         return end;
     for (size_t i = first; i < unit->flow.block_of[first]->end && i - first < LONGEST_RUN && can_attempt(&at, i); i++) {
         end = unit->notes[i].check ? i + 1 : end;
@@ -418,33 +501,49 @@ static size_t end_of_run(gs_emitter *emitter, size_t first)
     return end;
 }
 
+/* What has made such an attempt fail will mostly make the next fail too, so a thread gives it up. */
+static void attempt_until_failure(run *at, gs_guess_kind guesses, const char *done)
+{
+    gs_emitter *emitter = at->emitter;
+    if (!emitter->failed_attempts) {
+        emitter->out = emitter->prologue;
+        emitter->failed_attempts = gs_compute(emitter, GS_WORD, "mov.b32", "0");
+        emitter->out = emitter->body;
+    }
+    uint32_t bit = 1U << emitter->attempt_count++ % BITS_PER_WORD;
+    const char *end = gs_new_label(emitter);
+    gs_emit(emitter, "@%s bra %s", gs_has_bits(emitter, emitter->failed_attempts, bit), end);
+    attempt(at, guesses, 1, done);
+    gs_emit(emitter, "or.b32 %s, %s, %#x", emitter->failed_attempts, emitter->failed_attempts, bit);
+    gs_emit_label(emitter, end);
+}
+
 bool gs_emit_speculated_run(gs_emitter *emitter, size_t *index)
 {
     if (!may_speculate(emitter, *index))
         return false;
     run at = survey(emitter, *index, end_of_run(emitter, *index));
-    if (!at.follows_pointer)
+    if (!at.follows_pointer && !at.table_looked_up_at)
         return false;
     gs_emit_deferred(emitter);
     if (emitter->unit->notes[at.first].paces_loop)
         gs_emit_loop_pace(emitter);
-    if (!emitter->missed_runs) {
-        emitter->out = emitter->prologue;
-        emitter->missed_runs = gs_compute(emitter, GS_WORD, "mov.b32", "0");
-        emitter->out = emitter->body;
-    }
-    /* What has made one attempt fail will mostly make the next fail too. */
-    uint32_t bit = 1U << emitter->run_count++ % BITS_PER_WORD;
-    const char *checked = gs_new_label(emitter);
+    const gs_rewrite_state *twin = emitter->twin;
     const char *done = gs_new_label(emitter);
-    gs_text_puts(emitter->out, "\t// an attempt with no branch\n");
-    gs_emit(emitter, "@%s bra %s", gs_has_bits(emitter, emitter->missed_runs, bit), checked);
-    attempt(&at, 1, done);
-    gs_emit(emitter, "or.b32 %s, %s, %#x", emitter->missed_runs, emitter->missed_runs, bit);
-    gs_emit_label(emitter, checked);
+    bool tries_heap = at.follows_pointer && twin->sees_heap && twin->heap_stands_still;
+    /* Objects with virtual functions must be made on the device, so most are in its heap. */
+    if (tries_heap && at.table_looked_up_at)
+        attempt_until_failure(&at, GS_GUESS_HEAP, done);
+    attempt_until_failure(&at, GS_GUESS_TAGGED, done);
+    if (tries_heap && !at.table_looked_up_at)
+        attempt_until_failure(&at, GS_GUESS_HEAP, done);
+    if (twin->variant.sees_snapshots)
+        attempt(&at, GS_GUESS_CACHED, 1, done);
+    emitter->fills_cache = true;
     for (size_t i = at.first; i < at.end; i++)
         if (gs_statement_of(emitter->unit, i)->kind == GS_PTX_INSTRUCTION)
             gs_emit_instruction(emitter, i);
+    emitter->fills_cache = false;
     gs_emit_deferred(emitter);
     gs_emit_label(emitter, done);
     *index = at.end - 1;
@@ -460,6 +559,6 @@ bool gs_emit_speculated_trips(gs_emitter *emitter, const gs_ptx_block *loop, uin
     at = survey(emitter, loop->first + 1, loop->end - 1);
     if (!may_speculate(emitter, loop->first) || !at.follows_pointer)
         return false;
-    attempt(&at, trips, done);
+    attempt(&at, GS_GUESS_TAGGED, trips, done);
     return true;
 }

@@ -190,11 +190,12 @@ static void leave_unless_trips_remain(gs_emitter *emitter, const gs_unrolling *u
     gs_emit(emitter, "@!%s bra %s", all, label);
 }
 
-static void emit_trip(gs_emitter *emitter, const gs_ptx_block *loop)
+static void emit_trip(gs_emitter *emitter, const gs_ptx_block *loop, bool is_alone)
 {
     gs_start_next_trip(emitter);
     for (size_t i = loop->first; i + 1 < loop->end; i++)
-        if (gs_statement_of(emitter->unit, i)->kind == GS_PTX_INSTRUCTION)
+        if (gs_statement_of(emitter->unit, i)->kind == GS_PTX_INSTRUCTION &&
+            !(is_alone && gs_emit_speculated_run(emitter, &i)))
             gs_emit_instruction(emitter, i);
 }
 
@@ -212,7 +213,7 @@ static void emit_unrolled_loop(gs_emitter *emitter, const gs_ptx_block *loop)
         gs_emit_label(emitter, succeeded);
     } else {
         for (uint32_t copy = 0; copy < unrolling->copies; copy++)
-            emit_trip(emitter, loop);
+            emit_trip(emitter, loop, false);
         gs_emit_deferred(emitter);
     }
     gs_ptx_print_statement(emitter->out, branch);
@@ -220,7 +221,7 @@ static void emit_unrolled_loop(gs_emitter *emitter, const gs_ptx_block *loop)
 
     gs_emit_label(emitter, last_trips);
     gs_emit(emitter, ".pragma \"nounroll\"");
-    emit_trip(emitter, loop);
+    emit_trip(emitter, loop, true);
     gs_emit_deferred(emitter);
     gs_emit(emitter, "%sbra %s", gs_guard_of(emitter, branch), last_trips);
     gs_emit_label(emitter, after);
