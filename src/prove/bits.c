@@ -185,7 +185,9 @@ gs_held gs_bitwise(gs_proof *proof, gs_known *known, gs_action action, gs_intege
     gs_held result = action == GS_DO_AND ? common_bits(&at, a, b) : either_bits(&at, action, a, b);
     /* For a swizzle of many bits, the set of bits that can be set says more than its form does. */
     uint64_t possible = ~result.zeros & at.all;
-    if ((!result.form || result.form->count > GS_MAX_TERMS / 2) && possible < MOST_SWIZZLED)
+    if (possible < MOST_SWIZZLED &&
+        (!result.form || result.form->count > GS_MAX_TERMS / 2 ||
+         (action == GS_DO_XOR && !gs_is_not_negative(&proof->solver, known->facts, result.form))))
         result.form = any_of(&at, possible, GS_DOUBT_ARITHMETIC);
     return result;
 }
