@@ -367,6 +367,47 @@ static void runs(int over)
     show_bits((int *)out, 4 * 96);
 }
 
+#define ELEMENT(to, array, index, bytes)                                                                               \
+    asm volatile("mad.wide.s32 %0, %3, 4, %2; cp.async.cg.shared.global [%1], [%0], 16, %4;"                           \
+                 : "=l"(from) : NEAR(&tile[to]), FAR(array), "r"((index) + shift), "r"(bytes) : "memory")
+#define GATHER(to, array, second, bytes)                                                                               \
+    ELEMENT(to, array, index, 16);                                                                                     \
+    ELEMENT(t + 32, array, second, bytes);                                                                             \
+    ELEMENT(t, array, 124 - index, 16);                                                                                \
+    PTX("cp.async.wait_all;");                                                                                         \
+    __syncthreads();                                                                                                   \
+    sum += tile[t].x + tile[t + 32].y;                                                                                 \
+    __syncthreads()
+
+// Runs of copies from the elements of one array, which a twin tests by their hull; and from pointers in memory.
+__global__ void gather_runs(int *out, const int *in, const int *numbers, const int *const *rows, int over)
+{
+    __shared__ int4 tile[96];
+    int t = threadIdx.x, index = numbers[4 * t] - 1, shift = 0, sum = 0;
+    [[maybe_unused]] size_t from;
+    GATHER(t + 64, in, index + 4 * over, 16); // FAULT gathers: access=read offset=512 count=1
+    GATHER(t + 64, in, index - 4 * over, 16); // FAULT gathers: access=read offset=-16 count=1
+    GATHER(t + 64, in, index / 8 * 4 + 2 * over, 16); // FAULT gathers: kind=misaligned access=read count=32
+    GATHER(t + 64, in, index + 4, t < 31 + over ? 16 : 0); // FAULT gathers: access=read offset=512 count=1
+    GATHER(t + 64 + over, in, index, 16); // FAULT gathers: space=shared access=write offset=1536 count=1
+    shift = 8;
+    GATHER(t + 64, in - 8, index - 4 * over, 16); // FAULT gathers: access=read offset=-16 count=1
+    const int *first = rows[0], *second = rows[1];
+    PIECE(&tile[t], first + index, 16);
+    PIECE(&tile[t + 32], second + index, t < 31 + over ? 16 : 0); // FAULT gathers: access=read offset=496 count=1
+    PTX("cp.async.wait_all;");
+    out[t] = sum + tile[t].z + tile[t + 32].w;
+}
+
+static void gathers(int over)
+{
+    int *out = counting<int>(32), *rows[] = {counting<int>(128), counting<int>(124)}, **table;
+    OK(cudaMalloc(&table, sizeof rows));
+    OK(cudaMemcpy(table, rows, sizeof rows, cudaMemcpyHostToDevice));
+    gather_runs<<<1, 32>>>(out, rows[0], counting<int>(128), table, over);
+    show_bits(out, 32);
+}
+
 struct Tensors {
     CUtensorMap unused, from, to;
 };
@@ -583,5 +624,6 @@ int main(int argc, char **argv)
                         {BOTH(pieces), BOTH(bulk), BOTH(library), BOTH(barriers), BOTH(rows), BOTH(matrices),
                          BOTH(cluster), BOTH(remote), BOTH(parameter), BOTH(warpgroups), BOTH(tensors),
                          BOTH(stale_tensors), BOTH(built_maps), BOTH(table_maps), BOTH(freed_map), BOTH(handed_map),
-                         BOTH(map_room), BOTH(map_tiles), BOTH(runs), {"stepping_map", stepping_map}});
+                         BOTH(map_room), BOTH(map_tiles), BOTH(runs), BOTH(gathers),
+                         {"stepping_map", stepping_map}});
 }
