@@ -1,5 +1,6 @@
 /* Integer and predicate instructions. One is modelled only if its opcode, less its types, is listed here letter for
  * letter, so a modifier that changes its meaning makes its result unknown. */
+#include <stdlib.h>
 #include <string.h>
 
 #include "prove/ptx/lowering.h"
@@ -235,16 +236,47 @@ static gs_proof_source number(const instruction *it)
     return gs_starts_slot(it->statement, &offset) ? frame_slot(it, offset) : same_width(it);
 }
 
+/* sinf and its kin index an array by the exponent of an argument that they have found to be large. So one fact about
+ * floats is modelled: with an exponent below that of 2, a magnitude is less than any constant from 2 up. */
+static gs_proof_source test_of_magnitude(instruction *it)
+{
+    enum { FRACTION_BITS = 23, EXPONENT_MASK = 255, EXPONENT_OF_2 = 128 };
+    const char *opcode = it->statement->text;
+    bool is_less = gs_ptx_has_modifier(opcode, ".lt") || gs_ptx_has_modifier(opcode, ".ltu");
+    bool is_not_less = gs_ptx_has_modifier(opcode, ".ge") || gs_ptx_has_modifier(opcode, ".geu");
+    const gs_ptx_operand *size = gs_ptx_operand_at(it->statement, 1);
+    const gs_ptx_operand *limit = gs_ptx_operand_at(it->statement, 2);
+    if (is_less == is_not_less || it->statement->operand_count != 3 || size->kind != GS_PTX_REGISTER || size->prefix ||
+        size->suffix || limit->kind != GS_PTX_NAME || limit->prefix || strncmp(limit->name, "0f", 2) != 0)
+        return (gs_proof_source){0};
+    unsigned long exponent = strtoul(limit->name + 2, NULL, 16) >> FRACTION_BITS;
+    const gs_ptx_operand *value = gs_ptx_magnitude_of(&it->at->flow, size->reg, it->at->statement);
+    if (!value || exponent < EXPONENT_OF_2 || exponent >= EXPONENT_MASK)
+        return (gs_proof_source){0};
+    it->type = (gs_ptx_type){32, 'u'};
+    gs_proof_source own =
+        step(it, GS_DO_SHIFT_RIGHT, 32, gs_number_source(it->at, value, 32), gs_constant_source(FRACTION_BITS));
+    own = step(it, GS_DO_AND, 32, own, gs_constant_source(EXPONENT_MASK));
+    gs_proof_source is_small =
+        gs_lower_step(it->at, 1, (gs_operation){GS_DO_LESS, 32, .a = own, .b = gs_constant_source(EXPONENT_OF_2)});
+    gs_proof_source is_large = both(it, negated(is_small), (gs_proof_source){0});
+    return is_less ? negated(is_large) : is_large;
+}
+
 bool gs_lower_arithmetic(gs_lowering *at)
 {
     instruction it = {.at = at, .statement = gs_lowered_statement(at)};
     const gs_ptx_operand *destination = gs_ptx_destination(it.statement);
     uint32_t slot = destination ? gs_slot_of(at, destination) : GS_NO_SLOT;
-    if (slot == GS_NO_SLOT || !find_stem(&it))
+    bool tests_floats =
+        it.statement->facts->operation == GS_PTX_SETP && gs_ptx_has_modifier(it.statement->text, ".f32");
+    if (slot == GS_NO_SLOT || !(tests_floats || find_stem(&it)))
         return false;
     it.result_bits = destination->reg->bits;
     gs_proof_source value = {0};
-    if (it.result_bits == 1)
+    if (tests_floats)
+        value = test_of_magnitude(&it);
+    else if (it.result_bits == 1)
         value = it.type.family == 'p' ? logic(&it) : comparison(&it);
     else if (it.type.family != 'p')
         value = number(&it);

@@ -64,6 +64,34 @@ static void masks_and_swizzles_are_followed(void **unused)
                          "setp.lt.s32 %p0, %r4, %n; mad.wide.s32 %d0, %r4, 4, %a; @%p0 st.global.u32 [%d0], 0;"),
                   200, 800);
     needs_exactly(KERNEL("shr.u32 %r1, %i, 3; and.b32 %r2, %r1, 7; xor.b32 %r3, %i, %r2;" STORE_AT("%r3")), 0, 256);
+    /* Two bits of the thread's number each flip a pair. */
+    assert_int_equal(doubt_of(KERNEL("bfe.s32 %r1, %i, 2, 1; and.b32 %r1, %r1, 4128; bfe.s32 %r2, %i, 4, 1;"
+                                     "and.b32 %r2, %r2, 8256; or.b32 %r3, %r1, %r2; shl.b32 %r4, %i, 2;"
+                                     "and.b32 %r4, %r4, 928; and.b32 %r5, %i, 1; shl.b32 %r5, %r5, 6;"
+                                     "or.b32 %r4, %r4, %r5; xor.b32 %r3, %r3, %r4;" STORE_AT("%r3")),
+                              0, 65536),
+                     GS_NO_DOUBT);
+}
+
+static void a_large_float_has_a_large_exponent(void **unused)
+{
+    (void)unused;
+#define BY_EXPONENT(test, between)                                                                                     \
+    KERNEL("ld.global.f32 %r1, [%a]; abs.f32 %r2, %r1;" between "setp." test "; @%p0 ret;"                             \
+           "shr.u32 %r3, %r1, 23; and.b32 %r3, %r3, 255; add.s32 %r3, %r3, -128;" STORE_AT("%r3"))
+    needs_exactly(BY_EXPONENT("ltu.f32 %p0, %r2, 0f47CE4780", ""), 0, 512);
+    needs_exactly(BY_EXPONENT("lt.f32 %p0, %r2, 0f40000000", ""), 0, 512);
+    needs_exactly(BY_EXPONENT("ge.f32 %p0, %r2, 0f47CE4780; not.pred %p0, %p0", ""), 0, 512);
+    const char *const unproved[] = {
+        BY_EXPONENT("ltu.f32 %p0, %r2, 0f3FFFFFFF", ""),
+        BY_EXPONENT("ltu.f32 %p0, %r2, 0fC7CE4780", ""),
+        BY_EXPONENT("lt.f32 %p0, %r2, 0f7FC00000", ""),
+        BY_EXPONENT("ge.f32 %p0, %r2, 0f47CE4780", ""),
+        BY_EXPONENT("ltu.f32 %p0, %r2, 0f47CE4780", "ld.global.f32 %r1, [%a+4];"),
+        BY_EXPONENT("ltu.f32 %p0, %r2, 0f47CE4780", "ld.global.f32 %r2, [%a+4];"),
+    };
+    for (size_t i = 0; i < GS_COUNT_OF(unproved); i++)
+        assert_int_not_equal(doubt_of(unproved[i], 0, 512), GS_NO_DOUBT);
 }
 
 static void a_pipeline_stage_stays_below_its_limit(void **unused)
@@ -456,6 +484,7 @@ int main(void)
 {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(masks_and_swizzles_are_followed),
+        cmocka_unit_test(a_large_float_has_a_large_exponent),
         cmocka_unit_test(a_pipeline_stage_stays_below_its_limit),
         cmocka_unit_test(the_sides_of_a_copy_are_proved_apart),
         cmocka_unit_test(asynchronous_copies_are_proved_under_their_masks),
