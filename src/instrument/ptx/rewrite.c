@@ -80,12 +80,15 @@ static void find_checks(gs_rewrite_state *twin)
     gs_propagate_bounds(twin);
 }
 
+static bool is_external(const gs_ptx_module *module, const char *name)
+{
+    const gs_ptx_function *function = gs_string_map_get(&module->function_by_name, name, strlen(name));
+    return function && !function->has_body;
+}
+
 static bool module_uses_heap(const gs_ptx_module *module)
 {
-    GS_EACH (gs_ptx_function *, function, module->functions)
-        if (!(*function)->has_body && gs_service_named((*function)->name))
-            return true;
-    return false;
+    return is_external(module, "malloc") || is_external(module, "free");
 }
 
 static bool may_meet_heap(const gs_rewrite_state *twin)
