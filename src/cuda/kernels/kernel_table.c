@@ -10,7 +10,7 @@
 #include "runtime/memo.h"
 #include "runtime/selection.h"
 
-enum { FEW_KERNELS = 16, LITTLE_COMPILING_NS = 200000000 };
+enum { FEW_KERNELS = 16 };
 
 static gs_striped_lock lock = {.rank = GS_RANK_KERNEL_TABLE}; /* for each context's map */
 
@@ -86,33 +86,28 @@ void gs_kernels_expect_crowd(gs_context *context)
     gs_unlock(&lock);
 }
 
-static void load_ahead(gs_context *context, bool only_deferred)
+static void load_ahead(gs_kernel *kernel, bool prepares, bool loads_deferred)
 {
-    if (!gs_waiters_exclude(context, GS_WAIT_BRIEFLY))
+    if (kernel->deferred_ns && !loads_deferred)
+        gs_kernel_put_off_preparing(kernel);
+    else if (prepares && (kernel->is_unprepared || kernel->preparing_is_put_off))
+        gs_kernel_prepare(kernel);
+    else if (kernel->deferred_ns)
+        gs_kernel_load_deferred(kernel);
+}
+
+void gs_kernels_load_ahead(gs_context *context, bool prepares, bool loads_deferred)
+{
+    if (!(loads_deferred || (prepares && context->visited.unprepared_kernels)) ||
+        !gs_waiters_exclude(context, GS_WAIT_BRIEFLY))
         return;
     gs_lock_to_read(&lock);
     const gs_map *map = &context->visited.kernels;
-    for (size_t i = 0; i < map->capacity; i++) {
-        gs_kernel *kernel = map->entries[i].value;
-        if (kernel && only_deferred && kernel->deferred_ns)
-            gs_kernel_load_deferred(kernel);
-        else if (kernel && !only_deferred && kernel->is_unprepared)
-            gs_kernel_prepare(kernel);
-    }
+    for (size_t i = 0; i < map->capacity; i++)
+        if (map->entries[i].value)
+            load_ahead(map->entries[i].value, prepares, loads_deferred);
     gs_unlock(&lock);
     gs_waiters_admit(context);
-}
-
-void gs_kernels_prepare(gs_context *context)
-{
-    if (context->visited.unprepared_kernels)
-        load_ahead(context, false);
-}
-
-void gs_kernels_load_deferred(gs_context *context, bool waiter_should_end)
-{
-    if (!waiter_should_end || context->visited.deferred_ns <= LITTLE_COMPILING_NS)
-        load_ahead(context, true);
 }
 
 static void release(gs_kernel *kernel, gs_context *context)

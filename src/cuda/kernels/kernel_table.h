@@ -10,19 +10,18 @@ gs_kernel *gs_kernel_lock(gs_context *context, gs_function *function, void *hand
 /* Programs load their kernels early so that no launch must load one behind a waiter. This makes the twin at the same
  * time, which may be deferred; or else it loads the kernel that guards it. */
 void gs_kernel_preload(void *handle);
-/* Call before a waiter is queued, since nothing can be loaded behind one. For each kernel that is preloaded but has
- * not run, or that a waiter has held back, it loads what a launch is likely to need. No kernel may be locked. */
-void gs_kernels_prepare(gs_context *context);
-/* The same for the usual twins that no launch has needed yet. If the waiter should end by itself, a launch can wait for
- * that instead, so they are loaded only if that takes little time. */
-void gs_kernels_load_deferred(gs_context *context, bool waiter_should_end);
+/* Call before a waiter is queued, since nothing can be loaded behind one. No kernel may be locked.
+ * With `prepares`, it loads what a launch is likely to need, for each kernel that is preloaded but has not run, or that
+ * a waiter has held back. With `loads_deferred`, it loads the usual twins that no launch has needed yet. Without that,
+ * their kernels are not prepared either. */
+void gs_kernels_load_ahead(gs_context *context, bool prepares, bool loads_deferred);
 
 static inline bool gs_kernels_are_deferred(const gs_context *context)
 {
     return context->visited.deferred_ns;
 }
 
-/* If the context has few kernels, has gs_kernels_prepare cover those that have run too. A program may load its
+/* If the context has few kernels, has those that have run prepared again. A program may load its
  * producer kernel by running it once. */
 void gs_kernels_expect_crowd(gs_context *context);
 

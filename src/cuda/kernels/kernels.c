@@ -114,8 +114,10 @@ static void set_unprepared(gs_kernel *kernel, bool is_unprepared)
 
 void gs_kernel_note_launch(gs_kernel *kernel)
 {
-    if (!kernel->was_launched && !atomic_exchange(&kernel->was_launched, true))
-        set_unprepared(kernel, false);
+    if (kernel->was_launched || atomic_exchange(&kernel->was_launched, true))
+        return;
+    set_unprepared(kernel, false);
+    kernel->preparing_is_put_off = false;
 }
 
 void gs_kernel_note_setback(gs_kernel *kernel)
@@ -292,7 +294,16 @@ void gs_kernel_prepare(gs_kernel *kernel)
             gs_stack_reserve(kernel->context, twin, kernel->resources.local_bytes, &room_bytes);
     }
     set_unprepared(kernel, false);
+    kernel->preparing_is_put_off = false;
     gs_kernel_unlock(kernel);
+}
+
+/* It no longer counts as unprepared, so that the next such waiter need not wait for the last. */
+void gs_kernel_put_off_preparing(gs_kernel *kernel)
+{
+    if (kernel->is_unprepared)
+        kernel->preparing_is_put_off = true;
+    set_unprepared(kernel, false);
 }
 
 void gs_kernel_load_deferred(gs_kernel *kernel)

@@ -38,7 +38,7 @@ typedef struct {
     atomic_uint launches_with_full_twin; /* only the first few are counted */
     atomic_bool obstacle_is_noted;
     atomic_bool was_launched;
-    atomic_bool is_unprepared; /* see gs_kernels_prepare */
+    atomic_bool is_unprepared, preparing_is_put_off; /* see gs_kernels_load_ahead */
     atomic_bool unseen_memory_is_noted, coarse_variant_is_noted;
 } gs_kernel;
 
@@ -85,6 +85,7 @@ void gs_kernel_note_setback(gs_kernel *kernel);
 bool gs_kernel_preload_twin(gs_kernel *kernel);
 void gs_kernel_expect_crowd(gs_kernel *kernel);
 void gs_kernel_prepare(gs_kernel *kernel);
+void gs_kernel_put_off_preparing(gs_kernel *kernel);
 void gs_kernel_load_deferred(gs_kernel *kernel);
 /* `context` is as for gs_twin_release. */
 void gs_kernel_release_twins(gs_kernel *kernel, gs_context *context);

@@ -70,11 +70,18 @@ bool gs_launch_is_waiter(const gs_launch *launch, gs_waiter *waiter)
     return gs_kernel_may_wait(plan);
 }
 
-/* Nothing but its own blocks can set its flags, or none is expected to. */
-static bool should_end(const gs_waiter *waiter, CUstream stream)
+/* A launch can wait for a waiter that ends by itself, and then compile only its own twin. */
+static bool justifies_compiling(const gs_context *context, const gs_waiter *waiter, CUstream stream)
 {
-    return waiter->is_self_contained && waiter->function &&
-           (!gs_stream_may_be_joined(stream) || gs_keeps_to_itself(waiter->function->name));
+    enum { LITTLE_COMPILING_NS = 200000000 };
+    if (waiter->ends_by_itself || gs_ends_by_itself(waiter->function))
+        return false;
+    if (!waiter->is_self_contained || !waiter->function)
+        return true;
+    if (gs_keeps_to_itself(waiter->function->name))
+        return false;
+    /* With no stream beside it, nothing but its own blocks should set its flags. */
+    return gs_stream_may_be_joined(stream) || context->visited.deferred_ns <= LITTLE_COMPILING_NS;
 }
 
 gs_waiter_queue *gs_launch_begin_waiter(gs_context *context, CUstream stream, gs_waiter waiter)
@@ -89,10 +96,8 @@ gs_waiter_queue *gs_launch_begin_waiter(gs_context *context, CUstream stream, gs
         gs_kernels_note_unread(context);
     /* Frameworks preload many kernels, and launch library kernels in between. Those do not justify compiling every
      * preloaded kernel. */
-    if (waiter.kind != GS_WAITER_OPAQUE || !gs_is_legacy_stream(stream))
-        gs_kernels_prepare(context);
-    if (gs_kernels_are_deferred(context) && !waiter.ends_by_itself && !gs_ends_by_itself(waiter.function))
-        gs_kernels_load_deferred(context, should_end(&waiter, stream));
+    gs_kernels_load_ahead(context, waiter.kind != GS_WAITER_OPAQUE || !gs_is_legacy_stream(stream),
+                          gs_kernels_are_deferred(context) && justifies_compiling(context, &waiter, stream));
     gs_waiter_queue *queue = gs_waiter_begin(context, stream, waiter);
     if (waiter.home)
         gs_driver_scope_leave(scope);
