@@ -20,16 +20,13 @@ static gs_ptx_search text_inside(const gs_cubin *cubin, gs_ptx_source *source, g
     return found_if(gs_recover_ptx(cubin, text, source, problem));
 }
 
-static gs_ptx_search ptx_behind_cubin(gs_fatbin fatbin, const gs_fatbin_entry *entry, gs_ptx_source *source,
-                                      gs_problem *problem)
+static gs_ptx_search ptx_behind_cubin(gs_fatbin fatbin, const gs_fatbin_entry *entry, const gs_unpacked *unpacked,
+                                      gs_ptx_source *source, gs_problem *problem)
 {
-    gs_unpacked unpacked;
-    if (!gs_unpack(entry, &unpacked, problem))
-        return GS_PTX_MALFORMED;
     gs_cubin cubin;
     gs_fatbin_entry ptx;
     gs_ptx_search result = GS_PTX_MALFORMED;
-    bool is_open = gs_cubin_open(unpacked.contents, &cubin, problem);
+    bool is_open = gs_cubin_open(unpacked->contents, &cubin, problem);
     if (is_open && gs_ptx_entry_behind(fatbin, entry, cubin.virtual_architecture, &ptx)) {
         result = found_if(gs_source_from_entry(&ptx, source, problem));
         if (result == GS_PTX_FOUND)
@@ -38,21 +35,35 @@ static gs_ptx_search ptx_behind_cubin(gs_fatbin fatbin, const gs_fatbin_entry *e
         if (is_open)
             result = text_inside(&cubin, source, problem);
         if (result == GS_PTX_MALFORMED)
-            gs_unpacked_place_problem(&unpacked, problem);
+            gs_unpacked_place_problem(unpacked, problem);
     }
     source->is_sanitized |= is_open && gs_cubin_is_sanitized(&cubin);
+    return result;
+}
+
+static gs_ptx_search ptx_behind_entry(gs_fatbin fatbin, const gs_fatbin_entry *entry, gs_ptx_source *source,
+                                      gs_problem *problem)
+{
+    gs_unpacked unpacked;
+    if (entry->packing == GS_UNREADABLE)
+        return GS_PTX_ABSENT;
+    if (!gs_unpack(entry, &unpacked, problem))
+        return GS_PTX_MALFORMED;
+    gs_ptx_search result = ptx_behind_cubin(fatbin, entry, &unpacked, source, problem);
     gs_unpacked_release(&unpacked);
     return result;
 }
 
-static gs_ptx_search ptx_in_fatbin(gs_span bytes, unsigned capability, gs_ptx_source *source, gs_problem *problem)
+static gs_ptx_search ptx_in_fatbin(gs_span bytes, unsigned capability, const gs_unpacked *running,
+                                   gs_ptx_source *source, gs_problem *problem)
 {
     gs_fatbin fatbin;
     gs_fatbin_entry entry;
     if (!gs_fatbin_open(&bytes, &fatbin, problem))
         return GS_PTX_MALFORMED;
     if (gs_running_cubin(fatbin, capability, &entry))
-        return entry.packing == GS_UNREADABLE ? GS_PTX_ABSENT : ptx_behind_cubin(fatbin, &entry, source, problem);
+        return running ? ptx_behind_cubin(fatbin, &entry, running, source, problem)
+                       : ptx_behind_entry(fatbin, &entry, source, problem);
     if (!gs_best_entry(fatbin, GS_ENTRY_PTX, capability, &entry) || entry.packing == GS_UNREADABLE)
         return GS_PTX_ABSENT;
     return found_if(gs_source_from_entry(&entry, source, problem));
@@ -110,7 +121,7 @@ static gs_ptx_search ptx_of_units(const unsigned char *const *units, unsigned ca
     gs_ptx_search result = GS_PTX_ABSENT;
     for (; *units && (result == GS_PTX_ABSENT || result == GS_PTX_FOUND); units++) {
         gs_ptx_source unit = {0};
-        gs_ptx_search search = ptx_in_fatbin(bytes_of_unit(*units), capability, &unit, problem);
+        gs_ptx_search search = ptx_in_fatbin(bytes_of_unit(*units), capability, NULL, &unit, problem);
         is_sanitized |= unit.is_sanitized;
         if (search == GS_PTX_FOUND) {
             if (result == GS_PTX_ABSENT)
@@ -139,7 +150,7 @@ static gs_ptx_search ptx_of_linked(gs_image image, unsigned capability, gs_ptx_s
 {
     gs_span bytes = {.bytes = image.bytes, .size = image.size};
     if (may_be_optimised_at_link_time(image.units)) {
-        gs_ptx_search search = ptx_in_fatbin(bytes, capability, source, problem);
+        gs_ptx_search search = ptx_in_fatbin(bytes, capability, NULL, source, problem);
         return search != GS_PTX_ABSENT
                    ? search
                    : unusable(problem, "it was built with -dlto, which makes its code from PTX that is not kept");
@@ -160,7 +171,7 @@ gs_ptx_search gs_image_ptx_for_device(gs_image image, unsigned capability, gs_pt
     if (gs_is_fatbin(bytes) && image.units && image.units[0])
         return ptx_of_linked(image, capability, source, problem);
     if (gs_is_fatbin(bytes))
-        return ptx_in_fatbin(bytes, capability, source, problem);
+        return ptx_in_fatbin(bytes, capability, image.running_cubin, source, problem);
     if (!gs_is_elf(bytes))
         return found_if(gs_source_from_text(bytes, source, problem));
     gs_cubin cubin;

@@ -14,6 +14,7 @@ typedef struct {
     /* Only from gs_image_measure: the fatbins that were linked into this one, and then NULL. They stay where they are.
      */
     const unsigned char *const *units;
+    const struct gs_unpacked *running_cubin; /* for gs_image_ptx_for_device, if the caller has it; else NULL */
 } gs_image;
 
 typedef struct {

@@ -3,7 +3,7 @@
 #define GS_BINARY_UNPACK_H
 #include "binary/fatbin.h"
 
-typedef struct {
+typedef struct gs_unpacked {
     gs_span contents;
     unsigned char *buffer;  /* NULL when the contents are the fatbin's own bytes */
     size_t packed_position; /* of the compressed data in the input */

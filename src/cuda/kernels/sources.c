@@ -2,6 +2,7 @@
 
 #include <string.h>
 
+#include "cuda/kernels/cubins.h"
 #include "instrument/ptx/record/rewrite.h"
 #include "plan/stand_in.h"
 #include "ptx/ir.h"
@@ -23,14 +24,31 @@ typedef struct {
 static gs_mutex lock = GS_MUTEX(GS_RANK_SOURCES);
 static parsed_module recent[PARSED_MODULES]; /* the last used comes first */
 
+typedef struct {
+    gs_image image;
+    parsed_module *parsed;
+    gs_problem *problem;
+    gs_ptx_search result;
+} ptx_query;
+
+static void search_image(const gs_unpacked *cubin, void *argument)
+{
+    ptx_query *query = argument;
+    query->image.running_cubin = cubin;
+    query->result =
+        gs_image_ptx_for_device(query->image, query->parsed->capability, &query->parsed->options, query->problem);
+}
+
 static gs_ptx_search find_ptx(gs_module *module, parsed_module *parsed, gs_problem *problem)
 {
-    /* A search unpacks the module's cubin, so it is not repeated for each kernel. */
     if (module->is_vendors || module->capability_without_ptx == parsed->capability)
         return GS_PTX_ABSENT;
     if (!gs_module_has_image(module, problem))
         return GS_PTX_MALFORMED;
-    gs_ptx_search search = gs_image_ptx_for_device(module->image, parsed->capability, &parsed->options, problem);
+    ptx_query query = {module->image, parsed, problem, GS_PTX_ABSENT};
+    if (!gs_cubins_read(module, parsed->capability, search_image, &query))
+        search_image(NULL, &query);
+    gs_ptx_search search = query.result;
     module->was_searched = true;
     if (search == GS_PTX_ABSENT)
         module->capability_without_ptx = parsed->capability;
