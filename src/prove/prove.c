@@ -5,7 +5,7 @@
 #include "prove/proof.h"
 
 /* A unit of effort takes about 0.1 us. */
-enum { EFFORT_OF_WALK = 200000, MAX_WORKING_BYTES = 64 << 20, LARGEST_ALIGNMENT = 256 };
+enum { EFFORT_OF_WALK = 200000, EFFORT_OF_QUICK_PROOF = 50000, MAX_WORKING_BYTES = 64 << 20, LARGEST_ALIGNMENT = 256 };
 
 const char *gs_doubt_text(gs_doubt doubt)
 {
@@ -148,7 +148,8 @@ gs_verdict *gs_prove_goal(gs_goal *goal)
     gs_verdict *verdict = new_verdict(goal);
     gs_proof *proof = verdict ? malloc(sizeof *proof) : NULL;
     bool is_done = false;
-    for (int attempt = 0; proof && !is_done && attempt < 2 && goal->effort_left > 0; attempt++) {
+    for (int attempt = 0; proof && !is_done && attempt < 2 && goal->effort_left > 0 && !goal->prover->is_abandoned;
+         attempt++) {
         int64_t effort = (int64_t)gs_min(goal->effort_left, effort_of_walk(goal->prover));
         *proof = (gs_proof){.solver = {.arena.limit_bytes = MAX_WORKING_BYTES, .effort_left = effort},
                             .goal = goal,
@@ -191,13 +192,35 @@ gs_premise gs_premise_of(const gs_launch_value *launch, size_t count, size_t ind
     return (gs_premise){GS_A_NUMBER, .low = value->number, .high = value->number};
 }
 
-gs_verdict *gs_prove_launch(const gs_prover *prover, const gs_launch_value *launch)
+static gs_verdict *prove_with_effort(const gs_prover *prover, const gs_launch_value *launch, int64_t effort)
 {
     gs_premise premises[gs_prover_value_count(prover)];
 
     for (size_t i = 0; i < gs_prover_value_count(prover); i++)
         premises[i] = gs_premise_of(launch, gs_prover_value_count(prover), i);
-    return gs_prove_goal(&(gs_goal){prover, premises, .effort_left = 2 * effort_of_walk(prover)});
+    return gs_prove_goal(&(gs_goal){prover, premises, .effort_left = effort});
+}
+
+gs_verdict *gs_prove_launch(const gs_prover *prover, const gs_launch_value *launch)
+{
+    return prove_with_effort(prover, launch, 2 * effort_of_walk(prover));
+}
+
+gs_verdict *gs_prove_launch_quickly(const gs_prover *prover, const gs_launch_value *launch)
+{
+    gs_verdict *verdict = prove_with_effort(prover, launch, EFFORT_OF_QUICK_PROOF);
+    if (!verdict || !verdict->doubt_count || verdict->doubts[0] != GS_DOUBT_EFFORT)
+        return verdict;
+    free(verdict);
+    return NULL;
+}
+
+uint64_t gs_prover_instruction_count(const gs_prover *prover)
+{
+    uint64_t count = 0;
+    GS_EACH (const gs_basic_block, block, prover->program->blocks)
+        count += block->instruction_count;
+    return count;
 }
 
 static bool pointer_fits(const gs_premise *premise, const gs_launch_value *value)

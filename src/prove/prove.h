@@ -3,6 +3,7 @@
  * Knows no driver, never prints or exits. Provers and verdicts never change once made, so any thread may use them. */
 #ifndef GS_PROVE_PROVE_H
 #define GS_PROVE_PROVE_H
+#include <stdatomic.h>
 #include <stdbool.h>
 #include <stdint.h>
 #include <string.h>
@@ -76,7 +77,8 @@ typedef struct {
     GS_VECTOR(gs_obligation) obligations;
     GS_VECTOR(gs_obligation_span) spans;
     gs_program *program;
-    bool is_partial; /* it can find witnesses, but must prove nothing */
+    bool is_partial;          /* it can find witnesses, but must prove nothing */
+    atomic_bool is_abandoned; /* another thread may set this, to have all proofs give up soon */
     gs_arena arena;
 } gs_prover;
 
@@ -142,6 +144,10 @@ typedef struct {
 
 /* Returns NULL if memory runs out. */
 gs_verdict *gs_prove_launch(const gs_prover *prover, const gs_launch_value *launch);
+/* Also returns NULL if that would take more than a few milliseconds. */
+gs_verdict *gs_prove_launch_quickly(const gs_prover *prover, const gs_launch_value *launch);
+/* What one thread executes if it takes every branch, and no loop repeats. */
+uint64_t gs_prover_instruction_count(const gs_prover *prover);
 
 /* Whether the launch meets the premises. Allocates nothing. */
 bool gs_verdict_covers(const gs_verdict *verdict, const gs_launch_value *launch);

@@ -300,6 +300,8 @@ void gs_proofs_release(gs_kernel *kernel, gs_context *context)
     gs_proofs *proofs = kernel->proofs;
     if (!proofs)
         return;
+    if (proofs->prover)
+        proofs->prover->is_abandoned = true;
     gs_work_cancel(&proofs->work);
     gs_partial_twins_release(&proofs->partials, context);
     gs_verdicts_release(&proofs->verdicts);
