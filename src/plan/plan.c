@@ -39,14 +39,37 @@ static bool starts_misaligned(const gs_limit *limit, const gs_bounds *bounds)
     return is_misaligned(bounds->pointer + (uint64_t)limit->extent.first_offset, limit->extent.width_bytes);
 }
 
+/* It is that of the middle of what follows the pointer. */
+static int64_t usual_upper_half(const gs_bounds *bounds)
+{
+    uint64_t passed = bounds->pointer - bounds->base < bounds->size_bytes ? bounds->pointer - bounds->base : 0;
+    uint64_t left = bounds->size_bytes - passed;
+    return (int64_t)((bounds->base + passed + (left < UINT32_MAX ? left : UINT32_MAX) / 2) >> 32);
+}
+
+gs_word_range gs_valid_words(const gs_extent *extent, const gs_bounds *bounds)
+{
+    int64_t lowest = (int64_t)(bounds->base - ((uint64_t)usual_upper_half(bounds) << 32)) - extent->low;
+    int64_t highest = lowest + (int64_t)bounds->size_bytes - extent->span_bytes;
+    unsigned shift = (unsigned)__builtin_ctz(extent->width_bytes);
+    int64_t first = ((lowest > 0 ? lowest : 0) + extent->width_bytes - 1) >> shift;
+    int64_t end = highest < 0 ? 0 : ((highest < UINT32_MAX ? highest : UINT32_MAX - 1) >> shift) + 1;
+    return (gs_word_range){(uint32_t)-first, end > first ? (uint32_t)(end - first) : 0};
+}
+
 static void write_limit(const gs_limit *limit, const gs_bounds *bounds, unsigned char *out)
 {
+    if (limit->kind == GS_LIMIT_LOWER_HALF) {
+        gs_word_range range = gs_valid_words(&limit->extent, bounds);
+        memcpy(out, &range, sizeof range);
+        return;
+    }
     if (limit->kind != GS_LIMIT_RANGE) {
-        uint64_t edge = bounds->base + (limit->kind != GS_LIMIT_LOWEST ? bounds->size_bytes : 0);
-        edge -= (uint64_t)limit->extent.low;
-        if (limit->kind == GS_LIMIT_SHARED)
-            edge = (int64_t)edge < 0 ? 0 : (edge + 1) << GS_SHARED_LIMIT_SHIFT;
-        memcpy(out, &edge, sizeof edge);
+        int64_t last = (int64_t)bounds->size_bytes - limit->extent.low;
+        int64_t value = limit->kind == GS_LIMIT_UPPER_HALF ? usual_upper_half(bounds)
+                        : last < 0                         ? 0
+                                                           : (last + 1) << GS_SHARED_LIMIT_SHIFT;
+        memcpy(out, &value, sizeof value);
         return;
     }
     uint64_t size = starts_misaligned(limit, bounds) ? 0 : bounds->size_bytes;
@@ -73,7 +96,7 @@ uint32_t gs_plan_fill_block(const gs_plan *plan, const gs_launch_header *header,
     const gs_bounds shared = {.size_bytes = header->dynamic_shared_bytes};
     for (size_t i = 0; i < plan->limits.count; i++) {
         const gs_limit *limit = &plan->limits.items[i];
-        write_limit(limit, limit->kind == GS_LIMIT_SHARED ? &shared : &inputs[limit->input],
+        write_limit(limit, limit->input == GS_NONE ? &shared : &inputs[limit->input],
                     bytes + gs_limit_offset(plan, i));
     }
     return plan->shared_sink_bytes ? filled.shared_sink_offset + plan->shared_sink_bytes : header->dynamic_shared_bytes;

@@ -90,8 +90,10 @@ typedef enum {
     /* How many offsets from the input's base are valid, or, with a scale, the first valid index and the distance to the
      * last. None are valid if the input's pointer + phase is misaligned. */
     GS_LIMIT_RANGE,
-    GS_LIMIT_LOWEST,  /* the object's start, less the extent's `low` */
-    GS_LIMIT_HIGHEST, /* its end, less the same */
+    /* The upper half that most addresses in the input's object have. */
+    GS_LIMIT_UPPER_HALF,
+    /* A gs_word_range, for addresses with that upper half. With no input, it is of dynamic shared memory. */
+    GS_LIMIT_LOWER_HALF,
     /* It has no input. One more than the size of dynamic shared memory less the same, or 0; and that shifted left. */
     GS_LIMIT_SHARED,
 } gs_limit_kind;
@@ -109,6 +111,15 @@ struct gs_limit {
 typedef struct {
     uint32_t first, distance;
 } gs_index_range;
+
+/* An address is valid if it is below `count` once it has been rotated right by the logarithm of its width, and `bias`
+ * has been added. That tests its alignment too. */
+typedef struct {
+    uint32_t bias, count;
+} gs_word_range;
+
+/* Of the lower halves that keep the extent inside the object, and aligned to its width. */
+gs_word_range gs_valid_words(const gs_extent *extent, const gs_bounds *bounds);
 
 /* The indices that keep the extent inside an object of `size_bytes`, for a pointer that far from its base.
  * An empty range admits only GS_NO_EVIDENCE. */

@@ -59,6 +59,8 @@ void gs_sass_move(gs_sass_builder *builder, unsigned d, gs_sass_operand b);
 void gs_sass_add(gs_sass_builder *builder, unsigned d, unsigned carry, unsigned a, gs_sass_operand b);
 /* The upper half of such a sum or difference. */
 void gs_sass_add_upper(gs_sass_builder *builder, unsigned d, unsigned carry, unsigned a, gs_sass_operand b);
+/* d = b + a, rotated right by that many bits. */
+void gs_sass_rotate_add(gs_sass_builder *builder, unsigned d, unsigned a, unsigned bits, gs_sass_operand b);
 /* d = a * b + c */
 void gs_sass_multiply_add(gs_sass_builder *builder, unsigned d, unsigned a, gs_sass_operand b, unsigned c);
 /* The same, where d and c are pairs. */

@@ -9,6 +9,7 @@ enum {
     SEL = 0x007,
     ISETP = 0x00c,
     IADD3 = 0x010,
+    LEA = 0x011,
     LOP3 = 0x012,
     SHF = 0x019,
     IMAD = 0x024,
@@ -210,6 +211,18 @@ void gs_sass_add(gs_sass_builder *builder, unsigned d, unsigned carry, unsigned 
 void gs_sass_add_upper(gs_sass_builder *builder, unsigned d, unsigned carry, unsigned a, gs_sass_operand b)
 {
     add(builder, d, carry, a, b, true);
+}
+
+void gs_sass_rotate_add(gs_sass_builder *builder, unsigned d, unsigned a, unsigned bits, gs_sass_operand b)
+{
+    enum { SHIFT_BIT = 75, GIVES_UPPER_BIT = 80 };
+    gs_sass_draft draft = with_d_a_b(builder, LEA, d, a, b);
+    put_register(&draft, SOURCE_C, bits ? a : GS_SASS_RZ, 1);
+    put(&draft, SHIFT_BIT, -bits % 32);
+    put(&draft, GIVES_UPPER_BIT, bits != 0);
+    put(&draft, PREDICATE_RESULT_BIT, ALWAYS);
+    put(&draft, PREDICATE_SOURCE_BIT, NEVER);
+    gs_sass_issue(builder, &draft);
 }
 
 static void multiply(gs_sass_builder *builder, gs_sass_draft draft, unsigned c, bool is_signed)

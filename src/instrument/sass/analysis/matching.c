@@ -12,10 +12,17 @@
 #define ANY_INPUT (SHARED - 1)
 
 typedef struct {
+    gs_sass_check *check;
+    size_t access;
+} proved_check;
+
+typedef struct {
     gs_sass_state *state;
     const gs_plan *plan; /* the model's */
     const gs_model *model;
-    bool *is_in_doubt, *is_found, *has_code; /* by access */
+    bool *is_in_doubt, *is_found; /* by access */
+    uint32_t *copies;                        /* by access: how many instructions come from it */
+    GS_VECTOR(proved_check) proved_checks;
     bool has_taken_origins;
     uint64_t doubted_objects;
     bool has_lines;
@@ -172,7 +179,7 @@ static void take_origin(matcher *self, const gs_site *site, gs_sass_check *check
 /* That would be wrong for an instruction that ptxas has made of two accesses, but then one has no code of its own. */
 static bool may_be_merged(const matcher *self, size_t access)
 {
-    return self->has_taken_origins && !self->has_code[access] && site_of(self, access)->space == GS_SPACE_GLOBAL &&
+    return self->has_taken_origins && !self->copies[access] && site_of(self, access)->space == GS_SPACE_GLOBAL &&
            !self->model->accesses.items[access].is_repeat;
 }
 
@@ -185,11 +192,13 @@ static bool match_by_line(matcher *self, gs_sass_check *check)
         const gs_site *site = site_of(self, i);
         if (self->model->accesses.items[i].is_one_side && site->access != check->access->access)
             continue;
-        self->has_code[i] = true;
+        self->copies[i]++;
         take_origin(self, site, check);
         bool matters = (objects_of_site(site) | objects_of_check(check)) & self->doubted_objects;
         if (self->is_in_doubt[i] ? !is_alike(self, i, check) : matters && !has_object_of(site, check))
             return false;
+        if (!self->is_in_doubt[i] && (end == first + 1 || self->model->accesses.items[i].is_one_side) && is_alike(self, i, check))
+            *GS_PUSH(self->state->arena, self->proved_checks) = (proved_check){check, i};
     }
     check->is_checked = first < end;
     return take_site(self, check, first, end);
@@ -204,8 +213,17 @@ static bool match_by_look(matcher *self, gs_sass_check *check)
     return take_site(self, check, 0, self->model->accesses.count) && check->model_site;
 }
 
-/* Proved accesses to an object in doubt keep their checks. So none is lost if it has been merged into a proved one, and
- * each use of a loose pointer is noted. */
+/* A proved access to an object in doubt keeps its check if one in doubt may have been merged into it. Each of those has
+ * been found, so that takes a second copy of the code, as in a loop that ptxas has unrolled. It also does if the uses
+ * of its input must be noted. */
+static void drop_proved_checks(const matcher *self)
+{
+    uint64_t unwatched = SHARED | self->state->variant->unwatched_inputs;
+    GS_EACH (const proved_check, proved, self->proved_checks)
+        if (self->copies[proved->access] == 1 && !(objects_of_check(proved->check) & ~unwatched))
+            proved->check->is_checked = false;
+}
+
 static bool match_block(matcher *self, const gs_sass_block *block, gs_problem *problem)
 {
     for (self->instruction = block->first; self->instruction < block->end; self->instruction++) {
@@ -274,7 +292,7 @@ bool gs_sass_match_model(gs_sass_state *state, gs_problem *problem)
                     plan->model,
                     GS_NEW(state->arena, bool, count),
                     GS_NEW(state->arena, bool, count),
-                    GS_NEW(state->arena, bool, count),
+                    GS_NEW(state->arena, uint32_t, count),
                     .has_lines = plan->model->has_cubins_lines && gs_kernel_code_ptx_line(state->flow.kernel, 0)};
     if (state->plan->frees_unseen)
         return gs_fail(problem, "it calls functions that are not in its PTX");
@@ -284,6 +302,7 @@ bool gs_sass_match_model(gs_sass_state *state, gs_problem *problem)
         if (awaits_match(&self, i) || may_be_merged(&self, i))
             return gs_fail(problem, "its machine code lacks the access at PTX line %u",
                            plan->model->accesses.items[i].ptx_line);
+    drop_proved_checks(&self);
     /* The other inputs have only served the analysis. */
     state->plan->inputs.count = plan->inputs.count;
     state->plan->is_stand_in = true;

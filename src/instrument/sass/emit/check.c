@@ -1,5 +1,5 @@
-/* The test that runs before an access. Against an input it needs no register: the host has worked out the lowest and
- * the highest value that the address register may have. */
+/* The test that runs before an access. Against an input or an array, the host has worked out which values the address
+ * register may have. */
 #include "instrument/sass/emit/patcher.h"
 
 enum { BEYOND_SHARED_MEMORY = 1 << 20 };
@@ -15,38 +15,47 @@ typedef struct {
     unsigned address;
 } quick_check;
 
-static int find_limit(gs_plan *plan, int input, gs_limit_kind kind, int32_t offset, bool is_last_resort)
+static int find_limit(gs_plan *plan, int input, gs_limit_kind kind, gs_extent extent, bool is_last_resort)
 {
     GS_EACH (const gs_limit, limit, plan->limits)
-        if (limit->input == input && limit->kind == kind && limit->extent.low == offset)
+        if (limit->input == input && limit->kind == kind && limit->extent.low == extent.low &&
+            limit->extent.span_bytes == extent.span_bytes && limit->extent.width_bytes == extent.width_bytes)
             return (int)(limit - plan->limits.items);
     if (plan->limits.count >= GS_SASS_MAX_LIMITS - 1 && !is_last_resort)
         return GS_NONE;
-    *GS_PUSH(&plan->arena, plan->limits) = (gs_limit){.input = input, .kind = kind, .extent.low = offset};
+    *GS_PUSH(&plan->arena, plan->limits) = (gs_limit){.input = input, .kind = kind, .extent = extent};
     return (int)plan->limits.count - 1;
 }
 
-static void compare_with_limits(const quick_check *check, const int *limits)
+/* Where no instruction takes a constant, it is loaded into `spare`. */
+static gs_sass_operand limit_word(gs_patcher *patcher, int limit, size_t offset, unsigned spare)
+{
+    gs_sass_operand word = gs_block_word(patcher, gs_limit_offset(patcher->state->plan, (size_t)limit) + offset);
+    if (gs_sass_takes_constants(patcher->state->flow.family))
+        return word;
+    gs_sass_move(patcher->code, spare, word);
+    return gs_sass_register(spare);
+}
+
+/* `work` may be the address's own register. */
+static void compare_with_range(const quick_check *check, unsigned work, gs_sass_operand bias, gs_sass_operand count,
+                               gs_sass_test is_outside)
+{
+    gs_sass_builder *code = check->patcher->code;
+    gs_sass_rotate_add(code, work, check->address, (unsigned)__builtin_ctz(check->group->alignment), bias);
+    gs_sass_compare(code, check->fails.reg, work, count, is_outside);
+}
+
+/* The comparison of the upper half comes first, as it has nothing to wait for. */
+static void compare_with_limits(const quick_check *check, unsigned work, int upper_limit, int lower_limit)
 {
     gs_patcher *patcher = check->patcher;
-    gs_sass_operand bounds[2][2];
-    for (unsigned i = 0; i < 2; i++) {
-        uint32_t offset = gs_limit_offset(patcher->state->plan, (size_t)limits[i]);
-        bool is_direct = gs_sass_takes_constants(patcher->state->flow.family);
-        if (!is_direct)
-            gs_sass_move(patcher->code, check->scratch.quad + 2 * i, gs_as_pair(gs_block_word(patcher, offset)));
-        for (unsigned half = 0; half < 2; half++)
-            bounds[i][half] = is_direct ? gs_block_word(patcher, offset + half * sizeof(uint32_t))
-                                        : gs_sass_register(check->scratch.quad + 2 * i + half);
-    }
-    unsigned below = check->spare.reg;
-    unsigned above = check->fails.reg;
-    gs_sass_compare(patcher->code, below, check->address, bounds[0][0], (gs_sass_test){.relation = GS_SASS_LT});
-    gs_sass_compare(patcher->code, above, check->address, bounds[1][0], (gs_sass_test){.relation = GS_SASS_GT});
-    gs_sass_compare_upper(patcher->code, below, check->address + 1, bounds[0][1],
-                          (gs_sass_test){GS_SASS_LT, .is_signed = true}, below);
-    gs_sass_compare_upper(patcher->code, above, check->address + 1, bounds[1][1],
-                          (gs_sass_test){GS_SASS_GT, true, true, check->spare}, above);
+    unsigned quad = check->scratch.quad;
+    gs_sass_operand upper = limit_word(patcher, upper_limit, 0, quad);
+    gs_sass_operand bias = limit_word(patcher, lower_limit, offsetof(gs_word_range, bias), quad + 1);
+    gs_sass_operand count = limit_word(patcher, lower_limit, offsetof(gs_word_range, count), quad + 2);
+    gs_sass_compare(patcher->code, check->fails.reg, check->address + 1, upper, (gs_sass_test){.relation = GS_SASS_NE});
+    compare_with_range(check, work, bias, count, (gs_sass_test){GS_SASS_GE, .is_or = true, .other = check->fails});
 }
 
 /* The end's offset from the base must be at least the span, and at most the size. */
@@ -127,7 +136,8 @@ static void borrow(quick_check *check, size_t instruction, gs_scratch_wanted wan
     check->spare = gs_sass_register(check->scratch.predicates[1]);
 }
 
-static void test_global(quick_check *check, size_t instruction)
+/* Returns whether it has taken the upper half for granted. */
+static bool test_global(quick_check *check, size_t instruction)
 {
     gs_patcher *patcher = check->patcher;
     const gs_sass_state *state = patcher->state;
@@ -138,19 +148,21 @@ static void test_global(quick_check *check, size_t instruction)
     int32_t folded = is_looked_up ? access->offset : folded_offset(access);
     check->low -= folded;
     check->end -= folded;
-    int limits[2] = {GS_NONE, GS_NONE};
-    if (source.kind == GS_FROM_INPUT && !gs_is_bulk(access)) {
-        limits[0] = find_limit(state->plan, (int)source.id, GS_LIMIT_LOWEST, check->low, false);
-        limits[1] = find_limit(state->plan, (int)source.id, GS_LIMIT_HIGHEST, check->end, false);
+    int upper_limit = GS_NONE;
+    int lower_limit = GS_NONE;
+    if (source.kind == GS_FROM_INPUT && !gs_is_bulk(access) && !check->group->is_thorough) {
+        gs_extent extent = {.low = check->low, .span_bytes = check->end - check->low, .width_bytes = check->group->alignment};
+        upper_limit = find_limit(state->plan, (int)source.id, GS_LIMIT_UPPER_HALF, (gs_extent){0}, false);
+        lower_limit = find_limit(state->plan, (int)source.id, GS_LIMIT_LOWER_HALF, extent, false);
     }
-    bool has_limits = limits[0] != GS_NONE && limits[1] != GS_NONE;
+    bool has_limits = upper_limit != GS_NONE && lower_limit != GS_NONE;
     bool is_direct = !folded && gs_registers_in(&access->base) == 2 && !gs_registers_in(&access->uniform);
     bool needs_frame = gs_is_in_slot(source) || check->group->notes_use;
+    uint8_t singles = (is_looked_up || !is_direct || (needs_frame && check->depth == GS_UNKNOWN_DEPTH)) +
+                      (is_looked_up || gs_is_bulk(access));
     borrow(check, instruction,
            (gs_scratch_wanted){!has_limits || !gs_sass_takes_constants(state->flow.family), is_looked_up + !is_direct,
-                               (is_looked_up || !is_direct || (needs_frame && check->depth == GS_UNKNOWN_DEPTH)) +
-                                   (is_looked_up || gs_is_bulk(access)),
-                               2});
+                               singles + (has_limits && is_direct), 1 + (!has_limits || check->group->notes_use)});
     check->address = is_direct ? access->base.reg : check->scratch.pairs[is_looked_up];
     if (!is_direct)
         gs_emit_global_address(patcher, check->address, access, folded, check->scratch.singles[0]);
@@ -165,56 +177,62 @@ static void test_global(quick_check *check, size_t instruction)
     else if (!has_limits)
         gs_emit_input_bounds(patcher, check->scratch.quad, gs_block_word(patcher, gs_input_offset(source.id)));
     if (has_limits)
-        compare_with_limits(check, limits);
+        compare_with_limits(check, is_direct ? check->scratch.singles[singles] : check->address, upper_limit, lower_limit);
     else
         compare_with_bounds(check);
     if (check->group->first->may_be_shared)
         test_shared_window(check);
     if (check->group->notes_use)
         note_use(check, frame, state->flow.instructions[instruction].guard);
-    test_alignment(check, check->address);
+    if (!has_limits)
+        test_alignment(check, check->address);
+    return has_limits;
 }
 
-static void test_static_array(quick_check *check, size_t instruction, int32_t added)
+/* An array's offset counts with all its bits, so in a cluster only the first block passes this test, and the handler
+ * judges the others. Returns false if there is no room for a limit. */
+static bool test_array(quick_check *check, size_t instruction, int32_t added)
 {
-    const gs_shared_extent *array = &check->patcher->state->shared;
-    int32_t valid_offsets = (int32_t)array->static_bytes - (check->end - added) + 1;
-    borrow(check, instruction, (gs_scratch_wanted){.singles = 1, .predicates = 1});
-    unsigned offset =
-        gs_emit_shared_address(check->patcher, check->scratch.singles[0], check->access, added - (int32_t)array->start);
-    gs_sass_compare(check->patcher->code, check->fails.reg, offset,
-                    gs_sass_immediate(valid_offsets > 0 ? valid_offsets : 0), (gs_sass_test){.relation = GS_SASS_GE});
-    test_alignment(check, offset);
+    gs_patcher *patcher = check->patcher;
+    const gs_sass_state *state = patcher->state;
+    const gs_shared_extent *array = &state->shared;
+    gs_extent extent = {.low = check->low - added - (int32_t)array->start,
+                        .span_bytes = check->end - check->low,
+                        .width_bytes = check->group->alignment};
+    int limit = array->has_dynamic_part ? find_limit(state->plan, GS_NONE, GS_LIMIT_LOWER_HALF, extent, false) : 0;
+    if (limit == GS_NONE)
+        return false;
+    bool loads_limit = array->has_dynamic_part && !gs_sass_takes_constants(state->flow.family);
+    borrow(check, instruction, (gs_scratch_wanted){.singles = 1 + 2 * loads_limit, .predicates = 1});
+    const uint16_t *singles = check->scratch.singles;
+    gs_word_range range = gs_valid_words(&extent, &(gs_bounds){.size_bytes = array->static_bytes});
+    gs_sass_operand bias = gs_sass_immediate((int32_t)range.bias);
+    gs_sass_operand count = gs_sass_immediate((int32_t)range.count);
+    if (array->has_dynamic_part) {
+        bias = limit_word(patcher, limit, offsetof(gs_word_range, bias), singles[1]);
+        count = limit_word(patcher, limit, offsetof(gs_word_range, count), singles[2]);
+    }
+    check->address = gs_emit_shared_address(patcher, singles[0], check->access, added);
+    compare_with_range(check, singles[0], bias, count, (gs_sass_test){.relation = GS_SASS_GE});
+    return true;
 }
 
-/* An address below zero compares as a large one. An array's offset counts with all its bits, so in a cluster only the
- * first block passes this test, and the handler judges the others. */
-static void test_shared(quick_check *check, size_t instruction)
+/* An address below zero compares as a large one. */
+static void test_block(quick_check *check, size_t instruction, int32_t added)
 {
     gs_patcher *patcher = check->patcher;
     gs_sass_builder *code = patcher->code;
     const gs_sass_state *state = patcher->state;
     const gs_sass_access *access = check->access;
-    int32_t added = folded_offset(access);
-    if (added || check->group->adds_offset)
-        added += (check->low - added) & -(int32_t)check->group->alignment;
     int32_t static_bytes = (int32_t)state->shared.static_bytes;
     int32_t span = check->end - added;
-    if (!state->shared.has_dynamic_part) {
-        test_static_array(check, instruction, added);
-        return;
-    }
-    int limit = find_limit(state->plan, GS_NONE, GS_LIMIT_SHARED, span - static_bytes, false);
+    int limit = find_limit(state->plan, GS_NONE, GS_LIMIT_SHARED, (gs_extent){.low = span - static_bytes}, false);
     bool adds_span = limit == GS_NONE || gs_is_bulk(access);
     if (adds_span)
-        limit = find_limit(state->plan, GS_NONE, GS_LIMIT_SHARED, -static_bytes, true);
-    gs_sass_operand first_invalid = gs_block_word(patcher, gs_limit_offset(state->plan, (size_t)limit));
+        limit = find_limit(state->plan, GS_NONE, GS_LIMIT_SHARED, (gs_extent){.low = -static_bytes}, true);
     bool is_direct = gs_sass_takes_constants(state->flow.family);
     borrow(check, instruction, (gs_scratch_wanted){.singles = 1 + !is_direct + gs_is_bulk(access), .predicates = 1});
-    if (!is_direct) {
-        gs_sass_move(code, check->scratch.singles[1], first_invalid);
-        first_invalid = gs_sass_register(check->scratch.singles[1]);
-    }
+    gs_sass_operand first_invalid = limit_word(patcher, limit, 0, check->scratch.singles[1]);
     unsigned offset = check->scratch.singles[0];
     unsigned address = gs_emit_shared_address(patcher, offset, access, added - (int32_t)state->shared.start);
     gs_sass_test is_beyond = {.relation = GS_SASS_GE};
@@ -237,21 +255,62 @@ static void test_shared(quick_check *check, size_t instruction)
     if (adds_span)
         gs_sass_compare(code, check->fails.reg, offset, first_invalid,
                         (gs_sass_test){GS_SASS_GE, .is_or = true, .other = check->fails});
-    if (!check->group->first->lanes)
+}
+
+/* From sm_90 on, a block's own shared memory starts after a reserved part, and the register is tested without its
+ * offset. Returns whether it may then be negative although their sum is valid. */
+static bool test_shared(quick_check *check, size_t instruction)
+{
+    const gs_sass_state *state = check->patcher->state;
+    int32_t folded = folded_offset(check->access);
+    int32_t whole = folded + ((check->low - folded) & -(int32_t)check->group->alignment);
+    bool adds_offset = folded || check->group->is_thorough || state->flow.family < GS_SASS_SM90;
+    if (!state->shared.is_array || !test_array(check, instruction, adds_offset ? whole : 0)) {
+        /* A first byte below the start must never hide behind a later one. */
+        adds_offset |= check->low < 0 || state->shared.is_array;
+        test_block(check, instruction, adds_offset ? whole : 0);
+    }
+    if (check->group->first->lanes) {
+        unsigned lane = check->scratch.singles[0];
+        gs_sass_read_special(check->patcher->code, lane, GS_SASS_LANE);
+        gs_sass_compare(check->patcher->code, check->fails.reg, lane, gs_sass_immediate(check->group->first->lanes),
+                        (gs_sass_test){GS_SASS_LT, .other = check->fails});
+    }
+    return !adds_offset && check->low > (int32_t)state->flow.kernel->reserved_shared_bytes;
+}
+
+static void emit_test(gs_patcher *patcher, gs_second_test test)
+{
+    const gs_check_group *group = &test.group;
+    const gs_sass_access *access = group->first->access;
+    quick_check check = {patcher, group, access, patcher->state->steps[test.instruction].depth, .low = group->low,
+                         .end = group->end};
+    bool is_hasty = (access->space == GS_SPACE_SHARED ? test_shared : test_global)(&check, test.instruction);
+    gs_sass_operand guard = patcher->state->flow.instructions[test.instruction].guard;
+    if (!gs_is_always(access->condition))
+        gs_emit_all_of(patcher, check.fails.reg, check.fails, gs_sass_register(GS_SASS_PT), access->condition);
+    if (!is_hasty) {
+        gs_scratch_release_and_branch(patcher, &check.scratch, guard, test.failed);
         return;
-    gs_sass_read_special(code, offset, GS_SASS_LANE);
-    gs_sass_compare(code, check->fails.reg, offset, gs_sass_immediate(check->group->first->lanes),
-                    (gs_sass_test){GS_SASS_LT, .other = check->fails});
+    }
+    test.group.is_thorough = true;
+    test.from = gs_sass_new_label(patcher->code);
+    test.back = gs_sass_new_label(patcher->code);
+    *GS_PUSH(patcher->state->arena, patcher->second_tests) = test;
+    gs_scratch_release_and_branch(patcher, &check.scratch, guard, test.from);
+    gs_sass_place(patcher->code, test.back);
 }
 
 void gs_emit_quick_check(gs_patcher *patcher, size_t instruction, const gs_check_group *group, gs_sass_label failed)
 {
-    const gs_sass_access *access = group->first->access;
-    quick_check check = {patcher,          group, access, patcher->state->steps[instruction].depth, .low = group->low,
-                         .end = group->end};
-    (access->space == GS_SPACE_SHARED ? test_shared : test_global)(&check, instruction);
-    gs_sass_operand guard = patcher->state->flow.instructions[instruction].guard;
-    if (!gs_is_always(access->condition))
-        gs_emit_all_of(patcher, check.fails.reg, check.fails, gs_sass_register(GS_SASS_PT), access->condition);
-    gs_scratch_release_and_branch(patcher, &check.scratch, guard, failed);
+    emit_test(patcher, (gs_second_test){instruction, *group, .failed = failed});
+}
+
+void gs_emit_second_tests(gs_patcher *patcher)
+{
+    GS_EACH (const gs_second_test, test, patcher->second_tests) {
+        gs_sass_place(patcher->code, test->from);
+        emit_test(patcher, *test);
+        gs_sass_branch(patcher->code, test->back);
+    }
 }

@@ -5,6 +5,7 @@
 #include <string.h>
 
 #include "instrument/sass/emit/patcher.h"
+#include "plan/stand_in.h"
 
 enum {
     /* Copying this many is cheaper than branching back and out again. */
@@ -19,17 +20,8 @@ typedef struct {
     uint32_t copy; /* the offset of its first copy */
 } code_run;
 
-/* The register of a shared access is tested without its offset, and may be negative although their sum is not. That is
- * rare, so the sum is tested out of line. */
-typedef struct {
-    size_t instruction;
-    gs_check_group group;
-    gs_sass_label from, back;
-} second_test;
-
 typedef struct {
     gs_patcher patcher;
-    GS_VECTOR(second_test) second_tests;
     GS_VECTOR(code_run) runs;
     gs_sass_label *failed; /* for each instruction, where its quick checks go */
     uint8_t *is_covered;   /* for each instruction, a bit for each check that an earlier group has made */
@@ -125,24 +117,6 @@ static uint32_t tag_to_note(const gs_sass_state *state, const gs_sass_check *che
     return has_tag ? UINT32_C(1) << check->source.id & state->tagged_inputs : 0;
 }
 
-/* From sm_90 on, a block's own shared memory starts after a reserved part. */
-static void emit_group(run_patcher *runs, size_t index, gs_check_group group)
-{
-    gs_patcher *patcher = &runs->patcher;
-    /* A first byte below zero must never hide behind a later one. */
-    group.adds_offset = group.low < 0 || patcher->state->flow.family < GS_SASS_SM90 || patcher->state->shared.is_array;
-    if (group.first->access->space != GS_SPACE_SHARED || group.adds_offset ||
-        (uint32_t)group.low <= patcher->state->flow.kernel->reserved_shared_bytes) {
-        gs_emit_quick_check(patcher, index, &group, runs->failed[index]);
-        return;
-    }
-    second_test second = {index, group, gs_sass_new_label(patcher->code), gs_sass_new_label(patcher->code)};
-    second.group.adds_offset = true;
-    *GS_PUSH(patcher->state->arena, runs->second_tests) = second;
-    gs_emit_quick_check(patcher, index, &group, second.from);
-    gs_sass_place(patcher->code, second.back);
-}
-
 /* `noted` has the inputs whose use all threads have noted in this run. Returns the one whose note can follow the
  * instruction, where it does not hold the access up; or GS_NONE. */
 static int emit_quick_checks(run_patcher *runs, const code_run *run, size_t index, uint32_t *noted)
@@ -164,23 +138,28 @@ static int emit_quick_checks(run_patcher *runs, const code_run *run, size_t inde
         *noted |= is_certain && !state->flow.guards[index] ? tag : 0;
         if (!runs->failed[index])
             runs->failed[index] = gs_sass_new_label(runs->patcher.code);
-        emit_group(runs, index, group);
+        gs_emit_quick_check(&runs->patcher, index, &group, runs->failed[index]);
     }
     return late_note;
+}
+
+/* A graph's replays all have one signature, so without this a thread might not count again, as its model's would. */
+static bool clears_counted(const gs_sass_state *state)
+{
+    return state->variant->stand_in && !state->variant->stand_in->is_never_replayed;
 }
 
 static void lay_out_frame(gs_patcher *patcher)
 {
     const gs_sass_state *state = patcher->state;
     int32_t end = GS_USE_FLAG_BYTES + (int32_t)(state->slot_count * GS_SLOT_BYTES);
-    if (state->tagged_inputs || state->slot_count || (state->plan->is_stand_in && state->plan->sites.count))
+    if (state->tagged_inputs || state->slot_count || (clears_counted(state) && state->plan->sites.count))
         patcher->frame_bytes = (end + FRAME_ALIGNMENT - 1) & -FRAME_ALIGNMENT;
     state->steps[0].is_patched = patcher->frame_bytes;
     if (state->plan->sites.count)
         patcher->edit.extra_stack_bytes = (uint32_t)patcher->frame_bytes + gs_failure_stack_bytes(state->plan);
 }
 
-/* A graph's replays all have one signature, so without this a thread might not count again, as its model's would. */
 static void clear_counted(gs_patcher *patcher, unsigned pair)
 {
     const gs_sass_state *state = patcher->state;
@@ -206,7 +185,7 @@ static void emit_prologue(gs_patcher *patcher)
     for (int32_t offset = 0; offset < GS_USE_FLAG_BYTES; offset += 8)
         if (state->tagged_inputs >> offset & 0xff)
             gs_sass_store_local(code, GS_SASS_STACK_POINTER, offset, ONES, 8);
-    if (state->plan->is_stand_in)
+    if (clears_counted(state))
         clear_counted(patcher, ONES + 2);
 }
 
@@ -352,11 +331,7 @@ static bool emit_all(run_patcher *runs)
         if (first < run->end)
             emit_run(runs, run, first, true);
     }
-    GS_EACH (const second_test, second, runs->second_tests) {
-        gs_sass_place(patcher->code, second->from);
-        gs_emit_quick_check(patcher, second->instruction, &second->group, runs->failed[second->instruction]);
-        gs_sass_branch(patcher->code, second->back);
-    }
+    gs_emit_second_tests(patcher);
     GS_EACH (const gs_late_release, late, patcher->releases) {
         gs_sass_place(patcher->code, late->from);
         gs_scratch_release(patcher, &late->scratch);

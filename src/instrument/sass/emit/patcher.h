@@ -46,6 +46,22 @@ typedef struct {
     bool is_final; /* all threads end, so nothing needs to be saved */
 } gs_late_use_note;
 
+typedef struct {
+    const gs_sass_check *first;
+    int32_t low, end; /* the bytes that they cover, from the address with no offset */
+    unsigned alignment;
+    bool notes_use;
+    bool is_thorough; /* it is a second test */
+} gs_check_group;
+
+/* The quickest tests fail for some valid addresses, which are rare: where an object spans two upper halves, or a shared
+ * address's register is negative. Those get another test, out of line. */
+typedef struct {
+    size_t instruction;
+    gs_check_group group;
+    gs_sass_label from, back, failed;
+} gs_second_test;
+
 /* Where the failure handler gets an access's bounds. */
 typedef enum {
     GS_BOUNDS_OF_INPUT,
@@ -65,6 +81,7 @@ typedef struct {
     int32_t frame_bytes;
     bool has_generic_checks;                 /* that may be in shared memory */
     gs_sass_label handlers[GS_BOUNDS_KINDS]; /* 0 until one is called */
+    GS_VECTOR(gs_second_test) second_tests;
     GS_VECTOR(gs_late_release) releases;
     GS_VECTOR(gs_late_use_note) use_notes;
 } gs_patcher;
@@ -131,15 +148,8 @@ void gs_emit_lookup(gs_patcher *patcher, unsigned address, const gs_scratch *scr
 void gs_emit_slot_updates(gs_patcher *patcher, size_t index, gs_scratch_time time);
 
 /* check.c: one quick test for an access and its neighbours, which may fail although none of them is an error. */
-typedef struct {
-    const gs_sass_check *first;
-    int32_t low, end; /* the bytes that they cover, from the address with no offset */
-    unsigned alignment;
-    bool notes_use;
-    bool adds_offset; /* to a shared address, before it is tested */
-} gs_check_group;
-
 void gs_emit_quick_check(gs_patcher *patcher, size_t instruction, const gs_check_group *group, gs_sass_label failed);
+void gs_emit_second_tests(gs_patcher *patcher);
 
 /* exact_access.c: an instruction with a call of the failure handler for each of its accesses. */
 void gs_emit_exact_access(gs_patcher *patcher, size_t index);
