@@ -41,6 +41,10 @@ void gs_sass_idle(gs_sass_builder *builder, unsigned cycles);
  * given it another guard. Returns its offset. Copies that follow each other keep their timing. Whatever else
  * uses a result of fixed latency lets it arrive first, but nothing waits for the copy's scoreboards. */
 uint32_t gs_sass_copy(gs_sass_builder *builder, const gs_sass_instruction *instruction);
+/* Whether a copy of it works elsewhere, as long as all threads run that copy. */
+bool gs_sass_can_move(const gs_sass_instruction *instruction);
+/* Gives the last copy, which can move and has a target, another one. */
+void gs_sass_retarget(gs_sass_builder *builder, const gs_sass_instruction *copied, gs_sass_label label);
 /* A branch that replaces the program's instruction at `offset`, and takes over its waits. By the time it arrives, the
  * replaced instruction's sources can be read. */
 gs_sass_word gs_sass_detour(gs_sass_family family, gs_sass_word replaced, uint32_t offset, uint32_t target);

@@ -27,7 +27,8 @@ enum {
     GS_SASS_WRITE_SCOREBOARD_BIT = 110, /* 3 bits: raised until the results are written */
     GS_SASS_READ_SCOREBOARD_BIT = 113,  /* 3 bits: raised until the sources have been read */
     GS_SASS_WAIT_BIT = 116,             /* 6 bits: the scoreboards that must be at zero first */
-    GS_SASS_REUSE_BIT = 122,            /* 4 bits: sources that are kept for the next instruction */
+    GS_SASS_REUSE_BIT = 122,            /* sources that are kept for the next instruction */
+    GS_SASS_REUSE_BITS = 4,
 };
 
 enum { GS_SASS_SCOREBOARDS = 6, GS_SASS_NO_SCOREBOARD = 7, GS_SASS_ALL_SCOREBOARDS = 0x3f };

@@ -1,7 +1,7 @@
 /* A piece of code's beginning and end, its labels, and the instructions that change the flow. */
 #include "sass/builder/state.h"
 
-enum { BRA = 0x947, CALL = 0x944, EXIT = 0x94d, RET = 0x950 };
+enum { BRA = 0x947, BSSY = 0x945, CALL = 0x944, EXIT = 0x94d, RET = 0x950 };
 enum { LINK_BIT = 24, IS_UNIFORM_BIT = 32, NEEDS_ANY_BIT = 84, KEEPS_CALL_DEPTH_BIT = 86, CONDITION_BIT = 87 };
 
 gs_sass_builder *gs_sass_begin(gs_arena *arena, gs_sass_family family, uint32_t start, unsigned scoreboard)
@@ -29,6 +29,10 @@ uint32_t gs_sass_here(const gs_sass_builder *builder)
 static void set_target(gs_sass_family family, gs_sass_word *word, uint32_t offset, uint32_t target)
 {
     int64_t distance = ((int64_t)target - offset - GS_SASS_WORD_BYTES) / 4;
+    if (gs_sass_field(*word, 0, 12) == BSSY) {
+        gs_sass_set_field(word, 34, 30, (uint64_t)distance);
+        return;
+    }
     if (family >= GS_SASS_SM90) {
         gs_sass_set_field(word, 16, 8, (uint64_t)distance);
         distance >>= 8;
@@ -121,6 +125,38 @@ void gs_sass_branch_if_any(gs_sass_builder *builder, unsigned p, gs_sass_operand
     }
     gs_sass_only_if(builder, predicate);
     branch(builder, &draft, label);
+}
+
+bool gs_sass_can_move(const gs_sass_instruction *instruction)
+{
+    enum { BAR = 0x11d, BSYNC = 0x141, BREAK = 0x142, YIELD = 0x146, WARPSYNC = 0x148, NANOSLEEP = 0x15d };
+    enum { OPERATION = 0x1ff };
+    switch (instruction->word.low & OPERATION) {
+    case BRA & OPERATION:
+    case BSSY & OPERATION:
+    case EXIT & OPERATION:
+    case BAR:
+    case BSYNC:
+    case BREAK:
+    case YIELD:
+    case NANOSLEEP:
+        return true;
+    case WARPSYNC:
+        return !(instruction->flags & GS_SASS_HAS_TARGET);
+    default:
+        return !(instruction->flags & GS_SASS_IS_PINNED);
+    }
+}
+
+/* Inserted code may stand at a branch's target, and counts on as much time as a detour gives. */
+void gs_sass_retarget(gs_sass_builder *builder, const gs_sass_instruction *copied, gs_sass_label label)
+{
+    *GS_PUSH(builder->arena, builder->jumps) = (gs_sass_jump){builder->code.count - 1, label};
+    if (copied->operation != GS_SASS_BRANCH)
+        return;
+    gs_sass_stall_at_least(builder, GS_SASS_BRANCH_STALL);
+    if (!(copied->flags & GS_SASS_IS_CONDITIONAL))
+        gs_sass_forget_copies(builder);
 }
 
 void gs_sass_exit(gs_sass_builder *builder)

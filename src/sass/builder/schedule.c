@@ -122,6 +122,11 @@ static void delay_until(gs_sass_builder *builder, uint32_t cycle)
     }
 }
 
+void gs_sass_stall_at_least(gs_sass_builder *builder, unsigned cycles)
+{
+    delay_until(builder, builder->cycle + cycles - stall_of(builder->code.items[builder->code.count - 1]));
+}
+
 /* A copy's stall was chosen for its own successor. */
 static void end_copies(gs_sass_builder *builder)
 {
@@ -306,7 +311,7 @@ uint32_t gs_sass_copy(gs_sass_builder *builder, const gs_sass_instruction *instr
     }
     word.high |= (uint64_t)take_waits(builder) << (GS_SASS_WAIT_BIT - 64);
     /* The next instruction may not be the one that the sources were kept for. */
-    gs_sass_set_field(&word, GS_SASS_REUSE_BIT, 4, 0);
+    gs_sass_set_field(&word, GS_SASS_REUSE_BIT, GS_SASS_REUSE_BITS, 0);
     if (has_fixed_latency(word))
         note_copy(builder, instruction);
     uint32_t offset = gs_sass_here(builder);

@@ -81,6 +81,8 @@ void gs_sass_issue_with_stall(gs_sass_builder *builder, gs_sass_word word, unsig
 void gs_sass_drain(gs_sass_builder *builder, unsigned cycles_later, bool includes_copies);
 /* After an instruction that nothing falls through. */
 void gs_sass_forget_copies(gs_sass_builder *builder);
+/* Of the last instruction. */
+void gs_sass_stall_at_least(gs_sass_builder *builder, unsigned cycles);
 /* Replaces the control bits. The instruction raises no scoreboard. */
 void gs_sass_set_control(gs_sass_word *word, unsigned stall, unsigned waits);
 #endif

@@ -1,28 +1,20 @@
-/* Cuts the code into runs: stretches of a block with instructions to patch. Each run gets two copies. The first has
- * quick checks. Where one of those fails, the warp goes on in the second, which checks each access exactly. */
+/* Copies the stretches of layout.h, with quick checks in their runs. Where one of those fails, the warp goes on in a
+ * second copy of the run, which checks each access exactly. */
 #include "instrument/sass/emit/patch.h"
 
 #include <string.h>
 
+#include "instrument/sass/emit/layout.h"
 #include "instrument/sass/emit/patcher.h"
 #include "plan/stand_in.h"
 
-enum {
-    /* Copying this many is cheaper than branching back and out again. */
-    MAX_UNPATCHED_IN_RUN = 48,
-    MAX_GROUP_DISTANCE = 256,
-    FRAME_ALIGNMENT = 16,
-    REUSE_BITS = 4,
-};
-
-typedef struct {
-    uint32_t first, end;
-    uint32_t copy; /* the offset of its first copy */
-} code_run;
+enum { MAX_GROUP_DISTANCE = 256, FRAME_ALIGNMENT = 16 };
 
 typedef struct {
     gs_patcher patcher;
-    GS_VECTOR(code_run) runs;
+    gs_code_layout layout;
+    GS_VECTOR(gs_code_move) detours;
+    gs_sass_label *entries; /* for each instruction of a stretch that can be jumped to, its copy */
     gs_sass_label *failed; /* for each instruction, where its quick checks go */
     uint8_t *is_covered;   /* for each instruction, a bit for each check that an earlier group has made */
 } run_patcher;
@@ -31,24 +23,6 @@ void gs_emit_copy(gs_patcher *patcher, size_t index)
 {
     uint32_t offset = gs_sass_copy(patcher->code, &patcher->state->flow.instructions[index]);
     *GS_PUSH(patcher->state->arena, patcher->edit.moves) = (gs_code_move){.from = gs_sass_offset_of(index), offset};
-}
-
-static void find_runs(run_patcher *runs)
-{
-    const gs_sass_state *state = runs->patcher.state;
-    code_run *open = NULL;
-    for (uint32_t i = 0; i < state->flow.count; i++) {
-        if (open &&
-            (state->flow.block_of[i] != state->flow.block_of[open->first] || i > open->end + MAX_UNPATCHED_IN_RUN))
-            open = NULL;
-        if (state->steps[i].is_patched) {
-            if (!open)
-                *(open = GS_PUSH(state->arena, runs->runs)) = (code_run){.first = i};
-            open->end = i + 1;
-        }
-        if (open && state->flow.instructions[i].flags & GS_SASS_IS_PINNED)
-            open = NULL;
-    }
 }
 
 static bool is_plain(const gs_sass_access *access)
@@ -93,7 +67,7 @@ static void widen(gs_check_group *group, const gs_sass_check *check)
 }
 
 /* Later accesses of the run through the same register, by the same threads, share the check. */
-static gs_check_group gather(run_patcher *runs, const code_run *run, size_t index, const gs_sass_check *first)
+static gs_check_group gather(run_patcher *runs, const gs_code_range *run, size_t index, const gs_sass_check *first)
 {
     const gs_sass_state *state = runs->patcher.state;
     gs_check_group group = {first, INT32_MAX, .end = INT32_MIN};
@@ -119,7 +93,7 @@ static uint32_t tag_to_note(const gs_sass_state *state, const gs_sass_check *che
 
 /* `noted` has the inputs whose use all threads have noted in this run. Returns the one whose note can follow the
  * instruction, where it does not hold the access up; or GS_NONE. */
-static int emit_quick_checks(run_patcher *runs, const code_run *run, size_t index, uint32_t *noted)
+static int emit_quick_checks(run_patcher *runs, const gs_code_range *run, size_t index, uint32_t *noted)
 {
     const gs_sass_state *state = runs->patcher.state;
     const gs_sass_step *step = &state->steps[index];
@@ -189,7 +163,7 @@ static void emit_prologue(gs_patcher *patcher)
         clear_counted(patcher, ONES + 2);
 }
 
-static void emit_run(run_patcher *runs, const code_run *run, size_t first, bool is_exact)
+static void emit_run(run_patcher *runs, const gs_code_range *run, size_t first, bool is_exact)
 {
     gs_patcher *patcher = &runs->patcher;
     const gs_sass_state *state = patcher->state;
@@ -220,16 +194,69 @@ static void emit_run(run_patcher *runs, const code_run *run, size_t first, bool 
         }
         gs_emit_slot_updates(patcher, i, GS_AFTER_INSTRUCTION);
     }
-    const gs_sass_instruction *last = &state->flow.instructions[run->end - 1];
-    if (last->operation != GS_SASS_EXIT || last->flags & GS_SASS_IS_CONDITIONAL)
-        gs_sass_branch(patcher->code, gs_sass_label_at(patcher->code, gs_sass_offset_of(run->end)));
+}
+
+static gs_sass_label label_of(run_patcher *runs, size_t index)
+{
+    return runs->entries[index] ? runs->entries[index] : gs_sass_label_at(runs->patcher.code, gs_sass_offset_of(index));
+}
+
+static void go_on_after(run_patcher *runs, const gs_code_range *range)
+{
+    const gs_sass_instruction *last = &runs->patcher.state->flow.instructions[range->end - 1];
+    if ((last->operation != GS_SASS_EXIT && last->operation != GS_SASS_BRANCH) || last->flags & GS_SASS_IS_CONDITIONAL)
+        gs_sass_branch(runs->patcher.code, label_of(runs, range->end));
+}
+
+/* The program's own code may lead there. */
+static bool needs_detour(const gs_sass_state *state, const gs_code_range *stretch, size_t index)
+{
+    return index == stretch->first || index == gs_block_holding(state, index)->first;
+}
+
+static void make_entries(run_patcher *runs)
+{
+    const gs_code_range *run = runs->layout.runs.items;
+    const gs_code_range *end = run + runs->layout.runs.count;
+    GS_EACH (const gs_code_range, stretch, runs->layout.stretches) {
+        for (size_t i = stretch->first; i < stretch->end; i++) {
+            while (run + 1 < end && run->end < i)
+                run++;
+            if (i == run->end || needs_detour(runs->patcher.state, stretch, i))
+                runs->entries[i] = gs_sass_new_label(runs->patcher.code);
+        }
+    }
+}
+
+/* Returns the first run after it. */
+static const gs_code_range *emit_stretch(run_patcher *runs, const gs_code_range *stretch, const gs_code_range *run)
+{
+    gs_patcher *patcher = &runs->patcher;
+    const gs_sass_state *state = patcher->state;
+    for (size_t i = stretch->first; i < stretch->end;) {
+        if (runs->entries[i])
+            gs_sass_place(patcher->code, runs->entries[i]);
+        if (needs_detour(state, stretch, i))
+            *GS_PUSH(state->arena, runs->detours) = (gs_code_move){.from = gs_sass_offset_of(i), gs_sass_here(patcher->code)};
+        if (state->steps[i].is_patched) {
+            emit_run(runs, run, i, false);
+            i = run++->end;
+            continue;
+        }
+        const gs_sass_instruction *instruction = &state->flow.instructions[i];
+        gs_emit_copy(patcher, i++);
+        if (instruction->flags & GS_SASS_HAS_TARGET)
+            gs_sass_retarget(patcher->code, instruction, label_of(runs, (size_t)instruction->target / GS_SASS_WORD_BYTES));
+    }
+    go_on_after(runs, stretch);
+    return run;
 }
 
 static void detour(const gs_sass_flow *flow, gs_sass_word *words, size_t index, uint32_t target)
 {
     words[index] = gs_sass_detour(flow->family, words[index], gs_sass_offset_of(index), target);
     if (index)
-        gs_sass_set_field(&words[index - 1], GS_SASS_REUSE_BIT, REUSE_BITS, 0);
+        gs_sass_set_field(&words[index - 1], GS_SASS_REUSE_BIT, GS_SASS_REUSE_BITS, 0);
 }
 
 /* Makes the instruction read another word of its bank. The offset's field ends at the same bit in all instructions,
@@ -281,16 +308,16 @@ static void join_code(run_patcher *runs)
     gs_patcher *patcher = &runs->patcher;
     const gs_sass_flow *flow = &patcher->state->flow;
     size_t added = 0;
-    const gs_sass_word *copies = runs->runs.count ? gs_sass_finish(patcher->code, &added) : NULL;
+    const gs_sass_word *copies = runs->layout.runs.count ? gs_sass_finish(patcher->code, &added) : NULL;
     gs_sass_word *words = GS_NEW_UNZEROED(patcher->state->arena, gs_sass_word, flow->count + added);
     bool *is_replaced = GS_NEW(patcher->state->arena, bool, flow->count);
     for (size_t i = 0; i < flow->count; i++)
         words[i] = flow->instructions[i].word;
     if (added)
         memcpy(words + flow->count, copies, added * sizeof *words);
-    GS_EACH (const code_run, run, runs->runs) {
-        detour(flow, words, run->first, run->copy);
-        is_replaced[run->first] = true;
+    GS_EACH (const gs_code_move, move, runs->detours) {
+        detour(flow, words, move->from / GS_SASS_WORD_BYTES, move->to);
+        is_replaced[move->from / GS_SASS_WORD_BYTES] = true;
     }
     GS_EACH (gs_code_move, move, patcher->edit.moves)
         move->is_replaced = is_replaced[move->from / GS_SASS_WORD_BYTES];
@@ -304,9 +331,9 @@ static void reserve_room(run_patcher *runs)
     gs_patcher *patcher = &runs->patcher;
     size_t copies = 0;
     size_t patches = 0;
-    GS_EACH (const code_run, run, runs->runs) {
-        copies += 2 * (size_t)(run->end - run->first);
-        for (size_t i = run->first; i < run->end; i++)
+    GS_EACH (const gs_code_range, stretch, runs->layout.stretches) {
+        copies += 2 * (size_t)(stretch->end - stretch->first);
+        for (size_t i = stretch->first; i < stretch->end; i++)
             patches += patcher->state->steps[i].is_patched;
     }
     GS_RESERVE(patcher->state->arena, patcher->edit.moves, copies + patches);
@@ -319,17 +346,18 @@ static bool emit_all(run_patcher *runs)
     if (setjmp(*patcher->on_refusal))
         return false;
     reserve_room(runs);
-    GS_EACH (code_run, run, runs->runs) {
-        gs_sass_place(patcher->code, gs_sass_new_label(patcher->code));
-        run->copy = gs_sass_here(patcher->code);
-        emit_run(runs, run, run->first, false);
-    }
-    GS_EACH (const code_run, run, runs->runs) {
+    make_entries(runs);
+    const gs_code_range *next = runs->layout.runs.items;
+    GS_EACH (const gs_code_range, stretch, runs->layout.stretches)
+        next = emit_stretch(runs, stretch, next);
+    GS_EACH (const gs_code_range, run, runs->layout.runs) {
         size_t first = run->first;
         while (first < run->end && !runs->failed[first])
             first++;
-        if (first < run->end)
-            emit_run(runs, run, first, true);
+        if (first == run->end)
+            continue;
+        emit_run(runs, run, first, true);
+        go_on_after(runs, run);
     }
     gs_emit_second_tests(patcher);
     GS_EACH (const gs_late_release, late, patcher->releases) {
@@ -352,11 +380,12 @@ bool gs_sass_patch(gs_sass_state *state, gs_kernel_edit *edit, gs_problem *probl
                     &on_refusal,
                     problem,
                     .block = flow->kernel->parameter_base + flow->kernel->block_offset},
+        .entries = GS_NEW(state->arena, gs_sass_label, flow->count + 1),
         .failed = GS_NEW(state->arena, gs_sass_label, flow->count),
         .is_covered = GS_NEW(state->arena, uint8_t, flow->count)};
     lay_out_frame(&runs.patcher);
-    find_runs(&runs);
-    if (!note_constant_banks(&runs.patcher) || (runs.runs.count && !emit_all(&runs)))
+    runs.layout = gs_lay_out_code(state);
+    if (!note_constant_banks(&runs.patcher) || (runs.layout.runs.count && !emit_all(&runs)))
         return false;
     join_code(&runs);
     *edit = runs.patcher.edit;
