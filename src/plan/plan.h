@@ -71,6 +71,9 @@ typedef struct {
     GS_VECTOR(gs_plan_parameter) parameters; /* the original's */
     uint32_t block_offset, block_bytes;      /* the launch block, which is the twin's last parameter; 8-byte aligned */
     GS_VECTOR(gs_plan_input) inputs;
+    /* Words of parameters that the usual twin takes for numbers. If one points into an object, the launch needs a
+     * variant with any bit in gs_variant.by_address. */
+    GS_VECTOR(gs_plan_input) subtrahends;
     GS_VECTOR(gs_site) sites;
     GS_VECTOR(gs_limit) limits;
     gs_model *model; /* NULL if it can have no stand-in */

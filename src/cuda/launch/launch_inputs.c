@@ -97,6 +97,19 @@ static size_t first_in_table(const gs_plan *plan)
     return index;
 }
 
+static bool subtracts_pointer(const gs_plan *plan, void *const *parameters)
+{
+    GS_EACH (const gs_plan_input, subtrahend, plan->subtrahends) {
+        gs_bounds word;
+        gs_object object;
+        read_words(subtrahend, 1, parameters, &word);
+        if (gs_objects_may_hold(word.pointer) && gs_objects_at_or_below(word.pointer, &object) &&
+            word.pointer - object.base <= object.size_bytes)
+            return true;
+    }
+    return false;
+}
+
 uint64_t gs_resolve_arguments(gs_kernel *kernel, const gs_plan *plan, void *const *parameters, gs_bounds *bounds)
 {
     const gs_plan_input *inputs = plan->inputs.items;
@@ -107,7 +120,8 @@ uint64_t gs_resolve_arguments(gs_kernel *kernel, const gs_plan *plan, void *cons
             read_words(&inputs[i], 1, parameters, &bounds[i]);
     }
     gs_arguments_find_blocks(bounds, count, kernel->context->device.has_pageable_access);
-    uint64_t by_address = 0;
+    /* Hardly any kernel has an input for the last bit. */
+    uint64_t by_address = (uint64_t)subtracts_pointer(plan, parameters) << 63;
     for (size_t i = 0; i < count; i++) {
         if (inputs[i].variable)
             continue;

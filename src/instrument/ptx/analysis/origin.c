@@ -93,6 +93,14 @@ bool gs_comes_from_host(const gs_origin *origin)
     return origin->kind == GS_ORIGIN_ARGUMENT || origin->kind == GS_ORIGIN_ORIGINAL;
 }
 
+gs_plan_input gs_word_of_argument(const gs_rewrite_state *twin, const gs_origin *origin)
+{
+    gs_plan_input word = {.offset_in_parameter = (uint32_t)origin->offset};
+    while (twin->kernel->function->parameters.items[word.parameter] != origin->variable)
+        word.parameter++;
+    return word;
+}
+
 void gs_require_input(gs_rewrite_state *twin, gs_origin *origin)
 {
     if (!gs_comes_from_host(origin) || origin->input != GS_NONE)
@@ -108,9 +116,7 @@ void gs_require_input(gs_rewrite_state *twin, gs_origin *origin)
         input.is_constant = variable->space == GS_PTX_CONST;
         input.has_own_copy = gs_has_own_copy(variable);
     } else {
-        while (twin->kernel->function->parameters.items[input.parameter] != variable)
-            input.parameter++;
-        input.offset_in_parameter = (uint32_t)origin->offset;
+        input = gs_word_of_argument(twin, origin);
     }
     origin->input = (int)plan->inputs.count;
     *GS_PUSH(&plan->arena, plan->inputs) = input;

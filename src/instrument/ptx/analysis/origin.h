@@ -16,6 +16,8 @@ gs_origin *gs_argument_origin(gs_rewrite_state *twin, const gs_ptx_variable *par
 gs_origin *gs_slot_origin(gs_rewrite_state *twin, const gs_ptx_variable *frame, uint64_t offset, uint64_t size_bytes);
 
 bool gs_comes_from_host(const gs_origin *origin);
+/* Where an argument lies among the parameters. */
+gs_plan_input gs_word_of_argument(const gs_rewrite_state *twin, const gs_origin *origin);
 /* Adds an input to the plan for this origin, if only the host knows its bounds. */
 void gs_require_input(gs_rewrite_state *twin, gs_origin *origin);
 

@@ -49,6 +49,8 @@ typedef struct {
     uint64_t size_bytes;             /* 0 if only the launch tells */
     uint32_t alignment_bytes;        /* 1 if only the launch tells */
     int input;                       /* or GS_NONE */
+    bool is_accessed;                /* of an argument: some address comes from it */
+    bool is_subtracted;              /* of an argument: it has been taken for a number in a subtraction */
     bool is_unreliable;              /* its pointers may belong to another object */
 } gs_origin;
 
@@ -255,6 +257,7 @@ typedef struct {
     bool tracks_frames, uses_thread_memory;
     uint8_t travelling_masks; /* masked_widths of all that is stored or passed, and so of whatever is read back */
     bool maps_addresses;      /* into other blocks of its cluster */
+    bool trusts_accesses;     /* an argument that is accessed is a pointer for certain */
     bool inputs_are_final, uses_dynamic_shared;
     bool has_immediate_sites, has_distances;
     bool inlines_handlers;                   /* ptxas cannot fit a call beside its warpgroup instructions */

@@ -70,10 +70,20 @@ static gs_step opaque(const instruction *at)
     return (gs_step){.value = gs_opaque_value(at->result)};
 }
 
-static gs_value negated(gs_value value)
+/* An iterator adds and subtracts its strides, which are arguments too. The host makes sure that they are no pointers,
+ * and else asks for a variant that checks by address. */
+static bool take_for_number(const gs_rewrite_state *twin, gs_value value)
+{
+    if (!twin->trusts_accesses || twin->inputs_are_final || value.kind != GS_FIXED || value.is_sure ||
+        value.origin->kind != GS_ORIGIN_ARGUMENT)
+        return false;
+    return value.origin->is_subtracted = true;
+}
+
+static gs_value negated(const instruction *at, gs_value value)
 {
     gs_difference difference = value.difference;
-    if (gs_may_be_pointer(&value))
+    if (gs_may_be_pointer(&value) && !take_for_number(at->twin, value))
         difference |= value.may_be_on_chip || value.may_be_variable ? GS_SHORT_DIFFERENCE : GS_DIFFERENCE;
     return number(gs_value_range_negate(range_in(value)), difference).value;
 }
@@ -110,7 +120,7 @@ static gs_step subtract(const instruction *at)
     gs_value b = at->b;
     if (a.kind == GS_FIXED && b.kind == GS_FIXED && a.origin == b.origin && a.is_relative == b.is_relative)
         return number(gs_value_range_add(a.range, gs_value_range_negate(b.range)), GS_NO_DIFFERENCE);
-    return sum(a, 1, negated(b), 2);
+    return sum(a, 1, negated(at, b), 2);
 }
 
 static bool is_negative(gs_value value)
@@ -124,7 +134,7 @@ static gs_value product(const instruction *at)
     gs_value_range b = range_in(at->b);
     gs_difference difference = either_difference(at->a, at->b);
     if (is_negative(at->b) && !difference)
-        difference = negated(at->a).difference;
+        difference = negated(at, at->a).difference;
     if (gs_ptx_has_modifier(at->statement->text, ".hi"))
         return number((gs_value_range){0}, divided(difference)).value;
     if (gs_ptx_has_modifier(at->statement->text, ".wide")) {
@@ -277,10 +287,11 @@ static gs_step load(const instruction *at, size_t lane)
     if (!parameter || !is_kernel_parameter(at->unit, parameter) || offset >= parameter->size_bytes ||
         parameter->size_bytes - offset < WORD_BYTES)
         return opaque(at);
+    gs_origin *origin = gs_argument_origin(at->twin, parameter, offset);
     gs_value value = {.kind = GS_FIXED,
-                      .origin = gs_argument_origin(at->twin, parameter, offset),
+                      .origin = origin,
                       .range = gs_value_range_exactly(0),
-                      .is_sure = parameter->is_pointer,
+                      .is_sure = parameter->is_pointer || (at->twin->trusts_accesses && origin->is_accessed),
                       .may_be_global = true};
     if (value.origin->is_unreliable)
         return at->twin->variant.looks_up_arguments ? opaque(at) : lost(value, value);
@@ -322,9 +333,9 @@ static gs_step integer_operation(const instruction *at)
     case GS_PTX_MAD:
         return multiply_add(at);
     case GS_PTX_NEG:
-        return (gs_step){.value = negated(at->a)};
+        return (gs_step){.value = negated(at, at->a)};
     case GS_PTX_NOT:
-        return sum(negated(at->a), 0, number(gs_value_range_exactly(-1), GS_NO_DIFFERENCE).value, 0);
+        return sum(negated(at, at->a), 0, number(gs_value_range_exactly(-1), GS_NO_DIFFERENCE).value, 0);
     case GS_PTX_AND:
     case GS_PTX_OR:
     case GS_PTX_XOR:

@@ -44,6 +44,26 @@ static void update(const gs_ptx_operand *result, void *context)
     at->changed = true;
 }
 
+static const gs_value *address_in(const gs_unit *unit, const gs_ptx_operand *operand)
+{
+    bool has_register = operand->kind == GS_PTX_ADDRESS && operand->count == 1 &&
+                        operand->items->kind == GS_PTX_REGISTER && operand->items->reg->bits == 64;
+    return has_register ? &unit->values[operand->items->reg->index] : NULL;
+}
+
+/* This looks at each round's values, since a pointer that a loop moves by an argument is lost in the second. */
+static void note_accesses(sweep *at, const gs_ptx_statement *statement)
+{
+    for (size_t i = 0; i < statement->operand_count; i++) {
+        const gs_value *address = address_in(at->unit, &statement->operands[i]);
+        if (!address || address->kind != GS_FIXED || address->origin->kind != GS_ORIGIN_ARGUMENT ||
+            address->origin->is_accessed)
+            continue;
+        address->origin->is_accessed = true;
+        at->unit->is_stale |= at->twin->trusts_accesses;
+    }
+}
+
 /* No instruction of this function writes a .reg parameter, so none can give it bounds. */
 static void seed_register_parameters(sweep *at)
 {
@@ -73,6 +93,7 @@ static void settle(gs_rewrite_state *twin, gs_unit *unit)
         at.changed = false;
         GS_EACH (gs_ptx_block *, block, unit->flow.order)
             for (at.statement = (*block)->first; at.statement < (*block)->end; at.statement++) {
+                note_accesses(&at, gs_statement_of(unit, at.statement));
                 const gs_ptx_operand *destination = gs_ptx_destination(gs_statement_of(unit, at.statement));
                 if (destination)
                     gs_ptx_each_leaf(destination, update, &at);
@@ -147,7 +168,7 @@ static gs_unit *next_stale(const gs_rewrite_state *twin)
 }
 
 /* Functions share variables, so when a variable turns out unreliable, all functions are analysed again. */
-void gs_find_values(gs_rewrite_state *twin)
+static void settle_all(gs_rewrite_state *twin)
 {
     GS_EACH (gs_unit *, unit, twin->units) {
         find_slots(twin, *unit);
@@ -163,4 +184,37 @@ void gs_find_values(gs_rewrite_state *twin)
         find_stored_masks(twin, unit);
         gs_supply_words(twin, unit);
     }
+}
+
+static bool has_lost_address(const gs_unit *unit)
+{
+    GS_EACH (const gs_ptx_statement, statement, unit->function->statements) {
+        for (size_t i = 0; i < statement->operand_count; i++) {
+            const gs_value *address = address_in(unit, &statement->operands[i]);
+            if (address && address->kind == GS_LOST && gs_ptx_space_of(statement->text) == GS_PTX_GLOBAL)
+                return true;
+        }
+    }
+    return false;
+}
+
+static void list_subtrahends(gs_rewrite_state *twin)
+{
+    for (size_t i = 0; i < twin->origins.capacity; i++) {
+        const gs_origin *origin = twin->origins.entries[i].value;
+        if (origin && origin->is_subtracted && !origin->is_accessed)
+            *GS_PUSH(&twin->plan->arena, twin->plan->subtrahends) = gs_word_of_argument(twin, origin);
+    }
+}
+
+/* A compiler converts each pointer to its space, which tells it from a number. Inline assembly, such as CUTLASS's, does
+ * not. So if addresses are lost, a second attempt goes by which arguments are accessed. */
+void gs_find_values(gs_rewrite_state *twin)
+{
+    settle_all(twin);
+    if (twin->inputs_are_final || !has_lost_address(twin->kernel))
+        return;
+    twin->trusts_accesses = true;
+    settle_all(twin);
+    list_subtrahends(twin);
 }
