@@ -96,8 +96,7 @@ uint32_t gs_plan_fill_block(const gs_plan *plan, const gs_launch_header *header,
     const gs_bounds shared = {.size_bytes = header->dynamic_shared_bytes};
     for (size_t i = 0; i < plan->limits.count; i++) {
         const gs_limit *limit = &plan->limits.items[i];
-        write_limit(limit, limit->input == GS_NONE ? &shared : &inputs[limit->input],
-                    bytes + gs_limit_offset(plan, i));
+        write_limit(limit, limit->input == GS_NONE ? &shared : &inputs[limit->input], bytes + gs_limit_offset(plan, i));
     }
     return plan->shared_sink_bytes ? filled.shared_sink_offset + plan->shared_sink_bytes : header->dynamic_shared_bytes;
 }

@@ -38,6 +38,6 @@ void gs_model_number_lines(gs_model *model, const uint32_t *lines);
 struct gs_stand_in_request {
     const gs_plan *model;    /* it must outlive the stand-in's plan */
     const gs_proved *proved; /* or NULL */
-    bool is_never_replayed; /* by a graph */
+    bool is_never_replayed;  /* by a graph */
 };
 #endif

@@ -15,17 +15,27 @@
 enum {
     PATIENCE_WITH_SMALL_TWINS_NS = 500000000,
     LAUNCHES_OF_HOT_KERNEL = 8,
+    /* After that many, each serves any launch that its proof applies to. */
+    MOST_LEAN_STAND_INS = 6,
 };
+
+/* Each of these costs every thread some writes to its stack. */
+typedef struct {
+    uint32_t loose_inputs;
+    bool is_node;
+} duties;
 
 typedef struct {
     const gs_proved *proved; /* or NULL */
     gs_loaded_twin *twin;    /* NULL if there can be none */
+    duties duties;
 } stand_in;
 
 struct gs_stand_ins {
     const gs_kernel *kernel;
-    stand_in items[GS_MAX_PARTIAL_TWINS + 1];
+    stand_in items[MOST_LEAN_STAND_INS + GS_MAX_PARTIAL_TWINS + 1];
     size_t count;
+    duties so_far;
     uint64_t launches, first_launch_us;
     _Atomic enum { UNWANTED, COMPILING, COMPILED } stage;
     gs_work_item work;
@@ -133,14 +143,15 @@ static bool is_relieved(gs_stand_ins *self, gs_kernel *kernel)
     return true;
 }
 
-static gs_loaded_twin *build(gs_kernel *kernel, const gs_proved *proved, CUstream stream)
+static gs_loaded_twin *build(gs_kernel *kernel, const gs_proved *proved, duties wanted, CUstream stream)
 {
     gs_context *context = kernel->context;
     gs_skip_reason skip;
     gs_twin_draft draft = {0};
-    gs_stand_in_request request = {&kernel->outline->plan, proved};
-    if (gs_cubins_add_checks(kernel->function, context->device.capability, (gs_variant){.stand_in = &request},
-                             &draft.code, &draft.plan, &skip) != GS_REWRITE_MADE)
+    gs_stand_in_request request = {&kernel->outline->plan, proved, .is_never_replayed = !wanted.is_node};
+    gs_variant variant = {.stand_in = &request, .unwatched_inputs = ~wanted.loose_inputs};
+    if (gs_cubins_add_checks(kernel->function, context->device.capability, variant, &draft.code, &draft.plan, &skip) !=
+        GS_REWRITE_MADE)
         return NULL;
     /* A twin of machine code reads __constant__ variables from a copy, which not every launch can refresh. */
     if (draft.code.bindings->constants.variable ||
@@ -153,13 +164,18 @@ static gs_loaded_twin *build(gs_kernel *kernel, const gs_proved *proved, CUstrea
     return twin;
 }
 
-static gs_loaded_twin *find_or_build(gs_stand_ins *self, gs_kernel *kernel, const gs_proved *proved, CUstream stream)
+static gs_loaded_twin *find_or_build(gs_stand_ins *self, gs_kernel *kernel, const gs_proved *proved, duties wanted,
+                                     CUstream stream)
 {
-    for (size_t i = 0; i < self->count; i++)
-        if (self->items[i].proved == proved)
-            return self->items[i].twin;
+    for (const stand_in *item = self->items; item < self->items + self->count; item++) {
+        bool will_do = !(wanted.loose_inputs & ~item->duties.loose_inputs) && wanted.is_node <= item->duties.is_node;
+        if (item->proved == proved && (will_do || !item->twin))
+            return item->twin;
+    }
+    self->so_far.loose_inputs |= self->count < MOST_LEAN_STAND_INS ? wanted.loose_inputs : UINT32_MAX;
+    self->so_far.is_node |= wanted.is_node || self->count >= MOST_LEAN_STAND_INS;
     int saved_errno = errno;
-    self->items[self->count] = (stand_in){proved, build(kernel, proved, stream)};
+    self->items[self->count] = (stand_in){proved, build(kernel, proved, self->so_far, stream), self->so_far};
     errno = saved_errno;
     kernel->has_full_stand_in |= !proved && self->items[self->count].twin;
     return self->items[self->count++].twin;
@@ -178,7 +194,8 @@ gs_loaded_twin *gs_stand_in_choose(gs_kernel *kernel, const gs_launch *launch, c
     gs_stand_ins *self = kernel->stand_ins;
     if (!self || (gs_sender_settings()->stand_ins != GS_STAND_INS_ALWAYS && is_relieved(self, kernel)))
         return NULL;
-    gs_loaded_twin *twin = find_or_build(self, kernel, gs_partial_twin_proved(partial), gs_stream_of(launch));
+    duties wanted = {needs->loose_inputs, launch->node != NULL};
+    gs_loaded_twin *twin = find_or_build(self, kernel, gs_partial_twin_proved(partial), wanted, gs_stream_of(launch));
     return twin && gs_variants_also_fits(kernel, twin, needs) ? twin : NULL;
 }
 

@@ -12,6 +12,7 @@ typedef struct {
     bool may_be_joined;          /* later launches may run beside it */
     bool checks_tensors;         /* as in gs_variant */
     gs_room room;
+    uint32_t loose_inputs;  /* their tags, once the launch is known to need checks */
     uint64_t by_address;    /* as in gs_variant */
     uint64_t maybe_in_heap; /* the same, for inputs that could point into the device heap */
 } gs_launch_needs;

@@ -381,13 +381,13 @@ static GS_FRAMELESS gs_way choose_and_start(attempt *at, gs_kernel *kernel, gs_l
     gs_proof_outcome proof = prove_or_watch(at, usual, &needs);
     if (!proof.is_whole && defers_tables)
         gs_resolve_tables(kernel, at->plan, at->parameters, at->bounds);
+    at->loose_inputs = needs.loose_inputs = proof.is_whole ? 0 : gs_loose_inputs(at->plan, at->bounds);
     if (!proof.is_whole)
         needs.room = gs_room_of(at->launch, at->context);
     at->full = usual;
     gs_loaded_twin *twin = proof.is_whole ? usual : choose_checked_twin(at, usual, &needs, &proof);
     at->starts_again = !proof.is_whole && usual == kernel->old_outline;
     twin = at->starts_again ? NULL : twin;
-    at->loose_inputs = proof.is_whole ? 0 : gs_loose_inputs(at->plan, at->bounds);
     if (twin && usual->plan.is_machine_code && !proof.is_whole && !at->watch.inputs)
         twin = choose_lean_twin(at, &needs);
     at->is_partial = twin != at->full;

@@ -132,9 +132,9 @@ bool gs_sass_can_move(const gs_sass_instruction *instruction)
     enum { BAR = 0x11d, BSYNC = 0x141, BREAK = 0x142, YIELD = 0x146, WARPSYNC = 0x148, NANOSLEEP = 0x15d };
     enum { OPERATION = 0x1ff };
     switch (instruction->word.low & OPERATION) {
-    case BRA & OPERATION:
-    case BSSY & OPERATION:
-    case EXIT & OPERATION:
+    case BRA &OPERATION:
+    case BSSY &OPERATION:
+    case EXIT &OPERATION:
     case BAR:
     case BSYNC:
     case BREAK:

@@ -208,5 +208,7 @@ const vm_opcode vm_access_opcodes[] = {
     {"prefetch.L1", pass, 0},
     {"prefetch.L2", pass, 0},
     {"nanosleep", pass, 0},
+    {"griddepcontrol.wait", pass, 0},
+    {"griddepcontrol.launch_dependents", pass, 0},
     {0},
 };

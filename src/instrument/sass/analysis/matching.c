@@ -21,7 +21,7 @@ typedef struct {
     const gs_plan *plan; /* the model's */
     const gs_model *model;
     bool *is_in_doubt, *is_found; /* by access */
-    uint32_t *copies;                        /* by access: how many instructions come from it */
+    uint32_t *copies;             /* by access: how many instructions come from it */
     GS_VECTOR(proved_check) proved_checks;
     bool has_taken_origins;
     uint64_t doubted_objects;
@@ -197,7 +197,8 @@ static bool match_by_line(matcher *self, gs_sass_check *check)
         bool matters = (objects_of_site(site) | objects_of_check(check)) & self->doubted_objects;
         if (self->is_in_doubt[i] ? !is_alike(self, i, check) : matters && !has_object_of(site, check))
             return false;
-        if (!self->is_in_doubt[i] && (end == first + 1 || self->model->accesses.items[i].is_one_side) && is_alike(self, i, check))
+        if (!self->is_in_doubt[i] && (end == first + 1 || self->model->accesses.items[i].is_one_side) &&
+            is_alike(self, i, check))
             *GS_PUSH(self->state->arena, self->proved_checks) = (proved_check){check, i};
     }
     check->is_checked = first < end;

@@ -151,7 +151,8 @@ static bool test_global(quick_check *check, size_t instruction)
     int upper_limit = GS_NONE;
     int lower_limit = GS_NONE;
     if (source.kind == GS_FROM_INPUT && !gs_is_bulk(access) && !check->group->is_thorough) {
-        gs_extent extent = {.low = check->low, .span_bytes = check->end - check->low, .width_bytes = check->group->alignment};
+        gs_extent extent = {
+            .low = check->low, .span_bytes = check->end - check->low, .width_bytes = check->group->alignment};
         upper_limit = find_limit(state->plan, (int)source.id, GS_LIMIT_UPPER_HALF, (gs_extent){0}, false);
         lower_limit = find_limit(state->plan, (int)source.id, GS_LIMIT_LOWER_HALF, extent, false);
     }
@@ -177,7 +178,8 @@ static bool test_global(quick_check *check, size_t instruction)
     else if (!has_limits)
         gs_emit_input_bounds(patcher, check->scratch.quad, gs_block_word(patcher, gs_input_offset(source.id)));
     if (has_limits)
-        compare_with_limits(check, is_direct ? check->scratch.singles[singles] : check->address, upper_limit, lower_limit);
+        compare_with_limits(check, is_direct ? check->scratch.singles[singles] : check->address, upper_limit,
+                            lower_limit);
     else
         compare_with_bounds(check);
     if (check->group->first->may_be_shared)
@@ -283,8 +285,8 @@ static void emit_test(gs_patcher *patcher, gs_second_test test)
 {
     const gs_check_group *group = &test.group;
     const gs_sass_access *access = group->first->access;
-    quick_check check = {patcher, group, access, patcher->state->steps[test.instruction].depth, .low = group->low,
-                         .end = group->end};
+    quick_check check = {
+        patcher, group, access, patcher->state->steps[test.instruction].depth, .low = group->low, .end = group->end};
     bool is_hasty = (access->space == GS_SPACE_SHARED ? test_shared : test_global)(&check, test.instruction);
     gs_sass_operand guard = patcher->state->flow.instructions[test.instruction].guard;
     if (!gs_is_always(access->condition))

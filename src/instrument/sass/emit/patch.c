@@ -15,8 +15,8 @@ typedef struct {
     gs_code_layout layout;
     GS_VECTOR(gs_code_move) detours;
     gs_sass_label *entries; /* for each instruction of a stretch that can be jumped to, its copy */
-    gs_sass_label *failed; /* for each instruction, where its quick checks go */
-    uint8_t *is_covered;   /* for each instruction, a bit for each check that an earlier group has made */
+    gs_sass_label *failed;  /* for each instruction, where its quick checks go */
+    uint8_t *is_covered;    /* for each instruction, a bit for each check that an earlier group has made */
 } run_patcher;
 
 void gs_emit_copy(gs_patcher *patcher, size_t index)
@@ -237,7 +237,8 @@ static const gs_code_range *emit_stretch(run_patcher *runs, const gs_code_range 
         if (runs->entries[i])
             gs_sass_place(patcher->code, runs->entries[i]);
         if (needs_detour(state, stretch, i))
-            *GS_PUSH(state->arena, runs->detours) = (gs_code_move){.from = gs_sass_offset_of(i), gs_sass_here(patcher->code)};
+            *GS_PUSH(state->arena, runs->detours) =
+                (gs_code_move){.from = gs_sass_offset_of(i), gs_sass_here(patcher->code)};
         if (state->steps[i].is_patched) {
             emit_run(runs, run, i, false);
             i = run++->end;
@@ -246,7 +247,8 @@ static const gs_code_range *emit_stretch(run_patcher *runs, const gs_code_range 
         const gs_sass_instruction *instruction = &state->flow.instructions[i];
         gs_emit_copy(patcher, i++);
         if (instruction->flags & GS_SASS_HAS_TARGET)
-            gs_sass_retarget(patcher->code, instruction, label_of(runs, (size_t)instruction->target / GS_SASS_WORD_BYTES));
+            gs_sass_retarget(patcher->code, instruction,
+                             label_of(runs, (size_t)instruction->target / GS_SASS_WORD_BYTES));
     }
     go_on_after(runs, stretch);
     return run;

@@ -312,6 +312,8 @@ static void read_reduction(vm_step *step)
 
 const vm_sass_opcode vm_sass_flow_opcodes[] = {
     {0x000, "a function of the driver's", serve, VM_WHOLE_WARP, UINT32_MAX},
+    {0x02d, "PREEXIT", NULL, VM_WHOLE_WARP, 0},
+    {0x02e, "ACQBULK", NULL, VM_WHOLE_WARP, 0},
     {0x118, "NOP", NULL, VM_WHOLE_WARP, 0},
     {0x11b, "ENDCOLLECTIVE", NULL, VM_WHOLE_WARP, 0x03800000},
     {0x11c, "B2R", read_reduction, VM_EACH_LANE, 0x000e4000},
