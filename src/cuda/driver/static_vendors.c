@@ -110,14 +110,18 @@ bool gs_is_vendors_kernel(const char *kernel)
 static bool has_users_symbol(const gs_elf *elf, uint64_t address)
 {
     gs_elf_symbols symbols = gs_elf_symbols_of(elf);
-    const char *source = "";
-    Elf64_Sym symbol;
-    for (const char *name; (name = gs_elf_next_symbol(&symbols, &symbol));) {
+    /* Names are read only where they matter, since a large file has megabytes of them. */
+    gs_elf_symbols nameless = {.rest = symbols.rest};
+    uint32_t source_at = 0;
+    for (Elf64_Sym symbol; gs_elf_next_symbol(&nameless, &symbol);) {
         unsigned type = ELF64_ST_TYPE(symbol.st_info);
-        if (type == STT_FILE)
-            source = name;
-        else if (type == STT_OBJECT && symbol.st_value == address && !matches("lib*_static_*", name) &&
-                 (!matches("*.compute_*.cudafe1.cpp", source) || matches("tmpxft_*", source)))
+        source_at = type == STT_FILE ? symbol.st_name : source_at;
+        if (type != STT_OBJECT || symbol.st_value != address)
+            continue;
+        const char *name = gs_span_string(symbols.names, symbol.st_name);
+        const char *source = gs_span_string(symbols.names, source_at);
+        if (!(name && matches("lib*_static_*", name)) &&
+            (!source || !matches("*.compute_*.cudafe1.cpp", source) || matches("tmpxft_*", source)))
             return true;
     }
     return false;
