@@ -119,12 +119,9 @@ bench-cuda: all
 bench-cold: all
 	nvcc -O2 -std=c++17 -arch=$$(python3 tests/tools/gpu.py) -lineinfo bench/cuda/cold.cu -o $(BUILD)/bench-cold
 	python3 -B bench/cold_start.py --tool $(BUILD)/bin/gpusan --peer compute-sanitizer $(BUILD)/bench-cold
-	if python3 -c 'import jax' 2>/dev/null; then python3 -B bench/cold_start.py --tool $(BUILD)/bin/gpusan \
-		--peer compute-sanitizer --rounds 1 python3 bench/python/first_run.py; fi
-
-bench-growth: all
-	nvcc -O2 -std=c++17 -arch=$$(python3 tests/tools/gpu.py) -lineinfo bench/cuda/growth.cu -lcuda -o $(BUILD)/bench-growth
-	python3 -B bench/growth.py --tool "$(BUILD)/bin/gpusan --leak-check=full" $(BUILD)/bench-growth
+	for each in jax:jax cupy:cupy torch:eager torch:compiled; do \
+		! python3 -c "import $${each%:*}" 2>/dev/null || python3 -B bench/cold_start.py --tool $(BUILD)/bin/gpusan \
+		--peer compute-sanitizer --rounds 1 python3 bench/python/first_run.py $${each#*:} || exit; done
 
 bench-wide: all
 	nvcc -O2 -arch=$$(python3 tests/tools/gpu.py) -lineinfo bench/cuda/wide.cu -o $(BUILD)/bench-wide

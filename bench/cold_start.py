@@ -20,6 +20,7 @@ from score_speed import Run, RunFailed, run
 def run_cold(command: list[str]) -> Run:
     with tempfile.TemporaryDirectory() as caches:
         os.environ.update(CUDA_CACHE_DISABLE="1", XDG_CACHE_HOME=caches)
+        os.environ.update({f"{name}_CACHE_DIR": f"{caches}/{name}" for name in ("CUPY", "TRITON", "TORCHINDUCTOR")})
         return run(command)
 
 
