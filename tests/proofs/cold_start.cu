@@ -20,6 +20,13 @@ __global__ void large(int *out, const int *a, const int *at, int step) {
     *out = sum;
 }
 
+__global__ void huge(int *out, const int *a, const int *at, int step) {
+    int sum = 0;
+#pragma unroll
+    for (int j = 0; j < 2 * N; j++) sum = sum * 3 + a[at[j * step]];
+    *out = sum;
+}
+
 __global__ void strided(int *out, const int *a, int step) {
     int sum = 0;
 #pragma unroll
@@ -97,6 +104,10 @@ int main(int, char **arguments) {
             left -= cache_entries() > before;
         }
         large<<<1, 1>>>(out, a, beyond, 1);
+    }
+    for (int i = 0; scenario == "huge" && i < 20; i++) {
+        huge<<<1, 1>>>(out, a, a, 0);
+        usleep(20000);
     }
     if (scenario == "partial" || scenario == "wider")
         for (int *at : {a, beyond}) large<<<1, 1>>>(out, a, at, 1);

@@ -75,6 +75,9 @@ class ColdStart(unittest.TestCase):
         self.assertLess(self.stood_in["large"], self.launches["checked"])
         self.assertEqual((len(self.check("warm")), self.stood_in["large"]), (1, 0))
 
+    def test_a_huge_kernel_keeps_its_stand_in(self):
+        self.assertEqual((self.check("huge"), self.stood_in["huge"], self.compiled), ([], 20, set()))
+
     def test_a_node_has_a_stand_in_if_one_clean_run_would_do(self):
         self.assertEqual([(error["offset"], error["count"]) for error in self.check("graph")], [(256, 3)] * 2)
         self.assertEqual(self.compiled, {"large"})

@@ -15,6 +15,7 @@
 enum {
     PATIENCE_WITH_SMALL_TWINS_NS = 500000000,
     LAUNCHES_OF_HOT_KERNEL = 8,
+    ACCESSES_OF_HUGE_KERNEL = 144,
     /* After that many, each serves any launch that its proof applies to. */
     MOST_LEAN_STAND_INS = 6,
 };
@@ -88,13 +89,20 @@ static bool is_in_cache(gs_kernel *kernel)
     return is_found;
 }
 
+/* A twin of PTX with hundreds of checks loses the original's schedule and occupancy, and one that polls must spill. */
+static bool is_faster_than_twin(const gs_kernel *kernel)
+{
+    return kernel->outline->plan.model->accesses.count >= ACCESSES_OF_HUGE_KERNEL || kernel->outline->plan.polls;
+}
+
 static bool is_worth_trying(gs_kernel *kernel)
 {
     const gs_plan *plan = &kernel->outline->plan;
     if (!plan->model || gs_may_abort(plan))
         return false;
     bool is_slow = gs_kernel_is_large(kernel) || gs_jit_waited_ns() >= PATIENCE_WITH_SMALL_TWINS_NS;
-    return gs_sender_settings()->stand_ins == GS_STAND_INS_ALWAYS || (is_slow && !is_in_cache(kernel));
+    return gs_sender_settings()->stand_ins == GS_STAND_INS_ALWAYS || is_faster_than_twin(kernel) ||
+           (is_slow && !is_in_cache(kernel));
 }
 
 /* Suppressions and --cross-object=allow have rules of their own in each rewriter. */
@@ -135,6 +143,8 @@ static void compile_if_hot(gs_stand_ins *self, gs_kernel *kernel)
 /* Whether the deferred twin should take over now. One that cannot be compiled ahead is compiled as it is loaded. */
 static bool is_relieved(gs_stand_ins *self, gs_kernel *kernel)
 {
+    if (is_faster_than_twin(kernel))
+        return false;
     self->launches++;
     compile_if_hot(self, kernel);
     if (self->stage != COMPILED || !gs_waiters_have_ended(kernel->context, GS_WAIT_NEVER))

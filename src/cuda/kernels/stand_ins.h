@@ -1,6 +1,6 @@
 /* stand_ins.h: when a launch runs a stand-in (plan/stand_in.h), so as not to wait for the compiler. That is if its
  * deferred twin is large, or the process has waited long enough for others. A kernel that goes on being launched still
- * gets that twin, which is compiled in the background. */
+ * gets that twin, which is compiled in the background, unless the stand-in is likely to be faster. */
 #ifndef GS_CUDA_KERNELS_STAND_INS_H
 #define GS_CUDA_KERNELS_STAND_INS_H
 #include "cuda/kernels/partial_twin.h"

@@ -412,6 +412,23 @@ static void add_map_use(translator *at, const gs_ptx_statement *statement, const
         read_operand(at, &operands[i], !i || sets_address ? GS_READ_ADDRESS : GS_READ_WHOLE);
 }
 
+/* The argument that a load goes through, or that its pointer was loaded through; or NULL. If that argument is null, a
+ * clean launch makes neither load. */
+static const gs_origin *argument_behind(const gs_unit *unit, size_t load)
+{
+    const gs_check *check = unit->notes[load].check;
+    if (!check || check->value.kind == GS_FIXED)
+        return check ? check->value.origin : NULL;
+    const gs_ptx_statement *writer =
+        check->base->kind == GS_PTX_REGISTER ? gs_ptx_sole_writer(&unit->flow, check->base->reg, load) : NULL;
+    if (writer && gs_ptx_operation_of(writer) == GS_PTX_CVTA && writer->operands[1].kind == GS_PTX_REGISTER)
+        writer = gs_ptx_sole_writer(&unit->flow, writer->operands[1].reg,
+                                    (size_t)(writer - unit->function->statements.items));
+    bool is_loaded = writer && gs_ptx_operation_of(writer) == GS_PTX_LOAD && !writer->guard;
+    check = is_loaded ? unit->notes[writer - unit->function->statements.items].check : NULL;
+    return check && check->value.kind == GS_FIXED ? check->value.origin : NULL;
+}
+
 static void add_instruction(translator *at, size_t index)
 {
     const gs_ptx_statement *statement = gs_statement_of(at->unit, index);
@@ -436,9 +453,8 @@ static void add_instruction(translator *at, size_t index)
         add_branch(at, statement);
     else if (gs_ptx_destination(statement))
         add_computation(at, statement);
-    const gs_origin *origin = note->check && operation == GS_PTX_LOAD && !is_passing ? note->check->value.origin : NULL;
-    if (origin && (unsigned)origin->input < GS_TAGGED_INPUTS && note->check->value.kind == GS_FIXED &&
-        gs_ptx_destination(statement))
+    const gs_origin *origin = operation == GS_PTX_LOAD && !is_passing ? argument_behind(at->unit, index) : NULL;
+    if (origin && (unsigned)origin->input < GS_TAGGED_INPUTS && gs_ptx_destination(statement))
         gs_graph_load_through(&at->graph, at->twin->plan, UINT64_C(1) << origin->input);
 }
 

@@ -74,12 +74,22 @@ static bool take_shared_array(matcher *self, const gs_site *site)
     return kernel->reserved_shared_bytes + static_bytes == kernel->static_shared_bytes;
 }
 
-static bool find_doubts(matcher *self, gs_problem *problem)
+static bool is_proved(const matcher *self, size_t index)
 {
     const gs_proved *proved = self->state->variant->stand_in->proved;
+    const gs_model_access *access = &self->model->accesses.items[index];
+    const char *kernel = self->state->flow.kernel->name;
+    bool is_destination = access->is_one_side && site_of(self, index)->access == GS_ACCESS_WRITE;
+    return proved && (proved->includes(proved, kernel, access->statement) ||
+                      (is_destination && proved->includes_destination &&
+                       proved->includes_destination(proved, kernel, access->statement)));
+}
+
+static bool find_doubts(matcher *self, gs_problem *problem)
+{
     for (size_t i = 0; i < self->model->accesses.count; i++) {
         const gs_model_access *access = &self->model->accesses.items[i];
-        if (proved && proved->includes(proved, self->state->flow.kernel->name, access->statement))
+        if (is_proved(self, i))
             continue;
         uint64_t objects = objects_of_site(site_of(self, i));
         if (!access->is_plain || !objects || (objects == SHARED && !take_shared_array(self, site_of(self, i))))
