@@ -237,17 +237,7 @@ static void write_twin(assembly *whole, gs_rewrite_state *twin)
     whole->functions.length = whole->scratch[0].length = whole->scratch[1].length = 0;
     if (twin->has_immediate_sites && !twin->inlines_handlers)
         gs_emit_handlers(twin, &whole->functions, whole->scratch);
-    GS_EACH (gs_unit *, unit, twin->units) {
-        if ((*unit)->plain) {
-            gs_declare_function(twin, (*unit)->plain, &whole->functions);
-            gs_declare_function(twin, *unit, &whole->functions);
-        }
-    }
-    GS_EACH (gs_unit *, unit, twin->units) {
-        if ((*unit)->plain)
-            gs_emit_function(twin, (*unit)->plain, &whole->functions, whole->scratch);
-        gs_emit_function(twin, *unit, &whole->functions, whole->scratch);
-    }
+    gs_emit_functions(twin, &whole->functions, whole->scratch);
     declare_module_items(whole, twin);
     gs_text_append(whole->out, whole->functions.bytes, whole->functions.length);
     whole->out->failed |= whole->functions.failed;

@@ -39,6 +39,14 @@ gs_word *gs_word_at(const gs_unit *unit, size_t statement, size_t lane)
     return word && !word->is_opaque ? word : NULL;
 }
 
+const gs_word *gs_word_like(const gs_unit *unit, const gs_word *other)
+{
+    GS_EACH (gs_word *, word, unit->words)
+        if ((*word)->position == other->position && (*word)->offset == other->offset && (*word)->bits == other->bits)
+            return *word;
+    return NULL;
+}
+
 static void set_word_at(gs_rewrite_state *twin, gs_lane_position place, gs_word *word)
 {
     size_t key[] = {place.statement, place.lane};

@@ -27,6 +27,9 @@ void gs_find_words(gs_rewrite_state *twin);
 /* The word that this lane of an ld.param or st.param moves. NULL if there is none, or it is opaque. */
 gs_word *gs_word_at(const gs_unit *unit, size_t statement, size_t lane);
 
+/* The function's word that lies where another function's does, or NULL. */
+const gs_word *gs_word_like(const gs_unit *unit, const gs_word *other);
+
 /* Joins what the function passes and returns into its words, and marks the readers of those that change as stale. */
 void gs_supply_words(gs_rewrite_state *twin, gs_unit *unit);
 

@@ -31,8 +31,9 @@ static void add_hidden(gs_rewrite_state *twin, gs_register_list *list, const cha
     *GS_PUSH(twin->arena, *list) = (gs_typed_register){name, kind};
 }
 
-static gs_register_list hidden_list(gs_rewrite_state *twin, const gs_unit *unit, const char *block, const char *callers,
-                                    const char *direction)
+/* The bounds are in the registers of the words of `owner`: the unit, or a dispatcher that it is called in place of. */
+static gs_register_list hidden_list(gs_rewrite_state *twin, const gs_unit *unit, const gs_unit *owner,
+                                    const char *block, const char *callers, const char *direction)
 {
     gs_register_list list = {0};
     if (unit->needs_block)
@@ -47,7 +48,7 @@ static gs_register_list hidden_list(gs_rewrite_state *twin, const gs_unit *unit,
         add_hidden(twin, &list, gs_frames_register(twin, direction, is_end), GS_DOUBLE);
     GS_EACH (gs_word *, word, unit->words)
         if ((*word)->needs_bounds && !(*word)->is_result) {
-            gs_bounds_text bounds = word_registers(twin, *word, direction);
+            gs_bounds_text bounds = word_registers(twin, gs_word_like(owner, *word), direction);
             add_hidden(twin, &list, bounds.base, GS_DOUBLE);
             add_hidden(twin, &list, bounds.size, GS_DOUBLE);
             if (bounds.tag)
@@ -58,7 +59,7 @@ static gs_register_list hidden_list(gs_rewrite_state *twin, const gs_unit *unit,
 
 gs_register_list gs_hidden_parameters(gs_rewrite_state *twin, const gs_unit *unit)
 {
-    return hidden_list(twin, unit, GS_BLOCK_REGISTER, GS_CALLERS_REGISTER, "in");
+    return hidden_list(twin, unit, unit, GS_BLOCK_REGISTER, GS_CALLERS_REGISTER, "in");
 }
 
 void gs_declare_call_support(gs_emitter *emitter)
@@ -106,14 +107,15 @@ static const char *callers_for(gs_emitter *emitter, const gs_unit *callee, uint3
     return call ? gs_compute(emitter, GS_DOUBLE, "mad.lo.u64", "%s, %d, %u", own, GS_MAX_CALLS + 1, call) : own;
 }
 
-static void call_twin_function(gs_emitter *emitter, size_t index, const gs_unit *callee, gs_ptx_statement *call)
+static void call_twin_function(gs_emitter *emitter, size_t index, const gs_unit *named, gs_ptx_statement *call)
 {
     gs_rewrite_state *twin = emitter->twin;
+    const gs_unit *callee = emitter->direct_callee ? emitter->direct_callee : named;
     const char *block = emitter->unit == twin->kernel ? emitter->block_for_call : GS_BLOCK_REGISTER;
-    gs_register_list hidden =
-        hidden_list(twin, callee, block, callers_for(emitter, callee, emitter->unit->call_sites[index].call), "out");
+    gs_register_list hidden = hidden_list(twin, callee, named, block,
+                                          callers_for(emitter, callee, emitter->unit->call_sites[index].call), "out");
     const gs_ptx_operand *given = gs_arguments_of(call);
-    size_t count = given ? given->count : 0;
+    size_t count = given ? (size_t)given->count - (callee != named) : 0;
     if (count + hidden.count > UINT16_MAX)
         gs_refuse(twin, "it passes a function too many pointers");
     gs_ptx_operand *arguments = GS_NEW(twin->arena, gs_ptx_operand, count + hidden.count + 1);
@@ -122,7 +124,8 @@ static void call_twin_function(gs_emitter *emitter, size_t index, const gs_unit 
             i < count ? given->items[i] : (gs_ptx_operand){.kind = GS_PTX_NAME, .name = hidden.items[i - count].name};
 
     size_t position = (size_t)(gs_ptx_callee(call) - call->operands);
-    call->operands[position] = (gs_ptx_operand){.kind = GS_PTX_NAME, .name = gs_twin_name_of(twin, callee)};
+    call->operands[position] = (gs_ptx_operand){
+        .kind = GS_PTX_NAME, .name = gs_twin_name_of(twin, callee, gs_level_of_call(callee, emitter->level))};
     call->operands[position + 1] =
         (gs_ptx_operand){.kind = GS_PTX_LIST, .count = (uint16_t)(count + hidden.count), .items = arguments};
     call->operand_count = (uint16_t)(position + 2);
@@ -226,7 +229,7 @@ static bool has_no_use_for_checks(gs_rewrite_state *twin, const gs_unit *unit, g
 static void forward_to_plain_copy(gs_emitter *emitter)
 {
     const gs_unit *unit = emitter->unit;
-    gs_print_forward(emitter->out, unit->function, unit->function, gs_twin_name_of(emitter->twin, unit->plain),
+    gs_print_forward(emitter->out, unit->function, unit->function, gs_twin_name_of(emitter->twin, unit->plain, 0),
                      unit->plain->needs_block ? GS_BLOCK_REGISTER : NULL);
     gs_emit(emitter, "ret");
 }

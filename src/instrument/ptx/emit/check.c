@@ -133,10 +133,11 @@ static void test_wide(draft *at, const char *lowest, gs_bounds_text bounds)
 {
     gs_emitter *emitter = at->emitter;
     const gs_check *check = at->check;
-    /* It takes fewer instructions to test the offset's sign than to keep the count from going negative. But that is
-     * done ahead of a loop, unless the bounds are new at each trip. */
+    /* It takes fewer instructions to test the offset's sign than to keep the count from going negative. But in a
+     * loop that is done ahead, unless the bounds are new at each trip. */
     bool tests_sign =
-        check->limit == GS_NONE && emitter->block_of_lookup == emitter->unit->flow.block_of[emitter->statement];
+        check->limit == GS_NONE &&
+        (!gs_is_in_loop(emitter) || emitter->block_of_lookup == emitter->unit->flow.block_of[emitter->statement]);
     const char *count;
     if (check->limit != GS_NONE) {
         count = gs_block_field(emitter, GS_DOUBLE, gs_limit_offset(emitter->twin->plan, (size_t)check->limit));

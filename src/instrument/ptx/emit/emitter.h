@@ -80,7 +80,8 @@ typedef struct {
 typedef struct {
     gs_rewrite_state *twin;
     const gs_unit *unit;
-    gs_text *out; /* one of the two below */
+    unsigned level; /* which copy of the function this is; see gs_level_of_call */
+    gs_text *out;   /* one of the two below */
     gs_text *prologue, *body;
     uint32_t register_counts[GS_REGISTER_KINDS];
     uint32_t label_count;
@@ -91,6 +92,7 @@ typedef struct {
     size_t statement;     /* the present one */
     gs_string_map fields; /* of the launch block, that the prologue has loaded */
     const char *block_for_call;      /* the launch block's address, for the call being prepared */
+    const gs_unit *direct_callee;    /* that the call being prepared goes to, in place of its dispatcher; or NULL */
     const char *location;            /* generic, that the present statement moves pointers to or from; or NULL */
     const char **displaced_cells;    /* one for each of the function's mortal slots */
     const gs_ptx_block *copied_loop; /* the header of the loop whose copy is being written, or NULL */
@@ -229,7 +231,7 @@ const char *gs_bounds_hold(gs_emitter *emitter, gs_bounds_text bounds, const cha
 /* If `passes` is a predicate, this makes no branch, and the answer counts only where that is false. */
 gs_landing gs_find_landing(gs_emitter *emitter, const gs_failed_access *access, const char *passes);
 
-/* handlers.c: `scratch` is as for gs_emit_function. */
+/* handlers.c: `scratch` is as for gs_emit_functions. */
 void gs_emit_handlers(gs_rewrite_state *twin, gs_text *out, gs_text *scratch);
 /* The bodies of the two handlers. The first returns the register with its result. */
 const char *gs_emit_failure_handler(gs_emitter *emitter, const gs_failed_access *access);
@@ -288,6 +290,10 @@ gs_bounds_text gs_received_bounds(gs_emitter *emitter, const gs_word *word);
 void gs_emit_dead_end(gs_emitter *emitter, size_t index);
 void gs_emit_depth_guard(gs_emitter *emitter);
 
+/* direct_calls.c: if the statement starts a call of a dispatcher, this may write all of it, and move `index` to its
+ * last. */
+bool gs_emit_direct_calls(gs_emitter *emitter, size_t *index);
+
 /* stored.c */
 void gs_emit_frame_entry(gs_emitter *emitter);
 void gs_emit_frame_exit(gs_emitter *emitter);
@@ -344,11 +350,13 @@ bool gs_emit_versioned_loop(gs_emitter *emitter, const gs_ptx_block *header);
 const char *gs_block_label(gs_emitter *emitter, const gs_ptx_block *block);
 
 /* function.c: `scratch` is two texts for its own use. */
-void gs_emit_function(gs_rewrite_state *twin, const gs_unit *unit, gs_text *out, gs_text *scratch);
+void gs_emit_functions(gs_rewrite_state *twin, gs_text *out, gs_text *scratch);
 /* Follows the signature: the declarations that the emitter needs, its prologue and body, and the closing brace. */
 void gs_finish_function(gs_emitter *emitter, gs_text *out);
-void gs_declare_function(gs_rewrite_state *twin, const gs_unit *unit, gs_text *out);
-const char *gs_twin_name_of(gs_rewrite_state *twin, const gs_unit *unit);
+/* A function can have several checked copies. Only those at level 0 can recur, and each call of a recursive function
+ * goes down a level. */
+unsigned gs_level_of_call(const gs_unit *callee, unsigned level);
+const char *gs_twin_name_of(gs_rewrite_state *twin, const gs_unit *unit, unsigned level);
 
 /* report.c */
 typedef struct {

@@ -1,14 +1,16 @@
-/* One function of a twin: its signature with the hidden parameters added, its declarations, and its body. */
+/* The functions of a twin, each with its signature and hidden parameters, its declarations, and its body. */
 #include "instrument/ptx/analysis/copying.h"
+#include "instrument/ptx/analysis/dispatch.h"
 #include "instrument/ptx/emit/emitter.h"
 #include "ptx/print.h"
 
-const char *gs_twin_name_of(gs_rewrite_state *twin, const gs_unit *unit)
+enum { FIRST_LEVEL = 2 };
+
+const char *gs_twin_name_of(gs_rewrite_state *twin, const gs_unit *unit, unsigned level)
 {
     const char *name = unit->function->name;
-    return unit == twin->kernel
-               ? name
-               : gs_arena_printf(twin->arena, "%s%s%s", name, unit->is_plain ? "$plain" : "", twin->suffix);
+    const char *copy = unit->is_plain ? "$plain" : level ? gs_arena_printf(twin->arena, "$level%u", level) : "";
+    return unit == twin->kernel ? name : gs_arena_printf(twin->arena, "%s%s%s", name, copy, twin->suffix);
 }
 
 static void add_parameter(gs_rewrite_state *twin, gs_ptx_function *signature, const char *qualifiers, const char *name,
@@ -19,10 +21,10 @@ static void add_parameter(gs_rewrite_state *twin, gs_ptx_function *signature, co
     *GS_PUSH(twin->arena, signature->parameters) = parameter;
 }
 
-static void print_signature(gs_rewrite_state *twin, const gs_unit *unit, gs_text *out)
+static void print_signature(gs_rewrite_state *twin, const gs_unit *unit, unsigned level, gs_text *out)
 {
     bool is_kernel = unit == twin->kernel;
-    gs_ptx_function signature = {.name = gs_twin_name_of(twin, unit),
+    gs_ptx_function signature = {.name = gs_twin_name_of(twin, unit, level),
                                  .linkage = is_kernel ? ".visible" : "",
                                  .is_kernel = is_kernel,
                                  .results = unit->function->results};
@@ -40,9 +42,9 @@ static void print_signature(gs_rewrite_state *twin, const gs_unit *unit, gs_text
     gs_ptx_print_signature(out, &signature);
 }
 
-void gs_declare_function(gs_rewrite_state *twin, const gs_unit *unit, gs_text *out)
+static void declare_function(gs_rewrite_state *twin, const gs_unit *unit, gs_text *out)
 {
-    print_signature(twin, unit, out);
+    print_signature(twin, unit, 0, out);
     gs_text_puts(out, ";\n");
 }
 
@@ -81,9 +83,9 @@ void gs_finish_function(gs_emitter *emitter, gs_text *out)
     gs_text_puts(out, "}\n");
 }
 
-void gs_emit_function(gs_rewrite_state *twin, const gs_unit *unit, gs_text *out, gs_text *scratch)
+static void emit_function(gs_rewrite_state *twin, const gs_unit *unit, unsigned level, gs_text *out, gs_text *scratch)
 {
-    gs_emitter emitter = {.twin = twin, .unit = unit, .prologue = &scratch[0], .body = &scratch[1]};
+    gs_emitter emitter = {.twin = twin, .unit = unit, .level = level, .prologue = &scratch[0], .body = &scratch[1]};
     emitter.out = emitter.prologue;
     gs_emit_record_declarations(&emitter);
     gs_declare_failure_state(&emitter);
@@ -96,8 +98,69 @@ void gs_emit_function(gs_rewrite_state *twin, const gs_unit *unit, gs_text *out,
     gs_emit_statements(&emitter);
 
     gs_text_puts(out, "\n");
-    print_signature(twin, unit, out);
+    print_signature(twin, unit, level, out);
     gs_text_puts(out, "\n{\n");
     gs_ptx_print_declarations(out, unit->function);
     gs_finish_function(&emitter, out);
+}
+
+static bool has_shared_variable(const gs_unit *unit)
+{
+    GS_EACH (const gs_ptx_variable *, variable, unit->function->declarations)
+        if ((*variable)->space == GS_PTX_SHARED)
+            return true;
+    return false;
+}
+
+/* A virtual function that calls another of its type seems to recur, as a list of shapes does that is a shape itself.
+ * ptxas makes every function that recursion can reach save its registers, which in a twin costs far more than the
+ * checks. But such calls seldom go deep. So the first have copies of their own, which no cycle leads to. */
+static unsigned level_of_kernel(const gs_rewrite_state *twin)
+{
+    bool seems_to_recur = false;
+    GS_EACH (gs_unit *, unit, twin->units) {
+        if ((*unit)->plain && has_shared_variable(*unit))
+            return 0;
+        GS_EACH (gs_unit *, callee, (*unit)->callees)
+            seems_to_recur |= (*callee)->cycle == (*unit)->cycle && gs_is_dispatcher(twin, (*unit)->function);
+    }
+    return seems_to_recur ? FIRST_LEVEL : 0;
+}
+
+unsigned gs_level_of_call(const gs_unit *callee, unsigned level)
+{
+    if (!callee->callees.count)
+        return level > 0;
+    return callee->is_recursive && level ? level - 1 : level;
+}
+
+typedef struct {
+    gs_rewrite_state *twin;
+    gs_text *out, *scratch;
+    gs_string_map written;
+} writer;
+
+/* Callees come first. Those at level 0 that recursion can reach have been declared. */
+static void emit_with_callees(writer *at, const gs_unit *unit, unsigned level)
+{
+    uintptr_t key[] = {(uintptr_t)unit, level};
+    gs_string_map_item *entry = gs_string_map_entry(at->twin->arena, &at->written, key, sizeof key);
+    if (entry->value)
+        return;
+    entry->value = at;
+    GS_EACH (gs_unit *, callee, unit->callees)
+        emit_with_callees(at, *callee, gs_level_of_call(*callee, level));
+    if (unit->plain && !level)
+        emit_function(at->twin, unit->plain, 0, at->out, at->scratch);
+    emit_function(at->twin, unit, level, at->out, at->scratch);
+}
+
+void gs_emit_functions(gs_rewrite_state *twin, gs_text *out, gs_text *scratch)
+{
+    GS_EACH (gs_unit *, unit, twin->units)
+        if ((*unit)->plain) {
+            declare_function(twin, (*unit)->plain, out);
+            declare_function(twin, *unit, out);
+        }
+    emit_with_callees(&(writer){.twin = twin, .out = out, .scratch = scratch}, twin->kernel, level_of_kernel(twin));
 }

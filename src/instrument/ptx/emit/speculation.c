@@ -6,6 +6,7 @@
  * reports nothing, and may fail for an access that is fine. */
 #include <inttypes.h>
 #include <stddef.h>
+#include <string.h>
 
 #include "instrument/ptx/analysis/dispatch.h"
 #include "instrument/ptx/analysis/passing.h"
@@ -83,12 +84,17 @@ static const gs_ptx_register *carrier_of(const run *at, const gs_step *step)
     return is_carried ? operand->reg : NULL;
 }
 
+static bool is_easy_to_copy(const gs_ptx_register *reg)
+{
+    return reg->bits != 8 && reg->bits <= 64 && !(reg->declaration && strstr(reg->declaration->type, ".v"));
+}
+
 static void vet_result(const gs_ptx_operand *result, void *context)
 {
     run *at = context;
     if (result->kind != GS_PTX_REGISTER)
         return;
-    at->is_possible &= !result->suffix && result->reg->bits <= 64;
+    at->is_possible &= !result->suffix && is_easy_to_copy(result->reg);
     if (!at->is_possible || !needs_bounds(at, result->reg))
         return;
     gs_step step = step_of(at, result);
@@ -319,8 +325,7 @@ static void clear(const gs_ptx_operand *result, void *context)
 {
     run *at = context;
     const gs_ptx_register *reg = result->kind == GS_PTX_REGISTER ? result->reg : NULL;
-    if (reg && reg->bits >= 16 && at->emitter->unit->flow.usage[reg->index].writers.count == 1 &&
-        !track(at, reg)->is_input)
+    if (reg && at->emitter->unit->flow.usage[reg->index].writers.count == 1 && !track(at, reg)->is_input)
         gs_emit(at->emitter, "mov.b%u %s, 0", reg->bits, reg->name);
 }
 

@@ -283,7 +283,7 @@ void gs_emit_statements(gs_emitter *emitter)
         if (unit->notes[i].unrolling) {
             emit_unrolled_loop(emitter, block);
             i = block->end - 1;
-        } else if (!gs_emit_speculated_run(emitter, &i)) {
+        } else if (!gs_emit_direct_calls(emitter, &i) && !gs_emit_speculated_run(emitter, &i)) {
             i = gs_emit_copy_run(emitter, i);
         }
     }
