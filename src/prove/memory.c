@@ -4,12 +4,16 @@
 
 gs_remembered *gs_recall(gs_verdicts *verdicts, const gs_launch_value *launch)
 {
-    gs_remembered *best = NULL;
+    gs_remembered *last = &verdicts->items[verdicts->last_recalled];
+    gs_remembered *best =
+        last->verdict && !last->verdict->doubt_count && gs_verdict_covers(last->verdict, launch) ? last : NULL;
     for (size_t i = verdicts->count; i-- > 0 && (!best || best->verdict->doubt_count);) {
         const gs_verdict *verdict = verdicts->items[i].verdict;
         if ((!best || verdict->doubt_count < best->verdict->doubt_count) && gs_verdict_covers(verdict, launch))
             best = &verdicts->items[i];
     }
+    if (best && best != last)
+        atomic_store_explicit(&verdicts->last_recalled, (size_t)(best - verdicts->items), memory_order_relaxed);
     if (best && !best->was_recalled)
         best->was_recalled = true;
     return best;

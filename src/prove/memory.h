@@ -18,6 +18,7 @@ typedef struct {
 typedef struct {
     gs_remembered items[GS_REMEMBERED_VERDICTS];
     size_t count, next_to_go;
+    _Atomic size_t last_recalled;
 } gs_verdicts;
 
 /* The verdict that covers the launch and leaves least in doubt, or NULL. Allocates nothing. */

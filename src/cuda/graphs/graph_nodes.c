@@ -238,6 +238,8 @@ static vertex **slot_of(const reader *from, CUgraphNode handle)
 
 static bool read_nested(const reader *from, gs_node *node)
 {
+    if (node->type != CU_GRAPH_NODE_TYPE_GRAPH && node->type != CU_GRAPH_NODE_TYPE_CONDITIONAL)
+        return true;
     gs_node holder = *node;
     CUgraph nested;
     holder.is_conditional |= node->type == CU_GRAPH_NODE_TYPE_CONDITIONAL;
@@ -280,8 +282,7 @@ static bool place(const reader *from, vertex *placed)
         return false;
     placed->index = list->nodes.count;
     gs_node *added = GS_PUSH(&list->arena, list->nodes);
-    *added = node;
-    memset(&added->work, 0, sizeof added->work);
+    memcpy(added, &node, offsetof(gs_node, work));
     if (read_work(added))
         return true;
     static atomic_bool gap_is_sent;
@@ -371,15 +372,27 @@ bool gs_node_list_read(gs_node_list *list, CUgraph graph)
     return is_read;
 }
 
+static void release_work(gs_node *node)
+{
+    if (node->type == CU_GRAPH_NODE_TYPE_KERNEL)
+        release_kernel(&node->work.kernel);
+    else if (gs_is_transfer_node(node->type))
+        gs_text_release(&node->work.moves);
+    if (gs_node_type_has_arrays(node->type))
+        free(node->work.with_arrays);
+}
+
+void gs_node_move_work(gs_node *to, gs_node *from)
+{
+    release_work(to);
+    to->work = from->work;
+    from->type = CU_GRAPH_NODE_TYPE_EMPTY;
+}
+
 void gs_node_list_release(gs_node_list *list)
 {
     GS_EACH (gs_node, node, list->nodes) {
-        if (node->type == CU_GRAPH_NODE_TYPE_KERNEL)
-            release_kernel(&node->work.kernel);
-        else if (gs_is_transfer_node(node->type))
-            gs_text_release(&node->work.moves);
-        if (gs_node_type_has_arrays(node->type))
-            free(node->work.with_arrays);
+        release_work(node);
         gs_captured_release(&node->inputs);
     }
     gs_arena_release(&list->arena);

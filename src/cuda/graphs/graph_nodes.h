@@ -80,6 +80,8 @@ bool gs_nodes_have_shape(const gs_node *nodes, size_t count, const gs_node_list 
 void gs_node_set_kernel(gs_node *node, const CUDA_KERNEL_NODE_PARAMS_v2 *parameters);
 void gs_node_set_transfer(gs_node *node, const CUgraphNodeParams *parameters);
 void gs_node_set_arrays(gs_node *node, const CUgraphNodeParams *parameters);
+/* The nodes have one type. `from` becomes an empty node. */
+void gs_node_move_work(gs_node *to, gs_node *from);
 /* The launch has no launcher, and points to the node's arguments without copying them. */
 gs_launch gs_launch_of_node(const gs_kernel_node *kernel);
 /* Whether the node can wait for or signal other work in a way that the graph's edges do not show. */

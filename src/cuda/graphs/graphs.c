@@ -172,15 +172,14 @@ void gs_graphs_add(CUgraphExec handle, CUgraph graph, bool is_for_device)
         release(exec);
 }
 
-/* Swaps the two nodes' work, so that releasing the source releases the old work. */
 static void take_work(gs_node *node, gs_node *source)
 {
-    gs_work old = node->work;
-    node->work = source->work;
-    source->work = old;
+    bool is_new_kernel =
+        node->type == CU_GRAPH_NODE_TYPE_KERNEL && node->work.kernel.handle != source->work.kernel.handle;
+    gs_node_move_work(node, source);
     if (!node->why_lost)
         node->why_lost = source->why_lost;
-    if (node->type == CU_GRAPH_NODE_TYPE_KERNEL && node->work.kernel.handle != old.kernel.handle)
+    if (is_new_kernel)
         preload(node);
 }
 
