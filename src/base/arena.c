@@ -8,6 +8,8 @@
 #include <string.h>
 #include <sys/mman.h>
 
+#include "base/prefetch.h"
+
 enum { FIRST_CHUNK_BYTES = 4096, LARGEST_CHUNK_BYTES = 1 << 20, HUGE_PAGE_BYTES = 2 << 20 };
 
 /* AddressSanitizer sees an overflow only if it leaves the chunk, so a build may give each allocation its own. */
@@ -28,16 +30,18 @@ static void *exhausted(const gs_arena *arena)
     return NULL;
 }
 
-/* Rounds the size up to whole pages. */
+/* Rounds the size up to whole pages. Its first item starts a cache line. */
 static gs_arena_chunk *new_huge_chunk(size_t *size_bytes)
 {
-    size_t whole = (sizeof(gs_arena_chunk) + *size_bytes + HUGE_PAGE_BYTES - 1) / HUGE_PAGE_BYTES * HUGE_PAGE_BYTES;
-    void *chunk = aligned_alloc(HUGE_PAGE_BYTES, whole);
+    size_t whole = (GS_CACHE_LINE_BYTES + *size_bytes + HUGE_PAGE_BYTES - 1) / HUGE_PAGE_BYTES * HUGE_PAGE_BYTES;
+    gs_arena_chunk *chunk = aligned_alloc(HUGE_PAGE_BYTES, whole);
     if (!chunk)
         return NULL;
     madvise(chunk, whole, MADV_HUGEPAGE);
     *size_bytes = whole - sizeof(gs_arena_chunk);
-    return memset(chunk, 0, whole);
+    memset(chunk, 0, whole);
+    chunk->used_bytes = GS_CACHE_LINE_BYTES - sizeof *chunk;
+    return chunk;
 }
 
 static bool has_room(const gs_arena *arena, size_t size_bytes)

@@ -7,7 +7,7 @@ SECTIONS
         /* Every launch. */
         *(.text.cuLaunchKernel .text.cuLaunchKernelEx .text.gs_checking .text.gs_sender_settings .text.gs_launch_checked
           .text.gs_faults_drain .text.gs_shared_maps_grow .text.gs_objects_crowd_maps .text.gs_context_at .text.lead_of
-          .text.gs_modules_find_function .text.gs_memo_get .text.gs_select_launch .text.gs_context_current
+          .text.gs_modules_find_function .text.gs_memo_get .text.gs_select_launch .text.verdict_on .text.gs_context_current
           .text.gs_context_find .text.is_in_context .text.gs_kernel_lock .text.gs_lock_to_read .text.gs_unlock
           .text.gs_kernel_read_original .text.gs_kernel_usual_twin .text.entry_for
           .text.gs_is_same_variant .text.gs_kernel_mirror_settings .text.gs_list_parameters
@@ -51,7 +51,7 @@ SECTIONS
         *(.text.cuKernelGetFunction .text.add_instance .text.gs_guard_prepare
           .text.guard_of .text.gs_guard_describe .text.gs_signature_of .text.gs_zones_note_arguments
           .text.gs_waiter_of_kernel .text.gs_launch_begin_waiter .text.gs_waiter_begin .text.gs_guard_before_launch
-          .text.gs_stream_histories_open .text.gs_pace_wants_check .text.gs_guard_note_launch
+          .text.gs_stream_histories_* .text.gs_kernels_note_unread .text.gs_pace_wants_check .text.gs_guard_note_launch
           .text.gs_stream_history_add .text.gs_process_watch_faults .text.note_skip .text.gs_sources_note_original
           .text.gs_vendor_launches_note .text.gs_library_call_of_launch .text.gs_library_call_number)
         /* Matrix products, checked by their arguments. */

@@ -106,6 +106,7 @@ typedef enum {
     GS_RANK_STACKS,
     GS_RANK_DRIVER,
     GS_RANK_ASSERT_MESSAGES,
+    GS_RANK_HOT_MEMORY,
 } gs_lock_rank;
 
 typedef enum {

@@ -189,15 +189,17 @@ static uint64_t hash_of_frames(const char *frame)
 {
     const layout at = *python.layout;
     /* Most frames are where they were last time, so their cache misses can overlap. */
-    for (uint32_t i = 0; i < thread.last_depth; i++)
+    for (uint32_t i = 0; i < thread.last_depth; i++) {
         __builtin_prefetch(thread.last_frames[i] + at.previous);
+        __builtin_prefetch(thread.last_frames[i] + at.instruction);
+    }
     uint64_t hash = gs_hash_word(python.codes_destroyed);
     uint32_t depth = 0;
     for (; frame && depth < MAX_DEPTH; frame = pointer_at(frame, at.previous)) {
         thread.last_frames[depth++] = frame;
         uint64_t word = at.minor > 10 ? (uintptr_t)pointer_at(frame, at.instruction)
                                       : (uintptr_t)code_of(frame) + ((uint64_t)instruction_offset(frame, NULL) << 44);
-        hash = gs_hash_step(hash, word);
+        hash = (hash + word) * 0x9e3779b97f4a7c15U; /* gs_hash_step would take longer than the walk */
     }
     thread.last_depth = depth;
     return gs_hash_word(hash);

@@ -10,6 +10,7 @@
 #include "cuda/driver/static_vendors.h"
 #include "cuda/driver/vendors.h"
 #include "runtime/host.h"
+#include "runtime/hot_memory.h"
 #include "runtime/memo.h"
 #include "runtime/striped_lock.h"
 
@@ -257,6 +258,11 @@ bool gs_module_variable(const gs_module *module, const char *name, CUdeviceptr *
            gs_driver.cuLibraryGetGlobal(address, size_bytes, module->handle, name) == CUDA_SUCCESS;
 }
 
+static void release_function(gs_function *function)
+{
+    gs_hot_free(function, sizeof *function + strlen(function->name) + 1);
+}
+
 static gs_function *function_named(gs_module *module, const char *name)
 {
     size_t length = strlen(name);
@@ -264,14 +270,15 @@ static gs_function *function_named(gs_module *module, const char *name)
     gs_function *function = gs_map_get(&module->functions, hash);
     if (function)
         return strcmp(function->name, name) == 0 ? function : NULL;
-    function = calloc(1, sizeof *function + length + 1);
-    if (!function || !gs_map_put(&module->functions, hash, function)) {
-        free(function);
+    function = gs_hot_alloc(sizeof *function + length + 1);
+    if (!function)
         return NULL;
-    }
     function->module = module;
     memcpy(function->name, name, length + 1);
-    return function;
+    if (gs_map_put(&module->functions, hash, function))
+        return function;
+    release_function(function);
+    return NULL;
 }
 
 void gs_modules_add_function(void *handle, void *container, const char *name)
@@ -321,7 +328,7 @@ gs_module *gs_modules_detach(const void *handle)
 static bool take_function(void *function, void *unused)
 {
     (void)unused;
-    free(function);
+    release_function(function);
     return true;
 }
 

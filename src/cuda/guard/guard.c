@@ -10,6 +10,7 @@
 #include "cuda/objects/notify.h"
 #include "cuda/objects/suballocations.h"
 #include "events/sender.h"
+#include "runtime/hot_memory.h"
 #include "runtime/lock.h"
 
 enum {
@@ -43,7 +44,7 @@ static guard *guard_of(gs_context *context)
         return context->visited.guard;
     gs_mutex_lock(&setup_lock);
     guard *self = context->visited.guard;
-    if (!self && (self = calloc(1, sizeof *self))) {
+    if (!self && (self = gs_hot_alloc(sizeof *self))) {
         self->lock = (gs_mutex)GS_MUTEX(GS_RANK_ONE_GUARD);
         context->visited.guard = self;
     }

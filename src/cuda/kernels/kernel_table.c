@@ -1,12 +1,11 @@
 #include "cuda/kernels/kernel_table.h"
 
-#include <stdlib.h>
-
 #include "cuda/guard/guard.h"
 #include "cuda/kernels/proofs.h"
 #include "cuda/kernels/rewriters.h"
 #include "cuda/kernels/stand_ins.h"
 #include "events/sender.h"
+#include "runtime/hot_memory.h"
 #include "runtime/memo.h"
 #include "runtime/selection.h"
 
@@ -23,9 +22,9 @@ static gs_kernel *find_or_add(gs_context *context, gs_function *function)
     kernel = kernel ? kernel : gs_map_get(map, (uintptr_t)function);
     if (kernel)
         return kernel;
-    kernel = malloc(sizeof *kernel);
+    kernel = gs_hot_alloc(sizeof *kernel);
     if (!kernel || !gs_map_put(map, (uintptr_t)function, kernel)) {
-        free(kernel);
+        gs_hot_free(kernel, sizeof *kernel);
         return NULL;
     }
     *kernel = (gs_kernel){.lock.rank = GS_RANK_ONE_KERNEL, .context = context, .function = function};
@@ -43,7 +42,7 @@ gs_kernel *gs_kernel_lock(gs_context *context, gs_function *function, void *hand
     }
     if (!kernel)
         return NULL;
-    gs_prefetch(&kernel->context, offsetof(gs_kernel, variants[1]) - offsetof(gs_kernel, context));
+    gs_prefetch(kernel, offsetof(gs_kernel, variants[1]));
     gs_lock_to_read(&kernel->lock);
     if (gs_kernel_read_original(kernel, handle, is_kernel_handle))
         return kernel;
@@ -115,7 +114,7 @@ static void release(gs_kernel *kernel, gs_context *context)
     gs_stand_ins_release(kernel, context);
     gs_proofs_release(kernel, context);
     gs_kernel_release_twins(kernel, context);
-    free(kernel);
+    gs_hot_free(kernel, sizeof *kernel);
 }
 
 void gs_kernels_drop_module(const gs_module *module)

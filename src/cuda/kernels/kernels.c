@@ -249,6 +249,8 @@ gs_loaded_twin *gs_kernel_usual_twin(gs_kernel *kernel, CUstream stream, gs_skip
     if (kernel->outline)
         return kernel->outline;
     const gs_variant_entry *entry = find_entry(kernel, (gs_variant){0});
+    if (entry)
+        gs_prefetch(entry->twin, GS_BUSY_TWIN_BYTES);
     if (!entry || entry->draft)
         entry = entry_for(kernel, (gs_variant){0}, gs_waiters_first_patience(kernel->context, stream), FOR_PLAN);
     return kernel->outline ? kernel->outline : twin_of(kernel, entry, skip);

@@ -17,8 +17,8 @@ typedef struct {
 typedef struct gs_proofs gs_proofs;
 typedef struct gs_stand_ins gs_stand_ins;
 
+/* What every launch reads comes first, up to the first variant. */
 typedef struct {
-    gs_striped_lock lock;
     gs_context *context;
     gs_function *function;
     CUfunction original;
@@ -26,20 +26,21 @@ typedef struct {
     gs_resources resources; /* these three are the original's */
     uint32_t max_dynamic_shared_bytes;
     bool has_shared_memory_mode;
-    gs_loaded_twin *outline;      /* of the usual twin, or NULL */
-    gs_loaded_twin *old_outline;  /* the same, once the driver has refused that twin's PTX */
-    uint64_t compiling_ns;        /* a guess at the time to compile that twin, if it has had an outline */
-    _Atomic uint64_t deferred_ns; /* the same while that is put off; else 0 */
-    gs_variant_entry variants[GS_MAX_VARIANTS];
+    gs_loaded_twin *outline; /* of the usual twin, or NULL */
+    gs_proofs *proofs;       /* from its first launch on */
+    atomic_bool was_launched;
     uint32_t variant_count;
-    gs_proofs *proofs;                   /* from its first launch on */
+    gs_variant_entry variants[GS_MAX_VARIANTS];
+    gs_loaded_twin *old_outline;         /* the outline, once the driver has refused that twin's PTX */
+    uint64_t compiling_ns;               /* a guess at the time to compile that twin, if it has had an outline */
+    _Atomic uint64_t deferred_ns;        /* the same while that is put off; else 0 */
     gs_stand_ins *stand_ins;             /* or NULL */
     bool has_full_stand_in;              /* one that needs no proof */
     atomic_uint launches_with_full_twin; /* only the first few are counted */
     atomic_bool obstacle_is_noted;
-    atomic_bool was_launched;
     atomic_bool is_unprepared, preparing_is_put_off; /* see gs_kernels_load_ahead */
     atomic_bool unseen_memory_is_noted, coarse_variant_is_noted;
+    gs_striped_lock lock;
 } gs_kernel;
 
 /* Whether a user would notice the wait for each of its twins. */

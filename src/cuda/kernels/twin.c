@@ -2,6 +2,7 @@
 
 #include <errno.h>
 #include <stdlib.h>
+#include <string.h>
 
 #include "cuda/bounds/crossings.h"
 #include "cuda/faults/faults.h"
@@ -12,6 +13,7 @@
 #include "cuda/kernels/shared_variables.h"
 #include "cuda/kernels/twin_resources.h"
 #include "cuda/kernels/variables.h"
+#include "runtime/hot_memory.h"
 
 /* The newest PTX that the driver reads, such as 84 for 8.4. */
 static uint32_t drivers_ptx_version(void)
@@ -61,6 +63,32 @@ static bool is_fault_of_ptx(CUresult result)
            result == CUDA_ERROR_JIT_COMPILER_NOT_FOUND || result == CUDA_ERROR_JIT_COMPILATION_DISABLED;
 }
 
+#define BYTES_OF(list) gs_round_up((list).count * sizeof *(list).items, sizeof(uint64_t))
+#define MOVE(list, to) ((list).items = move((list).items, (list).count * sizeof *(list).items, to))
+
+static void *move(const void *items, size_t size_bytes, char **to)
+{
+    void *moved = size_bytes ? memcpy(*to, items, size_bytes) : NULL;
+    *to += gs_round_up(size_bytes, sizeof(uint64_t));
+    return moved;
+}
+
+/* The rewriter has left the lists that each launch reads far apart. */
+static void take_plan(gs_loaded_twin *twin, const gs_plan *made)
+{
+    gs_plan *plan = &twin->plan;
+    *plan = *made;
+    twin->lists_bytes = BYTES_OF(plan->parameters) + BYTES_OF(plan->inputs) + BYTES_OF(plan->repetition.cases) +
+                        BYTES_OF(plan->repetition.spans);
+    char *next = twin->lists = gs_hot_alloc(twin->lists_bytes);
+    if (!next)
+        return;
+    MOVE(plan->parameters, &next);
+    MOVE(plan->inputs, &next);
+    MOVE(plan->repetition.cases, &next);
+    MOVE(plan->repetition.spans, &next);
+}
+
 static CUresult load_draft(gs_loaded_twin *twin, gs_context *context, const gs_module *original, gs_twin_draft *draft,
                            gs_skip_reason *skip)
 {
@@ -71,7 +99,7 @@ static CUresult load_draft(gs_loaded_twin *twin, gs_context *context, const gs_m
         !gs_constant_bank_load(context, &draft->code, original, twin->module, &twin->constants, skip))
         result = CUDA_ERROR_NOT_FOUND;
     if (result == CUDA_SUCCESS) {
-        twin->plan = draft->plan;
+        take_plan(twin, &draft->plan);
         draft->plan = (gs_plan){0};
     }
     gs_twin_draft_release(draft);
@@ -151,7 +179,7 @@ static bool find_variables(gs_loaded_twin *twin, const gs_module *original, gs_s
 
 gs_loaded_twin *gs_twin_load(gs_context *context, gs_function *original, gs_twin_draft *draft, gs_skip_reason *skip)
 {
-    gs_loaded_twin *twin = calloc(1, sizeof *twin);
+    gs_loaded_twin *twin = gs_hot_alloc(sizeof *twin);
     if (!twin) {
         gs_twin_draft_release(draft);
         gs_fail(&skip->reason, "host memory ran out");
@@ -191,11 +219,11 @@ static bool names_functions(const gs_plan *plan)
 gs_loaded_twin *gs_twin_outline(gs_context *context, const gs_function *original, gs_twin_draft *draft)
 {
     gs_loaded_twin *outline =
-        draft->plan.is_machine_code || names_functions(&draft->plan) ? NULL : calloc(1, sizeof *outline);
+        draft->plan.is_machine_code || names_functions(&draft->plan) ? NULL : gs_hot_alloc(sizeof *outline);
     if (!outline)
         return NULL;
     outline->name = original->name;
-    outline->plan = draft->plan;
+    take_plan(outline, &draft->plan);
     outline->variant = draft->variant;
     outline->variant.is_outline = false;
     gs_skip_reason unused;
@@ -225,5 +253,6 @@ void gs_twin_release(gs_loaded_twin *twin, gs_context *context)
     gs_clean_launches_release(&twin->clean_launches, context);
     gs_plan_release(&twin->plan);
     free(twin->variables);
-    free(twin);
+    gs_hot_free(twin->lists, twin->lists_bytes);
+    gs_hot_free(twin, sizeof *twin);
 }

@@ -16,24 +16,29 @@ typedef struct {
 bool gs_read_resources(CUfunction function, gs_resources *resources, uint32_t *max_dynamic_shared_bytes);
 
 typedef struct {
-    gs_plan plan;
-    gs_variant variant;
     const char *name;
-    CUmodule module;
-    CUfunction function;
-    gs_bounds *variables;    /* one for each of the plan's inputs; set for those that are variables */
-    gs_launch_header header; /* all but what differs from launch to launch */
-    gs_resources resources;
-    gs_constant_bank constants;
-    bool calls_by_address; /* see function_addresses.h */
+    gs_bounds *variables; /* one for each of the plan's inputs; set for those that are variables */
     /* The kernel's lock protects these two. */
     uint32_t max_dynamic_shared_bytes;
     unsigned settings_version;
     atomic_bool snapshot_gap_is_sent, blocks_gap_is_sent;
     atomic_bool gaps_are_sent, limits_gap_is_sent, arrays_gap_is_sent, heap_gap_is_sent;
     atomic_bool has_failed;           /* for gs_faults_are_absent */
+    bool calls_by_address;            /* see function_addresses.h */
     gs_clean_launches clean_launches; /* of any of the kernel's twins, keyed by this one's plan */
+    gs_plan plan;
+    gs_variant variant;
+    CUmodule module;
+    CUfunction function;
+    gs_launch_header header; /* all but what differs from launch to launch */
+    gs_resources resources;
+    gs_constant_bank constants;
+    void *lists; /* a copy of those of the plan's that each launch reads, or NULL */
+    size_t lists_bytes;
 } gs_loaded_twin;
+
+/* A proved launch reads only this much of its usual twin. */
+enum { GS_BUSY_TWIN_BYTES = offsetof(gs_loaded_twin, plan.gaps) };
 
 /* A twin that has been rewritten, but not loaded. Valid when zeroed. */
 typedef struct {

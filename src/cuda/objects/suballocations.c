@@ -1,37 +1,36 @@
 #include "cuda/objects/suballocations.h"
 
 #include <stdatomic.h>
+#include <string.h>
 
-#include "base/arena.h"
 #include "base/hash.h"
-#include "base/prefetch.h"
 #include "base/ranges.h"
 #include "cuda/objects/changes.h"
 #include "cuda/objects/exported.h"
 #include "cuda/objects/imported.h"
 #include "cuda/objects/predecessors.h"
 #include "cuda/objects/serials.h"
+#include "runtime/hot_memory.h"
 #include "runtime/lock.h"
 #include "runtime/send_error.h"
 
 enum { MAX_RECORDS = 1 << 22, SHORTCUTS = 1 << 14 };
 
+/* The reuse of a block mostly needs only the first cache line, which ends with `below`. */
 typedef struct record {
-    gs_range range;       /* first, so that a gs_range pointer can be cast to this struct */
-    uint64_t least_bytes; /* the size that earlier blocks of a graph's pool still need */
+    gs_range range; /* first, so that a gs_range pointer can be cast to this struct */
     gs_stack_id allocated, freed;
     uint32_t allocated_date, freed_date, generation;
     uint8_t pool;
     bool is_freed, is_kept, is_block;
     struct record *below, *above; /* its neighbours in the same tree, which spare searches; `above` also links spares */
+    uint64_t least_bytes;         /* the size that earlier blocks of a graph's pool still need */
 } record;
 
 /* Taken inside the objects' lock, so never the other way round. */
 static gs_mutex lock = GS_MUTEX(GS_RANK_SUBALLOCATIONS);
 static gs_ranges blocks, graph_pools;
-/* An arena keeps the records close together, since a framework evicts most of them from the CPU's caches between
- * uses. */
-static gs_arena records = {.limit_bytes = MAX_RECORDS * sizeof(record)};
+static size_t record_count;
 static record *spares;
 static gs_predecessors replaced;
 static gs_change changed = {UINT64_MAX, 0}; /* since the lock was taken */
@@ -88,8 +87,8 @@ static record *insert(gs_ranges *ranges, record value)
     record *entry = spares;
     if (entry)
         spares = entry->above;
-    else
-        entry = GS_NEW(&records, record, 1);
+    else if (record_count < MAX_RECORDS && (entry = gs_hot_alloc(sizeof *entry)))
+        record_count++;
     if (entry) {
         *entry = value;
         entry->is_block = ranges == &blocks;
@@ -137,9 +136,9 @@ static _Atomic(record *) *shortcut_for(uint64_t address)
 }
 
 /* Needs no lock. */
-static void prefetch_holder(uint64_t address)
+static inline void prefetch_holder(uint64_t address)
 {
-    gs_prefetch(atomic_load_explicit(shortcut_for(address), memory_order_relaxed), sizeof(record));
+    __builtin_prefetch(atomic_load_explicit(shortcut_for(address), memory_order_relaxed));
 }
 
 static record *holder_of(uint64_t address)
@@ -201,9 +200,7 @@ static bool renew(record block)
         last->range.size_bytes = size_bytes;
         block.range = last->range;
         block.is_block = true;
-        block.below = last->below;
-        block.above = last->above;
-        *last = block;
+        memcpy(last, &block, offsetof(record, below));
     }
     unlock_after_change();
     return is_renewed;
