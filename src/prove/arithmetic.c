@@ -130,6 +130,25 @@ const gs_linear *gs_remainder(gs_proof *proof, gs_known *known, const gs_linear 
     return rest ? rest : gs_new_variable(solver, (gs_interval){0, divisor - 1}, gs_cause_of(solver, dividend));
 }
 
+/* The operations of namings for a form that may have wrapped around 64 bits. */
+enum { AS_SIGNED = -1, AS_UNSIGNED = -2 };
+
+const gs_linear *gs_with_wrapped_names(gs_proof *proof, const gs_known *known, const gs_linear *form)
+{
+    gs_solver *solver = &proof->solver;
+    for (const gs_naming *naming = known->namings; naming && form; naming = naming->older) {
+        gs_spend(solver, 1);
+        if ((naming->operation != AS_SIGNED && naming->operation != AS_UNSIGNED) || naming->operand->count < 2)
+            continue;
+        const gs_term *last = &naming->operand->terms[naming->operand->count - 1];
+        int64_t times = gs_factor_of(form, last->variable) / last->factor;
+        const gs_linear *rest = times ? gs_add_scaled(solver, form, -times, naming->operand) : NULL;
+        if (rest && rest->count + naming->operand->count == form->count)
+            form = gs_add_scaled(solver, rest, times, naming->result);
+    }
+    return form;
+}
+
 const gs_linear *gs_as_type(gs_proof *proof, gs_known *known, const gs_linear *form, gs_integer_type type)
 {
     gs_solver *solver = &proof->solver;
@@ -147,7 +166,7 @@ const gs_linear *gs_as_type(gs_proof *proof, gs_known *known, const gs_linear *f
         return NULL;
     if (type.bits < 64)
         return gs_shift(solver, gs_remainder(proof, known, gs_shift(solver, form, -whole.low), modulus), whole.low);
-    gs_wide operation = type.is_signed ? -1 : -2;
+    gs_wide operation = type.is_signed ? AS_SIGNED : AS_UNSIGNED;
     const gs_linear *named = recall(proof, known, form, operation);
     return named ? named
                  : name(proof, known, form, operation, gs_new_variable(solver, whole, gs_cause_of(solver, form)));

@@ -144,5 +144,10 @@ void gs_judge_access(gs_proof *proof, const gs_known *known, const gs_operation 
 {
     gs_proof_finding finding = {.obligation = access->index};
     finding.doubt = judge(proof, known, access, address, &finding);
+    const gs_linear *renamed = finding.doubt ? gs_with_wrapped_names(proof, known, address) : address;
+    if (renamed != address) {
+        gs_proof_finding again = {.obligation = access->index};
+        finding = judge(proof, known, access, renamed, &again) ? finding : again;
+    }
     *GS_PUSH(&proof->solver.arena, proof->findings) = finding;
 }

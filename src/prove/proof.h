@@ -116,6 +116,9 @@ const gs_linear *gs_as_type(gs_proof *proof, gs_known *known, const gs_linear *f
 /* These two round down, and take a positive divisor. */
 const gs_linear *gs_quotient(gs_proof *proof, gs_known *known, const gs_linear *dividend, gs_wide divisor);
 const gs_linear *gs_remainder(gs_proof *proof, gs_known *known, const gs_linear *dividend, gs_wide divisor);
+/* An equal form modulo 2^64. Sums in it that may have wrapped around are replaced by the variables that gs_as_type gave
+ * them, since tests have told only about those. */
+const gs_linear *gs_with_wrapped_names(gs_proof *proof, const gs_known *known, const gs_linear *form);
 /* The value, if the facts leave only one; else the form. */
 const gs_linear *gs_settled(gs_proof *proof, const gs_known *known, const gs_linear *form);
 const gs_linear *gs_product(gs_proof *proof, gs_known *known, const gs_linear *a, const gs_linear *b);

@@ -6,7 +6,7 @@
 #include "prove/ptx/lowering.h"
 #include "ptx/idioms.h"
 
-enum { LONGEST_STEM = 32, MUL24_BITS = 24 };
+enum { LONGEST_STEM = 32, MUL24_BITS = 24, MOST_TERMS = 16 };
 
 typedef struct {
     gs_lowering *at;
@@ -95,6 +95,27 @@ static gs_proof_source logic(const instruction *it)
     return combined(it, it->stem, truth(it, 1), truth(it, 2));
 }
 
+/* Several indices are tested against a power of two by their `or`, which is at least each of them. So this adds to
+ * the test `is_below` the same test of each term, which follows from it. */
+static gs_proof_source with_terms_below(const instruction *it, gs_operation test, const gs_ptx_operand *sum, size_t use,
+                                        gs_proof_source is_below, int *terms_left)
+{
+    const gs_ptx_flow *flow = &it->at->flow;
+    const gs_ptx_statement *writer = sum->kind == GS_PTX_REGISTER ? gs_ptx_sole_writer(flow, sum->reg, use) : NULL;
+    if (!writer || writer->facts->operation != GS_PTX_OR || sum->prefix || sum->suffix || *terms_left <= 0) {
+        test.a = gs_number_source(it->at, sum, test.bits);
+        return use == it->at->statement ? is_below : both(it, is_below, gs_lower_step(it->at, 1, test));
+    }
+    --*terms_left;
+    use = (size_t)(writer - flow->function->statements.items);
+    for (size_t i = 1; i <= 2; i++) {
+        const gs_ptx_operand *term = gs_ptx_operand_at(writer, i);
+        if (term->kind == GS_PTX_REGISTER && gs_ptx_sole_writer(flow, term->reg, use))
+            is_below = with_terms_below(it, test, term, use, is_below, terms_left);
+    }
+    return is_below;
+}
+
 static gs_proof_source comparison(const instruction *it)
 {
     static const struct {
@@ -117,6 +138,10 @@ static gs_proof_source comparison(const instruction *it)
                              .a = operand(it, tests[i].swaps ? 2 : 1, it->type.bits)};
         test.b = operand(it, tests[i].swaps ? 1 : 2, it->type.bits);
         gs_proof_source result = gs_lower_step(it->at, 1, test);
+        if (test.action == GS_DO_LESS && !test.is_signed && !tests[i].swaps && test.b.kind == GS_FROM_CONSTANT &&
+            __builtin_popcountll((uint64_t)test.b.constant) == 1)
+            result = with_terms_below(it, test, gs_ptx_operand_at(it->statement, 1), it->at->statement, result,
+                                      &(int){MOST_TERMS});
         result.is_negated = tests[i].negates;
         return *rest ? combined(it, rest + 1, result, truth(it, 3)) : result;
     }

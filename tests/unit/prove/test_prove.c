@@ -73,6 +73,23 @@ static void masks_and_swizzles_are_followed(void **unused)
                      GS_NO_DOUBT);
 }
 
+static void indices_that_were_tested_are_proved(void **unused)
+{
+    (void)unused;
+#define WRAPPED(limit)                                                                                                 \
+    KERNEL("ld.global.u64 %d1, [%a]; add.s64 %d2, %d1, 100; setp.lt.s64 %p0, %d1, 0; selp.b64 %d3, %d2, %d1, %p0;"     \
+           "setp.lt.u64 %p1, %d3, " limit "; @!%p1 trap; shl.b64 %d4, %d3, 2; add.s64 %d0, %a, %d4;"                   \
+           "st.global.u32 [%d0], 0;")
+    needs_exactly(WRAPPED("100"), 0, 400);
+    needs_exactly(WRAPPED("101"), 0, 404);
+#define TOGETHER(type, between)                                                                                        \
+    KERNEL("ld.global.v2.u32 {%r1, %r2}, [%a]; or.b32 %r3, %r1, %n; or.b32 %r4, %r3, %r2;" between "setp.lt." type     \
+           " %p0, %r4, 64; @!%p0 trap;" STORE_AT("%r1") STORE_AT("%r2"))
+    needs_exactly(TOGETHER("u32", ""), 0, 256);
+    assert_int_not_equal(doubt_of(TOGETHER("s32", ""), 0, 256), GS_NO_DOUBT);
+    assert_int_not_equal(doubt_of(TOGETHER("u32", "ld.global.u32 %r2, [%a+8];"), 0, 256), GS_NO_DOUBT);
+}
+
 static void a_large_float_has_a_large_exponent(void **unused)
 {
     (void)unused;
@@ -484,6 +501,7 @@ int main(void)
 {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(masks_and_swizzles_are_followed),
+        cmocka_unit_test(indices_that_were_tested_are_proved),
         cmocka_unit_test(a_large_float_has_a_large_exponent),
         cmocka_unit_test(a_pipeline_stage_stays_below_its_limit),
         cmocka_unit_test(the_sides_of_a_copy_are_proved_apart),
