@@ -3,11 +3,10 @@
  * repeat soon make no driver call here. */
 #include "cuda/kernels/clean_launches.h"
 
-#include <errno.h>
-#include <stdlib.h>
 #include <string.h>
 
 #include "cuda/faults/faults.h"
+#include "runtime/hot_memory.h"
 
 enum {
     WAYS = 8, /* a key lies in one of that many slots, from its hash on */
@@ -73,12 +72,9 @@ static void grow(gs_clean_launches *memory, uint32_t slot_count, uint32_t slot_w
     if (slot_count > MOST_SLOTS || bytes_of(&larger) > MOST_KERNEL_BYTES ||
         total_bytes + bytes_of(&larger) > MOST_BYTES)
         return;
-    int saved_errno = errno;
-    larger.slots = aligned_alloc(GS_CACHE_LINE_BYTES, bytes_of(&larger));
-    errno = saved_errno;
+    larger.slots = gs_hot_alloc(bytes_of(&larger));
     if (!larger.slots)
         return;
-    memset(larger.slots, 0, bytes_of(&larger));
     for (uint32_t i = 0; i < memory->slot_count; i++) {
         slot *old = slot_at(memory, i);
         slot *place = old->serial ? find_vacant(&larger, old->hash) : NULL;
@@ -88,7 +84,7 @@ static void grow(gs_clean_launches *memory, uint32_t slot_count, uint32_t slot_w
             drop_event(old, NULL);
     }
     total_bytes += bytes_of(&larger) - bytes_of(memory);
-    free(memory->slots);
+    gs_hot_free(memory->slots, bytes_of(memory));
     memory->slots = larger.slots;
     memory->slot_count = slot_count;
     memory->slot_words = slot_words;
@@ -199,5 +195,5 @@ void gs_clean_launches_release(gs_clean_launches *memory, const gs_context *cont
     for (uint32_t i = 0; context && i < memory->slot_count; i++)
         drop_event(slot_at(memory, i), context->handle);
     total_bytes -= bytes_of(memory);
-    free(memory->slots);
+    gs_hot_free(memory->slots, bytes_of(memory));
 }
