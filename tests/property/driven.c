@@ -72,6 +72,15 @@ static void launch(const trial *subject, const void *image, trial_arguments argu
     MUST(cuModuleUnload(module));
 }
 
+/* Any managed memory changes all later twins of the process, so long stretches of seeds have none. A pointer outside
+ * such an object does not name it. */
+static bool is_managed(const trial *subject, int buffer)
+{
+    const trial_object *object = &subject->objects[buffer];
+    return subject->seed / 1000 % 4 == 3 && buffer >= LOADED_0 && object->pointer_offset >= 0 &&
+           object->pointer_offset < object->size_bytes;
+}
+
 void run_through_driver(const trial *subject, const void *image, trial_memory *memory)
 {
     const trial_object *objects = subject->objects;
@@ -79,7 +88,10 @@ void run_through_driver(const trial *subject, const void *image, trial_memory *m
     uint64_t bases[BUFFER_COUNT];
     for (int i = 0; i < BUFFER_COUNT; i++) {
         CUdeviceptr base;
-        MUST(cuMemAlloc(&base, (size_t)objects[i].size_bytes));
+        if (is_managed(subject, i))
+            MUST(cuMemAllocManaged(&base, (size_t)objects[i].size_bytes, CU_MEM_ATTACH_GLOBAL));
+        else
+            MUST(cuMemAlloc(&base, (size_t)objects[i].size_bytes));
         bases[i] = base;
     }
     trial_arguments arguments = trial_prepare(subject, bases, memory);
