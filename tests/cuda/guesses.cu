@@ -133,6 +133,10 @@ static void run(const std::string &memory, const std::string &fault)
     launch(scatter);
     launch(gather);
     if (fault == "correct") {
+        odd = {odd_one - 1, LENGTH * sizeof(int)};
+        launch(scatter);
+        odd = {odd_one, 0};
+        launch(gather);
         odd = {odd_one + LENGTH, -(int)sizeof(int)};
     } else if (fault == "virtual" || fault == "stale") {
         make_stages<<<1, 1>>>(table, TRIPS);

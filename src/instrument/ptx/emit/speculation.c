@@ -320,6 +320,26 @@ static const char *test_access(run *at, const gs_check *check)
     return passes;
 }
 
+/* Whether the register's bounds were guessed, and are needed after the run. */
+static bool survives(const run *at, const tracked *each)
+{
+    return each->source && each->inner_reads != at->emitter->unit->flow.usage[each->reg->index].read_count;
+}
+
+/* A pointer that was not followed may well be null, which must not fail the attempt. */
+static void require_exact_bounds(const run *at)
+{
+    GS_EACH (tracked *, each, at->registers) {
+        loaded_pointer *source = (*each)->source;
+        if (!survives(at, *each) || !source->is_followed || !source->guess.is_exact || source->bounds.base)
+            continue;
+        if (source->guess.is_exact != source->guess.applies)
+            fail_unless(at, source->guess.is_exact);
+        source->bounds = source->guess.bounds;
+        source->bounds.tag = gs_tag_unless_equal(at->emitter, source->guess.pointer, source->bounds.base);
+    }
+}
+
 /* Or ptxas would keep the register's old value, all around the loop, for a load that is left out. */
 static void clear(const gs_ptx_operand *result, void *context)
 {
@@ -346,11 +366,15 @@ static void attempt_statement(run *at)
         /* What passes a guess is in a live object, whatever the address came from. */
         const loaded_pointer *source = source_of(at, check);
         guard = passes && source && source->guess.kind != GS_GUESS_UNKNOWN ? passes : at->is_valid;
-        if (is_write(statement))
-            guard = gs_compute(emitter, GS_PREDICATE, "setp.eq.b32", "%s, 0", at->has_failed);
     }
-    if (guard && !is_write(statement))
+    if (is_write(statement)) {
+        /* Nothing may fail after this, or it would be made twice. */
+        require_exact_bounds(at);
+        guard = gs_compute(emitter, GS_PREDICATE, "setp.eq.b32", "%s, 0", at->has_failed);
+    } else if (guard) {
+        gs_make_way(emitter, at->statement);
         gs_ptx_each_leaf(gs_ptx_destination(statement), clear, at);
+    }
     gs_emit_bare_instruction(emitter, at->statement, guard);
     if (gs_ptx_destination(statement))
         gs_ptx_each_leaf(gs_ptx_destination(statement), finish_result, at);
@@ -399,26 +423,6 @@ static saved_list save_inputs(const run *at)
         }
     }
     return all;
-}
-
-/* Whether the register's bounds were guessed, and are needed after the run. */
-static bool survives(const run *at, const tracked *each)
-{
-    return each->source && each->inner_reads != at->emitter->unit->flow.usage[each->reg->index].read_count;
-}
-
-/* A pointer that was not followed may well be null, which must not fail the attempt. */
-static void require_exact_bounds(const run *at)
-{
-    GS_EACH (tracked *, each, at->registers) {
-        loaded_pointer *source = (*each)->source;
-        if (!survives(at, *each) || !source->is_followed || !source->guess.is_exact || source->bounds.base)
-            continue;
-        if (source->guess.is_exact != source->guess.applies)
-            fail_unless(at, source->guess.is_exact);
-        source->bounds = source->guess.bounds;
-        source->bounds.tag = gs_tag_unless_equal(at->emitter, source->guess.pointer, source->bounds.base);
-    }
 }
 
 static void set_true_bounds(const run *at)
