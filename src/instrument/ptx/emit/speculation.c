@@ -6,14 +6,11 @@
  * reports nothing, and may fail for an access that is fine. */
 #include <inttypes.h>
 #include <stddef.h>
-#include <string.h>
 
-#include "instrument/ptx/analysis/dispatch.h"
-#include "instrument/ptx/analysis/passing.h"
-#include "instrument/ptx/analysis/transfer.h"
 #include "instrument/ptx/emit/lookup.h"
+#include "instrument/ptx/emit/pointer_runs.h"
 
-enum { LONGEST_RUN = 192, BITS_PER_WORD = 32 };
+enum { BITS_PER_WORD = 32 };
 
 /* A pointer that an attempt has loaded. */
 typedef struct {
@@ -22,185 +19,25 @@ typedef struct {
     gs_bounds_text bounds; /* its true ones, once they are needed */
 } loaded_pointer;
 
-/* A register that the run names. */
+/* What a register holds. Either may be NULL. */
 typedef struct {
-    const gs_ptx_register *reg;
-    bool is_written;
-    bool is_input;       /* the run reads what it held before */
-    size_t inner_reads;  /* of what the run has written to it */
-    size_t looked_up_at; /* 1 + the run's statement where its bounds are looked up, or 0 */
-    /* These two are for an attempt, and may be NULL. */
-    loaded_pointer *source;
-    const char *is_valid; /* a predicate, false if it comes from a load that was left out */
-} tracked;
+    loaded_pointer *source; /* of its bounds */
+    const char *is_valid;   /* a predicate, false if it comes from a load that was left out */
+} contents;
 
 typedef struct {
     gs_emitter *emitter;
-    size_t first, end;
-    size_t statement;
-    GS_VECTOR(tracked *) registers;
-    bool follows_pointer;      /* other than to a virtual table */
-    size_t table_looked_up_at; /* as above, for the pointer to a virtual table */
-    bool is_possible;          /* for the present statement */
-    /* These are for an attempt. */
+    const gs_pointer_run *run;
     gs_guess_kind guesses;
+    contents *registers; /* one for each of the run's */
+    size_t statement;
     const char *is_valid;   /* for the present statement */
     const char *has_failed; /* a word */
-} run;
+} attempt;
 
-static tracked *track(run *at, const gs_ptx_register *reg)
+static contents *contents_of(const attempt *at, const gs_ptx_register *reg)
 {
-    GS_EACH (tracked *, known, at->registers)
-        if ((*known)->reg == reg)
-            return *known;
-    tracked *added = GS_NEW(at->emitter->twin->arena, tracked, 1);
-    added->reg = reg;
-    return *GS_PUSH(at->emitter->twin->arena, at->registers) = added;
-}
-
-static bool needs_bounds(const run *at, const gs_ptx_register *reg)
-{
-    return at->emitter->unit->needs_bounds[reg->index];
-}
-
-static gs_step step_of(const run *at, const gs_ptx_operand *result)
-{
-    return gs_transfer(at->emitter->twin, at->emitter->unit, at->statement, result);
-}
-
-static bool is_looked_up(const gs_step *step)
-{
-    return step->value.kind == GS_VARYING && step->source == GS_BOUNDS_LOOKED_UP;
-}
-
-/* The register whose bounds the result gets as they are, or NULL. */
-static const gs_ptx_register *carrier_of(const run *at, const gs_step *step)
-{
-    const gs_ptx_statement *statement = gs_statement_of(at->emitter->unit, at->statement);
-    const gs_ptx_operand *operand = gs_ptx_operand_at(statement, step->pointer_operand);
-    bool is_carried = step->value.kind == GS_VARYING && step->source == GS_BOUNDS_CARRIED &&
-                      !gs_is_on_chip(gs_space_of_objects(gs_ptx_space_of(statement->text))) &&
-                      gs_value_of(at->emitter->twin, at->emitter->unit, operand).kind == GS_VARYING;
-    return is_carried ? operand->reg : NULL;
-}
-
-static bool is_easy_to_copy(const gs_ptx_register *reg)
-{
-    return reg->bits != 8 && reg->bits <= 64 && !(reg->declaration && strstr(reg->declaration->type, ".v"));
-}
-
-static void vet_result(const gs_ptx_operand *result, void *context)
-{
-    run *at = context;
-    if (result->kind != GS_PTX_REGISTER)
-        return;
-    at->is_possible &= !result->suffix && is_easy_to_copy(result->reg);
-    if (!at->is_possible || !needs_bounds(at, result->reg))
-        return;
-    gs_step step = step_of(at, result);
-    at->is_possible = step.value.kind == GS_FIXED || is_looked_up(&step) || carrier_of(at, &step);
-}
-
-static bool is_write(const gs_ptx_statement *statement)
-{
-    gs_ptx_operation operation = gs_ptx_operation_of(statement);
-    return operation == GS_PTX_STORE || operation == GS_PTX_ATOMIC;
-}
-
-static bool can_be_repeated(const gs_ptx_statement *statement)
-{
-    static const char *const effects[] = {".volatile", ".relaxed", ".acquire", ".mmio", ".cv", ".lu", ".cc"};
-    gs_ptx_operation operation = gs_ptx_operation_of(statement);
-    for (size_t i = 0; i < GS_COUNT_OF(effects); i++)
-        if (gs_ptx_has_modifier(statement->text, effects[i]))
-            return false;
-    return operation != GS_PTX_OTHER && operation != GS_PTX_MAPA && operation <= GS_PTX_LOAD;
-}
-
-/* Whether the block's next call goes through the pointer that this statement loads. */
-static bool loads_callee(const gs_emitter *emitter, size_t index)
-{
-    const gs_unit *unit = emitter->unit;
-    const gs_ptx_operand *result = gs_ptx_destination(gs_statement_of(unit, index));
-    for (size_t i = index;
-         result && result->kind == GS_PTX_REGISTER && i < unit->flow.block_of[index]->end && i - index < LONGEST_RUN;
-         i++) {
-        const gs_ptx_statement *call = unit->notes[i].prepared_call;
-        if (!call)
-            continue;
-        const gs_unit *callee = gs_unit_called_by(emitter->twin, call);
-        const gs_ptx_operand *arguments = gs_arguments_of(call);
-        return callee && gs_is_dispatcher(emitter->twin, callee->function) &&
-               arguments->items[arguments->count - 1].reg == result->reg;
-    }
-    return false;
-}
-
-static bool can_test(const gs_emitter *emitter, const gs_check *check, size_t index)
-{
-    return check->form != GS_FORM_LOOKUP && !(check->form == GS_FORM_VARYING && gs_is_on_chip(check->space)) &&
-           check->extent.span_bytes > 0 && check->extent.width_bytes <= GS_GUESSED_ALIGNMENT &&
-           !gs_is_predicated(emitter->twin, check) &&
-           !(emitter->twin->variant.sees_snapshots && loads_callee(emitter, index));
-}
-
-static bool can_attempt(run *at, size_t index)
-{
-    const gs_note *note = &at->emitter->unit->notes[index];
-    const gs_ptx_statement *statement = gs_statement_of(at->emitter->unit, index);
-    if (statement->kind != GS_PTX_INSTRUCTION)
-        return statement->kind == GS_PTX_DIRECTIVE;
-    if (statement->guard || note->memory_operands || note->prepared_call ||
-        !(is_write(statement) ? note->check != NULL : can_be_repeated(statement)))
-        return false;
-    if (note->check && !can_test(at->emitter, note->check, index))
-        return false;
-    at->statement = index;
-    at->is_possible = true;
-    if (gs_ptx_destination(statement))
-        gs_ptx_each_leaf(gs_ptx_destination(statement), vet_result, at);
-    return at->is_possible;
-}
-
-static void note_read(const gs_ptx_operand *leaf, void *context)
-{
-    if (leaf->kind != GS_PTX_REGISTER)
-        return;
-    tracked *read = track(context, leaf->reg);
-    read->is_input |= !read->is_written;
-    read->inner_reads += read->is_written;
-}
-
-static void note_write(const gs_ptx_operand *result, void *context)
-{
-    run *at = context;
-    if (result->kind != GS_PTX_REGISTER)
-        return;
-    tracked *written = track(at, result->reg);
-    written->is_written = true;
-    if (!needs_bounds(at, result->reg))
-        return;
-    gs_step step = step_of(at, result);
-    const gs_ptx_register *carrier = carrier_of(at, &step);
-    written->looked_up_at = carrier ? track(at, carrier)->looked_up_at : is_looked_up(&step) ? at->statement + 1 : 0;
-}
-
-static run survey(gs_emitter *emitter, size_t first, size_t end)
-{
-    run at = {emitter, first, end, .statement = first};
-    for (; at.statement < end; at.statement++) {
-        const gs_ptx_statement *statement = gs_statement_of(emitter->unit, at.statement);
-        const gs_check *check = emitter->unit->notes[at.statement].check;
-        size_t looked_up_at = check && check->form == GS_FORM_VARYING ? track(&at, check->base->reg)->looked_up_at : 0;
-        if (looked_up_at && loads_callee(emitter, at.statement))
-            at.table_looked_up_at = looked_up_at;
-        else
-            at.follows_pointer |= looked_up_at != 0;
-        gs_ptx_each_read(statement, note_read, &at);
-        if (gs_ptx_destination(statement))
-            gs_ptx_each_leaf(gs_ptx_destination(statement), note_write, &at);
-    }
-    return at;
+    return &at->registers[gs_place_in_run(at->run, reg)];
 }
 
 static const char *both(gs_emitter *emitter, const char *a, const char *b)
@@ -209,7 +46,7 @@ static const char *both(gs_emitter *emitter, const char *a, const char *b)
 }
 
 /* A word, since ptxas would keep all the predicates until the end of the run. */
-static void fail_unless(const run *at, const char *passes)
+static void fail_unless(const attempt *at, const char *passes)
 {
     if (passes)
         gs_emit(at->emitter, "@!%s mov.b32 %s, 1", passes, at->has_failed);
@@ -217,32 +54,31 @@ static void fail_unless(const run *at, const char *passes)
 
 static void require_valid(const gs_ptx_operand *leaf, void *context)
 {
-    run *at = context;
+    attempt *at = context;
     if (leaf->kind == GS_PTX_REGISTER)
-        at->is_valid = both(at->emitter, at->is_valid, track(at, leaf->reg)->is_valid);
+        at->is_valid = both(at->emitter, at->is_valid, contents_of(at, leaf->reg)->is_valid);
 }
 
 static void finish_result(const gs_ptx_operand *result, void *context)
 {
-    run *at = context;
+    const attempt *at = context;
     gs_emitter *emitter = at->emitter;
     if (result->kind != GS_PTX_REGISTER)
         return;
-    tracked *written = track(at, result->reg);
+    contents *written = contents_of(at, result->reg);
     written->is_valid = at->is_valid;
-    if (!needs_bounds(at, result->reg))
+    if (!emitter->unit->needs_bounds[result->reg->index])
         return;
-    gs_step step = step_of(at, result);
-    const gs_ptx_register *carrier = carrier_of(at, &step);
-    written->source = carrier ? track(at, carrier)->source : NULL;
-    if (is_looked_up(&step)) {
-        gs_guess_kind kind = at->statement + 1 == at->table_looked_up_at ? GS_GUESS_UNKNOWN : at->guesses;
+    gs_run_source from = gs_source_in_run(emitter, at->statement, result);
+    written->source = from.carrier ? contents_of(at, from.carrier)->source : NULL;
+    if (from.is_looked_up) {
+        gs_guess_kind kind = at->statement + 1 == at->run->table_looked_up_at ? GS_GUESS_UNKNOWN : at->guesses;
         written->source = GS_NEW(emitter->twin->arena, loaded_pointer, 1);
         written->source->guess = gs_guess_bounds(emitter, kind, result->reg->name);
     } else if (!written->source) {
         gs_move_bounds(emitter, "", gs_bounds_beside(emitter, result->reg),
-                       carrier ? gs_bounds_beside(emitter, carrier)
-                               : gs_origin_bounds(emitter, step.value.origin, step.value.is_relative));
+                       from.carrier ? gs_bounds_beside(emitter, from.carrier)
+                                    : gs_origin_bounds(emitter, from.origin, from.is_relative));
     }
 }
 
@@ -282,12 +118,12 @@ static const char *test_near_argument(gs_emitter *emitter, const gs_check *check
     return gs_compute(emitter, GS_PREDICATE, "setp.lt.u32", "%s, %s", distance, room_for(emitter, check));
 }
 
-static loaded_pointer *source_of(run *at, const gs_check *check)
+static loaded_pointer *source_of(attempt *at, const gs_check *check)
 {
-    return check && check->form == GS_FORM_VARYING ? track(at, check->base->reg)->source : NULL;
+    return check && check->form == GS_FORM_VARYING ? contents_of(at, check->base->reg)->source : NULL;
 }
 
-static const char *test(run *at, const gs_check *check)
+static const char *test(attempt *at, const gs_check *check)
 {
     loaded_pointer *source = source_of(at, check);
     if (!source)
@@ -297,11 +133,11 @@ static const char *test(run *at, const gs_check *check)
 }
 
 /* Returns a predicate, or NULL if the access needs no test here. */
-static const char *test_access(run *at, const gs_check *check)
+static const char *test_access(attempt *at, const gs_check *check)
 {
     gs_emitter *emitter = at->emitter;
     size_t first = check->members.items[0].statement;
-    bool is_made_here = first >= at->first && first <= at->statement;
+    bool is_made_here = first >= at->run->first && first <= at->statement;
     /* Such an access uses the address that was chosen before the run. */
     if (!is_made_here && (!gs_is_immediate(check) || check->members.count == 1))
         return NULL;
@@ -320,18 +156,19 @@ static const char *test_access(run *at, const gs_check *check)
     return passes;
 }
 
-/* Whether the register's bounds were guessed, and are needed after the run. */
-static bool survives(const run *at, const tracked *each)
+/* Where the register's bounds were guessed from, if they are needed after the run. Else NULL. */
+static loaded_pointer *surviving_source(const attempt *at, const gs_run_register *each)
 {
-    return each->source && each->inner_reads != at->emitter->unit->flow.usage[each->reg->index].read_count;
+    bool is_read_elsewhere = each->inner_reads != at->emitter->unit->flow.usage[each->reg->index].read_count;
+    return is_read_elsewhere ? contents_of(at, each->reg)->source : NULL;
 }
 
 /* A pointer that was not followed may well be null, which must not fail the attempt. */
-static void require_exact_bounds(const run *at)
+static void require_exact_bounds(const attempt *at)
 {
-    GS_EACH (tracked *, each, at->registers) {
-        loaded_pointer *source = (*each)->source;
-        if (!survives(at, *each) || !source->is_followed || !source->guess.is_exact || source->bounds.base)
+    GS_EACH (const gs_run_register, each, at->run->registers) {
+        loaded_pointer *source = surviving_source(at, each);
+        if (!source || !source->is_followed || !source->guess.is_exact || source->bounds.base)
             continue;
         if (source->guess.is_exact != source->guess.applies)
             fail_unless(at, source->guess.is_exact);
@@ -343,13 +180,14 @@ static void require_exact_bounds(const run *at)
 /* Or ptxas would keep the register's old value, all around the loop, for a load that is left out. */
 static void clear(const gs_ptx_operand *result, void *context)
 {
-    run *at = context;
+    attempt *at = context;
     const gs_ptx_register *reg = result->kind == GS_PTX_REGISTER ? result->reg : NULL;
-    if (reg && at->emitter->unit->flow.usage[reg->index].writers.count == 1 && !track(at, reg)->is_input)
+    if (reg && at->emitter->unit->flow.usage[reg->index].writers.count == 1 &&
+        !at->run->registers.items[gs_place_in_run(at->run, reg)].is_input)
         gs_emit(at->emitter, "mov.b%u %s, 0", reg->bits, reg->name);
 }
 
-static void attempt_statement(run *at)
+static void attempt_statement(attempt *at)
 {
     gs_emitter *emitter = at->emitter;
     const gs_ptx_statement *statement = gs_statement_of(emitter->unit, at->statement);
@@ -367,7 +205,7 @@ static void attempt_statement(run *at)
         const loaded_pointer *source = source_of(at, check);
         guard = passes && source && source->guess.kind != GS_GUESS_UNKNOWN ? passes : at->is_valid;
     }
-    if (is_write(statement)) {
+    if (gs_is_write(statement)) {
         /* Nothing may fail after this, or it would be made twice. */
         require_exact_bounds(at);
         guard = gs_compute(emitter, GS_PREDICATE, "setp.eq.b32", "%s, 0", at->has_failed);
@@ -403,19 +241,19 @@ static void save(gs_emitter *emitter, saved_list *all, const char *name, uint32_
     *GS_PUSH(emitter->twin->arena, *all) = (saved){name, copy, bits};
 }
 
-static saved_list save_inputs(const run *at)
+static saved_list save_inputs(const attempt *at)
 {
     gs_emitter *emitter = at->emitter;
     saved_list all = {0};
     if (emitter->unit->notes_uses)
         save(emitter, &all, GS_USED_TAGS_REGISTER, 32);
-    GS_EACH (tracked *, each, at->registers) {
-        const gs_ptx_register *reg = (*each)->reg;
+    GS_EACH (const gs_run_register, each, at->run->registers) {
+        const gs_ptx_register *reg = each->reg;
         /* A fused addition reads its factors, though it does not name them. */
-        if (!(*each)->is_written || (!(*each)->is_input && emitter->unit->flow.usage[reg->index].writers.count == 1))
+        if (!each->is_written || (!each->is_input && emitter->unit->flow.usage[reg->index].writers.count == 1))
             continue;
         save(emitter, &all, reg->name, reg->bits);
-        if (needs_bounds(at, reg)) {
+        if (emitter->unit->needs_bounds[reg->index]) {
             gs_bounds_text bounds = gs_bounds_beside(emitter, reg);
             save(emitter, &all, bounds.base, 64);
             save(emitter, &all, bounds.size, 64);
@@ -425,24 +263,26 @@ static saved_list save_inputs(const run *at)
     return all;
 }
 
-static void set_true_bounds(const run *at)
+static void set_true_bounds(const attempt *at)
 {
     gs_emitter *emitter = at->emitter;
-    GS_EACH (tracked *, each, at->registers) {
-        loaded_pointer *source = (*each)->source;
-        if (!survives(at, *each))
+    GS_EACH (const gs_run_register, each, at->run->registers) {
+        loaded_pointer *source = surviving_source(at, each);
+        if (!source)
             continue;
         if (!source->bounds.base)
             source->bounds = gs_bounds_by_address(emitter, source->guess.pointer);
-        gs_move_bounds(emitter, "", gs_bounds_beside(emitter, (*each)->reg), source->bounds);
+        gs_move_bounds(emitter, "", gs_bounds_beside(emitter, each->reg), source->bounds);
     }
 }
 
 /* Goes to `done` if the attempt succeeds. Otherwise it falls through, and has changed nothing. */
-static void attempt(run *at, gs_guess_kind guesses, uint32_t trips, const char *done)
+static void emit_attempt(gs_emitter *emitter, const gs_pointer_run *run, gs_guess_kind guesses, uint32_t trips,
+                         const char *done)
 {
-    gs_emitter *emitter = at->emitter;
-    const char *cannot = gs_cannot_guess(emitter, at->guesses = guesses);
+    attempt *at =
+        &(attempt){emitter, run, guesses, .registers = GS_NEW(emitter->twin->arena, contents, run->registers.count)};
+    const char *cannot = gs_cannot_guess(emitter, guesses);
     const char *end = gs_new_label(emitter);
     if (guesses == GS_GUESS_CACHED)
         gs_emit(emitter, "@%s bra %s", cannot, end); /* there is no cache to read */
@@ -451,13 +291,9 @@ static void attempt(run *at, gs_guess_kind guesses, uint32_t trips, const char *
     at->has_failed = gs_compute(emitter, GS_WORD, "mov.b32", "0");
     if (guesses != GS_GUESS_CACHED)
         fail_unless(at, gs_not(emitter, cannot));
-    GS_EACH (tracked *, each, at->registers) {
-        (*each)->source = NULL;
-        (*each)->is_valid = NULL;
-    }
     for (uint32_t trip = 0; trip < trips; trip++) {
         gs_start_next_trip(emitter);
-        for (at->statement = at->first; at->statement < at->end; at->statement++)
+        for (at->statement = at->run->first; at->statement < at->run->end; at->statement++)
             attempt_statement(at);
     }
     gs_emit_deferred(emitter);
@@ -472,48 +308,10 @@ static void attempt(run *at, gs_guess_kind guesses, uint32_t trips, const char *
     gs_emit_label(emitter, end);
 }
 
-static bool may_speculate(gs_emitter *emitter, size_t index)
-{
-    const gs_rewrite_state *twin = emitter->twin;
-    const gs_ptx_block *block = emitter->unit->flow.block_of[index];
-    return block->loop_depth && !twin->frees && !twin->plan->stores_bounds && !emitter->schedule.scope_depth &&
-           !emitter->schedule.passes_arguments && !emitter->unit->notes[block->first].has_unspelt_products;
-}
-
-static bool loads_pointer_soon(const gs_unit *unit, size_t first)
-{
-    for (size_t i = first; i < unit->flow.block_of[first]->end && i - first < LONGEST_RUN; i++) {
-        const gs_ptx_statement *statement = gs_statement_of(unit, i);
-        if (gs_ptx_operation_of(statement) != GS_PTX_LOAD)
-            continue;
-        for (size_t lane = 0; lane < gs_lane_count(statement); lane++)
-            if (gs_lane_at(statement, lane)->kind == GS_PTX_REGISTER &&
-                unit->needs_bounds[gs_lane_at(statement, lane)->reg->index])
-                return true;
-    }
-    return false;
-}
-
-/* A run starts with a load, and ends with an access that has a check. */
-static size_t end_of_run(gs_emitter *emitter, size_t first)
-{
-    const gs_unit *unit = emitter->unit;
-    run at = {.emitter = emitter};
-    size_t end = first;
-    if (gs_ptx_operation_of(gs_statement_of(unit, first)) != GS_PTX_LOAD || !loads_pointer_soon(unit, first))
-        return end;
-    for (size_t i = first; i < unit->flow.block_of[first]->end && i - first < LONGEST_RUN && can_attempt(&at, i); i++) {
-        end = unit->notes[i].check ? i + 1 : end;
-        if (is_write(gs_statement_of(unit, i)))
-            break;
-    }
-    return end;
-}
-
 /* What has made such an attempt fail will mostly make the next fail too, so a thread gives it up. */
-static void attempt_until_failure(run *at, gs_guess_kind guesses, const char *done)
+static void attempt_until_failure(gs_emitter *emitter, const gs_pointer_run *run, gs_guess_kind guesses,
+                                  const char *done)
 {
-    gs_emitter *emitter = at->emitter;
     if (!emitter->failed_attempts) {
         emitter->out = emitter->prologue;
         emitter->failed_attempts = gs_compute(emitter, GS_WORD, "mov.b32", "0");
@@ -522,52 +320,46 @@ static void attempt_until_failure(run *at, gs_guess_kind guesses, const char *do
     uint32_t bit = 1U << emitter->attempt_count++ % BITS_PER_WORD;
     const char *end = gs_new_label(emitter);
     gs_emit(emitter, "@%s bra %s", gs_has_bits(emitter, emitter->failed_attempts, bit), end);
-    attempt(at, guesses, 1, done);
+    emit_attempt(emitter, run, guesses, 1, done);
     gs_emit(emitter, "or.b32 %s, %s, %#x", emitter->failed_attempts, emitter->failed_attempts, bit);
     gs_emit_label(emitter, end);
 }
 
 bool gs_emit_speculated_run(gs_emitter *emitter, size_t *index)
 {
-    if (!may_speculate(emitter, *index))
-        return false;
-    run at = survey(emitter, *index, end_of_run(emitter, *index));
-    if (!at.follows_pointer && !at.table_looked_up_at)
+    gs_pointer_run run;
+    if (!gs_find_pointer_run(emitter, *index, &run))
         return false;
     gs_emit_deferred(emitter);
-    if (emitter->unit->notes[at.first].paces_loop)
+    if (emitter->unit->notes[run.first].paces_loop)
         gs_emit_loop_pace(emitter);
     const gs_rewrite_state *twin = emitter->twin;
     const char *done = gs_new_label(emitter);
-    bool tries_heap = at.follows_pointer && twin->sees_heap && twin->heap_stands_still;
+    bool tries_heap = run.follows_pointer && twin->sees_heap && twin->heap_stands_still;
     /* Objects with virtual functions must be made on the device, so most are in its heap. */
-    if (tries_heap && at.table_looked_up_at)
-        attempt_until_failure(&at, GS_GUESS_HEAP, done);
-    attempt_until_failure(&at, GS_GUESS_TAGGED, done);
-    if (tries_heap && !at.table_looked_up_at)
-        attempt_until_failure(&at, GS_GUESS_HEAP, done);
+    if (tries_heap && run.table_looked_up_at)
+        attempt_until_failure(emitter, &run, GS_GUESS_HEAP, done);
+    attempt_until_failure(emitter, &run, GS_GUESS_TAGGED, done);
+    if (tries_heap && !run.table_looked_up_at)
+        attempt_until_failure(emitter, &run, GS_GUESS_HEAP, done);
     if (twin->variant.sees_snapshots)
-        attempt(&at, GS_GUESS_CACHED, 1, done);
+        emit_attempt(emitter, &run, GS_GUESS_CACHED, 1, done);
     emitter->fills_cache = true;
-    for (size_t i = at.first; i < at.end; i++)
+    for (size_t i = run.first; i < run.end; i++)
         if (gs_statement_of(emitter->unit, i)->kind == GS_PTX_INSTRUCTION)
             gs_emit_instruction(emitter, i);
     emitter->fills_cache = false;
     gs_emit_deferred(emitter);
     gs_emit_label(emitter, done);
-    *index = at.end - 1;
+    *index = run.end - 1;
     return true;
 }
 
 bool gs_emit_speculated_trips(gs_emitter *emitter, const gs_ptx_block *loop, uint32_t trips, const char *done)
 {
-    run at = {.emitter = emitter};
-    for (size_t i = loop->first + 1; i + 1 < loop->end; i++)
-        if (!can_attempt(&at, i) || is_write(gs_statement_of(emitter->unit, i)))
-            return false;
-    at = survey(emitter, loop->first + 1, loop->end - 1);
-    if (!may_speculate(emitter, loop->first) || !at.follows_pointer)
+    gs_pointer_run run;
+    if (!gs_find_pointer_loop(emitter, loop, &run))
         return false;
-    attempt(&at, GS_GUESS_TAGGED, trips, done);
+    emit_attempt(emitter, &run, GS_GUESS_TAGGED, trips, done);
     return true;
 }
