@@ -61,6 +61,8 @@
     X(TABLE_OFFSET, 28672)                                                                                             \
     X(TABLE_SLOT_BITS, 18)                                                                                             \
     X(LEAST_GRANULE_BITS, 13) /* two zones, so no such granule has parts of two blocks */                              \
+    X(COARSE_GRANULE_BITS, 18)                                                                                         \
+    X(MAP_ENTRIES, 1 << 15)                                                                                            \
     X(ZONE_BYTES, 4096)                                                                                                \
     X(NULL_PAGE_BYTES, 4096)                                                                                           \
     X(VECTOR_BYTES, 128) /* of the widest one, and of the sinks in local and private memory */
@@ -84,6 +86,10 @@ typedef struct {
     uint64_t base, size_bytes, tag;
 } gs_clc_object;
 
+typedef struct {
+    uint64_t base, size_bytes;
+} gs_clc_extent;
+
 enum { GS_CLC_KERNEL_SHIFT = 16, GS_CLC_MANIFEST_SHIFT = 32 };
 /* The table has room for every SVM block with red zones, and for so many other objects. */
 enum { GS_CLC_TABLE_BLOCKS = 1 << 16, GS_CLC_TABLE_OTHERS = 1 << 14, GS_CLC_TABLE_SLOTS = 1 << GS_CLC_TABLE_SLOT_BITS };
@@ -100,10 +106,15 @@ typedef struct {
  * always have.
  *
  * The slots are a hash table of the SVM blocks with red zones, with linear probing. A block is filed under the one or
- * two granules that it touches, of a size that is at least its own. A slot holds the index of an entry, or 0. */
+ * two granules that it touches, of a size that is at least its own. A slot holds the index of an entry, or 0.
+ *
+ * The maps spare most searches. Each is indexed by the low bits of a granule's number, and has the extent of an object
+ * with red zones there, unless another took the entry first. An object is in the coarse map where it covers a whole
+ * granule, and elsewhere in the fine one, whose granules are the least. */
 typedef struct {
     uint64_t count;
     uint64_t granule_sizes; /* the sum of those in use, which are powers of two */
+    gs_clc_extent fine_map[GS_CLC_MAP_ENTRIES], coarse_map[GS_CLC_MAP_ENTRIES];
     uint32_t slots[GS_CLC_TABLE_SLOTS];
     gs_clc_object objects[2 + GS_CLC_TABLE_BLOCKS + GS_CLC_TABLE_OTHERS];
 } gs_clc_table;

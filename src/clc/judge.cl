@@ -12,6 +12,10 @@ typedef struct {
     ulong base, size, tag;
 } gpusan_bounds;
 
+typedef struct __attribute__((aligned(16))) {
+    ulong base, size;
+} gpusan_extent;
+
 typedef struct {
     uint key, is_ready, count, site;
     ulong who;
@@ -29,14 +33,16 @@ typedef struct {
 
 typedef struct {
     ulong count, granule_sizes;
+    gpusan_extent fine_map[GPUSAN_MAP_ENTRIES], coarse_map[GPUSAN_MAP_ENTRIES];
     uint slots[GPUSAN_TABLE_SLOTS];
     gpusan_bounds objects[];
 } gpusan_table;
 
-/* The objects of a function, and then those of its callers. */
+/* The objects of a function, and then those of its callers. A work-group may share the list of a kernel's arguments. */
 typedef struct gpusan_frame {
     private const struct gpusan_frame *outer;
     private const gpusan_bounds *objects;
+    local const gpusan_bounds *shared_objects;
     uint count;
 } gpusan_frame;
 
@@ -78,6 +84,8 @@ GPUSAN_INLINE gpusan_bounds gpusan_object(ulong base, ulong size, ulong tag)
     made.tag = tag;
     return made;
 }
+
+#define GPUSAN_LISTED(frame, i, field) (frame->objects ? frame->objects[i].field : frame->shared_objects[i].field)
 
 #ifdef GPUSAN_GENERIC
 /* The same byte may have another address in the generic space. */
@@ -196,7 +204,8 @@ GPUSAN_SELDOM void gpusan_search_lists(private volatile gpusan_access *access)
 {
     for (private const gpusan_frame *frame = access->frame; frame; frame = frame->outer)
         for (uint i = 0; i < frame->count; i++)
-            if (gpusan_consider(access, frame->objects[i].base, frame->objects[i].size, frame->objects[i].tag))
+            if (gpusan_consider(access, GPUSAN_LISTED(frame, i, base), GPUSAN_LISTED(frame, i, size),
+                                GPUSAN_LISTED(frame, i, tag)))
                 return;
 }
 
@@ -244,8 +253,8 @@ GPUSAN_SELDOM int gpusan_narrow_by_lists(private volatile gpusan_place *place, p
 {
     for (; frame; frame = frame->outer)
         _Pragma("unroll 1") for (uint i = 0; i < frame->count; i++)
-            if (gpusan_narrow(place, frame->objects[i].base, frame->objects[i].size,
-                              frame->objects[i].tag & GPUSAN_HAS_ZONES ? GPUSAN_ZONE_BYTES : 0, 0))
+            if (gpusan_narrow(place, GPUSAN_LISTED(frame, i, base), GPUSAN_LISTED(frame, i, size),
+                              GPUSAN_LISTED(frame, i, tag) & GPUSAN_HAS_ZONES ? GPUSAN_ZONE_BYTES : 0, 0))
                 return 1;
     return 0;
 }

@@ -69,17 +69,21 @@ void gs_declare_argument_list(gs_text *top, gs_clc_function *kernel, gs_clc_node
     const char *stores = gs_clc_keep(&filling).start;
     if (!listed)
         return;
-    bool is_needed = kernel->routine->needs & GS_NEEDS_ARGUMENT_LIST;
-    if (is_needed) {
-        kernel->routine->private_bytes += listed * sizeof(gs_clc_object);
-        gs_text_puts(top, "gpusan_here.mode |= GPUSAN_LISTS_OBJECTS; ");
-    }
-    gs_text_printf(top,
-                   "gpusan_bounds gpusan_arguments[%zu]; gpusan_frame gpusan_outermost; if (%s) { "
-                   "gpusan_here.frame = &gpusan_outermost; "
-                   "if (__builtin_expect(gpusan_here.mode & GPUSAN_LISTS_OBJECTS, 0)) { %s"
-                   "gpusan_outermost = (gpusan_frame){0, gpusan_arguments, %zu}; } } ",
-                   listed, is_needed ? "1" : "!GPUSAN_IS_ON_HOST", stores, listed);
+    gs_text_puts(top, "gpusan_frame gpusan_outermost; ");
+    if (kernel->routine->needs & GS_NEEDS_ARGUMENT_LIST)
+        gs_text_printf(top,
+                       "local gpusan_bounds gpusan_arguments[%zu]; if (gpusan_is_first()) { %s} "
+                       "gpusan_await_first(); "
+                       "gpusan_outermost = (gpusan_frame){0, 0, gpusan_arguments, %zu}; "
+                       "gpusan_here.frame = &gpusan_outermost; gpusan_here.mode |= GPUSAN_LISTS_OBJECTS; ",
+                       listed, stores, listed);
+    else
+        gs_text_printf(top,
+                       "gpusan_bounds gpusan_arguments[%zu]; if (!GPUSAN_IS_ON_HOST) { "
+                       "gpusan_here.frame = &gpusan_outermost; "
+                       "if (__builtin_expect(gpusan_here.mode & GPUSAN_LISTS_OBJECTS, 0)) { %s"
+                       "gpusan_outermost = (gpusan_frame){0, gpusan_arguments, 0, %zu}; } } ",
+                       listed, stores, listed);
 }
 
 /* Local objects lie side by side, so an overflow of one can land in the next. */
@@ -150,7 +154,7 @@ void gs_declare_variable_list(gs_text *top, gs_clc_function *function)
     routine->private_bytes += count * sizeof(gs_clc_object);
     gs_text_printf(top,
                    "gpusan_bounds gpusan_variables[%zu] = {{0, 0, 0}}; %sconst gpusan_frame gpusan_own = "
-                   "{gpusan_here.mode & GPUSAN_LISTS_OBJECTS ? gpusan_here.frame : 0, gpusan_variables, %zu}; "
+                   "{gpusan_here.mode & GPUSAN_LISTS_OBJECTS ? gpusan_here.frame : 0, gpusan_variables, 0, %zu}; "
                    "gpusan_here.frame = &gpusan_own; gpusan_here.mode |= GPUSAN_LISTS_OBJECTS; ",
                    count, stores, count);
 }

@@ -20,6 +20,20 @@ GPUSAN_INLINE gpusan_bounds gpusan_argument(ulong pointer, gpusan_bounds given)
     return gpusan_object(pointer - given.base, given.size, given.tag);
 }
 
+/* The first work-item of a group lists the kernel's arguments for all. */
+GPUSAN_INLINE int gpusan_is_first(void)
+{
+    return !(get_local_id(0) | get_local_id(1) | get_local_id(2));
+}
+
+/* A CPU runs the first work-item first, and a barrier would make PoCL interleave the rounds of their loops. */
+GPUSAN_INLINE void gpusan_await_first(void)
+{
+#if !GPUSAN_IS_ON_HOST
+    barrier(CLK_LOCAL_MEM_FENCE);
+#endif
+}
+
 #define GPUSAN_LOST_TAG (GPUSAN_SEARCH | GPUSAN_IN_GLOBAL << GPUSAN_SPACE_SHIFT)
 
 GPUSAN_INLINE gpusan_state gpusan_sure_if(int is_sure, gpusan_state state)
@@ -45,35 +59,49 @@ GPUSAN_INLINE int gpusan_can_load(gpusan_bounds bounds, ulong address, ulong byt
 #define GPUSAN_LOAD(space, type, address)                                                                              \
     ({ typedef type __attribute__((may_alias)) gpusan_type; *(space const gpusan_type *)(size_t)(address); })
 
-/* Returns the start, and the length with `is_object` below it. */
-GPUSAN_SELDOM ulong2 gpusan_place_of(global uchar *report, private const gpusan_frame *frame, ulong address)
+/* Returns the start, and the length with `is_object` below it. `pure` lets the compiler move work out of the caller's
+ * loops. A GPU's buffers are in no map, so the list of arguments is tried first. */
+GPUSAN_SELDOM __attribute__((pure)) ulong2 gpusan_place_of(global uchar *report, private const gpusan_frame *frame,
+                                                           ulong address)
 {
+    for (private const gpusan_frame *next = frame; next; next = next->outer)
+        _Pragma("unroll 1") for (uint i = 0; !next->objects && i < next->count; i++)
+            if (address - next->shared_objects[i].base < next->shared_objects[i].size)
+                return (ulong2)(next->shared_objects[i].base, next->shared_objects[i].size << 1 | 1);
     volatile gpusan_place place;
     gpusan_look_up(&place, report, frame, address);
     ulong start = place.start, end = place.end;
     return (ulong2)(start, start < end && end - start < 1UL << 63 ? (end - start) << 1 | place.is_object : 0);
 }
 
-/* Most blocks are in the first slot that they may have. */
-GPUSAN_INLINE gpusan_bounds gpusan_bounds_at(ulong address, gpusan_state state)
+GPUSAN_INLINE gpusan_bounds gpusan_mapped(global const gpusan_extent *map, ulong granule)
+{
+    global const gpusan_extent *entry = map + granule % GPUSAN_MAP_ENTRIES;
+    return gpusan_object(entry->base, entry->size, GPUSAN_LOST_TAG | GPUSAN_IS_FOUND);
+}
+
+/* The bounds of the place that holds the address. `last` is an earlier answer, or empty. */
+GPUSAN_INLINE gpusan_bounds gpusan_bounds_at(ulong address, gpusan_bounds last, gpusan_state state)
 {
     global const gpusan_table *table = GPUSAN_TABLE(state.report);
-    _Pragma("unroll 1") for (ulong sizes = table->granule_sizes; sizes; sizes &= sizes - 1) {
-        gpusan_bounds block = table->objects[table->slots[gpusan_first_slot(address, sizes & -sizes)]];
-        if (__builtin_expect(address - block.base < block.size, 1))
-            return gpusan_object(block.base, block.size, GPUSAN_LOST_TAG | GPUSAN_IS_FOUND);
-    }
+    gpusan_bounds found = gpusan_mapped(table->fine_map, address >> GPUSAN_LEAST_GRANULE_BITS);
+    if (__builtin_expect(address - found.base < found.size, 1))
+        return found;
+    if (GPUSAN_ORIGIN(last.tag) == GPUSAN_SEARCH && address - last.base < last.size)
+        return last;
+    found = gpusan_mapped(table->coarse_map, address >> GPUSAN_COARSE_GRANULE_BITS);
+    if (__builtin_expect(address - found.base < found.size, 1))
+        return found;
     ulong2 place = gpusan_place_of(state.report, state.frame, address);
     return gpusan_object(place.x, place.y >> 1, GPUSAN_LOST_TAG | (place.y & 1 ? GPUSAN_IS_FOUND : 0));
 }
 
-/* Gives a lost pointer the bounds of the place that it points to, unless those of the last one will do. */
+/* Gives a lost pointer the bounds of the place that it points to. After a loop's test, any that it has will do. */
 GPUSAN_INLINE global void *gpusan_find(const volatile global void *pointer, private gpusan_bounds *bounds,
                                        gpusan_state state)
 {
-    int was_lost = GPUSAN_ORIGIN(bounds->tag) == GPUSAN_SEARCH;
-    if (!was_lost || (!state.is_sure && (size_t)pointer - bounds->base >= bounds->size))
-        *bounds = gpusan_bounds_at((size_t)pointer, state);
+    if (!state.is_sure || GPUSAN_ORIGIN(bounds->tag) != GPUSAN_SEARCH)
+        *bounds = gpusan_bounds_at((size_t)pointer, *bounds, state);
     return (global void *)pointer;
 }
 

@@ -323,8 +323,8 @@ static range look_up(writer *out, const gs_proof_step *step)
     range address = unfitted(out, step->a);
     if (!is_bounded(address))
         return (range){0};
-    gs_text_printf(&out->code, "gpusan_bounds gpusan_t%u = gpusan_bounds_at(%s, gpusan_here); ", out->names,
-                   address.low);
+    gs_text_printf(&out->code, "gpusan_bounds gpusan_t%u = gpusan_bounds_at(%s, gpusan_object(0, 0, 0), gpusan_here); ",
+                   out->names, address.low);
     return (range){.low = GS_CLC_FORMAT("gpusan_t%u", out->names++)};
 }
 

@@ -81,6 +81,36 @@ static void file_block(uint32_t place, bool is_live)
     note_change(&table.granule_sizes, sizeof table.granule_sizes);
 }
 
+/* Goes through the entries for the addresses from `start` to before `end`. */
+static void map_part(gs_clc_extent *map, unsigned bits, uint64_t start, uint64_t end, gs_clc_object object,
+                     bool is_live)
+{
+    uint64_t count = start < end ? ((end - 1) >> bits) - (start >> bits) + 1 : 0;
+    for (uint64_t i = 0; i < count && i < GS_CLC_MAP_ENTRIES; i++) {
+        gs_clc_extent *entry = &map[((start >> bits) + i) % GS_CLC_MAP_ENTRIES];
+        if (is_live ? entry->size_bytes != 0 : entry->base != object.base)
+            continue;
+        *entry = (gs_clc_extent){object.base, is_live ? object.size_bytes : 0};
+        note_change(entry, sizeof *entry);
+    }
+}
+
+/* Adds an object to the maps, or takes it out. */
+static void map_object(gs_clc_object object, bool is_live)
+{
+    if (!(object.tag & GS_CLC_HAS_ZONES))
+        return;
+    uint64_t coarse_bytes = UINT64_C(1) << GS_CLC_COARSE_GRANULE_BITS;
+    uint64_t end = object.base + object.size_bytes;
+    uint64_t inner_start = (object.base + coarse_bytes - 1) & -coarse_bytes;
+    uint64_t inner_end = end & -coarse_bytes;
+    if (inner_start > inner_end)
+        inner_start = inner_end = end;
+    map_part(table.fine_map, GS_CLC_LEAST_GRANULE_BITS, object.base, inner_start, object, is_live);
+    map_part(table.coarse_map, GS_CLC_COARSE_GRANULE_BITS, inner_start, inner_end, object, is_live);
+    map_part(table.fine_map, GS_CLC_LEAST_GRANULE_BITS, inner_end, end, object, is_live);
+}
+
 static bool is_filed(const gs_cl_object *object)
 {
     return object->kind == GS_CL_SVM && object->has_zones;
@@ -93,6 +123,7 @@ static void remove_locked(uint32_t place, bool is_block)
     } else if (place) {
         if (is_block)
             file_block(place, false);
+        map_object(table.objects[place], false);
         other_count -= !is_block;
         table.objects[place].size_bytes = 0;
         note_change(&table.objects[place], sizeof table.objects[0]);
@@ -125,6 +156,7 @@ static uint32_t add_locked(gs_clc_object entry, bool is_block)
     note_change(&table.objects[place], sizeof entry);
     if (is_block)
         file_block(place, true);
+    map_object(entry, true);
     return place;
 }
 
