@@ -43,6 +43,10 @@ typedef enum {
     GS_STEP_AT_MOST,  /* those values of a that can be at most b + `constant` */
     GS_STEP_AT_LEAST, /* and at least */
     GS_STEP_BOTH,
+    /* These two are only in the proofs of kernels. */
+    GS_STEP_PROVIDED, /* a, unless b is empty */
+    GS_STEP_OPERAND,  /* those values of step a's first operand, or its second if `constant`, that can make it one of b
+                       */
     GS_STEP_TEST_WITHIN, /* every value of a is one of b */
     GS_STEP_TEST_ACCESS, /* `constant` bytes at offset a lie in an object of size b */
 } gs_step_kind;

@@ -30,7 +30,7 @@ bool gs_is_followed(const gs_clc_variable *variable)
     if (!variable || variable->may_change_unseen || variable->is_unsequenced)
         return false;
     const gs_clc_node *declaration = variable->declaration;
-    return (declaration->is_pointer || gs_is_integer(declaration->type)) &&
+    return (declaration->is_pointer || gs_is_integer(declaration->type) || declaration->type.kind == CXType_Bool) &&
            (variable->position || !variable->changes || gs_space_of(declaration->type) == GS_IN_PRIVATE);
 }
 

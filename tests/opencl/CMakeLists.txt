@@ -41,3 +41,11 @@ add_test(NAME opencl.test_rounding COMMAND Python3::Interpreter -B ${CMAKE_CURRE
          --gpusan $<TARGET_FILE:gpusan> --programs ${CMAKE_CURRENT_BINARY_DIR} --opencl pocl)
 set_tests_properties(opencl.test_rounding PROPERTIES LABELS opencl SKIP_RETURN_CODE 77 TIMEOUT 900
                      ENVIRONMENT PYTHONPATH=${PROJECT_SOURCE_DIR}/tests/tools)
+
+if(TARGET gpusan_clc)
+    add_executable(opencl_prove_kernels prove_kernels.c)
+    target_link_libraries(opencl_prove_kernels gs_opencl)
+    add_test(NAME opencl.test_proofs COMMAND Python3::Interpreter -B ${CMAKE_CURRENT_SOURCE_DIR}/test_proofs.py
+             --rewriter $<TARGET_FILE:gpusan_clc> --prover $<TARGET_FILE:opencl_prove_kernels>)
+    set_tests_properties(opencl.test_proofs PROPERTIES LABELS opencl ENVIRONMENT PYTHONPATH=${PROJECT_SOURCE_DIR}/tests/tools)
+endif()

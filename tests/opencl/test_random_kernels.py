@@ -48,6 +48,7 @@ HELPERS = (
     "int at_most(int x, int limit) { if (x > limit) x = limit; return x; }"
 )
 ORACLE_PRELUDE = r"""
+#include <stdbool.h>
 #include <stdio.h>
 #include <stdlib.h>
 typedef unsigned uint;
@@ -76,8 +77,8 @@ static int memory[2][4096];
 #define cursor_bytes 64
 #define biased_start memory[0]
 #define biased_bytes 64
-static unsigned faults[1 << 16];
-static void note(size_t offset, size_t bytes, int line) { faults[line] += offset >= bytes; }
+static unsigned faults[1 << 16], all_faults;
+static void note(size_t offset, size_t bytes, int line) { if (offset >= bytes) faults[line]++, all_faults++; }
 #line 1
 """
 ORACLE_MAIN = """

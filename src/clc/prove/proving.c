@@ -3,6 +3,7 @@
 #include "clc/builtins.h"
 #include "clc/checks.h"
 #include "clc/origin.h"
+#include "clc/prove/conditions.h"
 #include "clc/prove/distances.h"
 #include "clc/prove/entry.h"
 #include "clc/prove/rounds.h"
@@ -25,6 +26,13 @@ static gs_clc_value number(gs_clc_proof *proof, gs_step_kind kind, const gs_clc_
                            int64_t constant)
 {
     return (gs_clc_value){gs_add_step(proof, kind, node->type, a, b, constant), 0, NULL};
+}
+
+/* For a value that the kernel computes in just this way. */
+static gs_clc_value computed(gs_clc_proof *proof, gs_step_kind kind, const gs_clc_node *node, uint16_t a, uint16_t b,
+                             int64_t constant)
+{
+    return (gs_clc_value){gs_recognise(proof, gs_add_step(proof, kind, node->type, a, b, constant)), 0, NULL};
 }
 
 static gs_clc_value evaluate_offset(gs_clc_proof *proof, gs_clc_node *node, gs_step_kind direction)
@@ -54,10 +62,10 @@ static void test_access(gs_clc_proof *proof, gs_clc_node *site, gs_clc_value poi
 {
     gs_loop_entry *entry = proof->entry;
     bool is_moved = entry && (site->moved_address || site->moved_value);
-    uint16_t test =
-        pointer.object_size && bytes >= 0 && !is_moved
-            ? gs_add_step(proof, GS_STEP_TEST_ACCESS, GS_OFFSET_TYPE, pointer.number, pointer.object_size, bytes)
-            : 0;
+    uint16_t test = pointer.object_size && bytes >= 0 && !is_moved
+                        ? gs_add_step(proof, GS_STEP_TEST_ACCESS, GS_OFFSET_TYPE,
+                                      gs_if_reached(proof, proof->facts, pointer.number), pointer.object_size, bytes)
+                        : 0;
     if (entry)
         *GS_CLC_PUSH(entry->tests) =
             (gs_site_test){entry->call ? entry->call : site, test, may_write_global(proof, site)};
@@ -135,8 +143,15 @@ static gs_clc_value evaluate_conversion(gs_clc_proof *proof, gs_clc_node *node)
         return value.object_size ? value : gs_convert_to_pointer(node, value);
     if (node->type.kind == operand->type.kind)
         return value;
+    if (node->type.kind == CXType_Bool && proof->follows_conditions) {
+        gs_clc_value truth = {gs_add_step(proof, GS_STEP_ANYTHING, GS_OFFSET_TYPE, 0, 0, 0), 0, NULL};
+        gs_note_condition(proof, truth.number, node);
+        return truth;
+    }
+    if (operand->type.kind == CXType_Bool && node->type.kind == CXType_Int && value.number)
+        return value;
     gs_clc_value converted =
-        number(proof, GS_STEP_CONVERT, node, gs_is_integer(operand->type) ? value.number : 0, 0, 0);
+        computed(proof, GS_STEP_CONVERT, node, gs_is_integer(operand->type) ? value.number : 0, 0, 0);
     converted.distance = gs_convert_to_distance(node, value);
     return converted;
 }
@@ -173,7 +188,9 @@ static gs_clc_value evaluate_paths(gs_clc_proof *proof, gs_clc_node *node, gs_cl
     gs_clc_changes changes = {0};
     for (int holds = 1; holds >= 0; holds--) {
         gs_assume(proof, gs_first(node), holds);
+        gs_learn(proof, gs_step_of_condition(gs_first(node)), holds);
         values[holds] = paths[holds] ? evaluate(proof, paths[holds]) : unknown;
+        values[holds].number = gs_if_reached(proof, proof->facts, values[holds].number);
         gs_add_changes(&changes, proof->function, paths[holds]);
         after[holds] = proof->facts;
         proof->facts = before;
@@ -184,7 +201,11 @@ static gs_clc_value evaluate_paths(gs_clc_proof *proof, gs_clc_node *node, gs_cl
         proof->facts = after[1];
     else
         gs_join(proof, changes, after[0], after[1]);
-    return number(proof, GS_STEP_EITHER, node, values[0].number, values[1].number, 0);
+    gs_clc_value result = gs_is_logical(node)
+                              ? number(proof, GS_STEP_ANYTHING, node, 0, 0, 0)
+                              : number(proof, GS_STEP_EITHER, node, values[0].number, values[1].number, 0);
+    gs_note_condition(proof, result.number, node);
+    return result;
 }
 
 static gs_clc_value evaluate_operator(gs_clc_proof *proof, gs_clc_node *node)
@@ -195,14 +216,14 @@ static gs_clc_value evaluate_operator(gs_clc_proof *proof, gs_clc_node *node)
     if (node->is_pointer && (kind == GS_STEP_ADD || kind == GS_STEP_SUBTRACT))
         return evaluate_offset(proof, node, kind);
     gs_clc_value first = evaluate(proof, left);
-    if (gs_is_logical(node)) {
-        evaluate_paths(proof, node, node->sign[0] == '&' ? right : NULL, node->sign[0] == '&' ? NULL : right);
-        return number(proof, GS_STEP_ANYTHING, node, 0, 0, 0);
-    }
+    if (gs_is_logical(node))
+        return evaluate_paths(proof, node, node->sign[0] == '&' ? right : NULL, node->sign[0] == '&' ? NULL : right);
     gs_clc_value second = left != right ? evaluate(proof, right) : unknown;
     if (node->kind == GS_NODE_OTHER && left == right && node->sign[0] == '-')
         return number(proof, GS_STEP_SUBTRACT, node, gs_add_constant(proof, 0), left->step, 0);
-    gs_clc_value result = number(proof, kind, node, left->step, right->step, 0);
+    gs_clc_value result = computed(proof, kind, node, left->step, right->step, 0);
+    if (kind == GS_STEP_ANYTHING)
+        gs_note_condition(proof, result.number, node);
     if (node->kind == GS_NODE_SUM || node->kind == GS_NODE_DIFFERENCE)
         result.distance = gs_combine_distances(proof, node, first, second);
     return result;
@@ -251,7 +272,6 @@ static gs_clc_value evaluate_routine(gs_clc_proof *proof, gs_clc_node *call, con
     if (is_outermost)
         proof->entry->call = call;
     proof->function = callee;
-    proof->facts = NULL;
     size_t count = 0;
     GS_EACH (gs_clc_node *, child, callee->node->children)
         if ((*child)->kind == GS_NODE_PARAMETER && ++count < call->children.count)
@@ -288,7 +308,7 @@ static gs_clc_value evaluate_builtin(gs_clc_proof *proof, gs_clc_node *call, con
         if (call->children.count == 3)
             return number(proof, known[i].kind, call, arguments[1].number, arguments[2].number, 0);
         if (call->children.count == 2 && gs_evaluate(gs_last(call)->cursor, &axis))
-            return number(proof, known[i].kind, call, 0, 0, axis);
+            return computed(proof, known[i].kind, call, 0, 0, axis);
     }
     if (strcmp(name, "clamp") == 0 && call->children.count == 4) {
         gs_clc_value raised = number(proof, GS_STEP_MAXIMUM, call, arguments[1].number, arguments[2].number, 0);
@@ -330,14 +350,15 @@ static void evaluate_rounds(gs_clc_proof *proof, const gs_clc_loop *loop)
     gs_clc_changes changes = changes_in(proof, loop->body);
     gs_add_changes(&changes, proof->function, loop->condition);
     gs_add_changes(&changes, proof->function, loop->advance);
-    gs_enter_loop(proof, loop, changes, evaluate);
+    const gs_clc_fact *lasting = gs_enter_loop(proof, loop, changes, evaluate);
     const gs_clc_fact *inside = proof->facts;
     evaluate(proof, loop->body);
     resume(proof, inside, loop->body);
     if (loop->advance || !loop->tests_first)
         evaluate(proof, loop->tests_first ? loop->advance : loop->condition);
-    proof->facts = before;
-    gs_forget(proof, changes);
+    proof->facts = proof->follows_conditions ? lasting : before;
+    if (!proof->follows_conditions)
+        gs_forget(proof, changes);
 }
 
 static void evaluate_loop(gs_clc_proof *proof, gs_clc_node *node)
@@ -393,9 +414,9 @@ static gs_clc_value evaluate_leaf(gs_clc_proof *proof, gs_clc_node *node)
         node->kind == GS_NODE_NAME ? gs_find_fact(proof, gs_variable_of(proof->function, node)) : NULL;
     long long constant = 0;
     if (fact)
-        return fact->value;
+        return (gs_clc_value){gs_refine(proof, fact->value.number), fact->value.object_size, fact->value.distance};
     bool is_constant = gs_is_integer(node->type) && gs_evaluate(node->cursor, &constant);
-    return number(proof, is_constant ? GS_STEP_CONSTANT : GS_STEP_ANYTHING, node, 0, 0, constant);
+    return computed(proof, is_constant ? GS_STEP_CONSTANT : GS_STEP_ANYTHING, node, 0, 0, constant);
 }
 
 static gs_clc_value evaluate_by_kind(gs_clc_proof *proof, gs_clc_node *node)
@@ -454,10 +475,10 @@ static gs_clc_value evaluate(gs_clc_proof *proof, gs_clc_node *node)
     return value;
 }
 
-gs_bytes gs_write_proof(const gs_clc_function *kernel)
+static gs_bytes write_proof(const gs_clc_function *kernel, bool follows_conditions)
 {
-    gs_clc_proof proof = {.function = kernel};
-    *GS_CLC_PUSH(proof.steps) = (gs_proof_step){.kind = GS_STEP_ANYTHING};
+    gs_clc_proof proof = {.function = kernel, .follows_conditions = follows_conditions};
+    gs_add_first_step(&proof);
     int64_t index = 0;
     int64_t entry = 0;
     GS_EACH (gs_clc_node *, child, kernel->node->children) {
@@ -479,9 +500,16 @@ gs_bytes gs_write_proof(const gs_clc_function *kernel)
     return (gs_bytes){(const char *)proof.steps.items, proof.steps.count * sizeof(gs_proof_step)};
 }
 
+/* A large kernel may have room only for the simpler proof. */
+gs_bytes gs_write_proof(const gs_clc_function *kernel)
+{
+    gs_bytes proof = write_proof(kernel, true);
+    return proof.length ? proof : write_proof(kernel, false);
+}
+
 bool gs_write_loop_proof(gs_clc_proof *proof)
 {
-    *GS_CLC_PUSH(proof->steps) = (gs_proof_step){.kind = GS_STEP_ANYTHING};
+    gs_add_first_step(proof);
     gs_bind_surroundings(proof);
     evaluate_rounds(proof, &proof->entry->loop);
     return !proof->is_abandoned;

@@ -259,7 +259,8 @@ static bool has_wide_stride(const induction *counter)
            (stride > 1 || counter->variable->declaration->is_pointer);
 }
 
-void gs_enter_loop(gs_clc_proof *proof, const gs_clc_loop *loop, gs_clc_changes changes, gs_evaluator *evaluate)
+const gs_clc_fact *gs_enter_loop(gs_clc_proof *proof, const gs_clc_loop *loop, gs_clc_changes changes,
+                                 gs_evaluator *evaluate)
 {
     GS_VECTOR(induction) found = {0};
     for (size_t i = 0; loop->condition && i < changes.count; i++) {
@@ -280,6 +281,7 @@ void gs_enter_loop(gs_clc_proof *proof, const gs_clc_loop *loop, gs_clc_changes 
         if (is_counter && !runs_to_limit(loop, variable))
             assume_counter(proof, variable);
     }
+    const gs_clc_fact *lasting = proof->facts;
     if (loop->tests_first && loop->condition) {
         evaluate(proof, loop->condition);
         gs_assume(proof, loop->condition, true);
@@ -303,4 +305,5 @@ void gs_enter_loop(gs_clc_proof *proof, const gs_clc_loop *loop, gs_clc_changes 
                 is_ahead ? gs_add_step(proof, GS_STEP_ADD, GS_OFFSET_TYPE, rounds, gs_add_constant(proof, 1), 0)
                          : rounds);
     }
+    return lasting;
 }

@@ -3,14 +3,40 @@
 /* Most steps are dropped in the end. */
 enum { MAX_WRITTEN_STEPS = 4 * GS_MAX_PROOF_STEPS };
 
+void gs_add_first_step(gs_clc_proof *proof)
+{
+    *GS_CLC_PUSH(proof->steps) = (gs_proof_step){.kind = GS_STEP_ANYTHING};
+    *GS_CLC_PUSH(proof->meanings) = (gs_clc_meaning){0};
+}
+
+static uint16_t add(gs_clc_proof *proof, gs_proof_step step)
+{
+    proof->is_abandoned |= proof->steps.count == MAX_WRITTEN_STEPS;
+    if (!step.bits || proof->is_abandoned)
+        return 0;
+    uint16_t place = (uint16_t)proof->steps.count;
+    gs_clc_meaning first = proof->meanings.items[step.a];
+    bool narrows = step.a && step.kind >= GS_STEP_AT_MOST && step.kind <= GS_STEP_PROVIDED;
+    gs_clc_meaning meaning = narrows ? first : (gs_clc_meaning){.definition = place, .identity = place};
+    meaning.is_plain = step.kind < GS_STEP_CONVERT
+                           ? step.kind != GS_STEP_ANYTHING
+                           : first.is_plain && (step.kind == GS_STEP_CONVERT || proof->meanings.items[step.b].is_plain);
+    *GS_CLC_PUSH(proof->steps) = step;
+    *GS_CLC_PUSH(proof->meanings) = meaning;
+    return place;
+}
+
 uint16_t gs_add_step(gs_clc_proof *proof, gs_step_kind kind, CXType type, uint16_t a, uint16_t b, int64_t constant)
 {
     gs_clc_integer integer = gs_integer_type_of(type);
-    proof->is_abandoned |= proof->steps.count == MAX_WRITTEN_STEPS;
-    if (!integer.bits || proof->is_abandoned)
-        return 0;
-    *GS_CLC_PUSH(proof->steps) = (gs_proof_step){constant, a, b, kind, integer.bits, integer.is_signed};
-    return (uint16_t)(proof->steps.count - 1);
+    return add(proof, (gs_proof_step){constant, a, b, kind, integer.bits, integer.is_signed});
+}
+
+uint16_t gs_add_step_like(gs_clc_proof *proof, gs_step_kind kind, uint16_t model, uint16_t a, uint16_t b,
+                          int64_t constant)
+{
+    gs_proof_step typed = proof->steps.items[model];
+    return add(proof, (gs_proof_step){constant, a, b, kind, typed.bits, typed.is_signed});
 }
 
 /* The test of a counter is needed if its range is. */
@@ -75,7 +101,7 @@ gs_step_kind gs_step_for(const char *sign)
 void gs_add_fact(gs_clc_proof *proof, const gs_clc_variable *variable, gs_clc_value value)
 {
     gs_clc_fact *fact = GS_NEW(&gs_clc_arena, gs_clc_fact, 1);
-    *fact = (gs_clc_fact){variable, value, proof->facts};
+    *fact = (gs_clc_fact){variable, 0, value, proof->facts};
     proof->facts = fact;
 }
 
@@ -91,6 +117,26 @@ const gs_clc_fact *gs_find_fact(const gs_clc_proof *proof, const gs_clc_variable
     return variable ? find(proof->facts, variable) : NULL;
 }
 
+void gs_add_fact_of_value(gs_clc_proof *proof, uint16_t identity, uint16_t step)
+{
+    gs_clc_fact *fact = GS_NEW(&gs_clc_arena, gs_clc_fact, 1);
+    *fact = (gs_clc_fact){NULL, identity, {step, 0, NULL}, proof->facts};
+    proof->facts = fact;
+}
+
+const gs_clc_fact *gs_find_fact_of_value(const gs_clc_fact *facts, uint16_t identity)
+{
+    while (facts && (facts->variable || facts->identity != identity))
+        facts = facts->older;
+    return facts;
+}
+
+uint16_t gs_if_reached(gs_clc_proof *proof, const gs_clc_fact *facts, uint16_t step)
+{
+    const gs_clc_fact *path = gs_find_fact_of_value(facts, GS_PATH);
+    return path && step ? gs_add_step_like(proof, GS_STEP_PROVIDED, step, step, path->value.number, 0) : step;
+}
+
 void gs_forget(gs_clc_proof *proof, gs_clc_changes changes)
 {
     gs_join(proof, changes, NULL, NULL);
@@ -104,11 +150,12 @@ void gs_join(gs_clc_proof *proof, gs_clc_changes changes, const gs_clc_fact *one
         const gs_clc_fact *b = find(other, change->variable);
         bool are_known = a && b && a->value.object_size == b->value.object_size;
         CXType type = are_known && a->value.object_size ? GS_OFFSET_TYPE : declaration->type;
+        uint16_t first = are_known ? gs_if_reached(proof, one, a->value.number) : 0;
+        uint16_t second = are_known ? gs_if_reached(proof, other, b->value.number) : 0;
         gs_add_fact(proof, change->variable,
-                    are_known
-                        ? (gs_clc_value){gs_add_step(proof, GS_STEP_EITHER, type, a->value.number, b->value.number, 0),
-                                         a->value.object_size, NULL}
-                        : (gs_clc_value){gs_add_step(proof, GS_STEP_ANYTHING, type, 0, 0, 0), 0, NULL});
+                    are_known ? (gs_clc_value){gs_add_step(proof, GS_STEP_EITHER, type, first, second, 0),
+                                               a->value.object_size, NULL}
+                              : (gs_clc_value){gs_add_step(proof, GS_STEP_ANYTHING, type, 0, 0, 0), 0, NULL});
     }
 }
 

@@ -26,6 +26,11 @@ static bool is_within(gs_cl_interval value, gs_cl_interval range)
     return is_empty(value) || (value.low >= range.low && value.high <= range.high);
 }
 
+static gs_cl_interval clip(gs_cl_interval value, gs_cl_interval range)
+{
+    return (gs_cl_interval){greater(value.low, range.low), lesser(value.high, range.high)};
+}
+
 static gs_cl_interval exactly(wide value)
 {
     return (gs_cl_interval){value, value};
@@ -121,6 +126,7 @@ static gs_cl_interval combine(const gs_proof_step *step, gs_cl_interval a, gs_cl
         return nothing;
     switch (step->kind) {
     case GS_STEP_CONVERT:
+    case GS_STEP_PROVIDED:
         return a;
     case GS_STEP_ADD:
         return (gs_cl_interval){a.low + b.low, a.high + b.high};
@@ -137,10 +143,36 @@ static gs_cl_interval combine(const gs_proof_step *step, gs_cl_interval a, gs_cl
     case GS_STEP_AT_LEAST:
         return (gs_cl_interval){greater(a.low, b.low + step->constant), a.high};
     case GS_STEP_BOTH:
-        return (gs_cl_interval){greater(a.low, b.low), lesser(a.high, b.high)};
+        return clip(a, b);
     default:
         return combine_naturals(step, a, b);
     }
+}
+
+static wide divide_down(wide dividend, wide divisor)
+{
+    return dividend / divisor - (dividend % divisor < 0);
+}
+
+/* A result that may have wrapped around says nothing about the operands. */
+static gs_cl_interval solve(const gs_proof_step *made, bool is_second, gs_cl_interval result,
+                            const gs_cl_interval *values)
+{
+    gs_cl_interval other = values[is_second ? made->a : made->b];
+    if (is_empty(result) || is_empty(other))
+        return nothing;
+    if (!is_within(combine(made, values[made->a], values[made->b]), range_of(made)))
+        return anything;
+    if (made->kind == GS_STEP_CONVERT)
+        return result;
+    if (made->kind == GS_STEP_ADD)
+        return (gs_cl_interval){result.low - other.high, result.high - other.low};
+    if (made->kind == GS_STEP_SUBTRACT)
+        return is_second ? (gs_cl_interval){other.low - result.high, other.high - result.low}
+                         : (gs_cl_interval){result.low + other.low, result.high + other.high};
+    if (other.low <= 0 || other.low != other.high)
+        return anything;
+    return (gs_cl_interval){-divide_down(-result.low, other.low), divide_down(result.high, other.low)};
 }
 
 bool gs_prove(const gs_proof_step *steps, size_t count, const gs_proof_inputs *inputs, gs_cl_interval *values)
@@ -155,7 +187,10 @@ bool gs_prove(const gs_proof_step *steps, size_t count, const gs_proof_inputs *i
                 return false;
             continue;
         }
-        gs_cl_interval value = step->kind < GS_STEP_CONVERT ? input(step, inputs) : combine(step, a, b);
+        gs_cl_interval value = step->kind < GS_STEP_CONVERT ? input(step, inputs)
+                               : step->kind == GS_STEP_OPERAND
+                                   ? clip(solve(&steps[step->a], step->constant, b, values), range_of(step))
+                                   : combine(step, a, b);
         values[i] = is_within(value, range_of(step)) ? value : range_of(step);
     }
     return true;
