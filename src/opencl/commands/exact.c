@@ -9,6 +9,7 @@
 #include "opencl/objects/exposure.h"
 #include "opencl/objects/live_table.h"
 #include "opencl/objects/registry.h"
+#include "opencl/objects/twin.h"
 
 _Static_assert((int)GS_CLC_ZONE_BYTES == (int)GS_ZONE_BYTES, "judge.cl searches the zones");
 
@@ -34,15 +35,18 @@ static uint64_t rule_of_sampler(const void *value)
     return is_normalised ? GS_CLC_NORMALISED : GS_CLC_IN_PIXELS;
 }
 
-void gs_cl_exact_set_argument(gs_cl_checked *checked, cl_uint index, size_t size_bytes, const void *value)
+void gs_cl_exact_set_argument(gs_cl_kernel *kernel, cl_uint index, size_t size_bytes, const void *value)
 {
+    gs_cl_checked *checked = &kernel->checked;
+    if (!checked->is_described || index >= kernel->signature->parameter_count)
+        return;
     uint64_t *scalar = &checked->scalars[index];
     *scalar = checked->roles[index] == GS_ROLE_LOCAL ? size_bytes : 0;
     if (checked->roles[index] == GS_ROLE_SAMPLER && value && size_bytes == sizeof(cl_sampler))
         *scalar = rule_of_sampler(value);
     else if (checked->roles[index] == GS_ROLE_VALUE && value && size_bytes <= sizeof *scalar)
         memcpy(scalar, value, size_bytes);
-    gs_cl_checked_note_result(checked, gs_cl.clSetKernelArg(checked->handle, index, size_bytes, value));
+    gs_cl_twin_set_argument(kernel, index, size_bytes, value);
 }
 
 static gs_space space_of(gs_clc_role role)
@@ -94,14 +98,14 @@ static gs_clc_bounds bounds_locked(gs_cl_plan *plan, uint32_t index, gs_clc_boun
 typedef struct {
     bool are_alive; /* none has been released */
     bool have_changed;
-    uint64_t local_bytes;
-    uint32_t mode; /* the bits of gs_clc_launch's mode that the arguments need */
+    uint64_t local_bytes; /* of the arguments */
+    uint32_t mode;        /* the bits of gs_clc_launch's mode that the arguments need */
 } argument_facts;
 
 static argument_facts describe_arguments(gs_cl_plan *plan)
 {
     const gs_cl_checked *checked = &plan->kernel->checked;
-    argument_facts facts = {.are_alive = true, .local_bytes = checked->own_local_bytes};
+    argument_facts facts = {.are_alive = true};
     gs_clc_bounds *entry = checked->bounds;
     bool has_unused_whole = false;
     gs_cl_lock();
@@ -184,7 +188,7 @@ static bool has_room(const gs_cl_plan *plan, const gs_cl_shape *shape, uint64_t 
     const gs_cl_context *context = plan->queue->context;
     uint64_t items = count_items(shape->group_size ? shape->group_size : shape->global_size, shape->dimensions);
     items = items < context->largest_group ? items : context->largest_group;
-    return local_bytes <= context->local_bytes &&
+    return local_bytes + plan->kernel->checked.own_local_bytes <= context->local_bytes &&
            (!context->is_on_host || items <= plan->kernel->checked.most_work_items);
 }
 
@@ -273,7 +277,7 @@ static bool set_hidden_arguments(gs_cl_plan *plan, const gs_cl_shape *shape, uin
 
 gs_way gs_cl_choose_way(gs_cl_plan *plan, const gs_cl_shape *shape)
 {
-    if (!gs_cl_checked_can_run(&plan->kernel->checked, plan->queue->device))
+    if (!gs_cl_checked_applies(&plan->kernel->checked, plan->queue->device))
         return GS_WAY_GUARDED;
     gs_mutex_lock(&plan->kernel->swap_lock);
     argument_facts facts = describe_arguments(plan);
@@ -283,9 +287,10 @@ gs_way gs_cl_choose_way(gs_cl_plan *plan, const gs_cl_shape *shape)
         is_safe = gs_cl_is_known_clean(plan->key);
     }
     gs_way way = is_safe && facts.are_alive ? GS_WAY_PROVED : GS_WAY_GUARDED;
-    if (way != GS_WAY_PROVED && facts.are_alive && has_room(plan, shape, facts.local_bytes)) {
+    if (way != GS_WAY_PROVED && facts.are_alive) {
         plan->hindrance = find_hindrance(plan, shape);
-        if (plan->hindrance == GS_CL_NO_GAP && set_hidden_arguments(plan, shape, facts.mode))
+        if (plan->hindrance == GS_CL_NO_GAP && gs_cl_twin_of(plan->kernel) &&
+            has_room(plan, shape, facts.local_bytes) && set_hidden_arguments(plan, shape, facts.mode))
             return GS_WAY_CHECKED;
     }
     gs_mutex_unlock(&plan->kernel->swap_lock);

@@ -3,8 +3,8 @@
 #define GS_OPENCL_COMMANDS_EXACT_H
 #include "opencl/guard/plan.h"
 
-/* For a checked kernel that exists, and an argument that the program's has accepted. */
-void gs_cl_exact_set_argument(gs_cl_checked *checked, cl_uint index, size_t size_bytes, const void *value);
+/* For an argument that the program's kernel has accepted, after gs_cl_kernel_set. */
+void gs_cl_exact_set_argument(gs_cl_kernel *kernel, cl_uint index, size_t size_bytes, const void *value);
 
 /* The plan must have its queue, kernel and shape_hash. For GS_WAY_CHECKED, it gets its stack and report, the hidden
  * arguments are set, and the kernel's swap_lock is held until the caller has enqueued it. */

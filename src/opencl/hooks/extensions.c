@@ -7,6 +7,7 @@
 #include "opencl/objects/contexts.h"
 #include "opencl/objects/kernels.h"
 #include "opencl/objects/notify.h"
+#include "opencl/objects/twin.h"
 
 typedef cl_int enqueue_command_buffer(cl_uint queue_count, cl_command_queue *queues, void *commands,
                                       GS_CL_EVENT_PARAMETERS);
@@ -35,8 +36,9 @@ static cl_int set_foreign_argument(size_t setter, cl_kernel kernel, cl_uint inde
     gs_cl_kernel *record = result == CL_SUCCESS && gs_cl_is_checking() ? gs_cl_kernel_of(kernel) : NULL;
     if (!record)
         return result;
-    if (record->checked.handle)
-        gs_cl_checked_note_result(&record->checked, real_setters[setter](record->checked.handle, index, pointer));
+    cl_kernel twin = gs_cl_twin_of(record);
+    if (twin)
+        gs_cl_twin_note_result(record, real_setters[setter](twin, index, pointer));
     gs_cl_kernel_set(record, index, (gs_cl_argument){.is_foreign = true, .hash = gs_cl_key(pointer)}, true);
     return result;
 }

@@ -10,6 +10,7 @@
 #include "opencl/hooks/hook.h"
 #include "opencl/objects/notify.h"
 #include "opencl/objects/queues.h"
+#include "opencl/objects/twin.h"
 
 static gs_cl_kernel *record_of(cl_kernel kernel)
 {
@@ -64,7 +65,7 @@ cl_kernel clCloneKernel(cl_kernel kernel, cl_int *result)
     gs_cl_kernel *record = gs_cl_kernel_of(clone);
     if (record) {
         gs_cl_kernel_copy(record, original);
-        gs_cl_checked_clone(&record->checked, &original->checked);
+        gs_cl_twin_clone(record, original);
     }
     gs_mutex_unlock(&original->swap_lock);
     return clone;
@@ -78,9 +79,9 @@ cl_int clSetKernelArg(cl_kernel kernel, cl_uint index, size_t size_bytes, const 
     gs_cl_argument argument = gs_cl_argument_of(record, index, size_bytes, value);
     cl_int result = gs_cl.clSetKernelArg(kernel, index, size_bytes, value);
     argument.hash = result == CL_SUCCESS && value ? gs_hash_bytes(value, size_bytes) : size_bytes;
-    if (result == CL_SUCCESS && record->checked.handle && index < record->signature->parameter_count)
-        gs_cl_exact_set_argument(&record->checked, index, size_bytes, value);
     gs_cl_kernel_set(record, index, argument, result == CL_SUCCESS);
+    if (result == CL_SUCCESS)
+        gs_cl_exact_set_argument(record, index, size_bytes, value);
     return GS_CL_OUTCOME(result);
 }
 
@@ -90,12 +91,10 @@ cl_int clSetKernelArgSVMPointer(cl_kernel kernel, cl_uint index, const void *poi
     cl_int result = gs_cl.clSetKernelArgSVMPointer(kernel, index, pointer);
     if (!record || result != CL_SUCCESS)
         return result;
-    if (record->checked.handle)
-        gs_cl_checked_note_result(&record->checked,
-                                  gs_cl.clSetKernelArgSVMPointer(record->checked.handle, index, pointer));
     gs_cl_kernel_set(record, index,
                      (gs_cl_argument){.svm = pointer, .is_null = !pointer, .hash = gs_hash_word((uintptr_t)pointer)},
                      true);
+    gs_cl_twin_set_svm_argument(record, index);
     return result;
 }
 
@@ -105,9 +104,9 @@ cl_int clSetKernelExecInfo(cl_kernel kernel, cl_kernel_exec_info name, size_t si
     cl_int result = gs_cl.clSetKernelExecInfo(kernel, name, size_bytes, value);
     if (!record || result != CL_SUCCESS)
         return result;
-    if (record->checked.handle)
-        gs_cl_checked_note_result(&record->checked,
-                                  gs_cl.clSetKernelExecInfo(record->checked.handle, name, size_bytes, value));
+    cl_kernel twin = gs_cl_twin_of(record);
+    if (twin)
+        gs_cl_twin_note_result(record, gs_cl.clSetKernelExecInfo(twin, name, size_bytes, value));
     if (name == CL_KERNEL_EXEC_INFO_SVM_PTRS)
         gs_cl_kernel_set_indirect(record, value, value ? size_bytes / sizeof(void *) : 0);
     else if (name == CL_KERNEL_EXEC_INFO_SVM_FINE_GRAIN_SYSTEM && value && size_bytes == sizeof(cl_bool))

@@ -7,7 +7,6 @@
 #include "clc/protocol.h"
 #include "opencl/objects/checked_build.h"
 #include "opencl/objects/notify.h"
-#include "opencl/programs/programs.h"
 
 /* A thread's stack size when RLIMIT_STACK is unlimited. */
 enum { SMALL_STACK_BYTES = 2 << 20 };
@@ -57,72 +56,36 @@ static bool allocate(gs_cl_checked *checked)
     checked->launch = calloc(1, checked->launch_bytes);
     checked->bounds = calloc(2 * checked->entry_count, sizeof *checked->bounds);
     checked->scalars = calloc(strlen(checked->roles) + 1, sizeof *checked->scalars);
+    checked->kept = calloc(strlen(checked->roles) + 1, sizeof *checked->kept);
     checked->steps = malloc(proof.length + 1);
     checked->values = malloc((checked->step_count + 1) * sizeof *checked->values);
     if (checked->steps && proof.length)
         memcpy(checked->steps, proof.start, proof.length);
-    return checked->launch && checked->bounds && checked->scalars && checked->steps && checked->values;
+    return checked->launch && checked->bounds && checked->scalars && checked->kept && checked->steps && checked->values;
 }
 
-/* PoCL's name for a kernel may differ from the source's, which the manifest has. */
-static cl_kernel create_like(const gs_cl_checked_program *program, cl_kernel original)
+void gs_cl_checked_describe(gs_cl_checked *checked, gs_cl_checked_program *program, cl_kernel original,
+                            const gs_cl_signature *signature)
 {
-    char name[GS_MAX_NAME_BYTES];
-    return GS_CL_ASK(clGetKernelInfo, original, CL_KERNEL_FUNCTION_NAME, &name)
-               ? gs_cl.clCreateKernel(program->handle, name, NULL)
-               : NULL;
-}
-
-void gs_cl_checked_make(gs_cl_checked *checked, cl_kernel original, const gs_cl_signature *signature)
-{
-    cl_program program = NULL;
-    if (GS_CL_ASK(clGetKernelInfo, original, CL_KERNEL_PROGRAM, &program))
-        checked->program = gs_cl_checked_program_of(program);
-    bool is_found =
-        checked->program && gs_cl_checked_program_build(checked->program) && find_in_manifest(checked, signature);
-    checked->hides_addresses = is_found && !gs_message_get(checked->entry, "reveals").start;
-    checked->handle = is_found && allocate(checked) ? create_like(checked->program, original) : NULL;
-    if (!checked->handle)
+    checked->program = program;
+    if (!program || !gs_cl_checked_program_rewrite(program) || !find_in_manifest(checked, signature))
         return;
-    cl_device_id device = checked->program->targets.devices[0];
-    gs_cl.clGetKernelWorkGroupInfo(checked->handle, device, CL_KERNEL_LOCAL_MEM_SIZE, sizeof checked->own_local_bytes,
-                                   &checked->own_local_bytes, NULL);
+    checked->hides_addresses = !gs_message_get(checked->entry, "reveals").start;
+    checked->is_described = allocate(checked);
     size_t required[3] = {0};
-    gs_cl.clGetKernelWorkGroupInfo(checked->handle, device, CL_KERNEL_COMPILE_WORK_GROUP_SIZE, sizeof required,
-                                   required, NULL);
+    gs_cl.clGetKernelWorkGroupInfo(original, program->targets.devices[0], CL_KERNEL_COMPILE_WORK_GROUP_SIZE,
+                                   sizeof required, required, NULL);
     checked->required_items = required[0] * required[1] * required[2];
-}
-
-void gs_cl_checked_clone(gs_cl_checked *clone, const gs_cl_checked *original)
-{
-    gs_cl_checked_release(clone);
-    *clone = (gs_cl_checked){.program = gs_cl_checked_program_hold(original->program),
-                             .roles = original->roles,
-                             .who = original->who,
-                             .dependence = original->dependence,
-                             .is_partial = original->is_partial,
-                             .writes_unseen = original->writes_unseen,
-                             .sees_groups = original->sees_groups,
-                             .polls = original->polls,
-                             .may_be_reordered = original->may_be_reordered,
-                             .hides_addresses = original->hides_addresses,
-                             .required_items = original->required_items,
-                             .entry_count = original->entry_count,
-                             .own_local_bytes = original->own_local_bytes,
-                             .most_work_items = original->most_work_items,
-                             .entry = original->entry,
-                             .launch_bytes = original->launch_bytes};
-    if (!original->handle || !allocate(clone))
-        return;
-    memcpy(clone->scalars, original->scalars, strlen(clone->roles) * sizeof *clone->scalars);
-    clone->handle = gs_cl.clCloneKernel(original->handle, NULL);
 }
 
 void gs_cl_checked_release(gs_cl_checked *checked)
 {
     if (checked->handle)
         gs_cl.clReleaseKernel(checked->handle);
+    for (size_t i = 0; checked->kept && checked->roles[i]; i++)
+        free(checked->kept[i].value);
     gs_cl_checked_program_drop(checked->program);
+    free(checked->kept);
     free(checked->launch);
     free(checked->bounds);
     free(checked->scalars);
@@ -130,29 +93,21 @@ void gs_cl_checked_release(gs_cl_checked *checked)
     free(checked->values);
 }
 
-void gs_cl_checked_note_result(gs_cl_checked *checked, cl_int result)
-{
-    if (result == CL_SUCCESS || !checked->handle)
-        return;
-    gs_cl.clReleaseKernel(checked->handle);
-    checked->handle = NULL;
-}
-
 void gs_cl_checked_expect_unseen_arguments(void)
 {
     may_miss_arguments = true;
 }
 
-bool gs_cl_checked_can_run(const gs_cl_checked *checked, cl_device_id device)
+bool gs_cl_checked_applies(const gs_cl_checked *checked, cl_device_id device)
 {
-    return checked->handle && !may_miss_arguments && gs_cl_checked_program_is_for(checked->program, device);
+    return checked->is_described && !may_miss_arguments && gs_cl_checked_program_is_for(checked->program, device);
 }
 
 void gs_cl_checked_explain(gs_cl_checked *checked, const gs_cl_signature *signature)
 {
     if (checked->was_explained || atomic_exchange(&checked->was_explained, true))
         return;
-    gs_bytes failure = checked->program ? gs_bytes_of(&checked->program->failure) : (gs_bytes){0};
+    gs_bytes failure = checked->program ? gs_cl_checked_program_failure(checked->program) : (gs_bytes){0};
     gs_gap_event gap = {.reason = gs_message_get(failure, "refusal").start,
                         .advice = gs_message_get(failure, "advice").start,
                         .way = GS_WAY_GUARDED};

@@ -1,6 +1,6 @@
 /* checked.h: the twin of one of the program's kernels, which comes from the checked program and is launched in its
- * place. It gets every argument that the original accepts. Valid when zeroed. As thread-safe as the OpenCL calls that
- * it mirrors. */
+ * place. It is made when a launch first needs it: see twin.h. Valid when zeroed. As thread-safe as the OpenCL calls
+ * that it mirrors. */
 #ifndef GS_OPENCL_OBJECTS_CHECKED_H
 #define GS_OPENCL_OBJECTS_CHECKED_H
 #include "opencl/programs/checked_programs.h"
@@ -8,8 +8,13 @@
 #include "opencl/programs/signatures.h"
 
 typedef struct {
+    size_t size_bytes; /* 0 unless clSetKernelArg has set it */
+    void *value;       /* a copy, or NULL */
+} gs_cl_kept_argument;
+
+typedef struct {
     gs_cl_checked_program *program;
-    cl_kernel handle;    /* NULL if the original must run */
+    bool is_described;   /* by the manifest. If not, nothing below is set */
     const char *roles;   /* a gs_clc_role for each parameter */
     uint64_t who;        /* gs_clc_launch's `who`, without the launch's stack */
     uint64_t dependence; /* see clc/protocol.h */
@@ -17,7 +22,6 @@ typedef struct {
     bool hides_addresses;  /* it is known never to reveal an address to the program */
     size_t required_items; /* in a group; 0 unless the source gives a size */
     atomic_bool was_explained;
-    cl_ulong own_local_bytes;
     uint64_t most_work_items; /* in a group, on a CPU */
     gs_bytes entry;           /* this kernel's entry in the manifest */
     size_t entry_count;       /* of bounds, in each half of gs_clc_launch's array */
@@ -26,8 +30,12 @@ typedef struct {
     uint64_t *scalars; /* for each parameter: its value, the size of a __local one, or a sampler's rule */
 
     /* Under the kernel's swap_lock. */
-    gs_clc_bounds *bounds; /* of each argument, and then of each one's parent buffer */
-    gs_clc_launch *launch; /* as it was last set */
+    bool was_made;
+    cl_kernel handle; /* NULL if it could not be made, or has refused an argument */
+    cl_ulong own_local_bytes;
+    gs_cl_kept_argument *kept; /* for each parameter, until the twin is made */
+    gs_clc_bounds *bounds;     /* of each argument, and then of each one's parent buffer */
+    gs_clc_launch *launch;     /* as it was last set */
     bool is_launch_set;
     uint64_t launched_items; /* see exact.c */
     uint64_t queue_serial;   /* of the queue whose report buffer is set as an argument */
@@ -36,16 +44,15 @@ typedef struct {
     bool last_verdict;
 } gs_cl_checked;
 
-/* The first call for a program compiles its checked program. */
-void gs_cl_checked_make(gs_cl_checked *checked, cl_kernel original, const gs_cl_signature *signature);
-void gs_cl_checked_clone(gs_cl_checked *clone, const gs_cl_checked *original);
+/* The first call for a program has it rewritten. Takes over the reference to `program`, which may be NULL. */
+void gs_cl_checked_describe(gs_cl_checked *checked, gs_cl_checked_program *program, cl_kernel original,
+                            const gs_cl_signature *signature);
 void gs_cl_checked_release(gs_cl_checked *checked);
 
-/* Takes the result of passing an argument on. After a failure, the program's own kernel runs. */
-void gs_cl_checked_note_result(gs_cl_checked *checked, cl_int result);
-/* Call when the program fetches an extension that sets arguments behind gpusan's back. No twin runs from then on. */
+/* Call when the program fetches an extension that sets arguments behind gpusan's back. No launch is proved or checked
+ * from then on. */
 void gs_cl_checked_expect_unseen_arguments(void);
-bool gs_cl_checked_can_run(const gs_cl_checked *checked, cl_device_id device);
+bool gs_cl_checked_applies(const gs_cl_checked *checked, cl_device_id device);
 
 /* Tells the summary, once, why the program's own kernel runs. */
 void gs_cl_checked_explain(gs_cl_checked *checked, const gs_cl_signature *signature);

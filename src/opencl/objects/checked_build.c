@@ -91,7 +91,7 @@ static cl_program link_parts(gs_cl_checked_program *checked, gs_bytes reply, con
     return linked;
 }
 
-static void build(gs_cl_checked_program *checked)
+static void rewrite(gs_cl_checked_program *checked)
 {
     gs_bytes inputs = gs_bytes_of(&checked->inputs);
     if (!gs_cl_checked_program_has_inputs(checked)) {
@@ -111,24 +111,52 @@ static void build(gs_cl_checked_program *checked)
         return;
     }
     checked->manifest = gs_cl_manifest_add(manifest);
-    const char *link_options = gs_message_get(inputs, "link").start;
-    if (checked->manifest && link_options)
-        checked->handle = link_parts(checked, gs_bytes_of(&reply), link_options);
-    else if (checked->manifest)
-        checked->handle = build_part(checked, gs_message_get(gs_bytes_of(&reply), "part"), true);
-    gs_cl_own(checked->targets.context, checked->handle);
-    gs_text_release(&reply);
+    if (checked->manifest)
+        checked->rewritten = reply;
+    else
+        gs_text_release(&reply);
 }
 
-bool gs_cl_checked_program_build(gs_cl_checked_program *checked)
+static void compile(gs_cl_checked_program *checked)
+{
+    gs_bytes reply = gs_bytes_of(&checked->rewritten);
+    const char *link_options = gs_message_get(gs_bytes_of(&checked->inputs), "link").start;
+    checked->handle = link_options ? link_parts(checked, reply, link_options)
+                                   : build_part(checked, gs_message_get(reply, "part"), true);
+    gs_cl_own(checked->targets.context, checked->handle);
+    gs_text_release(&checked->rewritten);
+}
+
+static void show_while(void (*work)(gs_cl_checked_program *), gs_cl_checked_program *checked)
+{
+    gs_compiling_begin(NULL);
+    work(checked);
+    gs_compiling_end();
+}
+
+bool gs_cl_checked_program_rewrite(gs_cl_checked_program *checked)
 {
     gs_mutex_lock(&checked->lock);
-    if (!checked->was_tried) {
-        gs_compiling_begin(NULL);
-        build(checked);
-        gs_compiling_end();
-    }
-    checked->was_tried = true;
+    if (!checked->was_rewritten)
+        show_while(rewrite, checked);
+    checked->was_rewritten = true;
+    gs_mutex_unlock(&checked->lock);
+    return checked->manifest != NULL;
+}
+
+bool gs_cl_checked_program_compile(gs_cl_checked_program *checked)
+{
+    gs_mutex_lock(&checked->lock);
+    if (checked->rewritten.length)
+        show_while(compile, checked);
     gs_mutex_unlock(&checked->lock);
     return checked->handle != NULL;
+}
+
+gs_bytes gs_cl_checked_program_failure(gs_cl_checked_program *checked)
+{
+    gs_mutex_lock(&checked->lock);
+    gs_bytes failure = gs_bytes_of(&checked->failure);
+    gs_mutex_unlock(&checked->lock);
+    return failure;
 }

@@ -3,6 +3,9 @@
 #define GS_OPENCL_CHECKED_BUILD_H
 #include "opencl/programs/checked_programs.h"
 
-/* The first call rewrites and compiles, and the others wait for it. Returns whether the build succeeded. */
-bool gs_cl_checked_program_build(gs_cl_checked_program *checked);
+/* The first call of each does the work, and the others wait for it. They return whether it succeeded. */
+bool gs_cl_checked_program_rewrite(gs_cl_checked_program *checked);
+bool gs_cl_checked_program_compile(gs_cl_checked_program *checked);
+/* The refusal of either, or nothing. */
+gs_bytes gs_cl_checked_program_failure(gs_cl_checked_program *checked);
 #endif

@@ -6,8 +6,15 @@
 #include "base/hash.h"
 #include "opencl/objects/notify.h"
 #include "opencl/objects/registry.h"
+#include "opencl/programs/programs.h"
 
 static gs_map by_handle;
+
+static gs_cl_checked_program *checked_program_of(cl_kernel handle)
+{
+    cl_program program = NULL;
+    return GS_CL_ASK(clGetKernelInfo, handle, CL_KERNEL_PROGRAM, &program) ? gs_cl_checked_program_of(program) : NULL;
+}
 
 static gs_cl_kernel *make(cl_kernel handle)
 {
@@ -20,7 +27,7 @@ static gs_cl_kernel *make(cl_kernel handle)
     kernel->signature = signature;
     kernel->swap_lock = (gs_mutex)GS_RECURSIVE_MUTEX(GS_RANK_CL_ONE_KERNEL);
     kernel->program_references = 1;
-    gs_cl_checked_make(&kernel->checked, handle, signature);
+    gs_cl_checked_describe(&kernel->checked, checked_program_of(handle), handle, signature);
     return kernel;
 }
 

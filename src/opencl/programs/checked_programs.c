@@ -33,6 +33,7 @@ void gs_cl_checked_program_drop(gs_cl_checked_program *checked)
     gs_cl_release_own_program(checked->handle);
     gs_cl_manifest_drop(checked->manifest);
     gs_text_release(&checked->inputs);
+    gs_text_release(&checked->rewritten);
     gs_text_release(&checked->failure);
     free(checked);
 }

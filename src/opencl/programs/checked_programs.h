@@ -1,6 +1,6 @@
 /* checked_programs.h: a checked program is a second cl_program, built from the user's source with checks added. It is
- * compiled when the first kernel is created. The user's own source, log, kernels and binaries never change.
- * Thread-safe. */
+ * rewritten when the first kernel is created, and compiled when a launch first needs checks. The user's own source,
+ * log, kernels and binaries never change. Thread-safe. */
 #ifndef GS_OPENCL_PROGRAMS_CHECKED_PROGRAMS_H
 #define GS_OPENCL_PROGRAMS_CHECKED_PROGRAMS_H
 #include <stdatomic.h>
@@ -21,12 +21,13 @@ typedef struct {
     gs_cl_targets targets;
     gs_text inputs; /* a message: the build inputs of clc/protocol.h, or a refusal */
 
-    /* These never change after gs_cl_checked_program_build. */
+    /* Under the lock. The last three never change once they are set. */
     gs_mutex lock;
-    bool was_tried;
+    bool was_rewritten;
+    gs_text rewritten; /* the rewriter's reply, until it is compiled */
     cl_program handle;
     gs_cl_manifest *manifest;
-    gs_text failure; /* a refusal, if there is no `handle` */
+    gs_text failure; /* a refusal */
 } gs_cl_checked_program;
 
 /* Takes ownership of `inputs`. The result has one reference, or is NULL if memory runs out. */
