@@ -73,6 +73,9 @@ enum { GS_CLC_CONSTANTS(GS_CLC_ENUMERATOR) };
 /* Goes before a source that is built for CPUs. The table has their buffers, so a kernel seldom needs a list of them. */
 #define GS_CLC_FOR_HOST "#define GPUSAN_IS_ON_HOST 1\n"
 
+/* So does this, with a kernel's index in the manifest, to make every other kernel empty. */
+#define GS_CLC_FOR_ONE_KERNEL "#define GPUSAN_IS_LEFT_OUT(index) (index != %zu)\n"
+
 #define GS_CLC_NO_LIMIT (UINT64_C(1) << 63)
 
 typedef struct {

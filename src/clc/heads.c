@@ -148,6 +148,7 @@ void gs_rewrite_head(gs_clc_function *function)
         return;
     gs_text top = {0};
     if (is_kernel) {
+        gs_text_printf(&top, "if (GPUSAN_IS_LEFT_OUT(%u)) return; ", function->program->kernel_count++);
         declare_for_kernel(&top, function, bounded);
         gs_declare_argument_list(&top, function, bounded.items, bounded.count);
     }

@@ -7,6 +7,9 @@
 #ifndef GPUSAN_IS_ON_HOST
 #define GPUSAN_IS_ON_HOST 0
 #endif
+#ifndef GPUSAN_IS_LEFT_OUT
+#define GPUSAN_IS_LEFT_OUT(index) 0
+#endif
 
 typedef struct {
     ulong base, size, tag;

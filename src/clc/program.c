@@ -72,7 +72,7 @@ static const char *suppression_mark(const gs_clc_function *function, gs_clc_plac
     gs_source_frame frame = {.function = function->name, .file = place.file, .line = place.line};
     gs_text test = {0};
     size_t covered = 0;
-    for (size_t i = 0; i < program->kernel_names.count; i++)
+    for (size_t i = 0; program->suppressions.count && i < program->kernel_names.count; i++)
         if (gs_suppressions_cover_access(&program->suppressions, program->kernel_names.items[i], access, &frame, 1, 0))
             gs_text_printf(&test, "%s(ushort)(gpusan_here.who >> %d) == %zu", covered++ ? " || " : "",
                            GS_CLC_KERNEL_SHIFT, i);

@@ -59,7 +59,7 @@ typedef struct {
     gs_string_map routines; /* by clang's USR */
     gs_text manifest;
     gs_string_map places, variables;
-    uint32_t place_count, variable_count, site_count;
+    uint32_t kernel_count, place_count, variable_count, site_count;
     uint32_t copied_bytes;       /* of loops */
     gs_clc_strings kernel_names; /* in the manifest's order */
     gs_suppressions suppressions;

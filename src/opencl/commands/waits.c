@@ -85,7 +85,7 @@ static void settle_before_events(gs_cl_queue *queue, void *unused)
 void gs_cl_before_events(void)
 {
     if (gs_cl_is_checking())
-        gs_cl_queues_visit(settle_before_events, NULL);
+        gs_cl_busy_queues_visit(settle_before_events, NULL);
 }
 
 static void collect_after_events(gs_cl_queue *queue, void *context)
@@ -107,8 +107,10 @@ static void collect_after_events(gs_cl_queue *queue, void *context)
 
 void gs_cl_after_events(cl_uint count, const cl_event *events)
 {
-    if (gs_cl_is_checking())
-        gs_cl_queues_visit(collect_after_events, &(event_list){count, events});
+    if (!gs_cl_is_checking())
+        return;
+    gs_cl_busy_queues_visit(collect_after_events, &(event_list){count, events});
+    gs_cl_objects_tidy();
 }
 
 void gs_cl_drain(gs_cl_queue *queue, unsigned busy_limit_ms)

@@ -18,6 +18,8 @@ void gs_cl_defer_locked(gs_cl_queue *queue, gs_cl_object *object, gs_cl_suspect 
         object->deferred_on = queue;
         object->next_deferred = queue->deferred;
         queue->deferred = object;
+        queue->deferred_count++;
+        queue->visible_count += object->zones.is_visible;
         *listed = suspect;
     } else if (!suspect.is_writer) {
         return;
@@ -34,10 +36,7 @@ void gs_cl_defer_locked(gs_cl_queue *queue, gs_cl_object *object, gs_cl_suspect 
 
 bool gs_cl_deferred_are_visible_locked(const gs_cl_queue *queue)
 {
-    for (const gs_cl_object *object = queue->deferred; object; object = object->next_deferred)
-        if (!object->zones.is_visible)
-            return false;
-    return true;
+    return queue->visible_count == queue->deferred_count;
 }
 
 bool gs_cl_is_check_due_locked(const gs_cl_queue *queue)
@@ -47,10 +46,7 @@ bool gs_cl_is_check_due_locked(const gs_cl_queue *queue)
 
 static gs_cl_check *take_list_locked(gs_cl_queue *queue, gs_cl_occasion occasion)
 {
-    size_t count = 0;
-    for (const gs_cl_object *object = queue->deferred; object; object = object->next_deferred)
-        count++;
-    gs_cl_check *check = count ? gs_cl_check_new_locked(queue, count) : NULL;
+    gs_cl_check *check = queue->deferred ? gs_cl_check_new_locked(queue, queue->deferred_count) : NULL;
     if (!check && occasion != GS_SETTLE_FOR_GOOD)
         return NULL;
     for (gs_cl_object *object = queue->deferred; object; object = object->next_deferred) {
@@ -69,6 +65,7 @@ static gs_cl_check *take_list_locked(gs_cl_queue *queue, gs_cl_occasion occasion
         check->is_awaited = check->was_idle && !gs_cl_has_open_user_events();
     }
     queue->deferred = NULL;
+    queue->deferred_count = queue->visible_count = 0;
     queue->deferred_launches = (gs_cl_tally){0};
     queue->deferred_keys.count = 0;
     queue->has_new_launch = false;

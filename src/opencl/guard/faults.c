@@ -25,10 +25,10 @@ static gs_cl_object *make_report(gs_cl_context *context)
     gs_cl_object *report = gs_cl_object_new(GS_CL_REPORT, gs_cl_context_hold(context->handle, false), sizeof zeros);
     if (!report)
         return NULL;
-    cl_mem_flags flags = CL_MEM_READ_WRITE | CL_MEM_COPY_HOST_PTR;
     report->sent_counts = calloc(GS_CLC_RECORD_COUNT, sizeof *report->sent_counts);
-    if (report->sent_counts && !(context->is_on_host && gs_cl_pad_buffer(report, flags, zeros)))
-        report->handle = gs_cl.clCreateBuffer(context->handle, flags, sizeof zeros, zeros, NULL);
+    if (report->sent_counts && !(context->is_on_host && gs_cl_pad_buffer(report, CL_MEM_READ_WRITE, NULL)))
+        report->handle =
+            gs_cl.clCreateBuffer(context->handle, CL_MEM_READ_WRITE | CL_MEM_COPY_HOST_PTR, sizeof zeros, zeros, NULL);
     if (gs_cl_own(context->handle, report->handle))
         return report;
     gs_cl_object_unpin(report);

@@ -4,6 +4,7 @@
 #include <string.h>
 #include <sys/resource.h>
 
+#include "base/hash.h"
 #include "clc/protocol.h"
 #include "opencl/objects/checked_build.h"
 #include "opencl/objects/notify.h"
@@ -26,11 +27,12 @@ static uint64_t work_items_that_fit(uint64_t private_bytes)
 static bool find_in_manifest(gs_cl_checked *checked, const gs_cl_signature *signature)
 {
     const gs_cl_manifest *manifest = checked->program->manifest;
-    gs_bytes rest = manifest->message;
-    gs_bytes entry;
-    uint64_t index = 0;
-    while (gs_message_next(&rest, "kernel", &entry) && strcmp(gs_message_string(entry, "name"), signature->name) != 0)
-        index++;
+    const gs_cl_checked_entry *found =
+        gs_map_get(&checked->program->kernels_by_name, gs_hash_bytes(signature->name, strlen(signature->name)));
+    if (!found)
+        return false;
+    gs_bytes entry = found->entry;
+    uint64_t index = checked->index = (size_t)(found - checked->program->kernels);
     checked->entry = entry;
     checked->roles = gs_message_string(entry, "roles");
     checked->is_partial = gs_message_get(entry, "partial").start != NULL;
@@ -46,7 +48,7 @@ static bool find_in_manifest(gs_cl_checked *checked, const gs_cl_signature *sign
         entries += *role != GS_ROLE_VALUE;
     checked->entry_count = entries ? entries : 1;
     checked->launch_bytes = sizeof(gs_clc_launch) + 2 * checked->entry_count * sizeof(gs_clc_bounds);
-    return entry.start && index <= UINT16_MAX && strlen(checked->roles) == signature->parameter_count;
+    return index <= UINT16_MAX && strlen(checked->roles) == signature->parameter_count;
 }
 
 static bool allocate(gs_cl_checked *checked)

@@ -24,6 +24,7 @@ typedef struct {
     atomic_bool was_explained;
     uint64_t most_work_items; /* in a group, on a CPU */
     gs_bytes entry;           /* this kernel's entry in the manifest */
+    size_t index;             /* of that entry among the kernels' */
     size_t entry_count;       /* of bounds, in each half of gs_clc_launch's array */
     size_t launch_bytes, step_count;
     gs_proof_step *steps;

@@ -1,8 +1,10 @@
 #include "opencl/objects/checked_build.h"
 
+#include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 
+#include "base/hash.h"
 #include "clc/abi.h"
 #include "opencl/driver/own_objects.h"
 #include "opencl/objects/contexts.h"
@@ -10,7 +12,10 @@
 #include "rules/rules.h"
 #include "runtime/compiling.h"
 
-enum { SHOWN_LOG_BYTES = 200 };
+enum { SHOWN_LOG_BYTES = 200, SETTINGS_BYTES = 128 };
+/* A library's program has many kernels, of which few may need checks. So the first are compiled alone: one for so many
+ * in the program. A CPU's driver does most of its work at a launch anyway, so a build of them all costs it less. */
+enum { KERNELS_FOR_ONE_ALONE = 4, KERNELS_FOR_ONE_ALONE_ON_HOST = 32, MOST_ALONE = 16 };
 
 /* Keeps the log's first error, without its file and line: they refer to rewritten source that the user never sees. */
 static void note_failure(gs_cl_checked_program *checked, cl_program program)
@@ -47,14 +52,10 @@ static cl_program keep_if_built(gs_cl_checked_program *checked, cl_program progr
     return NULL;
 }
 
-static cl_program build_part(gs_cl_checked_program *checked, gs_bytes part, bool is_whole)
+static cl_program build_part(gs_cl_checked_program *checked, const char *settings, gs_bytes part, bool is_whole)
 {
     const gs_cl_targets *targets = &checked->targets;
-    gs_cl_context *context = gs_cl_context_hold(targets->context, false);
-    const char *sources[] = {context && context->is_on_host ? GS_CLC_FOR_HOST : "\n",
-                             gs_message_string(part, "source")};
-    if (context)
-        gs_cl_context_drop(context);
+    const char *sources[] = {settings, gs_message_string(part, "source")};
     const char *options = gs_message_string(part, "options");
     cl_program program = gs_cl.clCreateProgramWithSource(targets->context, 2, sources, NULL, NULL);
     cl_int result = CL_INVALID_PROGRAM;
@@ -66,11 +67,11 @@ static cl_program build_part(gs_cl_checked_program *checked, gs_bytes part, bool
     return keep_if_built(checked, program, result);
 }
 
-static cl_program link_parts(gs_cl_checked_program *checked, gs_bytes reply, const char *options)
+static cl_program link_parts(gs_cl_checked_program *checked, const char *settings, gs_bytes reply, const char *options)
 {
     gs_text list = {0};
     for (gs_bytes part; !list.failed && gs_message_next(&reply, "part", &part);) {
-        cl_program compiled = build_part(checked, part, false);
+        cl_program compiled = build_part(checked, settings, part, false);
         list.failed = !compiled;
         gs_text_append(&list, &compiled, sizeof compiled);
         if (compiled && list.failed)
@@ -89,6 +90,22 @@ static cl_program link_parts(gs_cl_checked_program *checked, gs_bytes reply, con
         gs_cl.clReleaseProgram(parts[i]);
     gs_text_release(&list);
     return linked;
+}
+
+static bool list_kernels(gs_cl_checked_program *checked)
+{
+    size_t count = 0;
+    for (gs_bytes rest = checked->manifest->message, entry; gs_message_next(&rest, "kernel", &entry);)
+        count++;
+    checked->kernels = calloc(count + 1, sizeof *checked->kernels);
+    bool is_listed = checked->kernels != NULL;
+    for (gs_bytes rest = checked->manifest->message, entry; is_listed && gs_message_next(&rest, "kernel", &entry);) {
+        gs_cl_checked_entry *kernel = &checked->kernels[checked->kernel_count++];
+        gs_bytes name = gs_message_get(entry, "name");
+        kernel->entry = entry;
+        is_listed = gs_map_put(&checked->kernels_by_name, gs_hash_bytes(name.start, name.length), kernel);
+    }
+    return is_listed;
 }
 
 static void rewrite(gs_cl_checked_program *checked)
@@ -111,46 +128,57 @@ static void rewrite(gs_cl_checked_program *checked)
         return;
     }
     checked->manifest = gs_cl_manifest_add(manifest);
-    if (checked->manifest)
+    if (checked->manifest && list_kernels(checked))
         checked->rewritten = reply;
     else
         gs_text_release(&reply);
 }
 
-static void compile(gs_cl_checked_program *checked)
-{
-    gs_bytes reply = gs_bytes_of(&checked->rewritten);
-    const char *link_options = gs_message_get(gs_bytes_of(&checked->inputs), "link").start;
-    checked->handle = link_options ? link_parts(checked, reply, link_options)
-                                   : build_part(checked, gs_message_get(reply, "part"), true);
-    gs_cl_own(checked->targets.context, checked->handle);
-    gs_text_release(&checked->rewritten);
-}
-
-static void show_while(void (*work)(gs_cl_checked_program *), gs_cl_checked_program *checked)
-{
-    gs_compiling_begin(NULL);
-    work(checked);
-    gs_compiling_end();
-}
-
 bool gs_cl_checked_program_rewrite(gs_cl_checked_program *checked)
 {
     gs_mutex_lock(&checked->lock);
-    if (!checked->was_rewritten)
-        show_while(rewrite, checked);
+    if (!checked->was_rewritten) {
+        gs_compiling_begin(NULL);
+        rewrite(checked);
+        gs_compiling_end();
+    }
     checked->was_rewritten = true;
     gs_mutex_unlock(&checked->lock);
     return checked->manifest != NULL;
 }
 
-bool gs_cl_checked_program_compile(gs_cl_checked_program *checked)
+static void compile(gs_cl_checked_program *checked, size_t kernel)
+{
+    gs_cl_context *context = gs_cl_context_hold(checked->targets.context, false);
+    bool is_on_host = context && context->is_on_host;
+    if (context)
+        gs_cl_context_drop(context);
+    size_t share = checked->kernel_count / (is_on_host ? KERNELS_FOR_ONE_ALONE_ON_HOST : KERNELS_FOR_ONE_ALONE);
+    bool is_alone = checked->alone_count < share && checked->alone_count < MOST_ALONE;
+    char settings[SETTINGS_BYTES];
+    (void)snprintf(settings, sizeof settings, is_alone ? "%s" GS_CLC_FOR_ONE_KERNEL : "%s",
+                   is_on_host ? GS_CLC_FOR_HOST : "\n", kernel);
+    gs_bytes reply = gs_bytes_of(&checked->rewritten);
+    const char *link_options = gs_message_get(gs_bytes_of(&checked->inputs), "link").start;
+    cl_program built = link_options ? link_parts(checked, settings, reply, link_options)
+                                    : build_part(checked, settings, gs_message_get(reply, "part"), true);
+    *(is_alone ? &checked->kernels[kernel].alone : &checked->handle) = gs_cl_own(checked->targets.context, built);
+    checked->alone_count += is_alone;
+    if (!is_alone || !built)
+        gs_text_release(&checked->rewritten);
+}
+
+cl_program gs_cl_checked_program_compile(gs_cl_checked_program *checked, size_t kernel)
 {
     gs_mutex_lock(&checked->lock);
-    if (checked->rewritten.length)
-        show_while(compile, checked);
+    if (checked->rewritten.length && !checked->kernels[kernel].alone) {
+        gs_compiling_begin(NULL);
+        compile(checked, kernel);
+        gs_compiling_end();
+    }
+    cl_program program = checked->kernels[kernel].alone ? checked->kernels[kernel].alone : checked->handle;
     gs_mutex_unlock(&checked->lock);
-    return checked->handle != NULL;
+    return program;
 }
 
 gs_bytes gs_cl_checked_program_failure(gs_cl_checked_program *checked)

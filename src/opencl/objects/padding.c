@@ -54,12 +54,17 @@ static cl_mem pad_on_host(const gs_cl_object *object, gs_cl_zones *zones, cl_mem
 {
     const gs_cl_context *context = object->context;
     backing *memory = malloc(sizeof *memory);
-    if (!memory || posix_memalign(&memory->allocation, context->alignment_bytes, whole_bytes) != 0) {
+    if (!memory)
+        return NULL;
+    /* A report buffer starts as zeros, and most of its pages are never touched. */
+    size_t room_bytes = whole_bytes + context->alignment_bytes;
+    memory->allocation = object->kind == GS_CL_REPORT ? calloc(1, room_bytes) : malloc(room_bytes);
+    if (!memory->allocation) {
         free(memory);
         return NULL;
     }
     memory->users = 1;
-    zones->memory = memory->allocation;
+    zones->memory = (unsigned char *)memory->allocation + -(uintptr_t)memory->allocation % context->alignment_bytes;
     zones->is_visible = true;
     unsigned char *start = zones->memory + context->front_bytes;
     gs_cl_zones_fill(zones, zones->memory);

@@ -100,10 +100,18 @@ void gs_cl_queue_note_launch(gs_cl_queue *queue, cl_event event)
     gs_cl_unlock();
 }
 
-void gs_cl_queues_visit(void (*visit)(gs_cl_queue *queue, void *context), void *context)
+static bool is_busy_locked(const gs_cl_queue *queue)
+{
+    return !gs_cl_queue_is_idle_locked(queue) || queue->deferred || queue->oldest_check || queue->is_collecting;
+}
+
+static void visit_queues(bool only_if_busy, void (*visit)(gs_cl_queue *queue, void *context), void *context)
 {
     gs_cl_lock();
     for (gs_cl_queue *queue = queues, *next; queue; queue = next) {
+        next = queue->next;
+        if (only_if_busy && !is_busy_locked(queue))
+            continue;
         queue->holds++;
         gs_cl_unlock();
         visit(queue, context);
@@ -112,4 +120,14 @@ void gs_cl_queues_visit(void (*visit)(gs_cl_queue *queue, void *context), void *
         gs_cl_queue_drop_locked(queue);
     }
     gs_cl_unlock();
+}
+
+void gs_cl_queues_visit(void (*visit)(gs_cl_queue *queue, void *context), void *context)
+{
+    visit_queues(false, visit, context);
+}
+
+void gs_cl_busy_queues_visit(void (*visit)(gs_cl_queue *queue, void *context), void *context)
+{
+    visit_queues(true, visit, context);
 }

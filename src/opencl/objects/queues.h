@@ -26,7 +26,8 @@ typedef struct gs_cl_queue {
     uint64_t launches, finished_launches;
     cl_event last_event; /* of the last launch, if it has one; only ever compared */
 
-    struct gs_cl_object *deferred; /* objects whose check has not been enqueued */
+    struct gs_cl_object *deferred;        /* objects whose check has not been enqueued */
+    size_t deferred_count, visible_count; /* of those, and of the ones whose zones the host can see */
     gs_cl_tally deferred_launches;
     gs_cl_key_list deferred_keys;
     bool has_new_launch; /* one of the deferred launches is no repeat of an earlier launch */
@@ -49,6 +50,8 @@ void gs_cl_queue_note_launch(gs_cl_queue *queue, cl_event event);
 
 /* Visits every queue, also retired ones that are still held. The visitor runs without the lock. */
 void gs_cl_queues_visit(void (*visit)(gs_cl_queue *queue, void *context), void *context);
+/* Leaves out those with no launch that may be running, and nothing to check or collect. */
+void gs_cl_busy_queues_visit(void (*visit)(gs_cl_queue *queue, void *context), void *context);
 
 static inline bool gs_cl_queue_is_idle_locked(const gs_cl_queue *queue)
 {

@@ -34,11 +34,11 @@ static void make(gs_cl_kernel *kernel)
 {
     gs_cl_checked *checked = &kernel->checked;
     checked->was_made = true;
+    cl_program program = gs_cl_checked_program_compile(checked->program, checked->index);
     /* PoCL's name for a kernel may differ from the source's, which the manifest has. */
     char name[GS_MAX_NAME_BYTES];
-    if (GS_CL_ASK(clGetKernelInfo, kernel->handle, CL_KERNEL_FUNCTION_NAME, &name) &&
-        gs_cl_checked_program_compile(checked->program))
-        checked->handle = gs_cl.clCreateKernel(checked->program->handle, name, NULL);
+    if (program && GS_CL_ASK(clGetKernelInfo, kernel->handle, CL_KERNEL_FUNCTION_NAME, &name))
+        checked->handle = gs_cl.clCreateKernel(program, name, NULL);
     if (checked->handle)
         gs_cl.clGetKernelWorkGroupInfo(checked->handle, checked->program->targets.devices[0], CL_KERNEL_LOCAL_MEM_SIZE,
                                        sizeof checked->own_local_bytes, &checked->own_local_bytes, NULL);

@@ -5,7 +5,7 @@
 #define GS_OPENCL_OBJECTS_TWIN_H
 #include "opencl/objects/kernels.h"
 
-/* The first call for a program compiles its checked program. Returns NULL if the program's own kernel must run. */
+/* The first call may have to compile. Returns NULL if the program's own kernel must run. */
 cl_kernel gs_cl_twin_of(gs_cl_kernel *kernel);
 /* Takes the result of a call on the twin. After a failure there is none. */
 void gs_cl_twin_note_result(gs_cl_kernel *kernel, cl_int result);

@@ -31,6 +31,10 @@ void gs_cl_checked_program_drop(gs_cl_checked_program *checked)
     if (!checked || --checked->references)
         return;
     gs_cl_release_own_program(checked->handle);
+    for (size_t i = 0; i < checked->kernel_count; i++)
+        gs_cl_release_own_program(checked->kernels[i].alone);
+    free(checked->kernels);
+    gs_map_release(&checked->kernels_by_name);
     gs_cl_manifest_drop(checked->manifest);
     gs_text_release(&checked->inputs);
     gs_text_release(&checked->rewritten);

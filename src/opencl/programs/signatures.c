@@ -1,5 +1,6 @@
 #include "opencl/programs/signatures.h"
 
+#include <stdatomic.h>
 #include <stdlib.h>
 #include <string.h>
 
@@ -15,7 +16,15 @@ typedef struct {
     const gs_cl_signature *signature;
 } shortcut;
 
+typedef struct {
+    cl_program program;
+    char *source;
+    gs_map bodies; /* empty if the source has no atomics */
+} outline;
+
 static gs_map by_content, shortcuts;
+/* Kernels are mostly made a program at a time. A thread takes this out while it uses it. */
+static _Atomic(outline *) last_outline;
 
 static uint64_t hash_string(const char *string)
 {
@@ -45,13 +54,38 @@ char *gs_cl_source_of(cl_program program)
     return NULL;
 }
 
+static void discard_outline(outline *unwanted)
+{
+    if (!unwanted)
+        return;
+    gs_map_release(&unwanted->bodies);
+    free(unwanted->source);
+    free(unwanted);
+}
+
+/* Returns NULL if memory runs out. */
+static outline *take_outline(cl_program program)
+{
+    outline *taken = atomic_exchange(&last_outline, NULL);
+    if (taken && taken->program == program)
+        return taken;
+    discard_outline(taken);
+    taken = malloc(sizeof *taken);
+    if (taken)
+        *taken = (outline){program, gs_cl_source_of(program), {0}};
+    if (taken && taken->source && strstr(taken->source, "atom"))
+        taken->bodies = gs_cl_find_bodies(taken->source);
+    return taken;
+}
+
 /* PoCL renames whatever is called like a built-in function. */
 static const char *as_in_source(const char *name)
 {
     return strncmp(name, "_cl_", strlen("_cl_")) == 0 ? name + strlen("_cl_") : name;
 }
 
-static gs_cl_parameter describe_parameter(cl_kernel kernel, cl_uint index, const char *kernel_name, const char *source)
+static gs_cl_parameter describe_parameter(cl_kernel kernel, cl_uint index, const char *kernel_name,
+                                          const outline *source)
 {
     char name[GS_MAX_NAME_BYTES] = "";
     cl_kernel_arg_address_qualifier space = 0;
@@ -66,7 +100,7 @@ static gs_cl_parameter describe_parameter(cl_kernel kernel, cl_uint index, const
         .is_memory = space == CL_KERNEL_ARG_ADDRESS_GLOBAL || space == CL_KERNEL_ARG_ADDRESS_CONSTANT,
         .is_read_only = space == CL_KERNEL_ARG_ADDRESS_CONSTANT || qualifiers & CL_KERNEL_ARG_TYPE_CONST};
     parameter.is_atomic = source && parameter.is_memory && !parameter.is_read_only &&
-                          gs_cl_changes_only_atomically(source, kernel_name, as_in_source(name));
+                          gs_cl_changes_only_atomically(&source->bodies, kernel_name, as_in_source(name));
     return parameter;
 }
 
@@ -106,11 +140,10 @@ static const gs_cl_signature *describe(cl_kernel kernel, cl_program program, con
         return NULL;
     signature->name = strdup(name);
     signature->parameter_count = count;
-    char *source = gs_cl_source_of(program);
-    const char *with_atomics = source && strstr(source, "atom") ? source : NULL;
+    outline *source = take_outline(program);
     for (cl_uint i = 0; i < count; i++)
-        signature->parameters[i] = describe_parameter(kernel, i, name, with_atomics);
-    free(source);
+        signature->parameters[i] = describe_parameter(kernel, i, name, source);
+    discard_outline(atomic_exchange(&last_outline, source));
     return intern(signature);
 }
 
@@ -159,6 +192,7 @@ const gs_cl_signature *gs_cl_signature_of(cl_kernel kernel)
 
 void gs_cl_signatures_forget(cl_program program)
 {
+    discard_outline(atomic_exchange(&last_outline, NULL));
     gs_cl_lock();
     if (program)
         gs_map_sweep(&shortcuts, drop_shortcut, program);

@@ -3,6 +3,8 @@
 #include <ctype.h>
 #include <string.h>
 
+#include "base/hash.h"
+
 /* A word, a literal or one other character. Empty at the end of the source. */
 typedef struct {
     const char *start;
@@ -64,20 +66,18 @@ static token skip_brackets(token opening)
     return word;
 }
 
-/* Returns an empty token unless the source defines the kernel exactly once. */
-static token find_body(const char *source, const char *kernel)
+gs_map gs_cl_find_bodies(const char *source)
 {
-    token body = {0};
+    gs_map bodies = {0};
     for (token word = next((token){source, 0}); word.length; word = next(word)) {
-        if (!is(word, kernel) || !is(next(word), "("))
+        token body = is(next(word), "(") ? skip_brackets(next(word)) : word;
+        if (body.start == word.start || !is(body, "{"))
             continue;
-        token candidate = skip_brackets(next(word));
-        if (is(candidate, "{") && body.length)
-            return (token){0};
-        if (is(candidate, "{"))
-            body = candidate;
+        /* A name that is defined twice gets an empty body. */
+        uint64_t key = gs_hash_bytes(word.start, word.length);
+        gs_map_put(&bodies, key, (void *)(gs_map_get(&bodies, key) ? "" : body.start));
     }
-    return body;
+    return bodies;
 }
 
 static bool starts_change(const char *text)
@@ -99,11 +99,12 @@ static bool reads_element(token before, token name)
     return !starts_change(rest.start) && !is(rest, ".") && !is(rest, "[");
 }
 
-bool gs_cl_changes_only_atomically(const char *source, const char *kernel, const char *parameter)
+bool gs_cl_changes_only_atomically(const gs_map *bodies, const char *kernel, const char *parameter)
 {
-    token word = find_body(source, kernel);
-    if (!word.length)
+    const char *body = gs_map_get(bodies, gs_hash_bytes(kernel, strlen(kernel)));
+    if (!body || !*body)
         return false;
+    token word = {body, 1};
     const char *end = skip_brackets(word).start;
     bool is_atomic = false;
     bool expects_target = false;

@@ -11,11 +11,19 @@
 #include "base/text.h"
 #include "opencl/zones/atomics.h"
 
+static bool is_atomic_in_source(const char *source)
+{
+    gs_map bodies = gs_cl_find_bodies(source);
+    bool is_atomic = gs_cl_changes_only_atomically(&bodies, "k", "p");
+    gs_map_release(&bodies);
+    return is_atomic;
+}
+
 static bool is_atomic_in(const char *body)
 {
     gs_text source = {0};
     gs_text_printf(&source, "kernel void k(global int *p, global int *q) { %s }", body);
-    bool is_atomic = gs_cl_changes_only_atomically(source.bytes, "k", "p");
+    bool is_atomic = is_atomic_in_source(source.bytes);
     gs_text_release(&source);
     return is_atomic;
 }
@@ -49,7 +57,7 @@ static void a_source_that_is_cut_short_is_not_overrun(void **state)
     size_t first_use = strstr(source, "&p") - source;
     for (size_t length = 0; length <= strlen(source); length++) {
         char *start = strndup(source, length);
-        assert_int_equal(gs_cl_changes_only_atomically(start, "k", "p"), length > first_use + 1);
+        assert_int_equal(is_atomic_in_source(start), length > first_use + 1);
         free(start);
     }
 }
