@@ -220,6 +220,7 @@ static void add_to_queue_locked(gs_cl_check *check)
     gs_cl_queue *queue = check->queue;
     *(queue->oldest_check ? &queue->newest_check->next : &queue->oldest_check) = check;
     queue->newest_check = check;
+    gs_cl_queue_note_busy_locked(queue);
 }
 
 void gs_cl_check_enqueue(gs_cl_check *check, gs_cl_chain *chain)

@@ -181,6 +181,7 @@ static void finish_in_order(const gs_cl_plan *plan, cl_event event, gs_cl_tally 
     gs_cl_queue *queue = plan->queue;
     gs_cl_lock();
     queue->launches++;
+    gs_cl_queue_note_busy_locked(queue);
     queue->last_event = event;
     bool has_listed = defer_uses_locked(plan);
     if (has_listed) {
@@ -209,6 +210,7 @@ static void finish_out_of_order(const gs_cl_plan *plan, gs_cl_chain *chain, cl_e
 {
     gs_cl_lock();
     plan->queue->launches++;
+    gs_cl_queue_note_busy_locked(plan->queue);
     size_t count = plan->report != NULL;
     for (size_t i = 0; i < plan->count; i++)
         count += is_checked_out_of_order(plan, &plan->uses[i]);

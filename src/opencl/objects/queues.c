@@ -7,7 +7,7 @@
 #include "opencl/objects/objects.h"
 
 static gs_map by_handle;
-static gs_cl_queue *queues;
+static gs_cl_queue *queues, *busy_queues;
 static uint64_t last_serial;
 
 gs_cl_queue *gs_cl_queue_find_locked(cl_command_queue handle)
@@ -81,10 +81,28 @@ void gs_cl_queue_retire(gs_cl_queue *queue)
     gs_cl_unlock();
 }
 
+static bool is_busy_locked(const gs_cl_queue *queue)
+{
+    return !gs_cl_queue_is_idle_locked(queue) || queue->deferred || queue->oldest_check || queue->is_collecting;
+}
+
+static void unlist_idle_locked(void)
+{
+    for (gs_cl_queue **link = &busy_queues, *queue; (queue = *link);) {
+        queue->is_listed_as_busy = queue->holds && (queue->visitors || is_busy_locked(queue));
+        if (queue->is_listed_as_busy)
+            link = &queue->next_busy;
+        else
+            *link = queue->next_busy;
+    }
+}
+
 void gs_cl_queue_drop_locked(gs_cl_queue *queue)
 {
     if (--queue->holds)
         return;
+    if (queue->is_listed_as_busy)
+        unlist_idle_locked();
     gs_cl_queue **link = &queues;
     while (*link != queue)
         link = &(*link)->next;
@@ -96,27 +114,38 @@ void gs_cl_queue_note_launch(gs_cl_queue *queue, cl_event event)
 {
     gs_cl_lock();
     queue->launches++;
+    gs_cl_queue_note_busy_locked(queue);
     queue->last_event = queue->is_in_order ? event : NULL;
     gs_cl_unlock();
 }
 
-static bool is_busy_locked(const gs_cl_queue *queue)
+void gs_cl_queue_note_busy_locked(gs_cl_queue *queue)
 {
-    return !gs_cl_queue_is_idle_locked(queue) || queue->deferred || queue->oldest_check || queue->is_collecting;
+    if (queue->is_listed_as_busy)
+        return;
+    queue->is_listed_as_busy = true;
+    queue->next_busy = busy_queues;
+    busy_queues = queue;
 }
 
 static void visit_queues(bool only_if_busy, void (*visit)(gs_cl_queue *queue, void *context), void *context)
 {
     gs_cl_lock();
-    for (gs_cl_queue *queue = queues, *next; queue; queue = next) {
-        next = queue->next;
-        if (only_if_busy && !is_busy_locked(queue))
-            continue;
+    if (only_if_busy)
+        unlist_idle_locked();
+    gs_cl_queue *first = only_if_busy ? busy_queues : queues;
+    if (first)
+        first->visitors++;
+    for (gs_cl_queue *queue = first, *next; queue; queue = next) {
         queue->holds++;
         gs_cl_unlock();
         visit(queue, context);
         gs_cl_lock();
-        next = queue->next;
+        next = only_if_busy ? queue->next_busy : queue->next;
+        /* Dropping one queue must not take the next off the list. */
+        if (next)
+            next->visitors++;
+        queue->visitors--;
         gs_cl_queue_drop_locked(queue);
     }
     gs_cl_unlock();

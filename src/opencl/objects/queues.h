@@ -35,7 +35,9 @@ typedef struct gs_cl_queue {
 
     struct gs_cl_check *oldest_check, *newest_check; /* enqueued, but not collected */
     bool has_callback, has_timer, is_collecting, must_collect_again, must_collect_all;
-    struct gs_cl_queue *next;
+    bool is_listed_as_busy;
+    unsigned visitors; /* of that list, who stand at this queue */
+    struct gs_cl_queue *next, *next_busy;
 } gs_cl_queue;
 
 /* Returns the record, which is made on first sight and lasts while the program has the queue; NULL if it is invalid. */
@@ -50,7 +52,9 @@ void gs_cl_queue_note_launch(gs_cl_queue *queue, cl_event event);
 
 /* Visits every queue, also retired ones that are still held. The visitor runs without the lock. */
 void gs_cl_queues_visit(void (*visit)(gs_cl_queue *queue, void *context), void *context);
-/* Leaves out those with no launch that may be running, and nothing to check or collect. */
+/* Leaves out those with no launch that may be running, and nothing to check or collect. A queue that gets any of these
+ * must be noted. */
+void gs_cl_queue_note_busy_locked(gs_cl_queue *queue);
 void gs_cl_busy_queues_visit(void (*visit)(gs_cl_queue *queue, void *context), void *context);
 
 static inline bool gs_cl_queue_is_idle_locked(const gs_cl_queue *queue)
