@@ -87,6 +87,15 @@ static cl_int get_program_info(cl_program program, cl_program_info name, size_t 
     return CL_SUCCESS;
 }
 
+/* With DISGUISE_NO_TWIN, it aborts if a rewritten source is compiled. */
+static cl_program create_program(cl_context context, cl_uint count, const char **strings, const size_t *lengths,
+                                 cl_int *result)
+{
+    if (getenv("DISGUISE_NO_TWIN") && !lengths && strstr(strings[count - 1], "gpusan_judge"))
+        abort();
+    return below->clCreateProgramWithSource(context, count, strings, lengths, result);
+}
+
 static void *find_extension(cl_platform_id platform, const char *name)
 {
     if (strcmp(name, "clSetKernelArgMemPointerINTEL") == 0)
@@ -112,6 +121,7 @@ EXPORT cl_int clInitLayer(cl_uint num_entries, const cl_icd_dispatch *target_dis
 {
     static const cl_icd_dispatch table = {.clGetDeviceInfo = get_device_info,
                                           .clGetProgramInfo = get_program_info,
+                                          .clCreateProgramWithSource = create_program,
                                           .clCreateBuffer = create_buffer,
                                           .clCreateSubBuffer = create_sub_buffer,
                                           .clEnqueueWriteBuffer = write_buffer,

@@ -149,6 +149,8 @@ TESTS = [
     shortcut("other_shape", "direct", 2, checked=2, proved=2),
     shortcut("other_member", "boxed", 3, checked=2, proved=2),
     shortcut("other_data", "loaded", 4, checked=4, proved=0),
+    shortcut("late_twins", "direct", 2, checked=2, proved=0),
+    Test("shortcuts", "all_proved", wrapper="env DISGUISE_NO_TWIN=1", modes=EXACT_ONLY, launches={"proved": 1}),
     shortcut("many_lost", "lost", 5, checked=1200, proved=0, count=600),
     shortcut("lost_read", "lost_read", 6, checked=2, proved=0, access="read", offset=SIZE),
     crossing("from_start", [far_jump(3)]),

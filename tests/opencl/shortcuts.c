@@ -1,4 +1,4 @@
-/* Launches that are checked only once, and lost pointers among many SVM blocks. */
+/* Launches that are proved or checked only once, and lost pointers among many SVM blocks. */
 #include "base/hash.h"
 #include "device.h"
 
@@ -70,6 +70,30 @@ static void other_data(void)
     launch(queue, kernel, 1);
 }
 
+static void all_proved(void)
+{
+    launch(queue, aim(make_kernel("stamp"), make_buffer(BYTES), LENGTH - 1, 1), 1);
+}
+
+/* The twins are made after the arguments were set: one for a clone, and one while its buffer is gone. */
+static void late_twins(void)
+{
+    need_svm(CL_DEVICE_SVM_COARSE_GRAIN_BUFFER);
+    cl_mem gone = make_buffer(BYTES);
+    cl_mem kept = make_buffer(BYTES);
+    cl_kernel kernel = aim(make_kernel_of(source, "direct"), gone, 1, 7);
+    cl_kernel clone = clCloneKernel(kernel, NULL);
+    SET(clone, 0, kept);
+    launch(queue, clone, 1);
+    REQUIRE(read_element(kept, 1) == 7);
+    CHECK(clReleaseMemObject(gone));
+    void *block = clSVMAlloc(context, CL_MEM_READ_WRITE, BYTES, 0);
+    CHECK(clSetKernelExecInfo(kernel, CL_KERNEL_EXEC_INFO_SVM_PTRS, sizeof block, &block));
+    SET(kernel, 0, kept);
+    SET(kernel, 1, (int){LENGTH});
+    launch(queue, kernel, 1);
+}
+
 static void touch(cl_kernel kernel, int at, cl_long offset)
 {
     SET(kernel, 1, at);
@@ -92,6 +116,8 @@ static void many_lost(void)
         cl_long size = 1 + (cl_long)((drawn >> 32) % (UINT64_C(64) << round % 14));
         CHECK(clFinish(queue));
         clSVMFree(context, blocks[at]);
+        /* On a CPU the block may get this buffer's memory, whose bounds must be forgotten. */
+        CHECK(clReleaseMemObject(make_buffer((size_t)size + 2 * ZONE_BYTES)));
         blocks[at] = clSVMAlloc(context, CL_MEM_READ_WRITE, (size_t)size, 0);
         REQUIRE(blocks[at]);
         CHECK(clEnqueueWriteBuffer(queue, table, CL_TRUE, 0, sizeof blocks, blocks, 0, NULL, NULL));
@@ -121,6 +147,7 @@ int main(int argc, char **argv)
     static const scenario scenarios[] = {{"other_argument", other_argument}, {"other_size", other_size},
                                          {"other_shape", other_shape},       {"other_member", other_member},
                                          {"other_data", other_data},         {"many_lost", many_lost},
-                                         {"lost_read", lost_read},           {0}};
+                                         {"lost_read", lost_read},           {"all_proved", all_proved},
+                                         {"late_twins", late_twins},         {0}};
     return run_scenario(scenarios, argc, argv);
 }
