@@ -27,6 +27,6 @@ void gs_mark_reachable(gs_clc_routine *routine);
 
 /* What a declaration declares, or a name names, perhaps in parentheses. NULL unless that is one of the function's. */
 gs_clc_variable *gs_variable_of(const gs_clc_function *function, const gs_clc_node *node);
-/* Whether it is an integer, a bool or a pointer whose value at each place follows from the text before. Accepts NULL. */
+/* Whether it is an integer, bool or pointer whose value at each place follows from the text before. Accepts NULL. */
 bool gs_is_followed(const gs_clc_variable *variable);
 #endif
