@@ -25,6 +25,7 @@ typedef struct {
     uint32_t unwatched_inputs;
     uint32_t null_inputs;        /* their tags: a hint for omits_repeating_checks, that no load goes through these */
     uint32_t max_registers;      /* 0: no cap */
+    uint32_t register_budget;    /* the most that cost no occupancy: a hint, or 0 */
     uint32_t ptx_version;        /* 0: the module's own; else such as 84 for 8.4, for a driver that is too old */
     bool looks_up_arguments;     /* those inputs get their bounds as a pointer read from memory does */
     bool sees_heap;              /* its pointers may lead into the device heap of another module's kernels */

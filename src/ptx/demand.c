@@ -34,13 +34,26 @@ static bool is_named_among(const gs_ptx_statement *statement, const char *const 
     return false;
 }
 
-static bool only_computes(const gs_ptx_statement *statement)
+static bool computes_alone(const gs_ptx_statement *statement)
 {
-    static const char *const others[] = {"copysign", "cos",  "ex2", "lg2",  "prmt", "rcp", "rsqrt",
-                                         "shf",      "shfl", "sin", "sqrt", "tanh", "tex", "vote"};
+    static const char *const others[] = {"copysign", "cos", "ex2", "lg2",  "prmt", "rcp",
+                                         "rsqrt",    "shf", "sin", "sqrt", "tanh"};
     gs_ptx_operation operation = gs_ptx_operation_of(statement);
     return (operation > GS_PTX_OTHER && operation <= GS_PTX_ISSPACEP) ||
            (!statement->guard && is_named_among(statement, others, GS_COUNT_OF(others)));
+}
+
+bool gs_ptx_is_pure(const gs_ptx_statement *statement)
+{
+    static const char *const bitwise[] = {"bfi", "brev", "lop3"};
+    return (computes_alone(statement) || is_named_among(statement, bitwise, GS_COUNT_OF(bitwise))) &&
+           !gs_ptx_has_modifier(statement->text, ".cc");
+}
+
+static bool only_computes(const gs_ptx_statement *statement)
+{
+    static const char *const others[] = {"shfl", "tex", "vote"};
+    return computes_alone(statement) || (!statement->guard && is_named_among(statement, others, GS_COUNT_OF(others)));
 }
 
 bool gs_ptx_keeps_code_straight(const gs_ptx_statement *statement)

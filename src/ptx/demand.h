@@ -15,6 +15,9 @@ typedef struct {
     size_t *read_from; /* by register: 1 + the order of the last block that reads it before writing it, or 0 */
 } gs_ptx_demand;
 
+/* Whether the statement only computes from its own thread's registers, with no carry. */
+bool gs_ptx_is_pure(const gs_ptx_statement *statement);
+
 /* Whether ptxas is known to make no branch of the statement. */
 bool gs_ptx_keeps_code_straight(const gs_ptx_statement *statement);
 

@@ -46,6 +46,7 @@ typedef struct {
     _Atomic uint64_t last_settings[GS_REMEMBERED_SETTINGS]; /* by attribute: a hash of the call that set it */
     _Atomic CUfunc_cache cache_config;
     _Atomic uint64_t ptx_refusals, ptx_replacements; /* see twin_code.h */
+    atomic_uint register_budget;                     /* as in gs_variant; 0 until its first launch */
     atomic_uint replaced_checks;                     /* the ptx_only_checks of a twin that was replaced */
     char name[];
 } gs_function;

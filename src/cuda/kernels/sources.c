@@ -155,6 +155,7 @@ static bool rewrite_parsed(ptx_rewriter *rewriter, const parsed_module *parsed, 
     *code = with_options_of(function->module, options);
     if (variant.max_registers && code->max_registers >= variant.max_registers)
         code->max_registers = 0;
+    variant.register_budget = code->max_registers ? 0 : function->register_budget;
     variant.no_fused_multiply_add = options->no_fused_multiply_add || code->optimisation_level == 0;
     if (rewriter(parsed->ptx, function->name, &variant, &code->ptx, plan, &skip->reason)) {
         const unsigned char *const *units = function->module->image.units;

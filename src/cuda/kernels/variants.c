@@ -11,6 +11,7 @@ enum {
     REGISTER_BANKS = 4,
     SHARED_SINK_ALIGNMENT = 16,
     EXACT_MASKS = 4,
+    REGISTERS_OF_CHECKS = 32,
 };
 
 static uint32_t registers_that_fit(uint32_t available, uint64_t threads_per_block)
@@ -62,6 +63,18 @@ static uint64_t blocks_each(CUfunction function, const gs_launch_needs *needs, u
     gs_driver.cuOccupancyMaxActiveBlocksPerMultiprocessor(&blocks, function, (int)needs->threads_per_block,
                                                           shared_bytes);
     return (uint64_t)blocks;
+}
+
+/* Under a generous cap ptxas takes more registers than it would with none, and a later launch may be larger. */
+void gs_variants_set_register_budget(gs_kernel *kernel, const gs_launch_needs *needs)
+{
+    const gs_device *device = &kernel->context->device;
+    uint64_t resident = blocks_each(kernel->original, needs, needs->dynamic_shared_bytes);
+    uint64_t offered = (needs->blocks + device->multiprocessors - 1) / device->multiprocessors;
+    uint64_t threads = (resident < offered ? resident : offered) * gs_round_up(needs->threads_per_block, WARP_THREADS);
+    uint32_t budget = threads ? registers_that_fit(device->registers_per_multiprocessor, threads) : GS_MAX_REGISTERS;
+    bool binds = budget >= kernel->resources.registers && budget <= kernel->resources.registers + REGISTERS_OF_CHECKS;
+    kernel->function->register_budget = binds ? budget : GS_MAX_REGISTERS;
 }
 
 static uint64_t all_parameters(const gs_plan *plan)

@@ -17,6 +17,9 @@ typedef struct {
     uint64_t maybe_in_heap; /* the same, for inputs that could point into the device heap */
 } gs_launch_needs;
 
+/* At a kernel's first launch: notes how many registers its twins can take and still have as many blocks resident. */
+void gs_variants_set_register_budget(gs_kernel *kernel, const gs_launch_needs *needs);
+
 /* Returns NULL with the reason in `skip`. An invalid launch gets NULL too, so that the driver refuses the original.
  * The kernel must be locked. */
 gs_loaded_twin *gs_variants_choose(gs_kernel *kernel, const gs_launch_needs *needs, gs_skip_reason *skip);

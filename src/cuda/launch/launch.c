@@ -370,6 +370,8 @@ static GS_FRAMELESS gs_way choose_and_start(attempt *at, gs_kernel *kernel, gs_l
         .checks_tensors = gs_tensor_maps_find_limits(usual->name, &usual->plan, at->parameters, at->tensor_limits),
         .by_address = gs_resolve_arguments(kernel, &usual->plan, at->parameters, at->bounds),
     };
+    if (!kernel->function->register_budget)
+        gs_variants_set_register_budget(kernel, &needs);
     bool defers_tables = needs_only_key(launch, at->plan);
     if (defers_tables)
         gs_resolve_read_words(kernel, at->plan, config, at->parameters, at->bounds);

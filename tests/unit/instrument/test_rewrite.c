@@ -59,7 +59,7 @@ static void only_used_bytes_must_be_inside(void **state)
     assert_extent(KERNEL("ld.global.v4.u32 {%r1, %r2, %r3, %r4}, [%a]; add.s32 %r5, %r2, %r3;"), 8, 1);
     const char *partial = KERNEL(".pragma \"used_bytes_mask 7\";" LOAD(0));
     assert_extent(partial, 3, 1);
-    assert_count(partial, (gs_variant){0}, "used_bytes_mask 7\";\n\tld.global.u32", 1);
+    assert_count(partial, (gs_variant){0}, "used_bytes_mask 7\";\n\tld.global.u32", 2);
     assert_extent(KERNEL("and.b64 %d1, %a, -4; atom.global.add.u32 %r1, [%d1], 1;"), -2, 1);
     assert_extent(KERNEL("and.b64 %d1, %a, -4; atom.global.add.u32 %r1, [%d1+4], 1;"), 4, 1);
     assert_extent(KERNEL("and.b64 %d1, %a, 3; sub.s64 %d2, %a, %d1; st.global.u32 [%d2], 1;"), -2, 1);
@@ -83,6 +83,8 @@ static bool branches_between(const char *text, const char *first, const char *la
 {
     twin made = twin_of(text, (gs_variant){0});
     const char *start = strstr(made.ptx.bytes, first);
+    /* The checked copy of a run comes last. */
+    start = start && strstr(start + 1, first) ? strstr(start + 1, first) : start;
     assert_true(start && strstr(start, last));
     bool branches = strstr(start, " bra ") && strstr(start, " bra ") < strstr(start, last);
     release_twin(&made);
@@ -107,7 +109,8 @@ static void fusion_is_spelt_out(void **state)
         {KERNEL(PRODUCT "st.global.f32 [%a], %f2;" LATER), 0},
     };
     for (size_t i = 0; i < GS_COUNT_OF(cases); i++) {
-        assert_count(cases[i].text, (gs_variant){0}, "fma.rn.f32", cases[i].fused);
+        /* A run has two copies. */
+        assert_count(cases[i].text, (gs_variant){0}, "fma.rn.f32", 2 * cases[i].fused);
         assert_count(cases[i].text, (gs_variant){0}, "mul.f32", 0);
         assert_count(cases[i].text, (gs_variant){.no_fused_multiply_add = true}, "fma", 0);
     }

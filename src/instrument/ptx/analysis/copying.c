@@ -6,7 +6,11 @@
 #include "instrument/ptx/analysis/origin.h"
 #include "ptx/print.h"
 
-enum { SINK_ALIGNMENT = 16 };
+enum {
+    SINK_ALIGNMENT = 16,
+    NO_BUDGET = 255,
+    MOST_RECORDS = 8, /* more than these would be spilled where they are used */
+};
 
 static const char *replaced(gs_rewrite_state *twin, const char *opcode, const char *at, size_t length, const char *with)
 {
@@ -41,9 +45,24 @@ const char *gs_copied_opcode(gs_rewrite_state *twin, const gs_ptx_statement *sta
     return opcode;
 }
 
+/* The call of a handler takes some 20 registers, and would cost most twins their occupancy. With a cap, ptxas spills
+ * around those calls, if it can be told that they are rare. */
+static uint32_t registers_for_occupancy(const gs_rewrite_state *twin)
+{
+    if (twin->variant.register_budget >= NO_BUDGET || !twin->has_immediate_sites || twin->inlines_handlers ||
+        twin->has_attempts || twin->version < GS_FREQUENCY_VERSION || twin->kernel->first_immediate_site > MOST_RECORDS)
+        return 0;
+    GS_EACH (const gs_ptx_tuning, tuning, twin->kernel->function->tunings)
+        if (strcmp(tuning->name, ".minnctapersm") == 0)
+            return 0;
+    return twin->variant.register_budget;
+}
+
 void gs_copy_tunings(gs_rewrite_state *twin, const gs_unit *unit, gs_ptx_function *signature)
 {
     unsigned long cap = unit == twin->kernel ? twin->variant.max_registers : 0;
+    if (unit == twin->kernel && !cap)
+        cap = registers_for_occupancy(twin);
     GS_EACH (const gs_ptx_tuning, tuning, unit->function->tunings) {
         if (strcmp(tuning->name, ".maxnreg") == 0) {
             unsigned long own = strtoul(tuning->arguments, NULL, 0);

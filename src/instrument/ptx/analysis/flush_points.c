@@ -173,6 +173,8 @@ void gs_find_flush_points(gs_rewrite_state *twin, gs_unit *unit)
     if (repeats_outside_loops(unit) && gs_blocks_can_poll(twin, unit, &unit->flow.order))
         twin->plan->polls = true;
     for (size_t i = 0; i < unit->function->statements.count; i++) {
+        twin->has_fence |=
+            gs_ptx_is_named(gs_statement_of(unit, i), "membar") || gs_ptx_is_named(gs_statement_of(unit, i), "fence");
         twin->plan->may_signal_host |= may_signal_host(gs_statement_of(unit, i));
         if (gs_ptx_operation_of(gs_statement_of(unit, i)) == GS_PTX_CALL)
             mark_call(unit, i);

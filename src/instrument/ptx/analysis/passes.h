@@ -72,6 +72,9 @@ enum {
 };
 typedef unsigned gs_difference;
 
+/* PTX can say how often a block runs from this version on. */
+enum { GS_FREQUENCY_VERSION = 90 };
+
 enum { GS_ANY_WORD = 2 | 4 | 8 };
 
 typedef struct {
@@ -259,7 +262,8 @@ typedef struct {
     bool maps_addresses;      /* into other blocks of its cluster */
     bool trusts_accesses;     /* an argument that is accessed is a pointer for certain */
     bool inputs_are_final, uses_dynamic_shared;
-    bool has_immediate_sites, has_distances;
+    bool has_attempts; /* as in emit/speculation.c, which keep many loads in flight */
+    bool has_immediate_sites, has_distances, has_fence;
     bool inlines_handlers;                   /* ptxas cannot fit a call beside its warpgroup instructions */
     bool may_fail_on_chip, may_land_in_heap; /* at an immediate site */
 } gs_rewrite_state;

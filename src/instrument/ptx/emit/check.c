@@ -1,7 +1,7 @@
 /* One check: a test, and unless failure.c takes over, the address that its accesses use and the record of a
  * failure.
  *
- * It has no branch and no predicated access. Either would split the block, which slows tight loops and can stop
+ * It has no branch and no predicated access. Either would split the block, which can stop
  * ptxas from fusing a multiplication with its addition, so that results change. A failed access still goes ahead
  * inside the block's shared memory or its array's stack frame. Any other goes to a sink. */
 #include <inttypes.h>

@@ -7,6 +7,8 @@
 /* cvta.param needs these. */
 enum { GENERIC_PARAMETER_ARCHITECTURE = 70, GENERIC_PARAMETER_VERSION = 77 };
 
+enum { DEEPEST_LOOP = 4 };
+
 /* An outline's instructions are only counted, since formatting them is most of a rewrite. */
 static bool is_left_out(const gs_emitter *emitter)
 {
@@ -103,6 +105,51 @@ const char *gs_new_label(gs_emitter *emitter)
 void gs_emit_label(gs_emitter *emitter, const char *label)
 {
     gs_text_printf(emitter->out, "%s:\n", label);
+}
+
+void gs_expect(gs_emitter *emitter, bool is_likely)
+{
+    const gs_unit *unit = emitter->unit;
+    if (emitter->twin->version < GS_FREQUENCY_VERSION || emitter->is_in_cold_copy || !unit->flow.block_of)
+        return;
+    uint32_t depth = unit->flow.block_of[emitter->statement]->loop_depth;
+    gs_emit(emitter, ".pragma \"frequency %u\"",
+            is_likely ? 1024U << 3 * (depth < DEEPEST_LOOP ? depth : DEEPEST_LOOP) : 1);
+}
+
+void gs_take_back(gs_emitter *emitter, size_t length)
+{
+    gs_text *text = emitter->out;
+    if (text->bytes && !text->failed)
+        text->bytes[text->length = length] = '\0';
+}
+
+gs_cold_path gs_branch_unless(gs_emitter *emitter, const char *predicate)
+{
+    gs_cold_path path = {.start = gs_new_label(emitter)};
+    path.done = gs_new_label(emitter);
+    gs_emit(emitter, "@!%s bra %s", predicate, path.start);
+    gs_expect(emitter, true);
+    return path;
+}
+
+void gs_begin_cold_path(gs_emitter *emitter, gs_cold_path *path)
+{
+    path->length = emitter->out->length;
+    gs_emit_label(emitter, path->start);
+    gs_expect(emitter, false);
+    emitter->is_in_cold_copy = true;
+}
+
+void gs_end_cold_path(gs_emitter *emitter, const gs_cold_path *path)
+{
+    gs_arena *arena = emitter->twin->arena;
+    gs_emit(emitter, "bra %s", path->done);
+    emitter->is_in_cold_copy = false;
+    if (emitter->out->bytes && !emitter->out->failed)
+        *GS_PUSH(arena, emitter->cold_code) = gs_arena_printf(arena, "%s", emitter->out->bytes + path->length);
+    gs_take_back(emitter, path->length);
+    gs_emit_label(emitter, path->done);
 }
 
 const char *gs_literal(gs_emitter *emitter, int64_t value)

@@ -99,6 +99,11 @@ typedef struct {
     const bool *is_tested_ahead;     /* then by check */
     const char *failed_attempts;     /* a register with a bit for each kind of attempt at each run, or NULL */
     uint32_t attempt_count;
+    struct {
+        size_t first, end;
+    } tested_run; /* the statements whose copy with no checks is being written */
+    GS_VECTOR(const char *) cold_code;
+    bool is_in_cold_copy;
     gs_schedule schedule;
     gs_register_list spills;
     bool paces_loops;
@@ -123,6 +128,23 @@ void gs_spill_register(gs_emitter *emitter, gs_register_kind kind, const char *n
 void gs_set_aside(gs_emitter *emitter, gs_register_kind kind, const char *name);
 const char *gs_new_label(gs_emitter *emitter);
 void gs_emit_label(gs_emitter *emitter, const char *label);
+/* Starts each side of a branch that is seldom taken. ptxas then spills registers on the rare side, and moves that away.
+ */
+void gs_expect(gs_emitter *emitter, bool is_likely);
+/* Forgets what has been written since the text had this length. */
+void gs_take_back(gs_emitter *emitter, size_t length);
+
+/* Code that seldom runs, which is put at the function's end. What is written between the first two calls runs if the
+ * predicate holds, and what is written between the last two runs if not. */
+typedef struct {
+    const char *start, *done;
+    size_t length;
+} gs_cold_path;
+
+gs_cold_path gs_branch_unless(gs_emitter *emitter, const char *predicate);
+void gs_begin_cold_path(gs_emitter *emitter, gs_cold_path *path);
+void gs_end_cold_path(gs_emitter *emitter, const gs_cold_path *path);
+
 const char *gs_literal(gs_emitter *emitter, int64_t value);
 /* A predicate: whether this generic address is in the shared memory of any block that the twin can reach. */
 const char *gs_is_shared(gs_emitter *emitter, const char *address);
@@ -250,6 +272,8 @@ bool gs_emit_arithmetic(gs_emitter *emitter, size_t index);
 void gs_make_way(gs_emitter *emitter, size_t index);
 /* Whether a check of this statement can branch without changing a result. */
 bool gs_may_branch(gs_emitter *emitter, size_t index);
+/* The same, once all that is deferred has been written. */
+bool gs_may_part(gs_emitter *emitter, size_t index);
 /* The same at the present statement, for a branch that is no check's. */
 bool gs_may_loop(gs_emitter *emitter);
 /* Between two copies of one block. */
@@ -324,11 +348,19 @@ void gs_emit_defusal(gs_emitter *emitter, const char *goes_ahead);
 /* Reports and forgets the failures so far, if there are any. */
 void gs_emit_flush(gs_emitter *emitter);
 void gs_emit_loop_pace(gs_emitter *emitter);
+/* Its two parts. The first returns a predicate: whether the second would do nothing. */
+const char *gs_count_trip(gs_emitter *emitter);
+void gs_emit_loop_flush(gs_emitter *emitter);
 /* In place of ret, exit or trap. */
 void gs_emit_leave(gs_emitter *emitter, gs_ptx_operation how);
 void gs_emit_reporting_exits(gs_emitter *emitter);
 
 /* statement.c */
+/* Whether the code being written runs only if the check has passed ahead of its loop; or of its loop or run. */
+bool gs_is_tested_in_loop(const gs_emitter *emitter, const gs_check *check);
+bool gs_is_tested_ahead(const gs_emitter *emitter, const gs_check *check);
+/* What goes before an access that has a check. */
+void gs_emit_check_of(gs_emitter *emitter, size_t index);
 void gs_emit_statement(gs_emitter *emitter, size_t index);
 void gs_emit_statements(gs_emitter *emitter);
 void gs_emit_instruction(gs_emitter *emitter, size_t index);
@@ -343,6 +375,9 @@ bool gs_emit_speculated_trips(gs_emitter *emitter, const gs_ptx_block *loop, uin
 
 /* copy_runs.c: writes the statement, or the run of cp.async that it starts. Returns the last one's index. */
 size_t gs_emit_copy_run(gs_emitter *emitter, size_t index);
+
+/* run_versioning.c: writes the run that the statement starts, and moves `index` to its last; or returns false. */
+bool gs_emit_versioned_run(gs_emitter *emitter, size_t *index);
 
 /* loop_versioning.c: writes the loop's label, a test and a copy with fewer checks; or nothing, and returns false. */
 bool gs_emit_versioned_loop(gs_emitter *emitter, const gs_ptx_block *header);

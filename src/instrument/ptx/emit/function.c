@@ -96,6 +96,7 @@ static void emit_function(gs_rewrite_state *twin, const gs_unit *unit, unsigned 
     gs_emit_depth_guard(&emitter);
     gs_emit_frame_entry(&emitter);
     gs_emit_statements(&emitter);
+    twin->has_attempts |= emitter.attempt_count > 0;
 
     gs_text_puts(out, "\n");
     print_signature(twin, unit, level, out);

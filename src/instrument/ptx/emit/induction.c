@@ -1,5 +1,6 @@
 #include "instrument/ptx/emit/induction.h"
 
+#include <ctype.h>
 #include <stdlib.h>
 #include <string.h>
 
@@ -7,8 +8,8 @@
 
 /* With these, no product of a step and a count of trips wraps around. */
 #define MOST_TRIPS "0x7fffffff"
-#define MOST_STEP "0x40000000"
 #define MOST_WIDE_COUNT "0x4000000000000000"
+enum { MOST_STEP = 1 << 30 };
 
 static const gs_ptx_statement several = {.kind = GS_PTX_DIRECTIVE};
 
@@ -65,6 +66,11 @@ static bool is(const gs_ptx_statement *statement, const char *stem)
     return (type.bits == 32 || type.bits == 64) && type.family != 'f';
 }
 
+static bool is_literal(const char *text)
+{
+    return text[0] == '-' || isdigit((unsigned char)text[0]);
+}
+
 static const char *calculate(const gs_counted_loop *loop, const char *stem, uint32_t bits, const char *a, const char *b)
 {
     gs_emitter *emitter = loop->emitter;
@@ -87,14 +93,20 @@ static const char *widened(const gs_counted_loop *loop, const char *word, bool i
     return gs_compute(loop->emitter, GS_DOUBLE, is_signed ? "cvt.s64.s32" : "cvt.u64.u32", "%s", in_register);
 }
 
-gs_progression gs_widen_progression(gs_counted_loop *loop, gs_progression value, bool is_signed)
+gs_progression gs_extend_progression(gs_counted_loop *loop, gs_progression value, bool is_signed)
 {
     if (!value.first || (value.step && !loop->last_trip))
         return (gs_progression){0};
     value.first = widened(loop, value.first, is_signed);
+    value.step = value.step ? widened(loop, value.step, true) : NULL;
+    return value;
+}
+
+gs_progression gs_widen_progression(gs_counted_loop *loop, gs_progression value, bool is_signed)
+{
+    value = gs_extend_progression(loop, value, is_signed);
     if (!value.step)
         return value;
-    value.step = widened(loop, value.step, true);
     const char *last =
         gs_compute(loop->emitter, GS_DOUBLE, "mad.lo.s64", "%s, %s, %s", value.step, loop->last_trip, value.first);
     gs_require_ahead(loop, "le.u64", is_signed ? calculate(loop, "add.s", 64, last, "0x80000000") : last, "0xffffffff");
@@ -191,6 +203,13 @@ static const char *step_of(gs_counted_loop *loop, const gs_ptx_register *reg)
     return NULL;
 }
 
+static bool is_warp_size(const gs_counted_loop *loop, const gs_ptx_register *reg, size_t use)
+{
+    const gs_ptx_statement *writer = gs_ptx_sole_writer(flow_of(loop), reg, use);
+    const gs_ptx_operand *source = writer && is(writer, "mov") ? gs_ptx_operand_at(writer, 1) : NULL;
+    return source && source->kind == GS_PTX_NAME && strcmp(source->name, "WARP_SZ") == 0;
+}
+
 gs_progression gs_progression_of(gs_counted_loop *loop, const gs_ptx_operand *operand, size_t use)
 {
     if (!loop->steps_left || operand->prefix)
@@ -207,6 +226,8 @@ gs_progression gs_progression_of(gs_counted_loop *loop, const gs_ptx_operand *op
     if (!is_integer_register(operand))
         return (gs_progression){0};
     const gs_ptx_register *reg = operand->reg;
+    if (is_warp_size(loop, reg, use))
+        return (gs_progression){.first = "32"};
     const gs_ptx_statement *writer = writer_in(loop, reg);
     bool has_bounds = loop->emitter->unit->values[reg->index].kind > GS_NUMBER;
     gs_progression value = {reg->name, NULL, has_bounds ? reg : NULL, has_bounds};
@@ -224,35 +245,73 @@ typedef struct {
     int direction, slack;
 } relation;
 
+/* 32 bits: how far the counter has to go, or 0 if it is past the end. */
+static const char *way_of(gs_counted_loop *loop, gs_ptx_type type, const char *from, const char *to, relation test)
+{
+    gs_emitter *emitter = loop->emitter;
+    const char *way = calculate(loop, "sub.s", type.bits, to, from);
+    if (test.direction) {
+        const char *opcode = gs_arena_printf(emitter->twin->arena, "setp.%s.%c%u", test.slack ? "le" : "lt",
+                                             type.family == 's' ? 's' : 'u', type.bits);
+        const char *goes_on = gs_compute(emitter, GS_PREDICATE, opcode, "%s, %s", from, to);
+        way = gs_compute(emitter, type.bits == 64 ? GS_DOUBLE : GS_WORD, type.bits == 64 ? "selp.b64" : "selp.b32",
+                         "%s, 0, %s", way, goes_on);
+        gs_require_ahead(loop, type.bits == 64 ? "lt.u64" : "lt.u32", way, MOST_TRIPS);
+        way = type.bits == 64 ? gs_low_word(emitter, way) : way;
+        return test.slack ? gs_compute(emitter, GS_WORD, "selp.b32", "%s, 0, %s",
+                                       calculate(loop, "add.s", 32, way, "1"), goes_on)
+                          : way;
+    }
+    gs_require_ahead(loop, type.bits == 64 ? "lt.u64" : "lt.u32", way, MOST_TRIPS);
+    return type.bits == 64 ? gs_low_word(emitter, way) : way;
+}
+
+/* ptxas would divide even by a constant, if it had to work that out. */
+static const char *trips_for(gs_counted_loop *loop, const char *way, const char *stride, bool is_exact)
+{
+    uint64_t known = is_literal(stride) ? strtoull(stride, NULL, 0) : 0;
+    const char *rounded =
+        is_exact ? way : calculate(loop, "add.s", 32, calculate(loop, "add.s", 32, way, stride), "-1");
+    const char *trips =
+        known && !(known & (known - 1))
+            ? calculate(loop, "shr.u", 32, rounded, gs_literal(loop->emitter, __builtin_ctzll(known)))
+            : calculate(loop, "div.u", 32, rounded, known ? stride : calculate(loop, "max.u", 32, stride, "1"));
+    if (is_exact && known != 1)
+        gs_require_ahead(loop, "eq.u32", calculate(loop, "mul.lo.s", 32, trips, stride), way);
+    return trips;
+}
+
 static bool emit_count(gs_counted_loop *loop, gs_ptx_type type, gs_progression counter, const char *end, relation test)
 {
     gs_emitter *emitter = loop->emitter;
     bool is_exact = !test.direction;
-    bool is_signed = is_exact || type.family == 's';
-    if (is_exact && counter.step[0] == '%')
+    bool is_signed = type.family == 's';
+    if (is_exact && !is_literal(counter.step))
         return false;
     int direction = is_exact ? (counter.step[0] == '-' ? -1 : 1) : test.direction;
-    const char *first = type.bits == 32 ? widened(loop, counter.first, is_signed) : counter.first;
-    const char *step = type.bits == 32 ? widened(loop, counter.step, true) : counter.step;
-    end = type.bits == 32 ? widened(loop, end, is_signed) : end;
     if (type.bits == 64 && !is_exact) {
-        gs_require_ahead(loop, "lt.u64", calculate(loop, "or.b", 64, first, end), MOST_WIDE_COUNT);
+        gs_require_ahead(loop, "lt.u64", calculate(loop, "or.b", 64, counter.first, end), MOST_WIDE_COUNT);
         if (direction < 0 && !is_signed)
             return false;
     }
-    step = calculate(loop, "mul.lo.s", 64, step, gs_literal(emitter, direction));
-    const char *way = gs_compute(emitter, GS_DOUBLE, "mad.lo.s64", "%s, %d, %d",
-                                 calculate(loop, "sub.s", 64, end, first), direction, test.slack);
-    way = is_exact ? way : calculate(loop, "max.s", 64, way, "0");
-    gs_require_ahead(loop, "le.u64", way, MOST_TRIPS);
-    gs_require_ahead(loop, "lt.u64", calculate(loop, "sub.s", 64, step, "1"), MOST_STEP);
-    const char *rounded = calculate(loop, "add.s", 64, calculate(loop, "add.s", 64, way, step), "-1");
-    rounded = gs_compute(emitter, GS_WORD, "cvt.u32.u64", "%s", rounded);
-    const char *divisor = calculate(loop, "max.u", 32, gs_compute(emitter, GS_WORD, "cvt.u32.u64", "%s", step), "1");
-    loop->last_trip = widened(loop, calculate(loop, "div.u", 32, rounded, divisor), false);
-    if (is_exact)
-        gs_require_ahead(loop, "eq.u64", calculate(loop, "mul.lo.s", 64, loop->last_trip, step), way);
-    else if (type.bits == 32)
+    const char *stride;
+    if (is_literal(counter.step)) {
+        uint64_t known = strtoull(counter.step, NULL, 0) * (uint64_t)direction;
+        known = type.bits == 32 ? (uint32_t)known : known;
+        if (known - 1 >= MOST_STEP)
+            return false;
+        stride = gs_literal(emitter, (int64_t)known);
+    } else {
+        stride = calculate(loop, "mul.lo.s", type.bits, counter.step, gs_literal(emitter, direction));
+        gs_require_ahead(loop, type.bits == 64 ? "lt.u64" : "lt.u32", calculate(loop, "sub.s", type.bits, stride, "1"),
+                         gs_literal(emitter, MOST_STEP));
+        stride = type.bits == 64 ? gs_low_word(emitter, stride) : stride;
+    }
+    const char *way =
+        way_of(loop, type, direction > 0 ? counter.first : end, direction > 0 ? end : counter.first, test);
+    loop->last_trip = widened(loop, trips_for(loop, way, stride, is_exact), false);
+    /* Single steps stop at the end itself, and so cannot wrap around. */
+    if (!is_exact && type.bits == 32 && (test.slack || strcmp(stride, "1") != 0))
         gs_widen_progression(loop, counter, is_signed);
     return true;
 }

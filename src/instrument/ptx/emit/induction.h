@@ -28,7 +28,8 @@ bool gs_count_trips(gs_counted_loop *loop);
 
 /* The value that statement `use` reads. */
 gs_progression gs_progression_of(gs_counted_loop *loop, const gs_ptx_operand *operand, size_t use);
-/* From 32 bits to 64. */
+/* From 32 bits to 64. With the first, the caller must test that the last value is in the range of 32 bits. */
+gs_progression gs_extend_progression(gs_counted_loop *loop, gs_progression value, bool is_signed);
 gs_progression gs_widen_progression(gs_counted_loop *loop, gs_progression value, bool is_signed);
 
 /* Adds "setp.TEST a, b" to `is_even`. */

@@ -152,7 +152,7 @@ static gs_progression offset_of(gs_counted_loop *loop, const gs_check *check, gs
     first = gs_compute(emitter, GS_WORD, "sub.s32", "%s, %s", first, low_word(emitter, base, 64));
     address.first = gs_compute(emitter, GS_WORD, "add.s32", "%s, %d", first, (int32_t)check->extent.low);
     address.step = address.step ? low_word(emitter, address.step, bits) : NULL;
-    return gs_widen_progression(loop, address, true);
+    return gs_extend_progression(loop, address, false);
 }
 
 static bool test_ahead(gs_counted_loop *loop, const gs_check *check, size_t statement)
@@ -191,12 +191,6 @@ static bool test_ahead(gs_counted_loop *loop, const gs_check *check, size_t stat
     return true;
 }
 
-static void take_back(gs_text *text, size_t length)
-{
-    if (text->bytes && !text->failed)
-        text->bytes[text->length = length] = '\0';
-}
-
 /* Returns whether any check was made ahead. */
 static bool test_checks(gs_counted_loop *loop, bool *is_tested)
 {
@@ -211,7 +205,7 @@ static bool test_checks(gs_counted_loop *loop, bool *is_tested)
                 continue;
             any_is_tested |= is_tested[check->number] = test_ahead(loop, check, i);
             if (!is_tested[check->number]) {
-                take_back(emitter->out, length);
+                gs_take_back(emitter, length);
                 loop->is_even = was_even;
             }
         }
@@ -234,7 +228,7 @@ static void emit_block_copy(gs_emitter *emitter, const gs_ptx_block *block)
     for (size_t i = block->first; i < block->end; i++)
         if ((gs_statement_of(unit, i)->kind == GS_PTX_INSTRUCTION ||
              gs_statement_of(unit, i)->kind == GS_PTX_DIRECTIVE) &&
-            !gs_emit_speculated_run(emitter, &i))
+            !gs_emit_speculated_run(emitter, &i) && !gs_emit_versioned_run(emitter, &i))
             gs_emit_statement(emitter, i);
     gs_emit_deferred(emitter);
     const gs_ptx_statement *last = gs_ptx_last_instruction(&unit->flow, block);
@@ -253,7 +247,7 @@ bool gs_emit_versioned_loop(gs_emitter *emitter, const gs_ptx_block *header)
     gs_emit_label(emitter, gs_block_label(emitter, header));
     gs_text_puts(emitter->out, "\t// checks ahead of a loop\n");
     if (!gs_count_trips(&loop) || is_remainder(&loop) || !test_checks(&loop, is_tested)) {
-        take_back(emitter->out, length);
+        gs_take_back(emitter, length);
         return false;
     }
     const char *checked_trip = gs_new_label(emitter);

@@ -215,14 +215,16 @@ void gs_emit_flush(gs_emitter *emitter)
     gs_emit_label(emitter, go_on);
 }
 
-void gs_emit_loop_pace(gs_emitter *emitter)
+const char *gs_count_trip(gs_emitter *emitter)
 {
-    if (!emitter->unit->sites.count)
-        return;
-    const char *go_on = gs_new_label(emitter);
     gs_emit(emitter, "add.s32 %%gs_trips, %%gs_trips, 1");
-    const char *phase = gs_compute(emitter, GS_WORD, "and.b32", "%%gs_trips, %d", TRIPS_BETWEEN_FLUSHES - 1);
-    gs_emit(emitter, "@%s bra %s", gs_compute(emitter, GS_PREDICATE, "setp.ne.b32", "%s, 0", phase), go_on);
+    return gs_has_bits(emitter, "%gs_trips", TRIPS_BETWEEN_FLUSHES - 1);
+}
+
+void gs_emit_loop_flush(gs_emitter *emitter)
+{
+    const char *go_on = gs_new_label(emitter);
+    gs_emit(emitter, "@%s bra %s", gs_has_bits(emitter, "%gs_trips", TRIPS_BETWEEN_FLUSHES - 1), go_on);
     const char *is_reported = gs_new_label(emitter);
     report_and_forget_or_go_to(emitter, is_reported);
     gs_emit_label(emitter, is_reported);
@@ -239,6 +241,16 @@ void gs_emit_loop_pace(gs_emitter *emitter)
     else
         gs_emit(emitter, "exit");
     gs_emit_label(emitter, go_on);
+}
+
+void gs_emit_loop_pace(gs_emitter *emitter)
+{
+    if (!emitter->unit->sites.count)
+        return;
+    gs_cold_path flush = gs_branch_unless(emitter, gs_count_trip(emitter));
+    gs_begin_cold_path(emitter, &flush);
+    gs_emit_loop_flush(emitter);
+    gs_end_cold_path(emitter, &flush);
 }
 
 void gs_emit_leave(gs_emitter *emitter, gs_ptx_operation how)

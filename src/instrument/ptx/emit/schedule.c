@@ -148,6 +148,14 @@ bool gs_may_branch(gs_emitter *emitter, size_t index)
     return close_products(emitter, index) && !schedule->scope_depth && !schedule->passes_arguments;
 }
 
+bool gs_may_part(gs_emitter *emitter, size_t index)
+{
+    GS_EACH (gs_deferred, later, emitter->schedule.deferred)
+        if (emitter->unit->notes[later->index].fusible_until >= index)
+            return false;
+    return gs_may_branch(emitter, index);
+}
+
 /* Whether a call's scope may branch by now: the present statement loads the last of its results, or is a call of free,
  * which heap.c replaces. */
 static bool ends_call(const gs_emitter *emitter)

@@ -81,12 +81,25 @@ static void emit_ending(gs_emitter *emitter, size_t index, gs_ptx_operation how)
         gs_emit_label(emitter, go_on);
 }
 
-/* An access that repeats its check's only member reuses the address that was chosen for that member. */
-static void emit_check_of(gs_emitter *emitter, size_t index, const gs_check *check)
+bool gs_is_tested_in_loop(const gs_emitter *emitter, const gs_check *check)
 {
+    return emitter->copied_loop && emitter->is_tested_ahead[check->number];
+}
+
+bool gs_is_tested_ahead(const gs_emitter *emitter, const gs_check *check)
+{
+    size_t first = check->members.items[0].statement;
+    return gs_is_tested_in_loop(emitter, check) ||
+           (first >= emitter->tested_run.first && first < emitter->tested_run.end);
+}
+
+/* An access that repeats its check's only member reuses the address that was chosen for that member. */
+void gs_emit_check_of(gs_emitter *emitter, size_t index)
+{
+    const gs_check *check = emitter->unit->notes[index].check;
     const gs_ptx_statement *access = gs_statement_of(emitter->unit, index);
     bool is_first = check->members.items[0].statement == index;
-    if (emitter->copied_loop && emitter->is_tested_ahead[check->number]) {
+    if (gs_is_tested_ahead(emitter, check)) {
         gs_emit(emitter, "mov.b%u %s, %s", check->base->reg->bits, gs_checked_address(emitter, check),
                 check->base->reg->name);
         if (is_first && gs_is_immediate(check)) {
@@ -99,6 +112,24 @@ static void emit_check_of(gs_emitter *emitter, size_t index, const gs_check *che
         gs_emit_check(emitter, check);
     if (gs_is_immediate(check) && (is_first || check->members.count > 1))
         gs_emit_failure(emitter, check, &gs_accesses_of(emitter->unit, index)->bytes);
+}
+
+/* ptxas turns an atomic with an unused result into a reduction, which the thread does not wait for, unless the kernel
+ * has a fence. The handlers have. */
+static void drop_unused_result(gs_emitter *emitter, gs_ptx_statement *atomic)
+{
+    static const char *const others[] = {".cas", ".exch", ".acquire", ".acq_rel", ".release"};
+    const gs_ptx_operand *result = gs_ptx_operand_at(atomic, 0);
+    if (!gs_ptx_is_named(atomic, "atom") || emitter->twin->has_fence || result->kind != GS_PTX_REGISTER ||
+        !result->reg->declaration || emitter->unit->flow.usage[result->reg->index].read_count ||
+        emitter->unit->function->results.count)
+        return;
+    for (size_t i = 0; i < GS_COUNT_OF(others); i++)
+        if (gs_ptx_has_modifier(atomic->text, others[i]))
+            return;
+    atomic->text = gs_arena_printf(emitter->twin->arena, "red%s", atomic->text + strlen("atom"));
+    atomic->operands++;
+    atomic->operand_count--;
 }
 
 /* Returns whether the bounds of its results are still to be found. */
@@ -148,6 +179,7 @@ static bool emit_changed(gs_emitter *emitter, size_t index, const char *new_guar
     }
     if (index && gs_is_used_bytes_pragma(original - 1))
         gs_ptx_print_statement(emitter->out, original - 1);
+    drop_unused_result(emitter, &changed);
     gs_ptx_print_statement(emitter->out, &changed);
     gs_emit_map_step(emitter, index, &changed);
     return true;
@@ -165,7 +197,7 @@ void gs_emit_instruction(gs_emitter *emitter, size_t index)
     if (gs_emit_arithmetic(emitter, index))
         return;
     if (emitter->unit->notes[index].check)
-        emit_check_of(emitter, index, emitter->unit->notes[index].check);
+        gs_emit_check_of(emitter, index);
     if (emit_changed(emitter, index, NULL))
         gs_emit_carried_bounds(emitter, index);
 }
@@ -283,7 +315,8 @@ void gs_emit_statements(gs_emitter *emitter)
         if (unit->notes[i].unrolling) {
             emit_unrolled_loop(emitter, block);
             i = block->end - 1;
-        } else if (!gs_emit_direct_calls(emitter, &i) && !gs_emit_speculated_run(emitter, &i)) {
+        } else if (!gs_emit_direct_calls(emitter, &i) && !gs_emit_speculated_run(emitter, &i) &&
+                   !gs_emit_versioned_run(emitter, &i)) {
             i = gs_emit_copy_run(emitter, i);
         }
     }
@@ -293,4 +326,6 @@ void gs_emit_statements(gs_emitter *emitter)
     if (falls_off && has_work_at_end(unit))
         leave(emitter, GS_PTX_RETURN);
     gs_emit_reporting_exits(emitter);
+    GS_EACH (const char *, text, emitter->cold_code)
+        gs_text_puts(emitter->out, *text);
 }

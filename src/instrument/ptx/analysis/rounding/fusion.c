@@ -110,7 +110,7 @@ static const bool *find_unchecked_loops(gs_rewrite_state *twin, const gs_unit *u
 {
     bool *is_checked = GS_NEW(twin->arena, bool, unit->flow.blocks.count);
     GS_EACH (gs_check *, check, unit->checks)
-        is_checked[unit->flow.block_of[(*check)->members.items[0].statement]->index] |= gs_is_immediate(*check);
+        is_checked[unit->flow.block_of[(*check)->members.items[0].statement]->index] = true;
     bool *is_in_such_loop = GS_NEW(twin->arena, bool, unit->flow.blocks.count);
     GS_EACH (gs_ptx_block *, header, unit->flow.order) {
         bool has_check = false;
@@ -126,8 +126,7 @@ static void find_fusions(gs_rewrite_state *twin, gs_unit *unit)
 {
     gs_product_tracker *products = gs_track_products(twin, unit);
     /* ptxas may inline a function in the twin that the original calls through a pointer. */
-    bool spells = unit->first_immediate_site < unit->sites.count ||
-                  (twin->has_immediate_sites && gs_is_address_taken(twin, unit->function));
+    bool spells = unit->sites.count || (twin->has_immediate_sites && gs_is_address_taken(twin, unit->function));
     const bool *is_left_alone = find_unchecked_loops(twin, unit);
     GS_EACH (gs_ptx_block *, block, unit->flow.blocks) {
         if (!(*block)->is_reachable)
