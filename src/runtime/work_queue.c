@@ -75,7 +75,7 @@ static void stop_at_exit(void)
 
 /* A compilation may load the compiler, whose exit handlers are then newer than gpusan's, and run first. Only the
  * destructors of the exiting thread run before them all. This is how glibc registers one. */
-/* NOLINTNEXTLINE(bugprone-reserved-identifier,cert-dcl37-c,cert-dcl51-cpp,readability-identifier-naming) */
+/* NOLINTNEXTLINE(bugprone-reserved-identifier,readability-identifier-naming) */
 int __cxa_thread_atexit_impl(void (*destructor)(void *), void *argument, void *address_in_library);
 
 static void leave_thread(void *unused)
