@@ -91,6 +91,9 @@ bench-opencl: test-packages all
 	for name in unproved irregular; do $(CC) -O1 -g bench/opencl/$$name.c -lOpenCL -o $(BUILD)/bench-$$name && \
 		OCL_ICD_VENDORS=pocl.icd python3 bench/score_speed.py --tool $(BUILD)/bin/gpusan --rounds 5 \
 			$(BUILD)/bench-$$name || exit; done
+	$(CC) -O1 -g bench/opencl/scale.c -lOpenCL -o $(BUILD)/bench-scale
+	for tool in "" "$(BUILD)/bin/gpusan" "$(BUILD)/bin/gpusan --mode=guard"; do for scale in 1 10; do \
+		echo "$$tool bench-scale $$scale"; OCL_ICD_VENDORS=pocl.icd $$tool $(BUILD)/bench-scale $$scale || exit; done; done
 
 bench-rewrite: configure
 	$(if $(CUBINS),,$(error Name a cubin or a folder of them, as in: make bench-rewrite CUBINS=cubins))

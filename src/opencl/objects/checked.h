@@ -14,14 +14,14 @@ typedef struct {
 
 typedef struct {
     gs_cl_checked_program *program;
-    bool is_described;   /* by the manifest. If not, nothing below is set */
     const char *roles;   /* a gs_clc_role for each parameter */
     uint64_t who;        /* gs_clc_launch's `who`, without the launch's stack */
     uint64_t dependence; /* see clc/protocol.h */
-    bool is_partial, writes_unseen, sees_groups, polls, may_be_reordered;
-    bool hides_addresses;  /* it is known never to reveal an address to the program */
-    size_t required_items; /* in a group; 0 unless the source gives a size */
+    bool is_described;   /* the manifest has the kernel, and there was memory for the arrays below */
     atomic_bool was_explained;
+    bool is_partial, writes_unseen, sees_groups, polls, may_be_reordered;
+    bool hides_addresses;     /* it is known never to reveal an address to the program */
+    size_t required_items;    /* in a group; 0 unless the source gives a size */
     uint64_t most_work_items; /* in a group, on a CPU */
     gs_bytes entry;           /* this kernel's entry in the manifest */
     size_t index;             /* of that entry among the kernels' */
@@ -31,15 +31,14 @@ typedef struct {
     uint64_t *scalars; /* for each parameter: its value, the size of a __local one, or a sampler's rule */
 
     /* Under the kernel's swap_lock. */
-    bool was_made;
     cl_kernel handle; /* NULL if it could not be made, or has refused an argument */
     cl_ulong own_local_bytes;
-    gs_cl_kept_argument *kept; /* for each parameter, until the twin is made */
-    gs_clc_bounds *bounds;     /* of each argument, and then of each one's parent buffer */
-    gs_clc_launch *launch;     /* as it was last set */
-    bool is_launch_set;
-    uint64_t launched_items; /* see exact.c */
-    uint64_t queue_serial;   /* of the queue whose report buffer is set as an argument */
+    gs_cl_kept_argument *kept;    /* for each parameter, until the twin is made */
+    gs_clc_bounds *bounds;        /* of each argument, and then of each one's parent buffer */
+    gs_clc_launch *launch;        /* as it was last set */
+    bool is_launch_set, was_made; /* the latter: an attempt was made at `handle` */
+    uint64_t launched_items;      /* see exact.c */
+    uint64_t queue_serial;        /* of the queue whose report buffer is set as an argument */
     gs_cl_interval *values;
     uint64_t last_question; /* a hash of the arguments and the shape */
     bool last_verdict;

@@ -75,6 +75,7 @@ static cl_mem pad_on_host(const gs_cl_object *object, gs_cl_zones *zones, cl_mem
     if (zones->whole)
         handle = make_buffer_on(memory, context->handle, flags & ~GS_CL_HOST_FLAGS, object->size_bytes, start);
     leave_backing(NULL, memory);
+    /* NOLINTNEXTLINE(clang-analyzer-unix.Malloc): the last user frees the memory. */
     return handle;
 }
 
