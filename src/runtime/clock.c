@@ -4,11 +4,21 @@
 
 enum { SPIN_US = 500, NAP_NS = 100000 };
 
-uint64_t gs_now_us(void)
+static uint64_t read_us(clockid_t clock)
 {
     struct timespec now;
-    clock_gettime(CLOCK_MONOTONIC, &now);
+    clock_gettime(clock, &now);
     return (uint64_t)now.tv_sec * 1000000 + (uint64_t)now.tv_nsec / 1000;
+}
+
+uint64_t gs_now_us(void)
+{
+    return read_us(CLOCK_MONOTONIC);
+}
+
+uint64_t gs_thread_cpu_us(void)
+{
+    return read_us(CLOCK_THREAD_CPUTIME_ID);
 }
 
 bool gs_keep_waiting(uint64_t start_us, unsigned limit_ms)

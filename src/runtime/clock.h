@@ -6,6 +6,8 @@
 
 /* A monotonic clock. */
 uint64_t gs_now_us(void);
+/* The processor time of this thread, which does not depend on what else the machine does. */
+uint64_t gs_thread_cpu_us(void);
 
 /* For a loop that polls. Returns false once the limit has passed, and sleeps briefly once the wait has grown long. */
 bool gs_keep_waiting(uint64_t start_us, unsigned limit_ms);

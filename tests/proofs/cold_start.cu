@@ -27,6 +27,20 @@ __global__ void huge(int *out, const int *a, const int *at, int step) {
     *out = sum;
 }
 
+// Each address depends on all before it, which costs the prover many steps.
+__global__ void tangled(int *out, const int *a, int n) {
+    int sum = 0, at = threadIdx.x;
+#pragma unroll
+    for (int j = 0; j < 2 * N; j++) sum = sum * 3 + a[at = min(at + (sum & 1), n - 1)];
+    *out = sum;
+}
+
+namespace cub {
+__global__ void polls(volatile int *flag) {
+    while (*flag) {}
+}
+} // namespace cub
+
 __global__ void strided(int *out, const int *a, int step) {
     int sum = 0;
 #pragma unroll
@@ -112,6 +126,19 @@ int main(int, char **arguments) {
     if (scenario == "partial" || scenario == "wider")
         for (int *at : {a, beyond}) large<<<1, 1>>>(out, a, at, 1);
     if (scenario == "wider") large<<<1, 1>>>(out, a, array_of(0), 2);
+    if (scenario == "tangled" || scenario == "tangled_twice") tangled<<<1, 1>>>(out, a, N);
+    if (scenario == "tangled_twice") tangled<<<1, 1>>>(out, a, N);
+    if (scenario == "brief") {
+        variable<<<1, 1>>>(a);
+        two_arrays<<<1, 1>>>(out, a);
+        for (int i = 0; i < 10; i++) chosen<<<1, 1>>>(out, a, array_of(0));
+    }
+    if (scenario == "library") {
+        cudaFuncAttributes attributes;
+        cudaFuncGetAttributes(&attributes, scale);
+        cub::polls<<<1, 1>>>(a);
+        scale<<<1, N>>>(a, N);
+    }
     if (scenario == "warm") large<<<1, 1>>>(out, a, beyond, 1);
     if (scenario == "graph") {
         cudaStream_t stream;

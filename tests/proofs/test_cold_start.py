@@ -52,6 +52,20 @@ class ColdStart(unittest.TestCase):
     def test_a_twin_is_loaded_before_work_that_may_wait_for_it(self):
         self.assertEqual((self.check("waiter"), self.launches["proved"], self.compiled), ([], 4, {"scale"}))
 
+    def test_nothing_is_compiled_before_work_that_ends_by_itself(self):
+        self.assertEqual(self.check("library"), [])
+        self.assertNotIn("scale", self.compiled)
+
+    def test_a_short_launch_waits_for_a_long_proof_only_if_it_repeats(self):
+        for scenario, is_tried in ("tangled", False), ("tangled_twice", True):
+            self.assertEqual((self.check(scenario), self.compiled), ([], set()))
+            self.assertEqual(bool(self.kernels[0].get("sites")), is_tried, self.kernels)
+
+    @unittest.skipIf("emulator" in os.environ.get("LD_LIBRARY_PATH", ""), "the emulator compiles in no time")
+    def test_after_the_first_twin_a_few_brief_launches_wait_for_no_other(self):
+        self.assertEqual((self.check("brief"), self.stood_in["chosen"]), ([], 7))
+        self.assertIn("chosen", self.compiled)
+
     def test_a_later_launch_still_gets_its_twin(self):
         self.assertEqual(
             [(error["kind"], error["offset"]) for error in self.check("late")], [("out-of-bounds", 256)] * 2

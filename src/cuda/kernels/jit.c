@@ -99,7 +99,7 @@ static bool driver_has_cache(void)
 CUresult gs_jit_load(gs_twin_code *code, unsigned capability, CUmodule *module, gs_skip_reason *skip)
 {
     bool has_only_ptx = !code->cubin.length;
-    uint64_t start_us = gs_now_us();
+    uint64_t start_us = gs_thread_cpu_us();
     if (has_only_ptx && !driver_has_cache())
         gs_jit_compile(code, capability);
     CUresult result =
@@ -116,7 +116,7 @@ CUresult gs_jit_load(gs_twin_code *code, unsigned capability, CUmodule *module, 
         gs_fail(&skip->reason, "the driver refused its checked form with error %d%s%.*s", (int)result,
                 log[0] ? ": " : "", (int)strcspn(log, "\n"), log);
     }
-    waited_ns += has_only_ptx ? 1000 * (gs_now_us() - start_us) : 0;
+    waited_ns += has_only_ptx ? 1000 * (gs_thread_cpu_us() - start_us) : 0;
     return result;
 }
 

@@ -14,6 +14,6 @@ bool gs_jit_compile(gs_twin_code *code, unsigned capability);
 /* Loads the cubin if there is one, and falls back on the PTX if there is any.
  * Like any module load, this may wait for running kernels. */
 CUresult gs_jit_load(gs_twin_code *code, unsigned capability, CUmodule *module, gs_skip_reason *skip);
-/* How long the process has spent in those of these calls that had only PTX. */
+/* The processor time that the process has spent in those of these calls that had only PTX. */
 uint64_t gs_jit_waited_ns(void);
 #endif

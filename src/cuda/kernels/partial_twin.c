@@ -51,6 +51,11 @@ const gs_proved *gs_partial_twin_proved(const gs_partial_twin *partial)
     return partial ? &partial->proved : NULL;
 }
 
+bool gs_partial_twin_is_loaded(const gs_partial_twin *partial)
+{
+    return partial && partial->stage == LOADED;
+}
+
 static gs_variant variant_of(const gs_partial_twin *partial)
 {
     gs_variant variant = partial->variant;
@@ -216,6 +221,8 @@ gs_loaded_twin *gs_partial_twin_alone(gs_partial_twin *partial, const gs_launch 
         return NULL;
     if (kernel->outline->plan.polls)
         variant = gs_kernel_compact_variant(kernel, variant);
+    /* Earlier launches may have been proved, or have had a stand-in. */
+    urgency.is_first |= !kernel->function->has_ptx_twin && !gs_kernel_deferred_draft(kernel)->code.cubin.length;
     if (urgency.is_first && (may_wait(partial, launch, urgency) || is_far_smaller(partial)) &&
         gs_waiters_exclude(kernel->context, gs_waiters_first_patience(kernel->context, NULL))) {
         if (take_charge(partial, variant, UNWANTED))

@@ -19,7 +19,7 @@ typedef struct {
 } gs_partial_twins;
 
 typedef struct {
-    uint64_t launch_ns; /* a rough guess */
+    uint64_t launch_ns; /* a rough guess; 0 if there is none */
     bool is_first;      /* the kernel's first launch, which waits for a compilation anyway */
 } gs_urgency;
 
@@ -30,6 +30,8 @@ gs_partial_twin *gs_partial_twin_for(gs_partial_twins *partials, gs_kernel *kern
 
 /* The accesses that it does not check. NULL gives NULL. */
 const gs_proved *gs_partial_twin_proved(const gs_partial_twin *partial);
+/* NULL gives false. */
+bool gs_partial_twin_is_loaded(const gs_partial_twin *partial);
 
 /* Returns the partial twin if it is loaded and fits the launch, and otherwise `full`. */
 gs_loaded_twin *gs_partial_twin_choose(gs_partial_twin *partial, gs_loaded_twin *full, const gs_launch *launch,

@@ -5,6 +5,7 @@
 #include <string.h>
 
 #include "cuda/kernels/sources.h"
+#include "cuda/kernels/stand_ins.h"
 #include "events/sender.h"
 #include "prove/memory.h"
 #include "prove/widen.h"
@@ -19,6 +20,8 @@ enum {
     LONG_LAUNCH_IN_PROOFS = 4,
     LONGEST_PAUSE = 1 << 14,
     MOST_EAGER_PROOFS = 64,
+    SHORT_LAUNCH_NS = 250000,
+    MOST_LAUNCHES_WITHOUT_PROOF = 12,
 };
 
 /* The last two different launches that no verdict covered. */
@@ -41,6 +44,7 @@ struct gs_proofs {
     /* A proof can vouch for what is left unchecked to keep a kernel's rounding. Its launches wait for theirs, until one
      * does not. */
     atomic_int eager_proofs_left;
+    atomic_int launches_without_proof; /* since one was put off; or 0 */
 
     atomic_flag misses_are_in_use;
     misses missed;
@@ -124,12 +128,13 @@ static void prove_request(void *subject)
     proofs->work_is_posted = false;
 }
 
-static void note_miss(gs_proofs *proofs, const gs_launch_value *values)
+/* Returns whether the last launch that missed had the same numbers. */
+static bool note_miss(gs_proofs *proofs, const gs_launch_value *values)
 {
     misses *missed = &proofs->missed;
     size_t size_bytes = bytes_of_values(proofs);
     if (atomic_flag_test_and_set(&proofs->misses_are_in_use))
-        return;
+        return false;
     if (atomic_exchange(&proofs->work_has_ended, false)) {
         missed->news = 0;
         missed->waited = 0;
@@ -151,6 +156,7 @@ static void note_miss(gs_proofs *proofs, const gs_launch_value *values)
         gs_work_post(&proofs->work);
     }
     atomic_flag_clear(&proofs->misses_are_in_use);
+    return repeats;
 }
 
 static int input_at(const gs_plan *plan, const gs_parameter_word *word)
@@ -228,11 +234,12 @@ static uint64_t launch_ns(const gs_proofs *proofs, const gs_launch_value *values
     return all_ns < UINT32_MAX ? (uint64_t)all_ns : UINT32_MAX;
 }
 
-static gs_remembered *prove_now(gs_proofs *proofs, const gs_launch_value *values, bool is_first)
+static gs_remembered *prove_now(gs_proofs *proofs, __typeof__(gs_prove_launch) *prove, const gs_launch_value *values,
+                                bool is_first)
 {
     int saved_errno = errno;
     uint64_t start_us = gs_now_us();
-    gs_verdict *verdict = gs_prove_launch(proofs->prover, values);
+    gs_verdict *verdict = prove(proofs->prover, values);
     uint64_t proof_ns = 1000 * (gs_now_us() - start_us + 1);
     gs_verdict *wider = verdict && is_first ? gs_prove_for_any_offset(proofs->prover, values, verdict) : NULL;
     gs_lock_upgrade(&proofs->kernel->lock);
@@ -257,8 +264,48 @@ static bool may_spare_compiler(const gs_proofs *proofs)
     return proofs->waited_ns < proofs->kernel->deferred_ns && !proofs->kernel->has_full_stand_in;
 }
 
-gs_proof_outcome gs_proofs_consult(gs_kernel *kernel, const gs_launch *launch, const gs_plan *plan,
-                                   void *const *parameters, const gs_bounds *bounds)
+/* A few short launches lose less in a stand-in with every check than they would wait for a long proof. */
+static const gs_remembered *prove_or_put_off(gs_proofs *proofs, const gs_launch *launch, const gs_launch_needs *needs,
+                                             const gs_launch_value *values, bool is_first)
+{
+    gs_kernel *kernel = proofs->kernel;
+    if (kernel->deferred_ns && gs_kernel_is_large(kernel) &&
+        launch_ns(proofs, values, gs_prover_instruction_count(proofs->prover)) < SHORT_LAUNCH_NS) {
+        const gs_remembered *known = prove_now(proofs, gs_prove_launch_quickly, values, is_first);
+        if (known)
+            return known;
+        if (gs_stand_in_choose(kernel, launch, needs, NULL, (gs_urgency){0})) {
+            proofs->launches_without_proof = 1;
+            return NULL;
+        }
+    }
+    return prove_now(proofs, gs_prove_launch, values, is_first);
+}
+
+static bool ends_patience(gs_proofs *proofs, bool repeats)
+{
+    return proofs->launches_without_proof &&
+           (repeats || ++proofs->launches_without_proof > MOST_LAUNCHES_WITHOUT_PROOF) &&
+           atomic_exchange(&proofs->launches_without_proof, 0);
+}
+
+/* For a launch that no verdict covers. Returns NULL unless it waits for one. */
+static const gs_remembered *prove_if_due(gs_proofs *proofs, const gs_launch *launch, const gs_launch_needs *needs,
+                                         const gs_launch_value *values, bool is_first)
+{
+    if (gs_sender_settings()->forces_proofs)
+        return prove_now(proofs, gs_prove_launch, values, is_first);
+    if (ends_patience(proofs, note_miss(proofs, values)))
+        return prove_now(proofs, gs_prove_launch, values, true);
+    if (!launch->node && (is_first || may_spare_compiler(proofs)))
+        return prove_or_put_off(proofs, launch, needs, values, is_first);
+    bool is_due = launch->node || (proofs->eager_proofs_left > 0 && proofs->eager_proofs_left--) ||
+                  launch_ns(proofs, values, proofs->thread_instructions) >= LONG_LAUNCH_IN_PROOFS * proofs->proof_ns;
+    return is_due ? prove_now(proofs, gs_prove_launch, values, is_first) : NULL;
+}
+
+gs_proof_outcome gs_proofs_consult(gs_kernel *kernel, const gs_launch *launch, const gs_launch_needs *needs,
+                                   const gs_plan *plan, void *const *parameters, const gs_bounds *bounds)
 {
     const gs_settings *settings = gs_sender_settings();
     if (settings->no_proofs || !gs_proofs_may_apply(plan))
@@ -274,12 +321,8 @@ gs_proof_outcome gs_proofs_consult(gs_kernel *kernel, const gs_launch *launch, c
     gs_read_launch_numbers(proofs->prover, &launch->config, parameters, values);
     mark_pointers(proofs, bounds, values);
     const gs_remembered *known = settings->forces_proofs ? NULL : gs_recall(&proofs->verdicts, values);
-    if (!known && !settings->forces_proofs)
-        note_miss(proofs, values);
-    if (!known && (is_first || settings->forces_proofs || launch->node || may_spare_compiler(proofs) ||
-                   (proofs->eager_proofs_left > 0 && proofs->eager_proofs_left--) ||
-                   launch_ns(proofs, values, proofs->thread_instructions) >= LONG_LAUNCH_IN_PROOFS * proofs->proof_ns))
-        known = prove_now(proofs, values, is_first);
+    if (!known)
+        known = prove_if_due(proofs, launch, needs, values, is_first);
     if (!known)
         return (gs_proof_outcome){0};
     /* A kernel that leaves pointers to its stack needs a twin even when proved, to mark that stack as ended for

@@ -13,7 +13,9 @@
 #include "runtime/work_queue.h"
 
 enum {
+    FIRST_TWIN_NS = 40000000, /* the least that a compilation takes */
     PATIENCE_WITH_SMALL_TWINS_NS = 500000000,
+    BRIEF_LAUNCH_NS = 50000,
     LAUNCHES_OF_HOT_KERNEL = 8,
     ACCESSES_OF_HUGE_KERNEL = 144,
     /* After that many, each serves any launch that its proof applies to. */
@@ -95,14 +97,23 @@ static bool is_faster_than_twin(const gs_kernel *kernel)
     return kernel->outline->plan.model->accesses.count >= ACCESSES_OF_HUGE_KERNEL || kernel->outline->plan.polls;
 }
 
+/* A small twin is waited for while the process has compiled little, unless it would serve only a few brief launches. */
+static bool is_worth_waiting_for(const gs_kernel *kernel, uint64_t launch_ns)
+{
+    uint64_t waited_ns = gs_jit_waited_ns();
+    if (gs_kernel_is_large(kernel) || waited_ns >= PATIENCE_WITH_SMALL_TWINS_NS || is_faster_than_twin(kernel))
+        return false;
+    return waited_ns < FIRST_TWIN_NS || !launch_ns || launch_ns >= BRIEF_LAUNCH_NS ||
+           (kernel->stand_ins && kernel->stand_ins->launches + 1 >= LAUNCHES_OF_HOT_KERNEL);
+}
+
 static bool is_worth_trying(gs_kernel *kernel)
 {
     const gs_plan *plan = &kernel->outline->plan;
-    if (!plan->model || gs_may_abort(plan))
+    if (gs_may_abort(plan))
         return false;
-    bool is_slow = gs_kernel_is_large(kernel) || gs_jit_waited_ns() >= PATIENCE_WITH_SMALL_TWINS_NS;
     return gs_sender_settings()->stand_ins == GS_STAND_INS_ALWAYS || is_faster_than_twin(kernel) ||
-           (is_slow && !is_in_cache(kernel));
+           !is_in_cache(kernel);
 }
 
 /* Suppressions and --cross-object=allow have rules of their own in each rewriter. */
@@ -192,17 +203,19 @@ static gs_loaded_twin *find_or_build(gs_stand_ins *self, gs_kernel *kernel, cons
 }
 
 gs_loaded_twin *gs_stand_in_choose(gs_kernel *kernel, const gs_launch *launch, const gs_launch_needs *needs,
-                                   const gs_partial_twin *partial)
+                                   const gs_partial_twin *partial, gs_urgency urgency)
 {
-    if (!kernel->deferred_ns || !needs_only_usual_twin(kernel, needs))
+    if (!kernel->deferred_ns || !kernel->outline->plan.model || gs_partial_twin_is_loaded(partial) ||
+        !needs_only_usual_twin(kernel, needs))
         return NULL;
     gs_lock_upgrade(&kernel->lock);
-    if (!kernel->deferred_ns)
+    bool is_forced = gs_sender_settings()->stand_ins == GS_STAND_INS_ALWAYS;
+    if (!kernel->deferred_ns || (!is_forced && is_worth_waiting_for(kernel, urgency.launch_ns)))
         return NULL;
     if (!kernel->stand_ins && is_worth_trying(kernel))
         kernel->stand_ins = start(kernel);
     gs_stand_ins *self = kernel->stand_ins;
-    if (!self || (gs_sender_settings()->stand_ins != GS_STAND_INS_ALWAYS && is_relieved(self, kernel)))
+    if (!self || (!is_forced && is_relieved(self, kernel)))
         return NULL;
     duties wanted = {needs->loose_inputs, launch->node != NULL};
     gs_loaded_twin *twin = find_or_build(self, kernel, gs_partial_twin_proved(partial), wanted, gs_stream_of(launch));

@@ -295,7 +295,7 @@ static gs_proof_outcome prove_or_watch(attempt *at, gs_loaded_twin *usual, gs_la
     const gs_launch *launch = at->launch;
     gs_proof_outcome proof = {0};
     if (!needs->checks_tensors)
-        proof = gs_proofs_consult(at->kernel, launch, at->plan, at->parameters, at->bounds);
+        proof = gs_proofs_consult(at->kernel, launch, needs, at->plan, at->parameters, at->bounds);
     at->proves_arrays = proof.proves_arrays;
     gs_check_once_question asked = {at->kernel, launch, needs, at->parameters, at->bounds};
     at->once =
@@ -318,8 +318,9 @@ static gs_loaded_twin *choose_checked_twin(attempt *at, gs_loaded_twin *usual, c
 {
     /* A graph is there to be launched often, and keeps its twins unless one clean run stands for all. */
     bool is_kept = at->launch->node && !(at->once.applies && !at->plan->uses_table);
-    gs_loaded_twin *twin =
-        at->watch.inputs || is_kept ? NULL : gs_stand_in_choose(at->kernel, at->launch, needs, proof->partial);
+    gs_loaded_twin *twin = at->watch.inputs || is_kept
+                               ? NULL
+                               : gs_stand_in_choose(at->kernel, at->launch, needs, proof->partial, proof->urgency);
     at->full = twin ? twin : usual;
     if (!twin && proof->partial)
         twin = gs_partial_twin_alone(proof->partial, at->launch, needs, proof->urgency);
