@@ -39,8 +39,10 @@ static void drop_checks(gs_rewrite_state *twin, gs_unit *unit)
     }
     for (size_t i = 0; i < statements; i++) {
         gs_note *note = &unit->notes[i];
-        if (note->check && !is_needed[note->check->number])
-            note->proved_tag = gs_tag_of(note->check->value.origin);
+        bool is_matrix = note->memory_operands && note->memory_operands->items[0].kind == GS_OPERAND_MATRIX;
+        const gs_check *check = is_matrix ? note->memory_operands->checks[0] : note->check;
+        if (check && !is_needed[check->number])
+            note->proved_tag = gs_tag_of(check->value.origin);
         each_check_of(note, drop_if_needless, is_needed);
     }
     size_t kept = 0;
