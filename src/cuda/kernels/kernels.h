@@ -61,7 +61,7 @@ gs_loaded_twin *gs_kernel_twin(gs_kernel *kernel, gs_variant variant, gs_skip_re
 /* The same for the default variant, whose plan every launch needs first. This one may be unfit to run, or only an
  * outline. If it becomes the kernel's old_outline, the launch must start again. */
 gs_loaded_twin *gs_kernel_usual_twin(gs_kernel *kernel, CUstream stream, gs_skip_reason *skip);
-/* That of the usual twin, while it is deferred. The kernel must be locked for writing. */
+/* That of the usual twin, while it is deferred. The kernel must be locked. */
 gs_twin_draft *gs_kernel_deferred_draft(gs_kernel *kernel);
 /* Returns NULL unless it is loaded already. */
 gs_loaded_twin *gs_kernel_loaded_twin(gs_kernel *kernel, gs_variant variant);
