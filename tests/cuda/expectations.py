@@ -311,5 +311,6 @@ SOLITARY_TESTS = [
     Test("surroundings", "full_device", options=NATIVE),
     Test("errors", "resets", [{**OVERFLOW, "count": 16}], checked=2),
     Test("footprint", "mixed_sizes", most_bytes=lambda plain: 1.01 * plain + 32 * MIB, same_output=False),
+    Test("footprint", "middle_sizes", most_bytes=lambda plain: 1.15 * plain, same_output=False),
     Test("footprint", "million_objects", most_bytes=lambda plain: 2 * plain, same_output=False),
 ]

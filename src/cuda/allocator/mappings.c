@@ -1,5 +1,6 @@
 #include "cuda/allocator/mappings.h"
 
+#include <limits.h>
 #include <stdlib.h>
 
 #include "plan/abi.h"
@@ -43,8 +44,9 @@ static void unmap(gs_mappings *mappings, gs_mapping *mapping)
     if (*latest_of(mappings, mapping) == mapping)
         *latest_of(mappings, mapping) = NULL;
     gs_driver.cuMemUnmap(mapping->address, mapping->block->size_bytes);
-    gs_region_release(mapping->region);
+    gs_region_release(mapping->region, mapping->address - mapping->region + mapping->block->size_bytes);
     LIST_REMOVE(mapping, all);
+    LIST_REMOVE(mapping, of_block);
     free(mapping);
 }
 
@@ -57,15 +59,19 @@ static void remove_from_idle(gs_mappings *mappings, const gs_block *block)
     mappings->idle_count = kept;
 }
 
-/* The block has no objects, so any mapping that it still has is the latest of its class. */
 static void release_block(gs_mappings *mappings, gs_block *block)
 {
-    for (unsigned size_class = 0; size_class <= GS_LAST_CLASS; size_class++)
-        if (mappings->latest[size_class] && mappings->latest[size_class]->block == block)
-            unmap(mappings, mappings->latest[size_class]);
+    for (gs_mapping *mapping = LIST_FIRST(&block->mappings), *next; mapping; mapping = next) {
+        next = LIST_NEXT(mapping, of_block);
+        unmap(mappings, mapping);
+    }
     remove_from_idle(mappings, block);
-    if (block->is_shared)
-        TAILQ_REMOVE(&mappings->pages, block, pages);
+    if (block->is_shared) {
+        TAILQ_REMOVE(&mappings->shared, block, shared);
+        mappings->shared_bytes -= block->size_bytes;
+    }
+    if (mappings->newest_shared == block)
+        mappings->newest_shared = NULL;
     gs_driver.cuMemRelease(block->handle);
     mappings->held_bytes -= block->size_bytes;
     mappings->needed_bytes -= block->needed_bytes;
@@ -138,12 +144,14 @@ gs_block *gs_block_obtain(gs_mappings *mappings, uint64_t size_bytes, bool is_sh
     gs_block *idle = find_idle(mappings, size_bytes, is_shared);
     if (idle) {
         set_need(mappings, idle, size_bytes);
+        mappings->newest_shared = is_shared ? idle : mappings->newest_shared;
         return idle;
     }
     while (mappings->idle_count && !has_room_for(mappings, size_bytes))
         release_block(mappings, mappings->idle[0]);
 
-    gs_block *block = calloc(1, sizeof *block);
+    uint32_t granules = is_shared ? (uint32_t)(size_bytes / GS_GRANULE_BYTES) : 0;
+    gs_block *block = calloc(1, sizeof *block + granules / CHAR_BIT);
     if (!block || gs_driver.cuMemCreate(&block->handle, size_bytes, &mappings->properties, 0) != CUDA_SUCCESS) {
         free(block);
         return NULL;
@@ -153,9 +161,12 @@ gs_block *gs_block_obtain(gs_mappings *mappings, uint64_t size_bytes, bool is_sh
     mappings->held_bytes += size_bytes;
     set_need(mappings, block, size_bytes);
     if (is_shared) {
-        if (TAILQ_EMPTY(&mappings->pages))
-            TAILQ_INIT(&mappings->pages);
-        TAILQ_INSERT_HEAD(&mappings->pages, block, pages);
+        block->granules = (gs_granules){(uint64_t *)(block + 1), .count = granules};
+        if (TAILQ_EMPTY(&mappings->shared))
+            TAILQ_INIT(&mappings->shared);
+        TAILQ_INSERT_HEAD(&mappings->shared, block, shared);
+        mappings->newest_shared = block;
+        mappings->shared_bytes += size_bytes;
     }
     return block;
 }
@@ -168,16 +179,19 @@ static bool grant_access(const gs_mappings *mappings, gs_mapping *mapping)
 
 static gs_mapping *map(gs_mappings *mappings, gs_block *block, unsigned size_class, uint64_t offset)
 {
-    gs_mapping *mapping = malloc(sizeof *mapping);
+    uint64_t region_bytes = offset + block->size_bytes;
+    uint32_t slots = (uint32_t)((region_bytes - 1) >> size_class) + 1;
+    gs_mapping *mapping = calloc(1, sizeof *mapping + (slots / 64 + 1) * sizeof *mapping->used_slots);
     const gs_mapping *previous = size_class <= GS_LAST_CLASS ? mappings->latest[size_class] : NULL;
-    uint64_t region = mapping ? gs_region_claim(size_class, previous && !previous->objects) : 0;
+    uint64_t region = mapping ? gs_region_claim(size_class, region_bytes, previous && !previous->objects) : 0;
     if (!region || gs_driver.cuMemMap(region + offset, block->size_bytes, 0, block->handle, 0) != CUDA_SUCCESS) {
-        gs_region_release(region);
+        gs_region_release(region, region ? region_bytes : 0);
         free(mapping);
         return NULL;
     }
-    *mapping = (gs_mapping){.region = region, .address = region + offset, .block = block};
+    *mapping = (gs_mapping){.region = region, .address = region + offset, .block = block, .slots = slots};
     LIST_INSERT_HEAD(&mappings->all, mapping, all);
+    LIST_INSERT_HEAD(&block->mappings, mapping, of_block);
     if (grant_access(mappings, mapping))
         return mapping;
     unmap(mappings, mapping);
@@ -212,13 +226,22 @@ void gs_mapping_add_object(gs_mappings *mappings, gs_mapping *mapping, uint64_t 
         block->used_from = offset;
     if (block->used_to < offset + size_bytes)
         block->used_to = offset + size_bytes;
-    if (block->is_shared)
-        set_need(mappings, block, block->size_bytes);
+    if (!block->is_shared)
+        return;
+    set_need(mappings, block, block->size_bytes);
+    gs_granules_take(&block->granules, offset, size_bytes);
+    mappings->taken_bytes += size_bytes;
 }
 
-void gs_mapping_remove_object(gs_mappings *mappings, gs_mapping *mapping)
+void gs_mapping_remove_object(gs_mappings *mappings, gs_mapping *mapping, uint64_t offset, uint64_t size_bytes)
 {
     gs_block *block = mapping->block;
+    if (block->is_shared) {
+        gs_granules_give_back(&block->granules, offset, size_bytes);
+        mappings->taken_bytes -= size_bytes;
+        TAILQ_REMOVE(&mappings->shared, block, shared);
+        TAILQ_INSERT_HEAD(&mappings->shared, block, shared);
+    }
     bool is_empty = --block->objects == 0;
     bool is_kept = is_empty && block->size_bytes <= GS_IDLE_LIMIT_BYTES / 2 && !block->is_exported &&
                    start_zeroing(mappings, mapping);
@@ -228,6 +251,25 @@ void gs_mapping_remove_object(gs_mappings *mappings, gs_mapping *mapping)
         retire_block(mappings, block);
     else if (is_empty)
         release_block(mappings, block);
+}
+
+static uint64_t slot_at(const gs_mapping *mapping, uint64_t address)
+{
+    return (address - mapping->region) >> (address >> GS_CLASS_SHIFT);
+}
+
+bool gs_mapping_has_used_slot(const gs_mapping *mapping, uint64_t address)
+{
+    uint64_t slot = slot_at(mapping, address);
+    return mapping->used_slots[slot / 64] >> slot % 64 & 1;
+}
+
+bool gs_mapping_use_slot(gs_mapping *mapping, uint64_t address)
+{
+    bool is_fresh = !gs_mapping_has_used_slot(mapping, address);
+    uint64_t slot = slot_at(mapping, address);
+    mapping->used_slots[slot / 64] |= UINT64_C(1) << slot % 64;
+    return is_fresh;
 }
 
 static bool holds(const gs_mapping *mapping, uint64_t address)

@@ -25,20 +25,29 @@ typedef struct gs_block {
     uint32_t objects;
     uint64_t used_from, used_to; /* the range that objects and red zones have used since it was last zeroed */
     uint64_t fill;               /* the number of the fill that may still be zeroing it, or 0 */
-    bool is_shared;              /* one page, for many objects */
+    bool is_shared;              /* for many objects */
     bool is_exported;            /* another process may still use it after its objects are freed */
-    gs_granules granules;
-    TAILQ_ENTRY(gs_block) pages; /* only if it is shared */
+    LIST_HEAD(, gs_mapping) mappings;
+    gs_granules granules; /* this and the next, only if it is shared */
+    TAILQ_ENTRY(gs_block) shared;
 } gs_block;
 
 typedef struct gs_mapping {
     uint64_t region, address;
     gs_block *block;
     uint32_t objects;
-    uint32_t turns; /* how many of the slab's slots have been tried */
+    uint32_t slots;
+    uint32_t turns; /* how many slots have been tried in a slab's order */
     gs_grants grants;
-    LIST_ENTRY(gs_mapping) all;
+    LIST_ENTRY(gs_mapping) all, of_block;
+    uint64_t used_slots[]; /* a bit each */
 } gs_mapping;
+
+/* Of the objects in shared blocks whose smallest class is the same. */
+typedef struct {
+    uint64_t last_base;       /* 0 once that is freed */
+    uint32_t unmatched_frees; /* that no allocation has replaced */
+} gs_class_history;
 
 typedef struct gs_mappings {
     CUdevice device;
@@ -48,10 +57,13 @@ typedef struct gs_mappings {
     CUstream stream;                                      /* for zeroing */
     bool (*is_quiet)(const struct gs_mappings *mappings); /* whether nothing can delay that stream */
     _Atomic uint64_t fills_begun, fills_ended; /* the owner may raise the second when it has waited for the context */
-    TAILQ_HEAD(gs_page_queue, gs_block) pages;
+    TAILQ_HEAD(gs_block_queue, gs_block) shared;
+    gs_block *newest_shared;            /* or NULL */
+    uint64_t shared_bytes, taken_bytes; /* the size of those blocks, and what objects and red zones take of it */
     LIST_HEAD(, gs_mapping) all;
     gs_mapping *latest[GS_LAST_CLASS + 1];
-    uint8_t borrowed_class[GS_PAGE_SHIFT]; /* for each class, a larger one whose latest slab it has made; or 0 */
+    gs_class_history histories[GS_LAST_CLASS + 1];
+    uint64_t temporaries; /* allocations in a row that came after the free of their class's last object */
     gs_block *idle[GS_IDLE_LIMIT_BYTES / GS_PAGE_BYTES + 1]; /* oldest first */
     uint32_t idle_count;
     uint64_t held_bytes, needed_bytes, peak_needed_bytes;
@@ -69,7 +81,10 @@ gs_mapping *gs_mapping_create(gs_mappings *mappings, gs_block *block, unsigned s
 /* `offset` and `size_bytes` give the part of the block that the object and its red zones cover. */
 void gs_mapping_add_object(gs_mappings *mappings, gs_mapping *mapping, uint64_t offset, uint64_t size_bytes);
 /* May release the mapping and its block. */
-void gs_mapping_remove_object(gs_mappings *mappings, gs_mapping *mapping);
+void gs_mapping_remove_object(gs_mappings *mappings, gs_mapping *mapping, uint64_t offset, uint64_t size_bytes);
+/* A slot serves one object, ever. The second returns false if the address's slot was used already. */
+bool gs_mapping_has_used_slot(const gs_mapping *mapping, uint64_t address);
+bool gs_mapping_use_slot(gs_mapping *mapping, uint64_t address);
 
 /* Returns NULL if nothing is mapped there. Takes time linear in the number of mappings. */
 gs_mapping *gs_mapping_at(const gs_mappings *mappings, uint64_t address);

@@ -22,7 +22,8 @@ enum {
     LAST_RUN_CLASS = 27,
     RUN_REGIONS = 8,
     RUN_STRIDE = 3,
-    CLAIM_ATTEMPTS = 40,
+    CROWDED_ATTEMPTS = 40,
+    CLAIM_ATTEMPTS = 1 << 14, /* a later cycle may have to pass a long run of live regions */
 };
 #define RANGE_BYTES (UINT64_C(1) << GS_CLASS_SHIFT)
 
@@ -30,7 +31,7 @@ static gs_mutex lock = GS_MUTEX(GS_RANK_SLOTS);
 static _Atomic uint64_t reserved_classes;
 static uint64_t refused_classes;
 static uint64_t cursors[GS_LAST_CLASS + 1];
-static gs_map claimed_regions;
+static gs_map claimed_units; /* slots, or pages if slots are smaller */
 
 static unsigned class_that_holds(uint64_t bytes)
 {
@@ -55,10 +56,9 @@ gs_layout gs_layout_alone(uint64_t mapped_bytes)
     return (gs_layout){size_class, before, room - before};
 }
 
-uint32_t gs_slab_slot(uint64_t slab_address, unsigned size_class, uint32_t turn)
+uint32_t gs_slab_slot(uint64_t slab_address, uint32_t slots, uint32_t turn)
 {
     /* An odd stride visits every slot, and one near the golden ratio keeps any run of turns evenly spread. */
-    uint32_t slots = (uint32_t)GS_PAGE_BYTES >> size_class;
     uint32_t stride = slots * 618 / 1000 | 1;
     return (turn * stride + (uint32_t)gs_hash_word(slab_address)) % slots;
 }
@@ -86,9 +86,19 @@ static bool reserve(unsigned size_class)
     return true;
 }
 
-static bool has_vacant_entries(uint64_t address, unsigned size_class, unsigned region_shift)
+static unsigned unit_shift(uint64_t size_class)
 {
-    uint32_t slots = 1U << (region_shift - size_class);
+    return size_class > GS_PAGE_SHIFT ? (unsigned)size_class : GS_PAGE_SHIFT;
+}
+
+static uint64_t unit_at(uint64_t address)
+{
+    return UINT64_C(1) << unit_shift(address >> GS_CLASS_SHIFT);
+}
+
+static bool has_vacant_entries(uint64_t address, unsigned size_class, uint64_t size_bytes)
+{
+    uint32_t slots = (uint32_t)((size_bytes - 1) >> size_class) + 1;
     return 2 * gs_table_count_vacant(address, slots) >= slots;
 }
 
@@ -101,30 +111,58 @@ static uint64_t next_region(unsigned size_class, bool may_adjoin)
     return *cursor / RUN_REGIONS * RUN_STRIDE * RUN_REGIONS + RUN_REGIONS - 1 - *cursor % RUN_REGIONS;
 }
 
-static uint64_t claim(unsigned size_class, bool may_adjoin)
+static bool is_unclaimed(uint64_t address, uint64_t size_bytes)
 {
-    unsigned shift = size_class > GS_PAGE_SHIFT ? size_class : GS_PAGE_SHIFT;
-    for (unsigned attempt = 0; attempt < CLAIM_ATTEMPTS; attempt++) {
-        uint64_t address =
-            size_class * RANGE_BYTES + (next_region(size_class, may_adjoin && !attempt) << shift) % RANGE_BYTES;
-        if (!gs_map_get(&claimed_regions, address) && has_vacant_entries(address, size_class, shift))
-            return gs_map_put(&claimed_regions, address, &claimed_regions) ? address : 0;
+    for (uint64_t at = 0; at < size_bytes; at += unit_at(address))
+        if (gs_map_get(&claimed_units, address + at))
+            return false;
+    return address % RANGE_BYTES + size_bytes <= RANGE_BYTES;
+}
+
+static void release(uint64_t address, uint64_t size_bytes)
+{
+    for (uint64_t at = 0; at < size_bytes; at += unit_at(address))
+        gs_map_remove(&claimed_units, address + at);
+}
+
+static bool take(uint64_t address, uint64_t size_bytes)
+{
+    for (uint64_t at = 0; at < size_bytes; at += unit_at(address)) {
+        if (!gs_map_put(&claimed_units, address + at, &claimed_units)) {
+            release(address, at);
+            return false;
+        }
+    }
+    return true;
+}
+
+static uint64_t claim(unsigned size_class, uint64_t size_bytes, bool may_adjoin)
+{
+    for (unsigned attempt = 0, crowded = 0; attempt < CLAIM_ATTEMPTS && crowded < CROWDED_ATTEMPTS; attempt++) {
+        uint64_t address = size_class * RANGE_BYTES +
+                           (next_region(size_class, may_adjoin && !attempt) << unit_shift(size_class)) % RANGE_BYTES;
+        if (!is_unclaimed(address, size_bytes))
+            continue;
+        if (has_vacant_entries(address, size_class, size_bytes))
+            return take(address, size_bytes) ? address : 0;
+        crowded++;
     }
     return 0;
 }
 
-uint64_t gs_region_claim(unsigned size_class, bool may_adjoin)
+uint64_t gs_region_claim(unsigned size_class, uint64_t size_bytes, bool may_adjoin)
 {
     gs_mutex_lock(&lock);
-    uint64_t address = size_class <= GS_LAST_CLASS && reserve(size_class) ? claim(size_class, may_adjoin) : 0;
+    uint64_t address =
+        size_class <= GS_LAST_CLASS && reserve(size_class) ? claim(size_class, size_bytes, may_adjoin) : 0;
     gs_mutex_unlock(&lock);
     return address;
 }
 
-void gs_region_release(uint64_t address)
+void gs_region_release(uint64_t address, uint64_t size_bytes)
 {
     gs_mutex_lock(&lock);
-    gs_map_remove(&claimed_regions, address);
+    release(address, size_bytes);
     gs_mutex_unlock(&lock);
 }
 

@@ -23,21 +23,20 @@ typedef struct {
     uint64_t before_bytes, after_bytes; /* the least room on either side */
 } gs_layout;
 
-/* The layout of an object in a slab, which is one page divided into slots. Usable only if size_class <
- * GS_PAGE_SHIFT. */
+/* The layout of an object in a block that it shares, with the smallest class that it may have. */
 gs_layout gs_layout_in_slab(uint64_t size_bytes);
 /* The layout of whole pages that have a slot to themselves. Usable only if size_class <= GS_LAST_CLASS. */
 gs_layout gs_layout_alone(uint64_t mapped_bytes);
 
 /* Which slot of a slab is handed out at that turn. Successive turns give slots that lie far apart. */
-uint32_t gs_slab_slot(uint64_t slab_address, unsigned size_class, uint32_t turn);
+uint32_t gs_slab_slot(uint64_t slab_address, uint32_t slots, uint32_t turn);
 
-/* Claims the next vacant region of the class: one slot, or one page if slots are smaller. At least half of its slots
- * have no live entry in the bounds table. Returns 0 if there is none, or the class's range cannot be reserved.
- * `may_adjoin` says that the class's previous region has no objects left. */
-uint64_t gs_region_claim(unsigned size_class, bool may_adjoin);
+/* Claims the next vacant region of the class, with at least that many bytes in whole slots and whole pages. At least
+ * half of its slots have no live entry in the bounds table. Returns 0 if there is none, or the class's range cannot be
+ * reserved. `may_adjoin` says that the class's previous region has no objects left. */
+uint64_t gs_region_claim(unsigned size_class, uint64_t size_bytes, bool may_adjoin);
 /* The region is handed out again only after the rest of its range has had a turn. */
-void gs_region_release(uint64_t address);
+void gs_region_release(uint64_t address, uint64_t size_bytes);
 
 /* Whether the address lies in a range that gpusan has reserved. */
 bool gs_is_tagged(uint64_t address);

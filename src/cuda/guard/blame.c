@@ -176,8 +176,8 @@ static bool find_breach(const gs_inquiry *inquiry, const gs_damaged *found, size
     for (size_t i = 0; i < count; i++) {
         const gs_placement *place = &found[i].object->placement;
         if (reaches_far_edge(&found[i], side) && !found[i].damage[!side].end && given(inquiry, place->base).count) {
-            *inquiry->latest_breach =
-                (gs_breach){place->mapping->block, place->base % GS_PAGE_BYTES, side, inquiry->cleared_launches};
+            *inquiry->latest_breach = (gs_breach){place->mapping->block, place->base - place->mapping->address, side,
+                                                  inquiry->cleared_launches};
             return true;
         }
     }
@@ -187,7 +187,7 @@ static bool find_breach(const gs_inquiry *inquiry, const gs_damaged *found, size
 static bool lies_behind(const gs_damaged *found, const gs_breach *breach)
 {
     const gs_zoned *object = found->object;
-    uint64_t offset = object->range.base % GS_PAGE_BYTES;
+    uint64_t offset = object->range.base - object->placement.mapping->address;
     gs_zone_side facing = !breach->side;
     return object->placement.mapping->block == breach->page && object->clean_at <= breach->cleared_launches &&
            (found->damage[facing].end || !gs_zone_of(object, facing).size_bytes) &&

@@ -114,21 +114,65 @@ static void objects_of_one_size_are_packed(void **state)
     }
 }
 
+static uint64_t middle_size(uint64_t random)
+{
+    return (4096 + random % 4096) << (random >> 32) % 5;
+}
+
 static void middle_sizes_waste_little(void **state)
 {
-    const uint64_t sizes[] = {4096, 35840, 43008, 64 << 10, 66000, 87000, 128 << 10, 0};
+    const uint64_t sizes[] = {4096, 35840, 43008, 64 << 10, 66000, 87000, 100000, 128 << 10, 0};
     for (size_t i = 0; i < GS_COUNT_OF(sizes); i++) {
-        uint64_t total = 0;
-        while (total < 256 * MIB) {
-            uint64_t choice = gs_hash_word(total);
-            uint64_t size = sizes[i] ? sizes[i] : (4096 + choice % 4096) << (choice >> 32) % 5;
+        for (uint64_t total = 0; total < 256 * MIB;) {
+            uint64_t size = sizes[i] ? sizes[i] : middle_size(gs_hash_word(total));
             assert_well_placed(allocate(size), size);
             total += gs_round_up(size, GS_GRANULE_BYTES);
+            assert_in_range(fake.physical_bytes, total,
+                            total < 100 * MIB ? total * 23 / 20 + 8 * MIB : total * 23 / 20);
         }
-        assert_in_range(fake.physical_bytes, total, total * 6 / 5);
         fake_finish(state);
         fake_start(state);
     }
+}
+
+static void a_large_heap_needs_few_mappings(void **state)
+{
+    (void)state;
+    enum { OBJECTS = 5000, SIZE_BYTES = 100000 };
+    static uint64_t bases[OBJECTS];
+    for (size_t i = 0; i < OBJECTS; i++)
+        bases[i] = allocate(SIZE_BYTES);
+    assert_in_range(fake.mappings_made, 1, OBJECTS / 5);
+    fake.mappings_made = 0;
+    for (uint64_t step = 0; step < OBJECTS; step++) {
+        uint64_t *base = &bases[gs_hash_word(step) % OBJECTS];
+        release(*base);
+        assert_well_placed(*base = allocate(SIZE_BYTES), SIZE_BYTES);
+    }
+    assert_in_range(fake.mappings_made, 1, OBJECTS / 4);
+    assert_in_range(fake.physical_bytes, 0, (uint64_t)OBJECTS * SIZE_BYTES * 23 / 20);
+}
+
+static void a_loop_does_not_map_one_gap_again_and_again(void **state)
+{
+    (void)state;
+    for (int objects = 0; objects < 45; objects++) {
+        allocate(100000);
+        fake.mappings_made = 0;
+        for (int i = 0; i < 200; i++)
+            release(allocate(100000));
+        assert_in_range(fake.mappings_made, 1, 85);
+    }
+}
+
+static void the_last_pages_of_a_device_are_used(void **state)
+{
+    (void)state;
+    CUdeviceptr address;
+    fake.capacity_bytes = 230 * MIB;
+    while (gs_memory_allocate(&address, 100000) == CUDA_SUCCESS)
+        continue;
+    assert_int_equal(fake.physical_bytes, fake.capacity_bytes);
 }
 
 static void successive_small_objects_lie_far_apart(void **state)
@@ -240,6 +284,9 @@ int main(void)
         FAKE_TEST(classes_share_a_page),
         FAKE_TEST(objects_of_one_size_are_packed),
         FAKE_TEST(middle_sizes_waste_little),
+        FAKE_TEST(a_large_heap_needs_few_mappings),
+        FAKE_TEST(a_loop_does_not_map_one_gap_again_and_again),
+        FAKE_TEST(the_last_pages_of_a_device_are_used),
         FAKE_TEST(successive_small_objects_lie_far_apart),
         FAKE_TEST(only_freed_objects_lie_right_above_a_large_one),
         FAKE_TEST(small_objects_seldom_need_a_mapping),
