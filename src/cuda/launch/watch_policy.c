@@ -44,7 +44,8 @@ static uint64_t hash_of(uint64_t base, CUstream stream)
 
 void gs_watch_note_allocation(uint64_t base, CUstream stream)
 {
-    allocations[gs_hash_word(base) % REMEMBERED_ALLOCATIONS] = hash_of(base, stream);
+    atomic_store_explicit(&allocations[gs_hash_word(base) % REMEMBERED_ALLOCATIONS], hash_of(base, stream),
+                          memory_order_relaxed);
 }
 
 static bool is_in_allocating_stream(const gs_launch *launch, uint64_t base)

@@ -59,6 +59,11 @@ static void add_to(batch *frees, const late_free *entry)
     waiting_count++;
 }
 
+static bool is_full(const batch *frees)
+{
+    return frees->count == BATCH_FREES || frees->held_bytes >= BATCH_BYTES;
+}
+
 static void dismiss(batch *frees)
 {
     waiting_count -= frees->count;
@@ -146,15 +151,15 @@ static bool free_in_batch(const late_free *entry, gs_context *context, CUstream 
         return false;
     gs_mutex_lock(&lock);
     batch **open = open_captures ? NULL : place_for(context, stream);
-    bool has_batch = open && (*open || (*open = make_batch(context, stream, BATCH_FREES)));
-    bool is_full = false;
+    bool has_batch = open && (*open ? !is_full(*open) : (*open = make_batch(context, stream, BATCH_FREES)) != NULL);
+    bool has_filled = false;
     if (has_batch) {
         note_free(entry, stream, false);
         add_to(*open, entry);
-        is_full = (*open)->count == BATCH_FREES || (*open)->held_bytes >= BATCH_BYTES;
+        has_filled = is_full(*open);
     }
     gs_mutex_unlock(&lock);
-    if (is_full)
+    if (has_filled)
         gs_async_frees_close(stream);
     return has_batch;
 }
@@ -186,7 +191,7 @@ static CUresult free_alone(const late_free *entry, CUcontext context, CUstream s
     return CUDA_SUCCESS;
 }
 
-static void end(const late_free *entry, gs_context *context)
+static void end(const late_free *entry, const batch *from, const CUstream *present)
 {
     const gs_object *object = &entry->object;
     if (object->is_given_up)
@@ -195,13 +200,15 @@ static void end(const late_free *entry, gs_context *context)
     if (is_tagged(entry))
         gs_guard_free(object);
     else if (object->is_held)
-        gs_quarantine_add_stream_ordered(context, object);
+        gs_quarantine_add_stream_ordered(from->context, object, from->stream, present);
 }
 
-static void end_all(batch *frees)
+/* `full` is NULL, or the batch that the program's present free has filled. */
+static void end_all(batch *frees, const batch *full)
 {
+    const CUstream *present = full && full->context == frees->context ? &full->stream : NULL;
     for (unsigned i = 0; i < frees->count; i++)
-        end(&frees->frees[i], frees->context);
+        end(&frees->frees[i], frees, present);
     dismiss(frees);
 }
 
@@ -237,7 +244,7 @@ static bool end_in_idle_streams(void)
         bool is_idle = gs_driver.cuStreamQuery((*open)->stream) == CUDA_SUCCESS;
         gs_driver_scope_leave(scope);
         if (is_idle) {
-            end_all(*open);
+            end_all(*open, NULL);
             *open = NULL;
             had_any = true;
         }
@@ -247,7 +254,7 @@ static bool end_in_idle_streams(void)
 
 typedef enum { CLOSED_BATCHES, ALL_BATCHES, THOROUGH } sweep_depth;
 
-static bool sweep(sweep_depth depth)
+static bool sweep(sweep_depth depth, const batch *full)
 {
     if (!waiting_count)
         return false;
@@ -264,7 +271,7 @@ static bool sweep(sweep_depth depth)
         if (gs_driver.cuEventQuery(frees->event) == CUDA_SUCCESS) {
             gs_driver.cuEventDestroy_v2(frees->event);
             TAILQ_REMOVE(&waiting, frees, queue);
-            end_all(frees);
+            end_all(frees, full);
             made_room = true;
         } else if (depth != THOROUGH) {
             unfinished++;
@@ -283,7 +290,7 @@ static bool can_hold(const gs_object *object, const gs_context *context)
     if (!context || !is_freed_in_streams || !gs_quarantine_takes(object))
         return false;
     while (waiting_count >= GS_QUARANTINE_OBJECTS || held_bytes + object->size_bytes > GS_QUARANTINE_BYTES)
-        if (!sweep(ALL_BATCHES))
+        if (!sweep(ALL_BATCHES, NULL))
             return false;
     return true;
 }
@@ -302,7 +309,7 @@ CUresult gs_async_frees_add(const gs_object *object, CUstream stream)
     entry.object.is_given_up = gs_order_waits_unseen(stream);
     if (free_in_batch(&entry, context, stream))
         return CUDA_SUCCESS;
-    sweep(CLOSED_BATCHES);
+    sweep(CLOSED_BATCHES, NULL);
     return free_alone(&entry, handle, stream);
 }
 
@@ -319,7 +326,7 @@ void gs_async_frees_close(CUstream stream)
     gs_mutex_unlock(&lock);
     if (!closed)
         return;
-    sweep(CLOSED_BATCHES);
+    sweep(CLOSED_BATCHES, is_full(closed) ? closed : NULL);
     /* No lock is held, since this blocks while the stream is full. */
     mark_stream(closed->context->handle, stream, &closed->event);
     enlist(closed);
@@ -335,12 +342,12 @@ void gs_async_frees_count_capture(int change)
 
 bool gs_async_frees_finish(void)
 {
-    return sweep(ALL_BATCHES);
+    return sweep(ALL_BATCHES, NULL);
 }
 
 bool gs_async_frees_release(void)
 {
-    return sweep(THOROUGH);
+    return sweep(THOROUGH, NULL);
 }
 
 static void end_without_memory(const late_free *entry)
@@ -358,7 +365,7 @@ void gs_async_frees_drop_context(const gs_context *context)
     gs_mutex_lock(&lock);
     for (batch **open = open_batches; open < open_batches + OPEN_BATCHES; open++) {
         if (*open && (*open)->context == context) {
-            end_all(*open);
+            end_all(*open, NULL);
             *open = NULL;
         }
     }
@@ -372,7 +379,7 @@ void gs_async_frees_drop_context(const gs_context *context)
             end_without_memory(frees->frees);
             dismiss(frees);
         } else {
-            end_all(frees);
+            end_all(frees, NULL);
         }
     }
     gs_mutex_unlock(&lock);

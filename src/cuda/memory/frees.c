@@ -99,7 +99,10 @@ static CUresult hold(const char *call, gs_object *object, gs_context *context)
         return report_bad_free(call, object->base);
     gs_pools_note_free(object);
     gs_uses_note_free(object, NULL, stack);
-    (gs_is_freed_in_streams(object) ? gs_quarantine_add_stream_ordered : gs_quarantine_add)(context, object);
+    if (gs_is_freed_in_streams(object))
+        gs_quarantine_add_stream_ordered(context, object, context->stream, NULL);
+    else
+        gs_quarantine_add(context, object);
     return CUDA_SUCCESS;
 }
 

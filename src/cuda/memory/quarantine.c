@@ -13,6 +13,7 @@ enum { ADDRESSES_PER_BYTE = 4096 };
 typedef struct gs_held {
     gs_object object;
     bool is_only_addresses;
+    CUstream stream; /* that it was freed in, if a pool's; only for comparing */
     struct gs_held *next;
 } held;
 
@@ -37,16 +38,28 @@ void gs_quarantine_discharge(gs_object object)
     gs_objects_update(&object);
 }
 
-/* `context` is NULL if it is gone, and took its memory along. Pools outlive it. */
-static void give_back(const held *entry, const gs_context *context, bool may_wait)
+typedef struct {
+    const gs_context *context; /* NULL if it is gone, and took its memory along. Pools outlive it */
+    bool may_wait;
+    const CUstream *present; /* the stream of the program's present call, or NULL */
+} route;
+
+/* A pool is much quicker to hand memory out again in the stream that freed it. */
+static CUstream stream_for(const held *entry, route way)
 {
+    return way.present && *way.present == entry->stream ? entry->stream : way.context->stream;
+}
+
+static void give_back(const held *entry, route way)
+{
+    const gs_context *context = way.context;
     const gs_object *object = &entry->object;
     gs_quarantine_discharge(*object);
     gs_driver_scope scope = gs_driver_scope_enter(context ? context->handle : NULL);
     if (entry->is_only_addresses)
         munmap((void *)(uintptr_t)object->base, object->size_bytes);
-    else if (context && !may_wait)
-        gs_driver.cuMemFreeAsync(object->base, context->stream);
+    else if (context && !way.may_wait)
+        gs_driver.cuMemFreeAsync(object->base, stream_for(entry, way));
     else if (context && object->kind == GS_OBJECT_PINNED)
         gs_driver.cuMemFreeHost((void *)(uintptr_t)object->base);
     else if (context || object->kind == GS_OBJECT_STREAM_ORDERED)
@@ -67,21 +80,21 @@ static held *take_excess(gs_quarantine_queue *from, uint32_t most_objects)
     return entry;
 }
 
-static bool shrink(gs_quarantine_queue *from, uint32_t most_objects, const gs_context *context, bool may_wait)
+static bool shrink(gs_quarantine_queue *from, uint32_t most_objects, route way)
 {
     bool had_any = false;
     for (held *entry; (entry = take_excess(from, most_objects)); had_any = true) {
-        give_back(entry, context, may_wait);
+        give_back(entry, way);
         free(entry);
     }
     return had_any;
 }
 
-static void add(gs_quarantine_queue *to, held added, const gs_context *context, bool may_wait)
+static void add(gs_quarantine_queue *to, held added, route way)
 {
     held *entry = malloc(sizeof *entry);
     if (!entry) {
-        give_back(&added, context, may_wait);
+        give_back(&added, way);
         return;
     }
     *entry = added;
@@ -90,17 +103,19 @@ static void add(gs_quarantine_queue *to, held added, const gs_context *context, 
     to->newest = entry;
     to->weight_bytes += weight_of(entry);
     gs_mutex_unlock(&lock);
-    shrink(to, GS_QUARANTINE_OBJECTS, context, may_wait);
+    shrink(to, GS_QUARANTINE_OBJECTS, way);
 }
 
 void gs_quarantine_add(gs_context *context, const gs_object *object)
 {
-    add(&context->visited.quarantine, (held){.object = *object}, context, true);
+    add(&context->visited.quarantine, (held){.object = *object}, (route){context, .may_wait = true});
 }
 
-void gs_quarantine_add_stream_ordered(gs_context *context, const gs_object *object)
+void gs_quarantine_add_stream_ordered(gs_context *context, const gs_object *object, CUstream stream,
+                                      const CUstream *present)
 {
-    add(&context->visited.stream_ordered_quarantine, (held){.object = *object}, context, false);
+    add(&context->visited.stream_ordered_quarantine, (held){*object, .stream = stream},
+        (route){context, .present = present});
 }
 
 void gs_quarantine_add_addresses(gs_context *context, const gs_object *object)
@@ -118,17 +133,17 @@ void gs_quarantine_add_addresses(gs_context *context, const gs_object *object)
     held entry = {*object, .is_only_addresses = true};
     entry.object.is_held = true;
     gs_objects_update(&entry.object);
-    add(&context->visited.quarantine, entry, context, true);
+    add(&context->visited.quarantine, entry, (route){context, .may_wait = true});
 }
 
 bool gs_quarantine_release(gs_context *context)
 {
-    return shrink(&context->visited.quarantine, 0, context, true);
+    return shrink(&context->visited.quarantine, 0, (route){context, .may_wait = true});
 }
 
 bool gs_quarantine_release_stream_ordered(gs_context *context, bool lets_pools_shrink)
 {
-    bool had_any = shrink(&context->visited.stream_ordered_quarantine, 0, context, false);
+    bool had_any = shrink(&context->visited.stream_ordered_quarantine, 0, (route){context, .may_wait = false});
     if (had_any && lets_pools_shrink) {
         gs_driver_scope scope = gs_driver_scope_enter(context->handle);
         gs_driver.cuStreamSynchronize(context->stream);
@@ -151,6 +166,6 @@ uint64_t gs_quarantine_device_bytes(const gs_context *context)
 
 void gs_quarantine_drop_context(gs_context *context)
 {
-    shrink(&context->visited.quarantine, 0, NULL, true);
-    shrink(&context->visited.stream_ordered_quarantine, 0, NULL, true);
+    shrink(&context->visited.quarantine, 0, (route){NULL, .may_wait = true});
+    shrink(&context->visited.stream_ordered_quarantine, 0, (route){NULL, .may_wait = true});
 }

@@ -11,9 +11,11 @@ enum { GS_QUARANTINE_BYTES = 32 << 20, GS_QUARANTINE_OBJECTS = 4096 };
 bool gs_quarantine_takes(const gs_object *object);
 
 /* These take a retired object that no work can still be using. The first frees older ones, and so may wait for the
- * context's work. The second never waits. */
+ * context's work. The second never waits. It is told the stream of the object's free, and may free older ones of
+ * that stream in `present`, which is NULL or the stream of a call that the program is making. */
 void gs_quarantine_add(gs_context *context, const gs_object *object);
-void gs_quarantine_add_stream_ordered(gs_context *context, const gs_object *object);
+void gs_quarantine_add_stream_ordered(gs_context *context, const gs_object *object, CUstream stream,
+                                      const CUstream *present);
 /* Keeps just the addresses of an object that the driver has freed, if it has given them back to the system. */
 void gs_quarantine_add_addresses(gs_context *context, const gs_object *object);
 
