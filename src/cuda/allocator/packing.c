@@ -256,7 +256,7 @@ static bool place(request *wanted, bool spreads)
     gs_mappings *heap = wanted->heap;
     gs_block *recent = TAILQ_FIRST(&heap->shared); /* where the last free was, before a search turns the queue */
     bool may_pack = wanted->size_bytes >= LEAST_PACKED_BYTES;
-    unsigned tries = may_pack ? BLOCKS_TO_TRY_BEFORE_PACKING : BLOCKS_TO_TRY;
+    unsigned tries = may_pack && !wanted->is_in_loop ? BLOCKS_TO_TRY_BEFORE_PACKING : BLOCKS_TO_TRY;
     if (spreads && (spread_in_slab(wanted, heap->latest[wanted->layout.size_class]) ||
                     spread_in_new_slab(wanted, find_block(wanted, suits_slab, tries))))
         return true;

@@ -155,13 +155,15 @@ static void a_large_heap_needs_few_mappings(void **state)
 
 static void a_loop_does_not_map_one_gap_again_and_again(void **state)
 {
-    (void)state;
-    for (int objects = 0; objects < 45; objects++) {
-        allocate(100000);
+    for (int objects = 0; objects < 100; objects++) {
+        for (int i = 0; i < objects; i++)
+            allocate(100000);
         fake.mappings_made = 0;
         for (int i = 0; i < 200; i++)
             release(allocate(100000));
         assert_in_range(fake.mappings_made, 1, 85);
+        fake_finish(state);
+        fake_start(state);
     }
 }
 
