@@ -131,6 +131,8 @@ bench-wide: all
 	python3 -B bench/score_speed.py --tool $(BUILD)/bin/gpusan --peer compute-sanitizer $(BUILD)/bench-wide
 	if python3 -c 'import triton' 2>/dev/null; then python3 -B bench/score_speed.py --tool $(BUILD)/bin/gpusan \
 		--peer compute-sanitizer --peer-argument=--once python3 bench/python/compiled.py; fi
+	nvcc -O2 -arch=$$(python3 tests/tools/gpu.py) -lineinfo bench/cuda/allocations.cu -o $(BUILD)/bench-allocations
+	for count in 2000 20000; do python3 -B bench/score_speed.py --tool $(BUILD)/bin/gpusan $(BUILD)/bench-allocations $$count || exit; done
 
 bench-operators: all
 	python3 -B bench/score_speed.py --tool "$(BUILD)/bin/gpusan --stats --json=$(BUILD)/operators.jsonl --log-file=$(BUILD)/operators.log" \
