@@ -11,7 +11,9 @@
 
 /* To skim is to parse only what one kernel needs, which takes a tenth of the time of parsing a large module.
  * That is done for the module's first few kernels. */
-enum { PARSED_MODULES = 4, LARGE_MODULE_BYTES = 256 << 10, MOST_SKIMS = 8 };
+enum { LARGE_MODULE_BYTES = 256 << 10, MOST_SKIMS = 8 };
+/* A program's first launches go to and fro among its modules. The last few are kept whatever their size. */
+enum { PARSED_MODULES = 32, ALWAYS_KEPT = 4, KEPT_BYTES = 128 << 20 };
 
 typedef struct {
     uint64_t serial; /* of the gs_module; 0: vacant */
@@ -96,6 +98,24 @@ static void read_kernel(parsed_module *parsed, const char *kernel)
     }
 }
 
+static void vacate(parsed_module *parsed)
+{
+    gs_ptx_release(parsed->ptx);
+    gs_ptx_source_release(&parsed->options);
+    *parsed = (parsed_module){0};
+}
+
+static void trim(void)
+{
+    size_t total_bytes = 0;
+    for (size_t i = 0; i < PARSED_MODULES; i++) {
+        total_bytes += recent[i].options.text ? recent[i].options.length : 0;
+        total_bytes += recent[i].ptx ? recent[i].ptx->arena.total_bytes : 0;
+        if (i >= ALWAYS_KEPT && total_bytes > KEPT_BYTES)
+            vacate(&recent[i]);
+    }
+}
+
 static const parsed_module *fetch(const gs_function *function, unsigned capability)
 {
     gs_module *module = function->module;
@@ -110,13 +130,12 @@ static const parsed_module *fetch(const gs_function *function, unsigned capabili
     } else {
         if (!find_text(module, &parsed))
             return NULL;
-        at = PARSED_MODULES - 1;
-        gs_ptx_release(recent[at].ptx);
-        gs_ptx_source_release(&recent[at].options);
+        vacate(&recent[--at]);
     }
     memmove(&recent[1], &recent[0], at * sizeof recent[0]);
     recent[0] = parsed;
     read_kernel(&recent[0], function->name);
+    trim();
     return &recent[0];
 }
 
