@@ -476,6 +476,33 @@ static bool leads_straight_to(const gs_unit *unit, const gs_ptx_block *from, con
                           gs_ptx_operation_of(gs_statement_of(unit, first)) == GS_PTX_BRANCH);
 }
 
+static const gs_check *check_of_wait(const gs_unit *unit, size_t index)
+{
+    const gs_ptx_statement *statement = gs_statement_of(unit, index);
+    const gs_memory_operands *operands = unit->notes[index].memory_operands;
+    bool is_wait = operands && (gs_ptx_has_modifier(statement->text, ".try_wait") ||
+                                gs_ptx_has_modifier(statement->text, ".test_wait"));
+    return is_wait ? operands->checks[0] : NULL;
+}
+
+/* CUTLASS tries a barrier, and waits for it only if that failed. The first try's check stands for the wait's. */
+static bool has_been_tried(const gs_unit *unit, size_t wait)
+{
+    const gs_check *own = check_of_wait(unit, wait);
+    if (!own || own->base->kind != GS_PTX_REGISTER || !gs_ptx_sole_writer(&unit->flow, own->base->reg, wait))
+        return false;
+    GS_EACH (gs_check *, each, unit->checks) {
+        const gs_check *other = *each;
+        size_t index = other->members.items[0].statement;
+        if (other != own && other->base->kind == GS_PTX_REGISTER && other->base->reg == own->base->reg &&
+            other->members.items[0].offset == own->members.items[0].offset && other->space == own->space &&
+            other == check_of_wait(unit, index) && !gs_statement_of(unit, index)->guard &&
+            gs_ptx_sole_writer(&unit->flow, own->base->reg, index) && gs_ptx_dominates(&unit->flow, index, wait))
+            return true;
+    }
+    return false;
+}
+
 /* A loop that only asks a barrier until it says yes makes the same access in each trip, so one trip stands for it. */
 static bool add_barrier_wait(translator *at, const gs_ptx_block *block)
 {
@@ -486,12 +513,57 @@ static bool add_barrier_wait(translator *at, const gs_ptx_block *block)
     bool is_wait = gs_ptx_has_modifier(opcode, ".try_wait") || gs_ptx_has_modifier(opcode, ".test_wait");
     for (size_t i = 0; is_wait && i < 2; i++) {
         if (leads_straight_to(at->unit, block->successors.items[i], block)) {
-            add_instruction(at, first);
+            if (has_been_tried(at->unit, first))
+                add_computation(at, gs_statement_of(at->unit, first));
+            else
+                add_instruction(at, first);
             link_to(at, at->own->first_block + (uint32_t)block->successors.items[1 - i]->index);
             return true;
         }
     }
     return false;
+}
+
+static bool is_plain_register(const gs_ptx_operand *operand)
+{
+    return operand->kind == GS_PTX_REGISTER && !operand->prefix;
+}
+
+/* Ends the open block, whose targets are for a false predicate and a true one. A branch on two conditions becomes two
+ * branches, so that each can make a case. */
+static void link_by_predicate(translator *at, const gs_ptx_register *predicate, size_t use, const uint32_t targets[2])
+{
+    const gs_ptx_flow *flow = &at->unit->flow;
+    const gs_ptx_statement *writer = gs_ptx_sole_writer(flow, predicate, use);
+    gs_ptx_operation operation = writer && !writer->guard ? writer->facts->operation : GS_PTX_OTHER;
+    const gs_ptx_register *first = predicate;
+    const gs_ptx_register *second = NULL;
+    size_t index = writer ? (size_t)(writer - at->unit->function->statements.items) : 0;
+    if (operation == GS_PTX_NOT && is_plain_register(&writer->operands[1]) &&
+        gs_ptx_sole_writer(flow, writer->operands[1].reg, index)) {
+        link_by_predicate(at, writer->operands[1].reg, index, (uint32_t[]){targets[1], targets[0]});
+        return;
+    }
+    if ((operation == GS_PTX_AND || operation == GS_PTX_OR) && is_plain_register(&writer->operands[1]) &&
+        is_plain_register(&writer->operands[2]) && gs_ptx_sole_writer(flow, writer->operands[1].reg, index) &&
+        gs_ptx_sole_writer(flow, writer->operands[2].reg, index)) {
+        first = writer->operands[1].reg;
+        second = writer->operands[2].reg;
+    }
+    uint32_t undecided = second ? gs_graph_add_blocks(&at->graph, 1) : 0;
+    for (unsigned value = 0; value < 2; value++)
+        gs_graph_add_edge(&at->graph,
+                          (gs_graph_edge){second && value == (operation == GS_PTX_AND) ? undecided : targets[value],
+                                          .literal = gs_literal_of(at->own->first_register + first->index, !value)});
+    if (!second)
+        return;
+    gs_graph_open_block(&at->graph, undecided);
+    gs_graph_add_step(&at->graph, GS_STEP_BRANCHES, GS_NO_LITERAL);
+    read_register(at, predicate, GS_READ_WHOLE);
+    for (unsigned value = 0; value < 2; value++)
+        gs_graph_add_edge(
+            &at->graph,
+            (gs_graph_edge){targets[value], .literal = gs_literal_of(at->own->first_register + second->index, !value)});
 }
 
 static void add_block(translator *at, const gs_ptx_block *block)
@@ -505,14 +577,15 @@ static void add_block(translator *at, const gs_ptx_block *block)
     const gs_ptx_statement *last = gs_ptx_last_instruction(&at->unit->flow, block);
     gs_ptx_operation ending = last ? last->facts->operation : GS_PTX_OTHER;
     /* The first edge of a guarded branch is the one that passes it by. */
-    uint32_t literal = ending == GS_PTX_BRANCH && last->guard && block->successors.count == 2
-                           ? gs_literal_of(at->own->first_register + last->guard->index, !last->guard_is_negated)
-                           : GS_NO_LITERAL;
-    GS_EACH (gs_ptx_block *, successor, block->successors) {
-        gs_graph_add_edge(&at->graph,
-                          (gs_graph_edge){at->own->first_block + (uint32_t)(*successor)->index, .literal = literal});
-        literal ^= literal != GS_NO_LITERAL;
+    bool has_literals = ending == GS_PTX_BRANCH && last->guard && block->successors.count == 2;
+    if (has_literals) {
+        const gs_ptx_block *const *successors = (const gs_ptx_block *const *)block->successors.items;
+        uint32_t targets[] = {at->own->first_block + (uint32_t)successors[last->guard_is_negated]->index,
+                              at->own->first_block + (uint32_t)successors[!last->guard_is_negated]->index};
+        link_by_predicate(at, last->guard, (size_t)(last - at->unit->function->statements.items), targets);
     }
+    for (size_t i = 0; !has_literals && i < block->successors.count; i++)
+        link_to(at, at->own->first_block + (uint32_t)block->successors.items[i]->index);
     bool runs_off = block->index + 1 == at->unit->flow.blocks.count &&
                     (ending < GS_PTX_BRANCH || ending == GS_PTX_CALL || last->guard);
     if (ending == GS_PTX_EXIT)
