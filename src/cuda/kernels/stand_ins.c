@@ -123,6 +123,7 @@ static bool needs_only_usual_twin(const gs_kernel *kernel, const gs_launch_needs
     gs_variant variant = {.by_address = needs->by_address | needs->maybe_in_heap,
                           .checks_tensors = needs->checks_tensors};
     gs_twin_resources_widen(kernel->context, &kernel->outline->plan, &variant);
+    variant.sees_snapshots = false; /* machine code always does */
     return gs_is_same_variant(&variant, &(gs_variant){0}) && settings->stand_ins != GS_STAND_INS_NEVER &&
            !settings->allows_cross_object && !gs_process_suppressions();
 }

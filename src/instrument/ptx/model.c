@@ -31,7 +31,7 @@ static bool is_member(const gs_check *check, size_t statement)
 
 static bool is_plain(const gs_check *check)
 {
-    bool is_traced = check->value.origin || (check->form == GS_FORM_VARYING && !check->value.may_be_on_chip);
+    bool is_traced = check->value.origin || (gs_is_immediate(check) && !check->value.may_be_on_chip);
     bool is_small = !check->memory_operand || check->memory_operand->kind <= GS_OPERAND_ROW;
     return is_traced && is_small && !check->distance && !check->value.masked_widths;
 }

@@ -7,7 +7,7 @@
 #include "instrument/sass/analysis/passes.h"
 #include "plan/stand_in.h"
 
-/* A set of objects has a bit for each input, and one for the shared array. */
+/* A set of objects has a bit for each input, one for the shared array, and GS_LOADED_POINTER. */
 #define SHARED (UINT64_C(1) << GS_MOST_MODEL_INPUTS)
 #define ANY_INPUT (SHARED - 1)
 
@@ -35,29 +35,34 @@ static const gs_site *site_of(const matcher *self, size_t access)
     return &self->plan->sites.items[self->model->accesses.items[access].site];
 }
 
-static uint64_t objects_of_site(const gs_site *site)
+static uint64_t objects_of_site(const matcher *self, const gs_site *site)
 {
     if (site->space != GS_SPACE_GLOBAL)
         return site->space == GS_SPACE_SHARED && site->form <= GS_FORM_OFFSET ? SHARED : 0;
-    return site->input != GS_NONE ? UINT64_C(1) << site->input : site->form == GS_FORM_VARYING ? ANY_INPUT : 0;
+    if (site->input != GS_NONE)
+        return UINT64_C(1) << site->input;
+    return site->form >= GS_FORM_VARYING ? ANY_INPUT | (self->plan->uses_table ? GS_LOADED_POINTER : 0) : 0;
 }
 
 static uint64_t objects_of_check(const gs_sass_check *check)
 {
     if (check->access->space == GS_SPACE_SHARED)
         return SHARED;
-    uint64_t inputs = check->source.kind == GS_FROM_INPUT && check->source.id < GS_MOST_MODEL_INPUTS
-                          ? UINT64_C(1) << check->source.id
-                          : check->inputs;
-    return inputs & ~ANY_INPUT ? 0 : inputs;
+    uint64_t objects = check->source.kind == GS_FROM_INPUT && check->source.id < GS_MOST_MODEL_INPUTS
+                           ? UINT64_C(1) << check->source.id
+                           : check->objects;
+    return objects & ~(ANY_INPUT | GS_LOADED_POINTER) ? 0 : objects;
 }
 
 /* Where the model carries bounds beside a pointer, the machine code must be sure to have the same. */
-static bool has_object_of(const gs_site *site, const gs_sass_check *check)
+static bool has_object_of(const matcher *self, const gs_site *site, const gs_sass_check *check)
 {
+    uint64_t objects = objects_of_check(check);
+    if (site->form == GS_FORM_LOOKUP)
+        return check->source.kind == GS_FROM_UNCLEAR && objects == GS_LOADED_POINTER;
     if (site->form == GS_FORM_VARYING)
-        return check->inputs && objects_of_check(check) & objects_of_site(site);
-    return !gs_is_in_slot(check->source) && objects_of_site(site) == objects_of_check(check);
+        return check->objects && objects && !(objects & ~objects_of_site(self, site));
+    return !gs_is_in_slot(check->source) && objects_of_site(self, site) == objects;
 }
 
 /* Machine code does not say where an array lies, unless it is the only one. */
@@ -91,7 +96,7 @@ static bool find_doubts(matcher *self, gs_problem *problem)
         const gs_model_access *access = &self->model->accesses.items[i];
         if (is_proved(self, i))
             continue;
-        uint64_t objects = objects_of_site(site_of(self, i));
+        uint64_t objects = objects_of_site(self, site_of(self, i));
         if (!access->is_plain || !objects || (objects == SHARED && !take_shared_array(self, site_of(self, i))))
             return gs_fail(problem, "only PTX has the check at line %u", access->ptx_line);
         self->is_in_doubt[i] = true;
@@ -106,7 +111,7 @@ static bool is_alike(const matcher *self, size_t index, const gs_sass_check *che
     const gs_site *site = site_of(self, index);
     return site->access == check->access->access && access->width_bytes == check->access->size_bytes &&
            access->skipped_bytes == check->skipped_bytes && access->used_bytes == check->used_bytes &&
-           has_object_of(site, check) && !check->is_rounded && !gs_is_bulk(check->access) &&
+           has_object_of(self, site, check) && !check->is_rounded && !gs_is_bulk(check->access) &&
            !check->access->is_shortened && check->lanes == access->lanes;
 }
 
@@ -176,11 +181,17 @@ static size_t first_from_line(const gs_model *model, uint32_t line)
     return low;
 }
 
-/* Where the machine code hides a pointer's origin, the PTX's holds. */
+/* Where the machine code hides a pointer's origin, the PTX's holds. So it does where the PTX has none. */
 static void take_origin(matcher *self, const gs_site *site, gs_sass_check *check)
 {
-    if (check->source.kind != GS_FROM_UNCLEAR || check->access->space != GS_SPACE_GLOBAL ||
-        site->space != GS_SPACE_GLOBAL || site->input == GS_NONE)
+    if (check->access->space != GS_SPACE_GLOBAL || site->space != GS_SPACE_GLOBAL)
+        return;
+    if (site->form == GS_FORM_LOOKUP) {
+        check->source = (gs_pointer_source){.kind = GS_FROM_UNCLEAR};
+        check->objects = GS_LOADED_POINTER;
+        self->has_taken_origins = true;
+    }
+    if ((check->source.kind != GS_FROM_UNCLEAR && check->source.kind != GS_FROM_NUMBER) || site->input == GS_NONE)
         return;
     check->source = (gs_pointer_source){GS_FROM_INPUT, (uint32_t)site->input};
     self->has_taken_origins = true;
@@ -204,8 +215,9 @@ static bool match_by_line(matcher *self, gs_sass_check *check)
             continue;
         self->copies[i]++;
         take_origin(self, site, check);
-        bool matters = (objects_of_site(site) | objects_of_check(check)) & self->doubted_objects;
-        if (self->is_in_doubt[i] ? !is_alike(self, i, check) : matters && !has_object_of(site, check))
+        check->is_rounded &= !self->model->accesses.items[i].is_plain;
+        bool matters = (objects_of_site(self, site) | objects_of_check(check)) & self->doubted_objects;
+        if (self->is_in_doubt[i] ? !is_alike(self, i, check) : matters && !has_object_of(self, site, check))
             return false;
         if (!self->is_in_doubt[i] && (end == first + 1 || self->model->accesses.items[i].is_one_side) &&
             is_alike(self, i, check))

@@ -130,6 +130,15 @@ static bool may_give_pointer(const gs_sass_instruction *instruction)
            instruction->operation == GS_SASS_READ_SPECIAL;
 }
 
+static bool reads_pointer(const origin_finder *finder, size_t index)
+{
+    bool is_found = false;
+    GS_EACH_READ (reg, finder->state->flow.registers[index])
+        is_found |= finder->now[*reg] > GS_WORD_LOWER_HALF;
+    return is_found;
+}
+
+/* A stand-in's model knows where a mask gives a pointer, so there a masked number stays one. */
 static gs_word_value computed_value(origin_finder *finder, size_t index)
 {
     const gs_sass_instruction *instruction = &finder->state->flow.instructions[index];
@@ -158,7 +167,7 @@ static gs_word_value computed_value(origin_finder *finder, size_t index)
             mask->value < 0 ? GS_IS_ROUNDED_DOWN | pointer_in(finder, index, instruction->sources) : GS_HAS_LOW_BITS;
     if (is_complement)
         facts.doubts = GS_HAS_SUBTRAHEND;
-    else
+    else if (!is_logic || !finder->state->variant->stand_in || reads_pointer(finder, index))
         facts.kind = GS_FROM_UNCLEAR;
     return gs_word_value_for(&finder->values, facts);
 }
@@ -214,7 +223,7 @@ static void describe_checks(origin_finder *finder, size_t index)
         gs_pointer_write address = {0};
         gs_word_value whole = sum_of(finder, index, &upper, &address);
         check->source = address.sources[0];
-        check->inputs = gs_inputs_among(&finder->values, whole);
+        check->objects = gs_objects_among(&finder->values, whole);
         gs_word_value value = sum_of(finder, index, &lower, NULL);
         check->is_rounded =
             check->access->access != GS_ACCESS_WRITE && finder->values.facts.items[value].rounding & GS_IS_ROUNDED_DOWN;
@@ -225,12 +234,7 @@ static void describe_checks(origin_finder *finder, size_t index)
 static bool step_over_arithmetic(origin_finder *finder, size_t index)
 {
     const gs_sass_flow *flow = &finder->state->flow;
-    if (!finder->is_arithmetic[flow->originals[index]])
-        return false;
-    bool reads_pointer = false;
-    GS_EACH_READ (reg, flow->registers[index])
-        reads_pointer |= finder->now[*reg] > GS_WORD_LOWER_HALF;
-    if (reads_pointer)
+    if (!finder->is_arithmetic[flow->originals[index]] || reads_pointer(finder, index))
         return false;
     GS_EACH_WRITTEN (reg, flow->registers[index])
         if (*reg < GS_SASS_P0)

@@ -36,11 +36,14 @@ typedef struct {
     bool writes_root, writes_shadow; /* a check needs that slot */
 } gs_pointer_write;
 
+#define GS_LOADED_POINTER (UINT64_C(1) << 63)
+
 typedef struct {
     const gs_sass_access *access;
     gs_pointer_source source;
-    uint64_t inputs;       /* a bit for each, if its bounds are sure to be those of one of them; else 0 */
-    bool is_rounded;       /* its address was rounded down, so the word need only overlap its object */
+    uint64_t
+        objects;     /* a bit for each input, and GS_LOADED_POINTER, if it is sure to go through one of those; else 0 */
+    bool is_rounded; /* its address was rounded down, so the word need only overlap its object */
     uint8_t skipped_bytes; /* at the start of a widened load */
     uint8_t used_bytes;    /* after those */
     bool is_checked;       /* else it is safe in every launch */

@@ -260,7 +260,7 @@ static void add_computation(translator *at, const gs_sass_check *check)
     unsigned flags = varies ? GS_STEP_VARIES : instruction->flags & GS_SASS_CROSSES_LANES ? GS_STEP_CROSSES_LANES : 0;
     gs_graph_add_step(&at->graph, flags | (gs_only_copies(instruction) ? GS_STEP_COPIES : 0), at->guard);
     if (check && check->is_checked)
-        gs_graph_load_through(&at->graph, at->state->plan, check->inputs);
+        gs_graph_load_through(&at->graph, at->state->plan, check->objects);
     if (compares_integers(instruction))
         note_comparison(at);
     for (size_t i = 0; i < instruction->result_count; i++)

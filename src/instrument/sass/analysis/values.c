@@ -155,10 +155,11 @@ gs_word_value gs_word_merge(gs_word_values *values, gs_word_value a, gs_word_val
     return known->merged;
 }
 
-uint64_t gs_inputs_among(const gs_word_values *values, gs_word_value value)
+uint64_t gs_objects_among(const gs_word_values *values, gs_word_value value)
 {
     const gs_word_facts *facts = &values->facts.items[value];
-    bool is_sure = (facts->kind == GS_FROM_INPUT || facts->kind == GS_FROM_SHADOW) && !facts->doubts &&
-                   !(facts->pointers >> INPUT_BITS) && values->state->input_keys.count <= INPUT_BITS;
-    return is_sure ? facts->pointers : 0;
+    bool is_sure = facts->kind >= GS_FROM_INPUT && facts->kind <= GS_FROM_SHADOW && !(facts->doubts & GS_HAS_RIVAL) &&
+                   !facts->subtracted && values->state->input_keys.count <= INPUT_BITS;
+    uint64_t inputs = facts->pointers & ((UINT64_C(1) << INPUT_BITS) - 1);
+    return is_sure ? inputs | (facts->pointers >> INPUT_BITS ? GS_LOADED_POINTER : 0) : 0;
 }

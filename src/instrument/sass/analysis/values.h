@@ -47,6 +47,6 @@ gs_word_value gs_word_add(gs_word_values *values, gs_word_value a, gs_word_value
 gs_word_value gs_word_mix(gs_word_values *values, gs_word_value a, gs_word_value b);
 gs_word_value gs_word_negate(gs_word_values *values, gs_word_value a);
 gs_word_value gs_word_merge(gs_word_values *values, gs_word_value a, gs_word_value b);
-/* As for gs_sass_check.inputs. */
-uint64_t gs_inputs_among(const gs_word_values *values, gs_word_value value);
+/* As for gs_sass_check.objects. */
+uint64_t gs_objects_among(const gs_word_values *values, gs_word_value value);
 #endif
