@@ -66,6 +66,8 @@ static bool analyse(gs_sass_state *state, gs_arena *scratch, gs_problem *problem
     else if (!gs_sass_match_model(state, problem))
         return false;
     gs_sass_assign_slots(state);
+    if (state->variant->stand_in && !gs_sass_match_roots(state, problem))
+        return false;
     gs_sass_assign_sites(state);
     gs_sass_find_aborts(state);
     gs_sass_find_live_at_patches(state);

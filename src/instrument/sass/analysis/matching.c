@@ -193,7 +193,7 @@ static void take_origin(matcher *self, const gs_site *site, gs_sass_check *check
     }
     if ((check->source.kind != GS_FROM_UNCLEAR && check->source.kind != GS_FROM_NUMBER) || site->input == GS_NONE)
         return;
-    check->source = (gs_pointer_source){GS_FROM_INPUT, (uint32_t)site->input};
+    check->source = (gs_pointer_source){GS_FROM_INPUT, .id = (uint32_t)site->input};
     self->has_taken_origins = true;
 }
 
@@ -334,4 +334,18 @@ bool gs_sass_match_model(gs_sass_state *state, gs_problem *problem)
         gs_plan_note_gap(state->plan, *gap);
     state->plan->reserved_shared_bytes = 0;
     return true;
+}
+
+/* The model would know the origin of a spilled pointer, and has no inputs for a table. */
+bool gs_sass_match_roots(const gs_sass_state *state, gs_problem *problem)
+{
+    for (size_t i = 0; i < state->flow.count; i++) {
+        const gs_sass_instruction *instruction = &state->flow.instructions[i];
+        const gs_sass_step *step = &state->steps[i];
+        bool is_loaded = instruction->access_count && instruction->accesses->space != GS_SPACE_LOCAL;
+        for (const gs_pointer_write *write = step->writes; write < step->writes + step->write_count; write++)
+            if (write->is_root && (write->writes_root || write->writes_shadow) && !is_loaded)
+                return gs_fail(problem, "its pointer at code offset %#x is not as in its PTX", gs_sass_offset_of(i));
+    }
+    return !state->has_given_up_slots || gs_fail(problem, "it keeps too many pointers");
 }

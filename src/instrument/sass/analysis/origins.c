@@ -175,7 +175,8 @@ static gs_word_value computed_value(origin_finder *finder, size_t index)
 static gs_pointer_source source_of(const origin_finder *finder, gs_word_value value, unsigned location)
 {
     const gs_word_facts *facts = &finder->values.facts.items[value];
-    return (gs_pointer_source){facts->kind, facts->kind == GS_FROM_SHADOW ? location : facts->id};
+    return facts->kind == GS_FROM_SHADOW ? (gs_pointer_source){GS_FROM_SHADOW, location, (uint8_t)facts->id}
+                                         : (gs_pointer_source){facts->kind, .id = facts->id};
 }
 
 static gs_word_value sum_of(origin_finder *finder, size_t index, const gs_definition *definition,
@@ -267,8 +268,17 @@ static void step_forward(origin_finder *finder, size_t index)
         for (unsigned k = 0; k < registers; k++)
             write_location(finder, result->reg + k, guard, value);
     }
-    for (size_t word = 0; word < count; word++)
-        write_location(finder, definitions[word].location, guard, values[word]);
+    for (size_t word = 0; word < count; word++) {
+        const gs_definition *definition = &definitions[word];
+        write_location(finder, definition->location, guard, values[word]);
+        bool chooses = guard ? definition->term_count == 1 && definition->terms[0].kind == GS_SASS_CONSTANT &&
+                                   !definition->has_product
+                             : definition->kind == GS_DEFINED_BY_SELECTION;
+        gs_word_value *now = &finder->now[definition->location];
+        if (chooses && step->address_words >> word & 1)
+            *now = gs_word_of_merge(&finder->values, *now,
+                                    (gs_pointer_merge){(uint32_t)index, definition->location, false});
+    }
 }
 
 static void find_written(origin_finder *finder)
@@ -365,11 +375,17 @@ static uint64_t live_in(const origin_finder *finder, size_t block, uint32_t firs
 
 static void merge_live(origin_finder *finder, uint32_t block, const gs_word_value *kept)
 {
+    const gs_sass_block *entered = &finder->state->flow.blocks.items[block];
+    bool is_forward = gs_sass_is_entered_forward(entered);
     for (size_t group = 0; group < finder->groups.count; group++) {
         uint32_t first = finder->groups.items[group];
         for (uint64_t left = differences(finder, kept, group) & live_in(finder, block, first); left; left &= left - 1) {
             size_t i = (size_t)__builtin_ctzll(left);
-            finder->now[first + i] = gs_word_merge(&finder->values, finder->now[first + i], kept[group * GROUP + i]);
+            gs_word_value *now = &finder->now[first + i];
+            *now = gs_word_merge(&finder->values, *now, kept[group * GROUP + i]);
+            if (is_forward)
+                *now = gs_word_of_merge(&finder->values, *now,
+                                        (gs_pointer_merge){entered->first, (uint16_t)(first + i), true});
         }
     }
 }

@@ -20,6 +20,8 @@ bool gs_sass_match_model(gs_sass_state *state, gs_problem *problem);
 void gs_sass_find_dependence(gs_sass_state *state);
 /* slots.c: which bounds must be kept on the stack, and where. */
 void gs_sass_assign_slots(gs_sass_state *state);
+/* matching.c: whether a stand-in takes the bounds in those slots from where its model would. */
+bool gs_sass_match_roots(const gs_sass_state *state, gs_problem *problem);
 /* checks.c: gives each check its site, and marks the instructions to patch. */
 void gs_sass_assign_sites(gs_sass_state *state);
 /* aborts.c: lists the traps and the calls of __assertfail in the plan, and marks them to be patched. */

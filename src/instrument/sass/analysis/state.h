@@ -23,7 +23,16 @@ typedef enum {
 typedef struct {
     uint8_t kind;
     uint32_t id;
+    uint8_t merge; /* of a shadow: the gs_pointer_merge that it was derived from, from 1; or 0 */
 } gs_pointer_source;
+
+/* A place where a location has come to hold one of several pointers. As long as its slot is not written again, that
+ * also serves all that is derived from it. */
+typedef struct {
+    uint32_t instruction;
+    uint16_t location;
+    bool is_before; /* the instruction, which starts a block; else it is after it */
+} gs_pointer_merge;
 
 /* A location that an instruction gives the upper half of a pointer. */
 typedef struct {
@@ -80,7 +89,7 @@ typedef struct {
     int32_t depth;         /* how far R1 has moved down since the kernel began */
     uint8_t address_words; /* a bit for each word of its result that reaches the upper half of an address */
     uint8_t write_count, check_count;
-    bool is_patched;
+    bool is_patched, has_merge;
     bool may_lack_stack; /* R1 may hold anything */
     uint16_t abort;      /* its number in the plan, from 1; or 0 */
     gs_pointer_write *writes;
@@ -107,10 +116,14 @@ typedef struct {
         uint32_t offset; /* in constant bank 0 */
     } table;
     uint32_t root_count;
+    gs_pointer_merge merges[UINT8_MAX];
+    uint8_t merge_count;
 
     gs_register_set *live, *live_at_ends; /* at the start of each block, and at its end */
     uint32_t *slot_of;                    /* for each root, and then for each location */
     uint32_t slot_count;
+    bool has_given_up_slots;
+    bool slots_name_inputs; /* they hold the bounds of nothing else, so they need only say which */
     uint32_t tagged_inputs; /* that a check may go through, as in a tag */
 
     unsigned scoreboard;          /* that inserted code borrows */

@@ -140,7 +140,9 @@ static gs_word_value merge_facts(gs_word_values *values, gs_word_value a, gs_wor
     gs_word_facts merged = {merged_kind(low, high), low->rounding | high->rounding, low->doubts | high->doubts,
                             .pointers = low->pointers | high->pointers,
                             .subtracted = low->subtracted | high->subtracted};
-    merged.id = merged.kind == GS_FROM_INPUT || merged.kind == GS_FROM_ROOT ? high->id : 0;
+    bool is_one = merged.kind == GS_FROM_INPUT || merged.kind == GS_FROM_ROOT ||
+                  (merged.kind == GS_FROM_SHADOW && low->kind == high->kind && low->id == high->id);
+    merged.id = is_one ? high->id : 0;
     return gs_word_value_for(values, merged);
 }
 
@@ -153,6 +155,27 @@ gs_word_value gs_word_merge(gs_word_values *values, gs_word_value a, gs_word_val
     if (known->a != a || known->b != b || values->facts.count >= MAX_VALUES - 1)
         *known = (gs_known_merge){a, b, merge_facts(values, a, b)};
     return known->merged;
+}
+
+/* A callee may run again while what it has given is still in use, so only the kernel's own merges get a number. */
+gs_word_value gs_word_of_merge(gs_word_values *values, gs_word_value merged, gs_pointer_merge place)
+{
+    gs_sass_state *state = values->state;
+    gs_word_facts facts = values->facts.items[merged];
+    if (facts.kind != GS_FROM_SHADOW || facts.id || gs_block_holding(state, place.instruction)->function)
+        return merged;
+    const gs_pointer_merge *known = state->merges;
+    while (known < state->merges + state->merge_count &&
+           (known->instruction != place.instruction || known->location != place.location ||
+            known->is_before != place.is_before))
+        known++;
+    if (known == state->merges + GS_COUNT_OF(state->merges))
+        return merged;
+    if (known == state->merges + state->merge_count)
+        state->merges[state->merge_count++] = place;
+    state->steps[place.instruction].has_merge = true;
+    facts.id = (uint32_t)(known - state->merges) + 1;
+    return gs_word_value_for(values, facts);
 }
 
 uint64_t gs_objects_among(const gs_word_values *values, gs_word_value value)

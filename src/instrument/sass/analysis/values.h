@@ -20,7 +20,7 @@ enum { GS_HAS_RIVAL = 1, GS_HAS_SUBTRAHEND = 2 };
 typedef struct {
     uint8_t kind; /* a gs_pointer_kind */
     uint8_t rounding, doubts;
-    uint32_t id;
+    uint32_t id;         /* of an input or a root; or a shadow's merge */
     uint64_t pointers;   /* that it may be an offset from */
     uint64_t subtracted; /* that were subtracted on the way to it, as in a distance */
 } gs_word_facts;
@@ -47,6 +47,8 @@ gs_word_value gs_word_add(gs_word_values *values, gs_word_value a, gs_word_value
 gs_word_value gs_word_mix(gs_word_values *values, gs_word_value a, gs_word_value b);
 gs_word_value gs_word_negate(gs_word_values *values, gs_word_value a);
 gs_word_value gs_word_merge(gs_word_values *values, gs_word_value a, gs_word_value b);
+/* Notes where a merge has given that value, if it is a shadow. */
+gs_word_value gs_word_of_merge(gs_word_values *values, gs_word_value merged, gs_pointer_merge place);
 /* As for gs_sass_check.objects. */
 uint64_t gs_objects_among(const gs_word_values *values, gs_word_value value);
 #endif

@@ -10,10 +10,15 @@ gs_stack_place gs_emit_frame(gs_patcher *patcher, int32_t depth, unsigned spare)
     return (gs_stack_place){spare, -patcher->frame_bytes};
 }
 
+int32_t gs_slot_bytes(const gs_patcher *patcher)
+{
+    return patcher->state->slots_name_inputs ? GS_NAMING_SLOT_BYTES : GS_SLOT_BYTES;
+}
+
 int32_t gs_slot_offset(const gs_patcher *patcher, gs_pointer_source source)
 {
     const gs_sass_state *state = patcher->state;
-    return GS_USE_FLAG_BYTES + (int32_t)(state->slot_of[gs_slot_key(state, source)] * GS_SLOT_BYTES);
+    return GS_USE_FLAG_BYTES + (int32_t)state->slot_of[gs_slot_key(state, source)] * gs_slot_bytes(patcher);
 }
 
 int32_t gs_origin_of_input(const gs_patcher *patcher, uint32_t input)
@@ -30,8 +35,42 @@ void gs_emit_input_bounds(gs_patcher *patcher, unsigned quad, gs_sass_operand bo
     gs_sass_move(patcher->code, quad + 2, gs_as_pair(bounds));
 }
 
-void gs_emit_slot_bounds(gs_patcher *patcher, unsigned quad, gs_stack_place slot)
+void gs_emit_slot_origin(gs_patcher *patcher, unsigned d, gs_stack_place slot)
 {
+    if (patcher->state->slots_name_inputs)
+        gs_sass_load_local(patcher->code, d, slot.reg, slot.offset, GS_NAMING_SLOT_BYTES);
+    else
+        gs_sass_load_local(patcher->code, d, slot.reg, slot.offset + GS_SLOT_ORIGIN, sizeof(uint32_t));
+}
+
+gs_sass_operand gs_emit_index_of_input(gs_patcher *patcher, unsigned work, unsigned origin)
+{
+    gs_sass_builder *code = patcher->code;
+    gs_sass_shift_right(code, work, origin, GS_SASS_RZ, gs_sass_immediate(GS_ORIGIN_INPUT_SHIFT), false);
+    gs_sass_logic(code, work, work, gs_sass_immediate(UINT16_MAX), GS_SASS_RZ, GS_SASS_A & GS_SASS_B);
+    gs_sass_multiply_add(code, work + 1, work, gs_sass_immediate(sizeof(gs_bounds)), GS_SASS_RZ);
+    gs_sass_operand bounds = gs_block_word(patcher, gs_input_offset(0) - sizeof(gs_bounds));
+    bounds.reg = (uint16_t)(work + 1);
+    return bounds;
+}
+
+/* A thread that takes no part may never have written the slot, and must not read beyond the parameters. */
+static void fetch_named_bounds(gs_patcher *patcher, unsigned quad, gs_stack_place slot, unsigned predicate)
+{
+    int32_t first_invalid = (int32_t)(patcher->state->plan->inputs.count + 1) << GS_ORIGIN_INPUT_SHIFT;
+    gs_emit_slot_origin(patcher, quad, slot);
+    gs_sass_compare(patcher->code, predicate, quad, gs_sass_immediate(first_invalid),
+                    (gs_sass_test){.relation = GS_SASS_LT});
+    gs_sass_select(patcher->code, quad, quad, gs_sass_immediate(0), gs_sass_register(predicate));
+    gs_emit_input_bounds(patcher, quad, gs_emit_index_of_input(patcher, quad + 2, quad));
+}
+
+void gs_emit_slot_bounds(gs_patcher *patcher, unsigned quad, gs_stack_place slot, unsigned predicate)
+{
+    if (patcher->state->slots_name_inputs) {
+        fetch_named_bounds(patcher, quad, slot, predicate);
+        return;
+    }
     gs_sass_load_local(patcher->code, quad, slot.reg, slot.offset + GS_SLOT_BASE, sizeof(uint64_t));
     gs_sass_load_local(patcher->code, quad + 2, slot.reg, slot.offset + GS_SLOT_SIZE, sizeof(uint64_t));
 }

@@ -2,7 +2,7 @@
  * register may have. */
 #include "instrument/sass/emit/patcher.h"
 
-enum { BEYOND_SHARED_MEMORY = 1 << 20 };
+enum { BEYOND_SHARED_MEMORY = 1 << 20, MOST_CANDIDATES = 3 };
 
 typedef struct {
     gs_patcher *patcher;
@@ -13,7 +13,13 @@ typedef struct {
     gs_sass_operand fails, spare; /* the scratch predicates */
     int32_t low, end;             /* from `address` */
     unsigned address;
+    unsigned work;
 } quick_check;
+
+typedef struct {
+    uint32_t input;
+    int upper_limit, lower_limit;
+} candidate;
 
 static int find_limit(gs_plan *plan, int input, gs_limit_kind kind, gs_extent extent, bool is_last_resort)
 {
@@ -37,25 +43,64 @@ static gs_sass_operand limit_word(gs_patcher *patcher, int limit, size_t offset,
     return gs_sass_register(spare);
 }
 
-/* `work` may be the address's own register. */
-static void compare_with_range(const quick_check *check, unsigned work, gs_sass_operand bias, gs_sass_operand count,
+static void compare_with_range(const quick_check *check, unsigned p, gs_sass_operand bias, gs_sass_operand count,
                                gs_sass_test is_outside)
 {
     gs_sass_builder *code = check->patcher->code;
-    gs_sass_rotate_add(code, work, check->address, (unsigned)__builtin_ctz(check->group->alignment), bias);
-    gs_sass_compare(code, check->fails.reg, work, count, is_outside);
+    gs_sass_rotate_add(code, check->work, check->address, (unsigned)__builtin_ctz(check->group->alignment), bias);
+    gs_sass_compare(code, p, check->work, count, is_outside);
+}
+
+/* Returns how many inputs the pointer may be, or 0 if the host's limits cannot serve. */
+static size_t find_candidates(const quick_check *check, candidate *candidates)
+{
+    const gs_sass_state *state = check->patcher->state;
+    const gs_sass_check *first = check->group->first;
+    if (gs_is_bulk(check->access) || check->group->is_thorough || first->may_be_shared)
+        return 0;
+    size_t count = 0;
+    if (first->source.kind == GS_FROM_INPUT)
+        candidates[count++].input = first->source.id;
+    else if (gs_is_in_slot(first->source) && state->slots_name_inputs &&
+             __builtin_popcountll(first->objects) <= MOST_CANDIDATES)
+        for (uint64_t left = first->objects & ~GS_LOADED_POINTER; left; left &= left - 1)
+            candidates[count++].input = (uint32_t)__builtin_ctzll(left);
+    gs_extent extent = {
+        .low = check->low, .span_bytes = check->end - check->low, .width_bytes = check->group->alignment};
+    for (candidate *each = candidates; each < candidates + count; each++) {
+        each->upper_limit = find_limit(state->plan, (int)each->input, GS_LIMIT_UPPER_HALF, (gs_extent){0}, false);
+        each->lower_limit = find_limit(state->plan, (int)each->input, GS_LIMIT_LOWER_HALF, extent, false);
+        if (each->upper_limit == GS_NONE || each->lower_limit == GS_NONE)
+            return 0;
+    }
+    return count;
 }
 
 /* The comparison of the upper half comes first, as it has nothing to wait for. */
-static void compare_with_limits(const quick_check *check, unsigned work, int upper_limit, int lower_limit)
+static void compare_with_limits(const quick_check *check, gs_sass_operand fails, const candidate *input)
 {
     gs_patcher *patcher = check->patcher;
     unsigned quad = check->scratch.quad;
-    gs_sass_operand upper = limit_word(patcher, upper_limit, 0, quad);
-    gs_sass_operand bias = limit_word(patcher, lower_limit, offsetof(gs_word_range, bias), quad + 1);
-    gs_sass_operand count = limit_word(patcher, lower_limit, offsetof(gs_word_range, count), quad + 2);
-    gs_sass_compare(patcher->code, check->fails.reg, check->address + 1, upper, (gs_sass_test){.relation = GS_SASS_NE});
-    compare_with_range(check, work, bias, count, (gs_sass_test){GS_SASS_GE, .is_or = true, .other = check->fails});
+    gs_sass_operand upper = limit_word(patcher, input->upper_limit, 0, quad);
+    gs_sass_operand bias = limit_word(patcher, input->lower_limit, offsetof(gs_word_range, bias), quad + 1);
+    gs_sass_operand count = limit_word(patcher, input->lower_limit, offsetof(gs_word_range, count), quad + 2);
+    gs_sass_compare(patcher->code, fails.reg, check->address + 1, upper, (gs_sass_test){.relation = GS_SASS_NE});
+    compare_with_range(check, fails.reg, bias, count, (gs_sass_test){GS_SASS_GE, .is_or = true, .other = fails});
+}
+
+/* It passes if the slot names one of them, and the address is in that one's object. */
+static void compare_with_named(const quick_check *check, unsigned origin, const candidate *candidates, size_t count)
+{
+    gs_patcher *patcher = check->patcher;
+    for (size_t i = 0; i < count; i++) {
+        gs_sass_operand fails = i ? check->spare : check->fails;
+        compare_with_limits(check, fails, &candidates[i]);
+        gs_sass_compare(patcher->code, fails.reg, origin,
+                        gs_sass_immediate(gs_origin_of_input(patcher, candidates[i].input)),
+                        (gs_sass_test){GS_SASS_NE, .is_or = true, .other = fails});
+        if (i)
+            gs_emit_all_of(patcher, check->fails.reg, check->fails, fails, fails);
+    }
 }
 
 /* The end's offset from the base must be at least the span, and at most the size. */
@@ -118,9 +163,9 @@ static void note_use(const quick_check *check, gs_stack_place frame, gs_sass_ope
     if (source.kind == GS_FROM_INPUT) {
         frame.offset += (int32_t)source.id;
     } else {
-        unsigned flag = check->scratch.quad;
-        gs_sass_load_local(patcher->code, flag, frame.reg,
-                           frame.offset + gs_slot_offset(patcher, source) + GS_SLOT_ORIGIN, 1);
+        unsigned flag = check->work;
+        int32_t origin = patcher->state->slots_name_inputs ? 0 : GS_SLOT_ORIGIN;
+        gs_sass_load_local(patcher->code, flag, frame.reg, frame.offset + gs_slot_offset(patcher, source) + origin, 1);
         /* A thread that takes no part may never have written the slot. */
         gs_sass_add(patcher->code, flag, GS_SASS_PT, flag, gs_sass_register(frame.reg));
         frame.reg = flag;
@@ -148,47 +193,45 @@ static bool test_global(quick_check *check, size_t instruction)
     int32_t folded = is_looked_up ? access->offset : folded_offset(access);
     check->low -= folded;
     check->end -= folded;
-    int upper_limit = GS_NONE;
-    int lower_limit = GS_NONE;
-    if (source.kind == GS_FROM_INPUT && !gs_is_bulk(access) && !check->group->is_thorough) {
-        gs_extent extent = {
-            .low = check->low, .span_bytes = check->end - check->low, .width_bytes = check->group->alignment};
-        upper_limit = find_limit(state->plan, (int)source.id, GS_LIMIT_UPPER_HALF, (gs_extent){0}, false);
-        lower_limit = find_limit(state->plan, (int)source.id, GS_LIMIT_LOWER_HALF, extent, false);
-    }
-    bool has_limits = upper_limit != GS_NONE && lower_limit != GS_NONE;
+    candidate candidates[MOST_CANDIDATES];
+    size_t count = find_candidates(check, candidates);
+    bool is_named = count && gs_is_in_slot(source);
     bool is_direct = !folded && gs_registers_in(&access->base) == 2 && !gs_registers_in(&access->uniform);
     bool needs_frame = gs_is_in_slot(source) || check->group->notes_use;
     uint8_t singles = (is_looked_up || !is_direct || (needs_frame && check->depth == GS_UNKNOWN_DEPTH)) +
                       (is_looked_up || gs_is_bulk(access));
     borrow(check, instruction,
-           (gs_scratch_wanted){!has_limits || !gs_sass_takes_constants(state->flow.family), is_looked_up + !is_direct,
-                               singles + (has_limits && is_direct), 1 + (!has_limits || check->group->notes_use)});
+           (gs_scratch_wanted){!count || !gs_sass_takes_constants(state->flow.family), is_looked_up + !is_direct,
+                               singles + (count > 0) + is_named, 1 + (count != 1 || check->group->notes_use)});
     check->address = is_direct ? access->base.reg : check->scratch.pairs[is_looked_up];
+    check->work = count ? check->scratch.singles[singles] : check->scratch.quad;
     if (!is_direct)
         gs_emit_global_address(patcher, check->address, access, folded, check->scratch.singles[0]);
     gs_stack_place frame =
         needs_frame ? gs_emit_frame(patcher, check->depth, check->scratch.singles[0]) : (gs_stack_place){0};
+    gs_stack_place slot = {frame.reg, gs_is_in_slot(source) ? frame.offset + gs_slot_offset(patcher, source) : 0};
 
-    if (is_looked_up)
-        gs_emit_lookup(patcher, check->address, &check->scratch, false);
-    else if (gs_is_in_slot(source))
-        gs_emit_slot_bounds(patcher, check->scratch.quad,
-                            (gs_stack_place){frame.reg, frame.offset + gs_slot_offset(patcher, source)});
-    else if (!has_limits)
-        gs_emit_input_bounds(patcher, check->scratch.quad, gs_block_word(patcher, gs_input_offset(source.id)));
-    if (has_limits)
-        compare_with_limits(check, is_direct ? check->scratch.singles[singles] : check->address, upper_limit,
-                            lower_limit);
-    else
+    if (is_named) {
+        gs_emit_slot_origin(patcher, check->scratch.singles[singles + 1], slot);
+        compare_with_named(check, check->scratch.singles[singles + 1], candidates, count);
+    } else if (count) {
+        compare_with_limits(check, check->fails, candidates);
+    } else {
+        if (is_looked_up)
+            gs_emit_lookup(patcher, check->address, &check->scratch, false);
+        else if (gs_is_in_slot(source))
+            gs_emit_slot_bounds(patcher, check->scratch.quad, slot, check->spare.reg);
+        else
+            gs_emit_input_bounds(patcher, check->scratch.quad, gs_block_word(patcher, gs_input_offset(source.id)));
         compare_with_bounds(check);
+    }
     if (check->group->first->may_be_shared)
         test_shared_window(check);
     if (check->group->notes_use)
         note_use(check, frame, state->flow.instructions[instruction].guard);
-    if (!has_limits)
+    if (!count)
         test_alignment(check, check->address);
-    return has_limits;
+    return count;
 }
 
 /* An array's offset counts with all its bits, so in a cluster only the first block passes this test, and the handler
@@ -215,7 +258,8 @@ static bool test_array(quick_check *check, size_t instruction, int32_t added)
         count = limit_word(patcher, limit, offsetof(gs_word_range, count), singles[2]);
     }
     check->address = gs_emit_shared_address(patcher, singles[0], check->access, added);
-    compare_with_range(check, singles[0], bias, count, (gs_sass_test){.relation = GS_SASS_GE});
+    check->work = singles[0];
+    compare_with_range(check, check->fails.reg, bias, count, (gs_sass_test){.relation = GS_SASS_GE});
     return true;
 }
 

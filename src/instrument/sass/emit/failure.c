@@ -2,17 +2,6 @@
  * has been counted. */
 #include "instrument/sass/emit/handler_calls.h"
 
-/* The gs_bounds of the input in the origin. WORK gets the input's number, and the register after it the index. */
-static gs_sass_operand index_input(gs_patcher *patcher)
-{
-    gs_shift_down(patcher->code, WORK, ORIGIN, GS_ORIGIN_INPUT_SHIFT);
-    gs_mask(patcher->code, WORK, WORK, UINT16_MAX);
-    gs_sass_multiply_add(patcher->code, WORK + 1, WORK, gs_sass_immediate(sizeof(gs_bounds)), GS_SASS_RZ);
-    gs_sass_operand bounds = gs_block_word(patcher, gs_input_offset(0) - sizeof(gs_bounds));
-    bounds.reg = WORK + 1;
-    return bounds;
-}
-
 static void take_bounds_of_block(gs_patcher *patcher, gs_sass_operand guard)
 {
     gs_sass_builder *code = patcher->code;
@@ -47,15 +36,15 @@ static void fetch_bounds(gs_patcher *patcher, gs_bounds_kind kind)
     gs_sass_builder *code = patcher->code;
     gs_stack_place frame = gs_emit_frame(patcher, GS_UNKNOWN_DEPTH, FRAME);
     if (kind == GS_BOUNDS_OF_INPUT) {
-        gs_emit_input_bounds(patcher, BOUNDS, index_input(patcher));
+        gs_emit_input_bounds(patcher, BOUNDS, gs_emit_index_of_input(patcher, WORK, ORIGIN));
     } else if (kind == GS_BOUNDS_IN_SLOT) {
         gs_sass_add(code, WORK, GS_SASS_PT, frame.reg, gs_sass_register(ORIGIN));
-        gs_emit_slot_bounds(patcher, BOUNDS, (gs_stack_place){WORK, frame.offset});
+        gs_emit_slot_bounds(patcher, BOUNDS, (gs_stack_place){WORK, frame.offset}, P0);
         gs_sass_move(code, ORIGIN, gs_sass_immediate(GS_NO_USE_FLAG));
         /* A thread that takes no part may never have written the slot. */
         gs_sass_compare(code, P0, LENGTH, gs_sass_register(GS_SASS_RZ), (gs_sass_test){.relation = GS_SASS_NE});
         gs_sass_only_if(code, gs_sass_register(P0));
-        gs_sass_load_local(code, ORIGIN, WORK, frame.offset + GS_SLOT_ORIGIN, 4);
+        gs_emit_slot_origin(patcher, ORIGIN, (gs_stack_place){WORK, frame.offset});
     } else if (kind == GS_BOUNDS_BY_ADDRESS) {
         gs_emit_lookup(patcher, ADDRESS,
                        &(gs_scratch){BOUNDS, {WORK}, {OTHER_WORK, OTHER_WORK + 1}, .predicates = {P0, P1}}, false);
@@ -98,7 +87,7 @@ static void note_use(gs_patcher *patcher)
 static void find_tag(gs_patcher *patcher)
 {
     gs_sass_builder *code = patcher->code;
-    gs_sass_move(code, COUNTED_AT, gs_as_pair(index_input(patcher)));
+    gs_sass_move(code, COUNTED_AT, gs_as_pair(gs_emit_index_of_input(patcher, WORK, ORIGIN)));
     gs_sass_compare(code, P1, WORK, gs_sass_register(GS_SASS_RZ), (gs_sass_test){.relation = GS_SASS_NE});
     gs_emit_compare_wide(patcher, P0, COUNTED_AT, gs_sass_register(BOUNDS),
                          (gs_sass_test){GS_SASS_NE, .other = gs_sass_register(P1)});

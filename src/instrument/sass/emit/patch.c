@@ -126,7 +126,7 @@ static bool clears_counted(const gs_sass_state *state)
 static void lay_out_frame(gs_patcher *patcher)
 {
     const gs_sass_state *state = patcher->state;
-    int32_t end = GS_USE_FLAG_BYTES + (int32_t)(state->slot_count * GS_SLOT_BYTES);
+    int32_t end = GS_USE_FLAG_BYTES + (int32_t)state->slot_count * gs_slot_bytes(patcher);
     if (state->tagged_inputs || state->slot_count || (clears_counted(state) && state->plan->sites.count))
         patcher->frame_bytes = (end + FRAME_ALIGNMENT - 1) & -FRAME_ALIGNMENT;
     state->steps[0].is_patched = patcher->frame_bytes;

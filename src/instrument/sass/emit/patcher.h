@@ -14,6 +14,8 @@
  * goes below R1. */
 enum { GS_USE_FLAG_BYTES = GS_TAGGED_INPUTS + 1 };
 enum { GS_SLOT_BASE = 0, GS_SLOT_SIZE = 8, GS_SLOT_ORIGIN = 16, GS_SLOT_BYTES = 24 };
+/* Where slots only name inputs, they hold just an origin. */
+enum { GS_NAMING_SLOT_BYTES = 2 };
 /* A slot's origin has the number of a use flag in its lowest byte, and above that the plan's input, from 1. For a
  * loaded pointer it may have GS_LOOSE_TAG instead. */
 enum { GS_NO_USE_FLAG = GS_TAGGED_INPUTS, GS_ORIGIN_INPUT_SHIFT = 8 };
@@ -135,11 +137,16 @@ typedef struct {
 
 /* The start of gpusan's frame. `spare` is used only at a depth that is not known. */
 gs_stack_place gs_emit_frame(gs_patcher *patcher, int32_t depth, unsigned spare);
+int32_t gs_slot_bytes(const gs_patcher *patcher);
 int32_t gs_slot_offset(const gs_patcher *patcher, gs_pointer_source source);
+void gs_emit_slot_origin(gs_patcher *patcher, unsigned d, gs_stack_place slot);
+/* The gs_bounds of the input in an origin, or junk if it has none. `work` gets the input's number, from 1, and the
+ * register after it the index. */
+gs_sass_operand gs_emit_index_of_input(gs_patcher *patcher, unsigned work, unsigned origin);
 int32_t gs_origin_of_input(const gs_patcher *patcher, uint32_t input);
 /* These put a base and a size into four registers. */
 void gs_emit_input_bounds(gs_patcher *patcher, unsigned quad, gs_sass_operand bounds);
-void gs_emit_slot_bounds(gs_patcher *patcher, unsigned quad, gs_stack_place slot);
+void gs_emit_slot_bounds(gs_patcher *patcher, unsigned quad, gs_stack_place slot, unsigned predicate);
 /* Into the scratch quad. It also uses the first pair, two singles and both predicates. If asked, it leaves in the first
  * of those whether the address is its object's start. */
 void gs_emit_lookup(gs_patcher *patcher, unsigned address, const gs_scratch *scratch, bool tests_start);

@@ -15,7 +15,9 @@ static void store_slot(const slot_update *update, gs_pointer_source slot, gs_sas
 {
     gs_sass_builder *code = update->patcher->code;
     gs_sass_operand guard = update->instruction->guard;
-    if (!gs_is_always(choice) || (guard.reg >= GS_SASS_UP0 && !gs_is_always(guard))) {
+    if (gs_is_always(guard) && choice.reg < GS_SASS_UP0) {
+        guard = choice;
+    } else if (!gs_is_always(choice) || (guard.reg >= GS_SASS_UP0 && !gs_is_always(guard))) {
         unsigned both = update->scratch.predicates[0];
         gs_sass_operand always = gs_sass_register(GS_SASS_PT);
         gs_emit_all_of(update->patcher, both, always, always, guard);
@@ -30,6 +32,12 @@ static void store_slot(const slot_update *update, gs_pointer_source slot, gs_sas
                  {update->scratch.quad + 2U, GS_SLOT_SIZE, 8},
                  {update->scratch.singles[0], GS_SLOT_ORIGIN, 4}};
     int32_t offset = update->frame.offset + gs_slot_offset(update->patcher, slot);
+    if (update->patcher->state->slots_name_inputs) {
+        if (!gs_is_always(guard))
+            gs_sass_only_if(code, guard);
+        gs_sass_store_local(code, update->frame.reg, offset, update->scratch.singles[0], GS_NAMING_SLOT_BYTES);
+        return;
+    }
     for (size_t i = 0; i < GS_COUNT_OF(parts); i++) {
         if (!gs_is_always(guard))
             gs_sass_only_if(code, guard);
@@ -43,12 +51,15 @@ static bool fetch(const slot_update *update, gs_pointer_source source)
     gs_patcher *patcher = update->patcher;
     unsigned quad = update->scratch.quad;
     unsigned origin = update->scratch.singles[0];
+    bool has_bounds = !patcher->state->slots_name_inputs;
     if (gs_is_in_slot(source)) {
         gs_stack_place slot = {update->frame.reg, update->frame.offset + gs_slot_offset(patcher, source)};
-        gs_emit_slot_bounds(patcher, quad, slot);
-        gs_sass_load_local(patcher->code, origin, slot.reg, slot.offset + GS_SLOT_ORIGIN, 4);
+        if (has_bounds)
+            gs_emit_slot_bounds(patcher, quad, slot, GS_SASS_PT);
+        gs_emit_slot_origin(patcher, origin, slot);
     } else if (source.kind == GS_FROM_INPUT) {
-        gs_emit_input_bounds(patcher, quad, gs_block_word(patcher, gs_input_offset(source.id)));
+        if (has_bounds)
+            gs_emit_input_bounds(patcher, quad, gs_block_word(patcher, gs_input_offset(source.id)));
         gs_sass_move(patcher->code, origin, gs_sass_immediate(gs_origin_of_input(patcher, source.id)));
     } else if (source.kind == GS_FROM_CONSTANT) {
         gs_sass_move(patcher->code, quad,
@@ -100,19 +111,36 @@ static void fetch_by_address(const slot_update *update, const gs_pointer_write *
                    gs_sass_register(scratch->predicates[0]));
 }
 
+/* Then the slot is written only once, and no predicate is needed. */
+static bool selects_name(const gs_patcher *patcher, const gs_sass_instruction *instruction,
+                         const gs_pointer_write *write)
+{
+    return patcher->state->slots_name_inputs && write->is_selection && write->sources[0].kind == GS_FROM_INPUT &&
+           write->sources[1].kind == GS_FROM_INPUT && instruction->sources[2].reg < GS_SASS_UP0 &&
+           instruction->guard.reg < GS_SASS_UP0;
+}
+
 static void update_slots(const slot_update *update, const gs_pointer_write *write)
 {
-    gs_pointer_source shadow = {GS_FROM_SHADOW, write->location};
+    gs_pointer_source shadow = {GS_FROM_SHADOW, .id = write->location};
     gs_sass_operand always = gs_sass_register(GS_SASS_PT);
     if (write->is_root) {
         (write->is_from_table ? fetch_from_table : fetch_by_address)(update, write);
         if (write->writes_root)
-            store_slot(update, (gs_pointer_source){GS_FROM_ROOT, write->root}, always);
+            store_slot(update, (gs_pointer_source){GS_FROM_ROOT, .id = write->root}, always);
         if (write->writes_shadow)
             store_slot(update, shadow, always);
         return;
     }
     gs_sass_operand choice = write->is_selection ? update->instruction->sources[2] : always;
+    if (selects_name(update->patcher, update->instruction, write)) {
+        unsigned origin = update->scratch.singles[0];
+        fetch(update, write->sources[0]);
+        gs_sass_select(update->patcher->code, origin, origin,
+                       gs_sass_immediate(gs_origin_of_input(update->patcher, write->sources[1].id)), choice);
+        store_slot(update, shadow, always);
+        return;
+    }
     for (size_t i = 0; i <= write->is_selection; i++) {
         gs_pointer_source source = write->sources[i];
         if ((source.kind != GS_FROM_SHADOW || source.id != shadow.id) && fetch(update, source))
@@ -128,7 +156,8 @@ void gs_emit_slot_updates(gs_patcher *patcher, size_t index, gs_scratch_time tim
         bool is_loaded = write->is_root && !write->is_from_table;
         if ((!write->writes_root && !write->writes_shadow) || is_loaded != (time == GS_AFTER_INSTRUCTION))
             continue;
-        gs_scratch_wanted wanted = {1, .singles = 1, .predicates = 1};
+        gs_scratch_wanted wanted = {!patcher->state->slots_name_inputs, .singles = 1,
+                                    .predicates = !selects_name(patcher, instruction, write)};
         if (is_loaded) {
             gs_sass_wait(patcher->code, 1U << gs_sass_field(instruction->word, GS_SASS_WRITE_SCOREBOARD_BIT, 3) &
                                             GS_SASS_ALL_SCOREBOARDS);
