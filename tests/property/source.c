@@ -131,7 +131,7 @@ static void write_kernel(writer *w, const trial *subject)
         put(w, "cvt.u64.u32 %%sum, %s", compute(w, 32, "mov.u32 %%dynamic_smem_size"));
     w->objects = subject->objects;
     w->is_biased = subject->is_biased;
-    w->rereads_pointers = !subject->is_for_stand_in && subject->seed % 5 == 0;
+    w->rereads_pointers = !subject->is_for_stand_in && subject->code_seed % 5 == 0;
     w->loops_left = 4;
     write_statements(w, one_in(&w->chance, 8) ? 14 : 5);
 
