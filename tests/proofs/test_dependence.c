@@ -101,8 +101,12 @@ static const example examples[] = {
 };
 
 #define SHUFFLE "shfl.sync.idx.b32 %i, %i, 0, 31, -1; done:"
-#define TRY_WAIT "again: mbarrier.try_wait.parity.shared.b64 %p, [%y], 0;"
 #define BARRIER ".shared .b64 barriers[4]; mov.u32 %y, barriers; mad.lo.u32 %y, %n, 8, %y;"
+#define TRY(place) "mbarrier.try_wait.parity.shared.b64 %p, [" place "], 0;"
+#define TRY_WAIT "again:" TRY("%y")
+#define TRIED_BARRIER(place) BARRIER ".reg .b32 %z; mov.u32 %z, %y;" TRY(place)
+#define TWO_TESTS(how, first, second)                                                                                  \
+    ".reg .pred %both; setp.eq.u32 %p, %n, " first "; setp.eq.u32 %q, %n, " second ";" how ".pred %both, %p, %q;"
 #define SET(field) "tensormap.replace.tile." field ".global.b1024.b32 [%b], "
 #define MAP_OF(size) "tensormap.replace.tile.global_address.global.b1024.b64 [%b], %a;" SET("global_dim") "0, " size ";"
 #define REST_OF_MAP SET("rank") "0;" SET("elemtype") "2;" SET("box_dim") "0, 4;" SET("element_stride") "0, 1;"
@@ -133,6 +137,17 @@ static const example ptx_examples[] = {
     {"elects", "", "elect.sync %x|%p, -1; @%p st.global.u32 [%b], %v;"},
     {"waits", "n", BARRIER TRY_WAIT "@!%p bra again;"},
     {"waits_in_two_blocks", "n", BARRIER TRY_WAIT "@%p bra done; bra again; done:"},
+    {"tries_before_waiting", "n", TRIED_BARRIER("%z") "@%p bra done; again:" TRY("%z") "@!%p bra again; done:"},
+    {"tries_another_barrier", "varies", TRIED_BARRIER("%z+8") "@%p bra done; again:" TRY("%z") "@!%p bra again; done:"},
+    {"loads_in_two_other_cases", "n", TWO_TESTS("and", "5", "9") "@!%both bra done; ld.shared.u32 %i, [common]; done:"},
+    {"loads_in_two_own_cases", "varies",
+     TWO_TESTS("and", "5", "5") "@!%both bra done; ld.shared.u32 %i, [common]; done:"},
+    {"loads_in_either_case", "varies", TWO_TESTS("or", "9", "5") "@!%both bra done; ld.shared.u32 %i, [common]; done:"},
+    {"loads_in_neither_case", "n", TWO_TESTS("or", "9", "5") "@%both bra done; ld.shared.u32 %i, [common]; done:"},
+    {"index_through_pointer_through_null", "none",
+     "setp.eq.u64 %p, %none, 0; @%p bra done; ld.global.u64 %d, [%none]; ld.u32 %i, [%d]; done:"},
+    {"index_through_pointer_through_optional", "varies",
+     "setp.eq.u64 %p, %b, 0; @%p bra done; ld.global.u64 %d, [%b]; ld.u32 %i, [%d]; done:"},
     {"counts_waits", "varies", BARRIER TRY_WAIT "@%p bra done; add.u32 %i, %i, 1; bra again; done:"},
     {"asks_barrier", "varies", BARRIER TRY_WAIT "@%p bra done; add.u32 %i, %i, 1; done:"},
     {"builds_map", "n seed", MAP_OF("%n") REST_OF_MAP COPY_AT("%seed")},
