@@ -50,9 +50,11 @@ static gs_check_once_answer consult(const gs_check_once_question *asked, gs_load
     size_t key_words = gs_launch_key_fill(plan, &shape, asked->parameters, asked->bounds, key);
     answer.applies = key_words > 0;
     answer.key_hash = answer.applies ? gs_launch_key_hash(key, key_words) : 0;
+    CUstream stream = gs_stream_of(asked->launch);
+    bool is_large = 2 * asked->needs->blocks >= asked->kernel->context->device.multiprocessors;
     answer.is_clean = answer.applies && !asked->launch->node &&
                       gs_clean_launches_recall(&twin->clean_launches, asked->kernel->context, answer.key_hash, key,
-                                               key_words, &answer.ticket);
+                                               key_words, is_large ? &stream : NULL, &answer.ticket);
     return answer;
 }
 

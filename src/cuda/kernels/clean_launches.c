@@ -1,11 +1,14 @@
 /* A launch is known to have finished once the program has waited for its whole context. Failing that, an event follows
  * the first repeat, and later repeats query it. Only a kernel's first few keys get one at once, so launches that never
- * repeat soon make no driver call here. */
+ * repeat soon make no driver call here. A loop can queue all its repeats before the first has finished, so the first
+ * that finds the event waits for it briefly. In the same stream, it could not have started any sooner. */
 #include "cuda/kernels/clean_launches.h"
 
 #include <string.h>
 
+#include "base/hash.h"
 #include "cuda/faults/faults.h"
+#include "runtime/clock.h"
 #include "runtime/hot_memory.h"
 
 enum {
@@ -18,6 +21,8 @@ enum {
     MOST_DEBT = 128 * EVENT_COST,
     FIRST_KEYS = 8,
     LAUNCHES_PER_QUERY = 16,
+    PATIENCE_MS = 50,
+    MOST_VAIN_WAITS = 8, /* in a process */
 };
 
 typedef struct {
@@ -27,11 +32,13 @@ typedef struct {
     uint64_t launch;               /* the context's number for that launch, or for a later one */
     CUevent event;                 /* after a launch of that twin, or NULL */
     uint32_t repeats_since_event;
+    uint16_t stream; /* a hash of the event's */
     bool has_finished;
     uint64_t key[];
 } slot;
 
 static _Atomic size_t total_bytes;
+static atomic_uint vain_waits;
 
 static slot *slot_at(const gs_clean_launches *memory, uint64_t index)
 {
@@ -130,20 +137,37 @@ static slot *find(const gs_clean_launches *memory, uint64_t hash, const uint64_t
     return NULL;
 }
 
+static uint16_t hash_of_stream(CUstream stream)
+{
+    return (uint16_t)gs_hash_word((uintptr_t)stream);
+}
+
+static bool passes_soon(CUevent event)
+{
+    for (uint64_t start_us = gs_now_us(); !gs_driver_has_passed(event);) {
+        if (!gs_keep_waiting(start_us, PATIENCE_MS)) {
+            vain_waits++;
+            return false;
+        }
+    }
+    return true;
+}
+
 /* After a trap, neither a wait nor a query succeeds. */
-static bool has_just_finished(slot *known, const gs_context *context)
+static bool has_just_finished(slot *known, const gs_context *context, const CUstream *patient)
 {
     if (known->has_failed && known->launch <= context->last_finished)
         return true;
     uint32_t repeats = known->event ? ++known->repeats_since_event : 0;
     if (!repeats || (repeats & (repeats - 1) && repeats % LAUNCHES_PER_QUERY))
         return false;
-    return gs_driver_has_passed(known->event);
+    bool waits = repeats == 1 && patient && hash_of_stream(*patient) == known->stream && vain_waits < MOST_VAIN_WAITS;
+    return (waits ? passes_soon : gs_driver_has_passed)(known->event);
 }
 
-static bool is_clean(slot *known, const gs_context *context)
+static bool is_clean(slot *known, const gs_context *context, const CUstream *patient)
 {
-    if (!known->has_finished && has_just_finished(known, context)) {
+    if (!known->has_finished && has_just_finished(known, context, patient)) {
         known->has_finished = true;
         drop_event(known, NULL);
         gs_faults_drain();
@@ -152,12 +176,12 @@ static bool is_clean(slot *known, const gs_context *context)
 }
 
 bool gs_clean_launches_recall(gs_clean_launches *memory, const gs_context *context, uint64_t hash, const uint64_t *key,
-                              size_t key_words, gs_launch_ticket *ticket)
+                              size_t key_words, const CUstream *patient, gs_launch_ticket *ticket)
 {
     if (atomic_flag_test_and_set_explicit(&memory->is_in_use, memory_order_acquire))
         return false;
     slot *known = find(memory, hash, key, key_words);
-    bool is_hit = known && is_clean(known, context);
+    bool is_hit = known && is_clean(known, context, patient);
     if (memory->debt > 0)
         memory->debt -= is_hit ? EVENT_COST : 1;
     const slot *pending = known ? known : add(memory, hash, key, key_words);
@@ -184,6 +208,7 @@ void gs_clean_launches_follow(gs_launch_ticket ticket, const gs_context *context
         known->has_failed = has_failed;
         if (ticket.deserves_event && memory->debt < MOST_DEBT) {
             memory->debt += EVENT_COST;
+            known->stream = hash_of_stream(stream);
             known->event = gs_driver_mark_stream(stream);
         }
     }

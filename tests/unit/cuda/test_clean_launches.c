@@ -10,8 +10,10 @@
 static gs_clean_launches memory;
 static gs_context *context;
 static atomic_bool has_failed;
+static const CUstream *patient;
 static struct {
     unsigned made, destroyed, queries;
+    unsigned passes_at; /* that query and all later ones succeed, if it is not 0 */
     CUresult answer;
 } events;
 
@@ -31,7 +33,7 @@ static CUresult destroy_event(CUevent event)
 static CUresult query_event(CUevent event)
 {
     events.queries += event != NULL;
-    return events.answer;
+    return events.passes_at && events.queries >= events.passes_at ? CUDA_SUCCESS : events.answer;
 }
 
 static int start(void **state)
@@ -40,7 +42,8 @@ static int start(void **state)
     context = gs_context_current();
     memory = (gs_clean_launches){0};
     has_failed = false;
-    events.made = events.destroyed = events.queries = 0;
+    events.made = events.destroyed = events.queries = events.passes_at = 0;
+    patient = NULL;
     events.answer = CUDA_ERROR_NOT_READY;
     gs_driver.cuEventCreate = create_event;
     gs_driver.cuEventDestroy_v2 = destroy_event;
@@ -60,7 +63,7 @@ static bool recall(uint64_t number, gs_launch_ticket *ticket)
 {
     const uint64_t key[] = {1, number, 3};
     return gs_clean_launches_recall(&memory, context, gs_launch_key_hash(key, GS_COUNT_OF(key)), key, GS_COUNT_OF(key),
-                                    ticket);
+                                    patient, ticket);
 }
 
 /* Returns whether it ran the original. */
@@ -109,6 +112,26 @@ static void a_long_queue_is_queried_seldom(void **state)
     unsigned queries = events.queries;
     assert_true(launch(7));
     assert_int_equal(events.queries, queries);
+}
+
+static void a_large_repeat_waits_once_for_a_launch_in_its_own_stream(void **state)
+{
+    (void)state;
+    events.passes_at = 3;
+    patient = &(CUstream){CU_STREAM_PER_THREAD};
+    assert_false(launch(7));
+    assert_false(launch(7));
+    patient = &(CUstream){NULL};
+    assert_false(launch(8));
+    assert_true(launch(8));
+    assert_int_equal(events.queries, 3);
+
+    events.passes_at = 0;
+    assert_false(launch(9));
+    assert_false(launch(9));
+    unsigned queries = events.queries;
+    assert_false(launch(9));
+    assert_int_equal(events.queries, queries + 1);
 }
 
 static void a_launch_that_trapped_is_not_clean(void **state)
@@ -160,7 +183,7 @@ static void a_longer_key_leaves_the_others_alone(void **state)
     for (int round = 0; round < 4; round++) {
         gs_launch_ticket ticket = {0};
         key[99] = round / 2;
-        assert_int_equal(gs_clean_launches_recall(&memory, context, 5, key, GS_COUNT_OF(key), &ticket), round % 2);
+        assert_int_equal(gs_clean_launches_recall(&memory, context, 5, key, GS_COUNT_OF(key), NULL, &ticket), round % 2);
         gs_clean_launches_follow(ticket, context, &has_failed, NULL);
         wait_for_all();
         assert_true(launch(7));
@@ -201,6 +224,7 @@ int main(void)
         TEST(launches_that_never_repeat_soon_ask_nothing_of_the_driver),
         TEST(launches_that_repeat_only_once_get_few_events),
         TEST(a_long_queue_is_queried_seldom),
+        TEST(a_large_repeat_waits_once_for_a_launch_in_its_own_stream),
         TEST(a_launch_that_trapped_is_not_clean),
         TEST(a_launch_that_the_driver_refused_is_not_clean),
         TEST(a_late_record_takes_all_back),
