@@ -107,12 +107,14 @@ static void write_kernel(writer *w, const trial *subject)
     offer_buffer(w, ARGUMENT_0, compute(w, 64, "ld.param.u64 [argument_0]"));
     offer_buffer(w, ARGUMENT_1, compute(w, 64, "ld.param.u64 [argument_1]"));
     offer_buffer(w, FIELD, compute(w, 64, "ld.param.u64 [fields+8]"));
+    if (!subject->is_for_stand_in || subject->seed / 4 % 2) {
+        offer_buffer(w, LOADED_0, compute(w, 64, "ld.global.u64 [%s]", w->table));
+        offer_buffer(w, LOADED_1, compute(w, 64, "ld.global.u64 [%s+8]", w->table));
+    }
     if (subject->is_for_stand_in) {
         offer_variable(w, subject, VARIABLE);
         offer_variable(w, subject, w->only_array);
     } else {
-        offer_buffer(w, LOADED_0, compute(w, 64, "ld.global.u64 [%s]", w->table));
-        offer_buffer(w, LOADED_1, compute(w, 64, "ld.global.u64 [%s+8]", w->table));
         for (int object = VARIABLE; object < OBJECT_COUNT; object++)
             offer_variable(w, subject, object);
     }

@@ -183,7 +183,8 @@ static void a_longer_key_leaves_the_others_alone(void **state)
     for (int round = 0; round < 4; round++) {
         gs_launch_ticket ticket = {0};
         key[99] = round / 2;
-        assert_int_equal(gs_clean_launches_recall(&memory, context, 5, key, GS_COUNT_OF(key), NULL, &ticket), round % 2);
+        assert_int_equal(gs_clean_launches_recall(&memory, context, 5, key, GS_COUNT_OF(key), NULL, &ticket),
+                         round % 2);
         gs_clean_launches_follow(ticket, context, &has_failed, NULL);
         wait_for_all();
         assert_true(launch(7));
