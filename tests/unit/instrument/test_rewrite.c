@@ -82,10 +82,11 @@ static void an_on_chip_check_neither_branches_nor_predicates(void **state)
 static bool branches_between(const char *text, const char *first, const char *last)
 {
     twin made = twin_of(text, (gs_variant){0});
-    const char *start = strstr(made.ptx.bytes, first);
+    const char *start = "";
     /* The checked copy of a run comes last. */
-    start = start && strstr(start + 1, first) ? strstr(start + 1, first) : start;
-    assert_true(start && strstr(start, last));
+    for (const char *at = made.ptx.bytes; (at = strstr(at, first)); at++)
+        start = at;
+    assert_non_null(strstr(start, last));
     bool branches = strstr(start, " bra ") && strstr(start, " bra ") < strstr(start, last);
     release_twin(&made);
     return branches;
