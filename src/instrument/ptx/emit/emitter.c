@@ -135,6 +135,8 @@ gs_cold_path gs_branch_unless(gs_emitter *emitter, const char *predicate)
 
 void gs_begin_cold_path(gs_emitter *emitter, gs_cold_path *path)
 {
+    if (emitter->schedule.scope_depth)
+        gs_emit(emitter, "bra %s", path->done);
     path->length = emitter->out->length;
     gs_emit_label(emitter, path->start);
     gs_expect(emitter, false);
@@ -146,9 +148,11 @@ void gs_end_cold_path(gs_emitter *emitter, const gs_cold_path *path)
     gs_arena *arena = emitter->twin->arena;
     gs_emit(emitter, "bra %s", path->done);
     emitter->is_in_cold_copy = false;
-    if (emitter->out->bytes && !emitter->out->failed)
+    /* A label in a scope cannot be reached from outside it. */
+    if (!emitter->schedule.scope_depth && emitter->out->bytes && !emitter->out->failed) {
         *GS_PUSH(arena, emitter->cold_code) = gs_arena_printf(arena, "%s", emitter->out->bytes + path->length);
-    gs_take_back(emitter, path->length);
+        gs_take_back(emitter, path->length);
+    }
     gs_emit_label(emitter, path->done);
 }
 
