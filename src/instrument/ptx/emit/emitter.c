@@ -110,7 +110,9 @@ void gs_emit_label(gs_emitter *emitter, const char *label)
 void gs_expect(gs_emitter *emitter, bool is_likely)
 {
     const gs_unit *unit = emitter->unit;
-    if (emitter->twin->version < GS_FREQUENCY_VERSION || emitter->is_in_cold_copy || !unit->flow.block_of)
+    /* With these hints, ptxas serialises wgmma. */
+    if (emitter->twin->inlines_handlers || emitter->twin->version < GS_FREQUENCY_VERSION || emitter->is_in_cold_copy ||
+        !unit->flow.block_of)
         return;
     uint32_t depth = unit->flow.block_of[emitter->statement]->loop_depth;
     gs_emit(emitter, ".pragma \"frequency %u\"",
