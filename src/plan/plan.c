@@ -206,9 +206,18 @@ static void explain_immediate(const gs_plan *plan, const gs_site *site, const gs
         fault->offset -= plan->reserved_shared_bytes;
         fault->bounds.size_bytes -= plan->reserved_shared_bytes;
     }
+    /* In machine code, a choice between a pointer and null keeps the pointer's bounds. */
+    uint64_t address = record->bounds.base + record->evidence;
+    if (plan->is_machine_code && site->space == GS_SPACE_GLOBAL && site->input == GS_NONE && !(address >> 32) &&
+        fault->bounds.base >> 32) {
+        fault->bounds = (gs_bounds){.size_bytes = GS_ADDRESS_LIMIT};
+        fault->offset = (int64_t)address;
+        fault->argument = 0;
+        fault->variable = NULL;
+    }
     if (!(record->flags & GS_LANDED_ELSEWHERE))
         return;
-    fault->hit.address = record->bounds.base + record->evidence;
+    fault->hit.address = address;
     fault->hit.base = record->hit_base;
     fault->hit.size_bytes = record->hit_bytes;
     fault->hit.is_sample = record->flags & GS_IS_SAMPLE;

@@ -16,14 +16,14 @@ __global__ void scale(int *a, int n) {
 __global__ void large(int *out, const int *a, const int *at, int step) {
     int sum = 0;
 #pragma unroll
-    for (int j = 0; j < N; j++) sum = sum * 3 + a[at[j * step]];
+    for (int j = 0; j < 3 * N / 4; j++) sum = sum * 3 + a[at[j * step]];
     *out = sum;
 }
 
 __global__ void huge(int *out, const int *a, const int *at, int step) {
     int sum = 0;
 #pragma unroll
-    for (int j = 0; j < 2 * N; j++) sum = sum * 3 + a[at[j * step]];
+    for (int j = 0; j < N; j++) sum = sum * 3 + a[at[j * step]];
     *out = sum;
 }
 
@@ -31,7 +31,7 @@ __global__ void huge(int *out, const int *a, const int *at, int step) {
 __global__ void tangled(int *out, const int *a, int n) {
     int sum = 0, at = threadIdx.x;
 #pragma unroll
-    for (int j = 0; j < 2 * N; j++) sum = sum * 3 + a[at = min(at + (sum & 1), n - 1)];
+    for (int j = 0; j < N; j++) sum = sum * 3 + a[at = min(at + (sum & 1), n - 1)];
     *out = sum;
 }
 
@@ -80,6 +80,18 @@ __global__ void two_arrays(int *out, const int *at) {
 __global__ void variable(const int *at) { atomicMax(&totals[at[0] + threadIdx.x], 1); }
 
 __global__ void chosen(int *a, int *b, const int *at) { (at[1] ? a : b)[at[0]] = 1; }
+
+__global__ void or_null(int *out, const int *a, const int *b, const int *at) {
+    const int *chosen = at[1] ? a : b, *element = at[0] >= 0 ? chosen + at[0] * (long)at[2] : nullptr;
+    asm volatile("ld.global.u32 %0, [%1];" : "=r"(*out) : "l"(element));
+}
+
+__global__ void loaded(int *const *rows, const int *at) { rows[at[1]][at[0]] = 1; }
+
+// As CUTLASS's iterators do: with no cvta, and by strides in bytes.
+__global__ void walked(int *out, const char *a, long forth, long back) {
+    for (int i = 0; i < 2; i++, a += forth - back) asm volatile("ld.global.u32 %0, [%1];" : "=r"(out[i]) : "l"(a));
+}
 
 // ptxas moves this read behind the test.
 __global__ void sunk(int *out, const int *__restrict__ a, int index, int n) {
@@ -165,6 +177,12 @@ int main(int, char **arguments) {
         two_arrays<<<1, 1>>>(out, beyond);
         variable<<<1, 1>>>(beyond);
         chosen<<<1, 1>>>(out, a, beyond);
+        or_null<<<1, 1>>>(out, a, a, array_of(-1));
+        int **rows = (int **)array_of(0);
+        cudaMemcpy(rows, &a, sizeof a, cudaMemcpyHostToDevice);
+        loaded<<<1, 1>>>(rows, beyond);
+        walked<<<1, 1>>>(out, (char *)a, (char *)beyond - (char *)a + 8, 8);
+        walked<<<1, 1>>>(out, (char *)a, (long)out, (long)a); // no error: it leads to `out`
         sunk<<<1, 1>>>(out, a, N, 0);
     }
     return cudaDeviceSynchronize();

@@ -99,7 +99,7 @@ class ColdStart(unittest.TestCase):
     def test_stand_ins_give_the_same_reports(self):
         for program in "no_lines", "lines":
             compiled = self.check("faults", "--stand-ins=never", program=program)
-            self.assertEqual(len(compiled), 10)
+            self.assertEqual(len(compiled), 13)
             self.assertEqual(self.check("faults", "--stand-ins=always", program=program), compiled)
         refused = {kernel for kernel, count in self.stood_in.items() if not count}
         self.assertEqual(refused, {"both_arrays", "two_arrays", "sunk"})

@@ -17,7 +17,7 @@ enum {
     PATIENCE_WITH_SMALL_TWINS_NS = 500000000,
     BRIEF_LAUNCH_NS = 50000,
     LAUNCHES_OF_HOT_KERNEL = 8,
-    ACCESSES_OF_HUGE_KERNEL = 144,
+    ACCESSES_OF_HUGE_KERNEL = 100,
     /* After that many, each serves any launch that its proof applies to. */
     MOST_LEAN_STAND_INS = 6,
 };

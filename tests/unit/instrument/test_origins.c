@@ -42,6 +42,8 @@ static const struct {
                    "sub.s32 %r4, %r3, %r2; mov.u32 %r5, s; add.s32 %r1, %r5, %r4;" SHARED_STORE),
      GS_FORM_WINDOW, 0, 0},
     {KERNEL("add.s64 %d1, %d0, %wide;" STORE), GS_FORM_LOOKUP, 0, 0},
+    /* An argument that is accessed is a pointer, also with no cvta. */
+    {KERNEL("mov.b64 %d1, %d8; L:" STORE "add.s64 %d1, %d1, %wide; @%p1 bra L;"), GS_FORM_OFFSET, 2, 0},
     {KERNEL("xor.b64 %d1, %a, %wide;" STORE), GS_FORM_LOOKUP, 0, 0},
     {KERNEL("st.global.u32 [0], %n;"), GS_FORM_LOOKUP, 0, 0},
 
@@ -108,11 +110,26 @@ static void a_variant_checks_one_input_by_address(void **state)
     release_twin(&made);
 }
 
+static void a_subtracted_argument_is_a_number_until_the_host_objects(void **state)
+{
+    (void)state;
+    const char *text = KERNEL("sub.s64 %d1, %a, %wide;" STORE);
+    twin usual = twin_of(text, (gs_variant){0});
+    assert_int_equal(usual.plan.sites.items[0].form, GS_FORM_OFFSET);
+    assert_int_equal(usual.plan.subtrahends.count, 1);
+    assert_int_equal(usual.plan.subtrahends.items[0].parameter, 3);
+    twin other = twin_of(text, (gs_variant){.by_address = UINT64_C(1) << 63});
+    assert_int_equal(other.plan.sites.items[0].form, GS_FORM_LOOKUP);
+    release_twin(&usual);
+    release_twin(&other);
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(each_access_gets_the_bounds_of_its_origin),
         cmocka_unit_test(pointers_inside_a_struct_are_inputs),
+        cmocka_unit_test(a_subtracted_argument_is_a_number_until_the_host_objects),
         cmocka_unit_test(a_variant_checks_one_input_by_address),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);

@@ -50,6 +50,7 @@ typedef struct {
     uint32_t alignment_bytes;        /* 1 if only the launch tells */
     int input;                       /* or GS_NONE */
     bool is_accessed;                /* of an argument: some address comes from it */
+    bool is_converted;               /* of an argument: a cvta takes it for a pointer */
     bool is_subtracted;              /* of an argument: it has been taken for a number in a subtraction */
     bool is_unreliable;              /* its pointers may belong to another object */
 } gs_origin;

@@ -75,7 +75,7 @@ static gs_step opaque(const instruction *at)
 static bool take_for_number(const gs_rewrite_state *twin, gs_value value)
 {
     if (!twin->trusts_accesses || twin->inputs_are_final || value.kind != GS_FIXED || value.is_sure ||
-        value.origin->kind != GS_ORIGIN_ARGUMENT)
+        value.origin->kind != GS_ORIGIN_ARGUMENT || value.origin->is_converted)
         return false;
     return value.origin->is_subtracted = true;
 }
@@ -215,6 +215,8 @@ static gs_step convert_space(const instruction *at)
     gs_ptx_space space = gs_space_of_objects(gs_ptx_space_of(at->statement->text));
     gs_value value = at->a;
     value.is_sure = true;
+    if (value.kind == GS_FIXED)
+        value.origin->is_converted = true;
     bool fits;
     if (gs_is_on_chip(space)) {
         bool to_relative = gs_ptx_has_modifier(at->statement->text, ".to");

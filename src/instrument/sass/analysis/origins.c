@@ -64,7 +64,10 @@ static inline void write_location(origin_finder *finder, unsigned location, uint
         *guarded = (guarded_value){guard >> 1, {finder->now[location], finder->now[location]}};
     gs_bits_add(finder->is_guarded, location);
     guarded->sides[guard & 1] = value;
-    finder->now[location] = gs_word_merge(&finder->values, guarded->sides[0], guarded->sides[1]);
+    /* In `is_valid ? p + i : NULL`, null may as well have the bounds of p, as it does if p is an input. */
+    const gs_word_facts *facts = &finder->values.facts.items[value];
+    bool is_or_null = facts->kind == GS_FROM_SHADOW && facts->id && guarded->sides[~guard & 1] == GS_WORD_CONSTANT;
+    finder->now[location] = is_or_null ? value : gs_word_merge(&finder->values, guarded->sides[0], guarded->sides[1]);
 }
 
 /* The compiler knows how a variable is aligned, and so may round just the index. */
