@@ -48,10 +48,26 @@ static uint64_t those_of(const run *any, gs_index_filter filter)
     return filter == GS_LIVE_ITEM ? any->live : bits_below(any->count);
 }
 
+/* These two return the count of runs if there is none. */
+static size_t run_after(const gs_address_index *index, size_t at, gs_index_filter filter)
+{
+    const char *found = filter == GS_LIVE_ITEM ? memchr(index->has_live + at + 1, true, index->count - at - 1)
+                                               : index->has_live + at + 1;
+    return found ? (size_t)(found - index->has_live) : index->count;
+}
+
+static size_t run_before(const gs_address_index *index, size_t at, gs_index_filter filter)
+{
+    if (filter == GS_ANY_ITEM)
+        return at ? at - 1 : index->count;
+    const char *found = memrchr(index->has_live, true, at);
+    return found ? (size_t)(found - index->has_live) : index->count;
+}
+
 void *gs_index_next(const gs_address_index *index, gs_index_place *place, gs_index_filter filter)
 {
     uint64_t ahead = ~bits_below(place->at);
-    for (size_t i = place->run; i < index->count; i++, ahead = UINT64_MAX) {
+    for (size_t i = place->run; i < index->count; i = run_after(index, i, filter), ahead = UINT64_MAX) {
         uint64_t found = those_of(&index->runs[i], filter) & ahead;
         if (found) {
             *place = (gs_index_place){i, (unsigned)__builtin_ctzll(found) + 1};
@@ -64,7 +80,7 @@ void *gs_index_next(const gs_address_index *index, gs_index_place *place, gs_ind
 void *gs_index_previous(const gs_address_index *index, gs_index_place *place, gs_index_filter filter)
 {
     uint64_t behind = bits_below(place->at);
-    for (size_t i = place->run; i < index->count; i--, behind = UINT64_MAX) {
+    for (size_t i = place->run; i < index->count; i = run_before(index, i, filter), behind = UINT64_MAX) {
         uint64_t found = those_of(&index->runs[i], filter) & behind;
         if (found) {
             *place = (gs_index_place){i, RUN_ITEMS - 1 - (unsigned)__builtin_clzll(found)};
@@ -74,20 +90,35 @@ void *gs_index_previous(const gs_address_index *index, gs_index_place *place, gs
     return NULL;
 }
 
+static void set_live(gs_address_index *index, run *any, uint64_t live)
+{
+    any->live = live;
+    index->has_live[any - index->runs] = (char)(live != 0);
+}
+
+static bool grow(gs_address_index *index)
+{
+    size_t capacity = 2 * index->capacity + 1;
+    run *runs = reallocarray(index->runs, capacity, sizeof *runs);
+    if (!runs)
+        return false;
+    index->runs = runs;
+    char *has_live = realloc(index->has_live, capacity);
+    if (!has_live)
+        return false;
+    index->has_live = has_live;
+    index->capacity = capacity;
+    return true;
+}
+
 /* The caller fills it. */
 static run *insert_run(gs_address_index *index, size_t at)
 {
-    if (index->count == index->capacity) {
-        run *runs = reallocarray(index->runs, 2 * index->capacity + 1, sizeof *runs);
-        if (!runs)
-            return NULL;
-        index->runs = runs;
-        index->capacity = 2 * index->capacity + 1;
-    }
-    entry *entries = malloc(RUN_ITEMS * sizeof *entries);
+    entry *entries = index->count < index->capacity || grow(index) ? malloc(RUN_ITEMS * sizeof *entries) : NULL;
     if (!entries)
         return NULL;
     run *added = &index->runs[at];
+    memmove(index->has_live + at + 1, index->has_live + at, index->count - at);
     memmove(added + 1, added, (index->count++ - at) * sizeof *added);
     *added = (run){.entries = entries};
     return added;
@@ -98,16 +129,17 @@ static void remove_run(gs_address_index *index, size_t at)
     run *removed = &index->runs[at];
     free(removed->entries);
     memmove(removed, removed + 1, (--index->count - at) * sizeof *removed);
+    memmove(index->has_live + at, index->has_live + at + 1, index->count - at);
 }
 
 /* Appends the entries from `at` on to the other run. */
-static void move_entries(run *from, unsigned at, run *to)
+static void move_entries(gs_address_index *index, run *from, unsigned at, run *to)
 {
     memcpy(to->entries + to->count, from->entries + at, (from->count - at) * sizeof(entry));
     to->first_address = to->entries->address;
-    to->live |= from->live >> at << to->count;
+    set_live(index, to, to->live | from->live >> at << to->count);
     to->count += from->count - at;
-    from->live &= bits_below(at);
+    set_live(index, from, from->live & bits_below(at));
     from->count = at;
 }
 
@@ -120,7 +152,7 @@ bool gs_index_add(gs_address_index *index, uint64_t address, void *item)
         run *upper = insert_run(index, place.run + 1);
         if (!upper)
             return false;
-        move_entries(upper - 1, HALF, upper);
+        move_entries(index, upper - 1, HALF, upper);
         place = gs_index_after(index, address);
     }
     run *into = &index->runs[place.run];
@@ -129,14 +161,15 @@ bool gs_index_add(gs_address_index *index, uint64_t address, void *item)
     *added = (entry){address, item};
     into->first_address = into->entries->address;
     uint64_t below = bits_below(place.at);
-    into->live = (into->live & below) | (below + 1) | (into->live & ~below) << 1;
+    set_live(index, into, (into->live & below) | (below + 1) | (into->live & ~below) << 1);
     return true;
 }
 
 void gs_index_mark_freed(gs_address_index *index, uint64_t address)
 {
     gs_index_place place = gs_index_after(index, address);
-    index->runs[place.run].live &= ~bits_below(place.at) | bits_below(place.at - 1);
+    run *holder = &index->runs[place.run];
+    set_live(index, holder, holder->live & (~bits_below(place.at) | bits_below(place.at - 1)));
 }
 
 /* Joins a run to the one before it if both are short, so that runs stay a quarter full on average. */
@@ -144,7 +177,7 @@ static void join_if_short(gs_address_index *index, size_t at)
 {
     if (!at || at >= index->count || index->runs[at - 1].count + index->runs[at].count > HALF)
         return;
-    move_entries(&index->runs[at], 0, &index->runs[at - 1]);
+    move_entries(index, &index->runs[at], 0, &index->runs[at - 1]);
     remove_run(index, at);
 }
 
@@ -156,7 +189,7 @@ void gs_index_remove(gs_address_index *index, uint64_t address)
     memmove(removed, removed + 1, (from->count-- - place.at) * sizeof *removed);
     from->first_address = from->entries->address;
     uint64_t below = bits_below(place.at - 1);
-    from->live = (from->live & below) | (from->live >> 1 & ~below);
+    set_live(index, from, (from->live & below) | (from->live >> 1 & ~below));
     if (from->count)
         join_if_short(index, place.run + 1);
     else

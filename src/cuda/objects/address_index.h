@@ -8,6 +8,7 @@
 
 typedef struct {
     struct gs_index_run *runs;
+    char *has_live; /* for each run, to pass thousands of freed items quickly */
     size_t count, capacity;
 } gs_address_index;
 
