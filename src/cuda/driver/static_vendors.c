@@ -159,8 +159,7 @@ static bool finds_release(const gs_host_file *file, uint64_t wrapper, int64_t st
 static bool is_vendors_stripped_unit(const gs_host_file *file, uint64_t wrapper, const char *kernel)
 {
     static atomic_bool gap_is_sent;
-    bool is_pytorchs = strstr(kernel, "N2at6native") || strstr(kernel, "N3c10");
-    if (is_pytorchs || style_of(file, wrapper) == BUILT_WITH_LINES)
+    if (style_of(file, wrapper) == BUILT_WITH_LINES)
         return false;
     if (has_vendors_name(kernel))
         return true;
@@ -185,8 +184,16 @@ static bool is_vendors_wrapper(const gs_host_file *file, uint64_t load_bias, uin
            (matches(nccls_kernels, kernel) || !has_users_symbol(&file->elf, wrapper - load_bias));
 }
 
+/* PyTorch and XLA link some of the libraries in, and their files take long to search. */
+static bool is_frameworks(const char *kernel)
+{
+    return strstr(kernel, "N2at6native") || strstr(kernel, "N3c10") || strstr(kernel, "N15stream_executor");
+}
+
 bool gs_is_vendors_unit(uint64_t loaded_from, const char *kernel)
 {
+    if (is_frameworks(kernel))
+        return false;
     gs_segment segment;
     gs_host_file file;
     if (!gs_host_find_segment(loaded_from, &segment) || !gs_host_file_open(segment.path, segment.load_bias, &file))
