@@ -58,11 +58,12 @@ __global__ void make_stages(Step *steps, int count)
         (i % 2 ? new (steps[i].row) Stage : new (steps[i].row) Doubling)->amount = i;
 }
 
+// The step after the last leads to the list, which is read anew after each call.
 __global__ void apply_stages(const Step *steps, int count, int *result)
 {
     unsigned x = 1;
     for (int i = 0; i < count; i++)
-        x = ((Stage *)steps[i].row)->apply(x) & 0xffff;
+        x = ((Stage *)((const Step *)steps[count].row)[i].row)->apply(x) & 0xffff;
     *result = x;
 }
 
@@ -122,10 +123,11 @@ static void run(const std::string &memory, const std::string &fault)
     std::vector<Step> steps(TRIPS);
     for (int i = 0; i < TRIPS; i++)
         steps[i] = {rows.all[i % ROWS], i % LENGTH * (int)sizeof(int)};
-    Step &odd = steps[FAULTY_TRIP], *table = allocate<Step>(TRIPS);
+    Step &odd = steps[FAULTY_TRIP], *table = allocate<Step>(TRIPS + 1);
+    steps.push_back({(int *)table, 0});
     odd = {odd_one, (LENGTH - 1) * sizeof(int)};
     auto launch = [&](void (*kernel)(const Step *, int, int *)) {
-        OK(cudaMemcpy(table, steps.data(), TRIPS * sizeof(Step), cudaMemcpyDefault));
+        OK(cudaMemcpy(table, steps.data(), steps.size() * sizeof(Step), cudaMemcpyDefault));
         kernel<<<1, 1>>>(table, TRIPS, result);
         SHOW(peek(result));
     };

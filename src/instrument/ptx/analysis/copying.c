@@ -9,6 +9,7 @@
 enum {
     SINK_ALIGNMENT = 16,
     NO_BUDGET = 255,
+    REGISTERS_FOR_CALLS = 32,
     MOST_RECORDS = 8, /* more than these would be spilled where they are used */
 };
 
@@ -50,12 +51,17 @@ const char *gs_copied_opcode(gs_rewrite_state *twin, const gs_ptx_statement *sta
 static uint32_t registers_for_occupancy(const gs_rewrite_state *twin)
 {
     if (twin->variant.register_budget >= NO_BUDGET || !twin->has_immediate_sites || twin->inlines_handlers ||
-        twin->has_attempts || twin->version < GS_FREQUENCY_VERSION || twin->kernel->first_immediate_site > MOST_RECORDS)
+        twin->kernel->first_immediate_site > MOST_RECORDS)
+        return 0;
+    if (!twin->seems_to_recur && (twin->has_attempts || twin->version < GS_FREQUENCY_VERSION))
         return 0;
     GS_EACH (const gs_ptx_tuning, tuning, twin->kernel->function->tunings)
         if (strcmp(tuning->name, ".minnctapersm") == 0)
             return 0;
-    return twin->variant.register_budget;
+    /* With no cap, the copies that seldom run would decide the count. But the first calls must not spill. */
+    uint32_t budget = twin->variant.register_budget;
+    budget += budget && twin->seems_to_recur ? REGISTERS_FOR_CALLS : 0;
+    return budget < NO_BUDGET ? budget : 0;
 }
 
 void gs_copy_tunings(gs_rewrite_state *twin, const gs_unit *unit, gs_ptx_function *signature)

@@ -163,5 +163,7 @@ void gs_emit_functions(gs_rewrite_state *twin, gs_text *out, gs_text *scratch)
             declare_function(twin, (*unit)->plain, out);
             declare_function(twin, *unit, out);
         }
-    emit_with_callees(&(writer){.twin = twin, .out = out, .scratch = scratch}, twin->kernel, level_of_kernel(twin));
+    unsigned level = level_of_kernel(twin);
+    twin->seems_to_recur = level > 0;
+    emit_with_callees(&(writer){.twin = twin, .out = out, .scratch = scratch}, twin->kernel, level);
 }

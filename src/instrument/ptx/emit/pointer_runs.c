@@ -146,21 +146,28 @@ static void note_write(const gs_ptx_operand *result, void *context)
     track(at, result->reg)->looked_up_at = source.is_looked_up ? at->statement + 1 : carried;
 }
 
-static void survey(const gs_emitter *emitter, size_t first, size_t end, gs_pointer_run *run)
+/* Returns whether the run goes through a pointer that it has loaded. It has at most LONGEST_RUN statements. */
+static bool survey(const gs_emitter *emitter, size_t first, size_t end, gs_pointer_run *run)
 {
     *run = (gs_pointer_run){.first = first, .end = end};
+    size_t followed[LONGEST_RUN];
     for (walk at = {emitter, first, .run = run}; at.statement < end; at.statement++) {
         const gs_ptx_statement *statement = gs_statement_of(emitter->unit, at.statement);
         const gs_check *check = emitter->unit->notes[at.statement].check;
         size_t looked_up_at = check && check->form == GS_FORM_VARYING ? track(&at, check->base->reg)->looked_up_at : 0;
-        if (looked_up_at && loads_callee(emitter, at.statement))
+        followed[at.statement - first] = looked_up_at;
+        if (looked_up_at && loads_callee(emitter, at.statement)) {
             run->table_looked_up_at = looked_up_at;
-        else
-            run->follows_pointer |= looked_up_at != 0;
+            run->object_looked_up_at = followed[looked_up_at - 1 - first];
+        }
         gs_ptx_each_read(statement, note_read, &at);
         if (gs_ptx_destination(statement))
             gs_ptx_each_leaf(gs_ptx_destination(statement), note_write, &at);
     }
+    for (size_t i = 0; i < end - first; i++)
+        run->follows_others |=
+            followed[i] && followed[i] != run->table_looked_up_at && followed[i] != run->object_looked_up_at;
+    return run->follows_others || run->table_looked_up_at;
 }
 
 static bool may_speculate(const gs_emitter *emitter, size_t index)
@@ -203,19 +210,15 @@ static size_t end_of_run(const gs_emitter *emitter, size_t first)
 
 bool gs_find_pointer_run(const gs_emitter *emitter, size_t first, gs_pointer_run *run)
 {
-    if (!may_speculate(emitter, first))
-        return false;
-    survey(emitter, first, end_of_run(emitter, first), run);
-    return run->follows_pointer || run->table_looked_up_at;
+    return may_speculate(emitter, first) && survey(emitter, first, end_of_run(emitter, first), run);
 }
 
 bool gs_find_pointer_loop(const gs_emitter *emitter, const gs_ptx_block *loop, gs_pointer_run *run)
 {
-    if (!may_speculate(emitter, loop->first))
+    if (!may_speculate(emitter, loop->first) || loop->end - loop->first > LONGEST_RUN)
         return false;
     for (size_t i = loop->first + 1; i + 1 < loop->end; i++)
         if (!can_attempt(emitter, i) || gs_is_write(gs_statement_of(emitter->unit, i)))
             return false;
-    survey(emitter, loop->first + 1, loop->end - 1, run);
-    return run->follows_pointer;
+    return survey(emitter, loop->first + 1, loop->end - 1, run);
 }

@@ -16,8 +16,9 @@ typedef struct {
 typedef struct {
     size_t first, end;
     GS_VECTOR(gs_run_register) registers;
-    bool follows_pointer;      /* other than to a virtual table */
-    size_t table_looked_up_at; /* as above, for the pointer to a virtual table */
+    /* As above, for the pointers of a virtual call: to the table, and to the object that it was read from. */
+    size_t table_looked_up_at, object_looked_up_at;
+    bool follows_others;
 } gs_pointer_run;
 
 /* These return false if there is none: that starts at the statement, or that is all of a loop but its branch. */

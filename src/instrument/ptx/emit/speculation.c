@@ -26,9 +26,14 @@ typedef struct {
 } contents;
 
 typedef struct {
+    gs_guess_kind object; /* of a virtual call */
+    gs_guess_kind others;
+} guesses;
+
+typedef struct {
     gs_emitter *emitter;
     const gs_pointer_run *run;
-    gs_guess_kind guesses;
+    guesses kinds;
     contents *registers; /* one for each of the run's */
     size_t statement;
     const char *is_valid;   /* for the present statement */
@@ -72,7 +77,10 @@ static void finish_result(const gs_ptx_operand *result, void *context)
     gs_run_source from = gs_source_in_run(emitter, at->statement, result);
     written->source = from.carrier ? contents_of(at, from.carrier)->source : NULL;
     if (from.is_looked_up) {
-        gs_guess_kind kind = at->statement + 1 == at->run->table_looked_up_at ? GS_GUESS_UNKNOWN : at->guesses;
+        size_t here = at->statement + 1;
+        gs_guess_kind kind = here == at->run->table_looked_up_at    ? GS_GUESS_UNKNOWN
+                             : here == at->run->object_looked_up_at ? at->kinds.object
+                                                                    : at->kinds.others;
         written->source = GS_NEW(emitter->twin->arena, loaded_pointer, 1);
         written->source->guess = gs_guess_bounds(emitter, kind, result->reg->name);
     } else if (!written->source) {
@@ -277,20 +285,22 @@ static void set_true_bounds(const attempt *at)
 }
 
 /* Goes to `done` if the attempt succeeds. Otherwise it falls through, and has changed nothing. */
-static void emit_attempt(gs_emitter *emitter, const gs_pointer_run *run, gs_guess_kind guesses, uint32_t trips,
+static void emit_attempt(gs_emitter *emitter, const gs_pointer_run *run, guesses kinds, uint32_t trips,
                          const char *done)
 {
     attempt *at =
-        &(attempt){emitter, run, guesses, .registers = GS_NEW(emitter->twin->arena, contents, run->registers.count)};
-    const char *cannot = gs_cannot_guess(emitter, guesses);
+        &(attempt){emitter, run, kinds, .registers = GS_NEW(emitter->twin->arena, contents, run->registers.count)};
+    const char *cannot = gs_cannot_guess(emitter, kinds.others);
     const char *end = gs_new_label(emitter);
-    if (guesses == GS_GUESS_CACHED)
+    if (kinds.others == GS_GUESS_CACHED)
         gs_emit(emitter, "@%s bra %s", cannot, end); /* there is no cache to read */
     gs_text_puts(emitter->out, "\t// an attempt with no branch\n");
     saved_list inputs = save_inputs(at);
     at->has_failed = gs_compute(emitter, GS_WORD, "mov.b32", "0");
-    if (guesses != GS_GUESS_CACHED)
+    if (kinds.others != GS_GUESS_CACHED)
         fail_unless(at, gs_not(emitter, cannot));
+    if (kinds.object != kinds.others)
+        fail_unless(at, gs_not(emitter, gs_cannot_guess(emitter, kinds.object)));
     for (uint32_t trip = 0; trip < trips; trip++) {
         gs_start_next_trip(emitter);
         for (at->statement = at->run->first; at->statement < at->run->end; at->statement++)
@@ -309,7 +319,7 @@ static void emit_attempt(gs_emitter *emitter, const gs_pointer_run *run, gs_gues
 }
 
 /* What has made such an attempt fail will mostly make the next fail too, so a thread gives it up. */
-static void attempt_until_failure(gs_emitter *emitter, const gs_pointer_run *run, gs_guess_kind guesses,
+static void attempt_until_failure(gs_emitter *emitter, const gs_pointer_run *run, guesses kinds, uint32_t trips,
                                   const char *done)
 {
     if (!emitter->failed_attempts) {
@@ -320,9 +330,23 @@ static void attempt_until_failure(gs_emitter *emitter, const gs_pointer_run *run
     uint32_t bit = 1U << emitter->attempt_count++ % BITS_PER_WORD;
     const char *end = gs_new_label(emitter);
     gs_emit(emitter, "@%s bra %s", gs_has_bits(emitter, emitter->failed_attempts, bit), end);
-    emit_attempt(emitter, run, guesses, 1, done);
+    emit_attempt(emitter, run, kinds, trips, done);
     gs_emit(emitter, "or.b32 %s, %s, %#x", emitter->failed_attempts, emitter->failed_attempts, bit);
     gs_emit_label(emitter, end);
+}
+
+static void emit_attempts(gs_emitter *emitter, const gs_pointer_run *run, uint32_t trips, const char *done)
+{
+    const gs_rewrite_state *twin = emitter->twin;
+    bool tries_heap = twin->sees_heap && twin->heap_stands_still;
+    /* Objects with virtual functions must be made on the device, so most are in its heap. */
+    if (tries_heap && run->object_looked_up_at)
+        attempt_until_failure(emitter, run, (guesses){GS_GUESS_HEAP, GS_GUESS_TAGGED}, trips, done);
+    attempt_until_failure(emitter, run, (guesses){GS_GUESS_TAGGED, GS_GUESS_TAGGED}, trips, done);
+    if (tries_heap && run->follows_others)
+        attempt_until_failure(emitter, run, (guesses){GS_GUESS_HEAP, GS_GUESS_HEAP}, trips, done);
+    if (twin->variant.sees_snapshots)
+        emit_attempt(emitter, run, (guesses){GS_GUESS_CACHED, GS_GUESS_CACHED}, trips, done);
 }
 
 bool gs_emit_speculated_run(gs_emitter *emitter, size_t *index)
@@ -333,17 +357,8 @@ bool gs_emit_speculated_run(gs_emitter *emitter, size_t *index)
     gs_emit_deferred(emitter);
     if (emitter->unit->notes[run.first].paces_loop)
         gs_emit_loop_pace(emitter);
-    const gs_rewrite_state *twin = emitter->twin;
     const char *done = gs_new_label(emitter);
-    bool tries_heap = run.follows_pointer && twin->sees_heap && twin->heap_stands_still;
-    /* Objects with virtual functions must be made on the device, so most are in its heap. */
-    if (tries_heap && run.table_looked_up_at)
-        attempt_until_failure(emitter, &run, GS_GUESS_HEAP, done);
-    attempt_until_failure(emitter, &run, GS_GUESS_TAGGED, done);
-    if (tries_heap && !run.table_looked_up_at)
-        attempt_until_failure(emitter, &run, GS_GUESS_HEAP, done);
-    if (twin->variant.sees_snapshots)
-        emit_attempt(emitter, &run, GS_GUESS_CACHED, 1, done);
+    emit_attempts(emitter, &run, 1, done);
     emitter->fills_cache = true;
     for (size_t i = run.first; i < run.end; i++)
         if (gs_statement_of(emitter->unit, i)->kind == GS_PTX_INSTRUCTION)
@@ -360,6 +375,6 @@ bool gs_emit_speculated_trips(gs_emitter *emitter, const gs_ptx_block *loop, uin
     gs_pointer_run run;
     if (!gs_find_pointer_loop(emitter, loop, &run))
         return false;
-    emit_attempt(emitter, &run, GS_GUESS_TAGGED, trips, done);
+    emit_attempts(emitter, &run, trips, done);
     return true;
 }
