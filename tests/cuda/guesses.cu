@@ -120,11 +120,11 @@ static void run(const std::string &memory, const std::string &fault)
 {
     Rows rows(memory);
     int *odd_one = rows.obtain(), *result = allocate(1);
-    std::vector<Step> steps(TRIPS);
+    std::vector<Step> steps(TRIPS + 1);
     for (int i = 0; i < TRIPS; i++)
         steps[i] = {rows.all[i % ROWS], i % LENGTH * (int)sizeof(int)};
     Step &odd = steps[FAULTY_TRIP], *table = allocate<Step>(TRIPS + 1);
-    steps.push_back({(int *)table, 0});
+    steps.back() = {(int *)table, 0};
     odd = {odd_one, (LENGTH - 1) * sizeof(int)};
     auto launch = [&](void (*kernel)(const Step *, int, int *)) {
         OK(cudaMemcpy(table, steps.data(), steps.size() * sizeof(Step), cudaMemcpyDefault));
