@@ -126,9 +126,9 @@ static uint64_t reach_of(const layer *all, const gs_object *object)
 static uint64_t first_of(const layer *all, size_t index)
 {
     const gs_object *object = &all->objects[index];
-    const gs_object *lower = index ? object - 1 : NULL;
-    if (!lower || object->is_freed || reach_of(all, lower) < object->base)
+    if (!index || object->is_freed || reach_of(all, object - 1) < object->base)
         return object->base;
+    const gs_object *lower = object - 1;
     bool can_share = lower->is_freed || end_of(lower) == object->base;
     return greatest(object->base - GS_ONE_BASED_BYTES, (can_share ? lower->base : end_of(lower)) + 1);
 }
@@ -179,9 +179,10 @@ static void cut(gs_text *intervals, const layer *all, uint64_t start, uint64_t e
         next = i + 1 < all->count ? first_of(all, i + 1) : end;
         cut_between(intervals, all, start, first);
         start = greatest(first, least(least(reach_of(all, &all->objects[i]), next), end));
+        if (first == start)
+            continue;
         gs_described_leaf leaf = leaf_of(all, i);
-        if (first < start)
-            add(intervals, first, &leaf);
+        add(intervals, first, &leaf);
     }
     cut_between(intervals, all, start, end);
 }
