@@ -25,6 +25,26 @@ KERNEL trapping(unsigned twist, const int *mask, float *a) {
     a[index_by(twist)] = 1;
 }
 
+// As in a batch norm. Both divisions call one routine: a pointer that is one of two waits in a register during the first
+// call, and loaded numbers in the same register during the second.
+KERNEL divide_twice(unsigned twist, const float *first, const float *second, int stride, float *a) {
+    float mean, scale;
+    if (stride) {
+        mean = first[blockIdx.x * stride];
+        scale = second[blockIdx.x];
+    } else {
+        mean = second[threadIdx.x];
+        scale = 1 / sqrtf(first[blockIdx.x] + 1);
+    }
+    __syncthreads();
+    float4 rows[5];
+    for (int i = 0; i < 5; i++) rows[i] = ((const float4 *)a)[i];
+    __syncthreads();
+    float factor = 1 / (mean + 1), sum = scale;
+    for (float4 row : rows) sum += (row.x + factor) * (row.y + factor) * (row.z + factor) * (row.w + factor);
+    a[index_by(twist)] = sum;
+}
+
 // Its reach depends on where its objects lie.
 KERNEL distant(unsigned twist, float *a, float *b) { b[0] = a[index_by(twist) + (a > b)]; }
 
@@ -71,6 +91,16 @@ static void in_a_stream() { fill_often(zeros(), new_stream()); }
 static void moved() {
     fill_often(zeros());
     fill_often(zeros());
+}
+
+static void divided() {
+    float *first = zeros(), *second = zeros(), *a = zeros(2 * THREADS);
+    for (int i = 0; i < REPEATS; i++) {
+        divide_twice<<<1, THREADS>>>(TWIST, first, second, 0, a);
+        cudaDeviceSynchronize();
+        zeros();
+    }
+    divide_twice<<<1, THREADS>>>(TWIST, first, zeros(THREADS - 1), 0, a);
 }
 
 // In the next six, the last launch differs from the clean ones in one respect.
@@ -302,7 +332,7 @@ int main(int, char **arguments) {
                      SCENARIO(graph_freed), SCENARIO(graph_faulty), SCENARIO(graph_reset), SCENARIO(many),
                      SCENARIO(bad_index),   SCENARIO(few_indices),  SCENARIO(optional),    SCENARIO(jump_from_view),
                      SCENARIO(unloaded),    SCENARIO(table_count),  SCENARIO(table_freed), SCENARIO(table_grid),
-                     SCENARIO(table_order)};
+                     SCENARIO(table_order), SCENARIO(divided)};
     for (const auto &scenario : scenarios)
         if (strcmp(arguments[1], scenario.name) == 0) {
             scenario.run();

@@ -91,6 +91,9 @@ class Repeats(unittest.TestCase):
             kinds, *launches = self.check(scenario)
             self.assertEqual((len(kinds), launches), (1, [2, REPEATS - 1]), scenario)
 
+    def test_a_routine_that_is_called_twice_makes_no_number_a_pointer(self):
+        self.assertEqual(self.check("divided"), (OVERFLOW, 2, REPEATS - 1))
+
     def test_a_trap_that_depends_on_data_does_not_count(self):
         self.assertEqual(self.check("may_trap"), ([], 1, REPEATS - 1))
 

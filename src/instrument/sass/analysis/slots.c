@@ -20,6 +20,7 @@ typedef struct {
     gs_sass_state *state;
     size_t key_count;
     slot_life *lives;
+    bool *may_use_slots;                /* by function */
     bool is_overwritten[UINT8_MAX + 1]; /* by merge, from 1 */
     bool must_start_again;
 } slot_finder;
@@ -113,6 +114,29 @@ static void step_back(slot_finder *finder, size_t index, gs_needs *needs)
             need_source(finder, index, needs, step->checks[i].source);
 }
 
+static void find_users(slot_finder *finder)
+{
+    const gs_sass_state *state = finder->state;
+    finder->may_use_slots = GS_NEW(state->arena, bool, state->flow.function_count);
+    GS_EACH (const gs_sass_block, block, state->flow.blocks) {
+        bool *may_use = &finder->may_use_slots[block->function];
+        for (size_t i = block->first; i < block->end; i++)
+            *may_use |= state->steps[i].write_count || state->steps[i].check_count;
+        GS_EACH (const gs_sass_edge, edge, block->successors)
+            *may_use |= edge->kind == GS_EDGE_CALL;
+    }
+}
+
+/* Each caller's needs go around its call. Through a routine that many share, such as for division, they would reach the
+ * others too. Those would then look up whatever they had loaded into the same register. */
+static bool starts_routine_without_slots(const slot_finder *finder, const gs_sass_block *block)
+{
+    GS_EACH (const gs_sass_edge, edge, block->predecessors)
+        if (edge->kind != GS_EDGE_CALL)
+            return false;
+    return !finder->may_use_slots[block->function];
+}
+
 static void walk_back(void *context, const gs_sass_block *block, gs_needs *needs)
 {
     note_all(context, block->end - 1, needs);
@@ -120,6 +144,8 @@ static void walk_back(void *context, const gs_sass_block *block, gs_needs *needs
         step_back(context, i, needs);
     pass_merges(context, block->first, true, needs);
     note_all(context, block->first, needs);
+    if (starts_routine_without_slots(context, block))
+        memset(needs->bits, 0, needs->words * sizeof *needs->bits);
 }
 
 static bool has_any_slot(const gs_sass_state *state)
@@ -202,6 +228,7 @@ void gs_sass_assign_slots(gs_sass_state *state)
     size_t count = state->root_count + gs_location_count(state);
     slot_finder finder = {state, count, .must_start_again = true};
     state->slot_of = GS_NEW(state->arena, uint32_t, count);
+    find_users(&finder);
     for (unsigned round = 1; finder.must_start_again; round++) {
         if (round == MAX_ROUNDS)
             memset(finder.is_overwritten, true, sizeof finder.is_overwritten);
