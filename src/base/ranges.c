@@ -1,4 +1,4 @@
-/* A treap whose priorities are hashes of the bases, so that it stays balanced in any order of insertion. */
+/* A treap whose priorities are hashes of the nodes' addresses, so that it stays balanced in any order of insertion. */
 #include "base/ranges.h"
 
 #include <stddef.h>
@@ -7,7 +7,7 @@
 
 static uint64_t priority(const gs_range *range)
 {
-    return gs_hash_word(range->base);
+    return gs_hash_word((uintptr_t)range);
 }
 
 void gs_ranges_insert(gs_ranges *ranges, gs_range *range)

@@ -13,7 +13,7 @@ typedef struct {
     gs_range *root;
 } gs_ranges;
 
-/* No range in the tree may have the same base. */
+/* No range in the tree may have the same base. Later, the base may change as long as the order stays. */
 void gs_ranges_insert(gs_ranges *ranges, gs_range *range);
 /* The range must be in the tree. */
 void gs_ranges_remove(gs_ranges *ranges, gs_range *range);

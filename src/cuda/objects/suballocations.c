@@ -183,21 +183,24 @@ static void add_kept(record block)
     are_off |= !insert(&blocks, block);
 }
 
-/* Pools mostly reuse an address, and updating its record needs no search. */
+/* A new block mostly starts in an old one, and taking over that record needs no search. */
 static bool renew(record block)
 {
     uint64_t base = block.range.base;
     uint64_t size_bytes = block.range.size_bytes;
     gs_mutex_lock(&lock);
     record *last = holder_of(base);
-    bool is_renewed =
-        last && last->range.base == base && !last->is_kept && !gs_ranges_overlapping(&graph_pools, base, size_bytes);
+    bool is_renewed = last && !last->is_kept && !gs_ranges_overlapping(&graph_pools, base, size_bytes);
     if (is_renewed) {
+        bool grows = base + size_bytes > end_of(&last->range);
         remember(last);
-        while (size_bytes > last->range.size_bytes && last->above && last->above->range.base - base < size_bytes)
+        while (grows && last->above && last->above->range.base - base < size_bytes)
             discard(&blocks, &last->above->range);
-        note_change(size_bytes > last->range.size_bytes ? &block.range : &last->range);
+        note_change(&last->range);
+        last->range.base = base;
         last->range.size_bytes = size_bytes;
+        if (grows)
+            note_change(&last->range);
         block.range = last->range;
         block.is_block = true;
         memcpy(last, &block, offsetof(record, below));
