@@ -15,7 +15,7 @@ enum {
     /* Events slow a launch down, and most modules are loaded early. So only the first waiters, and a sample of later
      * ones, get events of their own. */
     FIRST_TIMED_WAITERS = 256,
-    WAITERS_PER_TIMED = 128,
+    WAITERS_PER_TIMED = 512,
     QUEUES_BETWEEN_SWEEPS = 64,
 };
 

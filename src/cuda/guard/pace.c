@@ -7,6 +7,7 @@ enum {
     FREE_US = 3000, /* enough for all the checks of a short test */
     CREDIT_US = 100,
     CHECK_IN_STREAM_US = 15,
+    ROUTINE_CHECK_US = 50, /* more than it takes, since it is worth less */
     CHECK_BEFORE_GRAPH_US = 200,
     LAUNCHES_PER_CLOCK_READING = 8,
     /* A check that took longer was held up by other work, and says nothing of the next. */
@@ -31,12 +32,16 @@ void gs_allowance_spend(gs_allowance *allowance, uint64_t cost_us)
     allowance->paid_at_us += cost_us * TIME_PER_COST;
 }
 
-/* Launches with no red zone among their arguments seldom harm one, and a framework makes little else. The checks in
- * their streams still compare the zones in turn. */
+/* Launches with no red zone among their arguments seldom harm one, and a framework makes little else. */
+static bool has_suspects(const gs_stream_history *history)
+{
+    return history->last_with_pointers > history->covered.launches;
+}
+
 bool gs_pace_wants_check_at_wait(const gs_pace *pace, const gs_stream_histories *histories)
 {
     for (uint32_t i = 0; i < histories->count; i++)
-        if (histories->all[i].last_with_pointers > histories->all[i].covered.launches)
+        if (has_suspects(&histories->all[i]))
             return gs_allowance_remains(&pace->at_waits);
     return pace->at_waits.spent_us < FREE_US || pace->at_waits.paid_at_us + PAUSE_WITHOUT_SUSPECTS_US < gs_now_us();
 }
@@ -59,8 +64,8 @@ bool gs_pace_wants_check(gs_pace *pace, gs_stream_history *history, const gs_not
     history->wants_check = is_new_place(pace, next);
     if (history->covered.guarded == history->issued.guarded && history->finished.launches == history->issued.launches)
         return false;
-    bool may_lose_suspects = history->last_with_pointers > history->covered.launches &&
-                             history->issued.launches - history->covered.launches >= GS_HISTORY_LAUNCHES / 2;
+    bool may_lose_suspects =
+        has_suspects(history) && history->issued.launches - history->covered.launches >= GS_HISTORY_LAUNCHES / 2;
     if (follows_new_place || history->wants_check || may_lose_suspects)
         return true;
     if (pace->launches_to_skip) {
@@ -71,6 +76,9 @@ bool gs_pace_wants_check(gs_pace *pace, gs_stream_history *history, const gs_not
         pace->launches_to_skip = LAUNCHES_PER_CLOCK_READING - 1;
         return false;
     }
-    gs_allowance_spend(&pace->in_streams, next->is_in_graph ? CHECK_BEFORE_GRAPH_US : CHECK_IN_STREAM_US);
+    bool is_routine = pace->in_streams.spent_us >= FREE_US && !has_suspects(history);
+    gs_allowance_spend(&pace->in_streams, next->is_in_graph ? CHECK_BEFORE_GRAPH_US
+                                          : is_routine      ? ROUTINE_CHECK_US
+                                                            : CHECK_IN_STREAM_US);
     return true;
 }

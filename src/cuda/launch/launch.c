@@ -29,6 +29,7 @@
 #include "cuda/objects/notify.h"
 #include "cuda/objects/serials.h"
 #include "events/sender.h"
+#include "runtime/memo.h"
 #include "runtime/selection.h"
 #include "runtime/stats.h"
 
@@ -38,6 +39,7 @@ enum { SHARED_MEMORY_MODE = 18 }; /* a launch attribute that older headers lack 
 typedef struct {
     const gs_launch *launch;
     gs_function *function; /* or NULL */
+    bool is_kernel_handle;
     gs_context *context;
     gs_kernel *kernel; /* or NULL */
     CUfunction original;
@@ -457,9 +459,8 @@ static bool is_in_context(const gs_launch *launch, const gs_context *context)
 /* With GS_WAY_UNCHECKED, nothing has been launched. */
 static GS_FRAMELESS gs_way try_checked(attempt *at, const gs_launch *launch)
 {
-    bool is_kernel_handle;
     at->launch = launch;
-    at->function = gs_modules_find_function(launch->function, &is_kernel_handle);
+    at->function = gs_modules_find_function(launch->function, &at->is_kernel_handle);
     at->kernel = NULL;
     at->plan = NULL;
     at->bounds = NULL;
@@ -484,7 +485,7 @@ static GS_FRAMELESS gs_way try_checked(attempt *at, const gs_launch *launch)
     gs_way way;
     do {
         at->starts_again = false;
-        gs_kernel *kernel = gs_kernel_lock(at->context, at->function, launch->function, is_kernel_handle);
+        gs_kernel *kernel = gs_kernel_lock(at->context, at->function, launch->function, at->is_kernel_handle);
         way = kernel ? run_kernel(at, kernel) : hindered(at, "the driver does not state its attributes");
     } while (at->starts_again);
     return way;
@@ -538,6 +539,22 @@ void gs_launch_await_if_asked(const char *call, gs_context *context, CUstream st
         gs_faults_after_wait(call, result);
 }
 
+/* As call_original, for a kernel with no gs_kernel. Asking for its CUfunction would load it, so a launch does that
+ * first.
+ */
+static GS_FRAMELESS CUresult call_unread(const attempt *at)
+{
+    gs_launch launch = *at->launch;
+    bool has_instance = at->function && at->is_kernel_handle && !at->kernel;
+    CUfunction instance = has_instance ? (CUfunction)gs_memo_get(at->context, launch.function) : NULL;
+    launch.function = instance ? instance : launch.function;
+    CUresult result = launch.launcher(&launch);
+    if (has_instance && !instance && result == CUDA_SUCCESS &&
+        gs_driver.cuKernelGetFunction(&instance, (CUkernel)launch.function) == CUDA_SUCCESS)
+        gs_memo_put(at->context, launch.function, (uintptr_t)instance);
+    return result;
+}
+
 static GS_FRAMELESS CUresult launch_original(const attempt *at, gs_way way)
 {
     const gs_launch *launch = at->launch;
@@ -557,7 +574,7 @@ static GS_FRAMELESS CUresult launch_original(const attempt *at, gs_way way)
     gs_waiter_queue *queue = begin_if_waiter(at);
     gs_context_begin_launch(at->context, false);
     noted.follows_check = gs_guard_before_launch(at->context, stream, &noted);
-    CUresult result = launch->launcher(launch);
+    CUresult result = call_unread(at);
     bool has_run = gs_guard_note_launch(at->context, stream, &noted, result);
     gs_context_end_launch(at->context);
     gs_waiter_end(queue);
