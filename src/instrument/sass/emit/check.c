@@ -76,15 +76,17 @@ static size_t find_candidates(const quick_check *check, candidate *candidates)
     return count;
 }
 
-/* The comparison of the upper half comes first, as it has nothing to wait for. */
-static void compare_with_limits(const quick_check *check, gs_sass_operand fails, const candidate *input)
+/* The comparison of the upper half comes first, as it has nothing to wait for. With `adds`, a failure so far stays. */
+static void compare_with_limits(const quick_check *check, gs_sass_operand fails, const candidate *input, bool adds)
 {
     gs_patcher *patcher = check->patcher;
     unsigned quad = check->scratch.quad;
     gs_sass_operand upper = limit_word(patcher, input->upper_limit, 0, quad);
     gs_sass_operand bias = limit_word(patcher, input->lower_limit, offsetof(gs_word_range, bias), quad + 1);
     gs_sass_operand count = limit_word(patcher, input->lower_limit, offsetof(gs_word_range, count), quad + 2);
-    gs_sass_compare(patcher->code, fails.reg, check->address + 1, upper, (gs_sass_test){.relation = GS_SASS_NE});
+    gs_sass_compare(patcher->code, fails.reg, check->address + 1, upper,
+                    adds ? (gs_sass_test){GS_SASS_NE, .is_or = true, .other = fails}
+                         : (gs_sass_test){.relation = GS_SASS_NE});
     compare_with_range(check, fails.reg, bias, count, (gs_sass_test){GS_SASS_GE, .is_or = true, .other = fails});
 }
 
@@ -94,7 +96,7 @@ static void compare_with_named(const quick_check *check, unsigned origin, const 
     gs_patcher *patcher = check->patcher;
     for (size_t i = 0; i < count; i++) {
         gs_sass_operand fails = i ? check->spare : check->fails;
-        compare_with_limits(check, fails, &candidates[i]);
+        compare_with_limits(check, fails, &candidates[i], false);
         gs_sass_compare(patcher->code, fails.reg, origin,
                         gs_sass_immediate(gs_origin_of_input(patcher, candidates[i].input)),
                         (gs_sass_test){GS_SASS_NE, .is_or = true, .other = fails});
@@ -155,6 +157,11 @@ static int32_t folded_offset(const gs_sass_access *access)
     return access->offset % access->size_bytes ? access->offset : 0;
 }
 
+static bool is_in_pair(const gs_sass_access *access)
+{
+    return gs_registers_in(&access->base) == 2 && !gs_registers_in(&access->uniform);
+}
+
 static void note_use(const quick_check *check, gs_stack_place frame, gs_sass_operand guard)
 {
     gs_patcher *patcher = check->patcher;
@@ -196,7 +203,7 @@ static bool test_global(quick_check *check, size_t instruction)
     candidate candidates[MOST_CANDIDATES];
     size_t count = find_candidates(check, candidates);
     bool is_named = count && gs_is_in_slot(source);
-    bool is_direct = !folded && gs_registers_in(&access->base) == 2 && !gs_registers_in(&access->uniform);
+    bool is_direct = !folded && is_in_pair(access);
     bool needs_frame = gs_is_in_slot(source) || check->group->notes_use;
     uint8_t singles = (is_looked_up || !is_direct || (needs_frame && check->depth == GS_UNKNOWN_DEPTH)) +
                       (is_looked_up || gs_is_bulk(access));
@@ -215,7 +222,7 @@ static bool test_global(quick_check *check, size_t instruction)
         gs_emit_slot_origin(patcher, check->scratch.singles[singles + 1], slot);
         compare_with_named(check, check->scratch.singles[singles + 1], candidates, count);
     } else if (count) {
-        compare_with_limits(check, check->fails, candidates);
+        compare_with_limits(check, check->fails, candidates, false);
     } else {
         if (is_looked_up)
             gs_emit_lookup(patcher, check->address, &check->scratch, false);
@@ -333,7 +340,9 @@ static void emit_test(gs_patcher *patcher, gs_second_test test)
         patcher, group, access, patcher->state->steps[test.instruction].depth, .low = group->low, .end = group->end};
     bool is_hasty = (access->space == GS_SPACE_SHARED ? test_shared : test_global)(&check, test.instruction);
     gs_sass_operand guard = patcher->state->flow.instructions[test.instruction].guard;
-    if (!gs_is_always(access->condition))
+    if (gs_is_always(guard) && access->condition.reg < GS_SASS_PT && !gs_is_always(access->condition))
+        guard = access->condition;
+    else if (!gs_is_always(access->condition))
         gs_emit_all_of(patcher, check.fails.reg, check.fails, gs_sass_register(GS_SASS_PT), access->condition);
     if (!is_hasty) {
         gs_scratch_release_and_branch(patcher, &check.scratch, guard, test.failed);
@@ -350,6 +359,41 @@ static void emit_test(gs_patcher *patcher, gs_second_test test)
 void gs_emit_quick_check(gs_patcher *patcher, size_t instruction, const gs_check_group *group, gs_sass_label failed)
 {
     emit_test(patcher, (gs_second_test){instruction, *group, .failed = failed});
+}
+
+static quick_check start_joint_check(gs_patcher *patcher, const gs_check_group *group)
+{
+    const gs_sass_access *access = group->first->access;
+    return (quick_check){patcher, group, access, .low = group->low, .end = group->end, .address = access->base.reg};
+}
+
+bool gs_can_test_together(gs_patcher *patcher, const gs_check_group *group)
+{
+    quick_check check = start_joint_check(patcher, group);
+    candidate input[MOST_CANDIDATES];
+    return group->first->source.kind == GS_FROM_INPUT && is_in_pair(check.access) && !folded_offset(check.access) &&
+           find_candidates(&check, input);
+}
+
+void gs_emit_joint_test(gs_patcher *patcher, size_t instruction, const gs_check_group *groups, size_t count,
+                        gs_sass_label failed)
+{
+    const gs_sass_flow *flow = &patcher->state->flow;
+    gs_register_set addresses = {0};
+    for (size_t i = 0; i < count; i++)
+        gs_bits_add_operands(addresses.bits, &groups[i].first->access->base, 1);
+    gs_scratch scratch = gs_scratch_borrow_keeping(
+        patcher, instruction, &addresses,
+        (gs_scratch_wanted){!gs_sass_takes_constants(flow->family), .singles = 1, .predicates = 1});
+    for (size_t i = 0; i < count; i++) {
+        quick_check check = start_joint_check(patcher, &groups[i]);
+        check.scratch = scratch;
+        check.work = scratch.singles[0];
+        candidate input[MOST_CANDIDATES] = {0};
+        find_candidates(&check, input);
+        compare_with_limits(&check, gs_sass_register(scratch.predicates[0]), input, i > 0);
+    }
+    gs_scratch_release_and_branch(patcher, &scratch, flow->instructions[instruction].guard, failed);
 }
 
 void gs_emit_second_tests(gs_patcher *patcher)

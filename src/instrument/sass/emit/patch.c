@@ -1,5 +1,8 @@
 /* Copies the stretches of layout.h, with quick checks in their runs. Where one of those fails, the warp goes on in a
- * second copy of the run, which checks each access exactly. */
+ * second copy of the run, which checks each access exactly.
+ *
+ * Most of a quick check's time goes to its branch. So accesses whose addresses are ready at once make a batch, with one
+ * test. Where that fails, a copy of the batch has the quick check of each. */
 #include "instrument/sass/emit/patch.h"
 
 #include <string.h>
@@ -8,15 +11,24 @@
 #include "instrument/sass/emit/patcher.h"
 #include "plan/stand_in.h"
 
-enum { MAX_GROUP_DISTANCE = 256, FRAME_ALIGNMENT = 16 };
+enum { MAX_GROUP_DISTANCE = 256, FRAME_ALIGNMENT = 16, MOST_IN_BATCH = 8 };
+
+typedef struct {
+    const gs_code_range *run;
+    gs_code_range steps; /* from its first member to its last */
+    size_t count;
+    gs_sass_label failed, back;
+} batch;
 
 typedef struct {
     gs_patcher patcher;
     gs_code_layout layout;
     GS_VECTOR(gs_code_move) detours;
+    GS_VECTOR(batch) batches;
     gs_sass_label *entries; /* for each instruction of a stretch that can be jumped to, its copy */
     gs_sass_label *failed;  /* for each instruction, where its quick checks go */
     uint8_t *is_covered;    /* for each instruction, a bit for each check that an earlier group has made */
+    bool is_in_batch;       /* whose test has made all its checks of global memory */
 } run_patcher;
 
 void gs_emit_copy(gs_patcher *patcher, size_t index)
@@ -91,6 +103,11 @@ static uint32_t tag_to_note(const gs_sass_state *state, const gs_sass_check *che
     return has_tag ? UINT32_C(1) << check->source.id & state->tagged_inputs : 0;
 }
 
+static bool can_note_late(const gs_sass_step *step, const gs_sass_check *check)
+{
+    return gs_is_always(check->access->condition) && step->depth != GS_UNKNOWN_DEPTH;
+}
+
 /* `noted` has the inputs whose use all threads have noted in this run. Returns the one whose note can follow the
  * instruction, where it does not hold the access up; or GS_NONE. */
 static int emit_quick_checks(run_patcher *runs, const gs_code_range *run, size_t index, uint32_t *noted)
@@ -105,11 +122,13 @@ static int emit_quick_checks(run_patcher *runs, const gs_code_range *run, size_t
         gs_check_group group = gather(runs, run, index, check);
         uint32_t tag = tag_to_note(state, check) & ~*noted;
         bool is_certain = gs_is_always(check->access->condition);
-        if (tag && is_certain && step->depth != GS_UNKNOWN_DEPTH)
+        if (tag && can_note_late(step, check))
             late_note = (int)check->source.id;
         else
             group.notes_use = tag || (check->source.kind == GS_FROM_SHADOW && state->tagged_inputs);
         *noted |= is_certain && !state->flow.guards[index] ? tag : 0;
+        if (runs->is_in_batch && check->access->space != GS_SPACE_SHARED)
+            continue;
         if (!runs->failed[index])
             runs->failed[index] = gs_sass_new_label(runs->patcher.code);
         gs_emit_quick_check(&runs->patcher, index, &group, runs->failed[index]);
@@ -163,36 +182,111 @@ static void emit_prologue(gs_patcher *patcher)
         clear_counted(patcher, ONES + 2);
 }
 
-static void emit_run(run_patcher *runs, const gs_code_range *run, size_t first, bool is_exact)
+static void emit_step(run_patcher *runs, const gs_code_range *run, size_t index, bool is_exact, uint32_t *noted)
 {
     gs_patcher *patcher = &runs->patcher;
-    const gs_sass_state *state = patcher->state;
+    const gs_sass_step *step = &patcher->state->steps[index];
+    const gs_sass_instruction *instruction = &patcher->state->flow.instructions[index];
+    if (!step->is_patched) {
+        gs_emit_copy(patcher, index);
+        return;
+    }
+    if (!index) {
+        emit_prologue(patcher);
+        return;
+    }
+    if (is_exact && runs->failed[index])
+        gs_sass_place(patcher->code, runs->failed[index]);
+    gs_sass_wait(patcher->code, gs_sass_waits_for(instruction));
+    if (instruction->operation == GS_SASS_EXIT)
+        gs_emit_use_test(patcher, index);
+    if (step->abort)
+        gs_emit_mark_of_abort(patcher, index);
+    int late_note = is_exact ? GS_NONE : emit_quick_checks(runs, run, index, noted);
+    gs_emit_slot_updates(patcher, index, GS_BEFORE_INSTRUCTION);
+    (is_exact ? gs_emit_exact_access : gs_emit_copy)(patcher, index);
+    if (late_note != GS_NONE) {
+        gs_sass_only_if(patcher->code, instruction->guard);
+        gs_sass_store_local(patcher->code, GS_SASS_STACK_POINTER, step->depth + late_note, GS_SASS_RZ, 1);
+    }
+    gs_emit_slot_updates(patcher, index, GS_AFTER_INSTRUCTION);
+}
+
+static void emit_steps(run_patcher *runs, const gs_code_range *run, gs_code_range steps, bool is_exact, uint32_t *noted)
+{
+    for (size_t i = steps.first; i < steps.end; i++)
+        emit_step(runs, run, i, is_exact, noted);
+}
+
+/* The instruction's check of global memory, unless an earlier group makes it. */
+static const gs_sass_check *new_global_check(const run_patcher *runs, size_t index)
+{
+    const gs_sass_step *step = &runs->patcher.state->steps[index];
+    for (size_t k = 0; k < step->check_count; k++)
+        if (step->checks[k].is_checked && step->checks[k].access->space != GS_SPACE_SHARED &&
+            !(runs->is_covered[index] >> k & 1))
+            return &step->checks[k];
+    return NULL;
+}
+
+/* Whether an access's address is in its registers once `first` has waited, and stays there up to `index`. */
+static bool is_ready(const gs_sass_state *state, size_t first, size_t index, const gs_sass_access *access)
+{
+    for (size_t i = first; i < index; i++)
+        if (changes_address(&state->flow.instructions[i], access))
+            return false;
+    gs_register_set address = {0};
+    gs_bits_add_operands(address.bits, &access->base, 1);
+    unsigned waits = gs_sass_waits_for(&state->flow.instructions[first]);
+    for (unsigned i = 0; i < GS_SASS_SCOREBOARDS && index > first; i++)
+        if (!(waits >> i & 1) &&
+            gs_bits_overlap(address.bits, state->steps[first].in_use->pending.under[i].bits, GS_REGISTER_SET_WORDS))
+            return false;
+    return true;
+}
+
+/* It has no member if the first instruction cannot be one. */
+static batch find_batch(run_patcher *runs, const gs_code_range *run, uint32_t first, gs_check_group *groups)
+{
+    const gs_sass_state *state = runs->patcher.state;
+    batch found = {.run = run};
+    for (uint32_t i = first; i < run->end && found.count < MOST_IN_BATCH; i++) {
+        const gs_sass_check *check = new_global_check(runs, i);
+        if (!check && found.count && state->flow.instructions[i].operation != GS_SASS_EXIT)
+            continue;
+        if (!check || (tag_to_note(state, check) && !can_note_late(&state->steps[i], check)) ||
+            state->flow.guards[i] != state->flow.guards[first] || !is_ready(state, first, i, check->access))
+            break;
+        groups[found.count] = gather(runs, run, i, check);
+        if (!gs_can_test_together(&runs->patcher, &groups[found.count]))
+            break;
+        found.count++;
+        found.steps = (gs_code_range){first, i + 1};
+    }
+    return found;
+}
+
+static void emit_quick_run(run_patcher *runs, const gs_code_range *run)
+{
+    gs_patcher *patcher = &runs->patcher;
     uint32_t noted = 0;
-    for (size_t i = first; i < run->end; i++) {
-        const gs_sass_instruction *instruction = &state->flow.instructions[i];
-        if (!state->steps[i].is_patched) {
-            gs_emit_copy(patcher, i);
+    for (uint32_t i = run->first; i < run->end;) {
+        gs_check_group groups[MOST_IN_BATCH];
+        batch found = find_batch(runs, run, i, groups);
+        if (found.count < 2) {
+            emit_step(runs, run, i++, false, &noted);
             continue;
         }
-        if (!i) {
-            emit_prologue(patcher);
-            continue;
-        }
-        if (is_exact && runs->failed[i])
-            gs_sass_place(patcher->code, runs->failed[i]);
-        gs_sass_wait(patcher->code, gs_sass_waits_for(instruction));
-        if (instruction->operation == GS_SASS_EXIT)
-            gs_emit_use_test(patcher, i);
-        if (state->steps[i].abort)
-            gs_emit_mark_of_abort(patcher, i);
-        int late_note = is_exact ? GS_NONE : emit_quick_checks(runs, run, i, &noted);
-        gs_emit_slot_updates(patcher, i, GS_BEFORE_INSTRUCTION);
-        (is_exact ? gs_emit_exact_access : gs_emit_copy)(patcher, i);
-        if (late_note != GS_NONE) {
-            gs_sass_only_if(patcher->code, instruction->guard);
-            gs_sass_store_local(patcher->code, GS_SASS_STACK_POINTER, state->steps[i].depth + late_note, GS_SASS_RZ, 1);
-        }
-        gs_emit_slot_updates(patcher, i, GS_AFTER_INSTRUCTION);
+        found.failed = gs_sass_new_label(patcher->code);
+        found.back = gs_sass_new_label(patcher->code);
+        *GS_PUSH(patcher->state->arena, runs->batches) = found;
+        gs_sass_wait(patcher->code, gs_sass_waits_for(&patcher->state->flow.instructions[i]));
+        gs_emit_joint_test(patcher, i, groups, found.count, found.failed);
+        runs->is_in_batch = true;
+        emit_steps(runs, run, found.steps, false, &noted);
+        runs->is_in_batch = false;
+        gs_sass_place(patcher->code, found.back);
+        i = found.steps.end;
     }
 }
 
@@ -240,7 +334,7 @@ static const gs_code_range *emit_stretch(run_patcher *runs, const gs_code_range 
             *GS_PUSH(state->arena, runs->detours) =
                 (gs_code_move){.from = gs_sass_offset_of(i), gs_sass_here(patcher->code)};
         if (state->steps[i].is_patched) {
-            emit_run(runs, run, i, false);
+            emit_quick_run(runs, run);
             i = run++->end;
             continue;
         }
@@ -352,13 +446,18 @@ static bool emit_all(run_patcher *runs)
     const gs_code_range *next = runs->layout.runs.items;
     GS_EACH (const gs_code_range, stretch, runs->layout.stretches)
         next = emit_stretch(runs, stretch, next);
+    GS_EACH (const batch, each, runs->batches) {
+        gs_sass_place(patcher->code, each->failed);
+        emit_steps(runs, each->run, each->steps, false, &(uint32_t){0});
+        gs_sass_branch(patcher->code, each->back);
+    }
     GS_EACH (const gs_code_range, run, runs->layout.runs) {
-        size_t first = run->first;
+        uint32_t first = run->first;
         while (first < run->end && !runs->failed[first])
             first++;
         if (first == run->end)
             continue;
-        emit_run(runs, run, first, true);
+        emit_steps(runs, run, (gs_code_range){first, run->end}, true, NULL);
         go_on_after(runs, run);
     }
     gs_emit_second_tests(patcher);

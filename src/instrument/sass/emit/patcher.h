@@ -108,6 +108,9 @@ static inline bool gs_is_always(gs_sass_operand predicate)
 typedef enum { GS_BEFORE_INSTRUCTION, GS_AFTER_INSTRUCTION, GS_ACROSS_INSTRUCTION } gs_scratch_time;
 
 gs_scratch gs_scratch_borrow(gs_patcher *patcher, size_t index, gs_scratch_time time, gs_scratch_wanted wanted);
+/* Before the instruction, for code that also reads the registers in `kept`. */
+gs_scratch gs_scratch_borrow_keeping(gs_patcher *patcher, size_t index, const gs_register_set *kept,
+                                     gs_scratch_wanted wanted);
 void gs_scratch_release(gs_patcher *patcher, const gs_scratch *scratch);
 /* Releases it, and has all threads branch if the first scratch predicate and the guard are both true in any. */
 void gs_scratch_release_and_branch(gs_patcher *patcher, const gs_scratch *scratch, gs_sass_operand guard,
@@ -156,6 +159,12 @@ void gs_emit_slot_updates(gs_patcher *patcher, size_t index, gs_scratch_time tim
 
 /* check.c: one quick test for an access and its neighbours, which may fail although none of them is an error. */
 void gs_emit_quick_check(gs_patcher *patcher, size_t instruction, const gs_check_group *group, gs_sass_label failed);
+/* Whether the group can be one of those that the next function takes. */
+bool gs_can_test_together(gs_patcher *patcher, const gs_check_group *group);
+/* One test for groups of the instruction and of later ones, which the same threads run. Their addresses must be ready.
+ * It ignores the accesses' conditions, and notes no use. */
+void gs_emit_joint_test(gs_patcher *patcher, size_t instruction, const gs_check_group *groups, size_t count,
+                        gs_sass_label failed);
 void gs_emit_second_tests(gs_patcher *patcher);
 
 /* exact_access.c: an instruction with a call of the failure handler for each of its accesses. */

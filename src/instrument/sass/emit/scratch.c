@@ -95,13 +95,15 @@ static void save(const register_pool *pool, const gs_pending_registers *pending,
         gs_sass_save_predicates(code, scratch->keeper);
 }
 
-gs_scratch gs_scratch_borrow(gs_patcher *patcher, size_t index, gs_scratch_time time, gs_scratch_wanted wanted)
+static gs_scratch borrow(gs_patcher *patcher, size_t index, gs_scratch_time time, gs_scratch_wanted wanted,
+                         const gs_register_set *kept)
 {
     const gs_sass_state *state = patcher->state;
     const gs_sass_instruction *instruction = &state->flow.instructions[index];
     bool is_after = time == GS_AFTER_INSTRUCTION;
     const gs_pending_registers *pending = &state->steps[index].in_use[is_after].pending;
     register_pool pool = {patcher, state->asynchronous, .live = &state->steps[index].in_use[is_after].live};
+    gs_bits_add_all(pool.barred.bits, kept->bits, GS_REGISTER_SET_WORDS);
     gs_bits_add(pool.barred.bits, GS_SASS_STACK_POINTER);
     gs_bits_add_operands(pool.barred.bits, &instruction->guard, 1);
     if (time != GS_AFTER_INSTRUCTION)
@@ -125,6 +127,17 @@ gs_scratch gs_scratch_borrow(gs_patcher *patcher, size_t index, gs_scratch_time 
         scratch.keeper = take_registers(&pool, 1);
     save(&pool, pending, &scratch);
     return scratch;
+}
+
+gs_scratch gs_scratch_borrow(gs_patcher *patcher, size_t index, gs_scratch_time time, gs_scratch_wanted wanted)
+{
+    return borrow(patcher, index, time, wanted, &(gs_register_set){0});
+}
+
+gs_scratch gs_scratch_borrow_keeping(gs_patcher *patcher, size_t index, const gs_register_set *kept,
+                                     gs_scratch_wanted wanted)
+{
+    return borrow(patcher, index, GS_BEFORE_INSTRUCTION, wanted, kept);
 }
 
 void gs_scratch_release(gs_patcher *patcher, const gs_scratch *scratch)
