@@ -295,6 +295,20 @@ __global__ void copy_async(int *out, int over, const int *in)
     out[own_index()] = tile[THREADS - 1 - threadIdx.x];
 }
 
+// The addresses are ready before the loop, so its four loads share one test. Each goes too far in another warp.
+__global__ void batch(int *out, int over, const int *in, int trips)
+{
+    const volatile int *from[4];
+    for (int k = 0; k < 4; k++)
+        from[k] = in + (own_index() == 32 * k && over ? COUNT : own_index() ^ k);
+    int sum = 0;
+#pragma unroll 1
+    for (int trip = 0; trip < trips; trip++)
+        for (int k = 0; k < 4; k++)
+            sum = 3 * sum + *from[k];
+    out[own_index()] = sum;
+}
+
 __global__ void atomics(int *out, int over, int *sums)
 {
     atomicAdd(&out[own_index()], atomicCAS(&sums[own_index()], own_index() + 1, 7));
@@ -470,6 +484,7 @@ int main(int argc, char **argv)
                             {"shared", shared},
                             {"generic", [] { run(generic, words()); }},
                             {"copy_async", [] { run(copy_async, words()); }},
+                            {"batch", [] { run(batch, words(), 2); }},
                             {"atomics", [] { run(atomics, words()); }},
                             {"unrolled", unrolled},
                             {"own_heap_block", own_heap_block},

@@ -65,6 +65,7 @@ OVERFLOWS = {
     "generic": READ,
     "copy_async": READ,
     "unrolled": WRITE | {"count": 4},
+    "batch": READ | {"count": 4},
     "atomics": past_end("atomic"),
     "full_block": past_end("read", 4096) | {"thread": [1023, 0, 0]},
     "graph": READ,
