@@ -133,6 +133,8 @@ bench-wide: all
 		--peer compute-sanitizer --peer-argument=--once python3 bench/python/compiled.py; fi
 	nvcc -O2 -arch=$$(python3 tests/tools/gpu.py) -lineinfo bench/cuda/allocations.cu -o $(BUILD)/bench-allocations
 	for count in 2000 20000; do python3 -B bench/score_speed.py --tool $(BUILD)/bin/gpusan $(BUILD)/bench-allocations $$count || exit; done
+	nvcc -O2 -arch=$$(python3 tests/tools/gpu.py) -lineinfo bench/cuda/pointers.cu -o $(BUILD)/bench-pointers
+	python3 -B bench/score_speed.py --tool $(BUILD)/bin/gpusan $(BUILD)/bench-pointers
 
 bench-operators: all
 	python3 -B bench/score_speed.py --tool "$(BUILD)/bin/gpusan --stats --json=$(BUILD)/operators.jsonl --log-file=$(BUILD)/operators.log" \

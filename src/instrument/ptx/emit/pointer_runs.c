@@ -3,6 +3,7 @@
 #include <string.h>
 
 #include "instrument/ptx/analysis/dispatch.h"
+#include "instrument/ptx/analysis/origin.h"
 #include "instrument/ptx/analysis/passing.h"
 #include "instrument/ptx/analysis/transfer.h"
 #include "instrument/ptx/emit/lookup.h"
@@ -61,7 +62,7 @@ static void vet_result(const gs_ptx_operand *result, void *context)
     if (!at->is_possible || !at->emitter->unit->needs_bounds[result->reg->index])
         return;
     gs_run_source source = gs_source_in_run(at->emitter, at->statement, result);
-    at->is_possible = source.is_looked_up || source.carrier || source.origin;
+    at->is_possible = source.is_looked_up || source.carrier || (source.origin && !gs_comes_from_host(source.origin));
 }
 
 bool gs_is_write(const gs_ptx_statement *statement)
@@ -150,7 +151,7 @@ static void note_write(const gs_ptx_operand *result, void *context)
 static bool survey(const gs_emitter *emitter, size_t first, size_t end, gs_pointer_run *run)
 {
     *run = (gs_pointer_run){.first = first, .end = end};
-    size_t followed[LONGEST_RUN];
+    size_t followed[LONGEST_RUN] = {0};
     for (walk at = {emitter, first, .run = run}; at.statement < end; at.statement++) {
         const gs_ptx_statement *statement = gs_statement_of(emitter->unit, at.statement);
         const gs_check *check = emitter->unit->notes[at.statement].check;

@@ -7,6 +7,7 @@
 #include <inttypes.h>
 #include <stddef.h>
 
+#include "instrument/ptx/analysis/origin.h"
 #include "instrument/ptx/emit/lookup.h"
 #include "instrument/ptx/emit/pointer_runs.h"
 
@@ -210,14 +211,15 @@ static void attempt_statement(attempt *at)
         const char *passes = check ? test_access(at, check) : NULL;
         at->is_valid = gs_and(emitter, at->is_valid, passes);
         /* What passes a guess is in a live object, whatever the address came from. */
-        const loaded_pointer *source = source_of(at, check);
-        guard = passes && source && source->guess.kind != GS_GUESS_UNKNOWN ? passes : at->is_valid;
+        guard = passes && source_of(at, check) ? passes : at->is_valid;
     }
-    if (gs_is_write(statement)) {
-        /* Nothing may fail after this, or it would be made twice. */
+    /* Nothing may fail after a write, or it would be made twice. */
+    if (gs_is_write(statement))
         require_exact_bounds(at);
+    const loaded_pointer *source = source_of(at, check);
+    if (gs_is_write(statement) || (source && source->guess.kind == GS_GUESS_UNKNOWN))
         guard = gs_compute(emitter, GS_PREDICATE, "setp.eq.b32", "%s, 0", at->has_failed);
-    } else if (guard) {
+    if (guard && !gs_is_write(statement)) {
         gs_make_way(emitter, at->statement);
         gs_ptx_each_leaf(gs_ptx_destination(statement), clear, at);
     }
@@ -284,23 +286,48 @@ static void set_true_bounds(const attempt *at)
     }
 }
 
+static const char *or_unknown(gs_emitter *emitter, const char *so_far, gs_bounds_text bounds)
+{
+    return gs_or(emitter, so_far,
+                 gs_compute(emitter, GS_PREDICATE, "setp.ge.s32", "%s, %" PRIu64, gs_high_word(emitter, bounds.size),
+                            GS_ADDRESS_LIMIT / 2 >> 32));
+}
+
+/* A predicate, or NULL. An access within unknown bounds may fault the GPU, and must wait for the reports of those
+ * before it. */
+static const char *starts_with_unknown_bounds(gs_emitter *emitter, const gs_pointer_run *run)
+{
+    const char *any = NULL;
+    GS_EACH (const gs_run_register, each, run->registers)
+        if (each->is_input && emitter->unit->needs_bounds[each->reg->index])
+            any = or_unknown(emitter, any, gs_bounds_beside(emitter, each->reg));
+    gs_string_map seen = {0};
+    for (size_t i = run->first; i < run->end; i++) {
+        const gs_check *check = emitter->unit->notes[i].check;
+        const gs_origin *origin = check && check->form != GS_FORM_VARYING ? check->value.origin : NULL;
+        if (origin && origin->kind == GS_ORIGIN_ARGUMENT &&
+            gs_string_map_add_address(emitter->twin->arena, &seen, origin))
+            any = or_unknown(emitter, any, gs_origin_bounds(emitter, origin, false));
+    }
+    return any;
+}
+
 /* Goes to `done` if the attempt succeeds. Otherwise it falls through, and has changed nothing. */
 static void emit_attempt(gs_emitter *emitter, const gs_pointer_run *run, guesses kinds, uint32_t trips,
                          const char *done)
 {
     attempt *at =
         &(attempt){emitter, run, kinds, .registers = GS_NEW(emitter->twin->arena, contents, run->registers.count)};
-    const char *cannot = gs_cannot_guess(emitter, kinds.others);
+    const char *cannot =
+        gs_or(emitter, starts_with_unknown_bounds(emitter, run), gs_cannot_guess(emitter, kinds.others));
+    if (kinds.object != kinds.others)
+        cannot = gs_or(emitter, cannot, gs_cannot_guess(emitter, kinds.object));
     const char *end = gs_new_label(emitter);
-    if (kinds.others == GS_GUESS_CACHED)
-        gs_emit(emitter, "@%s bra %s", cannot, end); /* there is no cache to read */
+    if (cannot)
+        gs_emit(emitter, "@%s bra %s", cannot, end);
     gs_text_puts(emitter->out, "\t// an attempt with no branch\n");
     saved_list inputs = save_inputs(at);
     at->has_failed = gs_compute(emitter, GS_WORD, "mov.b32", "0");
-    if (kinds.others != GS_GUESS_CACHED)
-        fail_unless(at, gs_not(emitter, cannot));
-    if (kinds.object != kinds.others)
-        fail_unless(at, gs_not(emitter, gs_cannot_guess(emitter, kinds.object)));
     for (uint32_t trip = 0; trip < trips; trip++) {
         gs_start_next_trip(emitter);
         for (at->statement = at->run->first; at->statement < at->run->end; at->statement++)
