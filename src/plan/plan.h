@@ -85,9 +85,10 @@ typedef struct {
     uint32_t tensor_limits_offset; /* of GS_MAX_TENSOR_LIMITS gs_tensor_limits in the launch block, or 0 */
     bool copies_tensors;           /* known only for PTX */
     uint32_t shared_sink_bytes;
-    uint32_t reserved_shared_bytes;    /* its records count these, which lie before the program's shared memory */
-    uint32_t stack_beyond_limit_bytes; /* what it adds to a stack whose size only the context's limit bounds */
-    bool is_machine_code;              /* the twin was made from that, not from PTX */
+    uint32_t least_dynamic_shared_bytes; /* that a launch of a stand-in must have */
+    uint32_t reserved_shared_bytes;      /* its records count these, which lie before the program's shared memory */
+    uint32_t stack_beyond_limit_bytes;   /* what it adds to a stack whose size only the context's limit bounds */
+    bool is_machine_code;                /* the twin was made from that, not from PTX */
     bool rounding_is_uncertain; /* ptxas may fuse other products than it did in the original, so it must never run */
     bool links_unchanged;       /* the driver's linker compiles the original with the arithmetic that a load gives it */
     bool replaces_ptx_twin;     /* it is machine code in place of a twin whose rounding is uncertain */

@@ -15,6 +15,8 @@ typedef struct {
     bool is_one_side;    /* of a copy */
     bool is_plain;       /* it is small, its pointer has been traced, and no special rule applies to it */
     bool is_repeat;      /* an earlier access has passed the same check */
+    bool is_reread;      /* an earlier access, on any line, has had the same bytes */
+    uint32_t end_bytes;  /* in dynamic shared memory, if its address is a constant; else 0 */
     bool is_conditional; /* it has a guard, or its block is one arm of a branch */
 } gs_model_access;
 
@@ -38,6 +40,7 @@ void gs_model_number_lines(gs_model *model, const uint32_t *lines);
 struct gs_stand_in_request {
     const gs_plan *model;    /* it must outlive the stand-in's plan */
     const gs_proved *proved; /* or NULL */
+    bool is_permanent;       /* no twin of PTX will take over */
     bool is_never_replayed;  /* by a graph */
 };
 #endif

@@ -89,6 +89,8 @@ static void load_ahead(gs_kernel *kernel, bool prepares, bool loads_deferred)
 {
     if (kernel->deferred_ns && !loads_deferred)
         gs_kernel_put_off_preparing(kernel);
+    else if (kernel->deferred_ns && gs_stand_in_prepare(kernel))
+        return;
     else if (prepares && (kernel->is_unprepared || kernel->preparing_is_put_off))
         gs_kernel_prepare(kernel);
     else if (kernel->deferred_ns)

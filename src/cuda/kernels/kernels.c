@@ -308,6 +308,13 @@ void gs_kernel_put_off_preparing(gs_kernel *kernel)
     set_unprepared(kernel, false);
 }
 
+void gs_kernel_count_as_prepared(gs_kernel *kernel)
+{
+    set_deferred(kernel, 0);
+    set_unprepared(kernel, false);
+    kernel->preparing_is_put_off = false;
+}
+
 void gs_kernel_load_deferred(gs_kernel *kernel)
 {
     gs_lock_to_write(&kernel->lock);

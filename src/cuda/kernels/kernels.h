@@ -88,6 +88,8 @@ void gs_kernel_expect_crowd(gs_kernel *kernel);
 void gs_kernel_prepare(gs_kernel *kernel);
 void gs_kernel_put_off_preparing(gs_kernel *kernel);
 void gs_kernel_load_deferred(gs_kernel *kernel);
+/* Its twin is then compiled only if a launch needs it. The kernel must be locked for writing. */
+void gs_kernel_count_as_prepared(gs_kernel *kernel);
 /* `context` is as for gs_twin_release. */
 void gs_kernel_release_twins(gs_kernel *kernel, gs_context *context);
 #endif

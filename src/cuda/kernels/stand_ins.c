@@ -6,6 +6,7 @@
 #include "cache/cache.h"
 #include "cuda/kernels/cubins.h"
 #include "cuda/kernels/jit.h"
+#include "cuda/kernels/stack_room.h"
 #include "cuda/kernels/twin_resources.h"
 #include "events/sender.h"
 #include "plan/stand_in.h"
@@ -165,19 +166,19 @@ static bool is_relieved(gs_stand_ins *self, gs_kernel *kernel)
     return true;
 }
 
-static gs_loaded_twin *build(gs_kernel *kernel, const gs_proved *proved, duties wanted, CUstream stream)
+static gs_loaded_twin *build(gs_kernel *kernel, const gs_proved *proved, duties wanted, gs_patience patience)
 {
     gs_context *context = kernel->context;
     gs_skip_reason skip;
     gs_twin_draft draft = {0};
-    gs_stand_in_request request = {&kernel->outline->plan, proved, .is_never_replayed = !wanted.is_node};
+    gs_stand_in_request request = {&kernel->outline->plan, proved, .is_never_replayed = !wanted.is_node,
+                                   .is_permanent = is_faster_than_twin(kernel)};
     gs_variant variant = {.stand_in = &request, .unwatched_inputs = ~wanted.loose_inputs};
     if (gs_cubins_add_checks(kernel->function, context->device.capability, variant, &draft.code, &draft.plan, &skip) !=
         GS_REWRITE_MADE)
         return NULL;
     /* A twin of machine code reads __constant__ variables from a copy, which not every launch can refresh. */
-    if (draft.code.bindings->constants.variable ||
-        !gs_waiters_exclude(context, gs_waiters_first_patience(context, stream))) {
+    if (draft.code.bindings->constants.variable || !gs_waiters_exclude(context, patience)) {
         gs_twin_draft_release(&draft);
         return NULL;
     }
@@ -186,32 +187,47 @@ static gs_loaded_twin *build(gs_kernel *kernel, const gs_proved *proved, duties 
     return twin;
 }
 
-static gs_loaded_twin *find_or_build(gs_stand_ins *self, gs_kernel *kernel, const gs_proved *proved, duties wanted,
-                                     CUstream stream)
+static const stand_in *find(const gs_stand_ins *self, const gs_proved *proved, duties wanted)
 {
     for (const stand_in *item = self->items; item < self->items + self->count; item++) {
         bool will_do = !(wanted.loose_inputs & ~item->duties.loose_inputs) && wanted.is_node <= item->duties.is_node;
         if (item->proved == proved && (will_do || !item->twin))
-            return item->twin;
+            return item;
     }
+    return NULL;
+}
+
+static gs_loaded_twin *find_or_build(gs_stand_ins *self, gs_kernel *kernel, const gs_proved *proved, duties wanted,
+                                     gs_patience patience)
+{
+    const stand_in *found = find(self, proved, wanted);
+    if (found)
+        return found->twin;
     self->so_far.loose_inputs |= self->count < MOST_LEAN_STAND_INS ? wanted.loose_inputs : UINT32_MAX;
     self->so_far.is_node |= wanted.is_node || self->count >= MOST_LEAN_STAND_INS;
     int saved_errno = errno;
-    self->items[self->count] = (stand_in){proved, build(kernel, proved, self->so_far, stream), self->so_far};
+    self->items[self->count] = (stand_in){proved, build(kernel, proved, self->so_far, patience), self->so_far};
     errno = saved_errno;
     kernel->has_full_stand_in |= !proved && self->items[self->count].twin;
     return self->items[self->count++].twin;
 }
 
+/* A stand-in that is faster goes on running even if the twin has been loaded for some other launch. */
+static bool may_stand_in(const gs_kernel *kernel, const gs_partial_twin *partial)
+{
+    const gs_plan *plan = kernel->outline ? &kernel->outline->plan : NULL;
+    return plan && plan->model && !plan->rounding_is_uncertain &&
+           (is_faster_than_twin(kernel) || (kernel->deferred_ns && !gs_partial_twin_is_loaded(partial)));
+}
+
 gs_loaded_twin *gs_stand_in_choose(gs_kernel *kernel, const gs_launch *launch, const gs_launch_needs *needs,
                                    const gs_partial_twin *partial, gs_urgency urgency)
 {
-    if (!kernel->deferred_ns || !kernel->outline->plan.model || gs_partial_twin_is_loaded(partial) ||
-        !needs_only_usual_twin(kernel, needs))
+    if (!may_stand_in(kernel, partial) || !needs_only_usual_twin(kernel, needs))
         return NULL;
     gs_lock_upgrade(&kernel->lock);
     bool is_forced = gs_sender_settings()->stand_ins == GS_STAND_INS_ALWAYS;
-    if (!kernel->deferred_ns || (!is_forced && is_worth_waiting_for(kernel, urgency.launch_ns)))
+    if (!may_stand_in(kernel, partial) || (!is_forced && is_worth_waiting_for(kernel, urgency.launch_ns)))
         return NULL;
     if (!kernel->stand_ins && is_worth_trying(kernel))
         kernel->stand_ins = start(kernel);
@@ -219,8 +235,42 @@ gs_loaded_twin *gs_stand_in_choose(gs_kernel *kernel, const gs_launch *launch, c
     if (!self || (!is_forced && is_relieved(self, kernel)))
         return NULL;
     duties wanted = {needs->loose_inputs, launch->node != NULL};
-    gs_loaded_twin *twin = find_or_build(self, kernel, gs_partial_twin_proved(partial), wanted, gs_stream_of(launch));
-    return twin && gs_variants_also_fits(kernel, twin, needs) ? twin : NULL;
+    const stand_in *full = find(self, NULL, wanted);
+    gs_loaded_twin *spare = full ? full->twin : NULL;
+    const gs_proved *proved = gs_partial_twin_proved(partial);
+    const stand_in *found = find(self, proved, wanted);
+    gs_loaded_twin *twin =
+        found
+            ? found->twin
+            : find_or_build(self, kernel, proved, wanted,
+                            spare ? GS_WAIT_BRIEFLY : gs_waiters_first_patience(kernel->context, gs_stream_of(launch)));
+    twin = twin ? twin : spare;
+    return twin && needs->dynamic_shared_bytes >= twin->plan.least_dynamic_shared_bytes &&
+                   gs_variants_also_fits(kernel, twin, needs)
+               ? twin
+               : NULL;
+}
+
+bool gs_stand_in_prepare(gs_kernel *kernel)
+{
+    gs_lock_to_write(&kernel->lock);
+    bool is_permanent = kernel->deferred_ns && may_stand_in(kernel, NULL) && is_faster_than_twin(kernel) &&
+                        needs_only_usual_twin(kernel, &(gs_launch_needs){0}) && is_worth_trying(kernel);
+    if (is_permanent && !kernel->stand_ins)
+        kernel->stand_ins = start(kernel);
+    gs_stand_ins *self = is_permanent ? kernel->stand_ins : NULL;
+    const gs_loaded_twin *twin = NULL;
+    if (self) {
+        duties so_far = self->so_far;
+        twin = find_or_build(self, kernel, NULL, (duties){UINT32_MAX, true}, GS_WAIT_NEVER);
+        self->so_far = so_far;
+    }
+    bool is_ready = twin && gs_kernel_is_compact(kernel, twin) &&
+                    !gs_stack_is_needed(kernel->context, twin, kernel->resources.local_bytes);
+    if (is_ready)
+        gs_kernel_count_as_prepared(kernel);
+    gs_kernel_unlock(kernel);
+    return is_ready;
 }
 
 void gs_stand_ins_release(gs_kernel *kernel, gs_context *context)

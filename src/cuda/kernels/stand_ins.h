@@ -11,6 +11,10 @@
 gs_loaded_twin *gs_stand_in_choose(gs_kernel *kernel, const gs_launch *launch, const gs_launch_needs *needs,
                                    const gs_partial_twin *partial, gs_urgency urgency);
 
+/* Before work that may wait: loads a stand-in for all launches, if the kernel would keep it. Returns whether that has
+ * spared loading the twin. The kernel must not be locked. */
+bool gs_stand_in_prepare(gs_kernel *kernel);
+
 /* The kernel must not be locked. `context` is as for gs_twin_release. */
 void gs_stand_ins_release(gs_kernel *kernel, gs_context *context);
 #endif

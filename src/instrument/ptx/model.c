@@ -60,6 +60,35 @@ static bool is_latch(const gs_ptx_block *block)
     return false;
 }
 
+/* `firsts` has the latest access to each place that no other has covered. */
+static bool is_reread(gs_rewrite_state *twin, gs_string_map *firsts, const gs_memory_access *access)
+{
+    const gs_ptx_flow *flow = &twin->kernel->flow;
+    size_t index = access->bytes.statement;
+    if (access->space != GS_PTX_SHARED || access->memory_operand || access->base->kind != GS_PTX_REGISTER ||
+        !gs_ptx_sole_writer(flow, access->base->reg, index))
+        return false;
+    uint64_t key[] = {access->base->reg->index, (uint64_t)access->bytes.used_offset, access->bytes.used_bytes,
+                      access->width_bytes};
+    gs_string_map_item *entry = gs_string_map_entry(twin->arena, firsts, key, sizeof key);
+    const gs_memory_access *first = entry->value;
+    if (first && gs_ptx_dominates(flow, first->bytes.statement, index))
+        return access->kind == GS_ACCESS_READ;
+    if (!gs_statement_of(twin->kernel, index)->guard)
+        entry->value = (void *)access;
+    return false;
+}
+
+static uint32_t end_in_dynamic_memory(const gs_memory_access *access, const gs_check *check)
+{
+    const gs_origin *origin = check->value.origin;
+    gs_value_range start = gs_value_range_add(check->value.range, gs_value_range_exactly(access->bytes.offset));
+    bool is_constant = origin && origin->kind == GS_ORIGIN_DYNAMIC_SHARED && !access->memory_operand &&
+                       gs_value_range_is_exact(start) && gs_value_range_is_within(start, 0, INT32_MAX) &&
+                       start.low % access->width_bytes == 0 && origin->alignment_bytes >= access->width_bytes;
+    return is_constant ? (uint32_t)start.low + access->width_bytes : 0;
+}
+
 static gs_model_access describe(const gs_unit *kernel, const gs_memory_access *access, const gs_check *check)
 {
     const gs_member *bytes = &access->bytes;
@@ -78,10 +107,11 @@ static gs_model_access describe(const gs_unit *kernel, const gs_memory_access *a
                              .is_one_side = operand && operand->kind == GS_OPERAND_PIECE,
                              .is_plain = is_plain(check),
                              .is_repeat = !is_member(check, bytes->statement),
+                             .end_bytes = end_in_dynamic_memory(access, check),
                              .is_conditional = statement->guard || is_arm(block)};
 }
 
-static void add_statement(gs_rewrite_state *twin, gs_model *model, size_t index)
+static void add_statement(gs_rewrite_state *twin, gs_model *model, gs_string_map *firsts, size_t index)
 {
     const gs_unit *kernel = twin->kernel;
     const gs_note *note = &kernel->notes[index];
@@ -91,8 +121,11 @@ static void add_statement(gs_rewrite_state *twin, gs_model *model, size_t index)
             access->memory_operand
                 ? note->memory_operands->checks[access->memory_operand - note->memory_operands->items]
                 : note->check;
-        if (check)
-            *GS_PUSH(&twin->plan->arena, model->accesses) = describe(kernel, access, check);
+        if (!check)
+            continue;
+        gs_model_access described = describe(kernel, access, check);
+        described.is_reread = is_reread(twin, firsts, access);
+        *GS_PUSH(&twin->plan->arena, model->accesses) = described;
     }
     const gs_ptx_statement *statement = gs_statement_of(kernel, index);
     gs_ptx_operation operation = gs_ptx_operation_of(statement);
@@ -106,13 +139,14 @@ void gs_describe_model(gs_rewrite_state *twin)
     if (!only_checks_accesses(twin) || !kernel->checks.count)
         return;
     gs_model *model = GS_NEW(&twin->plan->arena, gs_model, 1);
+    gs_string_map firsts = {0};
     GS_EACH (gs_ptx_block *, each, kernel->flow.blocks) {
         const gs_ptx_block *block = *each;
         uint32_t line = block->first < block->end ? gs_statement_of(kernel, block->first)->ptx_line : UINT32_MAX;
         *GS_PUSH(&twin->plan->arena, model->blocks) =
             (gs_model_block){line, (uint32_t)block->tree_first, (uint32_t)block->tree_size, is_latch(block)};
         for (size_t i = block->first; i < block->end; i++)
-            add_statement(twin, model, i);
+            add_statement(twin, model, &firsts, i);
     }
     twin->plan->model = lists_every_site(twin, model) ? model : NULL;
 }

@@ -306,6 +306,17 @@ static bool match_all(matcher *self, gs_problem *problem)
     return true;
 }
 
+/* ptxas drops a read of shared memory whose value it still has. If that read is faulty, so is the access that it
+ * repeats, or the launch has too little shared memory for the stand-in. */
+static bool excuse(const matcher *self, size_t index)
+{
+    const gs_model_access *access = &self->model->accesses.items[index];
+    gs_plan *plan = self->state->plan;
+    if (access->end_bytes > plan->least_dynamic_shared_bytes)
+        plan->least_dynamic_shared_bytes = access->end_bytes;
+    return access->end_bytes || (access->is_reread && self->state->variant->stand_in->is_permanent);
+}
+
 bool gs_sass_match_model(gs_sass_state *state, gs_problem *problem)
 {
     const gs_plan *plan = state->variant->stand_in->model;
@@ -322,7 +333,7 @@ bool gs_sass_match_model(gs_sass_state *state, gs_problem *problem)
     if (!find_doubts(&self, problem) || !match_all(&self, problem))
         return false;
     for (size_t i = 0; i < count; i++)
-        if (awaits_match(&self, i) || may_be_merged(&self, i))
+        if ((awaits_match(&self, i) && !excuse(&self, i)) || may_be_merged(&self, i))
             return gs_fail(problem, "its machine code lacks the access at PTX line %u",
                            plan->model->accesses.items[i].ptx_line);
     drop_proved_checks(&self);
