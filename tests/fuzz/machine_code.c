@@ -98,7 +98,7 @@ static bool is_every_other(const gs_proved *proved, const char *function, size_t
 
 static gs_variant variant_of(uint8_t bits)
 {
-    static const gs_proved proved = {is_every_other};
+    static const gs_proved proved = {.includes = is_every_other};
     return (gs_variant){.by_address = bits & 3,
                         .unwatched_inputs = bits & 4 ? UINT32_MAX : 0,
                         .max_registers = bits & 8 ? 32 : 0,
