@@ -26,12 +26,13 @@ typedef struct {
     bool is_latch;                  /* its branch may lead back to the start of a loop */
 } gs_model_block;
 
-/* What the plan of a usual twin of PTX says of its kernel. Both lists are in the order of the text. */
+/* What the plan of a usual twin of PTX says of its kernel. Accesses and blocks are in the order of the text. */
 struct gs_model {
     GS_VECTOR(gs_model_access) accesses;
     GS_VECTOR(gs_model_block) blocks;
-    uint32_t last_branch_line; /* of a conditional one; or 0 */
-    bool has_cubins_lines;     /* its lines are numbered as in the cubin's line table */
+    GS_VECTOR(uint32_t) cleared; /* the statements of the checks in those loops that have a copy with none */
+    uint32_t last_branch_line;   /* of a conditional one; or 0 */
+    bool has_cubins_lines;       /* its lines are numbered as in the cubin's line table */
 };
 
 /* `lines` has the cubin's number for each line of the PTX, from the first; or is NULL if they are the same. */

@@ -86,6 +86,12 @@ __global__ void or_null(int *out, const int *a, const int *b, const int *at) {
     asm volatile("ld.global.u32 %0, [%1];" : "=r"(*out) : "l"(element));
 }
 
+__global__ void row_sum(int *out, const int *a, const int *at) {
+    int sum = 0;
+    for (int j = at[0]; j < at[1]; j++) sum += a[j];
+    *out = sum;
+}
+
 __global__ void loaded(int *const *rows, const int *at) { rows[at[1]][at[0]] = 1; }
 
 // As CUTLASS's iterators do: with no cvta, and by strides in bytes.
@@ -140,6 +146,10 @@ int main(int, char **arguments) {
     if (scenario == "wider") large<<<1, 1>>>(out, a, array_of(0), 2);
     if (scenario == "tangled" || scenario == "tangled_twice") tangled<<<1, 1>>>(out, a, N);
     if (scenario == "tangled_twice") tangled<<<1, 1>>>(out, a, N);
+    if (scenario == "wide") {
+        chosen<<<N, N>>>(out, out, a);
+        row_sum<<<N, N>>>(out, a, a);
+    }
     if (scenario == "brief") {
         variable<<<1, 1>>>(a);
         two_arrays<<<1, 1>>>(out, a);

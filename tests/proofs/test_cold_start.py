@@ -92,6 +92,9 @@ class ColdStart(unittest.TestCase):
     def test_a_huge_kernel_keeps_its_stand_in(self):
         self.assertEqual((self.check("huge"), self.stood_in["huge"], self.compiled), ([], 20, set()))
 
+    def test_a_wide_launch_compiles_only_a_twin_that_clears_a_loop(self):
+        self.assertEqual((self.check("wide"), self.stood_in["chosen"], self.compiled), ([], 1, {"row_sum"}))
+
     def test_a_node_has_a_stand_in_if_one_clean_run_would_do(self):
         self.assertEqual([(error["offset"], error["count"]) for error in self.check("graph")], [(256, 3)] * 2)
         self.assertEqual(self.compiled, {"large"})

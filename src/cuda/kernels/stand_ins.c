@@ -18,6 +18,7 @@ enum {
     PATIENCE_WITH_SMALL_TWINS_NS = 500000000,
     BRIEF_LAUNCH_NS = 50000,
     LAUNCHES_OF_HOT_KERNEL = 8,
+    THREADS_OF_WIDE_LAUNCH = 4096,
     ACCESSES_OF_HUGE_KERNEL = 100,
     /* After that many, each serves any launch that its proof applies to. */
     MOST_LEAN_STAND_INS = 6,
@@ -40,6 +41,7 @@ struct gs_stand_ins {
     stand_in items[MOST_LEAN_STAND_INS + GS_MAX_PARTIAL_TWINS + 1];
     size_t count;
     duties so_far;
+    bool is_preferred; /* to the twin, from now on */
     uint64_t launches, first_launch_us;
     _Atomic enum { UNWANTED, COMPILING, COMPILED } stage;
     gs_work_item work;
@@ -92,29 +94,28 @@ static bool is_in_cache(gs_kernel *kernel)
     return is_found;
 }
 
-/* A twin of PTX with hundreds of checks loses the original's schedule and occupancy, and one that polls must spill. */
-static bool is_faster_than_twin(const gs_kernel *kernel)
+/* A stand-in keeps the original's schedule and occupancy. A twin of PTX makes up for that where it clears a loop of
+ * checks or guesses the bounds of loaded pointers; but not with hundreds of checks, or if it polls and so must spill.
+ */
+static bool is_faster_than_twin(const gs_kernel *kernel, const gs_launch_needs *needs, const gs_proved *proved)
 {
-    return kernel->outline->plan.model->accesses.count >= ACCESSES_OF_HUGE_KERNEL || kernel->outline->plan.polls;
+    const gs_plan *plan = &kernel->outline->plan;
+    if (plan->model->accesses.count >= ACCESSES_OF_HUGE_KERNEL || plan->polls)
+        return true;
+    GS_EACH (const uint32_t, statement, plan->model->cleared)
+        if (!proved || !proved->includes(proved, kernel->function->name, *statement))
+            return false;
+    return !plan->loads_pointers && needs->blocks * needs->threads_per_block >= THREADS_OF_WIDE_LAUNCH;
 }
 
 /* A small twin is waited for while the process has compiled little, unless it would serve only a few brief launches. */
 static bool is_worth_waiting_for(const gs_kernel *kernel, uint64_t launch_ns)
 {
     uint64_t waited_ns = gs_jit_waited_ns();
-    if (gs_kernel_is_large(kernel) || waited_ns >= PATIENCE_WITH_SMALL_TWINS_NS || is_faster_than_twin(kernel))
+    if (gs_kernel_is_large(kernel) || waited_ns >= PATIENCE_WITH_SMALL_TWINS_NS)
         return false;
     return waited_ns < FIRST_TWIN_NS || !launch_ns || launch_ns >= BRIEF_LAUNCH_NS ||
            (kernel->stand_ins && kernel->stand_ins->launches + 1 >= LAUNCHES_OF_HOT_KERNEL);
-}
-
-static bool is_worth_trying(gs_kernel *kernel)
-{
-    const gs_plan *plan = &kernel->outline->plan;
-    if (gs_may_abort(plan))
-        return false;
-    return gs_sender_settings()->stand_ins == GS_STAND_INS_ALWAYS || is_faster_than_twin(kernel) ||
-           !is_in_cache(kernel);
 }
 
 /* Suppressions and --cross-object=allow have rules of their own in each rewriter. */
@@ -156,8 +157,6 @@ static void compile_if_hot(gs_stand_ins *self, gs_kernel *kernel)
 /* Whether the deferred twin should take over now. One that cannot be compiled ahead is compiled as it is loaded. */
 static bool is_relieved(gs_stand_ins *self, gs_kernel *kernel)
 {
-    if (is_faster_than_twin(kernel))
-        return false;
     self->launches++;
     compile_if_hot(self, kernel);
     if (self->stage != COMPILED || !gs_waiters_have_ended(kernel->context, GS_WAIT_NEVER))
@@ -226,18 +225,23 @@ gs_loaded_twin *gs_stand_in_choose(gs_kernel *kernel, const gs_launch *launch, c
     if (!may_stand_in(kernel, partial) || !needs_only_usual_twin(kernel, needs))
         return NULL;
     gs_lock_upgrade(&kernel->lock);
-    bool is_forced = gs_sender_settings()->stand_ins == GS_STAND_INS_ALWAYS;
-    if (!may_stand_in(kernel, partial) || (!is_forced && is_worth_waiting_for(kernel, urgency.launch_ns)))
+    if (!may_stand_in(kernel, partial))
         return NULL;
-    if (!kernel->stand_ins && is_worth_trying(kernel))
+    const gs_proved *proved = gs_partial_twin_proved(partial);
+    bool is_preferred = gs_sender_settings()->stand_ins == GS_STAND_INS_ALWAYS ||
+                        (kernel->stand_ins && kernel->stand_ins->is_preferred) ||
+                        is_faster_than_twin(kernel, needs, proved);
+    if (!is_preferred && is_worth_waiting_for(kernel, urgency.launch_ns))
+        return NULL;
+    if (!kernel->stand_ins && !gs_may_abort(&kernel->outline->plan) && (is_preferred || !is_in_cache(kernel)))
         kernel->stand_ins = start(kernel);
     gs_stand_ins *self = kernel->stand_ins;
-    if (!self || (!is_forced && is_relieved(self, kernel)))
+    if (!self || (!is_preferred && is_relieved(self, kernel)))
         return NULL;
+    self->is_preferred = is_preferred;
     duties wanted = {needs->loose_inputs, launch->node != NULL};
     const stand_in *full = find(self, NULL, wanted);
     gs_loaded_twin *spare = full ? full->twin : NULL;
-    const gs_proved *proved = gs_partial_twin_proved(partial);
     const stand_in *found = find(self, proved, wanted);
     gs_loaded_twin *twin =
         found
@@ -254,8 +258,10 @@ gs_loaded_twin *gs_stand_in_choose(gs_kernel *kernel, const gs_launch *launch, c
 bool gs_stand_in_prepare(gs_kernel *kernel)
 {
     gs_lock_to_write(&kernel->lock);
-    bool is_permanent = kernel->deferred_ns && may_stand_in(kernel, NULL) && is_faster_than_twin(kernel) &&
-                        needs_only_usual_twin(kernel, &(gs_launch_needs){0}) && is_worth_trying(kernel);
+    const gs_launch_needs no_launch = {0};
+    bool is_permanent = kernel->deferred_ns && may_stand_in(kernel, NULL) &&
+                        is_faster_than_twin(kernel, &no_launch, NULL) && needs_only_usual_twin(kernel, &no_launch) &&
+                        !gs_may_abort(&kernel->outline->plan);
     if (is_permanent && !kernel->stand_ins)
         kernel->stand_ins = start(kernel);
     gs_stand_ins *self = is_permanent ? kernel->stand_ins : NULL;

@@ -6,6 +6,7 @@
 #include "instrument/ptx/analysis/origin.h"
 #include "instrument/ptx/analysis/rounding/products.h"
 #include "instrument/ptx/emit/induction.h"
+#include "plan/stand_in.h"
 
 enum { LONGEST_LOOP = 256, MOST_STEPS = 64, MOST_COPIES = 8 };
 
@@ -77,7 +78,8 @@ static bool can_be_copied(const gs_counted_loop *loop, size_t index)
     }
     if (operation == GS_PTX_OTHER)
         return gs_ptx_last_type(statement->text).family == 'f' && !gs_ptx_has_modifier(statement->text, ".sync");
-    return (operation <= GS_PTX_ATOMIC && operation != GS_PTX_MAPA) || operation == GS_PTX_BRANCH;
+    /* An atomic takes longer than the checks that a copy would save. */
+    return (operation < GS_PTX_ATOMIC && operation != GS_PTX_MAPA) || operation == GS_PTX_BRANCH;
 }
 
 static bool is_candidate(const gs_rewrite_state *twin, const gs_check *check, size_t statement)
@@ -236,6 +238,25 @@ static void emit_block_copy(gs_emitter *emitter, const gs_ptx_block *block)
         gs_emit(emitter, "bra %s", gs_block_label(emitter, unit->flow.blocks.items[block->index + 1]));
 }
 
+/* Such a loop runs as fast as the original's, which a stand-in's cannot. */
+static void note_if_cleared(const gs_counted_loop *loop, const bool *is_tested)
+{
+    gs_plan *plan = loop->emitter->twin->plan;
+    if (!plan->model)
+        return;
+    size_t before = plan->model->cleared.count;
+    GS_EACH (gs_ptx_block *, block, loop->header->loop)
+        for (size_t i = (*block)->first; i < (*block)->end; i++) {
+            const gs_check *check = loop->emitter->unit->notes[i].check;
+            if (check && !is_tested[check->number]) {
+                plan->model->cleared.count = before;
+                return;
+            }
+            if (check)
+                *GS_PUSH(&plan->arena, plan->model->cleared) = (uint32_t)i;
+        }
+}
+
 bool gs_emit_versioned_loop(gs_emitter *emitter, const gs_ptx_block *header)
 {
     const gs_unit *unit = emitter->unit;
@@ -250,6 +271,7 @@ bool gs_emit_versioned_loop(gs_emitter *emitter, const gs_ptx_block *header)
         gs_take_back(emitter, length);
         return false;
     }
+    note_if_cleared(&loop, is_tested);
     const char *checked_trip = gs_new_label(emitter);
     gs_emit(emitter, "@!%s bra %s", loop.is_even, checked_trip);
     emitter->copied_loop = header;
