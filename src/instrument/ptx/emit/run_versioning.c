@@ -7,6 +7,7 @@
 #include <string.h>
 
 #include "instrument/ptx/analysis/accesses.h"
+#include "instrument/ptx/analysis/escapes.h"
 #include "instrument/ptx/analysis/origin.h"
 #include "instrument/ptx/emit/emitter.h"
 #include "ptx/demand.h"
@@ -56,6 +57,9 @@ static bool can_join(const gs_emitter *emitter, size_t index)
     if (statement->kind != GS_PTX_INSTRUCTION)
         return gs_is_used_bytes_pragma(statement);
     if (note->memory_operands || note->prepared_call || note->fusible_until)
+        return false;
+    if (emitter->twin->plan->stores_bounds &&
+        (gs_moves_pointers(emitter->twin, statement) || gs_must_wipe_bounds(emitter->twin, emitter->unit, index)))
         return false;
     if (check && (check->base->kind != GS_PTX_REGISTER || check->form == GS_FORM_LOOKUP ||
                   (check->form == GS_FORM_VARYING && emitter->twin->frees) || gs_is_predicated(emitter->twin, check)))
@@ -295,7 +299,7 @@ bool gs_emit_versioned_run(gs_emitter *emitter, size_t *index)
 {
     const gs_unit *unit = emitter->unit;
     size_t first = first_check_from(emitter, *index);
-    if (!new_check(emitter, first) || emitter->twin->plan->stores_bounds || emitter->twin->inlines_handlers ||
+    if (!new_check(emitter, first) || emitter->twin->inlines_handlers ||
         unit->notes[unit->flow.block_of[first]->first].has_unspelt_products)
         return false;
     run found = find_run(emitter, first);
