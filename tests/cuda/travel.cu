@@ -439,6 +439,23 @@ __global__ void odd_ways(int *out, int *other, int bytes)
     out[t] = sum;
 }
 
+// The same as over_neighbour, in a kernel that keeps pointers only in two shared variables.
+__global__ void over_shared(int *out, int bytes)
+{
+    __shared__ int low[32], high[32], *volatile start, *volatile was_end;
+    __shared__ volatile char spare[8];
+    low[16] = 1;
+    high[16] = 2;
+    for (int turn = 0; turn < 2; turn++) {
+        start = turn ? low : high;
+        was_end = (turn ? high : low) + 32;
+        volatile char *to = bytes > 1 ? (volatile char *)&was_end : spare;
+        for (int i = 0; i < bytes; i++)
+            to[i] = ((volatile char *)&start)[i];
+        out[turn] = was_end[16];
+    }
+}
+
 static void correct()
 {
     int *out = counting<int>(64);
@@ -452,6 +469,8 @@ static void correct()
     show_bits(out, 64);
     odd_ways<<<1, 32>>>(out, counting<int>(2), sizeof(Span));
     show_bits(out, 64);
+    over_shared<<<1, 1>>>(out, sizeof(int *));
+    show_bits(out, 2);
     recur<<<1, 32>>>(out, 4, 3, 3);
     show_bits(out, 64);
     show_bits(with_shapes(2), 4);

@@ -53,15 +53,39 @@ static bool may_point_to_variable(const gs_rewrite_state *twin, gs_value value)
     return false;
 }
 
-bool gs_must_store_bounds(gs_rewrite_state *twin, const gs_unit *unit, size_t statement, size_t lane)
+static bool may_store_bounds(gs_rewrite_state *twin, const gs_unit *unit, size_t statement, size_t lane)
 {
     const gs_ptx_statement *store = gs_statement_of(unit, statement);
-    if (!twin->plan->stores_bounds || gs_ptx_operation_of(store) != GS_PTX_STORE || !gs_moves_pointers(twin, store))
+    if (gs_ptx_operation_of(store) != GS_PTX_STORE || !gs_moves_pointers(twin, store))
         return false;
     const gs_ptx_operand *stored = gs_lane_at(store, lane);
     gs_value value = gs_value_of(twin, unit, stored);
     return stored->kind == GS_PTX_REGISTER && gs_may_be_pointer(&value) && !value.is_relative &&
            (value.kind != GS_FIXED || value.may_be_on_chip || may_point_to_variable(twin, value));
+}
+
+bool gs_must_store_bounds(gs_rewrite_state *twin, const gs_unit *unit, size_t statement, size_t lane)
+{
+    return twin->plan->stores_bounds && may_store_bounds(twin, unit, statement, lane);
+}
+
+static bool is_holder(const gs_escapes *escapes, const gs_origin *origin)
+{
+    for (size_t i = 0; i < escapes->holder_count; i++)
+        if (escapes->holders[i] == origin)
+            return true;
+    return false;
+}
+
+static void note_holder(gs_escapes *escapes, gs_value target)
+{
+    if (target.kind == GS_FIXED && is_holder(escapes, target.origin))
+        return;
+    if (target.kind == GS_FIXED && target.origin->space == GS_PTX_SHARED && !target.origin->is_unreliable &&
+        escapes->holder_count < GS_MOST_HOLDERS)
+        escapes->holders[escapes->holder_count++] = target.origin;
+    else
+        escapes->has_other_holders = true;
 }
 
 static bool prepares_external_call(const gs_rewrite_state *twin, const gs_unit *unit, size_t statement)
@@ -125,6 +149,9 @@ bool gs_must_wipe_bounds(gs_rewrite_state *twin, const gs_unit *unit, size_t sta
     if (target.kind == GS_FIXED && (target.origin->kind == GS_ORIGIN_ARGUMENT ||
                                     (target.origin->size_bytes && target.origin->size_bytes < sizeof(uint64_t))))
         return false;
+    if (target.kind == GS_FIXED && !target.origin->is_unreliable && !twin->escapes.has_other_holders &&
+        !is_holder(&twin->escapes, target.origin))
+        return false;
     for (size_t lane = 0; lane < gs_lane_count(store); lane++) {
         const gs_ptx_operand *piece = gs_lane_at(store, lane);
         gs_value value = gs_value_of(twin, unit, piece);
@@ -141,6 +168,8 @@ static void visit_store(gs_rewrite_state *twin, const gs_unit *unit, size_t inde
     gs_escapes *escapes = &twin->escapes;
     for (size_t lane = 0; lane < gs_lane_count(store); lane++) {
         gs_value value = gs_value_of(twin, unit, gs_lane_at(store, lane));
+        if (may_store_bounds(twin, unit, index, lane))
+            note_holder(escapes, gs_value_of(twin, unit, gs_ptx_item_at(store->operands, 0)));
         escapes->of_variables |= may_point_to_variable(twin, value) && gs_moves_pointers(twin, store);
         if (!is_generic_on_chip(value) || gs_word_at(unit, index, lane))
             continue;

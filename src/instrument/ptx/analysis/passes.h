@@ -215,11 +215,18 @@ struct gs_unit {
     bool notes_uses;       /* it gathers the tags of the pointers that have led into their own objects */
 };
 
+enum { GS_MOST_HOLDERS = 4 };
+
 typedef struct {
     bool to_memory;    /* whole, by a store that can leave their bounds behind */
     bool untraced;     /* in any other way */
     bool of_variables; /* pointers to __device__ and __constant__ variables go to memory, and no table has those */
     bool as_distance;  /* it subtracts pointers that may be to different stack frames */
+    /* The shared arrays that it stores pointers in, if it stores them nowhere else. Only those can have entries in the
+     * table of stored bounds. */
+    const gs_origin *holders[GS_MOST_HOLDERS];
+    size_t holder_count;
+    bool has_other_holders;
 } gs_escapes;
 
 /* What a twin does about the tensor maps that lie in memory. */

@@ -111,7 +111,7 @@ void gs_expect(gs_emitter *emitter, bool is_likely)
 {
     const gs_unit *unit = emitter->unit;
     /* With these hints, ptxas serialises wgmma. */
-    if (emitter->twin->inlines_handlers || emitter->twin->version < GS_FREQUENCY_VERSION || emitter->is_in_cold_copy ||
+    if (emitter->twin->inlines_handlers || emitter->twin->version < GS_FREQUENCY_VERSION || emitter->cold_depth ||
         !unit->flow.block_of)
         return;
     uint32_t depth = unit->flow.block_of[emitter->statement]->loop_depth;
@@ -142,14 +142,14 @@ void gs_begin_cold_path(gs_emitter *emitter, gs_cold_path *path)
     path->length = emitter->out->length;
     gs_emit_label(emitter, path->start);
     gs_expect(emitter, false);
-    emitter->is_in_cold_copy = true;
+    emitter->cold_depth++;
 }
 
 void gs_end_cold_path(gs_emitter *emitter, const gs_cold_path *path)
 {
     gs_arena *arena = emitter->twin->arena;
     gs_emit(emitter, "bra %s", path->done);
-    emitter->is_in_cold_copy = false;
+    emitter->cold_depth--;
     /* A label in a scope cannot be reached from outside it. */
     if (!emitter->schedule.scope_depth && emitter->out->bytes && !emitter->out->failed) {
         *GS_PUSH(arena, emitter->cold_code) = gs_arena_printf(arena, "%s", emitter->out->bytes + path->length);

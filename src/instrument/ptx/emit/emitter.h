@@ -103,7 +103,7 @@ typedef struct {
         size_t first, end;
     } tested_run; /* the statements whose copy with no checks is being written */
     GS_VECTOR(const char *) cold_code;
-    bool is_in_cold_copy;
+    unsigned cold_depth; /* of the cold paths being written */
     gs_schedule schedule;
     gs_register_list spills;
     bool paces_loops;

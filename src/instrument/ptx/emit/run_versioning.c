@@ -58,8 +58,7 @@ static bool can_join(const gs_emitter *emitter, size_t index)
         return gs_is_used_bytes_pragma(statement);
     if (note->memory_operands || note->prepared_call || note->fusible_until)
         return false;
-    if (emitter->twin->plan->stores_bounds &&
-        (gs_moves_pointers(emitter->twin, statement) || gs_must_wipe_bounds(emitter->twin, emitter->unit, index)))
+    if (emitter->twin->plan->stores_bounds && gs_moves_pointers(emitter->twin, statement))
         return false;
     if (check && (check->base->kind != GS_PTX_REGISTER || check->form == GS_FORM_LOOKUP ||
                   (check->form == GS_FORM_VARYING && emitter->twin->frees) || gs_is_predicated(emitter->twin, check)))

@@ -1,6 +1,6 @@
 /* Code that keeps the bounds of shared and local pointers, and of those to variables, while they are in memory (abi.h),
- * and tells whether a stack object is still in scope. No pointer is changed, so the program sees nothing of it. Like a
- * check, it never branches.
+ * and tells whether a stack object is still in scope. No pointer is changed, so the program sees nothing of it. It
+ * branches only where that cannot change a result.
  *
  * Each call that has such objects takes the thread's next epoch, and notes it in a cell for each object until it
  * returns. A stored pointer keeps the epoch that its object had. */
@@ -271,6 +271,17 @@ static void wipe_bounds(gs_emitter *emitter, const gs_ptx_statement *store, cons
     gs_value target = gs_value_of(emitter->twin, emitter->unit, gs_ptx_item_at(address, 0));
     bool is_on_stack = gs_ptx_space_of(store->text) == GS_PTX_LOCAL ||
                        (target.kind == GS_FIXED && target.origin->space == GS_PTX_LOCAL);
+    const gs_escapes *escapes = &emitter->twin->escapes;
+    const char *is_in_holder = NULL;
+    for (size_t i = 0; i < escapes->holder_count && !escapes->has_other_holders && gs_may_loop(emitter); i++)
+        is_in_holder =
+            gs_or(emitter, is_in_holder,
+                  gs_bounds_hold(emitter, gs_origin_bounds(emitter, escapes->holders[i], false), location, "1"));
+    gs_cold_path path;
+    if (is_in_holder) {
+        path = gs_branch_unless(emitter, gs_not(emitter, is_in_holder));
+        gs_begin_cold_path(emitter, &path);
+    }
     const char *first = gs_compute(emitter, GS_DOUBLE, "and.b64", "%s, -8", location);
     for (size_t offset = 0; offset < width_bytes; offset += sizeof(uint64_t)) {
         const char *word = gs_compute(emitter, GS_DOUBLE, "add.s64", "%s, %zu", first, offset);
@@ -278,6 +289,8 @@ static void wipe_bounds(gs_emitter *emitter, const gs_ptx_statement *store, cons
         if (!is_on_stack)
             wipe_entry(emitter, hash_of(emitter, word, is_local(emitter, word)));
     }
+    if (is_in_holder)
+        gs_end_cold_path(emitter, &path);
 }
 
 const char *gs_generic_address(gs_emitter *emitter, const gs_ptx_operand *address, gs_ptx_space space)
