@@ -191,7 +191,7 @@ int main(int, char **arguments) {
         int **rows = (int **)array_of(0);
         cudaMemcpy(rows, &a, sizeof a, cudaMemcpyHostToDevice);
         loaded<<<1, 1>>>(rows, beyond);
-        walked<<<1, 1>>>(out, (char *)a, (char *)beyond - (char *)a + 8, 8);
+        walked<<<1, 1>>>(out, (char *)a, FAR * sizeof(int) + 8, 8);
         walked<<<1, 1>>>(out, (char *)a, (long)out, (long)a); // no error: it leads to `out`
         sunk<<<1, 1>>>(out, a, N, 0);
     }

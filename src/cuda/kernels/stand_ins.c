@@ -94,14 +94,16 @@ static bool is_in_cache(gs_kernel *kernel)
     return is_found;
 }
 
-/* A stand-in keeps the original's schedule and occupancy. A twin of PTX makes up for that where it clears a loop of
- * checks or guesses the bounds of loaded pointers; but not with hundreds of checks, or if it polls and so must spill.
- */
-static bool is_faster_than_twin(const gs_kernel *kernel, const gs_launch_needs *needs, const gs_proved *proved)
+/* A twin of PTX with hundreds of checks loses the original's schedule and occupancy, and one that polls must spill. */
+static bool is_faster_than_twin(const gs_kernel *kernel)
+{
+    return kernel->outline->plan.model->accesses.count >= ACCESSES_OF_HUGE_KERNEL || kernel->outline->plan.polls;
+}
+
+/* A smaller twin makes up for that only if it clears a loop of checks, or guesses the bounds of loaded pointers. */
+static bool suits_launch(const gs_kernel *kernel, const gs_launch_needs *needs, const gs_proved *proved)
 {
     const gs_plan *plan = &kernel->outline->plan;
-    if (plan->model->accesses.count >= ACCESSES_OF_HUGE_KERNEL || plan->polls)
-        return true;
     GS_EACH (const uint32_t, statement, plan->model->cleared)
         if (!proved || !proved->includes(proved, kernel->function->name, *statement))
             return false;
@@ -229,8 +231,8 @@ gs_loaded_twin *gs_stand_in_choose(gs_kernel *kernel, const gs_launch *launch, c
         return NULL;
     const gs_proved *proved = gs_partial_twin_proved(partial);
     bool is_preferred = gs_sender_settings()->stand_ins == GS_STAND_INS_ALWAYS ||
-                        (kernel->stand_ins && kernel->stand_ins->is_preferred) ||
-                        is_faster_than_twin(kernel, needs, proved);
+                        (kernel->stand_ins && kernel->stand_ins->is_preferred) || is_faster_than_twin(kernel) ||
+                        suits_launch(kernel, needs, proved);
     if (!is_preferred && is_worth_waiting_for(kernel, urgency.launch_ns))
         return NULL;
     if (!kernel->stand_ins && !gs_may_abort(&kernel->outline->plan) && (is_preferred || !is_in_cache(kernel)))
@@ -258,10 +260,8 @@ gs_loaded_twin *gs_stand_in_choose(gs_kernel *kernel, const gs_launch *launch, c
 bool gs_stand_in_prepare(gs_kernel *kernel)
 {
     gs_lock_to_write(&kernel->lock);
-    const gs_launch_needs no_launch = {0};
-    bool is_permanent = kernel->deferred_ns && may_stand_in(kernel, NULL) &&
-                        is_faster_than_twin(kernel, &no_launch, NULL) && needs_only_usual_twin(kernel, &no_launch) &&
-                        !gs_may_abort(&kernel->outline->plan);
+    bool is_permanent = kernel->deferred_ns && may_stand_in(kernel, NULL) && is_faster_than_twin(kernel) &&
+                        needs_only_usual_twin(kernel, &(gs_launch_needs){0}) && !gs_may_abort(&kernel->outline->plan);
     if (is_permanent && !kernel->stand_ins)
         kernel->stand_ins = start(kernel);
     gs_stand_ins *self = is_permanent ? kernel->stand_ins : NULL;
