@@ -70,6 +70,25 @@ void gs_ptx_each_read(const gs_ptx_statement *statement, gs_ptx_leaf_visitor *vi
         gs_ptx_each_leaf(&statement->operands[i], visit, context);
 }
 
+typedef struct {
+    const gs_ptx_register *reg;
+    bool is_found;
+} search;
+
+static void look_at(const gs_ptx_operand *leaf, void *context)
+{
+    search *wanted = context;
+    wanted->is_found |= leaf->kind == GS_PTX_REGISTER && leaf->reg == wanted->reg;
+}
+
+bool gs_ptx_reads(const gs_ptx_statement *statement, const gs_ptx_register *reg)
+{
+    search wanted = {reg, statement->guard == reg};
+    if (statement->kind == GS_PTX_INSTRUCTION)
+        gs_ptx_each_read(statement, look_at, &wanted);
+    return wanted.is_found;
+}
+
 bool gs_ptx_is_named(const gs_ptx_statement *statement, const char *name)
 {
     size_t length = strlen(name);

@@ -155,6 +155,8 @@ void gs_ptx_each_leaf(const gs_ptx_operand *operand, gs_ptx_leaf_visitor *visit,
 const gs_ptx_operand *gs_ptx_destination(const gs_ptx_statement *statement);
 /* Visits the leaves of all its other operands. */
 void gs_ptx_each_read(const gs_ptx_statement *statement, gs_ptx_leaf_visitor *visit, void *context);
+/* Whether it is an instruction that reads the register, in an operand or as its guard. */
+bool gs_ptx_reads(const gs_ptx_statement *statement, const gs_ptx_register *reg);
 /* Whether it is an instruction whose opcode is `name` and some modifiers. */
 bool gs_ptx_is_named(const gs_ptx_statement *statement, const char *name);
 /* What a call calls: a function, or a register. */

@@ -80,17 +80,6 @@ static bool is_alike(const gs_unit *unit, size_t first, size_t other)
            origin_of(own->checks[SOURCE]) == origin_of(others->checks[SOURCE]);
 }
 
-typedef struct {
-    const gs_ptx_register *reg;
-    bool is_named;
-} search;
-
-static void look_at(const gs_ptx_operand *leaf, void *context)
-{
-    search *at = context;
-    at->is_named |= leaf->kind == GS_PTX_REGISTER && leaf->reg == at->reg;
-}
-
 /* Whether the statement can go before the copies so far. */
 static bool can_pass(const gs_unit *unit, const run *found, size_t index)
 {
@@ -102,13 +91,10 @@ static bool can_pass(const gs_unit *unit, const run *found, size_t index)
     if (operation == GS_PTX_OTHER || operation > GS_PTX_CVTA || gs_ptx_last_type(statement->text).family == 'f' ||
         !result || result->kind != GS_PTX_REGISTER)
         return false;
-    search at = {result->reg, gs_statement_of(unit, found->copies[0])->guard == result->reg};
-    for (size_t i = 0; i < found->count; i++) {
-        const gs_ptx_statement *copy = gs_statement_of(unit, found->copies[i]);
-        for (size_t k = 0; k < copy->operand_count; k++)
-            gs_ptx_each_leaf(&copy->operands[k], look_at, &at);
-    }
-    return !at.is_named;
+    for (size_t i = 0; i < found->count; i++)
+        if (gs_ptx_reads(gs_statement_of(unit, found->copies[i]), result->reg))
+            return false;
+    return true;
 }
 
 /* A block's last statement brings work of its own, so it is left out. */
