@@ -130,7 +130,8 @@ bench-wide: all
 	nvcc -O2 -arch=$$(python3 tests/tools/gpu.py) -lineinfo bench/cuda/wide.cu -o $(BUILD)/bench-wide
 	python3 -B bench/score_speed.py --tool $(BUILD)/bin/gpusan --peer compute-sanitizer $(BUILD)/bench-wide
 	if python3 -c 'import triton' 2>/dev/null; then python3 -B bench/score_speed.py --tool $(BUILD)/bin/gpusan \
-		--peer compute-sanitizer --peer-argument=--once python3 bench/python/compiled.py; fi
+		--peer compute-sanitizer --peer-argument=--once python3 bench/python/compiled.py && \
+		python3 -B bench/score_speed.py --tool $(BUILD)/bin/gpusan python3 bench/python/triton_kernels.py; fi
 	nvcc -O2 -arch=$$(python3 tests/tools/gpu.py) -lineinfo bench/cuda/allocations.cu -o $(BUILD)/bench-allocations
 	for count in 2000 20000; do python3 -B bench/score_speed.py --tool $(BUILD)/bin/gpusan $(BUILD)/bench-allocations $$count || exit; done
 	nvcc -O2 -arch=$$(python3 tests/tools/gpu.py) -lineinfo bench/cuda/pointers.cu -o $(BUILD)/bench-pointers
