@@ -107,6 +107,15 @@ __global__ void sunk(int *out, const int *__restrict__ a, int index, int n) {
     for (int k = 0; k < n; k++) out[k] += value;
 }
 
+// ptxas drops the last read, since its result is not used.
+__global__ void dropped(int *out, const int *at) {
+    extern __shared__ int pool[];
+    pool[at[0]] = 1;
+    __syncthreads();
+    *out = pool[at[1]];
+    asm volatile("{ .reg .b32 unused; ld.shared.b32 unused, [%0+16]; }" ::"r"((unsigned)__cvta_generic_to_shared(pool)));
+}
+
 static int *array_of(int first) {
     int values[N] = {first}, *array;
     cudaMalloc(&array, sizeof values);
@@ -141,6 +150,14 @@ int main(int, char **arguments) {
         huge<<<1, 1>>>(out, a, a, 0);
         usleep(20000);
     }
+    if (scenario == "huge_behind_waiter") {
+        cudaFuncAttributes attributes;
+        cudaFuncGetAttributes(&attributes, huge);
+        cudaLaunchHostFunc(0, [](void *) { usleep(100000); }, nullptr);
+        huge<<<1, 1>>>(out, a, beyond, 1);
+    }
+    if (scenario == "dropped")
+        for (int bytes : {20, 16}) dropped<<<1, 1, bytes>>>(out, a);
     if (scenario == "partial" || scenario == "wider")
         for (int *at : {a, beyond}) large<<<1, 1>>>(out, a, at, 1);
     if (scenario == "wider") large<<<1, 1>>>(out, a, array_of(0), 2);

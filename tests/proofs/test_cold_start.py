@@ -92,6 +92,13 @@ class ColdStart(unittest.TestCase):
     def test_a_huge_kernel_keeps_its_stand_in(self):
         self.assertEqual((self.check("huge"), self.stood_in["huge"], self.compiled), ([], 20, set()))
 
+    def test_its_stand_in_is_what_is_loaded_before_work_that_may_wait(self):
+        self.assertEqual((len(self.check("huge_behind_waiter")), self.stood_in["huge"], self.compiled), (1, 1, set()))
+
+    def test_a_read_that_ptxas_drops_needs_the_twin_only_if_it_is_faulty(self):
+        errors = self.check("dropped", "--stand-ins=always", "--no-proofs")
+        self.assertEqual(([error["offset"] for error in errors], self.stood_in["dropped"]), ([16], 1))
+
     def test_a_wide_launch_compiles_only_a_twin_that_clears_a_loop(self):
         self.assertEqual((self.check("wide"), self.stood_in["chosen"], self.compiled), ([], 1, {"row_sum"}))
 

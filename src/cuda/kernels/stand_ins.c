@@ -271,8 +271,10 @@ bool gs_stand_in_prepare(gs_kernel *kernel)
         twin = find_or_build(self, kernel, NULL, (duties){UINT32_MAX, true}, GS_WAIT_NEVER);
         self->so_far = so_far;
     }
+    uint32_t room_bytes;
     bool is_ready = twin && gs_kernel_is_compact(kernel, twin) &&
-                    !gs_stack_is_needed(kernel->context, twin, kernel->resources.local_bytes);
+                    (!gs_stack_is_needed(kernel->context, twin, kernel->resources.local_bytes) ||
+                     !gs_stack_reserve(kernel->context, twin, kernel->resources.local_bytes, &room_bytes));
     if (is_ready)
         gs_kernel_count_as_prepared(kernel);
     gs_kernel_unlock(kernel);
