@@ -107,7 +107,6 @@ static store *add_store(snapshots *all, size_t size_bytes)
     void *words = mmap(NULL, size_bytes, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
     if (words == MAP_FAILED)
         return NULL;
-    madvise(words, size_bytes, MADV_HUGEPAGE); /* quicker to pin, and to walk at random */
     CUdeviceptr address;
     bool is_pinned = gs_driver.cuMemHostRegister_v2(words, size_bytes, 0) == CUDA_SUCCESS;
     if (!is_pinned || gs_driver.cuMemAlloc_v2(&address, size_bytes) != CUDA_SUCCESS) {

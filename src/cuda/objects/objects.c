@@ -14,7 +14,7 @@
 #include "cuda/objects/serials.h"
 #include "runtime/striped_lock.h"
 
-enum { REGION_SHIFT = 30, REGIONS = 1 << 17, WORD_BITS = 64, SHORTCUTS = 1 << 16, PREFETCHED_RECORDS = 5 };
+enum { REGION_SHIFT = 30, REGIONS = 1 << 17, WORD_BITS = 64, SHORTCUTS = 1 << 16 };
 
 typedef struct record {
     gs_object object;
@@ -423,10 +423,6 @@ void gs_objects_list_untagged(uint64_t start, uint64_t end, gs_text *objects)
     gs_lock_to_read(&lock);
     gs_index_place place = gs_index_after(&records, start);
     const record *entry = gs_index_previous(&records, &place, GS_ANY_ITEM);
-    /* The next few are nearly always needed too, and each is a cache miss. */
-    gs_index_place ahead = place;
-    for (unsigned i = 0; i < PREFETCHED_RECORDS; i++)
-        __builtin_prefetch(gs_index_next(&records, &ahead, GS_ANY_ITEM));
     if (entry && entry->object.is_freed) {
         const record *live = gs_index_previous(&records, &(gs_index_place){place.run, place.at}, GS_LIVE_ITEM);
         if (live && is_untagged(&live->object))
