@@ -4,8 +4,6 @@
  *
  * What the tests need of the run is moved ahead with them, loads of indices too. Such a load is made only if its own
  * test has passed. The cold copy does all that again, so nothing that is moved may overwrite what it reads. */
-#include <string.h>
-
 #include "instrument/ptx/analysis/accesses.h"
 #include "instrument/ptx/analysis/escapes.h"
 #include "instrument/ptx/analysis/origin.h"
@@ -69,25 +67,6 @@ static bool can_join(const gs_emitter *emitter, size_t index)
 }
 
 typedef struct {
-    const gs_ptx_register *reg;
-    bool is_found;
-} search;
-
-static void compare(const gs_ptx_operand *leaf, void *context)
-{
-    search *wanted = context;
-    wanted->is_found |= leaf->kind == GS_PTX_REGISTER && leaf->reg == wanted->reg;
-}
-
-static bool reads(const gs_ptx_statement *statement, const gs_ptx_register *reg)
-{
-    search wanted = {reg, statement->guard == reg};
-    if (statement->kind == GS_PTX_INSTRUCTION)
-        gs_ptx_each_read(statement, compare, &wanted);
-    return wanted.is_found;
-}
-
-typedef struct {
     run *at;
     size_t statement;
     bool is_possible;
@@ -113,7 +92,7 @@ static void check_result(const gs_ptx_operand *leaf, void *context)
                          !(is_loaded && (leaf->reg->bits < 16 || leaf->reg->bits > 64 ||
                                          move->at->emitter->unit->needs_bounds[leaf->reg->index]));
     for (size_t i = move->at->first; i <= move->statement && move->is_possible; i++)
-        move->is_possible = !reads(statement_at(move->at, i), leaf->reg);
+        move->is_possible = !gs_ptx_reads(statement_at(move->at, i), leaf->reg);
 }
 
 static bool can_load_early(const run *at, size_t index)
