@@ -674,9 +674,14 @@ static void a_reset_forgets_that_a_partial_twin_was_put_off(void **state)
             start_waiter(OPAQUE, 1);
             assert_int_equal(twins_loaded_by_launch(), 0);
             end_waiter();
+        } else {
+            /* Only a partial twin that follows the usual one can be put off. */
+            fake.settings.no_proofs = true;
+            assert_int_equal(twins_loaded_by_launch(), 1);
+            fake.settings.no_proofs = false;
         }
-        /* Once it is put off, the next few launches do not try again. With no waiter, the usual twin is loaded too. */
-        assert_int_equal(twins_loaded_by_launch(), 2 * round);
+        /* Once it is put off, the next few launches do not try again. */
+        assert_int_equal(twins_loaded_by_launch(), round);
         if (round == 0) {
             const void *old = *state;
             fake_finish(state);
