@@ -312,9 +312,10 @@ static const char *starts_with_unknown_bounds(gs_emitter *emitter, const gs_poin
     return any;
 }
 
-/* Goes to `done` if the attempt succeeds. Otherwise it falls through, and has changed nothing. */
+/* Goes to `done` if the attempt succeeds. Otherwise it falls through, and has changed nothing. `is_given_up` is a
+ * predicate, or NULL. */
 static void emit_attempt(gs_emitter *emitter, const gs_pointer_run *run, guesses kinds, uint32_t trips,
-                         const char *done)
+                         const char *is_given_up, const char *done)
 {
     attempt *at =
         &(attempt){emitter, run, kinds, .registers = GS_NEW(emitter->twin->arena, contents, run->registers.count)};
@@ -322,6 +323,7 @@ static void emit_attempt(gs_emitter *emitter, const gs_pointer_run *run, guesses
         gs_or(emitter, starts_with_unknown_bounds(emitter, run), gs_cannot_guess(emitter, kinds.others));
     if (kinds.object != kinds.others)
         cannot = gs_or(emitter, cannot, gs_cannot_guess(emitter, kinds.object));
+    cannot = gs_or(emitter, cannot, is_given_up);
     const char *end = gs_new_label(emitter);
     if (cannot)
         gs_emit(emitter, "@%s bra %s", cannot, end);
@@ -355,11 +357,8 @@ static void attempt_until_failure(gs_emitter *emitter, const gs_pointer_run *run
         emitter->out = emitter->body;
     }
     uint32_t bit = 1U << emitter->attempt_count++ % BITS_PER_WORD;
-    const char *end = gs_new_label(emitter);
-    gs_emit(emitter, "@%s bra %s", gs_has_bits(emitter, emitter->failed_attempts, bit), end);
-    emit_attempt(emitter, run, kinds, trips, done);
+    emit_attempt(emitter, run, kinds, trips, gs_has_bits(emitter, emitter->failed_attempts, bit), done);
     gs_emit(emitter, "or.b32 %s, %s, %#x", emitter->failed_attempts, emitter->failed_attempts, bit);
-    gs_emit_label(emitter, end);
 }
 
 static void emit_attempts(gs_emitter *emitter, const gs_pointer_run *run, uint32_t trips, const char *done)
@@ -373,7 +372,7 @@ static void emit_attempts(gs_emitter *emitter, const gs_pointer_run *run, uint32
     if (tries_heap && run->follows_others)
         attempt_until_failure(emitter, run, (guesses){GS_GUESS_HEAP, GS_GUESS_HEAP}, trips, done);
     if (twin->variant.sees_snapshots)
-        emit_attempt(emitter, run, (guesses){GS_GUESS_CACHED, GS_GUESS_CACHED}, trips, done);
+        emit_attempt(emitter, run, (guesses){GS_GUESS_CACHED, GS_GUESS_CACHED}, trips, NULL, done);
 }
 
 bool gs_emit_speculated_run(gs_emitter *emitter, size_t *index)
@@ -386,11 +385,14 @@ bool gs_emit_speculated_run(gs_emitter *emitter, size_t *index)
         gs_emit_loop_pace(emitter);
     const char *done = gs_new_label(emitter);
     emit_attempts(emitter, &run, 1, done);
+    /* With their hints, ptxas would take these checks for the common path. */
+    emitter->cold_depth++;
     emitter->fills_cache = true;
     for (size_t i = run.first; i < run.end; i++)
         if (gs_statement_of(emitter->unit, i)->kind == GS_PTX_INSTRUCTION)
             gs_emit_instruction(emitter, i);
     emitter->fills_cache = false;
+    emitter->cold_depth--;
     gs_emit_deferred(emitter);
     gs_emit_label(emitter, done);
     *index = run.end - 1;
