@@ -94,10 +94,21 @@ static bool is_in_cache(gs_kernel *kernel)
     return is_found;
 }
 
+/* As in a grouped product. A twin of PTX keeps those bounds in registers, and a stand-in reads them for each copy. */
+static bool copies_through_loaded_pointers(const gs_plan *plan)
+{
+    GS_EACH (const gs_model_access, access, plan->model->accesses)
+        if (access->is_one_side && plan->sites.items[access->site].form == GS_FORM_VARYING)
+            return true;
+    return false;
+}
+
 /* A twin of PTX with hundreds of checks loses the original's schedule and occupancy, and one that polls must spill. */
 static bool is_faster_than_twin(const gs_kernel *kernel)
 {
-    return kernel->outline->plan.model->accesses.count >= ACCESSES_OF_HUGE_KERNEL || kernel->outline->plan.polls;
+    const gs_plan *plan = &kernel->outline->plan;
+    return plan->polls || (plan->model->accesses.count >= ACCESSES_OF_HUGE_KERNEL &&
+                           !(plan->loads_pointers && copies_through_loaded_pointers(plan)));
 }
 
 /* A smaller twin makes up for that only if it clears a loop of checks, or guesses the bounds of loaded pointers. */
