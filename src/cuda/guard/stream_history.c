@@ -110,8 +110,12 @@ void gs_stream_history_add(gs_stream_history *history, const gs_noted_launch *la
         history->finished.launches -= history->finished.launches == history->issued.launches;
         history->issued.launches--;
     }
-    memcpy(&history->ring[history->issued.launches++ % GS_HISTORY_LAUNCHES], launch,
-           offsetof(gs_noted_launch, pointers) + launch->pointer_count * sizeof launch->pointers[0]);
+    gs_noted_launch *added = &history->ring[history->issued.launches++ % GS_HISTORY_LAUNCHES];
+    memcpy(added, launch, offsetof(gs_noted_launch, pointers));
+    if (launch->pointer_count)
+        memcpy(added->pointers, launch->pointers, sizeof launch->pointers);
+    /* The caller's unlock would wait for a store that misses the cache. */
+    __builtin_prefetch(gs_stream_history_launch(history, history->issued.launches), 1);
     history->issued.guarded += launch->role == GS_ROLE_GUARDED;
     if (launch->pointer_count)
         history->last_with_pointers = history->issued.launches;

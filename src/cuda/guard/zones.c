@@ -142,7 +142,9 @@ static void note_word(gs_zones *zones, gs_context *context, uint64_t word, gs_no
                       gs_noted_launch *launch)
 {
     uint64_t page = word - word % GS_PAGE_BYTES;
-    uint64_t *plain_page = &zones->plain_pages[gs_hash_word(page) % GS_PLAIN_PAGES];
+    /* Neighbouring pages share a cache line. */
+    uint64_t place = gs_hash_word(word >> GS_CLASS_SHIFT) + word / GS_PAGE_BYTES;
+    uint64_t *plain_page = &zones->plain_pages[place % GS_PLAIN_PAGES];
     if (*plain_page == page)
         return;
     gs_zoned *object = (gs_zoned *)gs_ranges_at_or_below(&zones->objects, word);

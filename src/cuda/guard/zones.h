@@ -28,7 +28,7 @@ typedef struct gs_zoned {
 } gs_zoned;
 
 typedef TAILQ_HEAD(gs_zoned_queue, gs_zoned) gs_zoned_queue;
-enum { GS_TRAPS = 8, GS_PLAIN_PAGES = 512 };
+enum { GS_TRAPS = 8, GS_PLAIN_PAGES = 2048 };
 
 typedef struct {
     gs_ranges objects;

@@ -3,6 +3,7 @@
 #include <stdlib.h>
 
 #include "base/hash.h"
+#include "base/prefetch.h"
 #include "cuda/bounds/arguments.h"
 #include "cuda/driver/vendors.h"
 #include "cuda/launch/kernel_families.h"
@@ -14,7 +15,7 @@
 #include "runtime/lock.h"
 #include "runtime/send_error.h"
 
-enum { KEPT_WORK = 1 << 13, MAX_COPIED_BYTES = 4096, STREAM_PLACES = 64, CACHE_LINE_BYTES = 64 };
+enum { KEPT_WORK = 1 << 13, MAX_COPIED_BYTES = 4096, STREAM_PLACES = 64 };
 /* A launch may not access a new block that it is given, so the next few uses are compared too. */
 enum { MAX_MEETINGS = 4 };
 
@@ -92,8 +93,7 @@ static work *add_work(gs_queuing *queuing, const gs_use *use)
     forget(added);
     *added = (work){last_number, queuing->moment, *use};
     added->use.stack = queuing->stack;
-    for (size_t offset = 0; offset < sizeof(work); offset += CACHE_LINE_BYTES)
-        __builtin_prefetch((const char *)&recent[(last_number + 2) % KEPT_WORK] + offset, 1);
+    gs_prefetch(&recent[(last_number + 2) % KEPT_WORK], sizeof(work));
     return added;
 }
 

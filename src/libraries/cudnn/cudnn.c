@@ -232,14 +232,15 @@ static void set_of_holder(const gs_call *call, graph_holder *holder, const attri
     }
 }
 
+/* GCC would turn memcpy into an instruction that is slow for a few words. */
 static void set_of_pack(variant_pack *pack, const attribute *set)
 {
     size_t size_bytes = (size_t)(set->count < MAX_PACK_TENSORS ? set->count : MAX_PACK_TENSORS) * sizeof(uint64_t);
     if (set->name == CUDNN_ATTR_VARIANT_PACK_UNIQUE_IDS) {
-        memcpy(pack->uids, set->values, size_bytes);
+        memmove(pack->uids, set->values, size_bytes);
         pack->uid_count = set->count;
     } else if (set->name == CUDNN_ATTR_VARIANT_PACK_DATA_POINTERS) {
-        memcpy(pack->pointers, set->values, size_bytes);
+        memmove(pack->pointers, set->values, size_bytes);
         pack->pointer_count = set->count;
     } else if (set->name == CUDNN_ATTR_VARIANT_PACK_WORKSPACE) {
         pack->workspace = *(const uintptr_t *)set->values;
