@@ -9,7 +9,7 @@
 enum {
     SINK_ALIGNMENT = 16,
     NO_BUDGET = 255,
-    REGISTERS_FOR_CALLS = 32,
+    SPARE_REGISTERS = 32,
     MOST_RECORDS = 8, /* more than these would be spilled where they are used */
 };
 
@@ -53,14 +53,16 @@ static uint32_t registers_for_occupancy(const gs_rewrite_state *twin)
     if (twin->variant.register_budget >= NO_BUDGET || !twin->has_immediate_sites || twin->inlines_handlers ||
         twin->kernel->first_immediate_site > MOST_RECORDS)
         return 0;
-    if (!twin->seems_to_recur && (twin->has_attempts || twin->version < GS_FREQUENCY_VERSION))
+    /* With no cap, these would take many more, for copies that seldom run or for loads in flight. Under the usual one
+     * they would spill. */
+    bool needs_spare = twin->seems_to_recur || twin->guesses_many;
+    if (!needs_spare && (twin->has_attempts || twin->version < GS_FREQUENCY_VERSION))
         return 0;
     GS_EACH (const gs_ptx_tuning, tuning, twin->kernel->function->tunings)
         if (strcmp(tuning->name, ".minnctapersm") == 0)
             return 0;
-    /* With no cap, the copies that seldom run would decide the count. But the first calls must not spill. */
     uint32_t budget = twin->variant.register_budget;
-    budget += budget && twin->seems_to_recur ? REGISTERS_FOR_CALLS : 0;
+    budget += budget && needs_spare ? SPARE_REGISTERS : 0;
     return budget < NO_BUDGET ? budget : 0;
 }
 

@@ -271,6 +271,7 @@ typedef struct {
     bool trusts_accesses;     /* an argument that is accessed is a pointer for certain */
     bool inputs_are_final, uses_dynamic_shared;
     bool seems_to_recur; /* through a function pointer, so that its first calls have copies (emit/function.c) */
+    bool guesses_many;   /* pointers in one attempt */
     bool has_attempts;   /* as in emit/speculation.c, which keep many loads in flight */
     bool has_immediate_sites, has_distances, has_fence;
     bool inlines_handlers;                   /* ptxas cannot fit a call beside its warpgroup instructions */

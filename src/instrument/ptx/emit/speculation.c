@@ -11,7 +11,7 @@
 #include "instrument/ptx/emit/lookup.h"
 #include "instrument/ptx/emit/pointer_runs.h"
 
-enum { BITS_PER_WORD = 32 };
+enum { BITS_PER_WORD = 32, MANY_GUESSES = 4 };
 
 /* A pointer that an attempt has loaded. */
 typedef struct {
@@ -36,7 +36,7 @@ typedef struct {
     const gs_pointer_run *run;
     guesses kinds;
     contents *registers; /* one for each of the run's */
-    size_t statement;
+    size_t statement, guess_count;
     const char *is_valid;   /* for the present statement */
     const char *has_failed; /* a word */
 } attempt;
@@ -67,7 +67,7 @@ static void require_valid(const gs_ptx_operand *leaf, void *context)
 
 static void finish_result(const gs_ptx_operand *result, void *context)
 {
-    const attempt *at = context;
+    attempt *at = context;
     gs_emitter *emitter = at->emitter;
     if (result->kind != GS_PTX_REGISTER)
         return;
@@ -82,6 +82,7 @@ static void finish_result(const gs_ptx_operand *result, void *context)
         gs_guess_kind kind = here == at->run->table_looked_up_at    ? GS_GUESS_UNKNOWN
                              : here == at->run->object_looked_up_at ? at->kinds.object
                                                                     : at->kinds.others;
+        emitter->twin->guesses_many |= ++at->guess_count >= MANY_GUESSES;
         written->source = GS_NEW(emitter->twin->arena, loaded_pointer, 1);
         written->source->guess = gs_guess_bounds(emitter, kind, result->reg->name);
     } else if (!written->source) {
