@@ -51,12 +51,17 @@ static void compare_with_range(const quick_check *check, unsigned p, gs_sass_ope
     gs_sass_compare(code, p, check->work, count, is_outside);
 }
 
+static bool may_take_upper_half_for_granted(const quick_check *check)
+{
+    return !gs_is_bulk(check->access) && !check->group->is_thorough && !check->group->first->may_be_shared;
+}
+
 /* Returns how many inputs the pointer may be, or 0 if the host's limits cannot serve. */
 static size_t find_candidates(const quick_check *check, candidate *candidates)
 {
     const gs_sass_state *state = check->patcher->state;
     const gs_sass_check *first = check->group->first;
-    if (gs_is_bulk(check->access) || check->group->is_thorough || first->may_be_shared)
+    if (!may_take_upper_half_for_granted(check))
         return 0;
     size_t count = 0;
     if (first->source.kind == GS_FROM_INPUT)
@@ -125,6 +130,25 @@ static void compare_with_bounds(const quick_check *check)
     }
     gs_emit_compare_wide(patcher, check->fails.reg, offset, gs_sass_register(offset + 2),
                          (gs_sass_test){GS_SASS_GT, .is_or = true, .other = check->spare});
+}
+
+/* The same with only the lower half of the size, so that it needs no aligned quad. Busy loops seldom have a dead one.
+ */
+static void compare_with_slot(const quick_check *check, gs_stack_place slot)
+{
+    gs_patcher *patcher = check->patcher;
+    gs_sass_builder *code = patcher->code;
+    unsigned offset = check->scratch.pairs[0];
+    gs_sass_load_local(code, offset, slot.reg, slot.offset + GS_SLOT_BASE, sizeof(uint64_t));
+    gs_sass_load_local(code, check->work, slot.reg, slot.offset + GS_SLOT_SIZE, sizeof(uint32_t));
+    gs_emit_subtract_wide(patcher, offset, check->address, offset, check->fails.reg);
+    gs_emit_add_wide(patcher, offset, offset, check->end, check->fails.reg);
+    gs_sass_compare(code, check->fails.reg, offset, gs_sass_immediate(check->end - check->low),
+                    (gs_sass_test){.relation = GS_SASS_LT});
+    gs_sass_compare(code, check->fails.reg, offset, gs_sass_register(check->work),
+                    (gs_sass_test){GS_SASS_GT, .is_or = true, .other = check->fails});
+    gs_sass_compare(code, check->fails.reg, offset + 1, gs_sass_register(GS_SASS_RZ),
+                    (gs_sass_test){GS_SASS_NE, .is_or = true, .other = check->fails});
 }
 
 static void test_shared_window(const quick_check *check)
@@ -203,15 +227,19 @@ static bool test_global(quick_check *check, size_t instruction)
     candidate candidates[MOST_CANDIDATES];
     size_t count = find_candidates(check, candidates);
     bool is_named = count && gs_is_in_slot(source);
+    bool is_narrow = gs_is_in_slot(source) && !state->slots_name_inputs && may_take_upper_half_for_granted(check);
+    bool is_hasty = count || is_narrow;
+    bool needs_pair = is_looked_up || is_narrow;
     bool is_direct = !folded && is_in_pair(access);
     bool needs_frame = gs_is_in_slot(source) || check->group->notes_use;
     uint8_t singles = (is_looked_up || !is_direct || (needs_frame && check->depth == GS_UNKNOWN_DEPTH)) +
                       (is_looked_up || gs_is_bulk(access));
     borrow(check, instruction,
-           (gs_scratch_wanted){!count || !gs_sass_takes_constants(state->flow.family), is_looked_up + !is_direct,
-                               singles + (count > 0) + is_named, 1 + (count != 1 || check->group->notes_use)});
-    check->address = is_direct ? access->base.reg : check->scratch.pairs[is_looked_up];
-    check->work = count ? check->scratch.singles[singles] : check->scratch.quad;
+           (gs_scratch_wanted){!is_hasty || (count && !gs_sass_takes_constants(state->flow.family)),
+                               needs_pair + !is_direct, singles + is_hasty + is_named,
+                               1 + (!is_hasty || count > 1 || check->group->notes_use)});
+    check->address = is_direct ? access->base.reg : check->scratch.pairs[needs_pair];
+    check->work = is_hasty ? check->scratch.singles[singles] : check->scratch.quad;
     if (!is_direct)
         gs_emit_global_address(patcher, check->address, access, folded, check->scratch.singles[0]);
     gs_stack_place frame =
@@ -223,6 +251,8 @@ static bool test_global(quick_check *check, size_t instruction)
         compare_with_named(check, check->scratch.singles[singles + 1], candidates, count);
     } else if (count) {
         compare_with_limits(check, check->fails, candidates, false);
+    } else if (is_narrow) {
+        compare_with_slot(check, slot);
     } else {
         if (is_looked_up)
             gs_emit_lookup(patcher, check->address, &check->scratch, false);
@@ -238,7 +268,7 @@ static bool test_global(quick_check *check, size_t instruction)
         note_use(check, frame, state->flow.instructions[instruction].guard);
     if (!count)
         test_alignment(check, check->address);
-    return count;
+    return is_hasty;
 }
 
 /* An array's offset counts with all its bits, so in a cluster only the first block passes this test, and the handler
