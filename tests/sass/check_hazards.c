@@ -31,11 +31,14 @@ static uint64_t key_of(gs_sass_word word, unsigned extra)
     return gs_hash_bytes(&word, sizeof word) | 1;
 }
 
-/* A branch that replaces an instruction stands for it. */
+/* A branch that replaces an instruction stands for it. A copied branch has another distance, so those on one uniform
+ * predicate count as alike. */
 static uint64_t excuse_key(const comparison *c, const hazard *found)
 {
     const followed_code *code = found->second < c->original.count ? &c->original : &c->twin;
-    return key_of(code->instructions[found->second].word, found->reg << 4 | found->use << 2 | found->kind);
+    const gs_sass_instruction *user = &code->instructions[found->second];
+    bool is_uniform_branch = user->operation == GS_SASS_BRANCH && found->reg >= GS_SASS_UP0;
+    return key_of(is_uniform_branch ? (gs_sass_word){0} : user->word, found->reg << 4 | found->use << 2 | found->kind);
 }
 
 static bool is_too_soon(const followed_code *code, const hazard *found)

@@ -56,8 +56,8 @@ typedef struct {
     bool is_thorough; /* it is a second test */
 } gs_check_group;
 
-/* The quickest tests fail for some valid addresses, which are rare: where an object spans two upper halves, or a shared
- * address's register is negative. Those get another test, out of line. */
+/* The quickest tests fail for some valid addresses, which are rare: where an object spans two upper halves or has 4
+ * GiB, or a shared address's register is negative. Those get another test, out of line. */
 typedef struct {
     size_t instruction;
     gs_check_group group;
