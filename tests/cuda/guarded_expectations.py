@@ -105,8 +105,11 @@ TESTS = [
     Test("vendors", "correct", checked=0),
     Test("vendors", "correct", checked=0, options=PAGES),
     Test("vendors", "sparse", checked=0, gap="NVIDIA"),
-    Test("vendors", "lacks_an_element", [{**ZONE, "offset": 16380, "size": 4, "object": {"size": 16380}}]),
-    Test("vendors", "lacks_half", [{**ZONE, "offset": 32768, "object": {"size": 32768}}]),
+    Test("vendors", "lacks_an_element", [{"operand": "C", "size": 16384, "object": {"size": 16380}}]),
+    Test("vendors", "lacks_an_element", [{**ZONE, "offset": 16380, "size": 4}], options="--check-host-calls=no"),
+    Test(
+        "vendors", "lacks_half", [{**ZONE, "offset": 32768, "object": {"size": 32768}}], options="--check-host-calls=no"
+    ),
     Test("pools", "correct", checked=6),
     Test(
         "pools",
