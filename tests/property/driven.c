@@ -72,13 +72,19 @@ static void launch(const trial *subject, const void *image, trial_arguments argu
     MUST(cuModuleUnload(module));
 }
 
-/* Any managed memory changes all later twins of the process, so long stretches of seeds have none. A pointer outside
- * such an object does not name it. */
+static bool points_inside(const trial_object *object)
+{
+    return object->pointer_offset >= 0 && object->pointer_offset < object->size_bytes;
+}
+
+/* Any managed memory changes all later twins of the process, so long stretches of seeds have none. An address outside
+ * such an object does not name it, and a pointer that may also come from a biased argument is checked by address. */
 static bool is_managed(const trial *subject, int buffer)
 {
-    const trial_object *object = &subject->objects[buffer];
-    return subject->seed / 1000 % 4 == 3 && buffer >= LOADED_0 && object->pointer_offset >= 0 &&
-           object->pointer_offset < object->size_bytes;
+    for (int i = ARGUMENT_0; i <= FIELD; i++)
+        if (!points_inside(&subject->objects[i]))
+            return false;
+    return subject->seed / 1000 % 4 == 3 && buffer >= LOADED_0 && points_inside(&subject->objects[buffer]);
 }
 
 void run_through_driver(const trial *subject, const void *image, trial_memory *memory)
