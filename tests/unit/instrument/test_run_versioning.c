@@ -79,6 +79,7 @@ static void registers_are_capped_only_where_ptxas_can_be_told_what_is_rare(void 
     assert_count(KERNEL(STORE), (gs_variant){.ptx_version = 90}, "\"frequency 1\"", 1);
     assert_count(KERNEL(STORE), (gs_variant){.register_budget = 40}, ".maxnreg", 0);
     assert_count(KERNEL(STORE), (gs_variant){0}, "frequency", 0);
+    assert_count(KERNEL(STORE "trap;\n"), (gs_variant){.ptx_version = 90}, "frequency", 0);
 }
 
 int main(void)

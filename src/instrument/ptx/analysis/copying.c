@@ -56,7 +56,7 @@ static uint32_t registers_for_occupancy(const gs_rewrite_state *twin)
     /* With no cap, these would take many more, for copies that seldom run or for loads in flight. Under the usual one
      * they would spill. */
     bool needs_spare = twin->seems_to_recur || twin->guesses_many;
-    if (!needs_spare && (twin->has_attempts || twin->version < GS_FREQUENCY_VERSION))
+    if (!needs_spare && (twin->has_attempts || !gs_gives_frequencies(twin)))
         return 0;
     GS_EACH (const gs_ptx_tuning, tuning, twin->kernel->function->tunings)
         if (strcmp(tuning->name, ".minnctapersm") == 0)

@@ -274,6 +274,7 @@ typedef struct {
     bool guesses_many;   /* pointers in one attempt */
     bool has_attempts;   /* as in emit/speculation.c, which keep many loads in flight */
     bool has_immediate_sites, has_distances, has_fence;
+    bool has_trap;
     bool inlines_handlers;                   /* ptxas cannot fit a call beside its warpgroup instructions */
     bool may_fail_on_chip, may_land_in_heap; /* at an immediate site */
 } gs_rewrite_state;
@@ -336,4 +337,10 @@ void gs_find_flush_points(gs_rewrite_state *twin, gs_unit *unit);
 void gs_find_unrollings(gs_rewrite_state *twin, gs_unit *unit);
 void gs_find_suppressed(gs_rewrite_state *twin);
 void gs_find_gaps(gs_rewrite_state *twin);
+
+/* With hints, ptxas serialises wgmma, and crashes on a function in which it finds that every path traps. */
+static inline bool gs_gives_frequencies(const gs_rewrite_state *twin)
+{
+    return twin->version >= GS_FREQUENCY_VERSION && !twin->inlines_handlers && !twin->has_trap;
+}
 #endif

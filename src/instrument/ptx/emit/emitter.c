@@ -110,9 +110,7 @@ void gs_emit_label(gs_emitter *emitter, const char *label)
 void gs_expect(gs_emitter *emitter, bool is_likely)
 {
     const gs_unit *unit = emitter->unit;
-    /* With these hints, ptxas serialises wgmma. */
-    if (emitter->twin->inlines_handlers || emitter->twin->version < GS_FREQUENCY_VERSION || emitter->cold_depth ||
-        !unit->flow.block_of)
+    if (!gs_gives_frequencies(emitter->twin) || emitter->cold_depth || !unit->flow.block_of)
         return;
     uint32_t depth = unit->flow.block_of[emitter->statement]->loop_depth;
     gs_emit(emitter, ".pragma \"frequency %u\"",
