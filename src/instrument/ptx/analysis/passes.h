@@ -339,8 +339,8 @@ void gs_find_suppressed(gs_rewrite_state *twin);
 void gs_find_gaps(gs_rewrite_state *twin);
 
 /* With hints, ptxas serialises wgmma, and crashes on a function in which it finds that every path traps. */
-static inline bool gs_gives_frequencies(const gs_rewrite_state *twin)
+static inline bool gs_gives_frequencies(const gs_rewrite_state *state)
 {
-    return twin->version >= GS_FREQUENCY_VERSION && !twin->inlines_handlers && !twin->has_trap;
+    return state->version >= GS_FREQUENCY_VERSION && !state->inlines_handlers && !state->has_trap;
 }
 #endif
