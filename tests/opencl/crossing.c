@@ -243,6 +243,20 @@ static void polling(void)
         launch_many(names[i], 4);
 }
 
+/* The kernel that polls ends at once, but only a wait tells gpusan so. */
+static void beside_polling(void)
+{
+    cl_command_queue other = make_queue(0);
+    cl_kernel kernels[] = {make_kernel_of(source, "waits"), make_kernel_of(source, "retries")};
+    for (size_t i = 0; i < 2; i++)
+        SET(kernels[i], 0, (cl_mem){make_buffer(BYTES)});
+    enqueue(queue, kernels[0], NULL, false);
+    enqueue(other, kernels[1], NULL, false);
+    CHECK(clFinish(queue));
+    enqueue(other, kernels[1], NULL, false);
+    CHECK(clFinish(other));
+}
+
 /* A kernel that calls a kernel has no checked form. */
 static void guarded_into_parent(void)
 {
@@ -273,6 +287,7 @@ int main(int argc, char **argv)
                                          {"trips_outside", trips_outside},
                                          {"no_group_size", no_group_size},
                                          {"polling", polling},
+                                         {"beside_polling", beside_polling},
                                          {"guarded_into_parent", guarded_into_parent},
                                          {0}};
     return run_scenario(scenarios, argc, argv);

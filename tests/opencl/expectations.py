@@ -178,6 +178,8 @@ TESTS = [
     ),
     crossing("no_group_size", launches={"checked": 3}, only=("cpu",)),
     crossing("no_group_size", launches={"checked": 2}, gap='"kernels": ["sized"]', only=GPUS),
+    crossing("beside_polling", launches={"checked": 3}, only=("cpu",)),
+    crossing("beside_polling", launches={"checked": 2, "guarded": 1}, gap="may wait for it", only=GPUS),
     crossing("polling", launches={"checked": 4}, only=("cpu",)),
     crossing("polling", launches={"checked": 2}, gap='"kernels": ["waits", "waits_atomically"]', only=GPUS),
     crossing("guarded_into_parent", unchecked=1, gap="no room for red zones"),

@@ -203,6 +203,10 @@ static gs_cl_gap find_hindrance(const gs_cl_plan *plan, const gs_cl_shape *shape
         shape->group_size ? count_items(shape->group_size, shape->dimensions) : checked->required_items;
     if (checked->may_be_reordered)
         return GS_CL_GAP_FAST_MATH;
+    /* NVIDIA's driver lets the device go idle to load a twin, and to make room for a queue's report buffer. */
+    bool is_ready = checked->launched_items && plan->queue->report;
+    if (!context->is_on_host && !is_ready && gs_cl_queue_may_be_awaited(plan->queue))
+        return GS_CL_GAP_AWAITED;
     if (context->is_on_host || items <= ONE_GROUP_ITEMS)
         return GS_CL_NO_GAP;
     if (!group_items && checked->sees_groups)

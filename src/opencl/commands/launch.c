@@ -156,6 +156,24 @@ static cl_int launch_proved(const gs_cl_launch_call *call, gs_cl_queue *queue, c
     return result;
 }
 
+static cl_int launch_some_way(const gs_cl_launch_call *call, gs_cl_plan *plan, const gs_cl_shape *shape)
+{
+    begin_plan(plan, call);
+    gs_cl_expose_arguments(plan->kernel);
+    const char *omission = gs_select_launch(plan->kernel->signature->name);
+    gs_way way = omission ? GS_WAY_UNCHECKED : gs_cl_choose_way(plan, shape);
+    if (way == GS_WAY_PROVED)
+        return launch_proved(call, plan->queue, plan->kernel->signature->name);
+    if (way == GS_WAY_CHECKED && launch_checked(*call, plan))
+        return CL_SUCCESS;
+    gs_cl_gap hindrance = plan->hindrance;
+    begin_plan(plan, call);
+    plan->hindrance = hindrance;
+    plan->omission = omission;
+    plan->stack = omission ? GS_CL_LEFT_OUT : gs_stack_capture_short();
+    return gs_cl_plan_make(plan) ? carry_out(call, plan) : launch_unchecked(call);
+}
+
 cl_int gs_cl_launch(const gs_cl_launch_call *call)
 {
     gs_cl_shape shape = {call->dimensions, call->offset, call->global_size, call->group_size};
@@ -168,18 +186,8 @@ cl_int gs_cl_launch(const gs_cl_launch_call *call)
     plan.shape_hash = hash_shape(call);
     if (!plan.queue || !plan.kernel)
         return launch_unchecked(call);
-    begin_plan(&plan, call);
-    gs_cl_expose_arguments(plan.kernel);
-    const char *omission = gs_select_launch(plan.kernel->signature->name);
-    gs_way way = omission ? GS_WAY_UNCHECKED : gs_cl_choose_way(&plan, &shape);
-    if (way == GS_WAY_PROVED)
-        return launch_proved(call, plan.queue, plan.kernel->signature->name);
-    if (way == GS_WAY_CHECKED && launch_checked(*call, &plan))
-        return CL_SUCCESS;
-    gs_cl_gap hindrance = plan.hindrance;
-    begin_plan(&plan, call);
-    plan.hindrance = hindrance;
-    plan.omission = omission;
-    plan.stack = omission ? GS_CL_LEFT_OUT : gs_stack_capture_short();
-    return gs_cl_plan_make(&plan) ? carry_out(call, &plan) : launch_unchecked(call);
+    cl_int result = launch_some_way(call, &plan, &shape);
+    if (result == CL_SUCCESS && plan.kernel->checked.polls)
+        gs_cl_queue_note_polling(plan.queue);
+    return result;
 }

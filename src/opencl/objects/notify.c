@@ -56,6 +56,9 @@ static const gs_gap_event gaps[] = {
     [GS_CL_GAP_POLLS] =
         {.reason = "its work-groups may wait for others, and fewer of its checked form may fit on the device at once",
          .way = GS_WAY_GUARDED},
+    [GS_CL_GAP_AWAITED] =
+        {.reason = "a kernel that polls may wait for it, and its checked form could not start until that ends",
+         .way = GS_WAY_GUARDED},
     [GS_CL_GAP_FAST_MATH] = {.reason = "it was built with fast math, under which checks could change its rounding",
                              .advice = "build it without -cl-fast-relaxed-math and -cl-unsafe-math-optimizations",
                              .way = GS_WAY_GUARDED},

@@ -39,6 +39,7 @@ typedef enum {
     GS_CL_GAP_NO_BOUNCE,
     GS_CL_GAP_GROUP_SIZE,
     GS_CL_GAP_POLLS,
+    GS_CL_GAP_AWAITED,
     GS_CL_GAP_FAST_MATH,
 } gs_cl_gap;
 

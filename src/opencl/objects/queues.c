@@ -128,6 +128,24 @@ void gs_cl_queue_note_busy_locked(gs_cl_queue *queue)
     busy_queues = queue;
 }
 
+void gs_cl_queue_note_polling(gs_cl_queue *queue)
+{
+    gs_cl_lock();
+    queue->polling_launches = queue->launches;
+    gs_cl_unlock();
+}
+
+bool gs_cl_queue_may_be_awaited(const gs_cl_queue *queue)
+{
+    bool may_be = false;
+    gs_cl_lock();
+    for (const gs_cl_queue *other = busy_queues; other && !may_be; other = other->next_busy)
+        may_be = other->device == queue->device && other->polling_launches > other->finished_launches &&
+                 (queue->context->queue_count > 1 || other != queue || !queue->is_in_order);
+    gs_cl_unlock();
+    return may_be;
+}
+
 static void visit_queues(bool only_if_busy, void (*visit)(gs_cl_queue *queue, void *context), void *context)
 {
     gs_cl_lock();

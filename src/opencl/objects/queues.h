@@ -24,7 +24,8 @@ typedef struct gs_cl_queue {
     unsigned holds;
     unsigned borrowers; /* threads that use the handle although it was not passed to them */
     uint64_t launches, finished_launches;
-    cl_event last_event; /* of the last launch, if it has one; only ever compared */
+    uint64_t polling_launches; /* `launches` as of the last one that polls */
+    cl_event last_event;       /* of the last launch, if it has one; only ever compared */
 
     struct gs_cl_object *deferred;        /* objects whose check has not been enqueued */
     size_t deferred_count, visible_count; /* of those, and of the ones whose zones the host can see */
@@ -49,6 +50,11 @@ void gs_cl_queue_drop_locked(gs_cl_queue *queue);
 
 /* For a launch that needs no check. `event` may be NULL. */
 void gs_cl_queue_note_launch(gs_cl_queue *queue, cl_event event);
+
+/* Call after a kernel that polls has been launched. */
+void gs_cl_queue_note_polling(gs_cl_queue *queue);
+/* Whether such a kernel may still run, and may wait for this queue's next launch or for a later one of another. */
+bool gs_cl_queue_may_be_awaited(const gs_cl_queue *queue);
 
 /* Visits every queue, also retired ones that are still held. The visitor runs without the lock. */
 void gs_cl_queues_visit(void (*visit)(gs_cl_queue *queue, void *context), void *context);
