@@ -52,6 +52,21 @@ static void only_recursion_through_a_pointer_has_its_first_calls_copied(void **u
     expect(CALLS("f, (q)"), (gs_variant){0}, "$level", 0);
 }
 
+static size_t hints_in(const char *text)
+{
+    twin made = twin_of(text, (gs_variant){.ptx_version = 90});
+    size_t count = occurrences(&made, "frequency");
+    release_twin(&made);
+    return count;
+}
+
+static void a_twin_that_can_recur_gives_no_hints(void **unused)
+{
+    (void)unused;
+    assert_true(hints_in(KERNEL(LOAD FOLLOW)) > 0);
+    assert_int_equal(hints_in(CALLS("%x, (q), P")), 0);
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
@@ -59,6 +74,7 @@ int main(void)
         cmocka_unit_test(what_cannot_be_repeated_is_not_attempted),
         cmocka_unit_test(nor_is_what_would_gain_nothing),
         cmocka_unit_test(only_recursion_through_a_pointer_has_its_first_calls_copied),
+        cmocka_unit_test(a_twin_that_can_recur_gives_no_hints),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

@@ -338,9 +338,11 @@ void gs_find_unrollings(gs_rewrite_state *twin, gs_unit *unit);
 void gs_find_suppressed(gs_rewrite_state *twin);
 void gs_find_gaps(gs_rewrite_state *twin);
 
-/* With hints, ptxas serialises wgmma, and crashes on a function in which it finds that every path traps. */
+/* With hints, ptxas serialises wgmma, and crashes on a function in which it finds that every path traps. With
+ * recursion, they have given code that faults in the failure handler. */
 static inline bool gs_gives_frequencies(const gs_rewrite_state *state)
 {
-    return state->version >= GS_FREQUENCY_VERSION && !state->inlines_handlers && !state->has_trap;
+    return state->version >= GS_FREQUENCY_VERSION && !state->inlines_handlers && !state->has_trap &&
+           !state->plan->recurs;
 }
 #endif
