@@ -20,6 +20,8 @@ enum {
     LAUNCHES_OF_HOT_KERNEL = 8,
     THREADS_OF_WIDE_LAUNCH = 4096,
     ACCESSES_OF_HUGE_KERNEL = 100,
+    /* With more, as in CUTLASS's products, a twin of PTX has none left for bounds. */
+    REGISTERS_OF_ROOMY_KERNEL = 192,
     /* After that many, each serves any launch that its proof applies to. */
     MOST_LEAN_STAND_INS = 6,
 };
@@ -107,8 +109,9 @@ static bool copies_through_loaded_pointers(const gs_plan *plan)
 static bool is_faster_than_twin(const gs_kernel *kernel)
 {
     const gs_plan *plan = &kernel->outline->plan;
+    bool is_roomy = kernel->resources.registers <= REGISTERS_OF_ROOMY_KERNEL;
     return plan->polls || (plan->model->accesses.count >= ACCESSES_OF_HUGE_KERNEL &&
-                           !(plan->loads_pointers && copies_through_loaded_pointers(plan)));
+                           !(is_roomy && plan->loads_pointers && copies_through_loaded_pointers(plan)));
 }
 
 /* A smaller twin makes up for that only if it clears a loop of checks, or guesses the bounds of loaded pointers. */
