@@ -5,6 +5,7 @@
 #include <stdarg.h>
 #include <stdbool.h>
 #include <stddef.h>
+#include <string.h>
 
 typedef struct {
     char *bytes; /* NULL until the first append */
@@ -19,4 +20,9 @@ void gs_text_puts(gs_text *text, const char *string);
 void gs_text_printf(gs_text *text, const char *format, ...) __attribute__((format(printf, 2, 3)));
 void gs_text_vprintf(gs_text *text, const char *format, va_list arguments) __attribute__((format(printf, 2, 0)));
 void gs_text_release(gs_text *text);
+
+static inline bool gs_starts_with(const char *string, const char *prefix)
+{
+    return strncmp(string, prefix, strlen(prefix)) == 0;
+}
 #endif

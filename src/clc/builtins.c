@@ -7,7 +7,7 @@
 
 bool gs_measure_transfer(const gs_clc_node *call, const char *name, gs_clc_transfer *transfer)
 {
-    size_t arguments = gs_clc_starts(name, "vload") ? 2 : gs_clc_starts(name, "vstore") ? 3 : 0;
+    size_t arguments = gs_starts_with(name, "vload") ? 2 : gs_starts_with(name, "vstore") ? 3 : 0;
     if (call->children.count != arguments + 1 || !gs_last(call)->is_pointer)
         return false;
     const char *digits = name + strcspn(name, "0123456789");
@@ -28,7 +28,7 @@ static bool check_vector_transfer(gs_clc_function *function, gs_clc_node *call, 
                               .index = call->children.items[call->children.count - 2],
                               .bytes = GS_CLC_FORMAT("%lld", transfer.bytes),
                               .stride_bytes = GS_CLC_FORMAT("%lld", transfer.stride_bytes),
-                              .access = gs_clc_starts(name, "vload") ? GS_ACCESS_READ : GS_ACCESS_WRITE});
+                              .access = gs_starts_with(name, "vload") ? GS_ACCESS_READ : GS_ACCESS_WRITE});
     return true;
 }
 
@@ -138,7 +138,7 @@ static const struct {
 bool gs_touches_one_element(const char *name)
 {
     for (size_t i = 0; i < GS_COUNT_OF(families); i++)
-        if (gs_clc_starts(name, families[i].prefix))
+        if (gs_starts_with(name, families[i].prefix))
             return families[i].check == check_atomic || families[i].check == check_second_result;
     return false;
 }
@@ -150,7 +150,7 @@ void gs_check_builtin(gs_clc_function *function, gs_clc_node *call)
         touches_memory |= call->children.items[i]->is_pointer || gs_is_image(call->children.items[i]);
     const char *name = touches_memory ? gs_name_of_callee(function, call) : "";
     for (size_t i = 0; i < GS_COUNT_OF(families); i++)
-        if (gs_clc_starts(name, families[i].prefix) && families[i].check(function, call, name))
+        if (gs_starts_with(name, families[i].prefix) && families[i].check(function, call, name))
             return;
     if (touches_memory)
         function->routine->needs |= GS_IS_PARTIAL | GS_WRITES_UNSEEN;

@@ -15,7 +15,7 @@ static enum CXChildVisitResult find_kernel_keyword(CXCursor cursor, CXCursor par
     if (!gs_clang.isAttribute(gs_clang.getCursorKind(cursor)))
         return CXChildVisit_Continue;
     const char *word = (const char *)text + gs_clang_offset(gs_clang.getCursorLocation(cursor));
-    return gs_clc_starts(word + strspn(word, "_"), "kernel") ? CXChildVisit_Break : CXChildVisit_Continue;
+    return gs_starts_with(word + strspn(word, "_"), "kernel") ? CXChildVisit_Break : CXChildVisit_Continue;
 }
 
 bool gs_is_kernel(CXCursor declaration, const char *text)

@@ -98,5 +98,5 @@ bool gs_check_image_call(gs_clc_function *function, gs_clc_node *call, const cha
     gs_clc_node *image = call->children.items[1];
     if (!gs_is_image(image) || gs_bare(image)->kind != GS_NODE_NAME || !axes_of(image).read)
         return false;
-    return gs_clc_starts(name, "read") ? check_read(function, call) : check_write(function, call, name);
+    return gs_starts_with(name, "read") ? check_read(function, call) : check_write(function, call, name);
 }

@@ -14,14 +14,14 @@ static gs_clc_place read_marker(gs_clc_lines *lines, const char *marker, const c
         next += *next == '\\';
         *file++ = *next;
     }
-    if (next < end && gs_clc_starts(next, "\" 1"))
+    if (next < end && gs_starts_with(next, "\" 1"))
         *GS_CLC_PUSH(lines->included) = place.file;
     return place;
 }
 
 static bool unrolls_by_name(const char *line, const char *end)
 {
-    const char *hint = gs_clc_starts(line, "#pragma") ? memmem(line, end - line, "unroll", strlen("unroll")) : NULL;
+    const char *hint = gs_starts_with(line, "#pragma") ? memmem(line, end - line, "unroll", strlen("unroll")) : NULL;
     for (const char *next = hint ? hint + gs_clc_word_length(hint) : end; next < end; next++)
         if (isalpha((unsigned char)*next) || *next == '_')
             return true;
@@ -34,7 +34,7 @@ gs_clc_lines gs_clc_read_lines(const char *preprocessed)
     gs_clc_place place = {"", 1};
     for (char *line = lines.text; *line;) {
         char *end = line + strcspn(line, "\n");
-        bool is_marker = gs_clc_starts(line, "# ") && isdigit((unsigned char)line[2]);
+        bool is_marker = gs_starts_with(line, "# ") && isdigit((unsigned char)line[2]);
         if (is_marker) {
             place = read_marker(&lines, line, end);
         } else {

@@ -78,9 +78,9 @@ static const char *strip(const char *source)
     out = joined;
     for (const char *next = joined; *next;) {
         const char *start = next;
-        if (gs_clc_starts(next, "//")) {
+        if (gs_starts_with(next, "//")) {
             next += strcspn(next, "\n");
-        } else if (gs_clc_starts(next, "/*")) {
+        } else if (gs_starts_with(next, "/*")) {
             next = strstr(next + 2, "*/");
             next = next ? next + 2 : strchr(start, '\0');
         } else if (*next == '"' || *next == '\'') {
@@ -97,7 +97,7 @@ static const char *strip(const char *source)
 static void scan_directive(gs_clc_macros *macros, const char *next, const char *end)
 {
     next += strspn(next, " \t");
-    bool is_conditional = gs_clc_starts(next, "if") || gs_clc_starts(next, "elif");
+    bool is_conditional = gs_starts_with(next, "if") || gs_starts_with(next, "elif");
     bool follows_defined = false;
     for (next += gs_clc_word_length(next); next < end;) {
         size_t length = gs_clc_word_length(next);

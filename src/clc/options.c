@@ -39,9 +39,9 @@ const char *gs_clc_define(const char *definition)
 
 static bool leaves_source_alone(const char *word)
 {
-    if (gs_clc_starts(word, "-cl-"))
+    if (gs_starts_with(word, "-cl-"))
         return !strcasestr(word, "-cl-std=CLC++");
-    return gs_clc_starts(word, "-O") || gs_clc_starts(word, "-nv-") || strcmp(word, "-g") == 0;
+    return gs_starts_with(word, "-O") || gs_starts_with(word, "-nv-") || strcmp(word, "-g") == 0;
 }
 
 gs_clc_options gs_clc_split_options(const char *options)

@@ -14,7 +14,7 @@ static bool is_null(const gs_clc_node *node, const char *text)
     long long value = 1;
     if (node->kind == GS_NODE_INTEGER)
         return gs_evaluate(node->cursor, &value) && value == 0;
-    return node->end - node->start == strlen("NULL") && gs_clc_starts(text + node->start, "NULL");
+    return node->end - node->start == strlen("NULL") && gs_starts_with(text + node->start, "NULL");
 }
 
 /* A variable that is as wide as a pointer may hold one, or the distance between two objects. */

@@ -258,7 +258,7 @@ static gs_provenance evaluate_builtin(tracing *work, gs_clc_node *call, const gs
 {
     const char *name = gs_name_of_callee(work->function, call);
     size_t last = call->children.count - 1;
-    if (gs_clc_starts(name, "as_") && last == 1 && gs_last(call)->is_pointer)
+    if (gs_starts_with(name, "as_") && last == 1 && gs_last(call)->is_pointer)
         return measure(work, gs_last(call), arguments[1]);
     gs_clc_transfer transfer;
     if (gs_measure_transfer(call, name, &transfer))
@@ -272,7 +272,7 @@ static gs_provenance evaluate_builtin(tracing *work, gs_clc_node *call, const gs
     for (size_t i = 1; i <= last; i++)
         if (call->children.items[i]->is_pointer)
             store(work, arguments[i], gs_pointee_space(call->children.items[i]), result);
-    if (gs_clc_starts(name, "write_") || strcmp(name, "printf") == 0)
+    if (gs_starts_with(name, "write_") || strcmp(name, "printf") == 0)
         store(work, unknown, GS_IN_GLOBAL, result);
     return call->is_pointer ? unknown : result;
 }

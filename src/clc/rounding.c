@@ -11,7 +11,7 @@ static bool is_computing_builtin(const gs_clc_function *function, const gs_clc_n
 {
     static const char *const movers[] = {"vload", "read_image", "as_", "convert_"};
     for (size_t i = 0; i < GS_COUNT_OF(movers); i++)
-        if (gs_clc_starts(gs_name_of_callee(function, call), movers[i]))
+        if (gs_starts_with(gs_name_of_callee(function, call), movers[i]))
             return false;
     return !gs_routine_of(function->program, gs_clang.getCursorReferenced(call->cursor));
 }

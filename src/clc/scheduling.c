@@ -70,7 +70,7 @@ static unsigned effects_of_call(gs_clc_function *function, const gs_clc_node *ca
     const char *name = gs_name_of_callee(function, call);
     if (is_about_groups(name))
         function->routine->needs |= GS_SEES_GROUPS;
-    return gs_clc_starts(name, "atom") && !is_discarded(call) ? effects_of_atomic(call, name) : 0;
+    return gs_starts_with(name, "atom") && !is_discarded(call) ? effects_of_atomic(call, name) : 0;
 }
 
 static unsigned effects_of(gs_clc_function *function, const gs_clc_node *node)

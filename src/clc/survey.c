@@ -88,7 +88,7 @@ static bool becomes_number(const gs_clc_function *function, const gs_clc_node *p
         !gs_clang.isExpression(gs_clang.getCursorKind(user->cursor)))
         return false;
     return user->kind == GS_NODE_CAST || user->kind == GS_NODE_IMPLICIT || user->kind == GS_NODE_DIFFERENCE ||
-           (user->kind == GS_NODE_CALL && gs_clc_starts(gs_name_of_callee(function, user), "as_"));
+           (user->kind == GS_NODE_CALL && gs_starts_with(gs_name_of_callee(function, user), "as_"));
 }
 
 static bool is_stored_or_printed(const gs_clc_function *function, const gs_clc_node *pointer)

@@ -6,6 +6,7 @@
 
 #include "base/arena.h"
 #include "base/message.h"
+#include "base/text.h"
 
 extern gs_arena gs_clc_arena;
 
@@ -17,11 +18,6 @@ typedef GS_VECTOR(const char *) gs_clc_strings;
 static inline char *gs_clc_copy(const char *start, size_t length)
 {
     return gs_arena_strndup(&gs_clc_arena, start, length);
-}
-
-static inline bool gs_clc_starts(const char *text, const char *prefix)
-{
-    return strncmp(text, prefix, strlen(prefix)) == 0;
 }
 
 /* The length of the identifier or number that starts here, or 0. */

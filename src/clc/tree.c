@@ -26,9 +26,9 @@ static const char *find_sign(const gs_clc_node *node, const char *text)
 
 static gs_node_kind unary_kind(const char *sign)
 {
-    if (gs_clc_starts(sign, "++") || gs_clc_starts(sign, "--"))
+    if (gs_starts_with(sign, "++") || gs_starts_with(sign, "--"))
         return GS_NODE_STEP;
-    if (gs_clc_starts(sign, "__extension__"))
+    if (gs_starts_with(sign, "__extension__"))
         return GS_NODE_PARENTHESES;
     return *sign == '*' ? GS_NODE_DEREFERENCE : *sign == '&' ? GS_NODE_ADDRESS : GS_NODE_OTHER;
 }
@@ -50,7 +50,7 @@ static gs_node_kind unexposed_kind(const gs_clc_node *node, const char *text)
     if (has_same_extent(node, gs_first(node)))
         return GS_NODE_IMPLICIT;
     const char *sign = skip_blanks(text + gs_first(node)->end);
-    return *sign == '.' || gs_clc_starts(sign, "->") ? GS_NODE_LANES : GS_NODE_OTHER;
+    return *sign == '.' || gs_starts_with(sign, "->") ? GS_NODE_LANES : GS_NODE_OTHER;
 }
 
 static gs_node_kind kind_of(const gs_clc_node *node, const char *text)

@@ -85,7 +85,7 @@ static inline bool gs_is_postfix(const gs_clc_node *step)
 static inline bool gs_is_logical(const gs_clc_node *node)
 {
     return node->sign && node->children.count == 2 &&
-           (gs_clc_starts(node->sign, "&&") || gs_clc_starts(node->sign, "||"));
+           (gs_starts_with(node->sign, "&&") || gs_starts_with(node->sign, "||"));
 }
 
 /* Goes down through parentheses and implicit conversions. */

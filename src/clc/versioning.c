@@ -22,11 +22,11 @@ static unsigned effects_of_call(const gs_clc_function *function, const gs_clc_no
     if (callee)
         return callee->writes;
     const char *name = gs_name_of_callee(function, call);
-    if (!gs_clc_starts(name, "get_") && (strstr(name, "group") || strstr(name, "barrier")))
+    if (!gs_starts_with(name, "get_") && (strstr(name, "group") || strstr(name, "barrier")))
         return FORBIDS_COPY;
     unsigned effects =
-        gs_clc_starts(name, "atom") || strstr(name, "fence") || gs_clc_starts(name, "write_") ? WRITES_ANYWHERE : 0;
-    for (size_t i = 1; i < call->children.count && !gs_clc_starts(name, "vload"); i++)
+        gs_starts_with(name, "atom") || strstr(name, "fence") || gs_starts_with(name, "write_") ? WRITES_ANYWHERE : 0;
+    for (size_t i = 1; i < call->children.count && !gs_starts_with(name, "vload"); i++)
         effects |= call->children.items[i]->is_pointer ? 1U << gs_pointee_space(call->children.items[i]) : 0;
     return effects;
 }

@@ -164,6 +164,11 @@ const gs_ptx_operand *gs_ptx_callee(const gs_ptx_statement *call);
 /* GS_PTX_OTHER for a statement that is no instruction. */
 gs_ptx_operation gs_ptx_operation_of(const gs_ptx_statement *statement);
 
+static inline bool gs_ptx_is_plain_register(const gs_ptx_operand *operand)
+{
+    return operand->kind == GS_PTX_REGISTER && !operand->prefix && !operand->suffix && !operand->value;
+}
+
 /* These return NULL for what the module does not name. */
 const char *gs_ptx_file_of(const gs_ptx_module *module, const gs_ptx_location *location);
 const char *gs_ptx_inlined_function_of(const gs_ptx_module *module, const gs_ptx_location *location);

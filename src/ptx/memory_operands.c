@@ -58,11 +58,6 @@ static gs_ptx_memory_operand *add_source(survey *at, gs_ptx_memory_operand_kind 
     return source;
 }
 
-static bool is_plain_register(const gs_ptx_operand *operand)
-{
-    return operand->kind == GS_PTX_REGISTER && !operand->prefix && !operand->suffix && !operand->value;
-}
-
 void gs_ptx_fix_count(gs_ptx_memory_operand *access, uint32_t count)
 {
     access->size_bytes += (uint64_t)count * access->bits_per_count / 8;
@@ -77,7 +72,7 @@ static bool take_count(gs_ptx_memory_operand *access, const gs_ptx_operand *coun
         gs_ptx_fix_count(access, (uint32_t)count->value);
         return true;
     }
-    if (!is_plain_register(count) || count->reg->bits < 32 || count->reg->bits > 64)
+    if (!gs_ptx_is_plain_register(count) || count->reg->bits < 32 || count->reg->bits > 64)
         return false;
     access->count = count->reg;
     return true;

@@ -49,7 +49,7 @@ static gs_clc_value evaluate_offset(gs_clc_proof *proof, gs_clc_node *node, gs_s
 static bool may_write_global(const gs_clc_proof *proof, const gs_clc_node *site)
 {
     if (site->kind == GS_NODE_CALL)
-        return !gs_clc_starts(gs_name_of_callee(proof->function, site), "vload");
+        return !gs_starts_with(gs_name_of_callee(proof->function, site), "vload");
     const gs_clc_node *pointer = gs_pointer_to(gs_outermost(site));
     while (gs_container(site->parent) == site)
         site = site->parent;

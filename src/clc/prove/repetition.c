@@ -103,7 +103,7 @@ static bool is_repeatable(const char *name)
         "abs",         "mul24",      "mad24",        "mul_hi",         "select",       "bitselect", "rotate", "clz",
         "popcount",    "any",        "all",          "convert_",       "as_"};
     for (size_t i = 0; i < GS_COUNT_OF(prefixes); i++)
-        if (gs_clc_starts(name, prefixes[i]))
+        if (gs_starts_with(name, prefixes[i]))
             return true;
     return false;
 }
@@ -116,8 +116,8 @@ static uint64_t evaluate_builtin(tracing *work, const gs_clc_node *call, const u
     bool touches_memory = false;
     for (size_t i = 0; i < count; i++) {
         const gs_clc_node *argument = call->children.items[i + 1];
-        bool is_stored = (i == 0 && gs_clc_starts(name, "vstore")) ||
-                         (i == count - 1 && gs_clc_starts(name, "write_image")) ||
+        bool is_stored = (i == 0 && gs_starts_with(name, "vstore")) ||
+                         (i == count - 1 && gs_starts_with(name, "write_image")) ||
                          (!argument->is_pointer && gs_touches_one_element(name));
         all |= arguments[i];
         address |= is_stored ? 0 : arguments[i];

@@ -41,7 +41,7 @@ static bool is_steady(const gs_clc_proof *proof, const gs_clc_node *node, gs_clc
 /* Whether it also has the same value in every round. */
 static bool is_fixed(const gs_clc_proof *proof, const gs_clc_node *node, gs_clc_changes changes)
 {
-    if (node->kind == GS_NODE_CALL && !gs_clc_starts(gs_name_of_callee(proof->function, node), "get_"))
+    if (node->kind == GS_NODE_CALL && !gs_starts_with(gs_name_of_callee(proof->function, node), "get_"))
         return false;
     const gs_clc_variable *variable = gs_variable_of(proof->function, node);
     bool is_so = is_steady(proof, node, changes, NULL) && (!variable || gs_is_followed(variable)) &&

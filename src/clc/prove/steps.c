@@ -93,7 +93,7 @@ gs_step_kind gs_step_for(const char *sign)
                      {"-", GS_STEP_SUBTRACT},  {"*", GS_STEP_MULTIPLY},    {"/", GS_STEP_DIVIDE},
                      {"%", GS_STEP_REMAINDER}, {"<<", GS_STEP_SHIFT_LEFT}, {">>", GS_STEP_SHIFT_RIGHT}};
     for (size_t i = 0; sign && i < GS_COUNT_OF(operators); i++)
-        if (gs_clc_starts(sign, operators[i].sign))
+        if (gs_starts_with(sign, operators[i].sign))
             return operators[i].kind;
     return GS_STEP_ANYTHING;
 }
@@ -212,10 +212,10 @@ void gs_assume(gs_clc_proof *proof, gs_clc_node *condition, bool holds)
     if (left == right) {
         if (sign[0] == '!')
             gs_assume(proof, left, !holds);
-    } else if (gs_clc_starts(sign, holds ? "&&" : "||")) {
+    } else if (gs_starts_with(sign, holds ? "&&" : "||")) {
         gs_assume(proof, left, holds);
         gs_assume(proof, right, holds);
-    } else if (gs_clc_starts(sign, holds ? "==" : "!=")) {
+    } else if (gs_starts_with(sign, holds ? "==" : "!=")) {
         assume_order(proof, left, right, false);
         assume_order(proof, right, left, false);
     } else if ((sign[0] == '<' || sign[0] == '>') && sign[1] != sign[0]) {

@@ -3,22 +3,18 @@
 #include <dlfcn.h>
 #include <string.h>
 
+#include "base/text.h"
 #include "rules/toolchains.h"
-
-static bool starts_with(const char *text, const char *start)
-{
-    return strncmp(text, start, strlen(start)) == 0;
-}
 
 bool gs_is_pytorchs_kernel(const char *kernel)
 {
-    return starts_with(kernel, "_ZN2at6native");
+    return gs_starts_with(kernel, "_ZN2at6native");
 }
 
 bool gs_keeps_to_itself(const char *kernel)
 {
-    return gs_is_pytorchs_kernel(kernel) || starts_with(kernel, "_ZN3cub") || starts_with(kernel, "_ZN2at4cuda3cub") ||
-           starts_with(kernel, "_ZN14at_cuda_detail3cub");
+    return gs_is_pytorchs_kernel(kernel) || gs_starts_with(kernel, "_ZN3cub") ||
+           gs_starts_with(kernel, "_ZN2at4cuda3cub") || gs_starts_with(kernel, "_ZN14at_cuda_detail3cub");
 }
 
 bool gs_may_meet_other_streams(const gs_function *function)
@@ -31,7 +27,8 @@ bool gs_may_meet_other_streams(const gs_function *function)
 bool gs_ends_by_itself(const gs_function *function)
 {
     return !gs_may_meet_other_streams(function) ||
-           (function && starts_with(function->name, "_ZN15stream_executor") && strstr(function->name, "DelayKernel"));
+           (function && gs_starts_with(function->name, "_ZN15stream_executor") &&
+            strstr(function->name, "DelayKernel"));
 }
 
 /* XLA queues one after each program that it runs, to tell its own threads. */

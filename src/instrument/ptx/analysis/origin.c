@@ -2,17 +2,14 @@
 
 #include <string.h>
 
-static bool starts_with(const char *text, const char *start)
-{
-    return strncmp(text, start, strlen(start)) == 0;
-}
+#include "base/text.h"
 
 /* String literals and tables that compilers make. They are read-only, and a module need not keep their names. */
 static bool is_literal(const gs_ptx_variable *variable)
 {
     static const char *const starts[] = {"$str", "_$_str", "__unnamed_", "__cudart_", "__const_$"};
     for (size_t i = 0; i < GS_COUNT_OF(starts); i++)
-        if (starts_with(variable->name, starts[i]))
+        if (gs_starts_with(variable->name, starts[i]))
             return variable->space == GS_PTX_GLOBAL && variable->size_bytes && !variable->names_symbols;
     return false;
 }

@@ -2,6 +2,8 @@
 
 #include <string.h>
 
+#include "base/text.h"
+
 typedef struct {
     gs_rewrite_state *twin;
     gs_string_map visited;
@@ -15,17 +17,13 @@ static bool has_any_modifier(const char *opcode, const char *const *modifiers)
     return *modifiers;
 }
 
-static bool starts_with(const char *opcode, const char *prefix)
-{
-    return strncmp(opcode, prefix, strlen(prefix)) == 0;
-}
-
 /* A plain load sees new values after one of these, and nanosleep shows that the author expects it to. */
 static bool is_fence(const char *opcode)
 {
     static const char *const wide_scopes[] = {".gl", ".gpu", ".sys", NULL};
-    return starts_with(opcode, "nanosleep") ||
-           ((starts_with(opcode, "membar") || starts_with(opcode, "fence")) && has_any_modifier(opcode, wide_scopes));
+    return gs_starts_with(opcode, "nanosleep") ||
+           ((gs_starts_with(opcode, "membar") || gs_starts_with(opcode, "fence")) &&
+            has_any_modifier(opcode, wide_scopes));
 }
 
 static void survey_read(survey *found, const gs_unit *unit, const gs_ptx_statement *read)
@@ -45,7 +43,7 @@ static void survey_blocks(survey *found, const gs_unit *unit, const gs_ptx_block
 static void survey_statement(survey *found, const gs_unit *unit, const gs_ptx_statement *statement)
 {
     gs_ptx_operation operation = gs_ptx_operation_of(statement);
-    if (operation == GS_PTX_LOAD || operation == GS_PTX_ATOMIC || starts_with(statement->text, "multimem.ld"))
+    if (operation == GS_PTX_LOAD || operation == GS_PTX_ATOMIC || gs_starts_with(statement->text, "multimem.ld"))
         survey_read(found, unit, statement);
     found->has_fence |= is_fence(statement->text);
     const gs_unit *callee = operation == GS_PTX_CALL ? gs_unit_called_by(found->twin, statement) : NULL;

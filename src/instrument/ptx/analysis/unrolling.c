@@ -23,29 +23,24 @@ static const gs_ptx_statement *writer_in(const body *loop, const gs_ptx_register
     return found;
 }
 
-static bool is_plain_register(const gs_ptx_operand *operand)
-{
-    return operand->kind == GS_PTX_REGISTER && !operand->prefix && !operand->suffix && !operand->value;
-}
-
 /* add counter, counter, step;  ...  setp p, counter, bound;  @p bra */
 static bool find_counter(const body *loop, const gs_ptx_statement *branch, gs_unrolling *unrolling)
 {
     const gs_ptx_statement *test = writer_in(loop, branch->guard);
     if (!test || gs_ptx_operation_of(test) != GS_PTX_SETP || test->operand_count != 3 ||
-        !is_plain_register(&test->operands[0]) || !is_plain_register(&test->operands[1]))
+        !gs_ptx_is_plain_register(&test->operands[0]) || !gs_ptx_is_plain_register(&test->operands[1]))
         return false;
     const gs_ptx_register *counter = test->operands[1].reg;
     const gs_ptx_operand *bound = &test->operands[2];
     const gs_ptx_statement *add = writer_in(loop, counter);
     if (!add || gs_ptx_operation_of(add) != GS_PTX_ADD || add > test || add->operand_count != 3 ||
         gs_ptx_last_type(add->text).family == 'f' || gs_ptx_has_modifier(add->text, ".sat") ||
-        !is_plain_register(&add->operands[1]) || add->operands[1].reg != counter ||
+        !gs_ptx_is_plain_register(&add->operands[1]) || add->operands[1].reg != counter ||
         add->operands[2].kind != GS_PTX_INTEGER || (counter->bits != 32 && counter->bits != 64))
         return false;
     unrolling->test = test;
     unrolling->step = add->operands[2].value;
-    return bound->kind == GS_PTX_INTEGER || (is_plain_register(bound) && !writer_in(loop, bound->reg));
+    return bound->kind == GS_PTX_INTEGER || (gs_ptx_is_plain_register(bound) && !writer_in(loop, bound->reg));
 }
 
 /* Returns 0 unless the body does nothing but compute and load. */
