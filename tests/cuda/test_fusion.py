@@ -38,10 +38,7 @@ def operations(ptx: str, lines: dict, folder: Path, *ptxas: str) -> dict:
 
     source, cubin = folder / "numbered.ptx", folder / "numbered.cubin"
     # An older ptxas refuses a newer version of PTX, though these kernels need nothing from it.
-    if "release 12" in run(ptxas[0], "--version", status=0).stdout:
-        ptx = re.sub(r'\.pragma "frequency.*', "", re.sub(r"\.version .*", ".version 8.0", ptx))
-    else:
-        ptx = re.sub(r"\.version .*", ".version 9.0", ptx)
+    ptx = re.sub(r"\.version .*", ".version 8.0", ptx)
     source.write_text(ARITHMETIC.sub(numbered, ptx) + '\n.file 1 "numbered"\n')
     run(*ptxas, "-lineinfo", source, "-o", cubin, status=0)
     found = defaultdict(lambda: defaultdict(set))

@@ -72,16 +72,6 @@ static void an_unused_result_makes_a_reduction_unless_the_kernel_has_a_fence(voi
     assert_count(KERNEL("atom.acquire.gpu.global.min.s32 %r0, [%a], 1;"), (gs_variant){0}, "red.acquire", 0);
 }
 
-static void registers_are_capped_only_where_ptxas_can_be_told_what_is_rare(void **unused)
-{
-    (void)unused;
-    assert_count(KERNEL(STORE), (gs_variant){.register_budget = 40, .ptx_version = 90}, ".maxnreg 40", 1);
-    assert_count(KERNEL(STORE), (gs_variant){.ptx_version = 90}, "\"frequency 1\"", 1);
-    assert_count(KERNEL(STORE), (gs_variant){.register_budget = 40}, ".maxnreg", 0);
-    assert_count(KERNEL(STORE), (gs_variant){0}, "frequency", 0);
-    assert_count(KERNEL(STORE "trap;\n"), (gs_variant){.ptx_version = 90}, "frequency", 0);
-}
-
 int main(void)
 {
     const struct CMUnitTest tests[] = {
@@ -90,7 +80,6 @@ int main(void)
         cmocka_unit_test(nothing_is_moved_that_would_change_an_earlier_statement_or_its_own_repeat),
         cmocka_unit_test(a_warp_meets_again_after_each_volatile_access),
         cmocka_unit_test(an_unused_result_makes_a_reduction_unless_the_kernel_has_a_fence),
-        cmocka_unit_test(registers_are_capped_only_where_ptxas_can_be_told_what_is_rare),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

@@ -52,19 +52,11 @@ static void only_recursion_through_a_pointer_has_its_first_calls_copied(void **u
     expect(CALLS("f, (q)"), (gs_variant){0}, "$level", 0);
 }
 
-static size_t hints_in(const char *text)
-{
-    twin made = twin_of(text, (gs_variant){.ptx_version = 90});
-    size_t count = occurrences(&made, "frequency");
-    release_twin(&made);
-    return count;
-}
-
-static void a_twin_that_can_recur_gives_no_hints(void **unused)
+static void only_a_twin_that_would_take_many_registers_is_capped(void **unused)
 {
     (void)unused;
-    assert_true(hints_in(KERNEL(LOAD FOLLOW)) > 0);
-    assert_int_equal(hints_in(CALLS("%x, (q), P")), 0);
+    expect(CALLS("%x, (q), P"), (gs_variant){.register_budget = 40}, ".maxnreg 72", 1);
+    expect(KERNEL(LOAD FOLLOW), (gs_variant){.register_budget = 40}, ".maxnreg", 0);
 }
 
 int main(void)
@@ -74,7 +66,7 @@ int main(void)
         cmocka_unit_test(what_cannot_be_repeated_is_not_attempted),
         cmocka_unit_test(nor_is_what_would_gain_nothing),
         cmocka_unit_test(only_recursion_through_a_pointer_has_its_first_calls_copied),
-        cmocka_unit_test(a_twin_that_can_recur_gives_no_hints),
+        cmocka_unit_test(only_a_twin_that_would_take_many_registers_is_capped),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

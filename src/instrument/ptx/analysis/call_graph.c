@@ -139,7 +139,6 @@ static void visit_statement(walk *at, unsigned depth)
     if (statement->kind == GS_PTX_INSTRUCTION && strncmp(statement->text, "alloca", strlen("alloca")) == 0)
         at->twin->plan->recurs = true;
     at->unit->may_stop |= operation == GS_PTX_EXIT || operation == GS_PTX_TRAP;
-    at->twin->has_trap |= gs_is_trap(statement);
     at->unit->needs_block |= gs_is_trap(statement);
     for (size_t i = 0; i < statement->operand_count; i++)
         gs_ptx_each_leaf(&statement->operands[i], visit_leaf, at);

@@ -46,23 +46,20 @@ const char *gs_copied_opcode(gs_rewrite_state *twin, const gs_ptx_statement *sta
     return opcode;
 }
 
-/* The call of a handler takes some 20 registers, and would cost most twins their occupancy. With a cap, ptxas spills
- * around those calls, if it can be told that they are rare. */
+/* With no cap, some twins would take many registers, for copies that seldom run or for loads in flight. Under the
+ * budget itself they would spill. */
 static uint32_t registers_for_occupancy(const gs_rewrite_state *twin)
 {
     if (twin->variant.register_budget >= NO_BUDGET || !twin->has_immediate_sites || twin->inlines_handlers ||
         twin->kernel->first_immediate_site > MOST_RECORDS)
         return 0;
-    /* With no cap, these would take many more, for copies that seldom run or for loads in flight. Under the usual one
-     * they would spill. */
-    bool needs_spare = twin->seems_to_recur || twin->guesses_many;
-    if (!needs_spare && (twin->has_attempts || !gs_gives_frequencies(twin)))
+    if (!twin->seems_to_recur && !twin->guesses_many)
         return 0;
     GS_EACH (const gs_ptx_tuning, tuning, twin->kernel->function->tunings)
         if (strcmp(tuning->name, ".minnctapersm") == 0)
             return 0;
     uint32_t budget = twin->variant.register_budget;
-    budget += budget && needs_spare ? SPARE_REGISTERS : 0;
+    budget += budget ? SPARE_REGISTERS : 0;
     return budget < NO_BUDGET ? budget : 0;
 }
 

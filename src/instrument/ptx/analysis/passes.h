@@ -73,9 +73,6 @@ enum {
 };
 typedef unsigned gs_difference;
 
-/* PTX can say how often a block runs from this version on. */
-enum { GS_FREQUENCY_VERSION = 90 };
-
 enum { GS_ANY_WORD = 2 | 4 | 8 };
 
 typedef struct {
@@ -274,7 +271,6 @@ typedef struct {
     bool guesses_many;   /* pointers in one attempt */
     bool has_attempts;   /* as in emit/speculation.c, which keep many loads in flight */
     bool has_immediate_sites, has_distances, has_fence;
-    bool has_trap;
     bool inlines_handlers;                   /* ptxas cannot fit a call beside its warpgroup instructions */
     bool may_fail_on_chip, may_land_in_heap; /* at an immediate site */
 } gs_rewrite_state;
@@ -337,12 +333,4 @@ void gs_find_flush_points(gs_rewrite_state *twin, gs_unit *unit);
 void gs_find_unrollings(gs_rewrite_state *twin, gs_unit *unit);
 void gs_find_suppressed(gs_rewrite_state *twin);
 void gs_find_gaps(gs_rewrite_state *twin);
-
-/* With hints, ptxas serialises wgmma, and crashes on a function in which it finds that every path traps. With
- * recursion, they have given code that faults in the failure handler. */
-static inline bool gs_gives_frequencies(const gs_rewrite_state *state)
-{
-    return state->version >= GS_FREQUENCY_VERSION && !state->inlines_handlers && !state->has_trap &&
-           !state->plan->recurs;
-}
 #endif

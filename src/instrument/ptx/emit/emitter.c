@@ -7,8 +7,6 @@
 /* cvta.param needs these. */
 enum { GENERIC_PARAMETER_ARCHITECTURE = 70, GENERIC_PARAMETER_VERSION = 77 };
 
-enum { DEEPEST_LOOP = 4 };
-
 /* An outline's instructions are only counted, since formatting them is most of a rewrite. */
 static bool is_left_out(const gs_emitter *emitter)
 {
@@ -107,16 +105,6 @@ void gs_emit_label(gs_emitter *emitter, const char *label)
     gs_text_printf(emitter->out, "%s:\n", label);
 }
 
-void gs_expect(gs_emitter *emitter, bool is_likely)
-{
-    const gs_unit *unit = emitter->unit;
-    if (!gs_gives_frequencies(emitter->twin) || emitter->cold_depth || !unit->flow.block_of)
-        return;
-    uint32_t depth = unit->flow.block_of[emitter->statement]->loop_depth;
-    gs_emit(emitter, ".pragma \"frequency %u\"",
-            is_likely ? 1024U << 3 * (depth < DEEPEST_LOOP ? depth : DEEPEST_LOOP) : 1);
-}
-
 void gs_take_back(gs_emitter *emitter, size_t length)
 {
     gs_text *text = emitter->out;
@@ -129,7 +117,6 @@ gs_cold_path gs_branch_unless(gs_emitter *emitter, const char *predicate)
     gs_cold_path path = {.start = gs_new_label(emitter)};
     path.done = gs_new_label(emitter);
     gs_emit(emitter, "@!%s bra %s", predicate, path.start);
-    gs_expect(emitter, true);
     return path;
 }
 
@@ -139,15 +126,12 @@ void gs_begin_cold_path(gs_emitter *emitter, gs_cold_path *path)
         gs_emit(emitter, "bra %s", path->done);
     path->length = emitter->out->length;
     gs_emit_label(emitter, path->start);
-    gs_expect(emitter, false);
-    emitter->cold_depth++;
 }
 
 void gs_end_cold_path(gs_emitter *emitter, const gs_cold_path *path)
 {
     gs_arena *arena = emitter->twin->arena;
     gs_emit(emitter, "bra %s", path->done);
-    emitter->cold_depth--;
     /* A label in a scope cannot be reached from outside it. */
     if (!emitter->schedule.scope_depth && emitter->out->bytes && !emitter->out->failed) {
         *GS_PUSH(arena, emitter->cold_code) = gs_arena_printf(arena, "%s", emitter->out->bytes + path->length);

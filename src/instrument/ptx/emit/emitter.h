@@ -103,7 +103,6 @@ typedef struct {
         size_t first, end;
     } tested_run; /* the statements whose copy with no checks is being written */
     GS_VECTOR(const char *) cold_code;
-    unsigned cold_depth; /* of the cold paths being written */
     gs_schedule schedule;
     gs_register_list spills;
     bool paces_loops;
@@ -128,9 +127,6 @@ void gs_spill_register(gs_emitter *emitter, gs_register_kind kind, const char *n
 void gs_set_aside(gs_emitter *emitter, gs_register_kind kind, const char *name);
 const char *gs_new_label(gs_emitter *emitter);
 void gs_emit_label(gs_emitter *emitter, const char *label);
-/* Starts each side of a branch that is seldom taken. ptxas then spills registers on the rare side, and moves that away.
- */
-void gs_expect(gs_emitter *emitter, bool is_likely);
 /* Forgets what has been written since the text had this length. */
 void gs_take_back(gs_emitter *emitter, size_t length);
 

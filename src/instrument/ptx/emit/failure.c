@@ -214,7 +214,6 @@ void gs_emit_failure(gs_emitter *emitter, const gs_check *check, const gs_member
     const char *go_on = gs_new_label(emitter);
     gs_emit(emitter, "mov.b64 %s, %s", gs_checked_address(emitter, check), base);
     gs_emit(emitter, "@%s bra %s", gs_check_guard(emitter, check), go_on);
-    gs_expect(emitter, false);
     gs_failed_access access = describe(emitter, check, member, base);
     const char *goes_ahead = emitter->twin->inlines_handlers ? gs_find_landing(emitter, &access, NULL).goes_ahead
                                                              : call_handler(emitter, check->site, &access);
@@ -222,5 +221,4 @@ void gs_emit_failure(gs_emitter *emitter, const gs_check *check, const gs_member
         gs_queue_failure(emitter, check->site, &access, goes_ahead);
     redirect(emitter, check, member, base, complete(emitter, check, &access, goes_ahead));
     gs_emit_label(emitter, go_on);
-    gs_expect(emitter, true);
 }

@@ -387,13 +387,11 @@ bool gs_emit_speculated_run(gs_emitter *emitter, size_t *index)
     const char *done = gs_new_label(emitter);
     emit_attempts(emitter, &run, 1, done);
     /* With their hints, ptxas would take these checks for the common path. */
-    emitter->cold_depth++;
     emitter->fills_cache = true;
     for (size_t i = run.first; i < run.end; i++)
         if (gs_statement_of(emitter->unit, i)->kind == GS_PTX_INSTRUCTION)
             gs_emit_instruction(emitter, i);
     emitter->fills_cache = false;
-    emitter->cold_depth--;
     gs_emit_deferred(emitter);
     gs_emit_label(emitter, done);
     *index = run.end - 1;
