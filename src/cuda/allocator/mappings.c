@@ -135,7 +135,9 @@ static gs_block *find_idle(const gs_mappings *mappings, uint64_t size_bytes, boo
         return best;
     uint64_t wasted_bytes = mappings->held_bytes - idle_bytes(mappings) - mappings->needed_bytes;
     bool is_affordable = wasted_bytes + best->size_bytes - size_bytes <= margin_bytes(mappings);
-    return is_affordable && !has_room_for(mappings, size_bytes) ? best : NULL;
+    bool would_push_out =
+        !has_room_for(mappings, size_bytes) || idle_bytes(mappings) + size_bytes > GS_IDLE_LIMIT_BYTES;
+    return is_affordable && would_push_out ? best : NULL;
 }
 
 gs_block *gs_block_obtain(gs_mappings *mappings, uint64_t size_bytes, bool is_shared)

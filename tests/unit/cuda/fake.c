@@ -148,6 +148,7 @@ static CUresult create(CUmemGenericAllocationHandle *handle, size_t size, const 
     *made = (block){.first_byte = next_byte, .size_bytes = size};
     next_byte += size;
     fake.physical_bytes += size;
+    fake.blocks_made++;
     *handle = (uintptr_t)made;
     return CUDA_SUCCESS;
 }

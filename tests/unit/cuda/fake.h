@@ -23,7 +23,7 @@ typedef struct {
     bool stream_is_busy;
     /* For tests to read. */
     uint64_t physical_bytes;
-    unsigned live_mappings, mappings_made, waits, uploads, events_recorded;
+    unsigned blocks_made, live_mappings, mappings_made, waits, uploads, events_recorded;
     unsigned errors, gaps, launches[GS_WAY_COUNT];
     gs_error_event last_error; /* its pointers are not valid */
     bool last_error_had_free_stack;

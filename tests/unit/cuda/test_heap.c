@@ -167,6 +167,19 @@ static void a_loop_does_not_map_one_gap_again_and_again(void **state)
     }
 }
 
+/* These sizes together are just more than is kept idle, so a block for each would push out the next one's. */
+static void a_loop_over_many_sizes_reuses_its_blocks(void **state)
+{
+    (void)state;
+    release(allocate(256 * MIB));
+    for (int round = 0; round < 30; round++) {
+        fake.blocks_made = round == 10 ? 0 : fake.blocks_made;
+        for (uint64_t bytes = 1024; bytes <= 32 * MIB; bytes *= 2)
+            release(allocate(bytes));
+    }
+    assert_in_range(fake.blocks_made, 0, 20);
+}
+
 static void the_last_pages_of_a_device_are_used(void **state)
 {
     (void)state;
@@ -288,6 +301,7 @@ int main(void)
         FAKE_TEST(middle_sizes_waste_little),
         FAKE_TEST(a_large_heap_needs_few_mappings),
         FAKE_TEST(a_loop_does_not_map_one_gap_again_and_again),
+        FAKE_TEST(a_loop_over_many_sizes_reuses_its_blocks),
         FAKE_TEST(the_last_pages_of_a_device_are_used),
         FAKE_TEST(successive_small_objects_lie_far_apart),
         FAKE_TEST(only_freed_objects_lie_right_above_a_large_one),
