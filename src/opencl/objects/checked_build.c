@@ -15,7 +15,7 @@
 enum { SHOWN_LOG_BYTES = 200, SETTINGS_BYTES = 128 };
 /* A library's program has many kernels, of which few may need checks. So the first are compiled alone: one for so many
  * in the program. A CPU's driver does most of its work at a launch anyway, so a build of them all costs it less. */
-enum { KERNELS_FOR_ONE_ALONE = 4, KERNELS_FOR_ONE_ALONE_ON_HOST = 32, MOST_ALONE = 16 };
+enum { KERNELS_FOR_ONE_ALONE = 32, MOST_ALONE = 16 };
 
 /* Keeps the log's first error, without its file and line: they refer to rewritten source that the user never sees. */
 static void note_failure(gs_cl_checked_program *checked, cl_program program)
@@ -134,26 +134,19 @@ static void rewrite(gs_cl_checked_program *checked)
         gs_text_release(&reply);
 }
 
-bool gs_cl_checked_program_rewrite(gs_cl_checked_program *checked)
-{
-    gs_mutex_lock(&checked->lock);
-    if (!checked->was_rewritten) {
-        gs_compiling_begin(NULL);
-        rewrite(checked);
-        gs_compiling_end();
-    }
-    checked->was_rewritten = true;
-    gs_mutex_unlock(&checked->lock);
-    return checked->manifest != NULL;
-}
-
-static void compile(gs_cl_checked_program *checked, size_t kernel)
+static bool is_for_host(const gs_cl_checked_program *checked)
 {
     gs_cl_context *context = gs_cl_context_hold(checked->targets.context, false);
     bool is_on_host = context && context->is_on_host;
     if (context)
         gs_cl_context_drop(context);
-    size_t share = checked->kernel_count / (is_on_host ? KERNELS_FOR_ONE_ALONE_ON_HOST : KERNELS_FOR_ONE_ALONE);
+    return is_on_host;
+}
+
+static void compile(gs_cl_checked_program *checked, size_t kernel)
+{
+    bool is_on_host = is_for_host(checked);
+    size_t share = is_on_host ? checked->kernel_count / KERNELS_FOR_ONE_ALONE : 0;
     bool is_alone = checked->alone_count < share && checked->alone_count < MOST_ALONE;
     char settings[SETTINGS_BYTES];
     (void)snprintf(settings, sizeof settings, is_alone ? "%s" GS_CLC_FOR_ONE_KERNEL : "%s",
@@ -166,6 +159,23 @@ static void compile(gs_cl_checked_program *checked, size_t kernel)
     checked->alone_count += is_alone;
     if (!is_alone || !built)
         gs_text_release(&checked->rewritten);
+}
+
+bool gs_cl_checked_program_rewrite(gs_cl_checked_program *checked)
+{
+    gs_mutex_lock(&checked->lock);
+    if (!checked->was_rewritten) {
+        gs_compiling_begin(NULL);
+        rewrite(checked);
+        /* NVIDIA's driver builds only once the device is idle. By a later launch, a kernel may be waiting for the host.
+         */
+        if (checked->rewritten.length && !is_for_host(checked))
+            compile(checked, 0);
+        gs_compiling_end();
+    }
+    checked->was_rewritten = true;
+    gs_mutex_unlock(&checked->lock);
+    return checked->manifest != NULL;
 }
 
 cl_program gs_cl_checked_program_compile(gs_cl_checked_program *checked, size_t kernel)

@@ -1,6 +1,6 @@
 /* checked_programs.h: a checked program is a second cl_program, built from the user's source with checks added. It is
- * rewritten when the first kernel is created, and compiled when a launch first needs checks. The user's own source,
- * log, kernels and binaries never change. Thread-safe. */
+ * rewritten when the first kernel is created, and on a CPU compiled only when a launch needs checks. The user's own
+ * source, log, kernels and binaries never change. Thread-safe. */
 #ifndef GS_OPENCL_PROGRAMS_CHECKED_PROGRAMS_H
 #define GS_OPENCL_PROGRAMS_CHECKED_PROGRAMS_H
 #include <stdatomic.h>
