@@ -14,7 +14,7 @@
 
 enum { SHOWN_LOG_BYTES = 200, SETTINGS_BYTES = 128 };
 /* A library's program has many kernels, of which few may need checks. So the first are compiled alone: one for so many
- * in the program. A CPU's driver does most of its work at a launch anyway, so a build of them all costs it less. */
+ * in the program. */
 enum { KERNELS_FOR_ONE_ALONE = 32, MOST_ALONE = 16 };
 
 /* Keeps the log's first error, without its file and line: they refer to rewritten source that the user never sees. */
