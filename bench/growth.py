@@ -37,9 +37,7 @@ def main() -> None:
         if args.workloads and name not in args.workloads:
             continue
         commands = [
-            [*tool, args.program, name, str(count)]
-            for count in (int(usual), 10 * int(usual))
-            for tool in tools
+            [*tool, args.program, name, str(count)] for count in (int(usual), 10 * int(usual)) for tool in tools
         ]
         rounds = [[seconds_for(command) for command in commands] for _ in range(args.rounds)]
         print(f"{name:16}{usual:>8}" + "".join(f"{min(each):10.3f}" for each in zip(*rounds, strict=True)), flush=True)
