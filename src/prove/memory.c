@@ -4,7 +4,7 @@
 
 gs_remembered *gs_recall(gs_verdicts *verdicts, const gs_launch_value *launch)
 {
-    gs_remembered *last = &verdicts->items[verdicts->last_recalled];
+    gs_remembered *last = &verdicts->items[atomic_load_explicit(&verdicts->last_recalled, memory_order_relaxed)];
     gs_remembered *best =
         last->verdict && !last->verdict->doubt_count && gs_verdict_covers(last->verdict, launch) ? last : NULL;
     for (size_t i = verdicts->count; i-- > 0 && (!best || best->verdict->doubt_count);) {
