@@ -14,7 +14,7 @@ static cl_int get_device_info(cl_device_id device, cl_device_info name, size_t r
                               size_t *needed_bytes)
 {
     cl_int result = below->clGetDeviceInfo(device, name, room_bytes, value, needed_bytes);
-    if (result == CL_SUCCESS && value && name == CL_DEVICE_TYPE)
+    if (result == CL_SUCCESS && value && name == CL_DEVICE_TYPE && !getenv("DISGUISE_NO_TWIN"))
         memcpy(value, &(cl_device_type){CL_DEVICE_TYPE_GPU}, sizeof(cl_device_type));
     if (result == CL_SUCCESS && value && name == CL_DEVICE_IMAGE_SUPPORT)
         memset(value, 0, sizeof(cl_bool));
@@ -87,7 +87,8 @@ static cl_int get_program_info(cl_program program, cl_program_info name, size_t 
     return CL_SUCCESS;
 }
 
-/* With DISGUISE_NO_TWIN, it aborts if a rewritten source is compiled. */
+/* With DISGUISE_NO_TWIN, it aborts if a rewritten source is compiled. The device then stays a CPU, since only there is
+ * that put off. */
 static cl_program create_program(cl_context context, cl_uint count, const char **strings, const size_t *lengths,
                                  cl_int *result)
 {
