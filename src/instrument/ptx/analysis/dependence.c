@@ -236,7 +236,7 @@ static void add_computation(translator *at, const gs_ptx_statement *statement)
     gs_graph_add_step(&at->graph, flags, GS_NO_LITERAL);
     if (crosses && is_broadcast(statement))
         gs_graph_mark(&at->graph, GS_STEP_BROADCASTS);
-    else if (crosses || strncmp(statement->text, "elect", strlen("elect")) == 0)
+    else if (crosses || gs_starts_with(statement->text, "elect"))
         gs_graph_mark(&at->graph, GS_STEP_DIFFERS_BY_LANE);
     gs_ptx_each_leaf(gs_ptx_destination(statement), write_leaf, at);
     if (flags & GS_STEP_VARIES)
